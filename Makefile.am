@@ -1,0 +1,48 @@
+# One non-recursive build. Each folder's Makefile.mk adds to the variables that start here.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -I$(srcdir)/framework/include -I$(srcdir) -I$(builddir) -I$(builddir)/mpi/include \
+  $(FMT_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(WARNINGS)
+AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
+  $(WARNINGS)
+
+lib_LTLIBRARIES = libweft.la
+libweft_la_SOURCES =
+nodist_libweft_la_SOURCES =
+libweft_la_LIBADD = $(FMT_LIBS)
+libweft_la_LDFLAGS = -version-info 1:0:0 -Wl,-z,nodelete -Wl,-Bsymbolic-functions
+
+# Links to libweft.so as a stranger's code would, which spares Libtool's relinking at install.
+# A target that uses this also lists libweft.la in its EXTRA_..._DEPENDENCIES.
+LINK_WEFT = -Wl,-L.libs,-lweft
+
+componentdir = $(libdir)/weft
+component_LTLIBRARIES =
+COMPONENT_LDFLAGS = -module -avoid-version -shared $(LINK_WEFT) -Wl,-rpath,'$$ORIGIN/..' \
+  -Wl,--version-script=$(srcdir)/components/exports.map
+
+sdkdir = $(includedir)/weft
+sdk_HEADERS =
+
+bin_PROGRAMS =
+bin_SCRIPTS =
+check_PROGRAMS =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = components/exports.map
+INSTALL_HOOKS =
+UNINSTALL_HOOKS =
+
+include framework/Makefile.mk
+include mpi/Makefile.mk
+include components/Makefile.mk
+include tools/Makefile.mk
+include etc/Makefile.mk
+include examples/Makefile.mk
+include bench/Makefile.mk
+include test/Makefile.mk
+
+install-data-hook: $(INSTALL_HOOKS)
+uninstall-hook: $(UNINSTALL_HOOKS)

@@ -1,0 +1,38 @@
+AC_PREREQ([2.69])
+AC_INIT([Weft], [0.1.0], [], [weft])
+AC_CONFIG_SRCDIR([framework/instance.hpp])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static])
+AM_PATH_PYTHON([3.9])
+PKG_PROG_PKG_CONFIG
+AC_LANG([C++])
+
+WEFT_COMPILER
+
+PKG_CHECK_MODULES([FMT], [fmt >= 8])
+PKG_CHECK_MODULES([YAML], [yaml-cpp >= 0.7])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
+AC_CHECK_HEADER([boost/dll/config.hpp], [], [AC_MSG_ERROR([Boost.DLL is missing: install libboost-dev])])
+PKG_CHECK_MODULES([GTEST], [gtest_main], [have_gtest=yes], [have_gtest=no])
+AM_CONDITIONAL([HAVE_GTEST], [test "$have_gtest" = yes])
+
+WEFT_COMPONENT([boot-single])
+WEFT_COMPONENT([boot-pmi])
+
+WEFT_COMPONENT([btl-self])
+WEFT_COMPONENT([btl-sm])
+
+WEFT_COMPONENT([pml-weft])
+
+WEFT_COMPONENT([coll-basic])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+WEFT_SUMMARY

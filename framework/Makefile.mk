@@ -1,0 +1,21 @@
+sdk_HEADERS += \
+  %D%/include/weft/base.h \
+  %D%/include/weft/boot.h \
+  %D%/include/weft/btl.h \
+  %D%/include/weft/component.h \
+  %D%/include/weft/layout.h \
+  %D%/include/weft/params.h \
+  %D%/include/weft/params.hpp \
+  %D%/include/weft/peers.h \
+  %D%/include/weft/pml.h \
+  %D%/include/weft/progress.h \
+  %D%/include/weft/report.h
+
+libweft_la_SOURCES += %D%/instance.hpp
+
+include %D%/layout/Makefile.mk
+include %D%/loader/Makefile.mk
+include %D%/params/Makefile.mk
+include %D%/peers/Makefile.mk
+include %D%/progress/Makefile.mk
+include %D%/report/Makefile.mk

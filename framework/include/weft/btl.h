@@ -1,0 +1,112 @@
+/* Kind "btl": a transport moves messages to a peer, reliably and in order, and knows nothing of
+ * tags.
+ *
+ * A transport that is full, or not yet connected, says "not now" and later calls weft_btl_ready().
+ * What it has accepted it delivers unaided, even if the program never calls Weft again. It accepts
+ * nothing before the peer is sure to find the message in its next poll after arrival.
+ *
+ * Any function but those of the poller may also be called on the service thread, and from within
+ * weft_btl_deliver(), weft_btl_ready() and a copy's `done`. */
+#ifndef WEFT_BTL_H
+#define WEFT_BTL_H
+
+#include <weft/progress.h>
+
+/* A transport's own state for one peer. */
+typedef struct weft_link weft_link;
+
+/* Says who receives a message. Below 16 are the pml's, below 32 reserved, the rest free. */
+typedef uint8_t weft_handler_id;
+
+/* More may follow at once: the transport may hold the message until a task that it defers has run,
+ * or a timer of about a millisecond, whichever comes first. */
+#define WEFT_SEND_MAY_HOLD 1u
+
+/* Lets one peer reach one region of memory. */
+typedef uint64_t weft_key;
+#define WEFT_ACCESS_READ 1u
+#define WEFT_ACCESS_WRITE 2u
+
+/* A copy between this process's memory and a region that the peer has exposed. */
+typedef struct weft_copy {
+  void *local;
+  uint64_t remote; /* An address in the peer. */
+  size_t size;
+  weft_key key;
+  /* WEFT_OK: the bytes are in place. WEFT_DECLINED: the caller moves them all another way.
+   * May be called on the service thread. */
+  void (*done)(struct weft_copy *copy, weft_result result);
+} weft_copy;
+
+/* No client's header is longer. */
+#define WEFT_MAX_HEADER 64
+
+typedef struct weft_link_limits {
+  size_t eager_limit; /* The largest payload to send before its receive is posted. */
+  size_t max_message; /* At least eager_limit + WEFT_MAX_HEADER, and at least 1024. */
+} weft_link_limits;
+
+typedef struct weft_btl {
+  size_t struct_size;
+
+  /* Can I serve this peer? Makes no connection. Asked at most once per peer; the link lives until
+   * close. WEFT_OK, or weft_because(WEFT_DECLINED, why not). */
+  weft_result (*reach)(weft_peer peer, weft_link **link, weft_link_limits *limits);
+
+  /* Lends space for one message of `size` bytes, or says "not now" with NULL. The first call starts
+   * connecting. The caller fills the space and commits it before any other call to the transport.
+   */
+  void *(*reserve)(weft_link *link, size_t size);
+  void (*commit)(weft_link *link, weft_handler_id handler, size_t size, unsigned flags);
+
+  /* Sends header and payload as one message, or says "not now" with false. Both may be reused on
+   * return. May be NULL, if reserve, copy and commit is as good. */
+  bool (*send)(weft_link *link, weft_handler_id handler, const void *header, size_t header_size,
+               const void *payload, size_t payload_size, unsigned flags);
+
+  /* One round: gives each peer that has messages a turn of weft_btl_deliver() calls, which lasts
+   * until told to end, or for a bounded number. Never blocks; returns whether anything happened.
+   * `arm` and `disarm` are as in weft_poller, and may be NULL. */
+  bool (*poll)(void);
+  void (*arm)(void);
+  void (*disarm)(void);
+
+  /* Remote memory; each may be NULL or decline. A key is valid until it is concealed. A read or
+   * write returns WEFT_OK if already complete, or WEFT_PENDING and calls `done` later. */
+  weft_result (*expose)(weft_link *link, void *base, size_t size, unsigned access, weft_key *key);
+  void (*conceal)(weft_link *link, weft_key key);
+  weft_result (*read)(weft_link *link, weft_copy *copy);
+  weft_result (*write)(weft_link *link, weft_copy *copy);
+} weft_btl;
+
+/* ---- What a transport calls ---- */
+
+typedef enum weft_turn { WEFT_TURN_GOES_ON, WEFT_TURN_ENDS } weft_turn;
+
+/* Hands over one message, from poll only. The bytes need no alignment, and are free on return. */
+WEFT_API weft_turn weft_btl_deliver(weft_peer from, weft_handler_id handler, const void *message,
+                                    size_t size);
+
+/* A link that said "not now" may have room. From poll, a watch or a timer. */
+WEFT_API void weft_btl_ready(weft_peer peer);
+
+/* ---- What a transport's clients call ---- */
+
+/* The transport of highest priority that reaches a peer. */
+typedef struct weft_route {
+  const weft_btl *btl;
+  weft_link *link;
+  weft_link_limits limits;
+  const char *name;
+} weft_route;
+
+/* Valid until the job ends. If nothing reaches the peer, the job ends, saying what was tried. */
+WEFT_API const weft_route *weft_route_to(weft_peer peer);
+
+typedef weft_turn (*weft_handler)(weft_peer from, const void *message, size_t size);
+WEFT_API void weft_handle(weft_handler_id id, weft_handler handler);
+
+/* Subscribes to weft_btl_ready(), until the job ends. */
+WEFT_API void weft_on_ready(void (*ready)(weft_peer peer));
+
+#endif

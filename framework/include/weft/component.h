@@ -1,0 +1,36 @@
+/* A component is a file weft_<kind>_<name>.so that exports one function, weft_component_v1.
+ * Its life is: declare, query, open, close. Declaring and querying start nothing. */
+#ifndef WEFT_COMPONENT_H
+#define WEFT_COMPONENT_H
+
+#include <weft/params.h>
+
+typedef struct weft_component {
+  size_t struct_size;
+  const char *kind; /* As in the file's name. */
+  const char *name;
+  const char *version;
+  const char *summary;
+  int32_t priority;      /* The default of <kind>_<name>_priority. Higher wins. */
+  const void *interface; /* The struct of this kind: weft_btl, weft_coll, ... */
+
+  /* Each of these may be NULL. */
+  void (*declare)(weft_scope *scope);
+  /* WEFT_OK if usable here, else weft_because(WEFT_DECLINED, why not). */
+  weft_result (*query)(void);
+  /* WEFT_OK, or weft_because(WEFT_FAILED, why). May come again after close. */
+  weft_result (*open)(void);
+  void (*close)(void);
+} weft_component;
+
+/* The number is the interface's major version. */
+WEFT_API const weft_component *weft_component_v1(void);
+
+/* Optional. Spares jobs the loading of a component that cannot serve them, unless they name it.
+ * The condition is read from the file, before dlopen: "many-hosts", or "env:NAME" for a variable
+ * that must be set. */
+#define WEFT_LOAD_ONLY_IF(condition)                                                               \
+  static const char weft_load_condition[] __attribute__((used, section(".weft_only_if"))) =        \
+      condition
+
+#endif

@@ -1,0 +1,52 @@
+/* Where a buffer's bytes lie in memory. */
+#ifndef WEFT_LAYOUT_H
+#define WEFT_LAYOUT_H
+
+#include <weft/base.h>
+
+/* The public head of one element's layout. Only Weft makes these. */
+typedef struct weft_layout {
+  int64_t size;        /* Bytes of data. */
+  int64_t extent;      /* From one element to the next. */
+  int64_t true_lower;  /* From the base address to the lowest byte of data. */
+  int64_t true_extent; /* From the lowest byte to just past the highest. */
+  bool dense;          /* Any count of elements is one run, in order, from base + true_lower. */
+} weft_layout;
+
+/* One byte. */
+WEFT_API const weft_layout *weft_byte_layout(void);
+
+/* Its data, read in order, are its stream. */
+typedef struct weft_buffer {
+  void *base;
+  int64_t count;
+  const weft_layout *layout;
+} weft_buffer;
+
+static inline size_t weft_buffer_size(const weft_buffer *buffer) {
+  return (size_t)(buffer->count * buffer->layout->size);
+}
+
+/* The start of a dense buffer's run. */
+static inline char *weft_buffer_run(const weft_buffer *buffer) {
+  return (char *)((uintptr_t)buffer->base + (uintptr_t)buffer->layout->true_lower);
+}
+
+/* Copy `size` bytes out of, or into, the stream, starting at any `offset` in it. */
+WEFT_API void weft_pack(const weft_buffer *from, size_t offset, void *to, size_t size);
+WEFT_API void weft_unpack(const weft_buffer *to, size_t offset, const void *from, size_t size);
+
+/* Copies as much of one stream to the other as both hold. */
+WEFT_API void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from);
+
+/* An operation, bound to the type of its elements. */
+typedef struct weft_reduction {
+  /* result[i] = left[i] op right[i]. Each is the base address of `count` elements of `layout`;
+   * `result` may be either of the others. Only on a thread of the program. */
+  void (*apply)(const struct weft_reduction *self, const void *left, const void *right,
+                void *result, int64_t count);
+  const weft_layout *layout;
+  bool commutative;
+} weft_reduction;
+
+#endif

@@ -1,0 +1,133 @@
+// A parameter or counter as one C++ declaration, beside the code that reads it:
+//
+//   const Param<Bytes> eager_limit{"eager_limit", 16_KiB, "Largest message sent unasked."};
+//
+// Name `weft::declare_all` as the component's `declare`, and read the value as `*eager_limit`.
+#pragma once
+
+#include <weft/params.h>
+
+#include <algorithm>
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+// Hidden, so that each shared object has a list of declarations of its own.
+#pragma GCC visibility push(hidden)
+namespace weft {
+
+using Bytes = std::size_t;
+using Duration = std::chrono::nanoseconds;
+using List = std::vector<std::string>;
+
+constexpr Bytes operator""_KiB(unsigned long long count) { return count << 10U; }
+constexpr Bytes operator""_MiB(unsigned long long count) { return count << 20U; }
+constexpr Bytes operator""_GiB(unsigned long long count) { return count << 30U; }
+
+// The optional part of a declaration; see `weft_param`.
+struct ParamRules {
+  std::int64_t minimum = 0;
+  std::int64_t maximum = 0;
+  const char *choices = nullptr;
+  const char *aliases = nullptr;
+  bool unanimous = false;
+};
+
+namespace detail {
+
+template <class Declaration> std::vector<Declaration *> &declared() {
+  static std::vector<Declaration *> all;
+  return all;
+}
+
+template <class T> constexpr weft_param_type param_type() {
+  if (std::is_same_v<T, bool>) return WEFT_PARAM_BOOL;
+  if (std::is_same_v<T, Bytes>) return WEFT_PARAM_BYTES;
+  if (std::is_same_v<T, Duration>) return WEFT_PARAM_DURATION;
+  if (std::is_same_v<T, std::string>) return WEFT_PARAM_TEXT;
+  if (std::is_same_v<T, List>) return WEFT_PARAM_LIST;
+  return WEFT_PARAM_INTEGER;
+}
+
+inline List split_list(std::string_view text) {
+  List items;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(','), text.size());
+    items.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return items;
+}
+
+} // namespace detail
+
+// T is bool, int, Bytes, Duration, std::string or List. Define these at namespace scope.
+template <class T> class Param {
+  static constexpr bool textual = std::is_same_v<T, std::string> || std::is_same_v<T, List>;
+
+public:
+  Param(const char *name, std::conditional_t<textual, const char *, T> initial, const char *help,
+        ParamRules rules = {})
+      : param_{.struct_size = sizeof(weft_param),
+               .name = name,
+               .help = help,
+               .type = detail::param_type<T>(),
+               .flags = rules.unanimous ? WEFT_PARAM_UNANIMOUS : 0,
+               .number = 0,
+               .text = nullptr,
+               .minimum = rules.minimum,
+               .maximum = rules.maximum,
+               .choices = rules.choices,
+               .aliases = rules.aliases} {
+    if constexpr (textual)
+      param_.text = initial;
+    else if constexpr (std::is_same_v<T, Duration>)
+      param_.number = initial.count();
+    else
+      param_.number = static_cast<std::int64_t>(initial);
+    detail::declared<weft_param>().push_back(&param_);
+  }
+  Param(const Param &) = delete;
+  Param &operator=(const Param &) = delete;
+
+  T operator*() const {
+    if constexpr (std::is_same_v<T, List>)
+      return detail::split_list(param_.text);
+    else if constexpr (textual)
+      return param_.text;
+    else
+      return static_cast<T>(param_.number);
+  }
+
+private:
+  mutable weft_param param_;
+};
+
+class Counter {
+public:
+  Counter(const char *name, const char *help) : counter_{sizeof(weft_counter), name, help, 0} {
+    detail::declared<weft_counter>().push_back(&counter_);
+  }
+  Counter(const Counter &) = delete;
+  Counter &operator=(const Counter &) = delete;
+
+  void operator+=(std::uint64_t amount) { counter_.value += amount; }
+  void raise_to(std::uint64_t level) { counter_.value = std::max(counter_.value, level); }
+  std::uint64_t operator*() const { return counter_.value; }
+
+private:
+  weft_counter counter_;
+};
+
+// Declares every Param and Counter of this shared object.
+inline void declare_all(weft_scope *scope) {
+  for (weft_param *param : detail::declared<weft_param>()) weft_declare_param(scope, param);
+  for (weft_counter *counter : detail::declared<weft_counter>())
+    weft_declare_counter(scope, counter);
+}
+
+} // namespace weft
+#pragma GCC visibility pop

@@ -1,0 +1,74 @@
+/* Who the other processes are, and what this one shares with those on its host. */
+#ifndef WEFT_PEERS_H
+#define WEFT_PEERS_H
+
+#include <weft/progress.h>
+
+/* Joins and leaves the job; calls nest. For programs that use the SDK without MPI: between the two
+ * the calling thread holds the engine, except while it waits. The last stop waits for all ranks. */
+WEFT_API weft_result weft_start(void);
+WEFT_API void weft_stop(void);
+
+WEFT_API weft_peer weft_self(void);
+WEFT_API int32_t weft_peer_count(void);
+
+/* A process's name is its job and its rank there. */
+WEFT_API const char *weft_peer_job(weft_peer peer);
+WEFT_API int32_t weft_peer_rank(weft_peer peer);
+WEFT_API const char *weft_peer_hostname(weft_peer peer);
+
+/* Whether the peer shares this process's kernel and network namespace. */
+WEFT_API bool weft_peer_is_local(weft_peer peer);
+
+/* The same number on every rank for peers that are local to each other. Costs no exchange. */
+WEFT_API int32_t weft_peer_host(weft_peer peer);
+
+/* How many ranks of the job are on this host. */
+WEFT_API int32_t weft_local_count(void);
+
+/* Random bytes that only the job's processes know. Valid once start-up has ended. */
+#define WEFT_SECRET_SIZE 16
+WEFT_API const uint8_t *weft_secret(void);
+
+/* Offers a value, such as an address, to all peers. Only from a transport's open. */
+WEFT_API void weft_publish(const char *key, const void *value, size_t size);
+
+/* What the peer published, or NULL. Fetched on first use, and valid until the job ends. */
+WEFT_API const void *weft_lookup(weft_peer peer, const char *key, size_t *size);
+
+/* Reports that a connection to the peer ended or failed. That is expected once all ranks are
+ * leaving; otherwise the job ends soon, with this cause. Returns either way. */
+WEFT_API void weft_peer_lost(weft_peer peer, const char *format, ...) WEFT_PRINTF(2);
+
+/* Wakes a local peer if it sleeps in Weft; one load if it does not. Call it after a store to
+ * shared memory that the peer may be waiting for, and after weft_local_connect(peer) has said yes.
+ */
+WEFT_API void weft_wake_peer(weft_peer peer);
+
+/* Starts the introduction to a local peer, if need be, and says whether it is complete. The peer's
+ * service thread answers, so the peer may be computing. */
+WEFT_API bool weft_local_connect(weft_peer peer);
+
+/* Zeroed memory that has no name in any file system, and that local peers can map. */
+typedef struct weft_segment {
+  void *base;
+  size_t size;
+  uint64_t id; /* Send this to the peers that are to attach. */
+  /* Of an attachment: WEFT_PENDING until the memory is mapped (WEFT_OK) or cannot be. */
+  weft_result result;
+} weft_segment;
+
+/* NULL, with weft_last_error(), if memory or descriptors have run out. */
+WEFT_API weft_segment *weft_segment_create(size_t size);
+
+/* Starts mapping a segment that `owner` has created and not yet sealed. `done`, unless NULL, is
+ * deferred when the result is known. Success implies weft_local_connect(owner), on both sides. */
+WEFT_API weft_segment *weft_segment_attach(weft_peer owner, uint64_t id, weft_task *done);
+
+/* Says that nobody else will attach, which frees a descriptor. */
+WEFT_API void weft_segment_seal(weft_segment *segment);
+
+/* Unmaps it here. The memory lives until every process has done so. */
+WEFT_API void weft_segment_release(weft_segment *segment);
+
+#endif

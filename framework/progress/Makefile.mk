@@ -1,0 +1,1 @@
+libweft_la_SOURCES += %D%/engine.hpp

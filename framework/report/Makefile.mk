@@ -1,0 +1,1 @@
+libweft_la_SOURCES += %D%/report.cpp %D%/report.hpp

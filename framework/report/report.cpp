@@ -1,0 +1,62 @@
+#include "framework/report/report.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdarg>
+#include <cstdio>
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace weft::report {
+namespace {
+
+std::atomic<const weft_boot *> launcher{nullptr};
+thread_local std::string last_error;
+
+// Through the launcher if it can drop other ranks' copies, else in one write.
+void print(std::string_view message) {
+  const std::string line = "weft: " + std::string(message);
+  const weft_boot *boot = launcher.load();
+  if (boot == nullptr || boot->tell == nullptr || boot->tell(line.c_str()) != WEFT_OK)
+    std::fputs((line + '\n').c_str(), stderr);
+}
+
+} // namespace
+
+std::string format_printf(const char *format, std::va_list arguments) {
+  char text[2048];
+  std::vsnprintf(text, sizeof text, format, arguments);
+  return text;
+}
+
+void use_launcher(const weft_boot *boot) { launcher = boot; }
+
+void abort_job(int status, std::string_view message) {
+  std::fflush(stdout);
+  print(message);
+  if (const weft_boot *boot = launcher.load()) boot->abort(status);
+  _exit(status);
+}
+
+} // namespace weft::report
+
+using namespace weft::report;
+
+weft_result weft_because(weft_result result, const char *format, ...) {
+  last_error = WEFT_FORMAT_ARGUMENTS(format);
+  return result;
+}
+
+const char *weft_last_error() { return last_error.c_str(); }
+
+void weft_warn(const char *format, ...) {
+  static std::mutex mutex;
+  static std::set<std::string> printed;
+  const std::string text = WEFT_FORMAT_ARGUMENTS(format);
+  const std::lock_guard lock(mutex);
+  if (printed.insert(text).second) print(text);
+}
+
+void weft_fatal(const char *format, ...) { abort_job(1, WEFT_FORMAT_ARGUMENTS(format)); }

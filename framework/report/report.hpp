@@ -1,0 +1,32 @@
+// The framework's side of <weft/report.h>.
+#pragma once
+
+#include <weft/boot.h>
+#include <weft/report.h>
+
+#include <cstdarg>
+#include <string>
+#include <string_view>
+
+namespace weft::report {
+
+// From now on messages and aborts go through this launcher; null for none.
+void use_launcher(const weft_boot *boot);
+
+// Prints the message, once per job, and ends the whole job with this status.
+[[noreturn]] void abort_job(int status, std::string_view message);
+
+std::string format_printf(const char *format, std::va_list arguments);
+
+// The text that a variadic C function was given. A macro, since va_start works only in that
+// function.
+#define WEFT_FORMAT_ARGUMENTS(format)                                                              \
+  __extension__({                                                                                  \
+    std::va_list arguments;                                                                        \
+    va_start(arguments, format);                                                                   \
+    std::string formatted = weft::report::format_printf(format, arguments);                        \
+    va_end(arguments);                                                                             \
+    formatted;                                                                                     \
+  })
+
+} // namespace weft::report

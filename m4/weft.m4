@@ -1,0 +1,39 @@
+# WEFT_COMPILER: requires C++20, and sets WARNINGS.
+AC_DEFUN([WEFT_COMPILER], [
+  AC_MSG_CHECKING([whether $CXX has C++20 coroutines])
+  weft_saved_flags=$CXXFLAGS
+  CXXFLAGS="$CXXFLAGS -std=c++20"
+  AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <coroutine>]], [[std::suspend_always always;]])],
+    [AC_MSG_RESULT([yes])],
+    [AC_MSG_RESULT([no]); AC_MSG_ERROR([Weft needs GCC 12, Clang 14 or newer])])
+  CXXFLAGS=$weft_saved_flags
+
+  AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+  WARNINGS="-Wall -Wextra -Wno-missing-field-initializers"
+  AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+  AC_SUBST([WARNINGS])
+])
+
+# WEFT_COMPONENT(NAME): lists a component that is always built.
+AC_DEFUN([WEFT_COMPONENT], [WEFT_SUMMARY_ROW([$1], [yes])])
+
+# WEFT_OPTIONAL_COMPONENT(NAME, PREFIX, MODULES, PACKAGES): lists a component that needs the
+# pkg-config MODULES, which Debian has in PACKAGES. Sets PREFIX_CFLAGS, PREFIX_LIBS and the
+# conditional HAVE_PREFIX, and adds --without-prefix.
+AC_DEFUN([WEFT_OPTIONAL_COMPONENT], [
+  AC_ARG_WITH(m4_tolower([$2]), [AS_HELP_STRING([--without-]m4_tolower([$2]), [do not build $1])])
+  AS_IF([test "$with_[]m4_tolower([$2])" = no],
+    [weft_verdict="no: --without-m4_tolower([$2])"],
+    [PKG_CHECK_MODULES([$2], [$3], [weft_verdict=yes],
+      [weft_verdict="no: pkg-config does not find $3 (install $4)"])])
+  AM_CONDITIONAL([HAVE_$2], [test "$weft_verdict" = yes])
+  WEFT_SUMMARY_ROW([$1], [$weft_verdict])
+])
+
+AC_DEFUN([WEFT_SUMMARY_ROW], [weft_summary=$(printf '%s\n  %-14s %s' "$weft_summary" "$1" "$2")])
+
+# WEFT_SUMMARY: prints the table of components.
+AC_DEFUN([WEFT_SUMMARY], [
+  printf '\n%s will install in %s\n\n  %-14s %s%s\n\n' \
+    "$PACKAGE_STRING" "$prefix" Component Built "$weft_summary"
+])

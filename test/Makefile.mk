@@ -1,0 +1,1 @@
+include %D%/unit/Makefile.mk

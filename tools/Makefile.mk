@@ -1,0 +1,3 @@
+include %D%/mpicc/Makefile.mk
+include %D%/mpiexec/Makefile.mk
+include %D%/weft_info/Makefile.mk
