@@ -1,0 +1,97 @@
+// The forms in which the program's arguments reach the engine, and the checks that they share.
+// `name` is always the parameter's name in the standard, for messages.
+#pragma once
+
+#include "mpi/error.hpp"
+
+#include <weft/layout.h>
+
+#include <span>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+[[noreturn, gnu::cold]] void fail_handle(Kind kind, const void *handle, const char *name,
+                                         Count index = -1);
+[[noreturn, gnu::cold]] void fail_null(int code, const char *name);
+[[noreturn, gnu::cold]] void fail_negative(int code, Count value, const char *name);
+
+template <class T> T &checked(const void *handle, const char *name, Count index = -1) {
+  T *object = find<T>(handle);
+  if (object == nullptr) fail_handle(T::kind, handle, name, index);
+  return *object;
+}
+
+template <class T> T *not_null(T *pointer, const char *name, int code = MPI_ERR_ARG) {
+  if (pointer == nullptr) fail_null(code, name);
+  return pointer;
+}
+
+template <class Number> Number not_negative(Number value, const char *name, int code) {
+  if (value < 0) fail_negative(code, value, name);
+  return value;
+}
+
+// A handle that only some ranks need supply, and so is not looked at until it is asked for.
+template <class T> struct Later {
+  const void *handle;
+  const char *name;
+
+  T &get() const { return checked<T>(handle, name); }
+};
+
+// The size of an array whose length is no argument of the call.
+inline constexpr Count unknown_size = -1;
+
+// An array of handles. Each is checked as it is read.
+template <class T> class Handles {
+public:
+  Handles(const void *array, Count size, const char *name)
+      : array_(static_cast<const void *const *>(array)), size_(size), name_(name) {}
+
+  Count size() const { return size_; }
+  T &operator[](Count index) const {
+    return checked<T>(not_null(array_, name_)[index], name_, index);
+  }
+
+private:
+  const void *const *array_;
+  Count size_;
+  const char *name_;
+};
+
+// An array of numbers that have 32 bits in one form of the call and 64 in the other.
+class Numbers {
+public:
+  Numbers(const std::int32_t *array, Count size, const char *name)
+      : array_(array), size_(size), name_(name), wide_(false) {}
+  Numbers(const std::int64_t *array, Count size, const char *name)
+      : array_(array), size_(size), name_(name), wide_(true) {}
+
+  Count size() const { return size_; }
+  const char *name() const { return name_; }
+  const void *data() const { return array_; }
+  bool wide() const { return wide_; }
+
+  Count operator[](Count index) const {
+    const void *array = not_null(array_, name_);
+    return wide_ ? static_cast<const std::int64_t *>(array)[index]
+                 : static_cast<const std::int32_t *>(array)[index];
+  }
+
+  // The element, which must not be negative.
+  Count count(Count index) const {
+    const Count value = (*this)[index];
+    if (value < 0) fail(MPI_ERR_COUNT, "{}[{}] is negative ({})", name_, index, value);
+    return value;
+  }
+
+private:
+  const void *array_;
+  Count size_;
+  const char *name_;
+  bool wide_;
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop

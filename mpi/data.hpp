@@ -1,0 +1,46 @@
+// The triple of address, count and datatype by which a program names its data.
+#pragma once
+
+#include "mpi/arguments.hpp"
+#include "mpi/datatypes/datatype.hpp"
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+// Checked: the count is not negative, the type is committed, and the address can hold data.
+struct Data {
+  weft_buffer buffer;
+  Datatype &type; // Whoever uses the buffer after the call keeps a Ref to this.
+};
+
+struct DataNames {
+  const char *base, *count, *type;
+};
+
+// Throws unless a null or sentinel `base` does no harm: as MPI_BOTTOM, or with no data.
+[[gnu::cold]] void check_odd_base(const void *base, Count count, const Datatype &type,
+                                  const char *name);
+[[noreturn, gnu::cold]] void fail_uncommitted(const char *name);
+
+[[gnu::always_inline]] inline Data checked_data(const void *base, Count count, Datatype &type,
+                                                DataNames names) {
+  not_negative(count, names.count, MPI_ERR_COUNT);
+  if (!type.committed()) fail_uncommitted(names.type);
+  if (reinterpret_cast<std::uintptr_t>(base) <= reinterpret_cast<std::uintptr_t>(MPI_IN_PLACE))
+    check_odd_base(base, count, type, names.base);
+  return {{const_cast<void *>(base), count, &type.layout()}, type};
+}
+
+// A triple that only some ranks need supply, or that may be MPI_IN_PLACE.
+struct LaterData {
+  const void *base;
+  Count count;
+  const void *type;
+  DataNames names;
+
+  bool in_place() const { return base == MPI_IN_PLACE; }
+  Data get() const { return checked_data(base, count, checked<Datatype>(type, names.type), names); }
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop

@@ -1,0 +1,50 @@
+// Errors travel as exceptions up to the bindings, which hand them to an error handler.
+#pragma once
+
+#include "mpi/object.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+// Its message names the argument and the cause. The bindings put the call's name before it.
+class Error : public std::runtime_error {
+public:
+  Error(int code, const std::string &message, Ref<Object> on = {})
+      : std::runtime_error(message), code_(code), on_(std::move(on)) {}
+
+  // An error class, or whatever code a callback of the program returned.
+  int code() const { return code_; }
+  // Whose handler is to hear of it. If null, that of the call's first communicator.
+  Object *on() const { return on_.get(); }
+
+private:
+  int code_;
+  Ref<Object> on_;
+};
+
+// fail(MPI_ERR_RANK, "root is {}, but the communicator has {} ranks", root, size);
+template <class... Values>
+[[noreturn, gnu::cold, gnu::noinline, gnu::visibility("hidden")]] void
+fail(int code, fmt::format_string<Values...> format, Values... values) {
+  throw Error(code, fmt::vformat(format, fmt::make_format_args(values...)));
+}
+
+// The environment chapter defines the rest.
+
+// Whether MPI is initialised and not yet finalised.
+extern bool running;
+
+// Says which of the two is why `running` is false.
+[[noreturn, gnu::cold]] void fail_not_running();
+
+// Invokes the error handler of `on`, and returns the code for the call to return. `on` is null if
+// the call has no valid communicator, or an Errhandler if the call was given one to use.
+int raise_error(Object *on, int code, const char *call, const char *message);
+
+} // namespace weft::mpi
+#pragma GCC visibility pop

@@ -1,0 +1,151 @@
+// What all MPI objects share, and how a handle leads to one.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+using Count = std::int64_t;
+
+// The values are unlikely ones, so that other memory does not pass for an object.
+enum class Kind : std::uint32_t {
+  destroyed = 0,
+  comm = 0x7e3f7a01,
+  datatype,
+  errhandler,
+  file,
+  group,
+  info,
+  message,
+  op,
+  request,
+  session,
+  win
+};
+
+class Object;
+
+namespace detail {
+// The standard ABI reserves smaller handles and integers for predefined objects.
+inline constexpr std::size_t predefined_limit = 4096;
+extern Object *predefined[predefined_limit];
+} // namespace detail
+
+// Lives while anything refers to it: a Ref, a handle that the program holds, or its being
+// predefined. The engine lock guards the counts. A derived class names its Kind as `kind`.
+class Object {
+public:
+  Object(const Object &) = delete;
+  Object &operator=(const Object &) = delete;
+
+  bool is(Kind kind) const { return kind_ == kind; }
+
+  void retain() { ++references_; }
+  void release() {
+    if (--references_ == 0) delete this;
+  }
+
+  // Makes a constant of mpi.h denote this object, and keeps it alive, until `withdraw`.
+  // An object in static storage is never withdrawn.
+  void predefine(const void *handle);
+  void withdraw();
+  bool is_predefined() const { return id_ != 0 && id_ < int{detail::predefined_limit}; }
+
+  // The value of its handle in the standard ABI.
+  void *handle() {
+    return is_predefined() ? reinterpret_cast<void *>(static_cast<std::intptr_t>(id_)) : this;
+  }
+
+  // A small number that no other live object has; for a predefined one, its handle's value.
+  int id();
+  static Object *with_id(int id);
+
+  // The bindings count the program's handles, so that freeing one too many is only an error.
+  void add_handle() {
+    ++handles_;
+    retain();
+  }
+  void drop_handle() {
+    if (is_predefined()) return;
+    --handles_;
+    release();
+  }
+  bool has_handle() const { return handles_ != 0 || is_predefined(); }
+
+protected:
+  explicit Object(Kind kind) : kind_(kind) {}
+  virtual ~Object() {
+    // Volatile, because the compiler may otherwise drop a store to a dying object.
+    *static_cast<volatile Kind *>(&kind_) = Kind::destroyed;
+    if (id_ != 0) [[unlikely]]
+      give_up_id();
+  }
+
+  // Whether nothing but one handle of the program refers to it.
+  bool has_one_reference() const { return references_ == 1; }
+
+private:
+  void give_up_id();
+
+  Kind kind_;
+  int id_ = 0;
+  std::uint64_t references_ = 0;
+  std::uint64_t handles_ = 0;
+};
+
+// A counted reference, or null. T may be incomplete until the reference is made or followed.
+template <class T> class Ref {
+public:
+  Ref() = default;
+  Ref(std::nullptr_t) {}
+  Ref(T &object) : object_(&object) { object_->retain(); }
+  Ref(T *object) : object_(object) {
+    if (object_ != nullptr) object_->retain();
+  }
+  Ref(const Ref &other) : object_(other.object_) {
+    if (object_ != nullptr) object_->retain();
+  }
+  Ref(Ref &&other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  template <class Derived, class = std::enable_if_t<std::is_convertible_v<Derived *, T *>>>
+  Ref(Ref<Derived> other) : object_(std::exchange(other.object_, nullptr)) {}
+  Ref &operator=(Ref other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~Ref() {
+    if (object_ != nullptr) object_->release();
+  }
+
+  T *get() const { return static_cast<T *>(object_); }
+  T &operator*() const { return *get(); }
+  T *operator->() const { return get(); }
+  explicit operator bool() const { return object_ != nullptr; }
+
+private:
+  template <class> friend class Ref;
+  Object *object_ = nullptr;
+};
+
+template <class T, class... Arguments> Ref<T> make(Arguments &&...arguments) {
+  return Ref<T>(*new T(std::forward<Arguments>(arguments)...));
+}
+
+// What a handle of the standard ABI denotes. Null if it is null, freed or of another kind.
+inline Object *find(Kind kind, const void *handle) {
+  const auto value = reinterpret_cast<std::uintptr_t>(handle);
+  Object *object = value < detail::predefined_limit
+                       ? detail::predefined[value]
+                       : static_cast<Object *>(const_cast<void *>(handle));
+  return object != nullptr && object->is(kind) ? object : nullptr;
+}
+
+template <class T> T *find(const void *handle) { return static_cast<T *>(find(T::kind, handle)); }
+
+} // namespace weft::mpi
+#pragma GCC visibility pop

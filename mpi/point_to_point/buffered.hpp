@@ -1,0 +1,16 @@
+// Buffered sends, and the buffers that programs attach for them.
+#pragma once
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+class Comm;
+
+// Detaches the communicator's buffer, if it has one, once its messages have left.
+void release_send_buffer(Comm &comm);
+
+// Waits for the messages in all buffers, and detaches them.
+void finish_point_to_point();
+
+} // namespace weft::mpi
+#pragma GCC visibility pop
