@@ -35,8 +35,10 @@ void use_launcher(const weft_boot *boot) { launcher = boot; }
 
 void abort_job(int status, std::string_view message) {
   std::fflush(stdout);
-  print(message);
-  if (const weft_boot *boot = launcher.load()) boot->abort(status);
+  if (const weft_boot *boot = launcher.load())
+    boot->abort(status, ("weft: " + std::string(message)).c_str());
+  else
+    print(message);
   _exit(status);
 }
 

@@ -19,7 +19,8 @@ typedef struct weft_boot {
   /* Valid from open to close. */
   const weft_job *(*job)(void);
 
-  /* Offers a value of any length, under a short alphanumeric key, to gets after the next fence. */
+  /* Offers a value of any length, under a short alphanumeric key, to gets after the next fence.
+   * A rank uses a key once between open and close. */
   weft_result (*put)(const char *key, const void *value, size_t size);
 
   /* Starts a barrier of the whole job and returns; defers `done` when all ranks have entered. */
@@ -32,8 +33,10 @@ typedef struct weft_boot {
   /* May be NULL. Has the launcher print a line once per job; declines if it cannot. Any thread. */
   weft_result (*tell)(const char *line);
 
-  /* Asks the launcher to end the job with this status. The caller then exits. Any thread. */
-  void (*abort)(int status);
+  /* Prints the line and asks the launcher to end the job with this status. Where ranks do so at
+   * once, a launcher that can prints only the first one's line. The caller then exits. Any thread.
+   */
+  void (*abort)(int status, const char *line);
 } weft_boot;
 
 #endif
