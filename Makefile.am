@@ -5,7 +5,7 @@ AM_CPPFLAGS = -I$(srcdir)/framework/include -I$(srcdir) -I$(builddir) -I$(buildd
   $(FMT_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(WARNINGS)
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
-  $(WARNINGS)
+  -fopenmp-simd $(WARNINGS)
 
 lib_LTLIBRARIES = libweft.la
 libweft_la_SOURCES =
