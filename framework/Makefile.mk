@@ -3,6 +3,7 @@ sdk_HEADERS += \
   %D%/include/weft/boot.h \
   %D%/include/weft/btl.h \
   %D%/include/weft/component.h \
+  %D%/include/weft/descriptor.hpp \
   %D%/include/weft/layout.h \
   %D%/include/weft/params.h \
   %D%/include/weft/params.hpp \

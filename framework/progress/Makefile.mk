@@ -1,1 +1,12 @@
-libweft_la_SOURCES += %D%/engine.hpp
+libweft_la_SOURCES += \
+  %D%/agenda.cpp \
+  %D%/agenda.hpp \
+  %D%/alarm.cpp \
+  %D%/alarm.hpp \
+  %D%/engine.cpp \
+  %D%/engine.hpp \
+  %D%/forks.cpp \
+  %D%/progress.hpp \
+  %D%/service.cpp \
+  %D%/service.hpp \
+  %D%/wait.cpp

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <system_error>
 
 namespace weft::report {
 namespace {
@@ -29,6 +30,19 @@ std::string format_printf(const char *format, std::va_list arguments) {
   char text[2048];
   std::vsnprintf(text, sizeof text, format, arguments);
   return text;
+}
+
+std::string system_error() {
+  const int error = errno;
+  const std::string text = std::generic_category().message(error);
+  if (error == EMFILE) return text + "; raise the limit with ulimit -n";
+  if (error == ENOMEM) return text + "; raise the limit with ulimit -v, or run fewer ranks here";
+  return text;
+}
+
+int checked(int result, const char *purpose) {
+  if (result < 0) weft_fatal("cannot %s: %s", purpose, system_error().c_str());
+  return result;
 }
 
 void use_launcher(const weft_boot *boot) { launcher = boot; }

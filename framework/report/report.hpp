@@ -16,6 +16,12 @@ void use_launcher(const weft_boot *boot);
 // Prints the message, once per job, and ends the whole job with this status.
 [[noreturn]] void abort_job(int status, std::string_view message);
 
+// Why a system call has just failed, with the remedy if a limit was reached.
+std::string system_error();
+
+// Passes on the result of a system call that Weft cannot do without, or ends the job.
+int checked(int result, const char *purpose);
+
 std::string format_printf(const char *format, std::va_list arguments);
 
 // The text that a variadic C function was given. A macro, since va_start works only in that

@@ -23,8 +23,15 @@ WEFT_API bool weft_peer_is_local(weft_peer peer);
 /* The same number on every rank for peers that are local to each other. Costs no exchange. */
 WEFT_API int32_t weft_peer_host(weft_peer peer);
 
-/* How many ranks of the job are on this host. */
+/* How many ranks of the job are on this host, and a local peer's place among them. */
 WEFT_API int32_t weft_local_count(void);
+WEFT_API int32_t weft_local_index(weft_peer peer);
+
+/* Whether this host has more ranks than cores for them. */
+WEFT_API bool weft_host_is_crowded(void);
+
+/* An ancestor of all ranks on this host, or 0 if unknown. */
+WEFT_API int32_t weft_launcher_pid(void);
 
 /* Random bytes that only the job's processes know. Valid once start-up has ended. */
 #define WEFT_SECRET_SIZE 16
@@ -62,7 +69,8 @@ typedef struct weft_segment {
 WEFT_API weft_segment *weft_segment_create(size_t size);
 
 /* Starts mapping a segment that `owner` has created and not yet sealed. `done`, unless NULL, is
- * deferred when the result is known. Success implies weft_local_connect(owner), on both sides. */
+ * deferred when the result is known. Success implies weft_local_connect(owner), on both sides.
+ * weft_btl_ready(owner) is called then too, so that a transport need not wait for the program. */
 WEFT_API weft_segment *weft_segment_attach(weft_peer owner, uint64_t id, weft_task *done);
 
 /* Says that nobody else will attach, which frees a descriptor. */

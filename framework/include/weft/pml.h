@@ -77,7 +77,7 @@ typedef struct weft_surveyor {
 
 /* The public head of every context. */
 struct weft_context {
-  uint64_t id;            /* The same in all members, and never reused. */
+  uint64_t id;            /* The same in all members, and never reused. UINT64_MAX is Weft's. */
   const weft_peer *peers; /* Whom ranks denote; the opener keeps it until close. */
   int32_t size;           /* Of `peers`. */
   int32_t rank;           /* What receivers see as the source. */

@@ -24,7 +24,7 @@ WEFT_API void weft_defer(weft_task *task);
 /* A source of events that waiting threads ask again and again. */
 typedef struct weft_poller {
   size_t struct_size;
-  /* Handles what is ready, without blocking. Returns whether anything was. */
+  /* Handles what is ready, without blocking. Returns whether anything was. May be NULL. */
   bool (*poll)(void);
   /* May be NULL. A thread is about to sleep: see to it that the next event wakes it, through a
    * descriptor of weft_wake_on() or weft_wake_peer(). Weft polls after arming, and again after a
@@ -70,6 +70,7 @@ typedef void (*weft_need_visitor)(void *context, weft_need need);
 
 /* A wait, which can say what it is waiting for. Flow control and hang reports ask. */
 typedef struct weft_waiter {
+  /* Any thread of the program may ask; once it has said yes it is not asked again. */
   bool (*done)(struct weft_waiter *waiter);
   /* Visits what is still outstanding. Visiting nothing says that the waiter's process will send
    * nothing more until all others have finished. NULL if the cause is no other process. */
@@ -83,5 +84,8 @@ WEFT_API void weft_wait(weft_waiter *waiter);
 /* Handles what has reached this host, stopping early if the waiter is done. Returns whether it is.
  */
 WEFT_API bool weft_test(weft_waiter *waiter);
+
+/* Lets go of the engine while `work` runs, as if the program had left Weft to compute. */
+WEFT_API void weft_outside(void (*work)(void *context), void *context);
 
 #endif

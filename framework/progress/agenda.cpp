@@ -1,0 +1,78 @@
+// The pollers, and the queue of deferred tasks.
+#include "framework/progress/agenda.hpp"
+
+#include "framework/progress/progress.hpp"
+
+#include <weft/report.h>
+
+#include <algorithm>
+#include <span>
+
+namespace weft::progress {
+
+detail::Agenda detail::agenda;
+
+namespace {
+
+using detail::agenda;
+
+weft_task *last_task = nullptr;
+std::array<const weft_poller *, detail::Agenda::max_pollers> poller_slots;
+std::size_t poller_count = 0;
+bool armed = false;
+
+std::span<const weft_poller *> pollers() { return {poller_slots.data(), poller_count}; }
+
+void list_polls() {
+  agenda.poll_count = 0;
+  for (const weft_poller *poller : pollers())
+    if (poller->poll != nullptr) agenda.polls[agenda.poll_count++] = poller->poll;
+}
+
+} // namespace
+
+void detail::run_tasks() {
+  while (weft_task *task = agenda.first_task) {
+    agenda.first_task = task->next;
+    task->run(task);
+  }
+}
+
+void arm_pollers() {
+  armed = true;
+  for (const weft_poller *poller : pollers())
+    if (poller->arm != nullptr) poller->arm();
+}
+
+void disarm_pollers() {
+  armed = false;
+  for (const weft_poller *poller : pollers())
+    if (poller->disarm != nullptr) poller->disarm();
+}
+
+} // namespace weft::progress
+
+using namespace weft::progress;
+
+void weft_defer(weft_task *task) {
+  task->next = nullptr;
+  (agenda.first_task == nullptr ? agenda.first_task : last_task->next) = task;
+  last_task = task;
+}
+
+void weft_poller_add(const weft_poller *poller) {
+  if (poller_count == poller_slots.size())
+    weft_fatal("more than %zu transports and pollers are in use; exclude some components",
+               poller_slots.size());
+  poller_slots[poller_count++] = poller;
+  list_polls();
+  if (armed && poller->arm != nullptr) poller->arm();
+}
+
+void weft_poller_remove(const weft_poller *poller) {
+  const auto all = pollers();
+  poller_count = std::remove(all.begin(), all.end(), poller) - all.begin();
+  list_polls();
+}
+
+bool weft_poll() { return poll(); }

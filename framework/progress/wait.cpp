@@ -1,0 +1,200 @@
+#include "framework/progress/agenda.hpp"
+#include "framework/progress/alarm.hpp"
+#include "framework/progress/engine.hpp"
+#include "framework/progress/progress.hpp"
+
+#include <weft/params.hpp>
+
+#include <sched.h>
+
+#include <utility>
+
+namespace weft::progress {
+namespace {
+
+using namespace std::chrono_literals;
+
+const Param<Duration> spin_time{"mpi_spin_time", 2ms,
+                                "How long a wait keeps polling before it sleeps."};
+const Param<bool> yield_when_idle{
+    "mpi_yield_when_idle", false,
+    "Yield the core at once when waiting, even if the host has a core for every rank."};
+
+// Before a wait starts to yield between polls.
+constexpr std::int64_t moment_ns = 30'000;
+// Long enough for a store that raced with going to sleep to have become visible.
+constexpr std::int64_t nap_ns = 1'000'000;
+constexpr std::uint32_t pauses_per_clock_reading = 64;
+// A wait that other traffic keeps busy is stalled all the same.
+constexpr std::uint32_t pauses_per_stall_report = 16 * pauses_per_clock_reading;
+
+bool yields_at_once = false;
+std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
+std::uint64_t last_wait_number = 0;
+Wait *leader = nullptr; // The one that sleeps on the transports.
+bool leader_roused = false;
+
+std::vector<Wait *> &enrolled() {
+  static auto *all = new std::vector<Wait *>;
+  return *all;
+}
+
+// Returns the time by which to do so again, or 0.
+std::int64_t report_stalls() {
+  std::int64_t deadline_ns = 0;
+  if (stall_observer == nullptr) return 0;
+  for (const Wait *wait : enrolled()) {
+    const std::int64_t wanted_ns = stall_observer(&wait->waiter(), wait->number());
+    if (wanted_ns != 0 && (deadline_ns == 0 || wanted_ns < deadline_ns)) deadline_ns = wanted_ns;
+  }
+  return deadline_ns;
+}
+
+void yield() {
+  const Outside outside;
+  sched_yield();
+}
+
+bool anything_happened() {
+  const bool busy = poll();
+  return run_deferred() || busy;
+}
+
+} // namespace
+
+void observe_stalls(std::int64_t (*observer)(weft_waiter *, std::uint64_t)) {
+  stall_observer = observer;
+}
+
+void set_crowded(bool crowded) { yields_at_once = crowded || *yield_when_idle; }
+
+void detail::after_fruitless_test(weft_waiter &waiter) {
+  if (stall_observer != nullptr) stall_observer(&waiter, 0);
+  if (yields_at_once || engine_is_wanted()) yield();
+}
+
+const std::vector<Wait *> &Wait::stalled() { return enrolled(); }
+
+bool Wait::pause(bool busy) {
+  if (busy) {
+    idle_since_ns_ = 0;
+    resting_ = false;
+  }
+  if (++pauses_ % pauses_per_clock_reading != 0 && !resting_ && spins_ && !yields_at_once &&
+      !engine_is_shared()) [[likely]]
+    return false;
+  return rest(busy);
+}
+
+bool Wait::rest(bool busy) {
+  const bool shared = engine_is_shared();
+  if (shared) {
+    if (number_ == 0) enrol();
+    // An idle wait must not rouse the leader, or two of them would keep each other awake.
+    if (busy || pauses_ == 1 || leader == nullptr) rouse_sleepers();
+  }
+  const std::int64_t now_ns = weft_now();
+  if (idle_since_ns_ == 0) idle_since_ns_ = now_ns;
+  const std::int64_t idle_ns = now_ns - idle_since_ns_;
+
+  resting_ = !busy && (idle_ns >= moment_ns || !spins_);
+  std::int64_t deadline_ns = 0;
+  if (resting_ || pauses_ % pauses_per_stall_report == 0) {
+    if (number_ == 0) enrol();
+    deadline_ns = report_stalls();
+  }
+
+  if (!resting_ || (spins_ && idle_ns < (*spin_time).count())) {
+    const bool others_need_core = yields_at_once || (shared && enrolled().size() > 1);
+    if (resting_ || engine_is_wanted() || (others_need_core && !busy)) yield();
+  } else if (leader == nullptr) {
+    sleep_on_transports(deadline_ns);
+  } else {
+    sleep_behind_leader();
+  }
+  return found_done_;
+}
+
+void Wait::sleep_on_transports(std::int64_t deadline_ns) {
+  leader = this;
+  leader_roused = false;
+  arm_pollers();
+  bool woken = false;
+  for (const bool napping : {true, false}) {
+    woken = anything_happened();
+    found_done_ = waiter_.done(&waiter_);
+    if (woken || found_done_) break;
+    const std::int64_t left_ns =
+        deadline_ns == 0 ? -1 : std::max<std::int64_t>(deadline_ns - weft_now(), 0);
+    const Outside outside;
+    woken = alarm::sleep(napping ? nap_ns : left_ns);
+    if (woken) break;
+  }
+  disarm_pollers();
+  leader = nullptr;
+  if (woken) idle_since_ns_ = 0;
+  if (!found_done_) rouse_sleepers();
+}
+
+void Wait::sleep_behind_leader() {
+  rouse_sleepers();
+  sem_t bed;
+  sem_init(&bed, 0, 0);
+  bed_ = &bed;
+  while (bed_ != nullptr) {
+    const Outside outside;
+    sem_wait(&bed);
+  }
+  sem_destroy(&bed);
+  idle_since_ns_ = 0;
+}
+
+void Wait::wake() { sem_post(std::exchange(bed_, nullptr)); }
+
+void Wait::rouse_leader() {
+  if (leader != nullptr && !std::exchange(leader_roused, true)) alarm::ring();
+}
+
+void Wait::rouse_sleepers() {
+  rouse_leader();
+  for (Wait *wait : enrolled()) {
+    if (wait->bed_ == nullptr || !wait->waiter_.done(&wait->waiter_)) continue;
+    wait->found_done_ = true;
+    wait->wake();
+  }
+}
+
+void Wait::enrol() {
+  number_ = ++last_wait_number;
+  call_ = current_call();
+  since_ns_ = weft_now();
+  bed_ = nullptr;
+  enrolled().push_back(this);
+}
+
+void Wait::withdraw() {
+  std::erase(enrolled(), this);
+  // Somebody must go on polling for the sleepers.
+  const auto asleep = [](const Wait *wait) { return wait->bed_ != nullptr; };
+  if (!enrolled().empty() && std::all_of(enrolled().begin(), enrolled().end(), asleep))
+    enrolled().front()->wake();
+}
+
+} // namespace weft::progress
+
+int64_t weft_now() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+void weft_wait(weft_waiter *waiter) {
+  weft::progress::wait_until(*waiter, [waiter] { return waiter->done(waiter); });
+}
+
+bool weft_test(weft_waiter *waiter) {
+  return weft::progress::test_once(*waiter, [waiter] { return waiter->done(waiter); });
+}
+
+void weft_outside(void (*work)(void *context), void *context) {
+  const weft::progress::Outside outside;
+  work(context);
+}
