@@ -1,0 +1,84 @@
+#pragma once
+
+#include "mpi/collectives/collectives.hpp"
+#include "mpi/communicators/context_ids.hpp"
+#include "mpi/communicators/group.hpp"
+#include "mpi/environment/attributes.hpp"
+#include "mpi/environment/errhandler.hpp"
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+class SendBuffer;
+struct Topology;
+
+// One group of processes, or two disjoint ones, with contexts that nothing else uses.
+// Its groups and topology never change. Its contexts stay open for as long as anything refers to
+// it, a pending request included, and all but the point-to-point one open only at their first use.
+class Comm : public Object {
+public:
+  static constexpr Kind kind = Kind::comm;
+
+  // `remote` is null but for an intercommunicator. It carries no message until it is opened.
+  Comm(Ref<Group> local, Ref<Group> remote, Ref<Errhandler> errhandler);
+  ~Comm() override;
+  void open(const ContextIds &ids);
+
+  // MPI_Init and MPI_Finalize call these; `world` and `self` are valid in between.
+  static void start_all();
+  static void end_all();
+  static Comm &world() { return *find<Comm>(MPI_COMM_WORLD); }
+  static Comm &self() { return *find<Comm>(MPI_COMM_SELF); }
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  bool is_inter() const { return static_cast<bool>(remote_); }
+  Group &group() const { return *local_; }
+
+  // Whom the ranks of messages denote: the remote group if there is one.
+  Group &addressed_group() const { return is_inter() ? *remote_ : *local_; }
+  int addressed_size() const { return addressed_group().size(); }
+
+  // For point-to-point messages. Its peers and size are those of the addressed group.
+  weft_context *context() const { return context_.get(); }
+  // For the leaders in MPI_Intercomm_create, whose messages no receive of the program may take.
+  weft_context *bridge();
+  Collectives &collectives() { return *collectives_; }
+  ContextIds &context_ids() { return ids_; }
+
+  const std::string &name() const { return name_; }
+  void set_name(std::string name);
+
+  Ref<Errhandler> errhandler;
+  Attributes attributes;
+  std::shared_ptr<const Topology> topology; // Null if it has none.
+  std::shared_ptr<SendBuffer> send_buffer;  // Null unless one is attached.
+  unsigned assertions = 0;                  // One bit for each "mpi_assert_" hint that is true.
+
+private:
+  struct CloseContext {
+    void operator()(weft_context *context) const;
+  };
+  using Context = std::unique_ptr<weft_context, CloseContext>;
+
+  Context open_channel(Channel channel) const;
+
+  // Contexts point into the groups and the name, so these come first and are destroyed last.
+  Ref<Group> local_, remote_;
+  std::string name_;
+  int rank_, size_;
+  Context context_, bridge_;
+  std::optional<Collectives> collectives_;
+  ContextIds ids_;
+
+  // All that are alive, for `end_all`.
+  static Comm *newest_;
+  Comm *newer_ = nullptr, *older_;
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "mpi/object.hpp"
+
+#include <weft/base.h>
+
+#include <span>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+// An ordered set of processes. It never changes, so communicators and handles share one freely.
+class Group : public Object {
+public:
+  static constexpr Kind kind = Kind::group;
+
+  // No peer may occur twice. With none, this is MPI_GROUP_EMPTY.
+  static Ref<Group> of(std::vector<weft_peer> peers);
+
+  std::span<const weft_peer> peers() const { return peers_; }
+  int size() const { return static_cast<int>(peers_.size()); }
+
+  // Both give MPI_UNDEFINED for a process that is no member.
+  int rank() const { return rank_; }
+  int rank_of(weft_peer peer) const;
+
+  bool contains(weft_peer peer) const { return rank_of(peer) != MPI_UNDEFINED; }
+
+private:
+  explicit Group(std::vector<weft_peer> peers);
+
+  static Group empty_;
+
+  std::vector<weft_peer> peers_;
+  int rank_ = MPI_UNDEFINED;
+  mutable std::vector<int> ranks_by_peer_; // Sorted at the first search.
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <vector>
+
+namespace weft::mpi {
+
+// A communicator's virtual topology, as this process sees it. Duplicates share it.
+struct Topology {
+  int kind; // MPI_CART, MPI_GRAPH or MPI_DIST_GRAPH.
+
+  // In the order of the neighbourhood collectives. A grid lists, for each dimension, the rank below
+  // and then the rank above, with MPI_PROC_NULL past an edge.
+  std::vector<int> sources, destinations;
+
+  struct Dimension {
+    int size;
+    bool periodic;
+  };
+  std::vector<Dimension> dimensions; // Of a grid. The last varies fastest with the rank.
+
+  std::vector<int> index, edges; // Of a graph, as MPI_Graph_create takes them.
+
+  bool weighted = false; // Of a distributed graph.
+  std::vector<int> source_weights, destination_weights;
+};
+
+} // namespace weft::mpi

@@ -1,0 +1,47 @@
+// Values that a program caches on a communicator, a datatype or a window.
+#pragma once
+
+#include "mpi/callbacks.hpp"
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+// MPI_..._create_keyval and MPI_..._free_keyval, for objects of the kind `target`.
+int create_keyval(Kind target, AttributeCopy copy, AttributeDelete remove, void *extra_state);
+void free_keyval(Kind target, int &keyval);
+
+struct Keyval;
+
+// One object's attributes, in the order in which they were set. `owner` is always that object.
+// The program's callbacks may use the attributes freely, and one that fails leaves its own in
+// place. Destroying these runs no callbacks: the call that frees the owner uses `clear` first.
+class Attributes {
+public:
+  std::optional<void *> get(const Object &owner, int keyval) const;
+  void set(Object &owner, int keyval, void *value);
+  void erase(Object &owner, int keyval);
+
+  // Deletes all of them, the latest first.
+  void clear(Object &owner);
+
+  // Gives a duplicate what the copy callbacks choose. If one fails, the duplicate keeps none.
+  void copy_to(Object &owner, Attributes &copies, Object &duplicate);
+
+private:
+  struct Entry {
+    std::shared_ptr<Keyval> key;
+    void *value;
+    bool being_deleted = false;
+  };
+
+  void remove(Object &owner, const std::shared_ptr<Keyval> &key);
+
+  std::vector<Entry> entries_;
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop

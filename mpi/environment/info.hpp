@@ -1,0 +1,39 @@
+#pragma once
+
+#include "mpi/object.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+// Keys and values. No key occurs twice, and keys stay in the order in which they were first set.
+class Info : public Object {
+public:
+  static constexpr Kind kind = Kind::info;
+  struct Entry {
+    std::string key, value;
+  };
+
+  explicit Info(std::vector<Entry> entries = {}) : Object(kind), entries_(std::move(entries)) {}
+
+  const std::vector<Entry> &entries() const { return entries_; }
+
+  // The view is valid until the next change.
+  std::optional<std::string_view> get(std::string_view key) const;
+  // Empty unless the value is "true" or "false".
+  std::optional<bool> get_boolean(std::string_view key) const;
+
+  void set(std::string_view key, std::string_view value);
+  // Returns whether the key was there.
+  bool erase(std::string_view key);
+
+private:
+  std::vector<Entry> entries_;
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop
