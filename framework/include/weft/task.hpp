@@ -1,0 +1,151 @@
+// Coroutines that Weft's progress drives. They run under the engine, on threads of the program.
+#pragma once
+
+#include <weft/progress.h>
+
+#include <array>
+#include <coroutine>
+#include <exception>
+#include <new>
+#include <utility>
+
+namespace weft {
+
+// Recycles small blocks, so that a short call costs no malloc.
+class __attribute__((visibility("hidden"))) Pool {
+public:
+  static void *take(std::size_t size) {
+    if (size > largest_bytes) return ::operator new(size);
+    Block *&first = free_[grains(size)];
+    if (first == nullptr) return ::operator new(grains(size) * grain_bytes);
+    return std::exchange(first, first->next);
+  }
+
+  static void give_back(void *memory, std::size_t size) {
+    if (size > largest_bytes) return ::operator delete(memory);
+    Block *&first = free_[grains(size)];
+    first = new (memory) Block{first};
+  }
+
+private:
+  struct Block {
+    Block *next;
+  };
+  static constexpr std::size_t grain_bytes = 256, largest_bytes = 8192;
+  static constexpr std::size_t grains(std::size_t size) { return size / grain_bytes + 1; }
+  static inline std::array<Block *, largest_bytes / grain_bytes + 2> free_{};
+};
+
+class Step;
+
+// A coroutine. It runs as soon as it is called, and suspends only where it must wait.
+// Its Task must be kept until it is done; awaiting the Task rethrows what the coroutine threw.
+class [[nodiscard]] Task {
+public:
+  struct promise_type;
+  using Handle = std::coroutine_handle<promise_type>;
+
+  struct promise_type {
+    struct Ending : std::suspend_always {
+      // The callback may destroy this coroutine.
+      static void await_suspend(Handle ended) noexcept {
+        const promise_type &promise = ended.promise();
+        if (promise.then != nullptr) promise.then(promise.then_argument);
+      }
+    };
+
+    static void *operator new(std::size_t size) { return Pool::take(size); }
+    static void operator delete(void *frame, std::size_t size) { Pool::give_back(frame, size); }
+    Task get_return_object() { return Task(Handle::from_promise(*this)); }
+    static std::suspend_never initial_suspend() { return {}; }
+    static Ending final_suspend() noexcept { return {}; }
+    static void return_void() {}
+    void unhandled_exception() { error = std::current_exception(); }
+
+    const Step *awaited = nullptr;
+    void (*then)(void *) = nullptr;
+    void *then_argument = nullptr;
+    std::exception_ptr error;
+  };
+
+  explicit Task(Handle handle = {}) : handle_(handle) {}
+  Task(Task &&other) noexcept : handle_(other.release()) {}
+  Task &operator=(Task &&other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Task() {
+    if (handle_) handle_.destroy();
+  }
+  Handle release() { return std::exchange(handle_, {}); }
+
+  bool done() const { return handle_.done(); }
+
+  // Of a task that is done.
+  void rethrow() const {
+    if (handle_.promise().error) std::rethrow_exception(handle_.promise().error);
+  }
+
+  // Of a task that is not.
+  void when_done(void (*callback)(void *), void *argument) const {
+    handle_.promise().then = callback;
+    handle_.promise().then_argument = argument;
+  }
+  void list_needs(weft_need_visitor visit, void *context) const;
+
+  class Awaiter;
+  Awaiter operator co_await() const;
+
+private:
+  Handle handle_;
+};
+
+// Something that a Task can await, and that can say what it is waiting for.
+//
+// GCC 12 destroys a braced temporary in a co_await expression twice, so steps that are made there,
+// and their arguments, are trivially destructible.
+class Step {
+public:
+  virtual void list_needs(weft_need_visitor visit, void *context) const = 0;
+
+  void await_suspend(Task::Handle waiter) {
+    waiter_ = waiter;
+    waiter.promise().awaited = this;
+  }
+  static void await_resume() {}
+
+protected:
+  ~Step() = default;
+  bool is_awaited() const { return static_cast<bool>(waiter_); }
+  // The step may be gone when this returns.
+  void resume_waiter() { std::exchange(waiter_, {}).resume(); }
+
+private:
+  Task::Handle waiter_;
+};
+
+class Task::Awaiter final : public Step {
+public:
+  explicit Awaiter(const Task &task) : task_(&task) {}
+  bool await_ready() const { return task_->done(); }
+  void await_suspend(Handle waiter) {
+    Step::await_suspend(waiter);
+    task_->when_done([](void *self) { static_cast<Awaiter *>(self)->resume_waiter(); }, this);
+  }
+  void await_resume() const { task_->rethrow(); }
+  void list_needs(weft_need_visitor visit, void *context) const override {
+    task_->list_needs(visit, context);
+  }
+
+private:
+  const Task *task_;
+};
+
+inline Task::Awaiter Task::operator co_await() const { return Awaiter(*this); }
+
+inline void Task::list_needs(weft_need_visitor visit, void *context) const {
+  if (!done() && handle_.promise().awaited != nullptr)
+    handle_.promise().awaited->list_needs(visit, context);
+}
+
+} // namespace weft

@@ -1,0 +1,68 @@
+// A communicator's collectives, and the means to run a coroutine of them.
+#pragma once
+
+#include "mpi/collectives/stack.hpp"
+
+#include <weft/coll.hpp>
+
+#include <memory>
+
+namespace weft::mpi {
+
+// Making one allocates nothing and sends nothing: contexts and teams come with the first call.
+// Every member reserves tags in the same order, since MPI orders a communicator's collectives.
+class Collectives {
+public:
+  // How many context ids it uses, from `first_context_id` up.
+  static constexpr unsigned context_id_count = 2;
+
+  // `remote` is empty but for an intercommunicator. The caller keeps both groups in place.
+  Collectives(std::uint64_t first_context_id, std::span<const weft_peer> local, int rank,
+              std::span<const weft_peer> remote = {})
+      : first_context_id_(first_context_id), local_(local), remote_(remote), rank_(rank) {}
+
+  // For reports. The caller keeps the text in place.
+  void set_name(const char *name);
+
+  // The team for one operation, of any number of steps made one by one. Call it during the MPI
+  // call, before any suspension. On an intercommunicator it addresses the remote group, and its
+  // `own_side()` the local one.
+  Team reserve() { return {team(), reserve_tag()}; }
+
+  // The team of some `ranks` of an intracommunicator, for an operation that the others do not
+  // join. Its tags are the caller's to choose: use it as Team(*subset, tag).
+  std::unique_ptr<StackedTeam> subset(std::vector<std::int32_t> ranks);
+
+  StackedTeam &team() { return main_.team ? *main_.team : open_main(); }
+  int reserve_tag() { return static_cast<int>(calls_++ % tag_range); }
+  // From a range of their own, since they may be held while the others wrap around.
+  int reserve_lasting_tag() { return static_cast<int>(tag_range + lasting_calls_++ % tag_range); }
+
+private:
+  static constexpr std::uint32_t tag_range = 1U << 30U;
+
+  struct CloseContext {
+    void operator()(weft_context *context) const;
+  };
+  struct Channel {
+    std::unique_ptr<weft_context, CloseContext> context;
+    std::unique_ptr<StackedTeam> team;
+  };
+
+  StackedTeam &open_main();
+  StackedTeam &local_team();
+  void open(Channel &channel, std::uint64_t id, std::span<const weft_peer> peers, weft_team *side);
+
+  std::uint64_t first_context_id_;
+  std::span<const weft_peer> local_, remote_;
+  int rank_;
+  std::uint32_t calls_ = 0, lasting_calls_ = 0;
+  const char *name_ = nullptr;
+  Channel within_; // An intercommunicator's own side, or an intracommunicator's subsets.
+  Channel main_;
+};
+
+// Makes progress until the task is done, and rethrows what it threw.
+void wait_for(const Task &task);
+
+} // namespace weft::mpi

@@ -1,0 +1,52 @@
+// The coll components, and a team's stack of them.
+#pragma once
+
+#include <weft/coll.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace weft::mpi {
+
+// What stands behind every weft_team. Components join it at its first call.
+class StackedTeam : public weft_team {
+public:
+  explicit StackedTeam(weft_context &whole, weft_team *side = nullptr);
+  // `ranks` are those of the context, and include its own.
+  StackedTeam(weft_context &whole, std::vector<std::int32_t> ranks);
+  ~StackedTeam();
+  StackedTeam(const StackedTeam &) = delete;
+  StackedTeam &operator=(const StackedTeam &) = delete;
+
+  weft_result start(weft_coll_call &call) {
+    if (layers_.empty()) [[unlikely]]
+      build_stack();
+    const int top = call.depth;
+    call.result = WEFT_OK;
+    for (const Layer &layer : layers_) {
+      if (layer.depth_below <= top) continue;
+      call.depth = layer.depth_below;
+      const weft_result result = layer.start(&call, layer.state);
+      if (result == WEFT_PENDING) return result;
+      if (result != WEFT_DECLINED) return call.result = result;
+    }
+    return call.result = refuse();
+  }
+
+private:
+  struct Layer {
+    decltype(weft_coll::start) start;
+    decltype(weft_coll::leave) leave;
+    void *state;
+    int depth_below; // Counts every open component, so it means the same on all teams.
+  };
+
+  void build_stack();
+  static weft_result refuse();
+
+  std::vector<std::int32_t> ranks_;
+  std::vector<Layer> layers_;
+};
+
+} // namespace weft::mpi
