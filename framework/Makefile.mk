@@ -12,7 +12,7 @@ sdk_HEADERS += \
   %D%/include/weft/progress.h \
   %D%/include/weft/report.h
 
-libweft_la_SOURCES += %D%/instance.hpp
+libweft_la_SOURCES += %D%/instance.cpp %D%/instance.hpp
 
 include %D%/layout/Makefile.mk
 include %D%/loader/Makefile.mk

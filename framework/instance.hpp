@@ -10,7 +10,8 @@ namespace weft::instance {
 // Throws std::runtime_error with a message for the user.
 void acquire();
 
-// The last client drains, waits for all ranks, and closes everything that `acquire` opened.
+// The last client waits for all ranks, sending meanwhile, and closes everything that `acquire`
+// opened.
 void release();
 
 // These two are valid in between.

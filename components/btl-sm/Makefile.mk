@@ -1,0 +1,14 @@
+component_LTLIBRARIES += weft_btl_sm.la
+weft_btl_sm_la_SOURCES = \
+  %D%/component.cpp \
+  %D%/inbox.hpp \
+  %D%/link.cpp \
+  %D%/link.hpp \
+  %D%/listener.cpp \
+  %D%/listener.hpp \
+  %D%/remote_memory.cpp \
+  %D%/remote_memory.hpp \
+  %D%/ring.hpp \
+  %D%/shared_copy.hpp
+weft_btl_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+EXTRA_weft_btl_sm_la_DEPENDENCIES = libweft.la

@@ -113,9 +113,6 @@ typedef struct weft_pml {
    * which to call again, or 0. */
   int64_t (*stalled)(weft_waiter *waiter, uint64_t wait_number);
 
-  /* Whether nothing is left to send. */
-  bool (*drained)(void);
-
   /* May be called on the service thread. */
   void (*survey)(weft_surveyor *surveyor);
 } weft_pml;

@@ -1,0 +1,140 @@
+// btl-sm: rings in shared memory between the processes of one host.
+#include "link.hpp"
+#include "listener.hpp"
+
+#include <weft/component.h>
+#include <weft/params.hpp>
+
+#include <unistd.h>
+
+#include <cstring>
+#include <list>
+
+namespace weft::btl_sm {
+namespace {
+
+const Param<Bytes> eager_limit{"eager_limit",
+                               16_KiB,
+                               "Largest message sent before its receive is posted. With more than "
+                               "16 ranks on a host, their smaller rings may lower it.",
+                               {.maximum = 64_MiB}};
+const Param<bool> single_copy{
+    "single_copy", true,
+    "Copy large messages straight between processes, where the kernel allows that."};
+
+struct Transport {
+  weft_segment *segment;
+  Address address;
+  Inbox inbox{segment->base, weft_local_count(), address.shape};
+  Listener listener{inbox, weft_local_count()};
+  std::vector<Link *> attended;
+  std::list<Link> links;
+};
+Transport *transport = nullptr;
+
+Link &link_of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
+
+// Passes on the result of a call that may have left the link with work for later polls.
+template <class Result> Result attending(Link &link, Result result) {
+  if (link.needs_attention() && !std::exchange(link.listed, true))
+    transport->attended.push_back(&link);
+  return result;
+}
+
+weft_result open() {
+  const RingShape shape = shape_for(weft_local_count(), *eager_limit + WEFT_MAX_HEADER);
+  weft_segment *segment = weft_segment_create(Inbox::size(weft_local_count(), shape));
+  if (segment == nullptr) return WEFT_FAILED;
+  if (*single_copy) allow_remote_access();
+  const Address address{segment->id, shape, pid_namespace(), *single_copy ? getpid() : 0};
+  transport = new Transport{segment, address};
+  weft_publish("sm", &address, sizeof address);
+  return WEFT_OK;
+}
+
+void close() {
+  weft_segment_release(transport->segment);
+  delete transport;
+}
+
+weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
+  if (peer == weft_self()) return weft_because(WEFT_DECLINED, "it is this process");
+  if (!weft_peer_is_local(peer)) return weft_because(WEFT_DECLINED, "it is on another host");
+  Address address{};
+  std::size_t size = 0;
+  const void *published = weft_lookup(peer, "sm", &size);
+  if (size != sizeof address) return weft_because(WEFT_DECLINED, "it does not use sm");
+  std::memcpy(&address, published, size);
+
+  const bool copies = *single_copy && address.pid_namespace == transport->address.pid_namespace;
+  *link = reinterpret_cast<weft_link *>(
+      &transport->links.emplace_back(peer, address, static_cast<pid_t>(copies ? address.pid : 0),
+                                     transport->inbox.lane(weft_local_index(peer))));
+  *limits = {std::min(*eager_limit, address.shape.max_message() - WEFT_MAX_HEADER),
+             address.shape.max_message()};
+  return WEFT_OK;
+}
+
+[[gnu::noinline]] void *reserve_slowly(Link &link, std::size_t size) {
+  return attending(link, link.reserve_slowly(size));
+}
+
+void *reserve(weft_link *link, std::size_t size) {
+  if (void *space = link_of(link).reserve(size)) [[likely]]
+    return space;
+  return reserve_slowly(link_of(link), size);
+}
+
+[[gnu::noinline]] bool attend_links() {
+  std::vector<Link *> &attended = transport->attended;
+  bool busy = false;
+  // By index, since attending to one link can list another.
+  for (std::size_t index = 0; index < attended.size(); ++index) // NOLINT(modernize-loop-convert)
+    busy |= attended[index]->attend();
+  std::erase_if(attended, [](Link *link) { return !(link->listed = link->needs_attention()); });
+  return busy;
+}
+
+bool poll() {
+  const bool delivered = transport->listener.poll();
+  return (!transport->attended.empty() && attend_links()) || delivered;
+}
+
+const weft_btl btl{
+    .struct_size = sizeof(weft_btl),
+    .reach = reach,
+    .reserve = reserve,
+    .commit = [](weft_link *link, weft_handler_id handler, std::size_t size,
+                 unsigned) { link_of(link).commit(handler, size); },
+    .poll = poll,
+    .arm = [] { transport->listener.arm(); },
+    .disarm = [] { transport->listener.disarm(); },
+    // The kernel's own rule decides who may read, so keys carry nothing.
+    .expose =
+        [](weft_link *link, void *, std::size_t, unsigned, weft_key *key) {
+          *key = 0;
+          return attending(link_of(link), link_of(link).expose());
+        },
+    .conceal = [](weft_link *link, weft_key) { link_of(link).conceal(); },
+    .read = [](weft_link *link,
+               weft_copy *copy) { return attending(link_of(link), link_of(link).read(*copy)); },
+    .write = [](weft_link *link, weft_copy *copy) { return link_of(link).write(*copy); },
+};
+
+const weft_component component{
+    .struct_size = sizeof(weft_component),
+    .kind = "btl",
+    .name = "sm",
+    .version = PACKAGE_VERSION,
+    .summary = "Shared memory, within a host",
+    .priority = 80,
+    .interface = &btl,
+    .declare = declare_all,
+    .open = open,
+    .close = close,
+};
+
+} // namespace
+} // namespace weft::btl_sm
+
+const weft_component *weft_component_v1() { return &weft::btl_sm::component; }

@@ -1,0 +1,141 @@
+#include "framework/instance.hpp"
+
+#include "framework/loader/loader.hpp"
+#include "framework/params/params.hpp"
+#include "framework/peers/cards.hpp"
+#include "framework/peers/exchange.hpp"
+#include "framework/peers/hosts.hpp"
+#include "framework/peers/losses.hpp"
+#include "framework/peers/neighbours.hpp"
+#include "framework/peers/preconnect.hpp"
+#include "framework/peers/routes.hpp"
+#include "framework/progress/engine.hpp"
+#include "framework/progress/progress.hpp"
+#include "framework/progress/service.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace weft::instance {
+
+weft_pml detail::pml;
+
+namespace {
+
+using namespace peers;
+
+int clients = 0;
+
+// Adds what the connections to every peer could take, so the program keeps its own allowance.
+void make_room_for_descriptors() {
+  constexpr rlim_t per_peer = 4;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::min(limit.rlim_max, limit.rlim_cur + per_peer * job().size);
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void require_unanimity(const std::string &own) {
+  const std::string_view first = cards::lookup(0, "unanimous");
+  if (own == first) return;
+  const auto in_words = [](std::string_view lines) {
+    std::string words(lines.substr(0, lines.find_last_not_of('\n') + 1));
+    std::replace(words.begin(), words.end(), '\n', ' ');
+    return words.empty() ? "the defaults" : words;
+  };
+  throw std::runtime_error(fmt::format(
+      "these parameters must be the same on every rank, but rank 0 has {} and rank {} has {}",
+      in_words(first), weft_self(), in_words(own)));
+}
+
+void start() {
+  params::load();
+  progress::start_service();
+  exchange::open();
+  make_room_for_descriptors();
+  hosts::survey();
+  progress::set_crowded(weft_host_is_crowded());
+
+  losses::heed();
+  cards::open();
+  neighbours::open();
+  routes::open();
+  detail::pml = loader::open_best("pml").interface<weft_pml>();
+  progress::observe_stalls(pml().stalled);
+  loader::open_all("coll", {hosts::many()});
+
+  const std::string unanimous = params::unanimous_values();
+  if (weft_self() == 0) {
+    params::warn_of_unknown_names();
+    weft_publish("unanimous", unanimous.data(), unanimous.size());
+  }
+  cards::exchange();
+  require_unanimity(unanimous);
+  preconnect(pml(), job().supervised);
+}
+
+// Every rank enters the last fence having received all that it wants, and goes on sending while it
+// waits. So once the fence is passed, closing a connection can lose nothing.
+void stop() {
+  progress::run_deferred();
+  losses::expect();
+  if (job().size > 1) exchange::fence();
+  losses::ignore();
+
+  loader::close_all("coll");
+  progress::observe_stalls(nullptr);
+  loader::close_all("pml");
+  routes::close();
+  neighbours::close();
+  cards::close();
+  hosts::forget();
+  exchange::close();
+  progress::stop_service();
+}
+
+} // namespace
+
+void acquire() {
+  if (clients == 0) start();
+  ++clients;
+}
+
+void release() {
+  if (--clients == 0) stop();
+}
+
+const weft_job &job() { return exchange::job(); }
+
+} // namespace weft::instance
+
+namespace {
+
+// The engine, as held by each weft_start() that has not been stopped.
+struct Hold {
+  weft::progress::Inside inside{"weft_start"};
+  Hold *outer;
+};
+Hold *hold = nullptr;
+
+void let_go() { delete std::exchange(hold, hold->outer); }
+
+} // namespace
+
+weft_result weft_start() try {
+  hold = new Hold{.outer = hold};
+  weft::instance::acquire();
+  return WEFT_OK;
+} catch (const std::runtime_error &error) {
+  let_go();
+  return weft_because(WEFT_FAILED, "%s", error.what());
+}
+
+void weft_stop() {
+  weft::instance::release();
+  let_go();
+}
+
+const weft_pml *weft_the_pml() { return &weft::instance::pml(); }

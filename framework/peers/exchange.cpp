@@ -1,0 +1,68 @@
+#include "framework/peers/exchange.hpp"
+
+#include "framework/loader/loader.hpp"
+#include "framework/progress/progress.hpp"
+#include "framework/report/report.hpp"
+
+#include <stdexcept>
+
+namespace weft::peers::exchange {
+namespace {
+
+weft_boot boot;
+weft_job this_job;
+
+void require(weft_result result) {
+  if (result != WEFT_OK && result != WEFT_PENDING) throw std::runtime_error(weft_last_error());
+}
+
+struct Fence : weft_task, weft_waiter {
+  bool passed = false;
+
+  Fence() : weft_task{}, weft_waiter{} {
+    run = [](weft_task *task) { static_cast<Fence *>(task)->passed = true; };
+    done = [](weft_waiter *waiter) { return static_cast<Fence *>(waiter)->passed; };
+    needs = [](weft_waiter *, weft_need_visitor, void *) {};
+  }
+};
+
+} // namespace
+
+void open() {
+  boot = loader::open_best("boot").interface<weft_boot>();
+  const weft_job *offered = boot.job();
+  this_job = {};
+  std::memcpy(&this_job, offered, std::min(offered->struct_size, sizeof this_job));
+  report::use_launcher(&boot);
+}
+
+void close() {
+  report::use_launcher(nullptr);
+  loader::close_all("boot");
+}
+
+const weft_job &job() { return this_job; }
+
+void put(const char *key, std::string_view value) {
+  require(boot.put(key, value.data(), value.size()));
+}
+
+std::string get(std::int32_t rank, const char *key) {
+  const void *value = nullptr;
+  std::size_t size = 0;
+  require(boot.get(rank, key, &value, &size));
+  return {static_cast<const char *>(value), size};
+}
+
+void fence() {
+  Fence fence;
+  require(boot.fence(&fence));
+  progress::Wait wait(fence);
+  wait.expect_long();
+  for (bool busy = false; !fence.passed; wait.pause(busy || fence.passed)) {
+    busy = progress::poll();
+    busy |= progress::run_deferred();
+  }
+}
+
+} // namespace weft::peers::exchange

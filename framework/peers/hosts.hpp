@@ -1,0 +1,18 @@
+// Which ranks share a host: the same kernel and the same network namespace.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace weft::peers::hosts {
+
+// Takes the launcher's word that a job spans hosts, and otherwise counts them. Collective.
+void survey();
+void forget();
+
+bool many();
+
+// Equal in two processes that could share memory.
+std::string identity();
+
+} // namespace weft::peers::hosts

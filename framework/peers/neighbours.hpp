@@ -1,0 +1,16 @@
+// Introductions between the processes of one host, made on first use by their service threads.
+// Two that have met can wake each other, pass shared memory, and notice each other's death.
+#pragma once
+
+#include <weft/peers.h>
+
+namespace weft::peers::neighbours {
+
+// Before the cards are exchanged.
+void open();
+void close();
+
+// Asks a local peer for one of its segments. The answer goes to segments::arrived().
+void fetch_segment(weft_peer owner, std::uint64_t id);
+
+} // namespace weft::peers::neighbours

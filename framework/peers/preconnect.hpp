@@ -1,0 +1,11 @@
+#pragma once
+
+#include <weft/pml.h>
+
+namespace weft::peers {
+
+// Makes the connections that should not wait for first use: all of them if mpi_preconnect says so,
+// and else, where no launcher watches over the job, those that let each rank watch a neighbour.
+void preconnect(const weft_pml &pml, bool supervised);
+
+} // namespace weft::peers

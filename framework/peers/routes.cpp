@@ -1,0 +1,121 @@
+#include "framework/peers/routes.hpp"
+
+#include "framework/loader/loader.hpp"
+#include "framework/peers/cards.hpp"
+#include "framework/peers/hosts.hpp"
+
+#include <weft/report.h>
+
+#include <array>
+#include <deque>
+#include <stdexcept>
+#include <unordered_map>
+
+namespace weft::peers::routes {
+namespace {
+
+struct Transport {
+  const loader::Component *component;
+  weft_btl btl;
+  weft_poller poller;
+};
+
+struct Table {
+  std::deque<Transport> transports; // Highest priority first.
+  std::unordered_map<weft_peer, Choice> choices;
+  std::vector<void (*)(weft_peer)> ready_subscribers;
+};
+Table *table = nullptr;
+std::array<weft_handler, 256> handlers;
+
+constexpr std::size_t smallest_max_message = 1024;
+
+weft_route ask(const Transport &transport, weft_peer peer) {
+  weft_route route{.btl = &transport.btl, .name = transport.component->name.c_str()};
+  if (transport.btl.reach(peer, &route.link, &route.limits) != WEFT_OK) return {};
+  if (route.limits.max_message < smallest_max_message)
+    weft_fatal("btl %s carries messages of only %zu bytes, but a transport must carry %zu",
+               route.name, route.limits.max_message, smallest_max_message);
+  route.limits.eager_limit =
+      std::min(route.limits.eager_limit, route.limits.max_message - WEFT_MAX_HEADER);
+  return route;
+}
+
+[[noreturn]] void fail_to_reach(weft_peer peer, const Choice &choice) {
+  std::string tried;
+  for (const std::string &refusal : choice.refusals) tried += "\n  " + refusal;
+  for (const loader::Component *component : loader::passed_over("btl"))
+    tried += "\n  " + component->name + ": " + component->reason;
+  // The lower rank comes first, so that both ends say the same and the job prints it once.
+  weft_fatal("no transport joins %s and %s; check the btl parameter. Tried:%s",
+             describe(std::min(peer, weft_self())).c_str(),
+             describe(std::max(peer, weft_self())).c_str(), tried.c_str());
+}
+
+} // namespace
+
+void open() {
+  table = new Table;
+  for (const loader::Component *component : loader::open_all("btl", {hosts::many()})) {
+    const auto btl = component->interface<weft_btl>();
+    if (!btl.reach || !btl.reserve || !btl.commit || !btl.poll)
+      throw std::runtime_error(component->path + " lacks one of reach, reserve, commit and poll");
+    table->transports.push_back(
+        {component, btl, {sizeof(weft_poller), btl.poll, btl.arm, btl.disarm}});
+    weft_poller_add(&table->transports.back().poller);
+  }
+}
+
+void close() {
+  for (const Transport &transport : table->transports) weft_poller_remove(&transport.poller);
+  table->ready_subscribers.clear();
+  loader::close_all("btl");
+  handlers = {};
+  delete table;
+  table = nullptr;
+}
+
+const Choice &choose(weft_peer peer) {
+  const auto [entry, is_new] = table->choices.try_emplace(peer);
+  Choice &choice = entry->second;
+  if (!is_new) return choice;
+  for (const Transport &transport : table->transports) {
+    choice.route = ask(transport, peer);
+    if (choice.route.btl != nullptr) break;
+    choice.refusals.push_back(transport.component->name + ": " + weft_last_error());
+  }
+  return choice;
+}
+
+const weft_route *in_use(weft_peer peer) {
+  const auto found = table->choices.find(peer);
+  return found == table->choices.end() || !found->second.route.btl ? nullptr : &found->second.route;
+}
+
+} // namespace weft::peers::routes
+
+using namespace weft::peers::routes;
+
+const weft_route *weft_route_to(weft_peer peer) {
+  const Choice &choice = choose(peer);
+  if (choice.route.btl == nullptr) fail_to_reach(peer, choice);
+  return &choice.route;
+}
+
+void weft_handle(weft_handler_id id, weft_handler handler) { handlers[id] = handler; }
+
+void weft_on_ready(void (*ready)(weft_peer)) { table->ready_subscribers.push_back(ready); }
+
+weft_turn weft_btl_deliver(weft_peer from, weft_handler_id handler, const void *message,
+                           size_t size) {
+  if (handlers[handler] == nullptr) [[unlikely]]
+    weft_fatal("rank %d got a message from rank %d for handler %d, which it does not have; do all "
+               "ranks load the same components?",
+               weft_self(), from, handler);
+  return handlers[handler](from, message, size);
+}
+
+void weft_btl_ready(weft_peer peer) {
+  if (table == nullptr) return;
+  for (const auto ready : table->ready_subscribers) ready(peer);
+}

@@ -1,0 +1,25 @@
+// The open transports, which of them serves each peer, and who receives what they deliver.
+#pragma once
+
+#include <weft/btl.h>
+
+#include <string>
+#include <vector>
+
+namespace weft::peers::routes {
+
+// Opens the selected transports. Throws std::runtime_error.
+void open();
+void close();
+
+// How a peer's transport was chosen. Choosing makes no connection.
+struct Choice {
+  weft_route route{};                // Its `btl` is null if nothing reaches the peer.
+  std::vector<std::string> refusals; // "sm: it is on another host", for each one tried before.
+};
+const Choice &choose(weft_peer peer);
+
+// The route to a peer if this process has used one, else null.
+const weft_route *in_use(weft_peer peer);
+
+} // namespace weft::peers::routes

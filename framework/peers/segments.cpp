@@ -1,0 +1,113 @@
+#include "framework/peers/segments.hpp"
+
+#include "framework/peers/mapping.hpp"
+#include "framework/peers/neighbours.hpp"
+#include "framework/report/report.hpp"
+
+#include <weft/btl.h>
+
+#include <algorithm>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+namespace weft::peers::segments {
+namespace {
+
+struct Segment : weft_segment {
+  weft_peer owner = 0;
+  Descriptor memory; // The owner's, until sealed.
+  Mapping mapping;
+  weft_task *done = nullptr;
+
+  void map(const Descriptor &from) {
+    mapping = Mapping(from);
+    base = mapping.base();
+    size = mapping.size();
+    result = base != nullptr ? WEFT_OK : WEFT_FAILED;
+  }
+};
+
+struct Registry {
+  std::uint64_t last_id = 0;
+  std::unordered_map<std::uint64_t, Segment *> unsealed;
+  std::vector<Segment *> awaited;
+};
+
+Registry &registry() {
+  static auto *the_registry = new Registry;
+  return *the_registry;
+}
+
+void finish(Segment &segment, const Descriptor &memory) {
+  segment.map(memory);
+  if (segment.done != nullptr) weft_defer(segment.done);
+}
+
+} // namespace
+
+int descriptor(std::uint64_t id) {
+  const auto found = registry().unsealed.find(id);
+  return found == registry().unsealed.end() ? -1 : found->second->memory.get();
+}
+
+void arrived(weft_peer owner, std::uint64_t id, Descriptor memory) {
+  auto &awaited = registry().awaited;
+  const auto found = std::find_if(awaited.begin(), awaited.end(), [&](const Segment *segment) {
+    return segment->owner == owner && segment->id == id;
+  });
+  if (found == awaited.end()) return;
+  finish(**found, memory);
+  awaited.erase(found);
+  weft_btl_ready(owner);
+}
+
+} // namespace weft::peers::segments
+
+using namespace weft::peers;
+using segments::registry;
+using segments::Segment;
+
+weft_segment *weft_segment_create(size_t size) {
+  auto segment = std::make_unique<Segment>();
+  segment->memory = make_shared_memory(std::max<size_t>(size, 1));
+  segment->map(segment->memory);
+  if (segment->result != WEFT_OK) {
+    weft_because(WEFT_FAILED, "cannot make %zu bytes of shared memory: %s", size,
+                 weft::report::system_error().c_str());
+    return nullptr;
+  }
+  segment->owner = weft_self();
+  segment->id = ++registry().last_id;
+  registry().unsealed[segment->id] = segment.get();
+  return segment.release();
+}
+
+weft_segment *weft_segment_attach(weft_peer owner, uint64_t id, weft_task *done) {
+  auto *segment = new Segment();
+  segment->id = id;
+  segment->result = WEFT_PENDING;
+  segment->owner = owner;
+  segment->done = done;
+  if (owner == weft_self()) {
+    segments::finish(*segment, weft::Descriptor(dup(segments::descriptor(id))));
+  } else if (!weft_peer_is_local(owner)) {
+    segments::finish(*segment, {});
+  } else {
+    registry().awaited.push_back(segment);
+    neighbours::fetch_segment(owner, id);
+  }
+  return segment;
+}
+
+void weft_segment_seal(weft_segment *segment) {
+  auto *own = static_cast<Segment *>(segment);
+  if (own->memory) registry().unsealed.erase(own->id);
+  own->memory = {};
+}
+
+void weft_segment_release(weft_segment *segment) {
+  weft_segment_seal(segment);
+  std::erase(registry().awaited, static_cast<Segment *>(segment));
+  delete static_cast<Segment *>(segment);
+}

@@ -1,0 +1,15 @@
+// The segments that this process has made or attached; see <weft/peers.h>.
+#pragma once
+
+#include <weft/descriptor.hpp>
+#include <weft/peers.h>
+
+namespace weft::peers::segments {
+
+// The memory of one of this process's own, or -1 if it is sealed or gone.
+int descriptor(std::uint64_t id);
+
+// The owner's answer to a fetch; `memory` is empty if it had none.
+void arrived(weft_peer owner, std::uint64_t id, Descriptor memory);
+
+} // namespace weft::peers::segments
