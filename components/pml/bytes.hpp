@@ -1,0 +1,31 @@
+// Moves a buffer's bytes, without a call where it is dense and they are few.
+#pragma once
+
+#include <weft/layout.h>
+
+#include <cstddef>
+#include <cstring>
+
+namespace weft::pml {
+
+inline void copy_bytes(void *to, const void *from, std::size_t size) {
+  auto *out = static_cast<std::byte *>(to);
+  const auto *in = static_cast<const std::byte *>(from);
+  if (size >= 8 && size <= 16) { // Two words that may overlap.
+    std::memcpy(out, in, 8);
+    std::memcpy(out + size - 8, in + size - 8, 8);
+  } else if (size == 4) {
+    std::memcpy(out, in, 4);
+  } else if (size != 0) {
+    std::memcpy(out, in, size);
+  }
+}
+
+inline void unpack(const weft_buffer &to, std::size_t offset, const void *from, std::size_t size) {
+  if (to.layout->dense) [[likely]]
+    copy_bytes(weft_buffer_run(&to) + offset, from, size);
+  else
+    weft_unpack(&to, offset, from, size);
+}
+
+} // namespace weft::pml

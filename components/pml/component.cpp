@@ -1,0 +1,129 @@
+// pml-weft: joins the Pml to this process and its transports.
+#include "pml.hpp"
+
+#include <weft/component.h>
+#include <weft/params.hpp>
+#include <weft/peers.h>
+#include <weft/report.h>
+
+#include <unistd.h>
+
+namespace weft::pml {
+namespace {
+
+const Param<Bytes> flow_window{
+    "flow_window",
+    128_KiB,
+    "Memory that one sender may fill at a receiver, on one communicator, before it must wait.",
+    {.minimum = 1_KiB}};
+const Param<Bytes> flow_peer_limit{
+    "flow_peer_limit",
+    4_MiB,
+    "Cap on the starting windows of one sender's communicators together.",
+    {.minimum = 1_KiB}};
+const Param<Bytes> flow_budget{
+    "flow_budget", 16_MiB,
+    "Memory that a rank may add to the windows of senders whose messages it keeps up with."};
+const Param<Bytes> flow_limit{
+    "flow_limit", 0,
+    "Most memory that a rank lends to senders which would otherwise deadlock. Zero means a quarter "
+    "of the host's memory, divided among its ranks."};
+const Param<Bytes> flow_trickle{
+    "flow_trickle", 4_MiB,
+    "Memory that a waiting rank lends per second to senders whose wait it cannot explain."};
+
+class Process final : public Host {
+public:
+  weft_peer self() const override { return weft_self(); }
+  weft_route route_to(weft_peer peer) override { return *weft_route_to(peer); }
+  bool poll() override { return weft_poll(); }
+  void defer(weft_task &task) override { weft_defer(&task); }
+  std::int64_t now_ns() override { return weft_now(); }
+  void warn(const std::string &text) override { weft_warn("%s", text.c_str()); }
+  [[noreturn]] void reject(weft_peer peer, const char *what) override {
+    weft_fatal("rank %d got %s from rank %d; do both run the same version of Weft?",
+               weft_peer_rank(weft_self()), what, weft_peer_rank(peer));
+  }
+};
+
+Process process;
+Pml *pml = nullptr;
+
+std::uint64_t share_of_memory() {
+  const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return memory / 4 / weft_local_count();
+}
+
+// No exception may cross the component's boundary, and a message cannot be dropped.
+template <class Work> auto guarded(Work work) try {
+  return work();
+} catch (const std::bad_alloc &) {
+  weft_fatal("rank %d is out of memory, of which %zu KiB hold messages that it has not received",
+             weft_peer_rank(weft_self()), static_cast<std::size_t>(pml->held_bytes() >> 10U));
+}
+
+weft_result open() {
+  pml = new Pml(process, {.window = *flow_window,
+                          .peer_limit = *flow_peer_limit,
+                          .budget = *flow_budget,
+                          .limit = *flow_limit != 0 ? *flow_limit : share_of_memory(),
+                          .trickle_per_second = *flow_trickle});
+  for_each_record([]<class Header>(Header) {
+    weft_handle(Header::kind, [](weft_peer from, const void *record, std::size_t size) {
+      return guarded([=] { return pml->deliver<Header>(from, record, size); });
+    });
+  });
+  weft_on_ready([](weft_peer peer) {
+    if (pml != nullptr) guarded([=] { pml->on_room(peer); });
+  });
+  return WEFT_OK;
+}
+
+const weft_pml functions{
+    .struct_size = sizeof(weft_pml),
+    .open_context =
+        [](std::uint64_t id, const weft_peer *peers, std::int32_t size, std::int32_t rank) {
+          return guarded([=] { return pml->open_context(id, std::span(peers, size), rank); });
+        },
+    .close_context = [](weft_context *context) { pml->close_context(*context); },
+    .try_send =
+        [](weft_context *context, std::int32_t rank, std::int32_t tag, const void *data,
+           std::size_t size, unsigned flags) {
+          return guarded([=] { return pml->try_send(*context, rank, tag, data, size, flags); });
+        },
+    .start = [](weft_transfer *transfer) { return guarded([=] { return pml->start(*transfer); }); },
+    .probe =
+        [](weft_transfer *probe, weft_message **claim) {
+          return guarded([=] { return pml->probe(*probe, claim); });
+        },
+    .receive_claimed =
+        [](weft_transfer *receive, weft_message *message) {
+          return guarded([=] { return pml->receive_claimed(*receive, message); });
+        },
+    .cancel = [](weft_transfer *transfer) { guarded([=] { pml->cancel(*transfer); }); },
+    .stalled =
+        [](weft_waiter *waiter, std::uint64_t wait_number) {
+          return guarded([=] { return pml->stalled(*waiter, wait_number); });
+        },
+    .survey = [](weft_surveyor *surveyor) { pml->survey(*surveyor); },
+};
+
+const weft_component component{
+    .struct_size = sizeof(weft_component),
+    .kind = "pml",
+    .name = "weft",
+    .version = PACKAGE_VERSION,
+    .summary = "Matching, protocols and flow control",
+    .priority = 50,
+    .interface = &functions,
+    .declare = declare_all,
+    .open = open,
+    .close = [] { delete std::exchange(pml, nullptr); },
+};
+
+} // namespace
+} // namespace weft::pml
+
+WEFT_REPLACES("ob1,ucx");
+
+const weft_component *weft_component_v1() { return &weft::pml::component; }

@@ -1,0 +1,69 @@
+#include "context.hpp"
+
+namespace weft::pml {
+
+Stream::Stream(Context &context, Channel &channel, std::uint64_t window)
+    : context_id(context.id), context(context), channel(channel), account(window) {}
+
+Stream::~Stream() {
+  for (Tagged *message = unexpected.front(); message != nullptr;)
+    Message::Deleter()(static_cast<Message *>(std::exchange(message, message->next)));
+  if (channel.recent(context_id) == this) channel.recent(context_id) = nullptr;
+  allowance.give_back(channel.opening_pool);
+}
+
+void Context::Line::admit(Stream &stream) {
+  if (!places.contains(&stream)) places[&stream] = order.insert(order.end(), &stream);
+}
+
+void Context::Line::remove(Stream &stream) { order.erase(places.extract(&stream).mapped()); }
+
+Context::Line *Context::existing_line(std::int32_t tag) {
+  if (tag_lines_.empty()) return nullptr;
+  const auto found = tag_lines_.find(tag);
+  return found == tag_lines_.end() ? nullptr : &found->second;
+}
+
+void Context::hold(Stream &stream, Message::Owned message) {
+  if (Line *line = existing_line(message->tag)) line->admit(stream);
+  any_tag_line_.admit(stream);
+  stream.unexpected.push_back(*message.release());
+}
+
+// A stream keeps its place in a line unless this was its message there, so a probe's answer stands.
+Message::Owned Context::release(Stream &stream, Message &message) {
+  Line *line = existing_line(message.tag);
+  const bool was_first_of_tag = line != nullptr && stream.unexpected.find(message.tag) == &message;
+  const bool was_first = stream.unexpected.front() == &message;
+  stream.unexpected.remove(message);
+
+  if (stream.unexpected.empty())
+    any_tag_line_.remove(stream);
+  else if (was_first)
+    any_tag_line_.push_back(stream);
+  if (was_first_of_tag) {
+    line->remove(stream);
+    if (stream.unexpected.find(message.tag) != nullptr) line->admit(stream);
+  }
+  return Message::Owned(&message);
+}
+
+Stream *Context::next_in_line(std::int32_t tag) {
+  if (any_tag_line_.empty()) return nullptr;
+  if (tag == WEFT_ANY_TAG) return &any_tag_line_.front();
+
+  Line *line = existing_line(tag);
+  if (line == nullptr) {
+    if (tag_lines_.size() >= tag_lines_to_tidy_at_) {
+      std::erase_if(tag_lines_, [](const auto &entry) { return entry.second.order.empty(); });
+      tag_lines_to_tidy_at_ = 2 * tag_lines_.size() + 64;
+    }
+    line = &tag_lines_[tag];
+    any_tag_line_.for_each([line, tag](Stream &stream) {
+      if (stream.unexpected.find(tag) != nullptr) line->admit(stream);
+    });
+  }
+  return line->order.empty() ? nullptr : line->order.front();
+}
+
+} // namespace weft::pml

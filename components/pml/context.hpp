@@ -1,0 +1,133 @@
+// Matching. A context has a stream for each peer that it has traffic with, and each stream has its
+// own queues; so a named source costs nothing to find, and a tag one hash at most.
+//
+// Receives from any source queue on the context, and stamps decide between them and named ones.
+// They take senders in turn: each tag pattern has a line of the streams that hold a match for it,
+// which newcomers and the one just served join at the back.
+#pragma once
+
+#include "channel.hpp"
+#include "credit.hpp"
+#include "message.hpp"
+#include "pending.hpp"
+
+#include <unordered_map>
+
+namespace weft::pml {
+
+class Context;
+struct HoldingMessages;
+struct Needy;
+
+// Receives that wait for a message.
+class PostedQueue {
+public:
+  bool empty() const { return queue_.empty(); }
+  std::size_t size() const { return queue_.size(); }
+
+  void push_back(Pending &receive) {
+    any_tag_count_ += receive.tag == WEFT_ANY_TAG;
+    queue_.push_back(receive);
+  }
+  void remove(Pending &receive) {
+    any_tag_count_ -= receive.tag == WEFT_ANY_TAG;
+    queue_.remove(receive);
+  }
+
+  // The earliest that accepts this tag, or null.
+  Pending *find(std::int32_t tag) {
+    auto *head = static_cast<Pending *>(queue_.front());
+    if (head == nullptr || head->tag == tag || head->tag == WEFT_ANY_TAG) [[likely]]
+      return head;
+    auto *exact = static_cast<Pending *>(queue_.find(tag));
+    if (any_tag_count_ == 0) return exact;
+    return earlier(exact, static_cast<Pending *>(queue_.find(WEFT_ANY_TAG)));
+  }
+
+  static Pending *earlier(Pending *one, Pending *other) {
+    return one == nullptr || (other != nullptr && other->stamp < one->stamp) ? other : one;
+  }
+
+private:
+  TagQueue queue_;
+  std::size_t any_tag_count_ = 0;
+};
+
+// The traffic with one peer on one context, in both directions.
+struct Stream : Place<HoldingMessages>, Place<WaitingForRoom>, Place<Needy> {
+  Stream(Context &context, Channel &channel, std::uint64_t window);
+  ~Stream();
+
+  // The oldest unexpected message that a receive of this tag accepts, or null.
+  Message *find_unexpected(std::int32_t tag) {
+    return static_cast<Message *>(tag == WEFT_ANY_TAG ? unexpected.front() : unexpected.find(tag));
+  }
+
+  const std::uint64_t context_id;
+  Context &context;
+  Channel &channel;
+
+  Allowance allowance;
+  TagQueue queued_sends;
+  std::size_t deferred_offers = 0; // Sent, and not yet acted on.
+
+  Account account;
+  PostedQueue posted;
+  TagQueue unexpected; // Owns its Messages.
+
+  // The lender's last look at this stream.
+  struct {
+    std::uint64_t matched = 0;
+    std::int64_t quiet_since_ns = 0;
+  } look;
+};
+
+class Context : public weft_context {
+public:
+  explicit Context(std::uint64_t context_id) : weft_context{.id = context_id} {}
+
+  void post(Pending &receive) {
+    receive.stamp = ++last_stamp_;
+    queue_of(receive).push_back(receive);
+  }
+  void unpost(Pending &receive) { queue_of(receive).remove(receive); }
+
+  // Takes the receive that a message arriving on `stream` matches, if there is one.
+  Pending *take_posted(Stream &stream, std::int32_t tag) {
+    Pending *receive = stream.posted.find(tag);
+    if (!from_anyone_.empty()) receive = PostedQueue::earlier(receive, from_anyone_.find(tag));
+    if (receive != nullptr) unpost(*receive);
+    return receive;
+  }
+  std::size_t wildcard_count() const { return from_anyone_.size(); }
+
+  void hold(Stream &stream, Message::Owned message);
+  Message::Owned release(Stream &stream, Message &message);
+
+  // The stream whose turn it is, of those that hold a message for this tag pattern; or null.
+  Stream *next_in_line(std::int32_t tag);
+
+  std::unordered_map<weft_peer, Stream> streams;
+
+private:
+  struct Line {
+    std::list<Stream *> order;
+    std::unordered_map<Stream *, std::list<Stream *>::iterator> places;
+
+    void admit(Stream &stream);
+    void remove(Stream &stream);
+  };
+
+  PostedQueue &queue_of(const Pending &receive) {
+    return receive.stream != nullptr ? receive.stream->posted : from_anyone_;
+  }
+  Line *existing_line(std::int32_t tag);
+
+  PostedQueue from_anyone_;
+  std::uint64_t last_stamp_ = 0;
+  Roster<Stream, HoldingMessages> any_tag_line_;
+  std::unordered_map<std::int32_t, Line> tag_lines_; // Only for tags that were asked about.
+  std::size_t tag_lines_to_tidy_at_ = 0;
+};
+
+} // namespace weft::pml

@@ -1,0 +1,52 @@
+// Finds channels, contexts and streams, making each on first use. A context that a message names
+// before it has been opened here is made all the same, so the message simply waits in it.
+#pragma once
+
+#include "context.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace weft::pml {
+
+class Directory {
+public:
+  Directory(Host &host, const Settings &settings) : host_(host), settings_(settings) {}
+
+  Channel &channel(weft_peer peer) {
+    const auto index = static_cast<std::size_t>(peer);
+    if (index < channels_.size() && channels_[index]) [[likely]]
+      return *channels_[index];
+    return make_channel(peer);
+  }
+
+  Stream &stream(Channel &channel, std::uint64_t context_id) {
+    Stream *recent = channel.recent(context_id);
+    if (recent != nullptr && recent->context_id == context_id) [[likely]]
+      return *recent;
+    return look_up(channel, context_id);
+  }
+
+  Stream &stream(const weft_context &context, std::int32_t rank) {
+    return stream(channel(context.peers[rank]), context.id);
+  }
+
+  // Null if there is none, as when the context has been closed.
+  Stream *existing_stream(const Channel &channel, std::uint64_t context_id);
+
+  Context &context(std::uint64_t id) { return contexts_.try_emplace(id, id).first->second; }
+  void erase(const Context &context);
+
+  void survey(weft_surveyor &surveyor);
+
+private:
+  Channel &make_channel(weft_peer peer);
+  Stream &look_up(Channel &channel, std::uint64_t context_id);
+
+  std::vector<std::unique_ptr<Channel>> channels_; // These outlive the streams that name them.
+  std::unordered_map<std::uint64_t, Context> contexts_;
+  Host &host_;
+  const Settings &settings_;
+};
+
+} // namespace weft::pml

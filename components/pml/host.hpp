@@ -1,0 +1,35 @@
+// What a pml needs of the process around it. A simulation supplies its own.
+#pragma once
+
+#include <weft/btl.h>
+
+#include <cstdint>
+#include <string>
+
+namespace weft::pml {
+
+// Credit is in bytes of the receiver's memory.
+struct Settings {
+  std::uint64_t window;     // What every stream starts with.
+  std::uint64_t peer_limit; // On the starting windows of one peer's streams together.
+  std::uint64_t budget;     // For widening windows, over all streams.
+  std::uint64_t limit;      // No payload is lent while this much is held.
+  std::uint64_t trickle_per_second;
+};
+
+class Host {
+public:
+  virtual weft_peer self() const = 0;
+  virtual weft_route route_to(weft_peer peer) = 0;
+  virtual bool poll() = 0;
+  virtual void defer(weft_task &task) = 0;
+  virtual std::int64_t now_ns() = 0;
+  virtual void warn(const std::string &text) = 0;
+  // The peer has broken the protocol.
+  [[noreturn]] virtual void reject(weft_peer peer, const char *what) = 0;
+
+protected:
+  ~Host() = default;
+};
+
+} // namespace weft::pml

@@ -1,0 +1,71 @@
+// A message that arrived before its receive was posted.
+#pragma once
+
+#include "credit.hpp"
+#include "tag_queue.hpp"
+
+#include <weft/pml.h>
+
+#include <memory>
+
+namespace weft::pml {
+
+struct Fetch;
+
+struct Message : Tagged {
+  // Where the payload is.
+  enum class State : std::uint8_t {
+    attached,  // It follows this struct.
+    offered,   // With the sender.
+    absorbing, // On its way here by `fetch`, on loan.
+    absorbed,  // In `absorbed_bytes`.
+  } state;
+  bool deferred; // As in wire::Offer.
+  std::int32_t source;
+  weft_peer peer;
+  std::uint64_t size;
+
+  // What wire::Offer says of where the bytes are.
+  struct Whereabouts {
+    std::uint64_t offer_id, address;
+    weft_key key;
+    std::uint32_t transport;
+  };
+  union {
+    Whereabouts offer;
+    Fetch *fetch;
+    std::byte *absorbed_bytes;
+  };
+
+  struct Deleter {
+    void operator()(Message *message) const;
+  };
+  using Owned = std::unique_ptr<Message, Deleter>;
+
+  static Owned attach(weft_peer peer, const wire::Envelope &envelope, const void *payload,
+                      std::size_t size);
+  static Owned describe(weft_peer peer, const wire::Offer &offer);
+
+  const void *payload() const {
+    return state == State::attached ? static_cast<const void *>(this + 1) : absorbed_bytes;
+  }
+
+  // What the sender spent on it, and what it takes here.
+  std::uint64_t cost() const { return descriptor_cost + (state == State::attached ? size : 0); }
+  std::uint64_t footprint() const { return descriptor_cost + (state == State::offered ? 0 : size); }
+};
+
+// The bytes of one offer, on their way to a receive, or to a Message that absorbs them.
+struct Fetch : weft_copy {
+  class Receiver *receiver;
+  class Channel *channel;
+  std::uint64_t offer_id;
+  std::uint64_t id; // Once it has been pulled.
+  weft_buffer into;
+  std::uint64_t received;
+  weft_transfer *receive;               // Null until one has matched.
+  Message *message;                     // Null once one has, or the message is gone.
+  std::unique_ptr<std::byte[]> storage; // Null if the bytes go straight to the receive.
+};
+
+} // namespace weft::pml

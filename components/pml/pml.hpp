@@ -1,0 +1,86 @@
+// One process's pml. It has no global state, so a test can run many side by side.
+#pragma once
+
+#include "lender.hpp"
+#include "sender.hpp"
+
+namespace weft::pml {
+
+class Pml {
+public:
+  Pml(Host &host, const Settings &settings) : host_(host), settings_(settings) {}
+
+  // These are as in weft_pml.
+  weft_context *open_context(std::uint64_t id, std::span<const weft_peer> peers, std::int32_t rank);
+  void close_context(weft_context &context);
+  bool try_send(const weft_context &context, std::int32_t rank, std::int32_t tag, const void *data,
+                std::size_t size, unsigned flags) {
+    return sender_.try_send(context, rank, tag, data, size, flags);
+  }
+  bool start(weft_transfer &transfer) {
+    return transfer.kind == WEFT_RECEIVE ? receiver_.start(transfer) : sender_.start(transfer);
+  }
+  bool probe(weft_transfer &probe, weft_message **claim);
+  bool receive_claimed(weft_transfer &receive, weft_message *message);
+  void cancel(weft_transfer &transfer);
+  std::int64_t stalled(weft_waiter &waiter, std::uint64_t wait_number);
+  void survey(weft_surveyor &surveyor) { directory_.survey(surveyor); }
+
+  // A transport has delivered a record, or has room again.
+  template <class Header> weft_turn deliver(weft_peer peer, const void *record, std::size_t size) {
+    if (size < sizeof(Header)) [[unlikely]]
+      host_.reject(peer, "a record shorter than its header");
+    Header header;
+    std::memcpy(&header, record, sizeof header);
+    Channel &from = directory_.channel(peer);
+    ++from.traffic.records_received;
+    const std::span payload(static_cast<const std::byte *>(record) + sizeof header,
+                            size - sizeof header);
+    return handle(from, header, payload);
+  }
+  void on_room(weft_peer peer) { sender_.on_room(directory_.channel(peer)); }
+
+  std::uint64_t held_bytes() const { return treasury_.held_bytes(); }
+
+private:
+  template <class Header>
+  weft_turn handle(Channel &from, const Header &header, std::span<const std::byte> payload) {
+    constexpr wire::Kind kind = Header::kind;
+    if constexpr (kind == wire::eager)
+      return receiver_.on(from, header, payload);
+    else if constexpr (kind == wire::offer)
+      return receiver_.on(from, header);
+    else if constexpr (kind == wire::data)
+      receiver_.on(from, header, payload);
+    else if constexpr (kind == wire::withdraw)
+      receiver_.on(from, header);
+    else if constexpr (kind == wire::notice)
+      treasury_.on(from, header);
+    else if constexpr (kind == wire::query || kind == wire::answer)
+      inquiries_.on(from, header);
+    else
+      sender_.on(from, header);
+    return WEFT_TURN_GOES_ON;
+  }
+
+  Host &host_;
+  const Settings settings_;
+  Directory directory_{host_, settings_};
+  Treasury treasury_{settings_, directory_};
+  Sender sender_{host_, settings_, directory_};
+  Receiver receiver_{host_, directory_, treasury_};
+  Inquiries inquiries_{host_, directory_};
+  Lender lender_{host_, settings_, treasury_, receiver_, inquiries_};
+};
+
+// Calls `visit(Header{})` for every kind of record.
+template <class Visit> void for_each_record(Visit visit) {
+  using namespace wire;
+  [&]<class... Header>(Header... header) {
+    static_assert(sizeof...(Header) == kind_count);
+    (visit(header), ...);
+  }(Envelope{}, Offer{}, Pull{}, Data{}, Finished{}, Withdraw{}, Withdrawn{}, Grant{}, Notice{},
+    Query{}, Answer{});
+}
+
+} // namespace weft::pml

@@ -1,0 +1,195 @@
+#include "receiver.hpp"
+
+namespace weft::pml {
+
+using Phase = Pending::Phase;
+using State = Message::State;
+
+void Receiver::hold(Stream &stream, Message::Owned message) {
+  treasury_.hold(stream.channel, message->footprint());
+  stream.context.hold(stream, std::move(message));
+}
+
+Message::Owned Receiver::take(Stream &stream, Message &message) {
+  if (stream.unexpected.front() == &message) stream.account.repay(message.cost());
+  Message::Owned taken = stream.context.release(stream, message);
+  treasury_.release(stream.channel, taken->footprint());
+  treasury_.matched(stream, taken->cost());
+  return taken;
+}
+
+// A sender whose message is still in a transport is waiting too, so it must get in line first.
+Stream *Receiver::choose_sender(const weft_transfer &receive) {
+  constexpr int max_rounds = 16;
+  for (int round = 0; round < max_rounds && host_.poll(); ++round) {
+  }
+  return static_cast<Context *>(receive.context)->next_in_line(receive.tag);
+}
+
+bool Receiver::start_from_anyone(weft_transfer &receive) {
+  if (Stream *stream = choose_sender(receive))
+    return start(receive, take(*stream, *stream->find_unexpected(receive.tag)));
+  static_cast<Context *>(receive.context)->post(Pending::begin(receive, Phase::posted, nullptr));
+  return false;
+}
+
+bool Receiver::start(weft_transfer &receive, Message::Owned message) {
+  record_match(receive, message->source, message->tag, message->size);
+  if (message->state == State::attached || message->state == State::absorbed) {
+    receive.result = fill(receive, message->payload());
+    return true;
+  }
+  Pending::begin(receive, Phase::fetching, nullptr);
+  if (message->state == State::absorbing) {
+    message->fetch->receive = &receive;
+    return false;
+  }
+  if (!fetch(receive, directory_.channel(message->peer), message->offer)) return false;
+  receive.result = outcome(receive);
+  return true;
+}
+
+bool Receiver::probe(weft_transfer &probe, Message::Owned *claim) {
+  Stream *stream = nullptr;
+  if (probe.rank != WEFT_ANY_SOURCE)
+    stream = &directory_.stream(*probe.context, probe.rank);
+  else if (static_cast<Context *>(probe.context)->next_in_line(probe.tag) != nullptr)
+    stream = choose_sender(probe); // A probe that finds nothing leaves polling to its caller.
+  Message *message = stream != nullptr ? stream->find_unexpected(probe.tag) : nullptr;
+  if (message == nullptr) return false;
+  record_match(probe, message->source, message->tag, message->size);
+  probe.result = WEFT_OK;
+  if (claim != nullptr) *claim = take(*stream, *message);
+  return true;
+}
+
+void Receiver::cancel(weft_transfer &receive) {
+  Pending &pending = Pending::of(receive);
+  if (pending.phase != Phase::posted) return;
+  static_cast<Context *>(receive.context)->unpost(pending);
+  record_match(receive, WEFT_ANY_SOURCE, WEFT_ANY_TAG, 0);
+  complete(host_, receive, WEFT_CANCELLED);
+}
+
+weft_turn Receiver::on(Channel &from, const wire::Offer &offer) {
+  Stream &stream = directory_.stream(from, offer.envelope.context);
+  stream.account.arrive(descriptor_cost);
+  Pending *pending = stream.context.take_posted(stream, offer.envelope.tag);
+  if (pending == nullptr) {
+    hold(stream, Message::describe(from.peer(), offer));
+    return WEFT_TURN_GOES_ON;
+  }
+  const weft_turn turn = turn_after(*pending);
+  pending->phase = Phase::fetching;
+  weft_transfer &receive = pending->transfer();
+  record_match(receive, offer.envelope.source, offer.envelope.tag, offer.size);
+  if (fetch(receive, from, {offer.id, offer.address, offer.key, offer.transport}))
+    complete(host_, receive, outcome(receive));
+  treasury_.matched(stream, descriptor_cost);
+  return turn;
+}
+
+void Receiver::on(Channel &from, const wire::Withdraw &withdraw) {
+  Stream *stream = directory_.existing_stream(from, withdraw.context);
+  if (stream == nullptr) return;
+  for (Tagged *member = stream->unexpected.front(); member != nullptr; member = member->next) {
+    auto &message = static_cast<Message &>(*member);
+    if (message.state != State::offered || message.offer.offer_id != withdraw.offer_id) continue;
+    take(*stream, message);
+    return from.post(wire::Withdrawn{withdraw.offer_id});
+  }
+}
+
+// Returns true if the bytes are already in place.
+bool Receiver::fetch(weft_transfer &receive, Channel &from, const Message::Whereabouts &offer) {
+  auto fetch = std::make_unique<Fetch>(Fetch{{.local = weft_buffer_run(&receive.buffer),
+                                              .remote = offer.address,
+                                              .size = fitting_size(receive),
+                                              .key = offer.key,
+                                              .done = on_read},
+                                             this,
+                                             &from,
+                                             offer.offer_id});
+  fetch->into = receive.buffer;
+  fetch->receive = &receive;
+
+  const weft_route &route = from.route();
+  weft_result result = WEFT_DECLINED;
+  if (fetch->size == 0)
+    result = WEFT_OK;
+  else if (offer.transport == from.transport_id() && receive.buffer.layout->dense &&
+           route.btl->read != nullptr)
+    result = route.btl->read(route.link, fetch.get());
+
+  if (result == WEFT_OK)
+    from.post(wire::Finished{offer.offer_id});
+  else if (result == WEFT_PENDING)
+    static_cast<void>(fetch.release()); // The transport hands it back to on_read.
+  else
+    pull(std::move(fetch));
+  return result == WEFT_OK;
+}
+
+void Receiver::on_read(weft_copy *copy, weft_result result) {
+  std::unique_ptr<Fetch> fetch(static_cast<Fetch *>(copy));
+  Receiver &receiver = *fetch->receiver;
+  if (result != WEFT_OK) return receiver.pull(std::move(fetch));
+  fetch->channel->post(wire::Finished{fetch->offer_id});
+  receiver.finish(std::move(fetch));
+}
+
+void Receiver::pull(std::unique_ptr<Fetch> fetch) {
+  Fetch &pulled = *fetch.release();
+  pulled.id = pulls_.add(pulled);
+  pulled.channel->post(wire::Pull{pulled.offer_id, pulled.id, pulled.size});
+}
+
+void Receiver::on(Channel &from, const wire::Data &data, std::span<const std::byte> payload) {
+  Fetch *fetch = pulls_.find(data.fetch_id);
+  if (fetch == nullptr || fetch->channel != &from || payload.size() > fetch->size - fetch->received)
+    host_.reject(from.peer(), "bytes that were not asked for");
+  unpack(fetch->into, fetch->received, payload.data(), payload.size());
+  fetch->received += payload.size();
+  if (fetch->received != fetch->size) return;
+  pulls_.remove(fetch->id);
+  finish(std::unique_ptr<Fetch>(fetch));
+}
+
+void Receiver::finish(std::unique_ptr<Fetch> fetch) {
+  if (weft_transfer *receive = fetch->receive) {
+    complete(host_, *receive,
+             fetch->storage ? fill(*receive, fetch->storage.get()) : outcome(*receive));
+  } else if (Message *message = fetch->message) {
+    message->state = State::absorbed;
+    message->absorbed_bytes = fetch->storage.release();
+  }
+}
+
+std::uint64_t Receiver::absorb(Stream &stream, std::uint64_t amount) {
+  for (Tagged *member = stream.unexpected.front(); member != nullptr && amount != 0;
+       member = member->next) {
+    auto &message = static_cast<Message &>(*member);
+    if (message.state != State::offered || !message.deferred) continue;
+    amount -= std::min(amount, message.size);
+    treasury_.hold(stream.channel, message.size);
+    const std::uint64_t offer_id = message.offer.offer_id;
+    if (message.size == 0) {
+      message.state = State::absorbed;
+      message.absorbed_bytes = nullptr;
+      stream.channel.post(wire::Finished{offer_id});
+      continue;
+    }
+    auto fetch =
+        std::make_unique<Fetch>(Fetch{{.size = message.size}, this, &stream.channel, offer_id});
+    fetch->storage = std::make_unique_for_overwrite<std::byte[]>(message.size);
+    fetch->into = {fetch->storage.get(), static_cast<std::int64_t>(message.size),
+                   weft_byte_layout()};
+    fetch->message = &message;
+    message.state = State::absorbing;
+    message.fetch = fetch.get();
+    pull(std::move(fetch));
+  }
+  return amount;
+}
+
+} // namespace weft::pml

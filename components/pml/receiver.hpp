@@ -1,0 +1,95 @@
+// The receiving half: brings receives and messages together, and the bytes to where they belong.
+#pragma once
+
+#include "id_table.hpp"
+#include "treasury.hpp"
+
+#include <span>
+
+namespace weft::pml {
+
+class Receiver {
+public:
+  Receiver(Host &host, Directory &directory, Treasury &treasury)
+      : host_(host), directory_(directory), treasury_(treasury) {}
+
+  // These four are as in weft_pml.
+  bool start(weft_transfer &receive) {
+    if (receive.rank == WEFT_ANY_SOURCE) [[unlikely]]
+      return start_from_anyone(receive);
+    Stream &stream = directory_.stream(*receive.context, receive.rank);
+    if (Message *message = stream.find_unexpected(receive.tag))
+      return start(receive, take(stream, *message));
+    stream.context.post(Pending::begin(receive, Pending::Phase::posted, &stream));
+    return false;
+  }
+  bool start(weft_transfer &receive, Message::Owned message);
+  bool probe(weft_transfer &probe, Message::Owned *claim);
+  void cancel(weft_transfer &receive);
+
+  weft_turn on(Channel &from, const wire::Envelope &envelope, std::span<const std::byte> payload) {
+    Stream &stream = directory_.stream(from, envelope.context);
+    const std::uint64_t cost = descriptor_cost + payload.size();
+    stream.account.arrive(cost);
+    Pending *pending = stream.context.take_posted(stream, envelope.tag);
+    if (pending == nullptr) {
+      hold(stream, Message::attach(from.peer(), envelope, payload.data(), payload.size()));
+      return WEFT_TURN_GOES_ON;
+    }
+    const weft_turn turn = turn_after(*pending);
+    weft_transfer &receive = pending->transfer();
+    record_match(receive, envelope.source, envelope.tag, payload.size());
+    complete(host_, receive, fill(receive, payload.data()));
+    treasury_.matched(stream, cost);
+    return turn;
+  }
+  weft_turn on(Channel &from, const wire::Offer &offer);
+  void on(Channel &from, const wire::Data &data, std::span<const std::byte> payload);
+  void on(Channel &from, const wire::Withdraw &withdraw);
+
+  // Fetches the payloads of the stream's deferred offers, oldest first, so that their sends can
+  // complete, until `amount` is spent. Returns what is left of it.
+  std::uint64_t absorb(Stream &stream, std::uint64_t amount);
+
+private:
+  // A wildcard must hear from the other senders first. And once a sender's receives are used up,
+  // its next message is better left in the transport, to be copied once when the next is posted.
+  static weft_turn turn_after(const Pending &matched) {
+    return matched.stream == nullptr || matched.stream->posted.empty() ? WEFT_TURN_ENDS
+                                                                       : WEFT_TURN_GOES_ON;
+  }
+
+  static void record_match(weft_transfer &receive, std::int32_t source, std::int32_t tag,
+                           std::uint64_t size) {
+    receive.matched_rank = source;
+    receive.matched_tag = tag;
+    receive.matched_size = size;
+  }
+  static std::size_t fitting_size(const weft_transfer &receive) {
+    return std::min<std::size_t>(receive.matched_size, weft_buffer_size(&receive.buffer));
+  }
+  static weft_result outcome(const weft_transfer &receive) {
+    return receive.matched_size > weft_buffer_size(&receive.buffer) ? WEFT_TRUNCATED : WEFT_OK;
+  }
+  static weft_result fill(const weft_transfer &receive, const void *payload) {
+    const weft_result result = outcome(receive);
+    unpack(receive.buffer, 0, payload, fitting_size(receive));
+    return result;
+  }
+
+  bool start_from_anyone(weft_transfer &receive);
+  Stream *choose_sender(const weft_transfer &receive);
+  void hold(Stream &stream, Message::Owned message);
+  Message::Owned take(Stream &stream, Message &message);
+  bool fetch(weft_transfer &receive, Channel &from, const Message::Whereabouts &offer);
+  void pull(std::unique_ptr<Fetch> fetch);
+  void finish(std::unique_ptr<Fetch> fetch);
+  static void on_read(weft_copy *copy, weft_result result);
+
+  Host &host_;
+  Directory &directory_;
+  Treasury &treasury_;
+  IdTable<Fetch> pulls_;
+};
+
+} // namespace weft::pml

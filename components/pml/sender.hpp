@@ -1,0 +1,70 @@
+// The sending half. A stream's sends leave in the order in which they were started: one that finds
+// no credit, or no room in the transport, queues, and so do all after it.
+#pragma once
+
+#include "directory.hpp"
+#include "id_table.hpp"
+
+namespace weft::pml {
+
+class Sender {
+public:
+  Sender(Host &host, const Settings &settings, Directory &directory)
+      : host_(host), settings_(settings), directory_(directory) {}
+
+  // These three are as in weft_pml.
+  bool try_send(const weft_context &context, std::int32_t rank, std::int32_t tag, const void *data,
+                std::size_t size, unsigned flags) {
+    Stream &stream = directory_.stream(context, rank);
+    Channel &channel = stream.channel;
+    if (size > channel.route().limits.eager_limit || !stream.queued_sends.empty() ||
+        !has_credit(stream, descriptor_cost + size) ||
+        !channel.write(wire::Envelope{context.id, context.rank, tag}, data, size, flags))
+      return false;
+    stream.allowance.spend(descriptor_cost + size);
+    count(channel, size);
+    return true;
+  }
+  bool start(weft_transfer &send);
+  void cancel(weft_transfer &send);
+
+  void on(Channel &from, const wire::Pull &pull);
+  void on(Channel &from, const wire::Finished &finished);
+  void on(Channel &from, const wire::Withdrawn &withdrawn);
+  void on(Channel &from, const wire::Grant &grant);
+  void on_room(Channel &channel);
+
+  // Whether any send may be waiting for credit.
+  bool is_throttled() const { return throttled_sends_ != 0; }
+  // The program is waiting for a send that credit on this stream would complete.
+  static void plead(Stream &stream);
+
+private:
+  enum class Outcome { delivered, offered, no_credit, no_room };
+
+  bool has_credit(Stream &stream, std::uint64_t cost) const {
+    return stream.allowance.covers(cost) || draw_credit(stream, cost);
+  }
+  static void count(Channel &channel, std::size_t size) {
+    ++channel.traffic.messages_sent;
+    channel.traffic.bytes_sent += size;
+  }
+
+  bool draw_credit(Stream &stream, std::uint64_t cost) const;
+  Outcome dispatch(Pending &send);
+  Outcome offer(Pending &send, bool deferred);
+  void enqueue(Pending &send);
+  void dequeue(Pending &send);
+  void wait_for(Stream &stream, Outcome obstacle);
+  bool pump(Stream &stream);
+  bool pump_pulled(Channel &channel);
+  Pending &take_offer(const Channel &from, std::uint64_t offer_id);
+
+  Host &host_;
+  const Settings &settings_;
+  Directory &directory_;
+  IdTable<Pending> offers_;
+  std::size_t throttled_sends_ = 0; // Queued, or offered for want of credit.
+};
+
+} // namespace weft::pml

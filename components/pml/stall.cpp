@@ -1,0 +1,84 @@
+#include "stall.hpp"
+
+#include <algorithm>
+
+namespace weft::pml {
+namespace {
+
+// Requests come in runs, so this keeps the lists short at no cost.
+template <class T> void append_unless_repeated(std::vector<T> &items, T item) {
+  if (items.empty() || items.back() != item) items.push_back(item);
+}
+
+} // namespace
+
+Stall::Stall(weft_waiter &waiter, std::uint64_t wait_number, weft_peer self)
+    : waiter_(waiter), wait_number_(wait_number), self_(self),
+      has_unaided_need_(waiter.needs == nullptr) {
+  if (waiter.needs != nullptr)
+    waiter.needs(
+        &waiter, [](void *stall, weft_need need) { static_cast<Stall *>(stall)->add(need); }, this);
+}
+
+void Stall::add(weft_need need) {
+  if (need.transfer == nullptr) {
+    if (need.peer >= 0)
+      append_unless_repeated(named_, need.peer);
+    else
+      has_unaided_need_ = true;
+    return;
+  }
+  const weft_transfer &transfer = *need.transfer;
+  if (transfer.kind == WEFT_PROBE) {
+    probes_.push_back(&transfer);
+    return add_source(transfer);
+  }
+  using Phase = Pending::Phase;
+  const Pending &pending = Pending::of(transfer);
+  const Phase phase = transfer.result == WEFT_PENDING ? pending.phase : Phase::fetching;
+  const bool starved = phase == Phase::queued && pending.stream->allowance.told_starved;
+  if (starved || (phase == Phase::offered && pending.deferred))
+    append_unless_repeated(throttled_, pending.stream);
+  if (starved || phase == Phase::offered || phase == Phase::posted)
+    add_source(transfer);
+  else
+    has_unaided_need_ = true;
+}
+
+void Stall::add_source(const weft_transfer &transfer) {
+  if (transfer.rank == WEFT_ANY_SOURCE)
+    append_unless_repeated<const weft_context *>(wildcards_, transfer.context);
+  else
+    append_unless_repeated(named_, transfer.context->peers[transfer.rank]);
+}
+
+bool Stall::probes(const Stream &stream) const {
+  return std::any_of(probes_.begin(), probes_.end(), [&stream](const weft_transfer *probe) {
+    return probe->context->id == stream.context_id &&
+           (probe->rank == WEFT_ANY_SOURCE ||
+            probe->context->peers[probe->rank] == stream.channel.peer());
+  });
+}
+
+Stall::Blockers Stall::blockers() const {
+  // Asking more would connect ranks that have nothing else to say to each other.
+  constexpr std::int32_t most_to_ask = 64;
+  const auto nobody = [] { return Blockers{.all = false}; };
+
+  Blockers blockers{named_, waiter_.one_suffices || named_.empty()};
+  if (blockers.all) {
+    if (has_unaided_need_ && (waiter_.one_suffices || wildcards_.empty())) return nobody();
+    for (const weft_context *context : wildcards_) {
+      if (context->size > most_to_ask) return nobody();
+      std::copy_if(context->peers, context->peers + context->size,
+                   std::back_inserter(blockers.peers),
+                   [this](weft_peer peer) { return peer != self_; });
+    }
+  }
+  std::sort(blockers.peers.begin(), blockers.peers.end());
+  blockers.peers.erase(std::unique(blockers.peers.begin(), blockers.peers.end()),
+                       blockers.peers.end());
+  return blockers;
+}
+
+} // namespace weft::pml

@@ -1,0 +1,63 @@
+#include "tag_queue.hpp"
+
+#include <bit>
+
+namespace weft::pml {
+
+Tagged *TagQueue::search(std::int32_t tag) {
+  constexpr std::size_t cheaper_to_scan = 8;
+  if (size_ <= cheaper_to_scan) {
+    Tagged *member = head_;
+    while (member != nullptr && member->tag != tag) member = member->next;
+    return member;
+  }
+  if (!tail_->indexed) index_newcomers();
+  return entry(tag);
+}
+
+// The pointer to the oldest indexed member of a tag, or the null that ends the tag's bucket.
+Tagged *&TagQueue::entry(std::int32_t tag) {
+  constexpr std::uint32_t golden_ratio = 0x9E3779B9;
+  const std::uint64_t hash =
+      static_cast<std::uint32_t>(static_cast<std::uint32_t>(tag) * golden_ratio);
+  Tagged **link = &buckets_[hash * buckets_.size() >> 32U];
+  while (*link != nullptr && (*link)->tag != tag) link = &(*link)->next_in_bucket;
+  return *link;
+}
+
+void TagQueue::index_newcomers() {
+  Tagged *first = tail_;
+  if (size_ > buckets_.size()) {
+    buckets_.assign(std::bit_ceil(2 * size_), nullptr);
+    first = head_;
+  } else if (!head_->indexed) {
+    first = head_;
+  } else {
+    while (!first->previous->indexed) first = first->previous;
+  }
+  for (Tagged *member = first; member != nullptr; member = member->next) {
+    member->indexed = true;
+    member->next_alike = member->next_in_bucket = nullptr;
+    Tagged *&oldest = entry(member->tag);
+    (oldest == nullptr ? oldest : oldest->last_alike->next_alike) = member;
+    oldest->last_alike = member;
+  }
+}
+
+void TagQueue::unindex(Tagged &member) {
+  Tagged *&oldest = entry(member.tag);
+  if (oldest != &member) { // Only a cancel takes one out of turn.
+    Tagged *before = oldest;
+    while (before->next_alike != &member) before = before->next_alike;
+    before->next_alike = member.next_alike;
+    if (oldest->last_alike == &member) oldest->last_alike = before;
+  } else if (Tagged *heir = member.next_alike) {
+    heir->last_alike = member.last_alike;
+    heir->next_in_bucket = member.next_in_bucket;
+    oldest = heir;
+  } else {
+    oldest = member.next_in_bucket;
+  }
+}
+
+} // namespace weft::pml

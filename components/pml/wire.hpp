@@ -1,0 +1,102 @@
+// The records that two pmls exchange. Each kind has a transport handler of its own.
+//
+//   small message:  Eager + bytes
+//   large message:  Offer ->   the receiver reads the bytes itself   <- Finished
+//                   Offer ->   <- Pull   Data + bytes, ... ->
+//
+// A stream, which credit is counted for, is named by the context in the record and its two ends.
+#pragma once
+
+#include <weft/btl.h>
+
+#include <cstdint>
+
+namespace weft::pml::wire {
+
+enum Kind : weft_handler_id {
+  eager,
+  offer,
+  pull,
+  data,
+  finished,
+  withdraw,
+  withdrawn,
+  grant,
+  notice,
+  query,
+  answer,
+  kind_count
+};
+
+struct Envelope {
+  static constexpr Kind kind = eager;
+  std::uint64_t context;
+  std::int32_t source, tag;
+};
+
+struct Offer {
+  static constexpr Kind kind = offer;
+  Envelope envelope;
+  std::uint64_t size, id;
+  std::uint64_t address;
+  weft_key key;
+  std::uint32_t transport; // Whose key it is; zero if the bytes must be pulled.
+  std::uint32_t deferred;  // It would have gone eagerly, had there been credit.
+};
+static_assert(sizeof(Offer) <= WEFT_MAX_HEADER);
+
+struct Pull {
+  static constexpr Kind kind = pull;
+  std::uint64_t offer_id, fetch_id, size;
+};
+
+struct Data {
+  static constexpr Kind kind = data;
+  std::uint64_t fetch_id;
+};
+
+struct Finished {
+  static constexpr Kind kind = finished;
+  std::uint64_t offer_id;
+};
+
+// Asks to cancel an offer. It is answered only if the offer was still unmatched.
+struct Withdraw {
+  static constexpr Kind kind = withdraw;
+  std::uint64_t context, offer_id;
+};
+
+struct Withdrawn {
+  static constexpr Kind kind = withdrawn;
+  std::uint64_t offer_id;
+};
+
+struct Grant {
+  static constexpr Kind kind = grant;
+  std::uint64_t context;
+  std::uint64_t limit;       // On the stream's total cost since it began.
+  std::uint64_t descriptors; // Offers that may be sent beyond the limit.
+};
+
+// A sender's word that it is out of credit.
+struct Notice {
+  static constexpr Kind kind = notice;
+  std::uint64_t context;
+  std::uint64_t need;        // The cost of its next message; zero if none is queued.
+  std::uint32_t grants_seen; // Shows whether a grant has crossed this notice.
+  std::uint32_t pleading;    // Its program is waiting for a send that credit would complete.
+};
+
+// "Is your wait unable to end until `debtor` moves on?" Only a yes is ever sent.
+struct Question {
+  weft_peer lender, debtor;
+  std::uint64_t serial;
+};
+struct Query : Question {
+  static constexpr Kind kind = query;
+};
+struct Answer : Question {
+  static constexpr Kind kind = answer;
+};
+
+} // namespace weft::pml::wire
