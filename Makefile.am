@@ -25,6 +25,7 @@ COMPONENT_LDFLAGS = -module -avoid-version -shared $(LINK_WEFT) -Wl,-rpath,'$$OR
 sdkdir = $(includedir)/weft
 sdk_HEADERS =
 
+noinst_LTLIBRARIES =
 bin_PROGRAMS =
 bin_SCRIPTS =
 check_PROGRAMS =

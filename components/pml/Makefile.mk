@@ -1,9 +1,9 @@
-component_LTLIBRARIES += weft_pml_weft.la
-weft_pml_weft_la_SOURCES = \
+# All but the entry point is a library of its own, which the simulation links too.
+noinst_LTLIBRARIES += %D%/libpml.la
+%C%_libpml_la_SOURCES = \
   %D%/bytes.hpp \
   %D%/channel.cpp \
   %D%/channel.hpp \
-  %D%/component.cpp \
   %D%/context.cpp \
   %D%/context.hpp \
   %D%/credit.hpp \
@@ -32,5 +32,9 @@ weft_pml_weft_la_SOURCES = \
   %D%/treasury.cpp \
   %D%/treasury.hpp \
   %D%/wire.hpp
+
+component_LTLIBRARIES += weft_pml_weft.la
+weft_pml_weft_la_SOURCES = %D%/component.cpp
+weft_pml_weft_la_LIBADD = %D%/libpml.la
 weft_pml_weft_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 EXTRA_weft_pml_weft_la_DEPENDENCIES = libweft.la

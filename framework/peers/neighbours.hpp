@@ -4,6 +4,8 @@
 
 #include <weft/peers.h>
 
+#include <cstdint>
+
 namespace weft::peers::neighbours {
 
 // Before the cards are exchanged.

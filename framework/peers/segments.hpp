@@ -4,6 +4,8 @@
 #include <weft/descriptor.hpp>
 #include <weft/peers.h>
 
+#include <cstdint>
+
 namespace weft::peers::segments {
 
 // The memory of one of this process's own, or -1 if it is sealed or gone.
