@@ -1,0 +1,157 @@
+#include "client.hpp"
+
+#include <weft/report.h>
+
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <stdexcept>
+
+namespace weft::pmi {
+namespace {
+
+// Each piece of a value ends in one of these.
+constexpr char more_follows = '+';
+constexpr char last_piece = '.';
+
+std::string piece_key(const std::string &key, int index) {
+  return key + '-' + std::to_string(index);
+}
+
+[[noreturn]] void throw_launcher_gone() {
+  throw std::runtime_error("the launcher has closed its connection");
+}
+
+[[noreturn]] void throw_unexpected(const Message &message) {
+  throw std::runtime_error("unexpected answer from the launcher: " + message.line());
+}
+
+} // namespace
+
+void Client::greet() {
+  const Message welcome = request("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init");
+  if (!welcome.succeeded()) throw_unexpected(welcome);
+  weft_launcher_ = welcome.number("weft_launcher", 0);
+
+  const Message limits = request("cmd=get_maxes", "maxes");
+  longest_key_ = std::max(limits.number("keylen_max", 0), 1) - 1;
+  // Slurm applies the limit of a value to the whole line, and drops the excess without a word.
+  longest_line_ = std::max(limits.number("vallen_max", 0), 2) - 2;
+  store_name_ = request("cmd=get_my_kvsname", "my_kvsname").field("kvsname");
+}
+
+bool Client::send(std::string line) {
+  line += '\n';
+  const std::lock_guard lock(sending_);
+  for (std::string_view rest = line; !rest.empty();) {
+    const ssize_t sent = ::send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (sent >= 0)
+      rest.remove_prefix(sent);
+    else if (errno != EINTR)
+      return false;
+  }
+  return true;
+}
+
+Message Client::request(const std::string &line, std::string_view expected_answer) {
+  while (barrier_done_ != nullptr && weft_launcher_ == 0) take_unasked(next_message());
+  if (!send(line)) throw_launcher_gone();
+  for (;;) {
+    Message message = next_message();
+    if (message.command() == expected_answer) {
+      take_buffered();
+      return message;
+    }
+    take_unasked(message);
+  }
+}
+
+void Client::put(const std::string &key, std::string_view bytes) {
+  for (int index = 0;; ++index) {
+    const std::string name = piece_key(key, index);
+    const std::string start = "cmd=put kvsname=" + store_name_ + " key=" + name + " value=";
+    if (name.size() > longest_key_ || start.size() + 3 > longest_line_)
+      throw std::runtime_error("the key " + name + " is too long for the launcher");
+    const std::string_view piece = bytes.substr(0, (longest_line_ - start.size() - 1) / 2);
+    bytes.remove_prefix(piece.size());
+    const Message answer =
+        request(start + to_hex(piece) + (bytes.empty() ? last_piece : more_follows), "put_result");
+    if (!answer.succeeded()) throw_unexpected(answer);
+    if (bytes.empty()) return;
+  }
+}
+
+std::optional<std::string> Client::get(const std::string &key) {
+  std::string bytes;
+  for (int index = 0;; ++index) {
+    const std::optional<std::string> text = get_text(piece_key(key, index));
+    if (!text && index == 0) return std::nullopt;
+    std::optional<std::string> piece;
+    if (text && (text->ends_with(last_piece) || text->ends_with(more_follows)))
+      piece = from_hex(text->substr(0, text->size() - 1));
+    if (!piece) throw std::runtime_error("the launcher has damaged the value of " + key);
+    bytes += *piece;
+    if (text->ends_with(last_piece)) return bytes;
+  }
+}
+
+std::optional<std::string> Client::get_text(const std::string &key) {
+  const Message answer = request("cmd=get kvsname=" + store_name_ + " key=" + key, "get_result");
+  if (!answer.succeeded()) return std::nullopt;
+  return std::string(answer.field("value"));
+}
+
+void Client::enter_barrier(weft_task *done) {
+  if (!send("cmd=barrier_in")) throw_launcher_gone();
+  barrier_done_ = done;
+  if (watch_ != nullptr) return weft_watch_change(watch_, EPOLLIN | EPOLLRDHUP);
+  watch_ = weft_watch_add(
+      socket_, EPOLLIN | EPOLLRDHUP,
+      [](void *client, std::uint32_t) { static_cast<Client *>(client)->on_readable(); }, this);
+}
+
+void Client::stop_watching() {
+  if (watch_ != nullptr) weft_watch_remove(std::exchange(watch_, nullptr));
+}
+
+bool Client::receive(int flags) {
+  std::array<char, 4096> buffer;
+  ssize_t count = 0;
+  do count = recv(socket_, buffer.data(), buffer.size(), flags);
+  while (count < 0 && errno == EINTR);
+  if (count < 0 && errno == EAGAIN) return false;
+  if (count <= 0) throw_launcher_gone();
+  inbox_.add({buffer.data(), static_cast<std::size_t>(count)});
+  return true;
+}
+
+Message Client::next_message() {
+  for (;;) {
+    if (std::optional<Message> message = inbox_.take()) return *message;
+    receive(0);
+  }
+}
+
+void Client::take_unasked(const Message &message) {
+  if (message.command() != "barrier_out" || !message.succeeded() || barrier_done_ == nullptr)
+    throw_unexpected(message);
+  // Answers to later requests are read by whoever asks, and must not wake the service thread.
+  weft_watch_change(watch_, EPOLLRDHUP);
+  weft_defer(std::exchange(barrier_done_, nullptr));
+}
+
+void Client::take_buffered() {
+  while (const std::optional<Message> message = inbox_.take()) take_unasked(*message);
+}
+
+void Client::on_readable() {
+  try {
+    if (receive(MSG_DONTWAIT)) take_buffered();
+  } catch (const std::exception &error) {
+    weft_fatal("%s", error.what());
+  }
+}
+
+} // namespace weft::pmi

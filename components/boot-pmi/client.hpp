@@ -1,0 +1,66 @@
+#pragma once
+
+#include "wire.hpp"
+
+#include <weft/progress.h>
+
+#include <sys/types.h>
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace weft::pmi {
+
+// The conversation with a PMI-1 server. Failures throw std::runtime_error.
+//
+// Only Weft's mpiexec promises to serve a rank that is in a barrier. Others may answer in order, or
+// misread two commands that arrive together, so with them a request first waits for the barrier.
+// Any thread may call `send`; the rest needs the engine.
+class Client {
+public:
+  explicit Client(int socket) : socket_(socket) {}
+
+  // Says `init`, and learns the server's limits.
+  void greet();
+
+  // The process id of Weft's mpiexec, or 0 if the server is another.
+  pid_t weft_launcher() const { return weft_launcher_; }
+  const std::string &store_name() const { return store_name_; }
+
+  // Returns whether the server was still there.
+  bool send(std::string line);
+  Message request(const std::string &line, std::string_view expected_answer);
+
+  // Any bytes, in as many pieces as the server's limits demand.
+  void put(const std::string &key, std::string_view bytes);
+  std::optional<std::string> get(const std::string &key);
+  // A value that the server itself offers.
+  std::optional<std::string> get_text(const std::string &key);
+
+  // Defers `done` when the barrier ends. From the first one until `stop_watching`, the loss of the
+  // server ends this process.
+  void enter_barrier(weft_task *done);
+  void stop_watching();
+
+private:
+  // Returns whether there was anything to read.
+  bool receive(int flags);
+  Message next_message();
+  void take_unasked(const Message &message);
+  void take_buffered();
+  void on_readable();
+
+  int socket_;
+  std::mutex sending_;
+  Inbox inbox_;
+  pid_t weft_launcher_ = 0;
+  std::string store_name_;
+  std::size_t longest_key_ = 0;
+  std::size_t longest_line_ = 0;
+  weft_watch *watch_ = nullptr;
+  weft_task *barrier_done_ = nullptr; // Set while a barrier is under way.
+};
+
+} // namespace weft::pmi

@@ -1,0 +1,198 @@
+// Joins a job through PMI-1, as served by Weft's mpiexec, Hydra and `srun --mpi=pmi2`.
+#include "client.hpp"
+#include "mapping.hpp"
+
+#include <weft/boot.h>
+#include <weft/component.h>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <stdexcept>
+#include <vector>
+
+namespace weft::pmi {
+namespace {
+
+// Both last as long as the process: a launcher offers its connection once.
+Client *client = nullptr;
+pid_t client_owner = 0; // A forked child must not speak for its parent.
+
+// What lasts from open to close.
+struct Membership {
+  weft_job job{};
+  std::vector<std::int32_t> host_of_rank;
+  std::vector<std::string> unfenced_keys; // Put since the last fence.
+  std::vector<std::string> fenced_keys;   // Put before it, and not yet fetched from every rank.
+  std::map<std::string, std::string> fetched;
+};
+Membership *membership = nullptr;
+int times_opened = 0;
+
+int number_in(const char *variable) {
+  const char *text = std::getenv(variable);
+  return parse_integer(text == nullptr ? "" : text).value_or(-1);
+}
+
+bool under_weft() { return client->weft_launcher() != 0; }
+
+// Keeps exceptions on this side of the C interface.
+template <class Action> weft_result guarded(const Action &action) {
+  try {
+    action();
+    return WEFT_OK;
+  } catch (const std::exception &error) {
+    return weft_because(WEFT_FAILED, "%s", error.what());
+  }
+}
+
+weft_result query() {
+  if (std::getenv("PMI_FD") == nullptr) return weft_because(WEFT_DECLINED, "PMI_FD is not set");
+  struct stat status {};
+  if (fstat(number_in("PMI_FD"), &status) != 0 || !S_ISSOCK(status.st_mode))
+    return weft_because(WEFT_DECLINED, "PMI_FD names no open socket");
+  return WEFT_OK;
+}
+
+void say_goodbye() {
+  guarded([] { client->request("cmd=finalize", "finalize_ack"); });
+}
+
+void connect_to_launcher() {
+  const int socket = number_in("PMI_FD");
+  fcntl(socket, F_SETFD, FD_CLOEXEC);
+  fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) & ~O_NONBLOCK);
+  weft_close_on_fork(socket);
+  client = new Client(socket);
+  client_owner = getpid();
+  client->greet();
+  // Other launchers hang up on a goodbye, and the program may yet start another session.
+  if (!under_weft())
+    std::atexit([] {
+      if (membership == nullptr && getpid() == client_owner) say_goodbye();
+    });
+}
+
+void join() {
+  const int rank = number_in("PMI_RANK");
+  const int size = number_in("PMI_SIZE");
+  if (rank < 0 || rank >= size)
+    throw std::runtime_error("the launcher has set PMI_FD, but no valid PMI_RANK and PMI_SIZE");
+  if (client == nullptr)
+    connect_to_launcher();
+  else if (under_weft())
+    client->greet();
+
+  ++times_opened;
+  membership = new Membership;
+  std::vector<std::int32_t> &hosts = membership->host_of_rank;
+  hosts = MappingParser(client->get_text("PMI_process_mapping").value_or(""), size).host_of_rank();
+  membership->job = {
+      .struct_size = sizeof(weft_job),
+      .name = client->store_name().c_str(),
+      .rank = rank,
+      .size = size,
+      .app_number = client->request("cmd=get_appnum", "appnum").number("appnum", -1),
+      .universe_size = client->request("cmd=get_universe_size", "universe_size").number("size", -1),
+      .host_of_rank = hosts.empty() ? nullptr : hosts.data(),
+      .supervised = under_weft(),
+      .launcher_pid = client->weft_launcher()};
+}
+
+void leave() {
+  client->stop_watching();
+  if (under_weft()) say_goodbye();
+  delete std::exchange(membership, nullptr);
+}
+
+std::string store_key(int rank, const std::string &key) {
+  return "weft" + std::to_string(times_opened) + '-' + std::to_string(rank) + '-' + key;
+}
+
+const std::string *fetch(int rank, const std::string &key) {
+  const std::string name = store_key(rank, key);
+  auto found = membership->fetched.find(name);
+  if (found == membership->fetched.end()) {
+    std::optional<std::string> value = client->get(name);
+    if (!value) return nullptr;
+    found = membership->fetched.emplace(name, std::move(*value)).first;
+  }
+  return &found->second;
+}
+
+weft_result put(const char *key, const void *value, std::size_t size) {
+  return guarded([&] {
+    client->put(store_key(membership->job.rank, key), {static_cast<const char *>(value), size});
+    membership->unfenced_keys.emplace_back(key);
+  });
+}
+
+// Under another launcher a get waits for the fence to end. That is harmless for a value which this
+// fence publishes: whoever prompts the get has left the fence. But a rank that has yet to enter may
+// depend on a get of an older value, so those are fetched beforehand.
+weft_result fence(weft_task *done) {
+  return guarded([&] {
+    if (!under_weft())
+      for (const std::string &key : membership->fenced_keys)
+        for (int rank = 0; rank < membership->job.size; ++rank) fetch(rank, key);
+    membership->fenced_keys = std::exchange(membership->unfenced_keys, {});
+    client->enter_barrier(done);
+  });
+}
+
+weft_result get(std::int32_t rank, const char *key, const void **value, std::size_t *size) {
+  return guarded([&] {
+    const std::string *bytes = fetch(rank, key);
+    if (bytes == nullptr)
+      throw std::runtime_error("rank " + std::to_string(rank) + " has offered no value named " +
+                               key);
+    *value = bytes->data();
+    *size = bytes->size();
+  });
+}
+
+bool send_as_rank(const std::string &line) {
+  return getpid() == client_owner && client->send(line);
+}
+
+weft_result tell(const char *line) {
+  return under_weft() && send_as_rank("cmd=tell text=" + to_hex(line)) ? WEFT_OK : WEFT_DECLINED;
+}
+
+void abort_job(int status, const char *line) {
+  const std::string command = "cmd=abort exitcode=" + std::to_string(status);
+  if (under_weft() && send_as_rank(command + " text=" + to_hex(line))) return;
+  std::fprintf(stderr, "%s\n", line);
+  send_as_rank(command);
+}
+
+const weft_boot boot{.struct_size = sizeof(weft_boot),
+                     .job = []() -> const weft_job * { return &membership->job; },
+                     .put = put,
+                     .fence = fence,
+                     .get = get,
+                     .tell = tell,
+                     .abort = abort_job};
+
+} // namespace
+} // namespace weft::pmi
+
+const weft_component *weft_component_v1() {
+  using namespace weft::pmi;
+  static const weft_component component{.struct_size = sizeof(weft_component),
+                                        .kind = "boot",
+                                        .name = "pmi",
+                                        .version = PACKAGE_VERSION,
+                                        .summary = "PMI-1: Weft's mpiexec, Hydra, srun --mpi=pmi2",
+                                        .priority = 50,
+                                        .interface = &boot,
+                                        .declare = nullptr,
+                                        .query = query,
+                                        .open = [] { return guarded(join); },
+                                        .close = leave};
+  return &component;
+}
