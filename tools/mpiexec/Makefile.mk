@@ -1,0 +1,47 @@
+bin_PROGRAMS += %D%/mpiexec
+%C%_mpiexec_SOURCES = \
+  %D%/binding.cpp \
+  %D%/binding.hpp \
+  %D%/descendants.cpp \
+  %D%/descendants.hpp \
+  %D%/engines.cpp \
+  %D%/engines.hpp \
+  %D%/event_loop.cpp \
+  %D%/event_loop.hpp \
+  %D%/forwarder.cpp \
+  %D%/forwarder.hpp \
+  %D%/guard.cpp \
+  %D%/guard.hpp \
+  %D%/hosts.cpp \
+  %D%/hosts.hpp \
+  %D%/job.cpp \
+  %D%/job.hpp \
+  %D%/main.cpp \
+  %D%/mapping_flags.cpp \
+  %D%/mapping_flags.hpp \
+  %D%/options.cpp \
+  %D%/options.hpp \
+  %D%/output.cpp \
+  %D%/output.hpp \
+  %D%/placement.cpp \
+  %D%/placement.hpp \
+  %D%/pmi_server.cpp \
+  %D%/pmi_server.hpp \
+  %D%/rank_process.cpp \
+  %D%/rank_process.hpp \
+  %D%/remote_rank.cpp \
+  %D%/remote_rank.hpp \
+  %D%/system.cpp \
+  %D%/system.hpp \
+  %D%/text.hpp
+%C%_mpiexec_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) -DWEFT_HAS_PMIX=0
+%C%_mpiexec_LDADD = $(FMT_LIBS) $(HWLOC_LIBS)
+
+INSTALL_HOOKS += install-mpirun
+UNINSTALL_HOOKS += uninstall-mpirun
+
+install-mpirun:
+	$(MKDIR_P) '$(DESTDIR)$(bindir)' && ln -sf mpiexec '$(DESTDIR)$(bindir)/mpirun'
+
+uninstall-mpirun:
+	rm -f '$(DESTDIR)$(bindir)/mpirun'

@@ -1,0 +1,16 @@
+// All processes below this one. As a subreaper it keeps them in sight when their parents die, and
+// whatever session or process group they move to.
+#pragma once
+
+#include <sys/types.h>
+
+#include <vector>
+
+namespace weft::mpiexec {
+
+void adopt_orphans();
+
+// Empty if /proc is missing, or shows another namespace's process ids.
+std::vector<pid_t> descendants();
+
+} // namespace weft::mpiexec

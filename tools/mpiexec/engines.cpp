@@ -1,0 +1,157 @@
+#include "tools/mpiexec/engines.hpp"
+
+#include "tools/mpiexec/hosts.hpp"
+#include "tools/mpiexec/remote_rank.hpp"
+#include "tools/mpiexec/text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstring>
+#include <filesystem>
+
+namespace weft::mpiexec {
+namespace {
+
+Words host_of_each_rank(const Placement &placement) {
+  Words hosts;
+  for (int rank = 0; rank < placement.size(); ++rank) hosts.push_back(placement.host_of(rank).name);
+  return hosts;
+}
+
+// "a:2,b:1" for a, a, b.
+std::string runs_of(const Words &hosts) {
+  Words runs;
+  for (auto first = hosts.begin(); first != hosts.end();) {
+    const auto end =
+        std::find_if(first, hosts.end(), [&](const auto &host) { return host != *first; });
+    runs.push_back(fmt::format("{}:{}", *first, end - first));
+    first = end;
+  }
+  return join(runs, ",");
+}
+
+// The shortest start of the list whose repetition gives all of it.
+Words shortest_cycle(const Words &hosts) {
+  auto end = hosts.begin() + 1;
+  while (!std::equal(end, hosts.end(), hosts.begin())) ++end;
+  return {hosts.begin(), end};
+}
+
+void append(Words &words, const Words &more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+Words slurm_flags(const Options &options, const Placement &placement) {
+  if (!options.remote_shell.empty())
+    throw Error("Slurm uses no remote shell: leave out --rsh, or choose another --engine");
+  // srun would take these, which describe the allocation, as further demands on this job.
+  for (const char *name :
+       {"SLURM_NTASKS_PER_NODE", "SLURM_NNODES", "SLURM_JOB_NUM_NODES", "SLURM_HOSTFILE"})
+    unsetenv(name);
+  const bool pmix = environment_value("SLURM_MPI_TYPE").starts_with("pmix");
+  Words flags{pmix ? "--mpi=pmix" : "--mpi=pmi2",
+              "--kill-on-bad-exit=1",
+              "--export=ALL",
+              "--input=0",
+              "--cpu-bind=none",
+              "--overlap",
+              "--overcommit",
+              "--whole",
+              fmt::format("--ntasks={}", placement.size()),
+              "--distribution=arbitrary",
+              "--nodelist=" + join(host_of_each_rank(placement), ",")};
+  if (options.labels != Labels::none) flags.emplace_back("--label");
+  return flags;
+}
+
+// Variables that describe a host or a login are better left as the other host has them.
+bool travels(std::string_view name) {
+  return !(name == "HOSTNAME" || name == "DISPLAY" || name == "_" || name.starts_with("SSH_") ||
+           name.starts_with("PMI") || name.starts_with("BASH_FUNC_"));
+}
+
+Words prrte_flags(const Options &options, const Placement &placement) {
+  Words flags{"--allow-run-as-root",
+              "--bind-to",
+              "none",
+              "--map-by",
+              "seq:oversubscribe",
+              "--host",
+              join(host_of_each_rank(placement), ","),
+              "-n",
+              std::to_string(placement.size())};
+  if (!options.remote_shell.empty())
+    append(flags, {"--prtemca", "plm_ssh_agent", options.remote_shell});
+  if (options.labels != Labels::none) append(flags, {"--output", "tag"});
+  for (char **entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    const Words &asked = options.exported_names;
+    if (travels(name) || std::find(asked.begin(), asked.end(), name) != asked.end())
+      append(flags, {"-x", name});
+  }
+  return flags;
+}
+
+Words hydra_flags(const Options &options, const Placement &placement) {
+  // Hydra goes round its list, and takes a host that is listed twice for two hosts.
+  Words flags{"-hosts", runs_of(shortest_cycle(host_of_each_rank(placement)))};
+  if (!options.remote_shell.empty())
+    append(flags, {"-launcher", "ssh", "-launcher-exec", options.remote_shell});
+  if (options.labels != Labels::none) flags.emplace_back("-prepend-rank");
+  append(flags, {"-n", std::to_string(placement.size())});
+  return flags;
+}
+
+struct Engine {
+  const char *name;
+  const char *program;
+  const char *rank_variable;
+  bool (*suitable)();
+  Words (*flags)(const Options &, const Placement &);
+};
+
+// In order of preference. Hydra comes last because it lets some broken jobs hang.
+constexpr std::array engines{
+    Engine{"slurm", "srun", "SLURM_PROCID", in_slurm_allocation, slurm_flags},
+    Engine{"prrte", "prterun", "PMIX_RANK", [] { return WEFT_HAS_PMIX != 0; }, prrte_flags},
+    Engine{"hydra", "mpiexec.hydra", "PMI_RANK", [] { return true; }, hydra_flags},
+};
+
+// Empty if it is not installed. Sites link such names to their MPI's mpiexec, which may be Weft's.
+std::string locate(const Engine &engine) {
+  std::error_code error;
+  for (const std::string &path : find_executables(engine.program, environment_value("PATH")))
+    if (!std::filesystem::equivalent(path, "/proc/self/exe", error)) return path;
+  return "";
+}
+
+const Engine &choose(const std::string &wanted) {
+  for (const Engine &engine : engines)
+    if (wanted.empty() ? engine.suitable() && !locate(engine).empty() : wanted == engine.name)
+      return engine;
+  if (!wanted.empty())
+    throw Error(fmt::format("--engine: '{}' is not one of slurm, prrte, hydra", wanted));
+  throw Error("to start ranks on other hosts, mpiexec needs a Slurm allocation, or else PRRTE "
+              "(prterun) or Hydra (mpiexec.hydra) in PATH. On Debian and Ubuntu, install the "
+              "package mpich on every host: it has Hydra");
+}
+
+} // namespace
+
+bool needs_engine(const Options &options, const Placement &placement) {
+  return !options.engine.empty() || !placement.is_local();
+}
+
+Words engine_command(const Options &options, const Placement &placement, const Words &arguments) {
+  const Engine &engine = choose(options.engine);
+  Words command{locate(engine)};
+  if (command[0].empty())
+    throw Error(
+        fmt::format("--engine {} needs {}, which is not in PATH", engine.name, engine.program));
+  append(command, engine.flags(options, placement));
+  append(command, remote_rank_command(arguments, placement, engine.rank_variable));
+  return command;
+}
+
+} // namespace weft::mpiexec

@@ -1,0 +1,67 @@
+#include "tools/mpiexec/guard.hpp"
+
+#include "tools/mpiexec/descendants.hpp"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+namespace weft::mpiexec {
+namespace {
+
+sigset_t handled_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal :
+       {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, parent_died_signal()})
+    sigaddset(&signals, signal);
+  struct sigaction on_hang_up {};
+  sigaction(SIGHUP, nullptr, &on_hang_up);
+  if (on_hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP); // As nohup asks.
+  return signals;
+}
+
+void kill_all_descendants() {
+  for (std::vector<pid_t> pids; !(pids = descendants()).empty();) {
+    // One that belongs to another user now cannot be killed, and must not be waited for.
+    std::erase_if(pids, [](pid_t pid) { return kill(pid, SIGKILL) != 0; });
+    if (pids.empty()) return;
+    for (const pid_t pid : pids) waitpid(pid, nullptr, 0);
+  }
+}
+
+[[noreturn]] void guard(pid_t supervisor, const sigset_t &signals) {
+  int status = 0;
+  while (waitpid(supervisor, &status, WNOHANG) == 0) {
+    const int signal = sigwaitinfo(&signals, nullptr);
+    if (signal > 0 && signal != SIGCHLD) kill(supervisor, signal);
+  }
+  if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
+  kill_all_descendants();
+  throw Error(fmt::format("the job's supervisor on {} was killed by {}", this_hostname(),
+                          describe_signal(WTERMSIG(status))),
+              status_for_signal(WTERMSIG(status)));
+}
+
+} // namespace
+
+Descriptor fork_supervisor() {
+  std::signal(SIGCHLD, SIG_DFL); // If it were ignored, exit statuses would be lost.
+  const sigset_t signals = handled_signals();
+  sigset_t blocked = signals;
+  sigaddset(&blocked, SIGPIPE);
+  sigprocmask(SIG_BLOCK, &blocked, nullptr);
+
+  adopt_orphans();
+  const pid_t parent = getpid();
+  if (const pid_t child = checked(fork(), "create a process")) guard(child, signals);
+
+  adopt_orphans();
+  prctl(PR_SET_NAME, "weft-job"); // So that killing mpiexec by name leaves one of the two.
+  prctl(PR_SET_PDEATHSIG, parent_died_signal());
+  if (getppid() != parent) _exit(1);
+  return Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals"));
+}
+
+} // namespace weft::mpiexec

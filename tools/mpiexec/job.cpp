@@ -1,0 +1,229 @@
+#include "tools/mpiexec/job.hpp"
+
+#include "tools/mpiexec/descendants.hpp"
+#include "tools/mpiexec/guard.hpp"
+#include "tools/mpiexec/rank_process.hpp"
+#include "tools/mpiexec/text.hpp"
+
+#include <fmt/core.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+namespace weft::mpiexec {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Together these keep the promise that a broken job ends within a second.
+// For a script to exit with the status of its MPI program, which says more than "it has gone".
+constexpr auto wait_for_wrapper = 150ms;
+// For ranks that fail together to print why, and for a rank's helpers to finish.
+constexpr auto wait_before_terminating = 100ms;
+constexpr auto wait_before_killing = 400ms;
+constexpr auto kill_interval = 100ms;
+// A job that was cut short does not wait for a reader who has stopped reading.
+constexpr auto wait_for_reader = 200ms;
+// Some processes cannot be killed: those of another user, and those stuck in the kernel.
+constexpr auto wait_for_the_dead = 10s;
+
+// Makes room for mpiexec's descriptors, and returns the limit that the ranks are to keep.
+rlimit raise_open_file_limit(int ranks) {
+  rlimit original{};
+  getrlimit(RLIMIT_NOFILE, &original);
+  const rlim_t needed = rlim_t{3} * ranks + 20;
+  if (needed > original.rlim_max)
+    throw Error(fmt::format("{} ranks need {} open files in mpiexec, and ulimit -Hn allows {}",
+                            ranks, needed, original.rlim_max));
+  const rlimit raised{.rlim_cur = original.rlim_max, .rlim_max = original.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &raised);
+  return original;
+}
+
+} // namespace
+
+Job::Job(const Options &options, const Placement &placement, Descriptor signals)
+    : options_(options), placement_(placement), signals_(std::move(signals)),
+      output_(loop_, options.labels, [this] { check_output(); }),
+      pmi_(loop_, *this, placement.size()) {
+  loop_.watch(signals_.get(), [this] { take_signals(); });
+}
+
+void Job::run() {
+  try {
+    start_ranks();
+  } catch (const Error &error) {
+    fail(error.status(), error.what());
+  }
+  output_.start();
+  reap();
+  loop_.run();
+  _exit(verdict_ ? verdict_->status : 0); // A thread may be stuck in writing.
+}
+
+void Job::start_ranks() {
+  const rlimit open_files = raise_open_file_limit(placement_.size());
+  const std::vector<Cpus> cpus = plan_binding(options_.mapping, placement_.size());
+  for (int rank = 0; rank < placement_.size(); ++rank)
+    in_context(fmt::format("rank {} on {}", rank, hostname_), [&] {
+      RankProcess process(options_, placement_, rank, cpus[rank]);
+      process.give_pmi_socket(pmi_.connect(rank, placement_.ranks()[rank].program));
+      for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+        if (!process.is_redirected(stream))
+          process.redirect(stream, output_.add_stream(rank, stream));
+      running_ranks_[process.spawn(open_files)] = rank;
+      if (options_.report_bindings)
+        output_.post("weft: " + about(rank, "is " + describe_binding(cpus[rank])));
+    });
+}
+
+void Job::take_signals() {
+  signalfd_siginfo info{};
+  while (read(signals_.get(), &info, sizeof info) > 0) {
+    const auto signal = static_cast<int>(info.ssi_signo);
+    if (signal == SIGCHLD) {
+      reap();
+    } else if (signal != SIGUSR1 && signal != SIGUSR2) {
+      // The terminal signals the ranks itself.
+      interrupt(signal, info.ssi_code == SI_KERNEL && signal != SIGHUP);
+    } else if (static_cast<pid_t>(info.ssi_pid) == getppid()) {
+      for (const auto &[pid, rank] : running_ranks_) kill(pid, signal);
+    }
+  }
+}
+
+void Job::reap() {
+  int status = 0;
+  pid_t pid = 0;
+  while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
+    if (const auto exited = running_ranks_.extract(pid)) judge_exit(exited.mapped(), status);
+  if (pid < 0)
+    write_last_output();
+  else if (running_ranks_.empty())
+    end_processes();
+}
+
+void Job::judge_exit(int rank, int wait_status) {
+  pmi_.serve(rank); // Its abort or goodbye may be unread.
+  if (WIFSIGNALED(wait_status)) {
+    const int signal = WTERMSIG(wait_status);
+    return fail(status_for_signal(signal), about(rank, "was killed by " + describe_signal(signal)));
+  }
+  const int status = WEXITSTATUS(wait_status);
+  const std::string exited = about(rank, fmt::format("exited with status {}", status));
+  if (pmi_.member(rank) != 0)
+    return fail(std::max(status, 1), exited + " without calling MPI_Finalize");
+  if (status != 0 && !pmi_.has_finalized(rank)) return fail(status, exited);
+  // Nobody depends on a rank that has finalized, so the others may finish their work.
+  if (status != 0) record(status, exited);
+  if (!departed_rank_) departed_rank_ = rank;
+  check_barrier();
+}
+
+void Job::check_barrier() {
+  if (departed_rank_ && pmi_.barrier_is_open())
+    fail(1, about(*departed_rank_, "exited without calling MPI_Init, where others wait for it"));
+}
+
+void Job::on_join(int rank, pid_t pid) {
+  if (running_ranks_.contains(pid)) return;
+  // A script has started the MPI program, and may well carry on after its death.
+  Descriptor &watch = member_watches_[rank];
+  if (watch) loop_.unwatch(watch.get());
+  watch = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  if (!watch) return;
+  loop_.watch(watch.get(), [this, rank, pid] {
+    loop_.unwatch(member_watches_.extract(rank).mapped().get());
+    pmi_.serve(rank);
+    check_member(rank, pid);
+  });
+}
+
+void Job::on_hang_up(int rank) { check_member(rank, pmi_.member(rank)); }
+
+// The process has gone, or has become another program.
+void Job::check_member(int rank, pid_t member) {
+  if (member == 0 || pmi_.member(rank) != member) return;
+  loop_.after(wait_for_wrapper,
+              [this, rank] { fail(1, about(rank, "ended without calling MPI_Finalize")); });
+}
+
+void Job::on_tell(const std::string &line) {
+  if (phase_ == Phase::running && told_.insert(line).second) output_.post(line);
+}
+
+void Job::on_abort(int rank, int code, const std::string &line) {
+  // An exit status has eight bits, and an aborted job must not look like a success.
+  const int status = std::max(code & 0xff, 1);
+  if (!verdict_ && !line.empty()) verdict_ = {.status = status, .line = line};
+  fail(status, about(rank, fmt::format("aborted the job with code {}", code)));
+}
+
+void Job::on_misuse(int rank, const std::string &offence) { fail(1, about(rank, offence)); }
+
+void Job::check_output() {
+  if (const int error = output_.error())
+    fail(error == EPIPE ? status_for_signal(SIGPIPE) : 1,
+         fmt::format("cannot write the job's output: {}", std::strerror(error)));
+  if (!output_.finished()) return;
+  // A verdict that is still here arose while the last output was being written.
+  if (verdict_ && !verdict_->line.empty()) std::fputs((verdict_->line + '\n').c_str(), stderr);
+  loop_.stop();
+}
+
+std::string Job::about(int rank, const std::string &what) const {
+  return fmt::format("rank {} on {} {}", rank, hostname_, what);
+}
+
+void Job::record(int status, const std::string &message) {
+  if (!verdict_) verdict_ = {.status = status, .line = "weft: " + message};
+}
+
+void Job::fail(int status, const std::string &message) {
+  record(status, message);
+  end_processes();
+}
+
+void Job::interrupt(int signal, bool ranks_have_it) {
+  const bool orphaned = signal == parent_died_signal();
+  const std::string cause = orphaned ? "was killed" : "received " + describe_signal(signal);
+  record(status_for_signal(signal),
+         fmt::format("mpiexec on {} {}, and has ended the job", hostname_, cause));
+  if (phase_ == Phase::running && !ranks_have_it && !orphaned) signal_all(signal);
+  interrupted_ = !orphaned;
+  cut_short_ = true;
+  end_processes();
+}
+
+void Job::end_processes() {
+  if (phase_ != Phase::running) return;
+  phase_ = Phase::ending;
+  loop_.after(wait_before_terminating, [this] {
+    cut_short_ = cut_short_ || !running_ranks_.empty();
+    if (!interrupted_) signal_all(SIGTERM);
+  });
+  loop_.after(wait_before_killing,
+              [this] { loop_.every(kill_interval, [this] { signal_all(SIGKILL); }); });
+  loop_.after(wait_for_the_dead, [this] { write_last_output(); });
+}
+
+void Job::signal_all(int signal) {
+  if (phase_ == Phase::writing) return;
+  for (const pid_t pid : descendants())
+    if (!running_ranks_.contains(pid)) kill(pid, signal);
+  for (const auto &[pid, rank] : running_ranks_) kill(pid, signal);
+}
+
+void Job::write_last_output() {
+  if (std::exchange(phase_, Phase::writing) == Phase::writing) return;
+  output_.finish(verdict_ ? std::exchange(verdict_->line, {}) : "");
+  written_at_last_look_ = output_.bytes_written();
+  loop_.every(wait_for_reader, [this] {
+    const std::uint64_t written = output_.bytes_written();
+    if (std::exchange(written_at_last_look_, written) == written && cut_short_) loop_.stop();
+  });
+}
+
+} // namespace weft::mpiexec

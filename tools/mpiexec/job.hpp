@@ -1,0 +1,73 @@
+#pragma once
+
+#include "tools/mpiexec/output.hpp"
+#include "tools/mpiexec/placement.hpp"
+#include "tools/mpiexec/pmi_server.hpp"
+
+#include <set>
+
+namespace weft::mpiexec {
+
+// Starts the ranks on this host and sees the job to its end.
+//
+// The first thing that goes wrong is the verdict: it alone is printed, and it is the exit status.
+// What follows from it, such as other ranks' aborts and deaths, is not news.
+// A job is running, then ending until its last process has gone, then writing its last output.
+class Job final : private PmiServer::Listener {
+public:
+  // `signals` comes from fork_supervisor().
+  Job(const Options &options, const Placement &placement, Descriptor signals);
+
+  // Exits this process with the job's status.
+  [[noreturn]] void run();
+
+private:
+  struct Verdict {
+    int status;
+    std::string line;
+  };
+  enum class Phase { running, ending, writing };
+
+  void start_ranks();
+  void take_signals();
+  void reap();
+  void judge_exit(int rank, int wait_status);
+  void check_barrier();
+  void check_member(int rank, pid_t member);
+  void check_output();
+
+  void on_join(int rank, pid_t pid) override;
+  void on_barrier_entered() override { check_barrier(); }
+  void on_tell(const std::string &line) override;
+  void on_abort(int rank, int code, const std::string &line) override;
+  void on_hang_up(int rank) override;
+  void on_misuse(int rank, const std::string &offence) override;
+
+  std::string about(int rank, const std::string &what) const;
+  void record(int status, const std::string &message);
+  void fail(int status, const std::string &message);
+  void interrupt(int signal, bool ranks_have_it);
+  void end_processes();
+  void signal_all(int signal);
+  void write_last_output();
+
+  const Options &options_;
+  const Placement &placement_;
+  std::string hostname_ = this_hostname();
+  Descriptor signals_;
+  EventLoop loop_;
+  Output output_;
+  PmiServer pmi_;
+
+  std::map<pid_t, int> running_ranks_;
+  std::map<int, Descriptor> member_watches_; // By rank.
+  std::optional<int> departed_rank_;         // The first to exit without failing the job.
+  std::set<std::string> told_;
+  std::optional<Verdict> verdict_;
+  Phase phase_ = Phase::running;
+  bool interrupted_ = false; // A signal from the user has reached the ranks.
+  bool cut_short_ = false;   // It was interrupted, or had to end running ranks.
+  std::uint64_t written_at_last_look_ = 0;
+};
+
+} // namespace weft::mpiexec

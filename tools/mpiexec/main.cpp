@@ -1,0 +1,78 @@
+// mpiexec: starts an MPI job on this host, or hands it to an engine that reaches others.
+#include "tools/mpiexec/engines.hpp"
+#include "tools/mpiexec/guard.hpp"
+#include "tools/mpiexec/job.hpp"
+#include "tools/mpiexec/rank_process.hpp"
+#include "tools/mpiexec/remote_rank.hpp"
+#include "tools/mpiexec/text.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+namespace weft::mpiexec {
+namespace {
+
+// Otherwise the next descriptor to be opened would pass for a standard stream.
+void fill_closed_standard_streams() {
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream)
+    if (fcntl(stream, F_GETFD) < 0) checked(open("/dev/null", O_RDWR), "open /dev/null");
+}
+
+// Ranks inherit this process's environment, on any host.
+void prepare_environment(const Options &options) {
+  for (const std::string &name : options.exported_names)
+    if (std::getenv(name.c_str()) == nullptr)
+      fmt::print(stderr, "weft: -x {0}: {0} is not set, so the ranks will not have it\n", name);
+  for (const auto &[name, value] : options.parameters)
+    setenv(("WEFT_MCA_" + name).c_str(), value.c_str(), 1);
+}
+
+void print_plan(const Options &options, const Placement &placement, const Words &arguments) {
+  const bool remote = needs_engine(options, placement);
+  // Other hosts divide their CPUs themselves.
+  const std::vector<Cpus> cpus =
+      remote ? std::vector<Cpus>() : plan_binding(options.mapping, placement.size());
+  for (int rank = 0; rank < placement.size(); ++rank)
+    fmt::print("rank {} on {}{}: {}\n", rank, placement.host_of(rank).name,
+               remote ? "" : ", " + describe_binding(cpus[rank]),
+               join(options.programs[placement.ranks()[rank].program].command, " "));
+  if (!remote) return;
+  std::fflush(stdout);
+  Words command = engine_command(options, placement, arguments);
+  command.erase(std::find(command.begin(), command.end(), become_rank_flag) + 1, command.end());
+  fmt::print("through {} ...\n", join(command, " "));
+}
+
+void run(const Words &arguments) {
+  if (!arguments.empty() && arguments[0] == become_rank_flag) become_remote_rank(arguments);
+  const Options options = parse_command_line(arguments);
+  if (options.action == Options::Action::help) return fmt::print("{}", usage());
+  if (options.action == Options::Action::version)
+    return fmt::print("mpiexec (Weft) {}\n", PACKAGE_VERSION);
+
+  const Placement placement = Placement::plan(options);
+  prepare_environment(options);
+  if (options.action == Options::Action::dry_run) return print_plan(options, placement, arguments);
+  if (needs_engine(options, placement)) {
+    Words command = engine_command(options, placement, arguments);
+    checked(execv(command[0].c_str(), pointers_to(command).data()), "run " + command[0]);
+  }
+  Job(options, placement, fork_supervisor()).run();
+}
+
+} // namespace
+} // namespace weft::mpiexec
+
+int main(int argc, char **argv) {
+  try {
+    weft::mpiexec::fill_closed_standard_streams();
+    weft::mpiexec::run({argv + 1, argv + argc});
+    return 0;
+  } catch (const std::exception &error) {
+    std::fprintf(stderr, "weft: %s\n", error.what());
+    const auto *own = dynamic_cast<const weft::mpiexec::Error *>(&error);
+    return own != nullptr ? own->status() : 1;
+  }
+}

@@ -1,0 +1,205 @@
+#include "tools/mpiexec/options.hpp"
+
+#include "tools/mpiexec/mapping_flags.hpp"
+#include "tools/mpiexec/text.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <span>
+
+namespace weft::mpiexec {
+namespace {
+
+// A walk along the command line, and what it has yielded so far.
+struct Parser {
+  std::span<const std::string> rest;
+  std::optional<std::string> attached; // What followed the "=" of the current flag.
+  Options options;
+
+  Program &program() { return options.programs.back(); }
+
+  std::string take() {
+    std::string word = rest.front();
+    rest = rest.subspan(1);
+    return word;
+  }
+
+  std::string value() {
+    if (attached) return std::exchange(attached, std::nullopt).value();
+    if (rest.empty()) throw Error("a value is missing");
+    return take();
+  }
+
+  // NAME=VALUE, or else NAME and VALUE as two words.
+  void assign(Variables &variables, const std::string &word) {
+    const std::size_t end = word.find('=');
+    if (word.empty() || end == 0) throw Error("the variable's name is missing");
+    variables[word.substr(0, end)] = end == std::string::npos ? value() : word.substr(end + 1);
+  }
+
+  void ranks_for_each(Level level, int ranks) {
+    options.mapping.level = level;
+    options.mapping.ranks_each = ranks;
+  }
+};
+
+void export_variable(Parser &parser) {
+  const std::string word = parser.value();
+  const bool for_all = parser.options.programs.size() == 1;
+  if (word.find('=') == std::string::npos)
+    parser.options.exported_names.push_back(word);
+  else
+    parser.assign(for_all ? parser.options.variables : parser.program().variables, word);
+}
+
+void set_parameter(Parser &parser) {
+  std::string name = parser.value();
+  std::string value = parser.value();
+  // Open MPI's names for what is a flag here.
+  if (name == "plm_rsh_agent" || name == "plm_ssh_agent")
+    parser.options.remote_shell = value;
+  else
+    parser.options.parameters.emplace_back(std::move(name), std::move(value));
+}
+
+// For flags that ask for what Weft always does.
+void already_so(Parser & /*parser*/) {}
+
+struct Flag {
+  std::string_view names; // The first is the one that --help shows.
+  std::string_view values;
+  std::string_view help;
+  void (*apply)(Parser &);
+};
+
+constexpr std::array flags{
+    Flag{"-n -np -c", "N", "start N ranks of the program (default: one per slot)",
+         [](Parser &p) { p.program().ranks = parse_count(p.value()); }},
+    Flag{"--host -hosts -H", "A:2,B", "run on these hosts, each with its slots",
+         [](Parser &p) { p.program().host_lists.push_back(p.value()); }},
+    Flag{"--hostfile -machinefile -f", "FILE", "run on the hosts that the file lists",
+         [](Parser &p) { p.program().host_files.push_back(p.value()); }},
+    Flag{"--ppn -npernode -N -perhost", "N", "start N ranks on each host",
+         [](Parser &p) { p.ranks_for_each(Level::host, parse_count(p.value())); }},
+    Flag{"--pernode", "", "start one rank on each host",
+         [](Parser &p) { p.ranks_for_each(Level::host, 1); }},
+    Flag{"--npersocket", "N", "start N ranks on each socket",
+         [](Parser &p) { p.ranks_for_each(Level::socket, parse_count(p.value())); }},
+    Flag{"--map-by", "HOW", "slot, node, core, socket, numa, ppr:N:node ... [:PE=N]",
+         [](Parser &p) { parse_map_by(p.value(), p.options.mapping); }},
+    Flag{"--bind-to", "PART", "none, hwthread, core, l3cache, numa or socket",
+         [](Parser &p) { parse_bind_to(p.value(), p.options.mapping); }},
+    Flag{"--use-hwthread-cpus", "", "count hardware threads, not cores",
+         [](Parser &p) { p.options.mapping.cpu = Level::hardware_thread; }},
+    Flag{"--report-bindings", "", "print each rank's CPUs",
+         [](Parser &p) { p.options.report_bindings = true; }},
+    Flag{"--nooversubscribe", "", "refuse more ranks than slots",
+         [](Parser &p) { p.options.mapping.oversubscribe = false; }},
+    Flag{"--oversubscribe", "", "allow more ranks than slots (the default)",
+         [](Parser &p) { p.options.mapping.oversubscribe = true; }},
+    Flag{"--allow-run-as-root", "", "allow root (the default)", already_so},
+
+    Flag{"--mca -gmca", "NAME VALUE", "set a parameter; weft_info lists them", set_parameter},
+    Flag{"--params", "FILE", "set the parameters of a YAML file",
+         [](Parser &p) { p.options.parameter_files.push_back(p.value()); }},
+    Flag{"--explain", "", "print which components the job uses, and why",
+         [](Parser &p) { p.options.parameters.emplace_back("mpi_explain", "true"); }},
+
+    Flag{"-x", "NAME[=VALUE]", "give the ranks an environment variable", export_variable},
+    Flag{"--genv", "NAME VALUE", "set a variable for all programs",
+         [](Parser &p) { p.assign(p.options.variables, p.value()); }},
+    Flag{"--env", "NAME VALUE", "set a variable for this program",
+         [](Parser &p) { p.assign(p.program().variables, p.value()); }},
+    Flag{"--genvall -envall", "", "pass on the whole environment (the default)", already_so},
+    Flag{"--wdir -wd", "FOLDER", "start this program in the folder",
+         [](Parser &p) { p.program().directory = p.value(); }},
+
+    Flag{"--tag-output", "", "start each line with [1,RANK]<stdout>:",
+         [](Parser &p) { p.options.labels = Labels::rank_and_stream; }},
+    Flag{"--prepend-rank -l", "", "start each line with [RANK]",
+         [](Parser &p) { p.options.labels = Labels::rank; }},
+    Flag{"--output-filename", "FOLDER", "write output to FOLDER/1/rank.N/stdout and stderr",
+         [](Parser &p) { p.options.output_directory = p.value(); }},
+
+    Flag{"--engine", "NAME", "reach other hosts with slurm, prrte or hydra",
+         [](Parser &p) { p.options.engine = p.value(); }},
+    Flag{"--rsh -launcher-exec", "COMMAND", "have the engine use this in place of ssh",
+         [](Parser &p) { p.options.remote_shell = p.value(); }},
+    Flag{"--dry-run", "", "print where each rank would run, and start nothing",
+         [](Parser &p) { p.options.action = Options::Action::dry_run; }},
+    Flag{"--version -V", "", "print the version",
+         [](Parser &p) { p.options.action = Options::Action::version; }},
+    Flag{"--help -h", "", "print this text",
+         [](Parser &p) { p.options.action = Options::Action::help; }},
+};
+
+std::string_view without_dashes(std::string_view word) {
+  return word.substr(word.starts_with("--") ? 2 : 1);
+}
+
+const Flag &find_flag(const std::string &typed) {
+  for (const Flag &flag : flags)
+    for (const std::string &name : split(flag.names, " "))
+      if (without_dashes(name) == without_dashes(typed)) return flag;
+  throw Error(fmt::format("mpiexec has no flag {}; mpiexec --help lists those it has", typed));
+}
+
+void parse_flag(Parser &parser, const std::string &word) {
+  const std::size_t end = word.find('=');
+  const std::string typed = word.substr(0, end);
+  const Flag &flag = find_flag(typed);
+  if (end != std::string::npos) parser.attached = word.substr(end + 1);
+  in_context(typed, [&] {
+    flag.apply(parser);
+    if (parser.attached) throw Error("this flag takes no value");
+  });
+}
+
+void parse_section(Parser &parser) {
+  parser.options.programs.emplace_back();
+  while (!parser.rest.empty() && parser.rest.front().starts_with('-')) {
+    const std::string word = parser.take();
+    if (word == "--") break;
+    parse_flag(parser, word);
+  }
+  while (!parser.rest.empty() && parser.rest.front() != ":")
+    parser.program().command.push_back(parser.take());
+}
+
+void check(const Options &options) {
+  for (const Program &program : options.programs) {
+    if (program.command.empty())
+      throw Error("no program to run: write mpiexec -n N PROGRAM, or see mpiexec --help");
+  }
+  if (options.labels != Labels::none && !options.output_directory.empty())
+    throw Error("lines that go to --output-filename cannot be tagged; leave out one of the flags");
+}
+
+} // namespace
+
+Options parse_command_line(const Words &arguments) {
+  Parser parser{.rest = arguments};
+  parse_section(parser);
+  while (!parser.rest.empty()) {
+    parser.take();
+    parse_section(parser);
+  }
+  const Options::Action action = parser.options.action;
+  if (action == Options::Action::run || action == Options::Action::dry_run) check(parser.options);
+  return std::move(parser.options);
+}
+
+std::string usage() {
+  std::string text = "Usage: mpiexec [FLAG]... PROGRAM [ARGUMENT]... [: [FLAG]... PROGRAM ...]...\n"
+                     "Starts an MPI job. Every flag may be written with one dash or two.\n\n";
+  for (const Flag &flag : flags) {
+    Words names = split(flag.names, " ");
+    text += fmt::format("  {:<24} {}\n", fmt::format("{} {}", names[0], flag.values), flag.help);
+    names.erase(names.begin());
+    if (!names.empty()) text += fmt::format("{:29}also {}\n", "", join(names, ", "));
+  }
+  return text;
+}
+
+} // namespace weft::mpiexec

@@ -1,0 +1,59 @@
+// What the command line asks for.
+#pragma once
+
+#include "tools/mpiexec/system.hpp"
+
+#include <map>
+#include <optional>
+
+namespace weft::mpiexec {
+
+using Variables = std::map<std::string, std::string>;
+
+// A kind of part of a host.
+enum class Level { hardware_thread, core, l2_cache, l3_cache, numa_node, socket, host };
+
+// How ranks are dealt to hosts, and to the parts of each.
+struct Mapping {
+  Level level = Level::host;
+  int ranks_each = 0; // For each part of that level; 0 to deal ranks to the parts in turn.
+  bool hosts_in_turn = false;
+  bool oversubscribe = true;
+  int cpus_per_rank = 0;        // 0 if not asked for.
+  Level cpu = Level::core;      // What counts as a CPU.
+  std::optional<Level> bind_to; // Level::host is no binding.
+};
+
+// One of the sections that colons separate.
+struct Program {
+  Words command;
+  int ranks = 0; // 0 if not given.
+  Words host_lists;
+  Words host_files;
+  Variables variables;
+  std::string directory;
+};
+
+enum class Labels { none, rank, rank_and_stream };
+
+struct Options {
+  enum class Action { run, dry_run, help, version } action = Action::run;
+  std::vector<Program> programs;
+  Mapping mapping;
+  Variables variables;
+  Words exported_names; // Of variables that mpiexec is expected to have.
+  Words parameter_files;
+  std::vector<std::pair<std::string, std::string>> parameters;
+  Labels labels = Labels::none;
+  std::string output_directory;
+  bool report_bindings = false;
+  std::string engine;
+  std::string remote_shell;
+};
+
+// Reads nothing but its arguments, so it gives the same answer on every host.
+Options parse_command_line(const Words &arguments);
+
+std::string usage();
+
+} // namespace weft::mpiexec

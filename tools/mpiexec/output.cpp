@@ -1,0 +1,59 @@
+#include "tools/mpiexec/output.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+namespace weft::mpiexec {
+namespace {
+
+bool same_destination(int one, int other) {
+  struct stat first {};
+  struct stat second {};
+  return fstat(one, &first) == 0 && fstat(other, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+} // namespace
+
+Output::Output(EventLoop &loop, Labels labels, EventLoop::Handler on_news)
+    : labels_(labels), news_(loop, std::move(on_news)) {
+  forwarders_.emplace_back(STDOUT_FILENO, news_);
+  if (!same_destination(STDOUT_FILENO, STDERR_FILENO))
+    forwarders_.emplace_back(STDERR_FILENO, news_);
+}
+
+Descriptor Output::add_stream(int rank, int stream) {
+  const bool is_stdout = stream == STDOUT_FILENO;
+  std::string label;
+  if (labels_ == Labels::rank) label = fmt::format("[{}] ", rank);
+  if (labels_ == Labels::rank_and_stream)
+    label = fmt::format("[1,{}]<{}>:", rank, is_stdout ? "stdout" : "stderr");
+  return (is_stdout ? forwarders_.front() : forwarders_.back()).add_stream(label, is_stdout);
+}
+
+void Output::start() {
+  for (Forwarder &forwarder : forwarders_) forwarder.start();
+}
+
+void Output::finish(const std::string &last_line) {
+  forwarders_.back().finish(last_line);
+  if (forwarders_.size() > 1) forwarders_.front().finish("");
+}
+
+bool Output::finished() const {
+  return forwarders_.front().finished() && forwarders_.back().finished();
+}
+
+int Output::error() const {
+  return std::max(forwarders_.front().error(), forwarders_.back().error());
+}
+
+std::uint64_t Output::bytes_written() const {
+  std::uint64_t total = 0;
+  for (const Forwarder &forwarder : forwarders_) total += forwarder.bytes_written();
+  return total;
+}
+
+} // namespace weft::mpiexec

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "tools/mpiexec/forwarder.hpp"
+#include "tools/mpiexec/options.hpp"
+
+namespace weft::mpiexec {
+
+// The job's standard output and standard error. Where they lead to different places, a stalled
+// reader of one does not hold up the other.
+class Output {
+public:
+  // Runs `on_news` when `finished` or `error` may have changed.
+  Output(EventLoop &loop, Labels labels, EventLoop::Handler on_news);
+
+  // Before `start`. Returns what is to be the rank's standard output or standard error.
+  Descriptor add_stream(int rank, int stream);
+  void start();
+
+  // Prints a line on standard error. Never blocks.
+  void post(const std::string &line) { forwarders_.back().post(line); }
+  // Writes what the ranks have left, and then the line unless it is empty.
+  void finish(const std::string &last_line);
+
+  bool finished() const;
+  // The errno of a write that has failed, or 0.
+  int error() const;
+  std::uint64_t bytes_written() const;
+
+private:
+  Labels labels_;
+  Doorbell news_;
+  std::list<Forwarder> forwarders_; // For standard output and standard error, or one for both.
+};
+
+} // namespace weft::mpiexec

@@ -1,0 +1,153 @@
+#include "tools/mpiexec/placement.hpp"
+
+#include "tools/mpiexec/binding.hpp"
+#include "tools/mpiexec/hosts.hpp"
+#include "tools/mpiexec/text.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::mpiexec {
+namespace {
+
+bool names_hosts(const Program &program) {
+  return !program.host_lists.empty() || !program.host_files.empty();
+}
+
+Hosts named_hosts(const Program &program) {
+  Hosts hosts;
+  const auto append = [&](const Hosts &more) {
+    hosts.insert(hosts.end(), more.begin(), more.end());
+  };
+  if (!program.host_lists.empty() && !program.host_files.empty())
+    throw Error("give --host or --hostfile, not both");
+  for (const std::string &list : program.host_lists)
+    in_context("--host", [&] { append(parse_host_list(list)); });
+  for (const std::string &path : program.host_files) append(read_host_file(path));
+  return hosts;
+}
+
+// Makes one entry of those that mean the same host.
+Hosts merged(const Hosts &listed) {
+  Hosts hosts;
+  std::map<std::string, std::size_t> places;
+  for (const Host &host : listed) {
+    const std::string identity = is_this_host(host.name) ? "" : lowercase(host.name);
+    const auto [place, is_new] = places.try_emplace(identity, hosts.size());
+    if (is_new) {
+      hosts.push_back(host);
+      continue;
+    }
+    Host &first = hosts[place->second];
+    first.slots = std::min(first.slots + host.slots, largest_count);
+    const bool limited = first.max_slots != 0 && host.max_slots != 0;
+    first.max_slots = limited ? std::min(first.max_slots + host.max_slots, largest_count) : 0;
+  }
+  return hosts;
+}
+
+Hosts default_hosts(const Options &options) {
+  if (in_slurm_allocation()) return slurm_hosts();
+  const bool slots_matter = !options.mapping.oversubscribe ||
+                            std::any_of(options.programs.begin(), options.programs.end(),
+                                        [](const Program &program) { return program.ranks == 0; });
+  // Looking at the hardware takes milliseconds.
+  if (!slots_matter) return {{.name = this_hostname()}};
+  const int cpus = count_parts(options.mapping.cpu);
+  return {{.name = this_hostname(),
+           .slots = std::max(cpus / std::max(options.mapping.cpus_per_rank, 1), 1)}};
+}
+
+// Hands out the slots of some hosts. When all are taken it starts again with those hosts that allow
+// more.
+class Dealer {
+public:
+  Dealer(Hosts hosts, const Mapping &mapping)
+      : hosts_(std::move(hosts)), in_turn_(mapping.hosts_in_turn) {
+    // Other hosts are taken to be built like this one.
+    const std::int64_t per_host =
+        mapping.ranks_each == 0 ? 0 : std::int64_t{mapping.ranks_each} * count_parts(mapping.level);
+    for (Host &host : hosts_) {
+      if (per_host > 0) {
+        const int limit = host.max_slots == 0 ? largest_count : host.max_slots;
+        if (per_host > limit)
+          throw Error(
+              fmt::format("{} cannot take {} ranks: its limit is {}", host.name, per_host, limit));
+        host.slots = static_cast<int>(per_host);
+      }
+      if (per_host > 0 || !mapping.oversubscribe) host.max_slots = host.slots;
+      total_slots_ += host.slots;
+    }
+    dealt_.resize(hosts_.size());
+  }
+
+  std::int64_t total_slots() const { return total_slots_; }
+
+  const std::string &next() {
+    for (int attempt = 0; attempt < 2; ++attempt, ++round_, position_ = 0)
+      for (std::size_t step = 0; step < hosts_.size(); ++step) {
+        const std::size_t index = (position_ + step) % hosts_.size();
+        if (!has_room(index)) continue;
+        ++dealt_[index];
+        ++total_dealt_;
+        position_ = in_turn_ ? index + 1 : index;
+        return hosts_[index].name;
+      }
+    throw Error(fmt::format("the hosts have room for only {} ranks; name more hosts, or lift the "
+                            "limit (ranks per host, max_slots or --nooversubscribe)",
+                            total_dealt_));
+  }
+
+private:
+  bool has_room(std::size_t index) const {
+    const Host &host = hosts_[index];
+    return dealt_[index] < round_ * host.slots &&
+           (host.max_slots == 0 || dealt_[index] < host.max_slots);
+  }
+
+  Hosts hosts_;
+  bool in_turn_;
+  std::vector<int> dealt_;
+  std::int64_t total_slots_ = 0;
+  int total_dealt_ = 0;
+  std::int64_t round_ = 1;
+  std::size_t position_ = 0;
+};
+
+} // namespace
+
+Placement Placement::plan(const Options &options) {
+  const Program &first = options.programs.front();
+  // The first program's hosts serve all programs that name none.
+  Dealer common(names_hosts(first) ? merged(named_hosts(first)) : default_hosts(options),
+                options.mapping);
+  Placement placement;
+  for (const Program &program : options.programs) {
+    std::optional<Dealer> own;
+    if (&program != &first && names_hosts(program))
+      own.emplace(merged(named_hosts(program)), options.mapping);
+    if (program.ranks == 0 && options.programs.size() > 1 && !names_hosts(program))
+      throw Error(
+          fmt::format("with several programs each needs -n; {} has none", program.command[0]));
+    Dealer &dealer = own ? *own : common;
+    const std::int64_t ranks = program.ranks != 0 ? program.ranks : dealer.total_slots();
+    if (placement.size() + ranks > largest_count)
+      throw Error(fmt::format("a job can have at most {} ranks", largest_count));
+    for (int i = 0; i < ranks; ++i)
+      placement.add(static_cast<int>(&program - &first), dealer.next());
+  }
+  return placement;
+}
+
+void Placement::add(int program, const std::string &host) {
+  const auto [place, is_new] = host_numbers_.try_emplace(host, static_cast<int>(hosts_.size()));
+  if (is_new) hosts_.push_back({.name = host});
+  ranks_.push_back(
+      {.program = program, .host = place->second, .local_rank = hosts_[place->second].ranks++});
+}
+
+bool Placement::is_local() const {
+  return std::all_of(hosts_.begin(), hosts_.end(),
+                     [](const UsedHost &host) { return is_this_host(host.name); });
+}
+
+} // namespace weft::mpiexec

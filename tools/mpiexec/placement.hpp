@@ -1,0 +1,40 @@
+// Which program each rank runs, and on which host.
+#pragma once
+
+#include "tools/mpiexec/options.hpp"
+
+namespace weft::mpiexec {
+
+class Placement {
+public:
+  struct Rank {
+    int program;
+    int host;
+    int local_rank;
+  };
+  struct UsedHost {
+    std::string name;
+    int ranks = 0;
+  };
+
+  // Deals the ranks to the hosts that the options name, else to Slurm's, else to this one.
+  static Placement plan(const Options &options);
+
+  // Appends a rank.
+  void add(int program, const std::string &host);
+
+  int size() const { return static_cast<int>(ranks_.size()); }
+  const std::vector<Rank> &ranks() const { return ranks_; }
+  // In the order of their first ranks.
+  const std::vector<UsedHost> &hosts() const { return hosts_; }
+  const UsedHost &host_of(int rank) const { return hosts_[ranks_[rank].host]; }
+
+  bool is_local() const;
+
+private:
+  std::vector<Rank> ranks_;
+  std::vector<UsedHost> hosts_;
+  std::map<std::string, int> host_numbers_;
+};
+
+} // namespace weft::mpiexec

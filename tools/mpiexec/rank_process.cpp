@@ -1,0 +1,166 @@
+#include "tools/mpiexec/rank_process.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+namespace weft::mpiexec {
+namespace {
+
+namespace fs = std::filesystem;
+
+// As a shell reports them.
+constexpr int status_not_runnable = 126;
+constexpr int status_not_found = 127;
+
+Variables rank_variables(const Options &options, const Placement &placement, int rank) {
+  const Placement::Rank &place = placement.ranks()[rank];
+  Variables variables = options.programs[place.program].variables;
+  variables.insert(options.variables.begin(), options.variables.end());
+  const auto set = [&](std::initializer_list<const char *> names, int value) {
+    for (const char *name : names) variables[name] = std::to_string(value);
+  };
+  set({"PMI_RANK", "OMPI_COMM_WORLD_RANK"}, rank);
+  set({"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "OMPI_UNIVERSE_SIZE"}, placement.size());
+  set({"MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"},
+      place.local_rank);
+  set({"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}, placement.host_of(rank).ranks);
+  return variables;
+}
+
+// A bare name is sought in PATH. Then, like any relative path, it is sought from the rank's
+// directory and from mpiexec's.
+std::string find_program(const std::string &name, const std::string &search_path,
+                         const fs::path &directory) {
+  if (name.find('/') == std::string::npos)
+    if (const Words found = find_executables(name, search_path); !found.empty())
+      return fs::absolute(found.front());
+  for (const fs::path &path : {directory / name, fs::path(name)})
+    if (!name.empty() && access(path.c_str(), F_OK) == 0) return fs::absolute(path);
+  throw Error(fmt::format("cannot run {}: there is no such program", name), status_not_found);
+}
+
+} // namespace
+
+std::vector<char *> pointers_to(Words &words) {
+  std::vector<char *> pointers;
+  for (std::string &word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+RankProcess::RankProcess(const Options &options, const Placement &placement, int rank,
+                         const Cpus &cpus)
+    : variables_(rank_variables(options, placement, rank)) {
+  const Program &program = options.programs[placement.ranks()[rank].program];
+  command_ = program.command;
+  directory_ = program.directory;
+  executable_ = find_program(
+      command_[0], variables_.contains("PATH") ? variables_["PATH"] : environment_value("PATH"),
+      directory_);
+  if (!directory_.empty()) variables_["PWD"] = fs::absolute(directory_).lexically_normal();
+  for (const int cpu : cpus) {
+    cpu_mask_.resize(cpus.back() / CPU_SETSIZE + 1);
+    CPU_SET(cpu % CPU_SETSIZE, &cpu_mask_[cpu / CPU_SETSIZE]);
+  }
+  if (rank != 0)
+    redirect(STDIN_FILENO,
+             Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null")));
+  if (!options.output_directory.empty())
+    open_output_files(options.output_directory, rank, placement.size());
+}
+
+void RankProcess::open_output_files(const std::string &directory, int rank, int job_size) {
+  const std::size_t digits = std::to_string(job_size).size();
+  const std::string folder = fmt::format("{}/1/rank.{:0{}}", directory, rank, digits);
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw Error(fmt::format("cannot create {}: {}", folder, error.message()));
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    const std::string path = folder + (stream == STDOUT_FILENO ? "/stdout" : "/stderr");
+    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    redirect(stream, Descriptor(checked(file, "create " + path)));
+  }
+}
+
+void RankProcess::give_pmi_socket(Descriptor socket) {
+  variables_["PMI_FD"] = std::to_string(socket.get());
+  pmi_socket_ = std::move(socket);
+}
+
+void RankProcess::pack() {
+  for (const auto &[name, value] : variables_)
+    assignments_.push_back(fmt::format("{}={}", name, value));
+  for (char **entry = environ; *entry != nullptr; ++entry)
+    if (!variables_.contains({*entry, std::strcspn(*entry, "=")}))
+      assignments_.emplace_back(*entry);
+  argument_pointers_ = pointers_to(command_);
+  environment_pointers_ = pointers_to(assignments_);
+}
+
+void RankProcess::execute() {
+  for (int stream = 0; stream <= STDERR_FILENO; ++stream)
+    if (is_redirected(stream)) dup2(streams_.at(stream).get(), stream);
+  if (pmi_socket_) fcntl(pmi_socket_.get(), F_SETFD, 0);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+
+  if (!cpu_mask_.empty() &&
+      sched_setaffinity(0, cpu_mask_.size() * sizeof(cpu_set_t), cpu_mask_.data()) != 0) {
+    failed_step_ = Step::bind;
+  } else if (!directory_.empty() && chdir(directory_.c_str()) != 0) {
+    failed_step_ = Step::enter_directory;
+  } else {
+    execve(executable_.c_str(), argument_pointers_.data(), environment_pointers_.data());
+    failed_step_ = Step::run;
+  }
+  error_number_ = errno;
+}
+
+void RankProcess::throw_failure() const {
+  const char *cause = std::strerror(error_number_);
+  if (failed_step_ == Step::bind)
+    throw Error(fmt::format("cannot bind to CPUs: {}; --bind-to none avoids it", cause));
+  if (failed_step_ == Step::enter_directory)
+    throw Error(fmt::format("cannot enter {}: {}", directory_, cause));
+  if (error_number_ == ENOENT) cause = "its interpreter or loader does not exist";
+  throw Error(fmt::format("cannot run {}: {}", command_[0], cause), status_not_runnable);
+}
+
+pid_t RankProcess::spawn(const rlimit &open_files) {
+  pack();
+  struct Start {
+    RankProcess *process;
+    const rlimit *open_files;
+    pid_t parent;
+  } start{this, &open_files, getpid()};
+  const auto child = [](void *context) {
+    const Start &start = *static_cast<Start *>(context);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_NOFILE, start.open_files);
+    if (getppid() == start.parent) start.process->execute();
+    return status_not_runnable;
+  };
+  alignas(64) std::array<char, 65536> stack;
+  const pid_t pid =
+      checked(clone(child, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &start),
+              "create a process");
+  if (failed_step_ == Step::none) return pid;
+  waitpid(pid, nullptr, 0);
+  throw_failure();
+}
+
+void RankProcess::become() {
+  pack();
+  execute();
+  throw_failure();
+}
+
+} // namespace weft::mpiexec

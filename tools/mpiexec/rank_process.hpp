@@ -1,0 +1,57 @@
+// How a process becomes a rank: the same steps whether mpiexec or an engine has started it.
+#pragma once
+
+#include "tools/mpiexec/binding.hpp"
+#include "tools/mpiexec/placement.hpp"
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <array>
+
+namespace weft::mpiexec {
+
+// Everything is worked out beforehand, so that the new process makes only system calls and can
+// share mpiexec's memory until it runs the program. That spares copying the address space.
+class RankProcess {
+public:
+  RankProcess(const Options &options, const Placement &placement, int rank, const Cpus &cpus);
+
+  // Whether the standard stream already has a place to go.
+  bool is_redirected(int stream) const { return static_cast<bool>(streams_.at(stream)); }
+  void redirect(int stream, Descriptor target) { streams_.at(stream) = std::move(target); }
+  void give_pmi_socket(Descriptor socket);
+
+  // Starts it as a child that does not outlive this thread, with this limit on open files.
+  pid_t spawn(const rlimit &open_files);
+
+  // Turns this process into it.
+  [[noreturn]] void become();
+
+private:
+  void open_output_files(const std::string &directory, int rank, int job_size);
+  void pack();
+  void execute();
+  [[noreturn]] void throw_failure() const;
+
+  Words command_;
+  std::string executable_;
+  std::string directory_;
+  Variables variables_;
+  std::vector<cpu_set_t> cpu_mask_;
+  std::array<Descriptor, 3> streams_;
+  Descriptor pmi_socket_;
+
+  Words assignments_;
+  std::vector<char *> argument_pointers_;
+  std::vector<char *> environment_pointers_;
+
+  // Set by `execute`, which returns only if it fails.
+  enum class Step { none, bind, enter_directory, run } failed_step_ = Step::none;
+  int error_number_ = 0;
+};
+
+// Null-terminated, as execve wants it.
+std::vector<char *> pointers_to(Words &words);
+
+} // namespace weft::mpiexec

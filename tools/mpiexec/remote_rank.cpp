@@ -1,0 +1,97 @@
+#include "tools/mpiexec/remote_rank.hpp"
+
+#include "tools/mpiexec/rank_process.hpp"
+#include "tools/mpiexec/text.hpp"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <sstream>
+
+namespace weft::mpiexec {
+namespace {
+
+// Linux limits one argument to 128 KiB, and Hydra the number of arguments.
+constexpr std::size_t longest_argument = 1 << 16;
+
+// All that a rank needs in order to start as it would on the user's host.
+struct Orders {
+  std::string rank_variable;
+  std::string directory;
+  Placement placement;
+  Words arguments;
+};
+
+// Null-terminated fields. The placement is one of them, with "PROGRAM HOST" for each rank.
+std::string encode(const Orders &orders) {
+  std::string places;
+  for (const Placement::Rank &rank : orders.placement.ranks())
+    places += fmt::format("{} {} ", rank.program, orders.placement.hosts()[rank.host].name);
+  std::string bytes = orders.rank_variable + '\0' + orders.directory + '\0' + places + '\0';
+  for (const std::string &argument : orders.arguments) bytes += argument + '\0';
+  return pmi::to_hex(bytes);
+}
+
+Orders decode(std::string_view text) {
+  std::istringstream bytes(pmi::from_hex(text).value_or(""));
+  Orders orders;
+  std::string field;
+  std::getline(bytes, orders.rank_variable, '\0');
+  std::getline(bytes, orders.directory, '\0');
+  std::getline(bytes, field, '\0');
+  std::istringstream places(field);
+  for (int program = 0; places >> program >> field;) orders.placement.add(program, field);
+  while (std::getline(bytes, field, '\0')) orders.arguments.push_back(field);
+  if (orders.arguments.empty())
+    throw Error(fmt::format("{} is for mpiexec's own use", become_rank_flag));
+  return orders;
+}
+
+[[noreturn]] void start(const Orders &orders, int rank) {
+  const Options options = parse_command_line(orders.arguments);
+  const Placement::Rank &place = orders.placement.ranks()[rank];
+  // A directory that this host lacks matters only if the program is to start in it.
+  if (chdir(orders.directory.c_str()) != 0 &&
+      !options.programs.at(place.program).directory.starts_with('/'))
+    checked(-1, "enter " + orders.directory + " (--wdir names another)");
+
+  const Cpus cpus =
+      plan_binding(options.mapping, orders.placement.host_of(rank).ranks)[place.local_rank];
+  if (options.report_bindings)
+    fmt::print(stderr, "weft: rank {} on {} is {}\n", rank, this_hostname(),
+               describe_binding(cpus));
+  RankProcess(options, orders.placement, rank, cpus).become();
+}
+
+} // namespace
+
+Words remote_rank_command(const Words &arguments, const Placement &placement,
+                          const std::string &rank_variable) {
+  const std::string text = encode({.rank_variable = rank_variable,
+                                   .directory = std::filesystem::current_path(),
+                                   .placement = placement,
+                                   .arguments = arguments});
+  Words command{std::filesystem::read_symlink("/proc/self/exe"), std::string(become_rank_flag)};
+  for (std::size_t offset = 0; offset < text.size(); offset += longest_argument)
+    command.push_back(text.substr(offset, longest_argument));
+  return command;
+}
+
+void become_remote_rank(const Words &arguments) {
+  const Orders orders = decode(join({arguments.begin() + 1, arguments.end()}, ""));
+  const int rank = pmi::parse_integer(environment_value(orders.rank_variable.c_str())).value_or(-1);
+  if (rank < 0 || rank >= orders.placement.size())
+    throw Error(
+        fmt::format("the engine has set no valid {} on {}", orders.rank_variable, this_hostname()));
+  try {
+    start(orders, rank);
+  } catch (const Error &error) {
+    fmt::print(stderr, "weft: rank {} on {}: {}\n", rank, this_hostname(), error.what());
+    // Hydra would leave the other ranks waiting for this one.
+    if (const std::optional<int> socket = pmi::parse_integer(environment_value("PMI_FD")))
+      dprintf(*socket, "cmd=abort exitcode=%d\n", error.status());
+    _exit(error.status());
+  }
+}
+
+} // namespace weft::mpiexec

@@ -1,0 +1,70 @@
+// What several parts of mpiexec need from the operating system.
+#pragma once
+
+#include <unistd.h>
+
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace weft::mpiexec {
+
+using Words = std::vector<std::string>;
+
+// Ends mpiexec with a message for the user and an exit status.
+class Error : public std::runtime_error {
+public:
+  explicit Error(const std::string &message, int status = 1)
+      : std::runtime_error(message), status_(status) {}
+  int status() const { return status_; }
+
+private:
+  int status_;
+};
+
+// The status that a shell reports for a process which this signal has ended.
+constexpr int status_for_signal(int signal) { return 128 + signal; }
+
+// Returns the result of a system call, or throws "cannot `attempt`: why".
+int checked(int result, std::string_view attempt);
+
+class Descriptor {
+public:
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(Descriptor &&other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor &operator=(Descriptor &&other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor() {
+    if (number_ >= 0) close(number_);
+  }
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+private:
+  int number_ = -1;
+};
+
+// A pipe, terminal or socket between mpiexec and a rank.
+struct Channel {
+  Descriptor ours;
+  Descriptor ranks;
+};
+
+std::string this_hostname();
+
+// Such as "signal 11 (SIGSEGV, Segmentation fault)".
+std::string describe_signal(int signal);
+
+// Empty if it is not set.
+std::string environment_value(const char *name);
+
+// The executable files of this name in the folders of a search path, in order.
+Words find_executables(const std::string &name, std::string_view search_path);
+
+} // namespace weft::mpiexec

@@ -1,0 +1,59 @@
+// Small pieces of reading and writing text.
+#pragma once
+
+#include "components/boot-pmi/wire.hpp"
+#include "tools/mpiexec/system.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace weft::mpiexec {
+
+// The pieces between any of the separators, without the empty ones.
+inline Words split(std::string_view text, std::string_view separators) {
+  Words pieces;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of(separators), text.size());
+    if (end > 0) pieces.emplace_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return pieces;
+}
+
+inline std::string join(const Words &words, std::string_view separator) {
+  std::string text;
+  for (const std::string &word : words) {
+    if (&word != words.data()) text += separator;
+    text += word;
+  }
+  return text;
+}
+
+inline std::string lowercase(std::string text) {
+  for (char &letter : text)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+// Far above any real job, and low enough that sums of counts stay in range.
+constexpr int largest_count = 1 << 24;
+
+// A number of ranks, slots or CPUs.
+inline int parse_count(std::string_view text) {
+  const int count = pmi::parse_integer(text).value_or(0);
+  if (count < 1 || count > largest_count)
+    throw Error("'" + std::string(text) + "' is not a number from 1 to " +
+                std::to_string(largest_count));
+  return count;
+}
+
+// Runs the action, and says where any error of it arose.
+template <class Action> void in_context(const std::string &where, const Action &action) {
+  try {
+    action();
+  } catch (const Error &error) {
+    throw Error(where + ": " + error.what(), error.status());
+  }
+}
+
+} // namespace weft::mpiexec
