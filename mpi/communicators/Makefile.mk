@@ -1,5 +1,19 @@
 libweft_la_SOURCES += \
+  %D%/api.hpp \
+  %D%/checks.hpp \
+  %D%/comm.cpp \
   %D%/comm.hpp \
   %D%/context_ids.hpp \
+  %D%/creation.cpp \
+  %D%/creation.hpp \
+  %D%/dims.cpp \
+  %D%/distributed_graph.cpp \
+  %D%/graph.cpp \
+  %D%/grid.cpp \
+  %D%/group.cpp \
   %D%/group.hpp \
-  %D%/topology.hpp
+  %D%/properties.cpp \
+  %D%/split.cpp \
+  %D%/topology.cpp \
+  %D%/topology.hpp \
+  %D%/topology_api.hpp

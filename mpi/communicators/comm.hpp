@@ -6,6 +6,7 @@
 #include "mpi/environment/attributes.hpp"
 #include "mpi/environment/errhandler.hpp"
 
+#include <bitset>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,7 +58,7 @@ public:
   Attributes attributes;
   std::shared_ptr<const Topology> topology; // Null if it has none.
   std::shared_ptr<SendBuffer> send_buffer;  // Null unless one is attached.
-  unsigned assertions = 0;                  // One bit for each "mpi_assert_" hint that is true.
+  std::bitset<8> assertions;                // One bit for each "mpi_assert_" hint that is true.
 
 private:
   struct CloseContext {

@@ -30,7 +30,7 @@ public:
 private:
   explicit Group(std::vector<weft_peer> peers);
 
-  static Group empty_;
+  static Group &empty_;
 
   std::vector<weft_peer> peers_;
   int rank_ = MPI_UNDEFINED;

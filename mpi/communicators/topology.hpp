@@ -1,10 +1,13 @@
 #pragma once
 
-#include <mpi.h>
+#include "mpi/object.hpp"
 
+#include <span>
 #include <vector>
 
 namespace weft::mpi {
+
+class Comm;
 
 // A communicator's virtual topology, as this process sees it. Duplicates share it.
 struct Topology {
@@ -25,5 +28,14 @@ struct Topology {
   bool weighted = false; // Of a distributed graph.
   std::vector<int> source_weights, destination_weights;
 };
+
+// Fails unless the communicator has a topology of this kind.
+const Topology &topology_of(const Comm &comm, int kind);
+
+// A communicator of the first `size` ranks of `parent`, with this topology; null on the others.
+Ref<Comm> make_with_topology(Comm &parent, int size, Topology topology);
+
+// Copies as many as there is room for.
+void copy_what_fits(std::span<const int> from, std::span<int> to);
 
 } // namespace weft::mpi

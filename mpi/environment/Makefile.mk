@@ -1,4 +1,16 @@
 libweft_la_SOURCES += \
+  %D%/abi.cpp \
+  %D%/api.hpp \
+  %D%/attributes.cpp \
   %D%/attributes.hpp \
+  %D%/errhandler.cpp \
   %D%/errhandler.hpp \
-  %D%/info.hpp
+  %D%/error_codes.cpp \
+  %D%/error_codes.hpp \
+  %D%/hardware.cpp \
+  %D%/hardware.hpp \
+  %D%/info.cpp \
+  %D%/info.hpp \
+  %D%/lifetime.cpp \
+  %D%/lifetime.hpp \
+  %D%/services.cpp

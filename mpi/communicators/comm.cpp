@@ -1,0 +1,120 @@
+#include "mpi/communicators/comm.hpp"
+
+#include "framework/instance.hpp"
+#include "mpi/communicators/api.hpp"
+#include "mpi/communicators/checks.hpp"
+#include "mpi/point_to_point/buffered.hpp"
+
+#include <weft/peers.h>
+
+#include <numeric>
+
+namespace weft::mpi {
+
+static_assert(static_cast<unsigned>(Channel::collectives) + Collectives::context_id_count <=
+              static_cast<unsigned>(Channel::bridge));
+
+Block mint_block() {
+  static std::uint64_t minted = 0;
+  const weft_job &job = instance::job();
+  return Block{static_cast<std::uint64_t>(Block::first_minted) + minted++ * job.size + job.rank};
+}
+
+Comm *Comm::newest_ = nullptr;
+
+Comm::Comm(Ref<Group> local, Ref<Group> remote, Ref<Errhandler> errhandler)
+    : Object(kind), errhandler(std::move(errhandler)), local_(std::move(local)),
+      remote_(std::move(remote)), rank_(local_->rank()), size_(local_->size()),
+      older_(std::exchange(newest_, this)) {
+  if (older_ != nullptr) older_->newer_ = this;
+}
+
+Comm::~Comm() {
+  (newer_ != nullptr ? newer_->older_ : newest_) = older_;
+  if (older_ != nullptr) older_->newer_ = newer_;
+}
+
+void Comm::open(const ContextIds &ids) {
+  ids_ = ids;
+  context_ = open_channel(Channel::point_to_point);
+  collectives_.emplace(ids_.id(Channel::collectives), local_->peers(), rank_,
+                       is_inter() ? remote_->peers() : std::span<const weft_peer>());
+}
+
+Comm::Context Comm::open_channel(Channel channel) const {
+  const Group &group = addressed_group();
+  return Context(
+      instance::pml().open_context(ids_.id(channel), group.peers().data(), group.size(), rank_));
+}
+
+void Comm::CloseContext::operator()(weft_context *context) const {
+  instance::pml().close_context(context);
+}
+
+weft_context *Comm::bridge() {
+  if (!bridge_) {
+    bridge_ = open_channel(Channel::bridge);
+    bridge_->name = "MPI_Intercomm_create";
+  }
+  return bridge_.get();
+}
+
+void Comm::set_name(std::string name) {
+  name_ = std::move(name);
+  if (!context_) return;
+  context_->name = name_.empty() ? nullptr : name_.c_str();
+  collectives_->set_name(context_->name);
+}
+
+void Comm::start_all() {
+  const auto predefine = [](MPI_Comm handle, const char *name, std::vector<weft_peer> peers,
+                            Block block) {
+    const Ref<Comm> comm = make<Comm>(Group::of(std::move(peers)), nullptr, Errhandler::initial());
+    comm->open(ContextIds(block));
+    comm->set_name(name);
+    comm->predefine(handle);
+  };
+  std::vector<weft_peer> everyone(instance::job().size);
+  std::iota(everyone.begin(), everyone.end(), 0);
+  predefine(MPI_COMM_WORLD, "MPI_COMM_WORLD", std::move(everyone), Block::world);
+  predefine(MPI_COMM_SELF, "MPI_COMM_SELF", {weft_self()}, mint_block());
+}
+
+void Comm::end_all() {
+  // A communicator with a send still on its way outlives this, but the coll components do not.
+  for (Comm *comm = newest_; comm != nullptr; comm = comm->older_) comm->collectives_.reset();
+  self().withdraw();
+  world().withdraw();
+}
+
+int comm_remote_size(Comm &comm) {
+  require_inter(comm, "comm");
+  return comm.addressed_size();
+}
+
+Ref<Group> comm_remote_group(Comm &comm) {
+  require_inter(comm, "comm");
+  return comm.addressed_group();
+}
+
+int comm_compare(Comm &comm1, Comm &comm2) {
+  if (&comm1 == &comm2) return MPI_IDENT;
+  if (comm1.is_inter() != comm2.is_inter()) return MPI_UNEQUAL;
+  const int local = group_compare(comm1.group(), comm2.group());
+  const int remote = group_compare(comm1.addressed_group(), comm2.addressed_group());
+  if (local == MPI_UNEQUAL || remote == MPI_UNEQUAL) return MPI_UNEQUAL;
+  return local == MPI_IDENT && remote == MPI_IDENT ? MPI_CONGRUENT : MPI_SIMILAR;
+}
+
+void comm_free(Comm &comm) {
+  if (comm.is_predefined()) fail(MPI_ERR_COMM, "comm is predefined, and cannot be freed");
+  comm.attributes.clear(comm);
+  release_send_buffer(comm);
+}
+
+void comm_disconnect(Comm &comm) {
+  comm_free(comm);
+  wait_for([](Team team) -> Task { co_await team.barrier(); }(comm.collectives().reserve()));
+}
+
+} // namespace weft::mpi

@@ -1,0 +1,207 @@
+#include "mpi/communicators/creation.hpp"
+
+#include "mpi/collectives/task_request.hpp"
+#include "mpi/communicators/api.hpp"
+#include "mpi/communicators/checks.hpp"
+
+namespace weft::mpi {
+namespace {
+
+// What the leader of one side tells the other when two groups make a communicator together.
+struct Offer {
+  Block block;
+  std::int32_t size;
+  std::int32_t high;
+};
+
+struct Offers {
+  Offer ours, theirs;
+
+  // Either block would do; both sides must pick the same.
+  Block block() const { return std::min(ours.block, theirs.block); }
+};
+
+// Tells every member of an intercommunicator what both leaders offer.
+Task swap_offers(Team team, Offers &offers) {
+  if (team.rank() == 0) {
+    offers.ours.block = mint_block();
+    co_await all(team.send(bytes_of(offers.ours), 0), team.receive(bytes_of(offers.theirs), 0));
+  }
+  co_await team.own_side().bcast(bytes_of(offers), 0);
+}
+
+Task spread_new_block(Team team, Block &block) {
+  if (team.rank() == 0) block = mint_block();
+  co_await team.bcast(bytes_of(block), 0);
+}
+
+Task share_new_block(Comm &comm, Block &block) {
+  const Team team = comm.collectives().reserve();
+  if (comm.is_inter()) {
+    Offers offers{};
+    co_await swap_offers(team, offers);
+    block = offers.block();
+  } else {
+    co_await spread_new_block(team, block);
+  }
+}
+
+// Unlike draw_ids, this must not restock the parent: later calls would find the new ids there on
+// some members and not yet on others.
+Task open_without_waiting(Ref<Comm> parent, Ref<Comm> child) {
+  if (parent->context_ids().can_take()) {
+    child->open(parent->context_ids().take());
+    co_return;
+  }
+  Block block{};
+  co_await share_new_block(*parent, block);
+  child->open(ContextIds(block));
+}
+
+Ref<Comm> unopened_duplicate(const Comm &comm) {
+  Ref<Comm> duplicate = make<Comm>(
+      comm.group(), comm.is_inter() ? &comm.addressed_group() : nullptr, comm.errhandler);
+  duplicate->topology = comm.topology;
+  return duplicate;
+}
+
+// The ranks in `comm` of the group's members.
+std::vector<int> ranks_within(const Comm &comm, const Group &group) {
+  std::vector<int> ranks;
+  ranks.reserve(group.size());
+  for (const weft_peer peer : group.peers()) {
+    ranks.push_back(comm.group().rank_of(peer));
+    if (ranks.back() == MPI_UNDEFINED)
+      fail(MPI_ERR_GROUP, "rank {} of group is no member of comm", ranks.size() - 1);
+  }
+  return ranks;
+}
+
+// One leader's line to the other, in MPI_Intercomm_create. The context is null on other ranks.
+struct Bridge {
+  weft_context *context = nullptr;
+  int rank = 0, tag = 0;
+
+  auto swap(const Buffer &ours, const Buffer &theirs) const {
+    return all(Message{ours, context, rank, tag, WEFT_SEND, nullptr},
+               Message{theirs, context, rank, tag, WEFT_RECEIVE, nullptr});
+  }
+};
+
+Task meet_remote_group(Comm &local, int leader, Bridge bridge, Offers &offers,
+                       std::vector<weft_peer> &remote) {
+  const Team team = local.collectives().reserve();
+  if (team.rank() == leader) {
+    offers.ours.block = mint_block();
+    offers.ours.size = local.size();
+    co_await bridge.swap(bytes_of(offers.ours), bytes_of(offers.theirs));
+  }
+  co_await team.bcast(bytes_of(offers), leader);
+
+  remote.resize(offers.theirs.size);
+  const std::span<const weft_peer> own = local.group().peers();
+  if (team.rank() == leader)
+    co_await bridge.swap(bytes(own.data(), own.size_bytes()), bytes_of_all(remote));
+  co_await team.bcast(bytes_of_all(remote), leader);
+}
+
+} // namespace
+
+ContextIds draw_ids(Comm &parent) {
+  if (!parent.context_ids().can_take()) {
+    Block block{};
+    wait_for(share_new_block(parent, block));
+    parent.context_ids().restock(block);
+  }
+  return parent.context_ids().take();
+}
+
+Ref<Comm> make_child(const Comm &parent, const ContextIds &ids, Ref<Group> local,
+                     Ref<Group> remote) {
+  Ref<Comm> child = make<Comm>(std::move(local), std::move(remote), parent.errhandler);
+  child->open(ids);
+  return child;
+}
+
+Ref<Group> subgroup(Group &whole, std::span<const int> ranks) {
+  if (std::ssize(ranks) == whole.size() && std::is_sorted(ranks.begin(), ranks.end())) return whole;
+  return group_incl(whole, ranks);
+}
+
+Ref<Comm> comm_dup(Comm &comm) { return comm_dup_with_info(comm, nullptr); }
+
+Ref<Comm> comm_dup_with_info(Comm &comm, Info *info) {
+  Ref<Comm> duplicate = unopened_duplicate(comm);
+  duplicate->open(draw_ids(comm));
+  comm_set_info(*duplicate, info);
+  comm.attributes.copy_to(comm, duplicate->attributes, *duplicate);
+  return duplicate;
+}
+
+PendingComm comm_idup(Comm &comm) { return comm_idup_with_info(comm, nullptr); }
+
+PendingComm comm_idup_with_info(Comm &comm, Info *info) {
+  Ref<Comm> duplicate = unopened_duplicate(comm);
+  Ref<Request> request = as_request(comm, open_without_waiting(comm, duplicate));
+  comm_set_info(*duplicate, info);
+  comm.attributes.copy_to(comm, duplicate->attributes, *duplicate);
+  return {std::move(duplicate), std::move(request)};
+}
+
+Ref<Comm> comm_create(Comm &comm, Group &group) {
+  const bool is_member = group.rank() != MPI_UNDEFINED;
+  if (comm.is_inter()) {
+    ranks_within(comm, group);
+    return comm_split(comm, is_member ? 0 : MPI_UNDEFINED, group.rank());
+  }
+  // Drawn before the check, so that the members stay in step if only some pass a bad group.
+  const ContextIds ids = draw_ids(comm);
+  ranks_within(comm, group);
+  return is_member ? make_child(comm, ids, group) : nullptr;
+}
+
+Ref<Comm> comm_create_group(Comm &comm, Group &group, int tag) {
+  require_intra(comm, "comm");
+  std::vector<int> ranks = ranks_within(comm, group);
+  if (group.rank() == MPI_UNDEFINED) return nullptr;
+
+  const auto members = comm.collectives().subset(std::move(ranks));
+  Block block{};
+  wait_for(spread_new_block(Team(*members, tag), block));
+  return make_child(comm, ContextIds(block), group);
+}
+
+Ref<Comm> intercomm_create(Comm &local_comm, int local_leader, Later<Comm> peer_comm,
+                           int remote_leader, int tag) {
+  require_intra(local_comm, "local_comm");
+  require_rank(local_leader, local_comm.size(), "local_leader");
+  Bridge bridge;
+  if (local_comm.rank() == local_leader) {
+    require_rank(remote_leader, peer_comm.get().addressed_size(), "remote_leader");
+    bridge = {peer_comm.get().bridge(), remote_leader, not_negative(tag, "tag", MPI_ERR_TAG)};
+  }
+
+  Offers offers{};
+  std::vector<weft_peer> peers;
+  wait_for(meet_remote_group(local_comm, local_leader, bridge, offers, peers));
+  const Ref<Group> remote = Group::of(std::move(peers));
+  if (const int shared = group_intersection(*remote, local_comm.group())->size(); shared != 0)
+    fail(MPI_ERR_COMM, "{} members of local_comm are in the remote group too", shared);
+  return make_child(local_comm, ContextIds(offers.block()), local_comm.group(), remote);
+}
+
+Ref<Comm> intercomm_merge(Comm &intercomm, bool high) {
+  require_inter(intercomm, "intercomm");
+  Offers offers{};
+  offers.ours.high = high ? 1 : 0;
+  wait_for(swap_offers(intercomm.collectives().reserve(), offers));
+
+  Group &ours = intercomm.group();
+  Group &theirs = intercomm.addressed_group();
+  const bool ours_first = std::pair(offers.ours.high, ours.peers().front()) <
+                          std::pair(offers.theirs.high, theirs.peers().front());
+  return make_child(intercomm, ContextIds(offers.block()),
+                    ours_first ? group_union(ours, theirs) : group_union(theirs, ours));
+}
+
+} // namespace weft::mpi

@@ -1,0 +1,26 @@
+// The steps that all ways of making a communicator share.
+#pragma once
+
+#include "mpi/communicators/comm.hpp"
+
+#include <span>
+
+namespace weft::mpi {
+
+// Ids for a communicator made from `parent`. Every member calls this, whether or not it is to
+// belong to the new one. It sends nothing unless the parent's spare ids have run out.
+ContextIds draw_ids(Comm &parent);
+
+// An open communicator, which inherits its parent's error handler.
+Ref<Comm> make_child(const Comm &parent, const ContextIds &ids, Ref<Group> local,
+                     Ref<Group> remote = nullptr);
+
+// The group of these ranks of `whole`, which is `whole` itself if they are all its ranks in order.
+Ref<Group> subgroup(Group &whole, std::span<const int> ranks);
+
+template <class T> Buffer bytes_of_all(const std::vector<T> &items) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  return bytes(items.data(), items.size() * sizeof(T));
+}
+
+} // namespace weft::mpi

@@ -1,0 +1,118 @@
+#include "mpi/communicators/api.hpp"
+#include "mpi/communicators/creation.hpp"
+#include "mpi/environment/hardware.hpp"
+
+#include <weft/peers.h>
+
+namespace weft::mpi {
+namespace {
+
+constexpr std::string_view resource_key = "mpi_hw_resource_type";
+
+// What each member tells the others. A part uses the block of its first rank.
+struct Choice {
+  Block block;
+  std::int32_t host; // Colours match only where this does too.
+  std::int32_t color, key;
+  std::int32_t unused = 0; // Leaves no padding to travel uninitialised.
+};
+
+// Everybody's choice, by rank. `remote` is empty but for an intercommunicator.
+struct Choices {
+  Choice own;
+  std::vector<Choice> local, remote;
+};
+
+Task exchange(Comm &comm, Choices &choices) {
+  const Team team = comm.collectives().reserve();
+  const Team own_side = comm.is_inter() ? team.own_side() : team;
+  choices.local.resize(comm.size());
+  co_await own_side.allgather(bytes_of(choices.own), bytes_of(choices.local.front()));
+  if (comm.is_inter()) {
+    choices.remote.resize(comm.addressed_size());
+    co_await team.allgather(bytes_of(choices.own), bytes_of(choices.remote.front()));
+  }
+}
+
+Choices choose(Comm &comm, int host, int color, int key) {
+  Choices choices{{mint_block(), host, color, key}, {}, {}};
+  wait_for(exchange(comm, choices));
+  return choices;
+}
+
+// Chooses this process's instance of the resource, or no part if it is confined to none.
+Choices choose_instance(Comm &comm, const Resource *resource, int key) {
+  const auto instance = resource != nullptr ? resource->own_instance() : std::nullopt;
+  return choose(comm, weft_peer_host(weft_self()), instance.value_or(MPI_UNDEFINED), key);
+}
+
+// The ranks that chose as `own` did, in their new order.
+std::vector<int> companions(const std::vector<Choice> &choices, const Choice &own) {
+  std::vector<int> ranks;
+  for (int rank = 0; rank < std::ssize(choices); ++rank)
+    if (choices[rank].color == own.color && choices[rank].host == own.host) ranks.push_back(rank);
+  std::stable_sort(ranks.begin(), ranks.end(), [&choices](int one, int other) {
+    return choices[one].key < choices[other].key;
+  });
+  return ranks;
+}
+
+bool unanimous(const Choices &choices) {
+  return companions(choices.local, choices.own).size() == choices.local.size() &&
+         companions(choices.remote, choices.own).size() == choices.remote.size();
+}
+
+Ref<Comm> own_part(Comm &comm, const Choices &choices) {
+  if (choices.own.color == MPI_UNDEFINED) return nullptr;
+  const std::vector<int> local = companions(choices.local, choices.own);
+  const Block block = choices.local[local.front()].block;
+  if (!comm.is_inter()) return make_child(comm, ContextIds(block), subgroup(comm.group(), local));
+
+  const std::vector<int> remote = companions(choices.remote, choices.own);
+  if (remote.empty()) return nullptr;
+  return make_child(comm, ContextIds(std::min(block, choices.remote[remote.front()].block)),
+                    subgroup(comm.group(), local), subgroup(comm.addressed_group(), remote));
+}
+
+// What `split_type` and `info` ask for. Null if that is nothing, or nothing that Weft knows.
+const Resource *resource_asked_for(int split_type, const Info *info) {
+  switch (split_type) {
+  case MPI_UNDEFINED: return nullptr;
+  case MPI_COMM_TYPE_SHARED: return resource_named("mpi_shared_memory");
+  case MPI_COMM_TYPE_HW_GUIDED:
+  case MPI_COMM_TYPE_RESOURCE_GUIDED:
+    return info != nullptr ? resource_named(info->get(resource_key).value_or("")) : nullptr;
+  default: fail(MPI_ERR_ARG, "split_type is {}, which is no MPI_COMM_TYPE_ constant", split_type);
+  }
+}
+
+// Splits by the largest resource that tells some members from others. A member that passed
+// MPI_UNDEFINED is told apart in the first round, and so is not missed in later ones.
+Ref<Comm> split_unguided(Comm &comm, int key, Info *info) {
+  for (const Resource &resource : resources()) {
+    const Choices choices = choose_instance(comm, &resource, key);
+    if (unanimous(choices)) continue;
+    Ref<Comm> part = own_part(comm, choices);
+    if (part && info != nullptr) info->set(resource_key, resource.name);
+    return part;
+  }
+  return nullptr;
+}
+
+} // namespace
+
+Ref<Comm> comm_split(Comm &comm, int color, int key) {
+  if (color != MPI_UNDEFINED) not_negative(color, "color", MPI_ERR_ARG);
+  return own_part(comm, choose(comm, 0, color, key));
+}
+
+Ref<Comm> comm_split_type(Comm &comm, int split_type, int key, Info *info) {
+  Ref<Comm> part =
+      split_type == MPI_COMM_TYPE_HW_UNGUIDED
+          ? split_unguided(comm, key, info)
+          : own_part(comm, choose_instance(comm, resource_asked_for(split_type, info), key));
+  if (part) comm_set_info(*part, info);
+  return part;
+}
+
+} // namespace weft::mpi

@@ -1,0 +1,148 @@
+#include "mpi/environment/attributes.hpp"
+
+#include "mpi/error.hpp"
+
+#include <algorithm>
+#include <climits>
+#include <map>
+
+namespace weft::mpi {
+
+// Lives until the program has freed it and no attribute uses it.
+struct Keyval {
+  int number;
+  Kind target;
+  AttributeCopy copy;
+  AttributeDelete remove;
+  void *extra_state;
+  std::shared_ptr<Keyval> held_by_program;
+};
+
+namespace {
+
+// The standard ABI's predefined keys lie below this.
+constexpr int first_keyval = 1024;
+
+// Never destroyed, since exit handlers may still free keys.
+std::map<int, std::weak_ptr<Keyval>> &keyvals() {
+  static auto *const all = new std::map<int, std::weak_ptr<Keyval>>;
+  return *all;
+}
+
+std::shared_ptr<Keyval> keyval_numbered(int number) {
+  if (number == MPI_KEYVAL_INVALID) fail(MPI_ERR_KEYVAL, "keyval is MPI_KEYVAL_INVALID");
+  const auto found = keyvals().find(number);
+  if (found == keyvals().end())
+    fail(MPI_ERR_KEYVAL, "keyval is {}, which is predefined, freed or no key at all", number);
+  return found->second.lock();
+}
+
+[[noreturn]] void fail_other_kind(int number) {
+  fail(MPI_ERR_KEYVAL, "keyval is {}, which was made for another kind of object", number);
+}
+
+std::shared_ptr<Keyval> keyval_for(const Object &owner, int number) {
+  std::shared_ptr<Keyval> key = keyval_numbered(number);
+  if (!owner.is(key->target)) fail_other_kind(number);
+  return key;
+}
+
+// Numbers go round, so that the use of a freed key is noticed.
+int unused_number() {
+  static int latest = INT_MAX;
+  do latest = latest == INT_MAX ? first_keyval : latest + 1;
+  while (keyvals().contains(latest));
+  return latest;
+}
+
+template <class Entries> auto entry_of(Entries &entries, const std::shared_ptr<Keyval> &key) {
+  return std::find_if(entries.begin(), entries.end(),
+                      [&key](const auto &entry) { return entry.key == key; });
+}
+
+} // namespace
+
+int create_keyval(Kind target, AttributeCopy copy, AttributeDelete remove, void *extra_state) {
+  const std::shared_ptr<Keyval> key(
+      new Keyval{unused_number(), target, copy, remove, extra_state, nullptr}, [](Keyval *unused) {
+        keyvals().erase(unused->number);
+        delete unused;
+      });
+  key->held_by_program = key;
+  keyvals()[key->number] = key;
+  return key->number;
+}
+
+void free_keyval(Kind target, int &keyval) {
+  const std::shared_ptr<Keyval> key = keyval_numbered(keyval);
+  if (key->target != target) fail_other_kind(keyval);
+  key->held_by_program.reset();
+  keyval = MPI_KEYVAL_INVALID;
+}
+
+std::optional<void *> Attributes::get(const Object &owner, int keyval) const {
+  const auto entry = entry_of(entries_, keyval_for(owner, keyval));
+  if (entry == entries_.end()) return std::nullopt;
+  return entry->value;
+}
+
+void Attributes::set(Object &owner, int keyval, void *value) {
+  const std::shared_ptr<Keyval> key = keyval_for(owner, keyval);
+  remove(owner, key);
+  // One is left if this is a call from its own delete callback.
+  if (const auto entry = entry_of(entries_, key); entry != entries_.end()) entries_.erase(entry);
+  entries_.push_back({key, value});
+}
+
+void Attributes::erase(Object &owner, int keyval) { remove(owner, keyval_for(owner, keyval)); }
+
+void Attributes::clear(Object &owner) {
+  for (;;) {
+    const auto latest = std::find_if(entries_.rbegin(), entries_.rend(),
+                                     [](const Entry &entry) { return !entry.being_deleted; });
+    if (latest == entries_.rend()) return;
+    const std::shared_ptr<Keyval> key = latest->key;
+    remove(owner, key);
+  }
+}
+
+void Attributes::remove(Object &owner, const std::shared_ptr<Keyval> &key) {
+  auto entry = entry_of(entries_, key);
+  if (entry == entries_.end() || entry->being_deleted) return;
+
+  const Ref<Object> kept_alive(owner);
+  entry->being_deleted = true;
+  const int code =
+      key->remove ? key->remove(owner, key->number, entry->value, key->extra_state) : MPI_SUCCESS;
+
+  // The callback may have moved the entry.
+  entry = entry_of(entries_, key);
+  if (entry != entries_.end()) {
+    if (code == MPI_SUCCESS)
+      entries_.erase(entry);
+    else
+      entry->being_deleted = false;
+  }
+  if (code != MPI_SUCCESS) fail(code, "the delete callback of keyval {} failed", key->number);
+}
+
+void Attributes::copy_to(Object &owner, Attributes &copies, Object &duplicate) {
+  const std::vector<Entry> originals = entries_;
+  for (const Entry &original : originals) {
+    // An earlier callback may have changed or deleted it.
+    const auto entry = entry_of(entries_, original.key);
+    const Keyval &key = *original.key;
+    if (entry == entries_.end() || !key.copy) continue;
+
+    void *copy = nullptr;
+    bool keep = false;
+    const int code = key.copy(owner, key.number, key.extra_state, entry->value, copy, keep);
+    if (code != MPI_SUCCESS) {
+      copies.clear(duplicate);
+      fail(code, "the copy callback of keyval {} failed", key.number);
+    }
+    if (keep) copies.entries_.push_back({original.key, copy});
+  }
+}
+
+} // namespace weft::mpi

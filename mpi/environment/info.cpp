@@ -1,0 +1,131 @@
+#include "mpi/environment/info.hpp"
+
+#include "mpi/environment/api.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+namespace weft::mpi {
+namespace {
+
+// MPI_Init fills it in.
+[[maybe_unused]] const Info &environment = []() -> Info & {
+  auto *info = new Info;
+  info->predefine(MPI_INFO_ENV);
+  return *info;
+}();
+
+std::string_view checked_key(std::string_view key) {
+  if (key.empty() || key.size() >= MPI_MAX_INFO_KEY)
+    fail(MPI_ERR_INFO_KEY, "key has {} characters, but must have 1 to {}", key.size(),
+         MPI_MAX_INFO_KEY - 1);
+  return key;
+}
+
+// Writes at most `limit` characters, and a terminator after them.
+void copy_value(std::string_view text, char *value, int limit) {
+  value[text.copy(not_null(value, "value"), limit)] = '\0';
+}
+
+} // namespace
+
+std::optional<std::string_view> Info::get(std::string_view key) const {
+  for (const Entry &entry : entries_)
+    if (entry.key == key) return entry.value;
+  return std::nullopt;
+}
+
+std::optional<bool> Info::get_boolean(std::string_view key) const {
+  const auto value = get(key);
+  if (value != "true" && value != "false") return std::nullopt;
+  return value == "true";
+}
+
+void Info::set(std::string_view key, std::string_view value) {
+  const auto found = std::find_if(entries_.begin(), entries_.end(),
+                                  [key](const Entry &entry) { return entry.key == key; });
+  if (found != entries_.end())
+    found->value = value;
+  else
+    entries_.push_back({std::string(key), std::string(value)});
+}
+
+bool Info::erase(std::string_view key) {
+  return std::erase_if(entries_, [key](const Entry &entry) { return entry.key == key; }) != 0;
+}
+
+Ref<Info> info_create() { return make<Info>(); }
+
+Ref<Info> info_create_env(int argc, char *const *argv) {
+  Ref<Info> info = make<Info>();
+  const auto describe = [&info](std::string_view key, std::string_view value) {
+    if (!value.empty()) info->set(key, value.substr(0, MPI_MAX_INFO_VAL - 1));
+  };
+
+  if (argv == nullptr) argc = 0;
+  describe("command", argc > 0 ? argv[0] : program_invocation_name);
+  std::string arguments;
+  for (int i = 1; i < argc; ++i) arguments.append(i > 1 ? " " : "").append(argv[i]);
+  describe("argv", arguments);
+
+  utsname system{};
+  uname(&system);
+  describe("host", system.nodename);
+  describe("arch", system.machine);
+  char directory[PATH_MAX];
+  if (getcwd(directory, sizeof directory) != nullptr) describe("wdir", directory);
+  describe("mpi_initial_errhandler", "mpi_errors_are_fatal");
+  describe("mpi_memory_alloc_kinds", memory_alloc_kinds);
+  return info;
+}
+
+Ref<Info> info_dup(Info &info) { return make<Info>(info.entries()); }
+
+void info_free(Info &info) {
+  if (info.is_predefined()) fail(MPI_ERR_INFO, "info is MPI_INFO_ENV, which cannot be freed");
+}
+
+void info_set(Info &info, std::string_view key, std::string_view value) {
+  if (value.size() >= MPI_MAX_INFO_VAL)
+    fail(MPI_ERR_INFO_VALUE, "value has {} characters, but the limit is {}", value.size(),
+         MPI_MAX_INFO_VAL - 1);
+  info.set(checked_key(key), value);
+}
+
+void info_delete(Info &info, std::string_view key) {
+  if (!info.erase(checked_key(key))) fail(MPI_ERR_INFO_NOKEY, "info has no key \"{}\"", key);
+}
+
+bool info_get(Info &info, std::string_view key, int valuelen, char *value) {
+  const auto text = info.get(checked_key(key));
+  if (text) copy_value(*text, value, valuelen);
+  return text.has_value();
+}
+
+bool info_get_string(Info &info, std::string_view key, int &buflen, char *value) {
+  const auto text = info.get(checked_key(key));
+  if (!text) return false;
+  if (not_negative(buflen, "buflen", MPI_ERR_ARG) > 0) copy_value(*text, value, buflen - 1);
+  buflen = static_cast<int>(text->size()) + 1;
+  return true;
+}
+
+std::optional<int> info_get_valuelen(Info &info, std::string_view key) {
+  const auto text = info.get(checked_key(key));
+  if (!text) return std::nullopt;
+  return static_cast<int>(text->size());
+}
+
+int info_get_nkeys(Info &info) { return static_cast<int>(info.entries().size()); }
+
+std::string_view info_get_nthkey(Info &info, int n) {
+  if (n >= info_get_nkeys(info))
+    fail(MPI_ERR_ARG, "n is {}, but info has {} keys", n, info_get_nkeys(info));
+  return info.entries()[n].key;
+}
+
+} // namespace weft::mpi
