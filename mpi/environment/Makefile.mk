@@ -1,5 +1,4 @@
 libweft_la_SOURCES += \
-  %D%/abi.cpp \
   %D%/api.hpp \
   %D%/attributes.cpp \
   %D%/attributes.hpp \
