@@ -1,1 +1,18 @@
 include %D%/unit/Makefile.mk
+
+EXTRA_DIST += dev CONTRIBUTING.md .clang-format .clang-tidy .flake8 .ci \
+  %D%/conftest.py pytest.ini %D%/runner %D%/mpi %D%/system
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
+
+# What the test runner and the linter need from the build.
+.PHONY: built-sources describe
+built-sources: $(BUILT_SOURCES)
+
+canonical = $(subst /,_,$(subst -,_,$(subst .,_,$1)))
+describe:
+	$(info prefix: $(prefix))
+	$(foreach program,$(check_PROGRAMS),$(info unit: $(program) $($(call canonical,$(program))_SOURCES)))
+	$(info flags: $(DEFS) $(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name))) $(WARNINGS))
+	@:

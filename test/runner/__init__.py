@@ -1,0 +1,1 @@
+"""What conftest.py needs to build, find and run the tests."""

@@ -1,0 +1,127 @@
+"""C and C++ cases as pytest items.
+
+Cases are found in the source text, so that a run builds only the programs that it selects.
+"""
+
+import ast
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .build import SOURCE, Build
+from .jobs import DEFAULT_TIMEOUT_S, Sandbox
+
+BUILD = pytest.StashKey[Build]()
+
+UNIT_CASE = re.compile(r"^(?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+),\s*(\w+)\)", re.MULTILINE)
+MPI_CASE = re.compile(r"^TEST\(\s*(\w+)(.*?)\)\s*\{", re.MULTILINE | re.DOTALL)
+MPI_OPTION = re.compile(r'\.(\w+)\s*=\s*((?:"(?:[^"\\]|\\.)*"\s*)+|[^,]+)')
+
+
+class Case(pytest.Item):
+    def runtest(self) -> None:
+        build = self.config.stash[BUILD]
+        with tempfile.TemporaryDirectory(prefix="weft-test-") as directory:
+            sandbox = Sandbox(build.prefix, Path(directory), self.config.option.scale_down)
+            with closing(sandbox):
+                self.run_in(sandbox, build)
+
+    def run_in(self, sandbox: Sandbox, build: Build) -> None:
+        raise NotImplementedError
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+class UnitCase(Case):
+    """A GoogleTest case, with all its instances if it is typed or has parameters."""
+
+    def __init__(self, *, program: str, **node: Any) -> None:
+        super().__init__(**node)
+        self.program = program
+
+    def run_in(self, sandbox: Sandbox, build: Build) -> None:
+        suite, case = self.name.split(".")
+        patterns = f"{self.name}:*/{self.name}/*:{self.name}/*:{suite}/*.{case}:*/{suite}/*.{case}"
+        job = sandbox.start(
+            [build.directory / self.program, f"--gtest_filter={patterns}"],
+            env={"TEST_SOURCE": SOURCE, "TEST_BUILD": build.directory})
+        output = job.wait(2 * DEFAULT_TIMEOUT_S, check=True).stdout
+        if "[       OK ]" in output:
+            return
+        if "[  SKIPPED ]" in output:
+            pytest.skip(output.partition("Skipped\n")[2].partition("\n")[0])
+        job.fail("the program has no such case")
+
+
+class UnitFile(pytest.File):
+    def collect(self) -> Iterator[UnitCase]:
+        program = self.config.stash[BUILD].unit_program(self.path)
+        for suite, case in UNIT_CASE.findall(self.path.read_text()):
+            item = UnitCase.from_parent(self, name=f"{suite}.{case}", program=program)
+            if program is None:
+                item.add_marker(pytest.mark.skip(f"this build has no {self.path.name}"))
+            yield item
+
+
+@dataclass
+class MpiOptions:
+    """What test/mpi/harness.h lets a case tell the runner."""
+
+    ranks: str
+    transports: str = ""
+    params: str = ""
+    warning: str = ""
+    timeout_s: int = DEFAULT_TIMEOUT_S
+    memory_mib: int = 0
+
+    @classmethod
+    def parse(cls, text: str) -> "MpiOptions":
+        return cls(**{name: ast.literal_eval(f"({value})")
+                      for name, value in MPI_OPTION.findall(text)
+                      if name in cls.__dataclass_fields__})
+
+
+class MpiCase(Case):
+    def __init__(self, *, case: str, options: MpiOptions, ranks: int, transport: str,
+                 **node: Any) -> None:
+        super().__init__(**node)
+        self.case, self.options, self.ranks, self.transport = case, options, ranks, transport
+
+    def run_in(self, sandbox: Sandbox, build: Build) -> None:
+        params = dict(setting.split("=", 1) for setting in self.options.params.split())
+        command = sandbox.mpiexec_command(
+            self.ranks, build.compile(self.path), self.case, transport=self.transport,
+            params=params)
+        # A sanitizer's shadow memory would break any cap.
+        sanitized = any(flag.startswith("-fsanitize") for flag in build.cflags)
+        job = sandbox.start(command, memory_mib=0 if sanitized else self.options.memory_mib)
+        result = job.wait(self.options.timeout_s, check=True)
+        if any(f"rank {rank} finished" not in result.stdout for rank in range(self.ranks)):
+            job.fail("not every rank finished")
+        if skipped := re.search("^skipped: (.*)", result.stdout, re.MULTILINE):
+            pytest.skip(skipped[1])
+        if self.options.warning not in result.stderr:
+            job.fail(f"no warning says {self.options.warning!r}")
+        if result.stderr and not self.options.warning:
+            job.fail("a healthy run prints nothing")
+
+
+class MpiFile(pytest.File):
+    def collect(self) -> Iterator[MpiCase]:
+        for case, text in MPI_CASE.findall(self.path.read_text()):
+            options = MpiOptions.parse(text)
+            transports = [name for name in self.config.option.transports.split(",")
+                          if not options.transports or name in options.transports.split()]
+            for ranks in map(int, options.ranks.split()):
+                # A lone rank uses no transport, so one run says it all.
+                for transport in transports[:1] if ranks == 1 else transports:
+                    yield MpiCase.from_parent(
+                        self, name=f"{case}[{transport}-{ranks}]", case=case, options=options,
+                        ranks=ranks, transport=transport)

@@ -1,0 +1,119 @@
+"""Commands run apart from the user's settings, with a time-out, leaving no process behind."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+# The parameters that force each transport. Multi-rank cases run on DEFAULT_TRANSPORTS.
+TRANSPORTS = {
+    "sm": {"btl": "self,sm"},
+    "tcp": {"btl": "self,tcp", "btl_tcp_if_include": "lo"},
+}
+DEFAULT_TRANSPORTS = ("sm", "tcp")
+DEFAULT_TIMEOUT_S = 60
+INHERITED = ("ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS")
+
+Word = str | int | Path
+
+
+@dataclass
+class Result:
+    returncode: int
+    stdout: str
+    stderr: str
+
+
+class Job:
+    """A running command. It leads a process group of its own, which is all that kill() touches."""
+
+    def __init__(self, command: list[str], stdin: str, **options: Any) -> None:
+        self.command = command
+        # Files, unlike pipes, neither fill up nor stay open in a stray descendant.
+        self._streams = [tempfile.NamedTemporaryFile("w") for _ in range(3)]
+        source, output, errors = (stream.name for stream in self._streams)
+        Path(source).write_text(stdin)
+        with open(source) as reads, open(output, "a") as writes, open(errors, "a") as complains:
+            self.process = subprocess.Popen(
+                command, stdin=reads, stdout=writes, stderr=complains, start_new_session=True,
+                **options)
+
+    @property
+    def stdout(self) -> str:
+        return Path(self._streams[1].name).read_text(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        return Path(self._streams[2].name).read_text(errors="replace")
+
+    def wait(self, timeout_s: float = DEFAULT_TIMEOUT_S, check: bool = False) -> Result:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout_s)
+        status = self.process.returncode
+        if status is None:
+            self.kill()
+            self.fail(f"still running after {timeout_s} s")
+        if check and status != 0:
+            self.fail(f"exit status {status}")
+        return Result(status, self.stdout, self.stderr)
+
+    def fail(self, reason: str) -> None:
+        output = self.stdout[-4000:] + self.stderr[-12000:]
+        pytest.fail(f"{reason}: {' '.join(self.command)}\n{output}", pytrace=False)
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+class Sandbox:
+    """Runs one test's commands in `directory`, with an empty HOME and Weft first on PATH."""
+
+    def __init__(self, prefix: Path, directory: Path, scale_down: int) -> None:
+        self.prefix = prefix
+        self.directory = directory
+        self.home = directory / "home"
+        self.home.mkdir()
+        self.environment = {
+            "PATH": f"{prefix}/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+            "HOME": str(self.home),
+            "TEST_DIRECTORY": str(directory),
+            "TEST_SCALE_DOWN": str(scale_down),
+            **{name: os.environ[name] for name in INHERITED if name in os.environ},
+        }
+        self._jobs: list[Job] = []
+
+    def start(self, command: Sequence[Word], *, env: Mapping[str, Word] = {}, stdin: str = "",
+              cwd: Path | None = None, memory_mib: int = 0) -> Job:
+        cap = ["prlimit", f"--data={memory_mib << 20}"] if memory_mib else []
+        environment = self.environment | {name: str(value) for name, value in env.items()}
+        job = Job([*cap, *map(str, command)], stdin, env=environment, cwd=cwd or self.directory)
+        self._jobs.append(job)
+        return job
+
+    def run(self, command: Sequence[Word], *, timeout_s: float = DEFAULT_TIMEOUT_S,
+            check: bool = False, **options: Any) -> Result:
+        return self.start(command, **options).wait(timeout_s, check)
+
+    def mpiexec_command(self, ranks: int, *words: Word, transport: str | None = None,
+                        params: Mapping[str, Word] = {}) -> list[Word]:
+        settings = {**(TRANSPORTS[transport] if transport else {}), **params}
+        flags = [word for name, value in settings.items() for word in ("--mca", name, value)]
+        return [self.prefix / "bin/mpiexec", "-n", ranks, *flags, *words]
+
+    def mpiexec(self, ranks: int, *words: Word, transport: str | None = None,
+                params: Mapping[str, Word] = {}, **options: Any) -> Result:
+        command = self.mpiexec_command(ranks, *words, transport=transport, params=params)
+        return self.run(command, **options)
+
+    def close(self) -> None:
+        for job in self._jobs:
+            job.kill()
