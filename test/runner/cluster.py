@@ -1,0 +1,95 @@
+"""Three hosts made of namespaces, for jobs that span hosts. three_hosts.sh describes them."""
+
+import os
+import select
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from runner.jobs import DEFAULT_TIMEOUT_S, Job, Result, Sandbox, Word
+
+RSH = "/run/cluster/rsh"
+SEARCH_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+UNSHARE = ("unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child",
+           "--mount-proc")
+
+
+def require_privilege() -> None:
+    probe = subprocess.run([*UNSHARE, "true"], stderr=subprocess.PIPE, text=True)
+    if probe.returncode != 0:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up(f"needs the privilege to make namespaces: {probe.stderr.strip()}")
+
+
+class Hosts:
+    """Every process started in them ends with close()."""
+
+    def __init__(self, *arguments: str) -> None:
+        require_privilege()
+        self._holder = subprocess.Popen(
+            [*UNSHARE, "bash", Path(__file__).with_name("three_hosts.sh"), *arguments],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"PATH": SEARCH_PATH})
+        said = self._holder.stdout
+        assert said is not None
+        if not select.select([said], [], [], DEFAULT_TIMEOUT_S)[0] or not said.readline():
+            self.close()
+            pytest.fail("three_hosts.sh failed", pytrace=False)
+
+    def enter(self, directory: Path) -> list[Word]:
+        """The start of a command that runs on the host `head`."""
+        return ["nsenter", "--target", self._holder.pid, "--net", "--uts", "--mount",
+                f"--pid=/proc/{self._holder.pid}/ns/pid_for_children",
+                "env", "-C", directory, "SLURM_CONF=/run/cluster/slurm.conf"]
+
+    def close(self) -> None:
+        self._holder.kill()
+        self._holder.communicate()
+
+
+class Cluster:
+    """Like a Sandbox, whose options it takes. Process ids inside differ from those outside."""
+
+    def __init__(self, hosts: Hosts, sandbox: Sandbox) -> None:
+        self.sandbox = sandbox
+        self._enter = hosts.enter(sandbox.directory)
+
+    def start(self, command: Sequence[Word], *, host: str = "head", **options: Any) -> Job:
+        """`host` chooses only the network namespace, which suits ip and nft."""
+        move = [] if host == "head" else ["ip", "netns", "exec", host]
+        return self.sandbox.start([*self._enter, *move, *command], **options)
+
+    def run(self, command: Sequence[Word], *, timeout_s: float = DEFAULT_TIMEOUT_S,
+            check: bool = False, **options: Any) -> Result:
+        return self.start(command, **options).wait(timeout_s, check)
+
+    def mpiexec_command(self, hosts: str, *words: Word) -> list[Word]:
+        """Weft's mpiexec, handing over to Hydra: one rank for each slot of `hosts`."""
+        assert shutil.which("mpiexec.hydra", path=SEARCH_PATH), "Hydra is missing: install mpich"
+        return ["mpiexec", "--engine", "hydra", "--rsh", RSH, "--host", hosts, *words]
+
+    def mpiexec(self, hosts: str, *words: Word, **options: Any) -> Result:
+        return self.run(self.mpiexec_command(hosts, *words), **options)
+
+
+@pytest.fixture
+def cluster(sandbox: Sandbox) -> Iterator[Cluster]:
+    """Fresh hosts, whose network a test may break."""
+    with closing(Hosts()) as hosts:
+        yield Cluster(hosts, sandbox)
+
+
+@pytest.fixture(scope="module")
+def slurm_hosts() -> Iterator[Hosts]:
+    with closing(Hosts("slurm")) as hosts:
+        yield hosts
+
+
+@pytest.fixture
+def slurm(slurm_hosts: Hosts, sandbox: Sandbox) -> Cluster:
+    """Hosts that run Slurm, shared by a file's tests."""
+    return Cluster(slurm_hosts, sandbox)

@@ -1,0 +1,82 @@
+#!/bin/bash
+# Runs as the first process of new namespaces, and makes three hosts in them:
+#   head  10.77.0.254   where commands start
+#   h1-h3 10.77.0.1-3   on eth0, whose other ends v1-v3 are ports of head's bridge br0
+# Each of h1-h3 also has a docker0 at 172.17.0.1, listed first, that leads nowhere.
+# With the argument "slurm" they are also a Slurm cluster. All ends when standard input does.
+set -eu
+
+mount -t tmpfs none /run
+mkdir /run/cluster
+cd /run/cluster
+
+hostname head
+ip link set lo up
+ip link add br0 type bridge
+ip address add 10.77.0.254/24 dev br0
+ip link set br0 up
+printf '127.0.0.1 localhost\n10.77.0.254 head\n' >hosts
+for number in 1 2 3; do
+  ip netns add "h$number"
+  ip -n "h$number" link add docker0 type bridge
+  ip link add "v$number" up master br0 type veth peer name eth0 netns "h$number"
+  ip -n "h$number" -batch - <<END
+link add container up master docker0 type veth peer name inside
+link set inside up
+address add 172.17.0.1/16 dev docker0
+address add 10.77.0.$number/24 dev eth0
+link set docker0 up
+link set eth0 up
+link set lo up
+END
+  echo "10.77.0.$number h$number" >>hosts
+done
+mount --bind hosts /etc/hosts
+for host in h1 h2 h3; do
+  until ip -n "$host" link show eth0 | grep -q 'state UP'; do sleep 0.01; done
+done
+
+# Like ssh, it gives the command a shell, another directory and a fresh environment.
+cat >rsh <<'END'
+#!/bin/sh
+while [ "${1#-}" != "$1" ]; do shift; done
+host=$1
+shift
+exec env -i -C / PATH="$PATH" HOME="$HOME" ip netns exec "$host" unshare --uts --ipc --mount \
+  sh -c "hostname $host; mount -t tmpfs none /dev/shm; $*"
+END
+chmod +x rsh
+
+start_slurm() {
+  mkdir state {spool,tmp}-h{1,2,3}
+  (umask 077 && head -c 128 /dev/urandom >key)
+  cat >slurm.conf <<END
+ClusterName=test
+SlurmctldHost=head
+SlurmUser=root
+AuthInfo=socket=$PWD/munge.socket
+StateSaveLocation=$PWD/state
+SlurmdSpoolDir=$PWD/spool-%n
+TmpFS=$PWD/tmp-%n
+SlurmctldPidFile=$PWD/head.pid
+SlurmdPidFile=$PWD/%n.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/cons_tres
+SlurmdParameters=config_overrides
+NodeName=h[1-3] CPUs=4
+PartitionName=all Nodes=ALL Default=YES State=UP OverSubscribe=FORCE
+END
+  echo CgroupPlugin=cgroup/v1 >cgroup.conf # Unlike v2, it leaves the real control groups alone.
+  export SLURM_CONF=$PWD/slurm.conf
+  munged --force --key-file="$PWD/key" --socket="$PWD/munge.socket" --pid-file="$PWD/munge.pid" \
+    --seed-file="$PWD/munge.seed" --log-file="$PWD/munge.log"
+  slurmctld -c -L "$PWD/head.log"
+  until ss -Hltn 'sport = 6817' | grep -q .; do sleep 0.05; done
+  for host in h1 h2 h3; do ./rsh "$host" "slurmd -f $SLURM_CONF -L $PWD/$host.log"; done
+  until [[ $(sinfo --noheader --responding --states=idle --format=%D) == 3 ]]; do sleep 0.05; done
+}
+[[ ${1-} != slurm ]] || start_slurm >&2
+
+echo ready
+cat
