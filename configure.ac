@@ -25,6 +25,7 @@ AM_CONDITIONAL([HAVE_GTEST], [test "$have_gtest" = yes])
 
 WEFT_COMPONENT([boot-single])
 WEFT_COMPONENT([boot-pmi])
+WEFT_OPTIONAL_COMPONENT([boot-pmix], [PMIX], [pmix >= 4.2], [libpmix-dev])
 
 WEFT_COMPONENT([btl-self])
 WEFT_COMPONENT([btl-sm])

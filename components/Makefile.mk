@@ -1,4 +1,5 @@
 include %D%/boot-pmi/Makefile.mk
+include %D%/boot-pmix/Makefile.mk
 include %D%/boot-single/Makefile.mk
 include %D%/btl-self/Makefile.mk
 include %D%/btl-sm/Makefile.mk

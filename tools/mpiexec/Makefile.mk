@@ -34,7 +34,12 @@ bin_PROGRAMS += %D%/mpiexec
   %D%/system.cpp \
   %D%/system.hpp \
   %D%/text.hpp
-%C%_mpiexec_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS) -DWEFT_HAS_PMIX=0
+%C%_mpiexec_CPPFLAGS = $(AM_CPPFLAGS) $(HWLOC_CFLAGS)
+if HAVE_PMIX
+%C%_mpiexec_CPPFLAGS += -DWEFT_HAS_PMIX=true
+else
+%C%_mpiexec_CPPFLAGS += -DWEFT_HAS_PMIX=false
+endif
 %C%_mpiexec_LDADD = $(FMT_LIBS) $(HWLOC_LIBS)
 
 INSTALL_HOOKS += install-mpirun

@@ -10,7 +10,7 @@ namespace weft::mpiexec {
 
 void adopt_orphans();
 
-// Empty if /proc is missing, or shows another namespace's process ids.
+// Parents before children. Empty if /proc is missing, or shows another namespace's process ids.
 std::vector<pid_t> descendants();
 
 } // namespace weft::mpiexec

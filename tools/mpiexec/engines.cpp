@@ -55,6 +55,7 @@ Words slurm_flags(const Options &options, const Placement &placement) {
               "--export=ALL",
               "--input=0",
               "--cpu-bind=none",
+              "--quiet",
               "--overlap",
               "--overcommit",
               "--whole",
@@ -114,7 +115,7 @@ struct Engine {
 // In order of preference. Hydra comes last because it lets some broken jobs hang.
 constexpr std::array engines{
     Engine{"slurm", "srun", "SLURM_PROCID", in_slurm_allocation, slurm_flags},
-    Engine{"prrte", "prterun", "PMIX_RANK", [] { return WEFT_HAS_PMIX != 0; }, prrte_flags},
+    Engine{"prrte", "prterun", "PMIX_RANK", [] { return WEFT_HAS_PMIX; }, prrte_flags},
     Engine{"hydra", "mpiexec.hydra", "PMI_RANK", [] { return true; }, hydra_flags},
 };
 

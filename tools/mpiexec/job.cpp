@@ -211,9 +211,11 @@ void Job::end_processes() {
 
 void Job::signal_all(int signal) {
   if (phase_ == Phase::writing) return;
-  for (const pid_t pid : descendants())
-    if (!running_ranks_.contains(pid)) kill(pid, signal);
+  // Parents first, or shells would report the death of their children.
+  const std::vector<pid_t> all = descendants();
   for (const auto &[pid, rank] : running_ranks_) kill(pid, signal);
+  for (const pid_t pid : all)
+    if (!running_ranks_.contains(pid)) kill(pid, signal);
 }
 
 void Job::write_last_output() {
