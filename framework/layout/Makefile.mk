@@ -1,0 +1,11 @@
+libweft_la_SOURCES += \
+  %D%/instruction_set.hpp \
+  %D%/layout.cpp \
+  %D%/layout.hpp \
+  %D%/pack.cpp \
+  %D%/reduce.cpp \
+  %D%/reduce.hpp \
+  %D%/scalar.hpp \
+  %D%/strided_copy.cpp \
+  %D%/strided_copy.hpp \
+  %D%/walk.hpp

@@ -1,0 +1,97 @@
+// Layouts as Weft sees them: small trees of strided pieces, and the ways to compose them.
+//
+// A layout is a value that owns nothing. It may point into the layouts and the `Sequence` that it
+// was made from, so those stay in place, unchanged, for as long as it is used.
+// Whatever would pass 64 bits throws std::overflow_error.
+#pragma once
+
+#include <weft/layout.h>
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace weft::layout {
+
+// `count` equal blocks, `stride` bytes apart. A block is one run of bytes or, if there are `parts`,
+// those in order, moved as one so that the first begins where the block does.
+// No part is empty, and runs that follow each other without a gap are one block.
+struct Piece {
+  int64_t offset = 0;     // Of the first byte in stream order.
+  int64_t block_size = 0; // Bytes of data in each block.
+  int64_t count = 1;
+  int64_t stride = 0;
+  std::span<const Piece> parts{};
+  int64_t position = 0; // As a part: the bytes of data that precede it in the block.
+
+  constexpr int64_t size() const { return block_size * count; }
+  constexpr bool is_run() const { return count == 1 && parts.empty(); }
+};
+
+struct Layout : weft_layout {
+  Piece root;
+};
+
+inline const Layout &of(const weft_buffer &buffer) {
+  return *static_cast<const Layout *>(buffer.layout);
+}
+
+constexpr Layout run(int64_t size) { return {{size, size, 0, size, true}, {.block_size = size}}; }
+
+constexpr Layout with_extent(Layout layout, int64_t extent) {
+  layout.extent = extent;
+  layout.dense = layout.size == 0 || (layout.root.is_run() && layout.size == extent);
+  return layout;
+}
+
+// `count` copies of a piece, with no more depth than they need. Overflow is the caller's concern.
+constexpr Piece repeat(const Piece &piece, int64_t count, int64_t stride) {
+  if (count == 1) return piece;
+  if (piece.is_run() && stride == piece.block_size) return {piece.offset, piece.block_size * count};
+  if (piece.count == 1) return {piece.offset, piece.block_size, count, stride, piece.parts};
+  if (int64_t period = 0;
+      !__builtin_mul_overflow(piece.count, piece.stride, &period) && period == stride)
+    return {piece.offset, piece.block_size, piece.count * count, piece.stride, piece.parts};
+  return {piece.offset, piece.size(), count, stride, {&piece, 1}};
+}
+
+// These and `Sequence` return the true extent as the extent.
+Layout repeat(const Layout &element, int64_t count, int64_t stride);
+Layout repeat(Layout &&element, int64_t count, int64_t stride) = delete;
+Layout shift(const Layout &layout, int64_t displacement);
+
+// Joins layouts in order. It merges runs that touch, and folds evenly spaced blocks into one piece.
+class Sequence {
+public:
+  void append(const Layout &layout);
+  // Nothing may be appended afterwards.
+  Layout finish();
+
+private:
+  void append(Piece piece);
+  void fold_last();
+
+  std::vector<Piece> pieces_;
+  int64_t size_ = 0;
+  int64_t lowest_ = INT64_MAX;
+  int64_t highest_ = INT64_MIN;
+};
+
+[[noreturn]] void overflow();
+
+inline int64_t checked_add(int64_t left, int64_t right) {
+  if (__builtin_add_overflow(left, right, &left)) overflow();
+  return left;
+}
+
+inline int64_t checked_subtract(int64_t left, int64_t right) {
+  if (__builtin_sub_overflow(left, right, &left)) overflow();
+  return left;
+}
+
+inline int64_t checked_multiply(int64_t left, int64_t right) {
+  if (__builtin_mul_overflow(left, right, &left)) overflow();
+  return left;
+}
+
+} // namespace weft::layout
