@@ -11,6 +11,8 @@ from runner.build import SOURCE, Build
 from runner.cases import BUILD, MpiFile, UnitCase, UnitFile
 from runner.jobs import DEFAULT_TRANSPORTS, Sandbox
 
+pytest_plugins = ["runner.cluster"]
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("weft").addoption
