@@ -1,0 +1,3 @@
+libweft_la_SOURCES += \
+  %D%/datatype.hpp \
+  %D%/op.hpp

@@ -1,0 +1,76 @@
+// A datatype: where its data lie, what they are, and how the program made it.
+#pragma once
+
+#include "framework/layout/layout.hpp"
+#include "mpi/object.hpp"
+
+#include <memory>
+#include <span>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+class Datatype;
+struct BasicType;
+struct Labels;
+struct Recipe;
+
+// The lower bound and extent are those that the standard defines.
+struct TypeMap {
+  layout::Layout layout = layout::run(0);
+  Count lower = 0;
+  Count alignment = 1;
+  bool resized = false; // The bounds come from markers, which outrank data.
+};
+
+// A stretch of a type signature. Neither it nor its type is empty.
+struct Member {
+  const Datatype *type;
+  Count count;
+};
+
+// All but the committed flag and the labels is fixed when it is made. A derived type keeps alive
+// the types that it was made from, and its layout and members point into them.
+class Datatype : public Object {
+public:
+  static constexpr Kind kind = Kind::datatype;
+
+  const weft_layout &layout() const { return map_.layout; }
+  weft_buffer buffer(const void *base, Count count) const {
+    return {const_cast<void *>(base), count, &map_.layout};
+  }
+  const TypeMap &map() const { return map_; }
+  Count size() const { return map_.layout.size; }
+  Count extent() const { return map_.layout.extent; }
+
+  bool committed() const { return committed_; }
+  void commit() { committed_ = true; }
+
+  // The predefined type that this is, or stands for as a duplicate does. Otherwise null.
+  const BasicType *basic() const { return basic_; }
+  // The signature, one level down. A single scalar has no members.
+  std::span<const Member> members() const { return members_; }
+  Count scalar_count() const { return scalar_count_; }
+  // Null for a named type.
+  virtual const Recipe *recipe() const { return nullptr; }
+
+  // Its name and attributes.
+  Labels &labels();
+
+protected:
+  Datatype();
+  ~Datatype() override;
+
+  void define(const TypeMap &map, std::span<const Member> members, const BasicType *basic);
+
+private:
+  bool committed_ = false;
+  TypeMap map_;
+  const BasicType *basic_ = nullptr;
+  std::span<const Member> members_;
+  Count scalar_count_ = 0;
+  std::unique_ptr<Labels> labels_;
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop
