@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir)/framework/include -I$(srcdir) -I$(builddir) -I$(builddir)/mpi/include \
-  $(FMT_CFLAGS)
+  $(FMT_CFLAGS) $(YAML_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(WARNINGS)
 AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
   -fopenmp-simd $(WARNINGS)
@@ -11,7 +11,9 @@ lib_LTLIBRARIES = libweft.la
 libweft_la_SOURCES =
 nodist_libweft_la_SOURCES =
 libweft_la_LIBADD = $(FMT_LIBS)
-libweft_la_LDFLAGS = -version-info 1:0:0 -Wl,-z,nodelete -Wl,-Bsymbolic-functions
+libweft_la_LDFLAGS = -version-info 1:0:0 -Wl,-z,nodelete -Wl,-Bsymbolic-functions \
+  -Wl,--version-script=$(srcdir)/framework/exports.map
+EXTRA_libweft_la_DEPENDENCIES = framework/exports.map
 
 # Links to libweft.so as a stranger's code would, which spares Libtool's relinking at install.
 # A target that uses this also lists libweft.la in its EXTRA_..._DEPENDENCIES.
@@ -32,7 +34,7 @@ check_PROGRAMS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = components/exports.map
+EXTRA_DIST = components/exports.map framework/exports.map
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =
 

@@ -16,7 +16,7 @@ struct Component {
   std::string kind, name, path;
   int priority = 0;
   bool usable = false;
-  std::string reason;           // Why not.
+  std::string reason;           // Why it is not usable, or not in use.
   weft_component description{}; // Members that an older component lacks are zero.
 
   // The struct of its kind, extended likewise.
@@ -37,7 +37,8 @@ struct Circumstances {
 // open, highest priority first. Throws std::runtime_error if one that the user named cannot serve.
 std::vector<const Component *> open_all(std::string_view kind, Circumstances circumstances = {});
 
-// Opens only the best one. Throws std::runtime_error, with each one's reason, if none is usable.
+// Opens only the best one. Throws std::runtime_error, with each one's reason, if none is usable,
+// and also if the best fails to open: ranks that fell back to another would not form one job.
 const Component &open_best(std::string_view kind);
 
 // Closes the open components of a kind, in reverse order.
@@ -45,5 +46,11 @@ void close_all(std::string_view kind);
 
 // The components of a kind that were found but are not open, each with its `reason`.
 std::vector<const Component *> passed_over(std::string_view kind);
+
+// The open components of a kind, highest priority first.
+std::vector<const Component *> in_use(std::string_view kind);
+
+// Loads and queries every component on the search path, selected or not, and opens none.
+[[gnu::visibility("default")]] std::vector<const Component *> survey();
 
 } // namespace weft::loader

@@ -1,19 +1,58 @@
-// The process's parameters.
+// The process's parameters and counters: every declaration, joined to the settings that name it.
+// Callers hold the engine, or have only one thread.
 #pragma once
 
-#include <string>
+#include "framework/params/sources.hpp"
+#include "framework/params/value.hpp"
 
+#include <functional>
+#include <map>
+
+// Whose declarations are being made. Those inside libweft have no owner and carry full names.
+struct weft_scope {
+  weft::params::Texts owners; // "btl_x", and then the component's other names.
+  std::string bad_setting;    // The first, since no exception may cross the component.
+  std::string bad_declaration;
+};
+
+#pragma GCC visibility push(default)
 namespace weft::params {
+
+struct Parameter {
+  std::string name;
+  Texts aliases;
+  std::string owner; // "btl_x", or empty.
+  std::string help;
+  Domain domain;
+  bool unanimous = false;
+  Value initial;
+  Value value;
+  std::string origin; // Of the value; empty for the default.
+};
+
+struct NamedCounter {
+  std::string name, help;
+  const std::uint64_t *value;
+};
 
 // Reads every source and gives the framework's own Params, which carry their full names, their
 // values. Does nothing the second time. Throws std::runtime_error naming file, line and cause.
-void load();
+void load(const CommandLine &command_line = {});
 
 // Warns of names that were set and that nothing has declared. After components have been loaded.
+// Defined with the loader, which knows of the components that are not.
 void warn_of_unknown_names();
 
 // The unanimous parameters declared so far that differ from their defaults, as sorted lines of
 // "name=value".
 std::string unanimous_values();
 
+// These stay in place until the process ends.
+const std::map<std::string, Parameter, std::less<>> &parameters();
+const std::vector<Setting> &settings();
+
+// Those declared so far.
+const std::vector<NamedCounter> &counters();
+
 } // namespace weft::params
+#pragma GCC visibility pop

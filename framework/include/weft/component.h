@@ -26,11 +26,23 @@ typedef struct weft_component {
 /* The number is the interface's major version. */
 WEFT_API const weft_component *weft_component_v1(void);
 
-/* Optional. Spares jobs the loading of a component that cannot serve them, unless they name it.
- * The condition is read from the file, before dlopen: "many-hosts", or "env:NAME" for a variable
- * that must be set. */
-#define WEFT_LOAD_ONLY_IF(condition)                                                               \
-  static const char weft_load_condition[] __attribute__((used, section(".weft_only_if"))) =        \
-      condition
+/* Optional marks, at most one of each, at file scope. Weft reads them from the file, before dlopen.
+ * Lists are comma-separated. */
+
+/* Spares jobs the loading of a component that cannot serve them, unless they name it. One of the
+ * conditions must hold: "many-hosts", or "env:NAME" for a variable that is set. */
+#define WEFT_LOAD_ONLY_IF(conditions) WEFT_MARK(only_if, conditions)
+
+/* Other names that mean this component, in a selection and in its parameters' names. */
+#define WEFT_ALSO_NAMED(names) WEFT_MARK(also_named, names)
+
+/* Asking for one of these selects this component; excluding them does not exclude it. */
+#define WEFT_REPLACES(names) WEFT_MARK(replaces, names)
+
+/* Selected even if a selection lists only others. It can still be excluded by name. */
+#define WEFT_ALWAYS_SELECTED WEFT_MARK(always_selected, "")
+
+#define WEFT_MARK(key, value)                                                                      \
+  static const char weft_mark_##key[] __attribute__((used, section(".weft_marks"))) = #key "=" value
 
 #endif

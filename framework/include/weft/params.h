@@ -24,7 +24,7 @@ typedef struct weft_param {
   uint32_t flags;
   int64_t number;           /* The default; once declared, the value. */
   const char *text;         /* The same for texts and lists. */
-  int64_t minimum, maximum; /* Inclusive. Both zero: any number that is not negative. */
+  int64_t minimum, maximum; /* Inclusive. Maximum 0: none (INT32_MAX for an integer). */
   const char *choices;      /* The texts allowed, comma-separated, or NULL for any. */
   const char *aliases;      /* Other full names, comma-separated, or NULL. */
 } weft_param;

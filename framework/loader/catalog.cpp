@@ -1,0 +1,176 @@
+#include "framework/loader/catalog.hpp"
+
+#include "framework/loader/kinds.hpp"
+#include "framework/loader/library.hpp"
+#include "framework/params/installation.hpp"
+#include "framework/params/params.hpp"
+
+#include <weft/btl.h>
+#include <weft/report.h>
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <memory>
+#include <stdexcept>
+
+namespace weft::loader {
+namespace {
+
+const Param<List> component_path{
+    "component_path",
+    "",
+    "Folders, separated by commas or colons, that are searched for components before "
+    "~/.local/lib/weft and the installed ones.",
+    {.aliases = "mca_base_component_path,mca_component_path"}};
+
+constexpr std::int64_t priority_limit = 1'000'000;
+
+params::Texts named_folders() {
+  params::Texts folders = params::split(params::join(*component_path), ",:");
+  for (std::string &folder : folders) folder = installation::expand_home(folder);
+  return folders;
+}
+
+using Catalog = std::map<std::pair<std::string, std::string>, Candidate>;
+
+void add_if_component(Catalog &catalog, const std::string &folder, std::string_view file_name) {
+  constexpr std::string_view prefix = "weft_";
+  constexpr std::string_view suffix = ".so";
+  if (!file_name.starts_with(prefix) || !file_name.ends_with(suffix)) return;
+  const std::string_view stem =
+      file_name.substr(prefix.size(), file_name.size() - prefix.size() - suffix.size());
+  const std::size_t gap = stem.find('_');
+  if (gap == std::string_view::npos || gap == 0) return;
+  const std::string kind(stem.substr(0, gap));
+  const std::string name(stem.substr(gap + 1));
+  Candidate &candidate = catalog.try_emplace({kind, name}, kind, name).first->second;
+  candidate.add_file(fmt::format("{}/{}", folder, file_name));
+}
+
+Catalog scan() {
+  struct Closer {
+    void operator()(DIR *listing) const { closedir(listing); }
+  };
+  Catalog catalog;
+  for (const std::string &folder : search_path())
+    if (const std::unique_ptr<DIR, Closer> listing{opendir(folder.c_str())})
+      while (const dirent *entry = readdir(listing.get()))
+        add_if_component(catalog, folder, entry->d_name);
+  return catalog;
+}
+
+void check_description(const Component &component) {
+  const weft_component &description = component.description;
+  if (description.kind == nullptr || description.name == nullptr)
+    throw std::runtime_error("it does not state its kind and name");
+  if (description.kind != component.kind || description.name != component.name)
+    throw std::runtime_error(
+        fmt::format("its file must be named weft_{}_{}.so, after the kind and name that it states",
+                    description.kind, description.name));
+  if (description.interface == nullptr) throw std::runtime_error("its interface is NULL");
+  if (component.kind != "btl") return;
+  const auto btl = component.interface<weft_btl>();
+  if (btl.reach == nullptr || btl.reserve == nullptr || btl.commit == nullptr ||
+      btl.poll == nullptr)
+    throw std::runtime_error("a transport needs struct_size, reach, reserve, commit and poll");
+}
+
+} // namespace
+
+Candidate::Candidate(std::string_view kind_in_file_name, std::string_view name_in_file_name) {
+  kind = kind_in_file_name;
+  name = name_in_file_name;
+}
+
+void Candidate::add_file(const std::string &file) {
+  if (path.empty()) path = file;
+  try {
+    if (find_kind(kind) == nullptr)
+      throw std::runtime_error(fmt::format("this Weft has no components of kind {}", kind));
+    const Marks marks = read_marks(file);
+    if (untried_files_.empty()) marks_ = marks;
+    untried_files_.push_back(file);
+  } catch (const std::runtime_error &error) {
+    faults_.push_back(fmt::format("{}: {}", file, error.what()));
+  }
+}
+
+params::Texts Candidate::names() const {
+  params::Texts all = marks_.also_named;
+  all.insert(all.begin(), name);
+  return all;
+}
+
+bool Candidate::load() {
+  for (; !loaded_ && !untried_files_.empty(); untried_files_.pop_front()) {
+    try {
+      load_file(untried_files_.front());
+    } catch (const std::runtime_error &error) {
+      faults_.push_back(fmt::format("{}: {}", untried_files_.front(), error.what()));
+    }
+  }
+  if (!bad_setting_.empty()) throw std::runtime_error(bad_setting_);
+  if (!loaded_) reason = params::join(faults_, "; ");
+  return loaded_;
+}
+
+void Candidate::load_file(const std::string &file) {
+  if (!faults_.empty()) marks_ = read_marks(file);
+  description = load_library(file);
+  check_description(*this);
+  path = file;
+  declare();
+  loaded_ = true;
+}
+
+void Candidate::declare() {
+  weft_scope scope;
+  for (const std::string &each : names()) scope.owners.push_back(kind + '_' + each);
+  priority_parameter_ = {.struct_size = sizeof(weft_param),
+                         .name = "priority",
+                         .help = "Among the components that can do a job, the highest wins.",
+                         .type = WEFT_PARAM_INTEGER,
+                         // Ranks that stacked their collectives differently would hang.
+                         .flags = kind == "coll" ? WEFT_PARAM_UNANIMOUS : 0,
+                         .number = description.priority,
+                         .minimum = -priority_limit,
+                         .maximum = priority_limit};
+  weft_declare_param(&scope, &priority_parameter_);
+  priority = static_cast<int>(priority_parameter_.number);
+  if (description.declare != nullptr) description.declare(&scope);
+  if (!scope.bad_declaration.empty()) throw std::runtime_error(scope.bad_declaration);
+  bad_setting_ = scope.bad_setting;
+}
+
+params::Texts search_path() {
+  params::Texts wanted = named_folders();
+  wanted.push_back(installation::expand_home("~/.local/lib/weft"));
+  wanted.push_back(installation::library_folder() + "/weft");
+  params::Texts folders;
+  for (const std::string &folder : wanted)
+    if (!folder.empty() && !params::contains(folders, folder)) folders.push_back(folder);
+  return folders;
+}
+
+std::vector<Candidate *> candidates(std::string_view kind) {
+  params::load();
+  // Never destroyed, since programs call MPI from their exit handlers.
+  static Catalog &catalog = *new Catalog(scan());
+  std::vector<Candidate *> found;
+  for (auto &[key, candidate] : catalog)
+    if (kind.empty() || candidate.kind == kind) found.push_back(&candidate);
+  return found;
+}
+
+void warn_of_missing_folders() {
+  for (const std::string &folder : named_folders())
+    if (access((folder + '/').c_str(), R_OK | X_OK) != 0)
+      weft_warn("%s: component_path names %s, which cannot be searched: %s",
+                params::parameters().at("component_path").origin.c_str(), folder.c_str(),
+                std::strerror(errno));
+}
+
+} // namespace weft::loader

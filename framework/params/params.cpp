@@ -1,0 +1,142 @@
+#include "framework/params/params.hpp"
+
+#include <weft/params.hpp>
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <stdexcept>
+
+namespace weft::params {
+namespace {
+
+struct Registry {
+  bool loaded = false;
+  std::vector<Setting> settings;
+  std::map<std::string, Parameter, std::less<>> parameters;
+  std::vector<NamedCounter> counters;
+};
+
+// Never destroyed: declarations point into it, and programs call MPI from their exit handlers.
+Registry &registry() {
+  static Registry &only = *new Registry;
+  return only;
+}
+
+const char *or_empty(const char *text) { return text != nullptr ? text : ""; }
+
+Texts full_names(const weft_scope &scope, const char *name) {
+  if (scope.owners.empty()) return {name};
+  Texts names;
+  for (const std::string &owner : scope.owners) names.push_back(owner + '_' + name);
+  return names;
+}
+
+// Even a setting that a later one overrides must be valid.
+void apply_settings(Parameter &parameter) {
+  const Setting *previous = nullptr;
+  for (Setting &setting : registry().settings) {
+    if (setting.name != parameter.name && !contains(parameter.aliases, setting.name)) continue;
+    setting.claimed = true;
+    if (setting.blank && parameter.domain.is_textual()) continue;
+    if (previous != nullptr && !setting.file.empty() && setting.file == previous->file &&
+        setting.name != previous->name)
+      throw std::runtime_error(fmt::format("{}: {} is set twice, first as {} at {}; keep one",
+                                           setting.origin, setting.name, previous->name,
+                                           previous->origin));
+    const std::optional<Value> value = parameter.domain.parse(setting.value);
+    if (!value)
+      throw std::runtime_error(fmt::format(
+          "{}: {} {}; it takes {}", setting.origin, setting.name,
+          setting.value.empty() ? "has no value" : "cannot be \"" + excerpt(setting.value) + '"',
+          parameter.domain.expectation()));
+    parameter.value = *value;
+    parameter.origin = setting.origin;
+    previous = &setting;
+  }
+}
+
+void declare(weft_scope &scope, weft_param &declaration) {
+  weft_param whole{};
+  std::memcpy(&whole, &declaration, std::min(declaration.struct_size, sizeof whole));
+  if (whole.struct_size < offsetof(weft_param, minimum) || whole.name == nullptr) {
+    scope.bad_declaration = "it declares a parameter that lacks its struct_size or name";
+    return;
+  }
+
+  Texts aliases = full_names(scope, whole.name);
+  const std::string name = aliases.front();
+  aliases.erase(aliases.begin());
+  for (const std::string &alias : split(or_empty(whole.aliases))) aliases.push_back(alias);
+  const Domain domain(whole);
+  const Value initial =
+      domain.is_textual() ? Value{.text = or_empty(whole.text)} : Value{.number = whole.number};
+  const auto [place, fresh] = registry().parameters.emplace(
+      name, Parameter{.name = name,
+                      .aliases = aliases,
+                      .owner = scope.owners.empty() ? "" : scope.owners.front(),
+                      .help = or_empty(whole.help),
+                      .domain = domain,
+                      .unanimous = (whole.flags & WEFT_PARAM_UNANIMOUS) != 0,
+                      .initial = initial,
+                      .value = initial});
+  if (!fresh) {
+    scope.bad_declaration = fmt::format("it declares {}, which is declared already", name);
+    return;
+  }
+
+  Parameter &parameter = place->second;
+  apply_settings(parameter);
+  if (domain.is_textual())
+    declaration.text = parameter.value.text.c_str();
+  else
+    declaration.number = parameter.value.number;
+}
+
+} // namespace
+
+void load(const CommandLine &command_line) {
+  // A program may try again after an error, and must meet the same one.
+  static weft_scope scope;
+  if (!registry().loaded) {
+    registry().settings = read_sources(command_line);
+    registry().loaded = true;
+    declare_all(&scope);
+  }
+  if (!scope.bad_setting.empty()) throw std::runtime_error(scope.bad_setting);
+  if (!scope.bad_declaration.empty())
+    throw std::runtime_error("libweft is faulty: " + scope.bad_declaration);
+}
+
+std::string unanimous_values() {
+  std::string lines;
+  for (const auto &[name, parameter] : parameters())
+    if (parameter.unanimous && parameter.value != parameter.initial)
+      lines += fmt::format("{}={}\n", name, parameter.domain.format(parameter.value));
+  return lines;
+}
+
+const std::map<std::string, Parameter, std::less<>> &parameters() { return registry().parameters; }
+const std::vector<Setting> &settings() { return registry().settings; }
+const std::vector<NamedCounter> &counters() { return registry().counters; }
+
+} // namespace weft::params
+
+using namespace weft::params;
+
+void weft_declare_param(weft_scope *scope, weft_param *param) {
+  try {
+    declare(*scope, *param);
+  } catch (const std::runtime_error &error) {
+    if (scope->bad_setting.empty()) scope->bad_setting = error.what();
+  }
+}
+
+void weft_declare_counter(weft_scope *scope, weft_counter *counter) {
+  if (counter->struct_size < offsetof(weft_counter, value) + sizeof counter->value ||
+      counter->name == nullptr)
+    scope->bad_declaration = "it declares a counter that lacks its struct_size or name";
+  else
+    registry().counters.push_back(
+        {full_names(*scope, counter->name).front(), or_empty(counter->help), &counter->value});
+}

@@ -1,0 +1,93 @@
+#include "framework/params/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace weft::params {
+namespace {
+
+constexpr std::size_t excerpt_length = 80;
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column <= to.size(); ++column) {
+      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal =
+          std::exchange(row[column], std::min({replaced, row[column] + 1, row[column - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+} // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+// Not std::tolower, whose answer depends on the application's locale.
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char &letter : lower)
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  return lower;
+}
+
+Texts split(std::string_view text, std::string_view separators) {
+  Texts items;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of(separators), text.size());
+    if (const std::string_view item = trim(text.substr(0, end)); !item.empty())
+      items.emplace_back(item);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return items;
+}
+
+std::string join(const Texts &items, std::string_view separator) {
+  std::string joined;
+  for (const std::string &item : items) {
+    if (&item != &items.front()) joined += separator;
+    joined += item;
+  }
+  return joined;
+}
+
+bool contains(const Texts &items, std::string_view item) {
+  return std::find(items.begin(), items.end(), item) != items.end();
+}
+
+std::string excerpt(std::string_view text) {
+  std::string shown;
+  for (const char letter : text.substr(0, excerpt_length)) {
+    const auto code = static_cast<unsigned char>(letter);
+    shown += code < ' ' || code > '~' ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  }
+  return text.size() > excerpt_length ? shown + "..." : shown;
+}
+
+std::string suggest(std::string_view unknown, const Texts &known) {
+  if (known.empty()) return {};
+  const std::string typed = lower_case(unknown.substr(0, excerpt_length));
+  const std::size_t near = std::max<std::size_t>(2, typed.size() / 4);
+  std::pair<std::size_t, std::string_view> best{std::string::npos, {}};
+  for (const std::string &name : known) {
+    std::size_t distance = edit_distance(typed, name);
+    // A key that has slipped out of its section lacks only the prefix.
+    if (name.ends_with('_' + typed)) distance = std::min(distance, near);
+    best = std::min(best, {distance, name});
+  }
+  return best.first <= near ? fmt::format("; did you mean {}?", best.second)
+                            : fmt::format("; Weft has nothing like it (nearest: {})", best.second);
+}
+
+} // namespace weft::params

@@ -1,0 +1,28 @@
+// Small operations on the texts that users type.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace weft::params {
+
+using Texts = std::vector<std::string>;
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+
+// The trimmed items between any of the separators. Empty ones are dropped.
+Texts split(std::string_view text, std::string_view separators = ",");
+std::string join(const Texts &items, std::string_view separator = ",");
+bool contains(const Texts &items, std::string_view item);
+
+// The start of a user's text, fit for one line of a message.
+std::string excerpt(std::string_view text);
+
+// The end of a message about an unknown name, such as "; did you mean sm?".
+std::string suggest(std::string_view unknown, const Texts &known);
+
+} // namespace weft::params
+#pragma GCC visibility pop
