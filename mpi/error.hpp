@@ -21,6 +21,7 @@ public:
   int code() const { return code_; }
   // Whose handler is to hear of it. If null, that of the call's first communicator.
   Object *on() const { return on_.get(); }
+  Ref<Object> take_target() { return std::move(on_); }
 
 private:
   int code_;

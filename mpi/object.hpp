@@ -1,7 +1,7 @@
 // What all MPI objects share, and how a handle leads to one.
 #pragma once
 
-#include <mpi.h>
+#include "mpi/constants.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -87,9 +87,6 @@ protected:
       give_up_id();
   }
 
-  // Whether nothing but one handle of the program refers to it.
-  bool has_one_reference() const { return references_ == 1; }
-
 private:
   void give_up_id();
 
@@ -134,6 +131,24 @@ private:
 
 template <class T, class... Arguments> Ref<T> make(Arguments &&...arguments) {
   return Ref<T>(*new T(std::forward<Arguments>(arguments)...));
+}
+
+inline void *null_handle(Kind kind) {
+  switch (kind) {
+  case Kind::comm: return MPI_COMM_NULL;
+  case Kind::datatype: return MPI_DATATYPE_NULL;
+  case Kind::errhandler: return MPI_ERRHANDLER_NULL;
+  case Kind::file: return MPI_FILE_NULL;
+  case Kind::group: return MPI_GROUP_NULL;
+  case Kind::info: return MPI_INFO_NULL;
+  case Kind::message: return MPI_MESSAGE_NULL;
+  case Kind::op: return MPI_OP_NULL;
+  case Kind::request: return MPI_REQUEST_NULL;
+  case Kind::session: return MPI_SESSION_NULL;
+  case Kind::win: return MPI_WIN_NULL;
+  case Kind::destroyed: break;
+  }
+  return nullptr;
 }
 
 // What a handle of the standard ABI denotes. Null if it is null, freed or of another kind.

@@ -1,0 +1,29 @@
+#include "mpi/bindings/entry.hpp"
+
+#include <new>
+
+namespace weft::mpi::bindings {
+
+int raise_current(const char *call, Kind kind, const void *handle) {
+  const progress::Inside inside(call);
+  const Ref<Object> given = find(kind, handle);
+  try {
+    throw;
+  } catch (Error &error) {
+    // The exception outlives the engine lock, so it must not keep the reference.
+    const Ref<Object> named = error.take_target();
+    return raise_error(named ? named.get() : given.get(), error.code(), call, error.what());
+  } catch (const std::bad_alloc &) {
+    return raise_error(given.get(), MPI_ERR_NO_MEM, call, "out of memory");
+  } catch (const std::exception &error) {
+    return raise_error(given.get(), MPI_ERR_OTHER, call, error.what());
+  }
+}
+
+void store_string(char *to, std::size_t room, int *length, std::string_view text) {
+  const std::size_t size = text.copy(to, room - 1);
+  to[size] = '\0';
+  if (length != nullptr) *length = static_cast<int>(size);
+}
+
+} // namespace weft::mpi::bindings

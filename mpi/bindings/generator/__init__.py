@@ -1,0 +1,1 @@
+"""Turns the API table into headers, entry points and documentation. See ../README.md."""

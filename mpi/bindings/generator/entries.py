@@ -1,0 +1,121 @@
+"""The entry points of the standard ABI: check, call the engine, store the results."""
+
+from typing import Optional
+
+from .conversions import convert_input, local, present, store_output
+from .headers import NOTICE
+from .kinds import Family
+from .signature import signature
+from .table import Chapter, Form, Parameter, Procedure
+
+_CLASS_HEADERS = {
+    "Comm": "mpi/communicators/comm.hpp",
+    "Datatype": "mpi/datatypes/datatype.hpp",
+    "Errhandler": "mpi/environment/errhandler.hpp",
+    "Group": "mpi/communicators/group.hpp",
+    "Info": "mpi/environment/info.hpp",
+    "Op": "mpi/datatypes/op.hpp",
+    "Request": "mpi/point_to_point/request.hpp",
+    "from": "mpi/data.hpp",
+    "into": "mpi/data.hpp",
+    "User_function": "mpi/bindings/user_function.hpp",
+}
+
+
+def _first(procedure: Procedure, kind_name: str) -> Optional[Parameter]:
+    matches = (p for p in procedure.parameters if p.kind_name == kind_name and not p.has("out"))
+    return next(matches, None)
+
+
+def _error_target(procedure: Procedure) -> str:
+    named = (p for p in procedure.parameters if p.name == procedure.options.get("on"))
+    target = next(named, _first(procedure, "Comm"))
+    if target is None:
+        return "Kind::comm, nullptr"
+    name = target.name
+    handle = f"{name} ? *{name} : nullptr" if target.has("inout", "free") else name
+    return f"Kind::{target.kind_name.lower()}, {handle}"
+
+
+def _stores(form: Form, call: str) -> list[str]:
+    """Makes the call, and hands its result to the program."""
+    procedure = form.procedure
+    outputs = [p for p in procedure.parameters if p.has("out")]
+    length, found = _first(procedure, "length"), _first(procedure, "found")
+    if not outputs:
+        return [f"{call};"]
+    lines = [f"auto &&outcome = {call};"]
+    stores = []
+    values = ["*outcome" if found else "outcome"]
+    if len(outputs) > 1:
+        members = [local(output) for output in outputs]
+        stores.append(f"auto &&[{', '.join(members)}] = {values[0]};")
+        values = members
+    stores += [
+        store_output(output, value, length.name if length else "nullptr")
+        for output, value in zip(outputs, values)
+        if form.includes(output)
+    ]
+    if found is None:
+        return lines + stores
+    lines += [f"*{found.name} = outcome.has_value();", "if (outcome) {"]
+    return lines + ["  " + store for store in stores] + ["}"]
+
+
+def _body(form: Form) -> list[str]:
+    procedure = form.procedure
+    parameters, options = procedure.parameters, procedure.options
+    written = [p for p in parameters if p.has("out") or p.kind.family is Family.OUTPUT_PART]
+    inputs = [p for p in parameters if p not in written and p.kind.family is not Family.VARARGS]
+    lengths = {p.length for p in parameters}
+    comm = _first(procedure, "Comm")
+
+    lines = [] if "unlocked" in options else [f'const progress::Inside inside("{form.name}");']
+    if "anytime" not in options and "returns" not in options:
+        lines.append("if (!running) fail_not_running();")
+    afterwards = []
+    # The communicator goes first, because ranks are checked against it.
+    for parameter in sorted(inputs, key=lambda p: p is not comm):
+        converted = convert_input(parameter, form, local(comm) if comm else "")
+        unused = "[[maybe_unused]] " if parameter.name in lengths else ""
+        lines.append(f"{unused}auto &&{local(parameter)} = {converted.value};")
+        afterwards += [converted.afterwards] if converted.afterwards else []
+    lines += [
+        present(p) + ";"
+        for p in written
+        if form.includes(p) and (p.length is None or p.kind_name == "string")
+    ]
+
+    arguments = ", ".join(local(p) for p in inputs if p.name not in lengths)
+    call = f"mpi::{options.get('calls', procedure.name.lower())}({arguments})"
+    if "returns" in options:
+        return lines + [f"return {call};"]
+    return lines + _stores(form, call) + afterwards + ["return MPI_SUCCESS;"]
+
+
+def _entry(form: Form) -> str:
+    body = "".join(f"  {line}\n" for line in _body(form))
+    if "returns" in form.procedure.options:
+        definition = f"{{\n{body}}}"
+    else:
+        handler = f'return raise_current("{form.name}", {_error_target(form.procedure)});'
+        definition = f"try {{\n{body}}} catch (...) {{\n  {handler}\n}}"
+    return (
+        f"WEFT_API {signature(form, 'P')} {definition}\n"
+        f'WEFT_API __attribute__((weak, alias("P{form.name}"))) {signature(form)};\n'
+    )
+
+
+def entry_points(chapter: Chapter) -> str:
+    kinds = {p.kind_name for procedure in chapter.procedures for p in procedure.parameters}
+    headers = {"mpi/bindings/entry.hpp", *chapter.includes}
+    headers.update(_CLASS_HEADERS[kind] for kind in kinds & _CLASS_HEADERS.keys())
+    return "\n".join(
+        [
+            f"// {NOTICE}",
+            *(f'#include "{header}"' for header in sorted(headers)),
+            "\nnamespace weft::mpi::bindings {\n",
+            *map(_entry, chapter.forms()),
+            "} // namespace weft::mpi::bindings\n",
+        ]
+    )

@@ -1,0 +1,16 @@
+#include "mpi/data.hpp"
+
+namespace weft::mpi {
+
+void check_odd_base(const void *base, Count count, const Datatype &type, const char *name) {
+  if (count == 0 || type.layout().size == 0) return;
+  if (base == MPI_IN_PLACE) fail(MPI_ERR_BUFFER, "{} cannot be MPI_IN_PLACE here", name);
+  // A type that is meant for MPI_BOTTOM has addresses for displacements.
+  if (type.layout().true_lower == 0) fail_null(MPI_ERR_BUFFER, name);
+}
+
+void fail_uncommitted(const char *name) {
+  fail(MPI_ERR_TYPE, "{} is not committed: call MPI_Type_commit first", name);
+}
+
+} // namespace weft::mpi
