@@ -1,8 +1,14 @@
 # Each chapter has a table, api/NAME.api, from which abi/NAME.cpp is generated.
 API_TABLES = \
-  %D%/api/handles.api
+  %D%/api/communicators.api \
+  %D%/api/environment.api \
+  %D%/api/handles.api \
+  %D%/api/topologies.api
 API_SOURCES = \
-  %D%/abi/handles.cpp
+  %D%/abi/communicators.cpp \
+  %D%/abi/environment.cpp \
+  %D%/abi/handles.cpp \
+  %D%/abi/topologies.cpp
 
 GENERATOR = %D%/constants.txt %D%/types.h.in \
   %D%/generator/__init__.py %D%/generator/__main__.py %D%/generator/conversions.py \

@@ -90,6 +90,13 @@ def convert_input(parameter: Parameter, form: Form, comm: str) -> Input:
     return Input(value)
 
 
+def prepare_output(parameter: Parameter) -> str:
+    """A call that fails leaves null handles behind, not garbage."""
+    if parameter.kind.family is Family.HANDLE:
+        return f"*{present(parameter)} = MPI_{parameter.kind_name.upper()}_NULL;"
+    return present(parameter) + ";"
+
+
 def store_output(parameter: Parameter, value: str, length: str) -> str:
     """`length` is the parameter that receives a string's length, or "nullptr"."""
     name = parameter.name

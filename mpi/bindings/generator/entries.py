@@ -2,7 +2,7 @@
 
 from typing import Optional
 
-from .conversions import convert_input, local, present, store_output
+from .conversions import convert_input, local, prepare_output, store_output
 from .headers import NOTICE
 from .kinds import Family
 from .signature import signature
@@ -68,11 +68,13 @@ def _body(form: Form) -> list[str]:
     written = [p for p in parameters if p.has("out") or p.kind.family is Family.OUTPUT_PART]
     inputs = [p for p in parameters if p not in written and p.kind.family is not Family.VARARGS]
     lengths = {p.length for p in parameters}
+    arrays = {p.name for p in written if p.length is not None and p.kind_name != "string"}
     comm = _first(procedure, "Comm")
 
     lines = [] if "unlocked" in options else [f'const progress::Inside inside("{form.name}");']
     if "anytime" not in options and "returns" not in options:
         lines.append("if (!running) fail_not_running();")
+    lines += [prepare_output(p) for p in written if form.includes(p) and p.name not in arrays]
     afterwards = []
     # The communicator goes first, because ranks are checked against it.
     for parameter in sorted(inputs, key=lambda p: p is not comm):
@@ -80,11 +82,6 @@ def _body(form: Form) -> list[str]:
         unused = "[[maybe_unused]] " if parameter.name in lengths else ""
         lines.append(f"{unused}auto &&{local(parameter)} = {converted.value};")
         afterwards += [converted.afterwards] if converted.afterwards else []
-    lines += [
-        present(p) + ";"
-        for p in written
-        if form.includes(p) and (p.length is None or p.kind_name == "string")
-    ]
 
     arguments = ", ".join(local(p) for p in inputs if p.name not in lengths)
     call = f"mpi::{options.get('calls', procedure.name.lower())}({arguments})"
