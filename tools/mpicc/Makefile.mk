@@ -1,6 +1,7 @@
 bin_SCRIPTS += %D%/mpicc %D%/mpicxx
 CLEANFILES += %D%/mpicc %D%/mpicxx
 EXTRA_DIST += %D%/wrapper.sh.in
+dist_man_MANS += %D%/mpicc.1 %D%/mpicxx.1 %D%/mpic++.1
 
 # Writes a wrapper, given sed expressions for its language.
 MAKE_WRAPPER = $(MKDIR_P) %D% && $(SED) <$(srcdir)/%D%/wrapper.sh.in >$@ \
