@@ -77,6 +77,19 @@ void connect_to_launcher() {
     });
 }
 
+// On these two, Weft's mpiexec knows better than an engine that it has handed the job to.
+std::string process_mapping() {
+  const char *from_mpiexec = std::getenv("WEFT_PROCESS_MAPPING");
+  if (from_mpiexec != nullptr && !under_weft()) return from_mpiexec;
+  return client->get_text("PMI_process_mapping").value_or("");
+}
+
+int app_number() {
+  const int from_mpiexec = number_in("WEFT_APP_NUMBER");
+  if (from_mpiexec >= 0) return from_mpiexec;
+  return client->request("cmd=get_appnum", "appnum").number("appnum", -1);
+}
+
 void join() {
   const int rank = number_in("PMI_RANK");
   const int size = number_in("PMI_SIZE");
@@ -90,13 +103,13 @@ void join() {
   ++times_opened;
   membership = new Membership;
   std::vector<std::int32_t> &hosts = membership->host_of_rank;
-  hosts = MappingParser(client->get_text("PMI_process_mapping").value_or(""), size).host_of_rank();
+  hosts = MappingParser(process_mapping(), size).host_of_rank();
   membership->job = {
       .struct_size = sizeof(weft_job),
       .name = client->store_name().c_str(),
       .rank = rank,
       .size = size,
-      .app_number = client->request("cmd=get_appnum", "appnum").number("appnum", -1),
+      .app_number = app_number(),
       .universe_size = client->request("cmd=get_universe_size", "universe_size").number("size", -1),
       .host_of_rank = hosts.empty() ? nullptr : hosts.data(),
       .supervised = under_weft(),

@@ -81,6 +81,13 @@ std::vector<std::int32_t> number_hosts(int job_size) {
   return host_of_rank;
 }
 
+// Weft's mpiexec knows better than an engine that it has handed the job to.
+std::int32_t app_number() {
+  const char *from_mpiexec = std::getenv("WEFT_APP_NUMBER");
+  if (from_mpiexec == nullptr) return number(membership->self.rank, PMIX_APPNUM);
+  return static_cast<std::int32_t>(std::strtol(from_mpiexec, nullptr, 10));
+}
+
 // libpmix starts a thread, which must not take the program's signals.
 pmix_status_t initialise(pmix_proc_t &self) {
   sigset_t all;
@@ -128,7 +135,7 @@ weft_result join() {
                      .name = membership->self.nspace,
                      .rank = static_cast<std::int32_t>(membership->self.rank),
                      .size = size,
-                     .app_number = number(membership->self.rank, PMIX_APPNUM),
+                     .app_number = app_number(),
                      .universe_size = number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE),
                      .host_of_rank = hosts.empty() ? nullptr : hosts.data(),
                      .supervised = false,

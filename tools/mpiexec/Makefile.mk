@@ -1,4 +1,5 @@
 bin_PROGRAMS += %D%/mpiexec
+dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
 %C%_mpiexec_SOURCES = \
   %D%/binding.cpp \
   %D%/binding.hpp \
@@ -41,6 +42,9 @@ else
 %C%_mpiexec_CPPFLAGS += -DWEFT_HAS_PMIX=false
 endif
 %C%_mpiexec_LDADD = $(FMT_LIBS) $(HWLOC_LIBS)
+%C%_mpiexec_LDFLAGS = -Wl,--no-as-needed $(LINK_WEFT) -Wl,--allow-shlib-undefined \
+  -Wl,-rpath,'$$ORIGIN'/$(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
+EXTRA_%C%_mpiexec_DEPENDENCIES = libweft.la
 
 INSTALL_HOOKS += install-mpirun
 UNINSTALL_HOOKS += uninstall-mpirun

@@ -19,23 +19,22 @@ Words host_of_each_rank(const Placement &placement) {
   return hosts;
 }
 
-// "a:2,b:1" for a, a, b.
-std::string runs_of(const Words &hosts) {
-  Words runs;
-  for (auto first = hosts.begin(); first != hosts.end();) {
-    const auto end =
-        std::find_if(first, hosts.end(), [&](const auto &host) { return host != *first; });
-    runs.push_back(fmt::format("{}:{}", *first, end - first));
-    first = end;
-  }
-  return join(runs, ",");
-}
+struct Run {
+  int host;
+  int ranks;
+};
 
-// The shortest start of the list whose repetition gives all of it.
-Words shortest_cycle(const Words &hosts) {
-  auto end = hosts.begin() + 1;
-  while (!std::equal(end, hosts.end(), hosts.begin())) ++end;
-  return {hosts.begin(), end};
+// Runs of ranks on one host: the fewest that, repeated, give the whole placement.
+std::vector<Run> shortest_cycle(const Placement &placement) {
+  const std::vector<Placement::Rank> &ranks = placement.ranks();
+  const auto same_host = [](const auto &one, const auto &other) { return one.host == other.host; };
+  std::vector<Run> runs;
+  auto next = ranks.begin();
+  do {
+    if (runs.empty() || runs.back().host != next->host) runs.push_back({next->host, 0});
+    ++runs.back().ranks;
+  } while (!std::equal(++next, ranks.end(), ranks.begin(), same_host));
+  return runs;
 }
 
 void append(Words &words, const Words &more) {
@@ -95,8 +94,15 @@ Words prrte_flags(const Options &options, const Placement &placement) {
 }
 
 Words hydra_flags(const Options &options, const Placement &placement) {
-  // Hydra goes round its list, and takes a host that is listed twice for two hosts.
-  Words flags{"-hosts", runs_of(shortest_cycle(host_of_each_rank(placement)))};
+  Words hosts;
+  Words blocks;
+  for (const Run &run : shortest_cycle(placement)) {
+    hosts.push_back(fmt::format("{}:{}", placement.hosts()[run.host].name, run.ranks));
+    blocks.push_back(fmt::format("({},1,{})", run.host, run.ranks));
+  }
+  // Hydra would tell the ranks that a host which is listed twice is two hosts.
+  setenv("WEFT_PROCESS_MAPPING", fmt::format("(vector,{})", join(blocks, ",")).c_str(), 1);
+  Words flags{"-hosts", join(hosts, ",")};
   if (!options.remote_shell.empty())
     append(flags, {"-launcher", "ssh", "-launcher-exec", options.remote_shell});
   if (options.labels != Labels::none) flags.emplace_back("-prepend-rank");

@@ -1,4 +1,5 @@
 // mpiexec: starts an MPI job on this host, or hands it to an engine that reaches others.
+#include "framework/loader/check.hpp"
 #include "tools/mpiexec/engines.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/job.hpp"
@@ -25,8 +26,8 @@ void prepare_environment(const Options &options) {
   for (const std::string &name : options.exported_names)
     if (std::getenv(name.c_str()) == nullptr)
       fmt::print(stderr, "weft: -x {0}: {0} is not set, so the ranks will not have it\n", name);
-  for (const auto &[name, value] : options.parameters)
-    setenv(("WEFT_MCA_" + name).c_str(), value.c_str(), 1);
+  for (const params::Variable &variable : loader::prepare_job(options.parameters))
+    checked(setenv(variable.name.c_str(), variable.value.c_str(), 1), "set " + variable.name);
 }
 
 void print_plan(const Options &options, const Placement &placement, const Words &arguments) {

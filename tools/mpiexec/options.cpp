@@ -60,7 +60,7 @@ void set_parameter(Parser &parser) {
   if (name == "plm_rsh_agent" || name == "plm_ssh_agent")
     parser.options.remote_shell = value;
   else
-    parser.options.parameters.emplace_back(std::move(name), std::move(value));
+    parser.options.parameters.pairs.push_back({std::move(name), std::move(value)});
 }
 
 // For flags that ask for what Weft always does.
@@ -102,9 +102,9 @@ constexpr std::array flags{
 
     Flag{"--mca -gmca", "NAME VALUE", "set a parameter; weft_info lists them", set_parameter},
     Flag{"--params", "FILE", "set the parameters of a YAML file",
-         [](Parser &p) { p.options.parameter_files.push_back(p.value()); }},
+         [](Parser &p) { p.options.parameters.files.push_back(p.value()); }},
     Flag{"--explain", "", "print which components the job uses, and why",
-         [](Parser &p) { p.options.parameters.emplace_back("mpi_explain", "true"); }},
+         [](Parser &p) { p.options.parameters.pairs.push_back({"mpi_explain", "true"}); }},
 
     Flag{"-x", "NAME[=VALUE]", "give the ranks an environment variable", export_variable},
     Flag{"--genv", "NAME VALUE", "set a variable for all programs",

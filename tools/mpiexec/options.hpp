@@ -1,6 +1,7 @@
 // What the command line asks for.
 #pragma once
 
+#include "framework/params/sources.hpp"
 #include "tools/mpiexec/system.hpp"
 
 #include <map>
@@ -42,8 +43,7 @@ struct Options {
   Mapping mapping;
   Variables variables;
   Words exported_names; // Of variables that mpiexec is expected to have.
-  Words parameter_files;
-  std::vector<std::pair<std::string, std::string>> parameters;
+  params::CommandLine parameters;
   Labels labels = Labels::none;
   std::string output_directory;
   bool report_bindings = false;

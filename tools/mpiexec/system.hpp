@@ -1,6 +1,8 @@
 // What several parts of mpiexec need from the operating system.
 #pragma once
 
+#include <weft/descriptor.hpp>
+
 #include <unistd.h>
 
 #include <stdexcept>
@@ -29,26 +31,6 @@ constexpr int status_for_signal(int signal) { return 128 + signal; }
 
 // Returns the result of a system call, or throws "cannot `attempt`: why".
 int checked(int result, std::string_view attempt);
-
-class Descriptor {
-public:
-  Descriptor() = default;
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor &&other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor &operator=(Descriptor &&other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-
-private:
-  int number_ = -1;
-};
 
 // A pipe, terminal or socket between mpiexec and a rank.
 struct Channel {
