@@ -1,0 +1,156 @@
+"""Jobs under Hydra, Slurm and PRRTE, started directly and through Weft's mpiexec."""
+
+import shutil
+import socket
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from runner.cluster import RSH
+from runner.jobs import DEFAULT_TIMEOUT_S
+
+# Debian 12 has no PRRTE. It is tested as well where it is installed, as it is by `./dev bench`.
+PRTERUN = shutil.which("prterun") or shutil.which(
+    "prterun", path=Path.home() / ".cache/weft/peers/openmpi/bin")
+
+LAUNCHERS = {
+    "hydra": ["mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", RSH, "-hosts",
+              "h1:2,h2:1,h3:1", "-n", 4],
+    "srun-pmi2": ["srun", "--mpi=pmi2", "-n4", "-m", "arbitrary", "-w", "h1,h1,h2,h3"],
+    "srun-pmix": ["srun", "--mpi=pmix", "-n4", "-m", "arbitrary", "-w", "h1,h1,h2,h3"],
+}
+ENGINES = {
+    "hydra": ["mpiexec", "--engine", "hydra", "--rsh", RSH],
+    "slurm": ["salloc", "--quiet", "-N3", "--ntasks-per-node=2", "mpiexec"],
+}
+if PRTERUN:
+    LAUNCHERS["prterun"] = [PRTERUN, "--allow-run-as-root", "--prtemca", "plm_ssh_agent", RSH,
+                            "--bind-to", "none", "--host", "h1:2,h2:1,h3:1", "-n", 4]
+    ENGINES["prrte"] = ["sh", "-c", 'PATH=$PATH:$0 exec "$@"', Path(PRTERUN).parent,
+                        "mpiexec", "--rsh", RSH]
+
+launchers = pytest.mark.parametrize("launcher", LAUNCHERS.values(), ids=list(LAUNCHERS))
+engines = pytest.mark.parametrize("mpiexec", ENGINES.values(), ids=list(ENGINES))
+
+
+@launchers
+def test_a_job_spans_hosts(slurm, program, launcher):
+    result = slurm.run([*launcher, program("whereabouts.c")], check=True)
+    assert sorted(result.stdout.splitlines()) == [
+        "0/4 h1 2 0", "1/4 h1 2 0", "2/4 h2 1 0", "3/4 h3 1 0"]
+    assert "weft" not in result.stderr
+
+
+@launchers
+@pytest.mark.parametrize("fate", ["abort", "kill", "exit-0"])
+def test_a_dead_rank_ends_the_job(slurm, program, launcher, fate):
+    result = slurm.run([*launcher, program("mishap.c"), fate])
+    assert result.returncode != 0
+    if fate == "abort":
+        assert "MPI_Abort" in result.stderr
+
+
+def test_plain_srun_is_refused(slurm, program):
+    where = program("whereabouts.c")
+    result = slurm.run(["srun", "--mpi=none", "-n4", where])
+    assert result.returncode != 0 and result.stdout == ""
+    assert "Use srun --mpi=pmi2" in result.stderr
+    forced = slurm.run(["srun", "--mpi=none", "-n2", where], check=True,
+                       env={"WEFT_MCA_boot_single_force": "true"})
+    assert forced.stdout.count("0/1 ") == 2
+
+
+@engines
+def test_mpiexec_hands_over_an_uneven_layout(slurm, program, mpiexec):
+    result = slurm.run([*mpiexec, "--host", "h2:3,h1,h3:2", "--map-by", "node",
+                        program("whereabouts.c")], check=True)
+    assert sorted(result.stdout.splitlines()) == [
+        "0/6 h2 3 0", "1/6 h1 1 0", "2/6 h3 2 0", "3/6 h2 3 0", "4/6 h3 2 0", "5/6 h2 3 0"]
+
+
+@engines
+def test_mpiexec_hands_over_sections(slurm, program, mpiexec):
+    where = program("whereabouts.c")
+    result = slurm.run([*mpiexec, "-H", "h1,h2", where, ":", "-H", "h3", where], check=True)
+    assert sorted(result.stdout.splitlines()) == ["0/3 h1 1 0", "1/3 h2 1 0", "2/3 h3 1 1"]
+
+
+@engines
+def test_words_variables_and_parameters_arrive_intact(slurm, mpiexec):
+    awkward = ["a  b", "", "'\"", "$HOME `id`", "-n", "*;\\", "é"]
+    (slurm.sandbox.directory / "run.yaml").write_text("btl: {sm: {eager_limit: 2048}}")
+    script = ('printf "<%s>" "$@" "$TYPED" "$INHERITED" "$(cat)" "$PWD" $OMPI_COMM_WORLD_RANK '
+              '"$(weft_info --changed --yaml | grep -c 2048)" >$(hostname)')
+    slurm.run([*mpiexec, "-H", "h1,h2", "-x", "TYPED=x 'y' $z", "--params", "run.yaml",
+               "sh", "-c", script, "sh", *awkward],
+              env={"INHERITED": "p \"q\""}, stdin="input", check=True)
+    for rank, (host, stdin) in enumerate([("h1", "input"), ("h2", "")]):
+        expected = [*awkward, "x 'y' $z", 'p "q"', stdin, slurm.sandbox.directory, rank, 1]
+        assert (slurm.sandbox.directory / host).read_text() == "".join(
+            f"<{word}>" for word in expected)
+
+
+@engines
+def test_a_program_that_one_host_lacks_ends_the_job(slurm, program, mpiexec):
+    result = slurm.run([*mpiexec, "-H", "h1", program("whereabouts.c"), ":", "-H", "h2", "absent"])
+    assert result.returncode != 0
+    assert "rank 1 on h2: cannot run absent" in result.stderr
+
+
+def test_an_allocation_sets_hosts_and_ranks(slurm, program):
+    result = slurm.run([*ENGINES["slurm"], program("whereabouts.c")], check=True)
+    assert [line.split()[1] for line in sorted(result.stdout.splitlines())] == [
+        "h1", "h1", "h2", "h2", "h3", "h3"]
+    assert result.stderr == ""
+
+
+def serve_in_order(connection, store, barrier):
+    """The least helpful PMI server: short lines, no host map, and deaf during a barrier.
+
+    Returns the keys that the rank had got when it entered its last barrier."""
+    got, got_before_barrier = set(), set()
+    for line in connection.makefile():
+        assert len(line) <= 128
+        request = dict(field.split("=") for field in line.split())
+        if request["cmd"] == "put":
+            store[request["key"]] = request["value"]
+        elif request["cmd"] == "get" and request["key"] in store:
+            got.add(request["key"])
+        elif request["cmd"] == "barrier_in":
+            got_before_barrier = set(got)
+            barrier.wait()
+        value = store.get(request.get("key"))
+        answer = {
+            "init": "response_to_init", "get_maxes": "maxes keylen_max=64 vallen_max=128",
+            "get_my_kvsname": "my_kvsname kvsname=job", "get_appnum": "appnum appnum=-1",
+            "get_universe_size": "universe_size size=-1", "put": "put_result",
+            "get": f"get_result value={value}" if value else "get_result rc=-1 value=unknown",
+            "barrier_in": "barrier_out", "finalize": "finalize_ack"}[request["cmd"]]
+        connection.sendall(f"cmd={answer}\n".encode())
+    return got_before_barrier
+
+
+def test_a_rank_needs_nothing_from_a_strange_server_during_a_fence(sandbox, program):
+    command = [program("mishap.c"), "finalize-and-fail"]
+    size, store = 6, {}
+    barrier = threading.Barrier(size, timeout=DEFAULT_TIMEOUT_S)
+    ranks, servers = [], []
+    with ThreadPoolExecutor(size) as pool:
+        try:
+            for rank in range(size):
+                ours, theirs = socket.socketpair()
+                place = {"PMI_FD": f"{theirs.fileno()}", "PMI_RANK": f"{rank}",
+                         "PMI_SIZE": f"{size}"}
+                with theirs:
+                    ranks.append(subprocess.Popen(command, env=sandbox.environment | place,
+                                                  pass_fds=[theirs.fileno()]))
+                servers.append(pool.submit(serve_in_order, ours, store, barrier))
+            assert [rank.wait(DEFAULT_TIMEOUT_S) for rank in ranks] == [0, 5, 0, 0, 0, 0]
+        finally:
+            for rank in ranks:
+                rank.kill()
+    assert len(store) > size, "no value was long enough to be sent in pieces"
+    assert [server.result() for server in servers] == [set(store)] * size

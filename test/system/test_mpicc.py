@@ -1,0 +1,44 @@
+"""The compiler wrappers."""
+
+import shlex
+import shutil
+
+import pytest
+
+
+def words_of(sandbox, *command, **options):
+    return shlex.split(sandbox.run(command, check=True, **options).stdout)
+
+
+@pytest.mark.parametrize("wrapper, variable", [
+    ("mpicc", "WEFT_CC"), ("mpicxx", "WEFT_CXX"), ("mpic++", "WEFT_CXX")])
+def test_show_prints_a_command_that_a_shell_reads_back(sandbox, prefix, wrapper, variable):
+    awkward = ["a b.c", '-DTEXT="$x `y` \\"', ""]
+    assert words_of(sandbox, wrapper, "-show", *awkward, env={variable: "env cc"}) == [
+        "env", "cc", f"-I{prefix}/include", *awkward,
+        f"-L{prefix}/lib", "-Wl,-rpath", f"-Wl,{prefix}/lib", "-lmpi_abi"]
+
+
+@pytest.mark.parametrize("words", [["-c", "a.c"], ["-E", "a.c"], ["-v"]])
+def test_nothing_is_linked_unasked(sandbox, prefix, words):
+    assert words_of(sandbox, "mpicc", *words, env={"WEFT_CC": "echo"}) == [
+        f"-I{prefix}/include", *words]
+
+
+def test_queries_of_build_systems(sandbox):
+    whole = words_of(sandbox, "mpicc", "-show", env={"WEFT_CC": "cc"})
+    parts = [words_of(sandbox, "mpicc", query) for query in ("--showme:compile", "-showme:link")]
+    assert whole == ["cc", *parts[0], *parts[1]]
+    assert words_of(sandbox, "mpicc", "--showme:version")[1].count(".") == 2
+    assert sandbox.run(["mpicc", "--showme:nonsense"]).returncode != 0
+
+
+@pytest.mark.parametrize("wrapper", ["mpicc", "mpicxx"])
+def test_a_moved_installation_builds_programs_that_use_it(sandbox, prefix, source, wrapper):
+    moved = sandbox.directory / "new place"
+    shutil.copytree(prefix, moved, symlinks=True)
+    (sandbox.directory / "link").symlink_to(moved / "bin" / wrapper)
+    sandbox.run(["./link", source / "test/system/programs/whereabouts.c"], check=True)
+    assert f"{moved}/lib/libmpi_abi" in sandbox.run(["ldd", "a.out"], check=True).stdout
+    result = sandbox.run([moved / "bin/mpiexec", "-n", 2, "a.out"], check=True)
+    assert result.stdout.count("/2 ") == 2

@@ -1,0 +1,92 @@
+"""Standard input, output and error under mpiexec."""
+
+import os
+import pty
+import select
+import subprocess
+from collections import Counter
+
+import pytest
+
+from runner.jobs import DEFAULT_TIMEOUT_S
+
+
+def test_only_rank_0_reads_standard_input(sandbox):
+    result = sandbox.mpiexec(3, "sh", "-c", 'echo "$PMI_RANK:$(cat)"', stdin="text", check=True)
+    assert sorted(result.stdout.split()) == ["0:text", "1:", "2:"]
+
+
+def test_lines_stay_whole_however_they_are_written(sandbox):
+    # Lines longer than a pipe, in writes that end anywhere.
+    script = 'yes $(printf %0100000d 0 | tr 0 $PMI_RANK) | head -n 20 | dd bs=999 status=none'
+    result = sandbox.mpiexec(4, "sh", "-c", script, check=True)
+    assert Counter(result.stdout.splitlines()) == {digit * 100000: 20 for digit in "0123"}
+
+
+def test_unfinished_lines_of_two_ranks_are_not_joined(sandbox):
+    assert sandbox.mpiexec(2, "printf", "half", check=True).stdout == "half\nhalf"
+
+
+def test_one_ranks_bytes_pass_unchanged_and_need_no_memory(sandbox):
+    script = "mpiexec -n 1 head -c 200M /dev/zero | cmp - /dev/zero"
+    result = sandbox.run(["sh", "-c", script], memory_mib=64)
+    assert f"EOF on - after byte {200 << 20}," in result.stderr
+
+
+@pytest.mark.parametrize("flag, output, errors", [
+    ("--tag-output", "[1,0]<stdout>:a\n[1,0]<stdout>:b\n", "[1,0]<stderr>:c\n"),
+    ("-l", "[0] a\n[0] b\n", "[0] c\n"),
+])
+def test_lines_can_be_labelled(sandbox, flag, output, errors):
+    result = sandbox.mpiexec(1, flag, "sh", "-c", "printf 'a\\nb\\n'; echo c >&2", check=True)
+    assert (result.stdout, result.stderr) == (output, errors)
+
+
+def test_output_can_go_to_a_file_for_each_rank(sandbox):
+    sandbox.mpiexec(2, "--output-filename", "logs", "sh", "-c", "echo $PMI_RANK; echo oops >&2",
+                    check=True)
+    folder = sandbox.directory / "logs/1/rank.1"
+    assert [(folder / name).read_text() for name in ("stdout", "stderr")] == ["1\n", "oops\n"]
+
+
+def test_a_late_reader_loses_nothing(sandbox):
+    # The reader starts only when the ranks have ended, with more unread than one pipe holds.
+    script = """mkfifo over
+        mpiexec -n 3 sh -c 'exec 9>over; yes | head -n 30000; echo >&9' |
+        { exec 9<>over; read _ <&9; read _ <&9; read _ <&9; wc -l; }"""
+    assert sandbox.run(["sh", "-c", script], check=True).stdout == "90000\n"
+
+
+def test_a_stalled_reader_does_not_keep_a_broken_job_alive(sandbox):
+    script = """mkfifo unread; exec 9<>unread
+        exec mpiexec -n 1 yes : -n 1 sh -c 'yes | head -n 30000; exit 4' >unread"""
+    result = sandbox.run(["sh", "-c", script], memory_mib=64)
+    assert result.returncode == 4 and "rank 1" in result.stderr
+
+
+@pytest.mark.parametrize("ending, status, cause", [
+    ("| head -n 1", 141, "Broken pipe"), (">/dev/full", 1, "No space left")])
+def test_output_that_cannot_be_written_ends_the_job(sandbox, ending, status, cause):
+    result = sandbox.run(["bash", "-o", "pipefail", "-c", f"mpiexec -n 2 yes {ending}"])
+    assert result.returncode == status
+    assert cause in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_closed_standard_streams_do_no_harm(sandbox, program):
+    sandbox.run(["sh", "-c", "mpiexec -n 2 $0 <&- >&- 2>&-", program("whereabouts.c")], check=True)
+
+
+def test_on_a_terminal_a_prompt_shows_before_its_answer(sandbox):
+    keyboard, terminal = pty.openpty()
+    script = "test -t 1 && printf 'Status? ' && read status && exit $status"
+    with subprocess.Popen(["mpiexec", "-n", "1", "sh", "-c", script], env=sandbox.environment,
+                          stdin=terminal, stdout=terminal, stderr=terminal) as job:
+        try:
+            assert select.select([keyboard], [], [], DEFAULT_TIMEOUT_S)[0]
+            assert os.read(keyboard, 100) == b"Status? "
+            os.write(keyboard, b"9\n")
+            assert job.wait(DEFAULT_TIMEOUT_S) == 9
+        finally:
+            job.kill()
+            os.close(keyboard)
+            os.close(terminal)
