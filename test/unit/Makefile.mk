@@ -4,4 +4,8 @@ check_PROGRAMS += %D%/pmi
 %C%_pmi_SOURCES = %D%/pmi.cpp
 %C%_pmi_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 %C%_pmi_LDADD = $(GTEST_LIBS)
+check_PROGRAMS += %D%/pml_test
+%C%_pml_test_SOURCES = %D%/pml/network.hpp %D%/pml/reference_matcher.hpp \
+  %D%/pml/simulation_test.cpp %D%/pml/structures_test.cpp %D%/pml/world.cpp %D%/pml/world.hpp
+%C%_pml_test_LDADD = components/pml/libpml.la libweft.la $(GTEST_LIBS)
 endif

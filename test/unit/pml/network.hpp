@@ -1,0 +1,89 @@
+// A transport between ranks in one process, which delays, refuses and declines as its seed says.
+#pragma once
+
+#include <weft/btl.h>
+
+#include <cstring>
+#include <deque>
+#include <random>
+#include <vector>
+
+namespace weft::simulation {
+
+constexpr std::int64_t microsecond = 1000;
+constexpr std::int64_t millisecond = 1000 * microsecond;
+
+// Chance and time, shared by everything in one run.
+struct Fate {
+  explicit Fate(unsigned seed) : random(seed) {}
+
+  int below(int bound) { return static_cast<int>(random() % bound); }
+  int between(int low, int high) { return low + below(high - low + 1); }
+  bool one_in(int count) { return below(count) == 0; }
+
+  std::mt19937 random;
+  std::int64_t now_ns = 1;
+  std::int64_t longest_delay_ns = between(0, 3) * 40 * microsecond;
+  std::size_t link_capacity = between(2, 40);
+  bool refuses_at_whim = one_in(2);
+};
+
+// One direction between two ranks.
+struct Link {
+  struct Record {
+    std::vector<std::byte> bytes;
+    weft_handler_id handler;
+    std::int64_t arrival_ns;
+  };
+
+  Fate *fate;
+  std::deque<Record> records;
+  std::deque<weft_copy *> reads;
+  bool refused = false;
+
+  bool has_arrival() const { return !records.empty() && records[0].arrival_ns <= fate->now_ns; }
+  bool has_room() const { return records.size() < fate->link_capacity; }
+
+  static Link &of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
+
+  static void *reserve(weft_link *handle, std::size_t size) {
+    Link &link = of(handle);
+    if (!link.has_room() || (link.fate->refuses_at_whim && link.fate->one_in(8))) {
+      link.refused = true;
+      return nullptr;
+    }
+    return link.records.emplace_back(Record{std::vector<std::byte>(size)}).bytes.data();
+  }
+
+  static void commit(weft_link *handle, weft_handler_id handler, std::size_t, unsigned) {
+    Link &link = of(handle);
+    link.records.back().handler = handler;
+    link.records.back().arrival_ns =
+        link.fate->now_ns + link.fate->between(0, static_cast<int>(link.fate->longest_delay_ns));
+  }
+
+  static weft_result copy_or_decline(Fate &fate, const weft_copy &copy) {
+    if (fate.one_in(4)) return WEFT_DECLINED;
+    std::memcpy(copy.local, reinterpret_cast<const void *>(copy.remote), copy.size);
+    return WEFT_OK;
+  }
+
+  static weft_result read(weft_link *handle, weft_copy *copy) {
+    Link &link = of(handle);
+    if (link.fate->one_in(2)) return copy_or_decline(*link.fate, *copy);
+    link.reads.push_back(copy);
+    return WEFT_PENDING;
+  }
+
+  static weft_result expose(weft_link *handle, void *, std::size_t, unsigned, weft_key *) {
+    return of(handle).fate->one_in(4) ? WEFT_DECLINED : WEFT_OK;
+  }
+};
+
+inline const weft_btl simulated_btl{.struct_size = sizeof(weft_btl),
+                                    .reserve = Link::reserve,
+                                    .commit = Link::commit,
+                                    .expose = Link::expose,
+                                    .read = Link::read};
+
+} // namespace weft::simulation

@@ -1,0 +1,238 @@
+// Random programs on the real pml. WEFT_SEED=N replays one run.
+#include "world.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <numeric>
+
+namespace weft::simulation {
+namespace {
+
+// Windows of a few messages make every run meet flow control. With no trickle, a run can only end
+// if the rules explain each of its stalls.
+constexpr pml::Settings tight{.window = 2048,
+                              .peer_limit = 4096,
+                              .budget = 8192,
+                              .limit = 1U << 30U,
+                              .trickle_per_second = 0};
+
+template <class Scenario>
+void for_seeds(unsigned count, Scenario scenario, pml::Settings settings = tight, int fewest = 2) {
+  const char *replay = std::getenv("WEFT_SEED");
+  const unsigned first = replay != nullptr ? std::stoul(replay) : 1;
+  for (unsigned seed = first; seed < first + (replay != nullptr ? 1 : count); ++seed) {
+    SCOPED_TRACE("replay with WEFT_SEED=" + std::to_string(seed));
+    World world(seed, fewest + static_cast<int>(seed % 5), settings);
+    ASSERT_NO_THROW(scenario(world));
+    if (testing::Test::HasFailure()) return;
+  }
+}
+
+int size_of(const World &world) { return static_cast<int>(world.ranks.size()); }
+
+std::size_t any_size(Fate &fate) {
+  if (fate.one_in(10)) return fate.one_in(2) ? 0 : eager_limit;
+  return fate.one_in(8) ? fate.between(eager_limit + 1, 12'000) : fate.below(eager_limit);
+}
+
+struct Plan {
+  int from, to, tag;
+  std::uint64_t context;
+  std::size_t size;
+};
+
+std::vector<Plan> plan_messages(World &world, int count, int tag_count) {
+  Fate &fate = world.fate;
+  std::vector<Plan> plans(count);
+  for (Plan &plan : plans)
+    plan = {fate.below(size_of(world)), fate.below(size_of(world)), fate.below(tag_count),
+            static_cast<std::uint64_t>(fate.between(1, 4)), any_size(fate)};
+  return plans;
+}
+
+// Starts all its sends, then receives in a shuffled order, blocking or polling for each.
+Program receive_in_any_order(Rank &rank, Fate &fate, std::vector<Plan> plans) {
+  std::vector<Transfer *> started;
+  for (const Plan &plan : plans)
+    if (plan.from == rank.number)
+      started.push_back(&rank.send(plan.to, plan.tag, plan.size, plan.context,
+                                   fate.one_in(10) ? WEFT_SEND_SYNCHRONOUS : WEFT_SEND));
+  std::shuffle(plans.begin(), plans.end(), fate.random);
+  for (const Plan &plan : plans) {
+    if (plan.to != rank.number) continue;
+    if (fate.one_in(30)) co_await rank.compute(fate.below(2000) * microsecond);
+    if (fate.one_in(5)) co_await rank.wait(rank.probe(plan.from, plan.tag, plan.context));
+    Transfer &receive = rank.receive(plan.from, plan.tag, plan.context);
+    if (fate.one_in(3))
+      started.push_back(&receive);
+    else
+      co_await (fate.one_in(10) ? rank.poll_for(receive) : rank.wait(receive));
+  }
+  for (Transfer *transfer : started) co_await rank.wait(*transfer);
+}
+
+TEST(Simulation, ReceivesInAnyOrderFindTheirMessages) {
+  for_seeds(100, [](World &world) {
+    const auto plans = plan_messages(world, 300, world.fate.between(1, 60));
+    world.run([&](Rank &rank) { return receive_in_any_order(rank, world.fate, plans); });
+  });
+}
+
+// Posts receives of every pattern amid its sends, cancels those left over, and drains the rest.
+Program mix_wildcards(Rank &rank, Fate &fate, const std::vector<Plan> &plans) {
+  std::vector<Transfer *> sends, receives;
+  std::map<std::uint64_t, int> due;
+  for (const Plan &plan : plans) {
+    if (plan.from == rank.number)
+      sends.push_back(&rank.send(plan.to, plan.tag, plan.size, plan.context));
+    if (plan.to != rank.number) continue;
+    ++due[plan.context];
+    if (fate.one_in(4)) co_await rank.compute(fate.below(100) * microsecond);
+    receives.push_back(&rank.receive(fate.one_in(2) ? WEFT_ANY_SOURCE : plan.from,
+                                     fate.one_in(3) ? WEFT_ANY_TAG : plan.tag, plan.context));
+  }
+  std::shuffle(receives.begin(), receives.end(), fate.random);
+  for (Transfer *receive : receives) {
+    rank.cancel(*receive);
+    co_await rank.wait(*receive);
+    if (receive->result != WEFT_CANCELLED) --due[receive->context->id];
+  }
+  for (const auto &entry : due)
+    for (int left = entry.second; left > 0; --left)
+      co_await rank.wait(rank.receive(WEFT_ANY_SOURCE, WEFT_ANY_TAG, entry.first));
+  for (Transfer *send : sends) co_await rank.wait(*send);
+}
+
+TEST(Simulation, WildcardsAndCancelsAgreeWithTheReference) {
+  for_seeds(100, [](World &world) {
+    const auto plans = plan_messages(world, 400, world.fate.between(1, 12));
+    world.run([&](Rank &rank) { return mix_wildcards(rank, world.fate, plans); });
+  });
+}
+
+// Follows one global order of blocking calls, in which a small message's receive may come long
+// after its send: the program is unsafe, but runs wherever small messages are buffered.
+Program count_on_buffering(Rank &rank, const std::vector<Plan> &plans, std::size_t batch) {
+  for (std::size_t first = 0; first < plans.size(); first += batch) {
+    const auto these = std::span(plans).subspan(first, std::min(batch, plans.size() - first));
+    for (const Plan &plan : these)
+      if (plan.from == rank.number)
+        co_await rank.wait(rank.send(plan.to, plan.tag, plan.size % eager_limit, plan.context));
+    for (auto plan = these.rbegin(); plan != these.rend(); ++plan)
+      if (plan->to == rank.number)
+        co_await rank.wait(rank.receive(plan->from, plan->tag, plan->context));
+  }
+}
+
+TEST(Simulation, ProgramsThatCountOnBufferingRun) {
+  for_seeds(100, [](World &world) {
+    auto plans = plan_messages(world, 600, 3);
+    if (world.fate.one_in(2))
+      for (Plan &plan : plans) plan.to = (plan.from + 1) % size_of(world);
+    const std::size_t batch = world.fate.between(50, 600);
+    world.run([&](Rank &rank) { return count_on_buffering(rank, plans, batch); });
+  });
+}
+
+// Rank 0 waits for rank 1, which is late, while the others flood it.
+Program flood(Rank &rank, int size, int count, std::int64_t lateness_ns, bool blocking) {
+  if (rank.number == 0) {
+    co_await rank.wait(rank.receive(1, 0));
+    for (int left = (size - 2) * count; left > 0; --left)
+      co_await rank.wait(rank.receive(2 + left % (size - 2), 0));
+  } else if (rank.number == 1) {
+    co_await rank.compute(lateness_ns);
+    co_await rank.wait(rank.send(0, 0, 0));
+  } else {
+    std::vector<Transfer *> sends;
+    for (int index = 0; index < count; ++index) {
+      sends.push_back(&rank.send(0, 0, 200));
+      if (blocking) co_await rank.wait(*sends.back());
+    }
+    for (Transfer *send : sends) co_await rank.wait(*send);
+  }
+}
+
+TEST(Simulation, AFloodStaysWithinWindowsAndBudget) {
+  const auto scenario = [](World &world) {
+    const bool blocking = world.fate.one_in(2);
+    const int size = size_of(world);
+    world.run([&](Rank &rank) { return flood(rank, size, 200, 50 * millisecond, blocking); });
+    // A receive that names a sender whose link is slow may borrow a first loan from it.
+    const std::uint64_t first_loan = 64 * pml::descriptor_cost;
+    EXPECT_LE(world.ranks[0].peak_held_bytes,
+              (size - 2) * (tight.window + first_loan) + tight.budget);
+  };
+  for_seeds(40, scenario, tight, 3);
+}
+
+TEST(Simulation, TheTrickleStopsAtTheLimitAndNamesTheFlooder) {
+  pml::Settings settings = tight;
+  settings.limit = 20'000;
+  settings.trickle_per_second = 100'000;
+  World world(1, 3, settings);
+  world.run([](Rank &rank) { return flood(rank, 3, 500, 1500 * millisecond, true); });
+  EXPECT_GE(world.ranks[0].peak_held_bytes, settings.limit);
+  EXPECT_LE(world.ranks[0].peak_held_bytes, settings.limit + settings.window + settings.budget);
+  ASSERT_EQ(world.ranks[0].warnings.size(), 1U);
+  EXPECT_TRUE(world.ranks[0].warnings[0].starts_with("rank 2 floods rank 0"));
+}
+
+// Rank 0 waits for anyone to say "done", which rank 1 does after a flood; the rest have ended.
+Program flood_then_say_done(Rank &rank) {
+  constexpr int count = 300, done = 1;
+  if (rank.number == 0) co_await rank.wait(rank.receive(WEFT_ANY_SOURCE, done));
+  for (int index = 0; index < count && rank.number < 2; ++index)
+    co_await rank.wait(rank.number == 0 ? rank.receive(1, 0) : rank.send(0, 0, 200));
+  if (rank.number == 1) co_await rank.wait(rank.send(0, done, 0));
+}
+
+TEST(Simulation, AWildcardThatOnlyTheFlooderCanSatisfyBorrows) {
+  for_seeds(20, [](World &world) { world.run(flood_then_say_done); });
+}
+
+constexpr int messages_each = 4;
+
+Program serve_senders(Rank &rank, Fate &fate, int size, std::vector<int> &served) {
+  std::vector<Transfer *> transfers;
+  if (rank.number != 0) {
+    co_await rank.compute(millisecond);
+    for (int index = 0; index < messages_each; ++index)
+      transfers.push_back(&rank.send(0, 7, any_size(fate)));
+  } else {
+    const bool posted_ahead = fate.one_in(2);
+    const int tag = fate.one_in(2) ? 7 : WEFT_ANY_TAG;
+    if (!posted_ahead) co_await rank.compute(5 * millisecond);
+    for (int index = 0; index < (size - 1) * messages_each; ++index) {
+      if (posted_ahead || fate.one_in(2)) {
+        transfers.push_back(&rank.receive(WEFT_ANY_SOURCE, tag));
+        continue;
+      }
+      Transfer &probe = rank.probe(WEFT_ANY_SOURCE, tag);
+      co_await rank.wait(probe);
+      transfers.push_back(&rank.receive(probe.matched_rank, probe.matched_tag));
+    }
+    co_await rank.compute(5 * millisecond);
+  }
+  for (Transfer *transfer : transfers) {
+    co_await rank.wait(*transfer);
+    if (rank.number == 0) served.push_back(transfer->matched_rank);
+  }
+}
+
+TEST(Simulation, WildcardServesEachWaitingSenderInTurn) {
+  const auto scenario = [](World &world) {
+    world.fate.link_capacity = 2 * messages_each;
+    world.fate.refuses_at_whim = false;
+    const int senders = size_of(world) - 1;
+    std::vector<int> served;
+    world.run([&](Rank &rank) { return serve_senders(rank, world.fate, senders + 1, served); });
+    for (auto round = served.begin(); round != served.end(); round += senders)
+      EXPECT_TRUE(std::is_permutation(round, round + senders, world.peers.begin() + 1));
+  };
+  for_seeds(60, scenario, tight, 3);
+}
+
+} // namespace
+} // namespace weft::simulation

@@ -1,0 +1,188 @@
+#include "world.hpp"
+
+#include <numeric>
+
+namespace weft::simulation {
+namespace {
+
+constexpr std::size_t receive_capacity = 12'000;
+
+void require(bool condition, const char *promise) {
+  if (!condition) throw std::logic_error(promise);
+}
+
+} // namespace
+
+Rank::Rank(World &world, int number, const pml::Settings &settings)
+    : weft_waiter{}, number(number), world_(world), pml_(*this, settings),
+      links_(world.peers.size(), Link{&world.fate}) {
+  // A rank whose program has ended needs nothing, like one in MPI_Finalize.
+  needs = [](weft_waiter *waiter, weft_need_visitor visit, void *context) {
+    if (const Transfer *awaited = static_cast<Rank *>(waiter)->awaited_) visit(context, {awaited});
+  };
+}
+
+weft_route Rank::route_to(weft_peer peer) {
+  return {&simulated_btl, reinterpret_cast<weft_link *>(&links_[peer]), {eager_limit, 1024}, "sim"};
+}
+
+std::int64_t Rank::now_ns() { return world_.fate.now_ns; }
+
+Transfer &Rank::prepare(int rank, int tag, std::uint64_t context, weft_transfer_kind kind) {
+  weft_context *&open = contexts_[context];
+  if (open == nullptr) open = pml_.open_context(context, world_.peers, number);
+  return transfers_.emplace_back(
+      Transfer{{.context = open, .rank = rank, .tag = tag, .kind = kind, .matched_rank = -1}});
+}
+
+Transfer &Rank::send(int to, int tag, std::size_t size, std::uint64_t context,
+                     weft_transfer_kind kind) {
+  Transfer &send = prepare(to, tag, context, kind);
+  send.bytes.resize(size);
+  std::iota(send.bytes.begin(), send.bytes.end(), static_cast<std::uint8_t>(world_.fate.random()));
+  send.buffer = {send.bytes.data(), static_cast<std::int64_t>(size), weft_byte_layout()};
+  sent_[{context, to}].push_back(&send);
+  if (kind != WEFT_SEND || world_.fate.one_in(2) ||
+      !pml_.try_send(*send.context, to, tag, send.bytes.data(), size, 0))
+    pml_.start(send);
+  return send;
+}
+
+Transfer &Rank::receive(int from, int tag, std::uint64_t context) {
+  Transfer &receive = prepare(from, tag, context, WEFT_RECEIVE);
+  receive.bytes.resize(world_.fate.one_in(20) ? 100 : receive_capacity);
+  receive.buffer = {receive.bytes.data(), static_cast<std::int64_t>(receive.bytes.size()),
+                    weft_byte_layout()};
+  pml_.start(receive);
+  require(reference_.post(receive), "a receive takes a message that waits for it");
+  return receive;
+}
+
+Transfer &Rank::probe(int from, int tag, std::uint64_t context) {
+  return prepare(from, tag, context, WEFT_PROBE);
+}
+
+void Rank::cancel(Transfer &transfer) {
+  pml_.cancel(transfer);
+  reference_.cancel(transfer);
+}
+
+std::suspend_always Rank::wait(Transfer &transfer) {
+  awaited_ = &transfer;
+  polling_ = false;
+  ++waits_;
+  return {};
+}
+
+std::suspend_always Rank::poll_for(Transfer &transfer) {
+  wait(transfer);
+  polling_ = true;
+  return {};
+}
+
+std::suspend_always Rank::compute(std::int64_t duration_ns) {
+  away_until_ns_ = now_ns() + duration_ns;
+  return {};
+}
+
+bool Rank::deliver_from(int peer) {
+  Link &link = world_.ranks[peer].links_[number];
+  if (!link.has_arrival()) return false;
+  for (weft_turn turn = WEFT_TURN_GOES_ON; turn == WEFT_TURN_GOES_ON && link.has_arrival();) {
+    const Link::Record record = std::move(link.records.front());
+    link.records.pop_front();
+    if (record.handler == pml::wire::eager || record.handler == pml::wire::offer) {
+      pml::wire::Envelope envelope{};
+      std::memcpy(&envelope, record.bytes.data(), sizeof envelope);
+      reference_.arrive(envelope.context, envelope.source, envelope.tag);
+    }
+    pml::for_each_record([&]<class Header>(Header) {
+      if (Header::kind == record.handler)
+        turn = pml_.deliver<Header>(peer, record.bytes.data(), record.bytes.size());
+    });
+    peak_held_bytes = std::max(peak_held_bytes, pml_.held_bytes());
+  }
+  return true;
+}
+
+bool Rank::poll() {
+  bool busy = false;
+  for (const weft_peer peer : world_.peers) {
+    busy |= deliver_from(peer);
+    Link &link = links_[peer];
+    if (!link.reads.empty() && world_.fate.one_in(2)) {
+      weft_copy *copy = link.reads.front();
+      link.reads.pop_front();
+      copy->done(copy, Link::copy_or_decline(world_.fate, *copy));
+    }
+    if (link.has_room() && std::exchange(link.refused, false)) pml_.on_room(peer);
+  }
+  return busy;
+}
+
+bool Rank::wait_is_over() {
+  if (awaited_ == nullptr) return !program_.handle.done();
+  return awaited_->kind == WEFT_PROBE ? pml_.probe(*awaited_, nullptr)
+                                      : awaited_->result != WEFT_PENDING;
+}
+
+void Rank::step() {
+  if (now_ns() < away_until_ns_) return;
+  if (!wait_is_over()) {
+    const bool busy = poll();
+    if (!wait_is_over()) {
+      if (!busy) pml_.stalled(*this, polling_ ? 0 : waits_ + 1);
+      return;
+    }
+  }
+  awaited_ = nullptr;
+  polling_ = false;
+  ++waits_;
+  program_.handle.resume();
+}
+
+void Rank::verify() const {
+  for (const Transfer &transfer : transfers_) {
+    require(transfer.result != WEFT_PENDING, "every transfer ends");
+    if (transfer.kind != WEFT_RECEIVE) continue;
+    const std::optional<Letter> letter = reference_.match_of(transfer);
+    require(letter.has_value() == (transfer.result != WEFT_CANCELLED),
+            "exactly the unmatched receives are cancelled");
+    if (!letter) continue;
+    const Transfer &send =
+        *world_.ranks[letter->source].sent_.at({letter->context, number}).at(letter->number);
+    require(transfer.matched_rank == letter->source && transfer.matched_tag == send.tag &&
+                transfer.matched_size == send.bytes.size(),
+            "a receive gets the message that the rules give it");
+    const std::size_t size = std::min(send.bytes.size(), transfer.bytes.size());
+    require(std::equal(send.bytes.data(), send.bytes.data() + size, transfer.bytes.data()),
+            "the bytes arrive as sent");
+    require((transfer.result == WEFT_TRUNCATED) == (size < send.bytes.size()),
+            "truncation is reported");
+  }
+  require(pml_.held_bytes() == 0, "nothing is held at the end");
+}
+
+World::World(unsigned seed, int size, const pml::Settings &settings) : fate(seed), peers(size) {
+  std::iota(peers.begin(), peers.end(), 0);
+  for (const weft_peer peer : peers) ranks.emplace_back(*this, peer, settings);
+}
+
+World::~World() {
+  for (Rank &rank : ranks)
+    if (rank.program_.handle) rank.program_.handle.destroy();
+}
+
+void World::run(const std::function<Program(Rank &)> &program) {
+  constexpr std::int64_t patience_ns = 5000 * millisecond;
+  for (Rank &rank : ranks) rank.program_ = program(rank);
+  const auto ended = [](const Rank &rank) { return rank.program_.handle.done(); };
+  while (!std::all_of(ranks.begin(), ranks.end(), ended)) {
+    require(fate.now_ns < patience_ns, "a legal program does not deadlock");
+    fate.now_ns += 10 * microsecond;
+    ranks[fate.below(static_cast<int>(ranks.size()))].step();
+  }
+  for (const Rank &rank : ranks) rank.verify();
+}
+
+} // namespace weft::simulation
