@@ -20,3 +20,4 @@ include %D%/params/Makefile.mk
 include %D%/peers/Makefile.mk
 include %D%/progress/Makefile.mk
 include %D%/report/Makefile.mk
+include %D%/status/Makefile.mk

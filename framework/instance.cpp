@@ -12,6 +12,8 @@
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
+#include "framework/status/server.hpp"
+#include "framework/status/summary.hpp"
 
 #include <fmt/core.h>
 #include <sys/resource.h>
@@ -74,7 +76,9 @@ void start() {
   }
   cards::exchange();
   require_unanimity(unanimous);
+  status::start_server();
   preconnect(pml(), job().supervised);
+  status::begin_summary();
 }
 
 // Every rank enters the last fence having received all that it wants, and goes on sending while it
@@ -82,9 +86,12 @@ void start() {
 void stop() {
   progress::run_deferred();
   losses::expect();
+  status::offer_summary();
   if (job().size > 1) exchange::fence();
   losses::ignore();
+  status::print_summary();
 
+  status::stop_server();
   loader::close_all("coll");
   progress::observe_stalls(nullptr);
   loader::close_all("pml");

@@ -1,3 +1,4 @@
 include %D%/mpicc/Makefile.mk
 include %D%/mpiexec/Makefile.mk
 include %D%/weft_info/Makefile.mk
+include %D%/weft_status/Makefile.mk

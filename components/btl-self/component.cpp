@@ -116,4 +116,6 @@ const weft_component component{
 } // namespace
 } // namespace weft::btl_self
 
+WEFT_ALWAYS_SELECTED;
+
 const weft_component *weft_component_v1() { return &weft::btl_self::component; }

@@ -137,4 +137,6 @@ const weft_component component{
 } // namespace
 } // namespace weft::btl_sm
 
+WEFT_ALSO_NAMED("vader");
+
 const weft_component *weft_component_v1() { return &weft::btl_sm::component; }

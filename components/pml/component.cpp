@@ -124,4 +124,6 @@ const weft_component component{
 } // namespace
 } // namespace weft::pml
 
+WEFT_REPLACES("ob1,ucx");
+
 const weft_component *weft_component_v1() { return &weft::pml::component; }

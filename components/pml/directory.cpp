@@ -7,7 +7,7 @@ void survey_stream(const Stream &stream, weft_surveyor &surveyor) {
   const weft_peer peer = stream.channel.peer();
   if (surveyor.inflow != nullptr && !(stream.posted.empty() && stream.unexpected.empty())) {
     const Tagged *first = stream.unexpected.front();
-    const weft_inflow inflow{.context_id = stream.context_id,
+    const weft_inflow inflow{.context = &stream.context,
                              .peer = peer,
                              .posted = stream.posted.size(),
                              .unexpected = stream.unexpected.size(),
@@ -17,7 +17,7 @@ void survey_stream(const Stream &stream, weft_surveyor &surveyor) {
   }
   if (surveyor.outflow != nullptr &&
       !(stream.queued_sends.empty() && stream.deferred_offers == 0)) {
-    const weft_outflow outflow{.context_id = stream.context_id,
+    const weft_outflow outflow{.context = &stream.context,
                                .peer = peer,
                                .queued = stream.queued_sends.size() + stream.deferred_offers,
                                .throttled =
@@ -53,10 +53,11 @@ Stream *Directory::existing_stream(const Channel &channel, std::uint64_t context
 void Directory::erase(const Context &context) { contexts_.erase(std::uint64_t{context.id}); }
 
 void Directory::survey(weft_surveyor &surveyor) {
-  for (const auto &[id, context] : contexts_) {
+  for (const auto &known : contexts_) {
+    const Context &context = known.second;
     for (const auto &entry : context.streams) survey_stream(entry.second, surveyor);
     if (surveyor.inflow != nullptr && context.wildcard_count() != 0) {
-      const weft_inflow inflow{.context_id = id,
+      const weft_inflow inflow{.context = &context,
                                .peer = WEFT_ANY_SOURCE,
                                .posted = context.wildcard_count(),
                                .first_unexpected_tag = WEFT_ANY_TAG};

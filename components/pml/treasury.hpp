@@ -20,7 +20,7 @@ public:
     held_bytes_ += size;
     channel.held_bytes += size;
     channel.traffic.peak_unexpected_bytes =
-        std::max(channel.traffic.peak_unexpected_bytes, channel.held_bytes);
+        std::max(channel.traffic.peak_unexpected_bytes, held_bytes_);
   }
   void release(Channel &channel, std::uint64_t size) {
     held_bytes_ -= size;

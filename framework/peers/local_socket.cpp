@@ -41,10 +41,11 @@ Outcome outcome_of_errno() {
 
 } // namespace
 
-Descriptor listen() {
+Descriptor listen(std::string_view address) {
   Descriptor listener(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  sockaddr_un unnamed{.sun_family = AF_UNIX};
-  if (!listener || bind(listener.get(), generic(unnamed), path_offset) != 0 ||
+  sockaddr_un own{.sun_family = AF_UNIX};
+  const auto size = static_cast<socklen_t>(address.copy(own.sun_path, sizeof own.sun_path));
+  if (!listener || bind(listener.get(), generic(own), path_offset + size) != 0 ||
       ::listen(listener.get(), SOMAXCONN) != 0)
     return {};
   return listener;

@@ -7,12 +7,13 @@
 #include <cstddef>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weft::peers::local_socket {
 
-// The kernel picks the address.
-Descriptor listen();
+// An address begins with a zero byte. Without one, the kernel picks it.
+Descriptor listen(std::string_view address = {});
 std::string address_of(const Descriptor &listener);
 
 // Empty if nobody waits. Callers of another user are dropped.

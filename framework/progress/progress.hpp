@@ -119,6 +119,16 @@ template <class Done> bool test_once(weft_waiter &waiter, Done done) {
   return false;
 }
 
+// What this process's waiting has come to, for status reports.
+struct History {
+  std::int64_t stalled_ns = 0;  // In waits that have ended and lasted more than a moment.
+  std::uint64_t busy_polls = 0; // Of waits that went on afterwards.
+  std::uint64_t fruitless_tests = 0;
+  const char *test_call = nullptr; // Of a recent one of those, and its time.
+  std::int64_t test_time_ns = 0;
+};
+const History &history();
+
 // Told of stalled waits and fruitless tests, as in weft_pml::stalled. May be null.
 void observe_stalls(std::int64_t (*observer)(weft_waiter *waiter, std::uint64_t wait_number));
 

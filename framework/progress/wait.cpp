@@ -33,6 +33,7 @@ std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
 std::uint64_t last_wait_number = 0;
 Wait *leader = nullptr; // The one that sleeps on the transports.
 bool leader_roused = false;
+History past;
 
 std::vector<Wait *> &enrolled() {
   static auto *all = new std::vector<Wait *>;
@@ -56,8 +57,10 @@ void yield() {
 }
 
 bool anything_happened() {
-  const bool busy = poll();
-  return run_deferred() || busy;
+  bool busy = poll();
+  busy |= run_deferred();
+  past.busy_polls += busy;
+  return busy;
 }
 
 } // namespace
@@ -66,9 +69,15 @@ void observe_stalls(std::int64_t (*observer)(weft_waiter *, std::uint64_t)) {
   stall_observer = observer;
 }
 
+const History &history() { return past; }
+
 void set_crowded(bool crowded) { yields_at_once = crowded || *yield_when_idle; }
 
 void detail::after_fruitless_test(weft_waiter &waiter) {
+  if (++past.fruitless_tests % pauses_per_clock_reading == 0) {
+    past.test_call = current_call();
+    past.test_time_ns = weft_now();
+  }
   if (stall_observer != nullptr) stall_observer(&waiter, 0);
   if (yields_at_once || engine_is_wanted()) yield();
 }
@@ -77,6 +86,7 @@ const std::vector<Wait *> &Wait::stalled() { return enrolled(); }
 
 bool Wait::pause(bool busy) {
   if (busy) {
+    ++past.busy_polls;
     idle_since_ns_ = 0;
     resting_ = false;
   }
@@ -174,6 +184,7 @@ void Wait::enrol() {
 
 void Wait::withdraw() {
   std::erase(enrolled(), this);
+  past.stalled_ns += weft_now() - since_ns_;
   // Somebody must go on polling for the sleepers.
   const auto asleep = [](const Wait *wait) { return wait->bed_ != nullptr; };
   if (!enrolled().empty() && std::all_of(enrolled().begin(), enrolled().end(), asleep))

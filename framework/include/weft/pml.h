@@ -42,7 +42,7 @@ typedef struct weft_transfer {
 
 /* One sender's traffic on one context, as its receiver sees it. */
 typedef struct weft_inflow {
-  uint64_t context_id;
+  const weft_context *context;
   weft_peer peer;
   uint64_t posted;     /* Receives that name this sender; with peer -1, those that name none. */
   uint64_t unexpected; /* Messages that no receive has matched. */
@@ -52,7 +52,7 @@ typedef struct weft_inflow {
 
 /* This process's traffic to one peer on one context. */
 typedef struct weft_outflow {
-  uint64_t context_id;
+  const weft_context *context;
   weft_peer peer;
   uint64_t queued; /* Sends that have not left. */
   bool throttled;  /* They wait for the receiver's credit. */
@@ -64,7 +64,7 @@ typedef struct weft_traffic {
   uint64_t messages_sent, bytes_sent;
   uint64_t records_sent, records_received; /* Protocol included; unequal ends mean "in flight". */
   uint64_t times_throttled;                /* Sends to the peer ran out of credit. */
-  uint64_t peak_unexpected_bytes;          /* From the peer. */
+  uint64_t peak_unexpected_bytes;          /* From all peers, when one of this peer's arrived. */
 } weft_traffic;
 
 /* Receives a survey. Each function may be NULL. Streams with nothing to show are left out. */

@@ -1,0 +1,33 @@
+// A launcher's view of a job whose ranks are all on this host.
+#pragma once
+
+#include "framework/status/client.hpp"
+
+#pragma GCC visibility push(default)
+namespace weft::status {
+
+class JobWatch {
+public:
+  static constexpr std::chrono::seconds look_interval{2};
+
+  explicit JobWatch(std::string_view job_name);
+
+  // Returns an account of a deadlock, once, and otherwise nothing. It is one when two looks in a
+  // row find every rank in the same wait, with nothing in flight and nothing done in between.
+  // While the first rank is not stuck, no other is disturbed.
+  std::string look();
+
+  // What every rank is doing, with any near misses, as lines.
+  std::string report() const;
+
+private:
+  std::vector<Snapshot> all_if_stuck();
+
+  std::string key_;
+  std::vector<Contact> contacts_;
+  std::vector<Snapshot> last_look_;
+  bool told_ = false;
+};
+
+} // namespace weft::status
+#pragma GCC visibility pop

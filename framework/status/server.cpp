@@ -1,0 +1,67 @@
+#include "framework/status/server.hpp"
+
+#include "framework/peers/local_socket.hpp"
+#include "framework/report/report.hpp"
+#include "framework/status/words.hpp"
+
+#include <weft/params.hpp>
+#include <weft/peers.h>
+
+#include <sys/epoll.h>
+
+#include <cstdio>
+
+namespace weft::status {
+namespace {
+
+namespace local_socket = peers::local_socket;
+
+const Param<Duration> timeout{"mpi_timeout", Duration(0),
+                              "End the job this long after start-up, with each rank saying what it "
+                              "was doing. Zero for never."};
+
+// As in timeout(1).
+constexpr int timeout_status = 124;
+
+Descriptor *listener = nullptr;
+weft_watch *watch = nullptr;
+
+void answer_callers(void * /*context*/, std::uint32_t /*events*/) {
+  while (const Descriptor caller = local_socket::accept(*listener)) {
+    const Snapshot snapshot = take_snapshot();
+    local_socket::send(caller, std::as_bytes(std::span(&snapshot, 1)), {});
+  }
+}
+
+weft_task end_job{
+    .run = [](weft_task *) { report::abort_job(timeout_status, "the job has run out of time"); }};
+
+// The pause lets every rank speak before the first one ends the job.
+weft_task report_and_end{.run = [](weft_task *) {
+  constexpr std::int64_t pause_ns = 500'000'000;
+  std::fputs(in_words(take_snapshot()).c_str(), stderr);
+  weft_timer_start(&end_job, pause_ns);
+}};
+
+} // namespace
+
+void start_server() {
+  const std::string address =
+      fmt::format("{}{}{}/{}/{}", '\0', address_prefix(), job_key(weft_peer_job(weft_self())),
+                  weft_self(), getpid());
+  listener = new Descriptor(local_socket::listen(address));
+  // A job can do without being seen. Edges suffice, and spare a rank out of descriptors a busy
+  // loop.
+  if (*listener)
+    watch = weft_watch_add(listener->get(), EPOLLIN | EPOLLET, answer_callers, nullptr);
+  if (*timeout != Duration(0)) weft_timer_start(&report_and_end, (*timeout).count());
+}
+
+void stop_server() {
+  weft_timer_cancel(&report_and_end);
+  weft_timer_cancel(&end_job);
+  if (watch != nullptr) weft_watch_remove(std::exchange(watch, nullptr));
+  delete listener;
+}
+
+} // namespace weft::status

@@ -1,0 +1,23 @@
+// Each rank answers its owner's call with a snapshot, on the service thread, and hangs up.
+#pragma once
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <string>
+
+namespace weft::status {
+
+// The start of the abstract socket names of this user's ranks, after the zero byte.
+// "JOB/RANK/PID" follows, where JOB is the job's key.
+inline std::string address_prefix() { return fmt::format("weft/{}/", geteuid()); }
+
+// Stands for a job's name, which may be too long for an address.
+inline std::string job_key(std::string_view job_name) {
+  return fmt::format("{:08x}", static_cast<std::uint32_t>(std::hash<std::string_view>()(job_name)));
+}
+
+void start_server();
+void stop_server();
+
+} // namespace weft::status

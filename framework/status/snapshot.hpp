@@ -1,0 +1,97 @@
+// What one rank is doing, as plain bytes of a fixed size that can be sent to another process.
+// Lists keep their first entries and count the rest.
+#pragma once
+
+#include <weft/base.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace weft::status {
+
+class Text {
+public:
+  Text(const char *text = nullptr) { // NOLINT(google-explicit-constructor): it stands for a string.
+    if (text != nullptr) std::string_view(text).copy(letters_.data(), letters_.size() - 1);
+  }
+  std::string_view view() const { return letters_.data(); }
+
+private:
+  std::array<char, 72> letters_{};
+};
+
+template <class T, std::size_t capacity> class Excerpt {
+public:
+  void add(const T &item) {
+    if (total_ < capacity) items_[total_] = item;
+    ++total_;
+  }
+  std::span<const T> shown() const { return std::span(items_).first(std::min(total_, capacity)); }
+  std::size_t total() const { return total_; }
+  std::size_t left_out() const { return total_ - shown().size(); }
+
+private:
+  std::array<T, capacity> items_{};
+  std::size_t total_ = 0;
+};
+
+constexpr weft_peer anyone = -1;
+
+struct Communicator {
+  std::uint64_t context_id;
+  Text name;
+};
+
+struct Need {
+  enum class Kind { receive, send, other } kind; // `other` has only a peer.
+  weft_peer peer;
+  std::int32_t tag;
+  Communicator communicator;
+};
+
+struct Wait {
+  Text call;
+  std::uint64_t number;
+  std::int64_t duration_ns;
+  bool explained; // If so and it has no needs, it waits for all ranks to finish.
+  bool one_suffices;
+  Excerpt<Need, 8> needs;
+};
+
+struct Inflow {
+  weft_peer peer;
+  Communicator communicator;
+  std::uint64_t unexpected, unexpected_bytes;
+  std::int32_t first_tag;
+};
+
+struct Outflow {
+  weft_peer peer;
+  Communicator communicator;
+  std::uint64_t queued;
+  bool throttled;
+};
+
+struct Snapshot {
+  Text job, host, program;
+  std::int32_t rank, size, pid;
+
+  Excerpt<Wait, 4> waits;  // One for each thread that waits.
+  bool every_thread_waits; // So nothing in this process can end those waits.
+  Text testing_call;       // If it is testing in a loop, in vain.
+
+  std::uint64_t posted, unexpected, unexpected_bytes, queued;
+  Excerpt<Inflow, 16> inflows; // Those with unexpected messages.
+  Excerpt<Outflow, 16> outflows;
+
+  // These stand still only when nothing happens.
+  std::uint64_t records_sent, records_received, busy_polls;
+};
+
+// Of this process. Needs the engine.
+Snapshot take_snapshot();
+
+} // namespace weft::status

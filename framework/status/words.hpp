@@ -1,0 +1,27 @@
+// A snapshot in words.
+#pragma once
+
+#include "framework/status/snapshot.hpp"
+
+#include <string>
+
+#pragma GCC visibility push(default)
+namespace weft::status {
+
+std::string in_words(const Communicator &communicator);
+
+// "waits in MPI_Recv for rank 1, tag 7, on MPI_COMM_WORLD"
+std::string in_words(const Wait &wait);
+
+// "holds a message from rank 1 with tag 8", if a waiting message differs in just one way from what
+// a receive waits for. Otherwise empty.
+std::string near_miss(const Snapshot &snapshot);
+
+// What the rank does, then its queues, as lines.
+std::string in_words(const Snapshot &snapshot);
+
+// "1.5 MiB"
+std::string size_in_words(std::uint64_t bytes);
+
+} // namespace weft::status
+#pragma GCC visibility pop

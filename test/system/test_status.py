@@ -1,0 +1,132 @@
+"""weft_status, --timeout, --summary and deadlock reports."""
+
+import json
+import os
+import signal
+import socket
+import time
+
+import pytest
+
+
+def eventually(look, timeout_s=30):
+    deadline = time.monotonic() + timeout_s
+    while not (seen := look()):
+        assert time.monotonic() < deadline, "it never came about"
+        time.sleep(0.05)
+    return seen
+
+
+@pytest.fixture
+def start(sandbox, program):
+    def start_scene(ranks, scene, *flags, **options):
+        job = sandbox.start(
+            sandbox.mpiexec_command(ranks, *flags, program("waits.c"), scene, **options))
+        eventually(lambda: len(list(sandbox.directory.glob("ready-*"))) == ranks)
+        return job
+    return start_scene
+
+
+def status_of(sandbox, job):
+    """The job in weft_status --json, among whatever else the user is running."""
+    listed = json.loads(sandbox.run(["weft_status", "--json"], check=True).stdout)["jobs"]
+
+    def is_ours(entry):
+        try:
+            return os.getsid(entry["ranks"][0]["pid"]) == job.process.pid
+        except ProcessLookupError:
+            return False
+    return next(filter(is_ours, listed))
+
+
+def when(sandbox, job, condition):
+    return eventually(lambda: (seen := status_of(sandbox, job)) and condition(seen["ranks"]) and seen)
+
+
+def test_status_shows_who_waits_who_computes_and_who_throttles(sandbox, start, transport):
+    job = start(3, "flood", transport=transport)
+    seen = when(sandbox, job, lambda ranks: ranks[0]["waits"] and ranks[0]["unexpected"]
+                and ranks[2]["waits"] and ranks[2]["throttled_by"])
+    waiting, computing, flooding = seen["ranks"]
+    assert waiting["waits"][0]["call"] == "MPI_Recv"
+    assert waiting["waits"][0]["for"] == [
+        {"kind": "receive", "rank": 1, "tag": 7, "communicator": 'my "work"'}]
+    assert computing["state"] == "computing"
+    assert flooding["waits"][0]["call"] == "MPI_Send"
+    assert flooding["throttled_by"] == [0]
+
+    text = sandbox.run(["weft_status", seen["id"]], check=True).stdout
+    assert 'rank 0 waits in MPI_Recv for rank 1, tag 7, on my "work"' in text
+    assert "rank 1 is computing" in text
+    assert seen["id"] in sandbox.run(["weft_status"], check=True).stdout
+
+    (sandbox.directory / "go").touch()
+    assert job.wait(check=True).stderr == ""
+
+
+def test_status_names_a_rank_that_is_stopped(sandbox, start):
+    job = start(2, "slow")
+    seen = status_of(sandbox, job)
+    os.kill(seen["ranks"][1]["pid"], signal.SIGSTOP)
+    assert "does not answer" in sandbox.run(["weft_status", seen["id"]], check=True).stdout
+
+
+def test_status_of_an_unknown_job_is_an_error(sandbox):
+    result = sandbox.run(["weft_status", "nonesuch"])
+    assert result.returncode == 1
+    assert "nonesuch" in result.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_a_rank_tells_another_user_nothing(sandbox, start):
+    seen = status_of(sandbox, start(2, "slow"))
+    address = f"\0weft/0/{seen['id']}/0/{seen['ranks'][0]['pid']}"
+
+    def reply_to(user):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as caller:
+            os.seteuid(user)
+            try:
+                caller.connect(address)
+            finally:
+                os.seteuid(0)
+            return caller.recv(65536)
+    assert b"waits" in reply_to(0)
+    assert reply_to(65534) == b""
+
+
+def test_a_deadlock_is_explained_once_and_only_the_timeout_ends_it(start, transport):
+    result = start(3, "wrong-tag", "--timeout", 9, transport=transport).wait()
+    unasked, asked = result.stderr.split("The job goes on waiting")
+    assert "rank 0 waits in MPI_Recv for rank 1, tag 7, on MPI_COMM_WORLD" in unasked
+    assert "rank 1 waits in MPI_Recv for rank 0, tag 9" in unasked
+    assert "near miss: rank 0 holds a message from rank 1 with tag 8" in unasked
+    assert "rank 2 waits in MPI_Finalize" in asked
+    assert "deadlock" not in asked
+    assert result.returncode == 124
+
+
+def test_a_slow_job_is_no_deadlock_and_its_waiting_rank_sleeps(sandbox, start):
+    job = start(2, "slow")
+    seen = when(sandbox, job, lambda ranks: any(wait["seconds"] > 6 for wait in ranks[0]["waits"]))
+    with open(f"/proc/{seen['ranks'][0]['pid']}/status") as status:
+        eventually(lambda: status.seek(0) == 0 and "(sleeping)" in status.read())
+    (sandbox.directory / "go").touch()
+    assert job.wait(check=True).stderr == ""
+
+
+def test_the_timeout_parameter_reports_under_any_launcher(sandbox, program):
+    result = sandbox.mpiexec(2, program("waits.c"), "slow", params={"mpi_timeout": "1s"})
+    assert "rank 0 waits in MPI_Recv for rank 1, tag 7" in result.stderr
+    assert "rank 1 is computing" in result.stderr
+    assert result.returncode == 124
+
+
+def test_the_summary_names_flooder_straggler_and_remedy(sandbox, start, transport):
+    job = start(3, "flood", "--summary", transport=transport)
+    when(sandbox, job, lambda ranks: any(wait["seconds"] > 1 for wait in ranks[0]["waits"]))
+    (sandbox.directory / "go").touch()
+    summary = job.wait(check=True).stderr
+    assert f"{transport} 200000 (48.8 MiB)" in summary
+    assert "Rank 2 flooded rank 0" in summary
+    assert "The likely straggler is rank 1" in summary
+    assert summary.index("balancing the load") < summary.index("flow_window")

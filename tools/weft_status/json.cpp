@@ -1,0 +1,69 @@
+#include "tools/weft_status/json.hpp"
+
+#include "framework/params/yaml.hpp"
+#include "framework/status/words.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace weft::status {
+namespace {
+
+std::string text(std::string_view words) { return params::quote(std::string(words)); }
+
+std::string number_or_any(std::int32_t number) {
+  return number < 0 ? "null" : std::to_string(number);
+}
+
+template <class Items, class Write> std::string array(const Items &items, Write write) {
+  std::string json;
+  for (const auto &item : items) json += (json.empty() ? "" : ", ") + write(item);
+  return '[' + json + ']';
+}
+
+std::string need_as_json(const Need &need) {
+  if (need.kind == Need::Kind::other)
+    return fmt::format(R"({{"kind": "other", "rank": {}, "tag": null, "communicator": null}})",
+                       need.peer);
+  return fmt::format(R"({{"kind": "{}", "rank": {}, "tag": {}, "communicator": {}}})",
+                     need.kind == Need::Kind::send ? "send" : "receive", number_or_any(need.peer),
+                     number_or_any(need.tag), text(in_words(need.communicator)));
+}
+
+std::string wait_as_json(const Wait &wait) {
+  return fmt::format(R"({{"call": {}, "seconds": {:.3f}, "for": {}}})", text(wait.call.view()),
+                     static_cast<double>(wait.duration_ns) / 1e9,
+                     array(wait.needs.shown(), need_as_json));
+}
+
+std::string rank_as_json(const Reply &reply) {
+  const Snapshot snapshot = reply.snapshot.value_or(Snapshot{});
+  const char *state = "computing";
+  if (!snapshot.testing_call.view().empty()) state = "testing";
+  if (snapshot.waits.total() != 0) state = "waiting";
+  std::set<weft_peer> throttlers;
+  for (const Outflow &flow : snapshot.outflows.shown())
+    if (flow.throttled) throttlers.insert(flow.peer);
+  return fmt::format(
+      R"({{"rank": {}, "pid": {}, "state": "{}", "waits": {}, "posted": {}, "unexpected": {}, )"
+      R"("unexpected_bytes": {}, "queued_sends": {}, "throttled_by": {}}})",
+      reply.contact.rank, reply.contact.pid, reply.snapshot ? state : "silent",
+      array(snapshot.waits.shown(), wait_as_json), snapshot.posted, snapshot.unexpected,
+      snapshot.unexpected_bytes, snapshot.queued, array(throttlers, number_or_any));
+}
+
+std::string job_as_json(const Job &job) {
+  const Snapshot *any = job.any_snapshot();
+  return fmt::format(R"({{"id": {}, "program": {}, "size": {}, "ranks": {}}})", text(job.id),
+                     any ? text(any->program.view()) : "null", number_or_any(any ? any->size : -1),
+                     array(job.ranks, rank_as_json));
+}
+
+} // namespace
+
+std::string as_json(const std::vector<Job> &jobs) {
+  return fmt::format(R"({{"jobs": {}}})", array(jobs, job_as_json));
+}
+
+} // namespace weft::status

@@ -1,0 +1,22 @@
+// weft_status --json. Scripts rely on these fields: add to them, and never change one.
+#pragma once
+
+#include "framework/status/client.hpp"
+
+namespace weft::status {
+
+struct Job {
+  std::string id;
+  std::vector<Reply> ranks; // Those on this host.
+
+  // Null if no rank has answered.
+  const Snapshot *any_snapshot() const {
+    for (const Reply &rank : ranks)
+      if (rank.snapshot) return &*rank.snapshot;
+    return nullptr;
+  }
+};
+
+std::string as_json(const std::vector<Job> &jobs);
+
+} // namespace weft::status
