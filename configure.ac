@@ -30,6 +30,8 @@ WEFT_OPTIONAL_COMPONENT([boot-pmix], [PMIX], [pmix >= 4.2], [libpmix-dev])
 WEFT_COMPONENT([btl-self])
 WEFT_COMPONENT([btl-sm])
 
+WEFT_OPTIONAL_COMPONENT([btl-openib], [VERBS], [libibverbs librdmacm], [librdmacm-dev])
+
 WEFT_COMPONENT([pml-weft])
 
 WEFT_COMPONENT([coll-basic])

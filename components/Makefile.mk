@@ -6,3 +6,4 @@ include %D%/btl-sm/Makefile.mk
 include %D%/btl-tcp/Makefile.mk
 include %D%/coll/Makefile.mk
 include %D%/pml/Makefile.mk
+include %D%/btl-openib/Makefile.mk

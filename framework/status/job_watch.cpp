@@ -3,6 +3,8 @@
 #include "framework/status/server.hpp"
 #include "framework/status/words.hpp"
 
+#include <utility>
+
 namespace weft::status {
 namespace {
 

@@ -1,0 +1,19 @@
+if HAVE_VERBS
+component_LTLIBRARIES += weft_btl_openib.la
+weft_btl_openib_la_SOURCES = \
+  %D%/adapter.cpp \
+  %D%/adapter.hpp \
+  %D%/component.cpp \
+  %D%/connections.cpp \
+  %D%/connections.hpp \
+  %D%/limits.hpp \
+  %D%/link.cpp \
+  %D%/link.hpp \
+  %D%/ports.cpp \
+  %D%/ports.hpp \
+  %D%/verbs.hpp
+weft_btl_openib_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+EXTRA_weft_btl_openib_la_DEPENDENCIES = libweft.la
+weft_btl_openib_la_LIBADD = $(VERBS_LIBS)
+weft_btl_openib_la_CPPFLAGS = $(AM_CPPFLAGS) $(VERBS_CFLAGS)
+endif

@@ -1,0 +1,183 @@
+#include "adapter.hpp"
+
+#include <weft/peers.h>
+#include <weft/report.h>
+
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
+#include <span>
+
+namespace weft::btl_openib {
+namespace {
+
+// Receives carry their buffer's address as their id; other work requests carry this.
+constexpr std::uint64_t not_a_receive = 0;
+
+std::string about_locked_memory() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY) return "Locked memory is unlimited";
+  return "Locked memory is limited to " + std::to_string(limit.rlim_cur >> 10U) +
+         " KiB; raise that with ulimit -l unlimited, or memlock in /etc/security/limits.conf";
+}
+
+} // namespace
+
+template <class T> T *Adapter::require(T *object, const char *what) const {
+  if (object != nullptr) return object;
+  const std::string cause = in_words(errno);
+  weft_fatal("rank %d on %s cannot make %s on %s: %s. %s", weft_peer_rank(weft_self()),
+             weft_peer_hostname(weft_self()), what, name(), cause.c_str(),
+             about_locked_memory().c_str());
+}
+
+Adapter::Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer_size,
+                 Client &client)
+    : device_(device), client_(client), limits_(wanted), buffer_size_(buffer_size) {
+  errno = ibv_query_device(device, &attributes_);
+  limits_ = wanted.within(*require(errno == 0 ? &attributes_ : nullptr, "a query"));
+  domain_.reset(require(ibv_alloc_pd(device), "a protection domain"));
+  channel_.reset(require(ibv_create_comp_channel(device), "a completion channel"));
+  completions_.reset(require(
+      ibv_create_cq(device, static_cast<int>(limits_.completions()), nullptr, channel_.get(), 0),
+      "a completion queue"));
+  ibv_srq_init_attr queue{.attr = {.max_wr = limits_.receive_buffers, .max_sge = 1}};
+  receives_.reset(require(ibv_create_srq(domain_.get(), &queue), "a shared receive queue"));
+  allocate_buffers();
+  watch_receive_level();
+
+  make_nonblocking(channel_->fd);
+  weft_wake_on(channel_->fd);
+  make_nonblocking(device->async_fd);
+  const auto readable = [](void *self, std::uint32_t) {
+    static_cast<Adapter *>(self)->take_events();
+  };
+  watch_ = weft_watch_add(device->async_fd, EPOLLIN, readable, this);
+}
+
+Adapter::~Adapter() {
+  weft_watch_remove(watch_);
+  weft_wake_off(channel_->fd);
+}
+
+// Under a low limit on locked memory, fewer buffers are better than none.
+void Adapter::allocate_buffers() {
+  constexpr std::uint32_t fewest = 2;
+  const auto page_size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  for (;;) {
+    const std::size_t count = limits_.receive_buffers + limits_.send_buffers;
+    const std::size_t size = (count * buffer_size_ + page_size - 1) / page_size * page_size;
+    buffers_.reset(
+        require(static_cast<std::byte *>(std::aligned_alloc(page_size, size)), "buffers"));
+    registration_ = register_memory(buffers_.get(), size, IBV_ACCESS_LOCAL_WRITE);
+    if (registration_ || count <= 2 * fewest) break;
+    limits_.receive_buffers = std::max(limits_.receive_buffers / 2, fewest);
+    limits_.send_buffers = std::max(limits_.send_buffers / 2, fewest);
+  }
+  require(registration_.get(), "registered buffers");
+
+  std::byte *buffer = buffers_.get();
+  for (std::uint32_t index = 0; index < limits_.receive_buffers; ++index, buffer += buffer_size_)
+    repost(buffer);
+  for (std::uint32_t index = 0; index < limits_.send_buffers; ++index, buffer += buffer_size_)
+    give_send_buffer(buffer);
+}
+
+// No attribute tells how much a device can send inline, so it is found by trying.
+std::uint32_t Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_size) {
+  for (;; inline_size /= 2) {
+    ibv_qp_init_attr attributes{.send_cq = completions_.get(),
+                                .recv_cq = completions_.get(),
+                                .srq = receives_.get(),
+                                .cap = {.max_send_wr = limits_.send_depth,
+                                        .max_send_sge = 1,
+                                        .max_inline_data = inline_size},
+                                .qp_type = IBV_QPT_RC};
+    if (rdma_create_qp(id, domain_.get(), &attributes) == 0) return inline_size;
+    if (inline_size == 0) require<ibv_qp>(nullptr, "a queue pair");
+  }
+}
+
+Registration Adapter::register_memory(void *base, std::size_t size, unsigned access) {
+  if (size > attributes_.max_mr_size) return nullptr;
+  Registration registration(ibv_reg_mr(domain_.get(), base, size, access));
+  if (!registration) {
+    const int error = errno;
+    weft_warn("openib cannot register memory (%s), and copies through smaller buffers instead. %s",
+              in_words(error).c_str(), about_locked_memory().c_str());
+    errno = error;
+  }
+  return registration;
+}
+
+std::byte *Adapter::take_send_buffer() {
+  if (free_send_buffers_.empty()) return nullptr;
+  std::byte *buffer = free_send_buffers_.back();
+  free_send_buffers_.pop_back();
+  return buffer;
+}
+
+void Adapter::repost(std::byte *buffer) {
+  ibv_sge piece{reinterpret_cast<std::uintptr_t>(buffer), buffer_size_, buffer_key()};
+  ibv_recv_wr request{.wr_id = piece.addr, .sg_list = &piece, .num_sge = 1};
+  ibv_recv_wr *refused = nullptr;
+  if (const int error = ibv_post_srq_recv(receives_.get(), &request, &refused))
+    weft_fatal("rank %d cannot post a receive on %s: %s", weft_peer_rank(weft_self()), name(),
+               in_words(error).c_str());
+}
+
+bool Adapter::reap() {
+  constexpr int batch = 32;
+  std::array<ibv_wc, batch> completions; // NOLINT(*-member-init): this is polled in a loop.
+  bool any = false;
+  for (int count = batch; count == batch; any |= count != 0) {
+    count = ibv_poll_cq(completions_.get(), batch, completions.data());
+    if (count < 0)
+      weft_fatal("rank %d cannot poll the completion queue of %s", weft_peer_rank(weft_self()),
+                 name());
+    // The id tells the two apart, since a failed completion has no valid opcode.
+    for (const ibv_wc &completion : std::span(completions.data(), count)) {
+      if (completion.wr_id == not_a_receive)
+        client_.on_work_done(*this, completion);
+      else
+        client_.on_receive(*this, completion, reinterpret_cast<std::byte *>(completion.wr_id));
+    }
+  }
+  return any;
+}
+
+void Adapter::arm() { ibv_req_notify_cq(completions_.get(), 0); }
+
+void Adapter::disarm() {
+  ibv_cq *queue = nullptr;
+  void *context = nullptr;
+  while (ibv_get_cq_event(channel_.get(), &queue, &context) == 0) ibv_ack_cq_events(queue, 1);
+}
+
+// The event comes once for each call. On a device that has none, senders retry until we poll.
+void Adapter::watch_receive_level() {
+  ibv_srq_attr level{.srq_limit = std::max(limits_.receive_buffers / 4, 1U)};
+  ibv_modify_srq(receives_.get(), &level, IBV_SRQ_LIMIT);
+}
+
+void Adapter::take_events() {
+  for (ibv_async_event event{}; ibv_get_async_event(device_, &event) == 0;) {
+    ibv_ack_async_event(&event);
+    switch (event.event_type) {
+    case IBV_EVENT_SRQ_LIMIT_REACHED: client_.on_receives_low(*this); break;
+    case IBV_EVENT_PORT_ERR:
+    case IBV_EVENT_DEVICE_FATAL:
+    case IBV_EVENT_CQ_ERR:
+    case IBV_EVENT_SRQ_ERR:
+    case IBV_EVENT_QP_FATAL:
+    case IBV_EVENT_QP_REQ_ERR:
+    case IBV_EVENT_QP_ACCESS_ERR: client_.on_fault(*this, event); break;
+    default: break;
+    }
+  }
+}
+
+} // namespace weft::btl_openib

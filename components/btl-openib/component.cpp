@@ -1,0 +1,242 @@
+// btl-openib: InfiniBand and RoCE, on libibverbs and librdmacm.
+#include "connections.hpp"
+
+#include <weft/component.h>
+#include <weft/params.hpp>
+#include <weft/peers.h>
+
+#include <unistd.h>
+
+#include <cstring>
+
+namespace weft::btl_openib {
+namespace {
+
+const Param<Bytes> eager_limit{"eager_limit",
+                               12_KiB,
+                               "Largest message sent before its receive is posted. It also sizes "
+                               "the buffers, so a receiver's lower value wins.",
+                               {.maximum = 16_MiB}};
+const Param<int> receive_buffers{"receive_buffers",
+                                 256,
+                                 "Buffers in a device's shared receive queue.",
+                                 {.minimum = 2, .maximum = 1 << 20}};
+const Param<int> send_buffers{"send_buffers",
+                              96,
+                              "Buffers for a device's sends that are not inline.",
+                              {.minimum = 2, .maximum = 1 << 20}};
+const Param<int> send_depth{
+    "send_depth", 64, "Work requests in flight to one peer.", {.minimum = 2, .maximum = 1 << 20}};
+const Param<int> total_depth{"total_depth",
+                             2048,
+                             "Work requests in flight to all peers of a device.",
+                             {.minimum = 2, .maximum = 1 << 24}};
+const Param<int> read_depth{"read_depth",
+                            8,
+                            "RDMA reads in flight on one connection. Zero turns them off.",
+                            {.maximum = 128}};
+const Param<Bytes> rdma_segment{"rdma_segment",
+                                1_MiB,
+                                "Largest RDMA request. A port's own limit may lower it.",
+                                {.minimum = 256}};
+
+// Stashing stops here, and senders wait instead.
+constexpr std::size_t most_stashed = 16_MiB;
+
+// A forked child that kept this would keep a dead rank's connections open.
+void close_events(rdma_event_channel *events) {
+  weft_close(std::exchange(events->fd, dup(events->fd)));
+  rdma_destroy_event_channel(events);
+}
+using EventChannel = std::unique_ptr<rdma_event_channel, Destroy<close_events>>;
+
+std::uint32_t buffer_size() {
+  constexpr std::size_t line_size = 64;
+  return (std::max(*eager_limit, 1_KiB) + WEFT_MAX_HEADER + line_size - 1) & -line_size;
+}
+
+// Members are in the order that teardown needs, backwards: queue pairs go first, so that nothing
+// is still writing to memory that is deregistered.
+class Transport final : Adapter::Client, Connections::Owner {
+public:
+  explicit Transport(EventChannel events)
+      : events_(std::move(events)), ports_(listen_on_ports(events_.get(), buffer_size())) {
+    for (const Port &port : ports_) addresses_.push_back(port.address);
+  }
+
+  std::span<const Address> addresses() const { return addresses_; }
+
+  Link *link_to(weft_peer peer) override {
+    if (const auto found = links_.find(peer); found != links_.end()) return &found->second;
+    std::size_t size = 0;
+    const void *published = weft_lookup(peer, "openib", &size);
+    if (published == nullptr) return nullptr;
+    std::vector<Address> theirs(size / sizeof(Address));
+    std::memcpy(theirs.data(), published, theirs.size() * sizeof(Address));
+    auto chosen = weft_self() < peer ? choose_addresses(addresses_, theirs)
+                                     : choose_addresses(theirs, addresses_);
+    if (weft_self() > peer) std::swap(chosen.first, chosen.second);
+    if (chosen.first < 0) return nullptr;
+    return &links_
+                .try_emplace(peer, peer, addresses_[chosen.first], theirs[chosen.second],
+                             *rdma_segment)
+                .first->second;
+  }
+
+  void *reserve(Link &link, std::size_t size) {
+    if (!link.is_claimed) connections_.dial(link);
+    void *space = link.reserve(size);
+    if (space == nullptr) list(link);
+    return space;
+  }
+
+  weft_result copy(Link &link, weft_copy &copy, ibv_wr_opcode direction) {
+    if (!link.is_claimed) connections_.dial(link);
+    list(link);
+    const auto port = std::find_if(ports_.begin(), ports_.end(), [&link](const Port &candidate) {
+      return std::strcmp(candidate.address.name, link.local.name) == 0;
+    });
+    return link.copy(adapter_of(port->listener->verbs), copy, direction);
+  }
+
+  bool poll() {
+    bool busy = false;
+    for (Adapter &adapter : adapters_) busy |= adapter.reap();
+    // By index, since attending to one link can list another.
+    for (std::size_t index = 0; index < attended_.size(); ++index) // NOLINT(modernize-loop-convert)
+      busy |= attended_[index]->attend();
+    std::erase_if(attended_, [](Link *link) { return !(link->listed = link->needs_attention()); });
+    return busy;
+  }
+
+  void arm() {
+    for (Adapter &adapter : adapters_) adapter.arm();
+  }
+  void disarm() {
+    for (Adapter &adapter : adapters_) adapter.disarm();
+  }
+
+private:
+  void list(Link &link) {
+    if (!std::exchange(link.listed, true)) attended_.push_back(&link);
+  }
+
+  // A device costs nothing until a connection goes through it.
+  Adapter &adapter_of(ibv_context *device) override {
+    for (Adapter &adapter : adapters_)
+      if (adapter.device() == device) return adapter;
+    const Limits wanted{.receive_buffers = static_cast<std::uint32_t>(*receive_buffers),
+                        .send_buffers = static_cast<std::uint32_t>(*send_buffers),
+                        .send_depth = static_cast<std::uint32_t>(*send_depth),
+                        .total_depth = static_cast<std::uint32_t>(*total_depth),
+                        .reads_issued = static_cast<std::uint8_t>(*read_depth),
+                        .reads_served = static_cast<std::uint8_t>(*read_depth)};
+    return adapters_.emplace_back(device, wanted, buffer_size(), static_cast<Client &>(*this));
+  }
+
+  void on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buffer) override {
+    Link &link = *connections_.link_of(adapter, completion.qp_num);
+    link.on_receive(adapter, completion, buffer);
+    list(link);
+  }
+
+  void on_work_done(Adapter &adapter, const ibv_wc &completion) override {
+    connections_.link_of(adapter, completion.qp_num)->on_work_done(completion);
+  }
+
+  void on_receives_low(Adapter &adapter) override {
+    adapter.reap();
+    std::size_t stashed = 0;
+    for (const Link *link : attended_) stashed += link->stashed_bytes();
+    if (stashed < most_stashed)
+      for (Link *link : attended_) link->stash_arrivals();
+    adapter.watch_receive_level();
+  }
+
+  void on_fault(Adapter &adapter, const ibv_async_event &event) override {
+    connections_.on_fault(adapter, event);
+  }
+
+  EventChannel events_;
+  std::vector<Port> ports_;
+  std::vector<Address> addresses_;
+  std::list<Adapter> adapters_;
+  std::unordered_map<weft_peer, Link> links_;
+  std::vector<Link *> attended_;
+  Connections connections_{events_.get(), *this};
+};
+
+Transport *transport = nullptr;
+
+Link &link_of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
+
+weft_result open() {
+  // Needed only by kernels before 5.12, which do not copy pinned pages for a child.
+  ibv_fork_init();
+  rdma_event_channel *events = rdma_create_event_channel();
+  if (events == nullptr)
+    return weft_because(WEFT_FAILED,
+                        "rdma_cm cannot be opened: %m; is the rdma_ucm module loaded?");
+  weft_close_on_fork(events->fd);
+  auto opened = std::make_unique<Transport>(EventChannel(events));
+  if (opened->addresses().empty())
+    return weft_because(WEFT_FAILED, "no active port has the IP address that rdma_cm needs; on "
+                                     "InfiniBand, configure IPoIB");
+  weft_publish("openib", opened->addresses().data(), opened->addresses().size_bytes());
+  transport = opened.release();
+  return WEFT_OK;
+}
+
+weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
+  if (peer == weft_self()) return weft_because(WEFT_DECLINED, "it is this process");
+  Link *found = transport->link_to(peer);
+  if (found == nullptr)
+    return weft_because(WEFT_DECLINED, "it has no port open with an address of the same family");
+  *link = reinterpret_cast<weft_link *>(found);
+  limits->max_message = std::min({found->local.receive_size, found->remote.receive_size,
+                                  found->local.max_transfer, found->remote.max_transfer});
+  limits->eager_limit = std::min(*eager_limit, limits->max_message - WEFT_MAX_HEADER);
+  return WEFT_OK;
+}
+
+const weft_btl btl{
+    .struct_size = sizeof(weft_btl),
+    .reach = reach,
+    .reserve = [](weft_link *link,
+                  std::size_t size) { return transport->reserve(link_of(link), size); },
+    .commit = [](weft_link *link, weft_handler_id handler, std::size_t size,
+                 unsigned) { link_of(link).commit(handler, size); },
+    .poll = [] { return transport->poll(); },
+    .arm = [] { transport->arm(); },
+    .disarm = [] { transport->disarm(); },
+    .expose = [](weft_link *link, void *base, std::size_t size, unsigned access,
+                 weft_key *key) { return link_of(link).expose(base, size, access, *key); },
+    .conceal = [](weft_link *link, weft_key key) { link_of(link).conceal(key); },
+    .read = [](weft_link *link,
+               weft_copy *copy) { return transport->copy(link_of(link), *copy, IBV_WR_RDMA_READ); },
+    .write =
+        [](weft_link *link, weft_copy *copy) {
+          return transport->copy(link_of(link), *copy, IBV_WR_RDMA_WRITE);
+        },
+};
+
+const weft_component component{
+    .struct_size = sizeof(weft_component),
+    .kind = "btl",
+    .name = "openib",
+    .version = PACKAGE_VERSION,
+    .summary = "InfiniBand and RoCE, by verbs",
+    .priority = 50,
+    .interface = &btl,
+    .declare = declare_all,
+    .query = find_active_port,
+    .open = open,
+    .close = [] { delete std::exchange(transport, nullptr); },
+};
+
+} // namespace
+} // namespace weft::btl_openib
+
+WEFT_LOAD_ONLY_IF("many-hosts");
+
+const weft_component *weft_component_v1() { return &weft::btl_openib::component; }

@@ -1,0 +1,220 @@
+#include "connections.hpp"
+
+#include <weft/params.hpp>
+#include <weft/peers.h>
+#include <weft/report.h>
+
+#include <sys/epoll.h>
+
+#include <array>
+#include <cstring>
+#include <optional>
+
+namespace weft::btl_openib {
+namespace {
+
+using namespace std::chrono_literals;
+
+const Param<Bytes> inline_size{
+    "inline_size",
+    128,
+    "Largest message that goes inside its work request, if the device can.",
+    {.maximum = 4_KiB}};
+const Param<int> retry_count{
+    "retry_count",
+    6,
+    "Retransmissions before a peer counts as lost. Soft-RoCE takes 7 for ever.",
+    {.maximum = 7, .aliases = "btl_openib_ib_retry_count"}};
+const Param<int> ack_timeout{"ack_timeout",
+                             18,
+                             "Wait 4.096 us times two to this power before each retransmission.",
+                             {.minimum = 1, .maximum = 31, .aliases = "btl_openib_ib_timeout"}};
+const Param<int> rnr_timer{
+    "rnr_timer",
+    14,
+    "InfiniBand's code for a sender's pause when the receiver has no buffer; 14 is 1.28 ms.",
+    {.maximum = 31, .aliases = "btl_openib_ib_min_rnr_timer"}};
+const Param<Duration> resolve_timeout{
+    "resolve_timeout", 10s, "Time to resolve a peer's address, and then the route to it."};
+
+struct Greeting {
+  std::uint32_t version = 1;
+  weft_peer peer = weft_self();
+  std::array<std::uint8_t, WEFT_SECRET_SIZE> secret{};
+
+  static Greeting own() {
+    Greeting greeting;
+    std::memcpy(greeting.secret.data(), weft_secret(), greeting.secret.size());
+    return greeting;
+  }
+};
+
+// Who sent it, if a rank of this job did.
+std::optional<weft_peer> greeter(const rdma_conn_param &parameters) {
+  Greeting greeting;
+  if (parameters.private_data == nullptr || parameters.private_data_len < sizeof greeting)
+    return std::nullopt;
+  std::memcpy(&greeting, parameters.private_data, sizeof greeting);
+  const Greeting own = Greeting::own();
+  unsigned difference = greeting.version ^ own.version; // In constant time.
+  for (std::size_t index = 0; index < own.secret.size(); ++index)
+    difference |= static_cast<unsigned>(greeting.secret[index] ^ own.secret[index]);
+  if (difference != 0 || greeting.peer < 0 || greeting.peer >= weft_peer_count())
+    return std::nullopt;
+  return greeting.peer;
+}
+
+int resolve_timeout_ms() {
+  return static_cast<int>(std::min<std::int64_t>(*resolve_timeout / 1ms, INT32_MAX));
+}
+
+std::string trouble_in_words(const rdma_cm_event &event) {
+  const std::string detail = event.status < 0 ? " (" + in_words(-event.status) + ")" : "";
+  switch (event.event) {
+  case RDMA_CM_EVENT_ADDR_ERROR: return "its address cannot be resolved" + detail;
+  case RDMA_CM_EVENT_ROUTE_ERROR: return "there is no route to it" + detail;
+  case RDMA_CM_EVENT_UNREACHABLE: return "it does not answer the request to connect" + detail;
+  case RDMA_CM_EVENT_REJECTED: return "the connection was refused";
+  case RDMA_CM_EVENT_DISCONNECTED: return "the connection ended before the job did";
+  case RDMA_CM_EVENT_DEVICE_REMOVAL: return "the device was removed";
+  default: return rdma_event_str(event.event) + detail;
+  }
+}
+
+} // namespace
+
+Connections::Connections(rdma_event_channel *events, Owner &owner)
+    : events_(events), owner_(owner) {
+  const auto readable = [](void *self, std::uint32_t) {
+    static_cast<Connections *>(self)->take_events();
+  };
+  make_nonblocking(events->fd);
+  watch_ = weft_watch_add(events->fd, EPOLLIN, readable, this);
+}
+
+Connections::~Connections() { weft_watch_remove(watch_); }
+
+void Connections::dial(Link &link) {
+  weft_log("btl", 2, "openib: dialling rank %d", weft_peer_rank(link.peer));
+  link.is_claimed = true;
+  Connection &connection =
+      connections_.emplace_back(Connection{.link = &link, .sends = true, .dialled = true});
+  Address from = link.local, to = link.remote;
+  from.socket.v4.sin_port = 0; // The port has the same place in both families.
+  rdma_cm_id *id = nullptr;
+  const bool created = rdma_create_id(events_, &id, &connection, RDMA_PS_TCP) == 0;
+  connection.id.reset(id);
+  if (!created ||
+      rdma_resolve_addr(id, &from.socket.any, &to.socket.any, resolve_timeout_ms()) != 0)
+    link.fail("cannot start to connect: " + in_words(errno));
+}
+
+void Connections::take_events() {
+  for (rdma_cm_event *event = nullptr; rdma_get_cm_event(events_, &event) == 0;) {
+    // An id cannot be destroyed until its events are acknowledged.
+    Endpoint refused;
+    if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
+      if (!accept(*event)) refused.reset(event->id);
+    } else if (event->id->context != nullptr) {
+      advance(*static_cast<Connection *>(event->id->context), *event);
+    }
+    rdma_ack_cm_event(event);
+  }
+}
+
+bool Connections::accept(const rdma_cm_event &request) {
+  const std::optional<weft_peer> peer = greeter(request.param.conn);
+  Link *link = peer ? owner_.link_to(*peer) : nullptr;
+  if (link == nullptr) {
+    weft_log("btl", 1, "openib: refused a stranger");
+    rdma_reject(request.id, nullptr, 0);
+    return false;
+  }
+  Connection &connection = connections_.emplace_back(Connection{
+      .id = Endpoint(request.id), .link = link, .sends = !std::exchange(link->is_claimed, true)});
+  request.id->context = &connection;
+  if (offer(connection, &request.param.conn) != 0) link->fail("cannot accept: " + in_words(errno));
+  return true;
+}
+
+// Makes the queue pair, and connects it, or accepts `request` with it.
+int Connections::offer(Connection &connection, const rdma_conn_param *request) {
+  rdma_cm_id *id = connection.id.get();
+  auto timeout = static_cast<std::uint8_t>(*ack_timeout);
+  rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, sizeof timeout);
+  connection.adapter = &owner_.adapter_of(id->verbs);
+  connection.inline_size = connection.adapter->create_queue_pair(id, *inline_size);
+  by_queue_pair_.emplace(id->qp->qp_num, &connection);
+
+  constexpr std::uint8_t for_ever = 7; // A receiver without buffers is only slow.
+  const Greeting greeting = Greeting::own();
+  const Limits &limits = connection.adapter->limits();
+  rdma_conn_param parameters{.private_data = &greeting,
+                             .private_data_len = sizeof greeting,
+                             .responder_resources = limits.reads_served,
+                             .initiator_depth = limits.reads_issued,
+                             .retry_count = static_cast<std::uint8_t>(*retry_count),
+                             .rnr_retry_count = for_ever};
+  if (request == nullptr) return rdma_connect(id, &parameters);
+  // A request's depths are already as this side sees them.
+  parameters.responder_resources = std::min(limits.reads_served, request->responder_resources);
+  parameters.initiator_depth = std::min(limits.reads_issued, request->initiator_depth);
+  connection.can_read = parameters.initiator_depth != 0;
+  return rdma_accept(id, &parameters);
+}
+
+void Connections::advance(Connection &connection, const rdma_cm_event &event) {
+  Link &link = *connection.link;
+  switch (event.event) {
+  case RDMA_CM_EVENT_ADDR_RESOLVED:
+    if (rdma_resolve_route(event.id, resolve_timeout_ms()) != 0)
+      link.fail("cannot look for a route: " + in_words(errno));
+    return;
+  case RDMA_CM_EVENT_ROUTE_RESOLVED:
+    if (offer(connection, nullptr) != 0) link.fail("cannot connect: " + in_words(errno));
+    return;
+  case RDMA_CM_EVENT_ESTABLISHED:
+    if (connection.dialled) {
+      if (greeter(event.param.conn) != link.peer) return link.fail("a stranger answered");
+      connection.can_read = event.param.conn.initiator_depth != 0;
+    }
+    return establish(connection);
+  case RDMA_CM_EVENT_TIMEWAIT_EXIT:
+  case RDMA_CM_EVENT_ADDR_CHANGE: return;
+  case RDMA_CM_EVENT_DISCONNECTED: rdma_disconnect(event.id); [[fallthrough]];
+  default: link.fail(trouble_in_words(event));
+  }
+}
+
+void Connections::establish(Connection &connection) {
+  // rdma_cm leaves the pause at its longest, 655 ms.
+  ibv_qp_attr pause{.min_rnr_timer = static_cast<std::uint8_t>(*rnr_timer)};
+  ibv_modify_qp(connection.id->qp, &pause, IBV_QP_MIN_RNR_TIMER);
+  if (!connection.sends) return;
+  weft_log("btl", 2, "openib: connected to rank %d", weft_peer_rank(connection.link->peer));
+  connection.link->establish(*connection.adapter, connection.id->qp, connection.inline_size,
+                             connection.can_read);
+}
+
+Link *Connections::link_of(const Adapter &adapter, std::uint32_t queue_pair_number) const {
+  const auto candidates = by_queue_pair_.equal_range(queue_pair_number);
+  for (auto candidate = candidates.first; candidate != candidates.second; ++candidate)
+    if (candidate->second->adapter == &adapter) return candidate->second->link;
+  return nullptr;
+}
+
+void Connections::on_fault(const Adapter &adapter, const ibv_async_event &event) {
+  const bool of_port = event.event_type == IBV_EVENT_PORT_ERR;
+  const bool of_queue_pair = event.event_type == IBV_EVENT_QP_FATAL ||
+                             event.event_type == IBV_EVENT_QP_REQ_ERR ||
+                             event.event_type == IBV_EVENT_QP_ACCESS_ERR;
+  for (const Connection &connection : connections_) {
+    if (connection.adapter != &adapter ||
+        (of_port && connection.id->port_num != event.element.port_num) ||
+        (of_queue_pair && connection.id->qp != event.element.qp))
+      continue;
+    connection.link->fail(of_port ? "the port went down" : ibv_event_type_str(event.event_type));
+  }
+}
+
+} // namespace weft::btl_openib

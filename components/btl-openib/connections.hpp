@@ -1,0 +1,60 @@
+// Makes queue pairs with rdma_cm, on the service thread. Each side shows the job's secret before
+// the other sends or exposes anything.
+//
+// A link sends on one queue pair for good: the first that it dialled or accepted. Two peers that
+// dial each other at once keep both, one for each direction, so nothing can be lost or reordered.
+#pragma once
+
+#include "link.hpp"
+
+namespace weft::btl_openib {
+
+class Connections {
+public:
+  class Owner {
+  public:
+    // Null if no pair of addresses joins the two.
+    virtual Link *link_to(weft_peer peer) = 0;
+    virtual Adapter &adapter_of(ibv_context *device) = 0;
+
+  protected:
+    ~Owner() = default;
+  };
+
+  Connections(rdma_event_channel *events, Owner &owner);
+  ~Connections();
+  Connections(const Connections &) = delete;
+  Connections &operator=(const Connections &) = delete;
+
+  void dial(Link &link);
+
+  Link *link_of(const Adapter &adapter, std::uint32_t queue_pair_number) const;
+
+  // Fails the links that the event concerns.
+  void on_fault(const Adapter &adapter, const ibv_async_event &event);
+
+private:
+  struct Connection {
+    Endpoint id;
+    Link *link;
+    bool sends;
+    bool dialled;
+    Adapter *adapter = nullptr;
+    std::uint32_t inline_size = 0;
+    bool can_read = false;
+  };
+
+  void take_events();
+  bool accept(const rdma_cm_event &request);
+  void advance(Connection &connection, const rdma_cm_event &event);
+  int offer(Connection &connection, const rdma_conn_param *request);
+  void establish(Connection &connection);
+
+  rdma_event_channel *events_;
+  Owner &owner_;
+  weft_watch *watch_;
+  std::list<Connection> connections_;
+  std::unordered_multimap<std::uint32_t, Connection *> by_queue_pair_; // Devices reuse numbers.
+};
+
+} // namespace weft::btl_openib

@@ -1,0 +1,142 @@
+#include "ports.hpp"
+
+#include <weft/params.hpp>
+#include <weft/report.h>
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+
+#include <bit>
+#include <cstring>
+
+namespace weft::btl_openib {
+namespace {
+
+const Param<List> if_include{"if_include", "",
+                             "Use only these devices or ports, as in mlx5_0 or mlx5_0:1."};
+const Param<List> if_exclude{"if_exclude", "", "Do not use these devices or ports."};
+
+std::string port_name(ibv_context *device, int port) {
+  return ibv_get_device_name(device->device) + (':' + std::to_string(port));
+}
+
+bool is_selected(const std::string &port) {
+  const auto names_it = [&port](const List &list) {
+    return std::any_of(list.begin(), list.end(), [&port](const std::string &item) {
+      return port == item || port.starts_with(item + ':');
+    });
+  };
+  return ((*if_include).empty() || names_it(*if_include)) && !names_it(*if_exclude);
+}
+
+// Null if there is none.
+const char *objection_to(ibv_context *device, int number, ibv_port_attr &port) {
+  ibv_device_attr attributes{};
+  if (!is_selected(port_name(device, number))) return "is excluded by if_include or if_exclude";
+  if (device->device->transport_type != IBV_TRANSPORT_IB) return "is neither InfiniBand nor RoCE";
+  if (ibv_query_device(device, &attributes) != 0 || ibv_query_port(device, number, &port) != 0)
+    return "cannot be queried";
+  if (attributes.max_srq == 0) return "has no shared receive queues";
+  return port.state == IBV_PORT_ACTIVE ? nullptr : "is not active";
+}
+
+std::span<const std::uint8_t> bytes_of(const sockaddr &address) {
+  const auto view = [](const auto &part) {
+    return std::span(reinterpret_cast<const std::uint8_t *>(&part), sizeof part);
+  };
+  return address.sa_family == AF_INET
+             ? view(reinterpret_cast<const sockaddr_in &>(address).sin_addr)
+             : view(reinterpret_cast<const sockaddr_in6 &>(address).sin6_addr);
+}
+
+// Addresses that mean something only on this host, or on one link of it, are no use to peers.
+bool is_routable(const ifaddrs &interface) {
+  const sockaddr *address = interface.ifa_addr;
+  if (address == nullptr || (interface.ifa_flags & IFF_LOOPBACK) != 0) return false;
+  return address->sa_family == AF_INET ||
+         (address->sa_family == AF_INET6 &&
+          !IN6_IS_ADDR_LINKLOCAL(&reinterpret_cast<const sockaddr_in6 *>(address)->sin6_addr));
+}
+
+} // namespace
+
+std::string Address::describe() const {
+  char text[INET6_ADDRSTRLEN] = "";
+  inet_ntop(socket.any.sa_family, bytes_of(socket.any).data(), text, sizeof text);
+  return std::string(name) + " (" + text + ")";
+}
+
+bool Address::shares_subnet(const Address &other) const {
+  if (socket.any.sa_family != other.socket.any.sa_family) return false;
+  const auto own = bytes_of(socket.any), others = bytes_of(other.socket.any);
+  const auto differ = std::mismatch(own.begin(), own.end(), others.begin());
+  return differ.first == own.end() ||
+         8 * (differ.first - own.begin()) +
+                 std::countl_zero(static_cast<std::uint8_t>(*differ.first ^ *differ.second)) >=
+             prefix_bits;
+}
+
+weft_result find_active_port() {
+  int count = 0;
+  const DeviceList devices(ibv_get_device_list(&count));
+  if (!devices || count == 0) return weft_because(WEFT_DECLINED, "this host has no RDMA device");
+  std::string reasons;
+  const auto note = [&reasons](const std::string &reason) {
+    reasons += (reasons.empty() ? "" : "; ") + reason;
+  };
+  for (ibv_device *listed : std::span(devices.get(), count)) {
+    const DeviceContext device(ibv_open_device(listed));
+    ibv_device_attr attributes{};
+    if (!device || ibv_query_device(device.get(), &attributes) != 0)
+      note(std::string(ibv_get_device_name(listed)) + " cannot be opened: " + in_words(errno));
+    for (int number = 1; number <= attributes.phys_port_cnt; ++number) {
+      ibv_port_attr port{};
+      const char *objection = objection_to(device.get(), number, port);
+      if (objection == nullptr) return WEFT_OK;
+      note(port_name(device.get(), number) + ' ' + objection);
+    }
+  }
+  return weft_because(WEFT_DECLINED, "%s", reasons.c_str());
+}
+
+// Binding to an address is how rdma_cm tells which port, if any, is behind it.
+std::vector<Port> listen_on_ports(rdma_event_channel *events, std::uint32_t receive_size) {
+  std::vector<Port> ports;
+  ifaddrs *first = nullptr;
+  if (getifaddrs(&first) != 0) return ports;
+  const std::unique_ptr<ifaddrs, Destroy<freeifaddrs>> interfaces(first);
+  for (const ifaddrs *interface = first; interface != nullptr; interface = interface->ifa_next) {
+    rdma_cm_id *id = nullptr;
+    if (!is_routable(*interface) || rdma_create_id(events, &id, nullptr, RDMA_PS_TCP) != 0)
+      continue;
+    Endpoint listener(id);
+    ibv_port_attr port{};
+    if (rdma_bind_addr(id, interface->ifa_addr) != 0 || id->verbs == nullptr ||
+        objection_to(id->verbs, id->port_num, port) != nullptr || rdma_listen(id, SOMAXCONN) != 0)
+      continue;
+
+    Address address{.max_transfer = port.max_msg_sz, .receive_size = receive_size};
+    std::memcpy(&address.socket, rdma_get_local_addr(id), sizeof address.socket);
+    for (const std::uint8_t byte : bytes_of(*interface->ifa_netmask))
+      address.prefix_bits += std::popcount(byte);
+    port_name(id->verbs, id->port_num).copy(address.name, sizeof address.name - 1);
+    weft_log("btl", 1, "openib: listening on %s", address.describe().c_str());
+    ports.push_back({std::move(listener), address});
+  }
+  return ports;
+}
+
+std::pair<int, int> choose_addresses(std::span<const Address> lower,
+                                     std::span<const Address> higher) {
+  std::pair<int, int> routed{-1, -1};
+  for (int one = 0; one < std::ssize(lower); ++one)
+    for (int other = 0; other < std::ssize(higher); ++other) {
+      if (lower[one].shares_subnet(higher[other])) return {one, other};
+      if (routed.first < 0 && lower[one].socket.any.sa_family == higher[other].socket.any.sa_family)
+        routed = {one, other};
+    }
+  return routed;
+}
+
+} // namespace weft::btl_openib

@@ -1,0 +1,40 @@
+// Owners of verbs and rdma_cm objects.
+#pragma once
+
+#include <rdma/rdma_cma.h>
+
+#include <fcntl.h>
+
+#include <cerrno>
+#include <memory>
+#include <string>
+#include <system_error>
+
+namespace weft::btl_openib {
+
+template <auto destroy> struct Destroy {
+  template <class T> void operator()(T *object) const { destroy(object); }
+};
+
+using DeviceList = std::unique_ptr<ibv_device *[], Destroy<ibv_free_device_list>>;
+using DeviceContext = std::unique_ptr<ibv_context, Destroy<ibv_close_device>>;
+using ProtectionDomain = std::unique_ptr<ibv_pd, Destroy<ibv_dealloc_pd>>;
+using CompletionChannel = std::unique_ptr<ibv_comp_channel, Destroy<ibv_destroy_comp_channel>>;
+using CompletionQueue = std::unique_ptr<ibv_cq, Destroy<ibv_destroy_cq>>;
+using SharedReceiveQueue = std::unique_ptr<ibv_srq, Destroy<ibv_destroy_srq>>;
+using Registration = std::unique_ptr<ibv_mr, Destroy<ibv_dereg_mr>>;
+
+inline void destroy_endpoint(rdma_cm_id *id) {
+  if (id->qp != nullptr) {
+    rdma_disconnect(id);
+    rdma_destroy_qp(id);
+  }
+  rdma_destroy_id(id);
+}
+using Endpoint = std::unique_ptr<rdma_cm_id, Destroy<destroy_endpoint>>;
+
+inline std::string in_words(int error) { return std::generic_category().message(error); }
+
+inline void make_nonblocking(int fd) { fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK); }
+
+} // namespace weft::btl_openib
