@@ -18,6 +18,9 @@ EXTRA_libweft_la_DEPENDENCIES = framework/exports.map
 # Links to libweft.so as a stranger's code would, which spares Libtool's relinking at install.
 # A target that uses this also lists libweft.la in its EXTRA_..._DEPENDENCIES.
 LINK_WEFT = -Wl,-L.libs,-lweft
+# For an installed program, which finds the library wherever the installation is moved to.
+TOOL_LINK = -Wl,--no-as-needed $(LINK_WEFT) -Wl,--allow-shlib-undefined \
+  -Wl,-rpath,'$$ORIGIN'/$(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
 
 componentdir = $(libdir)/weft
 component_LTLIBRARIES =

@@ -42,8 +42,7 @@ else
 %C%_mpiexec_CPPFLAGS += -DWEFT_HAS_PMIX=false
 endif
 %C%_mpiexec_LDADD = $(FMT_LIBS) $(HWLOC_LIBS)
-%C%_mpiexec_LDFLAGS = -Wl,--no-as-needed $(LINK_WEFT) -Wl,--allow-shlib-undefined \
-  -Wl,-rpath,'$$ORIGIN'/$(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
+%C%_mpiexec_LDFLAGS = $(TOOL_LINK)
 EXTRA_%C%_mpiexec_DEPENDENCIES = libweft.la
 
 INSTALL_HOOKS += install-mpirun

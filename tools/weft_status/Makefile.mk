@@ -1,6 +1,6 @@
 bin_PROGRAMS += %D%/weft_status
 %C%_weft_status_SOURCES = %D%/json.cpp %D%/json.hpp %D%/main.cpp
 %C%_weft_status_LDADD = $(FMT_LIBS)
-%C%_weft_status_LDFLAGS = -Wl,--no-as-needed $(LINK_WEFT) -Wl,-rpath,'$$ORIGIN/../lib'
+%C%_weft_status_LDFLAGS = $(TOOL_LINK)
 EXTRA_%C%_weft_status_DEPENDENCIES = libweft.la
 dist_man_MANS += %D%/weft_status.1
