@@ -121,7 +121,8 @@ std::vector<Port> listen_on_ports(rdma_event_channel *events, std::uint32_t rece
     for (const std::uint8_t byte : bytes_of(*interface->ifa_netmask))
       address.prefix_bits += std::popcount(byte);
     port_name(id->verbs, id->port_num).copy(address.name, sizeof address.name - 1);
-    weft_log("btl", 1, "openib: listening on %s", address.describe().c_str());
+    weft_log("btl", 1, "openib: listening on %s, port %d", address.describe().c_str(),
+             ntohs(rdma_get_src_port(id)));
     ports.push_back({std::move(listener), address});
   }
   return ports;

@@ -94,6 +94,10 @@ class MpiCase(Case):
         super().__init__(**node)
         self.case, self.options, self.ranks, self.transport = case, options, ranks, transport
 
+    def setup(self) -> None:
+        """Compiles, so that --setup-only readies the programs for a slower machine."""
+        self.config.stash[BUILD].compile(self.path)
+
     def run_in(self, sandbox: Sandbox, build: Build) -> None:
         params = dict(setting.split("=", 1) for setting in self.options.params.split())
         command = sandbox.mpiexec_command(

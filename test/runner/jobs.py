@@ -16,6 +16,7 @@ import pytest
 TRANSPORTS = {
     "sm": {"btl": "self,sm"},
     "tcp": {"btl": "self,tcp", "btl_tcp_if_include": "lo"},
+    "openib": {"btl": "self,openib"},
 }
 DEFAULT_TRANSPORTS = ("sm", "tcp")
 DEFAULT_TIMEOUT_S = 60

@@ -8,4 +8,7 @@ check_PROGRAMS += %D%/pml_test
 %C%_pml_test_SOURCES = %D%/pml/network.hpp %D%/pml/reference_matcher.hpp \
   %D%/pml/simulation_test.cpp %D%/pml/structures_test.cpp %D%/pml/world.cpp %D%/pml/world.hpp
 %C%_pml_test_LDADD = components/pml/libpml.la libweft.la $(GTEST_LIBS)
+if HAVE_VERBS
+%C%_pml_test_SOURCES += %D%/openib_test.cpp
+endif
 endif

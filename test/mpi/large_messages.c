@@ -1,0 +1,136 @@
+// Messages that the transports move from user memory to user memory.
+#include "harness.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum { largest = 3 << 20 };
+
+static unsigned char pattern(int index, int seed) { return (unsigned char)(index % 251 + seed); }
+
+static void fill(unsigned char *bytes, int size, int seed) {
+  for (int index = 0; index < size; ++index) bytes[index] = pattern(index, seed);
+}
+
+static void verify(const unsigned char *bytes, int size, int seed) {
+  for (int index = 0; index < size; ++index) CHECK_EQ(bytes[index], pattern(index, seed));
+}
+
+// Both ranks send at once, from and to odd addresses.
+static void swap_bytes(int size) {
+  static unsigned char out[largest + 1], in[largest + 4];
+  fill(out + 1, size, size + world_rank);
+  in[3 + size] = 0x5a;
+  MPI_Sendrecv(out + 1, size, MPI_BYTE, 1 - world_rank, 0, in + 3, size, MPI_BYTE, 1 - world_rank,
+               0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  verify(in + 3, size, size + 1 - world_rank);
+  CHECK_EQ(in[3 + size], 0x5a);
+}
+
+static void swap_every_size(void) {
+  for (int power = 1; power <= largest; power *= 2)
+    for (int size = power - 1; size <= power + (power < 1 << 18); ++size) swap_bytes(size);
+}
+
+TEST(sizes_around_every_power_of_two_arrive_whole, .ranks = "2") { swap_every_size(); }
+
+// As a container's default filter does.
+static void deny_cross_process_copies(void) {
+  struct sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
+  const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+  CHECK_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  CHECK_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+}
+
+TEST(copies_denied_in_mid_job_fall_back_silently, .ranks = "2", .transports = "sm") {
+  swap_bytes(largest);
+  for (int denied = 0; denied < 2; ++denied) {
+    if (world_rank == denied) deny_cross_process_copies();
+    swap_bytes(largest);
+    swap_every_size();
+  }
+}
+
+TEST(a_buffer_that_is_mapped_anew_gives_its_new_data, .ranks = "2") {
+  enum { size = 1 << 19 };
+  unsigned char *address = NULL;
+  for (int round = 0; round < 3; ++round) {
+    address = mmap(address, size, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0), -1, 0);
+    CHECK(address != MAP_FAILED);
+    if (world_rank == 0) {
+      fill(address, size, round);
+      CHECK_EQ(mprotect(address, size, PROT_READ), 0);
+      MPI_Send(address, size, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+    } else {
+      MPI_Recv(address, size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      verify(address, size, round);
+    }
+  }
+}
+
+TEST(fork_and_system_leave_a_transfer_unharmed, .ranks = "2") {
+  enum { size = 1 << 19 };
+  static unsigned char out[size], in[size];
+  swap_bytes(1);
+  fill(out, size, world_rank);
+  MPI_Request requests[2];
+  MPI_Irecv(in, size, MPI_BYTE, 1 - world_rank, 0, MPI_COMM_WORLD, &requests[0]);
+  MPI_Isend(out, size, MPI_BYTE, 1 - world_rank, 0, MPI_COMM_WORLD, &requests[1]);
+
+  const pid_t child = fork();
+  if (child == 0) {
+    verify(out, size, world_rank);
+    memset(out, 0, size);
+    exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK_EQ(status, 0);
+  CHECK_EQ(system("true"), 0); // NOLINT(cert-env33-c): it is what is being tested.
+
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  verify(in, size, 1 - world_rank);
+  swap_bytes(size);
+}
+
+TEST(hundreds_of_small_sends_need_no_receiver, .ranks = "2") {
+  enum { count = 700 };
+  for (int index = 0; index < count && world_rank == 0; ++index)
+    MPI_Send(&index, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  if (world_rank == 0) signal_event("sent");
+  await_event("sent");
+  for (int index = 0, value = -1; index < count && world_rank == 1; ++index) {
+    MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK_EQ(value, index);
+  }
+}
+
+static int entries_in(const char *path) {
+  DIR *folder = opendir(path);
+  int count = 0;
+  while (readdir(folder)) ++count;
+  closedir(folder);
+  return count;
+}
+
+TEST(finalize_gives_back_descriptors_and_pinned_memory, .ranks = "2", .manual_init = true) {
+  const int descriptors = entries_in("/proc/self/fd");
+  MPI_Init(NULL, NULL);
+  swap_bytes(largest);
+  MPI_Finalize();
+  CHECK_LE(entries_in("/proc/self/fd"), descriptors);
+  CHECK_EQ(process_status_kib("VmPin:"), 0);
+}
