@@ -41,7 +41,6 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("transport", metafunc.config.option.transports.split(","))
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session: pytest.Session) -> None:
     """Builds what the selected tests need."""
     if session.config.option.no_build or session.config.option.collectonly:
@@ -56,11 +55,13 @@ def pytest_runtestloop(session: pytest.Session) -> None:
         pytest.exit(str(failure), returncode=pytest.ExitCode.INTERNAL_ERROR)
 
 
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> Iterator[None]:
-    """Ends with the totals. A run that broke before any test failed counts as one failure."""
-    yield
-    reporter: Any = session.config.pluginmanager.get_plugin("terminalreporter")
+def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
+    session.config.add_cleanup(lambda: print_totals(session.config, exitstatus))
+
+
+def print_totals(config: pytest.Config, exitstatus: int) -> None:
+    """A run that broke before any test failed counts as one failure."""
+    reporter: Any = config.pluginmanager.get_plugin("terminalreporter")
     passed, failed, errors, skipped = (
         len(reporter.stats.get(kind, ())) for kind in ("passed", "failed", "error", "skipped"))
     failed = failed + errors or int(exitstatus != 0)

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
@@ -65,7 +65,7 @@ class Job:
             self.fail(f"exit status {status}")
         return Result(status, self.stdout, self.stderr)
 
-    def fail(self, reason: str) -> None:
+    def fail(self, reason: str) -> NoReturn:
         output = self.stdout[-4000:] + self.stderr[-12000:]
         pytest.fail(f"{reason}: {' '.join(self.command)}\n{output}", pytrace=False)
 
@@ -106,7 +106,8 @@ class Sandbox:
 
     def mpiexec_command(self, ranks: int, *words: Word, transport: str | None = None,
                         params: Mapping[str, Word] = {}) -> list[Word]:
-        settings = {**(TRANSPORTS[transport] if transport else {}), **params}
+        forced: Mapping[str, Word] = TRANSPORTS[transport] if transport else {}
+        settings = {**forced, **params}
         flags = [word for name, value in settings.items() for word in ("--mca", name, value)]
         return [self.prefix / "bin/mpiexec", "-n", ranks, *flags, *words]
 

@@ -1,0 +1,43 @@
+// One benchmark in standard MPI, so that every library runs the same source.
+#pragma once
+
+#include <mpi.h>
+
+#include <stddef.h>
+#include <stdint.h>
+
+extern int world_rank;
+extern int world_size;
+
+__attribute__((noreturn)) void fail(const char *reason);
+double clock_s(int clock);
+
+// The state of a pattern at one size. Each buffer holds `blocks` messages, `stride` words apart.
+struct trial {
+  int bytes;
+  int blocks;
+  size_t stride;
+  uint64_t *outgoing;
+  uint64_t *incoming;
+  MPI_Request *requests;
+  MPI_Datatype type;
+  int batch; // Seeds the data, so that what an earlier batch left behind is wrong.
+};
+
+// A way to communicate. Only `repeat` is timed; `fill` comes before each batch and `verify` after.
+struct pattern {
+  const char *name;
+  void (*shape)(struct trial *); // Optional: changes blocks, stride or type.
+  void (*fill)(struct trial *);
+  long (*repeat)(struct trial *, long times); // Returns how many operations it timed.
+  void (*verify)(struct trial *);
+};
+
+const struct pattern *find_pattern(const char *name);
+
+// Runs a scenario, which measures something once and prints it, if `name` names one.
+int run_scenario(const char *name);
+
+// The time of one cache-line transfer between the two ranks of a job, through a page of the file.
+void open_bounce(const char *path);
+double bounce_ns(void);

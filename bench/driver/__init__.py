@@ -1,0 +1,1 @@
+"""Runs the benchmark on Weft and its peers, interleaved, and compares the results."""

@@ -1,0 +1,109 @@
+"""What is measured, and the goals."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatch
+
+UNITS = {"M": 1 << 20, "K": 1 << 10, "": 1}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A kind of job. Without a scenario, it times patterns in batches."""
+
+    ranks: int
+    transport: str = "sm"
+    scenario: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    setting: Setting
+    key: str  # The word that the benchmark prints before this row's values.
+    unit: str = "us"
+    goal: float | None = None  # The most that Weft's value may be, as a share of the best peer's.
+
+
+PATTERN_SETTINGS = {"sm": Setting(2), "tcp": Setting(2, "tcp"), "crowded": Setting(8)}
+PATTERN_ROW = re.compile(rf"({'|'.join(PATTERN_SETTINGS)})/([a-z]+)(?:/(\d+)([KM]?))?")
+
+
+def pattern_row(name: str, goal: float | None = None) -> Row:
+    parts = PATTERN_ROW.fullmatch(name)
+    if not parts:
+        raise SystemExit(f"bench: no row matches {name!r}; --list shows the rows")
+    setting, pattern, number, unit = parts.groups("")
+    size = int(number or 0) * UNITS[unit]
+    return Row(name, PATTERN_SETTINGS[setting], f"{pattern}/{size}", goal=goal)
+
+
+def size_name(size: int) -> str:
+    return next((f"{size // factor}{unit}" for unit, factor in UNITS.items()
+                 if size and size % factor == 0), "0")
+
+
+PATTERN_GOALS = {
+    "sm/latency/8": 0.9,
+    "sm/latency/1K": 0.9,
+    "sm/latency/8K": 0.9,
+    "sm/latency/4M": 0.9,
+    "sm/touched/64K": 0.9,
+    "sm/touched/512K": 0.9,
+    "sm/touched/4M": 0.8,
+    "sm/stream/8": 0.5,
+    "sm/stream/4K": 0.8,
+    "sm/stream/1M": 0.7,
+    "sm/deep/8": 0.7,
+    "sm/vector/1K": 0.8,
+    "sm/vector/256K": 0.8,
+    "sm/barrier": 0.85,
+    "sm/allreduce/8": 0.7,
+    "sm/allreduce/64K": 0.9,
+    "sm/allreduce/4M": 0.7,
+    "sm/bcast/8": 0.9,
+    "sm/bcast/1M": 0.8,
+    "sm/alltoall/8": 0.8,
+    "sm/alltoall/64K": 0.9,
+    "sm/dup": 0.2,
+    "tcp/latency/8": 0.7,
+    "tcp/latency/64K": 0.7,
+    "tcp/latency/4M": 0.85,
+    "tcp/stream/8": 0.5,
+    "tcp/stream/1M": 0.9,
+    "crowded/barrier": 0.9,
+    "crowded/allreduce/8": 0.9,
+    "crowded/allreduce/64K": 0.9,
+    "crowded/alltoall/1K": 0.9,
+}
+
+ROWS = [
+    *(pattern_row(name, goal) for name, goal in PATTERN_GOALS.items()),
+    Row("job/2", Setting(2, scenario="job"), "wall", "s", 0.1),
+    Row("job/32", Setting(32, scenario="job"), "wall", "s", 0.2),
+    Row("job/memory", Setting(2, scenario="job"), "resident", "MiB", 0.8),
+    Row("blocked/cpu", Setting(2, scenario="blocked"), "cpu", "%", 0.05),
+]
+
+REDUCE_LOOP_ROWS = [
+    Row("time after the delay", Setting(3, scenario="reduce-loop"), "time", "s"),
+    Row("root's growth", Setting(3, scenario="reduce-loop"), "growth", "MiB"),
+]
+
+
+def select(words: Sequence[str]) -> list[Row]:
+    """A word is a run of a name's parts, with wildcards, or a pattern at a size of one's own."""
+    rows: list[Row] = []
+    for word in words or ["*"]:
+        rows += [row for row in ROWS if fnmatch(f"/{row.name}/", f"*/{word}/*")] or [
+            pattern_row(word)]
+    return list(dict.fromkeys(rows))
+
+
+def sweep(curve: str) -> dict[int, Row]:
+    """Powers of two up to 64 MiB, and the sizes halfway between."""
+    sizes = {0, *(1 << power for power in range(27)), *(3 << power for power in range(25))}
+    of_doubles = curve.endswith(("allreduce", "alltoall", "vector", "touched"))
+    return {size: pattern_row(f"{curve}/{size_name(size)}", goal=1.0)
+            for size in sorted(sizes) if not of_doubles or size % 8 == 0}

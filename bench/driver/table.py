@@ -1,0 +1,55 @@
+"""Results as a table, with the ratio of the first Weft to the best peer."""
+
+from collections.abc import Sequence
+
+from .libraries import Weft
+from .measure import ANYWHERE, FAR, NEAR, Results
+from .rows import Row
+
+
+def best_peer(results: Results, medians: dict[str, float]) -> float | None:
+    return min((medians[library.name] for library in results.libraries
+                if not isinstance(library, Weft) and library.name in medians), default=None)
+
+
+def figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def verdict(results: Results, weft: str, row: Row, medians: dict[str, float]) -> list[str]:
+    best = best_peer(results, medians)
+    if weft not in medians or not best:
+        return ["-", f"{row.goal or ''}", ""]
+    ratio = medians[weft] / best
+    unsure = "?" if len(medians) < len(results.libraries) else ""
+    outcome = "" if row.goal is None else "met" if ratio <= row.goal else "MISSED"
+    return [f"{ratio:.2f}{unsure}", f"{row.goal or ''}", outcome]
+
+
+def cells(results: Results, rows: Sequence[Row]) -> list[list[str]]:
+    names = [library.name for library in results.libraries]
+    wefts = [library.name for library in results.libraries if isinstance(library, Weft)]
+    compare = 0 < len(wefts) < len(names) and any(row.goal for row in rows)
+    lines = [["row", "cores", "unit", *names, *(["ratio", "goal", ""] if compare else [])]]
+    for row in rows:
+        for placement in (NEAR, FAR, ANYWHERE):
+            if medians := results.medians(row, placement):
+                lines.append([row.name, placement, row.unit,
+                              *(figure(medians.get(name)) for name in names),
+                              *(verdict(results, wefts[0], row, medians) if compare else [])])
+    return lines
+
+
+def render(results: Results, rows: Sequence[Row], markdown: bool) -> str:
+    lines = cells(results, rows)
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    labels = 3  # The columns that hold no numbers.
+    padded = [[cell.ljust(width) if column < labels else cell.rjust(width)
+               for column, (cell, width) in enumerate(zip(line, widths))] for line in lines]
+    if markdown:
+        padded.insert(1, ["---" if column < labels else "--:" for column in range(len(widths))])
+    text = "\n".join(f"| {' | '.join(line)} |" if markdown else "  ".join(line).rstrip()
+                     for line in padded)
+    if any(cell.endswith("?") for line in lines for cell in line):
+        text += "\n\n? A library has no sample in this placement, so the best peer may be missing."
+    return text
