@@ -1,0 +1,1 @@
+EXTRA_DIST += %D%/compositor.c %D%/heat.c %D%/ping_pong.c

@@ -1,0 +1,213 @@
+// A flood costs its receiver little memory, and no program that runs elsewhere hangs for that.
+#include "harness.h"
+
+enum { allowed_gain_kib = 32 * 1024 };
+enum { message_count = 256 / sizeof(int), most_messages = 1000000 };
+enum { data_tag, other_tag };
+enum { receiver, flooder, latecomer };
+
+// Message n is the run of this sequence that starts at n: all differ, yet they take little memory.
+static int sequence[most_messages + 1024];
+static MPI_Request requests[most_messages];
+static long baseline_kib;
+
+static void prepare(void) {
+  for (size_t index = 0; index < sizeof sequence / sizeof *sequence; index++)
+    sequence[index] = (int)index;
+  MPI_Barrier(MPI_COMM_WORLD);
+  baseline_kib = resident_kib();
+}
+
+static void check_memory(void) { CHECK_LE(peak_resident_kib() - baseline_kib, allowed_gain_kib); }
+
+// Waits, outside MPI, for a flood that flow control should never let end. An unchecked flood passes
+// the bound within a tenth of a second; the length of the wait decides no outcome otherwise.
+static void be_late(int most_ms) {
+  for (int waited_ms = 0; waited_ms < most_ms && !event_happened("flooded"); waited_ms += 10)
+    usleep(10000);
+}
+
+static void send_messages(int total, int count, int destination) {
+  for (int number = 0; number < total; number++)
+    MPI_Send(&sequence[number], count, MPI_INT, destination, data_tag, MPI_COMM_WORLD);
+}
+
+static void start_messages(int total) {
+  for (int number = 0; number < total; number++)
+    MPI_Isend(&sequence[number], message_count, MPI_INT, receiver, data_tag, MPI_COMM_WORLD,
+              &requests[number]);
+}
+
+static void receive_message(int number, int count, int source) {
+  int message[1024];
+  MPI_Recv(message, count, MPI_INT, source, data_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  CHECK_EQ(message[0], number);
+  CHECK_EQ(message[count - 1], number + count - 1);
+}
+
+static void receive_messages(int total, int count, int source) {
+  for (int number = 0; number < total; number++) receive_message(number, count, source);
+}
+
+static void notify(int rank) { MPI_Send(NULL, 0, MPI_INT, rank, other_tag, MPI_COMM_WORLD); }
+
+static void await_notice(int rank) {
+  MPI_Recv(NULL, 0, MPI_INT, rank, other_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void reduce_loop(int calls, int late_rank) {
+  enum { count = 512 / sizeof(int) };
+  prepare();
+  if (world_rank == late_rank) be_late(500);
+  for (int call = 0; call < calls; call++) {
+    int sums[count];
+    MPI_Reduce(&sequence[call], sums, count, MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
+    if (world_rank == 0) CHECK_EQ(sums[count - 1], world_size * (call + count - 1));
+  }
+  signal_event("flooded");
+  check_memory();
+}
+
+TEST(reduce_loop_with_a_late_rank_floods_nobody, .ranks = "3", .memory_mib = 512) {
+  reduce_loop(scaled(400000), 1);
+}
+
+TEST(reduce_loop_with_a_late_root_floods_nobody, .ranks = "3", .memory_mib = 512) {
+  reduce_loop(scaled(100000), 0);
+}
+
+static void receive_flood_after_latecomer(int total) {
+  await_notice(latecomer);
+  receive_messages(total, message_count, flooder);
+  check_memory();
+}
+
+// The long wait lets the safety net's trickle run too.
+TEST(sends_do_not_flood_a_rank_that_waits_for_another, .ranks = "3", .memory_mib = 512) {
+  int total = scaled(most_messages);
+  prepare();
+  if (world_rank == receiver) {
+    receive_flood_after_latecomer(total);
+  } else if (world_rank == flooder) {
+    send_messages(total, message_count, receiver);
+    signal_event("flooded");
+  } else {
+    be_late(3000);
+    notify(receiver);
+  }
+}
+
+// Nothing is received until every MPI_Isend has returned, so one that blocked would hang the job.
+TEST(isends_return_but_do_not_flood, .ranks = "3", .memory_mib = 1024) {
+  int total = scaled(most_messages);
+  prepare();
+  if (world_rank == receiver) {
+    receive_flood_after_latecomer(total);
+  } else if (world_rank == flooder) {
+    start_messages(total);
+    signal_event("started");
+    MPI_Waitall(total, requests, MPI_STATUSES_IGNORE);
+    signal_event("flooded");
+  } else {
+    await_event("started");
+    be_late(500);
+    notify(receiver);
+  }
+}
+
+TEST(probing_for_a_stop_message_invites_no_flood, .ranks = "2", .memory_mib = 512) {
+  int total = scaled(400000);
+  prepare();
+  if (world_rank == flooder) {
+    send_messages(total, message_count, receiver);
+    notify(receiver);
+    return;
+  }
+  for (int number = 0; number < total; number++) {
+    int stop = 0;
+    MPI_Iprobe(flooder, other_tag, MPI_COMM_WORLD, &stop, MPI_STATUS_IGNORE);
+    receive_message(number, message_count, flooder);
+    if (number % 1000 == 0) usleep(2000); // What makes this consumer slow.
+  }
+  await_notice(flooder);
+  check_memory();
+}
+
+static void converse(int peer, MPI_Comm comm) {
+  for (int turn = 0; turn < scaled(2000); turn++) {
+    int heard = -1;
+    MPI_Sendrecv(&turn, 1, MPI_INT, peer, other_tag, &heard, 1, MPI_INT, peer, other_tag, comm,
+                 MPI_STATUS_IGNORE);
+    CHECK_EQ(heard, turn);
+  }
+}
+
+// The conversations must end while the flood is still held back: the memory bound shows that.
+TEST(a_held_stream_impedes_no_other_rank_or_communicator, .ranks = "3", .memory_mib = 512) {
+  int total = scaled(400000);
+  MPI_Comm other;
+  MPI_Comm_dup(MPI_COMM_WORLD, &other);
+  prepare();
+  if (world_rank == receiver) {
+    converse(flooder, other);
+    converse(latecomer, MPI_COMM_WORLD);
+    receive_messages(total, message_count, flooder);
+    check_memory();
+  } else if (world_rank == flooder) {
+    start_messages(total);
+    converse(receiver, other);
+    converse(latecomer, MPI_COMM_WORLD);
+    MPI_Waitall(total, requests, MPI_STATUSES_IGNORE);
+  } else {
+    converse(flooder, MPI_COMM_WORLD);
+    converse(receiver, MPI_COMM_WORLD);
+  }
+  MPI_Comm_free(&other);
+}
+
+static void receive_last_first(int source, bool across_barrier) {
+  int total = scaled(200000);
+  prepare();
+  if (world_rank == flooder) {
+    start_messages(total);
+    MPI_Isend(NULL, 0, MPI_INT, receiver, other_tag, MPI_COMM_WORLD, &requests[total]);
+    if (across_barrier) MPI_Wait(&requests[total], MPI_STATUS_IGNORE);
+    if (across_barrier) MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Waitall(total + 1, requests, MPI_STATUSES_IGNORE);
+  } else {
+    MPI_Irecv(NULL, 0, MPI_INT, source, other_tag, MPI_COMM_WORLD, &requests[0]);
+    if (across_barrier) MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    receive_messages(total, message_count, flooder);
+  }
+}
+
+TEST(last_isend_is_received_first_by_name, .ranks = "2", .memory_mib = 512) {
+  receive_last_first(flooder, false);
+}
+
+TEST(last_isend_is_received_first_by_wildcard, .ranks = "2", .memory_mib = 512) {
+  receive_last_first(MPI_ANY_SOURCE, false);
+}
+
+TEST(last_isend_is_received_first_across_a_barrier, .ranks = "2", .memory_mib = 512) {
+  receive_last_first(flooder, true);
+}
+
+// These programs are unsafe by the standard, but other libraries run them, by buffering 100 MB.
+enum { buffered_messages = 100000, buffered_count = 1000 / sizeof(int) };
+
+TEST(buffering_is_lent_head_to_head_and_round_a_ring, .ranks = "2 3", .memory_mib = 512) {
+  prepare();
+  send_messages(scaled(buffered_messages), buffered_count, (world_rank + 1) % world_size);
+  receive_messages(scaled(buffered_messages), buffered_count,
+                   (world_rank + world_size - 1) % world_size);
+}
+
+// On four ranks, the receiver's barrier may wait for the flooder only through others.
+TEST(buffering_is_lent_across_a_barrier, .ranks = "2 4", .memory_mib = 512) {
+  prepare();
+  if (world_rank == flooder) send_messages(scaled(buffered_messages), buffered_count, receiver);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank == receiver) receive_messages(scaled(buffered_messages), buffered_count, flooder);
+}

@@ -1,0 +1,34 @@
+import os
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+
+
+@pytest.fixture
+def bench(sandbox, source, prefix):
+    command = [sys.executable, "-B", "-m", "driver", "--weft", prefix, "-l", "weft", "-t", 0.01,
+               "--output", sandbox.directory]
+    return lambda *words: sandbox.run([*command, *words], env={"PYTHONPATH": source / "bench"})
+
+
+def test_every_pattern_moves_the_right_data(bench):
+    result = bench("sm", "crowded/alltoall", "job/memory", "--far-ns", "1e12")
+    assert result.returncode == 0, result.stderr
+    measured = [line.split()[0] for line in result.stdout.splitlines()[1:]]
+    assert measured == [*bench("--list", "sm").stdout.split(), "crowded/alltoall/1K", "job/memory"]
+
+
+def test_a_sweep_draws_every_size(bench, sandbox):
+    result = bench("--sweep", "--far-ns", "1e12")
+    assert result.returncode == 0, result.stderr
+    curve = ElementTree.parse(sandbox.directory / "sm-latency-near.svg").find("{*}polyline")
+    assert len(curve.get("points").split()) == len(bench("--sweep", "--list").stdout.split())
+
+
+def test_a_failed_job_is_named_and_fails_the_run(bench):
+    result = bench("sm/nonsense/8")
+    assert result.returncode == 1
+    assert "weft failed in sm/nonsense/8" in result.stderr and "no such pattern" in result.stderr

@@ -1,0 +1,10 @@
+import pytest
+
+
+@pytest.mark.parametrize("case", ["waiting_small_messages_are_taken_in_turn",
+                                  "waiting_large_messages_are_taken_in_turn",
+                                  "receives_posted_ahead_take_small_messages_in_turn",
+                                  "receives_posted_ahead_take_large_messages_in_turn"])
+def test_senders_on_shared_memory_and_on_tcp_take_turns(cluster, program, source, case):
+    result = cluster.mpiexec("h1:2,h2,h3", program(source / "test/mpi/fairness.c"), case, check=True)
+    assert result.stdout.count("finished") == 4
