@@ -1,0 +1,35 @@
+// The datatypes that mpi.h names. They exist from the moment the library is loaded.
+#pragma once
+
+#include "framework/layout/scalar.hpp"
+#include "mpi/datatypes/datatype.hpp"
+
+namespace weft::mpi {
+
+// The standard's groups, which decide the operations that a type allows. Each is one bit.
+enum Family : unsigned {
+  no_family = 0,
+  c_integer = 1,
+  other_integer = 2, // Fortran's, and those that all languages share.
+  floating_point = 4,
+  complex_number = 8,
+  logical = 16,
+  raw_byte = 32,
+  value_and_index = 64
+};
+
+struct BasicType {
+  MPI_Datatype handle;
+  const char *name;
+  Family family;
+  layout::Scalar scalar;
+  int size = 0;
+  int external_size = 0;
+  // A pair has these in place of sizes.
+  MPI_Datatype value = nullptr;
+  MPI_Datatype index = nullptr;
+};
+
+inline Datatype &named(MPI_Datatype handle) { return *find<Datatype>(handle); }
+
+} // namespace weft::mpi

@@ -1,0 +1,147 @@
+#include "mpi/datatypes/op.hpp"
+
+#include "framework/layout/reduce.hpp"
+#include "mpi/datatypes/api.hpp"
+#include "mpi/datatypes/named.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace weft::mpi {
+
+struct StandardOperation {
+  MPI_Op handle;
+  const char *name;
+  unsigned families; // None for those that only one-sided calls accept.
+  layout::Operator arithmetic{};
+};
+
+namespace {
+
+using enum layout::Operator;
+
+constexpr unsigned ordered = c_integer | other_integer | floating_point;
+constexpr unsigned bits = c_integer | other_integer | raw_byte;
+
+const StandardOperation standard_operations[] = {
+    {MPI_SUM, "MPI_SUM", ordered | complex_number, sum},
+    {MPI_PROD, "MPI_PROD", ordered | complex_number, product},
+    {MPI_MIN, "MPI_MIN", ordered, minimum},
+    {MPI_MAX, "MPI_MAX", ordered, maximum},
+    {MPI_BAND, "MPI_BAND", bits, bitwise_and},
+    {MPI_BOR, "MPI_BOR", bits, bitwise_or},
+    {MPI_BXOR, "MPI_BXOR", bits, bitwise_xor},
+    {MPI_LAND, "MPI_LAND", c_integer | logical, logical_and},
+    {MPI_LOR, "MPI_LOR", c_integer | logical, logical_or},
+    {MPI_LXOR, "MPI_LXOR", c_integer | logical, logical_xor},
+    {MPI_MINLOC, "MPI_MINLOC", value_and_index, minimum_with_index},
+    {MPI_MAXLOC, "MPI_MAXLOC", value_and_index, maximum_with_index},
+    {MPI_REPLACE, "MPI_REPLACE", no_family},
+    {MPI_NO_OP, "MPI_NO_OP", no_family}};
+
+bool predefine_operations() {
+  for (const StandardOperation &standard : standard_operations)
+    make<Op>(standard)->predefine(standard.handle);
+  return true;
+}
+
+[[maybe_unused]] const bool operations_are_predefined = predefine_operations();
+
+layout::Kernel kernel_for(const StandardOperation &standard, const BasicType *type) {
+  if (standard.families == no_family)
+    fail(MPI_ERR_OP, "op is {}, which is only for one-sided accumulation", standard.name);
+  if (type == nullptr)
+    fail(MPI_ERR_OP, "op is {}, which is not defined on derived datatypes", standard.name);
+  const layout::Kernel kernel = (standard.families & type->family) != 0
+                                    ? layout::find_kernel(standard.arithmetic, type->scalar)
+                                    : nullptr;
+  if (kernel == nullptr)
+    fail(MPI_ERR_OP, "op is {}, which is not defined on {}", standard.name, type->name);
+  return kernel;
+}
+
+void copy(const Datatype &type, void *to, const void *from, Count count) {
+  const weft_buffer target = type.buffer(to, count);
+  const weft_buffer source = type.buffer(from, count);
+  weft_buffer_copy(&target, &source);
+}
+
+void *displaced(const void *base, Count bytes) {
+  return reinterpret_cast<void *>(reinterpret_cast<std::uintptr_t>(base) + bytes);
+}
+
+// Room for elements of a type. It covers their padding, which a program's function may assign.
+class Scratch {
+public:
+  Scratch(const TypeMap &map, Count count) {
+    const weft_layout &layout = map.layout;
+    const Count reach = (count - 1) * layout.extent;
+    const Count highest =
+        std::max(layout.true_lower + layout.true_extent, map.lower + layout.extent) +
+        std::max<Count>(reach, 0);
+    const Count lowest = (std::min(layout.true_lower, map.lower) + std::min<Count>(reach, 0)) &
+                         -Count{alignof(std::max_align_t)};
+    storage_.reset(new char[highest - lowest]);
+    base_ = displaced(storage_.get(), -lowest);
+  }
+
+  void *base() const { return base_; }
+
+private:
+  std::unique_ptr<char[]> storage_;
+  void *base_;
+};
+
+constexpr Count scratch_bytes = Count{64} * 1024;
+
+} // namespace
+
+Op::Op(const StandardOperation &standard)
+    : Object(kind), standard_(&standard), commutative_(standard.families != no_family) {}
+
+Reduction Op::bind(Datatype &type) {
+  if (standard_ == nullptr) return {{apply_function, &type.layout(), commutative_}, this, type};
+  if (type.basic() != latest_type_ || latest_type_ == nullptr) {
+    latest_kernel_ = kernel_for(*standard_, type.basic());
+    latest_type_ = type.basic();
+  }
+  return {{latest_kernel_, &type.layout(), commutative_}, this, type};
+}
+
+// The program's function overwrites its right operand. Operands are never swapped, even if it is
+// said to commute: one that breaks ties by order must still give all ranks the same answer.
+void Op::apply_function(const weft_reduction *self, const void *left, const void *right,
+                        void *result, int64_t count) {
+  const auto &reduction = static_cast<const Reduction &>(*self);
+  const UserFunction &function = reduction.op->function_;
+  Datatype &type = *reduction.type;
+  if (count == 0) return;
+  if (result != left) {
+    copy(type, result, right, count);
+    return function(left, result, count, type);
+  }
+  const Count batch = std::min(count, 1 + scratch_bytes / (1 + std::abs(type.extent())));
+  const Scratch scratch(type.map(), batch);
+  for (Count done = 0; done < count; done += batch) {
+    const Count length = std::min(batch, count - done);
+    void *part = displaced(result, done * type.extent());
+    copy(type, scratch.base(), displaced(right, done * type.extent()), length);
+    function(part, scratch.base(), length, type);
+    copy(type, part, scratch.base(), length);
+  }
+}
+
+void op_free(Op &op) {
+  if (op.is_predefined()) fail(MPI_ERR_OP, "op is predefined, and cannot be freed");
+}
+
+void reduce_local(const void *in, void *inout, Count count, Datatype &type, Op &op) {
+  checked_data(in, count, type, {"inbuf", "count", "datatype"});
+  checked_data(inout, count, type, {"inoutbuf", "count", "datatype"});
+  const Reduction reduction = op.bind(type);
+  if (count > 0 && in == inout && in != MPI_BOTTOM)
+    fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same buffer");
+  reduction.apply(&reduction, in, inout, inout, count);
+}
+
+} // namespace weft::mpi

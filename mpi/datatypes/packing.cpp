@@ -1,0 +1,66 @@
+// Packing into a buffer of the program. The native form is the stream itself, with no header.
+#include "mpi/datatypes/api.hpp"
+#include "mpi/datatypes/external32.hpp"
+
+namespace weft::mpi {
+namespace {
+
+Count total_bytes(Count count, Count element_bytes) {
+  Count total = 0;
+  if (__builtin_mul_overflow(count, element_bytes, &total))
+    fail(MPI_ERR_COUNT, "the size of {} elements of {} bytes does not fit in 64 bits", count,
+         element_bytes);
+  return total;
+}
+
+// Takes the next `bytes` of a packed buffer.
+template <class Byte>
+Byte *advance(Byte *buffer, const char *name, Count capacity, Count &position, Count bytes) {
+  if (capacity < 0) fail(MPI_ERR_COUNT, "the size of {} is negative ({})", name, capacity);
+  not_negative(position, "position", MPI_ERR_ARG);
+  if (bytes == 0) return buffer;
+  not_null(buffer, name, MPI_ERR_BUFFER);
+  if (bytes > capacity - position)
+    fail(MPI_ERR_TRUNCATE, "the data take {} bytes from position {}, but {} has only {}", bytes,
+         position, name, capacity);
+  return buffer + std::exchange(position, position + bytes);
+}
+
+} // namespace
+
+Count pack_size(Count count, Datatype &type, Comm &) { return total_bytes(count, type.size()); }
+
+void pack(const Data &data, void *to, Count capacity, Count &position, Comm &comm) {
+  const Count bytes = pack_size(data.buffer.count, data.type, comm);
+  weft_pack(&data.buffer, 0, advance(static_cast<char *>(to), "outbuf", capacity, position, bytes),
+            bytes);
+}
+
+void unpack(const void *from, Count capacity, Count &position, const Data &data, Comm &comm) {
+  const Count bytes = pack_size(data.buffer.count, data.type, comm);
+  weft_unpack(&data.buffer, 0,
+              advance(static_cast<const char *>(from), "inbuf", capacity, position, bytes), bytes);
+}
+
+Count pack_external_size(std::string_view representation, Count count, Datatype &type) {
+  if (representation != "external32")
+    fail(MPI_ERR_UNSUPPORTED_DATAREP, "datarep is \"{}\", but must be \"external32\"",
+         representation);
+  return total_bytes(count, external32::size(type));
+}
+
+void pack_external(std::string_view representation, const Data &data, void *to, Count capacity,
+                   Count &position) {
+  const Count bytes = pack_external_size(representation, data.buffer.count, data.type);
+  external32::pack(data,
+                   advance(static_cast<unsigned char *>(to), "outbuf", capacity, position, bytes));
+}
+
+void unpack_external(std::string_view representation, const void *from, Count capacity,
+                     Count &position, const Data &data) {
+  const Count bytes = pack_external_size(representation, data.buffer.count, data.type);
+  external32::unpack(
+      data, advance(static_cast<const unsigned char *>(from), "inbuf", capacity, position, bytes));
+}
+
+} // namespace weft::mpi
