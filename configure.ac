@@ -35,6 +35,10 @@ WEFT_OPTIONAL_COMPONENT([btl-openib], [VERBS], [libibverbs librdmacm], [librdmac
 WEFT_COMPONENT([pml-weft])
 
 WEFT_COMPONENT([coll-basic])
+WEFT_COMPONENT([coll-tuned])
+WEFT_COMPONENT([coll-sm])
+WEFT_COMPONENT([coll-hier])
+WEFT_COMPONENT([coll-sync])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

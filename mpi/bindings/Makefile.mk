@@ -1,10 +1,12 @@
 # Each chapter has a table, api/NAME.api, from which abi/NAME.cpp is generated.
 API_TABLES = \
+  %D%/api/collectives.api \
   %D%/api/communicators.api \
   %D%/api/environment.api \
   %D%/api/handles.api \
   %D%/api/topologies.api
 API_SOURCES = \
+  %D%/abi/collectives.cpp \
   %D%/abi/communicators.cpp \
   %D%/abi/environment.cpp \
   %D%/abi/handles.cpp \

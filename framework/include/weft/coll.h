@@ -77,10 +77,7 @@ typedef struct weft_neighbours {
 /* The caller waits for this call, and starts no other on the team meanwhile. Implies ordered. */
 #define WEFT_COLL_BLOCKING 2u
 
-/* One collective. The caller keeps it in place, with all it points to, until it is over.
- *
- * Input and output may be the same memory: a rank's own block may be in place already, a
- * reduction's result may begin where its input does, and an all-to-all may have equal sides. */
+/* One collective. The caller keeps it in place, with all it points to, until it is over. */
 typedef struct weft_coll_call {
   size_t struct_size;
   weft_team *team;
@@ -89,6 +86,9 @@ typedef struct weft_coll_call {
   int32_t tag; /* The call's alone, for any number of messages and of calls made one by one. */
   int32_t root;
   weft_blocks send, receive;
+  /* `send` and `receive` overlap: this rank's own block is where it belongs already, or a
+   * reduction's result begins where its input does, or an all-to-all's two sides are the same. */
+  bool in_place;
   const weft_reduction *reduction;
   const weft_neighbours *neighbours;
 

@@ -13,6 +13,8 @@
 
 #include <weft/steps.hpp>
 
+#include <bit>
+
 namespace weft {
 
 using Call = weft_coll_call;
@@ -34,6 +36,16 @@ public:
   // Round the ring of ranks, by at most its size.
   int ahead(int distance) const { return wrapped(rank() + distance); }
   int behind(int distance) const { return wrapped(rank() + size() - distance); }
+
+  int distance_from(int root) const { return wrapped(rank() + size() - root); }
+
+  // In the binomial tree from `root`, a rank's parent is this far behind it, and its children are
+  // ahead of it by each smaller power of two that does not lead round to the root.
+  int binomial_reach(int root) const {
+    const int place = distance_from(root);
+    return place != 0 ? place & -place
+                      : static_cast<int>(std::bit_ceil(static_cast<unsigned>(size())));
+  }
 
   // The same call, on a team from weft_team_select().
   Team on(weft_team &part) const {

@@ -1,0 +1,60 @@
+#include "algorithms.hpp"
+
+#include <weft/component.h>
+
+namespace weft::basic {
+namespace {
+
+weft_result start(Call *started, void * /*state*/) {
+  Call &call = *started;
+  if (call.root == WEFT_ROOT_BESIDE) return WEFT_OK;
+  const Team team(call);
+  const bool two_sides = call.team->own_side != nullptr;
+  const Buffer &from = call.send.buffer;
+  const Buffer &to = call.receive.buffer;
+
+  switch (call.kind) {
+  case WEFT_COLL_BARRIER: return serve(call, (two_sides ? across::barrier : barrier)(team));
+  case WEFT_COLL_BCAST:
+    return serve(call, (two_sides ? across::bcast : bcast)(team, to, call.root));
+  case WEFT_COLL_GATHER:
+  case WEFT_COLL_GATHERV: return serve(call, gather(team, call));
+  case WEFT_COLL_SCATTER:
+  case WEFT_COLL_SCATTERV: return serve(call, scatter(team, call));
+  case WEFT_COLL_ALLGATHER:
+  case WEFT_COLL_ALLGATHERV: return serve(call, exchange(team, call));
+  case WEFT_COLL_ALLTOALL:
+  case WEFT_COLL_ALLTOALLV:
+    if (call.in_place) return serve(call, alltoall_in_place(team, call.receive));
+    return serve(call, exchange(team, call));
+  case WEFT_COLL_REDUCE:
+    if (two_sides) return serve(call, across::reduce(team, call));
+    return serve(call, reduce(team, from, to, *call.reduction, call.root));
+  case WEFT_COLL_ALLREDUCE:
+    return serve(call, (two_sides ? across::allreduce : allreduce)(team, call));
+  case WEFT_COLL_REDUCE_SCATTER:
+    return serve(call, (two_sides ? across::reduce_scatter : reduce_scatter)(team, call));
+  case WEFT_COLL_SCAN:
+  case WEFT_COLL_EXSCAN: return serve(call, scan(team, call));
+  case WEFT_COLL_NEIGHBOURS: return serve(call, neighbours(team, call));
+  }
+  return WEFT_DECLINED;
+}
+
+const weft_coll interface { .struct_size = sizeof(weft_coll), .start = start };
+
+} // namespace
+} // namespace weft::basic
+
+WEFT_ALWAYS_SELECTED;
+
+const weft_component *weft_component_v1() {
+  static const weft_component component{.struct_size = sizeof component,
+                                        .kind = "coll",
+                                        .name = "basic",
+                                        .version = PACKAGE_VERSION,
+                                        .summary = "A plain algorithm for every collective",
+                                        .priority = 10,
+                                        .interface = &weft::basic::interface};
+  return &component;
+}

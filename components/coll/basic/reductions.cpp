@@ -1,0 +1,74 @@
+// Collectives that combine data. Operands keep the order of their ranks unless they commute.
+#include "algorithms.hpp"
+
+namespace weft::basic {
+
+// Up a binomial tree, where each subtree is a run of ranks.
+Task reduce(Team team, Buffer from, Buffer to, const weft_reduction &reduction, int root) {
+  const int top = reduction.commutative ? root : 0;
+  const int place = team.distance_from(top);
+  const int reach = team.binomial_reach(top);
+  const int subtree_size = std::min(reach, team.size() - place);
+  const bool is_root = team.rank() == root;
+  const Scratch incoming(from, subtree_size > 1 ? 1 : 0);
+  const Scratch spare(from, subtree_size > 1 && !is_root ? 1 : 0);
+  const Buffer &sum = is_root ? to : spare;
+
+  Buffer partial = from;
+  for (int distance = 1; distance < subtree_size; distance *= 2) {
+    co_await team.receive(incoming, team.ahead(distance));
+    combine(reduction, partial, incoming, sum);
+    partial = sum;
+  }
+
+  if (place == 0 && is_root) {
+    copy(to, partial);
+    co_return;
+  }
+  co_await team.send(partial, place == 0 ? root : team.behind(reach));
+  if (is_root) co_await team.receive(to, top);
+}
+
+Task allreduce(Team team, const Call &call) {
+  co_await reduce(team, call.send.buffer, call.receive.buffer, *call.reduction, 0);
+  co_await bcast(team, call.receive.buffer, 0);
+}
+
+Task scatter_parts(Team team, Buffer whole, const Call &call) {
+  if (team.rank() != 0) {
+    co_await team.receive(call.receive.buffer, 0);
+    co_return;
+  }
+  Batch sends(team.size());
+  std::int64_t first = call.send.each[0].count;
+  for (int rank = 1; rank < team.size(); ++rank) {
+    sends.add(team.send(slice(whole, first, call.send.each[rank].count), rank));
+    first += call.send.each[rank].count;
+  }
+  copy(call.receive.buffer, whole);
+  co_await sends;
+}
+
+Task reduce_scatter(Team team, const Call &call) {
+  const Scratch whole(call.send.buffer, team.rank() == 0 ? 1 : 0);
+  co_await reduce(team, call.send.buffer, whole, *call.reduction, 0);
+  co_await scatter_parts(team, whole, call);
+}
+
+// Inclusive or exclusive, along the chain of ranks.
+Task scan(Team team, const Call &call) {
+  const bool inclusive = call.kind == WEFT_COLL_SCAN;
+  const bool is_first = team.rank() == 0;
+  const Buffer &own = call.send.buffer;
+  const Scratch before(own, is_first ? 0 : 1);
+  const Scratch through(own, is_first ? 0 : 1);
+  if (!is_first) {
+    co_await team.receive(before, team.rank() - 1);
+    combine(*call.reduction, before, own, through);
+  }
+  const Buffer &total = is_first ? own : through;
+  if (team.rank() + 1 < team.size()) co_await team.send(total, team.rank() + 1);
+  copy(call.receive.buffer, inclusive ? total : before);
+}
+
+} // namespace weft::basic

@@ -1,0 +1,73 @@
+// Collectives that cross the network once for each host, not once for each rank.
+#include "hierarchy.hpp"
+
+#include <weft/component.h>
+#include <weft/turns.hpp>
+
+namespace weft::hier {
+namespace {
+
+using Algorithm = Task (Hierarchy::*)(Team, const Call &) const;
+
+struct State {
+  Hierarchy hierarchy;
+  Turns turns;
+};
+
+Algorithm choose_algorithm(const Hierarchy &hierarchy, const Call &call) {
+  if (call.reduction != nullptr && !call.reduction->commutative && !hierarchy.keeps_order())
+    return nullptr;
+  switch (call.kind) {
+  case WEFT_COLL_BARRIER: return &Hierarchy::barrier;
+  case WEFT_COLL_BCAST: return &Hierarchy::bcast;
+  case WEFT_COLL_REDUCE: return &Hierarchy::reduce;
+  case WEFT_COLL_ALLREDUCE: return &Hierarchy::allreduce;
+  case WEFT_COLL_ALLGATHER: return &Hierarchy::allgather;
+  default: return nullptr;
+  }
+}
+
+// Calls take turns, so that their parts are ordered, as shared memory on the host needs.
+Task in_turn(State &state, Call &call, Algorithm algorithm) {
+  Turn turn(state.turns);
+  co_await turn;
+  co_await (state.hierarchy.*algorithm)(Team(call), call);
+}
+
+weft_result start(Call *call, void *joined) {
+  State &state = *static_cast<State *>(joined);
+  const Algorithm algorithm = choose_algorithm(state.hierarchy, *call);
+  if (algorithm == nullptr || (call->flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
+  return serve(*call, in_turn(state, *call, algorithm));
+}
+
+weft_result join(weft_team *team, void **state) {
+  if (team->own_side != nullptr) return weft_because(WEFT_DECLINED, "it has two sides");
+  Hierarchy hierarchy(*team);
+  if (hierarchy.host_count() == 1) return weft_because(WEFT_DECLINED, "it is on one host");
+  if (hierarchy.host_count() == team->size)
+    return weft_because(WEFT_DECLINED, "no two of its ranks share a host");
+  *state = new State{std::move(hierarchy), {}};
+  return WEFT_OK;
+}
+
+void leave(void *state) { delete static_cast<State *>(state); }
+
+const weft_coll interface { sizeof(weft_coll), join, leave, start };
+
+} // namespace
+} // namespace weft::hier
+
+WEFT_LOAD_ONLY_IF("many-hosts");
+
+const weft_component *weft_component_v1() {
+  static const weft_component component{.struct_size = sizeof component,
+                                        .kind = "coll",
+                                        .name = "hier",
+                                        .version = PACKAGE_VERSION,
+                                        .summary =
+                                            "Collectives that cross the network once for each host",
+                                        .priority = 70,
+                                        .interface = &weft::hier::interface};
+  return &component;
+}

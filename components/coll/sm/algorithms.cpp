@@ -1,0 +1,246 @@
+// Data travel as packed streams, so ranks may lay them out differently.
+#include "algorithms.hpp"
+
+#include <weft/params.hpp>
+
+namespace weft::sm {
+namespace {
+
+const Param<Bytes> ring_size{"ring_size",
+                             512_KiB,
+                             "Shared memory for each rank of a busy team.",
+                             {.minimum = 1_KiB, .maximum = 1_GiB, .unanimous = true}};
+const Param<std::int64_t> flat_limit{
+    "flat_limit",
+    16,
+    "Most ranks that all read each other's lines in a barrier or a short allreduce; larger teams "
+    "go through rank 0.",
+    {.unanimous = true}};
+const Param<Bytes> slice_threshold{"slice_threshold",
+                                   2_KiB,
+                                   "Reductions longer than this are shared out among the ranks.",
+                                   {.unanimous = true}};
+const Param<Bytes> block_limit{
+    "block_limit",
+    16_KiB,
+    "Longest block that is copied through shared memory for just one reader; longer ones go as "
+    "messages.",
+    {.unanimous = true}};
+
+// Short enough for readers to start soon, and long enough to be worth a step.
+constexpr std::size_t bcast_piece_bytes = 32_KiB;
+
+using Posted = std::span<const std::byte>;
+
+std::size_t largest_post() { return Ledger::largest_post(ring_bytes()); }
+
+void pack(const Buffer &from, std::size_t offset, std::byte *to, std::size_t size) {
+  if (size == 0) return;
+  if (from.layout->dense)
+    std::memcpy(to, weft_buffer_run(&from) + offset, size);
+  else
+    weft_pack(&from, offset, to, size);
+}
+
+void pack(const Buffer &from, std::byte *to) { pack(from, 0, to, size_of(from)); }
+
+void unpack(Call &call, const Buffer &to, std::size_t offset, Posted from) {
+  const std::size_t size = std::min(from.size(), size_of(to) - offset);
+  if (size < from.size()) call.result = WEFT_TRUNCATED;
+  if (size == 0) return;
+  if (to.layout->dense)
+    std::memcpy(weft_buffer_run(&to) + offset, from.data(), size);
+  else
+    weft_unpack(&to, offset, from.data(), size);
+}
+
+// Reduces all ranks' contributions in their order. This rank's is `own`; the others' begin at
+// `offset` in their posts, which are `post_size` long.
+void fold(const Exchange &exchange, Call &call, Buffer own, std::size_t offset,
+          std::size_t post_size, const Buffer &result) {
+  for (int rank = 0; rank < exchange.size(); ++rank)
+    if (rank != exchange.rank() && exchange.read(rank).size() != post_size) {
+      call.result = WEFT_TRUNCATED;
+      return;
+    }
+  if (own.count == 0) return;
+  const weft_layout &layout = *own.layout;
+  const int last = exchange.size() - 1;
+  const bool overwrites_own = same_place(own, result) && exchange.rank() < last - 1;
+  const Scratch saved(own, overwrites_own ? 1 : 0);
+  if (overwrites_own) {
+    copy(saved, own);
+    own = saved;
+  }
+
+  // Dense operands are used where they lie; others are unpacked, two at most at a time.
+  const Scratch unpacked(own, layout.dense ? 0 : 2);
+  const auto operand = [&](int rank) -> Buffer {
+    if (rank == exchange.rank()) return own;
+    const std::byte *data = exchange.read(rank).data() + offset;
+    if (layout.dense) return {displaced(data, -layout.true_lower), own.count, &layout};
+    const Buffer room = slice(unpacked, rank == last ? own.count : 0, own.count);
+    unpack(call, room, 0, {data, size_of(room)});
+    return room;
+  };
+  Buffer partial = operand(last);
+  for (int rank = last - 1; rank >= 0; --rank, partial = result)
+    combine(*call.reduction, operand(rank), partial, result);
+}
+
+Task barrier(Exchange &exchange, Call & /*call*/) {
+  co_await exchange.room(0);
+  exchange.post();
+  co_await exchange.posts();
+  exchange.finish();
+}
+
+Task bcast(Exchange &exchange, Call &call) {
+  const Buffer &data = call.receive.buffer;
+  const int root = call.kind == WEFT_COLL_BCAST ? call.root : 0;
+  const std::size_t piece_bytes = std::min(bcast_piece_bytes, largest_post());
+  std::size_t offset = 0;
+  do {
+    if (exchange.rank() == root) {
+      const std::size_t size = std::min(piece_bytes, size_of(data) - offset);
+      co_await exchange.room(size);
+      pack(data, offset, exchange.draft(), size);
+      exchange.post();
+    } else {
+      co_await exchange.post_of(root);
+      unpack(call, data, offset, exchange.read(root));
+    }
+    exchange.finish();
+    offset += piece_bytes;
+  } while (offset < size_of(data));
+}
+
+Task reduce_at_root(Exchange &exchange, Call &call) {
+  const Buffer &own = call.send.buffer;
+  if (exchange.rank() == (call.kind == WEFT_COLL_REDUCE ? call.root : 0)) {
+    co_await exchange.posts();
+    fold(exchange, call, own, 0, size_of(own), call.receive.buffer);
+  } else {
+    co_await exchange.room(size_of(own));
+    pack(own, exchange.draft());
+    exchange.post();
+  }
+  exchange.finish();
+}
+
+// An allreduce, or with no data a barrier, in which only rank 0 reads every line.
+Task through_first_rank(Exchange &exchange, Call &call) {
+  co_await reduce_at_root(exchange, call);
+  co_await bcast(exchange, call);
+}
+
+// Every rank does the same arithmetic in the same order, and so gets the same bits.
+Task reduce_everywhere(Exchange &exchange, Call &call) {
+  const Buffer &own = call.send.buffer;
+  co_await exchange.room(size_of(own));
+  pack(own, exchange.draft());
+  exchange.post();
+  co_await exchange.posts();
+  fold(exchange, call, own, 0, size_of(own), call.receive.buffer);
+  exchange.finish();
+}
+
+// Chunk by chunk, each rank reduces its own slice and posts that for those who want the result.
+Task reduce_in_slices(Exchange &exchange, Call &call) {
+  const int rank = exchange.rank();
+  const int size = exchange.size();
+  const bool wants_result = call.kind == WEFT_COLL_ALLREDUCE || rank == call.root;
+  const bool others_want_it = call.kind == WEFT_COLL_ALLREDUCE || rank != call.root;
+  const Buffer &input = call.send.buffer;
+  const auto chunk_count = static_cast<std::int64_t>(largest_post()) / input.layout->size;
+  const Scratch spare(share(slice_up_to(input, 0, chunk_count), rank, size), wants_result ? 0 : 1);
+
+  for (std::int64_t first = 0; first < input.count; first += chunk_count) {
+    const Buffer chunk = slice_up_to(input, first, chunk_count);
+    const Buffer output = wants_result ? slice(call.receive.buffer, first, chunk.count) : chunk;
+    const Buffer own = share(chunk, rank, size);
+    const Buffer sum = wants_result ? share(output, rank, size) : slice(spare, 0, own.count);
+    const std::size_t own_start = share_start(chunk.count, rank, size) * input.layout->size;
+    const std::size_t own_end = own_start + size_of(own);
+
+    co_await exchange.room(size_of(chunk));
+    pack(chunk, 0, exchange.draft(), own_start);
+    pack(chunk, own_end, exchange.draft() + own_end, size_of(chunk) - own_end);
+    exchange.post();
+    co_await exchange.posts();
+    fold(exchange, call, own, own_start, size_of(chunk), sum);
+    exchange.finish();
+
+    if (others_want_it) {
+      co_await exchange.room(size_of(sum));
+      pack(sum, exchange.draft());
+      exchange.post();
+    }
+    for (int distance = 1; wants_result && distance < size; ++distance) {
+      const int other = (rank + distance) % size;
+      co_await exchange.post_of(other);
+      unpack(call, share(output, other, size), 0, exchange.read(other));
+    }
+    exchange.finish();
+  }
+}
+
+Task allgather(Exchange &exchange, Call &call) {
+  co_await exchange.room(size_of(call.send.buffer));
+  pack(call.send.buffer, exchange.draft());
+  exchange.post();
+  Team(call).keep(block(call.receive, exchange.rank()), call.send.buffer);
+  co_await exchange.posts();
+  for (int rank = 0; rank < exchange.size(); ++rank)
+    if (rank != exchange.rank()) unpack(call, block(call.receive, rank), 0, exchange.read(rank));
+  exchange.finish();
+}
+
+// A post holds a block for each other rank, beginning with the one just ahead.
+Task alltoall(Exchange &exchange, Call &call) {
+  const Team team(call);
+  const std::size_t others = team.size() - 1;
+  const std::size_t block_size = size_of(call.send.buffer);
+  co_await exchange.room(others * block_size);
+  for (int distance = 1; distance < team.size(); ++distance)
+    pack(block(call.send, team.ahead(distance)), exchange.draft() + (distance - 1) * block_size);
+  exchange.post();
+  team.keep(block(call.receive, team.rank()), block(call.send, team.rank()));
+  co_await exchange.posts();
+  for (int distance = 1; distance < team.size(); ++distance) {
+    const Posted post = exchange.read(team.behind(distance));
+    const std::size_t size = post.size() == others * block_size ? block_size : post.size() / others;
+    unpack(call, block(call.receive, team.behind(distance)), 0,
+           post.subspan((distance - 1) * size, size));
+  }
+  exchange.finish();
+}
+
+} // namespace
+
+std::size_t ring_bytes() { return *ring_size & -(4 * Outbox::line_bytes); }
+
+Algorithm choose_algorithm(const Call &call) {
+  const std::size_t ranks = call.team->size;
+  const bool flat = call.team->size <= *flat_limit;
+  const std::size_t size = size_of(call.send.buffer);
+  const bool one_reader_is_worth_it = size <= *block_limit;
+
+  switch (call.kind) {
+  case WEFT_COLL_BARRIER: return flat ? barrier : through_first_rank;
+  case WEFT_COLL_BCAST: return ranks > 2 || one_reader_is_worth_it ? bcast : nullptr;
+  case WEFT_COLL_REDUCE:
+  case WEFT_COLL_ALLREDUCE:
+    if (size > std::min(*slice_threshold, largest_post()))
+      return size_of(slice(call.send.buffer, 0, 1)) <= largest_post() ? reduce_in_slices : nullptr;
+    if (call.kind == WEFT_COLL_REDUCE) return reduce_at_root;
+    return flat ? reduce_everywhere : through_first_rank;
+  case WEFT_COLL_ALLGATHER:
+    return size <= largest_post() && (ranks > 2 || one_reader_is_worth_it) ? allgather : nullptr;
+  case WEFT_COLL_ALLTOALL:
+    return size * (ranks - 1) <= largest_post() && one_reader_is_worth_it ? alltoall : nullptr;
+  default: return nullptr;
+  }
+}
+
+} // namespace weft::sm

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "exchange.hpp"
+
+namespace weft::sm {
+
+using Algorithm = Task (*)(Exchange &exchange, Call &call);
+
+// Null if messages serve the call better. Rests only on what all ranks know.
+Algorithm choose_algorithm(const Call &call);
+
+// The size of the ring that the algorithms count on.
+std::size_t ring_bytes();
+
+} // namespace weft::sm

@@ -1,0 +1,101 @@
+// Collectives through shared memory, for teams within one host that have proved busy.
+#include "algorithms.hpp"
+
+#include <weft/component.h>
+#include <weft/params.hpp>
+#include <weft/turns.hpp>
+
+namespace weft::sm {
+namespace {
+
+const Param<std::int64_t> warm_up_calls{
+    "warm_up_calls",
+    16,
+    "Calls that a team makes with messages before it gets shared memory.",
+    {.unanimous = true}};
+const Param<std::int64_t> team_limit{"team_limit", 32,
+                                     "Most teams for which a process holds shared memory at once."};
+
+std::int64_t teams_with_memory = 0;
+
+// Making the exchange has every rank wait for all the others, as these calls do anyway.
+bool synchronises(const Call &call) {
+  return call.kind != WEFT_COLL_BCAST && call.kind != WEFT_COLL_REDUCE;
+}
+
+// All ranks count the same calls, so all begin to make the exchange in the same one. From then on
+// calls take turns, in the order in which they were started.
+class SharedTeam {
+public:
+  SharedTeam() = default;
+  ~SharedTeam() { teams_with_memory -= exchange_ ? 1 : 0; }
+  SharedTeam(const SharedTeam &) = delete;
+  SharedTeam &operator=(const SharedTeam &) = delete;
+
+  weft_result start(Call &call) {
+    const Algorithm algorithm = choose_algorithm(call);
+    if (algorithm == nullptr || (call.flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
+    // No call can come after a blocking one, so that needs no turn if none is before it.
+    if (exchange_ && turns_.idle() && (call.flags & WEFT_COLL_BLOCKING) != 0) [[likely]]
+      return serve(call, algorithm(*exchange_, call));
+    if (!warm_ && (++calls_ <= *warm_up_calls || !synchronises(call))) return WEFT_DECLINED;
+    return serve(call, in_turn(call, algorithm));
+  }
+
+private:
+  Task in_turn(Call &call, Algorithm algorithm) {
+    const Team team(call);
+    Turn turn(turns_);
+    co_await turn;
+    if (!std::exchange(warm_, true)) {
+      const bool willing = ++teams_with_memory <= *team_limit;
+      co_await make_exchange(team, ring_bytes(), willing, exchange_);
+      if (!exchange_) --teams_with_memory;
+    }
+    if (exchange_)
+      co_await algorithm(*exchange_, call);
+    else
+      co_await team.perform(call);
+  }
+
+  std::unique_ptr<Exchange> exchange_;
+  Turns turns_;
+  std::int64_t calls_ = 0;
+  bool warm_ = false;
+};
+
+weft_result join(weft_team *team, void **state) {
+  if (team->own_side != nullptr || team->size == 1)
+    return weft_because(WEFT_DECLINED, "it has two sides, or one rank");
+  const std::int32_t host = weft_peer_host(weft_self());
+  for (int rank = 0; rank < team->size; ++rank)
+    if (weft_peer_host(weft_team_peer(team, rank)) != host)
+      return weft_because(WEFT_DECLINED, "it spans hosts");
+  *state = new SharedTeam;
+  return WEFT_OK;
+}
+
+void leave(void *state) { delete static_cast<SharedTeam *>(state); }
+
+weft_result start(Call *call, void *state) {
+  return static_cast<SharedTeam *>(state)->start(*call);
+}
+
+const weft_coll interface { sizeof(weft_coll), join, leave, start };
+
+} // namespace
+} // namespace weft::sm
+
+const weft_component *weft_component_v1() {
+  static const weft_component component{.struct_size = sizeof component,
+                                        .kind = "coll",
+                                        .name = "sm",
+                                        .version = PACKAGE_VERSION,
+                                        .summary =
+                                            "Collectives through shared memory, within one host",
+                                        .priority = 50,
+                                        .interface = &weft::sm::interface,
+                                        .declare = weft::declare_all,
+                                        .close = weft::sm::Arrival::stop_polling};
+  return &component;
+}

@@ -1,0 +1,165 @@
+// Chooses among the algorithms, by rules that parameters hold.
+#include "algorithms.hpp"
+#include "rules.hpp"
+
+#include <weft/component.h>
+#include <weft/params.hpp>
+#include <weft/report.h>
+
+namespace weft::tuned {
+namespace {
+
+struct Algorithm {
+  const char *name;
+  Task (*run)(Team, const Call &); // Null leaves the call to the rest of the stack.
+  bool (*suits)(const Call &) = nullptr;
+};
+
+bool commutes(const Call &call) { return call.reduction->commutative; }
+bool not_in_place(const Call &call) { return !call.in_place; }
+
+template <Task (*Pipeline)(Team, const Call &, int), int Fan>
+Task with_fan(Team team, const Call &call) {
+  return Pipeline(team, call, Fan);
+}
+
+// One collective's algorithms, and the parameter that chooses among them.
+class Menu {
+public:
+  Menu(const char *name, const char *default_rules, std::initializer_list<Algorithm> algorithms)
+      : name_(name), algorithms_(algorithms), help_(describe()),
+        rules_(name, default_rules, help_.c_str(), {.unanimous = true}) {}
+
+  void read_rules(bool bytes_known) {
+    choices_.clear();
+    for (const std::string &text : *rules_) try {
+        const Rule rule = parse_rule(text);
+        if (!bytes_known && rule.bytes != Range{})
+          throw std::invalid_argument("no rank knows the others' sizes, so only ranks can decide");
+        choices_.push_back({rule.ranks, rule.bytes, find(rule.algorithm)});
+      } catch (const std::invalid_argument &error) {
+        weft_fatal("coll_tuned_%s: bad rule \"%s\": %s", name_, text.c_str(), error.what());
+      }
+  }
+
+  weft_result start(Call &call) const {
+    const Buffer &measured =
+        call.kind == WEFT_COLL_SCATTER ? call.receive.buffer : call.send.buffer;
+    const auto size = static_cast<std::int64_t>(size_of(measured));
+    for (const auto &[ranks, bytes, algorithm] : choices_) {
+      if (!ranks.holds(call.team->size) || !bytes.holds(size)) continue;
+      if (algorithm.suits != nullptr && !algorithm.suits(call)) continue;
+      if (algorithm.run == nullptr) break;
+      if (call.team->rank == 0) weft_log("coll", 2, "tuned: %s by %s", name_, algorithm.name);
+      return serve(call, algorithm.run(Team(call), call));
+    }
+    return WEFT_DECLINED;
+  }
+
+private:
+  struct Choice {
+    Range ranks, bytes;
+    Algorithm algorithm;
+  };
+
+  std::string names() const {
+    std::string all;
+    for (const Algorithm &algorithm : algorithms_) all.append(algorithm.name).append(", ");
+    return all + "basic";
+  }
+
+  std::string describe() const {
+    return std::string("Rules for ") + name_ + "; the first that fits chooses among " + names() +
+           ".";
+  }
+
+  Algorithm find(const std::string &name) const {
+    if (name == "basic") return {"basic", nullptr};
+    for (const Algorithm &algorithm : algorithms_)
+      if (name == algorithm.name) return algorithm;
+    throw std::invalid_argument("the algorithms are " + names());
+  }
+
+  const char *name_;
+  std::vector<Algorithm> algorithms_;
+  std::string help_;
+  Param<List> rules_;
+  std::vector<Choice> choices_;
+};
+
+using Menus = std::array<Menu *, WEFT_COLL_NEIGHBOURS>;
+
+// By kind. They are never destroyed, since a program may use MPI while it exits.
+Menus make_menus() {
+  Menus menus{};
+  menus[WEFT_COLL_BCAST] =
+      new Menu("bcast", "basic ranks=2,basic bytes<256KiB,scatter_allgather ranks<=32,tree",
+               {{"tree", with_fan<bcast_pipeline, 2>},
+                {"chain", with_fan<bcast_pipeline, 1>},
+                {"scatter_allgather", bcast_scatter_allgather}});
+  menus[WEFT_COLL_REDUCE] = new Menu("reduce", "tree bytes>=256KiB",
+                                     {{"tree", with_fan<reduce_pipeline, 2>, commutes},
+                                      {"chain", with_fan<reduce_pipeline, 1>, commutes}});
+  menus[WEFT_COLL_ALLREDUCE] = new Menu(
+      "allreduce", "recursive_doubling bytes<=8KiB,ring ranks<=32 bytes>=1MiB,halving_doubling",
+      {{"recursive_doubling", allreduce_recursive_doubling},
+       {"halving_doubling", allreduce_halving_doubling},
+       {"ring", allreduce_ring, commutes}});
+  menus[WEFT_COLL_REDUCE_SCATTER] =
+      new Menu("reduce_scatter", "recursive_doubling bytes<=8KiB,pairwise",
+               {{"recursive_doubling", reduce_scatter_recursive_doubling},
+                {"pairwise", reduce_scatter_pairwise, commutes}});
+  menus[WEFT_COLL_SCAN] = menus[WEFT_COLL_EXSCAN] = new Menu(
+      "scan", "recursive_doubling ranks>3", {{"recursive_doubling", scan_recursive_doubling}});
+  menus[WEFT_COLL_GATHER] =
+      new Menu("gather", "binomial ranks>16 bytes<=1KiB", {{"binomial", gather_binomial}});
+  menus[WEFT_COLL_SCATTER] =
+      new Menu("scatter", "binomial ranks>16 bytes<=1KiB", {{"binomial", scatter_binomial}});
+  menus[WEFT_COLL_ALLGATHER] = new Menu("allgather", "basic ranks<=4,bruck bytes<=4KiB,ring",
+                                        {{"bruck", allgather_bruck}, {"ring", allgather_ring}});
+  menus[WEFT_COLL_ALLGATHERV] = new Menu("allgatherv", "ring ranks>16", {{"ring", allgather_ring}});
+  menus[WEFT_COLL_ALLTOALL] =
+      new Menu("alltoall", "basic ranks<=8,bruck bytes<=256,pairwise bytes>=32KiB",
+               {{"bruck", alltoall_bruck}, {"pairwise", alltoall_pairwise, not_in_place}});
+  menus[WEFT_COLL_ALLTOALLV] =
+      new Menu("alltoallv", "basic", {{"pairwise", alltoall_pairwise, not_in_place}});
+  return menus;
+}
+
+const Menus menus = make_menus();
+
+weft_result open() {
+  for (std::size_t kind = 0; kind < menus.size(); ++kind)
+    if (menus[kind] != nullptr)
+      menus[kind]->read_rules(kind != WEFT_COLL_ALLGATHERV && kind != WEFT_COLL_ALLTOALLV);
+  return WEFT_OK;
+}
+
+weft_result join(weft_team *team, void ** /*state*/) {
+  if (team->own_side == nullptr && team->size > 1) return WEFT_OK;
+  return weft_because(WEFT_DECLINED, "it has two sides, or one rank");
+}
+
+weft_result start(Call *call, void * /*state*/) {
+  const Menu *menu = call->kind < menus.size() ? menus[call->kind] : nullptr;
+  return menu != nullptr ? menu->start(*call) : WEFT_DECLINED;
+}
+
+const weft_coll interface { .struct_size = sizeof(weft_coll), .join = join, .start = start };
+
+} // namespace
+} // namespace weft::tuned
+
+const weft_component *weft_component_v1() {
+  static const weft_component component{
+      .struct_size = sizeof component,
+      .kind = "coll",
+      .name = "tuned",
+      .version = PACKAGE_VERSION,
+      .summary = "Algorithms for many ranks or long data, chosen by rules",
+      .priority = 30,
+      .interface = &weft::tuned::interface,
+      .declare = weft::declare_all,
+      .open = weft::tuned::open};
+  return &component;
+}

@@ -1,0 +1,70 @@
+// Checks that the collectives share, and the ways in which a program lists blocks.
+#pragma once
+
+#include "mpi/collectives/operation.hpp"
+#include "mpi/data.hpp"
+
+namespace weft::mpi {
+
+// A rank's parts in a call with a root.
+struct Role {
+  bool is_root;
+  bool is_member; // Has a block of its own. On an intercommunicator, those across from the root do.
+};
+
+// Checks `root`, and sets the call's.
+inline Role take_root(Operation &operation, int root) {
+  const Comm &comm = *operation.comm;
+  if (comm.is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL)) {
+    operation.call.root = root == MPI_ROOT ? WEFT_ROOT_HERE : WEFT_ROOT_BESIDE;
+    return {.is_root = root == MPI_ROOT, .is_member = false};
+  }
+  if (root < 0 || root >= comm.addressed_size())
+    fail(MPI_ERR_ROOT, "root is {}, but the {} has {} ranks", root,
+         comm.is_inter() ? "remote group" : "communicator", comm.addressed_size());
+  operation.call.root = root;
+  return {.is_root = !comm.is_inter() && root == comm.rank(), .is_member = true};
+}
+
+// Whether `base` is MPI_IN_PLACE, which is then noted in the call. Fails where that is not allowed.
+inline bool take_in_place(Operation &operation, const void *base, const char *name,
+                          bool allowed_here = true) {
+  if (base != MPI_IN_PLACE) return false;
+  if (operation.comm->is_inter())
+    fail(MPI_ERR_BUFFER, "{} is MPI_IN_PLACE, which an intercommunicator does not allow", name);
+  if (!allowed_here) fail(MPI_ERR_BUFFER, "{} is MPI_IN_PLACE, which only the root may pass", name);
+  operation.call.in_place = true;
+  return true;
+}
+
+inline void refuse_aliases(const Call &call) {
+  const Buffer &send = call.send.buffer;
+  if (send.base != nullptr && same_place(send, call.receive.buffer) && size_of(send) > 0)
+    fail(MPI_ERR_BUFFER, "sendbuf and recvbuf are the same; pass MPI_IN_PLACE as sendbuf");
+}
+
+inline void set_send(Operation &operation, const Data &data) {
+  operation.call.send.buffer = data.buffer;
+  operation.send_type = data.type;
+}
+
+inline void set_receive(Operation &operation, const Data &data) {
+  operation.call.receive.buffer = data.buffer;
+  operation.receive_type = data.type;
+}
+
+void set_send(Operation &operation, BlockList list);
+void set_receive(Operation &operation, BlockList list);
+
+inline constexpr DataNames send_names{"sendbuf", "sendcount", "sendtype"};
+inline constexpr DataNames receive_names{"recvbuf", "recvcount", "recvtype"};
+
+// As the "v" forms list `size` blocks: of one type, displaced in its extents.
+BlockList list_blocks(int size, const void *base, Numbers counts, Numbers displacements,
+                      Datatype &type, DataNames names);
+
+// As the "w" forms do: each of its own type, and displaced in bytes.
+BlockList list_blocks(int size, const void *base, Numbers counts, Numbers offsets,
+                      Handles<Datatype> types, DataNames names);
+
+} // namespace weft::mpi

@@ -1,0 +1,130 @@
+// The collectives that move data and combine none.
+#include "mpi/collectives/api.hpp"
+#include "mpi/collectives/blocks.hpp"
+
+namespace weft::mpi {
+namespace {
+
+// These two set a rank's own block, once the call has the blocks among which it may be in place.
+void contribute(Operation &operation, const LaterData &send, bool receives) {
+  if (take_in_place(operation, send.base, "sendbuf", receives))
+    operation.call.send.buffer = block(operation.call.receive, operation.comm->rank());
+  else
+    set_send(operation, send.get());
+}
+
+void accept(Operation &operation, const LaterData &receive, bool sends) {
+  if (take_in_place(operation, receive.base, "recvbuf", sends))
+    operation.call.receive.buffer = block(operation.call.send, operation.comm->rank());
+  else
+    set_receive(operation, receive.get());
+}
+
+// Whether an all-to-all sends from where it receives, which is then its whole send side.
+bool swaps_in_place(Operation &operation, const void *sendbuf) {
+  if (!take_in_place(operation, sendbuf, "sendbuf")) return false;
+  operation.call.send = operation.call.receive;
+  return true;
+}
+
+} // namespace
+
+Operation barrier(Comm &comm) { return {WEFT_COLL_BARRIER, comm}; }
+
+Operation bcast(const LaterData &data, int root, Comm &comm) {
+  Operation operation(WEFT_COLL_BCAST, comm);
+  const Role role = take_root(operation, root);
+  if (role.is_root || role.is_member) set_receive(operation, data.get());
+  operation.call.send = operation.call.receive;
+  return operation;
+}
+
+Operation gather(const LaterData &send, const LaterData &receive, int root, Comm &comm) {
+  Operation operation(WEFT_COLL_GATHER, comm);
+  const Role role = take_root(operation, root);
+  if (role.is_root) set_receive(operation, receive.get());
+  if (role.is_member) contribute(operation, send, role.is_root);
+  return operation;
+}
+
+Operation gatherv(const LaterData &send, void *recvbuf, Numbers counts, Numbers displacements,
+                  Later<Datatype> type, int root, Comm &comm) {
+  Operation operation(WEFT_COLL_GATHERV, comm);
+  const Role role = take_root(operation, root);
+  if (role.is_root)
+    set_receive(operation, list_blocks(comm.addressed_size(), recvbuf, counts, displacements,
+                                       type.get(), receive_names));
+  if (role.is_member) contribute(operation, send, role.is_root);
+  return operation;
+}
+
+Operation scatter(const LaterData &send, const LaterData &receive, int root, Comm &comm) {
+  Operation operation(WEFT_COLL_SCATTER, comm);
+  const Role role = take_root(operation, root);
+  if (role.is_root) set_send(operation, send.get());
+  if (role.is_member) accept(operation, receive, role.is_root);
+  return operation;
+}
+
+Operation scatterv(const void *sendbuf, Numbers counts, Numbers displacements, Later<Datatype> type,
+                   const LaterData &receive, int root, Comm &comm) {
+  Operation operation(WEFT_COLL_SCATTERV, comm);
+  const Role role = take_root(operation, root);
+  if (role.is_root)
+    set_send(operation, list_blocks(comm.addressed_size(), sendbuf, counts, displacements,
+                                    type.get(), send_names));
+  if (role.is_member) accept(operation, receive, role.is_root);
+  return operation;
+}
+
+Operation allgather(const LaterData &send, const Data &receive, Comm &comm) {
+  Operation operation(WEFT_COLL_ALLGATHER, comm);
+  set_receive(operation, receive);
+  contribute(operation, send, true);
+  return operation;
+}
+
+Operation allgatherv(const LaterData &send, void *recvbuf, Numbers counts, Numbers displacements,
+                     Datatype &type, Comm &comm) {
+  Operation operation(WEFT_COLL_ALLGATHERV, comm);
+  set_receive(operation, list_blocks(comm.addressed_size(), recvbuf, counts, displacements, type,
+                                     receive_names));
+  contribute(operation, send, true);
+  return operation;
+}
+
+Operation alltoall(const LaterData &send, const Data &receive, Comm &comm) {
+  Operation operation(WEFT_COLL_ALLTOALL, comm);
+  set_receive(operation, receive);
+  if (!swaps_in_place(operation, send.base)) {
+    set_send(operation, send.get());
+    refuse_aliases(operation.call);
+  }
+  return operation;
+}
+
+Operation alltoallv(const void *sendbuf, Numbers send_counts, Numbers send_displacements,
+                    Later<Datatype> send_type, void *recvbuf, Numbers counts, Numbers displacements,
+                    Datatype &type, Comm &comm) {
+  Operation operation(WEFT_COLL_ALLTOALLV, comm);
+  const int size = comm.addressed_size();
+  set_receive(operation, list_blocks(size, recvbuf, counts, displacements, type, receive_names));
+  if (!swaps_in_place(operation, sendbuf))
+    set_send(operation, list_blocks(size, sendbuf, send_counts, send_displacements, send_type.get(),
+                                    send_names));
+  return operation;
+}
+
+Operation alltoallw(const void *sendbuf, Numbers send_counts, Numbers send_offsets,
+                    Handles<Datatype> send_types, void *recvbuf, Numbers counts, Numbers offsets,
+                    Handles<Datatype> types, Comm &comm) {
+  Operation operation(WEFT_COLL_ALLTOALLV, comm);
+  const int size = comm.addressed_size();
+  set_receive(operation, list_blocks(size, recvbuf, counts, offsets, types, receive_names));
+  if (!swaps_in_place(operation, sendbuf))
+    set_send(operation,
+             list_blocks(size, sendbuf, send_counts, send_offsets, send_types, send_names));
+  return operation;
+}
+
+} // namespace weft::mpi

@@ -1,0 +1,54 @@
+// A collective that the program has asked for, and the three ways in which it can run.
+#pragma once
+
+#include "mpi/communicators/comm.hpp"
+#include "mpi/datatypes/op.hpp"
+#include "mpi/point_to_point/request.hpp"
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+class Info;
+
+// The blocks of one side of a call, where they differ from rank to rank.
+struct BlockList {
+  std::vector<Buffer> blocks;
+  std::vector<std::int32_t> ranks; // Of a neighbourhood collective.
+  std::vector<Ref<Datatype>> types;
+};
+
+// Its arguments have been checked, and it keeps alive all that its call points to.
+struct Operation {
+  Operation(weft_coll_kind kind, Comm &comm)
+      : call{.struct_size = sizeof call, .kind = kind}, comm(comm) {}
+
+  struct Lists {
+    BlockList send, receive;
+    weft_neighbours neighbours;
+  };
+
+  Call call;
+  Ref<Comm> comm;
+  Ref<Datatype> send_type, receive_type;
+  Reduction reduction{};
+  std::unique_ptr<Lists> lists;
+};
+
+void run_blocking(Operation &&operation);
+Ref<Request> run_nonblocking(Operation &&operation);
+Ref<Request> make_persistent(Operation &&operation);
+
+// The three procedures that share one description.
+template <auto Describe> struct Forms;
+template <class... Arguments, Operation (*Describe)(Arguments...)> struct Forms<Describe> {
+  static void blocking(Arguments... arguments) { run_blocking(Describe(arguments...)); }
+  static Ref<Request> nonblocking(Arguments... arguments) {
+    return run_nonblocking(Describe(arguments...));
+  }
+  static Ref<Request> persistent(Arguments... arguments, Info * /*hints*/) {
+    return make_persistent(Describe(arguments...));
+  }
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop
