@@ -2,12 +2,14 @@
 API_TABLES = \
   %D%/api/collectives.api \
   %D%/api/communicators.api \
+  %D%/api/datatypes.api \
   %D%/api/environment.api \
   %D%/api/handles.api \
   %D%/api/topologies.api
 API_SOURCES = \
   %D%/abi/collectives.cpp \
   %D%/abi/communicators.cpp \
+  %D%/abi/datatypes.cpp \
   %D%/abi/environment.cpp \
   %D%/abi/handles.cpp \
   %D%/abi/topologies.cpp

@@ -1,4 +1,5 @@
 libweft_la_SOURCES += \
+  %D%/abi.cpp \
   %D%/api.hpp \
   %D%/attributes.cpp \
   %D%/attributes.hpp \
