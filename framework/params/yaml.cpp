@@ -137,14 +137,16 @@ struct Entry {
   const Node *value;
 };
 
+Fault not_an_entry(const Node &node) {
+  return {node.line,
+          fmt::format("expected \"name: value\", but found {}",
+                      node.shape == Shape::list ? "a list" : '"' + excerpt(node.text) + '"')};
+}
+
 // A section's own entries, and those that it merges in with "<<" and does not set itself.
 std::vector<Entry> entries_of(const Node &section, const std::string &prefix) {
   if (section.shape == Shape::nothing) return {};
-  if (section.shape != Shape::section)
-    throw Fault{
-        section.line,
-        fmt::format("expected \"name: value\", but found {}",
-                    section.shape == Shape::list ? "a list" : '"' + excerpt(section.text) + '"')};
+  if (section.shape != Shape::section) throw not_an_entry(section);
   std::vector<Entry> entries;
   std::vector<const Node *> merged;
   std::map<std::string_view, int> line_of_key;
@@ -152,6 +154,9 @@ std::vector<Entry> entries_of(const Node &section, const std::string &prefix) {
     const Node &key = *section.children[at];
     const Node &value = *section.children[at + 1];
     if (key.shape != Shape::scalar) throw Fault{key.line, "expected a name before the colon"};
+    // yaml-cpp takes a last line such as "name:value" for a key that has no value.
+    if (key.text.find_first_of(":= ") != std::string::npos && value.shape == Shape::nothing)
+      throw not_an_entry(key);
     if (const auto [first, fresh] = line_of_key.emplace(key.text, key.line); !fresh)
       throw Fault{key.line, fmt::format("{} is set twice, first on line {}; keep one",
                                         excerpt(prefix + key.text), first->second)};
@@ -237,12 +242,29 @@ std::string read_text(const std::string &path) {
   return text;
 }
 
+// The parser's own words seldom show the cause, which may be invisible, and on the line before.
+std::string locate_break(const std::string &text, int broken_line) {
+  std::istringstream lines(text);
+  std::string line;
+  for (int number = 1; number <= broken_line && std::getline(lines, line); ++number) {
+    const std::string code = line.substr(0, line.find('#'));
+    if (trim(code).empty()) continue;
+    if (code.find('\t') < code.find_first_not_of(" \t"))
+      return fmt::format("; line {} is indented with a tab, and YAML needs spaces", number);
+    if (code.find("\u00a0") != std::string::npos)
+      return fmt::format("; line {} has a no-break space, and YAML needs a plain one", number);
+  }
+  return trim(line).empty() ? "" : fmt::format(", at \"{}\"", excerpt(trim(line)));
+}
+
 } // namespace
 
 std::vector<Setting> read_yaml_file(const std::string &path) {
   std::string text = read_text(path);
   // yaml-cpp overlooks a quote that is never closed if the input ends in white space.
   text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  // It also overlooks line ends that are a bare CR, so a first comment would swallow the file.
+  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
   std::istringstream input(text);
   try {
     const Tree tree(input);
@@ -252,8 +274,9 @@ std::vector<Setting> read_yaml_file(const std::string &path) {
   } catch (const Fault &fault) {
     throw std::runtime_error(fmt::format("{}:{}: {}", path, fault.line, fault.cause));
   } catch (const YAML::Exception &error) {
-    throw std::runtime_error(fmt::format("{}:{}: broken YAML: {}", path,
-                                         std::max(error.mark.line, 0) + 1, excerpt(error.msg)));
+    const int line = std::max(error.mark.line, 0) + 1;
+    throw std::runtime_error(fmt::format("{}:{}: broken YAML: {}{}", path, line, excerpt(error.msg),
+                                         locate_break(text, line)));
   }
 }
 
