@@ -33,7 +33,7 @@ Texts full_names(const weft_scope &scope, const char *name) {
 }
 
 // Even a setting that a later one overrides must be valid.
-void apply_settings(Parameter &parameter) {
+void apply_settings(Parameter &parameter, const weft_param &declaration) {
   const Setting *previous = nullptr;
   for (Setting &setting : registry().settings) {
     if (setting.name != parameter.name && !contains(parameter.aliases, setting.name)) continue;
@@ -50,6 +50,11 @@ void apply_settings(Parameter &parameter) {
           "{}: {} {}; it takes {}", setting.origin, setting.name,
           setting.value.empty() ? "has no value" : "cannot be \"" + excerpt(setting.value) + '"',
           parameter.domain.expectation()));
+    if (declaration.check != nullptr && parameter.domain.is_textual() &&
+        declaration.check(&declaration, value->text.c_str()) != WEFT_OK)
+      throw std::runtime_error(fmt::format("{}: {} cannot be \"{}\"; {}", setting.origin,
+                                           setting.name, excerpt(setting.value),
+                                           weft_last_error()));
     parameter.value = *value;
     parameter.origin = setting.origin;
     previous = &setting;
@@ -86,7 +91,7 @@ void declare(weft_scope &scope, weft_param &declaration) {
   }
 
   Parameter &parameter = place->second;
-  apply_settings(parameter);
+  apply_settings(parameter, whole);
   if (domain.is_textual())
     declaration.text = parameter.value.text.c_str();
   else

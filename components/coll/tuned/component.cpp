@@ -23,23 +23,24 @@ Task with_fan(Team team, const Call &call) {
   return Pipeline(team, call, Fan);
 }
 
+weft_result check_rules(const weft_param *param, const char *text);
+
 // One collective's algorithms, and the parameter that chooses among them.
 class Menu {
 public:
   Menu(const char *name, const char *default_rules, std::initializer_list<Algorithm> algorithms)
       : name_(name), algorithms_(algorithms), help_(describe()),
-        rules_(name, default_rules, help_.c_str(), {.unanimous = true}) {}
+        rules_(name, default_rules, help_.c_str(), {.unanimous = true, .check = check_rules}) {}
 
-  void read_rules(bool bytes_known) {
-    choices_.clear();
-    for (const std::string &text : *rules_) try {
-        const Rule rule = parse_rule(text);
-        if (!bytes_known && rule.bytes != Range{})
-          throw std::invalid_argument("no rank knows the others' sizes, so only ranks can decide");
-        choices_.push_back({rule.ranks, rule.bytes, find(rule.algorithm)});
-      } catch (const std::invalid_argument &error) {
-        weft_fatal("coll_tuned_%s: bad rule \"%s\": %s", name_, text.c_str(), error.what());
-      }
+  std::string_view name() const { return name_; }
+
+  void read_rules() { choices_ = parse(*rules_); }
+
+  weft_result check(const List &rules) const try {
+    parse(rules);
+    return WEFT_OK;
+  } catch (const std::invalid_argument &error) {
+    return weft_because(WEFT_FAILED, "%s", error.what());
   }
 
   weft_result start(Call &call) const {
@@ -61,6 +62,20 @@ private:
     Range ranks, bytes;
     Algorithm algorithm;
   };
+
+  std::vector<Choice> parse(const List &rules) const {
+    const bool bytes_known = name() != "allgatherv" && name() != "alltoallv";
+    std::vector<Choice> choices;
+    for (const std::string &text : rules) try {
+        const Rule rule = parse_rule(text);
+        if (!bytes_known && rule.bytes != Range{})
+          throw std::invalid_argument("no rank knows the others' sizes, so only ranks can decide");
+        choices.push_back({rule.ranks, rule.bytes, find(rule.algorithm)});
+      } catch (const std::invalid_argument &error) {
+        throw std::invalid_argument("bad rule \"" + text + "\": " + error.what());
+      }
+    return choices;
+  }
 
   std::string names() const {
     std::string all;
@@ -128,10 +143,16 @@ Menus make_menus() {
 
 const Menus menus = make_menus();
 
+weft_result check_rules(const weft_param *param, const char *text) {
+  const auto *menu = std::find_if(menus.begin(), menus.end(), [param](const Menu *each) {
+    return each != nullptr && each->name() == param->name;
+  });
+  return (*menu)->check(weft::detail::split_list(text));
+}
+
 weft_result open() {
-  for (std::size_t kind = 0; kind < menus.size(); ++kind)
-    if (menus[kind] != nullptr)
-      menus[kind]->read_rules(kind != WEFT_COLL_ALLGATHERV && kind != WEFT_COLL_ALLTOALLV);
+  for (Menu *menu : menus)
+    if (menu != nullptr) menu->read_rules();
   return WEFT_OK;
 }
 

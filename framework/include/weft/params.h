@@ -27,6 +27,9 @@ typedef struct weft_param {
   int64_t minimum, maximum; /* Inclusive. Maximum 0: none (INT32_MAX for an integer). */
   const char *choices;      /* The texts allowed, comma-separated, or NULL for any. */
   const char *aliases;      /* Other full names, comma-separated, or NULL. */
+  /* May be NULL. Judges a text or list that a user has set, so that a bad one stops the job early
+   * with its file and line: WEFT_OK, or weft_because(WEFT_FAILED, what is allowed). */
+  weft_result (*check)(const struct weft_param *param, const char *text);
 } weft_param;
 
 typedef struct weft_counter {

@@ -34,6 +34,7 @@ struct ParamRules {
   const char *choices = nullptr;
   const char *aliases = nullptr;
   bool unanimous = false;
+  weft_result (*check)(const weft_param *param, const char *text) = nullptr;
 };
 
 namespace detail {
@@ -81,7 +82,8 @@ public:
                .minimum = rules.minimum,
                .maximum = rules.maximum,
                .choices = rules.choices,
-               .aliases = rules.aliases} {
+               .aliases = rules.aliases,
+               .check = rules.check} {
     if constexpr (textual)
       param_.text = initial;
     else if constexpr (std::is_same_v<T, Duration>)
