@@ -41,6 +41,14 @@ template <class Result> Result attending(Link &link, Result result) {
   return result;
 }
 
+weft_result query() {
+  const std::string obstacle =
+      *single_copy ? why_remote_access_is_denied() : "btl_sm_single_copy is false";
+  if (obstacle.empty()) return WEFT_OK;
+  return weft_because(WEFT_OK, "no single copy, so large messages are copied twice: %s",
+                      obstacle.c_str());
+}
+
 weft_result open() {
   const RingShape shape = shape_for(weft_local_count(), *eager_limit + WEFT_MAX_HEADER);
   weft_segment *segment = weft_segment_create(Inbox::size(weft_local_count(), shape));
@@ -130,6 +138,7 @@ const weft_component component{
     .priority = 80,
     .interface = &btl,
     .declare = declare_all,
+    .query = query,
     .open = open,
     .close = close,
 };

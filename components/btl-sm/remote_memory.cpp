@@ -7,8 +7,11 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
+#include <system_error>
 
 namespace weft::btl_sm {
 namespace {
@@ -33,6 +36,24 @@ iovec range(std::uint64_t address, std::uint64_t size) {
 
 void allow_remote_access() {
   if (weft_launcher_pid() != 0) prctl(PR_SET_PTRACER, weft_launcher_pid(), 0, 0, 0);
+}
+
+// A process may always read itself, so only a filter on system calls refuses that.
+std::string why_remote_access_is_denied() {
+  char original = 0;
+  char copy = 0;
+  const iovec source{&original, 1};
+  const iovec destination{&copy, 1};
+  if (process_vm_readv(getpid(), &destination, 1, &source, 1, 0) < 0)
+    return "process_vm_readv fails with \"" + std::generic_category().message(errno) +
+           "\"; a container's seccomp profile must allow it, as Docker's does with "
+           "--cap-add SYS_PTRACE";
+  int scope = 0;
+  std::ifstream("/proc/sys/kernel/yama/ptrace_scope") >> scope;
+  if (scope > 2 || (scope == 2 && geteuid() != 0))
+    return "kernel.yama.ptrace_scope is " + std::to_string(scope) +
+           ", and process_vm_readv needs 0 or 1";
+  return "";
 }
 
 std::uint64_t pid_namespace() {

@@ -8,11 +8,15 @@
 #include <sys/types.h>
 
 #include <list>
+#include <string>
 
 namespace weft::btl_sm {
 
 // Lets the launcher's descendants read this process, where Yama would allow only ancestors.
 void allow_remote_access();
+
+// Why this host denies copies between ranks, or empty if it is not known to.
+std::string why_remote_access_is_denied();
 
 // The same in processes that mean the same by a process id.
 std::uint64_t pid_namespace();

@@ -91,17 +91,16 @@ void Candidate::add_file(const std::string &file) {
     if (find_kind(kind) == nullptr)
       throw std::runtime_error(fmt::format("this Weft has no components of kind {}", kind));
     const Marks marks = read_marks(file);
-    if (untried_files_.empty()) marks_ = marks;
+    if (untried_files_.empty()) adopt(marks);
     untried_files_.push_back(file);
   } catch (const std::runtime_error &error) {
     faults_.push_back(fmt::format("{}: {}", file, error.what()));
   }
 }
 
-params::Texts Candidate::names() const {
-  params::Texts all = marks_.also_named;
-  all.insert(all.begin(), name);
-  return all;
+void Candidate::adopt(const Marks &marks) {
+  marks_ = marks;
+  other_names = marks.also_named;
 }
 
 bool Candidate::load() {
@@ -110,6 +109,7 @@ bool Candidate::load() {
       load_file(untried_files_.front());
     } catch (const std::runtime_error &error) {
       faults_.push_back(fmt::format("{}: {}", untried_files_.front(), error.what()));
+      description = {};
     }
   }
   if (!bad_setting_.empty()) throw std::runtime_error(bad_setting_);
@@ -118,7 +118,7 @@ bool Candidate::load() {
 }
 
 void Candidate::load_file(const std::string &file) {
-  if (!faults_.empty()) marks_ = read_marks(file);
+  if (!faults_.empty()) adopt(read_marks(file));
   description = load_library(file);
   check_description(*this);
   path = file;

@@ -24,12 +24,11 @@ public:
   bool is_loaded() const { return loaded_; }
 
   const Marks &marks() const { return marks_; }
-  // Its name, and then those that it also goes by.
-  params::Texts names() const;
   // "FILE: cause" for each file that was found wanting.
   const params::Texts &faults() const { return faults_; }
 
 private:
+  void adopt(const Marks &marks);
   void load_file(const std::string &file);
   void declare();
 

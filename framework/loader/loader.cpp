@@ -2,6 +2,7 @@
 
 #include "framework/loader/kinds.hpp"
 #include "framework/loader/selection.hpp"
+#include "framework/params/params.hpp"
 
 #include <weft/report.h>
 
@@ -47,20 +48,31 @@ std::string why_not_needed(const Candidate &candidate, Circumstances circumstanc
                      candidate.kind);
 }
 
-// Runs `query` or `open`, and records the verdict.
-bool passes(Candidate &candidate, weft_result (*step)()) {
-  weft_because(WEFT_OK, "it gave no reason");
-  candidate.usable = step == nullptr || step() == WEFT_OK;
-  candidate.reason = candidate.usable ? "" : weft_last_error();
-  return candidate.usable;
+struct Verdict {
+  bool passed;
+  std::string remark;
+};
+
+Verdict run_step(weft_result (*step)()) {
+  weft_because(WEFT_OK, "%s", "");
+  const bool passed = step == nullptr || step() == WEFT_OK;
+  const std::string remark = weft_last_error();
+  return {passed, !passed && remark.empty() ? "it gave no reason" : remark};
+}
+
+bool query(Candidate &candidate) {
+  const Verdict verdict = run_step(candidate.description.query);
+  candidate.reason = verdict.remark;
+  return candidate.usable = verdict.passed;
 }
 
 bool open(Candidate &candidate) {
-  if (passes(candidate, candidate.description.open))
+  const Verdict verdict = run_step(candidate.description.open);
+  if (verdict.passed)
     open_components().push_back(&candidate);
   else
-    candidate.reason = fmt::format("{}: it failed to open: {}", candidate.path, candidate.reason);
-  return candidate.usable;
+    candidate.reason = fmt::format("{}: it failed to open: {}", candidate.path, verdict.remark);
+  return candidate.usable = verdict.passed;
 }
 
 [[noreturn]] void refuse(const Candidate &candidate, const Selection &selection) {
@@ -73,25 +85,52 @@ void warn_of_skipping(const std::string &fault) {
   weft_warn("skipping the component %s", fault.c_str());
 }
 
+bool has_priority_setting(std::string_view kind) {
+  const auto &settings = params::settings();
+  return std::any_of(settings.begin(), settings.end(), [kind](const params::Setting &each) {
+    return each.name.starts_with(std::string(kind) + '_') && each.name.ends_with("_priority");
+  });
+}
+
+// WEFT_LOAD_ONLY_IF presumes that the other components serve. That no longer holds if the user has
+// left one of them out, or ranked this one above it.
+bool stands_in(Candidate &spare, const Selection &selection) {
+  const bool reranked = has_priority_setting(spare.kind) && spare.load();
+  const std::vector<Candidate *> all = candidates(spare.kind);
+  return std::any_of(all.begin(), all.end(), [&](const Candidate *other) {
+    if (!other->marks().only_if.empty()) return false;
+    if (!selection.allows(*other)) return true;
+    return reranked && other->is_loaded() && spare.priority > other->priority;
+  });
+}
+
 // Loads those that are selected, needed and not open yet; highest priority first.
 std::vector<Candidate *> load_contenders(std::string_view kind, const Selection &selection,
                                          Circumstances circumstances) {
   std::vector<Candidate *> contenders;
+  const auto admit = [&](Candidate &candidate) {
+    if (candidate.load())
+      contenders.push_back(&candidate);
+    else if (selection.asks_for(candidate))
+      refuse(candidate, selection);
+    for (const std::string &fault : candidate.faults()) warn_of_skipping(fault);
+  };
+  std::vector<Candidate *> spares;
   for (Candidate *candidate : candidates(kind)) {
     if (is_open(candidate)) continue;
-    const bool asked_for = selection.asks_for(*candidate);
-    if (!selection.allows(*candidate))
+    if (!selection.allows(*candidate)) {
       candidate->reason = "left out by " + selection.description();
+      continue;
+    }
+    candidate->reason =
+        selection.asks_for(*candidate) ? "" : why_not_needed(*candidate, circumstances);
+    if (candidate->reason.empty())
+      admit(*candidate);
     else
-      candidate->reason = asked_for ? "" : why_not_needed(*candidate, circumstances);
-    if (!candidate->reason.empty()) continue;
-
-    if (candidate->load())
-      contenders.push_back(candidate);
-    else if (asked_for)
-      refuse(*candidate, selection);
-    for (const std::string &fault : candidate->faults()) warn_of_skipping(fault);
+      spares.push_back(candidate);
   }
+  for (Candidate *spare : spares)
+    if (stands_in(*spare, selection)) admit(*spare);
   sort_by_priority(contenders);
   return contenders;
 }
@@ -109,7 +148,7 @@ void log_choices(std::string_view kind) {
 std::vector<const Component *> open_all(std::string_view kind, Circumstances circumstances) {
   const Selection selection(kind);
   for (Candidate *candidate : load_contenders(kind, selection, circumstances)) {
-    const bool willing = passes(*candidate, candidate->description.query);
+    const bool willing = query(*candidate);
     if (willing && open(*candidate)) continue;
     if (selection.asks_for(*candidate)) refuse(*candidate, selection);
     if (willing) warn_of_skipping(candidate->reason);
@@ -124,7 +163,7 @@ const Component &open_best(std::string_view kind) {
   for (Candidate *candidate : load_contenders(kind, selection, {})) {
     if (best != nullptr) {
       candidate->reason = fmt::format("{} has a higher priority", best->name);
-    } else if (passes(*candidate, candidate->description.query)) {
+    } else if (query(*candidate)) {
       if (!open(*candidate)) throw std::runtime_error(candidate->reason);
       best = candidate;
     }
@@ -174,7 +213,8 @@ std::vector<const Component *> survey() {
     const Selection selection(candidate->kind);
     if (!selection.allows(*candidate))
       candidate->reason = "left out by " + selection.description();
-    else if (passes(*candidate, candidate->description.query) && !selection.asks_for(*candidate))
+    else if (query(*candidate) && !selection.asks_for(*candidate) && candidate->reason.empty() &&
+             !stands_in(*candidate, selection))
       candidate->reason = why_not_needed(*candidate, {});
   }
   sort_by_priority(found);

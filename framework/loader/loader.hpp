@@ -16,8 +16,16 @@ struct Component {
   std::string kind, name, path;
   int priority = 0;
   bool usable = false;
-  std::string reason;           // Why it is not usable, or not in use.
+  std::string reason;           // Why it is not usable or not in use; else any limitation.
   weft_component description{}; // Members that an older component lacks are zero.
+  std::vector<std::string> other_names;
+
+  // Its name, and then those that it also goes by.
+  std::vector<std::string> names() const {
+    std::vector<std::string> all = other_names;
+    all.insert(all.begin(), name);
+    return all;
+  }
 
   // The struct of its kind, extended likewise.
   template <class Interface> Interface interface() const {

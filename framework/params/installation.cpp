@@ -4,15 +4,16 @@
 
 #include <dlfcn.h>
 
-#include <climits>
 #include <cstdlib>
+#include <filesystem>
 
 namespace weft::installation {
 namespace {
 
 std::string resolve(const std::string &path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
+  std::error_code error;
+  const std::string resolved = std::filesystem::weakly_canonical(path, error);
+  return error ? path : resolved;
 }
 
 std::string find_library_folder() {
@@ -35,6 +36,8 @@ std::string prefix() { return resolve(library_folder() + "/" WEFT_LIB_TO_PREFIX)
 std::string site_parameter_file() {
   return resolve(library_folder() + "/" WEFT_LIB_TO_ETC "/weft/params.yaml");
 }
+
+std::string user_parameter_file() { return expand_home("~/.config/weft/params.yaml"); }
 
 std::string expand_home(std::string_view path) {
   if (!path.starts_with("~/")) return std::string(path);

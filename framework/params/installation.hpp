@@ -10,6 +10,7 @@ namespace weft::installation {
 std::string prefix();
 std::string library_folder();
 std::string site_parameter_file();
+std::string user_parameter_file(); // Empty if there is no home folder.
 
 // The path with a leading "~/" replaced by the home folder; empty if it needs one and there is
 // none.

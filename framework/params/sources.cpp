@@ -93,7 +93,7 @@ void add_environment(std::vector<Setting> &settings) {
 std::vector<Setting> read_sources(const CommandLine &command_line) {
   std::vector<Setting> settings;
   add_file(settings, installation::site_parameter_file(), Source::site_file);
-  add_file(settings, installation::expand_home("~/.config/weft/params.yaml"), Source::user_file);
+  add_file(settings, installation::user_parameter_file(), Source::user_file);
   add_carried(settings, carried_files, Source::named_file);
   for (const std::string &path : split(variable(files_variable), ":"))
     add_file(settings, path, Source::named_file);
@@ -102,6 +102,13 @@ std::vector<Setting> read_sources(const CommandLine &command_line) {
   add_carried(settings, carried_flags, Source::command_line);
   for (const Variable &pair : command_line.pairs)
     settings.push_back({pair.name, pair.value, "command line (--mca)", Source::command_line});
+
+  if (command_line.only_file) {
+    std::erase_if(settings,
+                  [](const Setting &each) { return !each.name.ends_with("component_path"); });
+    add_file(settings, *command_line.only_file, Source::named_file);
+    return settings;
+  }
 
   const Texts checked = decode(variable(checked_names));
   for (Setting &setting : settings) setting.checked = contains(checked, setting.name);

@@ -3,6 +3,8 @@
 
 #include "framework/params/text.hpp"
 
+#include <optional>
+
 #pragma GCC visibility push(default)
 namespace weft::params {
 
@@ -29,6 +31,8 @@ struct Variable {
 struct CommandLine {
   Texts files;
   std::vector<Variable> pairs;
+  // A file to judge by itself: the other sources then only say where components are.
+  std::optional<std::string> only_file;
 };
 
 // The settings of every source, weakest first. Throws std::runtime_error naming file and line.

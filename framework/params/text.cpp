@@ -75,6 +75,31 @@ std::string excerpt(std::string_view text) {
   return text.size() > excerpt_length ? shown + "..." : shown;
 }
 
+std::string wrap(std::string_view lead, std::string_view text, std::string_view margin) {
+  constexpr std::size_t width = 80;
+  std::string lines;
+  std::string line(lead);
+  std::size_t line_start = lead.size();
+  const auto end_line = [&] {
+    lines += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    line = fmt::format("{:<{}}", margin, lead.size());
+    line_start = line.size();
+  };
+  for (const std::string &word : split(text, " \t\r\n")) {
+    if (line.size() + word.size() > width) {
+      if (line.size() > line_start) end_line();
+      // A long path stays whole, for copying, and moves left as far as it must.
+      if (line.size() + word.size() > width) {
+        if (lines.empty() && !trim(lead).empty()) end_line();
+        line.resize(std::max(width - std::min(width, word.size()), margin.size()));
+      }
+    }
+    line += word + ' ';
+  }
+  end_line();
+  return lines;
+}
+
 std::string suggest(std::string_view unknown, const Texts &known) {
   if (known.empty()) return {};
   const std::string typed = lower_case(unknown.substr(0, excerpt_length));

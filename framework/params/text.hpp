@@ -21,6 +21,10 @@ bool contains(const Texts &items, std::string_view item);
 // The start of a user's text, fit for one line of a message.
 std::string excerpt(std::string_view text);
 
+// `lead` and then the text, as lines that fit 80 columns unless a word is too long. Later lines
+// begin with `margin`, padded to at least the length of `lead`.
+std::string wrap(std::string_view lead, std::string_view text, std::string_view margin = "");
+
 // The end of a message about an unknown name, such as "; did you mean sm?".
 std::string suggest(std::string_view unknown, const Texts &known);
 

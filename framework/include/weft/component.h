@@ -16,7 +16,8 @@ typedef struct weft_component {
 
   /* Each of these may be NULL. */
   void (*declare)(weft_scope *scope);
-  /* WEFT_OK if usable here, else weft_because(WEFT_DECLINED, why not). */
+  /* WEFT_OK if usable here, else weft_because(WEFT_DECLINED, why not). With weft_because(WEFT_OK,
+   * text), weft_info and --explain show the text as a limitation. */
   weft_result (*query)(void);
   /* WEFT_OK, or weft_because(WEFT_FAILED, why). May come again after close. */
   weft_result (*open)(void);
@@ -29,7 +30,8 @@ WEFT_API const weft_component *weft_component_v1(void);
 /* Optional marks, at most one of each, at file scope. Weft reads them from the file, before dlopen.
  * Lists are comma-separated. */
 
-/* Spares jobs the loading of a component that cannot serve them, unless they name it. One of the
+/* Spares jobs the loading of a component that cannot serve them, unless they name it, leave out
+ * one that has no such mark, or set priorities that put it above one. One of the
  * conditions must hold: "many-hosts", or "env:NAME" for a variable that is set. */
 #define WEFT_LOAD_ONLY_IF(conditions) WEFT_MARK(only_if, conditions)
 

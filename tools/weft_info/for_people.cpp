@@ -1,0 +1,87 @@
+#include "tools/weft_info/for_people.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::info {
+namespace {
+
+using loader::Component;
+using params::wrap;
+
+std::string describe_installation() {
+  std::string text;
+  std::string previous_label;
+  for (const Fact &fact : installation_facts()) {
+    const bool repeated = fact.label == previous_label;
+    text += wrap(fmt::format("{:<17}", repeated ? "" : fact.label + ':'), fact.text);
+    previous_label = fact.label;
+  }
+  return text;
+}
+
+std::string describe_components(const std::vector<const Component *> &components) {
+  std::size_t name_width = 4;
+  std::size_t version_width = 7;
+  for (const Component *component : components) {
+    name_width = std::max(name_width, component->name.size());
+    version_width = std::max(version_width, version_of(*component).size());
+  }
+  const auto columns = [&](const params::Texts &cells) {
+    return fmt::format("{:<4}  {:<{}}  {:<{}}  {:>8}  {:<6}  ", cells[0], cells[1], name_width,
+                       cells[2], version_width, cells[3], cells[4]);
+  };
+  std::string text =
+      wrap(columns({"Kind", "Name", "Version", "Priority", "Usable"}), "What it is, or why not");
+  for (const Component *component : components) {
+    const bool loaded = component->description.interface != nullptr;
+    const std::string lead = columns(
+        {component->kind, component->name, loaded ? version_of(*component) : "-",
+         loaded ? std::to_string(component->priority) : "-", component->usable ? "yes" : "no"});
+    text += wrap(lead, component->usable ? summary_of(*component) : component->reason);
+    if (component->usable && !component->reason.empty())
+      text += wrap(std::string(lead.size(), ' '), '(' + component->reason + ')');
+  }
+  return text;
+}
+
+std::string describe_parameter(const params::Parameter &parameter) {
+  const auto shown = [&](const params::Value &value) {
+    const std::string written = parameter.domain.format(value);
+    if (written.empty()) return std::string("(empty)");
+    return parameter.domain.type() == WEFT_PARAM_LIST ? params::join(params::split(written), ", ")
+                                                      : written;
+  };
+  std::string text = wrap(parameter.name + " = ", shown(parameter.value));
+  text += wrap("    ", parameter.help);
+  text += wrap("    type:    ", parameter.domain.summary() +
+                                    (parameter.unanimous ? "; the same on every rank" : ""));
+  text += wrap("    default: ", shown(parameter.initial));
+  text += wrap("    source:  ", source_of(parameter));
+  if (!parameter.aliases.empty())
+    text += wrap("    also:    ", params::join(parameter.aliases, ", "));
+  return text;
+}
+
+} // namespace
+
+std::string as_text(const Listing &listing, const Filter &filter) {
+  params::Texts paragraphs;
+  if (!filter.narrows()) paragraphs.push_back(describe_installation());
+  if (!filter.changed && !listing.components.empty())
+    paragraphs.push_back(describe_components(listing.components));
+
+  if (filter.all || filter.narrows()) {
+    for (const params::Parameter *parameter : listing.parameters)
+      paragraphs.push_back(describe_parameter(*parameter));
+    for (const params::NamedCounter *counter : listing.counters)
+      paragraphs.push_back(counter->name + " (counter)\n" + wrap("    ", counter->help));
+  } else {
+    paragraphs.push_back(fmt::format(
+        "There are {} parameters: see weft_info WORD, --param KIND, --changed or --all.\n",
+        listing.parameters.size()));
+  }
+  if (paragraphs.empty()) return "None of these parameters has been set.\n";
+  return params::join(paragraphs, "\n");
+}
+
+} // namespace weft::info

@@ -1,0 +1,75 @@
+// weft_info: shows the components and parameters that a job would have here.
+#include "framework/loader/check.hpp"
+#include "tools/weft_info/for_people.hpp"
+#include "tools/weft_info/for_programs.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <stdexcept>
+#include <system_error>
+
+namespace weft::info {
+namespace {
+
+// Stricter than a job, since it also looks into the components that the file leaves out.
+std::string check(const Options &options) {
+  const std::string &file = *options.parameters.only_file;
+  params::load(options.parameters);
+  loader::survey();
+  if (const std::size_t unknown = loader::check_settings())
+    throw std::runtime_error(
+        fmt::format("{} has {} unknown name{}", file, unknown, unknown == 1 ? "" : "s"));
+  return file + " is valid\n";
+}
+
+void require_a_match(const Listing &listing, const Filter &filter) {
+  if (filter.words.empty() || filter.changed) return;
+  if (!listing.components.empty() || !listing.parameters.empty()) return;
+  params::Texts names;
+  for (const auto &[name, parameter] : params::parameters()) names.push_back(name);
+  throw std::runtime_error(fmt::format("nothing matches \"{}\"{}",
+                                       params::excerpt(params::join(filter.words, " ")),
+                                       params::suggest(params::join(filter.words, "_"), names)));
+}
+
+std::string list(const Options &options) {
+  params::load(options.parameters);
+  loader::check_settings();
+  const Listing listing = make_listing(options.filter);
+  switch (options.format) {
+  case Options::Format::json: return as_json(listing);
+  case Options::Format::yaml: return as_yaml(listing);
+  case Options::Format::parsable: return as_parsable(listing, options.filter);
+  case Options::Format::text: break;
+  }
+  require_a_match(listing, options.filter);
+  return as_text(listing, options.filter);
+}
+
+std::string answer(const Options &options) {
+  switch (options.action) {
+  case Options::Action::help: return std::string(usage());
+  case Options::Action::version: return "weft_info (Weft) " PACKAGE_VERSION "\n";
+  case Options::Action::check: return check(options);
+  case Options::Action::list: break;
+  }
+  return list(options);
+}
+
+} // namespace
+} // namespace weft::info
+
+int main(int argc, char **argv) {
+  try {
+    const std::string text =
+        weft::info::answer(weft::info::parse_command_line({argv + 1, argv + argc}));
+    if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF)
+      throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    return 0;
+  } catch (const std::exception &error) {
+    std::fprintf(stderr, "weft_info: %s\n", error.what());
+    return 1;
+  }
+}
