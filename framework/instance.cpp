@@ -12,6 +12,7 @@
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
+#include "framework/status/explain.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/summary.hpp"
 
@@ -77,6 +78,7 @@ void start() {
   cards::exchange();
   require_unanimity(unanimous);
   status::start_server();
+  status::explain_job();
   preconnect(pml(), job().supervised);
   status::begin_summary();
 }

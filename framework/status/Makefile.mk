@@ -1,6 +1,8 @@
 libweft_la_SOURCES += \
   %D%/client.cpp \
   %D%/client.hpp \
+  %D%/explain.cpp \
+  %D%/explain.hpp \
   %D%/job_watch.cpp \
   %D%/job_watch.hpp \
   %D%/server.cpp \

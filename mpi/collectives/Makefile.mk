@@ -10,6 +10,7 @@ libweft_la_SOURCES += \
   %D%/api.hpp \
   %D%/blocks.cpp %D%/blocks.hpp \
   %D%/collectives.cpp %D%/collectives.hpp \
+  %D%/explain.cpp %D%/explain.hpp \
   %D%/movement.cpp \
   %D%/neighbourhood.cpp \
   %D%/operation.cpp %D%/operation.hpp \

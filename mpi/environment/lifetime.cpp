@@ -3,6 +3,7 @@
 #include "framework/instance.hpp"
 #include "framework/progress/engine.hpp"
 #include "framework/report/report.hpp"
+#include "mpi/collectives/explain.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/environment/api.hpp"
 #include "mpi/point_to_point/buffered.hpp"
@@ -72,6 +73,7 @@ int init_thread(const int *argc, char **const *argv, int required) {
   instance::acquire();
   if (required == MPI_THREAD_MULTIPLE) progress::share_engine();
   Comm::start_all();
+  explain_collectives(Comm::world().collectives());
   describe_launch(argc, argv, level_name);
 
   thread_level = required;

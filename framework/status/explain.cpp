@@ -1,0 +1,172 @@
+#include "framework/status/explain.hpp"
+
+#include "framework/params/params.hpp"
+#include "framework/peers/exchange.hpp"
+#include "framework/peers/routes.hpp"
+#include "framework/status/words.hpp"
+
+#include <weft/params.hpp>
+#include <weft/peers.h>
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <map>
+
+namespace weft::status {
+namespace {
+
+using params::Texts;
+using params::wrap;
+using Ranks = std::vector<weft_peer>; // Ascending.
+
+const Param<bool> wanted{"mpi_explain",
+                         false,
+                         "Print, at start-up, which transport joins which ranks and which "
+                         "collective components were chosen, and why.",
+                         {.unanimous = true}};
+
+// Asking about a peer fetches its card, so in a large job each rank asks about a sample.
+constexpr int most_peers_asked = 256;
+constexpr std::size_t most_ranges_shown = 6;
+constexpr std::size_t most_hosts_shown = 8;
+constexpr std::size_t most_statements_shown = 24;
+
+constexpr std::string_view statement_end{"\0", 1};
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+// "ranks 0-3,8"
+std::string ranks_in_words(const Ranks &ranks) {
+  Texts ranges;
+  std::size_t at = 0;
+  for (; at < ranks.size() && ranges.size() < most_ranges_shown; ++at) {
+    const weft_peer first = ranks[at];
+    while (at + 1 < ranks.size() && ranks[at + 1] == ranks[at] + 1) ++at;
+    ranges.push_back(first == ranks[at] ? std::to_string(first)
+                                        : fmt::format("{}-{}", first, ranks[at]));
+  }
+  return (ranks.size() == 1 ? "rank " : "ranks ") + params::join(ranges) +
+         (at < ranks.size() ? fmt::format(" and {} more", ranks.size() - at) : "");
+}
+
+int sampling_step() { return (weft_peer_count() - 1) / most_peers_asked + 1; }
+
+// The transport, and then a line for each one of higher priority that declined.
+std::string route_in_words(weft_peer peer) {
+  const auto &[route, refusals] = peers::routes::choose(peer);
+  std::string text = "NO TRANSPORT";
+  for (const loader::Component *component : loader::in_use("btl"))
+    if (route.btl != nullptr && component->name == route.name)
+      text = fmt::format("{}, eager up to {}", with_priority(*component),
+                         size_in_words(route.limits.eager_limit));
+  for (const std::string &refusal : refusals) text += "\nnot " + refusal;
+  return text;
+}
+
+// Peers that are all reached alike go by their description, so that many ranks say the same.
+void add_routes(Texts &statements, const Ranks &peers, std::string_view description) {
+  std::map<std::string, Ranks> reached;
+  for (const weft_peer peer : peers) reached[route_in_words(peer)].push_back(peer);
+  for (const auto &[route, some] : reached)
+    statements.push_back(fmt::format(
+        "to {}: {}", reached.size() == 1 ? std::string(description) : ranks_in_words(some), route));
+}
+
+Texts own_statements() {
+  Ranks near;
+  Ranks far;
+  for (weft_peer peer = 0; peer < weft_peer_count(); ++peer)
+    if (weft_peer_host(peer) != weft_peer_host(weft_self())) {
+      if ((peer + weft_self()) % sampling_step() == 0) far.push_back(peer);
+    } else if (peer != weft_self()) {
+      near.push_back(peer);
+    }
+  Texts statements;
+  add_routes(statements, {weft_self()}, "itself");
+  add_routes(statements, near, "the same host");
+  add_routes(statements, far, "other hosts");
+  for (const loader::Component *component : loader::in_use("btl"))
+    if (!component->reason.empty())
+      statements.push_back(fmt::format("{}: {}", component->name, component->reason));
+  for (const loader::Component *component : loader::passed_over("btl"))
+    statements.push_back(fmt::format("no {}: {}", component->name, component->reason));
+  return statements;
+}
+
+std::string describe_transports(const Texts &own) {
+  std::map<std::string, Ranks> sayers;
+  Texts order;
+  for (weft_peer rank = 0; rank < weft_peer_count(); ++rank)
+    for (const std::string &statement :
+         rank == 0 ? own : params::split(peers::exchange::get(rank, "explain"), statement_end)) {
+      if (!sayers.contains(statement)) order.push_back(statement);
+      sayers[statement].push_back(rank);
+    }
+  std::stable_partition(order.begin(), order.end(),
+                        [](const std::string &each) { return each.starts_with("to "); });
+
+  std::string text = "Transports (the highest priority that reaches a peer wins):\n";
+  for (std::size_t index = 0; index < std::min(order.size(), most_statements_shown); ++index) {
+    const Ranks &ranks = sayers[order[index]];
+    const bool everyone = std::ssize(ranks) == weft_peer_count();
+    const Texts lines = params::split(order[index], "\n");
+    text += wrap("  ", (everyone ? "each rank" : ranks_in_words(ranks)) + ", " + lines[0], "    ");
+    for (std::size_t line = 1; line < lines.size(); ++line) text += wrap("      ", lines[line]);
+  }
+  if (order.size() > most_statements_shown)
+    text += fmt::format("  and {} more\n", order.size() - most_statements_shown);
+  if (sampling_step() > 1)
+    text += fmt::format("  (Each rank looked at one in {} of the ranks on other hosts.)\n",
+                        sampling_step());
+  return text;
+}
+
+std::string describe_hosts() {
+  std::map<std::int32_t, Ranks> hosts;
+  for (weft_peer rank = 0; rank < weft_peer_count(); ++rank)
+    hosts[weft_peer_host(rank)].push_back(rank);
+  std::string text = fmt::format("weft: {} on {}, with boot {} and pml {}\n",
+                                 counted(weft_peer_count(), "rank"), counted(hosts.size(), "host"),
+                                 loader::in_use("boot")[0]->name, loader::in_use("pml")[0]->name);
+  std::size_t shown = 0;
+  for (const auto &[host, ranks] : hosts)
+    if (shown++ < most_hosts_shown)
+      text += fmt::format("  {}: {}\n", weft_peer_hostname(ranks[0]), ranks_in_words(ranks));
+  if (shown > most_hosts_shown) text += fmt::format("  and {} more\n", shown - most_hosts_shown);
+  return text;
+}
+
+std::string describe_settings() {
+  std::string text;
+  for (const auto &[name, parameter] : params::parameters())
+    if (!parameter.origin.empty() && name != "mpi_explain")
+      text += wrap("  ",
+                   fmt::format("{} = {}, from {}", name, parameter.domain.format(parameter.value),
+                               parameter.origin),
+                   "    ");
+  return text.empty() ? "" : "Parameters that are set, on rank 0:\n" + text;
+}
+
+} // namespace
+
+void explain_job() {
+  if (!*wanted) return;
+  const Texts own = own_statements();
+  if (weft_peer_count() > 1) {
+    peers::exchange::put("explain", params::join(own, statement_end));
+    peers::exchange::fence();
+  }
+  if (is_explaining())
+    std::fputs((describe_hosts() + describe_settings() + describe_transports(own)).c_str(), stderr);
+}
+
+bool is_explaining() { return *wanted && weft_self() == 0; }
+
+std::string with_priority(const loader::Component &component) {
+  return fmt::format("{} (priority {})", component.name, component.priority);
+}
+
+} // namespace weft::status
