@@ -19,7 +19,7 @@ EXTRA_libweft_la_DEPENDENCIES = framework/exports.map
 # A target that uses this also lists libweft.la in its EXTRA_..._DEPENDENCIES.
 LINK_WEFT = -Wl,-L.libs,-lweft
 # For an installed program, which finds the library wherever the installation is moved to.
-TOOL_LINK = -Wl,--no-as-needed $(LINK_WEFT) -Wl,--allow-shlib-undefined \
+TOOL_LINK = -Wl,--no-as-needed $(LINK_WEFT) \
   -Wl,-rpath,'$$ORIGIN'/$(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
 
 componentdir = $(libdir)/weft

@@ -9,4 +9,5 @@ libweft_la_SOURCES += \
   %D%/progress.hpp \
   %D%/service.cpp \
   %D%/service.hpp \
-  %D%/wait.cpp
+  %D%/wait.cpp \
+  %D%/waiter.hpp

@@ -5,6 +5,8 @@ API_TABLES = \
   %D%/api/datatypes.api \
   %D%/api/environment.api \
   %D%/api/handles.api \
+  %D%/api/point_to_point.api \
+  %D%/api/requests.api \
   %D%/api/topologies.api
 API_SOURCES = \
   %D%/abi/collectives.cpp \
@@ -12,6 +14,8 @@ API_SOURCES = \
   %D%/abi/datatypes.cpp \
   %D%/abi/environment.cpp \
   %D%/abi/handles.cpp \
+  %D%/abi/point_to_point.cpp \
+  %D%/abi/requests.cpp \
   %D%/abi/topologies.cpp
 
 GENERATOR = %D%/constants.txt %D%/types.h.in \

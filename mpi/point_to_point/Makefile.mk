@@ -1,0 +1,18 @@
+libweft_la_SOURCES += \
+  %D%/api.hpp \
+  %D%/blocking.cpp \
+  %D%/buffered.cpp \
+  %D%/buffered.hpp \
+  %D%/checks.cpp \
+  %D%/checks.hpp \
+  %D%/completion.cpp \
+  %D%/exchange.cpp \
+  %D%/generalized.cpp \
+  %D%/message.hpp \
+  %D%/nonblocking.cpp \
+  %D%/probe.cpp \
+  %D%/request.cpp \
+  %D%/request.hpp \
+  %D%/status.hpp \
+  %D%/transfer.cpp \
+  %D%/transfer.hpp

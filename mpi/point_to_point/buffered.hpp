@@ -9,7 +9,7 @@ class Comm;
 // Detaches the communicator's buffer, if it has one, once its messages have left.
 void release_send_buffer(Comm &comm);
 
-// Waits for the messages in all buffers, and detaches them.
+// Waits until the messages in all buffers have left.
 void finish_point_to_point();
 
 } // namespace weft::mpi

@@ -11,65 +11,70 @@ namespace weft::mpi {
 //
 //   inactive --begin()--> pending --complete()--> complete --wait or test--> inactive or freed
 //
-// A pending request keeps itself alive, so the program may free it at any time.
+// The program may free a pending request at any time, and the operation goes on.
 class Request : public Object {
 public:
   static constexpr Kind kind = Kind::request;
   enum class Life : std::uint8_t { once, persistent };
 
+  // Stands for every send that was over before its call returned, so that those allocate nothing.
+  static Request &already_complete();
+
   bool persistent() const { return life_ == Life::persistent; }
-  bool active() const { return state_ != State::inactive; }
-  bool pending() const { return state_ == State::pending; }
+  bool active() const { return active_; }
+  bool pending() const { return *result_ == WEFT_PENDING; }
 
-  // Visits what a pending request waits for, as weft_waiter::needs does.
-  virtual void needs(weft_need_visitor /*visit*/, void * /*context*/) {}
-  // False if no other process can end it; `needs` is then not asked.
-  virtual bool needs_others() const { return true; }
+  // Visits what a pending request waits for, as weft_waiter::needs does. By default that is no
+  // other process.
+  virtual void needs(weft_need_visitor visit, void *context) { visit(context, {nullptr, -1}); }
 
-  // MPI_Start, of an inactive persistent request. An override calls begin().
+  // MPI_Start, of an inactive persistent request.
   virtual void start() {}
   // MPI_Cancel, of an active request. By default an error, as it is for collectives.
   virtual void cancel();
-  // MPI_Request_free, before the program's reference is dropped. May refuse by throwing.
+  // MPI_Request_free, before the program's reference is dropped.
   virtual void abandon() {}
 
   // Fills in the status, unless null, of a complete request, and throws its Error if it failed.
   // MPI_Request_get_status may ask many times. By default the status is empty.
   virtual void report(MPI_Status *status);
-  // Called once, after `report`, by the wait or test that takes the result. May throw.
-  virtual void conclude() {}
+  // As `report`, for the wait or test that takes the result.
+  virtual void conclude(MPI_Status *status) { report(status); }
+  void deactivate() { active_ = false; }
+
+  // Whose error handler hears of this request's failures. May be null.
+  Object *owner() const { return owner_.get(); }
 
 protected:
-  // `owner` is kept alive, and its error handler hears of this request's failures. May be null.
   explicit Request(Ref<Object> owner, Life life = Life::once)
       : Object(kind), owner_(std::move(owner)), life_(life) {}
 
-  Object *owner() const { return owner_.get(); }
-
+  // Keeps this request alive until `complete`.
   void begin() {
-    state_ = State::pending;
+    own_result_ = WEFT_PENDING;
+    begin_following(own_result_);
     retain();
   }
-  // Ends what `begin` began, and so may destroy this request. Within a task or a call of the
-  // program, so that waiting threads notice.
+  // May destroy this request. Within a task or a call of the program, so that waiting threads
+  // notice.
   void complete() {
-    state_ = State::complete;
+    own_result_ = WEFT_OK;
     release();
   }
 
+  // In place of those two: the request is pending while `result` says so, and has no callback.
+  void begin_following(const weft_result &result) {
+    result_ = &result;
+    active_ = true;
+  }
+
 private:
-  friend class Completion;
-  friend class TransferRequest;
-  enum class State : std::uint8_t { inactive, pending, complete, in_pml };
-
   Ref<Object> owner_;
+  const weft_result *result_ = &own_result_;
+  weft_result own_result_ = WEFT_OK;
   Life life_;
-  State state_ = State::inactive;
-  std::uint64_t last_served_ = 0; // Orders the choices of MPI_Waitany.
+  bool active_ = false;
 };
-
-// Makes progress until the request is no longer pending.
-void await(Request &request);
 
 } // namespace weft::mpi
 #pragma GCC visibility pop

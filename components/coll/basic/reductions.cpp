@@ -12,7 +12,7 @@ Task reduce(Team team, Buffer from, Buffer to, const weft_reduction &reduction, 
   const bool is_root = team.rank() == root;
   const Scratch incoming(from, subtree_size > 1 ? 1 : 0);
   const Scratch spare(from, subtree_size > 1 && !is_root ? 1 : 0);
-  const Buffer &sum = is_root ? to : spare;
+  const Buffer sum = is_root ? to : Buffer(spare);
 
   Buffer partial = from;
   for (int distance = 1; distance < subtree_size; distance *= 2) {

@@ -1,0 +1,205 @@
+#include "mpi/point_to_point/buffered.hpp"
+
+#include "mpi/point_to_point/api.hpp"
+#include "mpi/point_to_point/transfer.hpp"
+
+#include <deque>
+#include <list>
+#include <set>
+
+namespace weft::mpi {
+
+// An attached buffer is a quota. The copies are on the heap, so free space never fragments, and
+// the program's own pages stay untouched.
+class SendBuffer {
+public:
+  explicit SendBuffer(Attachment attachment) : attachment_(attachment) { all().insert(this); }
+  ~SendBuffer() { all().erase(this); }
+  SendBuffer(const SendBuffer &) = delete;
+  SendBuffer &operator=(const SendBuffer &) = delete;
+
+  static std::set<SendBuffer *> &all() {
+    static auto *const buffers = new std::set<SendBuffer *>;
+    return *buffers;
+  }
+
+  Attachment attachment() const { return attachment_; }
+  bool empty() const { return parcels_.empty(); }
+
+  void send(const weft_buffer &data, int dest, int tag, Comm &comm) {
+    const auto size = static_cast<Count>(weft_buffer_size(&data));
+    require_room(size);
+    if (send_at_once(data, dest, tag, comm)) return;
+    Parcel &parcel = parcels_.emplace_back(*this, data, dest, tag, comm);
+    parcel.place = std::prev(parcels_.end());
+    used_bytes_ += size;
+    parcel.transfer.call_at_end();
+    if (parcel.transfer.start()) remove(parcel);
+  }
+
+  // Returns when every message that is here now has left.
+  void flush() {
+    progress::Waiter([this, last = last_serial_] { return has_left(last); },
+                     [this](weft_need_visitor visit, void *context) { needs(visit, context); })
+        .wait();
+  }
+
+  Ref<Request> start_flush(Object *owner) {
+    const auto flush = make<Flush>(owner, *this);
+    flushes_.push_back(flush.get());
+    end_flushes();
+    return flush;
+  }
+
+private:
+  struct Parcel {
+    Parcel(SendBuffer &home, const weft_buffer &data, int dest, int tag, Comm &comm)
+        : home(home), serial(++home.last_serial_), comm(comm), copy(data),
+          transfer(*this, WEFT_SEND, copy.buffer(), dest, tag, comm.context()) {}
+    void leave() { home.remove(*this); }
+
+    SendBuffer &home;
+    std::uint64_t serial;
+    Ref<Comm> comm;
+    PackedCopy copy;
+    CallingTransfer<Parcel, &Parcel::leave> transfer;
+    std::list<Parcel>::iterator place;
+  };
+
+  struct Flush final : Request {
+    Flush(Object *owner, SendBuffer &home) : Request(owner), home(home), serial(home.last_serial_) {
+      begin();
+    }
+    void needs(weft_need_visitor visit, void *context) override { home.needs(visit, context); }
+    using Request::complete;
+
+    SendBuffer &home;
+    std::uint64_t serial;
+  };
+
+  void require_room(Count size) {
+    const auto fits = [this, size] { return size <= attachment_.size - used_bytes_; };
+    if (attachment_.base == MPI_BUFFER_AUTOMATIC || fits()) return;
+    if (progress::Waiter(fits, [this](weft_need_visitor visit, void *context) {
+          needs(visit, context);
+        }).test())
+      return;
+    fail(MPI_ERR_BUFFER,
+         "the message has {} bytes, but only {} of the attached buffer's {} are free: attach a "
+         "larger one, or MPI_BUFFER_AUTOMATIC",
+         size, attachment_.size - used_bytes_, attachment_.size);
+  }
+
+  bool has_left(std::uint64_t serial) const { return empty() || parcels_.front().serial > serial; }
+
+  void needs(weft_need_visitor visit, void *context) const {
+    for (const Parcel &parcel : parcels_) parcel.transfer.needs(visit, context);
+  }
+
+  void remove(const Parcel &parcel) {
+    used_bytes_ -= parcel.copy.buffer().count;
+    parcels_.erase(parcel.place);
+    end_flushes();
+  }
+
+  void end_flushes() {
+    for (; !flushes_.empty() && has_left(flushes_.front()->serial); flushes_.pop_front())
+      flushes_.front()->complete();
+  }
+
+  Attachment attachment_;
+  Count used_bytes_ = 0;
+  std::uint64_t last_serial_ = 0;
+  std::list<Parcel> parcels_;   // Oldest first.
+  std::deque<Flush *> flushes_; // Likewise.
+};
+
+namespace {
+
+// Shared, because a thread may detach a buffer that another is flushing.
+using Slot = std::shared_ptr<SendBuffer>;
+Slot &process_buffer = *new Slot;
+
+void attach(Slot &slot, void *base, Count size) {
+  if (slot) fail(MPI_ERR_BUFFER, "a buffer is attached already: detach it first");
+  if (base == MPI_BUFFER_AUTOMATIC) size = 0;
+  if (not_negative(size, "size", MPI_ERR_ARG) > 0) not_null(base, "buffer", MPI_ERR_BUFFER);
+  slot = std::make_shared<SendBuffer>(Attachment{base, size});
+}
+
+Attachment detach(Slot &slot) {
+  const Slot buffer = std::exchange(slot, nullptr);
+  if (!buffer) return {nullptr, 0};
+  buffer->flush();
+  return buffer->attachment();
+}
+
+void flush(const Slot &slot) {
+  if (const Slot buffer = slot) buffer->flush();
+}
+
+Ref<Request> start_flush(const Slot &slot, Object *owner) {
+  return slot ? slot->start_flush(owner) : Request::already_complete();
+}
+
+class PersistentBufferedSend final : public Request {
+public:
+  PersistentBufferedSend(const Data &data, int dest, int tag, Comm &comm)
+      : Request(comm, Life::persistent), data_(data), type_(data.type), dest_(dest), tag_(tag) {}
+
+  void start() override {
+    try {
+      bsend(data_, dest_, tag_, static_cast<Comm &>(*owner()));
+    } catch (const Error &error) {
+      throw Error(error.code(), error.what(), owner());
+    }
+    begin();
+    complete();
+  }
+  void cancel() override {}
+
+private:
+  Data data_;
+  Ref<Datatype> type_;
+  int dest_, tag_;
+};
+
+} // namespace
+
+void bsend(const Data &data, int dest, int tag, Comm &comm) {
+  if (dest == MPI_PROC_NULL) return;
+  const Slot buffer = comm.send_buffer ? comm.send_buffer : process_buffer;
+  if (!buffer) fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
+  buffer->send(data.buffer, dest, tag, comm);
+}
+
+Request &ibsend(const Data &data, int dest, int tag, Comm &comm) {
+  bsend(data, dest, tag, comm);
+  return Request::already_complete();
+}
+
+Ref<Request> bsend_init(const Data &data, int dest, int tag, Comm &comm) {
+  return make<PersistentBufferedSend>(data, dest, tag, comm);
+}
+
+void buffer_attach(void *base, Count size) { attach(process_buffer, base, size); }
+Attachment buffer_detach() { return detach(process_buffer); }
+void buffer_flush() { flush(process_buffer); }
+Ref<Request> buffer_iflush() { return start_flush(process_buffer, nullptr); }
+
+void comm_attach_buffer(Comm &comm, void *base, Count size) {
+  attach(comm.send_buffer, base, size);
+}
+Attachment comm_detach_buffer(Comm &comm) { return detach(comm.send_buffer); }
+void comm_flush_buffer(Comm &comm) { flush(comm.send_buffer); }
+Ref<Request> comm_iflush_buffer(Comm &comm) { return start_flush(comm.send_buffer, &comm); }
+
+void release_send_buffer(Comm &comm) { detach(comm.send_buffer); }
+
+void finish_point_to_point() {
+  detach(process_buffer);
+  // The rest belong to communicators that the program has not freed.
+  for (SendBuffer *buffer : SendBuffer::all()) buffer->flush();
+}
+
+} // namespace weft::mpi

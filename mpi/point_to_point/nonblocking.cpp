@@ -1,0 +1,88 @@
+// Nonblocking and persistent sends and receives.
+#include "mpi/point_to_point/api.hpp"
+#include "mpi/point_to_point/transfer.hpp"
+
+#include <weft/task.hpp>
+
+namespace weft::mpi {
+namespace {
+
+// Waits look at the transfer itself, so its end costs no callback unless the program has let go.
+class TransferRequest final : public Request {
+public:
+  TransferRequest(weft_transfer_kind kind, const Data &data, int rank, int tag, Comm &comm,
+                  Life life)
+      : Request(comm, life), type_(data.type),
+        transfer_(*this, kind, data.buffer, rank, tag, comm.context()) {}
+  TransferRequest(const Data &data, const Message &message)
+      : Request(message.comm), type_(data.type), transfer_(*this, data.buffer, message) {
+    begin_following(transfer_.result);
+    transfer_.start(message);
+  }
+
+  static void *operator new(std::size_t size) { return Pool::take(size); }
+  static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
+
+  void start() override {
+    begin_following(transfer_.result);
+    transfer_.start();
+  }
+  void cancel() override { transfer_.cancel(); }
+  void abandon() override {
+    if (!pending()) return;
+    retain();
+    transfer_.call_at_end();
+  }
+  void needs(weft_need_visitor visit, void *context) override { transfer_.needs(visit, context); }
+  void report(MPI_Status *status) override { transfer_.report(status, owner()); }
+  void conclude(MPI_Status *status) override { transfer_.report(status, owner()); }
+
+private:
+  void end_abandoned() { release(); }
+
+  Ref<Datatype> type_;
+  CallingTransfer<TransferRequest, &TransferRequest::end_abandoned> transfer_;
+};
+
+// The handle that the program is about to get will be the first reference.
+Request &started(weft_transfer_kind kind, const Data &data, int rank, int tag, Comm &comm) {
+  auto *request = new TransferRequest(kind, data, rank, tag, comm, Request::Life::once);
+  request->start();
+  return *request;
+}
+
+Ref<Request> prepared(weft_transfer_kind kind, const Data &data, int rank, int tag, Comm &comm) {
+  return make<TransferRequest>(kind, data, rank, tag, comm, Request::Life::persistent);
+}
+
+} // namespace
+
+Request &isend(const Data &data, int dest, int tag, Comm &comm) {
+  if (send_at_once(data.buffer, dest, tag, comm, WEFT_SEND_MAY_HOLD))
+    return Request::already_complete();
+  return started(WEFT_SEND, data, dest, tag, comm);
+}
+
+Request &issend(const Data &data, int dest, int tag, Comm &comm) {
+  return started(WEFT_SEND_SYNCHRONOUS, data, dest, tag, comm);
+}
+
+Request &irecv(const Data &data, int source, int tag, Comm &comm) {
+  return started(WEFT_RECEIVE, data, source, tag, comm);
+}
+
+Request &imrecv(const Data &data, Message &message) { return *new TransferRequest(data, message); }
+
+Ref<Request> send_init(const Data &data, int dest, int tag, Comm &comm) {
+  return prepared(WEFT_SEND, data, dest, tag, comm);
+}
+
+Ref<Request> ssend_init(const Data &data, int dest, int tag, Comm &comm) {
+  return prepared(WEFT_SEND_SYNCHRONOUS, data, dest, tag, comm);
+}
+
+Ref<Request> recv_init(const Data &data, int source, int tag, Comm &comm) {
+  return prepared(WEFT_RECEIVE, data, source, tag, comm);
+}
+
+} // namespace weft::mpi

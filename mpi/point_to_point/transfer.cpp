@@ -1,0 +1,24 @@
+#include "mpi/point_to_point/transfer.hpp"
+
+#include "mpi/error.hpp"
+
+namespace weft::mpi {
+
+void Transfer::report_mishap(MPI_Status *status, Object *on) const {
+  if (result == WEFT_CANCELLED) return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, true);
+  const std::size_t room = weft_buffer_size(&buffer);
+  set_status(status, matched_rank, matched_tag, room);
+  throw Error(MPI_ERR_TRUNCATE,
+              fmt::format("the message from rank {} with tag {} has {} bytes, but count and "
+                          "datatype give room for {}",
+                          matched_rank, matched_tag, matched_size, room),
+              on);
+}
+
+PackedCopy::PackedCopy(const weft_buffer &original)
+    : bytes_(std::make_unique_for_overwrite<std::byte[]>(weft_buffer_size(&original))),
+      buffer_{bytes_.get(), static_cast<Count>(weft_buffer_size(&original)), weft_byte_layout()} {
+  weft_pack(&original, 0, bytes_.get(), weft_buffer_size(&original));
+}
+
+} // namespace weft::mpi

@@ -1,0 +1,116 @@
+// One send, receive or probe, as MPI sees it.
+#pragma once
+
+#include "framework/instance.hpp"
+#include "framework/progress/waiter.hpp"
+#include "mpi/point_to_point/message.hpp"
+#include "mpi/point_to_point/status.hpp"
+
+#include <weft/btl.h>
+
+namespace weft::mpi {
+
+static_assert(MPI_ANY_SOURCE == WEFT_ANY_SOURCE && MPI_ANY_TAG == WEFT_ANY_TAG);
+
+// Sends in standard mode if that can be over at once, and says whether it is.
+inline bool send_at_once(const weft_buffer &buffer, int dest, int tag, Comm &comm,
+                         unsigned flags = 0) {
+  return dest == MPI_PROC_NULL ||
+         (buffer.layout->dense &&
+          instance::pml().try_send(comm.context(), dest, tag, weft_buffer_run(&buffer),
+                                   weft_buffer_size(&buffer), flags));
+}
+
+// While it is pending, its owner keeps it in place, and its datatype and communicator alive.
+class Transfer : public weft_transfer {
+public:
+  // NOLINTNEXTLINE(*-member-init): the pml sets the rest, and zeroing it would cost every message.
+  Transfer(weft_transfer_kind what, const weft_buffer &data, int other_rank, int message_tag,
+           weft_context *on) {
+    completion.run = nullptr;
+    buffer = data;
+    context = on;
+    rank = other_rank;
+    tag = message_tag;
+    kind = what;
+    result = WEFT_OK;
+  }
+  // A receive of a claimed message.
+  Transfer(const weft_buffer &data, const Message &message)
+      : Transfer(WEFT_RECEIVE, data, message.comm ? MPI_ANY_SOURCE : MPI_PROC_NULL, MPI_ANY_TAG,
+                 message.comm ? message.comm->context() : nullptr) {}
+  Transfer(const Transfer &) = delete;
+  Transfer &operator=(const Transfer &) = delete;
+
+  // Each returns true if the transfer is already over.
+  bool start() { return rank == MPI_PROC_NULL ? skip() : instance::pml().start(this); }
+  bool start(const Message &message) {
+    return rank == MPI_PROC_NULL ? skip() : instance::pml().receive_claimed(this, message.claim);
+  }
+  bool probe(weft_message **claim) {
+    return rank == MPI_PROC_NULL ? skip() : instance::pml().probe(this, claim);
+  }
+
+  bool pending() const { return result == WEFT_PENDING; }
+  void cancel() {
+    if (pending()) instance::pml().cancel(this);
+  }
+  void wait() {
+    progress::Waiter([this] { return !pending(); },
+                     [this](weft_need_visitor visit, void *visitor) { needs(visit, visitor); })
+        .wait();
+  }
+  void needs(weft_need_visitor visit, void *visitor) const {
+    if (pending()) visit(visitor, {this, rank < 0 ? -1 : context->peers[rank]});
+  }
+
+  // Of a transfer that is over. A truncated one throws its Error, for the handler of `on`.
+  void report(MPI_Status *status, Object *on) const {
+    if (result != WEFT_OK) [[unlikely]]
+      report_mishap(status, on);
+    else if (kind == WEFT_RECEIVE || kind == WEFT_PROBE)
+      set_status(status, matched_rank, matched_tag, matched_size);
+    else
+      set_empty_status(status);
+  }
+
+private:
+  bool skip() {
+    matched_rank = MPI_PROC_NULL;
+    matched_tag = MPI_ANY_TAG;
+    matched_size = 0;
+    return true;
+  }
+  [[gnu::cold]] void report_mishap(MPI_Status *status, Object *on) const;
+};
+
+// A transfer that calls `Ended` on its owner when it ends, unless it was over at its start.
+template <class Owner, void (Owner::*Ended)()> class CallingTransfer : public Transfer {
+public:
+  template <class... Arguments>
+  explicit CallingTransfer(Owner &owner, Arguments &&...arguments)
+      : Transfer(std::forward<Arguments>(arguments)...), owner_(owner) {}
+
+  void call_at_end() {
+    completion.run = [](weft_task *task) {
+      auto &ended = static_cast<CallingTransfer &>(*reinterpret_cast<weft_transfer *>(task));
+      (ended.owner_.*Ended)();
+    };
+  }
+
+private:
+  Owner &owner_;
+};
+
+// A packed copy of a buffer, which frees the original for other use.
+class PackedCopy {
+public:
+  explicit PackedCopy(const weft_buffer &original);
+  const weft_buffer &buffer() const { return buffer_; }
+
+private:
+  std::unique_ptr<std::byte[]> bytes_;
+  weft_buffer buffer_;
+};
+
+} // namespace weft::mpi
