@@ -29,6 +29,7 @@ WEFT_OPTIONAL_COMPONENT([boot-pmix], [PMIX], [pmix >= 4.2], [libpmix-dev])
 
 WEFT_COMPONENT([btl-self])
 WEFT_COMPONENT([btl-sm])
+WEFT_COMPONENT([btl-tcp])
 
 WEFT_OPTIONAL_COMPONENT([btl-openib], [VERBS], [libibverbs librdmacm], [librdmacm-dev])
 

@@ -10,7 +10,8 @@ sdk_HEADERS += \
   %D%/include/weft/peers.h \
   %D%/include/weft/pml.h \
   %D%/include/weft/progress.h \
-  %D%/include/weft/report.h
+  %D%/include/weft/report.h \
+  %D%/include/weft/service.hpp
 
 libweft_la_SOURCES += %D%/instance.cpp %D%/instance.hpp
 

@@ -1,0 +1,156 @@
+#include "addresses.hpp"
+
+#include <weft/params.hpp>
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <ifaddrs.h>
+
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <memory>
+#include <system_error>
+#include <tuple>
+
+namespace weft::btl_tcp {
+namespace {
+
+const Param<List> if_include{
+    "if_include", "",
+    "Use only these interfaces, by name (eth0) or by subnet (10.1.0.0/16, fd00::/8)."};
+const Param<List> if_exclude{"if_exclude", "",
+                             "Do not use these interfaces, by name or by subnet."};
+
+Endpoint endpoint_of(const sockaddr &address, int family) {
+  Endpoint endpoint{.v6 = {}};
+  std::memcpy(&endpoint, &address, family == AF_INET ? sizeof endpoint.v4 : sizeof endpoint.v6);
+  endpoint.any.sa_family = family;
+  return endpoint;
+}
+
+bool parse_host(const std::string &text, Endpoint &endpoint) {
+  endpoint.any.sa_family = text.find(':') == std::string::npos ? AF_INET : AF_INET6;
+  void *bytes = const_cast<std::uint8_t *>(endpoint.bytes().data());
+  return inet_pton(endpoint.family(), text.c_str(), bytes) == 1;
+}
+
+// An item is an interface's name, an address or a subnet.
+bool matches(const std::string &item, const Address &address, const char *parameter) {
+  const std::size_t slash = item.find('/');
+  Address subnet{};
+  const bool numeric = parse_host(item.substr(0, slash), subnet.endpoint);
+  const std::size_t most_bits = 8 * subnet.endpoint.bytes().size();
+  subnet.prefix_bits = most_bits;
+  if (slash == std::string::npos)
+    return numeric ? subnet.contains(address.endpoint) : item == address.interface;
+
+  const char *end = item.data() + item.size();
+  const auto [stop, error] = std::from_chars(item.data() + slash + 1, end, subnet.prefix_bits);
+  if (!numeric || error != std::errc() || stop != end || subnet.prefix_bits > most_bits)
+    throw std::runtime_error(fmt::format(
+        "btl_tcp_{} has \"{}\", which is no subnet; write one as 10.1.0.0/16", parameter, item));
+  return subnet.contains(address.endpoint);
+}
+
+bool is_listed(const List &items, const Address &address, const char *parameter) {
+  // Counting looks at every item, so that a malformed one never goes unnoticed.
+  return std::ranges::count_if(items, [&](const std::string &item) {
+           return matches(item, address, parameter);
+         }) != 0;
+}
+
+// Hosts tend to give these the same private subnets, which do not join them.
+bool is_container_bridge(const Address &address) {
+  constexpr std::array prefixes{"docker", "br-", "virbr", "cni", "podman", "lxcbr", "lxdbr"};
+  return std::ranges::any_of(prefixes, [&address](std::string_view prefix) {
+    return std::string_view(address.interface).starts_with(prefix);
+  });
+}
+
+} // namespace
+
+std::span<const std::uint8_t> Endpoint::bytes() const {
+  if (family() == AF_INET6) return v6.sin6_addr.s6_addr;
+  return {reinterpret_cast<const std::uint8_t *>(&v4.sin_addr), sizeof v4.sin_addr};
+}
+
+std::string Endpoint::host() const {
+  char text[INET6_ADDRSTRLEN] = "";
+  inet_ntop(family(), bytes().data(), text, sizeof text);
+  return text;
+}
+
+std::string Endpoint::in_words() const {
+  return family() == AF_INET ? fmt::format("{}:{}", host(), ntohs(v4.sin_port))
+                             : fmt::format("[{}]:{}", host(), ntohs(v6.sin6_port));
+}
+
+bool Address::contains(const Endpoint &other) const {
+  if (endpoint.family() != other.family()) return false;
+  const auto own = endpoint.bytes();
+  const auto [here, there] = std::mismatch(own.begin(), own.end(), other.bytes().begin());
+  return here == own.end() ||
+         8 * (here - own.begin()) + std::countl_zero<std::uint8_t>(*here ^ *there) >= prefix_bits;
+}
+
+std::vector<Address> host_addresses() {
+  ifaddrs *first = nullptr;
+  if (getifaddrs(&first) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot list the interfaces");
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs *)> interfaces(first, freeifaddrs);
+
+  std::vector<Address> addresses;
+  for (const ifaddrs *entry = first; entry != nullptr; entry = entry->ifa_next) {
+    const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
+    if ((entry->ifa_flags & IFF_UP) == 0 || (family != AF_INET && family != AF_INET6)) continue;
+    Address address{.endpoint = endpoint_of(*entry->ifa_addr, family),
+                    .loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0};
+    // A link-local address means nothing without the dialler's own name for the link.
+    if (family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address.endpoint.v6.sin6_addr)) continue;
+    const Endpoint mask = endpoint_of(*entry->ifa_netmask, family);
+    for (const std::uint8_t byte : mask.bytes()) address.prefix_bits += std::popcount(byte);
+    std::string_view(entry->ifa_name).copy(address.interface, sizeof address.interface - 1);
+    addresses.push_back(address);
+  }
+  return addresses;
+}
+
+std::vector<Address> select(std::span<const Address> all) {
+  const List included = *if_include, excluded = *if_exclude;
+  std::vector<Address> selected;
+  std::string names;
+  for (const Address &address : all) {
+    const bool wanted = included.empty() || is_listed(included, address, "if_include");
+    if (!is_listed(excluded, address, "if_exclude") && wanted) selected.push_back(address);
+    names += fmt::format("{} {} ({}/{})", names.empty() ? "" : ",", address.interface,
+                         address.endpoint.host(), address.prefix_bits);
+  }
+  if (all.empty()) throw std::runtime_error("no interface is up, not even loopback");
+  if (selected.empty())
+    throw std::runtime_error("btl_tcp_if_include and btl_tcp_if_exclude leave none of" + names);
+  return selected;
+}
+
+std::vector<Endpoint> by_promise(std::span<const Address> theirs, std::span<const Address> own,
+                                 bool same_host) {
+  std::vector<Address> usable;
+  std::ranges::copy_if(theirs, std::back_inserter(usable), [=](const Address &address) {
+    // Dialling an address that this host has too would only reach this host.
+    return same_host || std::ranges::none_of(own, [&address](const Address &mine) {
+             return std::ranges::equal(mine.endpoint.bytes(), address.endpoint.bytes());
+           });
+  });
+  std::erase_if(usable, [=](const Address &address) { return address.loopback && !same_host; });
+  std::ranges::stable_sort(usable, {}, [own](const Address &address) {
+    const bool routed = std::ranges::none_of(
+        own, [&address](const Address &mine) { return mine.contains(address.endpoint); });
+    return std::tuple(!address.loopback, is_container_bridge(address), routed,
+                      address.endpoint.family());
+  });
+  std::vector<Endpoint> endpoints(usable.size());
+  std::ranges::transform(usable, endpoints.begin(), &Address::endpoint);
+  return endpoints;
+}
+
+} // namespace weft::btl_tcp

@@ -1,0 +1,51 @@
+// This host's addresses, and the order in which to try another's.
+#pragma once
+
+#include <net/if.h>
+#include <netinet/in.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weft::btl_tcp {
+
+// An IP address and port.
+union Endpoint {
+  sockaddr any;
+  sockaddr_in v4;
+  sockaddr_in6 v6;
+
+  int family() const { return any.sa_family; }
+  socklen_t size() const { return family() == AF_INET ? sizeof v4 : sizeof v6; }
+  std::span<const std::uint8_t> bytes() const;
+  void set_port(int port) { (family() == AF_INET ? v4.sin_port : v6.sin6_port) = htons(port); }
+
+  std::string host() const;
+  std::string in_words() const;
+};
+
+// One address of an interface. A process publishes those that it listens on.
+struct Address {
+  Endpoint endpoint;
+  std::uint16_t prefix_bits;
+  bool loopback;
+  char interface[IF_NAMESIZE];
+
+  bool contains(const Endpoint &other) const;
+};
+
+// Of all interfaces that are up.
+std::vector<Address> host_addresses();
+
+// Those that if_include and if_exclude leave. Throws std::runtime_error, saying why, if that is
+// none or an item is malformed.
+std::vector<Address> select(std::span<const Address> all);
+
+// The addresses of a peer that are worth dialling from a host that has `own`, the most promising
+// first.
+std::vector<Endpoint> by_promise(std::span<const Address> theirs, std::span<const Address> own,
+                                 bool same_host);
+
+} // namespace weft::btl_tcp

@@ -1,0 +1,78 @@
+#include "outbox.hpp"
+
+#include <algorithm>
+
+namespace weft::btl_tcp {
+namespace {
+
+constexpr std::size_t largest_body_frame = 1U << 20U;
+
+iovec part_of(std::span<const std::byte> bytes) {
+  return {const_cast<std::byte *>(bytes.data()), bytes.size()};
+}
+
+} // namespace
+
+Outbox::Outbox(std::size_t max_message)
+    : capacity_(2 * (sizeof(wire::Frame) + max_message)),
+      bytes_(std::make_unique_for_overwrite<std::byte[]>(capacity_)) {}
+
+std::byte *Outbox::reserve(std::size_t size) {
+  const std::size_t needed = sizeof(wire::Frame) + size;
+  if (needed > capacity_ - end_) {
+    // Waiting for half to be free bounds the moving at one byte for each that is sent.
+    if (end_ - begin_ > capacity_ / 2) return nullptr;
+    std::memmove(&bytes_[0], &bytes_[begin_], end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
+  }
+  return &bytes_[end_] + sizeof(wire::Frame);
+}
+
+void Outbox::commit(wire::Frame frame) {
+  std::memcpy(&bytes_[end_], &frame, sizeof frame);
+  end_ += sizeof frame + (frame.kind == wire::Frame::Kind::body ? 0 : frame.size);
+}
+
+void Outbox::send_through(Socket &socket, weft_handler_id handler,
+                          std::span<const std::byte> header, std::span<const std::byte> payload) {
+  const wire::Frame frame{static_cast<std::uint32_t>(header.size() + payload.size()),
+                          wire::Frame::Kind::message, handler};
+  std::array parts{part_of(std::as_bytes(std::span(&frame, 1))), part_of(header), part_of(payload)};
+  std::size_t written = socket.send(parts);
+  for (const iovec &part : parts) {
+    const std::size_t skipped = std::min(written, part.iov_len);
+    written -= skipped;
+    std::copy_n(static_cast<std::byte *>(part.iov_base) + skipped, part.iov_len - skipped,
+                &bytes_[end_]);
+    end_ += part.iov_len - skipped;
+  }
+}
+
+bool Outbox::begin_body_frame() {
+  if (bodies_.empty() || reserve(0) == nullptr) return false;
+  body_left_ = std::min(bodies_.front().size(), largest_body_frame);
+  commit({static_cast<std::uint32_t>(body_left_), wire::Frame::Kind::body});
+  before_body_ = end_ - begin_;
+  return true;
+}
+
+bool Outbox::flush(Socket &socket) {
+  if (empty()) return false;
+  const bool with_body = body_left_ != 0 || begin_body_frame();
+  std::array<iovec, 2> parts{{{&bytes_[begin_], with_body ? before_body_ : end_ - begin_}}};
+  if (with_body) parts[1] = part_of(bodies_.front().first(body_left_));
+  const std::size_t written = socket.send(std::span(parts).first(with_body ? 2 : 1));
+
+  const std::size_t copied = std::min(written, parts[0].iov_len);
+  begin_ += copied;
+  if (begin_ == end_) begin_ = end_ = 0;
+  if (with_body) {
+    before_body_ -= copied;
+    body_left_ -= written - copied;
+    bodies_.front() = bodies_.front().subspan(written - copied);
+    if (bodies_.front().empty()) bodies_.pop_front();
+  }
+  return written != 0;
+}
+
+} // namespace weft::btl_tcp

@@ -1,0 +1,46 @@
+// What has been accepted for a socket and not yet written.
+//
+// Messages are copied, and leave in order. Bodies stay where they are, and leave in order too, in
+// frames between which messages pass.
+#pragma once
+
+#include "socket.hpp"
+#include "wire.hpp"
+
+#include <deque>
+#include <memory>
+
+namespace weft::btl_tcp {
+
+class Outbox {
+public:
+  explicit Outbox(std::size_t max_message);
+
+  bool empty() const { return begin_ == end_ && bodies_.empty(); }
+
+  // Space for a frame's bytes, or null.
+  std::byte *reserve(std::size_t size);
+  void commit(wire::Frame frame);
+
+  // Sends a message with no copy of what the socket takes at once. The outbox must be empty.
+  void send_through(Socket &socket, weft_handler_id handler, std::span<const std::byte> header,
+                    std::span<const std::byte> payload);
+
+  // The bytes stay in place until they have been written.
+  void add_body(std::span<const std::byte> body) { bodies_.push_back(body); }
+
+  // Writes what the socket takes, up to the end of one frame of a body. Returns whether any.
+  bool flush(Socket &socket);
+
+private:
+  bool begin_body_frame();
+
+  std::size_t capacity_;
+  std::unique_ptr<std::byte[]> bytes_;
+  std::size_t begin_ = 0, end_ = 0;
+  std::deque<std::span<const std::byte>> bodies_;
+  // While a body's frame is under way: the bytes that precede it, and what is left of it.
+  std::size_t before_body_ = 0, body_left_ = 0;
+};
+
+} // namespace weft::btl_tcp

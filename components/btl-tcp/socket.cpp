@@ -1,0 +1,121 @@
+#include "socket.hpp"
+
+#include <weft/peers.h>
+#include <weft/report.h>
+
+#include <linux/tcp.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <system_error>
+
+namespace weft::btl_tcp {
+namespace {
+
+constexpr int socket_flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
+
+int new_socket(const Endpoint &endpoint) {
+  const int fd = socket(endpoint.family(), SOCK_STREAM | socket_flags, 0);
+  if (fd < 0 && (errno == EMFILE || errno == ENFILE)) fail_for_lack_of_descriptors();
+  return fd;
+}
+
+} // namespace
+
+void fail_for_lack_of_descriptors() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  weft_fatal("rank %d cannot open a socket: it is out of descriptors, of which it may have %zu; "
+             "raise the limit with ulimit -n",
+             weft_peer_rank(weft_self()), static_cast<std::size_t>(limit.rlim_cur));
+}
+
+Socket::Socket(int fd) : error_(fd < 0 ? errno : 0), fd_(fd) {
+  if (!failed()) set(IPPROTO_TCP, TCP_NODELAY, 1);
+}
+
+void Socket::set(int level, int option, int value) const {
+  setsockopt(fd(), level, option, &value, sizeof value);
+}
+
+bool Socket::succeeded(long result) {
+  if (result < 0 && errno != EAGAIN && errno != EINTR && errno != EINPROGRESS && !failed())
+    error_ = errno;
+  return result >= 0;
+}
+
+Socket Socket::dial(const Endpoint &to) {
+  Socket socket(new_socket(to));
+  socket.succeeded(connect(socket.fd(), &to.any, to.size()));
+  return socket;
+}
+
+Socket Socket::listen(Endpoint &at) {
+  Socket socket(new_socket(at));
+  socket.set(SOL_SOCKET, SO_REUSEADDR, 1);
+  socklen_t size = at.size();
+  if (socket.succeeded(bind(socket.fd(), &at.any, size)) &&
+      socket.succeeded(::listen(socket.fd(), SOMAXCONN)))
+    socket.succeeded(getsockname(socket.fd(), &at.any, &size));
+  return socket;
+}
+
+Socket Socket::accept() const { return Socket(accept4(fd(), nullptr, nullptr, socket_flags)); }
+
+std::size_t Socket::receive(void *to, std::size_t size) {
+  const ssize_t count = recv(fd(), to, size, 0);
+  if (count == 0 && !failed()) error_ = closed_by_peer;
+  return succeeded(count) ? count : 0;
+}
+
+std::size_t Socket::send(std::span<iovec> parts) {
+  const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
+  const ssize_t count = parts.size() == 1
+                            ? ::send(fd(), parts[0].iov_base, parts[0].iov_len, MSG_NOSIGNAL)
+                            : sendmsg(fd(), &message, MSG_NOSIGNAL);
+  return succeeded(count) ? count : 0;
+}
+
+std::string Socket::reason() const {
+  return error_ == closed_by_peer ? "closed by the other end"
+                                  : std::generic_category().message(error_);
+}
+
+void Socket::note_hang_up() {
+  if (failed()) return;
+  socklen_t size = sizeof error_;
+  getsockopt(fd(), SOL_SOCKET, SO_ERROR, &error_, &size);
+  if (!failed()) error_ = closed_by_peer;
+}
+
+// TCP_USER_TIMEOUT would be simpler, but it also ends a connection whose reader is computing.
+void Socket::keep_alive(std::chrono::seconds timeout) const {
+  constexpr int longest_interval_s = 32767, most_probes = 127;
+  const auto interval_s = std::clamp<long>(timeout.count() / 6, 1, longest_interval_s);
+  const auto probes = std::clamp<long>(timeout.count() / interval_s - 1, 1, most_probes);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, static_cast<int>(interval_s));
+  set(IPPROTO_TCP, TCP_KEEPINTVL, static_cast<int>(interval_s));
+  set(IPPROTO_TCP, TCP_KEEPCNT, static_cast<int>(probes));
+}
+
+bool Socket::is_unanswered_for(std::chrono::seconds timeout) const {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(fd(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  const bool asked_again =
+      info.tcpi_probes >= 2 || (info.tcpi_retransmits >= 2 && info.tcpi_snd_wnd != 0);
+  return asked_again && std::chrono::milliseconds(info.tcpi_last_ack_recv) >= timeout;
+}
+
+std::string Socket::in_words() const {
+  Endpoint here{}, there{};
+  socklen_t size = sizeof here;
+  getsockname(fd(), &here.any, &size);
+  size = sizeof there;
+  getpeername(fd(), &there.any, &size);
+  return here.in_words() + " and " + there.in_words();
+}
+
+} // namespace weft::btl_tcp

@@ -1,0 +1,80 @@
+// A non-blocking TCP socket. One whose call has failed keeps the reason.
+#pragma once
+
+#include "addresses.hpp"
+
+#include <weft/descriptor.hpp>
+
+#include <sys/uio.h>
+
+#include <chrono>
+
+namespace weft::btl_tcp {
+
+class Socket {
+public:
+  Socket() = default;
+  // Starts connecting.
+  static Socket dial(const Endpoint &to);
+  // Fills in the port if it is 0.
+  static Socket listen(Endpoint &at);
+  // Failed, if nobody is waiting too.
+  Socket accept() const;
+
+  int fd() const { return fd_.get(); }
+
+  // Each returns the bytes moved, which is 0 if it would block or has failed.
+  std::size_t receive(void *to, std::size_t size);
+  std::size_t send(std::span<iovec> parts);
+
+  bool failed() const { return error_ != 0; }
+  int error() const { return error_; }
+  std::string reason() const;
+  // Takes note of the error that epoll has reported.
+  void note_hang_up();
+
+  // Has the kernel probe the peer's host while the connection is idle, and give up after `timeout`.
+  void keep_alive(std::chrono::seconds timeout) const;
+  // Whether the peer's host has acknowledged nothing for this long, though it was asked again and
+  // again. A host whose program merely does not read still answers.
+  bool is_unanswered_for(std::chrono::seconds timeout) const;
+
+  // Both ends of a connected socket.
+  std::string in_words() const;
+
+private:
+  static constexpr int closed_by_peer = -1;
+
+  explicit Socket(int fd);
+  bool succeeded(long result);
+  void set(int level, int option, int value) const;
+
+  int error_ = 0;
+  Descriptor fd_;
+};
+
+// Receives a T in as many pieces as it takes.
+template <class T> class Awaited {
+public:
+  // Returns whether it is whole.
+  bool receive_from(Socket &socket) {
+    received_ +=
+        socket.receive(reinterpret_cast<char *>(&value_) + received_, sizeof(T) - received_);
+    return received_ == sizeof(T);
+  }
+  const T *operator->() const { return &value_; }
+
+private:
+  T value_{};
+  std::size_t received_ = 0;
+};
+
+// For the first few bytes of a connection, which always fit.
+template <class T> bool send_whole(Socket &socket, T value) {
+  iovec part{&value, sizeof value};
+  return socket.send({&part, 1}) == sizeof value;
+}
+
+[[noreturn]] void fail_for_lack_of_descriptors();
+
+} // namespace weft::btl_tcp
