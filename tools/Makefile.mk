@@ -1,4 +1,5 @@
 include %D%/mpicc/Makefile.mk
 include %D%/mpiexec/Makefile.mk
+include %D%/weft_btl_check/Makefile.mk
 include %D%/weft_info/Makefile.mk
 include %D%/weft_status/Makefile.mk

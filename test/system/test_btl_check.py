@@ -1,0 +1,63 @@
+"""Every transport keeps the contract of <weft/btl.h>. test_sdk.py shows that broken ones fail."""
+
+import re
+
+import pytest
+
+# An emulated machine is slow, and messages there take long to arrive.
+CHECK = ("weft_btl_check", "--scratch", ".", "--timeout", "30")
+
+
+def verdicts(result):
+    return {name: verdict for verdict, name in re.findall(r"(?m)^(ok|skip) +(\S+)", result.stdout)}
+
+
+def skipped(result):
+    return {name for name, verdict in verdicts(result).items() if verdict == "skip"}
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_transport_keeps_the_contract(sandbox, transport, ranks):
+    result = sandbox.mpiexec(ranks, *CHECK, transport=transport, check=True, timeout_s=300,
+                             memory_mib=1024)
+    assert f"checking btl {transport}," in result.stdout
+    assert len(verdicts(result)) == 13
+    assert skipped(result) - {"read", "write"} == ({"first-send"} if ranks == 2 else set())
+    assert result.stderr == ""
+    assert not list(sandbox.directory.glob("weft_btl_check.*"))
+
+
+def test_self_keeps_the_contract(sandbox):
+    result = sandbox.run(CHECK, check=True)
+    assert "checking btl self," in result.stdout
+    assert {"sizes", "full", "turns", "read", "write"} <= verdicts(result).keys() - skipped(result)
+
+
+def test_shared_memory_and_tcp_keep_the_contract_side_by_side(cluster):
+    result = cluster.mpiexec("h1:2,h2", *CHECK, check=True)
+    assert "checking btl sm," in result.stdout and "checking btl tcp," in result.stdout
+    assert len(verdicts(result)) == 13
+
+
+def test_a_named_check_runs_alone(sandbox):
+    result = sandbox.mpiexec(2, *CHECK, "first-send", check=True)
+    assert verdicts(result) == {"first-send": "ok"}
+
+
+def test_help_and_manual_list_every_check(sandbox, prefix):
+    usage = sandbox.run(["weft_btl_check", "--help"], check=True).stdout
+    names = re.findall(r"(?m)^  ([a-z-]+) ", usage.split("are named:")[1])
+    manual = (prefix / "share/man/man1/weft_btl_check.1").read_text().replace("\\-", "-")
+    assert len(names) == 13
+    assert [name for name in names if not re.search(rf"(?m)^\.BR? .*\b{name}\b", manual)] == []
+
+
+@pytest.mark.parametrize("words, complaint", [
+    (["ordr"], "ordr is no option or check"),
+    (["--timeout"], "--timeout needs a value"),
+    (["--timeout", "soon"], "whole number of seconds"),
+    (["--scratch", "missing"], "cannot make a folder in missing"),
+])
+def test_bad_arguments_are_named(sandbox, words, complaint):
+    result = sandbox.run(["weft_btl_check", *words])
+    assert result.returncode != 0 and complaint in result.stderr

@@ -1,0 +1,154 @@
+// weft_btl_check: holds the transports of a job to the promises of <weft/btl.h>.
+#include "checks.hpp"
+#include "stage.hpp"
+#include "traffic.hpp"
+
+#include <weft/report.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+#include <stdexcept>
+#include <utility>
+
+namespace weft::btl_check {
+namespace {
+
+struct Check {
+  const char *name;
+  const char *promise;
+  Excuse (*run)();
+  bool needs_strangers = false;
+};
+
+constexpr Check checks[] = {
+    {"first-send", "a first message needs no receiver, and one poll finds it", check_first_send,
+     true},
+    {"dialling", "peers that dial each other at once lose nothing", check_dialling, true},
+    {"sizes", "messages up to max_message arrive intact, by commit and send", check_sizes},
+    {"order", "messages arrive in order, once, and for their handler", check_order},
+    {"full", "\"not now\" is followed by ready, which wakes the sender", check_full},
+    {"unaided", "what was accepted arrives while the sender stays outside", check_unaided},
+    {"turns", "a poll gives each peer a turn, and ends it when told to", check_turns},
+    {"bounded-turn", "a turn ends, though the sender does not stop", check_bounded_turn},
+    {"sleep", "an idle rank sleeps, and a message wakes it", check_sleep},
+    {"reentry", "deliver and ready may send", check_reentry},
+    {"service", "the service thread may send", check_service_thread},
+    {"read", "remote reads copy the right bytes, and end once", check_read},
+    {"write", "remote writes copy the right bytes, and end once", check_write},
+};
+
+constexpr const char *usage =
+    R"(usage: mpiexec -n 2 --mca btl NAME,self weft_btl_check [OPTION...] [CHECK...]
+
+Checks that a transport keeps the promises of <weft/btl.h>, and stops at the
+first that it breaks. Three ranks or more check more; one checks btl self.
+
+  --timeout SECONDS  how long a wait may see no progress (default: 10)
+  --scratch FOLDER   where the ranks leave files for each other (default:
+                     $TMPDIR or /tmp); a job across hosts needs a shared one
+  --help             print this
+  --version          print the version
+
+The checks, all of which run unless some are named:
+)";
+
+struct Options {
+  std::chrono::seconds timeout{10};
+  std::string scratch;
+  std::set<std::string_view> named;
+
+  bool selects(std::string_view check) const { return named.empty() || named.contains(check); }
+};
+
+std::chrono::seconds parse_timeout(std::string_view text) {
+  int seconds = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
+  if (error != std::errc{} || end != text.end() || seconds < 1)
+    throw std::runtime_error("--timeout takes a whole number of seconds from 1, not " +
+                             std::string(text));
+  return std::chrono::seconds(seconds);
+}
+
+Options parse(std::span<char *> arguments) {
+  Options options;
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    const std::string_view argument = *next++;
+    const auto value = [&] {
+      if (next == arguments.end())
+        throw std::runtime_error(std::string(argument) + " needs a value");
+      return *next++;
+    };
+    if (argument == "--timeout")
+      options.timeout = parse_timeout(value());
+    else if (argument == "--scratch")
+      options.scratch = value();
+    else if (std::ranges::find(checks, argument, &Check::name) != std::end(checks))
+      options.named.insert(argument);
+    else
+      throw std::runtime_error(std::string(argument) + " is no option or check; see --help");
+  }
+  return options;
+}
+
+std::string scratch_folder(const Options &options) {
+  if (!options.scratch.empty()) return options.scratch;
+  if (weft_local_count() != weft_peer_count())
+    weft_fatal("this job spans hosts, so weft_btl_check needs --scratch FOLDER, which all share");
+  const char *temporary = std::getenv("TMPDIR");
+  return temporary != nullptr ? temporary : "/tmp";
+}
+
+void print_transports() {
+  std::set<std::string> names;
+  for (weft_peer peer = weft_peer_count() == 1 ? 0 : 1; peer < weft_peer_count(); ++peer)
+    if (const weft_route &route = *weft_route_to(peer); names.insert(route.name).second)
+      std::printf("checking btl %s, whose messages hold up to %zu bytes\n", route.name,
+                  route.limits.max_message);
+}
+
+void run(const Options &options) {
+  if (weft_start() != WEFT_OK) weft_fatal("%s", weft_last_error());
+  stage::open(scratch_folder(options), options.timeout);
+  traffic::open();
+  if (weft_self() == 0) print_transports();
+
+  bool connected = false;
+  for (const Check &check : checks) {
+    if (!options.selects(check.name)) continue;
+    stage::begin(check.name);
+    if (!check.needs_strangers && !std::exchange(connected, true)) connect_all();
+    // Two ranks meet only once.
+    const bool yields =
+        check.run == check_first_send && weft_peer_count() == 2 && options.selects("dialling");
+    const Excuse excuse = yields ? "it needs three ranks, or to be named alone" : check.run();
+    if (weft_self() == 0)
+      std::printf("%-4s %-13s %s\n", excuse ? "skip" : "ok", check.name,
+                  excuse ? excuse : check.promise);
+  }
+  stage::close();
+}
+
+} // namespace
+} // namespace weft::btl_check
+
+int main(int argc, char **argv) try {
+  using namespace weft::btl_check;
+  const std::span arguments(argv + 1, argv + argc);
+  const auto given = [&](std::string_view flag) {
+    return std::ranges::count(arguments, flag) != 0;
+  };
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  if (given("--help") || given("-h")) {
+    std::fputs(usage, stdout);
+    for (const Check &check : checks) std::printf("  %-13s %s\n", check.name, check.promise);
+  } else if (given("--version")) {
+    std::puts("weft_btl_check (Weft) " PACKAGE_VERSION);
+  } else {
+    run(parse(arguments));
+  }
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "weft_btl_check: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,132 @@
+// The checks of remote read and write. Each rank copies from or to the next one's memory.
+#include "checks.hpp"
+#include "stage.hpp"
+#include "traffic.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+namespace weft::btl_check {
+namespace {
+
+using Memory = std::vector<std::byte>;
+using Operation = weft_result (*weft_btl::*)(weft_link *, weft_copy *);
+
+// The pieces lie at odd places, with gaps between them that no copy may touch.
+constexpr std::array<std::size_t, 8> piece_sizes{1,      7,      4096,          4097,
+                                                 65'535, 30'001, (1 << 20) + 3, 300'000};
+constexpr std::size_t gap_size = 13;
+
+std::size_t offset_of(std::size_t piece) {
+  std::size_t offset = gap_size;
+  for (std::size_t index = 0; index < piece; ++index) offset += piece_sizes[index] + gap_size;
+  return offset;
+}
+
+enum class Side { exposed, local };
+
+Memory initial_memory(weft_peer owner, Side side) {
+  Memory memory(offset_of(piece_sizes.size()));
+  traffic::fill(memory, 2 * owner + static_cast<int>(side));
+  return memory;
+}
+
+// Half of the pieces start at once, and the end of each starts another.
+class Copies {
+public:
+  Copies(Operation operation, Memory &local, std::uint64_t remote, weft_key key)
+      : operation_(operation) {
+    for (std::size_t index = 0; index < pieces_.size(); ++index)
+      pieces_[index] = {
+          {&local[offset_of(index)], remote + offset_of(index), piece_sizes[index], key, finish},
+          this};
+  }
+
+  // Returns, for each piece, 'y' if it was copied and 'n' if it was declined.
+  std::string run() {
+    while (started_ < pieces_.size() / 2) start_next();
+    stage::wait_for("the `done` of a copy", [this] { return finished_ == pieces_.size(); });
+    std::string copied;
+    for (const Piece &piece : pieces_) copied += piece.result == WEFT_OK ? 'y' : 'n';
+    return copied;
+  }
+
+private:
+  struct Piece : weft_copy {
+    Copies *all;
+    weft_result result = WEFT_PENDING;
+  };
+
+  void start_next() {
+    if (started_ == pieces_.size()) return;
+    Piece &piece = pieces_[started_++];
+    const weft_route &route = *weft_route_to(next_peer());
+    const weft_result result = (route.btl->*operation_)(route.link, &piece);
+    if (result != WEFT_PENDING) finish(&piece, result);
+  }
+
+  static void finish(weft_copy *copy, weft_result result) {
+    Piece &piece = *static_cast<Piece *>(copy);
+    if (piece.result != WEFT_PENDING) stage::fail("a copy of %zu bytes ended twice", piece.size);
+    if (result != WEFT_OK && result != WEFT_DECLINED)
+      stage::fail("a copy of %zu bytes ended with result %d", piece.size, result);
+    piece.result = result;
+    ++piece.all->finished_;
+    piece.all->start_next();
+  }
+
+  Operation operation_;
+  std::array<Piece, piece_sizes.size()> pieces_{};
+  std::size_t started_ = 0, finished_ = 0;
+};
+
+// A piece that was declined may hold anything.
+void verify(const Memory &actual, Memory expected, const Memory &source,
+            const std::string &copied) {
+  for (std::size_t piece = 0; piece < copied.size(); ++piece)
+    std::copy_n(&(copied[piece] == 'y' ? source : actual)[offset_of(piece)], piece_sizes[piece],
+                &expected[offset_of(piece)]);
+  const auto wrong = std::mismatch(actual.begin(), actual.end(), expected.begin()).first;
+  if (wrong != actual.end())
+    stage::fail("after the copies, byte %td of the destination is wrong", wrong - actual.begin());
+}
+
+Excuse check_copies(Operation operation, unsigned access) {
+  Memory exposed = initial_memory(weft_self(), Side::exposed);
+  Memory local = initial_memory(weft_self(), Side::local);
+  const weft_route &back = *weft_route_to(previous_peer());
+  weft_key key = 0;
+  const bool offered =
+      back.btl->*operation != nullptr && back.btl->expose != nullptr &&
+      back.btl->expose(back.link, exposed.data(), exposed.size(), access, &key) == WEFT_OK;
+  const auto address = reinterpret_cast<std::uintptr_t>(exposed.data());
+  stage::announce("exposed", offered ? std::to_string(address) + ' ' + std::to_string(key) : "");
+
+  const std::string offer = stage::await("exposed", next_peer(), stage::Where::inside);
+  std::optional<Copies> copies; // Outlives a `done` that comes twice.
+  if (!offer.empty())
+    copies.emplace(operation, local, std::stoull(offer),
+                   std::stoull(offer.substr(offer.find(' '))));
+  const std::string copied = copies ? copies->run() : "";
+  if (access == WEFT_ACCESS_READ)
+    verify(local, initial_memory(weft_self(), Side::local),
+           initial_memory(next_peer(), Side::exposed), copied);
+  stage::announce("copied", copied);
+
+  const std::string written = stage::await("copied", previous_peer(), stage::Where::inside);
+  verify(exposed, initial_memory(weft_self(), Side::exposed),
+         initial_memory(previous_peer(), Side::local), access == WEFT_ACCESS_WRITE ? written : "");
+  if (offered && back.btl->conceal != nullptr) back.btl->conceal(back.link, key);
+  traffic::settle();
+  if (!copies) return "the transport does not offer it";
+  return copied.find('y') == std::string::npos ? "the transport declined every copy" : nullptr;
+}
+
+} // namespace
+
+Excuse check_read() { return check_copies(&weft_btl::read, WEFT_ACCESS_READ); }
+Excuse check_write() { return check_copies(&weft_btl::write, WEFT_ACCESS_WRITE); }
+
+} // namespace weft::btl_check
