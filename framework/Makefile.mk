@@ -13,6 +13,16 @@ sdk_HEADERS += \
   %D%/include/weft/report.h \
   %D%/include/weft/service.hpp
 
+sdkconfigdir = $(libdir)/pkgconfig
+sdkconfig_DATA = %D%/weft-sdk.pc
+CLEANFILES += %D%/weft-sdk.pc
+EXTRA_DIST += %D%/weft-sdk.pc.in
+
+%D%/weft-sdk.pc: %D%/weft-sdk.pc.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) %D% && $(SED) <$(srcdir)/%D%/weft-sdk.pc.in >$@ \
+	  -e 's|@version[@]|$(PACKAGE_VERSION)|' \
+	  -e "s|@lib_to_include[@]|$$(realpath -ms --relative-to='$(libdir)' '$(includedir)')|"
+
 libweft_la_SOURCES += %D%/instance.cpp %D%/instance.hpp
 
 include %D%/layout/Makefile.mk
