@@ -1,0 +1,139 @@
+"""The four parts of the dependency rule in docs/architecture.md, in the sources and the binaries."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'""", re.S)
+INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.M)
+MPI_PROCEDURE = re.compile(r"\bP?MPI_[A-Z][a-z0-9_]+\b")
+LAYERS = ("framework", "mpi", "components", "tools")
+
+
+class Rule:
+    """Judges one source file, given by its path from the top of the tree."""
+
+    def __init__(self, prefix):
+        self.sdk = {f"weft/{header.name}" for header in (prefix / "include/weft").iterdir()}
+        components = [file.stem.split("_", 2)[1:] for file in prefix.glob("lib/weft/weft_*.so")]
+        assert ["btl", "sm"] in components
+        qualified = "|".join(f"{kind}[-_]{name}" for kind, name in components)
+        bare = "|".join(name for _, name in components if name != "weft")  # The pml is so named.
+        # Advice in a message may name a parameter; code may not, nor compare with a bare name.
+        self.component_in_code = re.compile(rf"(?<![a-z])(?:{qualified})(?![a-z])")
+        self.component_as_text = re.compile(rf'"(?:{bare}|(?:weft_)?(?:{qualified})[\w.]*)"')
+
+    def breaches(self, path, text):
+        text = COMMENT_OR_LITERAL.sub(lambda found: " " if found[0][0] == "/" else found[0], text)
+        code = COMMENT_OR_LITERAL.sub(" ", text)
+        layer = path.parts[0]
+        found = [name for quote, name in INCLUDE.findall(text)
+                 if not self.may_include(path, name, quoted=quote == '"')]
+        if layer != "mpi":
+            found += re.findall(r"\bP?MPI_\w+", code)
+        if layer != "components":
+            found += self.component_in_code.findall(code) + self.component_as_text.findall(text)
+        return [f"{path}: {what}" for what in found]
+
+    def may_include(self, path, name, quoted):
+        layer, top = path.parts[0], name.split("/")[0]
+        if ".." in name or os.path.isabs(name):
+            return False
+        if name == "mpi.h" or top == "mpi":
+            return layer == "mpi"
+        if top == "weft":
+            return name in self.sdk
+        if layer == "components":
+            return "/" not in name if quoted else top not in LAYERS
+        return top not in ("components", "tools")
+
+
+@pytest.fixture(scope="module")
+def rule(prefix):
+    return Rule(prefix)
+
+
+@pytest.mark.parametrize("layer", ["framework", "components", "mpi"])
+def test_sources_keep_to_their_layer(rule, source, layer):
+    files = [file for file in (source / layer).rglob("*")
+             if file.suffix in (".c", ".h", ".cpp", ".hpp")]
+    assert files
+    assert [breach for file in files
+            for breach in rule.breaches(file.relative_to(source), file.read_text())] == []
+
+
+@pytest.mark.parametrize("path, text", [
+    ("framework/a.cpp", "#include <mpi.h>"),
+    ("framework/a.cpp", '#include "mpi/object.hpp"'),
+    ("framework/a.cpp", "MPI_Barrier(world);"),
+    ("framework/a.cpp", 'if (name == "sm") return;'),
+    ("framework/a.cpp", "btl_sm::poll();"),
+    ("components/btl-x/a.cpp", '#include "framework/report/report.hpp"'),
+    ("components/btl-x/a.cpp", "#include <components/btl-sm/ring.hpp>"),
+    ("components/btl-x/a.cpp", '#include "../btl-sm/ring.hpp"'),
+    ("components/btl-x/a.cpp", "#include <weft/not_installed.h>"),
+    ("mpi/a.cpp", '#include "components/pml/pml.hpp"'),
+    ("mpi/a.cpp", 'dlopen("weft_coll_sm.so", 0);'),
+])
+def test_a_breach_is_noticed_but_not_in_a_comment(rule, path, text):
+    assert rule.breaches(Path(path), text)
+    assert not rule.breaches(Path(path), f"/*\n{text} */")
+
+
+def output_of(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def symbols(binary, *options):
+    return set(output_of("nm", "--format=just-symbols", *options, binary).splitlines())
+
+
+def objects(build, source, layer):
+    """Those whose folder is still in the sources: a build tree keeps what was removed."""
+    found = [file for file in (build.directory / layer).rglob(".libs/*.o")
+             if (source / file.relative_to(build.directory)).parents[1].is_dir()]
+    assert found
+    return found
+
+
+def test_the_framework_links_without_the_mpi_layer(build, source):
+    def all_symbols(layer, *options):
+        return set(output_of("nm", "--format=just-symbols", "--extern-only", *options,
+                             *objects(build, source, layer)).splitlines())
+    needed = all_symbols("framework", "-u") - all_symbols("framework", "--defined-only")
+    assert needed & all_symbols("mpi", "--defined-only") == set()
+
+
+def test_components_link_to_the_sdk_alone_and_export_one_symbol(prefix):
+    headers = "".join(header.read_text() for header in prefix.glob("include/weft/*.h"))
+    sdk = set(re.findall(r"WEFT_API[^;(]*\b(weft_\w+)\(", headers))
+    for component in prefix.glob("lib/weft/*.so"):
+        needed = {name for name in symbols(component, "-D", "-u") if "weft" in name}
+        assert needed and needed <= sdk, f"{component.name} needs {needed - sdk}"
+        assert symbols(component, "-D", "--defined-only") == {"weft_component_v1"}
+
+
+def test_nothing_links_to_a_component(prefix):
+    for binary in prefix.glob("lib/**/*.so"):
+        needed = re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", binary))
+        assert [name for name in needed if name.startswith("weft_")] == [], binary.name
+
+
+@pytest.mark.parametrize("layer", ["framework", "components", "mpi"])
+def test_nothing_inside_calls_an_mpi_procedure(build, source, layer):
+    # Relocations also show a call from one entry point to another in the same file.
+    relocations = output_of("objdump", "-r", *objects(build, source, layer))
+    assert "weft_" in relocations
+    assert MPI_PROCEDURE.findall(relocations) == []
+
+
+def test_libraries_export_nothing_of_fmt_boost_or_yaml_cpp(prefix):
+    libraries = list(prefix.glob("lib/**/*.so"))
+    assert prefix / "lib/libweft.so" in libraries
+    # What Weft's own functions take as arguments is not at issue, so only their names count.
+    foreign = re.compile(r"_Z(?:T[ISVHW]|GV|Z)*NK?(?:3fmt|5boost|4YAML)|_ZNK?St.*(?:3fmt|5boost|4YAML)")
+    for library in libraries:
+        assert list(filter(foreign.match, symbols(library, "-D", "--defined-only"))) == []
