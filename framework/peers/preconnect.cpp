@@ -17,26 +17,28 @@ const Param<bool> connect_all{
 
 constexpr std::uint64_t context_id = UINT64_MAX;
 
-// One send ahead and one receive from behind. The send is synchronous, so a rank moves on only when
-// its target has reached the same step, and nobody is dialled by more than two at once.
-struct Step : weft_waiter {
+enum Tag { call_tag, answer_tag, turn_tag };
+
+// Sends an empty message to the rank that is `distance` ahead, and receives one from that far
+// behind.
+struct Shift : weft_waiter {
   std::array<weft_transfer, 2> transfers;
 
-  Step(weft_context *ring, int distance) : weft_waiter{} {
-    const auto transfer = [ring](int rank, weft_transfer_kind kind) {
+  Shift(weft_context *ring, int distance, Tag tag) : weft_waiter{} {
+    const auto transfer = [ring, tag](int offset, weft_transfer_kind kind) {
       return weft_transfer{.buffer = {nullptr, 0, weft_byte_layout()},
                            .context = ring,
-                           .rank = rank % ring->size,
+                           .rank = (ring->rank + ring->size + offset) % ring->size,
+                           .tag = tag,
                            .kind = kind};
     };
-    transfers = {transfer(ring->rank + ring->size - distance, WEFT_RECEIVE),
-                 transfer(ring->rank + distance, WEFT_SEND_SYNCHRONOUS)};
+    transfers = {transfer(-distance, WEFT_RECEIVE), transfer(distance, WEFT_SEND)};
     done = [](weft_waiter *waiter) {
-      const auto &both = static_cast<Step *>(waiter)->transfers;
+      const auto &both = static_cast<Shift *>(waiter)->transfers;
       return both[0].result != WEFT_PENDING && both[1].result != WEFT_PENDING;
     };
     needs = [](weft_waiter *waiter, weft_need_visitor visit, void *context) {
-      for (const weft_transfer &each : static_cast<Step *>(waiter)->transfers)
+      for (const weft_transfer &each : static_cast<Shift *>(waiter)->transfers)
         if (each.result == WEFT_PENDING) visit(context, {.transfer = &each});
     };
   }
@@ -53,10 +55,18 @@ void preconnect(const weft_pml &pml, bool supervised) {
   std::iota(everyone.begin(), everyone.end(), 0);
   weft_context *ring = pml.open_context(context_id, everyone.data(), size, weft_self());
   ring->name = "start-up";
+  const auto shift = [&](int distance, Tag tag) {
+    Shift shift(ring, distance, tag);
+    for (weft_transfer &transfer : shift.transfers) pml.start(&transfer);
+    weft_wait(&shift);
+  };
+  // Each step calls one new rank and answers another. A send completes only once its link is up, so
+  // the answer leaves the pair connected both ways. This step's target was the next rank's in the
+  // last, so waiting for that rank's word has at most two dial anyone: one calling, one answering.
   for (int distance = 1; distance <= steps; ++distance) {
-    Step step(ring, distance);
-    for (weft_transfer &transfer : step.transfers) pml.start(&transfer);
-    weft_wait(&step);
+    if (distance > 1) shift(-1, turn_tag);
+    shift(distance, call_tag);
+    shift(-distance, answer_tag);
   }
   pml.close_context(ring);
 }
