@@ -75,6 +75,8 @@ void add_routes(Texts &statements, const Ranks &peers, std::string_view descript
         "to {}: {}", reached.size() == 1 ? std::string(description) : ranks_in_words(some), route));
 }
 
+bool is_route(const std::string &statement) { return statement.starts_with("to "); }
+
 Texts own_statements() {
   Ranks near;
   Ranks far;
@@ -105,15 +107,15 @@ std::string describe_transports(const Texts &own) {
       if (!sayers.contains(statement)) order.push_back(statement);
       sayers[statement].push_back(rank);
     }
-  std::stable_partition(order.begin(), order.end(),
-                        [](const std::string &each) { return each.starts_with("to "); });
+  std::stable_partition(order.begin(), order.end(), is_route);
 
   std::string text = "Transports (the highest priority that reaches a peer wins):\n";
   for (std::size_t index = 0; index < std::min(order.size(), most_statements_shown); ++index) {
     const Ranks &ranks = sayers[order[index]];
-    const bool everyone = std::ssize(ranks) == weft_peer_count();
+    std::string who = ranks_in_words(ranks) + ", ";
+    if (std::ssize(ranks) == weft_peer_count()) who = is_route(order[index]) ? "each rank, " : "";
     const Texts lines = params::split(order[index], "\n");
-    text += wrap("  ", (everyone ? "each rank" : ranks_in_words(ranks)) + ", " + lines[0], "    ");
+    text += wrap("  ", who + lines[0], "    ");
     for (std::size_t line = 1; line < lines.size(); ++line) text += wrap("      ", lines[line]);
   }
   if (order.size() > most_statements_shown)
