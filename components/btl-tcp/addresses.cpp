@@ -16,11 +16,15 @@
 namespace weft::btl_tcp {
 namespace {
 
+weft_result check_items(const weft_param *param, const char *text);
+
 const Param<List> if_include{
-    "if_include", "",
-    "Use only these interfaces, by name (eth0) or by subnet (10.1.0.0/16, fd00::/8)."};
-const Param<List> if_exclude{"if_exclude", "",
-                             "Do not use these interfaces, by name or by subnet."};
+    "if_include",
+    "",
+    "Use only these interfaces, by name (eth0) or by subnet (10.1.0.0/16, fd00::/8).",
+    {.check = check_items}};
+const Param<List> if_exclude{
+    "if_exclude", "", "Do not use these interfaces, by name or by subnet.", {.check = check_items}};
 
 Endpoint endpoint_of(const sockaddr &address, int family) {
   Endpoint endpoint{.v6 = {}};
@@ -36,7 +40,7 @@ bool parse_host(const std::string &text, Endpoint &endpoint) {
 }
 
 // An item is an interface's name, an address or a subnet.
-bool matches(const std::string &item, const Address &address, const char *parameter) {
+bool matches(const std::string &item, const Address &address) {
   const std::size_t slash = item.find('/');
   Address subnet{};
   const bool numeric = parse_host(item.substr(0, slash), subnet.endpoint);
@@ -48,16 +52,20 @@ bool matches(const std::string &item, const Address &address, const char *parame
   const char *end = item.data() + item.size();
   const auto [stop, error] = std::from_chars(item.data() + slash + 1, end, subnet.prefix_bits);
   if (!numeric || error != std::errc() || stop != end || subnet.prefix_bits > most_bits)
-    throw std::runtime_error(fmt::format(
-        "btl_tcp_{} has \"{}\", which is no subnet; write one as 10.1.0.0/16", parameter, item));
+    throw std::runtime_error(item + " is no subnet; write one as 10.1.0.0/16");
   return subnet.contains(address.endpoint);
 }
 
-bool is_listed(const List &items, const Address &address, const char *parameter) {
-  // Counting looks at every item, so that a malformed one never goes unnoticed.
-  return std::ranges::count_if(items, [&](const std::string &item) {
-           return matches(item, address, parameter);
-         }) != 0;
+weft_result check_items(const weft_param * /*param*/, const char *text) try {
+  for (const std::string &item : detail::split_list(text)) matches(item, Address{});
+  return WEFT_OK;
+} catch (const std::runtime_error &error) {
+  return weft_because(WEFT_FAILED, "%s", error.what());
+}
+
+bool is_listed(const List &items, const Address &address) {
+  return std::ranges::any_of(items,
+                             [&](const std::string &item) { return matches(item, address); });
 }
 
 // Hosts tend to give these the same private subnets, which do not join them.
@@ -121,8 +129,8 @@ std::vector<Address> select(std::span<const Address> all) {
   std::vector<Address> selected;
   std::string names;
   for (const Address &address : all) {
-    const bool wanted = included.empty() || is_listed(included, address, "if_include");
-    if (!is_listed(excluded, address, "if_exclude") && wanted) selected.push_back(address);
+    const bool wanted = included.empty() || is_listed(included, address);
+    if (!is_listed(excluded, address) && wanted) selected.push_back(address);
     names += fmt::format("{} {} ({}/{})", names.empty() ? "" : ",", address.interface,
                          address.endpoint.host(), address.prefix_bits);
   }
