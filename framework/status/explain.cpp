@@ -27,7 +27,8 @@ const Param<bool> wanted{"mpi_explain",
                          {.unanimous = true}};
 
 // Asking about a peer fetches its card, so in a large job each rank asks about a sample.
-constexpr int most_peers_asked = 256;
+// A rank that differs from the rest still shows, since it reports its own choices.
+constexpr std::size_t sample_size = 32;
 constexpr std::size_t most_ranges_shown = 6;
 constexpr std::size_t most_hosts_shown = 8;
 constexpr std::size_t most_statements_shown = 24;
@@ -52,7 +53,14 @@ std::string ranks_in_words(const Ranks &ranks) {
          (at < ranks.size() ? fmt::format(" and {} more", ranks.size() - at) : "");
 }
 
-int sampling_step() { return (weft_peer_count() - 1) / most_peers_asked + 1; }
+// Evenly spread, and different on each rank.
+Ranks sample_of(const Ranks &peers) {
+  const std::size_t step = std::max<std::size_t>((peers.size() + sample_size - 1) / sample_size, 1);
+  Ranks sample;
+  for (std::size_t at = weft_self() % step; at < peers.size(); at += step)
+    sample.push_back(peers[at]);
+  return sample;
+}
 
 // The transport, and then a line for each one of higher priority that declined.
 std::string route_in_words(weft_peer peer) {
@@ -69,7 +77,7 @@ std::string route_in_words(weft_peer peer) {
 // Peers that are all reached alike go by their description, so that many ranks say the same.
 void add_routes(Texts &statements, const Ranks &peers, std::string_view description) {
   std::map<std::string, Ranks> reached;
-  for (const weft_peer peer : peers) reached[route_in_words(peer)].push_back(peer);
+  for (const weft_peer peer : sample_of(peers)) reached[route_in_words(peer)].push_back(peer);
   for (const auto &[route, some] : reached)
     statements.push_back(fmt::format(
         "to {}: {}", reached.size() == 1 ? std::string(description) : ranks_in_words(some), route));
@@ -81,11 +89,8 @@ Texts own_statements() {
   Ranks near;
   Ranks far;
   for (weft_peer peer = 0; peer < weft_peer_count(); ++peer)
-    if (weft_peer_host(peer) != weft_peer_host(weft_self())) {
-      if ((peer + weft_self()) % sampling_step() == 0) far.push_back(peer);
-    } else if (peer != weft_self()) {
-      near.push_back(peer);
-    }
+    if (peer != weft_self())
+      (weft_peer_host(peer) == weft_peer_host(weft_self()) ? near : far).push_back(peer);
   Texts statements;
   add_routes(statements, {weft_self()}, "itself");
   add_routes(statements, near, "the same host");
@@ -120,9 +125,9 @@ std::string describe_transports(const Texts &own) {
   }
   if (order.size() > most_statements_shown)
     text += fmt::format("  and {} more\n", order.size() - most_statements_shown);
-  if (sampling_step() > 1)
-    text += fmt::format("  (Each rank looked at one in {} of the ranks on other hosts.)\n",
-                        sampling_step());
+  if (weft_peer_count() - 1U > sample_size)
+    text += fmt::format("  (Each rank looked at up to {0} ranks of its host, and {0} of others.)\n",
+                        sample_size);
   return text;
 }
 
