@@ -31,6 +31,7 @@ constexpr std::uint32_t pauses_per_stall_report = 16 * pauses_per_clock_reading;
 bool yields_at_once = false;
 std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
 std::uint64_t last_wait_number = 0;
+std::int64_t next_report_ns = 0;
 Wait *leader = nullptr; // The one that sleeps on the transports.
 bool leader_roused = false;
 History past;
@@ -40,14 +41,19 @@ std::vector<Wait *> &enrolled() {
   return *all;
 }
 
-// Returns the time by which to do so again, or 0.
-std::int64_t report_stalls() {
-  std::int64_t deadline_ns = 0;
+// Returns the time by which to do so again, or 0. A wait for many requests takes long to look
+// through, and answers nobody meanwhile, so reports get only a small share of the time.
+std::int64_t report_stalls(std::int64_t now_ns) {
+  constexpr std::int64_t pause_per_report_time = 8;
   if (stall_observer == nullptr) return 0;
+  if (now_ns < next_report_ns) return next_report_ns;
+  std::int64_t deadline_ns = 0;
   for (const Wait *wait : enrolled()) {
     const std::int64_t wanted_ns = stall_observer(&wait->waiter(), wait->number());
     if (wanted_ns != 0 && (deadline_ns == 0 || wanted_ns < deadline_ns)) deadline_ns = wanted_ns;
   }
+  const std::int64_t end_ns = weft_now();
+  next_report_ns = end_ns + pause_per_report_time * (end_ns - now_ns);
   return deadline_ns;
 }
 
@@ -111,7 +117,7 @@ bool Wait::rest(bool busy) {
   std::int64_t deadline_ns = 0;
   if (resting_ || pauses_ % pauses_per_stall_report == 0) {
     if (number_ == 0) enrol();
-    deadline_ns = report_stalls();
+    deadline_ns = report_stalls(now_ns);
   }
 
   if (!resting_ || (spins_ && idle_ns < (*spin_time).count())) {
