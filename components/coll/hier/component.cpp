@@ -2,6 +2,7 @@
 #include "hierarchy.hpp"
 
 #include <weft/component.h>
+#include <weft/report.h>
 #include <weft/turns.hpp>
 
 namespace weft::hier {
@@ -38,6 +39,9 @@ weft_result start(Call *call, void *joined) {
   State &state = *static_cast<State *>(joined);
   const Algorithm algorithm = choose_algorithm(state.hierarchy, *call);
   if (algorithm == nullptr || (call->flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
+  if (call->team->rank == 0)
+    weft_log("coll", 2, "hier: a call in a team of %d on %d hosts", call->team->size,
+             state.hierarchy.host_count());
   return serve(*call, in_turn(state, *call, algorithm));
 }
 

@@ -220,6 +220,21 @@ Task alltoall(Exchange &exchange, Call &call) {
 
 std::size_t ring_bytes() { return *ring_size & -(4 * Outbox::line_bytes); }
 
+const char *name_of(Algorithm algorithm) {
+  static constexpr std::pair<Algorithm, const char *> names[] = {
+      {barrier, "barrier"},
+      {bcast, "bcast"},
+      {reduce_at_root, "reduce_at_root"},
+      {through_first_rank, "through_first_rank"},
+      {reduce_everywhere, "reduce_everywhere"},
+      {reduce_in_slices, "reduce_in_slices"},
+      {allgather, "allgather"},
+      {alltoall, "alltoall"}};
+  for (const auto &[known, name] : names)
+    if (known == algorithm) return name;
+  return "unnamed";
+}
+
 Algorithm choose_algorithm(const Call &call) {
   const std::size_t ranks = call.team->size;
   const bool flat = call.team->size <= *flat_limit;

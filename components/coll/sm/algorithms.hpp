@@ -9,6 +9,8 @@ using Algorithm = Task (*)(Exchange &exchange, Call &call);
 // Null if messages serve the call better. Rests only on what all ranks know.
 Algorithm choose_algorithm(const Call &call);
 
+const char *name_of(Algorithm algorithm);
+
 // The size of the ring that the algorithms count on.
 std::size_t ring_bytes();
 

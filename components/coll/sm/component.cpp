@@ -3,6 +3,7 @@
 
 #include <weft/component.h>
 #include <weft/params.hpp>
+#include <weft/report.h>
 #include <weft/turns.hpp>
 
 namespace weft::sm {
@@ -52,10 +53,13 @@ private:
       co_await make_exchange(team, ring_bytes(), willing, exchange_);
       if (!exchange_) --teams_with_memory;
     }
-    if (exchange_)
-      co_await algorithm(*exchange_, call);
-    else
+    if (!exchange_) {
       co_await team.perform(call);
+      co_return;
+    }
+    if (team.rank() == 0)
+      weft_log("coll", 2, "sm: %s in a team of %d", name_of(algorithm), team.size());
+    co_await algorithm(*exchange_, call);
   }
 
   std::unique_ptr<Exchange> exchange_;

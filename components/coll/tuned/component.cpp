@@ -51,7 +51,9 @@ public:
       if (!ranks.holds(call.team->size) || !bytes.holds(size)) continue;
       if (algorithm.suits != nullptr && !algorithm.suits(call)) continue;
       if (algorithm.run == nullptr) break;
-      if (call.team->rank == 0) weft_log("coll", 2, "tuned: %s by %s", name_, algorithm.name);
+      if (call.team->rank == 0)
+        weft_log("coll", 2, "tuned: %s by %s in a team of %d", name_, algorithm.name,
+                 call.team->size);
       return serve(call, algorithm.run(Team(call), call));
     }
     return WEFT_DECLINED;

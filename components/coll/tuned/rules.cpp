@@ -87,6 +87,8 @@ Rule parse_rule(const std::string &text) {
     else
       reader.refuse("ranks or bytes");
   }
+  if (rule.ranks.least > rule.ranks.most || rule.bytes.least > rule.bytes.most)
+    throw std::invalid_argument("no call can fit these limits");
   return rule;
 }
 
