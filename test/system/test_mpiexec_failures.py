@@ -72,6 +72,17 @@ def test_the_rank_that_failed_is_named(sandbox, program, transport, fate, status
     assert_verdict(result, status, "rank 1", cause)
 
 
+def test_a_job_ends_at_its_time_limit(sandbox):
+    result = sandbox.mpiexec(2, "sleep", "600", env={"MPIEXEC_TIMEOUT": "1"})
+    assert_verdict(result, 124, "after 1 s", "MPIEXEC_TIMEOUT")
+
+
+def test_a_time_limit_must_be_a_number(sandbox):
+    result = sandbox.mpiexec(2, "echo", "started", env={"MPIEXEC_TIMEOUT": "soon"})
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "MPIEXEC_TIMEOUT" in result.stderr and "soon" in result.stderr
+
+
 def test_of_many_aborts_one_is_reported_with_its_own_code(sandbox, program):
     result = sandbox.mpiexec(8, program("mishap.c"), "all-abort")
     assert_verdict(result, result.returncode, f"rank {result.returncode - 10} ")
