@@ -37,10 +37,19 @@ inline bool take_in_place(Operation &operation, const void *base, const char *na
   return true;
 }
 
-inline void refuse_aliases(const Call &call) {
-  const Buffer &send = call.send.buffer;
-  if (send.base != nullptr && same_place(send, call.receive.buffer) && size_of(send) > 0)
-    fail(MPI_ERR_BUFFER, "sendbuf and recvbuf are the same; pass MPI_IN_PLACE as sendbuf");
+// `in_place_name` is the argument that would be MPI_IN_PLACE in a correct call.
+inline void refuse_aliases(const Buffer &send, const Buffer &receive,
+                           const char *in_place_name = "sendbuf") {
+  if (send.base != nullptr && same_place(send, receive) && size_of(send) > 0 && receive.count > 0)
+    fail(MPI_ERR_BUFFER, "sendbuf and recvbuf name the same memory; pass MPI_IN_PLACE as {}",
+         in_place_name);
+}
+
+// Of a call with both sides set, in which this rank sends a block to itself.
+inline void refuse_aliased_block(const Operation &operation) {
+  if (operation.comm->is_inter()) return;
+  const int rank = operation.comm->rank();
+  refuse_aliases(block(operation.call.send, rank), block(operation.call.receive, rank));
 }
 
 inline void set_send(Operation &operation, const Data &data) {

@@ -7,17 +7,26 @@ namespace {
 
 // These two set a rank's own block, once the call has the blocks among which it may be in place.
 void contribute(Operation &operation, const LaterData &send, bool receives) {
-  if (take_in_place(operation, send.base, "sendbuf", receives))
-    operation.call.send.buffer = block(operation.call.receive, operation.comm->rank());
-  else
-    set_send(operation, send.get());
+  Call &call = operation.call;
+  const int rank = operation.comm->rank();
+  if (take_in_place(operation, send.base, "sendbuf", receives)) {
+    call.send.buffer = block(call.receive, rank);
+    return;
+  }
+  set_send(operation, send.get());
+  if (receives && !operation.comm->is_inter())
+    refuse_aliases(call.send.buffer, block(call.receive, rank));
 }
 
 void accept(Operation &operation, const LaterData &receive, bool sends) {
-  if (take_in_place(operation, receive.base, "recvbuf", sends))
-    operation.call.receive.buffer = block(operation.call.send, operation.comm->rank());
-  else
-    set_receive(operation, receive.get());
+  Call &call = operation.call;
+  const int rank = operation.comm->rank();
+  if (take_in_place(operation, receive.base, "recvbuf", sends)) {
+    call.receive.buffer = block(call.send, rank);
+    return;
+  }
+  set_receive(operation, receive.get());
+  if (sends) refuse_aliases(block(call.send, rank), call.receive.buffer, "recvbuf");
 }
 
 // Whether an all-to-all sends from where it receives, which is then its whole send side.
@@ -96,10 +105,9 @@ Operation allgatherv(const LaterData &send, void *recvbuf, Numbers counts, Numbe
 Operation alltoall(const LaterData &send, const Data &receive, Comm &comm) {
   Operation operation(WEFT_COLL_ALLTOALL, comm);
   set_receive(operation, receive);
-  if (!swaps_in_place(operation, send.base)) {
-    set_send(operation, send.get());
-    refuse_aliases(operation.call);
-  }
+  if (swaps_in_place(operation, send.base)) return operation;
+  set_send(operation, send.get());
+  refuse_aliases(operation.call.send.buffer, operation.call.receive.buffer);
   return operation;
 }
 
@@ -109,9 +117,10 @@ Operation alltoallv(const void *sendbuf, Numbers send_counts, Numbers send_displ
   Operation operation(WEFT_COLL_ALLTOALLV, comm);
   const int size = comm.addressed_size();
   set_receive(operation, list_blocks(size, recvbuf, counts, displacements, type, receive_names));
-  if (!swaps_in_place(operation, sendbuf))
-    set_send(operation, list_blocks(size, sendbuf, send_counts, send_displacements, send_type.get(),
-                                    send_names));
+  if (swaps_in_place(operation, sendbuf)) return operation;
+  set_send(operation, list_blocks(size, sendbuf, send_counts, send_displacements, send_type.get(),
+                                  send_names));
+  refuse_aliased_block(operation);
   return operation;
 }
 
@@ -121,9 +130,10 @@ Operation alltoallw(const void *sendbuf, Numbers send_counts, Numbers send_offse
   Operation operation(WEFT_COLL_ALLTOALLV, comm);
   const int size = comm.addressed_size();
   set_receive(operation, list_blocks(size, recvbuf, counts, offsets, types, receive_names));
-  if (!swaps_in_place(operation, sendbuf))
-    set_send(operation,
-             list_blocks(size, sendbuf, send_counts, send_offsets, send_types, send_names));
+  if (swaps_in_place(operation, sendbuf)) return operation;
+  set_send(operation,
+           list_blocks(size, sendbuf, send_counts, send_offsets, send_types, send_names));
+  refuse_aliased_block(operation);
   return operation;
 }
 

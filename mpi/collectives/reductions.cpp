@@ -17,7 +17,7 @@ void contribute(Operation &operation, const void *sendbuf, const void *recvbuf, 
     return;
   }
   operation.call.send.buffer = checked_operand(sendbuf, "sendbuf", count, type);
-  refuse_aliases(operation.call);
+  refuse_aliases(operation.call.send.buffer, operation.call.receive.buffer);
 }
 
 Operation reduction_for_all(weft_coll_kind kind, const void *sendbuf, void *recvbuf, Count count,
