@@ -47,7 +47,7 @@ struct Attachment {
   Count size;
 };
 void bsend(const Data &data, int dest, int tag, Comm &comm);
-Request &ibsend(const Data &data, int dest, int tag, Comm &comm);
+Ref<Request> ibsend(const Data &data, int dest, int tag, Comm &comm);
 Ref<Request> bsend_init(const Data &data, int dest, int tag, Comm &comm);
 void buffer_attach(void *base, Count size);
 Attachment buffer_detach();

@@ -8,6 +8,42 @@
 #include <set>
 
 namespace weft::mpi {
+namespace {
+
+// Complete from its start, but pending again while a cancel chases the copy of its message.
+class BufferedSend final : public Request {
+public:
+  BufferedSend(const Data &data, int dest, int tag, Comm &comm, Life life)
+      : Request(comm, life), data_(data), type_(data.type), dest_(dest), tag_(tag) {}
+
+  void start() override;
+  void cancel() override {
+    if (leaving_ == nullptr || pending()) return;
+    begin();
+    leaving_->cancel();
+  }
+  void needs(weft_need_visitor visit, void *context) override { leaving_->needs(visit, context); }
+  void report(MPI_Status *status) override {
+    set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, cancelled_);
+  }
+
+  void follow(Transfer &transfer) { leaving_ = &transfer; }
+  void on_end(const Transfer &transfer) {
+    if (&transfer != leaving_) return; // It belongs to an earlier start.
+    leaving_ = nullptr;
+    cancelled_ = transfer.result == WEFT_CANCELLED;
+    if (pending()) complete();
+  }
+
+private:
+  Data data_;
+  Ref<Datatype> type_;
+  int dest_, tag_;
+  Transfer *leaving_ = nullptr; // Null once the copy has left.
+  bool cancelled_ = false;
+};
+
+} // namespace
 
 // An attached buffer is a quota. The copies are on the heap, so free space never fragments, and
 // the program's own pages stay untouched.
@@ -26,12 +62,14 @@ public:
   Attachment attachment() const { return attachment_; }
   bool empty() const { return parcels_.empty(); }
 
-  void send(const weft_buffer &data, int dest, int tag, Comm &comm) {
+  void send(const weft_buffer &data, int dest, int tag, Comm &comm, BufferedSend *request) {
     const auto size = static_cast<Count>(weft_buffer_size(&data));
     require_room(size);
     if (send_at_once(data, dest, tag, comm)) return;
     Parcel &parcel = parcels_.emplace_back(*this, data, dest, tag, comm);
     parcel.place = std::prev(parcels_.end());
+    parcel.request = request;
+    if (request != nullptr) request->follow(parcel.transfer);
     used_bytes_ += size;
     parcel.transfer.call_at_end();
     if (parcel.transfer.start()) remove(parcel);
@@ -64,6 +102,7 @@ private:
     PackedCopy copy;
     CallingTransfer<Parcel, &Parcel::leave> transfer;
     std::list<Parcel>::iterator place;
+    Ref<BufferedSend> request; // Null for a blocking call.
   };
 
   struct Flush final : Request {
@@ -97,6 +136,7 @@ private:
   }
 
   void remove(const Parcel &parcel) {
+    if (parcel.request) parcel.request->on_end(parcel.transfer);
     used_bytes_ -= parcel.copy.buffer().count;
     parcels_.erase(parcel.place);
     end_flushes();
@@ -142,44 +182,39 @@ Ref<Request> start_flush(const Slot &slot, Object *owner) {
   return slot ? slot->start_flush(owner) : Request::already_complete();
 }
 
-class PersistentBufferedSend final : public Request {
-public:
-  PersistentBufferedSend(const Data &data, int dest, int tag, Comm &comm)
-      : Request(comm, Life::persistent), data_(data), type_(data.type), dest_(dest), tag_(tag) {}
+void send_buffered(const Data &data, int dest, int tag, Comm &comm, BufferedSend *request) {
+  if (dest == MPI_PROC_NULL) return;
+  const Slot buffer = comm.send_buffer ? comm.send_buffer : process_buffer;
+  if (!buffer) fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
+  buffer->send(data.buffer, dest, tag, comm, request);
+}
 
-  void start() override {
-    try {
-      bsend(data_, dest_, tag_, static_cast<Comm &>(*owner()));
-    } catch (const Error &error) {
-      throw Error(error.code(), error.what(), owner());
-    }
-    begin();
-    complete();
+void BufferedSend::start() {
+  leaving_ = nullptr;
+  cancelled_ = false;
+  try {
+    send_buffered(data_, dest_, tag_, static_cast<Comm &>(*owner()), this);
+  } catch (const Error &error) {
+    throw Error(error.code(), error.what(), owner());
   }
-  void cancel() override {}
-
-private:
-  Data data_;
-  Ref<Datatype> type_;
-  int dest_, tag_;
-};
+  begin();
+  complete();
+}
 
 } // namespace
 
 void bsend(const Data &data, int dest, int tag, Comm &comm) {
-  if (dest == MPI_PROC_NULL) return;
-  const Slot buffer = comm.send_buffer ? comm.send_buffer : process_buffer;
-  if (!buffer) fail(MPI_ERR_BUFFER, "no buffer is attached: call MPI_Buffer_attach first");
-  buffer->send(data.buffer, dest, tag, comm);
+  send_buffered(data, dest, tag, comm, nullptr);
 }
 
-Request &ibsend(const Data &data, int dest, int tag, Comm &comm) {
-  bsend(data, dest, tag, comm);
-  return Request::already_complete();
+Ref<Request> ibsend(const Data &data, int dest, int tag, Comm &comm) {
+  Ref<Request> request = make<BufferedSend>(data, dest, tag, comm, Request::Life::once);
+  request->start();
+  return request;
 }
 
 Ref<Request> bsend_init(const Data &data, int dest, int tag, Comm &comm) {
-  return make<PersistentBufferedSend>(data, dest, tag, comm);
+  return make<BufferedSend>(data, dest, tag, comm, Request::Life::persistent);
 }
 
 void buffer_attach(void *base, Count size) { attach(process_buffer, base, size); }
