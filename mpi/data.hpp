@@ -31,6 +31,17 @@ struct DataNames {
   return {{const_cast<void *>(base), count, &type.layout()}, type};
 }
 
+// Programs pass MPI_DATATYPE_NULL with a count of zero. Throws for any other handle that is no
+// type.
+[[gnu::cold]] Datatype &stand_in_type(const void *handle, Count count, const char *name);
+
+[[gnu::always_inline]] inline Data checked_data(const void *base, Count count, const void *handle,
+                                                DataNames names) {
+  Datatype *type = find<Datatype>(handle);
+  return checked_data(base, count,
+                      type != nullptr ? *type : stand_in_type(handle, count, names.type), names);
+}
+
 // A triple that only some ranks need supply, or that may be MPI_IN_PLACE.
 struct LaterData {
   const void *base;
@@ -39,7 +50,7 @@ struct LaterData {
   DataNames names;
 
   bool in_place() const { return base == MPI_IN_PLACE; }
-  Data get() const { return checked_data(base, count, checked<Datatype>(type, names.type), names); }
+  Data get() const { return checked_data(base, count, type, names); }
 };
 
 } // namespace weft::mpi

@@ -212,3 +212,13 @@ TEST(queries_describe_this_library_and_host, .ranks = "1") {
   MPI_Abi_get_fortran_booleans(sizeof(int), &truth[1], &truth[0], &(int){0});
   CHECK(truth[0] == 0 && truth[1] == 1);
 }
+
+TEST(an_empty_message_needs_no_datatype, .ranks = "1") {
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  MPI_Status status;
+  CHECK_EQ(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, 0, 7, NULL, 0, MPI_DATATYPE_NULL, 0,
+                        MPI_ANY_TAG, MPI_COMM_SELF, &status),
+           MPI_SUCCESS);
+  CHECK_EQ(status.MPI_TAG, 7);
+  CHECK_ERROR(MPI_Send("a", 1, MPI_DATATYPE_NULL, 0, 7, MPI_COMM_SELF), MPI_ERR_TYPE);
+}

@@ -37,8 +37,7 @@ def _data(parameter: Parameter) -> str:
     names = "{" + ", ".join(map(_quoted, parameter.names)) + "}"
     if parameter.has("later"):
         return f"LaterData{{{base}, {count}, {datatype}, {names}}}"
-    checked_type = f"checked<Datatype>({datatype}, {_quoted(datatype)})"
-    return f"checked_data({base}, {count}, {checked_type}, {names})"
+    return f"checked_data({base}, {count}, {datatype}, {names})"
 
 
 def _array(parameter: Parameter) -> str:
