@@ -8,6 +8,7 @@ libweft_la_SOURCES += \
   %D%/creation.hpp \
   %D%/dims.cpp \
   %D%/distributed_graph.cpp \
+  %D%/from_groups.cpp \
   %D%/graph.cpp \
   %D%/grid.cpp \
   %D%/group.cpp \

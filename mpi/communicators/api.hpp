@@ -39,7 +39,9 @@ void comm_disconnect(Comm &comm);
 inline Ref<Comm> comm_get_parent() { return nullptr; }
 
 // properties.cpp
-inline std::string_view comm_get_name(Comm &comm) { return comm.name(); }
+inline std::string_view comm_get_name(Comm *comm) {
+  return comm != nullptr ? std::string_view(comm->name()) : "MPI_COMM_NULL";
+}
 void comm_set_name(Comm &comm, std::string_view comm_name);
 void comm_set_info(Comm &comm, Info *info);
 Ref<Info> comm_get_info(Comm &comm);
@@ -62,6 +64,12 @@ Ref<Comm> comm_create(Comm &comm, Group &group);
 Ref<Comm> comm_create_group(Comm &comm, Group &group, int tag);
 Ref<Comm> intercomm_create(Comm &local_comm, int local_leader, Later<Comm> peer_comm,
                            int remote_leader, int tag);
+Ref<Comm> comm_create_from_group(Group &group, std::string_view stringtag, Info *info,
+                                 Errhandler &errhandler);
+Ref<Comm> intercomm_create_from_groups(Group &local_group, int local_leader,
+                                       Later<Group> remote_group, int remote_leader,
+                                       std::string_view stringtag, Info *info,
+                                       Errhandler &errhandler);
 Ref<Comm> intercomm_merge(Comm &intercomm, bool high);
 
 // split.cpp

@@ -10,6 +10,11 @@
 #include <numeric>
 
 namespace weft::mpi {
+namespace {
+
+Ref<Comm> &bootstrap_comm = *new Ref<Comm>;
+
+} // namespace
 
 static_assert(static_cast<unsigned>(Channel::collectives) + Collectives::context_id_count <=
               static_cast<unsigned>(Channel::bridge));
@@ -80,7 +85,17 @@ void Comm::start_all() {
   predefine(MPI_COMM_SELF, "MPI_COMM_SELF", {weft_self()}, mint_block());
 }
 
+Comm &Comm::bootstrap() {
+  if (!bootstrap_comm) {
+    bootstrap_comm = make<Comm>(world().group(), nullptr, Errhandler::initial());
+    bootstrap_comm->open(ContextIds(Block::bootstrap));
+    bootstrap_comm->set_name("the making of a communicator from groups");
+  }
+  return *bootstrap_comm;
+}
+
 void Comm::end_all() {
+  bootstrap_comm = nullptr;
   // A communicator with a send still on its way outlives this, but the coll components do not.
   for (Comm *comm = newest_; comm != nullptr; comm = comm->older_) comm->collectives_.reset();
   self().withdraw();

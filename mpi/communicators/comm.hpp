@@ -34,6 +34,8 @@ public:
   static void end_all();
   static Comm &world() { return *find<Comm>(MPI_COMM_WORLD); }
   static Comm &self() { return *find<Comm>(MPI_COMM_SELF); }
+  // Has all processes, and no handle in the program. It opens at its first use.
+  static Comm &bootstrap();
 
   int rank() const { return rank_; }
   int size() const { return size_; }

@@ -79,7 +79,7 @@ std::vector<Ref<Datatype>> type_get_contents(Datatype &type, std::span<int> inte
 // datatype.cpp
 Ref<Datatype> type_dup(Datatype &old);
 void type_free(Datatype &type);
-std::string_view type_get_name(Datatype &type);
+std::string_view type_get_name(Datatype *type);
 void type_set_name(Datatype &type, std::string_view name);
 int type_create_keyval(AttributeCopy copy, AttributeDelete remove, void *extra_state);
 void type_free_keyval(int &keyval);

@@ -42,7 +42,9 @@ void type_free(Datatype &type) {
   type.labels().attributes.clear(type);
 }
 
-std::string_view type_get_name(Datatype &type) { return type.labels().name; }
+std::string_view type_get_name(Datatype *type) {
+  return type != nullptr ? std::string_view(type->labels().name) : "MPI_DATATYPE_NULL";
+}
 
 void type_set_name(Datatype &type, std::string_view name) {
   type.labels().name = object_name(name);

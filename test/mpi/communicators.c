@@ -314,3 +314,55 @@ TEST(mistakes_get_their_error_class, .ranks = "2", .transports = "sm") {
   CHECK_ERROR(MPI_Comm_create(MPI_COMM_SELF, world_group(), &comm), MPI_ERR_GROUP);
   CHECK_ERROR(MPI_Intercomm_create(MPI_COMM_WORLD, 0, MPI_COMM_WORLD, 0, 1, &comm), MPI_ERR_COMM);
 }
+
+// The ranks of MPI_COMM_WORLD that have this parity, last first.
+static MPI_Group ranks_of_parity(int parity) {
+  const int last = world_size - 1 - (world_size - 1 + parity) % 2;
+  MPI_Group group;
+  MPI_Group_range_incl(world_group(), 1, (int[][3]){{last, parity, -2}}, &group);
+  return group;
+}
+
+TEST(a_group_alone_makes_a_communicator, .ranks = "1 5") {
+  const int parity = world_rank % 2;
+  MPI_Comm comm;
+  MPI_Comm_create_from_group(ranks_of_parity(parity), "halves", MPI_INFO_NULL, MPI_ERRORS_RETURN,
+                             &comm);
+  CHECK_EQ(size_of(comm), (world_size + 1 - parity) / 2);
+  CHECK_EQ(rank_in(comm), size_of(comm) - 1 - world_rank / 2);
+  int lowest = -1;
+  MPI_Allreduce(&world_rank, &lowest, 1, MPI_INT, MPI_MIN, comm);
+  CHECK_EQ(lowest, parity);
+  CHECK_ERROR(MPI_Send(NULL, 0, MPI_INT, world_size, 0, comm), MPI_ERR_RANK);
+  MPI_Comm_free(&comm);
+
+  comm = MPI_COMM_WORLD;
+  MPI_Comm_create_from_group(MPI_GROUP_EMPTY, "nobody", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm);
+  CHECK(comm == MPI_COMM_NULL);
+}
+
+TEST(two_groups_alone_make_an_intercommunicator, .ranks = "2 5") {
+  const int parity = world_rank % 2;
+  MPI_Group ours = ranks_of_parity(parity);
+  MPI_Group theirs = ranks_of_parity(1 - parity);
+  MPI_Comm comm;
+  // The error goes to the handler that the call is given.
+  CHECK_ERROR(MPI_Intercomm_create_from_groups(ours, world_size, theirs, 0, "sides", MPI_INFO_NULL,
+                                               MPI_ERRORS_RETURN, &comm),
+              MPI_ERR_RANK);
+  MPI_Intercomm_create_from_groups(ours, 0, theirs, 0, "sides", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL,
+                                   &comm);
+  int lowest = -1;
+  MPI_Allreduce(&world_rank, &lowest, 1, MPI_INT, MPI_MIN, comm);
+  CHECK_EQ(lowest, 1 - parity);
+  MPI_Comm_free(&comm);
+}
+
+TEST(null_handles_have_names, .ranks = "1") {
+  char name[MPI_MAX_OBJECT_NAME];
+  int length = 0;
+  MPI_Comm_get_name(MPI_COMM_NULL, name, &length);
+  CHECK_STREQ(name, "MPI_COMM_NULL");
+  MPI_Type_get_name(MPI_DATATYPE_NULL, name, &length);
+  CHECK_STREQ(name, "MPI_DATATYPE_NULL");
+}
