@@ -54,6 +54,10 @@ Link *Switchboard::link_to(weft_peer peer) {
     return nullptr;
   }
   auto endpoints = by_promise(addresses, host_addresses_, weft_peer_is_local(peer));
+  // A launcher may take one host for two, as Hydra does if it is listed twice.
+  if (endpoints.empty() &&
+      std::strcmp(weft_peer_hostname(peer), weft_peer_hostname(weft_self())) == 0)
+    endpoints = by_promise(addresses, host_addresses_, true);
   if (endpoints.empty()) {
     std::string hosts;
     for (const Address &address : addresses) hosts += " " + address.endpoint.host();
