@@ -164,8 +164,11 @@ weft_result put(const char *key, const void *bytes, std::size_t size) {
 
 weft_result fence(weft_task *done) {
   // Collected values are on this host when they are wanted, whatever their owner is doing then.
-  const bool collect = std::exchange(membership->has_unfenced_values, false);
-  if (collect && result_of(PMIx_Commit(), "PMIx_Commit") != WEFT_OK) return WEFT_FAILED;
+  // All ranks must ask alike, also those that have put nothing.
+  const bool collect = true;
+  if (std::exchange(membership->has_unfenced_values, false) &&
+      result_of(PMIx_Commit(), "PMIx_Commit") != WEFT_OK)
+    return WEFT_FAILED;
   PMIx_Info_load(&membership->fence_option, PMIX_COLLECT_DATA, &collect, PMIX_BOOL);
   membership->fence_done = done;
   const auto on_end = [](pmix_status_t status, void * /*context*/) {
