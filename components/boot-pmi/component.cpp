@@ -81,6 +81,9 @@ void connect_to_launcher() {
 std::string process_mapping() {
   const char *from_mpiexec = std::getenv("WEFT_PROCESS_MAPPING");
   if (from_mpiexec != nullptr && !under_weft()) return from_mpiexec;
+  // Slurm then gives each rank a host of its own, wherever it runs.
+  const char *distribution = std::getenv("SLURM_DISTRIBUTION");
+  if (distribution != nullptr && std::string_view(distribution).starts_with("arbitrary")) return "";
   return client->get_text("PMI_process_mapping").value_or("");
 }
 

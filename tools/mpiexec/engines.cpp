@@ -37,6 +37,14 @@ std::vector<Run> shortest_cycle(const Placement &placement) {
   return runs;
 }
 
+// Hydra and Slurm would tell the ranks that a host which is listed twice is two hosts.
+void export_process_mapping(const Placement &placement) {
+  Words blocks;
+  for (const Run &run : shortest_cycle(placement))
+    blocks.push_back(fmt::format("({},1,{})", run.host, run.ranks));
+  setenv("WEFT_PROCESS_MAPPING", fmt::format("(vector,{})", join(blocks, ",")).c_str(), 1);
+}
+
 void append(Words &words, const Words &more) {
   words.insert(words.end(), more.begin(), more.end());
 }
@@ -95,13 +103,8 @@ Words prrte_flags(const Options &options, const Placement &placement) {
 
 Words hydra_flags(const Options &options, const Placement &placement) {
   Words hosts;
-  Words blocks;
-  for (const Run &run : shortest_cycle(placement)) {
+  for (const Run &run : shortest_cycle(placement))
     hosts.push_back(fmt::format("{}:{}", placement.hosts()[run.host].name, run.ranks));
-    blocks.push_back(fmt::format("({},1,{})", run.host, run.ranks));
-  }
-  // Hydra would tell the ranks that a host which is listed twice is two hosts.
-  setenv("WEFT_PROCESS_MAPPING", fmt::format("(vector,{})", join(blocks, ",")).c_str(), 1);
   Words flags{"-hosts", join(hosts, ",")};
   if (!options.remote_shell.empty())
     append(flags, {"-launcher", "ssh", "-launcher-exec", options.remote_shell});
@@ -156,6 +159,7 @@ Words engine_command(const Options &options, const Placement &placement, const W
   if (command[0].empty())
     throw Error(
         fmt::format("--engine {} needs {}, which is not in PATH", engine.name, engine.program));
+  export_process_mapping(placement);
   append(command, engine.flags(options, placement));
   append(command, remote_rank_command(arguments, placement, engine.rank_variable));
   return command;
