@@ -12,13 +12,18 @@
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
+#include "framework/report/report.hpp"
 #include "framework/status/explain.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/summary.hpp"
 
+#include <weft/descriptor.hpp>
+
 #include <fmt/core.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 
+#include <array>
 #include <stdexcept>
 #include <utility>
 
@@ -31,6 +36,13 @@ namespace {
 using namespace peers;
 
 int clients = 0;
+
+// Without them, files of parameters and components would seem to be missing or faulty.
+void require_spare_descriptors() {
+  std::array<Descriptor, 12> spares;
+  for (Descriptor &spare : spares)
+    spare = Descriptor(report::checked(eventfd(0, EFD_CLOEXEC), "open the files of start-up"));
+}
 
 // Adds what the connections to every peer could take, so the program keeps its own allowance.
 void make_room_for_descriptors() {
@@ -55,6 +67,7 @@ void require_unanimity(const std::string &own) {
 }
 
 void start() {
+  require_spare_descriptors();
   params::load();
   progress::start_service();
   exchange::open();

@@ -7,6 +7,8 @@
 
 #include <weft/descriptor.hpp>
 
+#include <weft/peers.h>
+
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
@@ -133,7 +135,7 @@ private:
       Wait::rouse_leader();
     }
   } catch (const std::bad_alloc &) {
-    weft_fatal("out of memory");
+    weft_fatal("rank %d is out of memory", weft_peer_rank(weft_self()));
   }
 
   void dispatch(const epoll_event &event) {

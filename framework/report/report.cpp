@@ -1,5 +1,7 @@
 #include "framework/report/report.hpp"
 
+#include "framework/report/reserve.hpp"
+
 #include <unistd.h>
 
 #include <atomic>
@@ -34,6 +36,7 @@ std::string format_printf(const char *format, std::va_list arguments) {
 
 std::string system_error() {
   const int error = errno;
+  if (error == ENOMEM) release_reserve();
   const std::string text = std::generic_category().message(error);
   if (error == EMFILE) return text + "; raise the limit with ulimit -n";
   if (error == ENOMEM) return text + "; raise the limit with ulimit -v, or run fewer ranks here";
@@ -75,4 +78,7 @@ void weft_warn(const char *format, ...) {
   if (printed.insert(text).second) print(text);
 }
 
-void weft_fatal(const char *format, ...) { abort_job(1, WEFT_FORMAT_ARGUMENTS(format)); }
+void weft_fatal(const char *format, ...) {
+  release_reserve();
+  abort_job(1, WEFT_FORMAT_ARGUMENTS(format));
+}

@@ -1,5 +1,7 @@
 #include "mpi/bindings/entry.hpp"
 
+#include "framework/report/reserve.hpp"
+
 #include <new>
 
 namespace weft::mpi::bindings {
@@ -14,6 +16,7 @@ int raise_current(const char *call, Kind kind, const void *handle) {
     const Ref<Object> named = error.take_target();
     return raise_error(named ? named.get() : given.get(), error.code(), call, error.what());
   } catch (const std::bad_alloc &) {
+    report::release_reserve();
     return raise_error(given.get(), MPI_ERR_NO_MEM, call, "out of memory");
   } catch (const std::exception &error) {
     return raise_error(given.get(), MPI_ERR_OTHER, call, error.what());
