@@ -20,9 +20,6 @@ const Param<Duration> timeout{"mpi_timeout", Duration(0),
                               "End the job this long after start-up, with each rank saying what it "
                               "was doing. Zero for never."};
 
-// As in timeout(1).
-constexpr int timeout_status = 124;
-
 Descriptor *listener = nullptr;
 weft_watch *watch = nullptr;
 

@@ -17,6 +17,9 @@ inline std::string job_key(std::string_view job_name) {
   return fmt::format("{:08x}", static_cast<std::uint32_t>(std::hash<std::string_view>()(job_name)));
 }
 
+// The exit status of a job that has run out of time, as in timeout(1).
+constexpr int timeout_status = 124;
+
 void start_server();
 void stop_server();
 

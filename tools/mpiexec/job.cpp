@@ -1,5 +1,6 @@
 #include "tools/mpiexec/job.hpp"
 
+#include "framework/status/server.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/rank_process.hpp"
@@ -62,6 +63,8 @@ void Job::run() {
     fail(error.status(), error.what());
   }
   output_.start();
+  loop_.every(status::JobWatch::look_interval, [this] { look_for_deadlock(); });
+  if (const auto limit = options_.timeout) loop_.after(*limit, [this, limit] { time_out(*limit); });
   reap();
   loop_.run();
   _exit(verdict_ ? verdict_->status : 0); // A thread may be stuck in writing.
@@ -189,6 +192,26 @@ void Job::check_output() {
   // A verdict that is still here arose while the last output was being written.
   if (verdict_ && !verdict_->line.empty()) std::fputs((verdict_->line + '\n').c_str(), stderr);
   loop_.stop();
+}
+
+void Job::look_for_deadlock() {
+  if (phase_ != Phase::running) return;
+  if (const std::string account = watch_.look(); !account.empty()) output_.post(account);
+}
+
+void Job::time_out(std::chrono::seconds limit) {
+  if (phase_ != Phase::running) return;
+  std::string report = watch_.report();
+  std::map<int, pid_t> outsiders;
+  for (const auto &[pid, rank] : running_ranks_)
+    if (pmi_.member(rank) == 0) outsiders[rank] = pid;
+  for (const auto &[rank, pid] : outsiders)
+    report +=
+        fmt::format("rank {} (pid {}) {}\n", rank, pid,
+                    pmi_.has_finalized(rank) ? "is past MPI_Finalize" : "has not called MPI_Init");
+  if (!report.empty()) output_.post(report.substr(0, report.size() - 1));
+  fail(status::timeout_status,
+       fmt::format("the job has run out of time, after {} s (--timeout)", limit.count()));
 }
 
 std::string Job::about(int rank, const std::string &what) const {

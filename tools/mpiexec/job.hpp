@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/status/job_watch.hpp"
 #include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/placement.hpp"
 #include "tools/mpiexec/pmi_server.hpp"
@@ -36,6 +37,8 @@ private:
   void check_barrier();
   void check_member(int rank, pid_t member);
   void check_output();
+  void look_for_deadlock();
+  void time_out(std::chrono::seconds limit);
 
   void on_join(int rank, pid_t pid) override;
   void on_barrier_entered() override { check_barrier(); }
@@ -59,6 +62,7 @@ private:
   EventLoop loop_;
   Output output_;
   PmiServer pmi_;
+  status::JobWatch watch_{pmi_.job_name()};
 
   std::map<pid_t, int> running_ranks_;
   std::map<int, Descriptor> member_watches_; // By rank.

@@ -22,11 +22,15 @@ void fill_closed_standard_streams() {
 }
 
 // Ranks inherit this process's environment, on any host.
-void prepare_environment(const Options &options) {
+void prepare_environment(const Options &options, const Placement &placement) {
   for (const std::string &name : options.exported_names)
     if (std::getenv(name.c_str()) == nullptr)
       fmt::print(stderr, "weft: -x {0}: {0} is not set, so the ranks will not have it\n", name);
-  for (const params::Variable &variable : loader::prepare_job(options.parameters))
+  params::CommandLine parameters = options.parameters;
+  // An engine takes the place of this process, so the ranks must keep the time themselves.
+  if (options.timeout && needs_engine(options, placement))
+    parameters.pairs.push_back({"mpi_timeout", fmt::format("{}s", options.timeout->count())});
+  for (const params::Variable &variable : loader::prepare_job(parameters))
     checked(setenv(variable.name.c_str(), variable.value.c_str(), 1), "set " + variable.name);
 }
 
@@ -54,7 +58,7 @@ void run(const Words &arguments) {
     return fmt::print("mpiexec (Weft) {}\n", PACKAGE_VERSION);
 
   const Placement placement = Placement::plan(options);
-  prepare_environment(options);
+  prepare_environment(options, placement);
   if (options.action == Options::Action::dry_run) return print_plan(options, placement, arguments);
   if (needs_engine(options, placement)) {
     Words command = engine_command(options, placement, arguments);

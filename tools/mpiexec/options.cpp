@@ -104,7 +104,15 @@ constexpr std::array flags{
     Flag{"--params", "FILE", "set the parameters of a YAML file",
          [](Parser &p) { p.options.parameters.files.push_back(p.value()); }},
     Flag{"--explain", "", "print which components the job uses, and why",
-         [](Parser &p) { p.options.parameters.pairs.push_back({"mpi_explain", "true"}); }},
+         [](Parser &p) {
+           p.options.parameters.pairs.push_back({"mpi_explain", "true"});
+         }},
+    Flag{"--summary", "", "print, at the end, where the time and traffic went",
+         [](Parser &p) {
+           p.options.parameters.pairs.push_back({"mpi_summary", "true"});
+         }},
+    Flag{"--timeout", "SECONDS", "then print what each rank is doing, and end the job",
+         [](Parser &p) { p.options.timeout.emplace(parse_count(p.value())); }},
 
     Flag{"-x", "NAME[=VALUE]", "give the ranks an environment variable", export_variable},
     Flag{"--genv", "NAME VALUE", "set a variable for all programs",

@@ -4,6 +4,7 @@
 #include "framework/params/sources.hpp"
 #include "tools/mpiexec/system.hpp"
 
+#include <chrono>
 #include <map>
 #include <optional>
 
@@ -47,6 +48,7 @@ struct Options {
   Labels labels = Labels::none;
   std::string output_directory;
   bool report_bindings = false;
+  std::optional<std::chrono::seconds> timeout;
   std::string engine;
   std::string remote_shell;
 };

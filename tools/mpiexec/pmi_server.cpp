@@ -39,7 +39,8 @@ std::string text_of(const pmi::Message &message) {
 } // namespace
 
 PmiServer::PmiServer(EventLoop &loop, Listener &listener, int job_size)
-    : loop_(loop), listener_(listener), clients_(job_size) {
+    : loop_(loop), listener_(listener), job_name_(fmt::format("weft-{}", getpid())),
+      clients_(job_size) {
   store_["PMI_process_mapping"] = fmt::format("(vector,(0,1,{}))", job_size);
 }
 
@@ -94,7 +95,7 @@ void PmiServer::handle(int rank, const pmi::Message &message, pid_t sender) {
     answer(rank, fmt::format("cmd=maxes rc=0 kvsname_max=256 keylen_max=256 vallen_max={}",
                              longest_value));
   } else if (command == "get_my_kvsname") {
-    answer(rank, fmt::format("cmd=my_kvsname rc=0 kvsname=weft-{}", getpid()));
+    answer(rank, "cmd=my_kvsname rc=0 kvsname=" + job_name_);
   } else if (command == "get_appnum") {
     answer(rank, fmt::format("cmd=appnum rc=0 appnum={}", client.program_number));
   } else if (command == "get_universe_size") {

@@ -29,6 +29,8 @@ public:
 
   PmiServer(EventLoop &loop, Listener &listener, int job_size);
 
+  const std::string &job_name() const { return job_name_; }
+
   // Returns the rank's end of its connection.
   Descriptor connect(int rank, int program_number);
 
@@ -58,6 +60,7 @@ private:
 
   EventLoop &loop_;
   Listener &listener_;
+  std::string job_name_;
   std::vector<Client> clients_;
   std::unordered_map<std::string, std::string> store_;
   std::size_t ranks_in_barrier_ = 0;
