@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import pytest
 
@@ -19,11 +19,18 @@ UNSHARE = ("unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-ch
            "--mount-proc")
 
 
+def lacks_privilege(purpose: str) -> NoReturn:
+    """Skips the test, except in CI, which must run them all."""
+    reason = f"needs the privilege {purpose}"
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
 def require_privilege() -> None:
     probe = subprocess.run([*UNSHARE, "true"], stderr=subprocess.PIPE, text=True)
     if probe.returncode != 0:
-        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-        give_up(f"needs the privilege to make namespaces: {probe.stderr.strip()}")
+        lacks_privilege(f"to make namespaces: {probe.stderr.strip()}")
 
 
 class Hosts:

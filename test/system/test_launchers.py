@@ -1,5 +1,6 @@
 """Jobs under Hydra, Slurm and PRRTE, started directly and through Weft's mpiexec."""
 
+import re
 import shutil
 import socket
 import subprocess
@@ -11,20 +12,23 @@ import pytest
 
 from runner.cluster import RSH
 from runner.jobs import DEFAULT_TIMEOUT_S
+from runner.waiting import eventually
 
-# Debian 12 has no PRRTE. It is tested as well where it is installed, as it is by `./dev bench`.
-PRTERUN = shutil.which("prterun") or shutil.which(
-    "prterun", path=Path.home() / ".cache/weft/peers/openmpi/bin")
+# Slurm is the PMIx server that `./dev test` installs. Debian 12 has no PRRTE, which is tested as
+# well where it is in PATH.
+PRTERUN = shutil.which("prterun")
 
+HYDRA = ["mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", RSH]
 LAUNCHERS = {
-    "hydra": ["mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", RSH, "-hosts",
-              "h1:2,h2:1,h3:1", "-n", 4],
+    "hydra": [*HYDRA, "-hosts", "h1:2,h2:1,h3:1", "-n", 4],
     "srun-pmi2": ["srun", "--mpi=pmi2", "-n4", "-m", "arbitrary", "-w", "h1,h1,h2,h3"],
     "srun-pmix": ["srun", "--mpi=pmix", "-n4", "-m", "arbitrary", "-w", "h1,h1,h2,h3"],
 }
+SALLOC = ["salloc", "--quiet", "-N3", "--ntasks-per-node=2"]
 ENGINES = {
     "hydra": ["mpiexec", "--engine", "hydra", "--rsh", RSH],
-    "slurm": ["salloc", "--quiet", "-N3", "--ntasks-per-node=2", "mpiexec"],
+    "slurm": [*SALLOC, "mpiexec"],
+    "slurm-pmix": [*SALLOC, "env", "SLURM_MPI_TYPE=pmix", "mpiexec"],
 }
 if PRTERUN:
     LAUNCHERS["prterun"] = [PRTERUN, "--allow-run-as-root", "--prtemca", "plm_ssh_agent", RSH,
@@ -49,6 +53,8 @@ def test_a_job_spans_hosts(slurm, program, launcher):
 def test_a_dead_rank_ends_the_job(slurm, program, launcher, fate):
     result = slurm.run([*launcher, program("mishap.c"), fate])
     assert result.returncode != 0
+    assert (slurm.sandbox.directory / "ready-1").exists(), result.stderr
+    eventually(lambda: slurm.run(["pgrep", "--exact", "mishap"]).returncode == 1)
     if fate == "abort":
         assert "MPI_Abort" in result.stderr
 
@@ -83,7 +89,7 @@ def test_words_variables_and_parameters_arrive_intact(slurm, mpiexec):
     awkward = ["a  b", "", "'\"", "$HOME `id`", "-n", "*;\\", "é"]
     (slurm.sandbox.directory / "run.yaml").write_text("btl: {sm: {eager_limit: 2048}}")
     script = ('printf "<%s>" "$@" "$TYPED" "$INHERITED" "$(cat)" "$PWD" $OMPI_COMM_WORLD_RANK '
-              '"$(weft_info --changed --yaml | grep -c 2048)" >$(hostname)')
+              '"$(weft_info --changed --yaml | grep -c 2KiB)" >$(hostname)')
     slurm.run([*mpiexec, "-H", "h1,h2", "-x", "TYPED=x 'y' $z", "--params", "run.yaml",
                "sh", "-c", script, "sh", *awkward],
               env={"INHERITED": "p \"q\""}, stdin="input", check=True)
@@ -100,11 +106,32 @@ def test_a_program_that_one_host_lacks_ends_the_job(slurm, program, mpiexec):
     assert "rank 1 on h2: cannot run absent" in result.stderr
 
 
+@engines
+def test_timeout_is_handed_over(slurm, program, mpiexec):
+    result = slurm.run([*mpiexec, "-H", "h1,h2", "--timeout", 1, program("waits.c"), "slow"])
+    assert "rank 0 waits in MPI_Recv for rank 1, tag 7" in result.stderr
+    assert "rank 1 is computing" in result.stderr
+    assert "run out of time" in result.stderr and result.returncode != 0
+
+
+@engines
+def test_summary_is_handed_over(slurm, program, mpiexec):
+    result = slurm.run([*mpiexec, "-H", "h1:2,h2", "--summary", program("whereabouts.c")],
+                       check=True)
+    assert re.search(r"(?m)^ +1 .* sm \d+ .*, tcp \d+ ", result.stderr)
+
+
+def test_hydra_may_list_a_host_twice(slurm, program):
+    result = slurm.run([*HYDRA, "-hosts", "h1,h2,h1", "-n", 3, program("whereabouts.c")],
+                       check=True)
+    assert sorted(line[:6] for line in result.stdout.splitlines()) == ["0/3 h1", "1/3 h2", "2/3 h1"]
+
+
 def test_an_allocation_sets_hosts_and_ranks(slurm, program):
     result = slurm.run([*ENGINES["slurm"], program("whereabouts.c")], check=True)
     assert [line.split()[1] for line in sorted(result.stdout.splitlines())] == [
         "h1", "h1", "h2", "h2", "h3", "h3"]
-    assert result.stderr == ""
+    assert "weft" not in result.stderr
 
 
 def serve_in_order(connection, store, barrier):

@@ -1,13 +1,14 @@
 """The compiler wrappers."""
 
-import shlex
 import shutil
 
 import pytest
 
 
 def words_of(sandbox, *command, **options):
-    return shlex.split(sandbox.run(command, check=True, **options).stdout)
+    """What it prints, as a shell divides it."""
+    line = sandbox.run(command, check=True, **options).stdout
+    return sandbox.run(["sh", "-c", f"printf '%s\\n' {line}"], check=True).stdout.splitlines()
 
 
 @pytest.mark.parametrize("wrapper, variable", [

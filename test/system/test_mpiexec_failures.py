@@ -3,23 +3,15 @@
 import os
 import signal
 import socket
-import time
 from pathlib import Path
 
 import pytest
 
-from runner.jobs import DEFAULT_TIMEOUT_S
+from runner.waiting import eventually
 
 HOST = socket.gethostname()
 # Each rank starts a process that leaves its session, loses its parent and ignores polite signals.
 WITH_STRAY = ["sh", "-c", """(trap '' TERM INT HUP; setsid sleep 600 &); exec "$@" """, "sh"]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + DEFAULT_TIMEOUT_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def processes_of(sandbox):

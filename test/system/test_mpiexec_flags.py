@@ -67,7 +67,7 @@ def test_variables_and_directories_reach_the_sections_they_are_for(sandbox):
 
 def test_a_program_in_the_current_directory_needs_no_path(sandbox):
     script = sandbox.directory / "a.out"
-    script.write_text('#!/bin/sh\necho "$@"\n')
+    script.write_text('#!/bin/sh\necho "$*"\n')
     script.chmod(0o755)
     assert lines_of(sandbox, "-n", 1, "a.out", "-n", "--help") == ["-n --help"]
 

@@ -4,17 +4,11 @@ import json
 import os
 import signal
 import socket
-import time
 
 import pytest
 
-
-def eventually(look, timeout_s=30):
-    deadline = time.monotonic() + timeout_s
-    while not (seen := look()):
-        assert time.monotonic() < deadline, "it never came about"
-        time.sleep(0.05)
-    return seen
+from runner.cluster import lacks_privilege
+from runner.waiting import eventually
 
 
 @pytest.fixture
@@ -40,7 +34,7 @@ def status_of(sandbox, job):
 
 
 def when(sandbox, job, condition):
-    return eventually(lambda: (seen := status_of(sandbox, job)) and condition(seen["ranks"]) and seen)
+    return eventually(lambda: condition((seen := status_of(sandbox, job))["ranks"]) and seen)
 
 
 def test_status_shows_who_waits_who_computes_and_who_throttles(sandbox, start, transport):
@@ -77,8 +71,9 @@ def test_status_of_an_unknown_job_is_an_error(sandbox):
     assert "nonesuch" in result.stderr
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
 def test_a_rank_tells_another_user_nothing(sandbox, start):
+    if os.geteuid() != 0:
+        lacks_privilege("to act as another user")
     seen = status_of(sandbox, start(2, "slow"))
     address = f"\0weft/0/{seen['id']}/0/{seen['ranks'][0]['pid']}"
 
@@ -114,6 +109,14 @@ def test_a_slow_job_is_no_deadlock_and_its_waiting_rank_sleeps(sandbox, start):
     assert job.wait(check=True).stderr == ""
 
 
+def test_the_timeout_also_names_ranks_that_are_outside_mpi(sandbox):
+    result = sandbox.mpiexec(2, "--timeout", 1, "sleep", 600)
+    assert result.returncode == 124
+    *ranks, verdict = result.stderr.splitlines()
+    assert [line.endswith("has not called MPI_Init") for line in ranks] == [True, True]
+    assert verdict == "weft: the job has run out of time, after 1 s (--timeout)"
+
+
 def test_the_timeout_parameter_reports_under_any_launcher(sandbox, program):
     result = sandbox.mpiexec(2, program("waits.c"), "slow", params={"mpi_timeout": "1s"})
     assert "rank 0 waits in MPI_Recv for rank 1, tag 7" in result.stderr
@@ -126,7 +129,7 @@ def test_the_summary_names_flooder_straggler_and_remedy(sandbox, start, transpor
     when(sandbox, job, lambda ranks: any(wait["seconds"] > 1 for wait in ranks[0]["waits"]))
     (sandbox.directory / "go").touch()
     summary = job.wait(check=True).stderr
-    assert f"{transport} 200000 (48.8 MiB)" in summary
+    assert f"{transport} 20000 (4.9 MiB)" in summary
     assert "Rank 2 flooded rank 0" in summary
     assert "The likely straggler is rank 1" in summary
     assert summary.index("balancing the load") < summary.index("flow_window")

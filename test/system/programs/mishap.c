@@ -1,4 +1,6 @@
 /* Rank 1 meets the fate that the argument names, while the others wait for a message from it. */
+#include "gate.h"
+
 #include <mpi.h>
 
 #include <signal.h>
@@ -21,6 +23,7 @@ int main(int argc, char **argv) {
     return rank == 1 ? 5 : 0;
   }
   if (rank == 1) {
+    say_ready(rank);
     if (strcmp(fate, "kill") == 0) raise(SIGKILL);
     if (strcmp(fate, "crash") == 0) abort();
     if (strcmp(fate, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 7);

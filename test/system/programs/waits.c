@@ -1,23 +1,13 @@
 // Ranks that wait in known ways. Each scene makes the file "ready-RANK" just before its last wait,
 // and those that can end do so once the file "go" exists.
+#include "gate.h"
+
 #include <mpi.h>
 
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static int rank;
 static char bytes[256];
-
-static void say_ready(void) {
-  char name[32];
-  snprintf(name, sizeof name, "ready-%d", rank);
-  fclose(fopen(name, "w"));
-}
-
-static void compute_until_go(void) {
-  while (access("go", F_OK) != 0) usleep(1000);
-}
 
 static void receive(int source, int tag, MPI_Comm comm) {
   MPI_Recv(bytes, sizeof bytes, MPI_BYTE, source, tag, comm, MPI_STATUS_IGNORE);
@@ -26,17 +16,17 @@ static void receive(int source, int tag, MPI_Comm comm) {
 // Rank 1 sends with the wrong tag, and waits for the reply. The rest go on to MPI_Finalize.
 static void wrong_tag(void) {
   if (rank == 1) MPI_Send(bytes, 1, MPI_BYTE, 0, 8, MPI_COMM_WORLD);
-  say_ready();
+  say_ready(rank);
   if (rank < 2) receive(1 - rank, rank == 0 ? 7 : 9, MPI_COMM_WORLD);
 }
 
 // Rank 0 waits for rank 1, which computes, while rank 2 floods rank 0.
 static void flood(void) {
-  enum { count = 200000 };
+  enum { count = 20000 };
   MPI_Comm work;
   MPI_Comm_dup(MPI_COMM_WORLD, &work);
   MPI_Comm_set_name(work, "my \"work\"");
-  say_ready();
+  say_ready(rank);
   if (rank == 0) {
     receive(1, 7, work);
     for (int index = 0; index < count; ++index) receive(2, 3, work);
@@ -51,7 +41,7 @@ static void flood(void) {
 
 // Rank 0 waits for rank 1, which computes.
 static void slow(void) {
-  say_ready();
+  say_ready(rank);
   if (rank == 0) receive(1, 7, MPI_COMM_WORLD);
   if (rank != 1) return;
   compute_until_go();

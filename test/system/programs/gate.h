@@ -1,0 +1,21 @@
+// Files in the working folder, by which ranks and their test take turns.
+#pragma once
+
+#include <assert.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+// Makes the file "ready-RANK".
+static inline void say_ready(int rank) {
+  char name[32];
+  snprintf(name, sizeof name, "ready-%d", rank);
+  const int file = creat(name, 0600);
+  assert(file >= 0);
+  close(file);
+}
+
+// Stays outside MPI until the file "go" exists.
+static inline void compute_until_go(void) {
+  while (access("go", F_OK) != 0) usleep(1000);
+}
