@@ -11,7 +11,8 @@ sdk_HEADERS += \
   %D%/include/weft/pml.h \
   %D%/include/weft/progress.h \
   %D%/include/weft/report.h \
-  %D%/include/weft/service.hpp
+  %D%/include/weft/service.hpp \
+  %D%/include/weft/streaming.hpp
 
 sdkconfigdir = $(libdir)/pkgconfig
 sdkconfig_DATA = %D%/weft-sdk.pc

@@ -6,9 +6,11 @@ weft_btl_sm_la_SOURCES = \
   %D%/link.hpp \
   %D%/listener.cpp \
   %D%/listener.hpp \
+  %D%/order.hpp \
+  %D%/reads.cpp \
+  %D%/reads.hpp \
   %D%/remote_memory.cpp \
   %D%/remote_memory.hpp \
-  %D%/ring.hpp \
-  %D%/shared_copy.hpp
+  %D%/ring.hpp
 weft_btl_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 EXTRA_weft_btl_sm_la_DEPENDENCIES = libweft.la

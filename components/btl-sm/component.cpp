@@ -4,11 +4,12 @@
 
 #include <weft/component.h>
 #include <weft/params.hpp>
+#include <weft/streaming.hpp>
 
 #include <unistd.h>
 
 #include <cstring>
-#include <list>
+#include <unordered_map>
 
 namespace weft::btl_sm {
 namespace {
@@ -18,9 +19,9 @@ const Param<Bytes> eager_limit{"eager_limit",
                                "Largest message sent before its receive is posted. With more than "
                                "16 ranks on a host, their smaller rings may lower it.",
                                {.maximum = 64_MiB}};
-const Param<bool> single_copy{
-    "single_copy", true,
-    "Copy large messages straight between processes, where the kernel allows that."};
+const Param<bool> single_copy{"single_copy", true,
+                              "Let the receiver of a large message copy it straight from the "
+                              "sender, where the kernel allows that, if the sender is busy."};
 
 struct Transport {
   weft_segment *segment;
@@ -28,7 +29,7 @@ struct Transport {
   Inbox inbox{segment->base, weft_local_count(), address.shape};
   Listener listener{inbox, weft_local_count()};
   std::vector<Link *> attended;
-  std::list<Link> links;
+  std::unordered_map<weft_peer, Link> links;
 };
 Transport *transport = nullptr;
 
@@ -41,12 +42,23 @@ template <class Result> Result attending(Link &link, Result result) {
   return result;
 }
 
+Link::Span bytes_at(const void *base, std::size_t size) {
+  return {static_cast<const std::byte *>(base), size};
+}
+
+weft_turn on_chunk(weft_peer from, const void *message, std::size_t size) {
+  transport->links.at(from).reads().on_chunk(*static_cast<const ChunkHeader *>(message),
+                                             bytes_at(message, size).subspan(sizeof(ChunkHeader)));
+  return WEFT_TURN_GOES_ON;
+}
+
 weft_result query() {
   const std::string obstacle =
       *single_copy ? why_remote_access_is_denied() : "btl_sm_single_copy is false";
   if (obstacle.empty()) return WEFT_OK;
-  return weft_because(WEFT_OK, "no single copy, so large messages are copied twice: %s",
-                      obstacle.c_str());
+  return weft_because(
+      WEFT_OK, "no single copy, so a large message moves only while its sender is in MPI: %s",
+      obstacle.c_str());
 }
 
 weft_result open() {
@@ -56,6 +68,7 @@ weft_result open() {
   if (*single_copy) allow_remote_access();
   const Address address{segment->id, shape, pid_namespace(), *single_copy ? getpid() : 0};
   transport = new Transport{segment, address};
+  weft_handle(ChunkHeader::handler, on_chunk);
   weft_publish("sm", &address, sizeof address);
   return WEFT_OK;
 }
@@ -75,22 +88,36 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
   std::memcpy(&address, published, size);
 
   const bool copies = *single_copy && address.pid_namespace == transport->address.pid_namespace;
-  *link = reinterpret_cast<weft_link *>(
-      &transport->links.emplace_back(peer, address, static_cast<pid_t>(copies ? address.pid : 0),
-                                     transport->inbox.lane(weft_local_index(peer))));
+  const auto made = transport->links.try_emplace(
+      peer, peer, address, static_cast<pid_t>(copies ? address.pid : 0),
+      transport->inbox.lane(weft_local_index(peer)), transport->address.shape);
+  *link = reinterpret_cast<weft_link *>(&made.first->second);
   *limits = {std::min(*eager_limit, address.shape.max_message() - WEFT_MAX_HEADER),
              address.shape.max_message()};
   return WEFT_OK;
 }
 
 [[gnu::noinline]] void *reserve_slowly(Link &link, std::size_t size) {
-  return attending(link, link.reserve_slowly(size));
+  return attending(link,
+                   size < worth_streaming ? link.reserve_slowly(size) : link.reserve_bulk(size));
 }
 
 void *reserve(weft_link *link, std::size_t size) {
-  if (void *space = link_of(link).reserve(size)) [[likely]]
-    return space;
-  return reserve_slowly(link_of(link), size);
+  void *space = size < worth_streaming ? link_of(link).reserve(size) : nullptr;
+  return space != nullptr ? space : reserve_slowly(link_of(link), size);
+}
+
+void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned /*flags*/) {
+  if (size < worth_streaming) [[likely]]
+    link_of(link).commit(handler, size);
+  else
+    link_of(link).commit_bulk(handler, size);
+}
+
+bool send(weft_link *link, weft_handler_id handler, const void *header, std::size_t header_size,
+          const void *payload, std::size_t payload_size, unsigned /*flags*/) {
+  return attending(link_of(link), link_of(link).send(handler, bytes_at(header, header_size),
+                                                     bytes_at(payload, payload_size)));
 }
 
 [[gnu::noinline]] bool attend_links() {
@@ -112,21 +139,29 @@ const weft_btl btl{
     .struct_size = sizeof(weft_btl),
     .reach = reach,
     .reserve = reserve,
-    .commit = [](weft_link *link, weft_handler_id handler, std::size_t size,
-                 unsigned) { link_of(link).commit(handler, size); },
+    .commit = commit,
+    .send = send,
     .poll = poll,
     .arm = [] { transport->listener.arm(); },
     .disarm = [] { transport->listener.disarm(); },
-    // The kernel's own rule decides who may read, so keys carry nothing.
+    // Peers are processes of the same user, so keys carry nothing.
     .expose =
         [](weft_link *link, void *, std::size_t, unsigned, weft_key *key) {
           *key = 0;
-          return attending(link_of(link), link_of(link).expose());
+          link_of(link).expose();
+          return attending(link_of(link), WEFT_OK);
         },
     .conceal = [](weft_link *link, weft_key) { link_of(link).conceal(); },
-    .read = [](weft_link *link,
-               weft_copy *copy) { return attending(link_of(link), link_of(link).read(*copy)); },
-    .write = [](weft_link *link, weft_copy *copy) { return link_of(link).write(*copy); },
+    .read =
+        [](weft_link *link, weft_copy *copy) {
+          return attending(link_of(link), link_of(link).reads().start(*copy));
+        },
+    .write =
+        [](weft_link *link, weft_copy *copy) {
+          return link_of(link).memory().write(copy->local, copy->remote, copy->size)
+                     ? WEFT_OK
+                     : WEFT_DECLINED;
+        },
 };
 
 const weft_component component{

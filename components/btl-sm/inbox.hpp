@@ -2,10 +2,11 @@
 // Only the pages of lanes in use are ever touched, and a sender needs nothing but the mapping.
 #pragma once
 
+#include "order.hpp"
 #include "ring.hpp"
-#include "shared_copy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <span>
 
@@ -16,18 +17,23 @@ struct Lane {
   // Set while the owner polls the ring. Otherwise the sender follows each message with the bell.
   alignas(apart) std::atomic<bool> watched;
   alignas(apart) std::atomic<Position> returned;
-  alignas(apart) SharedCopy copy;
+  alignas(apart) std::array<Order, orders_per_lane> orders;
   std::atomic<std::int32_t> sender; // Its weft_peer, written before its first ring of the bell.
 };
 
 // Rings shrink as a host's ranks grow, so that the host's memory does not grow with their square.
+// One that outgrows a core's own cache is fastest: its writer need not take lines from its reader.
 inline RingShape shape_for(int local_count, std::size_t eager_message_size) {
-  constexpr std::size_t inbox_budget = 4U << 20U;
+  constexpr std::size_t inbox_budget = 4U << 20U, roomy = 256U << 10U;
   const std::size_t share = std::bit_floor(inbox_budget / local_count);
-  const std::size_t bulk = std::clamp<std::size_t>(share, 32U << 10U, 256U << 10U);
-  const std::size_t needed = bulk == (256U << 10U) ? std::bit_ceil(3 * eager_message_size) : 0;
-  return {static_cast<std::uint32_t>(bulk / 4 / line_size),
+  const std::size_t bulk = std::clamp<std::size_t>(share, 32U << 10U, 2U << 20U);
+  const std::size_t needed = bulk >= roomy ? std::bit_ceil(3 * eager_message_size) : 0;
+  return {static_cast<std::uint32_t>(std::min(bulk, roomy) / 4 / line_size),
           static_cast<std::uint32_t>(std::max(bulk, needed))};
+}
+
+inline std::size_t chunk_size_for(RingShape shape) {
+  return std::min<std::size_t>(16U << 10U, shape.bulk_size / 8);
 }
 
 class Inbox {

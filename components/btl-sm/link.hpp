@@ -2,7 +2,7 @@
 #pragma once
 
 #include "inbox.hpp"
-#include "remote_memory.hpp"
+#include "reads.hpp"
 
 #include <weft/peers.h>
 
@@ -20,8 +20,11 @@ struct Address {
 
 class Link {
 public:
-  // `incoming` is the peer's lane in this process's inbox.
-  Link(weft_peer peer, const Address &address, pid_t usable_pid, Lane &incoming);
+  using Span = std::span<const std::byte>;
+
+  // `incoming` is the peer's lane in this process's inbox, whose rings have `own_shape`.
+  Link(weft_peer peer, const Address &address, pid_t usable_pid, Lane &incoming,
+       RingShape own_shape);
   ~Link();
   Link(const Link &) = delete;
   Link &operator=(const Link &) = delete;
@@ -38,13 +41,18 @@ public:
       ring_bell();
   }
 
-  weft_result expose();
-  void conceal() { --exposed_; }
-  weft_result read(weft_copy &copy) { return memory_.read(copy, incoming_.copy); }
-  weft_result write(const weft_copy &copy) { return memory_.write(copy); }
+  // For longer messages, which go past the caches if the peer is far.
+  bool send(weft_handler_id handler, Span header, Span payload);
+  void *reserve_bulk(std::size_t size);
+  void commit_bulk(weft_handler_id handler, std::size_t size);
 
-  // Whether attend() may have work: space to wait for, or copies in either direction.
-  bool needs_attention() const { return refused_ || exposed_ != 0 || memory_.has_pending_reads(); }
+  void expose() { ++exposed_; }
+  void conceal() { --exposed_; }
+  Reads &reads() { return reads_; }
+  RemoteMemory &memory() { return memory_; }
+
+  // Whether attend() may have work: space to wait for, or reads in either direction.
+  bool needs_attention() const { return refused_ || exposed_ != 0 || reads_.pending(); }
   bool attend();
 
   bool listed = false; // Among the links that are attended to.
@@ -52,6 +60,8 @@ public:
 private:
   bool connect();
   void ring_bell();
+  void look_for_space();
+  bool fill_orders();
 
   RingWriter ring_;
   Lane *lane_ = nullptr; // Null until connected.
@@ -59,12 +69,14 @@ private:
   int lane_index_;
   bool refused_ = false;
   bool owes_ready_ = false;
+  bool staged_ = false; // The reserved message is being made outside the ring.
   std::size_t exposed_ = 0;
+  std::size_t current_order_ = 0;
   Address address_;
   weft_segment *segment_ = nullptr;
   std::optional<Inbox> inbox_;
-  Lane &incoming_;
   RemoteMemory memory_;
+  Reads reads_;
 };
 
 } // namespace weft::btl_sm

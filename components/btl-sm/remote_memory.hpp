@@ -1,13 +1,11 @@
 // Copies straight between this process's memory and one other's, by process_vm_readv and _writev.
 #pragma once
 
-#include "shared_copy.hpp"
-
 #include <weft/btl.h>
 
 #include <sys/types.h>
 
-#include <list>
+#include <cstdint>
 #include <string>
 
 namespace weft::btl_sm {
@@ -21,7 +19,7 @@ std::string why_remote_access_is_denied();
 // The same in processes that mean the same by a process id.
 std::uint64_t pid_namespace();
 
-// Once the kernel has denied a call, every copy is declined, and nothing is printed.
+// Once the kernel has denied a call, every copy fails, and nothing is printed.
 class RemoteMemory {
 public:
   // A `pid` of 0 is one that cannot be used.
@@ -29,26 +27,16 @@ public:
 
   bool allowed() const { return pid_ != 0; }
 
-  // `shared` is where the peer looks for copies to help with.
-  weft_result read(weft_copy &copy, SharedCopy &shared);
-  weft_result write(const weft_copy &copy);
-
-  // Carries on with pending reads. Returns whether any ended.
-  bool continue_reads(SharedCopy &shared);
-  bool has_pending_reads() const { return !reads_.empty(); }
-
-  // Works on the peer's read of this process. Returns whether there was one.
-  bool help(SharedCopy &shared);
+  // Each returns whether it has copied everything.
+  bool read(void *local, std::uint64_t remote, std::size_t size);
+  bool write(void *local, std::uint64_t remote, std::size_t size);
 
 private:
-  enum class Direction { from_peer, to_peer };
-  bool transfer(Direction direction, SharedCopy::Piece piece);
-  void begin(const weft_copy &copy, SharedCopy &shared);
-  weft_result result(const weft_copy &copy, const SharedCopy &shared);
+  template <class SystemCall>
+  bool transfer(SystemCall call, void *local, std::uint64_t remote, std::size_t size);
 
   weft_peer peer_;
   pid_t pid_;
-  std::list<weft_copy *> reads_; // The first is posted.
 };
 
 } // namespace weft::btl_sm

@@ -6,6 +6,7 @@
 // cleared. The writer learns of free space late, so "full" can be stale, but "has room" never is.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -98,6 +99,13 @@ public:
     if (at_.slot - last_returned_.slot == shape_.slot_count) return nullptr;
     if (!fits_slot(size) && bulk_end(size) - last_returned_.bulk > shape_.bulk_size) return nullptr;
     return body(size);
+  }
+
+  // How many messages of this size, which is too large for a slot, are sure to fit.
+  std::uint32_t room_for(std::size_t size) const {
+    const std::uint32_t bodies = (shape_.bulk_size - (at_.bulk - last_returned_.bulk)) / size;
+    const std::uint32_t slots = shape_.slot_count - (at_.slot - last_returned_.slot);
+    return bodies == 0 ? 0 : std::min(bodies - 1, slots); // The ring's end may waste one.
   }
 
   void commit(std::uint8_t handler, std::size_t size) {

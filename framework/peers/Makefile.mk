@@ -3,6 +3,8 @@ libweft_la_SOURCES += \
   %D%/cards.hpp \
   %D%/cores.cpp \
   %D%/cores.hpp \
+  %D%/distance.cpp \
+  %D%/distance.hpp \
   %D%/exchange.cpp \
   %D%/exchange.hpp \
   %D%/hosts.cpp \

@@ -1,6 +1,7 @@
 #include "framework/peers/neighbours.hpp"
 
 #include "framework/peers/cards.hpp"
+#include "framework/peers/distance.hpp"
 #include "framework/peers/local_socket.hpp"
 #include "framework/peers/mapping.hpp"
 #include "framework/peers/segments.hpp"
@@ -25,6 +26,7 @@ using local_socket::Outcome;
 // The page that a process shares with all that it has met.
 struct Porch {
   std::atomic<std::uint32_t> asleep;
+  Pulse pulse; // Beats whenever the process has written something for a neighbour.
 };
 
 struct Note {
@@ -64,6 +66,7 @@ struct Neighbour {
   Line *line = nullptr;
   Mapping porch; // Mapped once we have met.
   Descriptor alarm;
+  Distance distance;
 };
 
 struct Neighbourhood {
@@ -234,7 +237,18 @@ bool weft_local_connect(weft_peer peer) {
   return peer == weft_self() || (line_to(peer) != nullptr && neighbour(peer).alarm);
 }
 
+bool weft_peer_is_far(weft_peer peer) {
+  porch_in(here->porch).pulse.beat();
+  Neighbour *target = here->by_peer[peer].get();
+  if (target == nullptr || !target->alarm) return false;
+  const Porch &porch = porch_in(target->porch);
+  // Also takes the page's translation out of the measurement.
+  const bool asleep = porch.asleep.load(std::memory_order_acquire) != 0;
+  return !asleep && target->distance.is_far(porch.pulse);
+}
+
 void weft_wake_peer(weft_peer peer) {
+  porch_in(here->porch).pulse.beat();
   const Neighbour *target = here->by_peer[peer].get();
   if (target == nullptr || !target->alarm) return;
   std::atomic<std::uint32_t> &asleep = porch_in(target->porch).asleep;

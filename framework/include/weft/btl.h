@@ -15,7 +15,7 @@
 /* A transport's own state for one peer. */
 typedef struct weft_link weft_link;
 
-/* Says who receives a message. Below 16 are the pml's, below 32 reserved, the rest free. */
+/* Says who receives a message. Below 16 are the pml's, below 32 Weft's, the rest free. */
 typedef uint8_t weft_handler_id;
 
 /* More may follow at once: the transport may hold the message until a task that it defers has run,

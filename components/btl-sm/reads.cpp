@@ -1,0 +1,95 @@
+#include "reads.hpp"
+
+#include <weft/params.hpp>
+#include <weft/peers.h>
+
+#include <cstring>
+
+namespace weft::btl_sm {
+namespace {
+
+using namespace std::chrono_literals;
+
+const Param<Duration> patience{
+    "patience", 5us,
+    "How long the receiver of a large message waits for the sender to pass it through shared "
+    "memory, before it copies alone. Zero makes it always copy alone."};
+
+// They grow while the peer stays away.
+constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
+
+} // namespace
+
+weft_result Reads::start(weft_copy &copy) {
+  // A peer that must first be given a core would only delay the copy.
+  const bool alone = weft_host_is_crowded() || (*patience).count() == 0;
+  if (copy.size == 0 || (alone && memory_.read(copy.local, copy.remote, copy.size))) return WEFT_OK;
+  if (reads_.empty()) restore_patience();
+  reads_.push_back({&copy, copy.size, !alone});
+  post(reads_.size() - 1);
+  return WEFT_PENDING;
+}
+
+void Reads::post(std::size_t index) {
+  if (index >= std::min(reads_.size(), orders_per_lane)) return;
+  const weft_copy &copy = *reads_[index].copy;
+  order_of(index).post(copy.remote, copy.size, chunk_size_);
+  weft_wake_peer(peer_);
+}
+
+void Reads::restore_patience() {
+  quiet_since_ns_ = 0;
+  next_piece_bytes_ = first_piece_bytes;
+}
+
+void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes) {
+  Read &read = reads_[(header.order - retired_) % orders_per_lane];
+  std::memcpy(static_cast<std::byte *>(read.copy->local) + header.offset, bytes.data(),
+              bytes.size());
+  restore_patience();
+  note_arrival(read, bytes.size());
+}
+
+bool Reads::attend() {
+  if (!memory_.allowed()) return false;
+  for (std::size_t index = 0; index < std::min(reads_.size(), orders_per_lane); ++index) {
+    if (!reads_[index].copyable || reads_[index].missing_bytes == 0) continue;
+    const std::int64_t now_ns = weft_now();
+    if (quiet_since_ns_ == 0) quiet_since_ns_ = now_ns;
+    // Even looking at the order would take its line from the peer.
+    if (now_ns - quiet_since_ns_ < (*patience).count()) return true;
+    if (!order_of(index).is_open()) continue;
+    copy_alone(index);
+    return true;
+  }
+  return false;
+}
+
+void Reads::copy_alone(std::size_t index) {
+  Read &read = reads_[index];
+  Order &order = order_of(index);
+  const Order::Claim claim =
+      order.claim(Order::End::back, next_piece_bytes_ / chunk_size_, chunk_size_);
+  if (claim.size == 0) return;
+  next_piece_bytes_ = std::min(2 * next_piece_bytes_, largest_piece_bytes);
+  if (memory_.read(static_cast<std::byte *>(read.copy->local) + claim.offset,
+                   read.copy->remote + claim.offset, claim.size))
+    return note_arrival(read, claim.size);
+  read.copyable = false;
+  order.give_back(claim, chunk_size_);
+  weft_wake_peer(peer_);
+}
+
+void Reads::note_arrival(Read &read, std::size_t size) {
+  read.missing_bytes -= size;
+  if (read.missing_bytes != 0) return;
+  weft_copy *copy = read.copy;
+  while (!reads_.empty() && reads_.front().missing_bytes == 0) {
+    reads_.pop_front();
+    ++retired_;
+    post(orders_per_lane - 1);
+  }
+  copy->done(copy, WEFT_OK);
+}
+
+} // namespace weft::btl_sm

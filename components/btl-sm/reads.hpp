@@ -1,0 +1,50 @@
+// This process's reads of one peer's memory: the reader's side of its Orders.
+#pragma once
+
+#include "order.hpp"
+#include "remote_memory.hpp"
+
+#include <deque>
+#include <span>
+
+namespace weft::btl_sm {
+
+class Reads {
+public:
+  Reads(weft_peer peer, RemoteMemory &memory, std::span<Order, orders_per_lane> orders,
+        std::size_t chunk_size)
+      : peer_(peer), memory_(memory), orders_(orders), chunk_size_(chunk_size) {}
+
+  // As weft_btl::read.
+  weft_result start(weft_copy &copy);
+  bool pending() const { return !reads_.empty(); }
+
+  void on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes);
+
+  // Copies a part alone, if the peer has sent nothing for a moment. Returns whether it may yet.
+  bool attend();
+
+private:
+  struct Read {
+    weft_copy *copy;
+    std::size_t missing_bytes;
+    bool copyable = true; // No single copy of it has failed.
+  };
+
+  Order &order_of(std::size_t index) const { return orders_[(retired_ + index) % orders_per_lane]; }
+  void post(std::size_t index);
+  void copy_alone(std::size_t index);
+  void note_arrival(Read &read, std::size_t size);
+  void restore_patience();
+
+  weft_peer peer_;
+  RemoteMemory &memory_;
+  std::span<Order, orders_per_lane> orders_;
+  std::size_t chunk_size_;
+  std::deque<Read> reads_; // The first of them have orders, in turn.
+  std::size_t retired_ = 0;
+  std::int64_t quiet_since_ns_ = 0;
+  std::size_t next_piece_bytes_ = 0;
+};
+
+} // namespace weft::btl_sm
