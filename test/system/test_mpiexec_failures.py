@@ -66,7 +66,8 @@ def test_the_rank_that_failed_is_named(sandbox, program, transport, fate, status
 
 def test_a_job_ends_at_its_time_limit(sandbox):
     result = sandbox.mpiexec(2, "sleep", "600", env={"MPIEXEC_TIMEOUT": "1"})
-    assert_verdict(result, 124, "after 1 s", "MPIEXEC_TIMEOUT")
+    assert result.returncode == 124
+    assert "run out of time, after 1 s" in result.stderr
 
 
 def test_a_time_limit_must_be_a_number(sandbox):

@@ -11,7 +11,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <cstdlib>
 #include <cstring>
 
 namespace weft::mpiexec {
@@ -30,8 +29,6 @@ constexpr auto kill_interval = 100ms;
 constexpr auto wait_for_reader = 200ms;
 // Some processes cannot be killed: those of another user, and those stuck in the kernel.
 constexpr auto wait_for_the_dead = 10s;
-
-constexpr int status_for_timeout = 124; // That of timeout(1).
 
 // Makes room for mpiexec's descriptors, and returns the limit that the ranks are to keep.
 rlimit raise_open_file_limit(int ranks) {
@@ -57,7 +54,6 @@ Job::Job(const Options &options, const Placement &placement, Descriptor signals)
 
 void Job::run() {
   try {
-    limit_time();
     start_ranks();
   } catch (const Error &error) {
     fail(error.status(), error.what());
@@ -68,20 +64,6 @@ void Job::run() {
   reap();
   loop_.run();
   _exit(verdict_ ? verdict_->status : 0); // A thread may be stuck in writing.
-}
-
-void Job::limit_time() {
-  const char *text = std::getenv("MPIEXEC_TIMEOUT");
-  if (text == nullptr || *text == '\0') return;
-  in_context("MPIEXEC_TIMEOUT", [&] {
-    const int seconds = parse_count(text);
-    loop_.after(std::chrono::seconds(seconds), [this, seconds] {
-      if (phase_ != Phase::running) return;
-      fail(status_for_timeout,
-           fmt::format("mpiexec on {} has ended the job after {} s, as MPIEXEC_TIMEOUT asks",
-                       hostname_, seconds));
-    });
-  });
 }
 
 void Job::start_ranks() {

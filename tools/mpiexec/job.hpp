@@ -29,7 +29,6 @@ private:
   };
   enum class Phase { running, ending, writing };
 
-  void limit_time();
   void start_ranks();
   void take_signals();
   void reap();

@@ -21,6 +21,12 @@ void fill_closed_standard_streams() {
     if (fcntl(stream, F_GETFD) < 0) checked(open("/dev/null", O_RDWR), "open /dev/null");
 }
 
+void default_timeout(Options &options) {
+  const char *text = std::getenv("MPIEXEC_TIMEOUT");
+  if (options.timeout || text == nullptr || *text == '\0') return;
+  in_context("MPIEXEC_TIMEOUT", [&] { options.timeout.emplace(parse_count(text)); });
+}
+
 // Ranks inherit this process's environment, on any host.
 void prepare_environment(const Options &options, const Placement &placement) {
   for (const std::string &name : options.exported_names)
@@ -52,11 +58,12 @@ void print_plan(const Options &options, const Placement &placement, const Words 
 
 void run(const Words &arguments) {
   if (!arguments.empty() && arguments[0] == become_rank_flag) become_remote_rank(arguments);
-  const Options options = parse_command_line(arguments);
+  Options options = parse_command_line(arguments);
   if (options.action == Options::Action::help) return fmt::print("{}", usage());
   if (options.action == Options::Action::version)
     return fmt::print("mpiexec (Weft) {}\n", PACKAGE_VERSION);
 
+  default_timeout(options);
   const Placement placement = Placement::plan(options);
   prepare_environment(options, placement);
   if (options.action == Options::Action::dry_run) return print_plan(options, placement, arguments);
