@@ -9,13 +9,12 @@ namespace weft::mpi {
 // The standard's groups, which decide the operations that a type allows. Each is one bit.
 enum Family : unsigned {
   no_family = 0,
-  c_integer = 1,
-  other_integer = 2, // Fortran's, and those that all languages share.
-  floating_point = 4,
-  complex_number = 8,
-  logical = 16,
-  raw_byte = 32,
-  value_and_index = 64
+  integer = 1, // The standard has logical operations only on C's, but programs use them on all.
+  floating_point = 2,
+  complex_number = 4,
+  logical = 8,
+  raw_byte = 16,
+  value_and_index = 32
 };
 
 struct BasicType {

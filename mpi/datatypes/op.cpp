@@ -20,8 +20,8 @@ namespace {
 
 using enum layout::Operator;
 
-constexpr unsigned ordered = c_integer | other_integer | floating_point;
-constexpr unsigned bits = c_integer | other_integer | raw_byte;
+constexpr unsigned ordered = integer | floating_point;
+constexpr unsigned bits = integer | raw_byte;
 
 const StandardOperation standard_operations[] = {
     {MPI_SUM, "MPI_SUM", ordered | complex_number, sum},
@@ -31,9 +31,9 @@ const StandardOperation standard_operations[] = {
     {MPI_BAND, "MPI_BAND", bits, bitwise_and},
     {MPI_BOR, "MPI_BOR", bits, bitwise_or},
     {MPI_BXOR, "MPI_BXOR", bits, bitwise_xor},
-    {MPI_LAND, "MPI_LAND", c_integer | logical, logical_and},
-    {MPI_LOR, "MPI_LOR", c_integer | logical, logical_or},
-    {MPI_LXOR, "MPI_LXOR", c_integer | logical, logical_xor},
+    {MPI_LAND, "MPI_LAND", integer | logical, logical_and},
+    {MPI_LOR, "MPI_LOR", integer | logical, logical_or},
+    {MPI_LXOR, "MPI_LXOR", integer | logical, logical_xor},
     {MPI_MINLOC, "MPI_MINLOC", value_and_index, minimum_with_index},
     {MPI_MAXLOC, "MPI_MAXLOC", value_and_index, maximum_with_index},
     {MPI_REPLACE, "MPI_REPLACE", no_family},

@@ -225,3 +225,13 @@ TEST(sync_adds_a_barrier_before_each_nth_call, .ranks = "2",
 TEST(sync_adds_a_barrier_after_each_nth_call, .ranks = "2", .params = "coll_sync_barrier_after=3") {
   check_that_only_each_third_call_waits();
 }
+
+TEST(logical_operations_take_every_integer_type, .ranks = "1") {
+  const MPI_Datatype types[] = {MPI_AINT, MPI_COUNT, MPI_OFFSET, MPI_INTEGER8};
+  for (size_t i = 0; i < sizeof types / sizeof *types; ++i) {
+    const int64_t left[] = {0, 5, INT64_C(1) << 40};
+    int64_t right[] = {7, 0, 2};
+    MPI_Reduce_local(left, right, 3, types[i], MPI_LAND);
+    CHECK(right[0] == 0 && right[1] == 0 && right[2] == 1);
+  }
+}
