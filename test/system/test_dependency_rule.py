@@ -1,4 +1,4 @@
-"""The four parts of the dependency rule in docs/architecture.md, in the sources and the binaries."""
+"""The four parts of the dependency rule in docs/architecture.md, in sources and binaries."""
 
 import os
 import re
@@ -134,6 +134,6 @@ def test_libraries_export_nothing_of_fmt_boost_or_yaml_cpp(prefix):
     libraries = list(prefix.glob("lib/**/*.so"))
     assert prefix / "lib/libweft.so" in libraries
     # What Weft's own functions take as arguments is not at issue, so only their names count.
-    foreign = re.compile(r"_Z(?:T[ISVHW]|GV|Z)*NK?(?:3fmt|5boost|4YAML)|_ZNK?St.*(?:3fmt|5boost|4YAML)")
+    foreign = re.compile(r"_Z(?:T[ISVHW]|GV|Z)*(?:NK?|N?K?St.*)(?:3fmt|5boost|4YAML)")
     for library in libraries:
         assert list(filter(foreign.match, symbols(library, "-D", "--defined-only"))) == []

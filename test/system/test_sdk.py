@@ -117,6 +117,8 @@ FAULTS = {
     "truncates": ("sizes", "is wrong", "slot->size = size;", "slot->size = size - size / 4096;"),
     "drops": ("order", "was lost", "const weft_turn turn = weft_btl_deliver",
               "const weft_turn turn = queue->read == 500 ? 0 : weft_btl_deliver"),
+    "looks_twice": ("first-send", "first poll missed", "  for (int count = 0;",
+                    "static int looks; if (!looks++) return true; for (int count = 0;"),
     "never_ready": ("full", "weft_btl_ready()", "weft_btl_ready(link->peer);", ""),
     "lets_sender_sleep": ("full", "weft_btl_ready()", "weft_wake_peer(queue->sender);", ""),
     "holds_for_ever": ("unaided", "accepted from rank", "++queue->written;",

@@ -103,6 +103,12 @@ bool gather(const weft_route &route, std::uint64_t number, Shape shape) {
   return accepted;
 }
 
+// Returns when no rank polls any more, so that what is sent next waits for the check that wants it.
+void come_to_rest() {
+  stage::barrier(stage::Where::inside);
+  stage::barrier(stage::Where::outside);
+}
+
 } // namespace
 
 void open() {
@@ -114,6 +120,7 @@ void open() {
     if (ready_hook) ready_hook(peer);
     accounts[peer].ready = true;
   });
+  come_to_rest();
 }
 
 void fill(std::span<std::byte> bytes, std::uint64_t seed) {
@@ -185,9 +192,7 @@ void settle() {
   }
   message_hook = nullptr;
   ready_hook = nullptr;
-  // The second barrier keeps the next check's messages from a rank that is still polling.
-  stage::barrier(stage::Where::inside);
-  stage::barrier(stage::Where::outside);
+  come_to_rest();
 }
 
 } // namespace weft::btl_check::traffic

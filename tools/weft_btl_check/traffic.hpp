@@ -10,6 +10,7 @@
 
 namespace weft::btl_check::traffic {
 
+// All ranks call it, and return when all have their handlers.
 void open();
 
 // Bytes that follow from the seed alone.
