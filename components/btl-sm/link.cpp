@@ -11,19 +11,24 @@ namespace {
 // Where a message for a far peer is made, to be streamed from there.
 alignas(line_size) std::array<std::byte, (32U << 10U) + WEFT_MAX_HEADER> staging;
 
+// libstdc++'s ranges::copy would move these one byte at a time.
+std::byte *append(std::byte *to, Link::Span bytes) {
+  return std::copy(bytes.begin(), bytes.end(), to);
+}
+
 // Fills whole lines only, for one ordinary store would fetch its line from the reader first.
 void stream_message(std::byte *to, Link::Span header, Link::Span payload) {
   alignas(line_size) std::array<std::byte, line_size> line{};
   if (!header.empty()) {
     const std::size_t shared = line_size - header.size();
-    std::ranges::copy(payload.first(shared), std::ranges::copy(header, line.data()).out);
+    append(append(line.data(), header), payload.first(shared));
     stream_bytes(std::exchange(to, to + line_size), line.data(), line_size);
     payload = payload.subspan(shared);
   }
   const std::size_t whole = payload.size() & -line_size;
   stream_bytes(to, payload.data(), whole);
   if (whole != payload.size()) {
-    std::ranges::copy(payload.subspan(whole), line.data());
+    append(line.data(), payload.subspan(whole));
     stream_bytes(to + whole, line.data(), line_size);
   }
   end_streaming();
@@ -82,7 +87,7 @@ bool Link::send(weft_handler_id handler, Span header, Span payload) {
   if (payload.size() >= worth_streaming && weft_peer_is_far(peer_))
     stream_message(space, header, payload);
   else
-    std::ranges::copy(payload, std::ranges::copy(header, space).out);
+    append(append(space, header), payload);
   commit(handler, size);
   return true;
 }

@@ -103,7 +103,7 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   }
   auto *space = static_cast<std::byte *>(reserve(header.size() + payload.size()));
   if (space == nullptr) return false;
-  std::ranges::copy(payload, std::ranges::copy(header, space).out);
+  std::copy(payload.begin(), payload.end(), std::copy(header.begin(), header.end(), space));
   commit(handler, header.size() + payload.size(), flags);
   return true;
 }
