@@ -107,6 +107,12 @@ public:
   // The stream whose turn it is, of those that hold a message for this tag pattern; or null.
   Stream *next_in_line(std::int32_t tag);
 
+  struct Addressed {
+    Stream *stream = nullptr;
+    std::int32_t rank = -1;
+  };
+  Addressed &recently_addressed(std::uint32_t rank) { return addressed_[rank % addressed_.size()]; }
+
   std::unordered_map<weft_peer, Stream> streams;
 
 private:
@@ -123,6 +129,7 @@ private:
   }
   Line *existing_line(std::int32_t tag);
 
+  std::array<Addressed, 4> addressed_;
   PostedQueue from_anyone_;
   std::uint64_t last_stamp_ = 0;
   Roster<Stream, HoldingMessages> any_tag_line_;

@@ -27,8 +27,11 @@ public:
     return look_up(channel, context_id);
   }
 
-  Stream &stream(const weft_context &context, std::int32_t rank) {
-    return stream(channel(context.peers[rank]), context.id);
+  Stream &stream(weft_context &context, std::int32_t rank) {
+    Context::Addressed &recent = static_cast<Context &>(context).recently_addressed(rank);
+    if (recent.rank != rank) [[unlikely]]
+      recent = {&stream(channel(context.peers[rank]), context.id), rank};
+    return *recent.stream;
   }
 
   // Null if there is none, as when the context has been closed.

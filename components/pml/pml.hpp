@@ -13,7 +13,7 @@ public:
   // These are as in weft_pml.
   weft_context *open_context(std::uint64_t id, std::span<const weft_peer> peers, std::int32_t rank);
   void close_context(weft_context &context);
-  bool try_send(const weft_context &context, std::int32_t rank, std::int32_t tag, const void *data,
+  bool try_send(weft_context &context, std::int32_t rank, std::int32_t tag, const void *data,
                 std::size_t size, unsigned flags) {
     return sender_.try_send(context, rank, tag, data, size, flags);
   }

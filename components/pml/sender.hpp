@@ -13,7 +13,7 @@ public:
       : host_(host), settings_(settings), directory_(directory) {}
 
   // These three are as in weft_pml.
-  bool try_send(const weft_context &context, std::int32_t rank, std::int32_t tag, const void *data,
+  bool try_send(weft_context &context, std::int32_t rank, std::int32_t tag, const void *data,
                 std::size_t size, unsigned flags) {
     Stream &stream = directory_.stream(context, rank);
     Channel &channel = stream.channel;

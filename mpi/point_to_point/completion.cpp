@@ -11,13 +11,13 @@ namespace {
 enum class Patience { wait, test };
 
 // Null if the handle is null or inactive.
-Request *active_request(MPI_Request handle, const char *name, Count index = -1) {
+inline Request *active_request(MPI_Request handle, const char *name, Count index = -1) {
   if (handle == MPI_REQUEST_NULL) return nullptr;
   Request &request = checked<Request>(handle, name, index);
   return request.active() ? &request : nullptr;
 }
 
-Request *active_request(ConstRequestArray handles, std::size_t index) {
+inline Request *active_request(ConstRequestArray handles, std::size_t index) {
   return active_request(handles[index], "array_of_requests", static_cast<Count>(index));
 }
 
@@ -48,7 +48,7 @@ void hand_over(const MPI_Request & /*handle*/, Request &request, MPI_Status *sta
   request.report(status);
 }
 
-void hand_over(MPI_Request &handle, Request &request, MPI_Status *status) {
+[[gnu::always_inline]] inline void hand_over(MPI_Request &handle, Request &request, MPI_Status *status) {
   // A request that failed is over too.
   struct Retirement {
     MPI_Request &handle;

@@ -28,7 +28,10 @@ public:
   Transfer(weft_transfer_kind what, const weft_buffer &data, int other_rank, int message_tag,
            weft_context *on) {
     completion.run = nullptr;
-    buffer = data;
+    // One by one: a wider load could not be forwarded from the stores that have just made `data`.
+    buffer.base = data.base;
+    buffer.count = data.count;
+    buffer.layout = data.layout;
     context = on;
     rank = other_rank;
     tag = message_tag;
