@@ -30,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
         help=f"weft, {', '.join(libraries.PEERS)} or a prefix of Weft; repeatable; by default all")
     add("-t", "--seconds", type=float, help="the time to spend, though one round always runs")
     add("--markdown", action="store_true", help="print the table as Markdown")
-    add("--far-ns", type=float, default=150,
+    add("--far-ns", type=float, default=220,
         help="cores count as far if a cache line takes longer (default: %(default)s)")
     add("--weft", type=Path, default=Path("build/prefix"), help="the prefix that 'weft' means")
     add("--output", type=Path, default=Path("build/bench"), help="for programs and plots")
