@@ -38,22 +38,28 @@ int binomial_subtree_size(const Team &team, int root) {
 
 } // namespace
 
-// A rank passes one segment on while the next arrives.
+// A rank passes one segment on while the next arrives. Segments are cut from the stream, which is
+// the same whatever a rank's type; those of a buffer with gaps take turns in two staging areas.
 Task bcast_pipeline(Team team, const Call &call, int fan_out) {
   const Tree tree(team, call.root, fan_out);
-  const Stream stream(call.receive.buffer, tree.is_root());
-  const Buffer run = stream.run();
-  const std::int64_t length = elements_per_segment(run);
+  const Buffer &data = call.receive.buffer;
+  const bool staged = !data.layout->dense;
+  const std::size_t length = std::min<std::size_t>(*segment_size, size_of(data));
+  const Scratch staging(staged ? 2 * length : 0);
   Batch messages(fan_out + 1);
-  for (std::int64_t first = 0; first < run.count; first += length) {
-    const Buffer segment = slice_up_to(run, first, length);
+  for (std::size_t first = 0; first < size_of(data); first += length) {
+    const std::size_t size = std::min(length, size_of(data) - first);
+    char *start =
+        staged ? weft_buffer_run(&staging) + first % (2 * length) : weft_buffer_run(&data) + first;
+    const Buffer segment = bytes(start, size);
+    if (staged && tree.is_root()) weft_pack(&data, first, start, size);
     if (!tree.is_root()) messages.add(team.receive(segment, tree.parent()));
     co_await messages;
     for (int index = 0; index < tree.child_count(); ++index)
       messages.add(team.send(segment, tree.child(index)));
+    if (staged && !tree.is_root()) weft_unpack(&data, first, start, size);
   }
   co_await messages;
-  stream.deliver();
 }
 
 Task reduce_pipeline(Team team, const Call &call, int fan_in) {
