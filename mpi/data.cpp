@@ -14,6 +14,12 @@ Datatype &stand_in_type(const void *handle, Count count, const char *name) {
   return *find<Datatype>(MPI_BYTE);
 }
 
+void fail_too_long(const char *name, Count count, Count element_bytes) {
+  fail(MPI_ERR_COUNT,
+       "{} is {}, but the size of so many elements of {} bytes does not fit in 64 bits", name,
+       count, element_bytes);
+}
+
 void fail_uncommitted(const char *name) {
   fail(MPI_ERR_TYPE, "{} is not committed: call MPI_Type_commit first", name);
 }

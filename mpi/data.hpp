@@ -21,11 +21,14 @@ struct DataNames {
 [[gnu::cold]] void check_odd_base(const void *base, Count count, const Datatype &type,
                                   const char *name);
 [[noreturn, gnu::cold]] void fail_uncommitted(const char *name);
+[[noreturn, gnu::cold]] void fail_too_long(const char *name, Count count, Count element_bytes);
 
 [[gnu::always_inline]] inline Data checked_data(const void *base, Count count, Datatype &type,
                                                 DataNames names) {
   not_negative(count, names.count, MPI_ERR_COUNT);
   if (!type.committed()) fail_uncommitted(names.type);
+  if (Count bytes = 0; __builtin_mul_overflow(count, type.size(), &bytes))
+    fail_too_long(names.count, count, type.size());
   if (reinterpret_cast<std::uintptr_t>(base) <= reinterpret_cast<std::uintptr_t>(MPI_IN_PLACE))
     check_odd_base(base, count, type, names.base);
   return {{const_cast<void *>(base), count, &type.layout()}, type};
