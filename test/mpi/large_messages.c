@@ -134,3 +134,55 @@ TEST(finalize_gives_back_descriptors_and_pinned_memory, .ranks = "2", .manual_in
   CHECK_LE(entries_in("/proc/self/fd"), descriptors);
   CHECK_EQ(process_status_kib("VmPin:"), 0);
 }
+
+// A range of addresses past 4 GiB that takes little memory: its tiles are all the same pages, but
+// for the first, the last, and those that hold the offsets 2^31 and 2^32.
+enum { tile = 251 << 16, tiles = (1LL << 32) / tile + 2 };
+
+static bool is_private(int index) {
+  return index == 0 || index == (1LL << 31) / tile || index >= tiles - 2;
+}
+
+static unsigned char *map_tiles(void) {
+  const int pages = memfd_create("tile", 0);
+  CHECK_EQ(ftruncate(pages, tile), 0);
+  unsigned char *base =
+      mmap(NULL, (size_t)tile * tiles, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(base != MAP_FAILED);
+  for (int index = 0; index < tiles; ++index) {
+    const int sharing = is_private(index) ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
+    CHECK(mmap(base + (size_t)tile * index, tile, PROT_READ | PROT_WRITE,
+               sharing | MAP_FIXED | MAP_POPULATE, pages, 0) != MAP_FAILED);
+  }
+  close(pages);
+  return base;
+}
+
+// With a gap, the last byte of each tile is left out.
+static void send_past_4_gib(int gap) {
+  if (scaled(2) < 2) SKIP("4 GiB cannot be scaled down");
+  unsigned char *base = map_tiles();
+  for (int index = 0; index < tiles && world_rank == 0; ++index)
+    if (is_private(index) || index == 1) fill(base + (size_t)tile * index, tile, index);
+  const MPI_Count size = (MPI_Count)(tile - gap) * tiles;
+  MPI_Datatype type = MPI_BYTE;
+  if (gap) MPI_Type_vector(tiles, tile - gap, tile, MPI_BYTE, &type);
+  MPI_Type_commit(&type);
+  if (world_rank == 0) {
+    MPI_Send_c(base, gap ? 1 : size, type, 1, 0, MPI_COMM_WORLD);
+    return;
+  }
+  MPI_Status status;
+  MPI_Count large_count = 0;
+  int count = 0;
+  MPI_Recv_c(base, gap ? 1 : size, type, 0, 0, MPI_COMM_WORLD, &status);
+  MPI_Get_count_c(&status, MPI_BYTE, &large_count);
+  MPI_Get_count(&status, MPI_BYTE, &count);
+  CHECK(large_count == size && count == MPI_UNDEFINED);
+  for (int index = 0; index < tiles; ++index)
+    if (is_private(index) || index == 1) verify(base + (size_t)tile * index, tile - gap, index);
+}
+
+TEST(a_message_past_4_gib_arrives, .ranks = "2", .transports = "sm tcp") { send_past_4_gib(0); }
+
+TEST(a_strided_message_past_4_gib_arrives, .ranks = "2", .transports = "sm") { send_past_4_gib(1); }

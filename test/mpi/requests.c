@@ -1,0 +1,182 @@
+// Completing, inspecting and freeing requests.
+#include "harness.h"
+
+#include "messages.h"
+
+#define WORLD MPI_COMM_WORLD
+
+// Receives with their index as the tag, at 1, 3 and 4; a null handle at 0, an inactive one at 2.
+enum { COUNT = 5 };
+static MPI_Request requests[COUNT];
+static MPI_Status statuses[COUNT];
+static int values[COUNT];
+static int indices[COUNT];
+
+static void post_receives(void) {
+  requests[0] = MPI_REQUEST_NULL;
+  for (int tag = 1; tag < COUNT; ++tag)
+    (tag == 2 ? MPI_Recv_init : MPI_Irecv)(&values[tag], 1, MPI_INT, 0, tag, WORLD, &requests[tag]);
+}
+
+static void deliver(int tag) { MPI_Ssend(&tag, 1, MPI_INT, 0, tag, WORLD); }
+
+static void check_empty(const MPI_Status *status) {
+  check_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+}
+
+TEST(the_any_calls_give_one_request_and_then_none, .ranks = "1") {
+  int index = 0;
+  int flag = -1;
+  post_receives();
+  MPI_Testany(COUNT, requests, &index, &flag, statuses);
+  CHECK(!flag && index == MPI_UNDEFINED);
+  MPI_Request_get_status_any(COUNT, requests, &index, &flag, statuses);
+  CHECK(!flag && index == MPI_UNDEFINED);
+  for (int step = 0; step < 3; ++step) {
+    const int tag = (int[]){3, 4, 1}[step];
+    deliver(tag);
+    MPI_Request_get_status_any(COUNT, requests, &index, &flag, statuses);
+    CHECK(flag && index == tag && requests[tag] != MPI_REQUEST_NULL);
+    check_status(statuses, 0, tag, 1);
+    if (step == 1) MPI_Testany(COUNT, requests, &index, &flag, &statuses[1]);
+    if (step != 1) MPI_Waitany(COUNT, requests, &index, &statuses[1]);
+    CHECK(flag && index == tag && requests[tag] == MPI_REQUEST_NULL && values[tag] == tag);
+    check_status(&statuses[1], 0, tag, 1);
+  }
+  MPI_Waitany(COUNT, requests, &index, statuses);
+  CHECK_EQ(index, MPI_UNDEFINED);
+  check_empty(statuses);
+  MPI_Testany(0, NULL, &index, &flag, &statuses[1]);
+  CHECK(flag && index == MPI_UNDEFINED);
+  check_empty(&statuses[1]);
+}
+
+TEST(the_some_calls_give_all_that_are_complete, .ranks = "1") {
+  int count = -1;
+  post_receives();
+  MPI_Testsome(COUNT, requests, &count, indices, statuses);
+  CHECK_EQ(count, 0);
+  deliver(4);
+  deliver(1);
+  for (int taking = 0; taking < 2; ++taking) {
+    if (!taking) MPI_Request_get_status_some(COUNT, requests, &count, indices, statuses);
+    if (taking) MPI_Waitsome(COUNT, requests, &count, indices, statuses);
+    CHECK(count == 2 && indices[0] * indices[1] == 4 && indices[0] + indices[1] == 5);
+    for (int at = 0; at < 2; ++at) check_status(&statuses[at], 0, indices[at], 1);
+    CHECK_EQ(requests[4] == MPI_REQUEST_NULL, taking);
+  }
+  deliver(3);
+  MPI_Testsome(COUNT, requests, &count, indices, MPI_STATUSES_IGNORE);
+  CHECK(count == 1 && indices[0] == 3);
+  MPI_Waitsome(COUNT, requests, &count, indices, statuses);
+  CHECK_EQ(count, MPI_UNDEFINED);
+}
+
+TEST(the_all_calls_change_nothing_until_all_are_complete, .ranks = "1") {
+  int flag = -1;
+  post_receives();
+  deliver(1);
+  deliver(4);
+  MPI_Testall(COUNT, requests, &flag, statuses);
+  CHECK(!flag && requests[1] != MPI_REQUEST_NULL);
+  MPI_Request_get_status_all(COUNT, requests, &flag, statuses);
+  CHECK(!flag);
+  deliver(3);
+  for (int taking = 0; taking < 2; ++taking) {
+    memset(statuses, 1, sizeof statuses);
+    if (!taking) MPI_Request_get_status_all(COUNT, requests, &flag, statuses);
+    if (taking) MPI_Testall(COUNT, requests, &flag, statuses);
+    CHECK(flag && requests[2] != MPI_REQUEST_NULL);
+    CHECK_EQ(requests[1] == MPI_REQUEST_NULL, taking);
+    check_empty(&statuses[0]);
+    check_empty(&statuses[2]);
+    check_status(&statuses[3], 0, 3, 1);
+  }
+}
+
+TEST(a_failure_among_many_is_reported_in_its_status, .ranks = "1") {
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  post_receives();
+  deliver(1);
+  send_to(0, 3, TINY);
+  deliver(4);
+  memset(statuses, 1, sizeof statuses);
+  CHECK_ERROR(MPI_Waitall(COUNT, requests, statuses), MPI_ERR_IN_STATUS);
+  for (int index = 0; index < COUNT; ++index)
+    CHECK_ERROR(statuses[index].MPI_ERROR, index == 3 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+  CHECK_EQ(values[4], 4);
+}
+
+TEST(testing_alone_makes_progress, .ranks = "2") {
+  MPI_Irecv(room(), LONG, MPI_INT, 1 - world_rank, 0, WORLD, &requests[0]);
+  MPI_Isend(message(LONG, 0), LONG, MPI_INT, 1 - world_rank, 0, WORLD, &requests[1]);
+  while (!is_complete(requests[1])) continue;
+  for (int flag = false; !flag;) MPI_Test(&requests[0], &flag, statuses);
+  check_status(statuses, 1 - world_rank, 0, LONG);
+  check_incoming(LONG, 0);
+  MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+}
+
+TEST(a_freed_request_still_delivers, .ranks = "2") {
+  for (int tag = 0; tag < LENGTH_COUNT; ++tag) {
+    if (world_rank == 0) {
+      MPI_Issend(message(lengths[tag], tag), lengths[tag], MPI_INT, 1, tag, WORLD, requests);
+      MPI_Request_free(requests);
+    }
+    MPI_Barrier(WORLD);
+    if (world_rank == 1) expect_from(0, tag, lengths[tag]);
+    MPI_Barrier(WORLD);
+  }
+}
+
+// The callbacks of a generalized request write their initials here.
+static char calls[16];
+static int query_result = MPI_SUCCESS;
+
+static int note(void *state, char initial) {
+  CHECK_EQ(state, calls);
+  calls[strlen(calls)] = initial;
+  return MPI_SUCCESS;
+}
+
+static int on_query(void *state, MPI_Status *status) {
+  status->MPI_SOURCE = 11;
+  status->MPI_TAG = 12;
+  MPI_Status_set_elements(status, MPI_INT, 13);
+  MPI_Status_set_cancelled(status, false);
+  note(state, 'q');
+  return query_result;
+}
+static int on_free(void *state) { return note(state, 'f'); }
+static int on_cancel(void *state, int complete) { return note(state, complete ? 'C' : 'c'); }
+
+static MPI_Request start_generalized(void) {
+  MPI_Request request;
+  memset(calls, 0, sizeof calls);
+  MPI_Grequest_start(on_query, on_free, on_cancel, calls, &request);
+  return request;
+}
+
+TEST(a_generalized_request_calls_back_in_order, .ranks = "1") {
+  MPI_Request request = start_generalized();
+  CHECK(!is_complete(request));
+  MPI_Cancel(&request);
+  MPI_Grequest_complete(request);
+  MPI_Cancel(&request);
+  CHECK(is_complete(request));
+  MPI_Wait(&request, statuses);
+  CHECK_STREQ(calls, "cCqqf");
+  check_status(statuses, 11, 12, 13);
+
+  request = start_generalized();
+  MPI_Request_free(&(MPI_Request){request});
+  CHECK_STREQ(calls, "");
+  MPI_Grequest_complete(request);
+  CHECK_STREQ(calls, "f");
+
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  query_result = MPI_ERR_IO;
+  MPI_Grequest_complete(request = start_generalized());
+  CHECK_ERROR(MPI_Wait(&request, statuses), MPI_ERR_IO);
+  CHECK_STREQ(calls, "qf");
+}
