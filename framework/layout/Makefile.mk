@@ -1,4 +1,6 @@
-libweft_la_SOURCES += \
+noinst_LTLIBRARIES += %D%/liblayout.la
+libweft_la_LIBADD += %D%/liblayout.la
+%C%_liblayout_la_SOURCES = \
   %D%/instruction_set.hpp \
   %D%/layout.cpp \
   %D%/layout.hpp \

@@ -4,6 +4,10 @@ check_PROGRAMS += %D%/pmi
 %C%_pmi_SOURCES = %D%/pmi.cpp
 %C%_pmi_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 %C%_pmi_LDADD = $(GTEST_LIBS)
+check_PROGRAMS += %D%/layout_test
+%C%_layout_test_SOURCES = %D%/layout_test.cpp
+%C%_layout_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
+%C%_layout_test_LDADD = framework/layout/liblayout.la $(GTEST_LIBS)
 check_PROGRAMS += %D%/pml_test
 %C%_pml_test_SOURCES = %D%/pml/network.hpp %D%/pml/reference_matcher.hpp \
   %D%/pml/simulation_test.cpp %D%/pml/structures_test.cpp %D%/pml/world.cpp %D%/pml/world.hpp
