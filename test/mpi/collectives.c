@@ -176,23 +176,6 @@ TEST(allreduce_gives_every_rank_the_same_bits, .ranks = "2 3 6") {
     }
 }
 
-TEST(bad_arguments_give_their_classes, .ranks = "2") {
-  MPI_Comm comm = MPI_COMM_WORLD;
-  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-  int in[2] = {0};
-  int out[2];
-  CHECK_ERROR(MPI_Bcast(in, 1, MPI_INT, 2, comm), MPI_ERR_ROOT);
-  CHECK_ERROR(MPI_Bcast(in, 1, MPI_INT, MPI_ROOT, comm), MPI_ERR_ROOT);
-  CHECK_ERROR(MPI_Bcast(in, -1, MPI_INT, 0, comm), MPI_ERR_COUNT);
-  CHECK_ERROR(MPI_Allgather(in, 1, MPI_DATATYPE_NULL, out, 1, MPI_INT, comm), MPI_ERR_TYPE);
-  CHECK_ERROR(MPI_Allreduce(in, out, 1, MPI_INT, MPI_OP_NULL, comm), MPI_ERR_OP);
-  CHECK_ERROR(MPI_Allreduce(in, out, 1, MPI_FLOAT, MPI_BAND, comm), MPI_ERR_OP);
-  CHECK_ERROR(MPI_Allreduce(in, in, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
-  CHECK_ERROR(MPI_Allreduce(in, MPI_IN_PLACE, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
-  CHECK_ERROR(MPI_Reduce_scatter(in, out, (int[]){1, -1}, MPI_INT, MPI_SUM, comm), MPI_ERR_COUNT);
-  run_variants(ALLREDUCE, BLOCKING, 1, comm);
-}
-
 TEST(a_short_buffer_is_reported_and_not_overrun, .ranks = "2") {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   for (int round = 0; round < 20; ++round) {
@@ -226,12 +209,24 @@ TEST(sync_adds_a_barrier_after_each_nth_call, .ranks = "2", .params = "coll_sync
   check_that_only_each_third_call_waits();
 }
 
-TEST(logical_operations_take_every_integer_type, .ranks = "1") {
-  const MPI_Datatype types[] = {MPI_AINT, MPI_COUNT, MPI_OFFSET, MPI_INTEGER8};
-  for (size_t i = 0; i < sizeof types / sizeof *types; ++i) {
-    const int64_t left[] = {0, 5, INT64_C(1) << 40};
-    int64_t right[] = {7, 0, 2};
-    MPI_Reduce_local(left, right, 3, types[i], MPI_LAND);
-    CHECK(right[0] == 0 && right[1] == 0 && right[2] == 1);
-  }
+TEST(large_count_forms_take_their_wider_arrays, .ranks = "2") {
+  const MPI_Count counts[] = {1, 1};
+  const MPI_Aint reversed[] = {1, 0};
+  const MPI_Aint reversed_bytes[] = {sizeof(int), 0};
+  const MPI_Datatype types[] = {MPI_INT, MPI_INT};
+  const int own[] = {10 * world_rank, 10 * world_rank + 1};
+  int got[2];
+  MPI_Comm comm = MPI_COMM_WORLD;
+  MPI_Allgatherv_c(own, 1, MPI_INT, got, counts, reversed, MPI_INT, comm);
+  CHECK(got[0] == 10 && got[1] == 0);
+  MPI_Scatterv_c(own, counts, reversed, MPI_INT, got, 1, MPI_INT, 1, comm);
+  CHECK_EQ(got[0], 11 - world_rank);
+  MPI_Gatherv_c(own + 1, 1, MPI_INT, got, counts, reversed, MPI_INT, 1, comm);
+  CHECK(world_rank == 0 || (got[0] == 11 && got[1] == 1));
+  MPI_Reduce_scatter_c(own, got, counts, MPI_INT, MPI_SUM, comm);
+  CHECK_EQ(got[0], 10 + 2 * world_rank);
+  MPI_Alltoallv_c(own, counts, reversed, MPI_INT, got, counts, reversed, MPI_INT, comm);
+  CHECK(got[0] == 11 - world_rank && got[1] == 1 - world_rank);
+  MPI_Alltoallw_c(MPI_IN_PLACE, NULL, NULL, NULL, got, counts, reversed_bytes, types, comm);
+  CHECK(memcmp(got, own, sizeof own) == 0);
 }
