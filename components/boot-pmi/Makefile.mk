@@ -3,6 +3,7 @@ weft_boot_pmi_la_SOURCES = \
   %D%/client.cpp \
   %D%/client.hpp \
   %D%/component.cpp \
+  %D%/last_words.hpp \
   %D%/mapping.hpp \
   %D%/wire.hpp
 # Never unloaded, since the connection to the launcher outlives close.

@@ -1,5 +1,6 @@
 // Joins a job through PMI-1, as served by Weft's mpiexec, Hydra and `srun --mpi=pmi2`.
 #include "client.hpp"
+#include "last_words.hpp"
 #include "mapping.hpp"
 
 #include <weft/boot.h>
@@ -183,6 +184,7 @@ void abort_job(int status, const char *line) {
   const std::string command = "cmd=abort exitcode=" + std::to_string(status);
   if (under_weft() && send_as_rank(command + " text=" + to_hex(line))) return;
   std::fprintf(stderr, "%s\n", line);
+  let_launcher_read_output();
   send_as_rank(command);
 }
 

@@ -1,5 +1,6 @@
 #include "tools/mpiexec/remote_rank.hpp"
 
+#include "components/boot-pmi/last_words.hpp"
 #include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/text.hpp"
 
@@ -87,6 +88,7 @@ void become_remote_rank(const Words &arguments) {
     start(orders, rank);
   } catch (const Error &error) {
     fmt::print(stderr, "weft: rank {} on {}: {}\n", rank, this_hostname(), error.what());
+    pmi::let_launcher_read_output();
     // Hydra would leave the other ranks waiting for this one.
     if (const std::optional<int> socket = pmi::parse_integer(environment_value("PMI_FD")))
       dprintf(*socket, "cmd=abort exitcode=%d\n", error.status());

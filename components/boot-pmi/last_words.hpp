@@ -1,0 +1,29 @@
+// Hydra acts on an abort at once, and drops the output that it has yet to read.
+#pragma once
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <thread>
+
+namespace weft::pmi {
+
+inline bool is_pipe_with_bytes(int stream) {
+  struct stat status {};
+  int unread = 0;
+  return fstat(stream, &status) == 0 && S_ISFIFO(status.st_mode) &&
+         ioctl(stream, FIONREAD, &unread) == 0 && unread != 0;
+}
+
+// Returns when the launcher has read this process's output, or has had its chance.
+inline void let_launcher_read_output() {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 500ms;
+  while ((is_pipe_with_bytes(STDOUT_FILENO) || is_pipe_with_bytes(STDERR_FILENO)) &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(1ms);
+}
+
+} // namespace weft::pmi
