@@ -5,6 +5,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/binding.hpp \
   %D%/descendants.cpp \
   %D%/descendants.hpp \
+  %D%/engine_process.cpp \
+  %D%/engine_process.hpp \
   %D%/engines.cpp \
   %D%/engines.hpp \
   %D%/event_loop.cpp \

@@ -59,6 +59,7 @@ Words slurm_flags(const Options &options, const Placement &placement) {
   const bool pmix = environment_value("SLURM_MPI_TYPE").starts_with("pmix");
   Words flags{pmix ? "--mpi=pmix" : "--mpi=pmi2",
               "--kill-on-bad-exit=1",
+              "--quit-on-interrupt",
               "--export=ALL",
               "--input=0",
               "--cpu-bind=none",

@@ -10,18 +10,6 @@
 namespace weft::mpiexec {
 namespace {
 
-sigset_t handled_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal :
-       {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, parent_died_signal()})
-    sigaddset(&signals, signal);
-  struct sigaction on_hang_up {};
-  sigaction(SIGHUP, nullptr, &on_hang_up);
-  if (on_hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP); // As nohup asks.
-  return signals;
-}
-
 void kill_all_descendants() {
   for (std::vector<pid_t> pids; !(pids = descendants()).empty();) {
     // One that belongs to another user now cannot be killed, and must not be waited for.
@@ -45,6 +33,24 @@ void kill_all_descendants() {
 }
 
 } // namespace
+
+sigset_t handled_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal :
+       {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, parent_died_signal()})
+    sigaddset(&signals, signal);
+  struct sigaction on_hang_up {};
+  sigaction(SIGHUP, nullptr, &on_hang_up);
+  if (on_hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP); // As nohup asks.
+  return signals;
+}
+
+std::string interruption_in_words(int signal) {
+  const std::string cause =
+      signal == parent_died_signal() ? "was killed" : "received " + describe_signal(signal);
+  return fmt::format("mpiexec on {} {}, and has ended the job", this_hostname(), cause);
+}
 
 Descriptor fork_supervisor() {
   std::signal(SIGCHLD, SIG_DFL); // If it were ignored, exit statuses would be lost.

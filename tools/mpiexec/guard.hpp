@@ -14,4 +14,10 @@ Descriptor fork_supervisor();
 
 inline int parent_died_signal() { return SIGRTMIN; }
 
+// The signals of that signalfd.
+sigset_t handled_signals();
+
+// The verdict on a job that one of them has ended.
+std::string interruption_in_words(int signal);
+
 } // namespace weft::mpiexec

@@ -192,8 +192,7 @@ void Job::time_out(std::chrono::seconds limit) {
         fmt::format("rank {} (pid {}) {}\n", rank, pid,
                     pmi_.has_finalized(rank) ? "is past MPI_Finalize" : "has not called MPI_Init");
   if (!report.empty()) output_.post(report.substr(0, report.size() - 1));
-  fail(status::timeout_status,
-       fmt::format("the job has run out of time, after {} s (--timeout)", limit.count()));
+  fail(status::timeout_status, timeout_in_words(limit));
 }
 
 std::string Job::about(int rank, const std::string &what) const {
@@ -211,9 +210,7 @@ void Job::fail(int status, const std::string &message) {
 
 void Job::interrupt(int signal, bool ranks_have_it) {
   const bool orphaned = signal == parent_died_signal();
-  const std::string cause = orphaned ? "was killed" : "received " + describe_signal(signal);
-  record(status_for_signal(signal),
-         fmt::format("mpiexec on {} {}, and has ended the job", hostname_, cause));
+  record(status_for_signal(signal), interruption_in_words(signal));
   if (phase_ == Phase::running && !ranks_have_it && !orphaned) signal_all(signal);
   interrupted_ = !orphaned;
   cut_short_ = true;

@@ -1,9 +1,10 @@
 // mpiexec: starts an MPI job on this host, or hands it to an engine that reaches others.
 #include "framework/loader/check.hpp"
+#include "tools/mpiexec/binding.hpp"
+#include "tools/mpiexec/engine_process.hpp"
 #include "tools/mpiexec/engines.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/job.hpp"
-#include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/remote_rank.hpp"
 #include "tools/mpiexec/text.hpp"
 
@@ -33,7 +34,7 @@ void prepare_environment(const Options &options, const Placement &placement) {
     if (std::getenv(name.c_str()) == nullptr)
       fmt::print(stderr, "weft: -x {0}: {0} is not set, so the ranks will not have it\n", name);
   params::CommandLine parameters = options.parameters;
-  // An engine takes the place of this process, so the ranks must keep the time themselves.
+  // This process cannot ask ranks on other hosts, so they keep the time and report themselves.
   if (options.timeout && needs_engine(options, placement))
     parameters.pairs.push_back({"mpi_timeout", fmt::format("{}s", options.timeout->count())});
   for (const params::Variable &variable : loader::prepare_job(parameters))
@@ -67,10 +68,8 @@ void run(const Words &arguments) {
   const Placement placement = Placement::plan(options);
   prepare_environment(options, placement);
   if (options.action == Options::Action::dry_run) return print_plan(options, placement, arguments);
-  if (needs_engine(options, placement)) {
-    Words command = engine_command(options, placement, arguments);
-    checked(execv(command[0].c_str(), pointers_to(command).data()), "run " + command[0]);
-  }
+  if (needs_engine(options, placement))
+    run_engine(engine_command(options, placement, arguments), options.timeout);
   Job(options, placement, fork_supervisor()).run();
 }
 

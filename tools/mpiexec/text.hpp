@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <chrono>
 
 namespace weft::mpiexec {
 
@@ -45,6 +46,10 @@ inline int parse_count(std::string_view text) {
     throw Error("'" + std::string(text) + "' is not a number from 1 to " +
                 std::to_string(largest_count));
   return count;
+}
+
+inline std::string timeout_in_words(std::chrono::seconds limit) {
+  return "the job has run out of time, after " + std::to_string(limit.count()) + " s (--timeout)";
 }
 
 // Runs the action, and says where any error of it arose.

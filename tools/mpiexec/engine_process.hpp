@@ -1,0 +1,16 @@
+// mpiexec stays as the engine's parent, since an engine's status can hide why the job ended:
+// Hydra's is often 0 after Ctrl-C.
+#pragma once
+
+#include "tools/mpiexec/system.hpp"
+
+#include <chrono>
+#include <optional>
+
+namespace weft::mpiexec {
+
+// Runs the engine to its end and passes signals on to it. Exits this process with the engine's
+// status, or throws if the job was interrupted or ran out of time.
+[[noreturn]] void run_engine(Words command, std::optional<std::chrono::seconds> timeout);
+
+} // namespace weft::mpiexec
