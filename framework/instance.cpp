@@ -9,6 +9,7 @@
 #include "framework/peers/neighbours.hpp"
 #include "framework/peers/preconnect.hpp"
 #include "framework/peers/routes.hpp"
+#include "framework/peers/startup_warnings.hpp"
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
@@ -66,7 +67,9 @@ void require_unanimity(const std::string &own) {
       in_words(first), weft_self(), in_words(own)));
 }
 
-void start() {
+// Opens the components, and exchanges what they publish.
+void join_job() {
+  StartupWarnings warnings;
   require_spare_descriptors();
   params::load();
   progress::start_service();
@@ -88,8 +91,14 @@ void start() {
     params::warn_of_unknown_names();
     weft_publish("unanimous", unanimous.data(), unanimous.size());
   }
+  warnings.publish();
   cards::exchange();
+  warnings.leave_to_lower_ranks();
   require_unanimity(unanimous);
+}
+
+void start() {
+  join_job();
   status::start_server();
   status::explain_job();
   preconnect(pml(), job().supervised);
@@ -103,8 +112,8 @@ void stop() {
   losses::expect();
   status::offer_summary();
   if (job().size > 1) exchange::fence();
-  losses::ignore();
   status::print_summary();
+  losses::ignore();
 
   status::stop_server();
   loader::close_all("coll");

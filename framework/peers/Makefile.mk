@@ -21,4 +21,6 @@ libweft_la_SOURCES += \
   %D%/routes.cpp \
   %D%/routes.hpp \
   %D%/segments.cpp \
-  %D%/segments.hpp
+  %D%/segments.hpp \
+  %D%/startup_warnings.cpp \
+  %D%/startup_warnings.hpp

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdarg>
 #include <cstdio>
@@ -11,12 +12,22 @@
 #include <set>
 #include <string>
 #include <system_error>
+#include <utility>
 
 namespace weft::report {
 namespace {
 
 std::atomic<const weft_boot *> launcher{nullptr};
 thread_local std::string last_error;
+
+struct Warnings {
+  std::mutex mutex;
+  std::set<std::string> seen;
+  std::vector<std::string> held;
+  bool holding = false;
+};
+// Never destroyed, since programs call MPI from their exit handlers.
+Warnings &warnings = *new Warnings;
 
 // Through the launcher if it can drop other ranks' copies, else in one write.
 void print(std::string_view message) {
@@ -50,8 +61,28 @@ int checked(int result, const char *purpose) {
 
 void use_launcher(const weft_boot *boot) { launcher = boot; }
 
+void hold_warnings() {
+  const std::lock_guard lock(warnings.mutex);
+  warnings.holding = true;
+}
+
+std::vector<std::string> held_warnings() {
+  const std::lock_guard lock(warnings.mutex);
+  return warnings.held;
+}
+
+void release_warnings(const std::vector<std::string> &unwanted) {
+  std::unique_lock lock(warnings.mutex);
+  warnings.holding = false;
+  const std::vector<std::string> held = std::exchange(warnings.held, {});
+  lock.unlock();
+  for (const std::string &text : held)
+    if (std::find(unwanted.begin(), unwanted.end(), text) == unwanted.end()) print(text);
+}
+
 void abort_job(int status, std::string_view message) {
   std::fflush(stdout);
+  release_warnings({});
   if (const weft_boot *boot = launcher.load())
     boot->abort(status, ("weft: " + std::string(message)).c_str());
   else
@@ -71,11 +102,12 @@ weft_result weft_because(weft_result result, const char *format, ...) {
 const char *weft_last_error() { return last_error.c_str(); }
 
 void weft_warn(const char *format, ...) {
-  static std::mutex mutex;
-  static std::set<std::string> printed;
   const std::string text = WEFT_FORMAT_ARGUMENTS(format);
-  const std::lock_guard lock(mutex);
-  if (printed.insert(text).second) print(text);
+  std::unique_lock lock(warnings.mutex);
+  if (!warnings.seen.insert(text).second) return;
+  if (warnings.holding) return warnings.held.push_back(text);
+  lock.unlock();
+  print(text);
 }
 
 void weft_fatal(const char *format, ...) {

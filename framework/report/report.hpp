@@ -7,11 +7,17 @@
 #include <cstdarg>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft::report {
 
 // From now on messages and aborts go through this launcher; null for none.
 void use_launcher(const weft_boot *boot);
+
+// Between the first and the last, warnings are collected and not printed, unless the job aborts.
+void hold_warnings();
+std::vector<std::string> held_warnings();
+void release_warnings(const std::vector<std::string> &unwanted);
 
 // Prints the message, once per job, and ends the whole job with this status.
 [[noreturn]] void abort_job(int status, std::string_view message);

@@ -132,6 +132,14 @@ std::string advice(bool has_straggler, bool has_floods) {
   return text.empty() ? "No rank stands out.\n" : text;
 }
 
+std::string summary_of(const std::vector<Account> &accounts) {
+  const std::string flooding = floods(accounts);
+  const std::string straggling = straggler(accounts);
+  return fmt::format("weft: summary of {:.2f} s\n{}{}{}{}", seconds(accounts[0].elapsed_ns),
+                     table(accounts), flooding, straggling,
+                     advice(!straggling.empty(), !flooding.empty()));
+}
+
 } // namespace
 
 void begin_summary() {
@@ -148,12 +156,10 @@ void offer_summary() {
 }
 
 void print_summary() {
-  if (!*wanted || weft_self() != 0) return;
-  const std::vector<Account> accounts = collect();
-  const std::string flooding = floods(accounts);
-  const std::string straggling = straggler(accounts);
-  fmt::print(stderr, "weft: summary of {:.2f} s\n{}{}{}{}", seconds(accounts[0].elapsed_ns),
-             table(accounts), flooding, straggling, advice(!straggling.empty(), !flooding.empty()));
+  if (!*wanted) return;
+  if (weft_self() == 0) std::fputs(summary_of(collect()).c_str(), stderr);
+  // A launcher need not keep the values of a rank that has left.
+  if (weft_peer_count() > 1) peers::exchange::fence();
 }
 
 } // namespace weft::status
