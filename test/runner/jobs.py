@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
 import tempfile
@@ -55,9 +56,11 @@ class Job:
         return Path(self._streams[2].name).read_text(errors="replace")
 
     def wait(self, timeout_s: float = DEFAULT_TIMEOUT_S, check: bool = False) -> Result:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(timeout_s)
-        status = self.process.returncode
+        if self.process.poll() is None:
+            # Popen.wait() would poll, and notice the end up to 50 ms late.
+            with open(os.pidfd_open(self.process.pid)) as end:
+                select.select([end], [], [], timeout_s)
+        status = self.process.poll()
         if status is None:
             self.kill()
             self.fail(f"still running after {timeout_s} s")

@@ -1,5 +1,6 @@
 """Jobs under Hydra, Slurm and PRRTE, started directly and through Weft's mpiexec."""
 
+import os
 import re
 import shutil
 import socket
@@ -11,12 +12,14 @@ from pathlib import Path
 import pytest
 
 from runner.cluster import RSH
+from runner.inspection import write
 from runner.jobs import DEFAULT_TIMEOUT_S
 from runner.waiting import eventually
 
 # Slurm is the PMIx server that `./dev test` installs. Debian 12 has no PRRTE, which is tested as
-# well where it is in PATH.
-PRTERUN = shutil.which("prterun")
+# well if it is in PATH, or in the Open MPI that `./dev bench` installs.
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+PRTERUN = shutil.which("prterun") or shutil.which(CACHE / "weft/peers/openmpi/bin/prterun")
 
 HYDRA = ["mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", RSH]
 LAUNCHERS = {
@@ -40,6 +43,11 @@ launchers = pytest.mark.parametrize("launcher", LAUNCHERS.values(), ids=list(LAU
 engines = pytest.mark.parametrize("mpiexec", ENGINES.values(), ids=list(ENGINES))
 
 
+def await_end_of(hosts, name):
+    """The hosts share a table of processes, which holds no others."""
+    eventually(lambda: hosts.run(["pgrep", "--exact", name]).returncode == 1)
+
+
 @launchers
 def test_a_job_spans_hosts(slurm, program, launcher):
     result = slurm.run([*launcher, program("whereabouts.c")], check=True)
@@ -54,9 +62,22 @@ def test_a_dead_rank_ends_the_job(slurm, program, launcher, fate):
     result = slurm.run([*launcher, program("mishap.c"), fate])
     assert result.returncode != 0
     assert (slurm.sandbox.directory / "ready-1").exists(), result.stderr
-    eventually(lambda: slurm.run(["pgrep", "--exact", "mishap"]).returncode == 1)
+    await_end_of(slurm, "mishap")
     if fate == "abort":
         assert "MPI_Abort" in result.stderr
+
+
+@launchers
+def test_each_warning_of_start_up_is_printed_once(slurm, program, launcher):
+    """All hosts have one broken component, and all but rank 0's have another."""
+    for file in ("all/weft_btl_common.so", "h2/weft_coll_rare.so"):
+        write(slurm.sandbox.directory / file, "")
+    script = ('[ $(hostname) = h1 ] || more=:$1/h2; '
+              'WEFT_MCA_component_path=$1/all$more WEFT_MCA_misspelt=1 exec $0')
+    result = slurm.run([*launcher, "sh", "-c", script, program("whereabouts.c"),
+                        slurm.sandbox.directory], check=True)
+    for words in ("weft_btl_common.so", "weft_coll_rare.so", "unknown parameter misspelt"):
+        assert result.stderr.count(words) == 1
 
 
 def test_plain_srun_is_refused(slurm, program):
@@ -111,7 +132,26 @@ def test_timeout_is_handed_over(slurm, program, mpiexec):
     result = slurm.run([*mpiexec, "-H", "h1,h2", "--timeout", 1, program("waits.c"), "slow"])
     assert "rank 0 waits in MPI_Recv for rank 1, tag 7" in result.stderr
     assert "rank 1 is computing" in result.stderr
-    assert "run out of time" in result.stderr and result.returncode != 0
+    assert "run out of time" in result.stderr and result.returncode == 124
+
+
+def test_timeout_ends_a_job_that_never_starts_mpi(slurm):
+    result = slurm.mpiexec("h1,h2", "--timeout", 1, "sleep", 600)
+    assert "run out of time" in result.stderr and result.returncode == 124
+    await_end_of(slurm, "sleep")
+
+
+@engines
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_signal_to_mpiexec_ends_a_job_that_it_has_handed_over(slurm, program, mpiexec, name):
+    job = slurm.start([*mpiexec, "-H", "h1,h2", program("mishap.c"), "wait"])
+    eventually((slurm.sandbox.directory / "ready-1").exists)
+    pid = slurm.run(["pgrep", "--exact", "mpiexec"], check=True).stdout.strip()
+    slurm.run(["kill", "-s", name, pid], check=True)
+    result = job.wait()
+    if name == "SIGINT":  # salloc turns the status of a killed command into 0.
+        assert result.returncode == 130 and "mpiexec on head received signal 2" in result.stderr
+    await_end_of(slurm, "mishap")
 
 
 @engines

@@ -85,6 +85,15 @@ def test_a_failure_ends_the_ranks_descendants(sandbox, program):
     assert_verdict(sandbox.mpiexec(3, *WITH_STRAY, program("mishap.c"), "kill"), 137, "rank 1")
 
 
+def test_a_killed_job_leaves_no_file(cluster, sandbox, program):
+    cluster.run(["mount", "-t", "tmpfs", "none", "/dev/shm"], check=True)
+    result = cluster.run(sandbox.mpiexec_command(3, program("mishap.c"), "kill"),
+                         env={"TMPDIR": "/dev/shm", "XDG_RUNTIME_DIR": "/dev/shm"})
+    assert result.returncode == 137
+    left = cluster.run(["find", "/dev/shm", ".", "-mindepth", 1], check=True).stdout
+    assert sorted(left.split()) == ["./home", "./ready-1"]
+
+
 def test_a_success_ends_them_too(sandbox):
     result = sandbox.mpiexec(2, *WITH_STRAY, "true")
     assert (result.returncode, result.stderr) == (0, "")

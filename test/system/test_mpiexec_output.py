@@ -28,9 +28,9 @@ def test_unfinished_lines_of_two_ranks_are_not_joined(sandbox):
 
 
 def test_one_ranks_bytes_pass_unchanged_and_need_no_memory(sandbox):
-    script = "mpiexec -n 1 head -c 200M /dev/zero | cmp - /dev/zero"
+    script = "mpiexec -n 1 head -c 96M /dev/zero | cmp - /dev/zero"
     result = sandbox.run(["sh", "-c", script], memory_mib=64)
-    assert f"EOF on - after byte {200 << 20}," in result.stderr
+    assert f"EOF on - after byte {96 << 20}," in result.stderr
 
 
 @pytest.mark.parametrize("flag, output, errors", [

@@ -10,10 +10,16 @@ import pytest
 from runner.cluster import lacks_privilege
 from runner.waiting import eventually
 
+# A flooding rank then stays throttled for as long as the test takes to look.
+NO_TRICKLE = {"pml_weft_flow_trickle": 0}
+LOOK_INTERVAL_S = 2  # As in framework/status/job_watch.hpp.
+
 
 @pytest.fixture
 def start(sandbox, program):
     def start_scene(ranks, scene, *flags, **options):
+        for earlier in sandbox.directory.glob("ready-*"):
+            earlier.unlink()
         job = sandbox.start(
             sandbox.mpiexec_command(ranks, *flags, program("waits.c"), scene, **options))
         eventually(lambda: len(list(sandbox.directory.glob("ready-*"))) == ranks)
@@ -38,7 +44,7 @@ def when(sandbox, job, condition):
 
 
 def test_status_shows_who_waits_who_computes_and_who_throttles(sandbox, start, transport):
-    job = start(3, "flood", transport=transport)
+    job = start(3, "flood", transport=transport, params=NO_TRICKLE)
     seen = when(sandbox, job, lambda ranks: ranks[0]["waits"] and ranks[0]["unexpected"]
                 and ranks[2]["waits"] and ranks[2]["throttled_by"])
     waiting, computing, flooding = seen["ranks"]
@@ -52,6 +58,8 @@ def test_status_shows_who_waits_who_computes_and_who_throttles(sandbox, start, t
     text = sandbox.run(["weft_status", seen["id"]], check=True).stdout
     assert 'rank 0 waits in MPI_Recv for rank 1, tag 7, on my "work"' in text
     assert "rank 1 is computing" in text
+    assert 'from rank 2 on my "work", the first with tag 3' in text
+    assert 'throttled by rank 0 on my "work"' in text
     assert seen["id"] in sandbox.run(["weft_status"], check=True).stdout
 
     (sandbox.directory / "go").touch()
@@ -63,6 +71,12 @@ def test_status_names_a_rank_that_is_stopped(sandbox, start):
     seen = status_of(sandbox, job)
     os.kill(seen["ranks"][1]["pid"], signal.SIGSTOP)
     assert "does not answer" in sandbox.run(["weft_status", seen["id"]], check=True).stdout
+
+
+def test_status_names_a_call_that_is_made_in_vain(sandbox, start):
+    pid = status_of(sandbox, start(2, "probing"))["ranks"][0]["pid"]
+    wanted = "rank 0 keeps calling MPI_Iprobe"
+    eventually(lambda: wanted in sandbox.run(["weft_status", pid]).stdout)
 
 
 def test_status_of_an_unknown_job_is_an_error(sandbox):
@@ -89,24 +103,38 @@ def test_a_rank_tells_another_user_nothing(sandbox, start):
     assert reply_to(65534) == b""
 
 
-def test_a_deadlock_is_explained_once_and_only_the_timeout_ends_it(start, transport):
-    result = start(3, "wrong-tag", "--timeout", 9, transport=transport).wait()
-    unasked, asked = result.stderr.split("The job goes on waiting")
-    assert "rank 0 waits in MPI_Recv for rank 1, tag 7, on MPI_COMM_WORLD" in unasked
-    assert "rank 1 waits in MPI_Recv for rank 0, tag 9" in unasked
-    assert "near miss: rank 0 holds a message from rank 1 with tag 8" in unasked
-    assert "rank 2 waits in MPI_Finalize" in asked
-    assert "deadlock" not in asked
-    assert result.returncode == 124
+def test_a_deadlock_is_explained_once_and_a_slow_job_never(sandbox, start, pytestconfig):
+    """The jobs run side by side, since each must outlast several of mpiexec's looks."""
+    slow = start(2, "slow")
+    deadlocked = [start(3, "wrong-tag", transport=transport)
+                  for transport in pytestconfig.option.transports.split(",")]
+    eventually(lambda: all("The job goes on waiting" in job.stderr for job in deadlocked))
 
-
-def test_a_slow_job_is_no_deadlock_and_its_waiting_rank_sleeps(sandbox, start):
-    job = start(2, "slow")
-    seen = when(sandbox, job, lambda ranks: any(wait["seconds"] > 6 for wait in ranks[0]["waits"]))
+    def seconds_waited(ranks):
+        return ranks[0]["waits"][0]["seconds"]
+    another_look = seconds_waited(status_of(sandbox, slow)["ranks"]) + LOOK_INTERVAL_S + 0.25
+    seen = when(sandbox, slow, lambda ranks: seconds_waited(ranks) > another_look)
     with open(f"/proc/{seen['ranks'][0]['pid']}/status") as status:
         eventually(lambda: status.seek(0) == 0 and "(sleeping)" in status.read())
     (sandbox.directory / "go").touch()
-    assert job.wait(check=True).stderr == ""
+    assert slow.wait(check=True).stderr == ""
+
+    for job in deadlocked:
+        job.process.terminate()
+        result = job.wait()
+        assert result.returncode == 128 + signal.SIGTERM
+        assert result.stderr.count("deadlock") == 1
+        assert "rank 0 waits in MPI_Recv for rank 1, tag 7, on MPI_COMM_WORLD" in result.stderr
+        assert "rank 1 waits in MPI_Recv for rank 0, tag 9" in result.stderr
+        assert "near miss: rank 0 holds a message from rank 1 with tag 8" in result.stderr
+
+
+def test_the_timeout_prints_every_rank_and_ends_the_job(start):
+    result = start(3, "wrong-tag", "--timeout", 2).wait()
+    assert "rank 0 waits in MPI_Recv for rank 1, tag 7, on MPI_COMM_WORLD" in result.stderr
+    assert "only the tag differs" in result.stderr
+    assert "rank 2 waits in MPI_Finalize" in result.stderr
+    assert result.returncode == 124
 
 
 def test_the_timeout_also_names_ranks_that_are_outside_mpi(sandbox):

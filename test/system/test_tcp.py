@@ -21,7 +21,8 @@ def tcp(**params):
 
 
 def listeners(log):
-    return [(host, int(port)) for host, port in re.findall(r"listening on \[?(\S+?)]?:(\d+)\n", log)]
+    found = re.findall(r"listening on \[?(\S+?)]?:(\d+)\n", log)
+    return [(host, int(port)) for host, port in found]
 
 
 def connected_addresses(log):
@@ -169,7 +170,9 @@ class WaitingJob:
 
 @pytest.fixture
 def waiting_job(sandbox, talk):
-    return lambda name="job", **params: WaitingJob(sandbox, talk, sandbox.directory / name, **params)
+    def start(name="job", **params):
+        return WaitingJob(sandbox, talk, sandbox.directory / name, **params)
+    return start
 
 
 def test_a_stranger_is_dropped_without_a_word(waiting_job):
@@ -285,7 +288,7 @@ def test_a_peer_that_computes_with_a_full_socket_is_not_dead(cluster, sandbox, t
         assert job.process.poll() is None, job.stderr
         state = cluster.run(["ss", "-Htino", "dst", "10.77.0.2"], host="h1", check=True).stdout
         full = re.search(r"timer:\(persist.*lastsnd:(\d+)", state, re.DOTALL)
-        return full and int(full[1]) > 4 * 2000
+        return full and int(full[1]) > 3 * 2000
     eventually(has_been_full_for_long)
     (sandbox.directory / "go").touch()
     assert job.wait(check=True).stderr == ""

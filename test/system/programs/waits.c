@@ -48,11 +48,19 @@ static void slow(void) {
   MPI_Send(bytes, 1, MPI_BYTE, 0, 7, MPI_COMM_WORLD);
 }
 
+// Rank 0 keeps probing for a message that never comes.
+static void probing(void) {
+  say_ready(rank);
+  while (rank == 0 && access("go", F_OK) != 0)
+    MPI_Iprobe(1, 7, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (strcmp(argv[1], "wrong-tag") == 0) wrong_tag();
   if (strcmp(argv[1], "flood") == 0) flood();
   if (strcmp(argv[1], "slow") == 0) slow();
+  if (strcmp(argv[1], "probing") == 0) probing();
   MPI_Finalize();
 }
