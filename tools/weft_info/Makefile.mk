@@ -10,7 +10,7 @@ bin_PROGRAMS += %D%/weft_info
 EXTRA_%C%_weft_info_DEPENDENCIES = libweft.la
 dist_man_MANS += %D%/weft_info.1
 
-EXTRA_DIST += %D%/reference.py docs/parameters.md
+EXTRA_DIST += %D%/reference.py
 .PHONY: reference
 reference: install
 	$(PYTHON) $(srcdir)/%D%/reference.py $(bindir)/weft_info $(srcdir)/docs/parameters.md
