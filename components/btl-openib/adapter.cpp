@@ -37,6 +37,8 @@ template <class T> T *Adapter::require(T *object, const char *what) const {
 Adapter::Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer_size,
                  Client &client)
     : device_(device), client_(client), limits_(wanted), buffer_size_(buffer_size) {
+  make_nonblocking(device->async_fd);
+  discard_events();
   errno = ibv_query_device(device, &attributes_);
   limits_ = wanted.within(*require(errno == 0 ? &attributes_ : nullptr, "a query"));
   domain_.reset(require(ibv_alloc_pd(device), "a protection domain"));
@@ -51,7 +53,6 @@ Adapter::Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer
 
   make_nonblocking(channel_->fd);
   weft_wake_on(channel_->fd);
-  make_nonblocking(device->async_fd);
   const auto readable = [](void *self, std::uint32_t) {
     static_cast<Adapter *>(self)->take_events();
   };
@@ -63,19 +64,22 @@ Adapter::~Adapter() {
   weft_wake_off(channel_->fd);
 }
 
-// Under a low limit on locked memory, fewer buffers are better than none.
+// Under a low limit on locked memory, fewer buffers are better than none. They then get half of
+// what would fit, since hardware locks memory for each queue pair too.
 void Adapter::allocate_buffers() {
-  constexpr std::uint32_t fewest = 2;
   const auto page_size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-  for (;;) {
+  const auto allocate = [&] {
     const std::size_t count = limits_.receive_buffers + limits_.send_buffers;
     const std::size_t size = (count * buffer_size_ + page_size - 1) / page_size * page_size;
+    registration_.reset();
     buffers_.reset(
         require(static_cast<std::byte *>(std::aligned_alloc(page_size, size)), "buffers"));
     registration_ = register_memory(buffers_.get(), size, IBV_ACCESS_LOCAL_WRITE);
-    if (registration_ || count <= 2 * fewest) break;
-    limits_.receive_buffers = std::max(limits_.receive_buffers / 2, fewest);
-    limits_.send_buffers = std::max(limits_.send_buffers / 2, fewest);
+    return registration_ != nullptr;
+  };
+  if (!allocate()) {
+    while (limits_.halve_buffers() && !allocate()) continue;
+    if (limits_.halve_buffers()) allocate();
   }
   require(registration_.get(), "registered buffers");
 
@@ -102,8 +106,10 @@ std::uint32_t Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_si
 }
 
 Registration Adapter::register_memory(void *base, std::size_t size, unsigned access) {
-  if (size > attributes_.max_mr_size) return nullptr;
-  Registration registration(ibv_reg_mr(domain_.get(), base, size, access));
+  Registration registration;
+  errno = EMSGSIZE;
+  if (size <= attributes_.max_mr_size)
+    registration.reset(ibv_reg_mr(domain_.get(), base, size, access));
   if (!registration) {
     const int error = errno;
     weft_warn("openib cannot register memory (%s), and copies through smaller buffers instead. %s",
@@ -163,18 +169,25 @@ void Adapter::watch_receive_level() {
   ibv_modify_srq(receives_.get(), &level, IBV_SRQ_LIMIT);
 }
 
+// The device has been open since start-up, and a port that has come back since then is sound.
+void Adapter::discard_events() {
+  for (ibv_async_event event{}; ibv_get_async_event(device_, &event) == 0;)
+    ibv_ack_async_event(&event);
+}
+
 void Adapter::take_events() {
   for (ibv_async_event event{}; ibv_get_async_event(device_, &event) == 0;) {
     ibv_ack_async_event(&event);
     switch (event.event_type) {
     case IBV_EVENT_SRQ_LIMIT_REACHED: client_.on_receives_low(*this); break;
+    case IBV_EVENT_COMM_EST:
     case IBV_EVENT_PORT_ERR:
     case IBV_EVENT_DEVICE_FATAL:
     case IBV_EVENT_CQ_ERR:
     case IBV_EVENT_SRQ_ERR:
     case IBV_EVENT_QP_FATAL:
     case IBV_EVENT_QP_REQ_ERR:
-    case IBV_EVENT_QP_ACCESS_ERR: client_.on_fault(*this, event); break;
+    case IBV_EVENT_QP_ACCESS_ERR: client_.on_event(*this, event); break;
     default: break;
     }
   }

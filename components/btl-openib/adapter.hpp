@@ -24,7 +24,8 @@ public:
     virtual void on_work_done(Adapter &adapter, const ibv_wc &completion) = 0;
     // On the service thread: the program is not taking its messages.
     virtual void on_receives_low(Adapter &adapter) = 0;
-    virtual void on_fault(Adapter &adapter, const ibv_async_event &event) = 0;
+    // On the service thread: a fault, or news of a connection.
+    virtual void on_event(Adapter &adapter, const ibv_async_event &event) = 0;
 
   protected:
     ~Client() = default;
@@ -64,6 +65,7 @@ public:
 private:
   template <class T> T *require(T *object, const char *what) const;
   void allocate_buffers();
+  void discard_events();
   void take_events();
 
   ibv_context *device_;

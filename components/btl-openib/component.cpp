@@ -39,9 +39,10 @@ const Param<Bytes> rdma_segment{"rdma_segment",
                                 1_MiB,
                                 "Largest RDMA request. A port's own limit may lower it.",
                                 {.minimum = 256}};
-
-// Stashing stops here, and senders wait instead.
-constexpr std::size_t most_stashed = 16_MiB;
+const Param<Bytes> stash_limit{
+    "stash_limit", 8_MiB,
+    "Messages kept on the heap, to free receive buffers while the program is outside MPI. Beyond "
+    "this, senders wait."};
 
 // A forked child that kept this would keep a dead rank's connections open.
 void close_events(rdma_event_channel *events) {
@@ -93,10 +94,7 @@ public:
   weft_result copy(Link &link, weft_copy &copy, ibv_wr_opcode direction) {
     if (!link.is_claimed) connections_.dial(link);
     list(link);
-    const auto port = std::find_if(ports_.begin(), ports_.end(), [&link](const Port &candidate) {
-      return std::strcmp(candidate.address.name, link.local.name) == 0;
-    });
-    return link.copy(adapter_of(port->listener->verbs), copy, direction);
+    return link.copy(copy, direction);
   }
 
   bool poll() {
@@ -106,6 +104,11 @@ public:
     for (std::size_t index = 0; index < attended_.size(); ++index) // NOLINT(modernize-loop-convert)
       busy |= attended_[index]->attend();
     std::erase_if(attended_, [](Link *link) { return !(link->listed = link->needs_attention()); });
+    if (stash_is_full_ && stashed_bytes() <= *stash_limit / 2) [[unlikely]] {
+      stash_is_full_ = false;
+      for (Adapter &adapter : adapters_) on_receives_low(adapter);
+      busy = true;
+    }
     return busy;
   }
 
@@ -144,17 +147,24 @@ private:
     connections_.link_of(adapter, completion.qp_num)->on_work_done(completion);
   }
 
-  void on_receives_low(Adapter &adapter) override {
-    adapter.reap();
-    std::size_t stashed = 0;
-    for (const Link *link : attended_) stashed += link->stashed_bytes();
-    if (stashed < most_stashed)
-      for (Link *link : attended_) link->stash_arrivals();
-    adapter.watch_receive_level();
+  std::size_t stashed_bytes() const {
+    std::size_t total = 0;
+    for (const Link *link : attended_) total += link->stashed_bytes();
+    return total;
   }
 
-  void on_fault(Adapter &adapter, const ibv_async_event &event) override {
-    connections_.on_fault(adapter, event);
+  // A queue that is already empty raises no event, so the watch is set before the refill. With a
+  // full stash it is not set at all, since some devices would raise the event again at once.
+  void on_receives_low(Adapter &adapter) override {
+    stash_is_full_ |= stashed_bytes() > *stash_limit;
+    if (stash_is_full_) return;
+    adapter.watch_receive_level();
+    adapter.reap();
+    for (Link *link : attended_) link->stash_arrivals();
+  }
+
+  void on_event(Adapter &adapter, const ibv_async_event &event) override {
+    connections_.on_event(adapter, event);
   }
 
   EventChannel events_;
@@ -163,6 +173,7 @@ private:
   std::list<Adapter> adapters_;
   std::unordered_map<weft_peer, Link> links_;
   std::vector<Link *> attended_;
+  bool stash_is_full_ = false;
   Connections connections_{events_.get(), *this};
 };
 
@@ -172,7 +183,7 @@ Link &link_of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
 
 weft_result open() {
   // Needed only by kernels before 5.12, which do not copy pinned pages for a child.
-  ibv_fork_init();
+  if (ibv_is_fork_initialized() == IBV_FORK_DISABLED) ibv_fork_init();
   rdma_event_channel *events = rdma_create_event_channel();
   if (events == nullptr)
     return weft_because(WEFT_FAILED,

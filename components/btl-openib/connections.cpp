@@ -81,6 +81,17 @@ std::string trouble_in_words(const rdma_cm_event &event) {
   }
 }
 
+bool concerns(const ibv_async_event &event, const rdma_cm_id &id) {
+  switch (event.event_type) {
+  case IBV_EVENT_PORT_ERR: return id.port_num == event.element.port_num;
+  case IBV_EVENT_COMM_EST:
+  case IBV_EVENT_QP_FATAL:
+  case IBV_EVENT_QP_REQ_ERR:
+  case IBV_EVENT_QP_ACCESS_ERR: return id.qp == event.element.qp;
+  default: return true;
+  }
+}
+
 } // namespace
 
 Connections::Connections(rdma_event_channel *events, Owner &owner)
@@ -203,17 +214,16 @@ Link *Connections::link_of(const Adapter &adapter, std::uint32_t queue_pair_numb
   return nullptr;
 }
 
-void Connections::on_fault(const Adapter &adapter, const ibv_async_event &event) {
-  const bool of_port = event.event_type == IBV_EVENT_PORT_ERR;
-  const bool of_queue_pair = event.event_type == IBV_EVENT_QP_FATAL ||
-                             event.event_type == IBV_EVENT_QP_REQ_ERR ||
-                             event.event_type == IBV_EVENT_QP_ACCESS_ERR;
+void Connections::on_event(const Adapter &adapter, const ibv_async_event &event) {
   for (const Connection &connection : connections_) {
-    if (connection.adapter != &adapter ||
-        (of_port && connection.id->port_num != event.element.port_num) ||
-        (of_queue_pair && connection.id->qp != event.element.qp))
-      continue;
-    connection.link->fail(of_port ? "the port went down" : ibv_event_type_str(event.event_type));
+    if (connection.adapter != &adapter || !concerns(event, *connection.id)) continue;
+    if (event.event_type == IBV_EVENT_COMM_EST) // A message has overtaken the handshake's end.
+      rdma_notify(connection.id.get(), event.event_type);
+    else if (event.event_type == IBV_EVENT_PORT_ERR)
+      connection.link->fail("the port went down");
+    else
+      connection.link->fail(std::string("the device reports: ") +
+                            ibv_event_type_str(event.event_type));
   }
 }
 

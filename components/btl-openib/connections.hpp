@@ -30,8 +30,8 @@ public:
 
   Link *link_of(const Adapter &adapter, std::uint32_t queue_pair_number) const;
 
-  // Fails the links that the event concerns.
-  void on_fault(const Adapter &adapter, const ibv_async_event &event);
+  // Tells the connections that the event concerns.
+  void on_event(const Adapter &adapter, const ibv_async_event &event);
 
 private:
   struct Connection {

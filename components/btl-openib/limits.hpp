@@ -32,6 +32,15 @@ struct Limits {
     return fitted;
   }
 
+  // Returns false if there are too few already.
+  bool halve_buffers() {
+    constexpr std::uint32_t fewest = 2;
+    if (receive_buffers <= fewest && send_buffers <= fewest) return false;
+    for (std::uint32_t *count : {&receive_buffers, &send_buffers})
+      *count = std::max(*count / 2, std::min(*count, fewest));
+    return true;
+  }
+
   // An unsignalled request keeps its place until a later one to the same peer completes, and there
   // may never be one. So those can fill only half of either queue.
   bool must_signal(std::uint32_t unsignalled_to_peer, std::uint32_t in_flight_to_all) const {

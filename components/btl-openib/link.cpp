@@ -12,6 +12,16 @@ namespace {
 
 Counter rdma_requests{"rdma_requests", "RDMA reads and writes posted."};
 
+std::string failure_in_words(ibv_wc_status status) {
+  switch (status) {
+  case IBV_WC_RETRY_EXC_ERR:
+    return "it does not answer, after all retries: it has died, or the link is down";
+  case IBV_WC_REM_ACCESS_ERR: return "it refused a copy, of memory that it does not offer";
+  case IBV_WC_WR_FLUSH_ERR: return "the connection broke";
+  default: return std::string("a transfer failed: ") + ibv_wc_status_str(status);
+  }
+}
+
 } // namespace
 
 void Link::establish(Adapter &adapter, ibv_qp *queue_pair, std::uint32_t inline_size,
@@ -29,6 +39,19 @@ void Link::fail(const std::string &cause) {
   if (!std::exchange(failed_, true))
     weft_peer_lost(peer, "openib from %s to %s: %s", local.describe().c_str(),
                    remote.describe().c_str(), cause.c_str());
+}
+
+// This may be only a symptom, so the event that tells the cause gets a moment to be reported first.
+void Link::on_failed_completion(ibv_wc_status status) {
+  constexpr std::int64_t moment_ns = 250'000'000;
+  if (first_failure_ != IBV_WC_SUCCESS) return;
+  first_failure_ = status;
+  queue_pair_ = nullptr;
+  run = [](weft_task *task) {
+    auto *link = static_cast<Link *>(task);
+    link->fail(failure_in_words(link->first_failure_));
+  };
+  weft_timer_start(this, moment_ns);
 }
 
 bool Link::has_room() const {
@@ -70,21 +93,20 @@ void Link::post(ibv_send_wr request, ibv_sge piece, Work work) {
 }
 
 void Link::on_work_done(const ibv_wc &completion) {
-  if (completion.status != IBV_WC_SUCCESS)
-    fail(completion.status == IBV_WC_RETRY_EXC_ERR
-             ? "it does not answer, after all retries: it has died, or the link is down"
-             : std::string("a send or copy failed: ") + ibv_wc_status_str(completion.status));
+  // A failed link keeps its places in the completion queue, which its flushed requests may take.
+  if (completion.status != IBV_WC_SUCCESS) return on_failed_completion(completion.status);
   for (bool signalled = false; !signalled && !work_.empty(); work_.pop_front()) {
     const Work &work = work_.front();
     signalled = work.signalled;
     --adapter_->in_flight;
     if (work.buffer != nullptr) adapter_->give_send_buffer(work.buffer);
-    if (work.copy != nullptr && !failed_) work.copy->finished += work.size;
+    if (work.copy != nullptr) --work.copy->in_flight;
   }
 }
 
 weft_result Link::expose(void *base, std::size_t size, unsigned access, weft_key &key) {
   if (queue_pair_ == nullptr || size == 0) return WEFT_DECLINED;
+  if (access == WEFT_ACCESS_READ && adapter_->limits().reads_served == 0) return WEFT_DECLINED;
   const unsigned readable = (access & WEFT_ACCESS_READ) != 0 ? IBV_ACCESS_REMOTE_READ : 0;
   const unsigned writable =
       (access & WEFT_ACCESS_WRITE) != 0 ? IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE : 0;
@@ -95,41 +117,56 @@ weft_result Link::expose(void *base, std::size_t size, unsigned access, weft_key
   return WEFT_OK;
 }
 
-weft_result Link::copy(Adapter &adapter, weft_copy &copy, ibv_wr_opcode direction) {
+weft_result Link::copy(weft_copy &copy, ibv_wr_opcode direction) {
   if (copy.size == 0) return WEFT_OK;
-  const bool reads = direction == IBV_WR_RDMA_READ;
-  if (reads && !can_read_) return WEFT_DECLINED;
-  Registration registration =
-      adapter.register_memory(copy.local, copy.size, reads ? IBV_ACCESS_LOCAL_WRITE : 0);
-  if (!registration) return WEFT_DECLINED;
-  copies_.push_back({&copy, direction, std::move(registration)});
+  copies_.push_back({&copy, direction});
   post_segments();
   return WEFT_PENDING;
 }
 
+void Link::post_segment(Copy &copy) {
+  const bool reads = copy.direction == IBV_WR_RDMA_READ;
+  std::byte *start = static_cast<std::byte *>(copy.request->local) + copy.posted_bytes;
+  const std::size_t size = std::min(segment_size_, copy.request->size - copy.posted_bytes);
+  Registration registration;
+  if (!reads || can_read_)
+    registration = adapter_->register_memory(start, size, reads ? IBV_ACCESS_LOCAL_WRITE : 0);
+  copy.declined = !registration;
+  if (copy.declined) return;
+
+  ibv_send_wr request{.opcode = copy.direction};
+  request.wr.rdma = {copy.request->remote + copy.posted_bytes,
+                     static_cast<std::uint32_t>(copy.request->key)};
+  post(request,
+       {reinterpret_cast<std::uintptr_t>(start), static_cast<std::uint32_t>(size),
+        registration->lkey},
+       {.signalled = true, .copy = &copy});
+  copy.segments.push_back(std::move(registration));
+  copy.posted_bytes += size;
+  ++copy.in_flight;
+  rdma_requests += 1;
+}
+
 void Link::post_segments() {
   for (Copy &copy : copies_)
-    while (copy.posted != copy.request->size) {
+    while (!copy.is_posted()) {
       if (!has_room()) return;
-      const std::size_t size = std::min(segment_size_, copy.request->size - copy.posted);
-      ibv_send_wr request{.opcode = copy.direction};
-      request.wr.rdma = {copy.request->remote + copy.posted,
-                         static_cast<std::uint32_t>(copy.request->key)};
-      const ibv_sge piece{reinterpret_cast<std::uintptr_t>(copy.request->local) + copy.posted,
-                          static_cast<std::uint32_t>(size), copy.registration->lkey};
-      post(request, piece, {.signalled = true, .copy = &copy, .size = size});
-      copy.posted += size;
-      rdma_requests += 1;
+      post_segment(copy);
     }
 }
 
 bool Link::continue_copies() {
+  if (copies_.empty()) return false;
   post_segments();
-  if (copies_.empty() || copies_.front().finished != copies_.front().request->size) return false;
-  // The callback usually tells the peer, which need not wait for the registration to go.
-  const Copy done = std::move(copies_.front());
+  Copy &first = copies_.front();
+  if (!first.is_posted() || first.in_flight != 0) {
+    while (first.segments.size() > first.in_flight) first.segments.pop_front();
+    return false;
+  }
+  // The callback usually tells the peer, which need not wait for the registrations to go.
+  const Copy done = std::move(first);
   copies_.pop_front();
-  done.request->done(done.request, WEFT_OK);
+  done.request->done(done.request, done.declined ? WEFT_DECLINED : WEFT_OK);
   return true;
 }
 
@@ -138,7 +175,7 @@ void Link::on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buf
     return arrivals_.push_back({&adapter, buffer, completion.byte_len,
                                 static_cast<weft_handler_id>(ntohl(completion.imm_data))});
   adapter.repost(buffer);
-  fail(std::string("a receive failed: ") + ibv_wc_status_str(completion.status));
+  on_failed_completion(completion.status);
 }
 
 void Link::stash_arrivals() {

@@ -15,12 +15,15 @@
 
 namespace weft::btl_openib {
 
-class Link {
+class Link : weft_task {
 public:
   Link(weft_peer peer, const Address &local, const Address &remote, std::size_t segment_size)
-      : peer(peer), local(local), remote(remote),
+      : weft_task{}, peer(peer), local(local), remote(remote),
         segment_size_(
             std::min<std::size_t>({segment_size, local.max_transfer, remote.max_transfer})) {}
+  ~Link() { weft_timer_cancel(this); }
+  Link(const Link &) = delete;
+  Link &operator=(const Link &) = delete;
 
   const weft_peer peer;
   const Address local, remote;
@@ -37,7 +40,7 @@ public:
   void commit(weft_handler_id handler, std::size_t size);
   weft_result expose(void *base, std::size_t size, unsigned access, weft_key &key);
   void conceal(weft_key key) { exposed_.erase(static_cast<std::uint32_t>(key)); }
-  weft_result copy(Adapter &adapter, weft_copy &copy, ibv_wr_opcode direction);
+  weft_result copy(weft_copy &copy, ibv_wr_opcode direction);
 
   // These two only take note, and call nobody.
   void on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buffer);
@@ -52,17 +55,21 @@ public:
   bool attend();
 
 private:
+  // Each segment is registered just before it is posted, while those ahead of it are on their way.
   struct Copy {
     weft_copy *request;
     ibv_wr_opcode direction;
-    Registration registration;
-    std::size_t posted = 0, finished = 0;
+    std::size_t posted_bytes = 0;
+    std::deque<Registration> segments; // Those still in flight come last.
+    std::size_t in_flight = 0;
+    bool declined = false;
+
+    bool is_posted() const { return declined || posted_bytes == request->size; }
   };
   struct Work {
     bool signalled;
     std::byte *buffer; // Of a send that was not inline.
     Copy *copy;
-    std::size_t size;
   };
   struct Arrival {
     Adapter *adapter; // Whose buffer `bytes` is, until it is stashed.
@@ -72,17 +79,20 @@ private:
     std::unique_ptr<std::byte[]> stash;
   };
 
+  void on_failed_completion(ibv_wc_status status);
   bool has_room() const;
   void post(ibv_send_wr request, ibv_sge piece, Work work);
   bool give_turn();
+  void post_segment(Copy &copy);
   void post_segments();
   bool continue_copies();
 
   std::size_t segment_size_;
   Adapter *adapter_ = nullptr;
   ibv_qp *queue_pair_ = nullptr; // Null unless established and sound.
-  bool can_read_ = true;
+  bool can_read_ = false;
   bool failed_ = false;
+  ibv_wc_status first_failure_ = IBV_WC_SUCCESS;
   bool refused_ = false;
   std::uint32_t inline_size_ = 0;
   std::vector<std::byte> inline_space_; // Never empty, so that even no bytes have an address.

@@ -29,6 +29,16 @@ TEST(OpenibLimits, NothingExceedsWhatASmallDeviceOffers) {
   EXPECT_EQ(fitted.reads_issued, 1);
 }
 
+TEST(OpenibLimits, HalvingTheBuffersEndsWithTwoOfEach) {
+  Limits limits = wanted;
+  ASSERT_TRUE(limits.halve_buffers());
+  EXPECT_EQ(limits.receive_buffers, 128U);
+  EXPECT_EQ(limits.send_buffers, 48U);
+  while (limits.halve_buffers()) continue;
+  EXPECT_EQ(limits.receive_buffers, 2U);
+  EXPECT_EQ(limits.send_buffers, 2U);
+}
+
 TEST(OpenibLimits, UnsignalledSendsToManyPeersLeaveRoomForMore) {
   std::vector<std::uint32_t> unsignalled(1000);
   std::uint32_t in_flight = 0, signals = 0;
