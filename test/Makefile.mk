@@ -12,7 +12,6 @@ built-sources: $(BUILT_SOURCES)
 
 canonical = $(subst /,_,$(subst -,_,$(subst .,_,$1)))
 describe:
-	$(info prefix: $(prefix))
 	$(foreach program,$(check_PROGRAMS),$(info unit: $(program) $($(call canonical,$(program))_SOURCES)))
 	$(info flags: $(DEFS) $(foreach name,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(name))) $(WARNINGS))
 	@:

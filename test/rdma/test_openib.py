@@ -1,41 +1,66 @@
 """btl-openib on Soft-RoCE. These run in the guest of rdma-vm, whose devices are rxe0 and rxe1."""
 
+import json
 import re
-import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
-EVERY_SIZE = "sizes_around_every_power_of_two_arrive_whole"
-ACROSS = 'export WEFT_MCA_btl_openib_if_include=rxe$((PMI_RANK % 2)); exec "$@"'
+from runner.build import SOURCE, Build
+from runner.jobs import Job, Result, Sandbox, Word
+from runner.waiting import eventually
+
 VERBOSE = {"btl_base_verbose": 2}
+MEBIBYTE = 1 << 20
 
 
-@pytest.fixture
-def large(program, source):
-    return program(source / "test/mpi/large_messages.c")
+@dataclass
+class Scenes:
+    """Plays the cases of a C program, with rank 0 on rxe0 and rank 1 on rxe1."""
 
+    sandbox: Sandbox
+    program: Path
 
-@pytest.fixture
-def faults(program, source):
-    return program(source / "test/rdma/faults.c")
+    def start(self, scene: str, *wrapper: Word, **params: Word) -> Job:
+        prefixed = {f"btl_openib_{name}": value for name, value in params.items()}
+        return self.sandbox.start(self.sandbox.mpiexec_command(
+            2, *wrapper, self.program, scene, transport="openib-across", params=prefixed))
 
+    def play(self, scene: str, *wrapper: Word, **params: Word) -> Result:
+        return self.start(scene, *wrapper, **params).wait(check=True)
 
-def across(sandbox, *words, ranks=2, **params):
-    """The command for a job whose even and odd ranks use different devices."""
-    prefixed = {f"btl_openib_{name}": value for name, value in params.items()}
-    return sandbox.mpiexec_command(ranks, "sh", "-c", ACROSS, "sh", *words, transport="openib",
-                                   params=prefixed)
+    def signal(self, event: str) -> None:
+        (self.sandbox.directory / f"{event}.event").touch()
 
-
-def await_talk(sandbox, job):
-    while not (sandbox.directory / "talking.event").exists():
+    def await_both(self, job: Job, event: str) -> None:
+        paths = [self.sandbox.directory / f"{event}-{rank}.event" for rank in range(2)]
+        eventually(lambda: job.process.poll() is not None or all(map(Path.exists, paths)))
         assert job.process.poll() is None, job.stderr
-        time.sleep(0.05)
+
+
+@pytest.fixture
+def scenes(sandbox: Sandbox, build: Build) -> Scenes:
+    return Scenes(sandbox, build.compile(SOURCE / "test/rdma/scenes.c", "-lweft"))
+
+
+@pytest.fixture
+def large(sandbox: Sandbox, build: Build) -> Scenes:
+    return Scenes(sandbox, build.compile(SOURCE / "test/mpi/large_messages.c"))
+
+
+def meter(device: str, counter: str) -> Callable[[], int]:
+    """Tells by how much one of the kernel's counters has grown."""
+    folder = Path(f"/sys/class/infiniband/{device}/ports/1/hw_counters")
+    (folder / "lifespan").write_text("0")  # Of the kernel's cached values.
+    before = int((folder / counter).read_text())
+    return lambda: int((folder / counter).read_text()) - before
 
 
 @contextmanager
-def losing(sandbox, share):
+def losing(sandbox: Sandbox, share: str) -> Iterator[None]:
     netem = ["dev", "veth0", "root", "netem", "loss", share]
     sandbox.run(["tc", "qdisc", "add", *netem], check=True)
     try:
@@ -44,88 +69,173 @@ def losing(sandbox, share):
         sandbox.run(["tc", "qdisc", "del", *netem], check=True)
 
 
-def test_the_contract_holds_on_one_device(sandbox):
-    sandbox.mpiexec(3, "weft_btl_check", transport="openib", check=True, timeout_s=200)
+@pytest.mark.parametrize("segment, packets", [(MEBIBYTE, range(1, 20)), (1000, range(1049, 9999))],
+                         ids=["whole", "split"])
+def test_a_large_message_is_read_in_segments(scenes: Scenes, segment: int, packets: range) -> None:
+    receives, requests = meter("rxe1", "rdma_recvs"), meter("rxe1", "sent_pkts")
+    assert scenes.play("send_a_mebibyte", rdma_segment=segment).stderr == ""
+    assert receives() < 10 and requests() in packets
 
 
-def test_the_contract_holds_across_devices_with_tiny_limits(sandbox):
-    sandbox.run(across(sandbox, "weft_btl_check", ranks=3, receive_buffers=4, send_buffers=2,
-                       send_depth=3, total_depth=4, inline_size=0, eager_limit="1k", read_depth=1,
-                       rdma_segment=50000), check=True, timeout_s=200)
+def test_without_reads_a_large_message_is_copied(scenes: Scenes) -> None:
+    receives = meter("rxe1", "rdma_recvs")
+    assert scenes.play("send_a_mebibyte", read_depth=0, eager_limit="8KiB").stderr == ""
+    assert receives() > 100
 
 
-@pytest.mark.parametrize("params", [{"rdma_segment": 10000}, {"read_depth": 0}], ids=str)
-def test_large_messages_are_split_or_copied_as_limits_demand(sandbox, large, params):
-    assert sandbox.run(across(sandbox, large, EVERY_SIZE, **params), check=True).stderr == ""
+def test_a_buffer_that_is_mapped_anew_gives_its_new_data(large: Scenes) -> None:
+    large.play("a_buffer_that_is_mapped_anew_gives_its_new_data")
 
 
-def test_receives_are_refilled_while_the_program_is_away(sandbox, large):
-    sandbox.run(across(sandbox, large, "hundreds_of_small_sends_need_no_receiver",
-                       receive_buffers=16, send_depth=8), check=True)
+def test_fork_and_system_are_safe(large: Scenes) -> None:
+    large.play("fork_and_system_leave_a_transfer_unharmed")
 
 
-def test_data_are_right_with_packet_loss(sandbox, large):
+@pytest.mark.parametrize("limit, eager_kib", [("2KiB", [2]), ("32KiB", [2, 8, 32])],
+                         ids=["low", "high"])
+def test_the_eager_limit_decides_which_sends_wait(scenes: Scenes, limit: str,
+                                                  eager_kib: list[int]) -> None:
+    output = scenes.play("list_eager_sizes", eager_limit=limit).stdout
+    assert list(map(int, re.findall(r"eager (\d+)", output))) == eager_kib
+
+
+def test_receives_are_refilled_while_the_program_is_away(large: Scenes) -> None:
+    large.play("hundreds_of_small_sends_need_no_receiver", receive_buffers=16, send_depth=8)
+
+
+def test_receive_memory_does_not_grow_with_peers(sandbox: Sandbox, scenes: Scenes) -> None:
+    sandbox.mpiexec(4, scenes.program, "pin_no_more_for_more_peers", transport="openib", check=True)
+
+
+def test_data_are_right_with_packet_loss(sandbox: Sandbox, scenes: Scenes) -> None:
     with losing(sandbox, "1%"):
-        sandbox.run(across(sandbox, large, EVERY_SIZE, ack_timeout=15, rdma_segment="64k",
-                           read_depth=1), check=True, timeout_s=200)
+        # Soft-RoCE answers a loss by sending the whole of each read in flight again.
+        scenes.play("send_many_sizes_both_ways", ack_timeout=15, retry_count=7,
+                    rdma_segment="64k", read_depth=1)
+        statistics = sandbox.run(["tc", "-j", "-s", "qdisc", "show", "dev", "veth0"], check=True)
+    assert json.loads(statistics.stdout)[0]["drops"] > 0
 
 
-def test_a_low_locked_memory_limit_costs_one_warning(sandbox, large):
+def test_a_low_locked_memory_limit_costs_one_warning(scenes: Scenes) -> None:
     limited = ["prlimit", "--memlock=524288", "setpriv", "--bounding-set=-ipc_lock"]
-    result = sandbox.mpiexec(2, *limited, large, EVERY_SIZE, transport="openib", check=True)
-    assert len(result.stderr.splitlines()) == 1
-    assert "512 KiB" in result.stderr and "ulimit -l" in result.stderr
+    [warning] = scenes.play("send_many_sizes_both_ways", *limited).stderr.splitlines()
+    assert "512 KiB" in warning and "ulimit -l" in warning
 
 
-def test_sm_serves_a_host_and_openib_outranks_tcp_between_hosts(sandbox, large):
+def test_odd_memory_costs_one_warning(scenes: Scenes) -> None:
+    [warning] = scenes.play("use_memory_that_cannot_be_registered").stderr.splitlines()
+    assert "cannot register memory" in warning
+
+
+def test_finalize_leaves_nothing_in_the_kernel(sandbox: Sandbox, scenes: Scenes) -> None:
+    def held() -> dict[str, int]:
+        listing = json.loads(sandbox.run(["rdma", "-j", "resource"], check=True).stdout)
+        return {kind: sum(device[kind] for device in listing)
+                for kind in ("qp", "cq", "srq", "mr", "cm_id")}
+
+    before = held()
+    job = scenes.start("finalize_and_linger")
+    scenes.await_both(job, "connected")
+    assert all(count > before[kind] for kind, count in held().items())
+    scenes.signal("finalize")
+    scenes.await_both(job, "finalized")
+    assert held() == before
+    scenes.signal("stop")
+    assert job.wait(check=True).stderr == ""
+
+
+def on_two_hosts(sandbox: Sandbox, scenes: Scenes) -> list[Word]:
+    """The words of a job whose second rank seems to be on another host. It needs -n 1."""
     (sandbox.directory / "boot_id").write_text("another-kernel\n")
     move = 'mount --bind boot_id /proc/sys/kernel/random/boot_id; exec "$@"'
-    job = [large, "hundreds_of_small_sends_need_no_receiver"]
-    moved = ["-n", 1, "unshare", "-m", "sh", "-c", move, "sh", *job]
-    together = sandbox.mpiexec(2, *job, params=VERBOSE, check=True).stderr
-    apart = sandbox.mpiexec(1, *job, ":", *moved, params=VERBOSE, check=True).stderr
-    assert set(re.findall(r"(\w+): connected", together)) == {"sm"}
-    assert "openib" not in together
-    assert set(re.findall(r"(\w+): connected", apart)) == {"openib"}
+    job: list[Word] = [scenes.program, "talk_once"]
+    return [*job, ":", "-n", 1, "unshare", "-m", "sh", "-c", move, "sh", *job]
 
 
-def test_excluding_every_port_is_an_error_that_names_them(sandbox, large):
-    result = sandbox.mpiexec(2, large, EVERY_SIZE, transport="openib",
-                             params={"btl_openib_if_exclude": "rxe0:1,rxe1"})
+@pytest.mark.parametrize("hosts, params, chosen", [
+    (1, {"btl": "self,sm,openib"}, "sm"),
+    (1, {"btl": "self,sm,openib", "btl_openib_priority": 99}, "openib"),
+    (2, {}, "openib"),
+    (2, {"btl_openib_priority": 1}, "tcp"),
+], ids=["below-sm", "raised", "above-tcp", "lowered"])
+def test_priority_chooses_the_transport(sandbox: Sandbox, scenes: Scenes, hosts: int,
+                                        params: dict[str, Word], chosen: str) -> None:
+    words = on_two_hosts(sandbox, scenes) if hosts == 2 else [scenes.program, "talk_once"]
+    log = sandbox.mpiexec(2 // hosts, *words, params={**VERBOSE, **params}, check=True).stderr
+    assert set(re.findall(r"(\w+): connected", log)) == {chosen}
+
+
+def test_without_a_device_it_is_silent_unless_asked(sandbox: Sandbox, scenes: Scenes) -> None:
+    def run(*command: Word) -> Result:
+        hide = 'mount -t tmpfs none /dev/infiniband; exec "$@"'
+        return sandbox.run(["unshare", "-m", "sh", "-c", hide, "sh", *command])
+
+    quiet = run(*sandbox.mpiexec_command(1, *on_two_hosts(sandbox, scenes)))
+    assert (quiet.returncode, quiet.stderr) == (0, "")
+    named = run(*sandbox.mpiexec_command(2, scenes.program, "talk_once", transport="openib"))
+    assert named.returncode != 0 and "no RDMA device" in named.stderr
+    assert "no RDMA device" in run("weft_info", "--json").stdout
+
+
+def test_an_excluded_port_carries_nothing(sandbox: Sandbox, scenes: Scenes) -> None:
+    used, excluded = meter("rxe0", "rdma_recvs"), meter("rxe1", "rdma_recvs")
+    sandbox.mpiexec(2, scenes.program, "talk_once", transport="openib", check=True,
+                    params={"btl_openib_if_exclude": "rxe1:1"})
+    assert used() > 0 and excluded() == 0
+
+
+def test_excluding_every_port_is_an_error_that_names_them(scenes: Scenes) -> None:
+    result = scenes.start("talk_once", if_exclude="rxe0:1,rxe1").wait()
     assert result.returncode != 0
     assert "rxe0:1 is excluded" in result.stderr and "rxe1:1 is excluded" in result.stderr
 
 
-def test_a_stranger_is_refused(sandbox, faults):
-    job = sandbox.start(sandbox.mpiexec_command(2, faults, "talk_until_told_to_stop",
-                                                transport="openib", params=VERBOSE))
-    await_talk(sandbox, job)
-    address, port = re.search(r"listening on \S+ \(([\d.]+)\), port (\d+)", job.stderr).groups()
+def test_a_stranger_is_refused(sandbox: Sandbox, scenes: Scenes) -> None:
+    job = scenes.start("talk_until_told_to_stop", "env", "WEFT_MCA_btl_base_verbose=1")
+    scenes.await_both(job, "connected")
+    address, port = re.findall(r"listening on \S+ \(([\d.]+)\), port (\d+)", job.stderr)[0]
     assert "REJECTED" in sandbox.run(["rping", "-c", "-a", address, "-p", port, "-C", 1]).stderr
-    (sandbox.directory / "stop.event").touch()
+    scenes.signal("stop")
     assert "refused a stranger" in job.wait(check=True).stderr
 
 
-def assert_names_peer_device_and(result, cause):
+def assert_ends_naming_peer_and_device(job: Job, cause: str) -> None:
+    result = job.wait()
     assert result.returncode != 0
-    assert re.fullmatch(rf"weft: rank \d on \S+ lost rank \d .*rxe\d:1.*({cause}).*\n", result.stderr)
+    assert re.fullmatch(rf"weft: rank \d on \S+ lost rank \d .*rxe\d:1.*{cause}.*\n", result.stderr)
 
 
-def test_a_peer_that_vanishes_ends_the_job(sandbox, faults):
-    result = sandbox.run(across(sandbox, faults, "vanish_from_the_fabric"))
-    assert_names_peer_device_and(result, "the connection ended")
+def test_a_killed_peer_ends_the_job(scenes: Scenes) -> None:
+    result = scenes.start("kill_rank_1").wait()
+    assert result.returncode != 0
+    assert re.fullmatch(r"weft: rank 1 on .*(SIGKILL|signal 9).*\n", result.stderr)
 
 
-def test_a_peer_that_stops_answering_ends_the_job(sandbox, faults):
-    job = sandbox.start(across(sandbox, faults, "talk_until_told_to_stop", ack_timeout=15))
-    await_talk(sandbox, job)
+def test_a_killed_peer_ends_a_job_whose_launcher_misses_it(scenes: Scenes) -> None:
+    outlive: list[Word] = ["bash", "-c", '{ "$@" 2>&3; sleep 99; } 3>&2 2>&-', "bash"]
+    job = scenes.sandbox.start(
+        ["mpiexec.hydra", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1", "-n", 2, *outlive,
+         scenes.program, "kill_rank_1"], env={"WEFT_MCA_btl": "self,openib"})
+    assert_ends_naming_peer_and_device(job, "the connection ended")
+
+
+@pytest.mark.parametrize(
+    "scene", ["read_after_the_transfer", "read_beyond_the_buffer", "write_to_a_send_buffer"])
+def test_a_copy_that_was_not_granted_fails_and_ends_the_job(scenes: Scenes, scene: str) -> None:
+    assert_ends_naming_peer_and_device(scenes.start(scene), "refused a copy")
+    assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
+
+
+def test_a_peer_that_stops_answering_ends_the_job(sandbox: Sandbox, scenes: Scenes) -> None:
+    job = scenes.start("talk_until_told_to_stop", ack_timeout=16)
+    scenes.await_both(job, "connected")
     with losing(sandbox, "100%"):
-        assert_names_peer_device_and(job.wait(), "does not answer")
+        assert_ends_naming_peer_and_device(job, "does not answer")
 
 
 # This one comes last, since routes do not come back with the link.
-def test_a_port_that_goes_down_ends_the_job(sandbox, faults):
-    job = sandbox.start(across(sandbox, faults, "talk_until_told_to_stop"))
-    await_talk(sandbox, job)
+def test_a_port_that_goes_down_ends_the_job(sandbox: Sandbox, scenes: Scenes) -> None:
+    job = scenes.start("talk_until_told_to_stop")
+    scenes.await_both(job, "connected")
     sandbox.run(["ip", "link", "set", "veth1", "down"], check=True)
-    assert_names_peer_device_and(job.wait(), "the port went down")
+    assert_ends_naming_peer_and_device(job, "the port went down")

@@ -37,9 +37,11 @@ class Build:
     def _described(self, key: str) -> list[list[str]]:
         return [values for first, *values in self._description if first == key]
 
-    @property
+    @cached_property
     def prefix(self) -> Path:
-        return Path(self._described("prefix:")[0][0])
+        """Read without make, which takes many seconds in an emulator."""
+        makefile = (self.directory / "Makefile").read_text()
+        return Path(makefile.partition("\nprefix = ")[2].partition("\n")[0])
 
     def unit_program(self, source: Path) -> str | None:
         """The make target of the GoogleTest program that holds `source`."""

@@ -18,6 +18,12 @@ TRANSPORTS = {
     "sm": {"btl": "self,sm"},
     "tcp": {"btl": "self,tcp", "btl_tcp_if_include": "lo"},
     "openib": {"btl": "self,openib"},
+    "openib-across": {"btl": "self,openib"},
+}
+# What starts each rank, where their settings differ: here, even and odd ones use different devices.
+RANK_WRAPPERS = {
+    "openib-across": ("sh", "-c", 'WEFT_MCA_btl_openib_if_include=rxe$((PMI_RANK % 2)) exec "$@"',
+                      "sh"),
 }
 DEFAULT_TRANSPORTS = ("sm", "tcp")
 DEFAULT_TIMEOUT_S = 60
@@ -112,7 +118,8 @@ class Sandbox:
         forced: Mapping[str, Word] = TRANSPORTS[transport] if transport else {}
         settings = {**forced, **params}
         flags = [word for name, value in settings.items() for word in ("--mca", name, value)]
-        return [self.prefix / "bin/mpiexec", "-n", ranks, *flags, *words]
+        wrapper = RANK_WRAPPERS.get(transport or "", ())
+        return [self.prefix / "bin/mpiexec", "-n", ranks, *flags, *wrapper, *words]
 
     def mpiexec(self, ranks: int, *words: Word, transport: str | None = None,
                 params: Mapping[str, Word] = {}, **options: Any) -> Result:

@@ -1,0 +1,186 @@
+// What test_openib.py runs, to watch the transport or to do something to it.
+#include "../mpi/harness.h"
+
+#include <weft/btl.h>
+#include <weft/peers.h>
+
+#include <dirent.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum { mebibyte = 1 << 20, mebibyte_count = mebibyte / sizeof(int) };
+
+static int numbers[mebibyte_count];
+
+static void talk_to(int peer) {
+  int word = 0;
+  MPI_Sendrecv_replace(&word, 1, MPI_INT, peer, 0, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void talk(void) { talk_to(1 - world_rank); }
+
+static void transfer(int sender, int *buffer, int count) {
+  for (int index = 0; index < count; ++index) buffer[index] = world_rank == sender ? index : -1;
+  if (world_rank == sender)
+    MPI_Send(buffer, count, MPI_INT, 1 - sender, 0, MPI_COMM_WORLD);
+  else
+    MPI_Recv(buffer, count, MPI_INT, sender, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  for (int index = 0; index < count; ++index) CHECK_EQ(buffer[index], index);
+}
+
+TEST(talk_once, .ranks = "2") { talk(); }
+
+TEST(send_a_mebibyte, .ranks = "2") { transfer(0, numbers, mebibyte_count); }
+
+TEST(send_many_sizes_both_ways, .ranks = "2") {
+  for (int count = 1; count <= mebibyte_count; count *= 2)
+    for (int sender = 0; sender < 2; ++sender) transfer(sender, numbers, count);
+}
+
+// The kernel lets no device reach secret memory. Rank 1 has it, as a source and as a destination.
+TEST(use_memory_that_cannot_be_registered, .ranks = "2") {
+  int *buffer = numbers;
+  if (world_rank == 1) {
+    const int secret = (int)syscall(SYS_memfd_secret, 0);
+    CHECK_EQ(ftruncate(secret, mebibyte), 0);
+    buffer = mmap(NULL, mebibyte, PROT_READ | PROT_WRITE, MAP_SHARED, secret, 0);
+    CHECK(buffer != MAP_FAILED);
+  }
+  for (int sender = 0; sender < 2; ++sender) transfer(sender, buffer, mebibyte_count);
+}
+
+// Prints the sizes, in KiB, whose sends complete before their receives are posted.
+TEST(list_eager_sizes, .ranks = "2") {
+  for (int kib = 2; kib <= 128; kib *= 4) {
+    if (world_rank == 1) {
+      talk();
+      talk();
+      MPI_Recv(numbers, kib << 10, MPI_BYTE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      continue;
+    }
+    MPI_Request send;
+    int complete = 0;
+    MPI_Isend(numbers, kib << 10, MPI_BYTE, 1, 1, MPI_COMM_WORLD, &send);
+    talk();
+    MPI_Test(&send, &complete, MPI_STATUS_IGNORE);
+    if (complete) printf("eager %d\n", kib);
+    talk();
+    MPI_Wait(&send, MPI_STATUS_IGNORE);
+  }
+}
+
+TEST(pin_no_more_for_more_peers, .ranks = "4") {
+  if (world_rank != 0) {
+    talk_to(0);
+    return;
+  }
+  talk_to(1);
+  const long pinned_kib = process_status_kib("VmPin:");
+  CHECK_GT(pinned_kib, 0);
+  for (int peer = 2; peer < world_size; ++peer) talk_to(peer);
+  CHECK_EQ(process_status_kib("VmPin:"), pinned_kib);
+}
+
+static int count_descriptors(void) {
+  DIR *folder = opendir("/proc/self/fd");
+  int count = 0;
+  while (readdir(folder)) ++count;
+  closedir(folder);
+  return count;
+}
+
+// Stays alive after MPI_Finalize, so that the kernel can be asked what the process still holds.
+TEST(finalize_and_linger, .ranks = "2", .manual_init = true) {
+  enum { kept_by_librdmacm = 4 }; // It never closes a device: two descriptors, and two devices.
+  const int descriptors = count_descriptors();
+  MPI_Init(NULL, NULL);
+  const long before_kib = process_status_kib("VmPin:");
+  transfer(0, numbers, mebibyte_count);
+  transfer(1, numbers, mebibyte_count);
+  signal_event(numbered("connected", world_rank));
+  await_event("finalize");
+  CHECK_GT(process_status_kib("VmPin:"), before_kib);
+  MPI_Finalize();
+  CHECK_LE(count_descriptors(), descriptors + kept_by_librdmacm);
+  CHECK_EQ(process_status_kib("VmPin:"), 0);
+  signal_event(numbered("finalized", world_rank));
+  await_event("stop");
+}
+
+TEST(talk_until_told_to_stop, .ranks = "2") {
+  talk();
+  talk();
+  signal_event(numbered("connected", world_rank));
+  for (int stop = 0; !stop; usleep(10000)) {
+    talk();
+    stop = event_happened("stop");
+    MPI_Bcast(&stop, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  }
+}
+
+// Nothing is in flight, so no completion tells rank 0. The child must not keep rank 1 looking
+// alive.
+TEST(kill_rank_1, .ranks = "2") {
+  talk();
+  if (world_rank == 1) {
+    await_event("listening");
+    if (fork() == 0) pause();
+    raise(SIGKILL);
+  }
+  signal_event("listening");
+  MPI_Recv(NULL, 0, MPI_INT, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static weft_result copy_result;
+
+static void note_result(weft_copy *copy, weft_result result) {
+  (void)copy;
+  copy_result = result;
+}
+
+static bool has_result(weft_waiter *waiter) {
+  (void)waiter;
+  return copy_result != WEFT_PENDING;
+}
+
+static void copy_with_rank_1(weft_copy copy, bool writes) {
+  CHECK_EQ(weft_start(), WEFT_OK);
+  const weft_route *route = weft_route_to(1);
+  copy.local = numbers;
+  copy.done = note_result;
+  copy_result = (writes ? route->btl->write : route->btl->read)(route->link, &copy);
+  weft_wait(&(weft_waiter){.done = has_result});
+  CHECK_EQ(copy_result, WEFT_OK);
+  weft_stop();
+}
+
+enum mistake { READ_TOO_LATE, READ_TOO_MUCH, WRITE };
+
+// Rank 1 offers some bytes for reading. Rank 0 reads them, and then makes the mistake.
+static void overstep_an_offer(enum mistake mistake) {
+  weft_copy offer = {.remote = (uintptr_t)numbers, .size = 100};
+  talk();
+  if (world_rank == 0) {
+    MPI_Recv(&offer, sizeof offer, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    copy_with_rank_1(offer, false);
+    signal_event("read");
+    await_event("ready");
+    offer.size += mistake == READ_TOO_MUCH;
+    copy_with_rank_1(offer, mistake == WRITE);
+    return;
+  }
+  CHECK_EQ(weft_start(), WEFT_OK);
+  const weft_route *route = weft_route_to(0);
+  CHECK_EQ(route->btl->expose(route->link, numbers, offer.size, WEFT_ACCESS_READ, &offer.key),
+           WEFT_OK);
+  MPI_Send(&offer, sizeof offer, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+  await_event("read");
+  if (mistake == READ_TOO_LATE) route->btl->conceal(route->link, offer.key);
+  weft_stop();
+  signal_event("ready");
+}
+
+TEST(read_after_the_transfer, .ranks = "2") { overstep_an_offer(READ_TOO_LATE); }
+TEST(read_beyond_the_buffer, .ranks = "2") { overstep_an_offer(READ_TOO_MUCH); }
+TEST(write_to_a_send_buffer, .ranks = "2") { overstep_an_offer(WRITE); }
