@@ -12,7 +12,7 @@ sdk_HEADERS += \
   %D%/include/weft/progress.h \
   %D%/include/weft/report.h \
   %D%/include/weft/service.hpp \
-  %D%/include/weft/streaming.hpp
+  %D%/include/weft/shared_copy.hpp
 
 sdkconfigdir = $(libdir)/pkgconfig
 sdkconfig_DATA = %D%/weft-sdk.pc

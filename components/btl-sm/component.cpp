@@ -4,7 +4,7 @@
 
 #include <weft/component.h>
 #include <weft/params.hpp>
-#include <weft/streaming.hpp>
+#include <weft/shared_copy.hpp>
 
 #include <unistd.h>
 
@@ -98,20 +98,24 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
 }
 
 [[gnu::noinline]] void *reserve_slowly(Link &link, std::size_t size) {
-  return attending(link,
-                   size < worth_streaming ? link.reserve_slowly(size) : link.reserve_bulk(size));
+  return attending(link, size < bulk_bytes ? link.reserve_slowly(size) : link.reserve_bulk(size));
 }
 
 void *reserve(weft_link *link, std::size_t size) {
-  void *space = size < worth_streaming ? link_of(link).reserve(size) : nullptr;
+  void *space = size < bulk_bytes ? link_of(link).reserve(size) : nullptr;
   return space != nullptr ? space : reserve_slowly(link_of(link), size);
 }
 
+[[gnu::noinline]] void commit_bulk(Link &link, weft_handler_id handler, std::size_t size) {
+  link.commit_bulk(handler, size);
+  attending(link, true);
+}
+
 void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned /*flags*/) {
-  if (size < worth_streaming) [[likely]]
+  if (size < bulk_bytes) [[likely]]
     link_of(link).commit(handler, size);
   else
-    link_of(link).commit_bulk(handler, size);
+    commit_bulk(link_of(link), handler, size);
 }
 
 bool send(weft_link *link, weft_handler_id handler, const void *header, std::size_t header_size,
@@ -152,10 +156,8 @@ const weft_btl btl{
           return attending(link_of(link), WEFT_OK);
         },
     .conceal = [](weft_link *link, weft_key) { link_of(link).conceal(); },
-    .read =
-        [](weft_link *link, weft_copy *copy) {
-          return attending(link_of(link), link_of(link).reads().start(*copy));
-        },
+    .read = [](weft_link *link,
+               weft_copy *copy) { return attending(link_of(link), link_of(link).read(*copy)); },
     .write =
         [](weft_link *link, weft_copy *copy) {
           return link_of(link).memory().write(copy->local, copy->remote, copy->size)

@@ -22,7 +22,6 @@ struct Lane {
 };
 
 // Rings shrink as a host's ranks grow, so that the host's memory does not grow with their square.
-// One that outgrows a core's own cache is fastest: its writer need not take lines from its reader.
 inline RingShape shape_for(int local_count, std::size_t eager_message_size) {
   constexpr std::size_t inbox_budget = 4U << 20U, roomy = 256U << 10U;
   const std::size_t share = std::bit_floor(inbox_budget / local_count);
@@ -33,7 +32,7 @@ inline RingShape shape_for(int local_count, std::size_t eager_message_size) {
 }
 
 inline std::size_t chunk_size_for(RingShape shape) {
-  return std::min<std::size_t>(16U << 10U, shape.bulk_size / 8);
+  return std::min<std::size_t>(8U << 10U, shape.bulk_size / 8);
 }
 
 class Inbox {

@@ -1,7 +1,7 @@
 #include "link.hpp"
 
 #include <weft/report.h>
-#include <weft/streaming.hpp>
+#include <weft/shared_copy.hpp>
 
 #include <utility>
 
@@ -22,14 +22,14 @@ void stream_message(std::byte *to, Link::Span header, Link::Span payload) {
   if (!header.empty()) {
     const std::size_t shared = line_size - header.size();
     append(append(line.data(), header), payload.first(shared));
-    stream_bytes(std::exchange(to, to + line_size), line.data(), line_size);
+    stream_to_shared(std::exchange(to, to + line_size), line.data(), line_size);
     payload = payload.subspan(shared);
   }
   const std::size_t whole = payload.size() & -line_size;
-  stream_bytes(to, payload.data(), whole);
+  stream_to_shared(to, payload.data(), whole);
   if (whole != payload.size()) {
     append(line.data(), payload.subspan(whole));
-    stream_bytes(to + whole, line.data(), line_size);
+    stream_to_shared(to + whole, line.data(), line_size);
   }
   end_streaming();
 }
@@ -79,23 +79,56 @@ void *Link::reserve_slowly(std::size_t size) {
   return space;
 }
 
+void Link::take_bearings() {
+  far_ = weft_peer_is_far(peer_);
+  ring_.take_long_laps(far_);
+}
+
+void *Link::reserve_anyhow(std::size_t size) {
+  void *space = reserve(size);
+  return space != nullptr ? space : reserve_slowly(size);
+}
+
 bool Link::send(weft_handler_id handler, Span header, Span payload) {
-  const std::size_t size = header.size() + payload.size();
-  auto *space = static_cast<std::byte *>(reserve(size));
-  if (space == nullptr) space = static_cast<std::byte *>(reserve_slowly(size));
-  if (space == nullptr) return false;
-  if (payload.size() >= worth_streaming && weft_peer_is_far(peer_))
-    stream_message(space, header, payload);
-  else
-    append(append(space, header), payload);
-  commit(handler, size);
+  take_bearings();
+  if (reserve_anyhow(header.size() + payload.size()) == nullptr) return false;
+  write(handler, header, payload, [](std::byte *to, const std::byte *from, std::size_t size) {
+    std::copy_n(from, size, to);
+  });
   return true;
 }
 
+// There is room.
+template <class Copy>
+void Link::write(weft_handler_id handler, Span header, Span payload, Copy copy) {
+  const std::size_t size = header.size() + payload.size();
+  std::byte *space = ring_.reserve(size);
+  if (far_ && payload.size() >= bulk_bytes)
+    stream_message(space, header, payload);
+  else
+    copy(append(space, header), payload.data(), payload.size());
+  commit(handler, size);
+  expect_another(size);
+}
+
+void Link::expect_another(std::size_t size) {
+  const std::byte *space = far_ ? nullptr : ring_.reserve(size);
+  cold_ = space != nullptr ? Span(space, size) : Span();
+}
+
+// Half of a message's time goes in taking its lines back from the reader, so idle polls do that.
+void Link::warm() {
+  constexpr std::size_t bytes_per_poll = 1024;
+  const std::size_t size = std::min(cold_.size(), bytes_per_poll);
+  for (std::size_t offset = 0; offset < size; offset += line_size)
+    prefetch_to_write(&cold_[offset]);
+  cold_ = cold_.subspan(size);
+}
+
 void *Link::reserve_bulk(std::size_t size) {
-  void *space = reserve(size);
-  if (space == nullptr) space = reserve_slowly(size);
-  staged_ = space != nullptr && size <= staging.size() && weft_peer_is_far(peer_);
+  take_bearings();
+  void *space = reserve_anyhow(size);
+  staged_ = space != nullptr && size <= staging.size() && far_;
   return staged_ ? staging.data() : space;
 }
 
@@ -103,6 +136,13 @@ void Link::commit_bulk(weft_handler_id handler, std::size_t size) {
   if (std::exchange(staged_, false))
     stream_message(ring_.reserve(size), {}, std::span(staging).first(size));
   commit(handler, size);
+  expect_another(size);
+}
+
+// In an exchange both cores have a message of their own to copy, so each is best copied once.
+weft_result Link::read(weft_copy &copy) {
+  constexpr std::size_t fits_in_cache = 1U << 20U;
+  return reads_.start(copy, exposed_ != 0 && copy.size <= fits_in_cache);
 }
 
 void Link::ring_bell() {
@@ -120,8 +160,9 @@ bool Link::fill_orders() {
 
   const std::size_t chunk_size = chunk_size_for(address_.shape);
   const auto room = [&] {
-    return std::min(ring_.room_for(sizeof(ChunkHeader) + chunk_size), chunks_per_turn);
+    return ring_.room_for(sizeof(ChunkHeader) + chunk_size, chunks_per_turn);
   };
+  take_bearings();
   if (room() < chunks_per_turn) look_for_space();
   if (room() == 0) return false;
 
@@ -131,8 +172,8 @@ bool Link::fill_orders() {
   const Span claimed(reinterpret_cast<const std::byte *>(order.source() + first), size);
   for (std::size_t done = 0; done < size; done += chunk_size) {
     const ChunkHeader header{current_order_, first + done};
-    send(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)),
-         claimed.subspan(done, std::min(chunk_size, size - done)));
+    write(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)),
+          claimed.subspan(done, std::min(chunk_size, size - done)), copy_to_shared);
   }
   return true;
 }
@@ -145,7 +186,9 @@ bool Link::attend() {
     weft_btl_ready(peer_);
     busy = true;
   }
-  return (exposed_ != 0 && lane_ != nullptr && fill_orders()) || busy;
+  busy |= exposed_ != 0 && lane_ != nullptr && fill_orders();
+  if (!busy) warm();
+  return busy;
 }
 
 } // namespace weft::btl_sm

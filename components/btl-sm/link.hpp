@@ -48,28 +48,38 @@ public:
 
   void expose() { ++exposed_; }
   void conceal() { --exposed_; }
+  weft_result read(weft_copy &copy);
   Reads &reads() { return reads_; }
   RemoteMemory &memory() { return memory_; }
 
-  // Whether attend() may have work: space to wait for, or reads in either direction.
-  bool needs_attention() const { return refused_ || exposed_ != 0 || reads_.pending(); }
+  // Whether attend() may have work: space to wait for or to warm, or reads in either direction.
+  bool needs_attention() const {
+    return refused_ || !cold_.empty() || exposed_ != 0 || reads_.pending();
+  }
   bool attend();
 
   bool listed = false; // Among the links that are attended to.
 
 private:
   bool connect();
+  void take_bearings();
+  void *reserve_anyhow(std::size_t size);
+  template <class Copy> void write(weft_handler_id handler, Span header, Span payload, Copy copy);
   void ring_bell();
   void look_for_space();
   bool fill_orders();
+  void expect_another(std::size_t size);
+  void warm();
 
   RingWriter ring_;
   Lane *lane_ = nullptr; // Null until connected.
   weft_peer peer_;
   int lane_index_;
+  bool far_ = false;
   bool refused_ = false;
   bool owes_ready_ = false;
   bool staged_ = false; // The reserved message is being made outside the ring.
+  Span cold_;           // Ring space that the next long message is likely to take.
   std::size_t exposed_ = 0;
   std::size_t current_order_ = 0;
   Address address_;

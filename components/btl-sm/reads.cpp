@@ -2,8 +2,7 @@
 
 #include <weft/params.hpp>
 #include <weft/peers.h>
-
-#include <cstring>
+#include <weft/shared_copy.hpp>
 
 namespace weft::btl_sm {
 namespace {
@@ -20,9 +19,9 @@ constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 
 } // namespace
 
-weft_result Reads::start(weft_copy &copy) {
+weft_result Reads::start(weft_copy &copy, bool peer_is_busy) {
   // A peer that must first be given a core would only delay the copy.
-  const bool alone = weft_host_is_crowded() || (*patience).count() == 0;
+  const bool alone = peer_is_busy || weft_host_is_crowded() || (*patience).count() == 0;
   if (copy.size == 0 || (alone && memory_.read(copy.local, copy.remote, copy.size))) return WEFT_OK;
   if (reads_.empty()) restore_patience();
   reads_.push_back({&copy, copy.size, !alone});
@@ -44,8 +43,8 @@ void Reads::restore_patience() {
 
 void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes) {
   Read &read = reads_[(header.order - retired_) % orders_per_lane];
-  std::memcpy(static_cast<std::byte *>(read.copy->local) + header.offset, bytes.data(),
-              bytes.size());
+  copy_from_shared(static_cast<std::byte *>(read.copy->local) + header.offset, bytes.data(),
+                   bytes.size());
   restore_patience();
   note_arrival(read, bytes.size());
 }

@@ -16,7 +16,7 @@ public:
       : peer_(peer), memory_(memory), orders_(orders), chunk_size_(chunk_size) {}
 
   // As weft_btl::read.
-  weft_result start(weft_copy &copy);
+  weft_result start(weft_copy &copy, bool peer_is_busy);
   bool pending() const { return !reads_.empty(); }
 
   void on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes);

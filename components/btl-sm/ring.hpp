@@ -3,7 +3,9 @@
 // Each message takes one slot, a cache line, which holds a small message whole; a larger one's
 // bytes go to the bulk area, in the same order. The writer publishes a message by storing its
 // slot's mark last, and the reader polls that same line. A mark names the lap, so no slot is ever
-// cleared. The writer learns of free space late, so "full" can be stale, but "has room" never is.
+// cleared. A body never wraps: its mark says that it starts the bulk area over, which the writer
+// may also do early. The writer learns of free space late, so "full" can be stale, but "has room"
+// never is.
 #pragma once
 
 #include <algorithm>
@@ -22,12 +24,15 @@ struct RingShape {
   std::uint32_t slot_count;
   std::uint32_t bulk_size;
 
+  // The part of the bulk area that stays in the caches of two cores, beside the program's data.
+  std::uint32_t short_lap() const { return std::min(bulk_size, 256U << 10U); }
   // Small enough that a writer which is refused has left the reader a batch of space to return.
   std::size_t max_message() const { return bulk_size / 3; }
   std::size_t size() const { return slot_count * line_size + bulk_size; }
 };
 
 struct alignas(line_size) Slot {
+  // From the lowest byte up: the lap, the handler, whether the body starts over; and the size.
   std::atomic<std::uint64_t> mark;
   std::byte bytes[line_size - sizeof mark];
 };
@@ -62,22 +67,18 @@ protected:
   // Differs from the mark of the lap before, and is never zero.
   std::uint32_t lap_mark() const { return (at_.slot & shape_.slot_count) != 0 ? 2 : 1; }
 
-  // A body never wraps: it starts over instead.
-  std::uint32_t bulk_start(std::size_t size) const {
-    const std::uint32_t left = shape_.bulk_size - (at_.bulk & (shape_.bulk_size - 1));
-    return size <= left ? at_.bulk : at_.bulk + left;
+  std::uint32_t bulk_offset(std::uint32_t position) const {
+    return position & (shape_.bulk_size - 1);
   }
-  std::uint32_t bulk_end(std::size_t size) const {
-    return bulk_start(size) + static_cast<std::uint32_t>((size + line_size - 1) & -line_size);
-  }
-
-  std::byte *body(std::size_t size) const {
-    return fits_slot(size) ? slot().bytes : bulk_ + (bulk_start(size) & (shape_.bulk_size - 1));
+  std::uint32_t next_bulk_lap() const { return (at_.bulk | (shape_.bulk_size - 1)) + 1; }
+  static std::uint32_t in_whole_lines(std::size_t size) {
+    return static_cast<std::uint32_t>((size + line_size - 1) & -line_size);
   }
 
-  void step(std::size_t size) {
+  void step(std::size_t size, bool starts_over) {
     ++at_.slot;
-    if (!fits_slot(size)) at_.bulk = bulk_end(size);
+    if (!fits_slot(size))
+      at_.bulk = (starts_over ? next_bulk_lap() : at_.bulk) + in_whole_lines(size);
   }
 
   Slot *slots_ = nullptr;
@@ -94,24 +95,33 @@ public:
   RingWriter() = default;
   explicit RingWriter(const RingMemory &memory) : RingCursor(memory) {}
 
+  // Long laps suit a reader that shares no cache: its copies of the lines are gone by their reuse.
+  // Not between `reserve` and `commit`.
+  void take_long_laps(bool long_laps) { long_laps_ = long_laps; }
+
   // Null if there is no room, as far as the writer knows.
   std::byte *reserve(std::size_t size) const {
     if (at_.slot - last_returned_.slot == shape_.slot_count) return nullptr;
-    if (!fits_slot(size) && bulk_end(size) - last_returned_.bulk > shape_.bulk_size) return nullptr;
-    return body(size);
+    if (fits_slot(size)) return slot().bytes;
+    const std::uint32_t start = starts_over(size) ? next_bulk_lap() : at_.bulk;
+    if (start + in_whole_lines(size) - last_returned_.bulk > shape_.bulk_size) return nullptr;
+    return bulk_ + bulk_offset(start);
   }
 
-  // How many messages of this size, which is too large for a slot, are sure to fit.
-  std::uint32_t room_for(std::size_t size) const {
-    const std::uint32_t bodies = (shape_.bulk_size - (at_.bulk - last_returned_.bulk)) / size;
-    const std::uint32_t slots = shape_.slot_count - (at_.slot - last_returned_.slot);
-    return bodies == 0 ? 0 : std::min(bodies - 1, slots); // The ring's end may waste one.
+  // How many messages of this size fit, up to `most`.
+  std::uint32_t room_for(std::size_t size, std::uint32_t most) const {
+    std::uint32_t count = 0;
+    for (RingWriter trial = *this; count < most && trial.reserve(size) != nullptr; ++count)
+      trial.step(size, trial.starts_over(size));
+    return count;
   }
 
   void commit(std::uint8_t handler, std::size_t size) {
-    slot().mark.store(std::uint64_t{size} << 32U | std::uint64_t{handler} << 8U | lap_mark(),
+    const bool over = starts_over(size);
+    slot().mark.store(std::uint64_t{size} << 32U | std::uint64_t{over} << 16U |
+                          std::uint64_t{handler} << 8U | lap_mark(),
                       std::memory_order_release);
-    step(size);
+    step(size, over);
   }
 
   // Returns whether the reader has given any back since the last look.
@@ -121,6 +131,15 @@ public:
     last_returned_ = returned;
     return gained;
   }
+
+private:
+  bool starts_over(std::size_t size) const {
+    if (fits_slot(size)) return false;
+    const bool short_lap = !long_laps_ && size <= shape_.short_lap() / 3;
+    return bulk_offset(at_.bulk) + size > (short_lap ? shape_.short_lap() : shape_.bulk_size);
+  }
+
+  bool long_laps_ = false;
 };
 
 class RingReader : RingCursor {
@@ -129,6 +148,7 @@ public:
     const std::byte *bytes; // Null if the ring is empty.
     std::uint32_t size;
     std::uint8_t handler;
+    bool starts_over;
   };
 
   explicit RingReader(const RingMemory &memory) : RingCursor(memory) {}
@@ -137,14 +157,16 @@ public:
     const std::uint64_t mark = slot().mark.load(std::memory_order_acquire);
     if (static_cast<std::uint8_t>(mark) != lap_mark()) return {};
     const auto size = static_cast<std::uint32_t>(mark >> 32U);
-    return {body(size), size, static_cast<std::uint8_t>(mark >> 8U)};
+    const bool over = (mark >> 16U & 1U) != 0;
+    return {fits_slot(size) ? slot().bytes : bulk_ + (over ? 0 : bulk_offset(at_.bulk)), size,
+            static_cast<std::uint8_t>(mark >> 8U), over};
   }
 
   // Space goes back in batches. Returns whether this message completed one.
   bool pop(const Message &message) {
-    step(message.size);
+    step(message.size, message.starts_over);
     if (at_.slot - last_returned_.slot < shape_.slot_count / 4 &&
-        at_.bulk - last_returned_.bulk < shape_.bulk_size / 4)
+        at_.bulk - last_returned_.bulk < shape_.short_lap() / 4)
       return false;
     last_returned_ = at_;
     returned_->store(at_, std::memory_order_release);

@@ -9,7 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 const Param<Duration> far_latency{
-    "mpi_far_latency", 90ns,
+    "mpi_far_latency", 120ns,
     "Two cores count as sharing no cache if a line takes this long between them. Bulk data between "
     "such cores bypass the caches. Zero makes all cores far, and 1s none."};
 

@@ -48,16 +48,16 @@ TEST(IdTable, AStaleOrMadeUpIdFindsNothing) {
 }
 
 struct TestRing {
-  static constexpr btl_sm::RingShape shape{16, 4096};
+  btl_sm::RingShape shape;
   std::vector<btl_sm::Slot> memory{shape.size() / sizeof(btl_sm::Slot)};
   std::atomic<btl_sm::Position> returned{};
   btl_sm::RingWriter writer{{shape, memory.data(), &returned}};
   btl_sm::RingReader reader{{shape, memory.data(), &returned}};
 };
 
-TEST(Ring, CarriesEverySizeInOrderAndNeverStrandsItsWriter) {
+void carry_random_messages(btl_sm::RingShape shape, int steps) {
   std::mt19937 random(1);
-  TestRing ring;
+  TestRing ring{shape};
   std::deque<std::vector<std::byte>> sent;
   const auto read_one = [&] {
     const auto message = ring.reader.peek();
@@ -66,9 +66,10 @@ TEST(Ring, CarriesEverySizeInOrderAndNeverStrandsItsWriter) {
     ring.reader.pop(message);
     sent.pop_front();
   };
-  for (int step = 0; step < 20'000 && !HasFailure(); ++step) {
-    const std::size_t size =
-        random() % (random() % 2 == 0 ? 70 : TestRing::shape.max_message() + 1);
+  for (int step = 0; step < steps && !testing::Test::HasFailure(); ++step) {
+    const std::size_t largest[] = {70, shape.short_lap() / 3, shape.max_message()};
+    const std::size_t size = random() % (largest[random() % 3] + 1);
+    ring.writer.take_long_laps(random() % 4 == 0);
     while (ring.writer.reserve(size) == nullptr) {
       if (ring.writer.look_for_space()) continue;
       ASSERT_FALSE(sent.empty()) << "an empty ring refuses " << size << " bytes";
@@ -85,6 +86,11 @@ TEST(Ring, CarriesEverySizeInOrderAndNeverStrandsItsWriter) {
   }
 }
 
+TEST(Ring, CarriesEverySizeInOrderAndNeverStrandsItsWriter) {
+  carry_random_messages({16, 4096}, 20'000);
+  carry_random_messages({16, 1U << 20U}, 3'000);
+}
+
 TEST(Ring, ShrinksAsTheHostFills) {
   constexpr std::size_t eager = 16 * 1024;
   EXPECT_GE(btl_sm::shape_for(2, eager).max_message(), eager);
@@ -92,20 +98,16 @@ TEST(Ring, ShrinksAsTheHostFills) {
   EXPECT_LE(btl_sm::shape_for(256, eager).size(), btl_sm::shape_for(2, eager).size() / 8);
 }
 
-TEST(SharedCopy, BothEndsTogetherClaimEachByteOnce) {
-  using End = btl_sm::SharedCopy::End;
-  btl_sm::SharedCopy copy{};
-  copy.post({1000, 5000, 950}, 100);
+TEST(Order, BothEndsTogetherClaimEachByteOnce) {
+  using End = btl_sm::Order::End;
+  btl_sm::Order order{};
+  order.post(1000, 950, 100);
+  order.give_back(order.claim(End::back, 3, 100), 100);
   std::vector<int> claims(950);
-  for (int turn = 0; const auto piece = copy.claim(turn % 3 == 0 ? End::back : End::front);
-       ++turn) {
-    EXPECT_FALSE(copy.finished());
-    EXPECT_EQ(piece->destination - piece->source, 4000U);
-    for (std::uint64_t byte = 0; byte < piece->size; ++byte)
-      ++claims.at(piece->source - 1000 + byte);
-    copy.finish_chunk(true);
+  for (std::uint32_t turn = 0; order.is_open(); ++turn) {
+    const auto [offset, size] = order.claim(turn % 2 == 0 ? End::back : End::front, turn + 1, 100);
+    for (std::uint64_t byte = 0; byte < size; ++byte) ++claims.at(offset + byte);
   }
-  EXPECT_TRUE(copy.finished());
   EXPECT_EQ(claims, std::vector<int>(950, 1));
 }
 

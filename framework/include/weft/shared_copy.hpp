@@ -1,0 +1,88 @@
+// Copying bulk data into and out of memory that another core has just used. The time goes in
+// waiting for lines, not in moving bytes, so these loops ask for lines early, as memcpy does not.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace weft {
+
+// Shorter data gain nothing from this header.
+constexpr std::size_t bulk_bytes = 512;
+
+inline void prefetch_to_write(const void *address) {
+#ifdef __x86_64__ // Compilers emit this only when told to target one processor, but all accept it.
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
+namespace detail {
+
+constexpr std::size_t line_bytes = 64;
+// A shared line is asked for shortly before its use, and never past the end, where the other core
+// may be at work. A private one is asked for a page ahead, which no processor does by itself.
+constexpr std::size_t shared_lead = 8 * line_bytes, private_lead = 4096;
+
+inline void prefetch_next_page(const std::byte *address) {
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(address) + private_lead;
+  __builtin_prefetch(reinterpret_cast<const void *>(ahead), 0, 2);
+}
+
+} // namespace detail
+
+// These two are for the pieces of a long pipeline; for a lone message memcpy is faster.
+inline void copy_to_shared(std::byte *shared, const std::byte *own, std::size_t size) {
+  using namespace detail;
+  for (; size >= line_bytes; shared += line_bytes, own += line_bytes, size -= line_bytes) {
+    prefetch_next_page(own);
+    if (size > shared_lead) prefetch_to_write(shared + shared_lead);
+    std::memcpy(shared, own, line_bytes);
+  }
+  if (size != 0) std::memcpy(shared, own, size);
+}
+
+inline void copy_from_shared(std::byte *own, const std::byte *shared, std::size_t size) {
+  using namespace detail;
+  for (; size >= line_bytes; shared += line_bytes, own += line_bytes, size -= line_bytes) {
+    prefetch_next_page(own);
+    if (size > shared_lead) __builtin_prefetch(shared + shared_lead);
+    std::memcpy(own, shared, line_bytes);
+  }
+  if (size != 0) std::memcpy(own, shared, size);
+}
+
+// Writes past the caches, for a reader that weft_peer_is_far(): it gets the bytes from memory
+// several times faster than from the writer's cache. Call end_streaming() before telling it.
+// Whole, aligned lines are fastest.
+inline void stream_to_shared(std::byte *shared, const std::byte *own, std::size_t size) {
+#ifdef __SSE2__
+  using detail::line_bytes;
+  const std::size_t head = -reinterpret_cast<std::uintptr_t>(shared) % line_bytes;
+  if (size >= head + line_bytes) {
+    if (head != 0) std::memcpy(shared, own, head);
+    for (shared += head, own += head, size -= head; size >= line_bytes;
+         shared += line_bytes, own += line_bytes, size -= line_bytes)
+#pragma GCC unroll 4
+      for (std::size_t part = 0; part < line_bytes; part += sizeof(__m128i))
+        _mm_stream_si128(reinterpret_cast<__m128i *>(shared + part),
+                         _mm_loadu_si128(reinterpret_cast<const __m128i *>(own + part)));
+  }
+#endif
+  if (size != 0) std::memcpy(shared, own, size);
+}
+
+// A release store alone does not order streamed bytes.
+inline void end_streaming() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+} // namespace weft
