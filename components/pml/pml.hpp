@@ -44,7 +44,8 @@ public:
 
 private:
   template <class Header>
-  weft_turn handle(Channel &from, const Header &header, std::span<const std::byte> payload) {
+  [[gnu::always_inline]] weft_turn handle(Channel &from, const Header &header,
+                                          std::span<const std::byte> payload) {
     constexpr wire::Kind kind = Header::kind;
     if constexpr (kind == wire::eager)
       return receiver_.on(from, header, payload);

@@ -6,6 +6,7 @@
 #include <weft/params.hpp>
 
 #include <sched.h>
+#include <sys/resource.h>
 
 #include <utility>
 
@@ -28,6 +29,7 @@ constexpr std::uint32_t pauses_per_clock_reading = 64;
 // A wait that other traffic keeps busy is stalled all the same.
 constexpr std::uint32_t pauses_per_stall_report = 16 * pauses_per_clock_reading;
 
+bool host_is_crowded = false;
 bool yields_at_once = false;
 std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
 std::uint64_t last_wait_number = 0;
@@ -57,9 +59,24 @@ std::int64_t report_stalls(std::int64_t now_ns) {
   return deadline_ns;
 }
 
+// The other ranks of a crowded host may be asleep. If yields give the core to nobody, they only
+// delay the next poll.
+void review_yielding() {
+  constexpr unsigned yields_per_review = 64;
+  static unsigned yields = 0;
+  static long switches = 0;
+  if (yields_at_once && ++yields % yields_per_review != 0) return;
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  yields_at_once = std::exchange(switches, usage.ru_nivcsw) != usage.ru_nivcsw;
+}
+
 void yield() {
-  const Outside outside;
-  sched_yield();
+  {
+    const Outside outside;
+    sched_yield();
+  }
+  if (host_is_crowded && !*yield_when_idle) review_yielding();
 }
 
 bool anything_happened() {
@@ -77,7 +94,10 @@ void observe_stalls(std::int64_t (*observer)(weft_waiter *, std::uint64_t)) {
 
 const History &history() { return past; }
 
-void set_crowded(bool crowded) { yields_at_once = crowded || *yield_when_idle; }
+void set_crowded(bool crowded) {
+  host_is_crowded = crowded;
+  yields_at_once = crowded || *yield_when_idle;
+}
 
 void detail::after_fruitless_test(weft_waiter &waiter) {
   if (++past.fruitless_tests % pauses_per_clock_reading == 0) {
@@ -85,7 +105,7 @@ void detail::after_fruitless_test(weft_waiter &waiter) {
     past.test_time_ns = weft_now();
   }
   if (stall_observer != nullptr) stall_observer(&waiter, 0);
-  if (yields_at_once || engine_is_wanted()) yield();
+  if (host_is_crowded || yields_at_once || engine_is_wanted()) yield();
 }
 
 const std::vector<Wait *> &Wait::stalled() { return enrolled(); }

@@ -48,7 +48,8 @@ void hand_over(const MPI_Request & /*handle*/, Request &request, MPI_Status *sta
   request.report(status);
 }
 
-[[gnu::always_inline]] inline void hand_over(MPI_Request &handle, Request &request, MPI_Status *status) {
+[[gnu::always_inline]] inline void hand_over(MPI_Request &handle, Request &request,
+                                             MPI_Status *status) {
   // A request that failed is over too.
   struct Retirement {
     MPI_Request &handle;
@@ -62,7 +63,7 @@ void hand_over(const MPI_Request & /*handle*/, Request &request, MPI_Status *sta
       }
     }
   } const retirement{handle, request};
-  request.conclude(status);
+  if (status != nullptr || !request.ended_plainly()) request.conclude(status);
 }
 
 // Fills an array of statuses in order. Their error fields are written only if a request failed.
@@ -70,7 +71,8 @@ class Statuses {
 public:
   explicit Statuses(MPI_Status *statuses) : statuses_(statuses) {}
 
-  template <class Handle> void add(std::span<Handle> handles, std::size_t index) {
+  template <class Handle>
+  [[gnu::always_inline]] void add(std::span<Handle> handles, std::size_t index) {
     MPI_Status *status = statuses_ != nullptr ? statuses_ + count_ : nullptr;
     ++count_;
     Request *request = active_request(handles, index);

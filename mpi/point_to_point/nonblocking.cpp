@@ -13,7 +13,9 @@ public:
   TransferRequest(weft_transfer_kind kind, const Data &data, int rank, int tag, Comm &comm,
                   Life life)
       : Request(comm, life), type_(data.type),
-        transfer_(*this, kind, data.buffer, rank, tag, comm.context()) {}
+        transfer_(*this, kind, data.buffer, rank, tag, comm.context()) {
+    ends_plainly_ = true;
+  }
   TransferRequest(const Data &data, const Message &message)
       : Request(message.comm), type_(data.type), transfer_(*this, data.buffer, message) {
     begin_following(transfer_.result);
@@ -45,7 +47,8 @@ private:
 };
 
 // The handle that the program is about to get will be the first reference.
-Request &started(weft_transfer_kind kind, const Data &data, int rank, int tag, Comm &comm) {
+[[gnu::always_inline]] inline Request &started(weft_transfer_kind kind, const Data &data, int rank,
+                                               int tag, Comm &comm) {
   auto *request = new TransferRequest(kind, data, rank, tag, comm, Request::Life::once);
   request->start();
   return *request;

@@ -8,6 +8,7 @@ namespace {
 class CompleteRequest final : public Request {
 public:
   CompleteRequest() : Request(nullptr) {
+    ends_plainly_ = true;
     begin();
     retain();
     complete();

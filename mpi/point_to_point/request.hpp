@@ -40,6 +40,8 @@ public:
   virtual void report(MPI_Status *status);
   // As `report`, for the wait or test that takes the result.
   virtual void conclude(MPI_Status *status) { report(status); }
+  // Whether `conclude` would do no more than fill in the status.
+  bool ended_plainly() const { return ends_plainly_ && *result_ == WEFT_OK; }
   void deactivate() { active_ = false; }
 
   // Whose error handler hears of this request's failures. May be null.
@@ -67,6 +69,8 @@ protected:
     result_ = &result;
     active_ = true;
   }
+
+  bool ends_plainly_ = false; // A promise that only a failed result makes `conclude` throw.
 
 private:
   Ref<Object> owner_;

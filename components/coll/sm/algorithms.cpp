@@ -16,10 +16,11 @@ const Param<std::int64_t> flat_limit{
     "Most ranks that all read each other's lines in a barrier or a short allreduce; larger teams "
     "go through rank 0.",
     {.unanimous = true}};
-const Param<Bytes> slice_threshold{"slice_threshold",
-                                   2_KiB,
-                                   "Reductions longer than this are shared out among the ranks.",
-                                   {.unanimous = true}};
+const Param<Bytes> slice_threshold{
+    "slice_threshold",
+    2_KiB,
+    "Reductions longer than this are shared out among the ranks; for two ranks, eight times this.",
+    {.unanimous = true}};
 const Param<Bytes> block_limit{
     "block_limit",
     16_KiB,
@@ -246,7 +247,8 @@ Algorithm choose_algorithm(const Call &call) {
   case WEFT_COLL_BCAST: return ranks > 2 || one_reader_is_worth_it ? bcast : nullptr;
   case WEFT_COLL_REDUCE:
   case WEFT_COLL_ALLREDUCE:
-    if (size > std::min(*slice_threshold, largest_post()))
+    // Slices spare a pair no traffic, only arithmetic, and cost a second step.
+    if (size > std::min(*slice_threshold * (ranks == 2 ? 8 : 1), largest_post()))
       return size_of(slice(call.send.buffer, 0, 1)) <= largest_post() ? reduce_in_slices : nullptr;
     if (call.kind == WEFT_COLL_REDUCE) return reduce_at_root;
     return flat ? reduce_everywhere : through_first_rank;
