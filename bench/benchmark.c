@@ -100,7 +100,11 @@ static void measure(const char *row, double budget_s) {
 }
 
 int main(int argc, char **argv) {
-  MPI_Init(&argc, &argv);
+  int wanted =
+      argc == 2 && strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  int provided = MPI_THREAD_SINGLE;
+  MPI_Init_thread(&argc, &argv, wanted, &provided);
+  if (provided < wanted) fail("this library lacks MPI_THREAD_MULTIPLE");
   MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   MPI_Comm_size(MPI_COMM_WORLD, &world_size);
   if (world_size < 2) fail("needs at least two ranks");

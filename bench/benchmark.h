@@ -37,6 +37,8 @@ const struct pattern *find_pattern(const char *name);
 
 // Runs a scenario, which measures something once and prints it, if `name` names one.
 int run_scenario(const char *name);
+void talk_among_sleepers(void);
+void stream_from_threads(void);
 
 // The time of one cache-line transfer between the two ranks of a job, through a page of the file.
 void open_bounce(const char *path);

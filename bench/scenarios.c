@@ -67,6 +67,10 @@ int run_scenario(const char *name) {
     blocked_receive();
   else if (strcmp(name, "reduce-loop") == 0)
     reduce_loop();
+  else if (strcmp(name, "sleepers") == 0)
+    talk_among_sleepers();
+  else if (strcmp(name, "threads") == 0)
+    stream_from_threads();
   else
     return 0;
   return 1;

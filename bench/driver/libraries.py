@@ -60,7 +60,8 @@ class Library:
         if not program.exists():
             program.parent.mkdir(parents=True, exist_ok=True)
             subprocess.run(
-                [prefix / "bin/mpicc", "-O2", *sorted(SOURCES.glob("*.c")), "-o", program],
+                [prefix / "bin/mpicc", "-O2", "-pthread", *sorted(SOURCES.glob("*.c")), "-o",
+                 program],
                 env={**os.environ, "OMPI_CC": "gcc", "MPICH_CC": "gcc"}, check=True)
         return program
 
@@ -77,8 +78,9 @@ class OpenMpi(Library):
 
     def flags(self, setting: Setting) -> list[str]:
         # Told to yield, because it would count the host's cores and not the two that it may use.
+        yields = str(int(setting.ranks - setting.sleepers > CORES))
         placement = ["--bind-to", "core"] if setting.ranks <= CORES else [
-            "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
+            "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", yields]
         params = self.layers(setting.transport) | self.params
         return ["--allow-run-as-root", *placement, *mca_flags(params)]
 
@@ -115,7 +117,8 @@ class IntelMpi(Library):
         fabric = {"I_MPI_FABRICS": "shm"} if setting.transport == "sm" else {
             "I_MPI_FABRICS": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo",
             "FI_PROVIDER_PATH": libraries}
-        return {"I_MPI_ROOT": str(self.prefix), "LD_LIBRARY_PATH": libraries, **fabric}
+        pinning = {"I_MPI_PIN": "0"} if setting.sleepers else {}
+        return {"I_MPI_ROOT": str(self.prefix), "LD_LIBRARY_PATH": libraries, **fabric, **pinning}
 
 
 PEERS: dict[str, tuple[type[Library], str]] = {

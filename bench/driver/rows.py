@@ -15,6 +15,7 @@ class Setting:
     ranks: int
     transport: str = "sm"
     scenario: str = ""
+    sleepers: int = 0  # Of the ranks, those that need no core.
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ PATTERN_GOALS = {
 
 ROWS = [
     *(pattern_row(name, goal) for name, goal in PATTERN_GOALS.items()),
+    Row("sleepers/latency/8", Setting(64, scenario="sleepers", sleepers=62), "latency", goal=1.0),
+    Row("threads/stream/8", Setting(2, scenario="threads"), "message", goal=1.0),
     Row("job/2", Setting(2, scenario="job"), "wall", "s", 0.1),
     Row("job/32", Setting(32, scenario="job"), "wall", "s", 0.2),
     Row("job/memory", Setting(2, scenario="job"), "resident", "MiB", 0.8),
