@@ -3,3 +3,4 @@ include %D%/mpiexec/Makefile.mk
 include %D%/weft_btl_check/Makefile.mk
 include %D%/weft_info/Makefile.mk
 include %D%/weft_status/Makefile.mk
+include %D%/weft_tune/Makefile.mk

@@ -5,8 +5,8 @@
 namespace weft::pml {
 
 void Channel::choose_route() {
-  route_ = host_.route_to(peer());
-  for (const char letter : std::string_view(route_.name))
+  route_ = &host_.route_to(peer());
+  for (const char letter : std::string_view(route_->name))
     transport_id_ = transport_id_ * 131 + static_cast<unsigned char>(letter);
   transport_id_ = transport_id_ << 1U | 1U;
 }
@@ -14,10 +14,10 @@ void Channel::choose_route() {
 bool Channel::flush_backlog() {
   for (; !backlog_.empty(); backlog_.pop_front()) {
     const Control &control = backlog_.front();
-    void *space = route_.btl->reserve(route_.link, control.size);
+    void *space = route_->btl->reserve(route_->link, control.size);
     if (space == nullptr) return false;
     std::memcpy(space, control.bytes.data(), control.size);
-    route_.btl->commit(route_.link, control.kind, control.size, 0);
+    route_->btl->commit(route_->link, control.kind, control.size, 0);
     ++traffic.records_sent;
   }
   return true;

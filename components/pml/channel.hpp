@@ -26,9 +26,9 @@ public:
 
   // Chosen on first use, since a process that only receives may never need one.
   const weft_route &route() {
-    if (route_.btl == nullptr) [[unlikely]]
+    if (route_ == nullptr) [[unlikely]]
       choose_route();
-    return route_;
+    return *route_;
   }
   // Names the transport in a way that the peer can compare; never zero.
   std::uint32_t transport_id() {
@@ -43,7 +43,7 @@ public:
     const weft_btl &btl = *route().btl;
     if (size < worth_gathering || btl.send == nullptr)
       return fill(header, size, flags, [&](std::byte *body) { copy_bytes(body, payload, size); });
-    if (!btl.send(route_.link, Header::kind, &header, sizeof header, payload, size, flags))
+    if (!btl.send(route_->link, Header::kind, &header, sizeof header, payload, size, flags))
       return false;
     ++traffic.records_sent;
     return true;
@@ -89,19 +89,20 @@ private:
   template <class Header, class FillBody>
   bool fill(const Header &header, std::size_t body_size, unsigned flags, FillBody fill_body) {
     const std::size_t size = sizeof header + body_size;
-    auto *space = static_cast<std::byte *>(route().btl->reserve(route_.link, size));
+    const weft_route &way = route();
+    auto *space = static_cast<std::byte *>(way.btl->reserve(way.link, size));
     if (space == nullptr) [[unlikely]]
       return false;
     std::memcpy(space, &header, sizeof header);
     fill_body(space + sizeof header);
-    route_.btl->commit(route_.link, Header::kind, size, flags);
+    way.btl->commit(way.link, Header::kind, size, flags);
     ++traffic.records_sent;
     return true;
   }
 
   void choose_route();
 
-  weft_route route_{};
+  const weft_route *route_ = nullptr;
   std::array<Stream *, 8> recent_{};
   Host &host_;
   std::uint32_t transport_id_ = 0;

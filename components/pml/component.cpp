@@ -35,7 +35,7 @@ const Param<Bytes> flow_trickle{
 class Process final : public Host {
 public:
   weft_peer self() const override { return weft_self(); }
-  weft_route route_to(weft_peer peer) override { return *weft_route_to(peer); }
+  const weft_route &route_to(weft_peer peer) override { return *weft_route_to(peer); }
   bool poll() override { return weft_poll(); }
   void defer(weft_task &task) override { weft_defer(&task); }
   std::int64_t now_ns() override { return weft_now(); }

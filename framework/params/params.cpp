@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <deque>
 #include <stdexcept>
 
 namespace weft::params {
@@ -15,6 +16,7 @@ struct Registry {
   std::vector<Setting> settings;
   std::map<std::string, Parameter, std::less<>> parameters;
   std::vector<NamedCounter> counters;
+  std::deque<std::string> changed_texts; // Each has an address of its own.
 };
 
 // Never destroyed: declarations point into it, and programs call MPI from their exit handlers.
@@ -84,7 +86,8 @@ void declare(weft_scope &scope, weft_param &declaration) {
                       .domain = domain,
                       .unanimous = (whole.flags & WEFT_PARAM_UNANIMOUS) != 0,
                       .initial = initial,
-                      .value = initial});
+                      .value = initial,
+                      .declaration = &declaration});
   if (!fresh) {
     scope.bad_declaration = fmt::format("it declares {}, which is declared already", name);
     return;
@@ -111,6 +114,16 @@ void load(const CommandLine &command_line) {
   if (!scope.bad_setting.empty()) throw std::runtime_error(scope.bad_setting);
   if (!scope.bad_declaration.empty())
     throw std::runtime_error("libweft is faulty: " + scope.bad_declaration);
+}
+
+void change(const std::string &name, std::string_view value) {
+  Parameter &parameter = registry().parameters.at(name);
+  parameter.value = parameter.domain.parse(value).value();
+  if (parameter.domain.is_textual())
+    parameter.declaration->text =
+        registry().changed_texts.emplace_back(parameter.value.text).c_str();
+  else
+    parameter.declaration->number = parameter.value.number;
 }
 
 std::string unanimous_values() {

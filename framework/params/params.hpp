@@ -28,6 +28,7 @@ struct Parameter {
   Value initial;
   Value value;
   std::string origin; // Of the value; empty for the default.
+  weft_param *declaration = nullptr;
 };
 
 struct NamedCounter {
@@ -42,6 +43,10 @@ void load(const CommandLine &command_line = {});
 // Warns of names that were set and that nothing has declared. After components have been loaded.
 // Defined with the loader, which knows of the components that are not.
 void warn_of_unknown_names();
+
+// Sets a parameter in a running job, for a tool that knows that its owner keeps reading it. The
+// tool keeps ranks unanimous. Throws std::exception if the name or the value is bad.
+void change(const std::string &name, std::string_view value);
 
 // The unanimous parameters declared so far that differ from their defaults, as sorted lines of
 // "name=value".

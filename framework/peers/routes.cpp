@@ -92,6 +92,11 @@ const weft_route *in_use(weft_peer peer) {
   return found == table->choices.end() || !found->second.route.btl ? nullptr : &found->second.route;
 }
 
+void set_eager_limit(weft_peer peer, std::size_t size) {
+  const std::size_t longest = weft_route_to(peer)->limits.max_message - WEFT_MAX_HEADER;
+  table->choices.at(peer).route.limits.eager_limit = std::min(size, longest);
+}
+
 } // namespace weft::peers::routes
 
 using namespace weft::peers::routes;

@@ -34,8 +34,6 @@ public:
 
   std::string_view name() const { return name_; }
 
-  void read_rules() { choices_ = parse(*rules_); }
-
   weft_result check(const List &rules) const try {
     parse(rules);
     return WEFT_OK;
@@ -43,7 +41,8 @@ public:
     return weft_because(WEFT_FAILED, "%s", error.what());
   }
 
-  weft_result start(Call &call) const {
+  weft_result start(Call &call) {
+    if (std::exchange(parsed_text_, rules_.text()) != rules_.text()) choices_ = parse(*rules_);
     const Buffer &measured =
         call.kind == WEFT_COLL_SCATTER ? call.receive.buffer : call.send.buffer;
     const auto size = static_cast<std::int64_t>(size_of(measured));
@@ -101,6 +100,7 @@ private:
   std::vector<Algorithm> algorithms_;
   std::string help_;
   Param<List> rules_;
+  const char *parsed_text_ = nullptr;
   std::vector<Choice> choices_;
 };
 
@@ -152,19 +152,13 @@ weft_result check_rules(const weft_param *param, const char *text) {
   return (*menu)->check(weft::detail::split_list(text));
 }
 
-weft_result open() {
-  for (Menu *menu : menus)
-    if (menu != nullptr) menu->read_rules();
-  return WEFT_OK;
-}
-
 weft_result join(weft_team *team, void ** /*state*/) {
   if (team->own_side == nullptr && team->size > 1) return WEFT_OK;
   return weft_because(WEFT_DECLINED, "it has two sides, or one rank");
 }
 
 weft_result start(Call *call, void * /*state*/) {
-  const Menu *menu = call->kind < menus.size() ? menus[call->kind] : nullptr;
+  Menu *menu = call->kind < menus.size() ? menus[call->kind] : nullptr;
   return menu != nullptr ? menu->start(*call) : WEFT_DECLINED;
 }
 
@@ -182,7 +176,6 @@ const weft_component *weft_component_v1() {
       .summary = "Algorithms for many ranks or long data, chosen by rules",
       .priority = 30,
       .interface = &weft::tuned::interface,
-      .declare = weft::declare_all,
-      .open = weft::tuned::open};
+      .declare = weft::declare_all};
   return &component;
 }

@@ -104,6 +104,9 @@ public:
       return static_cast<T>(param_.number);
   }
 
+  // A value that a tool sets in a running job has a new address.
+  const char *text() const { return param_.text; }
+
 private:
   mutable weft_param param_;
 };

@@ -22,8 +22,9 @@ Rank::Rank(World &world, int number, const pml::Settings &settings)
   };
 }
 
-weft_route Rank::route_to(weft_peer peer) {
-  return {&simulated_btl, reinterpret_cast<weft_link *>(&links_[peer]), {eager_limit, 1024}, "sim"};
+const weft_route &Rank::route_to(weft_peer peer) {
+  auto *link = reinterpret_cast<weft_link *>(&links_[peer]);
+  return routes_[peer] = {&simulated_btl, link, {eager_limit, 1024}, "sim"};
 }
 
 std::int64_t Rank::now_ns() { return world_.fate.now_ns; }

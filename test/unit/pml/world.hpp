@@ -8,6 +8,7 @@
 
 #include <coroutine>
 #include <functional>
+#include <map>
 #include <stdexcept>
 
 namespace weft::simulation {
@@ -58,7 +59,7 @@ private:
   friend class World;
 
   weft_peer self() const override { return number; }
-  weft_route route_to(weft_peer peer) override;
+  const weft_route &route_to(weft_peer peer) override;
   bool poll() override;
   void defer(weft_task &task) override { task.run(&task); }
   std::int64_t now_ns() override;
@@ -76,6 +77,7 @@ private:
   pml::Pml pml_;
   std::map<std::uint64_t, weft_context *> contexts_;
   std::vector<Link> links_;
+  std::map<weft_peer, weft_route> routes_;
   ReferenceMatcher reference_;
   std::map<std::pair<std::uint64_t, int>, std::vector<const Transfer *>> sent_;
   Program program_;

@@ -1,0 +1,45 @@
+"""weft_tune, as a user runs it. What it finds depends on the machine, so no test asks that."""
+
+import pytest
+
+
+def test_the_file_holds_what_was_reported_and_runs_a_job(sandbox, transport):
+    result = sandbox.mpiexec(3, "weft_tune", "-o", "my site.yaml", "--time=1s", check=True,
+                             transport=transport, params={f"btl_{transport}_eager_limit": "5k"})
+    reports = [line.split() for line in result.stdout.splitlines() if line.startswith("[")]
+    name = f"btl_{transport}_eager_limit"
+    change = next(words[-1] for words in reports if name in words)
+    expected = "5KiB" if change == "none" else change
+    assert f"\n{name}: {expected}\n" in (sandbox.directory / "my site.yaml").read_text()
+    sandbox.run(["weft_info", "--check", "my site.yaml"], check=True)
+    sandbox.mpiexec(2, "--params", "my site.yaml", "weft_tune", "--version", check=True)
+
+
+def test_each_rule_that_is_tried_takes_effect(sandbox):
+    params = {"coll": "basic,tuned", "coll_base_verbose": "2", "btl_sm_eager_limit": "16k"}
+    log = sandbox.mpiexec(2, "weft_tune", "-o", "site.yaml", "-t", "3", params=params, check=True)
+    assert "allreduce by ring" in log.stderr
+
+
+def test_a_file_that_exists_is_replaced_only_by_force(sandbox):
+    site = sandbox.directory / "site.yaml"
+    site.write_text("mine")
+    result = sandbox.mpiexec(2, "weft_tune", "-o", site, "-t", "100ms")
+    assert result.returncode == 1 and "--force" in result.stderr and site.read_text() == "mine"
+    sandbox.mpiexec(2, "weft_tune", "-o", site, "-t", "100ms", "--force", check=True)
+    assert site.read_text().startswith("# Measured")
+    assert list(sandbox.directory.glob("site.yaml?*")) == []
+
+
+@pytest.mark.parametrize("ranks, words, cause", [
+    (2, [], "-o FILE"),
+    (2, ["-o"], "-o needs a value"),
+    (2, ["-o", "nowhere/site.yaml"], "cannot write nowhere/site.yaml: No such file"),
+    (2, ["-o", "."], "not a regular file"),
+    (2, ["-o", "a", "-t", "soon"], '--time cannot be "soon"'),
+    (2, ["-o", "a", "--fast"], "unexpected argument --fast"),
+    (1, ["-o", "a"], "at least two ranks"),
+])
+def test_a_mistake_is_named_once_before_any_measuring(sandbox, ranks, words, cause):
+    result = sandbox.mpiexec(ranks, "weft_tune", *words)
+    assert result.returncode == 1 and result.stderr.count(cause) == 1 and result.stdout == ""

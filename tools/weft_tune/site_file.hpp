@@ -1,0 +1,14 @@
+// The parameter file that weft_tune leaves. These throw std::runtime_error.
+#pragma once
+
+#include "tools/weft_tune/contest.hpp"
+
+namespace weft::tune {
+
+// Fails before the measuring, if the file could not be written after it.
+void check_writable(const std::string &path, bool may_replace);
+
+// The file appears whole or not at all.
+void write_site_file(const std::string &path, const std::vector<Finding> &findings);
+
+} // namespace weft::tune

@@ -1,0 +1,28 @@
+// The traffic by which settings are judged. All ranks run each together.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace weft::tune {
+
+int rank();
+int rank_count();
+
+// One operation on `size` bytes.
+using Workload = std::function<void(std::size_t size)>;
+
+// Between rank 0 and `partner`, as a program would: each line is written before, and read after.
+Workload ping_pong(int partner);
+
+void allreduce(std::size_t size);
+void reduce(std::size_t size);
+void bcast(std::size_t size);
+void allgather(std::size_t size);
+void alltoall(std::size_t size);
+
+// The slowest rank's, so that all ranks draw the same conclusions.
+double seconds_to_repeat(const Workload &workload, std::size_t size, long times);
+double seconds_since(double start);
+
+} // namespace weft::tune
