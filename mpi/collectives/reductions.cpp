@@ -28,6 +28,9 @@ Operation reduction_for_all(weft_coll_kind kind, const void *sendbuf, void *recv
   const bool receives = kind != WEFT_COLL_EXSCAN || comm.rank() != 0;
   operation.call.receive.buffer = checked_operand(recvbuf, "recvbuf", receives ? count : 0, type);
   contribute(operation, sendbuf, recvbuf, count, type);
+  // Or else it alone would go ahead with a call that the others refuse.
+  if (!receives && !operation.call.in_place)
+    refuse_aliases(operation.call.send.buffer, type.buffer(recvbuf, count));
   return operation;
 }
 

@@ -35,6 +35,9 @@ TEST(no_rank_may_send_from_where_it_receives, .ranks = "3") {
               MPI_ERR_BUFFER);
   CHECK_ERROR(MPI_Allreduce(all, all, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
   CHECK_ERROR(MPI_Reduce_scatter_block(all, all, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
+  CHECK_ERROR(MPI_Scan(all, all, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
+  CHECK_ERROR(MPI_Exscan(all, all, 1, MPI_INT, MPI_SUM, comm), MPI_ERR_BUFFER);
+  MPI_Barrier(comm); // No rank has begun any of them, so all are still in step.
 }
 
 TEST(separate_parts_of_one_array_are_no_alias, .ranks = "3") {
