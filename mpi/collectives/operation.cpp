@@ -19,8 +19,8 @@ weft_result start_call(Operation &operation, unsigned flags, int tag) {
 
 [[gnu::cold]] Error error_of(const Call &call) {
   if (call.result != WEFT_TRUNCATED) return {MPI_ERR_OTHER, weft_last_error()};
-  return {MPI_ERR_TRUNCATE, "more data arrived than this rank's count and datatype describe; all "
-                            "ranks must agree on the amounts"};
+  return {MPI_ERR_TRUNCATE, "the data that arrived is not the amount that this rank's count and "
+                            "datatype describe; all ranks must agree on the amounts"};
 }
 
 void wait_for_end(Call &call) {

@@ -187,6 +187,22 @@ TEST(a_short_buffer_is_reported_and_not_overrun, .ranks = "2") {
   }
 }
 
+// The rounds outlast the switch from messages to shared memory.
+TEST(a_reduction_reports_an_operand_that_is_too_short, .ranks = "2") {
+  MPI_Comm comm = MPI_COMM_WORLD;
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  const int values[2] = {1, 1};
+  int sums[2];
+  for (int round = 0; round < 20; ++round) {
+    CHECK_ERROR(MPI_Reduce(values, sums, 2 - world_rank, MPI_INT, MPI_SUM, 0, comm),
+                world_rank == 0 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
+    CHECK_ERROR(MPI_Allreduce(values, sums, 2 - world_rank, MPI_INT, MPI_SUM, comm),
+                MPI_ERR_TRUNCATE);
+    const int code = MPI_Scan(values, sums, 1 + world_rank, MPI_INT, MPI_SUM, comm);
+    if (world_rank == 1) CHECK_ERROR(code, MPI_ERR_TRUNCATE);
+  }
+}
+
 // A short broadcast lets its root go at once, unless a barrier holds it.
 static void check_that_only_each_third_call_waits(void) {
   for (int call = 1; call <= 9; ++call) {

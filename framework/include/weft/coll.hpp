@@ -26,7 +26,8 @@ public:
   explicit Team(Call &call)
       : team_(call.team), outcome_(&call.result), tag_(call.tag), depth_(call.depth),
         // The parts of calls that overlap do not start in the same order everywhere.
-        flags_((call.flags & WEFT_COLL_BLOCKING) != 0 ? call.flags : 0) {}
+        flags_((call.flags & WEFT_COLL_BLOCKING) != 0 ? call.flags : 0),
+        reduces_(call.reduction != nullptr) {}
   Team(weft_team &team, int tag) : team_(&team), tag_(tag) {}
 
   int rank() const { return team_->rank; }
@@ -130,7 +131,10 @@ public:
 private:
   int wrapped(int rank) const { return rank >= size() ? rank - size() : rank; }
   Message message(const Buffer &buffer, int rank, weft_transfer_kind kind) const {
-    return {buffer, team_->context, weft_team_context_rank(team_, rank), tag_, kind, outcome_};
+    // The missing part of a short operand would be whatever the scratch memory held.
+    const bool must_fill = reduces_ && kind == WEFT_RECEIVE;
+    const int other = weft_team_context_rank(team_, rank);
+    return {buffer, team_->context, other, tag_, kind, outcome_, must_fill};
   }
 
   weft_team *team_;
@@ -138,6 +142,7 @@ private:
   int tag_;
   int depth_ = 0;
   unsigned flags_ = 0;
+  bool reduces_ = false;
 };
 
 namespace detail {

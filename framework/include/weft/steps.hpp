@@ -16,6 +16,7 @@ struct Message {
   int rank, tag;
   weft_transfer_kind kind;
   weft_result *outcome; // Told of truncation, unless null.
+  bool must_fill;       // A receive of less than the buffer holds counts as truncated too.
 };
 
 namespace detail {
@@ -26,6 +27,7 @@ protected:
   struct Slot : weft_transfer {
     Transfers *owner;
     weft_result *outcome;
+    bool must_fill;
   };
   ~Transfers() = default;
 
@@ -48,6 +50,7 @@ protected:
     slot.kind = message.kind;
     slot.owner = this;
     slot.outcome = message.outcome;
+    slot.must_fill = message.must_fill;
     if (pml->start(&slot)) {
       note_outcome(slot);
       return false;
@@ -63,7 +66,11 @@ protected:
 
 private:
   static void note_outcome(const Slot &slot) {
-    if (slot.result != WEFT_OK && slot.outcome != nullptr) *slot.outcome = slot.result;
+    if (slot.outcome == nullptr) return;
+    if (slot.result != WEFT_OK)
+      *slot.outcome = slot.result;
+    else if (slot.must_fill && slot.matched_size < size_of(slot.buffer))
+      *slot.outcome = WEFT_TRUNCATED;
   }
 
   static void completed(weft_task *completion) {
