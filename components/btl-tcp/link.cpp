@@ -46,6 +46,7 @@ void Link::establish(Socket socket) {
   socket_ = std::move(socket);
   dial_.reset();
   socket_.keep_alive(link_timeout_s());
+  if (weft_peer_is_local(peer_)) socket_.stop_pacing();
   ends_ = socket_.in_words();
   watch_ = watch<&Link::on_event>(*this, fd(), EPOLLRDHUP);
   connected_ = true;

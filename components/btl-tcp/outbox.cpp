@@ -5,7 +5,7 @@
 namespace weft::btl_tcp {
 namespace {
 
-constexpr std::size_t largest_body_frame = 1U << 20U;
+constexpr std::size_t largest_body_frame = 256U << 10U;
 
 iovec part_of(std::span<const std::byte> bytes) {
   return {const_cast<std::byte *>(bytes.data()), bytes.size()};

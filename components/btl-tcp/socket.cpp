@@ -100,6 +100,12 @@ void Socket::keep_alive(std::chrono::seconds timeout) const {
   set(IPPROTO_TCP, TCP_KEEPCNT, static_cast<int>(probes));
 }
 
+// Within a host nothing is congested, but a default such as BBR would still meter out the bytes.
+void Socket::stop_pacing() const {
+  constexpr std::string_view always_allowed = "reno";
+  setsockopt(fd(), IPPROTO_TCP, TCP_CONGESTION, always_allowed.data(), always_allowed.size());
+}
+
 bool Socket::is_unanswered_for(std::chrono::seconds timeout) const {
   tcp_info info{};
   socklen_t size = sizeof info;

@@ -35,6 +35,7 @@ public:
 
   // Has the kernel probe the peer's host while the connection is idle, and give up after `timeout`.
   void keep_alive(std::chrono::seconds timeout) const;
+  void stop_pacing() const;
   // Whether the peer's host has acknowledged nothing for this long, though it was asked again and
   // again. A host whose program merely does not read still answers.
   bool is_unanswered_for(std::chrono::seconds timeout) const;
