@@ -37,6 +37,8 @@ SHARED_MEMORY = [
     ("alltoall", "alltoall", {}),
 ]
 HOSTS = "h1:3,h2:3,h3:3"
+# An eager send copies its buffer at once, which would hide an algorithm that reuses it too soon.
+LONG_SENDS_WAIT = {"btl_sm_eager_limit": 256}
 
 
 @pytest.fixture
@@ -58,7 +60,7 @@ def team_sizes(log, text):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_basic_matches_the_model_on_1_to_9_ranks(logged, kind):
-    log = logged(9, "in_teams_of_every_size", kind, coll="basic")
+    log = logged(9, "in_teams_of_every_size", kind, coll="basic", **LONG_SENDS_WAIT)
     assert set(re.findall(r"(\w+) serves a team", log)) == {"basic"}
 
 
@@ -75,7 +77,7 @@ def test_no_tuned_algorithm_is_left_out(sandbox):
 def test_tuned_matches_the_model_on_1_to_9_ranks(logged, kind, algorithm):
     menu = SHARED_RULES.get(kind, kind)
     log = logged(9, "in_teams_of_every_size", kind, coll="tuned", coll_tuned_segment_size=500,
-                 **{f"coll_tuned_{menu}": algorithm})
+                 **LONG_SENDS_WAIT, **{f"coll_tuned_{menu}": algorithm})
     assert team_sizes(log, f"tuned: {menu} by {algorithm}") == set(range(2, 10))
 
 
