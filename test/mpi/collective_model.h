@@ -64,7 +64,6 @@ static inline void apply_all(enum flavour flavour, const uint32_t *in, uint32_t 
   }
 }
 
-// NOLINTBEGIN(readability-non-const-parameter): MPI fixes the signature.
 static inline void add(void *in, void *in_out, int *count, MPI_Datatype *type) {
   apply_all(DERIVED, in, in_out, *count, *type);
 }
@@ -72,7 +71,6 @@ static inline void add(void *in, void *in_out, int *count, MPI_Datatype *type) {
 static inline void compose(void *in, void *in_out, int *count, MPI_Datatype *type) {
   apply_all(ORDERED, in, in_out, *count, *type);
 }
-// NOLINTEND(readability-non-const-parameter)
 
 static inline void make_types_and_operations(void) {
   if (layouts[PLAIN].type == MPI_UINT32_T) return;

@@ -99,7 +99,7 @@ TEST(fork_and_system_leave_a_transfer_unharmed, .ranks = "2") {
   int status = -1;
   waitpid(child, &status, 0);
   CHECK_EQ(status, 0);
-  CHECK_EQ(system("true"), 0); // NOLINT(cert-env33-c): it is what is being tested.
+  CHECK_EQ(system("true"), 0);
 
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   verify(in, size, 1 - world_rank);

@@ -19,7 +19,6 @@ enum { BLOCKING, NONBLOCKING, PERSISTENT, FORM_COUNT };
    : mode == SYNCHRONOUS ? SEND(Ssend, Issend, suffix)                                             \
                          : SEND(Rsend, Irsend, suffix))
 
-// NOLINTNEXTLINE(readability-function-cognitive-complexity)
 static void send_in(int mode, int form, bool large, int length, int dest, int tag) {
   MPI_Request made = MPI_REQUEST_NULL;
   message(length, tag);

@@ -67,7 +67,6 @@ static void check_refused(MPI_Datatype type, MPI_Op op) {
 static int truth(int rank, int index) { return operand(rank, index) > 0; }
 #define POINT(rank, index) (operand(rank, index) + operand(rank, (index) + 3) * I)
 
-// NOLINTBEGIN(readability-function-cognitive-complexity,readability-function-size)
 #define INTEGERS(name, Type)                                                                       \
   FAMILY(name, ORDERED(Type, *types); BITWISE(Type, *types); LOGICAL(Type, *types, operand))
 #define REALS(name, Type) FAMILY(name, ORDERED(Type, *types); check_refused(*types, MPI_BOR))
@@ -194,7 +193,6 @@ TEST(pairs_give_the_extreme_and_its_lowest_index, .ranks = "3") {
     LOCATE(double, double, MPI_2DOUBLE_PRECISION)
   }
 }
-// NOLINTEND(readability-function-cognitive-complexity,readability-function-size)
 
 TEST(some_types_and_operations_never_reduce, .ranks = "1") {
   check_refused(MPI_PACKED, MPI_BOR);
@@ -203,7 +201,6 @@ TEST(some_types_and_operations_never_reduce, .ranks = "1") {
   check_refused(MPI_INT, MPI_NO_OP);
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the signature.
 static void subtract(void *in, void *in_out, MPI_Count *count, MPI_Datatype *type) {
   CHECK_EQ(*type, MPI_INT);
   for (MPI_Count index = 0; index < *count; ++index)
