@@ -4,8 +4,9 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/framework/include -I$(srcdir) -I$(builddir) -I$(builddir)/mpi/include \
   $(FMT_CFLAGS) $(YAML_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(WARNINGS)
-AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
-  -fopenmp-simd $(WARNINGS)
+DIALECT = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
+  -fopenmp-simd
+AM_CXXFLAGS = $(DIALECT) $(WARNINGS)
 
 lib_LTLIBRARIES = libweft.la
 libweft_la_SOURCES =
@@ -40,6 +41,16 @@ CLEANFILES =
 EXTRA_DIST = docs components/exports.map framework/exports.map
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =
+
+EXTRA_DIST += m4/precompiled.hpp
+if PRECOMPILE
+AM_CXXFLAGS += -fPIC -include m4/precompiled.hpp
+BUILT_SOURCES += m4/precompiled.hpp.gch
+CLEANFILES += m4/precompiled.hpp.gch
+m4/precompiled.hpp.gch: m4/precompiled.hpp Makefile
+	$(AM_V_GEN)$(MKDIR_P) m4 && $(CXX) $(FMT_CFLAGS) $(CPPFLAGS) $(DIALECT) -fPIC $(CXXFLAGS) \
+	  $< -o $@
+endif
 
 include framework/Makefile.mk
 include mpi/Makefile.mk

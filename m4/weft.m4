@@ -12,6 +12,10 @@ AC_DEFUN([WEFT_COMPILER], [
   WARNINGS="-Wall -Wextra -Wno-missing-field-initializers"
   AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
   AC_SUBST([WARNINGS])
+
+  AC_ARG_ENABLE([precompiled-headers],
+    [AS_HELP_STRING([--enable-precompiled-headers], [build faster with GCC])])
+  AM_CONDITIONAL([PRECOMPILE], [test "$enable_precompiled_headers" = yes])
 ])
 
 # WEFT_COMPONENT(NAME): lists a component that is always built.

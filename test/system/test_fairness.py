@@ -6,5 +6,6 @@ import pytest
                                   "receives_posted_ahead_take_small_messages_in_turn",
                                   "receives_posted_ahead_take_large_messages_in_turn"])
 def test_senders_on_shared_memory_and_on_tcp_take_turns(cluster, program, source, case):
-    result = cluster.mpiexec("h1:2,h2,h3", program(source / "test/mpi/fairness.c"), case, check=True)
+    fairness = program(source / "test/mpi/fairness.c")
+    result = cluster.mpiexec("h1:2,h2,h3", fairness, case, check=True)
     assert result.stdout.count("finished") == 4
