@@ -137,22 +137,16 @@ void RankProcess::throw_failure() const {
 
 pid_t RankProcess::spawn(const rlimit &open_files) {
   pack();
-  struct Start {
-    RankProcess *process;
-    const rlimit *open_files;
-    pid_t parent;
-  } start{this, &open_files, getpid()};
-  const auto child = [](void *context) {
-    const Start &start = *static_cast<Start *>(context);
+  const pid_t parent = getpid();
+  // The child shares this memory until it runs the program, and so can leave word of a failure.
+  const pid_t pid = vfork();
+  if (pid == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_NOFILE, start.open_files);
-    if (getppid() == start.parent) start.process->execute();
-    return status_not_runnable;
-  };
-  alignas(64) std::array<char, 65536> stack;
-  const pid_t pid =
-      checked(clone(child, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &start),
-              "create a process");
+    setrlimit(RLIMIT_NOFILE, &open_files);
+    if (getppid() == parent) execute();
+    _exit(status_not_runnable);
+  }
+  checked(pid, "create a process");
   if (failed_step_ == Step::none) return pid;
   waitpid(pid, nullptr, 0);
   throw_failure();
