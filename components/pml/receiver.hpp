@@ -27,7 +27,8 @@ public:
   bool probe(weft_transfer &probe, Message::Owned *claim);
   void cancel(weft_transfer &receive);
 
-  [[gnu::always_inline]] weft_turn on(Channel &from, const wire::Envelope &envelope, std::span<const std::byte> payload) {
+  [[gnu::always_inline]] weft_turn on(Channel &from, const wire::Envelope &envelope,
+                                      std::span<const std::byte> payload) {
     Stream &stream = directory_.stream(from, envelope.context);
     const std::uint64_t cost = descriptor_cost + payload.size();
     stream.account.arrive(cost);

@@ -65,6 +65,11 @@ std::string describe(const Experiment &experiment) {
   return words;
 }
 
+std::string first_words(params::Texts texts) {
+  for (std::string &text : texts) text = text.substr(0, text.find(' '));
+  return params::join(texts, ", ");
+}
+
 } // namespace
 
 Finding hold_contest(const Experiment &experiment, double seconds) {
@@ -82,8 +87,12 @@ Finding hold_contest(const Experiment &experiment, double seconds) {
 
   const bool wins = values[best] != present && is_clear_gain(final[0], final[1]);
   set(experiment.parameter, wins ? values[best] : present);
-  return {experiment.parameter, describe(experiment), wins ? experiment.candidates[best] : "",
-          median(final[0]), median(final[wins ? 1 : 0])};
+  return {experiment.parameter,
+          describe(experiment),
+          first_words(experiment.candidates),
+          wins ? experiment.candidates[best] : "",
+          median(final[0]),
+          median(final[wins ? 1 : 0])};
 }
 
 } // namespace weft::tune

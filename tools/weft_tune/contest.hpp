@@ -7,7 +7,7 @@
 namespace weft::tune {
 
 struct Finding {
-  std::string parameter, traffic;
+  std::string parameter, traffic, tried;
   std::string winner; // Empty if the present value stays.
   double before_us, after_us;
 };

@@ -17,6 +17,9 @@ namespace {
 
 using Plan = std::vector<Experiment>;
 
+// A longer message would not fit a stream's starting window.
+constexpr std::size_t highest_eager_limit = 64_KiB;
+
 // A transport, and the first rank that rank 0 reaches through it.
 struct Pairing {
   std::array<char, 32> transport{};
@@ -51,11 +54,15 @@ void plan_transport(Plan &plan, const Pairing &pairing) {
   const std::string_view name = pairing.transport.data();
   const std::string traffic = fmt::format("round trips to rank {}", pairing.partner);
   const Workload workload = ping_pong(pairing.partner);
-  params::Texts limits;
-  for (std::size_t limit = 4_KiB; limit <= std::min(64_KiB, pairing.longest_eager); limit *= 2)
+  // Each size lies between two candidates.
+  params::Texts limits{"4KiB"};
+  std::vector<std::size_t> sizes;
+  for (std::size_t limit = 8_KiB; limit <= std::min(highest_eager_limit, pairing.longest_eager);
+       limit *= 2) {
     limits.push_back(fmt::format("{}KiB", limit / 1_KiB));
-  plan.push_back(
-      {eager_parameter(name), traffic, workload, {6_KiB, 12_KiB, 24_KiB, 48_KiB}, limits});
+    sizes.push_back(limit / 4 * 3);
+  }
+  if (!sizes.empty()) plan.push_back({eager_parameter(name), traffic, workload, sizes, limits});
   if (name != "sm") return;
   const std::vector<std::size_t> large{128_KiB, 512_KiB, 4_MiB};
   plan.push_back({"mpi_far_latency", traffic, workload, large, {"0", "1s"}});
@@ -115,8 +122,7 @@ std::vector<Experiment> plan_experiments() {
 
   Plan possible;
   for (Experiment &experiment : plan)
-    if (declared_everywhere(experiment.parameter) && !experiment.candidates.empty())
-      possible.push_back(std::move(experiment));
+    if (declared_everywhere(experiment.parameter)) possible.push_back(std::move(experiment));
   return possible;
 }
 

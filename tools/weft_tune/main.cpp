@@ -77,7 +77,7 @@ void say(const std::string &text) {
   std::fflush(stdout);
 }
 
-std::vector<Finding> measure(double seconds) {
+Findings measure(double seconds) {
   const double start = MPI_Wtime();
   const std::vector<Experiment> experiments = plan_experiments();
   say(fmt::format("{:7} {:<24} {:<41} {:>9} {:>9}  {}\n", "", "parameter", "traffic", "before us",
@@ -96,7 +96,7 @@ std::vector<Finding> measure(double seconds) {
                     experiments.size(), found.parameter, found.traffic, found.before_us,
                     found.after_us, found.winner.empty() ? "none" : found.winner));
   }
-  return findings;
+  return {findings, experiments.size() - findings.size()};
 }
 
 // All ranks learn whether any has failed, and rank 0 says why.
@@ -120,10 +120,13 @@ bool run(std::span<char *> words) {
   });
   say(options.answer);
   if (!ready || !options.answer.empty()) return ready;
-  const std::vector<Finding> findings = measure(options.seconds);
+  const Findings findings = measure(options.seconds);
   return attempt([&] {
     if (rank() == 0) write_site_file(options.output, findings);
-    say(fmt::format("Wrote {}; pass it to mpiexec --params.\n", options.output));
+    const bool gained = std::ranges::any_of(
+        findings.made, [](const Finding &finding) { return !finding.winner.empty(); });
+    say(fmt::format("Wrote {}; {}.\n", options.output,
+                    gained ? "pass it to mpiexec --params" : "no change was clearly faster"));
   });
 }
 

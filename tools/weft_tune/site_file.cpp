@@ -25,8 +25,8 @@ void write_draft(const std::string &path, const std::string &text) {
 
 std::string comment(const Finding &finding) {
   if (finding.winner.empty())
-    return fmt::format("# {}: {:.1f} us; nothing tried was clearly faster\n", finding.traffic,
-                       finding.before_us);
+    return fmt::format("# {}: {:.1f} us; no clear gain from {}\n", finding.traffic,
+                       finding.before_us, finding.tried);
   return fmt::format("# {}: {:.1f} us before, {:.1f} us with {}\n", finding.traffic,
                      finding.before_us, finding.after_us, finding.winner);
 }
@@ -50,10 +50,13 @@ void check_writable(const std::string &path, bool may_replace) {
   std::filesystem::remove(draft_of(path));
 }
 
-void write_site_file(const std::string &path, const std::vector<Finding> &findings) {
+void write_site_file(const std::string &path, const Findings &all) {
+  const std::vector<Finding> &findings = all.made;
   std::string text = fmt::format("# Measured by weft_tune {} with {} ranks. Pass this file to "
                                  "mpiexec --params,\n# or copy it to ~/.config/weft/params.yaml.\n",
                                  PACKAGE_VERSION, rank_count());
+  if (all.untried != 0)
+    text += fmt::format("# The time ran out with {} experiments not tried.\n", all.untried);
   for (auto finding = findings.begin(); finding != findings.end();) {
     const std::string &name = finding->parameter;
     text += '\n';

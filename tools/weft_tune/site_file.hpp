@@ -5,10 +5,15 @@
 
 namespace weft::tune {
 
+struct Findings {
+  std::vector<Finding> made;
+  std::size_t untried;
+};
+
 // Fails before the measuring, if the file could not be written after it.
 void check_writable(const std::string &path, bool may_replace);
 
 // The file appears whole or not at all.
-void write_site_file(const std::string &path, const std::vector<Finding> &findings);
+void write_site_file(const std::string &path, const Findings &all);
 
 } // namespace weft::tune
