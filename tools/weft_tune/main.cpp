@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <span>
 #include <stdexcept>
