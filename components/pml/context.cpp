@@ -66,4 +66,11 @@ Stream *Context::next_in_line(std::int32_t tag) {
   return line->order.empty() ? nullptr : line->order.front();
 }
 
+bool Context::holds_offer() const {
+  for (const auto &[peer, stream] : streams)
+    for (const Tagged *held = stream.unexpected.front(); held != nullptr; held = held->next)
+      if (static_cast<const Message *>(held)->state == Message::State::offered) return true;
+  return false;
+}
+
 } // namespace weft::pml

@@ -107,6 +107,9 @@ public:
   // The stream whose turn it is, of those that hold a message for this tag pattern; or null.
   Stream *next_in_line(std::int32_t tag);
 
+  // Whether any unexpected message is one that its sender can still withdraw.
+  bool holds_offer() const;
+
   struct Addressed {
     Stream *stream = nullptr;
     std::int32_t rank = -1;
@@ -114,6 +117,7 @@ public:
   Addressed &recently_addressed(std::uint32_t rank) { return addressed_[rank % addressed_.size()]; }
 
   std::unordered_map<weft_peer, Stream> streams;
+  bool closed = false; // It lasts only for the sake of its offers.
 
 private:
   struct Line {

@@ -11,10 +11,21 @@ weft_context *Pml::open_context(std::uint64_t id, std::span<const weft_peer> pee
   return &context;
 }
 
+// A sender may yet cancel what was never received, and then waits for the answer.
 void Pml::close_context(weft_context &context) {
+  context = {.id = context.id}; // The rest was the opener's.
   auto &closing = static_cast<Context &>(context);
+  closing.closed = true;
+  if (closing.holds_offer()) return;
   for (const auto &entry : closing.streams) treasury_.close(entry.second);
   directory_.erase(closing);
+}
+
+void Pml::withdraw(Channel &from, const wire::Withdraw &request) {
+  Stream *stream = directory_.existing_stream(from, request.context);
+  if (stream == nullptr) return;
+  receiver_.withdraw(*stream, request.offer_id);
+  if (stream->context.closed) close_context(stream->context);
 }
 
 bool Pml::probe(weft_transfer &probe, weft_message **claim) {

@@ -54,7 +54,7 @@ private:
     else if constexpr (kind == wire::data)
       receiver_.on(from, header, payload);
     else if constexpr (kind == wire::withdraw)
-      receiver_.on(from, header);
+      withdraw(from, header);
     else if constexpr (kind == wire::notice)
       treasury_.on(from, header);
     else if constexpr (kind == wire::query || kind == wire::answer)
@@ -63,6 +63,7 @@ private:
       sender_.on(from, header);
     return WEFT_TURN_GOES_ON;
   }
+  void withdraw(Channel &from, const wire::Withdraw &request);
 
   Host &host_;
   const Settings settings_;

@@ -89,14 +89,12 @@ weft_turn Receiver::on(Channel &from, const wire::Offer &offer) {
   return turn;
 }
 
-void Receiver::on(Channel &from, const wire::Withdraw &withdraw) {
-  Stream *stream = directory_.existing_stream(from, withdraw.context);
-  if (stream == nullptr) return;
-  for (Tagged *member = stream->unexpected.front(); member != nullptr; member = member->next) {
+void Receiver::withdraw(Stream &stream, std::uint64_t offer_id) {
+  for (Tagged *member = stream.unexpected.front(); member != nullptr; member = member->next) {
     auto &message = static_cast<Message &>(*member);
-    if (message.state != State::offered || message.offer.offer_id != withdraw.offer_id) continue;
-    take(*stream, message);
-    return from.post(wire::Withdrawn{withdraw.offer_id});
+    if (message.state != State::offered || message.offer.offer_id != offer_id) continue;
+    take(stream, message);
+    return stream.channel.post(wire::Withdrawn{offer_id});
   }
 }
 

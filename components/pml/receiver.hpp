@@ -46,7 +46,9 @@ public:
   }
   weft_turn on(Channel &from, const wire::Offer &offer);
   void on(Channel &from, const wire::Data &data, std::span<const std::byte> payload);
-  void on(Channel &from, const wire::Withdraw &withdraw);
+
+  // Drops an offer and tells its sender so, unless it has been matched.
+  void withdraw(Stream &stream, std::uint64_t offer_id);
 
   // Fetches the payloads of the stream's deferred offers, oldest first, so that their sends can
   // complete, until `amount` is spent. Returns what is left of it.

@@ -180,6 +180,24 @@ TEST(a_send_can_be_cancelled_after_its_receiver_has_begun_to_finalize, .ranks = 
   CHECK(cancel_and_wait(&request));
 }
 
+TEST(a_send_can_be_cancelled_after_its_receiver_has_freed_the_communicator, .ranks = "2",
+     .timeout_s = 20) {
+  MPI_Comm comm;
+  MPI_Request requests[2];
+  MPI_Comm_dup(WORLD, &comm);
+  if (world_rank == 0) {
+    MPI_Issend(outgoing, TINY, MPI_INT, 1, 0, comm, &requests[0]);
+    MPI_Isend(outgoing, LONG, MPI_INT, 1, 1, comm, &requests[1]);
+  } else {
+    MPI_Probe(0, 1, comm, MPI_STATUS_IGNORE);
+    MPI_Comm_free(&comm);
+  }
+  MPI_Barrier(WORLD);
+  if (world_rank == 1) return;
+  for (int index = 0; index < 2; ++index) CHECK(cancel_and_wait(&requests[index]));
+  MPI_Comm_free(&comm);
+}
+
 TEST(a_send_that_a_probe_has_claimed_cannot_be_cancelled, .ranks = "2") {
   MPI_Request request;
   MPI_Message claimed;
