@@ -56,7 +56,7 @@ bool Client::send(std::string line) {
 }
 
 Message Client::request(const std::string &line, std::string_view expected_answer) {
-  while (barrier_done_ != nullptr && weft_launcher_ == 0) take_unasked(next_message());
+  if (weft_launcher_ == 0) await_barrier();
   if (!send(line)) throw_launcher_gone();
   for (;;) {
     Message message = next_message();
@@ -97,8 +97,15 @@ std::optional<std::string> Client::get(const std::string &key) {
   }
 }
 
+// A value that is missing during a barrier may be that of a rank which has yet to enter it.
 std::optional<std::string> Client::get_text(const std::string &key) {
-  const Message answer = request("cmd=get kvsname=" + store_name_ + " key=" + key, "get_result");
+  const std::string line = "cmd=get kvsname=" + store_name_ + " key=" + key;
+  const bool during_barrier = barrier_done_ != nullptr;
+  Message answer = request(line, "get_result");
+  if (!answer.succeeded() && during_barrier) {
+    await_barrier();
+    answer = request(line, "get_result");
+  }
   if (!answer.succeeded()) return std::nullopt;
   return std::string(answer.field("value"));
 }
@@ -110,6 +117,10 @@ void Client::enter_barrier(weft_task *done) {
   watch_ = weft_watch_add(
       socket_, EPOLLIN | EPOLLRDHUP,
       [](void *client, std::uint32_t) { static_cast<Client *>(client)->on_readable(); }, this);
+}
+
+void Client::await_barrier() {
+  while (barrier_done_ != nullptr) take_unasked(next_message());
 }
 
 void Client::stop_watching() {

@@ -45,6 +45,7 @@ public:
   void stop_watching();
 
 private:
+  void await_barrier();
   // Returns whether there was anything to read.
   bool receive(int flags);
   Message next_message();

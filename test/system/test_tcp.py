@@ -194,6 +194,27 @@ def test_a_stranger_is_dropped_without_a_word(waiting_job):
     other.finish()
 
 
+def has_been_read(caller):
+    """Whether the other end has accepted this connection, and has taken all that was sent."""
+    ports = [f"{end[1]:04X}" for end in (caller.getpeername(), caller.getsockname())]
+    for line in Path("/proc/net/tcp").read_text().splitlines()[1:]:
+        _, here, there, _, queues, *_, inode = line.split()[:10]
+        if [here[-4:], there[-4:]] == ports:
+            return inode != "0" and queues.endswith(":00000000")
+    return False
+
+
+def test_a_stranger_may_call_before_the_secret_is_known(sandbox, program):
+    job = sandbox.start(["mpiexec", "-n", 2, "--mca", "btl", "tcp,self", *VERBOSE,
+                         *tcp(if_include="127.0.0.1"), program("late_start.c", "-rdynamic")])
+    [address] = eventually(lambda: listeners(job.stderr))
+    with socket.create_connection(address, DEFAULT_TIMEOUT_S) as caller:
+        caller.sendall(hello(bytes(16)))
+        eventually(lambda: job.process.poll() is not None or has_been_read(caller))
+        (sandbox.directory / "go").touch()
+        assert "dropped a stranger" in job.wait(check=True).stderr
+
+
 def test_the_secret_lets_in_and_even_then_a_huge_length_is_only_an_error(waiting_job):
     job = waiting_job()
     assert job.answer_to(hello(job.secret) + HUGE_FRAME).endswith(job.secret)
