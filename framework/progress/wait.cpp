@@ -47,6 +47,8 @@ std::vector<Wait *> &enrolled() {
 // through, and answers nobody meanwhile, so reports get only a small share of the time.
 std::int64_t report_stalls(std::int64_t now_ns) {
   constexpr std::int64_t pause_per_report_time = 8;
+  // A report also seems slow if the process was stopped during it, for however long.
+  constexpr std::int64_t longest_pause_ns = 500'000'000;
   if (stall_observer == nullptr) return 0;
   if (now_ns < next_report_ns) return next_report_ns;
   std::int64_t deadline_ns = 0;
@@ -55,7 +57,7 @@ std::int64_t report_stalls(std::int64_t now_ns) {
     if (wanted_ns != 0 && (deadline_ns == 0 || wanted_ns < deadline_ns)) deadline_ns = wanted_ns;
   }
   const std::int64_t end_ns = weft_now();
-  next_report_ns = end_ns + pause_per_report_time * (end_ns - now_ns);
+  next_report_ns = end_ns + std::min(pause_per_report_time * (end_ns - now_ns), longest_pause_ns);
   return deadline_ns;
 }
 
