@@ -35,10 +35,6 @@ constexpr std::size_t most_statements_shown = 24;
 
 constexpr std::string_view statement_end{"\0", 1};
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 // "ranks 0-3,8"
 std::string ranks_in_words(const Ranks &ranks) {
   Texts ranges;

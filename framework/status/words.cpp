@@ -17,10 +17,6 @@ std::string need_in_words(const Need &need) {
                      in_words(need.communicator));
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string queues_in_words(const Snapshot &snapshot) {
   if (snapshot.posted + snapshot.unexpected + snapshot.queued == 0) return "";
   std::string text = fmt::format(
@@ -40,6 +36,10 @@ std::string queues_in_words(const Snapshot &snapshot) {
 }
 
 } // namespace
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::string size_in_words(std::uint64_t bytes) {
   if (bytes < 1024) return fmt::format("{} B", bytes);

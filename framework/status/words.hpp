@@ -20,6 +20,9 @@ std::string near_miss(const Snapshot &snapshot);
 // What the rank does, then its queues, as lines.
 std::string in_words(const Snapshot &snapshot);
 
+// "1 rank", "2 ranks"
+std::string counted(std::uint64_t count, std::string_view noun);
+
 // "1.5 MiB"
 std::string size_in_words(std::uint64_t bytes);
 
