@@ -26,7 +26,7 @@ void Listener::set_state(Caller &caller, Caller::State state) const {
   caller.lane->watched.store(state == Caller::State::watched && !armed_, std::memory_order_relaxed);
 }
 
-// A ring that has been quiet for one period fades, and after a second it is ignored.
+// A ring that has been quiet for one period fades, and after another it is ignored.
 void Listener::review() {
   constexpr std::int64_t period_ns = 2'000'000;
   if (weft_now() - last_review_ns_ < period_ns) return;
