@@ -100,6 +100,21 @@ public:
   bool poll() {
     bool busy = false;
     for (Adapter &adapter : adapters_) busy |= adapter.reap();
+    if (!attended_.empty()) busy |= attend_to_links();
+    return busy;
+  }
+
+  void arm() {
+    for (Adapter &adapter : adapters_) adapter.arm();
+  }
+  void disarm() {
+    for (Adapter &adapter : adapters_) adapter.disarm();
+  }
+
+private:
+  // Out of line, so that an idle poll stays short.
+  [[gnu::noinline]] bool attend_to_links() {
+    bool busy = false;
     // By index, since attending to one link can list another.
     for (std::size_t index = 0; index < attended_.size(); ++index) // NOLINT(modernize-loop-convert)
       busy |= attended_[index]->attend();
@@ -112,14 +127,6 @@ public:
     return busy;
   }
 
-  void arm() {
-    for (Adapter &adapter : adapters_) adapter.arm();
-  }
-  void disarm() {
-    for (Adapter &adapter : adapters_) adapter.disarm();
-  }
-
-private:
   void list(Link &link) {
     if (!std::exchange(link.listed, true)) attended_.push_back(&link);
   }
