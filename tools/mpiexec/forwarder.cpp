@@ -78,6 +78,11 @@ void Forwarder::start() {
   });
 }
 
+bool Forwarder::finished() {
+  if (finished_ && thread_.joinable()) thread_.join();
+  return !thread_.joinable() && finished_;
+}
+
 void Forwarder::post(const std::string &line) {
   const std::lock_guard lock(mutex_);
   posted_ += line + '\n';

@@ -32,7 +32,7 @@ public:
   // Writes what the streams still hold, then the line unless it is empty, and ends.
   void finish(const std::string &last_line);
 
-  bool finished() const { return finished_; }
+  bool finished();
   // The errno of the write that failed, or 0. Later output is dropped.
   int error() const { return error_; }
   std::uint64_t bytes_written() const { return bytes_written_; }

@@ -42,7 +42,7 @@ void Output::finish(const std::string &last_line) {
   if (forwarders_.size() > 1) forwarders_.front().finish("");
 }
 
-bool Output::finished() const {
+bool Output::finished() {
   return forwarders_.front().finished() && forwarders_.back().finished();
 }
 

@@ -21,7 +21,7 @@ public:
   // Writes what the ranks have left, and then the line unless it is empty.
   void finish(const std::string &last_line);
 
-  bool finished() const;
+  bool finished();
   // The errno of a write that has failed, or 0.
   int error() const;
   std::uint64_t bytes_written() const;
