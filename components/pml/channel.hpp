@@ -51,14 +51,15 @@ public:
 
   template <class Header>
   bool write_part(const Header &header, const weft_buffer &buffer, std::size_t offset,
-                  std::size_t size) {
-    if (buffer.layout->dense) return write(header, weft_buffer_run(&buffer) + offset, size, 0);
-    return fill(header, size, 0, [&](std::byte *body) { weft_pack(&buffer, offset, body, size); });
+                  std::size_t size, unsigned flags) {
+    if (buffer.layout->dense) return write(header, weft_buffer_run(&buffer) + offset, size, flags);
+    return fill(header, size, flags,
+                [&](std::byte *body) { weft_pack(&buffer, offset, body, size); });
   }
 
   // Sends a record without payload, now or as soon as there is room, in order with others posted.
-  template <class Header> void post(const Header &header) {
-    if (backlog_.empty() && write(header, nullptr, 0, 0)) return;
+  template <class Header> void post(const Header &header, unsigned flags = 0) {
+    if (backlog_.empty() && write(header, nullptr, 0, flags)) return;
     Control &control = backlog_.emplace_back(Control{Header::kind, sizeof header});
     std::memcpy(control.bytes.data(), &header, sizeof header);
   }
@@ -74,8 +75,9 @@ public:
   }
 
   weft_traffic traffic;
-  std::uint64_t opening_pool;   // See Allowance::draw.
-  std::uint64_t held_bytes = 0; // In unexpected messages from the peer.
+  std::uint64_t opening_pool;          // See Allowance::draw.
+  std::uint64_t held_bytes = 0;        // In unexpected messages from the peer.
+  std::uint64_t lent_for_openings = 0; // Raises the peer's limit on new streams, until repaid.
   Roster<Stream, WaitingForRoom> stalled_streams;
   TagQueue pulled_sends;
 

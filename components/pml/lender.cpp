@@ -68,27 +68,37 @@ std::int64_t Lender::inquire(weft_peer debtor, const Stall &stall, std::int64_t 
 // One rate serves all streams, which take turns because a grant sends a stream to the back.
 std::int64_t Lender::trickle(Stream &stream, std::int64_t now_ns) {
   if (settings_.trickle_per_second == 0) return 0;
-  const std::int64_t due_ns =
-      std::max(next_trickle_ns_, stream.look.quiet_since_ns + quiet_before_trickle_ns);
+  const std::int64_t due_ns = std::max(last_trickle_ns_ + trickle_interval_ns,
+                                       stream.look.quiet_since_ns + quiet_before_trickle_ns);
   if (now_ns < due_ns) return due_ns;
-  next_trickle_ns_ = now_ns + trickle_interval_ns;
-  trickled_ns_ += trickle_interval_ns;
+  const std::int64_t share_ns = std::min(now_ns - last_trickle_ns_, quiet_before_trickle_ns);
+  last_trickle_ns_ = now_ns;
+  trickled_ns_ += share_ns;
   if (trickled_ns_ >= noticeable_ns && !std::exchange(warned_of_trickle_, true))
     host_.warn(
         describe_flood(stream) +
         ", and has been held back for 10 s. Balance the load, or raise pml_weft_flow_window");
-  const std::uint64_t amount = settings_.trickle_per_second / (second / trickle_interval_ns);
+  const std::uint64_t amount = settings_.trickle_per_second * (share_ns / millisecond) / 1000;
   lend_payload(stream, std::max(amount, stream.account.need()));
-  return next_trickle_ns_;
+  return now_ns + trickle_interval_ns;
 }
 
 void Lender::lend_to(weft_peer debtor) {
   treasury_.needy.for_each([&](Stream &stream) {
-    if (stream.channel.peer() == debtor && stream.account.pleading() &&
-        stream.look.matched == stream.account.matched())
-      lend_payload(stream, stream.account.next_payload_loan());
+    if (stream.channel.peer() != debtor || !stream.account.pleading() ||
+        stream.look.matched != stream.account.matched())
+      return;
+    if (!stream.account.has_granted()) lend_for_openings(stream.channel);
+    lend_payload(stream, stream.account.next_payload_loan());
   });
   if (treasury_.held_bytes() < settings_.limit) inquiry_schedules_.erase(debtor);
+}
+
+// A sender that spreads its messages over many communicators would need an inquiry for each.
+void Lender::lend_for_openings(Channel &channel) const {
+  const std::uint64_t room = settings_.limit - std::min(settings_.limit, treasury_.held_bytes());
+  const std::uint64_t ceiling = channel.held_bytes + std::min(channel.held_bytes, room);
+  channel.lent_for_openings = ceiling - std::min(ceiling, settings_.peer_limit);
 }
 
 void Lender::lend_payload(Stream &stream, std::uint64_t amount) {
@@ -98,6 +108,8 @@ void Lender::lend_payload(Stream &stream, std::uint64_t amount) {
                                           "earlier, or raise pml_weft_flow_limit");
     return;
   }
+  // A trickle that came sooner could overtake every inquiry, and so void its answer.
+  stream.look.quiet_since_ns = host_.now_ns();
   amount =
       std::min(amount, std::max(settings_.limit - treasury_.held_bytes(), stream.account.need()));
   treasury_.send(stream, stream.account.lend_payload(receiver_.absorb(stream, amount)));

@@ -33,6 +33,7 @@ private:
   std::int64_t inquire(weft_peer debtor, const Stall &stall, std::int64_t now_ns);
   std::int64_t trickle(Stream &stream, std::int64_t now_ns);
   void lend_to(weft_peer debtor);
+  void lend_for_openings(Channel &channel) const;
   void lend_payload(Stream &stream, std::uint64_t amount);
   std::string describe_flood(const Stream &stream) const;
 
@@ -42,7 +43,7 @@ private:
   Receiver &receiver_;
   Inquiries &inquiries_;
   std::unordered_map<weft_peer, Schedule> inquiry_schedules_;
-  std::int64_t next_trickle_ns_ = 0;
+  std::int64_t last_trickle_ns_ = 0;
   std::int64_t trickled_ns_ = 0;
   bool warned_of_trickle_ = false;
   bool warned_of_limit_ = false;

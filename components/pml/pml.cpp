@@ -49,7 +49,8 @@ void Pml::cancel(weft_transfer &transfer) {
 
 std::int64_t Pml::stalled(weft_waiter &waiter, std::uint64_t wait_number) {
   if (!sender_.is_throttled() && treasury_.needy.empty() && !inquiries_.has_work()) return 0;
-  const Stall stall(waiter, wait_number, host_.self());
+  const bool working = wait_number == 0 && !test_rhythm_.is_a_wait(host_.now_ns());
+  const Stall stall(waiter, wait_number, host_.self(), working);
   for (Stream *stream : stall.throttled_streams()) Sender::plead(*stream);
   return lender_.attend(stall);
 }

@@ -73,6 +73,7 @@ private:
   Receiver receiver_{host_, directory_, treasury_};
   Inquiries inquiries_{host_, directory_};
   Lender lender_{host_, settings_, treasury_, receiver_, inquiries_};
+  TestRhythm test_rhythm_;
 };
 
 // Calls `visit(Header{})` for every kind of record.

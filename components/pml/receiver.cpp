@@ -5,14 +5,20 @@ namespace weft::pml {
 using Phase = Pending::Phase;
 using State = Message::State;
 
+constexpr std::size_t most_read_ahead = 256;
+
 void Receiver::hold(Stream &stream, Message::Owned message) {
   treasury_.hold(stream.channel, message->footprint());
   stream.context.hold(stream, std::move(message));
 }
 
 Message::Owned Receiver::take(Stream &stream, Message &message) {
-  if (stream.unexpected.front() == &message) stream.account.repay(message.cost());
+  const bool oldest = stream.unexpected.front() == &message;
+  if (oldest) stream.account.repay(message.cost());
   Message::Owned taken = stream.context.release(stream, message);
+  // A backlog of deferred offers comes a window at a time, and not a round trip each.
+  if (oldest && taken->state == State::offered && taken->deferred) [[unlikely]]
+    absorb(stream, stream.account.window(), most_read_ahead);
   treasury_.release(stream.channel, taken->footprint());
   treasury_.matched(stream, taken->cost());
   return taken;
@@ -139,7 +145,7 @@ void Receiver::on_read(weft_copy *copy, weft_result result) {
 void Receiver::pull(std::unique_ptr<Fetch> fetch) {
   Fetch &pulled = *fetch.release();
   pulled.id = pulls_.add(pulled);
-  pulled.channel->post(wire::Pull{pulled.offer_id, pulled.id, pulled.size});
+  pulled.channel->post(wire::Pull{pulled.offer_id, pulled.id, pulled.size}, WEFT_SEND_MAY_HOLD);
 }
 
 void Receiver::on(Channel &from, const wire::Data &data, std::span<const std::byte> payload) {
@@ -163,8 +169,8 @@ void Receiver::finish(std::unique_ptr<Fetch> fetch) {
   }
 }
 
-std::uint64_t Receiver::absorb(Stream &stream, std::uint64_t amount) {
-  for (Tagged *member = stream.unexpected.front(); member != nullptr && amount != 0;
+std::uint64_t Receiver::absorb(Stream &stream, std::uint64_t amount, std::size_t depth) {
+  for (Tagged *member = stream.unexpected.front(); member != nullptr && amount != 0 && depth-- != 0;
        member = member->next) {
     auto &message = static_cast<Message &>(*member);
     if (message.state != State::offered || !message.deferred) continue;

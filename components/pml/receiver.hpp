@@ -51,8 +51,9 @@ public:
   void withdraw(Stream &stream, std::uint64_t offer_id);
 
   // Fetches the payloads of the stream's deferred offers, oldest first, so that their sends can
-  // complete, until `amount` is spent. Returns what is left of it.
-  std::uint64_t absorb(Stream &stream, std::uint64_t amount);
+  // complete, until `amount` is spent. Returns what is left of it. Looks at `depth` messages at
+  // most.
+  std::uint64_t absorb(Stream &stream, std::uint64_t amount, std::size_t depth = SIZE_MAX);
 
 private:
   // A wildcard must hear from the other senders first. And once a sender's receives are used up,

@@ -51,7 +51,7 @@ bool Sender::start(weft_transfer &send) {
     enqueue(pending);
     return false;
   }
-  const Outcome outcome = dispatch(pending);
+  const Outcome outcome = dispatch(pending, 0);
   if (outcome == Outcome::delivered) {
     send.result = WEFT_OK;
     return true;
@@ -63,12 +63,12 @@ bool Sender::start(weft_transfer &send) {
   return false;
 }
 
-Sender::Outcome Sender::dispatch(Pending &send) {
+Sender::Outcome Sender::dispatch(Pending &send, unsigned flags) {
   Stream &stream = *send.stream;
   const std::uint64_t cost = cost_of(send);
   if (!has_credit(stream, cost)) {
     if (!stream.allowance.has_lent_descriptor()) return Outcome::no_credit;
-    const Outcome outcome = offer(send, goes_eagerly(send));
+    const Outcome outcome = offer(send, goes_eagerly(send), flags);
     if (outcome == Outcome::offered) stream.allowance.spend_lent_descriptor();
     return outcome;
   }
@@ -76,15 +76,15 @@ Sender::Outcome Sender::dispatch(Pending &send) {
   const weft_transfer &transfer = send.transfer();
   Outcome outcome = Outcome::no_room;
   if (!goes_eagerly(send))
-    outcome = offer(send, false);
+    outcome = offer(send, false, flags);
   else if (stream.channel.write_part(envelope_of(transfer), transfer.buffer, 0,
-                                     weft_buffer_size(&transfer.buffer)))
+                                     weft_buffer_size(&transfer.buffer), flags))
     outcome = Outcome::delivered;
   if (outcome != Outcome::no_room) stream.allowance.spend(cost);
   return outcome;
 }
 
-Sender::Outcome Sender::offer(Pending &send, bool deferred) {
+Sender::Outcome Sender::offer(Pending &send, bool deferred, unsigned flags) {
   Channel &channel = send.stream->channel;
   const weft_route &route = channel.route();
   const weft_buffer &buffer = send.transfer().buffer;
@@ -100,7 +100,7 @@ Sender::Outcome Sender::offer(Pending &send, bool deferred) {
     record.address = reinterpret_cast<std::uintptr_t>(weft_buffer_run(&buffer));
     record.transport = channel.transport_id();
   }
-  if (!channel.write(record, nullptr, 0, 0)) {
+  if (!channel.write(record, nullptr, 0, flags)) {
     conceal(send);
     offers_.remove(record.id);
     return Outcome::no_room;
@@ -139,7 +139,7 @@ void Sender::plead(Stream &stream) {
 // Returns false if the transport has run out of room.
 bool Sender::pump(Stream &stream) {
   while (auto *send = static_cast<Pending *>(stream.queued_sends.front())) {
-    const Outcome outcome = dispatch(*send);
+    const Outcome outcome = dispatch(*send, WEFT_SEND_MAY_HOLD);
     if (outcome == Outcome::no_credit || outcome == Outcome::no_room) {
       wait_for(stream, outcome);
       return outcome != Outcome::no_room;
@@ -150,8 +150,8 @@ bool Sender::pump(Stream &stream) {
   return true;
 }
 
-// Likewise. Fragments are small enough for the receiver to unpack one while the next is packed.
-bool Sender::pump_pulled(Channel &channel) {
+// Fragments are small enough for the receiver to unpack one while the next is packed.
+void Sender::pump_pulled(Channel &channel) {
   constexpr std::size_t smallest_fragment = 8192;
   const weft_link_limits &limits = channel.route().limits;
   const std::size_t fragment = std::min(std::max(limits.eager_limit, smallest_fragment),
@@ -159,14 +159,14 @@ bool Sender::pump_pulled(Channel &channel) {
   while (auto *send = static_cast<Pending *>(channel.pulled_sends.front())) {
     weft_transfer &transfer = send->transfer();
     while (const std::size_t size = std::min(fragment, transfer.matched_size - send->offset)) {
-      if (!channel.write_part(wire::Data{send->fetch_id}, transfer.buffer, send->offset, size))
-        return false;
+      if (!channel.write_part(wire::Data{send->fetch_id}, transfer.buffer, send->offset, size,
+                              WEFT_SEND_MAY_HOLD))
+        return;
       send->offset += size;
     }
     channel.pulled_sends.remove(*send);
     complete(host_, transfer, WEFT_OK);
   }
-  return true;
 }
 
 void Sender::on_room(Channel &channel) {

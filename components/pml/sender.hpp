@@ -51,13 +51,13 @@ private:
   }
 
   bool draw_credit(Stream &stream, std::uint64_t cost) const;
-  Outcome dispatch(Pending &send);
-  Outcome offer(Pending &send, bool deferred);
+  Outcome dispatch(Pending &send, unsigned flags);
+  Outcome offer(Pending &send, bool deferred, unsigned flags);
   void enqueue(Pending &send);
   void dequeue(Pending &send);
   void wait_for(Stream &stream, Outcome obstacle);
   bool pump(Stream &stream);
-  bool pump_pulled(Channel &channel);
+  void pump_pulled(Channel &channel);
   Pending &take_offer(const Channel &from, std::uint64_t offer_id);
 
   Host &host_;

@@ -12,8 +12,8 @@ template <class T> void append_unless_repeated(std::vector<T> &items, T item) {
 
 } // namespace
 
-Stall::Stall(weft_waiter &waiter, std::uint64_t wait_number, weft_peer self)
-    : waiter_(waiter), wait_number_(wait_number), self_(self),
+Stall::Stall(weft_waiter &waiter, std::uint64_t wait_number, weft_peer self, bool working)
+    : waiter_(waiter), wait_number_(wait_number), self_(self), working_(working),
       has_unaided_need_(waiter.needs == nullptr) {
   if (waiter.needs != nullptr)
     waiter.needs(
@@ -64,6 +64,7 @@ Stall::Blockers Stall::blockers() const {
   // Asking more would connect ranks that have nothing else to say to each other.
   constexpr std::int32_t most_to_ask = 64;
   const auto nobody = [] { return Blockers{.all = false}; };
+  if (working_) return nobody();
 
   Blockers blockers{named_, waiter_.one_suffices || named_.empty()};
   if (blockers.all) {

@@ -7,10 +7,27 @@
 
 namespace weft::pml {
 
+// Tells a loop that only tests, which is a wait, from a program that tests now and then as it
+// works.
+class TestRhythm {
+public:
+  bool is_a_wait(std::int64_t now_ns) {
+    constexpr std::int64_t longest_gap_ns = 50'000;
+    constexpr int enough = 16;
+    const bool close = now_ns - std::exchange(last_test_ns_, now_ns) <= longest_gap_ns;
+    close_tests_ = close ? std::min(close_tests_ + 1, 4 * enough) : close_tests_ / 2;
+    return close_tests_ >= enough;
+  }
+
+private:
+  std::int64_t last_test_ns_ = 0;
+  int close_tests_ = 0;
+};
+
 class Stall {
 public:
-  // `wait_number` is as in weft_pml::stalled.
-  Stall(weft_waiter &waiter, std::uint64_t wait_number, weft_peer self);
+  // `wait_number` is as in weft_pml::stalled. A program that is `working` is blocked by nobody.
+  Stall(weft_waiter &waiter, std::uint64_t wait_number, weft_peer self, bool working);
 
   std::uint64_t wait_number() const { return wait_number_; }
   bool is_test() const { return wait_number_ == 0; }
@@ -34,6 +51,7 @@ private:
   const weft_waiter &waiter_;
   std::uint64_t wait_number_;
   weft_peer self_;
+  bool working_;
   std::vector<weft_peer> named_;
   std::vector<const weft_context *> wildcards_;
   std::vector<const weft_transfer *> probes_;

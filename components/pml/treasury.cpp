@@ -16,8 +16,10 @@ void Treasury::on(Channel &from, const wire::Notice &notice) {
 
 bool Treasury::grant_if_due(Stream &stream) {
   const Account &account = stream.account;
-  const bool opens_past_limit = !account.has_granted() && account.matched() == 0 &&
-                                stream.channel.held_bytes >= settings_.peer_limit;
+  const Channel &channel = stream.channel;
+  const bool opens_past_limit =
+      !account.has_granted() && account.matched() == 0 &&
+      channel.held_bytes >= settings_.peer_limit + channel.lent_for_openings;
   if (opens_past_limit || !account.grant_is_due()) return false;
   send(stream, stream.account.grant());
   return true;

@@ -25,6 +25,7 @@ public:
   void release(Channel &channel, std::uint64_t size) {
     held_bytes_ -= size;
     channel.held_bytes -= size;
+    channel.lent_for_openings -= std::min(channel.lent_for_openings, size);
   }
   std::uint64_t held_bytes() const { return held_bytes_; }
 

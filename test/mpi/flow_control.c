@@ -68,7 +68,8 @@ static void reduce_loop(int calls, int late_rank) {
   check_memory();
 }
 
-TEST(reduce_loop_with_a_late_rank_floods_nobody, .ranks = "3", .memory_mib = 512) {
+TEST(reduce_loop_with_a_late_rank_floods_nobody, .ranks = "3", .memory_mib = 512,
+     .network_divisor = 4) {
   reduce_loop(scaled(400000), 1);
 }
 
@@ -83,7 +84,8 @@ static void receive_flood_after_latecomer(int total) {
 }
 
 // The long wait lets the safety net's trickle run too.
-TEST(sends_do_not_flood_a_rank_that_waits_for_another, .ranks = "3", .memory_mib = 512) {
+TEST(sends_do_not_flood_a_rank_that_waits_for_another, .ranks = "3", .memory_mib = 512,
+     .network_divisor = 4) {
   int total = scaled(most_messages);
   prepare();
   if (world_rank == receiver) {
@@ -98,7 +100,7 @@ TEST(sends_do_not_flood_a_rank_that_waits_for_another, .ranks = "3", .memory_mib
 }
 
 // Nothing is received until every MPI_Isend has returned, so one that blocked would hang the job.
-TEST(isends_return_but_do_not_flood, .ranks = "3", .memory_mib = 1024) {
+TEST(isends_return_but_do_not_flood, .ranks = "3", .memory_mib = 1024, .network_divisor = 4) {
   int total = scaled(most_messages);
   prepare();
   if (world_rank == receiver) {
@@ -115,7 +117,8 @@ TEST(isends_return_but_do_not_flood, .ranks = "3", .memory_mib = 1024) {
   }
 }
 
-TEST(probing_for_a_stop_message_invites_no_flood, .ranks = "2", .memory_mib = 512) {
+TEST(probing_for_a_stop_message_invites_no_flood, .ranks = "2", .memory_mib = 512,
+     .network_divisor = 2) {
   int total = scaled(400000);
   prepare();
   if (world_rank == flooder) {
@@ -131,6 +134,35 @@ TEST(probing_for_a_stop_message_invites_no_flood, .ranks = "2", .memory_mib = 51
   }
   await_notice(flooder);
   check_memory();
+}
+
+static void probe_now_and_then(void) {
+  for (int waited_ms = 0; waited_ms < 700 && !event_happened("flooded"); waited_ms++) {
+    int found = 0;
+    MPI_Iprobe(MPI_ANY_SOURCE, other_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    usleep(1000);
+  }
+}
+
+// On two ranks the receiver itself probes; on three, the rank that it waits for.
+TEST(a_rank_that_probes_as_it_works_is_not_taken_for_blocked, .ranks = "2 3", .memory_mib = 512) {
+  enum { count = 1024 };
+  int total = scaled(25000);
+  prepare();
+  if (world_rank == flooder) {
+    send_messages(total, count, receiver);
+    signal_event("flooded");
+  } else if (world_rank == latecomer) {
+    probe_now_and_then();
+    notify(receiver);
+  } else {
+    if (world_size == 2)
+      probe_now_and_then();
+    else
+      await_notice(latecomer);
+    receive_messages(total, count, flooder);
+    check_memory();
+  }
 }
 
 static void converse(int peer, MPI_Comm comm) {
@@ -210,4 +242,35 @@ TEST(buffering_is_lent_across_a_barrier, .ranks = "2 4", .memory_mib = 512) {
   if (world_rank == flooder) send_messages(scaled(buffered_messages), buffered_count, receiver);
   MPI_Barrier(MPI_COMM_WORLD);
   if (world_rank == receiver) receive_messages(scaled(buffered_messages), buffered_count, flooder);
+}
+
+// With no trickle, only a loan that is meant for it lets either of these end.
+TEST(buffering_is_lent_to_a_loop_of_tests, .ranks = "2", .params = "pml_weft_flow_trickle=0",
+     .memory_mib = 512) {
+  int total = scaled(buffered_messages / 4);
+  prepare();
+  if (world_rank == flooder) {
+    send_messages(total, buffered_count, receiver);
+    notify(receiver);
+    return;
+  }
+  MPI_Irecv(NULL, 0, MPI_INT, flooder, other_tag, MPI_COMM_WORLD, &requests[0]);
+  for (int done = 0; !done;) MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE);
+  receive_messages(total, buffered_count, flooder);
+}
+
+TEST(buffering_is_lent_over_many_communicators, .ranks = "2", .params = "pml_weft_flow_trickle=0",
+     .memory_mib = 512) {
+  enum { most = 12500, count = 1024 };
+  static MPI_Comm comms[most];
+  int total = scaled(most), other = 1 - world_rank, message[count];
+  prepare();
+  for (int index = 0; index < total; index++) MPI_Comm_dup(MPI_COMM_WORLD, &comms[index]);
+  for (int index = 0; index < total; index++)
+    MPI_Send(&sequence[index], count, MPI_INT, other, data_tag, comms[index]);
+  for (int index = 0; index < total; index++) {
+    MPI_Recv(message, count, MPI_INT, other, data_tag, comms[index], MPI_STATUS_IGNORE);
+    CHECK_EQ(message[count - 1], index + count - 1);
+    MPI_Comm_free(&comms[index]);
+  }
 }

@@ -26,6 +26,7 @@ struct test_case {
   const char *warning;    // Text that stderr must contain; by default it must be empty.
   int timeout_s;          // By default 60.
   int memory_mib;         // A cap on the private memory of each process.
+  int network_divisor;    // Divides scaled() counts where each message costs a system call.
   int thread_level;       // Required of MPI_Init_thread.
   bool manual_init;       // The case starts and finalizes MPI itself.
 

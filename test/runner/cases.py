@@ -80,6 +80,7 @@ class MpiOptions:
     warning: str = ""
     timeout_s: int = DEFAULT_TIMEOUT_S
     memory_mib: int = 0
+    network_divisor: int = 1
 
     @classmethod
     def parse(cls, text: str) -> "MpiOptions":
@@ -105,7 +106,9 @@ class MpiCase(Case):
             params=params)
         # A sanitizer's shadow memory would break any cap.
         sanitized = any(flag.startswith("-fsanitize") for flag in build.cflags)
-        job = sandbox.start(command, memory_mib=0 if sanitized else self.options.memory_mib)
+        divisor = self.options.network_divisor if self.transport != "sm" else 1
+        job = sandbox.start(command, memory_mib=0 if sanitized else self.options.memory_mib,
+                            env={"TEST_SCALE_DOWN": max(divisor, self.config.option.scale_down)})
         result = job.wait(self.options.timeout_s, check=True)
         if any(f"rank {rank} finished" not in result.stdout for rank in range(self.ranks)):
             job.fail("not every rank finished")
