@@ -32,6 +32,7 @@ constexpr std::uint32_t pauses_per_stall_report = 16 * pauses_per_clock_reading;
 bool host_is_crowded = false;
 bool yields_at_once = false;
 std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
+std::int64_t sleep_early_until_ns = 0;
 std::uint64_t last_wait_number = 0;
 std::int64_t next_report_ns = 0;
 Wait *leader = nullptr; // The one that sleeps on the transports.
@@ -79,6 +80,18 @@ void yield() {
     sched_yield();
   }
   if (host_is_crowded && !*yield_when_idle) review_yielding();
+}
+
+// A yield to a process that computes costs its whole time slice, whereas a sleeper is woken at
+// once.
+void yield_and_time_it() {
+  constexpr std::int64_t time_slice_ns = 1'500'000, lesson_per_loss = 16,
+                         longest_lesson_ns = 200'000'000;
+  const std::int64_t start_ns = weft_now();
+  yield();
+  const std::int64_t lost_ns = weft_now() - start_ns;
+  if (lost_ns >= time_slice_ns)
+    sleep_early_until_ns = start_ns + std::min(lesson_per_loss * lost_ns, longest_lesson_ns);
 }
 
 bool anything_happened() {
@@ -142,9 +155,11 @@ bool Wait::rest(bool busy) {
     deadline_ns = report_stalls(now_ns);
   }
 
-  if (!resting_ || (spins_ && idle_ns < (*spin_time).count())) {
+  if (!resting_ || (spins_ && idle_ns < (*spin_time).count() && now_ns >= sleep_early_until_ns)) {
     const bool others_need_core = yields_at_once || (shared && enrolled().size() > 1);
-    if (resting_ || engine_is_wanted() || (others_need_core && !busy)) yield();
+    if (resting_ || engine_is_wanted() ||
+        (others_need_core && !busy && now_ns >= sleep_early_until_ns))
+      yield_and_time_it();
   } else if (leader == nullptr) {
     sleep_on_transports(deadline_ns);
   } else {
