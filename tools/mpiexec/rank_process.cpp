@@ -10,6 +10,9 @@
 #include <cstring>
 #include <filesystem>
 
+// Sanitizers replace vfork with fork, whose handlers would close the child's descriptors.
+extern "C" [[gnu::returns_twice]] pid_t __vfork();
+
 namespace weft::mpiexec {
 namespace {
 
@@ -139,7 +142,7 @@ pid_t RankProcess::spawn(const rlimit &open_files) {
   pack();
   const pid_t parent = getpid();
   // The child shares this memory until it runs the program, and so can leave word of a failure.
-  const pid_t pid = vfork();
+  const pid_t pid = __vfork();
   if (pid == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_NOFILE, &open_files);
