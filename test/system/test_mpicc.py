@@ -43,3 +43,15 @@ def test_a_moved_installation_builds_programs_that_use_it(sandbox, prefix, sourc
     assert f"{moved}/lib/libmpi_abi" in sandbox.run(["ldd", "a.out"], check=True).stdout
     result = sandbox.run([moved / "bin/mpiexec", "-n", 2, "a.out"], check=True)
     assert result.stdout.count("/2 ") == 2
+
+
+def test_the_constants_that_stand_for_weights_draw_no_warning(sandbox):
+    (sandbox.directory / "graph.c").write_text("""#include <mpi.h>
+        void graph(int *ranks, MPI_Comm *comm) {
+          MPI_Dist_graph_create(*comm, 1, ranks, ranks, ranks, MPI_UNWEIGHTED, MPI_INFO_NULL, 0,
+                                comm);
+          MPI_Dist_graph_create_adjacent(*comm, 0, ranks, MPI_WEIGHTS_EMPTY, 1, ranks,
+                                         MPI_UNWEIGHTED, MPI_INFO_NULL, 0, comm);
+          MPI_Dist_graph_neighbors(*comm, 1, ranks, MPI_UNWEIGHTED, 1, ranks, MPI_UNWEIGHTED);
+        }""")
+    assert sandbox.run(["mpicc", "-O2", "-Wall", "-c", "graph.c"], check=True).stderr == ""

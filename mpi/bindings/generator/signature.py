@@ -27,7 +27,9 @@ def _declarations(parameter: Parameter, form: Form) -> list[str]:
         return [f"char *{name}"]
     if parameter.length is not None:
         constant = "" if parameter.has("out", "inout", "fill") else "const "
-        return [_declare(constant + base, f"{name}[]")]
+        # GCC warns of MPI_UNWEIGHTED, a small address, if it is passed for an array.
+        is_pointer = parameter.kind_name == "weights"
+        return [_declare(constant + base, f"*{name}" if is_pointer else f"{name}[]")]
     if parameter.has("out", "inout", "free") and parameter.kind_name != "pointer":
         return [_declare("MPI_Status" if parameter.kind_name == "Status" else base, f"*{name}")]
     return [_declare(base, name)]
