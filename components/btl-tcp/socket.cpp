@@ -21,6 +21,15 @@ int new_socket(const Endpoint &endpoint) {
   return fd;
 }
 
+// Weft's own buffers are sound, so this one is the program's, and neither link nor peer is to
+// blame.
+void fail_if_buffer_is_bad(ssize_t result, const char *access) {
+  if (result < 0 && errno == EFAULT)
+    weft_fatal("rank %d cannot %s buffer (bad address); check the call's pointer, count and "
+               "datatype, and that the buffer has not been freed",
+               weft_peer_rank(weft_self()), access);
+}
+
 } // namespace
 
 void fail_for_lack_of_descriptors() {
@@ -65,6 +74,7 @@ Socket Socket::accept() const { return Socket(accept4(fd(), nullptr, nullptr, so
 
 std::size_t Socket::receive(void *to, std::size_t size) {
   const ssize_t count = recv(fd(), to, size, 0);
+  fail_if_buffer_is_bad(count, "write to its own receive");
   if (count == 0 && !failed()) error_ = closed_by_peer;
   return succeeded(count) ? count : 0;
 }
@@ -74,6 +84,7 @@ std::size_t Socket::send(std::span<iovec> parts) {
   const ssize_t count = parts.size() == 1
                             ? ::send(fd(), parts[0].iov_base, parts[0].iov_len, MSG_NOSIGNAL)
                             : sendmsg(fd(), &message, MSG_NOSIGNAL);
+  fail_if_buffer_is_bad(count, "read its own send");
   return succeeded(count) ? count : 0;
 }
 
