@@ -75,6 +75,8 @@ void join_job() {
   progress::start_service();
   exchange::open();
   make_room_for_descriptors();
+  detail::pml = {}; // That of an earlier start is closed.
+  status::start_server();
   hosts::survey();
   progress::set_crowded(weft_host_is_crowded());
 
@@ -99,7 +101,7 @@ void join_job() {
 
 void start() {
   join_job();
-  status::start_server();
+  status::start_timeout();
   status::explain_job();
   preconnect(pml(), job().supervised);
   status::begin_summary();

@@ -54,7 +54,6 @@ void preconnect(const weft_pml &pml, bool supervised) {
   std::vector<weft_peer> everyone(size);
   std::iota(everyone.begin(), everyone.end(), 0);
   weft_context *ring = pml.open_context(context_id, everyone.data(), size, weft_self());
-  ring->name = "start-up";
   const auto shift = [&](int distance, Tag tag) {
     Shift shift(ring, distance, tag);
     for (weft_transfer &transfer : shift.transfers) pml.start(&transfer);

@@ -16,6 +16,7 @@ namespace detail {
 struct Agenda {
   static constexpr int max_pollers = 32;
   weft_task *first_task = nullptr;
+  std::uint64_t busy_rounds = 0;
   int poll_count = 0;
   std::array<bool (*)(), max_pollers> polls{};
 };
@@ -37,8 +38,12 @@ inline bool poll() {
   bool busy = false;
   for (int index = 0; index < detail::agenda.poll_count; ++index)
     busy |= detail::agenda.polls[index]();
+  detail::agenda.busy_rounds += busy;
   return busy;
 }
+
+// How many rounds have found something.
+inline std::uint64_t busy_rounds() { return detail::agenda.busy_rounds; }
 
 // What a thread does between the polls of one wait: it spins, then yields, then sleeps.
 // Of the threads that sleep, one does so on the transports, and wakes the others when they are
@@ -123,14 +128,14 @@ template <class Done> bool test_once(weft_waiter &waiter, Done done) {
 struct History {
   std::int64_t stalled_ns = 0;  // In waits that have ended and lasted more than a moment.
   std::uint64_t busy_polls = 0; // Of waits that went on afterwards.
-  std::uint64_t fruitless_tests = 0;
-  const char *test_call = nullptr; // Of a recent one of those, and its time.
-  std::int64_t test_time_ns = 0;
 };
 const History &history();
 
 // Told of stalled waits and fruitless tests, as in weft_pml::stalled. May be null.
 void observe_stalls(std::int64_t (*observer)(weft_waiter *waiter, std::uint64_t wait_number));
+
+// Told of each test that finds nothing.
+void observe_fruitless_tests(void (*observer)(weft_waiter &waiter));
 
 // Whether this host has more ranks than cores, so that waits should yield at once.
 void set_crowded(bool crowded);

@@ -33,6 +33,7 @@ bool host_is_crowded = false;
 bool yields_at_once = false;
 std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
 std::int64_t sleep_early_until_ns = 0;
+void (*test_observer)(weft_waiter &) = nullptr;
 std::uint64_t last_wait_number = 0;
 std::int64_t next_report_ns = 0;
 Wait *leader = nullptr; // The one that sleeps on the transports.
@@ -107,6 +108,8 @@ void observe_stalls(std::int64_t (*observer)(weft_waiter *, std::uint64_t)) {
   stall_observer = observer;
 }
 
+void observe_fruitless_tests(void (*observer)(weft_waiter &)) { test_observer = observer; }
+
 const History &history() { return past; }
 
 void set_crowded(bool crowded) {
@@ -115,10 +118,7 @@ void set_crowded(bool crowded) {
 }
 
 void detail::after_fruitless_test(weft_waiter &waiter) {
-  if (++past.fruitless_tests % pauses_per_clock_reading == 0) {
-    past.test_call = current_call();
-    past.test_time_ns = weft_now();
-  }
+  if (test_observer != nullptr) test_observer(waiter);
   if (stall_observer != nullptr) stall_observer(&waiter, 0);
   if (host_is_crowded || yields_at_once || engine_is_wanted()) yield();
 }

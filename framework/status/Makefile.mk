@@ -1,6 +1,11 @@
 libweft_la_SOURCES += \
+  %D%/absences.cpp \
+  %D%/absences.hpp \
   %D%/client.cpp \
   %D%/client.hpp \
+  %D%/contexts.hpp \
+  %D%/describe.cpp \
+  %D%/describe.hpp \
   %D%/explain.cpp \
   %D%/explain.hpp \
   %D%/job_watch.cpp \
@@ -12,5 +17,7 @@ libweft_la_SOURCES += \
   %D%/summary.cpp \
   %D%/summary.hpp \
   %D%/survey.hpp \
+  %D%/test_loop.cpp \
+  %D%/test_loop.hpp \
   %D%/words.cpp \
   %D%/words.hpp

@@ -1,6 +1,7 @@
 #include "framework/status/client.hpp"
 
 #include "framework/peers/local_socket.hpp"
+#include "framework/status/absences.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/words.hpp"
 
@@ -76,6 +77,11 @@ std::string in_words(const std::vector<Reply> &replies) {
                            : fmt::format("rank {} (pid {}) does not answer: it is stopped, or in a "
                                          "long copy or reduction\n",
                                          reply.contact.rank, reply.contact.pid);
+
+  std::vector<Snapshot> answers;
+  for (const Reply &reply : replies)
+    if (reply.snapshot) answers.push_back(*reply.snapshot);
+  for (const std::string &absence : absences(answers)) text += absence + '\n';
   return text;
 }
 

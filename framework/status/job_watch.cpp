@@ -1,5 +1,6 @@
 #include "framework/status/job_watch.hpp"
 
+#include "framework/status/absences.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/words.hpp"
 
@@ -93,6 +94,8 @@ std::string JobWatch::look() {
   if (last_look_.size() > std::min(cycle.size(), most_shown))
     text += "\n  (weft_status shows all ranks)";
   std::size_t hints = 0;
+  for (const std::string &absence : absences(last_look_))
+    if (++hints <= most_shown) text += "\n  " + absence;
   for (const Snapshot &rank : last_look_)
     if (const std::string miss = near_miss(rank); !miss.empty() && ++hints <= most_shown)
       text += fmt::format("\n  near miss: rank {} {}", rank.rank, miss);

@@ -2,6 +2,7 @@
 
 #include "framework/peers/local_socket.hpp"
 #include "framework/report/report.hpp"
+#include "framework/status/test_loop.hpp"
 #include "framework/status/words.hpp"
 
 #include <weft/params.hpp>
@@ -51,6 +52,10 @@ void start_server() {
   // loop.
   if (*listener)
     watch = weft_watch_add(listener->get(), EPOLLIN | EPOLLET, answer_callers, nullptr);
+  follow_tests();
+}
+
+void start_timeout() {
   if (*timeout != Duration(0)) weft_timer_start(&report_and_end, (*timeout).count());
 }
 

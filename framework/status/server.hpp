@@ -20,7 +20,9 @@ inline std::string job_key(std::string_view job_name) {
 // The exit status of a job that has run out of time, as in timeout(1).
 constexpr int timeout_status = 124;
 
+// As soon as the rank is known, since start-up too can hang.
 void start_server();
+void start_timeout();
 void stop_server();
 
 } // namespace weft::status

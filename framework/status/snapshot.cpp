@@ -2,7 +2,9 @@
 
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
+#include "framework/status/describe.hpp"
 #include "framework/status/survey.hpp"
+#include "framework/status/test_loop.hpp"
 
 #include <weft/peers.h>
 
@@ -14,34 +16,10 @@
 namespace weft::status {
 namespace {
 
-Communicator communicator_of(const weft_context &context) { return {context.id, context.name}; }
-
-Need describe(weft_need need) {
-  const weft_transfer *transfer = need.transfer;
-  if (transfer == nullptr) return {.kind = Need::Kind::other, .peer = need.peer};
-  const bool sends = transfer->kind == WEFT_SEND || transfer->kind == WEFT_SEND_SYNCHRONOUS;
-  return {.kind = sends ? Need::Kind::send : Need::Kind::receive,
-          .peer =
-              transfer->rank == WEFT_ANY_SOURCE ? anyone : transfer->context->peers[transfer->rank],
-          .tag = transfer->tag,
-          .communicator = communicator_of(*transfer->context)};
-}
-
-Wait describe(const progress::Wait &stalled) {
-  weft_waiter &waiter = stalled.waiter();
-  Wait wait{.call = stalled.call(),
-            .number = stalled.number(),
-            .duration_ns = weft_now() - stalled.since_ns(),
-            .explained = waiter.needs != nullptr,
-            .one_suffices = waiter.one_suffices};
-  const auto add = [](void *context, weft_need need) {
-    auto &described = *static_cast<Wait *>(context);
-    if (need.transfer == nullptr && need.peer < 0)
-      described.explained = false;
-    else
-      described.needs.add(describe(need));
-  };
-  if (wait.explained) waiter.needs(&waiter, add, &wait);
+Wait wait_of(const progress::Wait &stalled) {
+  Wait wait = describe(stalled.waiter(), stalled.call());
+  wait.number = stalled.number();
+  wait.duration_ns = weft_now() - stalled.since_ns();
   return wait;
 }
 
@@ -55,16 +33,22 @@ bool every_thread_waits(std::size_t waiting) {
 
 void add_queues(Snapshot &snapshot) {
   const auto inflow = [&](const weft_inflow &flow) {
-    snapshot.posted += flow.posted;
-    snapshot.unexpected += flow.unexpected;
-    snapshot.unexpected_bytes += flow.unexpected_bytes;
-    if (flow.unexpected != 0)
-      snapshot.inflows.add({flow.peer, communicator_of(*flow.context), flow.unexpected,
-                            flow.unexpected_bytes, flow.first_unexpected_tag});
+    const Lane lane = describe(*flow.context);
+    if (lane.purpose == Purpose::messages) {
+      snapshot.posted += flow.posted;
+      snapshot.unexpected += flow.unexpected;
+      snapshot.unexpected_bytes += flow.unexpected_bytes;
+    }
+    if (lane.purpose == Purpose::collective)
+      snapshot.collective_bytes += flow.unexpected_bytes;
+    else if (flow.unexpected != 0)
+      snapshot.inflows.add(
+          {flow.peer, lane, flow.unexpected, flow.unexpected_bytes, flow.first_unexpected_tag});
   };
   const auto outflow = [&](const weft_outflow &flow) {
-    snapshot.queued += flow.queued;
-    snapshot.outflows.add({flow.peer, communicator_of(*flow.context), flow.queued, flow.throttled});
+    const Lane lane = describe(*flow.context);
+    if (lane.purpose == Purpose::messages) snapshot.queued += flow.queued;
+    snapshot.outflows.add({flow.peer, lane, flow.queued, flow.throttled});
   };
   const auto traffic = [&](const weft_traffic &totals) {
     snapshot.records_sent += totals.records_sent;
@@ -76,18 +60,15 @@ void add_queues(Snapshot &snapshot) {
 } // namespace
 
 Snapshot take_snapshot() {
-  constexpr std::int64_t just_now_ns = 200'000'000;
-  const progress::History &history = progress::history();
   Snapshot snapshot{.job = weft_peer_job(weft_self()),
-                    .host = weft_peer_hostname(weft_self()),
                     .program = program_invocation_short_name,
                     .rank = weft_self(),
                     .size = weft_peer_count(),
                     .pid = getpid(),
-                    .busy_polls = history.busy_polls};
-  for (const progress::Wait *wait : progress::Wait::stalled()) snapshot.waits.add(describe(*wait));
+                    .test = test_in_vain(),
+                    .busy_polls = progress::history().busy_polls};
+  for (const progress::Wait *wait : progress::Wait::stalled()) snapshot.waits.add(wait_of(*wait));
   snapshot.every_thread_waits = every_thread_waits(snapshot.waits.total());
-  if (weft_now() - history.test_time_ns < just_now_ns) snapshot.testing_call = history.test_call;
   add_queues(snapshot);
   return snapshot;
 }

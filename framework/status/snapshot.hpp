@@ -2,11 +2,14 @@
 // Lists keep their first entries and count the rest.
 #pragma once
 
+#include "framework/status/contexts.hpp"
+
 #include <weft/base.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -30,6 +33,7 @@ public:
     ++total_;
   }
   std::span<const T> shown() const { return std::span(items_).first(std::min(total_, capacity)); }
+  std::span<T> shown() { return std::span(items_).first(std::min(total_, capacity)); }
   std::size_t total() const { return total_; }
   std::size_t left_out() const { return total_ - shown().size(); }
 
@@ -40,16 +44,23 @@ private:
 
 constexpr weft_peer anyone = -1;
 
-struct Communicator {
-  std::uint64_t context_id;
-  Text name;
+// One kind of traffic on one communicator.
+struct Lane {
+  Purpose purpose;
+  std::optional<std::uint64_t> communicator_id; // Known unless the purpose is a collective.
+  Text communicator_name;
+
+  bool is_same_as(const Lane &other) const {
+    return purpose == other.purpose && communicator_id == other.communicator_id;
+  }
 };
 
 struct Need {
-  enum class Kind { receive, send, other } kind; // `other` has only a peer.
+  enum class Kind { receive, send, collective } kind; // A collective has no tag.
   weft_peer peer;
   std::int32_t tag;
-  Communicator communicator;
+  Lane lane;
+  std::uint64_t count = 1; // Of requests that are alike.
 };
 
 struct Wait {
@@ -63,32 +74,37 @@ struct Wait {
 
 struct Inflow {
   weft_peer peer;
-  Communicator communicator;
+  Lane lane;
   std::uint64_t unexpected, unexpected_bytes;
   std::int32_t first_tag;
 };
 
 struct Outflow {
   weft_peer peer;
-  Communicator communicator;
+  Lane lane;
   std::uint64_t queued;
   bool throttled;
 };
 
 struct Snapshot {
-  Text job, host, program;
+  Text job, program;
   std::int32_t rank, size, pid;
 
-  Excerpt<Wait, 4> waits;  // One for each thread that waits.
-  bool every_thread_waits; // So nothing in this process can end those waits.
-  Text testing_call;       // If it is testing in a loop, in vain.
+  Excerpt<Wait, 4> waits;   // One for each thread that waits.
+  bool every_thread_waits;  // So nothing in this process can end those waits.
+  std::optional<Wait> test; // If it is testing in a loop, in vain.
 
-  std::uint64_t posted, unexpected, unexpected_bytes, queued;
-  Excerpt<Inflow, 16> inflows; // Those with unexpected messages.
+  std::uint64_t posted, unexpected, unexpected_bytes, queued; // Of the program's own messages.
+  std::uint64_t collective_bytes; // Held for collectives in which other ranks are ahead.
+  Excerpt<Inflow, 16> inflows;    // Those with unexpected messages, other than of collectives.
   Excerpt<Outflow, 16> outflows;
 
   // These stand still only when nothing happens.
   std::uint64_t records_sent, records_received, busy_polls;
+
+  std::span<const Wait> waits_or_test() const {
+    return waits.total() == 0 && test ? std::span(&*test, 1) : waits.shown();
+  }
 };
 
 // Of this process. Needs the engine.

@@ -3,6 +3,7 @@
 #include "framework/peers/exchange.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/survey.hpp"
+#include "framework/status/test_loop.hpp"
 #include "framework/status/words.hpp"
 
 #include <weft/btl.h>
@@ -41,9 +42,10 @@ Account own_account;
 
 double seconds(std::int64_t duration_ns) { return static_cast<double>(duration_ns) / 1e9; }
 
+std::int64_t waited_ns() { return progress::history().stalled_ns + time_tested_ns(); }
+
 Account settle() {
-  Account account{.elapsed_ns = weft_now() - began_ns,
-                  .waited_ns = progress::history().stalled_ns - waited_before_ns};
+  Account account{.elapsed_ns = weft_now() - began_ns, .waited_ns = waited_ns() - waited_before_ns};
   std::map<std::string_view, Carried> carried;
   const auto add = [&](const weft_traffic &traffic) {
     if (traffic.messages_sent != 0) {
@@ -144,7 +146,8 @@ std::string summary_of(const std::vector<Account> &accounts) {
 
 void begin_summary() {
   began_ns = weft_now();
-  waited_before_ns = progress::history().stalled_ns;
+  waited_before_ns = waited_ns();
+  if (*wanted) time_tests();
 }
 
 void offer_summary() {

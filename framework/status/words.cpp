@@ -9,27 +9,72 @@ std::string rank_in_words(weft_peer peer) {
   return peer == anyone ? "any rank" : fmt::format("rank {}", peer);
 }
 
+// "on MPI_COMM_WORLD"
+std::string lane_in_words(const Lane &lane) {
+  const std::string on = lane.communicator_id ? " on " + communicator_in_words(lane) : "";
+  if (lane.purpose == Purpose::collective) return "in a collective" + on;
+  return lane.purpose == Purpose::leaders ? "between leaders" + on : on.substr(1);
+}
+
 std::string need_in_words(const Need &need) {
-  if (need.kind == Need::Kind::other) return rank_in_words(need.peer);
-  return fmt::format("{}{}, {}, on {}", rank_in_words(need.peer),
+  if (need.lane.purpose == Purpose::collective)
+    return fmt::format("{} {}", rank_in_words(need.peer), lane_in_words(need.lane));
+  return fmt::format("{}{}, {}, {}{}", rank_in_words(need.peer),
                      need.kind == Need::Kind::send ? " to receive" : "",
                      need.tag < 0 ? "any tag" : fmt::format("tag {}", need.tag),
-                     in_words(need.communicator));
+                     lane_in_words(need.lane),
+                     need.count > 1 ? fmt::format(" ({} requests)", need.count) : "");
+}
+
+// " for rank 1, tag 7, on MPI_COMM_WORLD", or nothing.
+std::string needs_in_words(const Wait &wait) {
+  std::string text;
+  const char *joint = " for ";
+  for (const Need &need : wait.needs.shown()) {
+    text += joint + need_in_words(need);
+    joint = wait.one_suffices ? ", or " : ", and ";
+  }
+  if (wait.needs.left_out() != 0) text += fmt::format("{}{} more", joint, wait.needs.left_out());
+  return text;
+}
+
+std::string duration_in_words(const Wait &wait) {
+  return fmt::format("({:.1f} s)", static_cast<double>(wait.duration_ns) / 1e9);
+}
+
+std::string near_miss_of(const Wait &wait, std::span<const Inflow> held) {
+  for (const Need &need : wait.needs.shown())
+    for (const Inflow &flow : held) {
+      if (need.kind != Need::Kind::receive || need.lane.purpose != flow.lane.purpose) continue;
+      const bool source = need.peer == anyone || need.peer == flow.peer;
+      const bool tag = need.tag < 0 || need.tag == flow.first_tag;
+      if (source + tag + need.lane.is_same_as(flow.lane) != 2) continue;
+      return fmt::format("holds a message from rank {} with tag {} {}: only the {} differs",
+                         flow.peer, flow.first_tag, lane_in_words(flow.lane),
+                         !source ? "source"
+                         : !tag  ? "tag"
+                                 : "communicator");
+    }
+  return "";
 }
 
 std::string queues_in_words(const Snapshot &snapshot) {
-  if (snapshot.posted + snapshot.unexpected + snapshot.queued == 0) return "";
-  std::string text = fmt::format(
-      "  queues: {}, {}, {}\n", counted(snapshot.posted, "posted receive"),
-      counted(snapshot.unexpected, "unexpected message"), counted(snapshot.queued, "queued send"));
+  std::string text;
+  if (snapshot.posted + snapshot.unexpected + snapshot.queued != 0)
+    text = fmt::format("  queues: {}, {}, {}\n", counted(snapshot.posted, "posted receive"),
+                       counted(snapshot.unexpected, "unexpected message"),
+                       counted(snapshot.queued, "queued send"));
   for (const Inflow &flow : snapshot.inflows.shown())
-    text += fmt::format("  holds {} ({}) from rank {} on {}, the first with tag {}\n",
+    text += fmt::format("  holds {} ({}) from rank {} {}, the first with tag {}\n",
                         counted(flow.unexpected, "message"), size_in_words(flow.unexpected_bytes),
-                        flow.peer, in_words(flow.communicator), flow.first_tag);
+                        flow.peer, lane_in_words(flow.lane), flow.first_tag);
+  if (snapshot.collective_bytes != 0)
+    text += fmt::format("  holds {} for collectives in which other ranks are ahead\n",
+                        size_in_words(snapshot.collective_bytes));
   for (const Outflow &flow : snapshot.outflows.shown())
-    text += fmt::format("  {} rank {} on {}: {} queued\n",
+    text += fmt::format("  {} rank {} {}: {} queued\n",
                         flow.throttled ? "throttled by" : "out of room towards", flow.peer,
-                        in_words(flow.communicator), counted(flow.queued, "send"));
+                        lane_in_words(flow.lane), counted(flow.queued, "send"));
   if (const std::size_t more = snapshot.inflows.left_out() + snapshot.outflows.left_out())
     text += fmt::format("  and {} more\n", more);
   return text;
@@ -50,38 +95,21 @@ std::string size_in_words(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
-std::string in_words(const Communicator &communicator) {
-  const std::string_view name = communicator.name.view();
-  return name.empty() ? fmt::format("communicator {:#x}", communicator.context_id)
+std::string communicator_in_words(const Lane &lane) {
+  const std::string_view name = lane.communicator_name.view();
+  return name.empty() ? fmt::format("unnamed communicator {:#x}", lane.communicator_id.value_or(0))
                       : std::string(name);
 }
 
 std::string in_words(const Wait &wait) {
-  std::string text = fmt::format("waits in {}", wait.call.view());
-  if (wait.explained && wait.needs.total() == 0) return text + " for the other ranks";
-  const char *joint = " for ";
-  for (const Need &need : wait.needs.shown()) {
-    text += joint + need_in_words(need);
-    joint = wait.one_suffices ? ", or " : ", and ";
-  }
-  if (wait.needs.left_out() != 0) text += fmt::format("{}{} more", joint, wait.needs.left_out());
-  return text;
+  const bool for_all = wait.explained && wait.needs.total() == 0;
+  return fmt::format("waits in {}{}", wait.call.view(),
+                     for_all ? " for the other ranks" : needs_in_words(wait));
 }
 
 std::string near_miss(const Snapshot &snapshot) {
-  for (const Wait &wait : snapshot.waits.shown())
-    for (const Need &need : wait.needs.shown())
-      for (const Inflow &flow : snapshot.inflows.shown()) {
-        const bool source = need.peer == anyone || need.peer == flow.peer;
-        const bool tag = need.tag < 0 || need.tag == flow.first_tag;
-        const bool context = need.communicator.context_id == flow.communicator.context_id;
-        if (need.kind != Need::Kind::receive || source + tag + context != 2) continue;
-        return fmt::format("holds a message from rank {} with tag {} on {}: only the {} differs",
-                           flow.peer, flow.first_tag, in_words(flow.communicator),
-                           !source ? "source"
-                           : !tag  ? "tag"
-                                   : "communicator");
-      }
+  for (const Wait &wait : snapshot.waits_or_test())
+    if (std::string miss = near_miss_of(wait, snapshot.inflows.shown()); !miss.empty()) return miss;
   return "";
 }
 
@@ -91,13 +119,14 @@ std::string in_words(const Snapshot &snapshot) {
     text += fmt::format("rank {} {}\n", snapshot.rank, doing);
   };
   for (const Wait &wait : snapshot.waits.shown())
-    say(fmt::format("{} ({:.1f} s)", in_words(wait), static_cast<double>(wait.duration_ns) / 1e9));
+    say(in_words(wait) + ' ' + duration_in_words(wait));
   if (snapshot.waits.left_out() != 0)
     say(fmt::format("has {} waiting too", counted(snapshot.waits.left_out(), "more thread")));
   if (snapshot.waits.total() == 0)
-    say(snapshot.testing_call.view().empty()
-            ? "is computing"
-            : fmt::format("keeps calling {}, in vain", snapshot.testing_call.view()));
+    say(snapshot.test
+            ? fmt::format("keeps calling {} in vain{} {}", snapshot.test->call.view(),
+                          needs_in_words(*snapshot.test), duration_in_words(*snapshot.test))
+            : "is computing");
   const std::string miss = near_miss(snapshot);
   return text + queues_in_words(snapshot) + (miss.empty() ? "" : "  near miss: it " + miss + "\n");
 }

@@ -8,7 +8,8 @@
 #pragma GCC visibility push(default)
 namespace weft::status {
 
-std::string in_words(const Communicator &communicator);
+// Its name, if it has one. The lane must have a communicator.
+std::string communicator_in_words(const Lane &lane);
 
 // "waits in MPI_Recv for rank 1, tag 7, on MPI_COMM_WORLD"
 std::string in_words(const Wait &wait);

@@ -4,6 +4,8 @@ libweft_la_SOURCES += \
   %D%/comm.cpp \
   %D%/comm.hpp \
   %D%/context_ids.hpp \
+  %D%/context_uses.cpp \
+  %D%/context_uses.hpp \
   %D%/creation.cpp \
   %D%/creation.hpp \
   %D%/dims.cpp \

@@ -3,6 +3,7 @@
 #include "framework/instance.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/checks.hpp"
+#include "mpi/communicators/context_uses.hpp"
 #include "mpi/point_to_point/buffered.hpp"
 
 #include <weft/peers.h>
@@ -35,6 +36,7 @@ Comm::Comm(Ref<Group> local, Ref<Group> remote, Ref<Errhandler> errhandler)
 }
 
 Comm::~Comm() {
+  forget_name(ids_);
   (newer_ != nullptr ? newer_->older_ : newest_) = older_;
   if (older_ != nullptr) older_->newer_ = newer_;
 }
@@ -57,21 +59,20 @@ void Comm::CloseContext::operator()(weft_context *context) const {
 }
 
 weft_context *Comm::bridge() {
-  if (!bridge_) {
-    bridge_ = open_channel(Channel::bridge);
-    bridge_->name = "MPI_Intercomm_create";
-  }
+  if (!bridge_) bridge_ = open_channel(Channel::bridge);
   return bridge_.get();
 }
 
 void Comm::set_name(std::string name) {
   name_ = std::move(name);
   if (!context_) return;
+  remember_name(ids_, name_);
   context_->name = name_.empty() ? nullptr : name_.c_str();
   collectives_->set_name(context_->name);
 }
 
 void Comm::start_all() {
+  status::interpret_contexts_with(use_of_context);
   const auto predefine = [](MPI_Comm handle, const char *name, std::vector<weft_peer> peers,
                             Block block) {
     const Ref<Comm> comm = make<Comm>(Group::of(std::move(peers)), nullptr, Errhandler::initial());
@@ -89,7 +90,6 @@ Comm &Comm::bootstrap() {
   if (!bootstrap_comm) {
     bootstrap_comm = make<Comm>(world().group(), nullptr, Errhandler::initial());
     bootstrap_comm->open(ContextIds(Block::bootstrap));
-    bootstrap_comm->set_name("the making of a communicator from groups");
   }
   return *bootstrap_comm;
 }

@@ -36,11 +36,21 @@ def status_of(sandbox, job):
             return os.getsid(entry["ranks"][0]["pid"]) == job.process.pid
         except ProcessLookupError:
             return False
-    return next(filter(is_ours, listed))
+    return next(filter(is_ours, listed), None)
 
 
 def when(sandbox, job, condition):
     return eventually(lambda: condition((seen := status_of(sandbox, job))["ranks"]) and seen)
+
+
+def text_when(sandbox, job, *phrases):
+    """What weft_status prints, once that has all of these."""
+    job_id = eventually(lambda: status_of(sandbox, job))["id"]
+
+    def text_if_complete():
+        text = sandbox.run(["weft_status", job_id], check=True).stdout
+        return all(phrase in text for phrase in phrases) and text
+    return eventually(text_if_complete)
 
 
 def test_status_shows_who_waits_who_computes_and_who_throttles(sandbox, start, transport):
@@ -50,7 +60,7 @@ def test_status_shows_who_waits_who_computes_and_who_throttles(sandbox, start, t
     waiting, computing, flooding = seen["ranks"]
     assert waiting["waits"][0]["call"] == "MPI_Recv"
     assert waiting["waits"][0]["for"] == [
-        {"kind": "receive", "rank": 1, "tag": 7, "communicator": 'my "work"'}]
+        {"kind": "receive", "rank": 1, "tag": 7, "communicator": 'my "work"', "count": 1}]
     assert computing["state"] == "computing"
     assert flooding["waits"][0]["call"] == "MPI_Send"
     assert flooding["throttled_by"] == [0]
@@ -73,10 +83,52 @@ def test_status_names_a_rank_that_is_stopped(sandbox, start):
     assert "does not answer" in sandbox.run(["weft_status", seen["id"]], check=True).stdout
 
 
-def test_status_names_a_call_that_is_made_in_vain(sandbox, start):
-    pid = status_of(sandbox, start(2, "probing"))["ranks"][0]["pid"]
-    wanted = "rank 0 keeps calling MPI_Iprobe"
-    eventually(lambda: wanted in sandbox.run(["weft_status", pid]).stdout)
+def test_status_says_what_a_loop_of_tests_lacks(sandbox, start):
+    job = start(2, "probing")
+    text_when(sandbox, job,
+              "rank 0 keeps calling MPI_Iprobe in vain for rank 1, tag 7, on MPI_COMM_WORLD (",
+              "with tag 8 on MPI_COMM_WORLD: only the tag differs")
+
+
+def test_status_names_the_rank_that_skips_a_collective_and_hides_its_messages(sandbox, start):
+    text = text_when(sandbox, start(4, "skipping"),
+                     "rank 0 waits in MPI_Allreduce for rank 2 in a collective on MPI_COMM_WORLD",
+                     "rank 1 waits in MPI_Allreduce", "rank 3 waits in MPI_Allreduce",
+                     "rank 2 is not in the collective", "MPI_Allreduce: it is in MPI_Recv",
+                     "for collectives in which other ranks are ahead")
+    assert text.count("tag") == text.count("queues") == text.count("is not in") == 1
+    assert "near miss" not in text and "0x" not in text
+
+
+def test_status_names_the_communicators_on_which_groups_meet(sandbox, start):
+    job = start(4, "leaders")
+    when(sandbox, job, lambda ranks: all(
+        rank["waits"] and rank["waits"][0]["seconds"] > 0.5 for rank in ranks))
+    text = text_when(sandbox, job, "for rank 2, tag 8, between leaders on MPI_COMM_WORLD",
+                     "for rank 0 in a collective on half", "only the tag differs")
+    assert "is not in" not in text
+
+
+def test_status_counts_like_requests_and_names_the_world_after_its_end(sandbox, start):
+    job = start(2, "unreceived")
+    text_when(sandbox, job, "rank 1 waits in MPI_Finalize")
+    (sandbox.directory / "go").touch()
+    text_when(sandbox, job,
+              "in MPI_Waitall for rank 1 to receive, tag 4, on MPI_COMM_WORLD (20 requests) (",
+              "from rank 0 on MPI_COMM_WORLD, the first with tag 4")
+
+
+def test_status_shows_a_rank_that_waits_in_start_up(sandbox, program):
+    job = sandbox.start(["mpiexec", "-n", 1, program("waits.c"), "slow", ":", "-n", 1,
+                         "sleep", 600])
+    text_when(sandbox, job, "rank 0 waits in MPI_Init for the other ranks")
+
+
+def test_a_bad_send_buffer_is_not_blamed_on_the_peer(sandbox, program):
+    result = sandbox.mpiexec(2, program("waits.c"), "bad-buffer", transport="tcp")
+    assert result.returncode == 1
+    assert "rank 1 cannot read its own send buffer" in result.stderr
+    assert "lost" not in result.stderr
 
 
 def test_status_of_an_unknown_job_is_an_error(sandbox):
@@ -161,3 +213,11 @@ def test_the_summary_names_flooder_straggler_and_remedy(sandbox, start, transpor
     assert "Rank 2 flooded rank 0" in summary
     assert "The likely straggler is rank 1" in summary
     assert summary.index("balancing the load") < summary.index("flow_window")
+
+
+def test_the_summary_counts_a_loop_of_tests_as_waiting(sandbox, start):
+    job = start(2, "testing", "--summary")
+    when(sandbox, job, lambda ranks: ranks[0]["state"] == "testing"
+         and ranks[0]["waits"][0]["seconds"] > 0.5)
+    (sandbox.directory / "go").touch()
+    assert "The likely straggler is rank 1" in job.wait(check=True).stderr

@@ -23,12 +23,13 @@ template <class Items, class Write> std::string array(const Items &items, Write 
 }
 
 std::string need_as_json(const Need &need) {
-  if (need.kind == Need::Kind::other)
-    return fmt::format(R"({{"kind": "other", "rank": {}, "tag": null, "communicator": null}})",
-                       need.peer);
-  return fmt::format(R"({{"kind": "{}", "rank": {}, "tag": {}, "communicator": {}}})",
-                     need.kind == Need::Kind::send ? "send" : "receive", number_or_any(need.peer),
-                     number_or_any(need.tag), text(in_words(need.communicator)));
+  const bool collective = need.lane.purpose == Purpose::collective;
+  const char *kind = need.kind == Need::Kind::send ? "send" : "receive";
+  return fmt::format(R"({{"kind": "{}", "rank": {}, "tag": {}, "communicator": {}, "count": {}}})",
+                     collective ? "collective" : kind, number_or_any(need.peer),
+                     collective ? "null" : number_or_any(need.tag),
+                     need.lane.communicator_id ? text(communicator_in_words(need.lane)) : "null",
+                     need.count);
 }
 
 std::string wait_as_json(const Wait &wait) {
@@ -40,17 +41,18 @@ std::string wait_as_json(const Wait &wait) {
 std::string rank_as_json(const Reply &reply) {
   const Snapshot snapshot = reply.snapshot.value_or(Snapshot{});
   const char *state = "computing";
-  if (!snapshot.testing_call.view().empty()) state = "testing";
+  if (snapshot.test) state = "testing";
   if (snapshot.waits.total() != 0) state = "waiting";
   std::set<weft_peer> throttlers;
   for (const Outflow &flow : snapshot.outflows.shown())
     if (flow.throttled) throttlers.insert(flow.peer);
   return fmt::format(
       R"({{"rank": {}, "pid": {}, "state": "{}", "waits": {}, "posted": {}, "unexpected": {}, )"
-      R"("unexpected_bytes": {}, "queued_sends": {}, "throttled_by": {}}})",
+      R"("unexpected_bytes": {}, "collective_bytes": {}, "queued_sends": {}, "throttled_by": {}}})",
       reply.contact.rank, reply.contact.pid, reply.snapshot ? state : "silent",
-      array(snapshot.waits.shown(), wait_as_json), snapshot.posted, snapshot.unexpected,
-      snapshot.unexpected_bytes, snapshot.queued, array(throttlers, number_or_any));
+      array(snapshot.waits_or_test(), wait_as_json), snapshot.posted, snapshot.unexpected,
+      snapshot.unexpected_bytes, snapshot.collective_bytes, snapshot.queued,
+      array(throttlers, number_or_any));
 }
 
 std::string job_as_json(const Job &job) {

@@ -5,6 +5,7 @@
 #include <mpi.h>
 
 #include <string.h>
+#include <sys/mman.h>
 
 static int rank;
 static char bytes[256];
@@ -48,11 +49,58 @@ static void slow(void) {
   MPI_Send(bytes, 1, MPI_BYTE, 0, 7, MPI_COMM_WORLD);
 }
 
-// Rank 0 keeps probing for a message that never comes.
+// Rank 0 keeps probing, between naps, for a message that comes with another tag.
 static void probing(void) {
+  if (rank == 1) MPI_Send(bytes, 1, MPI_BYTE, 0, 8, MPI_COMM_WORLD);
   say_ready(rank);
-  while (rank == 0 && access("go", F_OK) != 0)
+  for (; rank == 0 && access("go", F_OK) != 0; usleep(5000))
     MPI_Iprobe(1, 7, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+}
+
+// Rank 0 spins on a test of a barrier, for which rank 1 is late.
+static void testing(void) {
+  say_ready(rank);
+  if (rank == 1) compute_until_go();
+  MPI_Request request;
+  MPI_Ibarrier(MPI_COMM_WORLD, &request);
+  for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+}
+
+// Rank 2 skips a reduction, and waits for a message with the source and tag of one of its steps.
+static void skipping(void) {
+  say_ready(rank);
+  if (rank == 2) receive(0, 0, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &(int){1}, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+}
+
+// The leaders of two groups use different tags.
+static void leaders(void) {
+  MPI_Comm half, joined;
+  MPI_Comm_split(MPI_COMM_WORLD, rank / 2, rank, &half);
+  MPI_Comm_set_name(half, "half");
+  say_ready(rank);
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, rank < 2 ? 2 : 0, rank < 2 ? 8 : 7, &joined);
+}
+
+// Rank 0 waits for many like sends, which reach rank 1 in MPI_Finalize.
+static void unreceived(void) {
+  enum { count = 20 };
+  MPI_Request requests[count];
+  say_ready(rank);
+  if (rank != 0) return;
+  compute_until_go();
+  for (int index = 0; index < count; ++index)
+    MPI_Issend(bytes, 1, MPI_BYTE, 1, 4, MPI_COMM_WORLD, &requests[index]);
+  MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
+}
+
+// Rank 1 sends from memory that it may not read.
+static void bad_buffer(void) {
+  enum { size = 4 << 20 };
+  const int access = rank == 1 ? PROT_NONE : PROT_READ | PROT_WRITE;
+  void *buffer = mmap(NULL, size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (rank == 0) MPI_Recv(buffer, size, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  if (rank == 1) MPI_Send(buffer, size, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
 }
 
 int main(int argc, char **argv) {
@@ -62,5 +110,10 @@ int main(int argc, char **argv) {
   if (strcmp(argv[1], "flood") == 0) flood();
   if (strcmp(argv[1], "slow") == 0) slow();
   if (strcmp(argv[1], "probing") == 0) probing();
+  if (strcmp(argv[1], "testing") == 0) testing();
+  if (strcmp(argv[1], "skipping") == 0) skipping();
+  if (strcmp(argv[1], "leaders") == 0) leaders();
+  if (strcmp(argv[1], "unreceived") == 0) unreceived();
+  if (strcmp(argv[1], "bad-buffer") == 0) bad_buffer();
   MPI_Finalize();
 }

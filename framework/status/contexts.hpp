@@ -1,0 +1,26 @@
+// What the pml's contexts mean to a program. A context that has messages need not be open here, so
+// this goes by id.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace weft::status {
+
+enum class Purpose : std::uint8_t {
+  messages,   // The program's own.
+  leaders,    // Weft's, between the leaders of two groups, under a tag of the program's.
+  collective, // Weft's, under tags that mean nothing to the program.
+};
+
+struct ContextUse {
+  Purpose purpose;
+  // The same for all contexts of a communicator. Empty if the program has no handle for it.
+  std::optional<std::uint64_t> communicator_id;
+  const char *name; // Of that communicator, or null.
+};
+
+// Until this is called, each context counts as a communicator that carries the program's messages.
+void interpret_contexts_with(ContextUse (*interpreter)(std::uint64_t context_id));
+
+} // namespace weft::status

@@ -1,0 +1,62 @@
+#include "framework/status/describe.hpp"
+
+namespace weft::status {
+namespace {
+
+constexpr std::uint64_t start_up_context_id = UINT64_MAX;
+
+ContextUse (*interpret)(std::uint64_t) = [](std::uint64_t context_id) {
+  return ContextUse{Purpose::messages, context_id, nullptr};
+};
+
+Need need_of(weft_need need) {
+  const weft_transfer *transfer = need.transfer;
+  if (transfer == nullptr)
+    return {.kind = Need::Kind::collective, .peer = need.peer, .lane = {Purpose::collective}};
+  const weft_peer peer =
+      transfer->rank == WEFT_ANY_SOURCE ? anyone : transfer->context->peers[transfer->rank];
+  const Lane lane = describe(*transfer->context);
+  if (lane.purpose == Purpose::collective)
+    return {.kind = Need::Kind::collective, .peer = peer, .lane = lane};
+  const bool sends = transfer->kind == WEFT_SEND || transfer->kind == WEFT_SEND_SYNCHRONOUS;
+  return {.kind = sends ? Need::Kind::send : Need::Kind::receive,
+          .peer = peer,
+          .tag = transfer->tag,
+          .lane = lane};
+}
+
+void add(Wait &wait, const Need &need) {
+  for (Need &known : wait.needs.shown())
+    if (known.kind == need.kind && known.peer == need.peer && known.tag == need.tag &&
+        known.lane.is_same_as(need.lane)) {
+      known.count += need.lane.purpose == Purpose::messages;
+      return;
+    }
+  wait.needs.add(need);
+}
+
+} // namespace
+
+void interpret_contexts_with(ContextUse (*interpreter)(std::uint64_t)) { interpret = interpreter; }
+
+Lane describe(const weft_context &context) {
+  if (context.id == start_up_context_id) return {Purpose::collective};
+  const ContextUse use = interpret(context.id);
+  return {use.purpose, use.communicator_id, context.name != nullptr ? context.name : use.name};
+}
+
+Wait describe(weft_waiter &waiter, const char *call) {
+  Wait wait{
+      .call = call, .explained = waiter.needs != nullptr, .one_suffices = waiter.one_suffices};
+  const auto visit = [](void *context, weft_need need) {
+    auto &described = *static_cast<Wait *>(context);
+    if (need.transfer == nullptr && need.peer < 0)
+      described.explained = false;
+    else
+      add(described, need_of(need));
+  };
+  if (wait.explained) waiter.needs(&waiter, visit, &wait);
+  return wait;
+}
+
+} // namespace weft::status

@@ -1,0 +1,94 @@
+#include "framework/status/test_loop.hpp"
+
+#include "framework/progress/engine.hpp"
+#include "framework/progress/progress.hpp"
+#include "framework/status/describe.hpp"
+
+#include <ctime>
+#include <utility>
+
+namespace weft::status {
+namespace {
+
+constexpr std::int64_t look_interval_ns = 50'000'000;
+// Tests that are further apart make no loop.
+constexpr std::int64_t longest_interval_ns = 2'000'000'000;
+
+struct Look {
+  std::int64_t time_ns = -longest_interval_ns;
+  std::int64_t interval_ns = longest_interval_ns; // Since the one before.
+  std::int64_t quiet_since_ns = 0;
+  std::uint64_t busy_rounds = 0;
+} last_look;
+Wait last_test;
+
+bool timing = false;
+std::int64_t tested_ns = 0;
+
+std::int64_t read_ns(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+void look(weft_waiter &waiter, std::int64_t now_ns) {
+  const std::int64_t interval_ns = now_ns - last_look.time_ns;
+  const bool quiet =
+      interval_ns < longest_interval_ns && progress::busy_rounds() == last_look.busy_rounds;
+  last_look = {.time_ns = now_ns,
+               .interval_ns = interval_ns,
+               .quiet_since_ns = quiet ? last_look.quiet_since_ns : now_ns,
+               .busy_rounds = progress::busy_rounds()};
+  last_test = describe(waiter, progress::current_call());
+}
+
+// Processor time tells work from yielding, napping and being preempted.
+void time_since_last_test() {
+  constexpr std::int64_t spin_ns = 10'000, waking_ns = 100'000, longest_nap_ns = 100'000'000;
+  struct Mark {
+    std::int64_t time_ns, processor_ns;
+    std::uint64_t busy_rounds;
+  };
+  thread_local Mark last{};
+  const std::int64_t now_ns = weft_now();
+  const std::int64_t gap_ns = now_ns - last.time_ns;
+  // Reading the processor time is a system call, so a short gap is taken to have used all of it.
+  const bool spun = gap_ns < spin_ns;
+  const Mark now{now_ns, spun ? last.processor_ns + gap_ns : read_ns(CLOCK_THREAD_CPUTIME_ID),
+                 progress::busy_rounds()};
+  const Mark before = std::exchange(last, now);
+  if (now.busy_rounds == before.busy_rounds && gap_ns < longest_nap_ns &&
+      now.processor_ns - before.processor_ns < std::clamp(gap_ns / 4, spin_ns, waking_ns))
+    tested_ns += gap_ns;
+}
+
+// While tests come faster than the coarse clock ticks, most need not read it.
+void on_fruitless_test(weft_waiter &waiter) {
+  constexpr int skipped_when_fast = 31;
+  static int to_skip = 0;
+  static std::int64_t last_reading_ns = 0;
+  if (timing) time_since_last_test();
+  if (to_skip-- > 0) return;
+  const std::int64_t now_ns = read_ns(CLOCK_MONOTONIC_COARSE);
+  to_skip = std::exchange(last_reading_ns, now_ns) == now_ns ? skipped_when_fast : 0;
+  if (now_ns - last_look.time_ns >= look_interval_ns) look(waiter, now_ns);
+}
+
+} // namespace
+
+void follow_tests() { progress::observe_fruitless_tests(on_fruitless_test); }
+
+std::optional<Wait> test_in_vain() {
+  const std::int64_t now_ns = read_ns(CLOCK_MONOTONIC_COARSE);
+  const bool overdue = now_ns - last_look.time_ns > 2 * (last_look.interval_ns + look_interval_ns);
+  if (overdue || last_look.interval_ns >= longest_interval_ns) return std::nullopt;
+  Wait test = last_test;
+  test.duration_ns = now_ns - last_look.quiet_since_ns;
+  return test;
+}
+
+void time_tests() { timing = true; }
+
+std::int64_t time_tested_ns() { return tested_ns; }
+
+} // namespace weft::status

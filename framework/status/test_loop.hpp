@@ -1,0 +1,21 @@
+// Follows a program that waits by testing in a loop. Needs the engine.
+//
+// A test's waiter is gone by the time anyone asks, so one is described now and then. The other
+// tests pay at most for a reading of the coarse clock, unless they are being timed.
+#pragma once
+
+#include "framework/status/snapshot.hpp"
+
+namespace weft::status {
+
+void follow_tests();
+
+// What a recent test lacked, if the program keeps testing. Its duration is the time for which
+// nothing has arrived.
+std::optional<Wait> test_in_vain();
+
+// From now on, adds up the time between fruitless tests in which the thread does not compute.
+void time_tests();
+std::int64_t time_tested_ns();
+
+} // namespace weft::status

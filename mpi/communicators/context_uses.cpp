@@ -1,0 +1,42 @@
+#include "mpi/communicators/context_uses.hpp"
+
+#include <map>
+
+namespace weft::mpi {
+namespace {
+
+std::uint64_t id_of(const ContextIds &communicator) {
+  return communicator.id(Channel::point_to_point);
+}
+
+// Never destroyed, since a program may use MPI while it exits.
+std::map<std::uint64_t, std::string> &names() {
+  static auto *all = new std::map<std::uint64_t, std::string>;
+  return *all;
+}
+
+} // namespace
+
+status::ContextUse use_of_context(std::uint64_t context_id) {
+  using status::Purpose;
+  constexpr std::uint64_t channel_count = static_cast<std::uint64_t>(Channel::bridge) + 1;
+  const auto channel = static_cast<Channel>(context_id % channel_count);
+  const std::uint64_t id = context_id - context_id % channel_count;
+  if (id == id_of(ContextIds(Block::bootstrap))) return {.purpose = Purpose::collective};
+
+  Purpose purpose = Purpose::collective;
+  if (channel == Channel::point_to_point) purpose = Purpose::messages;
+  if (channel == Channel::bridge) purpose = Purpose::leaders;
+  const auto named = names().find(id);
+  return {purpose, id, named != names().end() ? named->second.c_str() : nullptr};
+}
+
+void remember_name(const ContextIds &communicator, const std::string &name) {
+  names()[id_of(communicator)] = name;
+}
+
+void forget_name(const ContextIds &communicator) {
+  if (id_of(communicator) != id_of(ContextIds(Block::world))) names().erase(id_of(communicator));
+}
+
+} // namespace weft::mpi
