@@ -15,7 +15,7 @@ namespace weft::btl_sm {
 namespace {
 
 const Param<Bytes> eager_limit{"eager_limit",
-                               16_KiB,
+                               32_KiB,
                                "Largest message sent before its receive is posted. With more than "
                                "16 ranks on a host, their smaller rings may lower it.",
                                {.maximum = 64_MiB}};

@@ -150,6 +150,22 @@ void Link::ring_bell() {
   weft_wake_peer(peer_);
 }
 
+// There is room for a header. Returns false if the bytes must go through the ring after all.
+bool Link::write_half(Order &order, std::size_t chunk_size) {
+  const Order::Claim claim = order.claim(Order::End::front, order.half_chunks(), chunk_size);
+  if (claim.size == 0) return false;
+  if (order.destination() == 0 ||
+      !memory_.write(reinterpret_cast<void *>(order.source() + claim.offset),
+                     order.destination() + claim.offset, claim.size)) {
+    order.give_back(Order::End::front, claim, chunk_size);
+    return false;
+  }
+  const ChunkHeader header{current_order_, claim.offset, claim.size};
+  write(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)), {}, copy_to_shared);
+  current_order_ = (current_order_ + 1) % orders_per_lane;
+  return true;
+}
+
 // A few chunks at a time, so that this process's own reads get their turn.
 bool Link::fill_orders() {
   constexpr std::uint32_t chunks_per_turn = 8;
@@ -167,6 +183,7 @@ bool Link::fill_orders() {
   if (room() == 0) return false;
 
   Order &order = lane_->orders[current_order_];
+  if (order.half_chunks() != 0 && memory_.allowed() && write_half(order, chunk_size)) return true;
   const auto [first, size] = order.claim(Order::End::front, room(), chunk_size);
   if (size == 0) return false;
   const Span claimed(reinterpret_cast<const std::byte *>(order.source() + first), size);

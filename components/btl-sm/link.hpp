@@ -67,6 +67,7 @@ private:
   template <class Copy> void write(weft_handler_id handler, Span header, Span payload, Copy copy);
   void ring_bell();
   void look_for_space();
+  bool write_half(Order &order, std::size_t chunk_size);
   bool fill_orders();
   void expect_another(std::size_t size);
   void warm();

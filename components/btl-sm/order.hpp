@@ -4,6 +4,9 @@
 // that both cores copy at once. If it is not, the reader claims chunks from the back and copies
 // them alone. The reader reuses an order only when it has every chunk, so whoever holds a claim
 // may trust the description.
+//
+// An order that names its destination is split instead: at once, the reader copies the back half
+// and the source the front half, each through the kernel.
 #pragma once
 
 #include <algorithm>
@@ -12,7 +15,7 @@
 
 namespace weft::btl_sm {
 
-class Order {
+class alignas(64) Order {
 public:
   // Consecutive chunks; empty if there were none to claim.
   struct Claim {
@@ -20,17 +23,23 @@ public:
   };
   enum class End { front, back };
 
-  void post(std::uint64_t source, std::uint64_t size, std::size_t chunk_size) {
+  void post(std::uint64_t source, std::uint64_t size, std::size_t chunk_size,
+            std::uint64_t destination = 0) {
     source_ = source;
+    destination_ = destination;
     size_ = size;
-    unclaimed_.store({0, static_cast<std::uint32_t>((size + chunk_size - 1) / chunk_size)},
-                     std::memory_order_release);
+    const auto chunks = static_cast<std::uint32_t>((size + chunk_size - 1) / chunk_size);
+    half_chunks_.store(destination != 0 ? (chunks + 1) / 2 : 0, std::memory_order_relaxed);
+    unclaimed_.store({0, chunks}, std::memory_order_release);
   }
 
   bool is_open() const {
     const Range range = unclaimed_.load(std::memory_order_relaxed);
     return range.front != range.back;
   }
+
+  // A side's share of a split order, and otherwise zero. Without a claim it is only a hint.
+  std::uint32_t half_chunks() const { return half_chunks_.load(std::memory_order_relaxed); }
 
   Claim claim(End end, std::uint32_t most_chunks, std::size_t chunk_size) {
     for (Range range = unclaimed_.load(std::memory_order_relaxed); range.front != range.back;) {
@@ -44,17 +53,21 @@ public:
     return {};
   }
 
-  // Undoes the reader's latest claim.
-  void give_back(Claim claim, std::size_t chunk_size) {
+  // Undoes the latest claim from that end.
+  void give_back(End end, Claim claim, std::size_t chunk_size) {
+    const auto front = static_cast<std::uint32_t>(claim.offset / chunk_size);
     const auto back = static_cast<std::uint32_t>((claim.offset + claim.size - 1) / chunk_size + 1);
     Range range = unclaimed_.load(std::memory_order_relaxed);
-    while (
-        !unclaimed_.compare_exchange_weak(range, {range.front, back}, std::memory_order_release)) {
+    while (!unclaimed_.compare_exchange_weak(
+        range, end == End::front ? Range{front, range.back} : Range{range.front, back},
+        std::memory_order_release)) {
     }
   }
 
   // An address in the source.
   std::uint64_t source() const { return source_; }
+  // An address in the reader, or zero.
+  std::uint64_t destination() const { return destination_; }
 
 private:
   struct alignas(8) Range {
@@ -62,7 +75,8 @@ private:
   };
 
   std::atomic<Range> unclaimed_;
-  std::uint64_t source_, size_;
+  std::uint64_t source_, destination_, size_;
+  std::atomic<std::uint32_t> half_chunks_;
 };
 
 // Enough that the source need not pause between short ones.
@@ -72,6 +86,7 @@ constexpr std::size_t orders_per_lane = 8;
 struct alignas(64) ChunkHeader {
   static constexpr std::uint8_t handler = 16;
   std::uint64_t order, offset;
+  std::uint64_t written = 0; // Bytes that are in place already, if no chunk follows.
 };
 
 } // namespace weft::btl_sm

@@ -14,6 +14,12 @@ const Param<Duration> patience{
     "How long the receiver of a large message waits for the sender to pass it through shared "
     "memory, before it copies alone. Zero makes it always copy alone."};
 
+const Param<Bytes> split_from{"split_from", 384_KiB,
+                              "Shortest message of which sender and receiver each copy half "
+                              "through the kernel, if their cores are near."};
+const Param<Bytes> split_up_to{"split_up_to", 2_MiB,
+                               "Longest such message. Others pass through shared memory."};
+
 // They grow while the peer stays away.
 constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 
@@ -24,7 +30,9 @@ weft_result Reads::start(weft_copy &copy, bool peer_is_busy) {
   const bool alone = peer_is_busy || weft_host_is_crowded() || (*patience).count() == 0;
   if (copy.size == 0 || (alone && memory_.read(copy.local, copy.remote, copy.size))) return WEFT_OK;
   if (reads_.empty()) restore_patience();
-  reads_.push_back({&copy, copy.size, !alone});
+  const bool split = !alone && copy.size >= *split_from && copy.size <= *split_up_to &&
+                     memory_.allowed() && !weft_peer_is_far(peer_);
+  reads_.push_back({&copy, copy.size, !alone, split});
   post(reads_.size() - 1);
   return WEFT_PENDING;
 }
@@ -32,7 +40,8 @@ weft_result Reads::start(weft_copy &copy, bool peer_is_busy) {
 void Reads::post(std::size_t index) {
   if (index >= std::min(reads_.size(), orders_per_lane)) return;
   const weft_copy &copy = *reads_[index].copy;
-  order_of(index).post(copy.remote, copy.size, chunk_size_);
+  order_of(index).post(copy.remote, copy.size, chunk_size_,
+                       reads_[index].owes_half ? reinterpret_cast<std::uintptr_t>(copy.local) : 0);
   weft_wake_peer(peer_);
 }
 
@@ -46,11 +55,22 @@ void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes
   copy_from_shared(static_cast<std::byte *>(read.copy->local) + header.offset, bytes.data(),
                    bytes.size());
   restore_patience();
-  note_arrival(read, bytes.size());
+  note_arrival(read, bytes.size() + header.written);
 }
 
-bool Reads::attend() {
-  if (!memory_.allowed()) return false;
+bool Reads::attend() { return memory_.allowed() && (copy_own_half() || copy_if_neglected()); }
+
+bool Reads::copy_own_half() {
+  for (std::size_t index = 0; index < std::min(reads_.size(), orders_per_lane); ++index) {
+    if (std::exchange(reads_[index].owes_half, false)) {
+      copy_alone(index, order_of(index).half_chunks());
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Reads::copy_if_neglected() {
   for (std::size_t index = 0; index < std::min(reads_.size(), orders_per_lane); ++index) {
     if (!reads_[index].copyable || reads_[index].missing_bytes == 0) continue;
     const std::int64_t now_ns = weft_now();
@@ -58,24 +78,24 @@ bool Reads::attend() {
     // Even looking at the order would take its line from the peer.
     if (now_ns - quiet_since_ns_ < (*patience).count()) return true;
     if (!order_of(index).is_open()) continue;
-    copy_alone(index);
+    const std::size_t piece_bytes =
+        std::exchange(next_piece_bytes_, std::min(2 * next_piece_bytes_, largest_piece_bytes));
+    copy_alone(index, piece_bytes / chunk_size_);
     return true;
   }
   return false;
 }
 
-void Reads::copy_alone(std::size_t index) {
+void Reads::copy_alone(std::size_t index, std::uint32_t most_chunks) {
   Read &read = reads_[index];
   Order &order = order_of(index);
-  const Order::Claim claim =
-      order.claim(Order::End::back, next_piece_bytes_ / chunk_size_, chunk_size_);
+  const Order::Claim claim = order.claim(Order::End::back, most_chunks, chunk_size_);
   if (claim.size == 0) return;
-  next_piece_bytes_ = std::min(2 * next_piece_bytes_, largest_piece_bytes);
   if (memory_.read(static_cast<std::byte *>(read.copy->local) + claim.offset,
                    read.copy->remote + claim.offset, claim.size))
     return note_arrival(read, claim.size);
   read.copyable = false;
-  order.give_back(claim, chunk_size_);
+  order.give_back(Order::End::back, claim, chunk_size_);
   weft_wake_peer(peer_);
 }
 

@@ -21,19 +21,23 @@ public:
 
   void on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes);
 
-  // Copies a part alone, if the peer has sent nothing for a moment. Returns whether it may yet.
+  // Copies this side's share, or more if the peer has sent nothing for a moment. Returns whether it
+  // may yet.
   bool attend();
 
 private:
   struct Read {
     weft_copy *copy;
     std::size_t missing_bytes;
-    bool copyable = true; // No single copy of it has failed.
+    bool copyable = true;   // No single copy of it has failed.
+    bool owes_half = false; // It is split, and this side has not yet done its share.
   };
 
   Order &order_of(std::size_t index) const { return orders_[(retired_ + index) % orders_per_lane]; }
   void post(std::size_t index);
-  void copy_alone(std::size_t index);
+  bool copy_own_half();
+  bool copy_if_neglected();
+  void copy_alone(std::size_t index, std::uint32_t most_chunks);
   void note_arrival(Read &read, std::size_t size);
   void restore_patience();
 

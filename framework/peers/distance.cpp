@@ -17,7 +17,8 @@ const Param<Duration> far_latency{
 
 void Distance::measure(const Pulse &pulse) {
   constexpr std::uint32_t calls_between_samples = 64;
-  constexpr int samples_to_change = 4;
+  // Other traffic can only slow a line down, so a quick one says more than a slow one.
+  const int samples_to_change = far_ ? 3 : 24;
 
   const std::int64_t before_ns = weft_now();
   const std::int64_t start_ns = weft_now();

@@ -102,7 +102,7 @@ TEST(Order, BothEndsTogetherClaimEachByteOnce) {
   using End = btl_sm::Order::End;
   btl_sm::Order order{};
   order.post(1000, 950, 100);
-  order.give_back(order.claim(End::back, 3, 100), 100);
+  for (const End end : {End::back, End::front}) order.give_back(end, order.claim(end, 3, 100), 100);
   std::vector<int> claims(950);
   for (std::uint32_t turn = 0; order.is_open(); ++turn) {
     const auto [offset, size] = order.claim(turn % 2 == 0 ? End::back : End::front, turn + 1, 100);
