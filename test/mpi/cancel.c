@@ -211,3 +211,29 @@ TEST(a_send_that_a_probe_has_claimed_cannot_be_cancelled, .ranks = "2") {
     check_incoming(LONG, 0);
   }
 }
+
+// A buffered send is complete at once, yet can be cancelled while its copy waits for a receive.
+TEST(a_cancel_frees_the_attached_buffer, .ranks = "1 2") {
+  enum { size = 1 << 20 };
+  static char message[size], room[size + MPI_BSEND_OVERHEAD];
+  const int next = (world_rank + 1) % world_size;
+  MPI_Buffer_attach(room, sizeof room);
+  MPI_Request request;
+  MPI_Ibsend(message, size, MPI_CHAR, next, 0, WORLD, &request);
+  CHECK_EQ(cancel_and_wait(&request), 1);
+
+  MPI_Bsend_init(message, size, MPI_CHAR, next, 0, WORLD, &request);
+  MPI_Start(&request);
+  CHECK_EQ(cancel_and_wait(&request), 1);
+  MPI_Barrier(WORLD);
+
+  // Only this third message arrives, and once it has, a cancel comes too late.
+  message[0] = 42;
+  MPI_Start(&request);
+  message[0] = 0;
+  MPI_Recv(message, size, MPI_CHAR, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+  CHECK_EQ(message[0], 42);
+  MPI_Barrier(WORLD);
+  CHECK_EQ(cancel_and_wait(&request), 0);
+  MPI_Request_free(&request);
+}

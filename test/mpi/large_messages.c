@@ -23,7 +23,8 @@ static void verify(const unsigned char *bytes, int size, int seed) {
   for (int index = 0; index < size; ++index) CHECK_EQ(bytes[index], pattern(index, seed));
 }
 
-// Both ranks send at once, from and to odd addresses.
+// From and to odd addresses. Both ranks send at once, and then rank 0 alone, which takes another
+// path.
 static void swap_bytes(int size) {
   static unsigned char out[largest + 1], in[largest + 4];
   fill(out + 1, size, size + world_rank);
@@ -31,6 +32,12 @@ static void swap_bytes(int size) {
   MPI_Sendrecv(out + 1, size, MPI_BYTE, 1 - world_rank, 0, in + 3, size, MPI_BYTE, 1 - world_rank,
                0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   verify(in + 3, size, size + 1 - world_rank);
+  if (world_rank == 0) {
+    MPI_Send(in + 3, size, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+  } else {
+    MPI_Recv(in + 3, size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    verify(in + 3, size, size + 1);
+  }
   CHECK_EQ(in[3 + size], 0x5a);
 }
 
@@ -40,6 +47,12 @@ static void swap_every_size(void) {
 }
 
 TEST(sizes_around_every_power_of_two_arrive_whole, .ranks = "2") { swap_every_size(); }
+
+TEST(sizes_arrive_whole_between_far_cores, .ranks = "2", .transports = "sm",
+     .params = "mpi_far_latency=0") {
+  for (int round = 0; round < 100; ++round) swap_bytes(1024); // The distance takes many samples.
+  swap_every_size();
+}
 
 // As a container's default filter does.
 static void deny_cross_process_copies(void) {
