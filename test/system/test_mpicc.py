@@ -30,6 +30,8 @@ def test_queries_of_build_systems(sandbox):
     whole = words_of(sandbox, "mpicc", "-show", env={"WEFT_CC": "cc"})
     parts = [words_of(sandbox, "mpicc", query) for query in ("--showme:compile", "-showme:link")]
     assert whole == ["cc", *parts[0], *parts[1]]
+    assert words_of(sandbox, "mpicc", "-link_info", env={"WEFT_CC": "cc"}) == whole
+    assert words_of(sandbox, "mpicc", "-compile_info", env={"WEFT_CC": "cc"}) == ["cc", *parts[0]]
     assert words_of(sandbox, "mpicc", "--showme:version")[1].count(".") == 2
     assert sandbox.run(["mpicc", "--showme:nonsense"]).returncode != 0
 
