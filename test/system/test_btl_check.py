@@ -42,6 +42,7 @@ def test_shared_memory_and_tcp_keep_the_contract_side_by_side(cluster):
 def test_a_named_check_runs_alone(sandbox):
     result = sandbox.mpiexec(2, *CHECK, "first-send", check=True)
     assert verdicts(result) == {"first-send": "ok"}
+    assert result.stdout.endswith("no check failed: 1 passed, 0 skipped\n")
 
 
 def test_help_and_manual_list_every_check(sandbox, prefix):
@@ -58,6 +59,6 @@ def test_help_and_manual_list_every_check(sandbox, prefix):
     (["--timeout", "soon"], "whole number of seconds"),
     (["--scratch", "missing"], "cannot make a folder in missing"),
 ])
-def test_bad_arguments_are_named(sandbox, words, complaint):
-    result = sandbox.run(["weft_btl_check", *words])
-    assert result.returncode != 0 and complaint in result.stderr
+def test_bad_arguments_are_named_once(sandbox, words, complaint):
+    result = sandbox.mpiexec(3, "weft_btl_check", *words)
+    assert result.returncode != 0 and result.stderr.count(complaint) == 1

@@ -64,7 +64,8 @@ struct Options {
 std::chrono::seconds parse_timeout(std::string_view text) {
   int seconds = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), seconds);
-  if (error != std::errc{} || end != text.end() || seconds < 1)
+  const std::string_view unit(end, text.end());
+  if (error != std::errc{} || !(unit.empty() || unit == "s") || seconds < 1)
     throw std::runtime_error("--timeout takes a whole number of seconds from 1, not " +
                              std::string(text));
   return std::chrono::seconds(seconds);
@@ -108,12 +109,14 @@ void print_transports() {
 }
 
 void run(const Options &options) {
-  if (weft_start() != WEFT_OK) weft_fatal("%s", weft_last_error());
+  const bool speaks = weft_self() == 0;
   stage::open(scratch_folder(options), options.timeout);
   traffic::open();
-  if (weft_self() == 0) print_transports();
+  if (speaks) print_transports();
 
   bool connected = false;
+  int passed = 0;
+  int skipped = 0;
   for (const Check &check : checks) {
     if (!options.selects(check.name)) continue;
     stage::begin(check.name);
@@ -122,11 +125,13 @@ void run(const Options &options) {
     const bool yields =
         check.run == check_first_send && weft_peer_count() == 2 && options.selects("dialling");
     const Excuse excuse = yields ? "it needs three ranks, or to be named alone" : check.run();
-    if (weft_self() == 0)
+    ++(excuse ? skipped : passed);
+    if (speaks)
       std::printf("%-4s %-13s %s\n", excuse ? "skip" : "ok", check.name,
                   excuse ? excuse : check.promise);
   }
   stage::close();
+  if (speaks) std::printf("no check failed: %d passed, %d skipped\n", passed, skipped);
 }
 
 } // namespace
@@ -145,10 +150,11 @@ int main(int argc, char **argv) try {
   } else if (given("--version")) {
     std::puts("weft_btl_check (Weft) " PACKAGE_VERSION);
   } else {
+    // First, since only a job can report a bad argument once for all its ranks.
+    if (weft_start() != WEFT_OK) weft_fatal("%s", weft_last_error());
     run(parse(arguments));
   }
   return 0;
 } catch (const std::exception &error) {
-  std::fprintf(stderr, "weft_btl_check: %s\n", error.what());
-  return 1;
+  weft_fatal("weft_btl_check: %s", error.what());
 }
