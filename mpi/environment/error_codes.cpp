@@ -157,8 +157,10 @@ int detailed_code(int code, std::string_view call, std::string_view message) {
   static std::array<int, class_limit> turns{};
   const int detailed = first_detailed + turns[code] * class_limit + code;
   turns[code] = (turns[code] + 1) % turn_count;
-  const std::string text = fmt::format("{}: {} ({})", call, message, standard_text(code));
-  meanings()[detailed] = {code, text.substr(0, MPI_MAX_ERROR_STRING - 1)};
+  // Whole, for the last words of a job. Only MPI_Error_string has to cut it short.
+  std::string text = fmt::format("{}: {}", call, message);
+  if (code != MPI_ERR_OTHER) text += fmt::format(" ({})", standard_text(code));
+  meanings()[detailed] = {code, text};
   return detailed;
 }
 
