@@ -1,8 +1,10 @@
 // The value of PMI_process_mapping, which says on which host each rank runs:
 //
-//   mapping = "(vector," items ")"           The hosts that it lists repeat until all ranks have
-//   one. items   = item { "," item } item    = HOST | "(" FIRST_HOST "," HOSTS "," RANKS_EACH ")" |
-//   "[" items "]x" TIMES
+//   mapping = "(vector," items ")"
+//   items   = item { "," item }
+//   item    = HOST | "(" FIRST_HOST "," HOSTS "," RANKS_EACH ")" | "[" items "]x" TIMES
+//
+// The hosts that it lists repeat until all ranks have one.
 #pragma once
 
 #include <charconv>
