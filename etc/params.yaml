@@ -11,7 +11,7 @@
 ##   weft_info --changed      shows what is set, and where
 ##   weft_info --check FILE   validates a file
 
-## More folders to search for components.
+## More folders to search for components. A relative one starts at this file.
 #component_path: []
 
 #btl:

@@ -22,6 +22,13 @@ const Param<Bytes> eager_limit{"eager_limit",
 const Param<bool> single_copy{"single_copy", true,
                               "Let the receiver of a large message copy it straight from the "
                               "sender, where the kernel allows that, if the sender is busy."};
+const Param<std::string> single_copy_mechanism{
+    "single_copy_mechanism",
+    "cma",
+    "As in Open MPI: none is the same as single_copy false.",
+    {.choices = "cma,none"}};
+
+bool wants_single_copy() { return *single_copy && *single_copy_mechanism != "none"; }
 
 struct Transport {
   weft_segment *segment;
@@ -53,8 +60,9 @@ weft_turn on_chunk(weft_peer from, const void *message, std::size_t size) {
 }
 
 weft_result query() {
-  const std::string obstacle =
-      *single_copy ? why_remote_access_is_denied() : "btl_sm_single_copy is false";
+  const char *const setting =
+      *single_copy ? "btl_sm_single_copy_mechanism is none" : "btl_sm_single_copy is false";
+  const std::string obstacle = wants_single_copy() ? why_remote_access_is_denied() : setting;
   if (obstacle.empty()) return WEFT_OK;
   return weft_because(
       WEFT_OK, "no single copy, so a large message moves only while its sender is in MPI: %s",
@@ -65,8 +73,8 @@ weft_result open() {
   const RingShape shape = shape_for(weft_local_count(), *eager_limit + WEFT_MAX_HEADER);
   weft_segment *segment = weft_segment_create(Inbox::size(weft_local_count(), shape));
   if (segment == nullptr) return WEFT_FAILED;
-  if (*single_copy) allow_remote_access();
-  const Address address{segment->id, shape, pid_namespace(), *single_copy ? getpid() : 0};
+  if (wants_single_copy()) allow_remote_access();
+  const Address address{segment->id, shape, pid_namespace(), wants_single_copy() ? getpid() : 0};
   transport = new Transport{segment, address};
   weft_handle(ChunkHeader::handler, on_chunk);
   weft_publish("sm", &address, sizeof address);
@@ -87,7 +95,8 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
   if (size != sizeof address) return weft_because(WEFT_DECLINED, "it does not use sm");
   std::memcpy(&address, published, size);
 
-  const bool copies = *single_copy && address.pid_namespace == transport->address.pid_namespace;
+  const bool copies =
+      wants_single_copy() && address.pid_namespace == transport->address.pid_namespace;
   const auto made = transport->links.try_emplace(
       peer, peer, address, static_cast<pid_t>(copies ? address.pid : 0),
       transport->inbox.lane(weft_local_index(peer)), transport->address.shape);

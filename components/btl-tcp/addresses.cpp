@@ -41,6 +41,8 @@ bool parse_host(const std::string &text, Endpoint &endpoint) {
 
 // An item is an interface's name, an address or a subnet.
 bool matches(const std::string &item, const Address &address) {
+  if (item.find_first_of(" \t") != std::string::npos)
+    throw std::runtime_error("no interface has a space in its name; put commas between them");
   const std::size_t slash = item.find('/');
   Address subnet{};
   const bool numeric = parse_host(item.substr(0, slash), subnet.endpoint);

@@ -13,7 +13,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 
 namespace weft::loader {
@@ -23,7 +25,7 @@ const Param<List> component_path{
     "component_path",
     "",
     "Folders, separated by commas or colons, that are searched for components before "
-    "~/.local/lib/weft and the installed ones.",
+    "~/.local/lib/weft and the installed ones. In a file, a relative one starts at that file.",
     {.aliases = "mca_base_component_path,mca_component_path"}};
 
 constexpr std::int64_t priority_limit = 1'000'000;
@@ -34,32 +36,47 @@ params::Texts named_folders() {
   return folders;
 }
 
-using Catalog = std::map<std::pair<std::string, std::string>, Candidate>;
-
-void add_if_component(Catalog &catalog, const std::string &folder, std::string_view file_name) {
-  constexpr std::string_view prefix = "weft_";
-  constexpr std::string_view suffix = ".so";
-  if (!file_name.starts_with(prefix) || !file_name.ends_with(suffix)) return;
-  const std::string_view stem =
-      file_name.substr(prefix.size(), file_name.size() - prefix.size() - suffix.size());
-  const std::size_t gap = stem.find('_');
-  if (gap == std::string_view::npos || gap == 0) return;
-  const std::string kind(stem.substr(0, gap));
-  const std::string name(stem.substr(gap + 1));
-  Candidate &candidate = catalog.try_emplace({kind, name}, kind, name).first->second;
-  candidate.add_file(fmt::format("{}/{}", folder, file_name));
-}
-
-Catalog scan() {
+params::Texts files_in(const std::string &folder) {
   struct Closer {
     void operator()(DIR *listing) const { closedir(listing); }
   };
+  params::Texts names;
+  if (const std::unique_ptr<DIR, Closer> listing{opendir(folder.c_str())})
+    while (const dirent *entry = readdir(listing.get())) names.emplace_back(entry->d_name);
+  return names;
+}
+
+using KindAndName = std::pair<std::string, std::string>;
+using Catalog = std::map<KindAndName, Candidate>;
+
+std::optional<KindAndName> parse_file_name(std::string_view file_name) {
+  constexpr std::string_view prefix = "weft_";
+  constexpr std::string_view suffix = ".so";
+  if (!file_name.starts_with(prefix) || !file_name.ends_with(suffix)) return {};
+  const std::string_view stem =
+      file_name.substr(prefix.size(), file_name.size() - prefix.size() - suffix.size());
+  const std::size_t gap = stem.find('_');
+  if (gap == std::string_view::npos || gap == 0) return {};
+  return KindAndName(stem.substr(0, gap), stem.substr(gap + 1));
+}
+
+Catalog scan() {
   Catalog catalog;
   for (const std::string &folder : search_path())
-    if (const std::unique_ptr<DIR, Closer> listing{opendir(folder.c_str())})
-      while (const dirent *entry = readdir(listing.get()))
-        add_if_component(catalog, folder, entry->d_name);
+    for (const std::string &file_name : files_in(folder))
+      if (const std::optional<KindAndName> key = parse_file_name(file_name))
+        catalog.try_emplace(*key, key->first, key->second)
+            .first->second.add_file(fmt::format("{}/{}", folder, file_name));
   return catalog;
+}
+
+// As when a well-named link leads to it.
+bool is_a_candidate(const std::string &file) {
+  const std::vector<Candidate *> all = candidates();
+  return std::any_of(all.begin(), all.end(), [&](const Candidate *candidate) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(candidate->path, file, ignored);
+  });
 }
 
 void check_description(const Component &component) {
@@ -165,12 +182,26 @@ std::vector<Candidate *> candidates(std::string_view kind) {
   return found;
 }
 
-void warn_of_missing_folders() {
+params::Texts missing_folders() {
+  params::Texts messages;
   for (const std::string &folder : named_folders())
     if (access((folder + '/').c_str(), R_OK | X_OK) != 0)
-      weft_warn("%s: component_path names %s, which cannot be searched: %s",
-                params::parameters().at("component_path").origin.c_str(), folder.c_str(),
-                std::strerror(errno));
+      messages.push_back(fmt::format("{}: component_path names {}, which cannot be searched: {}",
+                                     params::parameters().at("component_path").origin, folder,
+                                     std::strerror(errno)));
+  return messages;
+}
+
+void warn_of_misnamed_files() {
+  for (const std::string &folder : search_path())
+    for (const std::string &name : files_in(folder)) {
+      if (name.find(".so") == std::string::npos || parse_file_name(name)) continue;
+      const std::string file = fmt::format("{}/{}", folder, name);
+      if (has_entry_point(file) && !is_a_candidate(file))
+        weft_warn("%s is a component, but is found only if it is named weft_<kind>_<name>.so, "
+                  "such as weft_btl_tcp.so",
+                  file.c_str());
+    }
 }
 
 } // namespace weft::loader

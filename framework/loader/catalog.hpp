@@ -46,7 +46,10 @@ private:
 // The candidates of a kind, or of every kind, by name. They stay in place until the process ends.
 std::vector<Candidate *> candidates(std::string_view kind = {});
 
-// Warns of folders in `component_path` that cannot be searched.
-void warn_of_missing_folders();
+// A message for each folder in `component_path` that cannot be searched.
+params::Texts missing_folders();
+
+// Warns of components on the search path that their file's name hides. Reads every library there.
+void warn_of_misnamed_files();
 
 } // namespace weft::loader

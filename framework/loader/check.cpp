@@ -6,12 +6,27 @@
 
 #include <weft/report.h>
 
+#include <fmt/core.h>
+
+#include <map>
 #include <set>
 
 namespace weft::loader {
 namespace {
 
 using params::Setting;
+
+// Messages, in the order of the settings that they are about.
+using Findings = std::multimap<const Setting *, std::string>;
+
+const params::Parameter &parameter(std::string_view name) {
+  return params::parameters().at(std::string(name));
+}
+
+void add(Findings &findings, const params::Parameter &about, const params::Texts &messages) {
+  if (about.setting == nullptr || about.setting->checked) return;
+  for (const std::string &message : messages) findings.emplace(about.setting, message);
+}
 
 bool is_open_question(const Setting &setting) { return !setting.claimed && !setting.checked; }
 
@@ -44,7 +59,7 @@ std::vector<const Setting *> unknown_settings() {
     if (is_open_question(setting) && !setting.blank) unknown.push_back(&setting);
 
   for (const Kind &kind : kinds()) {
-    params::Texts absent = Selection(kind.name).excluded_names();
+    params::Texts absent = Selection(parameter(kind.name)).excluded_names();
     for (const Candidate *candidate : candidates(kind.name))
       for (const std::string &name : candidate->names())
         if (candidate->is_loaded())
@@ -59,36 +74,58 @@ std::vector<const Setting *> unknown_settings() {
 
 params::Texts known_names() {
   params::Texts names;
-  for (const auto &[name, parameter] : params::parameters()) {
+  for (const auto &[name, each] : params::parameters()) {
     names.push_back(name);
-    names.insert(names.end(), parameter.aliases.begin(), parameter.aliases.end());
+    names.insert(names.end(), each.aliases.begin(), each.aliases.end());
   }
   return names;
 }
 
+// What a job survives.
+Findings doubts() {
+  Findings findings;
+  std::set<std::string_view> seen;
+  const params::Texts known = known_names();
+  for (const Setting *setting : unknown_settings())
+    if (seen.insert(setting->name).second)
+      findings.emplace(setting, fmt::format("{}: unknown parameter {}{}", setting->origin,
+                                            params::excerpt(setting->name),
+                                            params::suggest(setting->name, known)));
+  for (const Kind &kind : kinds())
+    add(findings, parameter(kind.name), Selection(parameter(kind.name)).doubts());
+  add(findings, parameter("component_path"), missing_folders());
+  return findings;
+}
+
 } // namespace
 
-std::size_t check_settings() {
+void check_settings() {
   params::load();
   const auto &settings = params::settings();
   if (std::all_of(settings.begin(), settings.end(),
                   [](const Setting &each) { return each.checked; }))
-    return 0;
+    return;
 
   load_selected(is_addressed);
   // Any component may have an alias for a stray name, or the name that was meant.
   if (!unknown_settings().empty()) load_selected([](const Candidate &) { return true; });
 
-  const params::Texts known = known_names();
-  std::set<std::string_view> warned;
-  for (const Setting *setting : unknown_settings())
-    if (warned.insert(setting->name).second)
-      weft_warn("%s: unknown parameter %s%s", setting->origin.c_str(),
-                params::excerpt(setting->name).c_str(),
-                params::suggest(setting->name, known).c_str());
-  for (const Setting &setting : settings)
-    if (!setting.checked && setting.name.ends_with("component_path")) warn_of_missing_folders();
-  return warned.size();
+  for (const auto &[setting, message] : doubts()) weft_warn("%s", message.c_str());
+}
+
+params::Texts audit(const params::CommandLine &command_line) {
+  params::load(command_line);
+  for (Candidate *candidate : candidates()) candidate->load();
+
+  Findings findings = doubts();
+  for (const Setting &setting : params::settings())
+    if (!setting.fault.empty()) findings.emplace(&setting, setting.fault);
+  for (const Kind &kind : kinds())
+    add(findings, parameter(kind.name), Selection(parameter(kind.name)).faults());
+
+  params::Texts messages;
+  for (const auto &[setting, message] : findings) messages.push_back(message);
+  return messages;
 }
 
 std::vector<params::Variable> prepare_job(const params::CommandLine &command_line) {

@@ -205,6 +205,7 @@ std::vector<const Component *> in_use(std::string_view kind) {
 }
 
 std::vector<const Component *> survey() {
+  warn_of_misnamed_files();
   std::vector<const Component *> found;
   for (Candidate *candidate : candidates()) {
     found.push_back(candidate);

@@ -55,7 +55,8 @@ private:
   std::size_t size_ = 0;
 };
 
-std::string read_marks_section(const File &file) {
+// Empty if there is none.
+std::string read_section(const File &file, std::string_view name) {
   const FileHeader header =
       file.size() >= sizeof(FileHeader) ? file.read<FileHeader>(0, 1).front() : FileHeader{};
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
@@ -67,7 +68,7 @@ std::string read_marks_section(const File &file) {
   if (header.e_shstrndx >= sections.size()) return {};
   const std::string names = file.contents(sections[header.e_shstrndx]);
   for (const SectionHeader &section : sections)
-    if (section.sh_name < names.size() && &names[section.sh_name] == marks_section)
+    if (section.sh_name < names.size() && &names[section.sh_name] == name)
       return file.contents(section);
   return {};
 }
@@ -76,7 +77,8 @@ std::string read_marks_section(const File &file) {
 
 Marks read_marks(const std::string &path) {
   Marks marks;
-  for (const std::string &mark : params::split(read_marks_section(File(path)), {"\0", 1})) {
+  for (const std::string &mark :
+       params::split(read_section(File(path), marks_section), {"\0", 1})) {
     const std::size_t equals = mark.find('=');
     const std::string key = mark.substr(0, equals);
     const params::Texts values = params::split(mark.substr(equals + 1));
@@ -86,6 +88,12 @@ Marks read_marks(const std::string &path) {
     if (key == "always_selected") marks.always_selected = true;
   }
   return marks;
+}
+
+bool has_entry_point(const std::string &path) try {
+  return read_section(File(path), ".dynstr").find("weft_component_v") != std::string::npos;
+} catch (const std::runtime_error &) {
+  return false;
 }
 
 } // namespace weft::loader

@@ -15,4 +15,7 @@ struct Marks {
 // a truncated one, on which it would crash.
 Marks read_marks(const std::string &path);
 
+// Whether the file is a library that has the symbol of a component, of any version.
+bool has_entry_point(const std::string &path);
+
 } // namespace weft::loader

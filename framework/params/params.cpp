@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <stdexcept>
@@ -13,6 +14,7 @@ namespace {
 
 struct Registry {
   bool loaded = false;
+  bool only_judging = false;
   std::vector<Setting> settings;
   std::map<std::string, Parameter, std::less<>> parameters;
   std::vector<NamedCounter> counters;
@@ -34,32 +36,40 @@ Texts full_names(const weft_scope &scope, const char *name) {
   return names;
 }
 
+// Throws std::runtime_error with the cause.
+Value value_of(const Setting &setting, const Parameter &parameter, const weft_param &declaration) {
+  const Setting *previous = parameter.setting;
+  if (previous != nullptr && !setting.file.empty() && setting.file == previous->file &&
+      setting.name != previous->name)
+    throw std::runtime_error(
+        fmt::format("is set twice, first as {} at {}; keep one", previous->name, previous->origin));
+  const std::optional<Value> value = parameter.domain.parse(setting.value);
+  if (!value)
+    throw std::runtime_error(fmt::format(
+        "{}; it takes {}",
+        setting.value.empty() ? "has no value" : "cannot be \"" + excerpt(setting.value) + '"',
+        parameter.domain.expectation()));
+  if (declaration.check != nullptr && parameter.domain.is_textual() &&
+      declaration.check(&declaration, value->text.c_str()) != WEFT_OK)
+    throw std::runtime_error(
+        fmt::format("cannot be \"{}\"; {}", excerpt(setting.value), weft_last_error()));
+  return *value;
+}
+
 // Even a setting that a later one overrides must be valid.
-void apply_settings(Parameter &parameter, const weft_param &declaration) {
-  const Setting *previous = nullptr;
+void apply_settings(weft_scope &scope, Parameter &parameter, const weft_param &declaration) {
   for (Setting &setting : registry().settings) {
     if (setting.name != parameter.name && !contains(parameter.aliases, setting.name)) continue;
     setting.claimed = true;
     if (setting.blank && parameter.domain.is_textual()) continue;
-    if (previous != nullptr && !setting.file.empty() && setting.file == previous->file &&
-        setting.name != previous->name)
-      throw std::runtime_error(fmt::format("{}: {} is set twice, first as {} at {}; keep one",
-                                           setting.origin, setting.name, previous->name,
-                                           previous->origin));
-    const std::optional<Value> value = parameter.domain.parse(setting.value);
-    if (!value)
-      throw std::runtime_error(fmt::format(
-          "{}: {} {}; it takes {}", setting.origin, setting.name,
-          setting.value.empty() ? "has no value" : "cannot be \"" + excerpt(setting.value) + '"',
-          parameter.domain.expectation()));
-    if (declaration.check != nullptr && parameter.domain.is_textual() &&
-        declaration.check(&declaration, value->text.c_str()) != WEFT_OK)
-      throw std::runtime_error(fmt::format("{}: {} cannot be \"{}\"; {}", setting.origin,
-                                           setting.name, excerpt(setting.value),
-                                           weft_last_error()));
-    parameter.value = *value;
-    parameter.origin = setting.origin;
-    previous = &setting;
+    try {
+      parameter.value = value_of(setting, parameter, declaration);
+      parameter.origin = setting.origin;
+      parameter.setting = &setting;
+    } catch (const std::runtime_error &error) {
+      setting.fault = fmt::format("{}: {} {}", setting.origin, setting.name, error.what());
+      if (!registry().only_judging && scope.bad_setting.empty()) scope.bad_setting = setting.fault;
+    }
   }
 }
 
@@ -94,7 +104,7 @@ void declare(weft_scope &scope, weft_param &declaration) {
   }
 
   Parameter &parameter = place->second;
-  apply_settings(parameter, whole);
+  apply_settings(scope, parameter, whole);
   if (domain.is_textual())
     declaration.text = parameter.value.text.c_str();
   else
@@ -109,6 +119,7 @@ void load(const CommandLine &command_line) {
   if (!registry().loaded) {
     registry().settings = read_sources(command_line);
     registry().loaded = true;
+    registry().only_judging = command_line.only_file.has_value();
     declare_all(&scope);
   }
   if (!scope.bad_setting.empty()) throw std::runtime_error(scope.bad_setting);
@@ -134,6 +145,20 @@ std::string unanimous_values() {
   return lines;
 }
 
+Texts remarks_on_open_mpi_variables() {
+  Texts remarks;
+  for (const auto &[own_name, parameter] : parameters()) {
+    if (parameter.setting != nullptr) continue;
+    Texts names = parameter.aliases;
+    names.push_back(own_name);
+    for (const std::string &name : names)
+      if (std::getenv(("OMPI_MCA_" + name).c_str()) != nullptr)
+        remarks.push_back(
+            fmt::format("OMPI_MCA_{0} has no effect on Weft, which reads WEFT_MCA_{0}", name));
+  }
+  return remarks;
+}
+
 const std::map<std::string, Parameter, std::less<>> &parameters() { return registry().parameters; }
 const std::vector<Setting> &settings() { return registry().settings; }
 const std::vector<NamedCounter> &counters() { return registry().counters; }
@@ -142,13 +167,7 @@ const std::vector<NamedCounter> &counters() { return registry().counters; }
 
 using namespace weft::params;
 
-void weft_declare_param(weft_scope *scope, weft_param *param) {
-  try {
-    declare(*scope, *param);
-  } catch (const std::runtime_error &error) {
-    if (scope->bad_setting.empty()) scope->bad_setting = error.what();
-  }
-}
+void weft_declare_param(weft_scope *scope, weft_param *param) { declare(*scope, *param); }
 
 void weft_declare_counter(weft_scope *scope, weft_counter *counter) {
   if (counter->struct_size < offsetof(weft_counter, value) + sizeof counter->value ||

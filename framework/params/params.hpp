@@ -27,7 +27,8 @@ struct Parameter {
   bool unanimous = false;
   Value initial;
   Value value;
-  std::string origin; // Of the value; empty for the default.
+  std::string origin;               // Of the value; empty for the default.
+  const Setting *setting = nullptr; // That gave the value, if any.
   weft_param *declaration = nullptr;
 };
 
@@ -40,7 +41,7 @@ struct NamedCounter {
 // values. Does nothing the second time. Throws std::runtime_error naming file, line and cause.
 void load(const CommandLine &command_line = {});
 
-// Warns of names that were set and that nothing has declared. After components have been loaded.
+// Warns of settings that name no parameter, component or folder. After components have been loaded.
 // Defined with the loader, which knows of the components that are not.
 void warn_of_unknown_names();
 
@@ -51,6 +52,10 @@ void change(const std::string &name, std::string_view value);
 // The unanimous parameters declared so far that differ from their defaults, as sorted lines of
 // "name=value".
 std::string unanimous_values();
+
+// A sentence for each OMPI_MCA_ variable that names a parameter declared so far and not set.
+// Weft obeys none, since environments set them for Open MPI without the user's knowing.
+Texts remarks_on_open_mpi_variables();
 
 // These stay in place until the process ends.
 const std::map<std::string, Parameter, std::less<>> &parameters();

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <filesystem>
 #include <stdexcept>
 
 namespace weft::params {
@@ -88,6 +89,28 @@ void add_environment(std::vector<Setting> &settings) {
   }
 }
 
+bool is_component_path(const Setting &setting) {
+  return setting.name == "component_path" || setting.name == "mca_component_path" ||
+         setting.name == "mca_base_component_path";
+}
+
+// Ranks may start in another folder. What a file says is relative to the file, unless it is a pipe.
+void make_folders_absolute(Setting &setting) {
+  namespace fs = std::filesystem;
+  constexpr std::string_view separators = ",:";
+  std::error_code error;
+  const fs::path base =
+      fs::is_regular_file(setting.file, error) ? fs::path(setting.file).parent_path() : fs::path();
+  Texts folders = split(setting.value, separators);
+  for (std::string &folder : folders) {
+    if (folder.starts_with('/') || folder.starts_with("~/")) continue;
+    folder = base / folder;
+    const std::string whole = fs::weakly_canonical(fs::absolute(folder, error), error);
+    if (!whole.empty() && whole.find_first_of(separators) == std::string::npos) folder = whole;
+  }
+  setting.value = join(folders);
+}
+
 } // namespace
 
 std::vector<Setting> read_sources(const CommandLine &command_line) {
@@ -104,14 +127,15 @@ std::vector<Setting> read_sources(const CommandLine &command_line) {
     settings.push_back({pair.name, pair.value, "command line (--mca)", Source::command_line});
 
   if (command_line.only_file) {
-    std::erase_if(settings,
-                  [](const Setting &each) { return !each.name.ends_with("component_path"); });
+    std::erase_if(settings, [](const Setting &each) { return !is_component_path(each); });
     add_file(settings, *command_line.only_file, Source::named_file);
-    return settings;
   }
 
-  const Texts checked = decode(variable(checked_names));
-  for (Setting &setting : settings) setting.checked = contains(checked, setting.name);
+  const Texts checked = command_line.only_file ? Texts{} : decode(variable(checked_names));
+  for (Setting &setting : settings) {
+    setting.checked = contains(checked, setting.name);
+    if (is_component_path(setting)) make_folders_absolute(setting);
+  }
   return settings;
 }
 

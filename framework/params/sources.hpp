@@ -21,6 +21,7 @@ struct Setting {
   bool blank = false;   // A key with nothing after it, which may be an empty section.
   bool checked = false; // The launcher has said what there is to say about this name.
   bool claimed = false; // A parameter of this name has been declared.
+  std::string fault;    // Why that parameter refuses it, as a whole message.
 };
 
 struct Variable {
@@ -31,11 +32,13 @@ struct Variable {
 struct CommandLine {
   Texts files;
   std::vector<Variable> pairs;
-  // A file to judge by itself: the other sources then only say where components are.
+  // A file to judge by itself: the other sources then only say where components are, and a bad
+  // value is left in its setting's `fault` and is no error.
   std::optional<std::string> only_file;
 };
 
-// The settings of every source, weakest first. Throws std::runtime_error naming file and line.
+// The settings of every source, weakest first, with the folders of component_path made absolute.
+// Throws std::runtime_error naming file and line.
 std::vector<Setting> read_sources(const CommandLine &command_line);
 
 // The environment from which `read_sources`, on any host, gets these settings back. The site's and

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 namespace weft::params {
@@ -23,6 +25,27 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+struct Remoteness {
+  std::size_t edits;
+  bool lacks_prefix;
+  auto operator<=>(const Remoteness &) const = default;
+};
+
+// A search word, or a key that has slipped out of its section, resembles only the end of a name.
+std::optional<Remoteness> remoteness_if_near(std::string_view typed, std::string_view name) {
+  const std::size_t allowed = typed.size() / 4;
+  std::optional<Remoteness> best;
+  if (const std::size_t edits = edit_distance(typed, name);
+      edits <= std::max<std::size_t>(2, allowed))
+    best = {edits, false};
+  while (name.find('_') != std::string_view::npos) {
+    name.remove_prefix(name.find('_') + 1);
+    const Remoteness end{edit_distance(typed, name), true};
+    if (end.edits <= allowed && (!best || end < *best)) best = end;
+  }
+  return best;
 }
 
 } // namespace
@@ -100,19 +123,29 @@ std::string wrap(std::string_view lead, std::string_view text, std::string_view 
   return lines;
 }
 
-std::string suggest(std::string_view unknown, const Texts &known) {
-  if (known.empty()) return {};
+std::string did_you_mean(std::string_view unknown, const Texts &known) {
+  constexpr std::size_t most_shown = 5;
   const std::string typed = lower_case(unknown.substr(0, excerpt_length));
-  const std::size_t near = std::max<std::size_t>(2, typed.size() / 4);
+  std::map<Remoteness, Texts> near;
+  for (const std::string &name : known)
+    if (const std::optional<Remoteness> remoteness = remoteness_if_near(typed, name))
+      near[*remoteness].push_back(name);
+  if (near.empty()) return {};
+
+  Texts &best = near.begin()->second;
+  best.resize(std::min(best.size(), most_shown));
+  const std::string last = best.back();
+  best.pop_back();
+  return fmt::format("; did you mean {}{}{}?", join(best, ", "), best.empty() ? "" : " or ", last);
+}
+
+std::string suggest(std::string_view unknown, const Texts &known) {
+  if (std::string guess = did_you_mean(unknown, known); !guess.empty() || known.empty())
+    return guess;
+  const std::string typed = lower_case(unknown.substr(0, excerpt_length));
   std::pair<std::size_t, std::string_view> best{std::string::npos, {}};
-  for (const std::string &name : known) {
-    std::size_t distance = edit_distance(typed, name);
-    // A key that has slipped out of its section lacks only the prefix.
-    if (name.ends_with('_' + typed)) distance = std::min(distance, near);
-    best = std::min(best, {distance, name});
-  }
-  return best.first <= near ? fmt::format("; did you mean {}?", best.second)
-                            : fmt::format("; Weft has nothing like it (nearest: {})", best.second);
+  for (const std::string &name : known) best = std::min(best, {edit_distance(typed, name), name});
+  return fmt::format("; Weft has nothing like it (nearest: {})", best.second);
 }
 
 } // namespace weft::params

@@ -25,7 +25,10 @@ std::string excerpt(std::string_view text);
 // begin with `margin`, padded to at least the length of `lead`.
 std::string wrap(std::string_view lead, std::string_view text, std::string_view margin = "");
 
-// The end of a message about an unknown name, such as "; did you mean sm?".
+// The end of a message about an unknown name: "; did you mean sm?", or empty if none is near.
+std::string did_you_mean(std::string_view unknown, const Texts &known);
+
+// The same, but if none is near it says so, and names the nearest.
 std::string suggest(std::string_view unknown, const Texts &known);
 
 } // namespace weft::params

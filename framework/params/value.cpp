@@ -107,11 +107,14 @@ std::string format_quantity(std::int64_t quantity, std::span<const Unit> units) 
 Domain::Domain(const weft_param &declaration)
     : type_(declaration.type), minimum_(declaration.minimum),
       maximum_(declaration.maximum != 0 ? declaration.maximum : largest_of(type_)),
-      choices_(split(declaration.choices != nullptr ? declaration.choices : "")) {}
+      choices_(split(declaration.choices != nullptr ? declaration.choices : "")),
+      is_timeout_(type_ == WEFT_PARAM_DURATION && declaration.name != nullptr &&
+                  std::string_view(declaration.name).ends_with("timeout")) {}
 
 std::optional<Value> Domain::parse(std::string_view text) const {
   if (is_textual()) return parse_textual(text);
-  const std::string typed = lower_case(trim(text));
+  std::string typed = lower_case(trim(text));
+  if (is_timeout_ && parse_digits(typed)) typed += 's';
   const std::optional<std::int64_t> number = type_ == WEFT_PARAM_BOOL
                                                  ? parse_boolean(typed)
                                                  : parse_quantity(typed, notation_of(type_).units);

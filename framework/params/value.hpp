@@ -40,6 +40,7 @@ private:
   weft_param_type type_;
   std::int64_t minimum_, maximum_;
   Texts choices_;
+  bool is_timeout_; // The one kind of duration whose unit goes without saying: seconds.
 };
 
 } // namespace weft::params

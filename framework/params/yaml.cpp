@@ -34,6 +34,7 @@ struct Node {
   Shape shape;
   int line;
   std::string text;
+  bool unquoted = false;
   std::vector<const Node *> children; // Of a section: key, value, key, value...
   // Of the whole subtree, with aliases expanded.
   std::size_t depth = 0;
@@ -68,9 +69,11 @@ private:
     open(Shape::nothing, mark, anchor);
     close();
   }
-  void OnScalar(const Mark &mark, const std::string & /*tag*/, Anchor anchor,
+  void OnScalar(const Mark &mark, const std::string &tag, Anchor anchor,
                 const std::string &text) override {
-    open(Shape::scalar, mark, anchor).text = text;
+    Node &scalar = open(Shape::scalar, mark, anchor);
+    scalar.text = text;
+    scalar.unquoted = tag == "?";
     close();
   }
   void OnAlias(const Mark &mark, Anchor anchor) override {
@@ -137,10 +140,56 @@ struct Entry {
   const Node *value;
 };
 
+// The lines of a text, without indentation and comments.
+using Lines = std::vector<std::string_view>;
+
+Lines code_of(std::string_view text) {
+  Lines lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    lines.push_back(trim(line.substr(0, line.find('#'))));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return lines;
+}
+
+// What to do about "name:value" or "name=value", which YAML takes for one text. Else empty.
+std::string_view remedy_for(std::string_view code) {
+  const std::size_t name_end = code.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_");
+  if (name_end == 0 || name_end == std::string_view::npos) return {};
+  const std::string_view rest = trim(code.substr(name_end));
+  if (rest.starts_with('=')) return "write a colon and a space in place of \"=\"";
+  if (rest.size() > 1 && rest[0] == ':' && rest[1] != ' ' && rest[1] != '\t')
+    return "put a space after the colon";
+  return {};
+}
+
+Fault not_an_entry(int line, std::string_view text) {
+  const std::string_view remedy = remedy_for(text);
+  return {line, fmt::format(R"(expected "name: value", but found "{}"{}{})", excerpt(text),
+                            remedy.empty() ? "" : "; ", remedy)};
+}
+
 Fault not_an_entry(const Node &node) {
-  return {node.line,
-          fmt::format("expected \"name: value\", but found {}",
-                      node.shape == Shape::list ? "a list" : '"' + excerpt(node.text) + '"')};
+  if (node.shape == Shape::list) return {node.line, R"(expected "name: value", but found a list)"};
+  return not_an_entry(node.line, node.text);
+}
+
+// YAML makes a mistyped setting that is indented below a key into that key's value, or more of it.
+void refuse_swallowed_settings(const Entry &entry, const Lines &lines) {
+  if (!entry.value->unquoted) return;
+  std::size_t position = 0;
+  for (int line = std::max(entry.key->line + 1, entry.value->line); line <= std::ssize(lines);
+       ++line) {
+    const std::string_view code = lines[line - 1];
+    position = entry.value->text.find(code, position);
+    if (code.empty() || position == std::string::npos) return;
+    position += code.size();
+    if (remedy_for(code).empty()) continue;
+    Fault fault = not_an_entry(line, code);
+    fault.cause += ", or quote it if it is one value";
+    throw fault;
+  }
 }
 
 // A section's own entries, and those that it merges in with "<<" and does not set itself.
@@ -174,12 +223,14 @@ std::vector<Entry> entries_of(const Node &section, const std::string &prefix) {
 // Turns sections into settings with flat names.
 class Flattener {
 public:
-  explicit Flattener(std::string path) : path_(std::move(path)) {}
+  Flattener(std::string path, std::string_view text)
+      : path_(std::move(path)), lines_(code_of(text)) {}
 
   void add_section(const Node &section, const std::string &prefix) {
     for (const Entry &entry : entries_of(section, prefix)) {
       const std::string name = prefix + entry.key->text;
       charge(name, entry.key->line);
+      refuse_swallowed_settings(entry, lines_);
       if (entry.value->shape == Shape::section)
         add_section(*entry.value, name + '_');
       else
@@ -221,6 +272,7 @@ private:
   }
 
   std::string path_;
+  Lines lines_;
   std::vector<Setting> settings_;
   std::map<std::string, int> line_of_name_;
   std::size_t expanded_bytes_ = 0;
@@ -246,6 +298,7 @@ std::string read_text(const std::string &path) {
 std::string locate_break(const std::string &text, int broken_line) {
   std::istringstream lines(text);
   std::string line;
+  std::string slip; // On the broken line or the one before.
   for (int number = 1; number <= broken_line && std::getline(lines, line); ++number) {
     const std::string code = line.substr(0, line.find('#'));
     if (trim(code).empty()) continue;
@@ -253,7 +306,11 @@ std::string locate_break(const std::string &text, int broken_line) {
       return fmt::format("; line {} is indented with a tab, and YAML needs spaces", number);
     if (code.find("\u00a0") != std::string::npos)
       return fmt::format("; line {} has a no-break space, and YAML needs a plain one", number);
+    if (const std::string_view remedy = remedy_for(trim(code));
+        !remedy.empty() && number + 1 >= broken_line)
+      slip = fmt::format("; on line {}, {}", number, remedy);
   }
+  if (!slip.empty()) return slip;
   return trim(line).empty() ? "" : fmt::format(", at \"{}\"", excerpt(trim(line)));
 }
 
@@ -268,7 +325,7 @@ std::vector<Setting> read_yaml_file(const std::string &path) {
   std::istringstream input(text);
   try {
     const Tree tree(input);
-    Flattener flattener(path);
+    Flattener flattener(path, text);
     for (const Node *document : tree.documents()) flattener.add_section(*document, "");
     return flattener.take();
   } catch (const Fault &fault) {

@@ -150,7 +150,10 @@ std::string describe_settings() {
                    fmt::format("{} = {}, from {}", name, parameter.domain.format(parameter.value),
                                parameter.origin),
                    "    ");
-  return text.empty() ? "" : "Parameters that are set, on rank 0:\n" + text;
+  if (!text.empty()) text.insert(0, "Parameters that are set, on rank 0:\n");
+  for (const std::string &remark : params::remarks_on_open_mpi_variables())
+    text += wrap("", remark);
+  return text;
 }
 
 } // namespace

@@ -117,6 +117,26 @@ def test_the_search_takes_component_path_then_home_and_never_the_working_folder(
     assert info(sandbox)["btl-probe"]["path"] == str(named)
 
 
+def test_a_relative_folder_starts_at_its_file_or_where_mpiexec_runs(sandbox, job):
+    build_probe(sandbox, sandbox.directory / "project/plugins")
+    write(sandbox.directory / "project/run.yaml", "component_path: plugins")
+    asked = ["--wdir", sandbox.home, "--mca", "btl", "sm,probe"]
+    assert job(*asked, "--params", "project/run.yaml", check=True).stderr == ""
+    assert job(*asked, "--mca", "component_path", "project/plugins", check=True).stderr == ""
+    assert job(*asked, env={"WEFT_MCA_component_path": "project/plugins"}, check=True).stderr == ""
+
+
+def test_weft_info_says_how_a_component_must_be_named(sandbox, folder, prefix):
+    shutil.copy(prefix / "lib/libweft.so", folder / "libdependency.so")
+    file = build_probe(sandbox, folder)
+    for name in ("libweft_btl_probe.so", "btl_probe.so", "weft_btl_probe.so.1"):
+        file = file.rename(folder / name)
+        said = sandbox.run(["weft_info"], check=True).stderr
+        assert said.count("\n") == 1 and f"{file} is a" in said and "weft_<kind>_<name>.so" in said
+    (folder / "weft_btl_probe.so").symlink_to(file)
+    assert info(sandbox)["btl-probe"]["usable"]
+
+
 def test_a_broken_file_does_not_hide_a_sound_one_of_its_name(sandbox, folder, job, prefix):
     broken = write(folder / "weft_btl_sm.so", "")
     result = job(params={"btl": "self,vader"}, check=True)

@@ -43,6 +43,7 @@ def test_a_script_may_run_mpi_programs_one_after_another(sandbox, program):
     "-n 3", "--np 3", "--n=3", "-ppn 3", "--npernode 3", "-N 3", "--map-by ppr:3:node",
     "-H localhost:3", "-host localhost,127.0.0.1:2", f"--hosts {socket.gethostname()}:3",
     "--allow-run-as-root -oversubscribe --bind-to none -map-by slot -n 3 --",
+    "-n 3 --mca btl=sm", "-n 3 --timeout 600s", "-n 3 --timeout=10min",
 ])
 def test_spellings_of_three_ranks_here(sandbox, flags):
     result = sandbox.run(["mpirun", *flags.split(), "printenv", "PMI_RANK"], check=True)
@@ -74,6 +75,8 @@ def test_a_program_in_the_current_directory_needs_no_path(sandbox):
 
 @pytest.mark.parametrize("words, cause", [
     ("--frobnicate true", "no flag --frobnicate"),
+    ("--explian true", "did you mean --explain?"),
+    ("--timeout 1500ms true", "'1500ms' is not a time in whole seconds"),
     ("-n 0 true", "-n: '0' is not a number"),
     ("-n two true", "-n: 'two' is not a number"),
     ("-n", "-n: a value is missing"),
@@ -113,6 +116,7 @@ def test_the_manual_describes_every_flag(sandbox, source):
     b"\xef\xbb\xbf# nodes\r\n\r\n  n1\tSlots = 2  max_slots=4 # big\r\nn2 : 1\r\n",
     b"n1 cpu=2\nn2 max-slots=1\n",
     b"n1:2, n2\n",
+    b"# nodes\rn1 slots=2 # big\r\rn2\r",
     b"n[1-2]\nN1\n",
 ])
 def test_host_files_as_people_type_them(sandbox, text):
@@ -122,6 +126,7 @@ def test_host_files_as_people_type_them(sandbox, text):
 
 @pytest.mark.parametrize("text, cause", [
     ("n1\nn2 slots=x\n", "hosts:2: 'x' is not a number"),
+    ("# nodes\rn1\r\nn2 slots=x\r", "hosts:3: 'x' is not a number"),
     ("n1 4\n", "hosts:1: '4' is not a host name; for slots write HOST:4"),
     ("n1:2 slots=3\n", "given twice"),
     ("n1 slot=3\n", "'slot=3' is not slots=N"),

@@ -100,11 +100,17 @@ def test_an_empty_file_sets_nothing(read, text):
     ("btl_sm_eager_limit", 3 << 19, ["1.5M", "1536 k"]),
     ("mpi_preconnect", True, ["true", "YES", "On", "1"]),
     ("btl_sm_single_copy", False, ["FALSE", "no", "oFF", "0"]),
-    ("mpi_timeout", 90 * 10**9, ["90s", "1.5 min", "90000ms"]),
+    ("mpi_timeout", 90 * 10**9, ["90s", "1.5 min", "90000ms", "90"]),
 ])
 def test_spellings_of_a_value_agree_quoted_or_not(read, name, value, spellings):
     for spelling in spellings:
         assert read(f"{name}: {spelling}") == read(f'{name}: "{spelling}"') == {name: value}
+
+
+def test_a_value_may_follow_on_later_lines(read):
+    text = "coll_tuned_bcast:\n  chain ranks=2,\n  tree\nbtl_tcp_if_include:\n  'eth0:1'"
+    assert read(text) == {"coll_tuned_bcast": ["chain ranks=2", "tree"],
+                          "btl_tcp_if_include": ["eth0:1"]}
 
 
 def test_anchors_share_settings(read):
@@ -122,7 +128,14 @@ def test_anchors_share_settings(read):
     ("btl_sm_eager_limit:", [":1: btl_sm_eager_limit has no value"]),
     ("btl_tcp_eager_limit: lots", [":1: btl_tcp_eager_limit", "a size"]),
     ("\nmpi_preconnect: maybe", [":2: mpi_preconnect", "true, yes, on, 1"]),
-    ("mpi_timeout: 30", [":1: mpi_timeout", "30s"]),
+    ("mpi_spin_time: 30", [":1: mpi_spin_time", "30s"]),
+    ("pml: ^weft", [":1: pml", "leaves no component"]),
+    ("btl_tcp_if_include: lo eth0", [":1: btl_tcp_if_include", "put commas"]),
+    ("btl:\n  sm:\n    eager_limit:4k", [':3: expected "name: value"', "space after the colon"]),
+    ("btl_sm:\n  eager_limit:4k\n  priority:3", [":2: ", "space after the colon"]),
+    ("btl_sm:\n  eager_limit:4k\n  priority: 3", ["line 2, put a space after the colon"]),
+    ("btl_sm: {eager_limit:4k}", [":1: ", "space after the colon"]),
+    ("btl_tcp_if_include: lo\n  btl_sm_priority=3", [":2: ", 'in place of "="']),
     ("btl: [self, smm]", [':1: btl names "smm"', "self, sm"]),
     ("btl: sm,^tcp", [":1: btl", "either"]),
     ("btl_tcp_if_include: [lo, 10.1.0.0/99]", [":1: btl_tcp_if_include", "no subnet"]),
@@ -148,6 +161,12 @@ def test_a_bad_value_stops_a_program_that_has_no_launcher(sandbox, program):
     result = sandbox.run([program("whereabouts.c")], env={"WEFT_MCA_btl_sm_eager_limit": "lots"})
     assert result.returncode != 0 and result.stdout == ""
     assert "environment (WEFT_MCA_btl_sm_eager_limit): btl_sm_eager_limit cannot" in result.stderr
+    assert "MPI_ERR_OTHER" not in result.stderr
+
+
+def test_a_long_start_up_error_is_printed_to_its_end(sandbox, program):
+    variables = {"WEFT_MCA_btl": "absent", "WEFT_MCA_component_path": "/far" * 200}
+    assert "it takes any of" in sandbox.run([program("whereabouts.c")], env=variables).stderr
 
 
 def nested_aliases(levels):
@@ -186,6 +205,31 @@ def test_an_unknown_name_that_only_the_ranks_see_gets_one_warning(job):
 def test_parameters_of_excluded_or_unused_components_get_no_warning(job, selection):
     params = {"btl": selection, "btl_tcp_eager_limit": "1k", "coll_hier_priority": 5}
     assert job(params=params).stderr == ""
+
+
+@pytest.mark.parametrize("name, hint", [
+    ("smm", "did you mean sm?"), ("opnib", "did you mean openib?"), ("infiniband", "self, sm")])
+def test_a_misspelt_exclusion_gets_one_warning(job, name, hint):
+    stderr = job(params={"btl": f"^{name}"}).stderr
+    assert stderr.count("\n") == 1 and f'leaves out "{name}"' in stderr and hint in stderr
+
+
+def test_excluding_what_only_other_installations_have_is_quiet(job):
+    assert job(params={"btl": "^uct,ofi,openib", "coll": "^hcoll,han", "pml": "^ucx,cm",
+                       "boot": "^pmix"}).stderr == ""
+
+
+def test_open_mpi_variables_have_no_effect_and_inspection_says_so(sandbox, job):
+    variables = {"OMPI_MCA_btl": "absent", "OMPI_MCA_opal_cuda_support": "true"}
+    assert job(env=variables).stderr == ""
+    for said in (job("--explain", env=variables), sandbox.run(["weft_info"], env=variables)):
+        assert said.stderr.count("OMPI_MCA_") == 1 and "reads WEFT_MCA_btl" in said.stderr
+
+
+@pytest.mark.parametrize("mechanism", ["none", "cma"])
+def test_open_mpis_switch_for_single_copy_works(sandbox, mechanism):
+    sm = info(sandbox, "--mca", f"btl_vader_single_copy_mechanism={mechanism}")["btl-sm"]
+    assert ("mechanism is none" in sm["reason"]) == (mechanism == "none")
 
 
 def test_open_mpi_names_work(sandbox, job):

@@ -58,6 +58,9 @@ def test_filters_choose_parameters(sandbox, shown):
     (["--param", "blt"], 'no kind "blt"; there are boot, btl'),
     (["--param", "btl", "smm"], 'no btl component "smm"; there are'),
     (["btl_sm_eager_limt"], "did you mean btl_sm_eager_limit?"),
+    (["preconect"], "did you mean mpi_preconnect?"),
+    (["eager_limt"], "btl_sm_eager_limit or btl_tcp_eager_limit?"),
+    (["zebra"], "nothing like it"),
     (["--param"], "--param needs KIND"),
     (["--mca", "btl"], "--mca needs NAME VALUE"),
     (["--json", "--yaml"], "only one of"),
@@ -136,6 +139,16 @@ def test_check_judges_the_file_alone(sandbox, text, status, message):
     result = sandbox.run(["weft_info", "--check", "run.yaml"],
                          env={"WEFT_MCA_btl": "self", "WEFT_MCA_stray": 1})
     assert result.returncode == status and message in result.stdout + result.stderr
+
+
+def test_check_lists_every_problem_in_the_order_of_the_lines(sandbox):
+    lines = ["mpi_spin_time: long", "pml: ^weft", "btl_tcp_priority: high", "btl: ^smm",
+             "btl_sm_priorty: 1", "component_path: absent", "btl_sm_eager_limit: lots",
+             "coll: tunde", "btl_sm_priority: low", "mpi_preconnect: maybe"]
+    write(sandbox.directory / "run.yaml", "\n".join(lines))
+    result = sandbox.run(["weft_info", "--check", "run.yaml"])
+    assert (result.returncode, result.stdout) == (1, "") and "10 problems" in result.stderr
+    assert list(map(int, re.findall(r"run.yaml:(\d+)", result.stderr))) == list(range(1, 11))
 
 
 def test_it_says_why_single_copy_is_unavailable(sandbox, program):

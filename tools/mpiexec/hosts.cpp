@@ -88,7 +88,7 @@ Hosts parse_entry(const std::string &entry) {
 
 void apply_setting(const std::string &setting, Host &host) {
   const std::size_t equals = setting.find('=');
-  const std::string name = lowercase(setting.substr(0, equals));
+  const std::string name = lower_case(setting.substr(0, equals));
   const std::string value = setting.substr(equals + 1);
   if (name == "slots" || name == "cpu" || name == "count") {
     if (host.slots != 0) throw Error(fmt::format("the slots of {} are given twice", host.name));
@@ -129,13 +129,22 @@ Hosts read_host_file(const std::string &path) {
   Hosts hosts;
   std::vector<char> buffer(longest_line);
   int line_number = 1;
+  const auto add_line = [&](std::string_view line) {
+    line = line.substr(0, line.find('#'));
+    if (line.find_first_not_of(blanks) == std::string::npos) return;
+    in_context(fmt::format("{}:{}", path, line_number),
+               [&] { append(hosts, parse_host_list(std::string(line))); });
+  };
   for (; file.getline(buffer.data(), longest_line); ++line_number) {
     std::string_view line(buffer.data(), file.gcount() - (file.eof() ? 0 : 1));
     if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    line = line.substr(0, line.find('#'));
-    if (line.find_first_not_of(blanks) == std::string::npos) continue;
-    in_context(fmt::format("{}:{}", path, line_number),
-               [&] { append(hosts, parse_host_list(std::string(line))); });
+    // A bare CR ends a line too.
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    for (; line.find('\r') != std::string::npos; ++line_number) {
+      add_line(line.substr(0, line.find('\r')));
+      line.remove_prefix(line.find('\r') + 1);
+    }
+    add_line(line);
   }
   if (!file.is_open() || file.bad()) checked(-1, "read the host file " + path);
   if (!file.eof())
@@ -167,8 +176,8 @@ Hosts slurm_hosts() {
 }
 
 bool is_this_host(const std::string &name) {
-  const std::string typed = lowercase(name);
-  const std::string own = lowercase(this_hostname());
+  const std::string typed = lower_case(name);
+  const std::string own = lower_case(this_hostname());
   if (typed == "localhost" || typed == "localhost.localdomain" || typed == own ||
       typed.starts_with(own + '.') || own.starts_with(typed + '.') ||
       name == environment_value("SLURMD_NODENAME"))

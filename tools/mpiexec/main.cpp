@@ -25,7 +25,7 @@ void fill_closed_standard_streams() {
 void default_timeout(Options &options) {
   const char *text = std::getenv("MPIEXEC_TIMEOUT");
   if (options.timeout || text == nullptr || *text == '\0') return;
-  in_context("MPIEXEC_TIMEOUT", [&] { options.timeout.emplace(parse_count(text)); });
+  in_context("MPIEXEC_TIMEOUT", [&] { options.timeout = parse_timeout(text); });
 }
 
 // Ranks inherit this process's environment, on any host.

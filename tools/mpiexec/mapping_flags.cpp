@@ -35,7 +35,7 @@ void apply_modifier(const std::string &modifier, Mapping &mapping) {
 } // namespace
 
 void parse_map_by(const std::string &value, Mapping &mapping) {
-  const Words words = split(lowercase(value), ":,");
+  const Words words = split(lower_case(value), ":,");
   if (words.empty()) throw Error("the value is empty");
   std::size_t policy_words = 1;
   if (value.starts_with(':')) {
@@ -55,7 +55,7 @@ void parse_map_by(const std::string &value, Mapping &mapping) {
 }
 
 void parse_bind_to(const std::string &value, Mapping &mapping) {
-  const Words words = split(lowercase(value), ":,");
+  const Words words = split(lower_case(value), ":,");
   if (words.empty()) throw Error("the value is empty");
   mapping.bind_to = words[0] == "none" ? Level::host : parse_level(words[0], "none");
   // Both modifiers lift refusals that Weft does not make.

@@ -1,5 +1,6 @@
 #include "tools/mpiexec/options.hpp"
 
+#include "framework/params/value.hpp"
 #include "tools/mpiexec/mapping_flags.hpp"
 #include "tools/mpiexec/text.hpp"
 
@@ -32,10 +33,15 @@ struct Parser {
   }
 
   // NAME=VALUE, or else NAME and VALUE as two words.
-  void assign(Variables &variables, const std::string &word) {
+  params::Variable assignment(const std::string &word) {
     const std::size_t end = word.find('=');
-    if (word.empty() || end == 0) throw Error("the variable's name is missing");
-    variables[word.substr(0, end)] = end == std::string::npos ? value() : word.substr(end + 1);
+    if (word.empty() || end == 0) throw Error("the name is missing");
+    return {word.substr(0, end), end == std::string::npos ? value() : word.substr(end + 1)};
+  }
+
+  void assign(Variables &variables, const std::string &word) {
+    const params::Variable variable = assignment(word);
+    variables[variable.name] = variable.value;
   }
 
   void ranks_for_each(Level level, int ranks) {
@@ -54,8 +60,7 @@ void export_variable(Parser &parser) {
 }
 
 void set_parameter(Parser &parser) {
-  std::string name = parser.value();
-  std::string value = parser.value();
+  auto [name, value] = parser.assignment(parser.value());
   // Open MPI's names for what is a flag here.
   if (name == "plm_rsh_agent" || name == "plm_ssh_agent")
     parser.options.remote_shell = value;
@@ -111,8 +116,8 @@ constexpr std::array flags{
          [](Parser &p) {
            p.options.parameters.pairs.push_back({"mpi_summary", "true"});
          }},
-    Flag{"--timeout", "SECONDS", "then print what each rank is doing, and end the job",
-         [](Parser &p) { p.options.timeout.emplace(parse_count(p.value())); }},
+    Flag{"--timeout", "90|10min", "then print what each rank is doing, and end the job",
+         [](Parser &p) { p.options.timeout = parse_timeout(p.value()); }},
 
     Flag{"-x", "NAME[=VALUE]", "give the ranks an environment variable", export_variable},
     Flag{"--genv", "NAME VALUE", "set a variable for all programs",
@@ -147,10 +152,16 @@ std::string_view without_dashes(std::string_view word) {
 }
 
 const Flag &find_flag(const std::string &typed) {
+  Words long_names;
   for (const Flag &flag : flags)
-    for (const std::string &name : split(flag.names, " "))
+    for (const std::string &name : split(flag.names, " ")) {
       if (without_dashes(name) == without_dashes(typed)) return flag;
-  throw Error(fmt::format("mpiexec has no flag {}; mpiexec --help lists those it has", typed));
+      // Every short name is near every other.
+      if (without_dashes(name).size() > 3) long_names.push_back(name);
+    }
+  const std::string guess = params::did_you_mean(typed, long_names);
+  throw Error(fmt::format("mpiexec has no flag {}{}", typed,
+                          guess.empty() ? "; mpiexec --help lists those it has" : guess));
 }
 
 void parse_flag(Parser &parser, const std::string &word) {
@@ -196,6 +207,17 @@ Options parse_command_line(const Words &arguments) {
   const Options::Action action = parser.options.action;
   if (action == Options::Action::run || action == Options::Action::dry_run) check(parser.options);
   return std::move(parser.options);
+}
+
+std::chrono::seconds parse_timeout(std::string_view text) {
+  const params::Domain timeouts({.name = "timeout", .type = WEFT_PARAM_DURATION});
+  const std::chrono::nanoseconds time(timeouts.parse(text).value_or(params::Value{}).number);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+  if (seconds != time || seconds.count() < 1 || seconds.count() > largest_count)
+    throw Error(fmt::format("'{}' is not a time in whole seconds from 1 to {}, such as 90, 90s, "
+                            "10min or 2h",
+                            text, largest_count));
+  return seconds;
 }
 
 std::string usage() {

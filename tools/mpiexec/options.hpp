@@ -56,6 +56,9 @@ struct Options {
 // Reads nothing but its arguments, so it gives the same answer on every host.
 Options parse_command_line(const Words &arguments);
 
+// Written as for the parameter mpi_timeout.
+std::chrono::seconds parse_timeout(std::string_view text);
+
 std::string usage();
 
 } // namespace weft::mpiexec

@@ -31,7 +31,7 @@ Hosts merged(const Hosts &listed) {
   Hosts hosts;
   std::map<std::string, std::size_t> places;
   for (const Host &host : listed) {
-    const std::string identity = is_this_host(host.name) ? "" : lowercase(host.name);
+    const std::string identity = is_this_host(host.name) ? "" : lower_case(host.name);
     const auto [place, is_new] = places.try_emplace(identity, hosts.size());
     if (is_new) {
       hosts.push_back(host);

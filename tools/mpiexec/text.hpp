@@ -2,6 +2,7 @@
 #pragma once
 
 #include "components/boot-pmi/wire.hpp"
+#include "framework/params/text.hpp"
 #include "tools/mpiexec/system.hpp"
 
 #include <algorithm>
@@ -10,7 +11,10 @@
 
 namespace weft::mpiexec {
 
-// The pieces between any of the separators, without the empty ones.
+using params::join;
+using params::lower_case;
+
+// The pieces between any of the separators, blanks and all, without the empty ones.
 inline Words split(std::string_view text, std::string_view separators) {
   Words pieces;
   while (!text.empty()) {
@@ -19,21 +23,6 @@ inline Words split(std::string_view text, std::string_view separators) {
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return pieces;
-}
-
-inline std::string join(const Words &words, std::string_view separator) {
-  std::string text;
-  for (const std::string &word : words) {
-    if (&word != words.data()) text += separator;
-    text += word;
-  }
-  return text;
-}
-
-inline std::string lowercase(std::string text) {
-  for (char &letter : text)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
 }
 
 // Far above any real job, and low enough that sums of counts stay in range.

@@ -13,15 +13,17 @@
 namespace weft::info {
 namespace {
 
-// Stricter than a job, since it also looks into the components that the file leaves out.
+void complain(const params::Texts &messages) {
+  for (const std::string &message : messages) fmt::print(stderr, "weft_info: {}\n", message);
+}
+
 std::string check(const Options &options) {
   const std::string &file = *options.parameters.only_file;
-  params::load(options.parameters);
-  loader::survey();
-  if (const std::size_t unknown = loader::check_settings())
-    throw std::runtime_error(
-        fmt::format("{} has {} unknown name{}", file, unknown, unknown == 1 ? "" : "s"));
-  return file + " is valid\n";
+  const params::Texts problems = loader::audit(options.parameters);
+  if (problems.empty()) return file + " is valid\n";
+  complain(problems);
+  throw std::runtime_error(fmt::format("the check of {} found {} problem{}", file, problems.size(),
+                                       problems.size() == 1 ? "" : "s"));
 }
 
 void require_a_match(const Listing &listing, const Filter &filter) {
@@ -38,6 +40,7 @@ std::string list(const Options &options) {
   params::load(options.parameters);
   loader::check_settings();
   const Listing listing = make_listing(options.filter);
+  complain(params::remarks_on_open_mpi_variables());
   switch (options.format) {
   case Options::Format::json: return as_json(listing);
   case Options::Format::yaml: return as_yaml(listing);

@@ -60,7 +60,7 @@ private:
     } else if (name == "params") {
       options_.parameters.files.push_back(value("FILE"));
     } else if (name == "mca") {
-      options_.parameters.pairs.push_back({value("NAME VALUE"), value("NAME VALUE")});
+      read_setting();
     } else if (name == "json") {
       choose(Format::json);
     } else if (name == "yaml") {
@@ -71,6 +71,14 @@ private:
       throw std::runtime_error(
           fmt::format("unknown option {}; see weft_info --help", params::excerpt(flag_)));
     }
+  }
+
+  void read_setting() {
+    const std::string word = value("NAME VALUE");
+    const std::size_t equals = word.find('=');
+    options_.parameters.pairs.push_back({word.substr(0, equals), equals == std::string::npos
+                                                                     ? value("NAME VALUE")
+                                                                     : word.substr(equals + 1)});
   }
 
   void read_kind_and_component() {
