@@ -3,10 +3,12 @@
 #include "framework/progress/progress.hpp"
 
 #include <linux/membarrier.h>
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <chrono>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -31,6 +33,14 @@ void lock_shared() {
   queued_threads.fetch_add(1, std::memory_order_relaxed);
   mutex.lock();
   queued_threads.fetch_sub(1, std::memory_order_relaxed);
+}
+
+// A forked child has only the thread that forked, and its exit handlers may call MPI_Finalize.
+// It would wait for ever for another thread that held the engine at that moment.
+void forget_other_threads() {
+  gate.wanted.store(false, std::memory_order_relaxed);
+  queued_threads.store(0, std::memory_order_relaxed);
+  if (shared_call == nullptr) std::construct_at(&mutex);
 }
 
 } // namespace
@@ -64,6 +74,8 @@ const char *current_call() {
 }
 
 void prepare_engine() {
+  static std::once_flag registered;
+  std::call_once(registered, pthread_atfork, nullptr, nullptr, forget_other_threads);
   if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) != 0) share_engine();
 }
 
