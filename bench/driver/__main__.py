@@ -34,8 +34,8 @@ def parse_arguments() -> argparse.Namespace:
         help="cores count as far if a cache line takes longer (default: %(default)s)")
     add("--weft", type=Path, default=Path("build/prefix"), help="the prefix that 'weft' means")
     add("--output", type=Path, default=Path("build/bench"), help="for programs and plots")
+    add("--list", action="store_true", help="list the rows")
     mode = parser.add_mutually_exclusive_group().add_argument
-    mode("--list", action="store_true", help="list the rows")
     mode("--sweep", action="store_true",
          help="plot 0 B to 64 MiB for the given patterns (default: sm/latency)")
     mode("--reduce-loop", action="store_true",

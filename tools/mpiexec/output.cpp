@@ -42,9 +42,7 @@ void Output::finish(const std::string &last_line) {
   if (forwarders_.size() > 1) forwarders_.front().finish("");
 }
 
-bool Output::finished() {
-  return forwarders_.front().finished() && forwarders_.back().finished();
-}
+bool Output::finished() { return forwarders_.front().finished() && forwarders_.back().finished(); }
 
 int Output::error() const {
   return std::max(forwarders_.front().error(), forwarders_.back().error());
