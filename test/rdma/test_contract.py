@@ -14,9 +14,9 @@ def check(sandbox: Sandbox, transport: str, ranks: int, limits: dict[str, Word],
     params = {f"btl_openib_{name}": value for name, value in limits.items()}
     result = sandbox.mpiexec(ranks, "weft_btl_check", "--timeout", 20, *names, transport=transport,
                              params=params, check=True, timeout_s=200)
-    heading, *verdicts = result.stdout.splitlines()
+    heading, *verdicts, summary = result.stdout.splitlines()
     assert "checking btl openib" in heading and result.stderr == ""
-    assert {verdict.split()[0] for verdict in verdicts} == {"ok"}
+    assert summary.endswith(f"{len(verdicts)} passed, 0 skipped")
 
 
 def test_the_contract_holds(sandbox: Sandbox, transport: str) -> None:

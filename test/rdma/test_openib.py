@@ -205,37 +205,34 @@ def assert_ends_naming_peer_and_device(job: Job, cause: str) -> None:
     assert re.fullmatch(rf"weft: rank \d on \S+ lost rank \d .*rxe\d:1.*{cause}.*\n", result.stderr)
 
 
-def test_a_killed_peer_ends_the_job(scenes: Scenes) -> None:
-    result = scenes.start("kill_rank_1").wait()
-    assert result.returncode != 0
-    assert re.fullmatch(r"weft: rank 1 on .*(SIGKILL|signal 9).*\n", result.stderr)
+class TestEndsTheJob:
+    def test_a_killed_peer(self, scenes: Scenes) -> None:
+        result = scenes.start("kill_rank_1").wait()
+        assert result.returncode != 0
+        assert re.fullmatch(r"weft: rank 1 on .*(SIGKILL|signal 9).*\n", result.stderr)
 
+    def test_a_killed_peer_that_the_launcher_misses(self, scenes: Scenes) -> None:
+        outlive: list[Word] = ["bash", "-c", '{ "$@" 2>&3; sleep 99; } 3>&2 2>&-', "bash"]
+        job = scenes.sandbox.start(
+            ["mpiexec.hydra", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1", "-n", 2, *outlive,
+             scenes.program, "kill_rank_1"], env={"WEFT_MCA_btl": "self,openib"})
+        assert_ends_naming_peer_and_device(job, "the connection ended")
 
-def test_a_killed_peer_ends_a_job_whose_launcher_misses_it(scenes: Scenes) -> None:
-    outlive: list[Word] = ["bash", "-c", '{ "$@" 2>&3; sleep 99; } 3>&2 2>&-', "bash"]
-    job = scenes.sandbox.start(
-        ["mpiexec.hydra", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1", "-n", 2, *outlive,
-         scenes.program, "kill_rank_1"], env={"WEFT_MCA_btl": "self,openib"})
-    assert_ends_naming_peer_and_device(job, "the connection ended")
+    @pytest.mark.parametrize(
+        "scene", ["read_after_the_transfer", "read_beyond_the_buffer", "write_to_a_send_buffer"])
+    def test_a_copy_that_was_not_granted(self, scenes: Scenes, scene: str) -> None:
+        assert_ends_naming_peer_and_device(scenes.start(scene), "refused a copy")
+        assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
 
+    def test_a_peer_that_stops_answering(self, sandbox: Sandbox, scenes: Scenes) -> None:
+        job = scenes.start("talk_until_told_to_stop", ack_timeout=16)
+        scenes.await_both(job, "connected")
+        with losing(sandbox, "100%"):
+            assert_ends_naming_peer_and_device(job, "does not answer")
 
-@pytest.mark.parametrize(
-    "scene", ["read_after_the_transfer", "read_beyond_the_buffer", "write_to_a_send_buffer"])
-def test_a_copy_that_was_not_granted_fails_and_ends_the_job(scenes: Scenes, scene: str) -> None:
-    assert_ends_naming_peer_and_device(scenes.start(scene), "refused a copy")
-    assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
-
-
-def test_a_peer_that_stops_answering_ends_the_job(sandbox: Sandbox, scenes: Scenes) -> None:
-    job = scenes.start("talk_until_told_to_stop", ack_timeout=16)
-    scenes.await_both(job, "connected")
-    with losing(sandbox, "100%"):
-        assert_ends_naming_peer_and_device(job, "does not answer")
-
-
-# This one comes last, since routes do not come back with the link.
-def test_a_port_that_goes_down_ends_the_job(sandbox: Sandbox, scenes: Scenes) -> None:
-    job = scenes.start("talk_until_told_to_stop")
-    scenes.await_both(job, "connected")
-    sandbox.run(["ip", "link", "set", "veth1", "down"], check=True)
-    assert_ends_naming_peer_and_device(job, "the port went down")
+    # This one comes last, since routes do not come back with the link.
+    def test_a_port_that_goes_down(self, sandbox: Sandbox, scenes: Scenes) -> None:
+        job = scenes.start("talk_until_told_to_stop")
+        scenes.await_both(job, "connected")
+        sandbox.run(["ip", "link", "set", "veth1", "down"], check=True)
+        assert_ends_naming_peer_and_device(job, "the port went down")
