@@ -86,8 +86,8 @@ void yield() {
 // A yield to a process that computes costs its whole time slice, whereas a sleeper is woken at
 // once.
 void yield_and_time_it() {
-  constexpr std::int64_t time_slice_ns = 1'500'000, lesson_per_loss = 16,
-                         longest_lesson_ns = 200'000'000;
+  constexpr std::int64_t time_slice_ns = 1'500'000, lesson_per_loss = 4,
+                         longest_lesson_ns = 16'000'000;
   const std::int64_t start_ns = weft_now();
   yield();
   const std::int64_t lost_ns = weft_now() - start_ns;
