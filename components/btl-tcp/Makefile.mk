@@ -15,6 +15,8 @@ weft_btl_tcp_la_SOURCES = \
   %D%/outbox.hpp \
   %D%/socket.cpp \
   %D%/socket.hpp \
+  %D%/splicer.cpp \
+  %D%/splicer.hpp \
   %D%/switchboard.cpp \
   %D%/switchboard.hpp \
   %D%/wire.hpp

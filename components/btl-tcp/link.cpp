@@ -29,7 +29,7 @@ std::chrono::seconds link_timeout_s() {
 Link::Link(Switchboard &board, weft_peer peer, std::vector<Endpoint> endpoints,
            std::size_t max_message)
     : board_(board), peer_(peer), endpoints_(std::move(endpoints)), max_message_(max_message),
-      inbox_(max_message), outbox_(max_message) {}
+      inbox_(max_message), outbox_(max_message, board.splicer) {}
 
 // ---- Connecting ----
 

@@ -5,17 +5,15 @@
 namespace weft::btl_tcp {
 namespace {
 
-constexpr std::size_t largest_body_frame = 256U << 10U;
-
 iovec part_of(std::span<const std::byte> bytes) {
   return {const_cast<std::byte *>(bytes.data()), bytes.size()};
 }
 
 } // namespace
 
-Outbox::Outbox(std::size_t max_message)
+Outbox::Outbox(std::size_t max_message, Splicer &splicer)
     : capacity_(2 * (sizeof(wire::Frame) + max_message)),
-      bytes_(std::make_unique_for_overwrite<std::byte[]>(capacity_)) {}
+      bytes_(std::make_unique_for_overwrite<std::byte[]>(capacity_)), splicer_(splicer) {}
 
 std::byte *Outbox::reserve(std::size_t size) {
   const std::size_t needed = sizeof(wire::Frame) + size;
@@ -50,20 +48,32 @@ void Outbox::send_through(Socket &socket, weft_handler_id handler,
 
 bool Outbox::begin_body_frame() {
   if (bodies_.empty() || reserve(0) == nullptr) return false;
-  body_left_ = std::min(bodies_.front().size(), largest_body_frame);
+  body_left_ = std::min(bodies_.front().size(), Splicer::capacity);
+  // A copy loads the sender, and spliced pages load the receiver, so taking turns is fastest.
+  splices_frame_ = !splices_frame_ && body_left_ == Splicer::capacity;
   commit({static_cast<std::uint32_t>(body_left_), wire::Frame::Kind::body});
   before_body_ = end_ - begin_;
   return true;
 }
 
+std::size_t Outbox::write(Socket &socket, std::span<const std::byte> copied,
+                          std::span<const std::byte> body) {
+  std::array parts{part_of(copied), part_of(body)};
+  if (body.empty() || (splices_frame_ && !copied.empty()))
+    return socket.send(std::span(parts).first(1));
+  if (splices_frame_)
+    if (const std::optional<std::size_t> spliced = splicer_.send(socket, body)) return *spliced;
+  return socket.send(parts);
+}
+
 bool Outbox::flush(Socket &socket) {
   if (empty()) return false;
   const bool with_body = body_left_ != 0 || begin_body_frame();
-  std::array<iovec, 2> parts{{{&bytes_[begin_], with_body ? before_body_ : end_ - begin_}}};
-  if (with_body) parts[1] = part_of(bodies_.front().first(body_left_));
-  const std::size_t written = socket.send(std::span(parts).first(with_body ? 2 : 1));
+  const std::span bytes(&bytes_[begin_], with_body ? before_body_ : end_ - begin_);
+  const std::size_t written =
+      write(socket, bytes, with_body ? bodies_.front().first(body_left_) : bytes.first(0));
 
-  const std::size_t copied = std::min(written, parts[0].iov_len);
+  const std::size_t copied = std::min(written, bytes.size());
   begin_ += copied;
   if (begin_ == end_) begin_ = end_ = 0;
   if (with_body) {

@@ -4,7 +4,7 @@
 // frames between which messages pass.
 #pragma once
 
-#include "socket.hpp"
+#include "splicer.hpp"
 #include "wire.hpp"
 
 #include <deque>
@@ -14,7 +14,7 @@ namespace weft::btl_tcp {
 
 class Outbox {
 public:
-  explicit Outbox(std::size_t max_message);
+  Outbox(std::size_t max_message, Splicer &splicer);
 
   bool empty() const { return begin_ == end_ && bodies_.empty(); }
 
@@ -34,6 +34,8 @@ public:
 
 private:
   bool begin_body_frame();
+  std::size_t write(Socket &socket, std::span<const std::byte> copied,
+                    std::span<const std::byte> body);
 
   std::size_t capacity_;
   std::unique_ptr<std::byte[]> bytes_;
@@ -41,6 +43,8 @@ private:
   std::deque<std::span<const std::byte>> bodies_;
   // While a body's frame is under way: the bytes that precede it, and what is left of it.
   std::size_t before_body_ = 0, body_left_ = 0;
+  bool splices_frame_ = false;
+  Splicer &splicer_;
 };
 
 } // namespace weft::btl_tcp

@@ -35,6 +35,8 @@ public:
   // Flushes held messages at the program's next wait or test.
   void flush_soon();
 
+  Splicer splicer;
+
 private:
   static constexpr std::size_t most_read_directly = 2;
 

@@ -1,0 +1,57 @@
+#include "splicer.hpp"
+
+#include <fcntl.h>
+
+#include <array>
+#include <csignal>
+
+namespace weft::btl_tcp {
+namespace {
+
+// splice has no MSG_NOSIGNAL.
+ssize_t splice_quietly(int pipe, int socket, std::size_t size) {
+  sigset_t broken_pipe, before;
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  const ssize_t moved = splice(pipe, nullptr, socket, nullptr, size, SPLICE_F_NONBLOCK);
+  const bool full = moved < 0 && (errno == EAGAIN || errno == EINTR);
+  constexpr timespec at_once{};
+  if (!full && moved != static_cast<ssize_t>(size)) sigtimedwait(&broken_pipe, nullptr, &at_once);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return full ? 0 : moved;
+}
+
+} // namespace
+
+bool Splicer::open() {
+  std::array<int, 2> ends{};
+  if (!std::exchange(opened_, true) && pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) == 0) {
+    outlet_ = Descriptor(ends[0]);
+    inlet_ = Descriptor(ends[1]);
+    // A buffer that starts within a page touches one more.
+    fcntl(inlet_.get(), F_SETPIPE_SZ, 2 * capacity);
+  }
+  return static_cast<bool>(inlet_);
+}
+
+std::optional<std::size_t> Splicer::send(const Socket &socket, std::span<const std::byte> bytes) {
+  if (!open() || (held_ != 0 && user_ != &socket)) return std::nullopt;
+  if (held_ == 0) {
+    const iovec pages{const_cast<std::byte *>(bytes.data()), bytes.size()};
+    const ssize_t taken = vmsplice(inlet_.get(), &pages, 1, SPLICE_F_NONBLOCK);
+    if (taken <= 0) return std::nullopt;
+    held_ = taken;
+    user_ = &socket;
+  }
+  const ssize_t moved = splice_quietly(outlet_.get(), socket.fd(), held_);
+  if (moved < 0) { // If the socket is at fault, copying will find that out.
+    inlet_ = Descriptor();
+    outlet_ = Descriptor();
+    return std::nullopt;
+  }
+  held_ -= moved;
+  return moved;
+}
+
+} // namespace weft::btl_tcp

@@ -1,0 +1,28 @@
+// Hands a socket the pages of a buffer, in place of a copy, through one pipe that all links share.
+// The buffer must not change until the peer has read it, which holds for whatever is exposed.
+#pragma once
+
+#include "socket.hpp"
+
+#include <optional>
+
+namespace weft::btl_tcp {
+
+class Splicer {
+public:
+  static constexpr std::size_t capacity = 256U << 10U;
+
+  // Returns how many bytes the socket took; the next call for it goes on from there. Empty if they
+  // must be copied, since the pipe is busy with another socket or the kernel refuses.
+  std::optional<std::size_t> send(const Socket &socket, std::span<const std::byte> bytes);
+
+private:
+  bool open();
+
+  Descriptor outlet_, inlet_;
+  bool opened_ = false;
+  const Socket *user_ = nullptr; // Of the bytes that the pipe holds.
+  std::size_t held_ = 0;
+};
+
+} // namespace weft::btl_tcp
