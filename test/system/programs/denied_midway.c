@@ -1,5 +1,5 @@
-// Rank 0 sends large messages to rank 1. The kernel lets each rank make one more call of
-// process_vm_readv or _writev, which moves a part of the first message, and denies the rest.
+// Rank 0 sends large messages to rank 1, and stays outside MPI so that rank 1 copies alone. The
+// kernel allows one more process_vm_readv, which moves a part of a message, and denies the rest.
 #include <mpi.h>
 
 #include <assert.h>
@@ -10,12 +10,15 @@
 #include <stddef.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum { COUNT = 1 << 20 };
 static int numbers[COUNT];
 static int calls_to_judge;
+
+static void call_sender_back(void) { mkdir("come-back", 0700); }
 
 static void *judge(void *unused) {
   for (int calls = 0;; ++calls) {
@@ -26,6 +29,7 @@ static void *judge(void *unused) {
                                          .flags =
                                              calls == 0 ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0};
     ioctl(calls_to_judge, SECCOMP_IOCTL_NOTIF_SEND, &verdict);
+    if (calls != 0) call_sender_back();
   }
 }
 
@@ -50,9 +54,13 @@ static void allow_one_more_call(void) {
 static void transfer(int rank, int round) {
   if (rank == 0) {
     for (int index = 0; index < COUNT; ++index) numbers[index] = index + round;
-    MPI_Send(numbers, COUNT, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    MPI_Request request;
+    MPI_Isend(numbers, COUNT, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+    while (round != 0 && access("come-back", F_OK) != 0) usleep(1000);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
   } else {
     MPI_Recv(numbers, COUNT, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (round != 0) call_sender_back(); // On a crowded host one call has moved it all.
     for (int index = 0; index < COUNT; ++index) assert(numbers[index] == index + round);
   }
 }
