@@ -186,9 +186,7 @@ void refuse_swallowed_settings(const Entry &entry, const Lines &lines) {
     if (code.empty() || position == std::string::npos) return;
     position += code.size();
     if (remedy_for(code).empty()) continue;
-    Fault fault = not_an_entry(line, code);
-    fault.cause += ", or quote it if it is one value";
-    throw fault;
+    throw Fault{line, not_an_entry(line, code).cause + ", or quote it if it is one value"};
   }
 }
 

@@ -10,6 +10,7 @@
 
 namespace weft::mpi {
 
+// NOLINTNEXTLINE(misc-redundant-expression): two headers define these.
 static_assert(MPI_ANY_SOURCE == WEFT_ANY_SOURCE && MPI_ANY_TAG == WEFT_ANY_TAG);
 
 // Sends in standard mode if that can be over at once, and says whether it is.
