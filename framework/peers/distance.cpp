@@ -17,6 +17,7 @@ const Param<Duration> far_latency{
 
 void Distance::measure(const Pulse &pulse) {
   constexpr std::uint32_t calls_between_samples = 64;
+  if ((*far_latency).count() == 0) far_ = true;
   // Other traffic can only slow a line down, so a quick one says more than a slow one.
   const int samples_to_change = far_ ? 3 : 24;
 

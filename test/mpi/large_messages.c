@@ -50,7 +50,6 @@ TEST(sizes_around_every_power_of_two_arrive_whole, .ranks = "2") { swap_every_si
 
 TEST(sizes_arrive_whole_between_far_cores, .ranks = "2", .transports = "sm",
      .params = "mpi_far_latency=0") {
-  for (int round = 0; round < 100; ++round) swap_bytes(1024); // The distance takes many samples.
   swap_every_size();
 }
 

@@ -90,6 +90,13 @@ def test_sm_matches_the_model_on_1_to_9_ranks(logged, kind, algorithm, params, r
     assert team_sizes(log, f"sm: {algorithm}") == set(range(2, 10))
 
 
+@pytest.mark.parametrize("kind", ["bcast", "reduce", "allreduce", "allgather", "alltoall"])
+def test_sm_matches_the_model_between_far_cores(logged, kind):
+    log = logged(4, "in_teams_of_every_size", kind, coll="sm", coll_sm_warm_up_calls=0,
+                 mpi_far_latency=0)
+    assert team_sizes(log, "sm: [a-z_]+") == {2, 3, 4}
+
+
 def test_a_quiet_team_gets_no_shared_memory(logged):
     log = logged(4, "short_then_long", "allreduce")
     assert "sm serves a team of 4" in log and "shares memory" not in log

@@ -35,16 +35,6 @@ using Posted = std::span<const std::byte>;
 
 std::size_t largest_post() { return Ledger::largest_post(ring_bytes()); }
 
-void pack(const Buffer &from, std::size_t offset, std::byte *to, std::size_t size) {
-  if (size == 0) return;
-  if (from.layout->dense)
-    std::memcpy(to, weft_buffer_run(&from) + offset, size);
-  else
-    weft_pack(&from, offset, to, size);
-}
-
-void pack(const Buffer &from, std::byte *to) { pack(from, 0, to, size_of(from)); }
-
 void unpack(Call &call, const Buffer &to, std::size_t offset, Posted from) {
   const std::size_t size = std::min(from.size(), size_of(to) - offset);
   if (size < from.size()) call.result = WEFT_TRUNCATED;
@@ -105,7 +95,7 @@ Task bcast(Exchange &exchange, Call &call) {
     if (exchange.rank() == root) {
       const std::size_t size = std::min(piece_bytes, size_of(data) - offset);
       co_await exchange.room(size);
-      pack(data, offset, exchange.draft(), size);
+      exchange.write(0, data, offset, size);
       exchange.post();
     } else {
       co_await exchange.post_of(root);
@@ -123,7 +113,7 @@ Task reduce_at_root(Exchange &exchange, Call &call) {
     fold(exchange, call, own, 0, size_of(own), call.receive.buffer);
   } else {
     co_await exchange.room(size_of(own));
-    pack(own, exchange.draft());
+    exchange.write(0, own);
     exchange.post();
   }
   exchange.finish();
@@ -139,7 +129,7 @@ Task through_first_rank(Exchange &exchange, Call &call) {
 Task reduce_everywhere(Exchange &exchange, Call &call) {
   const Buffer &own = call.send.buffer;
   co_await exchange.room(size_of(own));
-  pack(own, exchange.draft());
+  exchange.write(0, own);
   exchange.post();
   co_await exchange.posts();
   fold(exchange, call, own, 0, size_of(own), call.receive.buffer);
@@ -165,8 +155,8 @@ Task reduce_in_slices(Exchange &exchange, Call &call) {
     const std::size_t own_end = own_start + size_of(own);
 
     co_await exchange.room(size_of(chunk));
-    pack(chunk, 0, exchange.draft(), own_start);
-    pack(chunk, own_end, exchange.draft() + own_end, size_of(chunk) - own_end);
+    exchange.write(0, chunk, 0, own_start);
+    exchange.write(own_end, chunk, own_end, size_of(chunk) - own_end);
     exchange.post();
     co_await exchange.posts();
     fold(exchange, call, own, own_start, size_of(chunk), sum);
@@ -174,7 +164,7 @@ Task reduce_in_slices(Exchange &exchange, Call &call) {
 
     if (others_want_it) {
       co_await exchange.room(size_of(sum));
-      pack(sum, exchange.draft());
+      exchange.write(0, sum);
       exchange.post();
     }
     for (int distance = 1; wants_result && distance < size; ++distance) {
@@ -188,7 +178,7 @@ Task reduce_in_slices(Exchange &exchange, Call &call) {
 
 Task allgather(Exchange &exchange, Call &call) {
   co_await exchange.room(size_of(call.send.buffer));
-  pack(call.send.buffer, exchange.draft());
+  exchange.write(0, call.send.buffer);
   exchange.post();
   Team(call).keep(block(call.receive, exchange.rank()), call.send.buffer);
   co_await exchange.posts();
@@ -204,7 +194,7 @@ Task alltoall(Exchange &exchange, Call &call) {
   const std::size_t block_size = size_of(call.send.buffer);
   co_await exchange.room(others * block_size);
   for (int distance = 1; distance < team.size(); ++distance)
-    pack(block(call.send, team.ahead(distance)), exchange.draft() + (distance - 1) * block_size);
+    exchange.write((distance - 1) * block_size, block(call.send, team.ahead(distance)));
   exchange.post();
   team.keep(block(call.receive, team.rank()), block(call.send, team.rank()));
   co_await exchange.posts();

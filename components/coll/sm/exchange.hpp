@@ -4,6 +4,7 @@
 
 #include <weft/coll.hpp>
 #include <weft/peers.h>
+#include <weft/shared_copy.hpp>
 
 #include <vector>
 
@@ -19,7 +20,7 @@ class Arrival;
 // The outboxes of a whole team, as one rank uses them. One coroutine at a time takes steps:
 //
 //   co_await exchange.room(size);
-//   fill(exchange.draft());
+//   exchange.write(0, data);
 //   exchange.post();
 //   co_await exchange.posts();
 //   use(exchange.read(rank));
@@ -33,8 +34,22 @@ public:
   int size() const { return size_; }
 
   Arrival room(std::size_t size);
-  std::byte *draft() const { return draft_; }
+  // Packs `size` bytes of `from`, beginning at its `offset`, at `position` in the room.
+  void write(std::size_t position, const Buffer &from, std::size_t offset, std::size_t size) const {
+    if (size == 0) return;
+    if (!from.layout->dense)
+      weft_pack(&from, offset, draft_ + position, size);
+    else if (streaming_)
+      stream_to_shared(draft_ + position,
+                       reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset, size);
+    else
+      std::memcpy(draft_ + position, weft_buffer_run(&from) + offset, size);
+  }
+  void write(std::size_t position, const Buffer &from) const {
+    write(position, from, 0, size_of(from));
+  }
   void post() {
+    if (streaming_) end_streaming();
     Outbox::Post &post = own_->post(ledger_.step());
     post.size = draft_size_;
     post.ring_offset = draft_offset_;
@@ -61,6 +76,11 @@ private:
     weft_peer peer;
   };
 
+  // The rank halfway round is the likeliest to be far.
+  bool readers_are_far() const {
+    return weft_peer_is_far(members_[(rank_ + size_ / 2) % size_].peer);
+  }
+
   void wake_others() const {
     for (const Member &member : members_)
       if (member.outbox != own_) weft_wake_peer(member.peer);
@@ -73,6 +93,7 @@ private:
   std::uint64_t all_finished_ = 0; // Every rank has finished this step, and perhaps later ones.
   std::byte *draft_ = nullptr;
   std::uint32_t draft_size_ = 0, draft_offset_ = 0;
+  bool streaming_ = false; // The draft is written past the caches.
   Ledger ledger_;
   std::vector<Segment> segments_;
 };
@@ -132,6 +153,7 @@ static_assert(std::is_trivially_destructible_v<Arrival>);
 inline Arrival Exchange::room(std::size_t size) {
   draft_size_ = static_cast<std::uint32_t>(size);
   draft_offset_ = ledger_.place(size);
+  streaming_ = size >= bulk_bytes && readers_are_far();
   draft_ = size <= Outbox::short_bytes ? own_->post(ledger_.step()).payload.data()
                                        : own_->ring() + draft_offset_;
   const std::uint64_t needed = ledger_.prerequisite(all_finished_);
