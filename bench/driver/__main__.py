@@ -21,6 +21,11 @@ REDUCE_LOOP_LIBRARIES = [
     "ob1", "ob1:coll_sync_barrier_before=1000"]
 
 
+def usual_far_ns() -> float:
+    """On an EPYC a line takes about 30 or 150 ns. Other makes are slower even when near."""
+    return 100 if "AuthenticAMD" in Path("/proc/cpuinfo").read_text() else 220
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__, epilog=EXAMPLES,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -30,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
         help=f"weft, {', '.join(libraries.PEERS)} or a prefix of Weft; repeatable; by default all")
     add("-t", "--seconds", type=float, help="the time to spend, though one round always runs")
     add("--markdown", action="store_true", help="print the table as Markdown")
-    add("--far-ns", type=float, default=220,
+    add("--far-ns", type=float, default=usual_far_ns(),
         help="cores count as far if a cache line takes longer (default: %(default)s)")
     add("--weft", type=Path, default=Path("build/prefix"), help="the prefix that 'weft' means")
     add("--output", type=Path, default=Path("build/bench"), help="for programs and plots")

@@ -81,7 +81,7 @@ void *Link::reserve_slowly(std::size_t size) {
 
 void Link::take_bearings() {
   far_ = weft_peer_is_far(peer_);
-  ring_.take_long_laps(far_);
+  ring_.take_long_laps(far_ || cores_are_clustered());
 }
 
 void *Link::reserve_anyhow(std::size_t size) {

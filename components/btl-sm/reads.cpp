@@ -14,11 +14,20 @@ const Param<Duration> patience{
     "How long the receiver of a large message waits for the sender to pass it through shared "
     "memory, before it copies alone. Zero makes it always copy alone."};
 
-const Param<Bytes> split_from{"split_from", 384_KiB,
-                              "Shortest message of which sender and receiver each copy half "
-                              "through the kernel, if their cores are near."};
-const Param<Bytes> split_up_to{"split_up_to", 2_MiB,
-                               "Longest such message. Others pass through shared memory."};
+const Param<std::string> split{
+    "split",
+    "auto",
+    "Whether sender and receiver each copy half of a large message through the kernel. With auto "
+    "they do if their cores are near and not AMD's, where shared memory is faster.",
+    {.choices = "auto,always,never"}};
+const Param<Bytes> split_from{"split_from", 384_KiB, "Shortest message that is split."};
+const Param<Bytes> split_up_to{"split_up_to", 2_MiB, "Longest message that is split."};
+
+bool pays_to_split(weft_peer peer, std::size_t size) {
+  if (size < *split_from || size > *split_up_to) return false;
+  if (*split == "auto") return !cores_are_clustered() && !weft_peer_is_far(peer);
+  return *split == "always";
+}
 
 // They grow while the peer stays away.
 constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
@@ -30,9 +39,8 @@ weft_result Reads::start(weft_copy &copy, bool peer_is_busy) {
   const bool alone = peer_is_busy || weft_host_is_crowded() || (*patience).count() == 0;
   if (copy.size == 0 || (alone && memory_.read(copy.local, copy.remote, copy.size))) return WEFT_OK;
   if (reads_.empty()) restore_patience();
-  const bool split = !alone && copy.size >= *split_from && copy.size <= *split_up_to &&
-                     memory_.allowed() && !weft_peer_is_far(peer_);
-  reads_.push_back({&copy, copy.size, !alone, split});
+  const bool halves = !alone && memory_.allowed() && pays_to_split(peer_, copy.size);
+  reads_.push_back({&copy, copy.size, !alone, halves});
   post(reads_.size() - 1);
   return WEFT_PENDING;
 }

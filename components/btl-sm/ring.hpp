@@ -95,7 +95,7 @@ public:
   RingWriter() = default;
   explicit RingWriter(const RingMemory &memory) : RingCursor(memory) {}
 
-  // Long laps suit a reader that shares no cache: its copies of the lines are gone by their reuse.
+  // Long laps suit a reader from whom lines are slow to take back: its copies are gone by then.
   // Not between `reserve` and `commit`.
   void take_long_laps(bool long_laps) { long_laps_ = long_laps; }
 

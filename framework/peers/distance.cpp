@@ -2,6 +2,7 @@
 
 #include <weft/params.hpp>
 #include <weft/progress.h>
+#include <weft/shared_copy.hpp>
 
 namespace weft::peers {
 namespace {
@@ -9,9 +10,15 @@ namespace {
 using namespace std::chrono_literals;
 
 const Param<Duration> far_latency{
-    "mpi_far_latency", 120ns,
-    "Two cores count as sharing no cache if a line takes this long between them. Bulk data between "
-    "such cores bypass the caches. Zero makes all cores far, and 1s none."};
+    "mpi_far_latency", 60ns,
+    "Two cores count as sharing no cache if a line takes this long between them on an AMD "
+    "processor, or twice as long on any other. Bulk data between such cores bypass the caches. "
+    "Zero makes all cores far, and 1s none."};
+
+bool is_slow(std::int64_t took_ns) {
+  return std::max<std::int64_t>(took_ns, 0) / (cores_are_clustered() ? 1 : 2) >=
+         (*far_latency).count();
+}
 
 } // namespace
 
@@ -28,7 +35,7 @@ void Distance::measure(const Pulse &pulse) {
 
   // A line that has not changed came from this core's own cache.
   if (std::exchange(last_count_, count) != count) {
-    const bool seems_far = std::max<std::int64_t>(took_ns, 0) >= (*far_latency).count();
+    const bool seems_far = is_slow(took_ns);
     contrary_samples_ = seems_far == far_ ? 0 : contrary_samples_ + 1;
     if (contrary_samples_ == samples_to_change) {
       far_ = seems_far;

@@ -48,6 +48,11 @@ static void swap_every_size(void) {
 
 TEST(sizes_around_every_power_of_two_arrive_whole, .ranks = "2") { swap_every_size(); }
 
+TEST(sizes_arrive_whole_when_each_side_copies_half, .ranks = "2", .transports = "sm",
+     .params = "btl_sm_split=always") {
+  swap_every_size();
+}
+
 TEST(sizes_arrive_whole_between_far_cores, .ranks = "2", .transports = "sm",
      .params = "mpi_far_latency=0") {
   swap_every_size();

@@ -66,6 +66,7 @@ void plan_transport(Plan &plan, const Pairing &pairing) {
   if (name != "sm") return;
   const std::vector<std::size_t> large{128_KiB, 512_KiB, 4_MiB};
   plan.push_back({"mpi_far_latency", traffic, workload, large, {"0", "1s"}});
+  plan.push_back({"btl_sm_split", traffic, workload, {512_KiB, 1_MiB}, {"always", "never"}});
   plan.push_back({"btl_sm_split_from",
                   traffic,
                   workload,

@@ -15,6 +15,16 @@ namespace weft {
 // Shorter data gain nothing from this header.
 constexpr std::size_t bulk_bytes = 512;
 
+// AMD's cores come in clusters. Within one, a line passes through the shared cache about three
+// times as fast as it does between two cores of other makes, but only once it has left their own.
+inline bool cores_are_clustered() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 inline void prefetch_to_write(const void *address) {
 #ifdef __x86_64__ // Compilers emit this only when told to target one processor, but all accept it.
   asm("prefetchw (%0)" : : "r"(address));
