@@ -13,4 +13,5 @@ libweft_la_SOURCES += \
   %D%/info.hpp \
   %D%/lifetime.cpp \
   %D%/lifetime.hpp \
+  %D%/object_name.hpp \
   %D%/services.cpp
