@@ -6,5 +6,4 @@ include %D%/environment/Makefile.mk
 include %D%/point_to_point/Makefile.mk
 
 libweft_la_SOURCES += %D%/arguments.cpp %D%/arguments.hpp %D%/callbacks.hpp %D%/data.cpp \
-  %D%/data.hpp \
-  %D%/error.hpp %D%/object.cpp %D%/object.hpp
+  %D%/data.hpp %D%/error.hpp %D%/object.cpp %D%/object.hpp %D%/owned_context.hpp

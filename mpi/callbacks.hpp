@@ -1,7 +1,10 @@
 // Functions of the program that MPI calls.
 #pragma once
 
+#include "framework/progress/engine.hpp"
 #include "mpi/object.hpp"
+
+#include <optional>
 
 #pragma GCC visibility push(default)
 namespace weft::mpi {
@@ -10,15 +13,24 @@ class Datatype;
 
 using ProgramFunction = void (*)();
 
-template <class Signature> struct Callback;
+// Whether other threads may use MPI during a callback. It may wait for them only if they may.
+enum class Threads { admitted, excluded };
+
+template <class Signature, Threads = Threads::admitted> struct Callback;
 
 // The program's function, with the trampoline of the ABI that registered it. The trampoline turns
 // objects into that ABI's handles, and stands in for constants such as MPI_COMM_DUP_FN.
-template <class Result, class... Arguments> struct Callback<Result(Arguments...)> {
+template <class Result, class... Arguments, Threads threads>
+struct Callback<Result(Arguments...), threads> {
   Result (*trampoline)(ProgramFunction, Arguments...) = nullptr;
   ProgramFunction function = nullptr;
 
-  Result operator()(Arguments... arguments) const { return trampoline(function, arguments...); }
+  Result operator()(Arguments... arguments) const {
+    const Callback copy = *this; // Another thread may free what holds this.
+    std::optional<progress::Outside> outside;
+    if (threads == Threads::admitted && progress::engine_is_shared()) outside.emplace();
+    return copy.trampoline(copy.function, arguments...);
+  }
   explicit operator bool() const { return trampoline != nullptr; }
 };
 
@@ -27,7 +39,9 @@ using AttributeCopy =
     Callback<int(Object &owner, int keyval, void *extra, void *value, void *&copy, bool &keep)>;
 using AttributeDelete = Callback<int(Object &owner, int keyval, void *value, void *extra)>;
 using ErrorCallback = Callback<void(Object &on, int &code)>;
-using UserFunction = Callback<void(const void *in, void *inout, Count count, Datatype &type)>;
+// This one runs in the midst of a collective.
+using UserFunction =
+    Callback<void(const void *in, void *inout, Count count, Datatype &type), Threads::excluded>;
 using RequestQuery = Callback<int(void *extra, MPI_Status &status)>;
 using RequestFree = Callback<int(void *extra)>;
 using RequestCancel = Callback<int(void *extra, bool complete)>;

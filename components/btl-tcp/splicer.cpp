@@ -8,16 +8,24 @@
 namespace weft::btl_tcp {
 namespace {
 
+bool sigpipe_is_pending() {
+  sigset_t pending;
+  sigpending(&pending);
+  return sigismember(&pending, SIGPIPE) != 0;
+}
+
 // splice has no MSG_NOSIGNAL.
 ssize_t splice_quietly(int pipe, int socket, std::size_t size) {
   sigset_t broken_pipe, before;
   sigemptyset(&broken_pipe);
   sigaddset(&broken_pipe, SIGPIPE);
   pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  const bool is_programs = sigismember(&before, SIGPIPE) != 0 && sigpipe_is_pending();
   const ssize_t moved = splice(pipe, nullptr, socket, nullptr, size, SPLICE_F_NONBLOCK);
   const bool full = moved < 0 && (errno == EAGAIN || errno == EINTR);
   constexpr timespec at_once{};
-  if (!full && moved != static_cast<ssize_t>(size)) sigtimedwait(&broken_pipe, nullptr, &at_once);
+  if (!is_programs && !full && moved != static_cast<ssize_t>(size))
+    sigtimedwait(&broken_pipe, nullptr, &at_once);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return full ? 0 : moved;
 }
@@ -27,10 +35,12 @@ ssize_t splice_quietly(int pipe, int socket, std::size_t size) {
 bool Splicer::open() {
   std::array<int, 2> ends{};
   if (!std::exchange(opened_, true) && pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) == 0) {
-    outlet_ = Descriptor(ends[0]);
-    inlet_ = Descriptor(ends[1]);
-    // A buffer that starts within a page touches one more.
-    fcntl(inlet_.get(), F_SETPIPE_SZ, 2 * capacity);
+    Descriptor outlet(ends[0]), inlet(ends[1]);
+    // A buffer that starts within a page touches one more. A user's pipes share a quota of pages,
+    // and a small pipe is slower than copying.
+    if (fcntl(inlet.get(), F_SETPIPE_SZ, 2 * capacity) < 0) return false;
+    outlet_ = std::move(outlet);
+    inlet_ = std::move(inlet);
   }
   return static_cast<bool>(inlet_);
 }

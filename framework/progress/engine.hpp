@@ -55,7 +55,7 @@ void share_engine();
 // The call that this thread is Inside, or null.
 const char *current_call();
 
-// The rest is for waiting and for the service thread.
+// The rest is for waiting, for callbacks and for the service thread.
 
 // Readies the bias, or ends it where the kernel lacks membarrier. Before any thread is started.
 void prepare_engine();
@@ -66,7 +66,7 @@ inline bool engine_is_shared() { return detail::gate.shared.load(std::memory_ord
 bool engine_is_wanted();
 
 // Lets go of the engine, however deeply it is held, for its lifetime.
-class Outside {
+class [[gnu::visibility("default")]] Outside {
 public:
   Outside();
   ~Outside();

@@ -4,6 +4,7 @@
 #include "framework/progress/engine.hpp"
 #include "mpi/arguments.hpp"
 #include "mpi/bindings/trampolines.hpp"
+#include "mpi/environment/any_thread.hpp"
 
 #include <string_view>
 

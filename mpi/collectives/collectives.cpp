@@ -4,10 +4,6 @@
 
 namespace weft::mpi {
 
-void Collectives::CloseContext::operator()(weft_context *context) const {
-  instance::pml().close_context(context);
-}
-
 void Collectives::set_name(const char *name) {
   name_ = name;
   for (Channel *channel : {&main_, &within_})

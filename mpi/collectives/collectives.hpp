@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpi/collectives/stack.hpp"
+#include "mpi/owned_context.hpp"
 
 #include <weft/coll.hpp>
 
@@ -41,11 +42,8 @@ public:
 private:
   static constexpr std::uint32_t tag_range = 1U << 30U;
 
-  struct CloseContext {
-    void operator()(weft_context *context) const;
-  };
   struct Channel {
-    std::unique_ptr<weft_context, CloseContext> context;
+    OwnedContext context;
     std::unique_ptr<StackedTeam> team;
   };
 

@@ -5,6 +5,7 @@
 #include "mpi/communicators/checks.hpp"
 #include "mpi/communicators/context_uses.hpp"
 #include "mpi/point_to_point/buffered.hpp"
+#include "mpi/point_to_point/request.hpp"
 
 #include <weft/peers.h>
 
@@ -48,17 +49,18 @@ void Comm::open(const ContextIds &ids) {
                        is_inter() ? remote_->peers() : std::span<const weft_peer>());
 }
 
-Comm::Context Comm::open_channel(Channel channel) const {
+OwnedContext Comm::open_channel(Channel channel) const {
   const Group &group = addressed_group();
-  return Context(
+  return OwnedContext(
       instance::pml().open_context(ids_.id(channel), group.peers().data(), group.size(), rank_));
 }
 
-void Comm::CloseContext::operator()(weft_context *context) const {
-  instance::pml().close_context(context);
+void Comm::fail_unopened() {
+  fail(MPI_ERR_COMM, "comm is not ready: wait for the request of MPI_Comm_idup first");
 }
 
 weft_context *Comm::bridge() {
+  require_open();
   if (!bridge_) bridge_ = open_channel(Channel::bridge);
   return bridge_.get();
 }
@@ -129,6 +131,7 @@ void comm_free(Comm &comm) {
 
 void comm_disconnect(Comm &comm) {
   comm_free(comm);
+  Request::wait_for_orphans(comm);
   wait_for([](Team team) -> Task { co_await team.barrier(); }(comm.collectives().reserve()));
 }
 

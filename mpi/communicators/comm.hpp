@@ -5,6 +5,7 @@
 #include "mpi/communicators/group.hpp"
 #include "mpi/environment/attributes.hpp"
 #include "mpi/environment/errhandler.hpp"
+#include "mpi/owned_context.hpp"
 
 #include <bitset>
 #include <memory>
@@ -47,11 +48,20 @@ public:
   int addressed_size() const { return addressed_group().size(); }
 
   // For point-to-point messages. Its peers and size are those of the addressed group.
-  weft_context *context() const { return context_.get(); }
+  weft_context *context() const {
+    require_open();
+    return context_.get();
+  }
   // For the leaders in MPI_Intercomm_create, whose messages no receive of the program may take.
   weft_context *bridge();
-  Collectives &collectives() { return *collectives_; }
-  ContextIds &context_ids() { return ids_; }
+  Collectives &collectives() {
+    require_open();
+    return *collectives_;
+  }
+  ContextIds &context_ids() {
+    require_open();
+    return ids_;
+  }
 
   const std::string &name() const { return name_; }
   void set_name(std::string name);
@@ -63,18 +73,17 @@ public:
   std::bitset<8> assertions;                // One bit for each "mpi_assert_" hint that is true.
 
 private:
-  struct CloseContext {
-    void operator()(weft_context *context) const;
-  };
-  using Context = std::unique_ptr<weft_context, CloseContext>;
-
-  Context open_channel(Channel channel) const;
+  void require_open() const {
+    if (!context_) fail_unopened();
+  }
+  [[noreturn, gnu::cold]] static void fail_unopened();
+  OwnedContext open_channel(Channel channel) const;
 
   // Contexts point into the groups and the name, so these come first and are destroyed last.
   Ref<Group> local_, remote_;
   std::string name_;
   int rank_, size_;
-  Context context_, bridge_;
+  OwnedContext context_, bridge_;
   std::optional<Collectives> collectives_;
   ContextIds ids_;
 

@@ -154,7 +154,6 @@ Ref<Comm> comm_create(Comm &comm, Group &group) {
     ranks_within(comm, group);
     return comm_split(comm, is_member ? 0 : MPI_UNDEFINED, group.rank());
   }
-  // Drawn before the check, so that the members stay in step if only some pass a bad group.
   const ContextIds ids = draw_ids(comm);
   ranks_within(comm, group);
   return is_member ? make_child(comm, ids, group) : nullptr;

@@ -8,7 +8,8 @@
 namespace weft::mpi {
 
 // Ids for a communicator made from `parent`. Every member calls this, whether or not it is to
-// belong to the new one. It sends nothing unless the parent's spare ids have run out.
+// belong to the new one, and before it checks arguments, so that one member's mistake leaves all
+// in step. It sends nothing unless the parent's spare ids have run out.
 ContextIds draw_ids(Comm &parent);
 
 // An open communicator, which inherits its parent's error handler.

@@ -52,8 +52,8 @@ Task exchange_edges(Team team, const EdgesByRank &outgoing, EdgesByRank &incomin
   co_await team.alltoallv(from.data(), to.data());
 }
 
-Ref<Comm> make_graph_comm(Comm &parent, Topology graph, Info *info) {
-  Ref<Comm> comm = make_with_topology(parent, parent.size(), std::move(graph));
+Ref<Comm> make_graph_comm(Comm &parent, const ContextIds &ids, Topology graph, Info *info) {
+  Ref<Comm> comm = make_with_topology(parent, ids, parent.size(), std::move(graph));
   comm_set_info(*comm, info);
   return comm;
 }
@@ -69,8 +69,9 @@ Ref<Comm> dist_graph_create_adjacent(Comm &comm_old, Ints sources, const int *so
                                      Ints destinations, const int *destweights, Info *info,
                                      bool /*reorder*/) {
   require_intra(comm_old, "comm_old");
+  const ContextIds ids = draw_ids(comm_old);
   return make_graph_comm(
-      comm_old,
+      comm_old, ids,
       {.kind = MPI_DIST_GRAPH,
        .sources = checked_neighbours(comm_old, sources, "sources"),
        .destinations = checked_neighbours(comm_old, destinations, "destinations"),
@@ -83,6 +84,7 @@ Ref<Comm> dist_graph_create_adjacent(Comm &comm_old, Ints sources, const int *so
 Ref<Comm> dist_graph_create(Comm &comm_old, Ints sources, Ints degrees, const int *destinations,
                             const int *weights, Info *info, bool /*reorder*/) {
   require_intra(comm_old, "comm_old");
+  const ContextIds ids = draw_ids(comm_old);
   const int size = comm_old.size();
   EdgesByRank outgoing(size), incoming(size);
   std::size_t next = 0;
@@ -112,7 +114,7 @@ Ref<Comm> dist_graph_create(Comm &comm_old, Ints sources, Ints degrees, const in
       }
     }
   }
-  return make_graph_comm(comm_old, std::move(graph), info);
+  return make_graph_comm(comm_old, ids, std::move(graph), info);
 }
 
 Degrees dist_graph_neighbors_count(Comm &comm) {

@@ -39,7 +39,7 @@ Ref<Comm> intercomm_create_from_groups(Group &local_group, int local_leader,
                                        std::string_view stringtag, Info *info,
                                        Errhandler &errhandler) {
   const int tag = tag_for(stringtag);
-  if (local_group.rank() == MPI_UNDEFINED) return nullptr;
+  if (local_group.rank() == MPI_UNDEFINED || remote_group.handle == MPI_GROUP_EMPTY) return nullptr;
   require_rank(local_leader, local_group.size(), "local_leader");
   int partner = MPI_UNDEFINED;
   if (local_group.rank() == local_leader) {

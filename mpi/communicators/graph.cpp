@@ -1,5 +1,6 @@
 // Graph topologies, which every member knows in full.
 #include "mpi/communicators/checks.hpp"
+#include "mpi/communicators/creation.hpp"
 #include "mpi/communicators/topology.hpp"
 #include "mpi/communicators/topology_api.hpp"
 
@@ -36,7 +37,8 @@ Ints neighbours_of(const Comm &comm, int rank) {
 
 Ref<Comm> graph_create(Comm &comm_old, Ints index, const int *edges, bool /*reorder*/) {
   require_intra(comm_old, "comm_old");
-  return make_with_topology(comm_old, static_cast<int>(index.size()),
+  const ContextIds ids = draw_ids(comm_old);
+  return make_with_topology(comm_old, ids, static_cast<int>(index.size()),
                             checked_graph(comm_old, index, edges));
 }
 

@@ -64,8 +64,9 @@ Grid checked_grid(const Comm &comm, Ints dims, Ints periods) {
 
 Ref<Comm> cart_create(Comm &comm_old, Ints dims, Ints periods, bool /*reorder*/) {
   require_intra(comm_old, "comm_old");
+  const ContextIds ids = draw_ids(comm_old);
   const Grid grid = checked_grid(comm_old, dims, periods);
-  return make_with_topology(comm_old, node_count(grid), seen_from(comm_old.rank(), grid));
+  return make_with_topology(comm_old, ids, node_count(grid), seen_from(comm_old.rank(), grid));
 }
 
 int cart_map(Comm &comm, Ints dims, Ints periods) {
@@ -75,6 +76,7 @@ int cart_map(Comm &comm, Ints dims, Ints periods) {
 
 Ref<Comm> cart_sub(Comm &comm, const int *remain_dims) {
   const Grid &whole = grid_of(comm);
+  const ContextIds ids = draw_ids(comm);
   Grid part;
   std::vector<int> ranks = {comm.rank()};
   // Each dimension that remains turns every rank so far into the line through it.
@@ -86,7 +88,7 @@ Ref<Comm> cart_sub(Comm &comm, const int *remain_dims) {
       for (int position = 0; position < whole[direction].size; ++position)
         ranks.push_back(shifted(whole, rank, direction, position - own));
   }
-  Ref<Comm> child = make_child(comm, draw_ids(comm), subgroup(comm.group(), ranks));
+  Ref<Comm> child = make_child(comm, ids, subgroup(comm.group(), ranks));
   child->topology = std::make_shared<const Topology>(seen_from(child->rank(), std::move(part)));
   return child;
 }

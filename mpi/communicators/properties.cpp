@@ -2,6 +2,7 @@
 #include "framework/instance.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/environment/error_codes.hpp"
+#include "mpi/environment/object_name.hpp"
 
 #include <weft/peers.h>
 
@@ -25,9 +26,7 @@ std::optional<void *> pointer_if_known(const int &value) {
 } // namespace
 
 void comm_set_name(Comm &comm, std::string_view comm_name) {
-  comm_name = comm_name.substr(0, MPI_MAX_OBJECT_NAME - 1);
-  // Trailing spaces do not count. Where there is nothing else, npos + 1 is 0.
-  comm.set_name(std::string(comm_name.substr(0, comm_name.find_last_not_of(' ') + 1)));
+  comm.set_name(object_name(comm_name));
 }
 
 void comm_set_info(Comm &comm, Info *info) {

@@ -15,8 +15,7 @@ const Topology &topology_of(const Comm &comm, int kind) {
   fail(MPI_ERR_TOPOLOGY, "comm has no {}graph topology", kind == MPI_GRAPH ? "" : "distributed ");
 }
 
-Ref<Comm> make_with_topology(Comm &parent, int size, Topology topology) {
-  const ContextIds ids = draw_ids(parent);
+Ref<Comm> make_with_topology(Comm &parent, const ContextIds &ids, int size, Topology topology) {
   if (parent.rank() >= size) return nullptr;
   std::vector<int> ranks(size);
   std::iota(ranks.begin(), ranks.end(), 0);

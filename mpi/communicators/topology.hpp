@@ -8,6 +8,7 @@
 namespace weft::mpi {
 
 class Comm;
+class ContextIds;
 
 // A communicator's virtual topology, as this process sees it. Duplicates share it.
 struct Topology {
@@ -33,7 +34,7 @@ struct Topology {
 const Topology &topology_of(const Comm &comm, int kind);
 
 // A communicator of the first `size` ranks of `parent`, with this topology; null on the others.
-Ref<Comm> make_with_topology(Comm &parent, int size, Topology topology);
+Ref<Comm> make_with_topology(Comm &parent, const ContextIds &ids, int size, Topology topology);
 
 // Copies as many as there is room for.
 void copy_what_fits(std::span<const int> from, std::span<int> to);

@@ -4,6 +4,8 @@
 #include "mpi/datatypes/api.hpp"
 #include "mpi/datatypes/named.hpp"
 
+#include <weft/buffers.hpp>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -66,32 +68,6 @@ void copy(const Datatype &type, void *to, const void *from, Count count) {
   weft_buffer_copy(&target, &source);
 }
 
-void *displaced(const void *base, Count bytes) {
-  return reinterpret_cast<void *>(reinterpret_cast<std::uintptr_t>(base) + bytes);
-}
-
-// Room for elements of a type. It covers their padding, which a program's function may assign.
-class Scratch {
-public:
-  Scratch(const TypeMap &map, Count count) {
-    const weft_layout &layout = map.layout;
-    const Count reach = (count - 1) * layout.extent;
-    const Count highest =
-        std::max(layout.true_lower + layout.true_extent, map.lower + layout.extent) +
-        std::max<Count>(reach, 0);
-    const Count lowest = (std::min(layout.true_lower, map.lower) + std::min<Count>(reach, 0)) &
-                         -Count{alignof(std::max_align_t)};
-    storage_.reset(new char[highest - lowest]);
-    base_ = displaced(storage_.get(), -lowest);
-  }
-
-  void *base() const { return base_; }
-
-private:
-  std::unique_ptr<char[]> storage_;
-  void *base_;
-};
-
 constexpr Count scratch_bytes = Count{64} * 1024;
 
 } // namespace
@@ -121,13 +97,13 @@ void Op::apply_function(const weft_reduction *self, const void *left, const void
     return function(left, result, count, type);
   }
   const Count batch = std::min(count, 1 + scratch_bytes / (1 + std::abs(type.extent())));
-  const Scratch scratch(type.map(), batch);
+  const Scratch scratch(type.buffer(nullptr, batch));
   for (Count done = 0; done < count; done += batch) {
     const Count length = std::min(batch, count - done);
     void *part = displaced(result, done * type.extent());
-    copy(type, scratch.base(), displaced(right, done * type.extent()), length);
-    function(part, scratch.base(), length, type);
-    copy(type, part, scratch.base(), length);
+    copy(type, scratch.base, displaced(right, done * type.extent()), length);
+    function(part, scratch.base, length, type);
+    copy(type, part, scratch.base, length);
   }
 }
 

@@ -1,5 +1,7 @@
 libweft_la_SOURCES += \
   %D%/abi.cpp \
+  %D%/any_thread.cpp \
+  %D%/any_thread.hpp \
   %D%/api.hpp \
   %D%/attributes.cpp \
   %D%/attributes.hpp \

@@ -3,6 +3,7 @@
 #include "framework/progress/engine.hpp"
 #include "mpi/arguments.hpp"
 #include "mpi/communicators/comm.hpp"
+#include "mpi/environment/any_thread.hpp"
 #include "mpi/environment/api.hpp"
 #include "mpi/environment/lifetime.hpp"
 
@@ -42,14 +43,19 @@ void Errhandler::invoke(Object *on, int code, const char *call) {
   // The callback may free the object, or give it another handler.
   const Ref<Object> object(on);
   const Ref<Errhandler> handler(*this);
-  if (action_ == Action::end_job)
+  if (action_ == Action::end_job) {
+    const AnyThread lock(call);
     end_job(is_detailed(code) ? error_class(code) : code, "failed in " + explanation(code, call));
+  }
   if (action_ == Action::call_back && object) callback_(*object, code);
 }
 
 int raise_error(Object *on, int code, const char *call, const char *message) {
   const progress::Inside inside(call);
-  const int detailed = detailed_code(code, call, message);
+  const int detailed = [&] {
+    const AnyThread lock(call);
+    return detailed_code(code, call, message);
+  }();
   if (on != nullptr && on->is(Kind::errhandler)) {
     static_cast<Errhandler *>(on)->invoke(nullptr, detailed, call);
     return detailed;

@@ -132,6 +132,14 @@ Meaning &meaning_of(int code, const char *name) {
   return found->second;
 }
 
+// A detailed code from another rank brings only its class along.
+int known_here(int code) {
+  const bool foreign =
+      code > first_detailed && code < MPI_ERR_LASTCODE && !meanings().contains(code);
+  const int its_class = code % class_limit;
+  return foreign && its_class != MPI_SUCCESS && standard_text(its_class) ? its_class : code;
+}
+
 Meaning &added_meaning_of(int code, const char *name) {
   if (code <= MPI_ERR_LASTCODE)
     fail(MPI_ERR_ARG, "{} is {}, which the program did not add", name, code);
@@ -171,11 +179,13 @@ bool is_error_code(int code) { return standard_text(code) != nullptr || meanings
 const int &last_used_class() { return highest_class; }
 
 int error_class(int errorcode) {
+  errorcode = known_here(errorcode);
   if (standard_text(errorcode) != nullptr) return errorcode;
   return meaning_of(errorcode, "errorcode").error_class;
 }
 
 std::string error_string(int errorcode) {
+  errorcode = known_here(errorcode);
   if (const char *text = standard_text(errorcode)) return text;
   return meaning_of(errorcode, "errorcode").text.value_or("");
 }

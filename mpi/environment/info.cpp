@@ -66,7 +66,10 @@ Ref<Info> info_create_env(int argc, char *const *argv) {
     if (!value.empty()) info->set(key, value.substr(0, MPI_MAX_INFO_VAL - 1));
   };
 
-  if (argv == nullptr) argc = 0;
+  // Option parsers blank the arguments that they have taken.
+  argc = argv == nullptr || argc < 0
+             ? 0
+             : static_cast<int>(std::find(argv, argv + argc, nullptr) - argv);
   describe("command", argc > 0 ? argv[0] : program_invocation_name);
   std::string arguments;
   for (int i = 1; i < argc; ++i) arguments.append(i > 1 ? " " : "").append(argv[i]);

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstdlib>
 #include <ctime>
+#include <unordered_set>
 
 #include <sys/utsname.h>
 
@@ -15,6 +16,9 @@ namespace weft::mpi {
 namespace {
 
 constexpr std::size_t cache_line_bytes = 64;
+
+// What MPI_Alloc_mem has handed out.
+auto &allocations = *new std::unordered_set<void *>;
 
 double in_seconds(std::chrono::duration<double> time) { return time.count(); }
 
@@ -56,9 +60,14 @@ void *alloc_mem(Count size, Info *info) {
   void *memory = nullptr;
   if (posix_memalign(&memory, alignment_bytes(info), size) != 0)
     fail(MPI_ERR_NO_MEM, "size is {}, which is more memory than is left", size);
+  allocations.insert(memory);
   return memory;
 }
 
-void free_mem(void *base) { std::free(base); }
+void free_mem(void *base) {
+  if (allocations.erase(base) == 0 && base != nullptr)
+    fail(MPI_ERR_BASE, "base is not from MPI_Alloc_mem, or was freed already");
+  std::free(base);
+}
 
 } // namespace weft::mpi

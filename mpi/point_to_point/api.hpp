@@ -62,7 +62,7 @@ Ref<Request> comm_iflush_buffer(Comm &comm);
 void start(Request &request);
 void startall(Handles<Request> requests);
 void cancel(Request &request);
-inline void request_free(Request &request) { request.abandon(); }
+void request_free(Request &request);
 
 // completion.cpp. Results are written through references because they hold despite an error.
 using RequestArray = std::span<MPI_Request>;

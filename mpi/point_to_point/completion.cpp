@@ -14,6 +14,7 @@ enum class Patience { wait, test };
 inline Request *active_request(MPI_Request handle, const char *name, Count index = -1) {
   if (handle == MPI_REQUEST_NULL) return nullptr;
   Request &request = checked<Request>(handle, name, index);
+  if (!request.has_handle()) fail_handle(Request::kind, handle, name, index);
   return request.active() ? &request : nullptr;
 }
 

@@ -27,8 +27,11 @@ public:
       if (half->start()) end_half();
     }
   }
-  // Half an exchange cannot be taken back, so it always completes.
-  void cancel() override {}
+  // The status speaks of the receive, so the send must arrive unless that is cancelled.
+  void cancel() override {
+    receive_.cancel();
+    if (receive_.result == WEFT_CANCELLED) send_.cancel();
+  }
   void needs(weft_need_visitor visit, void *context) override {
     send_.needs(visit, context);
     receive_.needs(visit, context);

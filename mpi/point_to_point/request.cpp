@@ -1,6 +1,10 @@
 #include "mpi/point_to_point/request.hpp"
 
+#include "framework/progress/waiter.hpp"
 #include "mpi/point_to_point/api.hpp"
+
+#include <unordered_set>
+#include <vector>
 
 namespace weft::mpi {
 namespace {
@@ -17,9 +21,11 @@ public:
 };
 
 Request &complete_request = *new CompleteRequest;
+auto &orphans = *new std::unordered_set<Request *>;
 
 void require_startable(const Request &request) {
-  if (!request.persistent()) fail(MPI_ERR_REQUEST, "the request is not a persistent one");
+  if (!request.persistent())
+    throw Error(MPI_ERR_REQUEST, "the request is not a persistent one", request.owner());
   if (request.active())
     throw Error(MPI_ERR_REQUEST, "the request is still active: wait for it first", request.owner());
 }
@@ -33,6 +39,34 @@ void Request::cancel() {
 }
 
 void Request::report(MPI_Status *status) { set_empty_status(status); }
+
+void Request::orphan() {
+  orphans.insert(this);
+  orphaned_ = true;
+}
+
+void Request::forget_orphan() { orphans.erase(this); }
+
+void Request::wait_for_orphans(const Object &owner) {
+  std::vector<Ref<Request>> left;
+  for (Request *request : orphans)
+    if (request->owner() == &owner) left.emplace_back(request);
+  progress::Waiter(
+      [&left] {
+        while (!left.empty() && !left.back()->pending()) left.pop_back();
+        return left.empty();
+      },
+      [&left](weft_need_visitor visit, void *context) {
+        for (const Ref<Request> &request : left)
+          if (request->pending()) request->needs(visit, context);
+      })
+      .wait();
+}
+
+void request_free(Request &request) {
+  if (request.pending()) request.orphan();
+  request.abandon();
+}
 
 void start(Request &request) {
   require_startable(request);

@@ -44,12 +44,21 @@ public:
   bool ended_plainly() const { return ends_plainly_ && *result_ == WEFT_OK; }
   void deactivate() { active_ = false; }
 
+  // The program has freed this request, which is pending.
+  void orphan();
+  // Returns when none of those that `owner` has is pending.
+  static void wait_for_orphans(const Object &owner);
+
   // Whose error handler hears of this request's failures. May be null.
   Object *owner() const { return owner_.get(); }
 
 protected:
   explicit Request(Ref<Object> owner, Life life = Life::once)
       : Object(kind), owner_(std::move(owner)), life_(life) {}
+  ~Request() override {
+    if (orphaned_) [[unlikely]]
+      forget_orphan();
+  }
 
   // Keeps this request alive until `complete`.
   void begin() {
@@ -73,11 +82,14 @@ protected:
   bool ends_plainly_ = false; // A promise that only a failed result makes `conclude` throw.
 
 private:
+  void forget_orphan();
+
   Ref<Object> owner_;
   const weft_result *result_ = &own_result_;
   weft_result own_result_ = WEFT_OK;
   Life life_;
   bool active_ = false;
+  bool orphaned_ = false;
 };
 
 } // namespace weft::mpi

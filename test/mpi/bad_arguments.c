@@ -148,3 +148,54 @@ TEST(communicator_calls_name_it, .ranks = "1", .transports = "sm") {
   REFUSED(MPI_ERR_ERRHANDLER, "errhandler", MPI_Comm_set_errhandler, WORLD, MPI_ERRHANDLER_NULL);
   REFUSED(MPI_ERR_TOPOLOGY, "comm", MPI_Cartdim_get, WORLD, data);
 }
+
+TEST(what_is_gone_or_not_yet_there_is_refused, .ranks = "1", .transports = "sm") {
+  return_errors();
+  MPI_Request request;
+  MPI_Isend(data, 1, MPI_INT, MPI_PROC_NULL, 0, WORLD, &request);
+  MPI_Wait(&(MPI_Request){request}, MPI_STATUS_IGNORE);
+  REFUSED(MPI_ERR_REQUEST, "request", MPI_Wait, &request, MPI_STATUS_IGNORE);
+
+  void *memory = NULL;
+  MPI_Alloc_mem(8, MPI_INFO_NULL, (void *)&memory);
+  CHECK_EQ(MPI_Free_mem(memory), MPI_SUCCESS);
+  REFUSED(MPI_ERR_BASE, "base", MPI_Free_mem, memory);
+  REFUSED(MPI_ERR_BASE, "base", MPI_Free_mem, data);
+}
+
+TEST(a_duplicate_is_refused_while_its_members_still_confer, .ranks = "2", .transports = "sm") {
+  return_errors();
+  // This deep a parent has no ids to spare, so rank 1 must hear from rank 0.
+  MPI_Comm comm = WORLD;
+  for (int depth = 0; depth < 3; ++depth) MPI_Comm_dup(comm, &comm);
+  MPI_Request request;
+  if (world_rank == 0) await_event("refused");
+  MPI_Comm_idup(comm, &comm, &request);
+  if (world_rank == 1) {
+    REFUSED(MPI_ERR_COMM, "comm", MPI_Send, data, 1, MPI_INT, 0, 0, comm);
+    REFUSED(MPI_ERR_COMM, "comm", MPI_Barrier, comm);
+    signal_event("refused");
+  }
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK_EQ(MPI_Barrier(comm), MPI_SUCCESS);
+}
+
+TEST(a_request_s_mistake_goes_to_its_communicator, .ranks = "1", .transports = "sm") {
+  MPI_Comm comm;
+  MPI_Request request;
+  MPI_Comm_dup(WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  MPI_Irecv(data, 1, MPI_INT, MPI_PROC_NULL, 0, comm, &request);
+  REFUSED(MPI_ERR_REQUEST, "persistent", MPI_Start, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+TEST(another_rank_s_error_code_has_its_class, .ranks = "2", .transports = "sm") {
+  return_errors();
+  int code = world_rank == 1 ? MPI_Send(data, 1, MPI_INT, 99, 0, WORLD) : MPI_SUCCESS;
+  MPI_Bcast(&code, 1, MPI_INT, 1, WORLD);
+  CHECK_ERROR(code, MPI_ERR_RANK);
+  char text[MPI_MAX_ERROR_STRING];
+  MPI_Error_string(code, text, &(int){0});
+  CHECK_CONTAINS(text, "MPI_ERR_RANK");
+}

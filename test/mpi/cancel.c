@@ -237,3 +237,15 @@ TEST(a_cancel_frees_the_attached_buffer, .ranks = "1 2") {
   CHECK_EQ(cancel_and_wait(&request), 0);
   MPI_Request_free(&request);
 }
+
+TEST(an_exchange_that_nobody_answers_is_cancelled, .ranks = "1 2") {
+  const int next = (world_rank + 1) % world_size;
+  MPI_Request request;
+  MPI_Isendrecv(message(LONG, 1), LONG, MPI_INT, next, 1, room(), LONG, MPI_INT, next, 2, WORLD,
+                &request);
+  CHECK_EQ(cancel_and_wait(&request), 1);
+  MPI_Barrier(WORLD);
+  int arrived = -1;
+  MPI_Iprobe(MPI_ANY_SOURCE, 1, WORLD, &arrived, MPI_STATUS_IGNORE);
+  CHECK_EQ(arrived, 0);
+}

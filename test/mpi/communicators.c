@@ -366,3 +366,12 @@ TEST(null_handles_have_names, .ranks = "1") {
   MPI_Type_get_name(MPI_DATATYPE_NULL, name, &length);
   CHECK_STREQ(name, "MPI_DATATYPE_NULL");
 }
+
+TEST(an_empty_remote_group_gives_no_intercommunicator, .ranks = "2", .transports = "sm") {
+  MPI_Group all;
+  MPI_Comm comm = MPI_COMM_WORLD;
+  MPI_Comm_group(MPI_COMM_WORLD, &all);
+  MPI_Intercomm_create_from_groups(all, 0, MPI_GROUP_EMPTY, 0, "alone", MPI_INFO_NULL,
+                                   MPI_ERRORS_ARE_FATAL, &comm);
+  CHECK_EQ(comm, MPI_COMM_NULL);
+}

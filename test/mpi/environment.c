@@ -222,3 +222,10 @@ TEST(an_empty_message_needs_no_datatype, .ranks = "1") {
   CHECK_EQ(status.MPI_TAG, 7);
   CHECK_ERROR(MPI_Send("a", 1, MPI_DATATYPE_NULL, 0, 7, MPI_COMM_SELF), MPI_ERR_TYPE);
 }
+
+TEST(arguments_end_at_the_first_null, .ranks = "1", .transports = "sm") {
+  MPI_Info info;
+  MPI_Info_create_env(4, (char *[]){"solve", "-v", NULL, "lost"}, &info);
+  CHECK_STREQ(value_of(info, "argv"), "-v");
+  MPI_Info_free(&info);
+}

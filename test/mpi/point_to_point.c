@@ -3,6 +3,8 @@
 
 #include "messages.h"
 
+#include <signal.h>
+
 #define WORLD MPI_COMM_WORLD
 
 enum { STANDARD, BUFFERED, SYNCHRONOUS, READY, MODE_COUNT };
@@ -293,4 +295,18 @@ TEST(a_blocked_receiver_sleeps_until_its_message_comes, .ranks = "2", .timeout_s
       looks_asleep = state_of(process) == 'S' ? looks_asleep + 1 : 0;
     send_to(1, tag, lengths[tag]);
   }
+}
+
+TEST(a_large_send_leaves_the_program_s_sigpipe_pending, .ranks = "2", .transports = "tcp") {
+  enum { size = 32 << 20 };
+  static char bytes[size];
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, NULL);
+  raise(SIGPIPE);
+  MPI_Sendrecv_replace(bytes, size, MPI_CHAR, 1 - world_rank, 0, 1 - world_rank, 0, WORLD,
+                       MPI_STATUS_IGNORE);
+  sigpending(&signals);
+  CHECK(sigismember(&signals, SIGPIPE));
 }

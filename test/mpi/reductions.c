@@ -219,3 +219,24 @@ TEST(reduce_local_puts_its_input_on_the_left, .ranks = "1") {
   MPI_Op_free(&op);
   CHECK_EQ(op, MPI_OP_NULL);
 }
+
+static void add_at_true_bound(void *in, void *in_out, int *count, MPI_Datatype *type) {
+  MPI_Aint lower = 0;
+  MPI_Type_get_true_extent(*type, &lower, &(MPI_Aint){0});
+  CHECK_EQ(*count, 1);
+  *(int *)MPI_Aint_add((MPI_Aint)in_out, lower) += *(int *)MPI_Aint_add((MPI_Aint)in, lower);
+}
+
+TEST(a_lower_bound_far_from_the_data_costs_no_memory, .ranks = "2 3", .memory_mib = 512) {
+  int value = 1;
+  MPI_Aint address = 0;
+  MPI_Datatype absolute, type;
+  MPI_Op op;
+  MPI_Get_address(&value, &address);
+  MPI_Type_create_hindexed_block(1, 1, &address, MPI_INT, &absolute);
+  MPI_Type_create_resized(absolute, 0, sizeof value, &type);
+  MPI_Type_commit(&type);
+  MPI_Op_create(add_at_true_bound, true, &op);
+  MPI_Allreduce(MPI_IN_PLACE, MPI_BOTTOM, 1, type, op, MPI_COMM_WORLD);
+  CHECK_EQ(value, world_size);
+}

@@ -180,3 +180,19 @@ TEST(a_generalized_request_calls_back_in_order, .ranks = "1") {
   CHECK_ERROR(MPI_Wait(&request, statuses), MPI_ERR_IO);
   CHECK_STREQ(calls, "qf");
 }
+
+TEST(disconnect_waits_for_freed_requests, .ranks = "2") {
+  enum { size = 16 << 20 };
+  static char bytes[size];
+  MPI_Comm comm;
+  MPI_Request request;
+  MPI_Comm_dup(WORLD, &comm);
+  if (world_rank == 0)
+    MPI_Isend(memset(bytes, 1, size), size, MPI_CHAR, 1, 0, comm, &request);
+  else
+    MPI_Irecv(bytes, size, MPI_CHAR, 0, 0, comm, &request);
+  MPI_Request_free(&request);
+  MPI_Comm_disconnect(&comm);
+  CHECK(memchr(bytes, 0, size) == NULL);
+  memset(bytes, 0, size);
+}

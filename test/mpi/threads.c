@@ -146,3 +146,41 @@ TEST(a_cancel_or_a_send_wakes_a_sleeping_thread, .ranks = "1",
   MPI_Irecv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, &hopeless);
   run_threads(2, wait_or_release);
 }
+
+static void probe_once(int thread) {
+  int arrived = -1;
+  MPI_Iprobe(0, thread, MPI_COMM_SELF, &arrived, MPI_STATUS_IGNORE);
+  CHECK_EQ(arrived, 0);
+}
+
+static int join_probing_threads(MPI_Comm comm, int keyval, void *joined, void *extra) {
+  (void)comm, (void)keyval, (void)extra;
+  run_threads(2, probe_once);
+  *(bool *)joined = true;
+  return MPI_SUCCESS;
+}
+
+TEST(a_callback_may_wait_for_threads_that_use_mpi, .ranks = "1", .transports = "sm",
+     .thread_level = MPI_THREAD_MULTIPLE) {
+  int keyval = 0;
+  bool joined = false;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, join_probing_threads, &keyval, NULL);
+  MPI_Comm_set_attr(MPI_COMM_SELF, keyval, &joined);
+  MPI_Comm_delete_attr(MPI_COMM_SELF, keyval);
+  CHECK(joined);
+}
+
+static void add_and_remove_codes(int thread) {
+  const int error_class = MPI_ERR_BUFFER + thread;
+  for (int round = 0; round < scaled(50000); ++round) {
+    int code = 0;
+    MPI_Add_error_code(error_class, &code);
+    CHECK_ERROR(code, error_class);
+    MPI_Remove_error_code(code);
+  }
+}
+
+TEST(error_codes_are_safe_at_every_thread_level, .ranks = "1", .transports = "sm",
+     .thread_level = MPI_THREAD_FUNNELED) {
+  run_threads(thread_count, add_and_remove_codes);
+}

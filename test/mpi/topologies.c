@@ -150,3 +150,21 @@ TEST(mistakes_get_their_error_class, .ranks = "1") {
   CHECK_ERROR(MPI_Cart_shift(comm, 1, 1, &number, &number), MPI_ERR_ARG);
   CHECK_ERROR(MPI_Graph_neighbors_count(comm, 0, &number), MPI_ERR_TOPOLOGY);
 }
+
+TEST(one_rank_s_mistake_leaves_later_communicators_apart, .ranks = "2", .transports = "sm") {
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  const int neighbour = world_rank == 0 ? 99 : 0;
+  MPI_Comm graph, duplicate;
+  CHECK_ERROR(MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 1, &neighbour, MPI_UNWEIGHTED, 1,
+                                             &neighbour, MPI_UNWEIGHTED, MPI_INFO_NULL, 0, &graph),
+              world_rank == 0 ? MPI_ERR_RANK : MPI_SUCCESS);
+  MPI_Comm_dup(MPI_COMM_WORLD, &duplicate);
+  int value = 2;
+  if (world_rank == 1) {
+    MPI_Send(&(int){1}, 1, MPI_INT, 0, 0, graph);
+    MPI_Send(&value, 1, MPI_INT, 0, 0, duplicate);
+  } else {
+    MPI_Recv(&value, 1, MPI_INT, 1, 0, duplicate, MPI_STATUS_IGNORE);
+    CHECK_EQ(value, 2);
+  }
+}

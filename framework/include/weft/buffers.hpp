@@ -96,8 +96,8 @@ public:
     // Rounded down, so that the base is as well aligned as any that a program allocates.
     const std::int64_t lowest = (layout->true_lower + std::min<std::int64_t>(last, 0)) & -alignment;
     // A user's operation may assign whole structs, with their trailing padding.
-    const std::int64_t end =
-        layout->true_lower + std::max<std::int64_t>(last, 0) + layout->true_extent + alignment;
+    const std::int64_t end = layout->true_lower + std::max<std::int64_t>(last, 0) +
+                             std::max(layout->true_extent, layout->extent) + alignment;
     size_ = static_cast<std::size_t>(end - lowest);
     memory_ = Pool::take(size_);
     base = displaced(memory_, -lowest);

@@ -150,6 +150,8 @@ namespace detail {
 inline weft_result conclude(Call &call, const Task &task) {
   try {
     task.rethrow();
+  } catch (const std::bad_alloc &) {
+    call.result = weft_because(WEFT_FAILED, "out of memory for the collective's temporaries");
   } catch (const std::exception &error) {
     call.result = weft_because(WEFT_FAILED, "%s", error.what());
   }

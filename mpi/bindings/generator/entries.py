@@ -71,7 +71,8 @@ def _body(form: Form) -> list[str]:
     arrays = {p.name for p in written if p.length is not None and p.kind_name != "string"}
     comm = _first(procedure, "Comm")
 
-    lines = [] if "unlocked" in options else [f'const progress::Inside inside("{form.name}");']
+    lock = "AnyThread" if "anythread" in options else "progress::Inside"
+    lines = [] if "unlocked" in options else [f'const {lock} lock("{form.name}");']
     if "anytime" not in options and "returns" not in options:
         lines.append("if (!running) fail_not_running();")
     lines += [prepare_output(p) for p in written if form.includes(p) and p.name not in arrays]
