@@ -62,12 +62,6 @@ layout::Kernel kernel_for(const StandardOperation &standard, const BasicType *ty
   return kernel;
 }
 
-void copy(const Datatype &type, void *to, const void *from, Count count) {
-  const weft_buffer target = type.buffer(to, count);
-  const weft_buffer source = type.buffer(from, count);
-  weft_buffer_copy(&target, &source);
-}
-
 constexpr Count scratch_bytes = Count{64} * 1024;
 
 } // namespace
@@ -92,18 +86,19 @@ void Op::apply_function(const weft_reduction *self, const void *left, const void
   const UserFunction &function = reduction.op->function_;
   Datatype &type = *reduction.type;
   if (count == 0) return;
+  const Buffer rights = type.buffer(right, count);
+  const Buffer results = type.buffer(result, count);
   if (result != left) {
-    copy(type, result, right, count);
+    copy(results, rights);
     return function(left, result, count, type);
   }
   const Count batch = std::min(count, 1 + scratch_bytes / (1 + std::abs(type.extent())));
   const Scratch scratch(type.buffer(nullptr, batch));
   for (Count done = 0; done < count; done += batch) {
-    const Count length = std::min(batch, count - done);
-    void *part = displaced(result, done * type.extent());
-    copy(type, scratch.base, displaced(right, done * type.extent()), length);
-    function(part, scratch.base, length, type);
-    copy(type, part, scratch.base, length);
+    const Buffer part = slice_up_to(results, done, batch);
+    copy(scratch, slice(rights, done, part.count));
+    function(part.base, scratch.base, part.count, type);
+    copy(part, scratch);
   }
 }
 
