@@ -5,6 +5,8 @@
 #include "order.hpp"
 #include "ring.hpp"
 
+#include <weft/shared_copy.hpp>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -32,7 +34,7 @@ inline RingShape shape_for(int local_count, std::size_t eager_message_size) {
 }
 
 inline std::size_t chunk_size_for(RingShape shape) {
-  return std::min<std::size_t>(8U << 10U, shape.bulk_size / 8);
+  return std::min<std::size_t>((cores_are_clustered() ? 16U : 8U) << 10U, shape.bulk_size / 8);
 }
 
 class Inbox {

@@ -18,9 +18,11 @@ std::byte *append(std::byte *to, Link::Span bytes) {
   return std::copy(bytes.begin(), bytes.end(), to);
 }
 
+constexpr std::size_t warmed_at_once = 1024;
+
 // Returns how many bytes it has asked for.
 std::size_t warm_front(Link::Span space) {
-  const std::size_t size = std::min<std::size_t>(space.size(), 1024);
+  const std::size_t size = std::min(space.size(), warmed_at_once);
   for (std::size_t offset = 0; offset < size; offset += line_size)
     prefetch_to_write(&space[offset]);
   return size;
@@ -116,9 +118,7 @@ bool Link::send(weft_handler_id handler, Span header, Span payload) {
   take_bearings();
   if (reserve_anyhow(header.size() + payload.size()) == nullptr) return false;
   if (cold_.empty()) {
-    write(handler, header, payload, [](std::byte *to, const std::byte *from, std::size_t size) {
-      std::copy_n(from, size, to);
-    });
+    write(handler, header, payload, copy_message);
   } else { // No idle poll has come since the last message, so this is a stream.
     write(handler, header, payload, copy_to_shared);
     warm_front(cold_);
@@ -143,14 +143,16 @@ void Link::write(weft_handler_id handler, Span header, Span payload, Copy copy) 
 // It takes as long as the copy did, so it is only for a sender that has been idle since its last.
 void Link::hand_over(Span message) const {
   constexpr std::size_t longest = (16U << 10U) + WEFT_MAX_HEADER;
-  if (far_ || !cold_.empty() || message.size() > longest) return;
+  if (far_ || cores_are_clustered() || !cold_.empty() || message.size() > longest) return;
   for (std::size_t offset = 0; offset < message.size(); offset += line_size)
     demote(&message[offset]);
 }
 
 void Link::expect_another(std::size_t size) {
   const std::byte *space = far_ ? nullptr : ring_.reserve(size);
-  cold_ = space != nullptr ? Span(space, size) : Span();
+  // Within a cluster the copy itself takes lines back as fast, once it is under way.
+  const std::size_t worth = cores_are_clustered() ? std::min(size, warmed_at_once) : size;
+  cold_ = space != nullptr ? Span(space, worth) : Span();
 }
 
 // Half of a message's time goes in taking its lines back from the reader, so idle polls do that.

@@ -13,6 +13,7 @@ weft_btl_tcp_la_SOURCES = \
   %D%/link.hpp \
   %D%/outbox.cpp \
   %D%/outbox.hpp \
+  %D%/shelf.hpp \
   %D%/socket.cpp \
   %D%/socket.hpp \
   %D%/splicer.cpp \

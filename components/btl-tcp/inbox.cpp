@@ -8,11 +8,11 @@ using wire::Frame;
 
 Inbox::Inbox(std::size_t max_message)
     : max_message_(max_message), capacity_(2 * (sizeof(Frame) + max_message)),
-      bytes_(std::make_unique_for_overwrite<std::byte[]>(capacity_)) {}
+      bytes_(capacity_) {}
 
 Frame Inbox::front() const {
   Frame frame;
-  std::memcpy(&frame, &bytes_[begin_], sizeof frame);
+  std::memcpy(&frame, bytes_.at(begin_), sizeof frame);
   return frame;
 }
 
@@ -32,7 +32,7 @@ bool Inbox::receive(Socket &socket) {
   }
 
   if (held() == 0 || begin_ > capacity_ / 2) {
-    std::memmove(&bytes_[0], bytes_.get() + begin_, held());
+    std::memmove(bytes_.at(0), bytes_.at(begin_), held());
     end_ -= std::exchange(begin_, 0);
   }
   // What is read past the start of a body is copied twice, so that should be little.
@@ -40,7 +40,7 @@ bool Inbox::receive(Socket &socket) {
   std::size_t wanted = capacity_ - end_;
   if (!reads_.empty())
     wanted = std::min(wanted, glance + (held() < sizeof(Frame) ? 0 : front().size - held()));
-  const std::size_t count = socket.receive(&bytes_[end_], wanted);
+  const std::size_t count = socket.receive(bytes_.at(end_), wanted);
   end_ += count;
   return count != 0;
 }
@@ -49,10 +49,11 @@ std::optional<Inbox::Parcel> Inbox::next() {
   while (has_frame()) {
     const Frame frame = front();
     begin_ += sizeof frame;
-    const std::byte *bytes = bytes_.get() + begin_;
+    const std::byte *bytes = bytes_.at(begin_);
     if (frame.kind != Frame::Kind::body) {
       if (frame.size > max_message_) throw Malformed();
       begin_ += frame.size;
+      if (frame.kind == Frame::Kind::filler) continue;
       return Parcel{frame, bytes};
     }
 

@@ -1,11 +1,11 @@
 // Cuts what a socket brings into frames. Bodies go straight to where their reads want them.
 #pragma once
 
+#include "shelf.hpp"
 #include "socket.hpp"
 #include "wire.hpp"
 
 #include <deque>
-#include <memory>
 #include <optional>
 
 namespace weft::btl_tcp {
@@ -29,7 +29,7 @@ public:
   // Makes one system call. Returns whether it brought anything.
   bool receive(Socket &socket);
 
-  // The next whole frame that is no body. Ends the reads that it passes. Throws Malformed.
+  // The next whole frame that is no body or filler. Ends the reads that it passes. Throws Malformed.
   std::optional<Parcel> next();
 
 private:
@@ -38,7 +38,7 @@ private:
   void note_body_bytes(std::size_t count);
 
   std::size_t max_message_, capacity_;
-  std::unique_ptr<std::byte[]> bytes_;
+  Shelf bytes_;
   std::size_t begin_ = 0, end_ = 0;
   std::deque<weft_copy *> reads_;
   std::size_t read_so_far_ = 0; // Of the first read.

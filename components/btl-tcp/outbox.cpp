@@ -1,5 +1,7 @@
 #include "outbox.hpp"
 
+#include <weft/shared_copy.hpp>
+
 #include <algorithm>
 
 namespace weft::btl_tcp {
@@ -13,44 +15,53 @@ iovec part_of(std::span<const std::byte> bytes) {
 
 Outbox::Outbox(std::size_t max_message, Splicer &splicer)
     : capacity_(2 * (sizeof(wire::Frame) + max_message)),
-      bytes_(std::make_unique_for_overwrite<std::byte[]>(capacity_)), splicer_(splicer) {}
+      bytes_(capacity_), splicer_(splicer) {}
 
 std::byte *Outbox::reserve(std::size_t size) {
   const std::size_t needed = sizeof(wire::Frame) + size;
   if (needed > capacity_ - end_) {
     // Waiting for half to be free bounds the moving at one byte for each that is sent.
     if (end_ - begin_ > capacity_ / 2) return nullptr;
-    std::memmove(&bytes_[0], &bytes_[begin_], end_ - begin_);
+    std::memmove(bytes_.at(0), bytes_.at(begin_), end_ - begin_);
     end_ -= std::exchange(begin_, 0);
   }
-  return &bytes_[end_] + sizeof(wire::Frame);
+  return bytes_.at(end_) + sizeof(wire::Frame);
 }
 
 void Outbox::commit(wire::Frame frame) {
-  std::memcpy(&bytes_[end_], &frame, sizeof frame);
+  std::memcpy(bytes_.at(end_), &frame, sizeof frame);
   end_ += sizeof frame + (frame.kind == wire::Frame::Kind::body ? 0 : frame.size);
+}
+
+// There is room.
+void Outbox::fill_up_lead(std::size_t header_size) {
+  const std::size_t size = -(2 * sizeof(wire::Frame) + header_size) % wire::lead;
+  std::fill_n(bytes_.at(end_ + sizeof(wire::Frame)), size, std::byte{});
+  commit({static_cast<std::uint32_t>(size), wire::Frame::Kind::filler});
 }
 
 void Outbox::send_through(Socket &socket, weft_handler_id handler,
                           std::span<const std::byte> header, std::span<const std::byte> payload) {
-  const wire::Frame frame{static_cast<std::uint32_t>(header.size() + payload.size()),
-                          wire::Frame::Kind::message, handler};
-  std::array parts{part_of(std::as_bytes(std::span(&frame, 1))), part_of(header), part_of(payload)};
-  std::size_t written = socket.send(parts);
-  for (const iovec &part : parts) {
-    const std::size_t skipped = std::min(written, part.iov_len);
-    written -= skipped;
-    std::copy_n(static_cast<std::byte *>(part.iov_base) + skipped, part.iov_len - skipped,
-                &bytes_[end_]);
-    end_ += part.iov_len - skipped;
-  }
+  fill_up_lead(header.size());
+  std::byte *rest = std::copy(header.begin(), header.end(), reserve(header.size()));
+  commit({static_cast<std::uint32_t>(header.size() + payload.size()), wire::Frame::Kind::message,
+          handler});
+  const std::span lead(bytes_.at(0), rest);
+  std::array parts{part_of(lead), part_of(payload)};
+  begin_ = socket.send(parts);
+  const std::size_t sent = begin_ - std::min(begin_, lead.size());
+  std::copy_n(payload.data() + sent, payload.size() - sent, rest + sent);
+  if (begin_ == end_) begin_ = end_ = 0;
 }
 
 bool Outbox::begin_body_frame() {
-  if (bodies_.empty() || reserve(0) == nullptr) return false;
+  if (bodies_.empty() || reserve(wire::lead) == nullptr) return false;
+  fill_up_lead(0);
   body_left_ = std::min(bodies_.front().size(), Splicer::capacity);
-  // A copy loads the sender, and spliced pages load the receiver, so taking turns is fastest.
-  splices_frame_ = !splices_frame_ && body_left_ == Splicer::capacity;
+  // A copy loads the sender and spliced pages the receiver, so taking turns is fastest. But a core
+  // of a cluster reads another's pages about as fast as its own.
+  splices_frame_ =
+      body_left_ >= Splicer::capacity / 2 && (!splices_frame_ || cores_are_clustered());
   commit({static_cast<std::uint32_t>(body_left_), wire::Frame::Kind::body});
   before_body_ = end_ - begin_;
   return true;
@@ -69,7 +80,7 @@ std::size_t Outbox::write(Socket &socket, std::span<const std::byte> copied,
 bool Outbox::flush(Socket &socket) {
   if (empty()) return false;
   const bool with_body = body_left_ != 0 || begin_body_frame();
-  const std::span bytes(&bytes_[begin_], with_body ? before_body_ : end_ - begin_);
+  const std::span bytes(bytes_.at(begin_), with_body ? before_body_ : end_ - begin_);
   const std::size_t written =
       write(socket, bytes, with_body ? bodies_.front().first(body_left_) : bytes.first(0));
 

@@ -4,11 +4,11 @@
 // frames between which messages pass.
 #pragma once
 
+#include "shelf.hpp"
 #include "splicer.hpp"
 #include "wire.hpp"
 
 #include <deque>
-#include <memory>
 
 namespace weft::btl_tcp {
 
@@ -34,18 +34,19 @@ public:
 
   // Drops what it holds, and its memory. Nothing may be added afterwards.
   void abandon() {
-    bytes_.reset();
+    bytes_ = Shelf();
     bodies_.clear();
     capacity_ = begin_ = end_ = before_body_ = body_left_ = 0;
   }
 
 private:
+  void fill_up_lead(std::size_t header_size);
   bool begin_body_frame();
   std::size_t write(Socket &socket, std::span<const std::byte> copied,
                     std::span<const std::byte> body);
 
   std::size_t capacity_;
-  std::unique_ptr<std::byte[]> bytes_;
+  Shelf bytes_;
   std::size_t begin_ = 0, end_ = 0;
   std::deque<std::span<const std::byte>> bodies_;
   // While a body's frame is under way: the bytes that precede it, and what is left of it.

@@ -36,9 +36,8 @@ bool Splicer::open() {
   std::array<int, 2> ends{};
   if (!std::exchange(opened_, true) && pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) == 0) {
     Descriptor outlet(ends[0]), inlet(ends[1]);
-    // A buffer that starts within a page touches one more. A user's pipes share a quota of pages,
-    // and a small pipe is slower than copying.
-    if (fcntl(inlet.get(), F_SETPIPE_SZ, 2 * capacity) < 0) return false;
+    // A user's pipes share a quota of pages, and a small pipe is slower than copying.
+    if (fcntl(inlet.get(), F_SETPIPE_SZ, capacity) < 0) return false;
     outlet_ = std::move(outlet);
     inlet_ = std::move(inlet);
   }

@@ -10,7 +10,7 @@ namespace weft::btl_tcp {
 
 class Splicer {
 public:
-  static constexpr std::size_t capacity = 256U << 10U;
+  static constexpr std::size_t capacity = 512U << 10U;
 
   // Returns how many bytes the socket took; the next call for it goes on from there. Empty if they
   // must be copied, since the pipe is busy with another socket or the kernel refuses.

@@ -41,6 +41,7 @@ struct Frame {
     message, // For `handler`.
     read,    // A Read.
     body,    // The next part of the answer to the oldest Read.
+    filler,  // Nothing.
   };
 
   std::uint32_t size;
@@ -48,6 +49,9 @@ struct Frame {
   weft_handler_id handler;
   std::uint16_t unused;
 };
+
+// With a filler, what precedes a long payload is a multiple of this. shelf.hpp says why.
+constexpr std::size_t lead = 64;
 
 struct Read {
   weft_key key;

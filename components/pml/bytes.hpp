@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/layout.h>
+#include <weft/shared_copy.hpp>
 
 #include <cstddef>
 #include <cstring>
@@ -16,8 +17,8 @@ inline void copy_bytes(void *to, const void *from, std::size_t size) {
     std::memcpy(out + size - 8, in + size - 8, 8);
   } else if (size == 4) {
     std::memcpy(out, in, 4);
-  } else if (size != 0) {
-    std::memcpy(out, in, size);
+  } else {
+    copy_message(out, in, size);
   }
 }
 

@@ -32,13 +32,12 @@ public:
   // Packs `size` bytes of `from`, beginning at its `offset`, at `position` in the room.
   void write(std::size_t position, const Buffer &from, std::size_t offset, std::size_t size) const {
     if (size == 0) return;
-    if (!from.layout->dense)
-      weft_pack(&from, offset, draft_ + position, size);
-    else if (streaming_)
-      stream_to_shared(draft_ + position,
-                       reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset, size);
+    if (!from.layout->dense) return weft_pack(&from, offset, draft_ + position, size);
+    const auto *bytes = reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset;
+    if (streaming_)
+      stream_to_shared(draft_ + position, bytes, size);
     else
-      std::memcpy(draft_ + position, weft_buffer_run(&from) + offset, size);
+      copy_message(draft_ + position, bytes, size);
   }
   void write(std::size_t position, const Buffer &from) const {
     write(position, from, 0, size_of(from));

@@ -19,7 +19,7 @@ constexpr std::size_t bulk_bytes = 512;
 // times as fast as it does between two cores of other makes, but only once it has left their own.
 inline bool cores_are_clustered() {
 #ifdef __x86_64__
-  return __builtin_cpu_is("amd");
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2");
 #else
   return false;
 #endif
@@ -52,11 +52,42 @@ inline void prefetch_next_page(const std::byte *address) {
   __builtin_prefetch(reinterpret_cast<const void *>(ahead), 0, 2);
 }
 
+// For clustered cores. Their memcpy is slow to start, and on Zen 3 twenty times slower throughout
+// if `to` lies 1 to 31 bytes further into its page than `from`. `own` is one of the two, or null.
+#ifdef __x86_64__
+[[gnu::target("avx2")]]
+#endif
+inline void
+copy_wide(std::byte *to, const std::byte *from, std::size_t size, const std::byte *own) {
+  using Half [[gnu::vector_size(line_bytes / 2), gnu::aligned(1), gnu::may_alias]] = char;
+  std::size_t done = 0;
+#pragma GCC unroll 2
+  for (; size - done >= line_bytes; done += line_bytes) {
+    if (own != nullptr) prefetch_next_page(own + done);
+    if (size - done > 2 * shared_lead) __builtin_prefetch(from + done + 2 * shared_lead);
+    const Half *source = reinterpret_cast<const Half *>(from + done);
+    Half *destination = reinterpret_cast<Half *>(to + done);
+    const Half low = source[0], high = source[1];
+    destination[0] = low;
+    destination[1] = high;
+  }
+  if (done != size) std::memcpy(to + done, from + done, size - done);
+}
+
 } // namespace detail
 
-// These two are for the pieces of a long pipeline; for a lone message memcpy is faster.
+// For a lone message, in either direction.
+inline void copy_message(std::byte *to, const std::byte *from, std::size_t size) {
+  if (size >= bulk_bytes && cores_are_clustered())
+    detail::copy_wide(to, from, size, nullptr);
+  else if (size != 0)
+    std::memcpy(to, from, size);
+}
+
+// These two are for the pieces of a long pipeline.
 inline void copy_to_shared(std::byte *shared, const std::byte *own, std::size_t size) {
   using namespace detail;
+  if (cores_are_clustered()) return copy_wide(shared, own, size, own);
   for (; size >= line_bytes; shared += line_bytes, own += line_bytes, size -= line_bytes) {
     prefetch_next_page(own);
     if (size > shared_lead) prefetch_to_write(shared + shared_lead);
@@ -67,6 +98,7 @@ inline void copy_to_shared(std::byte *shared, const std::byte *own, std::size_t 
 
 inline void copy_from_shared(std::byte *own, const std::byte *shared, std::size_t size) {
   using namespace detail;
+  if (cores_are_clustered()) return copy_wide(own, shared, size, own);
   for (; size >= line_bytes; shared += line_bytes, own += line_bytes, size -= line_bytes) {
     prefetch_next_page(own);
     if (size > shared_lead) __builtin_prefetch(shared + shared_lead);
