@@ -52,7 +52,7 @@ Link::Link(weft_peer peer, const Address &address, pid_t usable_pid, Lane &incom
            RingShape own_shape)
     : peer_(peer), lane_index_(weft_peer_is_guest(peer) ? 0 : weft_local_index(weft_self())),
       address_(address), memory_(peer, usable_pid),
-      reads_(peer, memory_, incoming.orders, chunk_size_for(own_shape)) {}
+      reads_(peer, memory_, incoming.orders, own_shape) {}
 
 Link::~Link() {
   if (segment_ != nullptr) weft_segment_release(segment_);

@@ -17,10 +17,18 @@ class Race {
 public:
   enum class Way : std::uint8_t { pipeline, split };
 
+  // The pipeline's first lap of the ring is all page faults, so the race begins after it.
+  explicit Race(std::size_t ring_bytes) : untouched_bytes_(ring_bytes) {}
+
   // For the next transfer of this size.
   Way choose(std::size_t size) {
+    if (untouched_bytes_ != 0) {
+      untouched_bytes_ -= std::min(untouched_bytes_, size);
+      return Way::pipeline;
+    }
     Heat &heat = heat_for(size);
-    const std::uint32_t turn = heat.turns++ % round_length;
+    if (heat.turns == heat.round_length) heat.begin_round();
+    const std::uint32_t turn = heat.turns++;
     if (turn == trial_length) {
       heat.challenger = heat.winner() == Way::split ? Way::pipeline : Way::split;
       heat.cost(heat.challenger) = unknown;
@@ -36,7 +44,7 @@ public:
   }
 
 private:
-  static constexpr std::uint32_t trial_length = 3, round_length = 192;
+  static constexpr std::uint32_t trial_length = 3, shortest_round = 12, longest_round = 192;
   static constexpr float unknown = 1e9;
 
   // A split leaves half of the bytes in the sender's cache, if they fit, and the program pays for
@@ -46,17 +54,25 @@ private:
   // Among sizes within a factor of two.
   struct Heat {
     std::array<float, 2> costs{unknown, unknown};
-    std::uint32_t turns = 0;
+    std::uint32_t turns = 0, round_length = shortest_round;
     Way challenger = Way::split;
 
     float &cost(Way way) { return costs[static_cast<int>(way)]; }
     Way winner() { return cost(Way::split) < cost(Way::pipeline) ? Way::split : Way::pipeline; }
+
+    // A new winner is soon challenged again, and a proven one seldom.
+    void begin_round() {
+      turns = 0;
+      round_length =
+          winner() == challenger ? shortest_round : std::min(2 * round_length, longest_round);
+    }
   };
 
   Heat &heat_for(std::size_t size) {
     return heats_[std::min<std::size_t>(std::bit_width(size >> 16U), heats_.size() - 1)];
   }
 
+  std::size_t untouched_bytes_;
   std::array<Heat, 10> heats_;
 };
 

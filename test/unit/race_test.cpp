@@ -20,21 +20,27 @@ int splits(Race &race, std::size_t size, std::int64_t pipeline_ns, std::int64_t 
 }
 
 TEST(Race, TheFasterWayGetsNearlyAllTransfers) {
-  Race race;
+  Race race(0);
   EXPECT_GT(splits(race, 100'000, 2000, 1000), 970);
   EXPECT_LT(splits(race, 1'000'000, 1000, 2000), 30);
 }
 
 TEST(Race, ATieGoesToThePipeline) {
-  Race race;
+  Race race(0);
   EXPECT_LT(splits(race, 100'000, 1000, 1000), 30);
 }
 
 TEST(Race, TheChoiceFollowsAChangeInEitherDirection) {
-  Race race;
+  Race race(0);
   splits(race, 100'000, 2000, 1000);
   EXPECT_LT(splits(race, 100'000, 2000, 4000), 50);
   EXPECT_GT(splits(race, 100'000, 2000, 1000), 780);
+}
+
+TEST(Race, ThePipelineHasItsFirstLapToItself) {
+  Race race(1000 * 100'000);
+  EXPECT_EQ(splits(race, 100'000, 2000, 1000), 0);
+  EXPECT_GT(splits(race, 100'000, 2000, 1000), 970);
 }
 
 } // namespace
