@@ -16,6 +16,13 @@ namespace {
 // Of a system call that returns -1 if it fails, and that may be repeated after a signal.
 template <class Call> int error_of(Call call) { return TEMP_FAILURE_RETRY(call()) < 0 ? errno : 0; }
 
+// The kernel copies while it holds the file's lock, for which other ranks may be waiting.
+void fetch_before_locking(const char *from, std::int64_t size) {
+  constexpr std::int64_t line_bytes = 64, fits_in_cache = 512 << 10;
+  for (std::int64_t offset = 0; size <= fits_in_cache && offset < size; offset += line_bytes)
+    __builtin_prefetch(from + offset, 0, 2);
+}
+
 } // namespace
 
 int Disk::open(const std::string &path, int flags, mode_t permissions) {
@@ -51,6 +58,7 @@ int Disk::read(char *to, std::int64_t size, std::int64_t offset, std::int64_t &m
 
 int Disk::write(const char *from, std::int64_t size, std::int64_t offset,
                 std::int64_t &moved) const {
+  fetch_before_locking(from, size);
   for (ssize_t put = 0; size > 0; from += put, size -= put, offset += put, moved += put) {
     if (const int error = error_of([&] { return put = pwrite(fd_, from, size, offset); }))
       return error;

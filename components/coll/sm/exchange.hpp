@@ -48,6 +48,8 @@ public:
     post.size = draft_size_;
     post.ring_offset = draft_offset_;
     post.step.store(ledger_.step(), std::memory_order_release);
+    // A look that overtakes the post is too early, and from afar it holds up the other's post.
+    if (far_) std::atomic_thread_fence(std::memory_order_seq_cst);
     prefetch_to_write(&own_->post(ledger_.step() + 1));
     wake_others();
   }
@@ -88,6 +90,7 @@ private:
   std::uint64_t all_finished_ = 0; // Every rank has finished this step, and perhaps later ones.
   std::byte *draft_ = nullptr;
   std::uint32_t draft_size_ = 0, draft_offset_ = 0;
+  bool far_ = false;
   bool streaming_ = false; // The draft is written past the caches.
   Ledger ledger_;
   std::vector<Segment> segments_;
@@ -148,7 +151,9 @@ static_assert(std::is_trivially_destructible_v<Arrival>);
 inline Arrival Exchange::room(std::size_t size) {
   draft_size_ = static_cast<std::uint32_t>(size);
   draft_offset_ = ledger_.place(size);
-  streaming_ = size >= bulk_bytes && readers_are_far();
+  constexpr std::uint64_t steps_between_looks = 32;
+  if (size >= bulk_bytes || ledger_.step() % steps_between_looks == 0) far_ = readers_are_far();
+  streaming_ = far_ && size >= bulk_bytes;
   draft_ = size <= Outbox::short_bytes ? own_->post(ledger_.step()).payload.data()
                                        : own_->ring() + draft_offset_;
   const std::uint64_t needed = ledger_.prerequisite(all_finished_);

@@ -84,8 +84,7 @@ template <class Mutex>
 
 // The result is stored last, since programs fetch into the very word that they compare with.
 template <class Mutex>
-[[gnu::noinline]] void update_word(const weft_rma &rma, void *word, Mutex &mutex) {
-  const std::size_t size = std::min(rma.size, sizeof(std::uint64_t));
+[[gnu::always_inline]] inline void update_word(const weft_rma &rma, void *word, std::size_t size, Mutex &mutex) {
   std::uint64_t before = 0;
   mutex.lock();
   move_bytes(&before, word, size);
@@ -109,11 +108,13 @@ template <class Mutex>
     move_bytes(weft_buffer_run(&rma.result), run, rma.size);
   else if (rma.kind != WEFT_RMA_UPDATE)
     copy_in_pieces(rma, base);
-  else if (rma.size <= sizeof(std::uint64_t) && dense && is_dense_or_unused(rma.origin) &&
-           is_dense_or_unused(rma.result))
-    update_word(rma, run, mutex);
-  else
+  else if (rma.size > sizeof(std::uint64_t) || !dense || !is_dense_or_unused(rma.origin) ||
+           !is_dense_or_unused(rma.result))
     update_in_pieces(rma, base, mutex);
+  else if (rma.size == sizeof(std::uint64_t)) // A size that is known here needs no tests there.
+    update_word(rma, run, sizeof(std::uint64_t), mutex);
+  else
+    update_word(rma, run, rma.size, mutex);
 }
 
 } // namespace weft::osc
