@@ -23,8 +23,10 @@ const Param<int> port_range{
     "How many ports from port_min may be used. Each rank on a host needs one.",
     {.minimum = 1, .maximum = highest_port, .aliases = "btl_tcp_port_range_v4"}};
 
-// A peer greets as soon as it is connected, and dials again if it is dropped all the same.
-constexpr std::size_t most_callers = 64;
+// On a busy host, every peer may be between its connect and its hello. One that strangers push out
+// all the same dials again.
+constexpr std::size_t most_strangers = 64;
+std::size_t most_callers() { return most_strangers + weft_peer_count(); }
 
 int last_port() { return *port_min == 0 ? 0 : std::min(*port_min + *port_range - 1, highest_port); }
 
@@ -58,7 +60,7 @@ void Door::listen(std::span<const Address> addresses) {
 }
 
 void Door::Listener::on_callers(std::uint32_t /*events*/) {
-  for (std::size_t count = 0; count < most_callers; ++count) {
+  for (std::size_t count = 0; count < most_strangers; ++count) {
     Socket accepted = socket.accept();
     const bool starved = accepted.error() == EMFILE || accepted.error() == ENFILE;
     // The kernel says so even when nobody is waiting, which only the first accept can rule out.
@@ -66,7 +68,7 @@ void Door::Listener::on_callers(std::uint32_t /*events*/) {
     if (starved && count == 0) door.callers_.pop_front();
     if (accepted.failed()) return;
 
-    if (door.callers_.size() == most_callers) door.callers_.pop_front();
+    if (door.callers_.size() == most_callers()) door.callers_.pop_front();
     Caller &caller = door.callers_.emplace_back(door, std::move(accepted));
     caller.watch = weft::watch<&Caller::on_bytes>(caller, caller.socket.fd(), EPOLLIN);
     caller.patience.start(*connect_timeout);

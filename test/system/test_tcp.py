@@ -4,6 +4,7 @@ import base64
 import contextlib
 import random
 import re
+import select
 import socket
 import struct
 from pathlib import Path
@@ -137,13 +138,13 @@ HUGE_FRAME = struct.pack("=IBBH", 0xFFFFFFFF, 0, 0, 0)
 
 
 class WaitingJob:
-    """Two ranks on loopback that have yet to connect. Calls go to rank 1's port."""
+    """Ranks on loopback that have yet to connect. Calls go to rank 1's port."""
 
-    def __init__(self, sandbox, talk, folder, **params):
+    def __init__(self, sandbox, talk, folder, ranks=2, **params):
         folder.mkdir()
         self.folder = folder
         flags = ["-l", "--mca", "btl", "tcp,self", *VERBOSE, *tcp(if_include="127.0.0.1", **params)]
-        self.job = await_ready(sandbox.start(["mpiexec", "-n", 2, *flags, talk, "later"],
+        self.job = await_ready(sandbox.start(["mpiexec", "-n", ranks, *flags, talk, "later"],
                                              cwd=folder), folder)
         self.secret = (folder / "secret").read_bytes()
         listening = r"\[1] weft\[(\d+)].*listening on 127.0.0.1:(\d+)\n"
@@ -236,6 +237,14 @@ def test_many_idle_strangers_take_few_descriptors_and_stall_nothing(waiting_job)
         job.call()
     assert job.answer_to(hello(bytes(len(job.secret)))) == b""  # So all before it were accepted.
     assert len(list(Path(f"/proc/{job.pid}/fd").iterdir())) < 100
+    job.finish()
+
+
+def test_every_rank_of_a_large_job_may_be_late_with_its_hello(waiting_job):
+    job = waiting_job(ranks=80, connect_timeout="3600s")
+    callers = [job.call() for _ in range(79)]
+    assert job.answer_to(hello(bytes(len(job.secret)))) == b""  # So all before it were accepted.
+    assert select.select(callers, [], [], 0)[0] == []
     job.finish()
 
 

@@ -77,7 +77,7 @@ static void full_socket(void) {
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (strcmp(argv[1], "later") == 0) later();
+  if (strcmp(argv[1], "later") == 0 && rank < 2) later();
   if (strcmp(argv[1], "endless") == 0) endless();
   if (strcmp(argv[1], "silent") == 0) silent();
   if (strcmp(argv[1], "full-socket") == 0) full_socket();
