@@ -27,6 +27,9 @@ bool may_split(std::size_t size) {
   return size >= *split_from && size <= *split_up_to && *split != "never";
 }
 
+// The buffers of such a message do not stay in a cluster's cache, so it is written past it.
+constexpr std::size_t outgrows_cluster = 8_MiB;
+
 // They grow while the peer stays away.
 constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 
@@ -63,8 +66,13 @@ void Reads::restore_patience() {
 
 void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes) {
   Read &read = reads_[(header.order - retired_) % orders_per_lane];
-  copy_from_shared(static_cast<std::byte *>(read.copy->local) + header.offset, bytes.data(),
-                   bytes.size());
+  std::byte *to = static_cast<std::byte *>(read.copy->local) + header.offset;
+  if (read.copy->size >= outgrows_cluster && cores_are_clustered()) {
+    stream_to_shared(to, bytes.data(), bytes.size());
+    end_streaming();
+  } else {
+    copy_from_shared(to, bytes.data(), bytes.size());
+  }
   restore_patience();
   note_arrival(read, bytes.size() + header.written);
 }

@@ -15,7 +15,8 @@ class Reads {
 public:
   Reads(weft_peer peer, RemoteMemory &memory, std::span<Order, orders_per_lane> orders,
         RingShape shape)
-      : peer_(peer), memory_(memory), orders_(orders), chunk_size_(chunk_size_for(shape)), race_(shape.bulk_size) {}
+      : peer_(peer), memory_(memory), orders_(orders), chunk_size_(chunk_size_for(shape)),
+        race_(shape.bulk_size) {}
 
   // As weft_btl::read.
   weft_result start(weft_copy &copy, bool peer_is_busy);

@@ -7,8 +7,7 @@ namespace weft::btl_tcp {
 using wire::Frame;
 
 Inbox::Inbox(std::size_t max_message)
-    : max_message_(max_message), capacity_(2 * (sizeof(Frame) + max_message)),
-      bytes_(capacity_) {}
+    : max_message_(max_message), capacity_(2 * (sizeof(Frame) + max_message)), bytes_(capacity_) {}
 
 Frame Inbox::front() const {
   Frame frame;

@@ -29,7 +29,8 @@ public:
   // Makes one system call. Returns whether it brought anything.
   bool receive(Socket &socket);
 
-  // The next whole frame that is no body or filler. Ends the reads that it passes. Throws Malformed.
+  // The next whole frame that is no body or filler. Ends the reads that it passes. Throws
+  // Malformed.
   std::optional<Parcel> next();
 
 private:

@@ -14,8 +14,7 @@ iovec part_of(std::span<const std::byte> bytes) {
 } // namespace
 
 Outbox::Outbox(std::size_t max_message, Splicer &splicer)
-    : capacity_(2 * (sizeof(wire::Frame) + max_message)),
-      bytes_(capacity_), splicer_(splicer) {}
+    : capacity_(2 * (sizeof(wire::Frame) + max_message)), bytes_(capacity_), splicer_(splicer) {}
 
 std::byte *Outbox::reserve(std::size_t size) {
   const std::size_t needed = sizeof(wire::Frame) + size;

@@ -62,13 +62,4 @@ private:
 
 void wait_at_barrier(const Team &team);
 
-// What every member says, by rank.
-template <class T> std::vector<T> gather_from_all(const Team &team, const T &own) {
-  std::vector<T> all(team.size());
-  wait_for([](Team members, Buffer from, Buffer to) -> Task {
-    co_await members.allgather(from, to);
-  }(team, bytes_of(own), bytes_of(all.front())));
-  return all;
-}
-
 } // namespace weft::mpi

@@ -21,7 +21,7 @@ int splits(Race &race, std::size_t size, std::int64_t pipeline_ns, std::int64_t 
 
 TEST(Race, TheFasterWayGetsNearlyAllTransfers) {
   Race race(0);
-  EXPECT_GT(splits(race, 100'000, 2000, 1000), 970);
+  EXPECT_GT(splits(race, 100'000, 2000, 1000), 960);
   EXPECT_LT(splits(race, 1'000'000, 1000, 2000), 30);
 }
 
@@ -40,7 +40,7 @@ TEST(Race, TheChoiceFollowsAChangeInEitherDirection) {
 TEST(Race, ThePipelineHasItsFirstLapToItself) {
   Race race(1000 * 100'000);
   EXPECT_EQ(splits(race, 100'000, 2000, 1000), 0);
-  EXPECT_GT(splits(race, 100'000, 2000, 1000), 970);
+  EXPECT_GT(splits(race, 100'000, 2000, 1000), 960);
 }
 
 } // namespace

@@ -16,12 +16,12 @@ const Param<std::int64_t> flat_limit{
     "Most ranks that all read each other's lines in a barrier or a short allreduce; larger teams "
     "go through rank 0.",
     {.unanimous = true}};
-const Param<Bytes> slice_threshold{
-    "slice_threshold",
-    2_KiB,
-    "Reductions longer than this are shared out among the ranks. For two ranks it counts eightfold, "
-    "and on AMD processors eightfold again.",
-    {.unanimous = true}};
+const Param<Bytes> slice_threshold{"slice_threshold",
+                                   2_KiB,
+                                   "Reductions longer than this are shared out among the ranks. "
+                                   "For two ranks it counts eightfold, "
+                                   "and on AMD processors eightfold again.",
+                                   {.unanimous = true}};
 const Param<Bytes> block_limit{
     "block_limit",
     16_KiB,

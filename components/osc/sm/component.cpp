@@ -61,14 +61,9 @@ struct Vote {
   std::uint64_t in_favour;
 };
 
-Task gather(Team team, Vote own, std::vector<Vote> &votes) {
-  co_await team.allgather(bytes_of(own), bytes_of(votes.front()));
-}
-
 // Returns rank 0's segment, and whether all are in favour.
 Vote cast(const Team &team, Vote own) {
-  std::vector<Vote> votes(team.size());
-  wait_for(gather(team, own, votes));
+  const std::vector<Vote> votes = gather_from_all(team, own);
   return {votes.front().segment_id, std::ranges::all_of(votes, &Vote::in_favour)};
 }
 

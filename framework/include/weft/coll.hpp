@@ -14,6 +14,7 @@
 #include <weft/steps.hpp>
 
 #include <bit>
+#include <vector>
 
 namespace weft {
 
@@ -181,6 +182,15 @@ inline weft_result serve(Call &call, Task task) {
   };
   call.component_state = task.release().address();
   return WEFT_PENDING;
+}
+
+// What every member says, by rank. Blocks.
+template <class T> std::vector<T> gather_from_all(const Team &team, const T &own) {
+  std::vector<T> all(team.size());
+  wait_for([](Team members, Buffer from, Buffer to) -> Task {
+    co_await members.allgather(from, to);
+  }(team, bytes_of(own), bytes_of(all.front())));
+  return all;
 }
 
 } // namespace weft

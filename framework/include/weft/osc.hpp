@@ -84,7 +84,8 @@ template <class Mutex>
 
 // The result is stored last, since programs fetch into the very word that they compare with.
 template <class Mutex>
-[[gnu::always_inline]] inline void update_word(const weft_rma &rma, void *word, std::size_t size, Mutex &mutex) {
+[[gnu::always_inline]] inline void update_word(const weft_rma &rma, void *word, std::size_t size,
+                                               Mutex &mutex) {
   std::uint64_t before = 0;
   mutex.lock();
   move_bytes(&before, word, size);
