@@ -18,9 +18,12 @@ Tagged *TagQueue::search(std::int32_t tag) {
 // The pointer to the oldest indexed member of a tag, or the null that ends the tag's bucket.
 Tagged *&TagQueue::entry(std::int32_t tag) {
   constexpr std::uint32_t golden_ratio = 0x9E3779B9;
-  const std::uint64_t hash =
-      static_cast<std::uint32_t>(static_cast<std::uint32_t>(tag) * golden_ratio);
-  Tagged **link = &buckets_[hash * buckets_.size() >> 32U];
+  // Programs count their tags, so those of a run get buckets side by side.
+  constexpr std::uint32_t run_length = 64;
+  const auto bits = static_cast<std::uint32_t>(tag);
+  const std::uint64_t hash = static_cast<std::uint32_t>(bits / run_length * golden_ratio);
+  const std::size_t run_start = hash * buckets_.size() >> 32U;
+  Tagged **link = &buckets_[(run_start + bits % run_length) & (buckets_.size() - 1)];
   while (*link != nullptr && (*link)->tag != tag) link = &(*link)->next_in_bucket;
   return *link;
 }
