@@ -54,6 +54,7 @@ Adapter::Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer
 
   make_nonblocking(channel_->fd);
   weft_wake_on(channel_->fd);
+  arm(); // Whoever sleeps now has armed only the adapters that there were.
   const auto readable = [](void *self, std::uint32_t) {
     static_cast<Adapter *>(self)->take_events();
   };

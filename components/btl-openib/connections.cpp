@@ -66,12 +66,15 @@ int resolve_timeout_ms() {
 }
 
 std::string trouble_in_words(const rdma_cm_event &event) {
+  constexpr int no_listener = 8; // InfiniBand's "invalid service ID".
   const std::string detail = event.status < 0 ? " (" + in_words(-event.status) + ")" : "";
   switch (event.event) {
   case RDMA_CM_EVENT_ADDR_ERROR: return "its address cannot be resolved" + detail;
   case RDMA_CM_EVENT_ROUTE_ERROR: return "there is no route to it" + detail;
   case RDMA_CM_EVENT_UNREACHABLE: return "it does not answer the request to connect" + detail;
-  case RDMA_CM_EVENT_REJECTED: return "the connection was refused";
+  case RDMA_CM_EVENT_REJECTED:
+    return event.status == no_listener ? "the connection was refused, since nobody listens there"
+                                       : "the connection was refused";
   case RDMA_CM_EVENT_DISCONNECTED: return "the connection ended before the job did";
   case RDMA_CM_EVENT_DEVICE_REMOVAL: return "the device was removed";
   default: return rdma_event_str(event.event) + detail;
@@ -149,7 +152,9 @@ bool Connections::accept(const rdma_cm_event &request) {
 int Connections::offer(Connection &connection, const rdma_conn_param *request) {
   rdma_cm_id *id = connection.id.get();
   auto timeout = static_cast<std::uint8_t>(*ack_timeout);
-  rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, sizeof timeout);
+  if (rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, sizeof timeout) !=
+      0)
+    weft_log("btl", 1, "openib: btl_openib_ack_timeout has no effect: %s", in_words(errno).c_str());
   connection.adapter = &owner_.adapter_of(id->verbs);
   connection.inline_size = connection.adapter->create_queue_pair(id, *inline_size);
   by_queue_pair_.emplace(id->qp->qp_num, &connection);
@@ -197,7 +202,8 @@ void Connections::advance(Connection &connection, const rdma_cm_event &event) {
 void Connections::establish(Connection &connection) {
   // rdma_cm leaves the pause at its longest, 655 ms.
   ibv_qp_attr pause{.min_rnr_timer = static_cast<std::uint8_t>(*rnr_timer)};
-  ibv_modify_qp(connection.id->qp, &pause, IBV_QP_MIN_RNR_TIMER);
+  if (const int error = ibv_modify_qp(connection.id->qp, &pause, IBV_QP_MIN_RNR_TIMER))
+    weft_log("btl", 1, "openib: btl_openib_rnr_timer has no effect: %s", in_words(error).c_str());
   if (!connection.sends) return;
   weft_log("btl", 2, "openib: connected to rank %d", weft_peer_rank(connection.link->peer));
   connection.link->establish(*connection.adapter, connection.id->qp, connection.inline_size,

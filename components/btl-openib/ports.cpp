@@ -63,6 +63,8 @@ bool is_routable(const ifaddrs &interface) {
 weft_result find_active_port() {
   int count = 0;
   const DeviceList devices(ibv_get_device_list(&count));
+  if (!devices && errno != ENOSYS)
+    return weft_because(WEFT_DECLINED, "RDMA devices cannot be listed: %m");
   if (!devices || count == 0) return weft_because(WEFT_DECLINED, "this host has no RDMA device");
   std::string reasons;
   const auto note = [&reasons](const std::string &reason) {
@@ -71,8 +73,8 @@ weft_result find_active_port() {
   for (ibv_device *listed : std::span(devices.get(), count)) {
     const DeviceContext device(ibv_open_device(listed));
     ibv_device_attr attributes{};
-    if (!device || ibv_query_device(device.get(), &attributes) != 0)
-      note(std::string(ibv_get_device_name(listed)) + " cannot be opened: " + in_words(errno));
+    if (const int error = device ? ibv_query_device(device.get(), &attributes) : errno)
+      note(std::string(ibv_get_device_name(listed)) + " cannot be opened: " + in_words(error));
     for (int number = 1; number <= attributes.phys_port_cnt; ++number) {
       ibv_port_attr port{};
       const char *objection = objection_to(device.get(), number, port);

@@ -200,3 +200,24 @@ TEST(put_and_get_a_mebibyte, .ranks = "2") {
   }
   MPI_Win_free(&win);
 }
+
+// Making the window has not connected the last rank to each of the others.
+TEST(put_into_all_that_compute, .ranks = "6") {
+  const int last = world_size - 1;
+  MPI_Win win;
+  MPI_Win_create(numbers, sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+  if (world_rank == last) {
+    for (int target = 0; target < last; ++target) await_event(numbered("away", target));
+    for (int target = 0; target < last; ++target) {
+      MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, win);
+      MPI_Put(&last, 1, MPI_INT, target, 0, 1, MPI_INT, win);
+      MPI_Win_unlock(target, win);
+    }
+    signal_event("done");
+  } else {
+    signal_event(numbered("away", world_rank));
+    await_event("done");
+  }
+  MPI_Win_free(&win);
+  CHECK_EQ(numbers[0], world_rank == last ? 0 : last);
+}

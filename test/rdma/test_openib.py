@@ -168,11 +168,11 @@ class TestWindows:
         assert windows.play(case).stderr == ""
 
 
-def on_two_hosts(sandbox: Sandbox, scenes: Scenes) -> list[Word]:
-    """The words of a job whose second rank seems to be on another host. It needs -n 1."""
+def on_two_hosts(sandbox: Sandbox, scenes: Scenes, scene: str = "talk_once") -> list[Word]:
+    """The words of a job that has one more rank than -n says, seemingly on another host."""
     (sandbox.directory / "boot_id").write_text("another-kernel\n")
     move = 'mount --bind boot_id /proc/sys/kernel/random/boot_id; exec "$@"'
-    job: list[Word] = [scenes.program, "talk_once"]
+    job: list[Word] = [scenes.program, scene]
     return [*job, ":", "-n", 1, "unshare", "-m", "sh", "-c", move, "sh", *job]
 
 
@@ -187,6 +187,11 @@ def test_priority_chooses_the_transport(sandbox: Sandbox, scenes: Scenes, hosts:
     words = on_two_hosts(sandbox, scenes) if hosts == 2 else [scenes.program, "talk_once"]
     log = sandbox.mpiexec(2 // hosts, *words, params={**VERBOSE, **params}, check=True).stderr
     assert set(re.findall(r"(\w+): connected", log)) == {chosen}
+
+
+def test_a_target_that_computes_serves_the_first_caller_at_its_device(sandbox: Sandbox,
+                                                                      scenes: Scenes) -> None:
+    sandbox.mpiexec(5, *on_two_hosts(sandbox, scenes, "put_into_all_that_compute"), check=True)
 
 
 def test_without_a_device_it_is_silent_unless_asked(sandbox: Sandbox, scenes: Scenes) -> None:

@@ -23,12 +23,14 @@ bool is_mpi_library(const std::string &file) {
          file.starts_with("libmpi_abi.so");
 }
 
-// Of any installation of Weft.
+// Of any installation of Weft. The standard's name tells nothing, so a file of that name that
+// cannot be seen from here, as in a container, gets the benefit of the doubt.
 bool is_wefts(const fs::path &library) {
   std::error_code error;
   return library.parent_path().parent_path().native().ends_with("/weft/abi") ||
          (library.filename().native().starts_with("libmpi_abi.so") &&
-          fs::exists(library.parent_path() / "libweft.so.1", error));
+          (!fs::exists(library, error) ||
+           fs::exists(library.parent_path() / "libweft.so.1", error)));
 }
 
 // The value of --abi that would replace this file. Empty if there is none.
