@@ -100,7 +100,9 @@ weft_result unpublish(const char *service) {
 weft_result look_up_name(const char *service, const char **value) {
   static auto *latest = new std::string;
   pmix_pdata_t entry{};
-  key_of(service).copy(entry.key, PMIX_MAX_KEYLEN);
+  const std::string key = key_of(service);
+  if (key.size() > PMIX_MAX_KEYLEN) return result_of(PMIX_ERR_NOT_FOUND, "PMIx_Lookup");
+  key.copy(entry.key, key.size());
   const pmix_status_t status = PMIx_Lookup(&entry, 1, nullptr, 0);
   if (status != PMIX_SUCCESS) return result_of_service(status, "PMIx_Lookup");
   const bool found = entry.value.type == PMIX_STRING && entry.value.data.string != nullptr;

@@ -88,8 +88,9 @@ weft_result open() {
   weft_segment *segment = weft_segment_create(Inbox::size(weft_local_count(), shape));
   if (segment == nullptr) return WEFT_FAILED;
   if (wants_single_copy()) allow_remote_access();
-  const Address address{segment->id, weft_segment_on_demand(inbox_for), shape, pid_namespace(),
-                        wants_single_copy() ? getpid() : 0};
+  const Address address{segment->id,     weft_segment_on_demand(inbox_for),
+                        shape,           chunk_size_for(shape),
+                        pid_namespace(), wants_single_copy() ? getpid() : 0};
   transport = new Transport{segment, address};
   weft_handle_anywhere(ChunkHeader::handler, on_chunk);
   weft_publish("sm", &address, sizeof address);
@@ -116,7 +117,7 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
       wants_single_copy() && address.pid_namespace == transport->address.pid_namespace;
   const auto made = transport->links.try_emplace(peer, peer, address,
                                                  static_cast<pid_t>(copies ? address.pid : 0),
-                                                 *incoming, transport->address.shape);
+                                                 *incoming, transport->address);
   *link = reinterpret_cast<weft_link *>(&made.first->second);
   *limits = {std::min(*eager_limit, address.shape.max_message() - WEFT_MAX_HEADER),
              address.shape.max_message()};

@@ -49,10 +49,10 @@ void stream_message(std::byte *to, Link::Span header, Link::Span payload) {
 } // namespace
 
 Link::Link(weft_peer peer, const Address &address, pid_t usable_pid, Lane &incoming,
-           RingShape own_shape)
+           const Address &own)
     : peer_(peer), lane_index_(weft_peer_is_guest(peer) ? 0 : weft_local_index(weft_self())),
       address_(address), memory_(peer, usable_pid),
-      reads_(peer, memory_, incoming.orders, own_shape) {}
+      reads_(peer, memory_, incoming.orders, own.chunk_size, own.shape.bulk_size) {}
 
 Link::~Link() {
   if (segment_ != nullptr) weft_segment_release(segment_);
@@ -208,7 +208,7 @@ bool Link::fill_orders() {
        current_order_ = (current_order_ + 1) % orders_per_lane)
     if (++looked_at > orders_per_lane) return false;
 
-  const std::size_t chunk_size = chunk_size_for(address_.shape);
+  const std::size_t chunk_size = address_.chunk_size;
   const auto room = [&] {
     return ring_.room_for(sizeof(ChunkHeader) + chunk_size, chunks_per_turn);
   };

@@ -15,6 +15,7 @@ namespace weft::btl_sm {
 struct Address {
   std::uint64_t inbox_id, guests_inbox_id;
   RingShape shape;
+  std::uint64_t chunk_size; // Of the orders that it posts.
   std::uint64_t pid_namespace;
   std::int64_t pid; // Zero if it wants no single copies.
 };
@@ -23,9 +24,9 @@ class Link {
 public:
   using Span = std::span<const std::byte>;
 
-  // `incoming` is the peer's lane in this process's inbox, whose rings have `own_shape`.
+  // `incoming` is the peer's lane in this process's inbox, which `own` describes.
   Link(weft_peer peer, const Address &address, pid_t usable_pid, Lane &incoming,
-       RingShape own_shape);
+       const Address &own);
   ~Link();
   Link(const Link &) = delete;
   Link &operator=(const Link &) = delete;

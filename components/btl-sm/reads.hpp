@@ -1,7 +1,7 @@
 // This process's reads of one peer's memory: the reader's side of its Orders.
 #pragma once
 
-#include "inbox.hpp"
+#include "order.hpp"
 #include "race.hpp"
 #include "remote_memory.hpp"
 
@@ -14,9 +14,8 @@ namespace weft::btl_sm {
 class Reads {
 public:
   Reads(weft_peer peer, RemoteMemory &memory, std::span<Order, orders_per_lane> orders,
-        RingShape shape)
-      : peer_(peer), memory_(memory), orders_(orders), chunk_size_(chunk_size_for(shape)),
-        race_(shape.bulk_size) {}
+        std::size_t chunk_size, std::size_t ring_bytes)
+      : peer_(peer), memory_(memory), orders_(orders), chunk_size_(chunk_size), race_(ring_bytes) {}
 
   // As weft_btl::read.
   weft_result start(weft_copy &copy, bool peer_is_busy);

@@ -5,24 +5,27 @@
 // begins in the middle of one. For the same reason wire::lead keeps a long payload in line.
 #pragma once
 
-#include <cstdint>
 #include <memory>
+#include <new>
 
 namespace weft::btl_tcp {
 
 class Shelf {
 public:
-  explicit Shelf(std::size_t size = 0)
-      : memory_(size != 0 ? std::make_unique_for_overwrite<std::byte[]>(size + page) : nullptr),
-        first_(size != 0 ? &memory_[(page / 2 - std::uintptr_t(memory_.get())) % page] : nullptr) {}
+  Shelf() = default;
+  explicit Shelf(std::size_t size)
+      : pages_(static_cast<std::byte *>(operator new(skipped_bytes + size, page))) {}
 
-  std::byte *at(std::size_t offset) const { return first_ + offset; }
+  std::byte *at(std::size_t offset) const { return pages_.get() + skipped_bytes + offset; }
 
 private:
-  static constexpr std::size_t page = 4096;
+  static constexpr std::align_val_t page{4096};
+  static constexpr std::size_t skipped_bytes = 2048;
+  struct Free {
+    void operator()(std::byte *pages) const { operator delete(pages, page); }
+  };
 
-  std::unique_ptr<std::byte[]> memory_;
-  std::byte *first_;
+  std::unique_ptr<std::byte, Free> pages_;
 };
 
 } // namespace weft::btl_tcp

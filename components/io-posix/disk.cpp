@@ -19,7 +19,8 @@ template <class Call> int error_of(Call call) { return TEMP_FAILURE_RETRY(call()
 // The kernel copies while it holds the file's lock, for which other ranks may be waiting.
 void fetch_before_locking(const char *from, std::int64_t size) {
   constexpr std::int64_t line_bytes = 64, fits_in_cache = 512 << 10;
-  for (std::int64_t offset = 0; size <= fits_in_cache && offset < size; offset += line_bytes)
+  if (size > fits_in_cache) return;
+  for (std::int64_t offset = 0; offset < size; offset += line_bytes)
     __builtin_prefetch(from + offset, 0, 2);
 }
 

@@ -11,7 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { largest = 3 << 20 };
+enum { largest = 3 << 20, beyond_caches = (8 << 20) + 77 };
 
 static unsigned char pattern(int index, int seed) { return (unsigned char)(index % 251 + seed); }
 
@@ -26,7 +26,7 @@ static void verify(const unsigned char *bytes, int size, int seed) {
 // From and to odd addresses. Both ranks send at once, and then rank 0 alone, which takes another
 // path.
 static void swap_bytes(int size) {
-  static unsigned char out[largest + 1], in[largest + 4];
+  static unsigned char out[beyond_caches + 1], in[beyond_caches + 4];
   fill(out + 1, size, size + world_rank);
   in[3 + size] = 0x5a;
   MPI_Sendrecv(out + 1, size, MPI_BYTE, 1 - world_rank, 0, in + 3, size, MPI_BYTE, 1 - world_rank,
@@ -47,6 +47,11 @@ static void swap_every_size(void) {
 }
 
 TEST(sizes_around_every_power_of_two_arrive_whole, .ranks = "2") { swap_every_size(); }
+
+TEST(a_message_too_long_for_the_caches_arrives_whole, .ranks = "2", .transports = "sm",
+     .params = "btl_sm_split=never") {
+  swap_bytes(beyond_caches);
+}
 
 TEST(sizes_arrive_whole_when_each_side_copies_half, .ranks = "2", .transports = "sm",
      .params = "btl_sm_split=always") {

@@ -16,17 +16,16 @@ const Param<std::int64_t> flat_limit{
     "Most ranks that all read each other's lines in a barrier or a short allreduce; larger teams "
     "go through rank 0.",
     {.unanimous = true}};
-const Param<Bytes> slice_threshold{"slice_threshold",
-                                   2_KiB,
-                                   "Reductions longer than this are shared out among the ranks. "
-                                   "For two ranks it counts eightfold, "
-                                   "and on AMD processors eightfold again.",
-                                   {.unanimous = true}};
+const Param<Bytes> slice_threshold{
+    "slice_threshold",
+    2_KiB,
+    "Reductions longer than this are shared out among the ranks; for two ranks, eight times this.",
+    {.unanimous = true}};
 const Param<Bytes> block_limit{
     "block_limit",
-    16_KiB,
+    64_KiB,
     "Longest block that is copied through shared memory for just one reader; longer ones go as "
-    "messages. On AMD processors it counts eightfold.",
+    "messages.",
     {.unanimous = true}};
 
 // Short enough for readers to start soon, and long enough to be worth a step.
@@ -231,8 +230,7 @@ Algorithm choose_algorithm(const Call &call) {
   const std::size_t ranks = call.team->size;
   const bool flat = call.team->size <= *flat_limit;
   const std::size_t size = size_of(call.send.buffer);
-  const std::size_t ease_of_sharing = cores_are_clustered() ? 8 : 1;
-  const bool one_reader_is_worth_it = size <= *block_limit * ease_of_sharing;
+  const bool one_reader_is_worth_it = size <= *block_limit;
 
   switch (call.kind) {
   case WEFT_COLL_BARRIER: return flat ? barrier : through_first_rank;
@@ -240,7 +238,7 @@ Algorithm choose_algorithm(const Call &call) {
   case WEFT_COLL_REDUCE:
   case WEFT_COLL_ALLREDUCE:
     // Slices spare a pair no traffic, only arithmetic, and cost a second step.
-    if (size > std::min(*slice_threshold * (ranks == 2 ? 8 * ease_of_sharing : 1), largest_post()))
+    if (size > std::min(*slice_threshold * (ranks == 2 ? 8 : 1), largest_post()))
       return size_of(slice(call.send.buffer, 0, 1)) <= largest_post() ? reduce_in_slices : nullptr;
     if (call.kind == WEFT_COLL_REDUCE) return reduce_at_root;
     return flat ? reduce_everywhere : through_first_rank;

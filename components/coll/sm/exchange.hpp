@@ -151,7 +151,7 @@ static_assert(std::is_trivially_destructible_v<Arrival>);
 inline Arrival Exchange::room(std::size_t size) {
   draft_size_ = static_cast<std::uint32_t>(size);
   draft_offset_ = ledger_.place(size);
-  constexpr std::uint64_t steps_between_looks = 32;
+  constexpr std::uint64_t steps_between_looks = 31; // Odd, since a rank may skip every other.
   if (size >= bulk_bytes || ledger_.step() % steps_between_looks == 0) far_ = readers_are_far();
   streaming_ = far_ && size >= bulk_bytes;
   draft_ = size <= Outbox::short_bytes ? own_->post(ledger_.step()).payload.data()

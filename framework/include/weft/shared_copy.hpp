@@ -17,6 +17,7 @@ constexpr std::size_t bulk_bytes = 512;
 
 // AMD's cores come in clusters. Within one, a line passes through the shared cache about three
 // times as fast as it does between two cores of other makes, but only once it has left their own.
+// All such cores have AVX2. Processes need not agree on this: one may be running in an emulator.
 inline bool cores_are_clustered() {
 #ifdef __x86_64__
   return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx2");
@@ -53,7 +54,8 @@ inline void prefetch_next_page(const std::byte *address) {
 }
 
 // For clustered cores. Their memcpy is slow to start, and on Zen 3 twenty times slower throughout
-// if `to` lies 1 to 31 bytes further into its page than `from`. `own` is one of the two, or null.
+// if `to` lies 1 to 31 bytes further into its page than `from`. Fetches the page after `own`, if
+// any.
 #ifdef __x86_64__
 [[gnu::target("avx2")]]
 #endif
@@ -113,7 +115,7 @@ constexpr bool can_stream = true;
 constexpr bool can_stream = false; // stream_to_shared is then a plain copy.
 #endif
 
-// Writes past the caches, for a reader that weft_peer_is_far(): it gets the bytes from memory
+// Writes past the caches, as suits a reader that weft_peer_is_far(): it gets the bytes from memory
 // several times faster than from the writer's cache. Call end_streaming() before telling it.
 // Whole, aligned lines are fastest.
 inline void stream_to_shared(std::byte *shared, const std::byte *own, std::size_t size) {
