@@ -20,6 +20,8 @@ from .jobs import DEFAULT_TIMEOUT_S, WIRE_TIME_US, Sandbox
 BUILD = pytest.StashKey[Build]()
 
 UNIT_CASE = re.compile(r"^(?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+),\s*(\w+)\)", re.MULTILINE)
+# That a sanitizer has refused an allocation, or has met a forked child. Neither is a fault.
+SANITIZER_NOTICE = re.compile(r"==\d+==.*(failed to allocate|was not suspended).*\n")
 MPI_CASE = re.compile(r"^TEST\(\s*(\w+)(.*?)\)\s*\{", re.MULTILINE | re.DOTALL)
 MPI_OPTION = re.compile(r'\.(\w+)\s*=\s*((?:"(?:[^"\\]|\\.)*"\s*)+|[^,]+)')
 
@@ -115,7 +117,7 @@ class MpiCase(Case):
             pytest.skip(skipped[1])
         if self.options.warning not in result.stderr:
             job.fail(f"no warning says {self.options.warning!r}")
-        if result.stderr and not self.options.warning:
+        if SANITIZER_NOTICE.sub("", result.stderr) and not self.options.warning:
             job.fail("a healthy run prints nothing")
 
 
