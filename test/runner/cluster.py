@@ -58,7 +58,8 @@ class Hosts:
         """The start of a command that runs on the host `head`."""
         return ["nsenter", "--target", self._holder.pid, "--net", "--uts", "--mount",
                 f"--pid=/proc/{self._holder.pid}/ns/pid_for_children",
-                "env", "-C", directory, "SLURM_CONF=/run/cluster/slurm.conf"]
+                "env", "-C", directory, "SLURM_CONF=/run/cluster/slurm.conf",
+                "PRTE_MCA_prte_tmpdir_base=/run"]  # Other clusters have the same names and ids.
 
     def close(self) -> None:
         self._holder.kill()

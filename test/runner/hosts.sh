@@ -45,7 +45,8 @@ cat >rsh <<'END'
 while [ "${1#-}" != "$1" ]; do shift; done
 host=$1
 shift
-exec env -i -C / PATH="$PATH" HOME="$HOME" ip netns exec "$host" unshare --uts --ipc --mount \
+exec env -i -C / PATH="$PATH" HOME="$HOME" PRTE_MCA_prte_tmpdir_base=/run \
+  ip netns exec "$host" unshare --uts --ipc --mount \
   sh -c "hostname $host; mount -t tmpfs none /dev/shm; $*"
 END
 chmod +x rsh

@@ -2,10 +2,22 @@
 
 import pytest
 
+from runner.jobs import DEFAULT_TIMEOUT_S
+
+
+def tune(sandbox, ranks, *words, flags=(), **options):
+    """Gives it as much time as this machine needs, just now, to try every experiment."""
+    for seconds in 1, 5, 25, 125:
+        result = sandbox.mpiexec(ranks, *flags, "weft_tune", *words, "--force", f"--time={seconds}s",
+                                 check=True, timeout_s=DEFAULT_TIMEOUT_S + seconds, **options)
+        if "The time is up" not in result.stdout:
+            return result
+    pytest.fail("no time is enough")
+
 
 def test_the_file_holds_what_was_reported_and_runs_a_job(sandbox, transport):
-    result = sandbox.mpiexec(3, "weft_tune", "-o", "my site.yaml", "--time=1s", check=True,
-                             transport=transport, params={f"btl_{transport}_eager_limit": "5k"})
+    result = tune(sandbox, 3, "-o", "my site.yaml", transport=transport,
+                  params={f"btl_{transport}_eager_limit": "5k"})
     reports = [line.split() for line in result.stdout.splitlines() if line.startswith("[")]
     name = f"btl_{transport}_eager_limit"
     change = next(words[-1] for words in reports if name in words)
@@ -17,7 +29,7 @@ def test_the_file_holds_what_was_reported_and_runs_a_job(sandbox, transport):
 
 def test_each_rule_that_is_tried_takes_effect(sandbox):
     params = {"coll": "basic,tuned", "coll_base_verbose": "2", "btl_sm_eager_limit": "16k"}
-    log = sandbox.mpiexec(2, "weft_tune", "-o", "site.yaml", "-t", "3", params=params, check=True)
+    log = tune(sandbox, 2, "-o", "site.yaml", params=params)
     assert "allreduce by ring" in log.stderr
 
 
@@ -36,8 +48,7 @@ def test_tuning_a_file_again_keeps_its_other_settings_its_link_and_its_mode(sand
     real.write_text("btl: {tcp: {if_include: [lo, eth7]}, vader: {eager_limit: 5k}}\n")
     real.chmod(0o600)
     link.symlink_to(real)
-    sandbox.mpiexec(2, "--params", link.name, "weft_tune", "-o", link, "-f",
-                    "-t", "100ms", check=True)
+    tune(sandbox, 2, "-o", link, flags=["--params", link.name])
     text = real.read_text()
     assert 'btl_tcp_if_include: "lo,eth7"' in text and "\nbtl_sm_eager_limit: " in text
     assert "vader" not in text and link.is_symlink() and real.stat().st_mode & 0o777 == 0o600
@@ -45,7 +56,7 @@ def test_tuning_a_file_again_keeps_its_other_settings_its_link_and_its_mode(sand
 
 
 def test_no_rule_is_tried_for_calls_that_shared_memory_takes(sandbox):
-    output = sandbox.mpiexec(2, "weft_tune", "-o", "site.yaml", "-t", "3", check=True).stdout
+    output = tune(sandbox, 2, "-o", "site.yaml").stdout
     assert "coll_tuned_bcast" in output and "coll_tuned_allreduce" not in output
 
 
