@@ -132,6 +132,13 @@ def test_timeout_is_handed_over(slurm, program, mpiexec):
     assert "run out of time" in result.stderr and result.returncode == 124
 
 
+@pytest.mark.parametrize("hosts, rsh", [("h1,nowhere", RSH), ("h1,h2", "/no/such/shell")])
+def test_a_host_that_hydra_cannot_reach_ends_the_job(slurm, hosts, rsh):
+    result = slurm.run(["mpiexec", "--engine", "hydra", "--rsh", rsh, "-H", hosts, "sleep", 600])
+    assert result.returncode == 1 and "weft: the remote shell for one of" in result.stderr
+    await_end_of(slurm, "sleep")
+
+
 def test_timeout_ends_a_job_that_never_starts_mpi(slurm):
     result = slurm.mpiexec("h1,h2", "--timeout", 1, "sleep", 600)
     assert "run out of time" in result.stderr and result.returncode == 124

@@ -1,11 +1,12 @@
 // Notices ranks that have loaded another MPI library. Nothing tells mpiexec, so it has to look.
 #include "tools/mpiexec/abi.hpp"
 
+#include "tools/mpiexec/descendants.hpp"
+
 #include <fmt/core.h>
 
 #include <filesystem>
 #include <fstream>
-#include <iterator>
 #include <set>
 
 namespace weft::mpiexec {
@@ -38,11 +39,6 @@ std::string abi_of(const std::string &file) {
   if (file.starts_with("libmpi_abi.so.1")) return "standard";
   if (file.starts_with("libmpi.so.40")) return "openmpi";
   return file.starts_with("libmpi.so.12") || file.starts_with("libmpich.so.12") ? "mpich" : "";
-}
-
-std::vector<pid_t> children_of(pid_t parent) {
-  std::ifstream list(fmt::format("/proc/{0}/task/{0}/children", parent));
-  return {std::istream_iterator<pid_t>(list), {}};
 }
 
 struct Finding {

@@ -10,7 +10,7 @@
 namespace weft::mpiexec {
 
 // Runs the engine to its end and passes signals on to it. Returns the engine's
-// status, or throws if the job was interrupted or ran out of time.
+// status, or throws if the job was interrupted, ran out of time, or could not reach a host.
 int run_engine(Words command, std::optional<std::chrono::seconds> timeout);
 
 } // namespace weft::mpiexec

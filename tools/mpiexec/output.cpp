@@ -42,7 +42,11 @@ void Output::finish(const std::string &last_line) {
   if (forwarders_.size() > 1) forwarders_.front().finish("");
 }
 
-bool Output::finished() { return forwarders_.front().finished() && forwarders_.back().finished(); }
+// Each is asked, so that the thread of one is joined even if the other is stuck for good.
+bool Output::finished() {
+  const bool first = forwarders_.front().finished();
+  return forwarders_.back().finished() && first;
+}
 
 int Output::error() const {
   return std::max(forwarders_.front().error(), forwarders_.back().error());
