@@ -25,7 +25,8 @@ TOOL_LINK = -Wl,--no-as-needed $(LINK_WEFT) \
 
 componentdir = $(libdir)/weft
 component_LTLIBRARIES =
-COMPONENT_LDFLAGS = -module -avoid-version -shared $(LINK_WEFT) -Wl,-rpath,'$$ORIGIN/..' \
+# The loader reads whole words of a run path, so Valgrind faults one that ends soon after $ORIGIN.
+COMPONENT_LDFLAGS = -module -avoid-version -shared $(LINK_WEFT) -Wl,-rpath,'$$ORIGIN/./././././..' \
   -Wl,--version-script=$(srcdir)/components/exports.map
 
 noinst_LTLIBRARIES =

@@ -206,6 +206,8 @@ void Connections::establish(Connection &connection) {
     weft_log("btl", 1, "openib: btl_openib_rnr_timer has no effect: %s", in_words(error).c_str());
   if (!connection.sends) return;
   weft_log("btl", 2, "openib: connected to rank %d", weft_peer_rank(connection.link->peer));
+  weft_log("btl", 3, "openib: between %s and %s", connection.link->local.describe().c_str(),
+           connection.link->remote.describe().c_str());
   connection.link->establish(*connection.adapter, connection.id->qp, connection.inline_size,
                              connection.can_read);
 }

@@ -21,19 +21,18 @@ std::string port_name(ibv_context *device, int port) {
   return ibv_get_device_name(device->device) + (':' + std::to_string(port));
 }
 
-bool is_selected(const std::string &port) {
-  const auto names_it = [&port](const List &list) {
-    return std::any_of(list.begin(), list.end(), [&port](const std::string &item) {
-      return port == item || port.starts_with(item + ':');
-    });
-  };
-  return ((*if_include).empty() || names_it(*if_include)) && !names_it(*if_exclude);
+bool names(const List &list, const std::string &port) {
+  return std::any_of(list.begin(), list.end(), [&port](const std::string &item) {
+    return port == item || port.starts_with(item + ':');
+  });
 }
 
 // Null if there is none.
 const char *objection_to(ibv_context *device, int number, ibv_port_attr &port) {
   ibv_device_attr attributes{};
-  if (!is_selected(port_name(device, number))) return "is excluded by if_include or if_exclude";
+  const std::string name = port_name(device, number);
+  if (!(*if_include).empty() && !names(*if_include, name)) return "is not in btl_openib_if_include";
+  if (names(*if_exclude, name)) return "is excluded by btl_openib_if_exclude";
   if (device->device->transport_type != IBV_TRANSPORT_IB) return "is neither InfiniBand nor RoCE";
   if (ibv_query_device(device, &attributes) != 0 || ibv_query_port(device, number, &port) != 0)
     return "cannot be queried";

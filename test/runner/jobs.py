@@ -103,6 +103,8 @@ class Sandbox:
             "TEST_DIRECTORY": str(directory),
             "TEST_SCALE_DOWN": str(scale_down),
             **SANITIZER_OPTIONS,
+            # PMIx would map its store at an address that a sanitizer has taken.
+            **({"PMIX_MCA_gds": "hash"} if SANITIZER_OPTIONS else {}),
         }
         self._jobs: list[Job] = []
 

@@ -21,6 +21,11 @@ def test_mixed_traffic_is_clean(sandbox, program, source, transport, wrapper, fl
     assert result.stderr == ""
 
 
+def test_loading_every_transport_is_clean(sandbox, program):
+    result = sandbox.mpiexec(2, *VALGRIND, program("unfreed.c"), params={"btl": "^sm"}, check=True)
+    assert result.stderr == ""
+
+
 @checkers
 def test_handles_that_are_never_freed_are_no_leak(sandbox, program, wrapper, flags):
     assert sandbox.mpiexec(1, *wrapper, program("unfreed.c", *flags), check=True).stderr == ""

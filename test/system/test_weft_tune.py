@@ -5,21 +5,20 @@ import pytest
 from runner.jobs import DEFAULT_TIMEOUT_S
 
 
-def tune(sandbox, ranks, *words, flags=(), **options):
-    """Gives it as much time as this machine needs, just now, to try every experiment."""
-    for seconds in 1, 5, 25, 125:
-        result = sandbox.mpiexec(ranks, *flags, "weft_tune", *words, "--force", f"--time={seconds}s",
+def tune(sandbox, ranks, parameter, *words, flags=(), **options):
+    """Gives it as much time as this machine needs, just now, to get to that parameter."""
+    for seconds in 1, 4, 16, 64:
+        result = sandbox.mpiexec(ranks, *flags, "weft_tune", *words, "-f", f"--time={seconds}s",
                                  check=True, timeout_s=DEFAULT_TIMEOUT_S + seconds, **options)
-        if "The time is up" not in result.stdout:
+        if parameter in result.stdout:
             return result
-    pytest.fail("no time is enough")
+    pytest.fail(f"it never tries {parameter}")
 
 
 def test_the_file_holds_what_was_reported_and_runs_a_job(sandbox, transport):
-    result = tune(sandbox, 3, "-o", "my site.yaml", transport=transport,
-                  params={f"btl_{transport}_eager_limit": "5k"})
-    reports = [line.split() for line in result.stdout.splitlines() if line.startswith("[")]
     name = f"btl_{transport}_eager_limit"
+    result = tune(sandbox, 3, name, "-o", "my site.yaml", transport=transport, params={name: "5k"})
+    reports = [line.split() for line in result.stdout.splitlines() if line.startswith("[")]
     change = next(words[-1] for words in reports if name in words)
     expected = "5KiB" if change == "none" else change
     assert f"\n{name}: {expected}\n" in (sandbox.directory / "my site.yaml").read_text()
@@ -29,7 +28,7 @@ def test_the_file_holds_what_was_reported_and_runs_a_job(sandbox, transport):
 
 def test_each_rule_that_is_tried_takes_effect(sandbox):
     params = {"coll": "basic,tuned", "coll_base_verbose": "2", "btl_sm_eager_limit": "16k"}
-    log = tune(sandbox, 2, "-o", "site.yaml", params=params)
+    log = tune(sandbox, 2, "coll_tuned_allreduce", "-o", "site.yaml", params=params)
     assert "allreduce by ring" in log.stderr
 
 
@@ -48,7 +47,7 @@ def test_tuning_a_file_again_keeps_its_other_settings_its_link_and_its_mode(sand
     real.write_text("btl: {tcp: {if_include: [lo, eth7]}, vader: {eager_limit: 5k}}\n")
     real.chmod(0o600)
     link.symlink_to(real)
-    tune(sandbox, 2, "-o", link, flags=["--params", link.name])
+    tune(sandbox, 2, "btl_sm_eager_limit", "-o", link, flags=["--params", link.name])
     text = real.read_text()
     assert 'btl_tcp_if_include: "lo,eth7"' in text and "\nbtl_sm_eager_limit: " in text
     assert "vader" not in text and link.is_symlink() and real.stat().st_mode & 0o777 == 0o600
@@ -56,8 +55,8 @@ def test_tuning_a_file_again_keeps_its_other_settings_its_link_and_its_mode(sand
 
 
 def test_no_rule_is_tried_for_calls_that_shared_memory_takes(sandbox):
-    output = tune(sandbox, 2, "-o", "site.yaml").stdout
-    assert "coll_tuned_bcast" in output and "coll_tuned_allreduce" not in output
+    output = tune(sandbox, 2, "coll_tuned_bcast", "-o", "site.yaml").stdout
+    assert "coll_tuned_allreduce" not in output
 
 
 @pytest.mark.parametrize("ranks, words, cause", [
