@@ -4,6 +4,7 @@ bin_PROGRAMS += %D%/weft_btl_check
   %D%/main.cpp \
   %D%/messages.cpp \
   %D%/remote_memory.cpp \
+  %D%/sleep_watch.hpp \
   %D%/stage.cpp \
   %D%/stage.hpp \
   %D%/traffic.cpp \

@@ -1,5 +1,6 @@
 // The checks of connecting, sending, polling and sleeping.
 #include "checks.hpp"
+#include "sleep_watch.hpp"
 #include "stage.hpp"
 #include "traffic.hpp"
 
@@ -55,53 +56,6 @@ Excuse play_both_ways(const Role &sender, const Role &receiver) {
   play(0, sender, receiver);
   play(weft_peer_count() - 1, sender, receiver);
   return nullptr;
-}
-
-// While it lives, announces when this rank first goes to sleep in Weft, and counts how often.
-class SleepWatch {
-public:
-  explicit SleepWatch(std::string event) : event_(std::move(event)) {
-    current = this;
-    weft_poller_add(&poller_);
-  }
-  ~SleepWatch() { weft_poller_remove(&poller_); }
-  SleepWatch(const SleepWatch &) = delete;
-  SleepWatch &operator=(const SleepWatch &) = delete;
-
-  int sleeps() const { return sleeps_; }
-  bool is_falling_asleep() const { return armed_; }
-
-private:
-  static void arm() {
-    current->armed_ = true;
-    if (current->sleeps_++ == 0) stage::announce(current->event_);
-  }
-  static void disarm() { current->armed_ = false; }
-
-  static inline SleepWatch *current = nullptr;
-  const weft_poller poller_{.struct_size = sizeof(weft_poller), .arm = arm, .disarm = disarm};
-  std::string event_;
-  int sleeps_ = 0;
-  bool armed_ = false;
-};
-
-// Returns whether it was the message that woke this rank.
-bool sleep_until_message(const std::string &event, weft_peer sender) {
-  const SleepWatch watch(event);
-  std::optional<bool> woken;
-  traffic::on_message([&](weft_peer, std::size_t) {
-    woken = !watch.is_falling_asleep();
-    return WEFT_TURN_GOES_ON;
-  });
-  stage::wait_for("this rank to fall asleep: does an idle poll return false?",
-                  [&] { return watch.sleeps() != 0; });
-  stage::wait_for("a message from rank " + std::to_string(sender) + " to wake this rank",
-                  [&] { return woken.has_value(); });
-  traffic::on_message(nullptr);
-  // A wait that is woken spins for 2 ms before it sleeps again.
-  if (watch.sleeps() > stage::pause_length().count() / 4)
-    stage::fail("this rank was woken %d times for one message", watch.sleeps());
-  return woken.value_or(false);
 }
 
 // Returns how many messages one poll delivered from each peer, if each delivery says `turn`.
@@ -310,27 +264,22 @@ Excuse check_bounded_turn() {
   return nullptr;
 }
 
-// A rank that is slow to fall asleep finds the message with its last poll. That proves nothing, so
-// the scene is played again.
 Excuse check_sleep() {
-  constexpr int most_takes = 10;
   return play_both_ways(
       [](weft_peer receiver, const std::string &scene) {
-        for (int take = 0; take < most_takes; ++take) {
-          const std::string name = scene + '.' + std::to_string(take);
-          stage::await("asleep" + name, receiver, Where::outside);
-          stage::pause();
-          traffic::send(receiver, small);
-          if (stage::await("awake" + name, receiver, Where::inside) == "woken") break;
-        }
+        stage::await("asleep" + scene, receiver, Where::outside);
+        stage::pause();
+        traffic::send(receiver, small);
       },
       [](weft_peer sender, const std::string &scene) {
-        for (int take = 0; take < most_takes; ++take) {
-          const std::string name = scene + '.' + std::to_string(take);
-          const bool woken = sleep_until_message("asleep" + name, sender);
-          stage::announce("awake" + name, woken ? "woken" : "early");
-          if (woken) break;
-        }
+        const SleepWatch watch("asleep" + scene);
+        const std::uint64_t before = traffic::received_from(sender);
+        stage::wait_for("this rank to fall asleep: does an idle poll return false?",
+                        [&] { return watch.sleeps() != 0; });
+        stage::wait_for("a message from rank " + std::to_string(sender) + " to wake this rank",
+                        [&] { return traffic::received_from(sender) != before; });
+        if (watch.is_restless())
+          stage::fail("this rank was woken %d times for one message", watch.sleeps());
       });
 }
 
