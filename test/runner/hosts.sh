@@ -46,7 +46,7 @@ while [ "${1#-}" != "$1" ]; do shift; done
 host=$1
 shift
 exec env -i -C / PATH="$PATH" HOME="$HOME" PRTE_MCA_prte_tmpdir_base=/run \
-  ip netns exec "$host" unshare --uts --ipc --mount \
+  ${LSAN_OPTIONS:+"LSAN_OPTIONS=$LSAN_OPTIONS"} ip netns exec "$host" unshare --uts --ipc --mount \
   sh -c "hostname $host; mount -t tmpfs none /dev/shm; $*"
 END
 chmod +x rsh
