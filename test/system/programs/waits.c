@@ -31,9 +31,11 @@ static void flood(void) {
   if (rank == 0) {
     receive(1, 7, work);
     for (int index = 0; index < count; ++index) receive(2, 3, work);
+    say("drained");
   } else if (rank == 1) {
     compute_until_go();
     MPI_Send(bytes, 1, MPI_BYTE, 0, 7, work);
+    compute_until("drained"); // Or on a slow machine, it would wait as long as the others have.
   } else {
     for (int index = 0; index < count; ++index) MPI_Send(bytes, sizeof bytes, MPI_BYTE, 0, 3, work);
   }
