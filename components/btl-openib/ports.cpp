@@ -31,8 +31,8 @@ bool names(const List &list, const std::string &port) {
 const char *objection_to(ibv_context *device, int number, ibv_port_attr &port) {
   ibv_device_attr attributes{};
   const std::string name = port_name(device, number);
-  if (!(*if_include).empty() && !names(*if_include, name)) return "is not in btl_openib_if_include";
   if (names(*if_exclude, name)) return "is excluded by btl_openib_if_exclude";
+  if (!(*if_include).empty() && !names(*if_include, name)) return "is not in btl_openib_if_include";
   if (device->device->transport_type != IBV_TRANSPORT_IB) return "is neither InfiniBand nor RoCE";
   if (ibv_query_device(device, &attributes) != 0 || ibv_query_port(device, number, &port) != 0)
     return "cannot be queried";
