@@ -22,7 +22,8 @@ def test_mixed_traffic_is_clean(sandbox, program, source, transport, wrapper, fl
 
 
 def test_loading_every_transport_is_clean(sandbox, program):
-    result = sandbox.mpiexec(2, *VALGRIND, program("unfreed.c"), params={"btl": "^sm"}, check=True)
+    params = {"btl": "^sm", "btl_tcp_if_include": "lo"}
+    result = sandbox.mpiexec(2, *VALGRIND, program("unfreed.c"), params=params, check=True)
     assert result.stderr == ""
 
 
