@@ -65,7 +65,8 @@ weft_result find_active_port() {
   if (!devices && errno != ENOSYS)
     return weft_because(WEFT_DECLINED, "RDMA devices cannot be listed: %m");
   if (!devices || count == 0) return weft_because(WEFT_DECLINED, "this host has no RDMA device");
-  std::string reasons;
+  std::string reasons, ports;
+  bool any_included = (*if_include).empty();
   const auto note = [&reasons](const std::string &reason) {
     reasons += (reasons.empty() ? "" : "; ") + reason;
   };
@@ -78,9 +79,14 @@ weft_result find_active_port() {
       ibv_port_attr port{};
       const char *objection = objection_to(device.get(), number, port);
       if (objection == nullptr) return WEFT_OK;
-      note(port_name(device.get(), number) + ' ' + objection);
+      const std::string name = port_name(device.get(), number);
+      note(name + ' ' + objection);
+      ports += (ports.empty() ? "" : ", ") + name;
+      any_included |= names(*if_include, name);
     }
   }
+  if (!any_included && !ports.empty())
+    return weft_because(WEFT_FAILED, "btl_openib_if_include names none of %s", ports.c_str());
   return weft_because(WEFT_DECLINED, "%s", reasons.c_str());
 }
 

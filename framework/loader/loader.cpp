@@ -49,30 +49,34 @@ std::string why_not_needed(const Candidate &candidate, Circumstances circumstanc
 }
 
 struct Verdict {
-  bool passed;
+  weft_result result;
   std::string remark;
 };
 
 Verdict run_step(weft_result (*step)()) {
   weft_because(WEFT_OK, "%s", "");
-  const bool passed = step == nullptr || step() == WEFT_OK;
+  const weft_result result = step == nullptr ? WEFT_OK : step();
   const std::string remark = weft_last_error();
-  return {passed, !passed && remark.empty() ? "it gave no reason" : remark};
+  return {result, result != WEFT_OK && remark.empty() ? "it gave no reason" : remark};
 }
 
-bool query(Candidate &candidate) {
+weft_result query(Candidate &candidate) {
   const Verdict verdict = run_step(candidate.description.query);
-  candidate.reason = verdict.remark;
-  return candidate.usable = verdict.passed;
+  candidate.usable = verdict.result == WEFT_OK;
+  candidate.reason = verdict.result == WEFT_FAILED
+                         ? fmt::format("{}: {}", candidate.path, verdict.remark)
+                         : verdict.remark;
+  return verdict.result;
 }
 
 bool open(Candidate &candidate) {
   const Verdict verdict = run_step(candidate.description.open);
-  if (verdict.passed)
+  candidate.usable = verdict.result == WEFT_OK;
+  if (candidate.usable)
     open_components().push_back(&candidate);
   else
     candidate.reason = fmt::format("{}: it failed to open: {}", candidate.path, verdict.remark);
-  return candidate.usable = verdict.passed;
+  return candidate.usable;
 }
 
 [[noreturn]] void refuse(const Candidate &candidate, const Selection &selection) {
@@ -152,10 +156,10 @@ void log_choices(std::string_view kind) {
 std::vector<const Component *> open_all(std::string_view kind, Circumstances circumstances) {
   const Selection selection(kind);
   for (Candidate *candidate : load_contenders(kind, selection, circumstances)) {
-    const bool willing = query(*candidate);
-    if (willing && open(*candidate)) continue;
+    const weft_result answer = query(*candidate);
+    if (answer == WEFT_OK && open(*candidate)) continue;
     if (selection.asks_for(*candidate)) refuse(*candidate, selection);
-    if (willing) warn_of_skipping(candidate->reason);
+    if (answer == WEFT_OK || answer == WEFT_FAILED) warn_of_skipping(candidate->reason);
   }
   log_choices(kind);
   return in_use(kind);
@@ -167,9 +171,11 @@ const Component &open_best(std::string_view kind) {
   for (Candidate *candidate : load_contenders(kind, selection, {})) {
     if (best != nullptr) {
       candidate->reason = fmt::format("{} has a higher priority", best->name);
-    } else if (query(*candidate)) {
+    } else if (const weft_result answer = query(*candidate); answer == WEFT_OK) {
       if (!open(*candidate)) throw std::runtime_error(candidate->reason);
       best = candidate;
+    } else if (answer == WEFT_FAILED) {
+      warn_of_skipping(candidate->reason);
     }
   }
   log_choices(kind);
@@ -218,8 +224,8 @@ std::vector<const Component *> survey() {
     const Selection selection(candidate->kind);
     if (!selection.allows(*candidate))
       candidate->reason = "left out by " + selection.description();
-    else if (query(*candidate) && !selection.asks_for(*candidate) && candidate->reason.empty() &&
-             !stands_in(*candidate, selection))
+    else if (query(*candidate) == WEFT_OK && !selection.asks_for(*candidate) &&
+             candidate->reason.empty() && !stands_in(*candidate, selection))
       candidate->reason = why_not_needed(*candidate, {});
   }
   sort_by_priority(found);

@@ -56,6 +56,7 @@ FAULTS = {
     "misnamed": (compiled_with('-DNAME="other"'), "must be named weft_btl_other.so"),
     "no-size": (compiled_with("-DCOMPONENT_SIZE=0"), "struct_size"),
     "no-functions": (compiled_with("-DBTL_SIZE=8"), "reach, reserve, commit and poll"),
+    "fails-its-query": (compiled_with("-DFAIL_THE_QUERY"), "there is no such cable"),
     "fails-to-open": (compiled_with("-DFAIL_TO_OPEN"), "failed to open: the cable is unplugged"),
 }
 

@@ -17,7 +17,8 @@ typedef struct weft_component {
   /* Each of these may be NULL. */
   void (*declare)(weft_scope *scope);
   /* WEFT_OK if usable here, else weft_because(WEFT_DECLINED, why not). With weft_because(WEFT_OK,
-   * text), weft_info and --explain show the text as a limitation. */
+   * text), weft_info and --explain show the text as a limitation. With WEFT_FAILED, for a
+   * cause that the user should mend, a job also warns that it goes on without the component. */
   weft_result (*query)(void);
   /* WEFT_OK, or weft_because(WEFT_FAILED, why). May come again after close. */
   weft_result (*open)(void);

@@ -40,6 +40,14 @@ static void declare(weft_scope *scope) {
     weft_declare_param(scope, &params[index]);
 }
 
+static weft_result query(void) {
+#ifdef FAIL_THE_QUERY
+  return weft_because(WEFT_FAILED, "there is no such cable");
+#else
+  return WEFT_OK;
+#endif
+}
+
 static weft_result open_probe(void) {
   record("opened");
 #ifdef FAIL_TO_OPEN
@@ -87,6 +95,7 @@ static const weft_component component = {.struct_size = COMPONENT_SIZE,
                                          .priority = 95,
                                          .interface = &btl,
                                          .declare = declare,
+                                         .query = query,
                                          .open = open_probe,
                                          .close = LAST_MEMBER};
 
