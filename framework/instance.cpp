@@ -79,6 +79,7 @@ void join_job() {
   neighbours::open();
   routes::open();
   detail::pml = loader::open_best("pml").interface<weft_pml>();
+  if (pml().start_attended == nullptr) detail::pml.start_attended = pml().start;
   progress::observe_stalls(pml().stalled);
   loader::open_all("coll", {hosts::many()});
 

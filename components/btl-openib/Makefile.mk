@@ -8,11 +8,21 @@ weft_btl_openib_la_SOURCES = \
   %D%/component.cpp \
   %D%/connections.cpp \
   %D%/connections.hpp \
+  %D%/copies.cpp \
+  %D%/copies.hpp \
+  %D%/exposures.cpp \
+  %D%/exposures.hpp \
+  %D%/failure.cpp \
+  %D%/failure.hpp \
+  %D%/inbox.hpp \
   %D%/limits.hpp \
   %D%/link.cpp \
   %D%/link.hpp \
+  %D%/order.hpp \
   %D%/ports.cpp \
   %D%/ports.hpp \
+  %D%/send_queue.cpp \
+  %D%/send_queue.hpp \
   %D%/verbs.hpp
 weft_btl_openib_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 EXTRA_weft_btl_openib_la_DEPENDENCIES = libweft.la

@@ -7,15 +7,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstring>
-#include <span>
 
 namespace weft::btl_openib {
 namespace {
-
-// Receives carry their buffer's address as their id; other work requests carry this.
-constexpr std::uint64_t not_a_receive = 0;
 
 std::string about_locked_memory() {
   rlimit limit{};
@@ -23,6 +18,11 @@ std::string about_locked_memory() {
   if (limit.rlim_cur == RLIM_INFINITY) return "Locked memory is unlimited";
   return "Locked memory is limited to " + std::to_string(limit.rlim_cur >> 10U) +
          " KiB; raise that with ulimit -l unlimited, or memlock in /etc/security/limits.conf";
+}
+
+void warn_of_copying(int error) {
+  weft_warn("openib cannot register memory (%s), and copies through smaller buffers instead. %s",
+            in_words(error).c_str(), about_locked_memory().c_str());
 }
 
 } // namespace
@@ -77,14 +77,16 @@ void Adapter::allocate_buffers() {
     buffers_.reset(
         require(static_cast<std::byte *>(std::aligned_alloc(page_size, size)), "buffers"));
     std::memset(buffers_.get(), 0, size); // Valgrind does not see the device fill them.
-    registration_ = register_memory(buffers_.get(), size, IBV_ACCESS_LOCAL_WRITE);
+    registration_ = try_to_register(buffers_.get(), size, IBV_ACCESS_LOCAL_WRITE);
     return registration_ != nullptr;
   };
   if (!allocate()) {
+    const int error = errno;
     while (limits_.halve_buffers() && !allocate()) continue;
     if (limits_.halve_buffers()) allocate();
+    require(registration_.get(), "registered buffers");
+    warn_of_copying(error);
   }
-  require(registration_.get(), "registered buffers");
 
   std::byte *buffer = buffers_.get();
   for (std::uint32_t index = 0; index < limits_.receive_buffers; ++index, buffer += buffer_size_)
@@ -109,17 +111,16 @@ std::uint32_t Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_si
   }
 }
 
-Registration Adapter::register_memory(void *base, std::size_t size, unsigned access) {
-  Registration registration;
+// If null, errno says why.
+Registration Adapter::try_to_register(void *base, std::size_t size, unsigned access) {
   errno = EMSGSIZE;
-  if (size <= attributes_.max_mr_size)
-    registration.reset(ibv_reg_mr(domain_.get(), base, size, access));
-  if (!registration) {
-    const int error = errno;
-    weft_warn("openib cannot register memory (%s), and copies through smaller buffers instead. %s",
-              in_words(error).c_str(), about_locked_memory().c_str());
-    errno = error;
-  }
+  if (size > attributes_.max_mr_size) return nullptr;
+  return Registration(ibv_reg_mr(domain_.get(), base, size, access));
+}
+
+Registration Adapter::register_memory(void *base, std::size_t size, unsigned access) {
+  Registration registration = try_to_register(base, size, access);
+  if (!registration) warn_of_copying(errno);
   return registration;
 }
 
@@ -127,12 +128,6 @@ std::byte *Adapter::take_send_buffer() {
   std::byte *buffer = free_send_buffers_.back();
   free_send_buffers_.pop_back();
   return buffer;
-}
-
-// Not at once, since the program may be about to answer the message that the buffer held.
-void Adapter::repost(std::byte *buffer) {
-  spent_buffers_.push_back(buffer);
-  if (spent_buffers_.size() > std::min<std::size_t>(limits_.receive_buffers / 8, 16)) refill();
 }
 
 void Adapter::refill() {
@@ -147,25 +142,8 @@ void Adapter::refill() {
   spent_buffers_.clear();
 }
 
-bool Adapter::reap() {
-  constexpr int batch = 32;
-  std::array<ibv_wc, batch> completions; // NOLINT(*-member-init): this is polled in a loop.
-  bool any = false;
-  for (int count = batch; count == batch; any |= count != 0) {
-    count = ibv_poll_cq(completions_.get(), batch, completions.data());
-    if (count < 0)
-      weft_fatal("rank %d cannot poll the completion queue of %s", weft_peer_rank(weft_self()),
-                 name());
-    // The id tells the two apart, since a failed completion has no valid opcode.
-    for (const ibv_wc &completion : std::span(completions.data(), count)) {
-      if (completion.wr_id == not_a_receive)
-        client_.on_work_done(*this, completion);
-      else
-        client_.on_receive(*this, completion, reinterpret_cast<std::byte *>(completion.wr_id));
-    }
-  }
-  if (!any && !spent_buffers_.empty()) refill();
-  return any;
+void Adapter::fail_to_poll() const {
+  weft_fatal("rank %d cannot poll the completion queue of %s", weft_peer_rank(weft_self()), name());
 }
 
 void Adapter::arm() { ibv_req_notify_cq(completions_.get(), 0); }

@@ -10,7 +10,9 @@
 
 #include <weft/progress.h>
 
+#include <array>
 #include <cstdlib>
+#include <span>
 #include <vector>
 
 namespace weft::btl_openib {
@@ -39,6 +41,8 @@ public:
 
   ibv_context *device() const { return device_; }
   const char *name() const { return ibv_get_device_name(device_->device); }
+  // Differs from that of every other adapter in this process.
+  std::uint32_t number() const { return device_->cmd_fd; }
   const Limits &limits() const { return limits_; }
 
   // Returns how many bytes the queue pair can send inline, which may be fewer than wanted.
@@ -53,19 +57,30 @@ public:
   void give_send_buffer(std::byte *buffer) { free_send_buffers_.push_back(buffer); }
   std::uint32_t buffer_key() const { return registration_->lkey; }
   // The receive queue gets it back with the next refill(), or the next reap() that finds nothing.
-  void repost(std::byte *buffer);
+  // Not at once, since the program may be about to answer the message that the buffer held.
+  void repost(std::byte *buffer) {
+    spent_buffers_.push_back(buffer);
+    if (spent_buffers_.size() > std::min<std::size_t>(limits_.receive_buffers / 8, 16)) refill();
+  }
   void refill();
 
   std::uint32_t in_flight = 0; // Work requests other than receives.
 
   // Hands every completion to the client. Returns whether there was one.
-  bool reap();
+  bool reap() { return reap(client_); }
+  // The same without virtual calls, for who knows the client's type.
+  template <class KnownClient> bool reap(KnownClient &client);
   void arm();
   void disarm();
   void watch_receive_level();
 
 private:
+  // Receives carry their buffer's address as their id; other work requests carry this.
+  static constexpr std::uint64_t not_a_receive = 0;
+
+  [[noreturn]] void fail_to_poll() const;
   template <class T> T *require(T *object, const char *what) const;
+  Registration try_to_register(void *base, std::size_t size, unsigned access);
   void allocate_buffers();
   void discard_events();
   void take_events();
@@ -85,5 +100,24 @@ private:
   std::vector<std::byte *> spent_buffers_;
   weft_watch *watch_ = nullptr;
 };
+
+template <class KnownClient> bool Adapter::reap(KnownClient &client) {
+  constexpr int batch = 32;
+  std::array<ibv_wc, batch> completions; // NOLINT(*-member-init): this is polled in a loop.
+  bool any = false;
+  for (int count = batch; count == batch; any |= count != 0) {
+    count = ibv_poll_cq(completions_.get(), batch, completions.data());
+    if (count < 0) fail_to_poll();
+    // The id tells the two apart, since a failed completion has no valid opcode.
+    for (const ibv_wc &completion : std::span(completions.data(), count)) {
+      if (completion.wr_id == not_a_receive)
+        client.on_work_done(*this, completion);
+      else
+        client.on_receive(*this, completion, reinterpret_cast<std::byte *>(completion.wr_id));
+    }
+  }
+  if (!any && !spent_buffers_.empty()) refill();
+  return any;
+}
 
 } // namespace weft::btl_openib

@@ -1,5 +1,6 @@
 // btl-openib: InfiniBand and RoCE, on libibverbs and librdmacm.
 #include "connections.hpp"
+#include "ports.hpp"
 
 #include <weft/component.h>
 #include <weft/params.hpp>
@@ -59,6 +60,8 @@ std::uint32_t buffer_size() {
 // Members are in the order that teardown needs, backwards: queue pairs go first, so that nothing
 // is still writing to memory that is deregistered.
 class Transport final : Adapter::Client, Connections::Owner {
+  friend Adapter;
+
 public:
   explicit Transport(EventChannel events)
       : events_(std::move(events)), ports_(listen_on_ports(events_.get(), buffer_size())) {
@@ -94,12 +97,12 @@ public:
   weft_result copy(Link &link, weft_copy &copy, ibv_wr_opcode direction) {
     if (!link.is_claimed) connections_.dial(link);
     list(link);
-    return link.copy(copy, direction);
+    return link.copies.start(copy, direction);
   }
 
   bool poll() {
     bool busy = false;
-    for (Adapter &adapter : adapters_) busy |= adapter.reap();
+    for (Adapter &adapter : adapters_) busy |= adapter.reap(*this);
     if (!attended_.empty()) busy |= attend_to_links();
     return busy;
   }
@@ -113,7 +116,7 @@ public:
 
 private:
   // Out of line, so that an idle poll stays short.
-  [[gnu::noinline]] bool attend_to_links() {
+  [[gnu::noinline, gnu::flatten]] bool attend_to_links() {
     bool busy = false;
     // By index, since attending to one link can list another.
     for (std::size_t index = 0; index < attended_.size(); ++index) // NOLINT(modernize-loop-convert)
@@ -145,18 +148,18 @@ private:
   }
 
   void on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buffer) override {
-    Link &link = *connections_.link_of(adapter, completion.qp_num);
+    Link &link = connections_.link_of(adapter, completion.qp_num);
     link.on_receive(adapter, completion, buffer);
     list(link);
   }
 
   void on_work_done(Adapter &adapter, const ibv_wc &completion) override {
-    connections_.link_of(adapter, completion.qp_num)->on_work_done(completion);
+    connections_.link_of(adapter, completion.qp_num).sends.on_work_done(completion);
   }
 
   std::size_t stashed_bytes() const {
     std::size_t total = 0;
-    for (const Link *link : attended_) total += link->stashed_bytes();
+    for (const Link *link : attended_) total += link->inbox.stashed_bytes();
     return total;
   }
 
@@ -167,7 +170,7 @@ private:
     if (stash_is_full_) return;
     adapter.watch_receive_level();
     adapter.reap();
-    for (Link *link : attended_) link->stash_arrivals();
+    for (Link *link : attended_) link->inbox.stash();
     for (Adapter &each : adapters_) each.refill();
   }
 
@@ -219,24 +222,34 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
   return WEFT_OK;
 }
 
+[[gnu::flatten]] bool poll() { return transport->poll(); }
+
 const weft_btl btl{
     .struct_size = sizeof(weft_btl),
     .reach = reach,
     .reserve = [](weft_link *link,
                   std::size_t size) { return transport->reserve(link_of(link), size); },
     .commit = [](weft_link *link, weft_handler_id handler, std::size_t size,
-                 unsigned) { link_of(link).commit(handler, size); },
-    .poll = [] { return transport->poll(); },
+                 unsigned) { link_of(link).sends.commit(handler, size); },
+    .poll = poll,
     .arm = [] { transport->arm(); },
     .disarm = [] { transport->disarm(); },
-    .expose = [](weft_link *link, void *base, std::size_t size, unsigned access,
-                 weft_key *key) { return link_of(link).expose(base, size, access, *key); },
-    .conceal = [](weft_link *link, weft_key key) { link_of(link).conceal(key); },
+    .expose =
+        [](weft_link *link, void *base, std::size_t size, unsigned access, weft_key *key) {
+          return link_of(link).exposures.expose({static_cast<std::byte *>(base), size}, access,
+                                                *key);
+        },
+    .conceal = [](weft_link *link, weft_key key) { link_of(link).exposures.conceal(key); },
     .read = [](weft_link *link,
                weft_copy *copy) { return transport->copy(link_of(link), *copy, IBV_WR_RDMA_READ); },
     .write =
         [](weft_link *link, weft_copy *copy) {
           return transport->copy(link_of(link), *copy, IBV_WR_RDMA_WRITE);
+        },
+    .expose_attended =
+        [](weft_link *link, void *base, std::size_t size, weft_key *key) {
+          return link_of(link).exposures.expose_attended({static_cast<std::byte *>(base), size},
+                                                         *key);
         },
 };
 

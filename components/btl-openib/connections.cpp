@@ -117,7 +117,7 @@ void Connections::dial(Link &link) {
   connection.id.reset(id);
   if (!created ||
       rdma_resolve_addr(id, &from.socket.any, &to.socket.any, resolve_timeout_ms()) != 0)
-    link.fail("cannot start to connect: " + in_words(errno));
+    link.failure.report("cannot start to connect: " + in_words(errno));
 }
 
 void Connections::take_events() {
@@ -144,7 +144,8 @@ bool Connections::accept(const rdma_cm_event &request) {
   Connection &connection = connections_.emplace_back(Connection{
       .id = Endpoint(request.id), .link = link, .sends = !std::exchange(link->is_claimed, true)});
   request.id->context = &connection;
-  if (offer(connection, &request.param.conn) != 0) link->fail("cannot accept: " + in_words(errno));
+  if (offer(connection, &request.param.conn) != 0)
+    link->failure.report("cannot accept: " + in_words(errno));
   return true;
 }
 
@@ -155,13 +156,14 @@ int Connections::offer(Connection &connection, const rdma_conn_param *request) {
   if (rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, sizeof timeout) !=
       0)
     weft_log("btl", 1, "openib: btl_openib_ack_timeout has no effect: %s", in_words(errno).c_str());
-  connection.adapter = &owner_.adapter_of(id->verbs);
-  connection.inline_size = connection.adapter->create_queue_pair(id, *inline_size);
-  by_queue_pair_.emplace(id->qp->qp_num, &connection);
+  connection.pair.adapter = &owner_.adapter_of(id->verbs);
+  connection.pair.inline_size = connection.pair.adapter->create_queue_pair(id, *inline_size);
+  connection.pair.verbs = id->qp;
+  by_queue_pair_.emplace(name_of(*connection.pair.adapter, id->qp->qp_num), connection.link);
 
   constexpr std::uint8_t for_ever = 7; // A receiver without buffers is only slow.
   const Greeting greeting = Greeting::own();
-  const Limits &limits = connection.adapter->limits();
+  const Limits &limits = connection.pair.adapter->limits();
   rdma_conn_param parameters{.private_data = &greeting,
                              .private_data_len = sizeof greeting,
                              .responder_resources = limits.reads_served,
@@ -172,7 +174,7 @@ int Connections::offer(Connection &connection, const rdma_conn_param *request) {
   // A request's depths are already as this side sees them.
   parameters.responder_resources = std::min(limits.reads_served, request->responder_resources);
   parameters.initiator_depth = std::min(limits.reads_issued, request->initiator_depth);
-  connection.can_read = parameters.initiator_depth != 0;
+  connection.pair.can_read = parameters.initiator_depth != 0;
   return rdma_accept(id, &parameters);
 }
 
@@ -181,21 +183,21 @@ void Connections::advance(Connection &connection, const rdma_cm_event &event) {
   switch (event.event) {
   case RDMA_CM_EVENT_ADDR_RESOLVED:
     if (rdma_resolve_route(event.id, resolve_timeout_ms()) != 0)
-      link.fail("cannot look for a route: " + in_words(errno));
+      link.failure.report("cannot look for a route: " + in_words(errno));
     return;
   case RDMA_CM_EVENT_ROUTE_RESOLVED:
-    if (offer(connection, nullptr) != 0) link.fail("cannot connect: " + in_words(errno));
+    if (offer(connection, nullptr) != 0) link.failure.report("cannot connect: " + in_words(errno));
     return;
   case RDMA_CM_EVENT_ESTABLISHED:
     if (connection.dialled) {
-      if (greeter(event.param.conn) != link.peer) return link.fail("a stranger answered");
-      connection.can_read = event.param.conn.initiator_depth != 0;
+      if (greeter(event.param.conn) != link.peer) return link.failure.report("a stranger answered");
+      connection.pair.can_read = event.param.conn.initiator_depth != 0;
     }
     return establish(connection);
   case RDMA_CM_EVENT_TIMEWAIT_EXIT:
   case RDMA_CM_EVENT_ADDR_CHANGE: return;
   case RDMA_CM_EVENT_DISCONNECTED: rdma_disconnect(event.id); [[fallthrough]];
-  default: link.fail(trouble_in_words(event));
+  default: link.failure.report(trouble_in_words(event));
   }
 }
 
@@ -208,27 +210,19 @@ void Connections::establish(Connection &connection) {
   weft_log("btl", 2, "openib: connected to rank %d", weft_peer_rank(connection.link->peer));
   weft_log("btl", 3, "openib: between %s and %s", connection.link->local.describe().c_str(),
            connection.link->remote.describe().c_str());
-  connection.link->establish(*connection.adapter, connection.id->qp, connection.inline_size,
-                             connection.can_read);
-}
-
-Link *Connections::link_of(const Adapter &adapter, std::uint32_t queue_pair_number) const {
-  const auto candidates = by_queue_pair_.equal_range(queue_pair_number);
-  for (auto candidate = candidates.first; candidate != candidates.second; ++candidate)
-    if (candidate->second->adapter == &adapter) return candidate->second->link;
-  return nullptr;
+  connection.link->establish(connection.pair);
 }
 
 void Connections::on_event(const Adapter &adapter, const ibv_async_event &event) {
   for (const Connection &connection : connections_) {
-    if (connection.adapter != &adapter || !concerns(event, *connection.id)) continue;
+    if (connection.pair.adapter != &adapter || !concerns(event, *connection.id)) continue;
     if (event.event_type == IBV_EVENT_COMM_EST) // A message has overtaken the handshake's end.
       rdma_notify(connection.id.get(), event.event_type);
     else if (event.event_type == IBV_EVENT_PORT_ERR)
-      connection.link->fail("the port went down");
+      connection.link->failure.report("the port went down");
     else
-      connection.link->fail(std::string("the device reports: ") +
-                            ibv_event_type_str(event.event_type));
+      connection.link->failure.report(std::string("the device reports: ") +
+                                      ibv_event_type_str(event.event_type));
   }
 }
 

@@ -28,7 +28,10 @@ public:
 
   void dial(Link &link);
 
-  Link *link_of(const Adapter &adapter, std::uint32_t queue_pair_number) const;
+  // Of a completion, so there is one.
+  Link &link_of(const Adapter &adapter, std::uint32_t queue_pair_number) const {
+    return *by_queue_pair_.find(name_of(adapter, queue_pair_number))->second;
+  }
 
   // Tells the connections that the event concerns.
   void on_event(const Adapter &adapter, const ibv_async_event &event);
@@ -39,10 +42,13 @@ private:
     Link *link;
     bool sends;
     bool dialled;
-    Adapter *adapter = nullptr;
-    std::uint32_t inline_size = 0;
-    bool can_read = false;
+    QueuePair pair;
   };
+
+  // Devices reuse each other's numbers.
+  static std::uint64_t name_of(const Adapter &adapter, std::uint32_t queue_pair_number) {
+    return std::uint64_t{adapter.number()} << 32U | queue_pair_number;
+  }
 
   void take_events();
   bool accept(const rdma_cm_event &request);
@@ -54,7 +60,7 @@ private:
   Owner &owner_;
   weft_watch *watch_;
   std::list<Connection> connections_;
-  std::unordered_multimap<std::uint32_t, Connection *> by_queue_pair_; // Devices reuse numbers.
+  std::unordered_map<std::uint64_t, Link *> by_queue_pair_;
 };
 
 } // namespace weft::btl_openib

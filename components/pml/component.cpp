@@ -128,6 +128,8 @@ const weft_pml functions{
           return guarded([=] { return pml->stalled(*waiter, wait_number); });
         },
     .survey = [](weft_surveyor *surveyor) { pml->survey(*surveyor); },
+    .start_attended =
+        [](weft_transfer *send) { return guarded([=] { return pml->start_attended(*send); }); },
 };
 
 const weft_component component{

@@ -22,6 +22,7 @@ struct Pending : Tagged {
   } phase;
   bool exposed;   // Of an offered send: `key` is to be concealed.
   bool deferred;  // Of an offered send: as in wire::Offer.
+  bool attended;  // Of a send: its caller waits until it is over.
   Stream *stream; // Null for a receive from any source.
   union {
     std::uint64_t stamp;    // posted: lower is earlier.

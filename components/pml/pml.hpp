@@ -18,8 +18,10 @@ public:
     return sender_.try_send(context, rank, tag, data, size, flags);
   }
   bool start(weft_transfer &transfer) {
-    return transfer.kind == WEFT_RECEIVE ? receiver_.start(transfer) : sender_.start(transfer);
+    return transfer.kind == WEFT_RECEIVE ? receiver_.start(transfer)
+                                         : sender_.start(transfer, false);
   }
+  bool start_attended(weft_transfer &send) { return sender_.start(send, true); }
   bool probe(weft_transfer &probe, weft_message **claim);
   bool receive_claimed(weft_transfer &receive, weft_message *message);
   void cancel(weft_transfer &transfer);

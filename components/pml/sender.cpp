@@ -35,6 +35,16 @@ void notify(Stream &stream) {
                    .pleading = stream.allowance.told_pleading});
 }
 
+weft_result expose(Pending &send, weft_key &key) {
+  const weft_route &route = send.stream->channel.route();
+  void *base = weft_buffer_run(&send.transfer().buffer);
+  const std::size_t size = weft_buffer_size(&send.transfer().buffer);
+  if (send.attended && route.btl->expose_attended != nullptr)
+    return route.btl->expose_attended(route.link, base, size, &key);
+  if (route.btl->expose == nullptr) return WEFT_DECLINED;
+  return route.btl->expose(route.link, base, size, WEFT_ACCESS_READ, &key);
+}
+
 void conceal(Pending &send) {
   const weft_route &route = send.stream->channel.route();
   if (send.exposed && route.btl->conceal != nullptr) route.btl->conceal(route.link, send.key);
@@ -49,9 +59,10 @@ bool Sender::draw_credit(Stream &stream, std::uint64_t cost) const {
                                stream.channel.opening_pool);
 }
 
-bool Sender::start(weft_transfer &send) {
+bool Sender::start(weft_transfer &send, bool attended) {
   Stream &stream = directory_.stream(*send.context, send.rank);
   Pending &pending = Pending::begin(send, Phase::queued, &stream);
+  pending.attended = attended;
   count(stream.channel, weft_buffer_size(&send.buffer));
   if (!stream.queued_sends.empty()) {
     enqueue(pending);
@@ -92,15 +103,12 @@ Sender::Outcome Sender::dispatch(Pending &send, unsigned flags) {
 
 Sender::Outcome Sender::offer(Pending &send, bool deferred, unsigned flags) {
   Channel &channel = send.stream->channel;
-  const weft_route &route = channel.route();
   const weft_buffer &buffer = send.transfer().buffer;
   wire::Offer record{.envelope = envelope_of(send.transfer()),
                      .size = weft_buffer_size(&buffer),
                      .id = offers_.add(send),
                      .deferred = deferred};
-  send.exposed = !is_small(send) && buffer.layout->dense && route.btl->expose != nullptr &&
-                 route.btl->expose(route.link, weft_buffer_run(&buffer), record.size,
-                                   WEFT_ACCESS_READ, &record.key) == WEFT_OK;
+  send.exposed = !is_small(send) && buffer.layout->dense && expose(send, record.key) == WEFT_OK;
   send.key = record.key;
   if (send.exposed) {
     record.address = reinterpret_cast<std::uintptr_t>(weft_buffer_run(&buffer));

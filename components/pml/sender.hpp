@@ -25,7 +25,7 @@ public:
     count(channel, size);
     return true;
   }
-  bool start(weft_transfer &send);
+  bool start(weft_transfer &send, bool attended);
   void cancel(weft_transfer &send);
 
   void on(Channel &from, const wire::Pull &pull);

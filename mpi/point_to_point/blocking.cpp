@@ -11,7 +11,7 @@ namespace {
   const Ref<Datatype> type(data.type);
   const Ref<Comm> kept(comm);
   Transfer transfer(kind, data.buffer, dest, tag, comm.context());
-  if (!transfer.start()) transfer.wait();
+  if (!transfer.start_attended()) transfer.wait();
 }
 
 } // namespace

@@ -62,7 +62,7 @@ void exchange_and_wait(const weft_buffer &out, int dest, int send_tag, const Hal
   const Ref<Comm> kept(comm);
   Transfer send(WEFT_SEND, out, dest, send_tag, comm.context());
   Transfer receive(WEFT_RECEIVE, in.data.buffer, in.rank, in.tag, comm.context());
-  send.start();
+  send.start_attended();
   receive.start();
   progress::Waiter([&] { return !send.pending() && !receive.pending(); },
                    [&](weft_need_visitor visit, void *context) {

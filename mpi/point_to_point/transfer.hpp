@@ -48,6 +48,10 @@ public:
 
   // Each returns true if the transfer is already over.
   bool start() { return rank == MPI_PROC_NULL ? skip() : instance::pml().start(this); }
+  // For a send that the caller then waits for.
+  bool start_attended() {
+    return rank == MPI_PROC_NULL ? skip() : instance::pml().start_attended(this);
+  }
   bool start(const Message &message) {
     return rank == MPI_PROC_NULL ? skip() : instance::pml().receive_claimed(this, message.claim);
   }

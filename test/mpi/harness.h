@@ -151,9 +151,11 @@ static inline const char *numbered(const char *event, int number) {
 }
 
 // Under a sanitizer it is zero, which leaves the bounds on memory to ordinary runs.
-static inline long process_status_kib(const char *field) {
+static inline long status_kib_in(const char *folder, const char *field) {
   if (SANITIZED) return 0;
-  FILE *status = fopen("/proc/self/status", "r");
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/status", folder);
+  FILE *status = fopen(path, "r");
   CHECK(status);
   char line[256];
   long kib = -1;
@@ -164,6 +166,9 @@ static inline long process_status_kib(const char *field) {
   return kib;
 }
 
+static inline long process_status_kib(const char *field) {
+  return status_kib_in("/proc/self", field);
+}
 static inline long resident_kib(void) { return process_status_kib("VmRSS:"); }
 static inline long peak_resident_kib(void) { return process_status_kib("VmHWM:"); }
 

@@ -1,5 +1,5 @@
 // What test_openib.py runs, to watch the transport or to do something to it.
-#include "../mpi/harness.h"
+#include "../mpi/tools.h"
 
 #include <weft/btl.h>
 #include <weft/peers.h>
@@ -20,35 +20,108 @@ static void talk_to(int peer) {
 
 static void talk(void) { talk_to(1 - world_rank); }
 
-static void transfer(int sender, int *buffer, int count) {
+static void prepare(int sender, int *buffer, int count) {
   for (int index = 0; index < count; ++index) buffer[index] = world_rank == sender ? index : -1;
+}
+
+static void verify(const int *buffer, int count) {
+  for (int index = 0; index < count; ++index) CHECK_EQ(buffer[index], index);
+}
+
+static void transfer(int sender, int *buffer, int count) {
+  prepare(sender, buffer, count);
   if (world_rank == sender)
     MPI_Send(buffer, count, MPI_INT, 1 - sender, 0, MPI_COMM_WORLD);
   else
     MPI_Recv(buffer, count, MPI_INT, sender, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  for (int index = 0; index < count; ++index) CHECK_EQ(buffer[index], index);
+  verify(buffer, count);
 }
 
 TEST(talk_once, .ranks = "2") { talk(); }
 
-TEST(send_a_mebibyte, .ranks = "2") { transfer(0, numbers, mebibyte_count); }
+// Prints how many RDMA requests each rank has posted for it.
+TEST(send_a_mebibyte, .ranks = "2") {
+  start_tools(MPI_THREAD_SINGLE);
+  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_handle requests = meter(session, "btl_openib_rdma_requests", MPI_T_PVAR_CLASS_COUNTER);
+  MPI_T_pvar_start(session, requests);
+  transfer(0, numbers, mebibyte_count);
+  printf("%s %llu\n", world_rank == 0 ? "sender" : "receiver", reading(session, requests));
+  MPI_T_finalize();
+}
+
+TEST(send_a_mebibyte_and_compute, .ranks = "2") {
+  talk();
+  prepare(0, numbers, mebibyte_count);
+  if (world_rank == 0) {
+    MPI_Request send;
+    MPI_Isend(numbers, mebibyte_count, MPI_INT, 1, 0, MPI_COMM_WORLD, &send);
+    await_event("received");
+    MPI_Wait(&send, MPI_STATUS_IGNORE);
+  } else {
+    MPI_Recv(numbers, mebibyte_count, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    signal_event("received");
+  }
+  verify(numbers, mebibyte_count);
+}
+
+// Prints how much of its buffer the sender has pinned while the message waits to be received.
+TEST(pin_for_a_blocking_send, .ranks = "2") {
+  char sender[32];
+  snprintf(sender, sizeof sender, "/proc/%d", getpid());
+  MPI_Bcast(sender, sizeof sender, MPI_CHAR, 0, MPI_COMM_WORLD);
+  talk();
+  const long before_kib = process_status_kib("VmPin:");
+  const long senders_before_kib = status_kib_in(sender, "VmPin:");
+  talk();
+  if (world_rank == 1) {
+    MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    printf("pinned %ld KiB\n", status_kib_in(sender, "VmPin:") - senders_before_kib);
+  }
+  transfer(0, numbers, mebibyte_count);
+  CHECK_EQ(process_status_kib("VmPin:"), before_kib);
+}
+
+// Each rank sends while it receives, into room for all of the message, or only for a part.
+TEST(swap_whole_and_truncated, .ranks = "2") {
+  enum { count = mebibyte_count / 4 };
+  const int capacities[] = {count, count - 1, count / 3, 1};
+  int *in = numbers + count;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  talk();
+  prepare(world_rank, numbers, count);
+  for (size_t index = 0; index < sizeof capacities / sizeof *capacities; ++index) {
+    const int capacity = capacities[index];
+    prepare(1 - world_rank, in, count + 1);
+    CHECK_ERROR(MPI_Sendrecv(numbers, count, MPI_INT, 1 - world_rank, 0, in, capacity, MPI_INT,
+                             1 - world_rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE),
+                capacity == count ? MPI_SUCCESS : MPI_ERR_TRUNCATE);
+    verify(in, capacity);
+    for (int beyond = capacity; beyond <= count; ++beyond) CHECK_EQ(in[beyond], -1);
+  }
+}
 
 TEST(send_many_sizes_both_ways, .ranks = "2") {
   for (int count = 1; count <= mebibyte_count; count *= 2)
     for (int sender = 0; sender < 2; ++sender) transfer(sender, numbers, count);
 }
 
-// The kernel lets no device reach secret memory. Rank 1 has it, as a source and as a destination.
-TEST(use_memory_that_cannot_be_registered, .ranks = "2") {
-  int *buffer = numbers;
+// The kernel lets no device reach secret memory. Rank 1 has some in its buffer, as a source and as
+// a destination.
+static void use_secret_memory(int offset, int size) {
+  char *buffer = mmap(NULL, mebibyte, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  CHECK(buffer != MAP_FAILED);
   if (world_rank == 1) {
     const int secret = (int)syscall(SYS_memfd_secret, 0);
-    CHECK_EQ(ftruncate(secret, mebibyte), 0);
-    buffer = mmap(NULL, mebibyte, PROT_READ | PROT_WRITE, MAP_SHARED, secret, 0);
-    CHECK(buffer != MAP_FAILED);
+    CHECK_EQ(ftruncate(secret, size), 0);
+    CHECK(mmap(buffer + offset, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, secret, 0) !=
+          MAP_FAILED);
   }
-  for (int sender = 0; sender < 2; ++sender) transfer(sender, buffer, mebibyte_count);
+  for (int sender = 0; sender < 2; ++sender) transfer(sender, (int *)buffer, mebibyte_count);
 }
+
+TEST(use_odd_memory, .ranks = "2") { use_secret_memory(0, mebibyte); }
+TEST(use_memory_with_an_odd_page, .ranks = "2") { use_secret_memory(mebibyte / 2, 4096); }
 
 // Prints the sizes, in KiB, whose sends complete before their receives are posted.
 TEST(list_eager_sizes, .ranks = "2") {
@@ -155,7 +228,7 @@ static void copy_with_rank_1(weft_copy copy, bool writes) {
   weft_stop();
 }
 
-enum mistake { READ_TOO_LATE, READ_TOO_MUCH, WRITE };
+enum mistake { READ_TOO_LATE, READ_TOO_MUCH, ORDER_TOO_MUCH, WRITE };
 
 // Rank 1 offers some bytes for reading. Rank 0 reads them, and then makes the mistake.
 static void overstep_an_offer(enum mistake mistake) {
@@ -164,18 +237,20 @@ static void overstep_an_offer(enum mistake mistake) {
   if (world_rank == 0) {
     MPI_Recv(&offer, sizeof offer, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     copy_with_rank_1(offer, false);
-    signal_event("read");
+    talk();
     await_event("ready");
-    offer.size += mistake == READ_TOO_MUCH;
+    offer.size += mistake == READ_TOO_MUCH || mistake == ORDER_TOO_MUCH;
     copy_with_rank_1(offer, mistake == WRITE);
     return;
   }
   CHECK_EQ(weft_start(), WEFT_OK);
   const weft_route *route = weft_route_to(0);
-  CHECK_EQ(route->btl->expose(route->link, numbers, offer.size, WEFT_ACCESS_READ, &offer.key),
+  CHECK_EQ(mistake == ORDER_TOO_MUCH
+               ? route->btl->expose_attended(route->link, numbers, offer.size, &offer.key)
+               : route->btl->expose(route->link, numbers, offer.size, WEFT_ACCESS_READ, &offer.key),
            WEFT_OK);
   MPI_Send(&offer, sizeof offer, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
-  await_event("read");
+  talk();
   if (mistake == READ_TOO_LATE) route->btl->conceal(route->link, offer.key);
   weft_stop();
   signal_event("ready");
@@ -183,6 +258,7 @@ static void overstep_an_offer(enum mistake mistake) {
 
 TEST(read_after_the_transfer, .ranks = "2") { overstep_an_offer(READ_TOO_LATE); }
 TEST(read_beyond_the_buffer, .ranks = "2") { overstep_an_offer(READ_TOO_MUCH); }
+TEST(order_beyond_the_buffer, .ranks = "2") { overstep_an_offer(ORDER_TOO_MUCH); }
 TEST(write_to_a_send_buffer, .ranks = "2") { overstep_an_offer(WRITE); }
 
 TEST(put_and_get_a_mebibyte, .ranks = "2") {

@@ -74,12 +74,36 @@ def losing(sandbox: Sandbox, share: str) -> Iterator[None]:
         sandbox.run(["tc", "qdisc", "del", *netem], check=True)
 
 
-@pytest.mark.parametrize("segment, packets", [(MEBIBYTE, range(1, 20)), (1000, range(1049, 9999))],
-                         ids=["whole", "split"])
-def test_a_large_message_is_read_in_segments(scenes: Scenes, segment: int, packets: range) -> None:
-    receives, requests = meter("rxe1", "rdma_recvs"), meter("rxe1", "sent_pkts")
-    assert scenes.play("send_a_mebibyte", rdma_segment=segment).stderr == ""
-    assert receives() < 10 and requests() in packets
+@pytest.mark.parametrize("split_from, segment, reads, writes", [
+    ("2MiB", "1MiB", 1, 0), ("2MiB", 1000, 1049, 0),
+    ("1MiB", "1MiB", 1, 1), ("1MiB", "100KiB", 1, 11),
+], ids=["read-whole", "read-in-segments", "split-in-two", "written-in-segments"])
+def test_a_large_message_goes_by_rdma(scenes: Scenes, split_from: str, segment: Word, reads: int,
+                                      writes: int) -> None:
+    result = scenes.play("send_a_mebibyte", split_from=split_from, rdma_segment=segment)
+    assert {f"receiver {reads}", f"sender {writes}"} <= set(result.stdout.splitlines())
+    assert result.stderr == ""
+
+
+def test_a_nonblocking_send_needs_nothing_more_of_its_sender(scenes: Scenes) -> None:
+    scenes.play("send_a_mebibyte_and_compute")
+
+
+def test_a_blocking_send_begins_with_one_segment_pinned_and_ends_with_none(scenes: Scenes) -> None:
+    output = scenes.play("pin_for_a_blocking_send", rdma_segment="64KiB").stdout
+    assert re.search(r"pinned (64|68) KiB", output), output  # It may straddle a page more.
+
+
+@pytest.mark.parametrize("params", [
+    {}, {"rdma_segment": 9999, "send_depth": 2, "total_depth": 2, "send_buffers": 2, "inline_size": 0}
+], ids=["usual", "tiny"])
+def test_two_ranks_write_for_each_other_at_once(scenes: Scenes, params: dict[str, Word]) -> None:
+    assert scenes.play("swap_whole_and_truncated", **params).stderr == ""
+
+
+def test_ranks_may_differ_in_their_segments(scenes: Scenes) -> None:
+    unequal = 'WEFT_MCA_btl_openib_rdma_segment=$((30000 + 70000 * PMI_RANK)) exec "$@"'
+    assert scenes.play("swap_whole_and_truncated", "sh", "-c", unequal, "sh").stderr == ""
 
 
 def test_without_reads_a_large_message_is_copied(scenes: Scenes) -> None:
@@ -121,14 +145,25 @@ def test_data_are_right_with_packet_loss(sandbox: Sandbox, scenes: Scenes) -> No
     assert json.loads(statistics.stdout)[0]["drops"] > 0
 
 
+def locking_at_most(limit_bytes: int) -> list[str]:
+    return ["prlimit", f"--memlock={limit_bytes}", "setpriv", "--bounding-set=-ipc_lock"]
+
+
 def test_a_low_locked_memory_limit_costs_one_warning(scenes: Scenes) -> None:
-    limited = ["prlimit", "--memlock=524288", "setpriv", "--bounding-set=-ipc_lock"]
+    limited = locking_at_most(512 << 10)
     [warning] = scenes.play("send_many_sizes_both_ways", *limited).stderr.splitlines()
     assert "512 KiB" in warning and "ulimit -l" in warning
 
 
-def test_odd_memory_costs_one_warning(scenes: Scenes) -> None:
-    [warning] = scenes.play("use_memory_that_cannot_be_registered").stderr.splitlines()
+def test_no_locked_memory_at_all_is_one_error(scenes: Scenes) -> None:
+    result = scenes.start("talk_once", *locking_at_most(0)).wait()
+    [error] = result.stderr.splitlines()
+    assert result.returncode != 0 and "limited to 0 KiB" in error and "ulimit -l" in error
+
+
+@pytest.mark.parametrize("scene", ["use_odd_memory", "use_memory_with_an_odd_page"])
+def test_odd_memory_costs_one_warning(scenes: Scenes, scene: str) -> None:
+    [warning] = scenes.play(scene, rdma_segment="128KiB").stderr.splitlines()
     assert "cannot register memory" in warning
 
 
@@ -219,6 +254,13 @@ def test_excluding_every_port_is_an_error_that_names_them(scenes: Scenes) -> Non
     assert "rxe0:1 is excluded" in result.stderr and "rxe1:1 is excluded" in result.stderr
 
 
+def test_a_misspelt_device_costs_one_warning(sandbox: Sandbox, scenes: Scenes) -> None:
+    result = sandbox.mpiexec(1, *on_two_hosts(sandbox, scenes), check=True,
+                             params={"btl_openib_if_include": "rex0"})
+    [warning] = result.stderr.splitlines()
+    assert "btl_openib_if_include" in warning and "rxe0:1, rxe1:1" in warning
+
+
 def test_a_stranger_is_refused(sandbox: Sandbox, scenes: Scenes) -> None:
     job = scenes.start("talk_until_told_to_stop", "env", "WEFT_MCA_btl_base_verbose=1")
     scenes.await_both(job, "connected")
@@ -251,6 +293,11 @@ class TestEndsTheJob:
         "scene", ["read_after_the_transfer", "read_beyond_the_buffer", "write_to_a_send_buffer"])
     def test_a_copy_that_was_not_granted(self, scenes: Scenes, scene: str) -> None:
         assert_ends_naming_peer_and_device(scenes.start(scene), "refused a copy")
+        assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
+
+    def test_a_write_that_was_not_offered(self, scenes: Scenes) -> None:
+        job = scenes.start("order_beyond_the_buffer", split_from=0)
+        assert_ends_naming_peer_and_device(job, "not on offer")
         assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
 
     def test_a_peer_that_stops_answering(self, sandbox: Sandbox, scenes: Scenes) -> None:

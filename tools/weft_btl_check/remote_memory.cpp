@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <sstream>
 #include <vector>
 
 namespace weft::btl_check {
@@ -33,15 +34,55 @@ Memory initial_memory(weft_peer owner, Side side) {
   return memory;
 }
 
+// One rank's memory, as the previous one may reach it.
+class Offer {
+public:
+  // Attended, each piece is exposed alone, with the gap after it so that a read falls short.
+  Offer(Memory &memory, unsigned access, bool attended) : back_(*weft_route_to(previous_peer())) {
+    const weft_btl &btl = *back_.btl;
+    if ((access == WEFT_ACCESS_READ ? btl.read : btl.write) == nullptr) return;
+    weft_key key = 0;
+    if (!attended && btl.expose != nullptr &&
+        btl.expose(back_.link, memory.data(), memory.size(), access, &key) == WEFT_OK)
+      keys_.push_back(key);
+    while (attended && btl.expose_attended != nullptr && keys_.size() < piece_sizes.size() &&
+           btl.expose_attended(back_.link, &memory[offset_of(keys_.size())],
+                               piece_sizes[keys_.size()] + gap_size, &key) == WEFT_OK)
+      keys_.push_back(key);
+    if (keys_.size() != (attended ? piece_sizes.size() : 1)) return;
+    text_ = std::to_string(reinterpret_cast<std::uintptr_t>(memory.data()));
+    for (std::size_t piece = 0; piece < piece_sizes.size(); ++piece)
+      text_ += ' ' + std::to_string(keys_[piece % keys_.size()]);
+  }
+
+  // The address, and a key for each piece. Empty if the transport declined.
+  const std::string &text() const { return text_; }
+
+  void withdraw() const {
+    if (back_.btl->conceal == nullptr) return;
+    for (const weft_key key : keys_) back_.btl->conceal(back_.link, key);
+  }
+
+private:
+  const weft_route &back_;
+  std::vector<weft_key> keys_;
+  std::string text_;
+};
+
 // Half of the pieces start at once, and the end of each starts another.
 class Copies {
 public:
-  Copies(Operation operation, Memory &local, std::uint64_t remote, weft_key key)
-      : operation_(operation) {
-    for (std::size_t index = 0; index < pieces_.size(); ++index)
+  Copies(Operation operation, Memory &local, const std::string &offer) : operation_(operation) {
+    std::istringstream words(offer);
+    std::uint64_t remote = 0;
+    words >> remote;
+    for (std::size_t index = 0; index < pieces_.size(); ++index) {
+      weft_key key = 0;
+      words >> key;
       pieces_[index] = {
           {&local[offset_of(index)], remote + offset_of(index), piece_sizes[index], key, finish},
           this};
+    }
   }
 
   // Returns, for each piece, 'y' if it was copied and 'n' if it was declined.
@@ -93,32 +134,26 @@ void verify(const Memory &actual, Memory expected, const Memory &source,
     stage::fail("after the copies, byte %td of the destination is wrong", wrong - actual.begin());
 }
 
-Excuse check_copies(Operation operation, unsigned access) {
+Excuse check_copies(Operation operation, unsigned access, bool attended) {
+  const std::string round = attended ? "-attended" : "";
   Memory exposed = initial_memory(weft_self(), Side::exposed);
   Memory local = initial_memory(weft_self(), Side::local);
-  const weft_route &back = *weft_route_to(previous_peer());
-  weft_key key = 0;
-  const bool offered =
-      back.btl->*operation != nullptr && back.btl->expose != nullptr &&
-      back.btl->expose(back.link, exposed.data(), exposed.size(), access, &key) == WEFT_OK;
-  const auto address = reinterpret_cast<std::uintptr_t>(exposed.data());
-  stage::announce("exposed", offered ? std::to_string(address) + ' ' + std::to_string(key) : "");
+  const Offer ours(exposed, access, attended);
+  stage::announce("exposed" + round, ours.text());
 
-  const std::string offer = stage::await("exposed", next_peer(), stage::Where::inside);
+  const std::string theirs = stage::await("exposed" + round, next_peer(), stage::Where::inside);
   std::optional<Copies> copies; // Outlives a `done` that comes twice.
-  if (!offer.empty())
-    copies.emplace(operation, local, std::stoull(offer),
-                   std::stoull(offer.substr(offer.find(' '))));
+  if (!theirs.empty()) copies.emplace(operation, local, theirs);
   const std::string copied = copies ? copies->run() : "";
   if (access == WEFT_ACCESS_READ)
     verify(local, initial_memory(weft_self(), Side::local),
            initial_memory(next_peer(), Side::exposed), copied);
-  stage::announce("copied", copied);
+  stage::announce("copied" + round, copied);
 
-  const std::string written = stage::await("copied", previous_peer(), stage::Where::inside);
+  const std::string written = stage::await("copied" + round, previous_peer(), stage::Where::inside);
   verify(exposed, initial_memory(weft_self(), Side::exposed),
          initial_memory(previous_peer(), Side::local), access == WEFT_ACCESS_WRITE ? written : "");
-  if (offered && back.btl->conceal != nullptr) back.btl->conceal(back.link, key);
+  ours.withdraw();
   traffic::settle();
   if (!copies) return "the transport does not offer it";
   return copied.find('y') == std::string::npos ? "the transport declined every copy" : nullptr;
@@ -126,7 +161,12 @@ Excuse check_copies(Operation operation, unsigned access) {
 
 } // namespace
 
-Excuse check_read() { return check_copies(&weft_btl::read, WEFT_ACCESS_READ); }
-Excuse check_write() { return check_copies(&weft_btl::write, WEFT_ACCESS_WRITE); }
+Excuse check_read() {
+  const Excuse plain = check_copies(&weft_btl::read, WEFT_ACCESS_READ, false);
+  const Excuse attended = check_copies(&weft_btl::read, WEFT_ACCESS_READ, true);
+  return attended != nullptr ? plain : nullptr;
+}
+
+Excuse check_write() { return check_copies(&weft_btl::write, WEFT_ACCESS_WRITE, false); }
 
 } // namespace weft::btl_check

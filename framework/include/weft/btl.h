@@ -87,6 +87,11 @@ typedef struct weft_btl {
   /* May be NULL. A job on one host is about to meet processes on others: publish addresses that
    * they can reach. Comes at most once. */
   void (*face_other_hosts)(void);
+
+  /* May be NULL. As `expose` with WEFT_ACCESS_READ, given two promises: every read begins at
+   * `base`, and this process keeps polling until it conceals the key. So the transport may leave
+   * part of a read's work to this side. */
+  weft_result (*expose_attended)(weft_link *link, void *base, size_t size, weft_key *key);
 } weft_btl;
 
 /* ---- What a transport calls ---- */

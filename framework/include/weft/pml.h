@@ -118,6 +118,9 @@ typedef struct weft_pml {
 
   /* May be called on the service thread. */
   void (*survey)(weft_surveyor *surveyor);
+
+  /* May be NULL. As `start`, for a send whose caller waits in Weft until it is over. */
+  bool (*start_attended)(weft_transfer *send);
 } weft_pml;
 
 /* The pml of this job. */

@@ -96,6 +96,7 @@ MEMBER(weft_btl, 80, read, weft_result (*)(weft_link *, weft_copy *));
 MEMBER(weft_btl, 88, write, weft_result (*)(weft_link *, weft_copy *));
 MEMBER(weft_btl, 96, forget, void (*)(weft_peer));
 MEMBER(weft_btl, 104, face_other_hosts, void (*)(void));
+MEMBER(weft_btl, 112, expose_attended, weft_result (*)(weft_link *, void *, size_t, weft_key *));
 VALUE(WEFT_TURN_GOES_ON, 0);
 VALUE(WEFT_TURN_ENDS, 1);
 FUNCTION(weft_btl_deliver, weft_turn(weft_peer, weft_handler_id, const void *, size_t));
@@ -465,6 +466,7 @@ MEMBER(weft_pml, 48, receive_claimed, bool (*)(weft_transfer *, weft_message *))
 MEMBER(weft_pml, 56, cancel, void (*)(weft_transfer *));
 MEMBER(weft_pml, 64, stalled, int64_t (*)(weft_waiter *, uint64_t));
 MEMBER(weft_pml, 72, survey, void (*)(weft_surveyor *));
+MEMBER(weft_pml, 80, start_attended, bool (*)(weft_transfer *));
 FUNCTION(weft_the_pml, const weft_pml *(void));
 VALUE(WEFT_ANY_SOURCE, -1);
 VALUE(WEFT_ANY_TAG, -2);

@@ -1,0 +1,40 @@
+#include "failure.hpp"
+
+#include <weft/peers.h>
+
+#include <utility>
+
+namespace weft::btl_openib {
+namespace {
+
+std::string status_in_words(ibv_wc_status status) {
+  switch (status) {
+  case IBV_WC_RETRY_EXC_ERR:
+    return "it does not answer, after all retries: it has died, or the link is down";
+  case IBV_WC_REM_ACCESS_ERR: return "it refused a copy, of memory that it does not offer";
+  case IBV_WC_WR_FLUSH_ERR: return "the connection broke";
+  default: return std::string("a transfer failed: ") + ibv_wc_status_str(status);
+  }
+}
+
+} // namespace
+
+void Failure::report(const std::string &cause) {
+  happened_ = true;
+  if (!std::exchange(reported_, true))
+    weft_peer_lost(peer_, "openib from %s to %s: %s", local_.describe().c_str(),
+                   remote_.describe().c_str(), cause.c_str());
+}
+
+void Failure::report_soon(ibv_wc_status status) {
+  constexpr std::int64_t moment_ns = 250'000'000;
+  if (std::exchange(happened_, true)) return;
+  status_ = status;
+  run = [](weft_task *task) {
+    auto *failure = static_cast<Failure *>(task);
+    failure->report(status_in_words(failure->status_));
+  };
+  weft_timer_start(this, moment_ns);
+}
+
+} // namespace weft::btl_openib

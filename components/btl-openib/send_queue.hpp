@@ -1,0 +1,116 @@
+// The work requests to one peer: messages, and RDMA reads and writes.
+//
+// They complete in the order in which they were posted, so one queue here mirrors the device's, and
+// a completion retires everything up to the next signalled request. After a failure it has no room
+// until the job ends.
+#pragma once
+
+#include "adapter.hpp"
+#include "failure.hpp"
+
+#include <weft/btl.h>
+
+#include <arpa/inet.h>
+
+#include <cstring>
+#include <deque>
+#include <utility>
+
+namespace weft::btl_openib {
+
+// A connection that has been made, and what its two ends agreed on.
+struct QueuePair {
+  Adapter *adapter = nullptr;
+  ibv_qp *verbs = nullptr;
+  std::uint32_t inline_size = 0;
+  bool can_read = false;
+};
+
+// One RDMA request.
+struct Stretch {
+  std::byte *local;
+  std::uint64_t remote;
+  std::uint32_t size, local_key, remote_key;
+};
+
+class SendQueue {
+public:
+  explicit SendQueue(Failure &failure) : failure_(failure) {}
+  SendQueue(const SendQueue &) = delete;
+  SendQueue &operator=(const SendQueue &) = delete;
+
+  void establish(const QueuePair &pair);
+  bool is_open() const { return pair_.verbs != nullptr && !failure_.has_happened(); }
+  // These two only once it is established.
+  Adapter &adapter() const { return *pair_.adapter; }
+  bool can_read() const { return pair_.can_read; }
+
+  bool has_room() const {
+    return is_open() && work_.size() < adapter().limits().send_depth &&
+           adapter().in_flight < adapter().limits().total_depth;
+  }
+  bool can_send(std::size_t size) const {
+    return has_room() &&
+           (size <= pair_.inline_size ||
+            Limits::may_take_send_buffer(held_buffers_, adapter().free_send_buffers()));
+  }
+
+  // As in weft_btl, given can_send().
+  void *reserve(std::size_t size) {
+    if (size <= pair_.inline_size) return inline_space_.data();
+    ++held_buffers_;
+    return reserved_buffer_ = adapter().take_send_buffer();
+  }
+  void commit(weft_handler_id handler, std::size_t size) {
+    std::byte *buffer = std::exchange(reserved_buffer_, nullptr);
+    piece_.addr = reinterpret_cast<std::uintptr_t>(buffer ? buffer : inline_space_.data());
+    piece_.length = static_cast<std::uint32_t>(size);
+    message_.num_sge = size != 0 ? 1 : 0; // To some devices a length of zero means 2 GiB.
+    message_.send_flags = buffer == nullptr && size != 0 ? IBV_SEND_INLINE : 0;
+    message_.imm_data = htonl(handler);
+    // A buffer must come back even if nothing more is sent.
+    const bool signalled =
+        buffer != nullptr || adapter().limits().must_signal(unsignalled_, adapter().in_flight);
+    post(message_, {.signalled = signalled, .buffer = buffer});
+  }
+  template <class Record> void send(const Record &record) {
+    std::memcpy(reserve(sizeof record), &record, sizeof record);
+    commit(Record::handler, sizeof record);
+  }
+
+  // Given has_room(). `in_flight` counts the request until it has completed.
+  void copy(ibv_wr_opcode direction, const Stretch &stretch, std::size_t &in_flight);
+
+  void on_work_done(const ibv_wc &completion);
+
+private:
+  struct Work {
+    bool signalled;
+    std::byte *buffer; // Of a send that was not inline.
+    std::size_t *in_flight;
+  };
+
+  void post(ibv_send_wr &request, const Work &work) {
+    if (work.signalled) request.send_flags |= IBV_SEND_SIGNALED;
+    ibv_send_wr *refused = nullptr;
+    if (const int error = ibv_post_send(pair_.verbs, &request, &refused)) [[unlikely]]
+      return on_refusal(error);
+    work_.push_back(work);
+    unsignalled_ = work.signalled ? 0 : unsignalled_ + 1;
+    ++adapter().in_flight;
+  }
+  void on_refusal(int error);
+
+  Failure &failure_;
+  QueuePair pair_;
+  // Kept from one message to the next, since it is long and little of it changes.
+  ibv_sge piece_{};
+  ibv_send_wr message_{.sg_list = &piece_, .opcode = IBV_WR_SEND_WITH_IMM};
+  std::vector<std::byte> inline_space_; // Never empty, so that even no bytes have an address.
+  std::byte *reserved_buffer_ = nullptr;
+  std::size_t held_buffers_ = 0;
+  std::deque<Work> work_;
+  std::uint32_t unsignalled_ = 0;
+};
+
+} // namespace weft::btl_openib
