@@ -5,10 +5,13 @@
 namespace weft::btl_openib {
 namespace {
 
-const Param<Bytes> split_from{
-    "split_from", 64_KiB,
-    "Shortest blocking send that the sender helps to move, by RDMA writes. The receiver reads "
-    "shorter ones alone."};
+const Param<Bytes> rdma_from{
+    "rdma_from", 64_KiB,
+    "Shortest blocking send that goes by RDMA. A shorter one is copied through the buffers, which "
+    "costs less than registering it."};
+const Param<bool> split{
+    "split", true,
+    "Whether the sender of a blocking send writes part of it. If not, the receiver reads it all."};
 
 bool holds(const void *base, std::size_t size, const Order &order) {
   const std::uint64_t offset = order.source - reinterpret_cast<std::uintptr_t>(base);
@@ -35,7 +38,8 @@ weft_result Exposures::expose(std::span<std::byte> memory, unsigned access, weft
 }
 
 weft_result Exposures::expose_attended(std::span<std::byte> memory, weft_key &key) {
-  if (memory.size() < *split_from) return expose(memory, WEFT_ACCESS_READ, key);
+  if (memory.size() < *rdma_from) return WEFT_DECLINED;
+  if (!*split) return expose(memory, WEFT_ACCESS_READ, key);
   const std::span head = memory.first(std::min(memory.size(), segment_size_));
   if (expose(head, WEFT_ACCESS_READ, key) != WEFT_OK) return WEFT_DECLINED;
   const std::uint32_t remote_key = Key::of(key).remote_key;

@@ -7,7 +7,7 @@ SMALL_LINKS: dict[str, Word] = {"stash_limit": "256KiB", "receive_buffers": 64, 
 TINY_LIMITS: dict[str, Word] = {
     "receive_buffers": 4, "send_buffers": 2, "send_depth": 3, "total_depth": 4, "inline_size": 0,
     "eager_limit": "1k", "read_depth": 1, "rdma_segment": 50000, "stash_limit": "8KiB",
-    "split_from": 0}
+    "rdma_from": 0}
 
 
 def check(sandbox: Sandbox, transport: str, ranks: int, limits: dict[str, Word],

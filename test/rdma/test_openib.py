@@ -74,13 +74,16 @@ def losing(sandbox: Sandbox, share: str) -> Iterator[None]:
         sandbox.run(["tc", "qdisc", "del", *netem], check=True)
 
 
-@pytest.mark.parametrize("split_from, segment, reads, writes", [
-    ("2MiB", "1MiB", 1, 0), ("2MiB", 1000, 1049, 0),
-    ("1MiB", "1MiB", 1, 1), ("1MiB", "100KiB", 1, 11),
-], ids=["read-whole", "read-in-segments", "split-in-two", "written-in-segments"])
-def test_a_large_message_goes_by_rdma(scenes: Scenes, split_from: str, segment: Word, reads: int,
+@pytest.mark.parametrize("params, reads, writes", [
+    ({}, 1, 1),
+    ({"rdma_segment": "100KiB"}, 1, 11),
+    ({"split": "false"}, 1, 0),
+    ({"split": "false", "rdma_segment": 1000}, 1049, 0),
+    ({"rdma_from": MEBIBYTE + 1}, 0, 0),
+], ids=["halves", "written-in-segments", "read-whole", "read-in-segments", "copied"])
+def test_a_large_message_goes_by_rdma(scenes: Scenes, params: dict[str, Word], reads: int,
                                       writes: int) -> None:
-    result = scenes.play("send_a_mebibyte", split_from=split_from, rdma_segment=segment)
+    result = scenes.play("send_a_mebibyte", **params)
     assert {f"receiver {reads}", f"sender {writes}"} <= set(result.stdout.splitlines())
     assert result.stderr == ""
 
@@ -95,7 +98,8 @@ def test_a_blocking_send_begins_with_one_segment_pinned_and_ends_with_none(scene
 
 
 @pytest.mark.parametrize("params", [
-    {}, {"rdma_segment": 9999, "send_depth": 2, "total_depth": 2, "send_buffers": 2, "inline_size": 0}
+    {},
+    {"rdma_segment": 9999, "send_depth": 2, "total_depth": 2, "send_buffers": 2, "inline_size": 0},
 ], ids=["usual", "tiny"])
 def test_two_ranks_write_for_each_other_at_once(scenes: Scenes, params: dict[str, Word]) -> None:
     assert scenes.play("swap_whole_and_truncated", **params).stderr == ""
@@ -296,7 +300,7 @@ class TestEndsTheJob:
         assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
 
     def test_a_write_that_was_not_offered(self, scenes: Scenes) -> None:
-        job = scenes.start("order_beyond_the_buffer", split_from=0)
+        job = scenes.start("order_beyond_the_buffer", rdma_from=0)
         assert_ends_naming_peer_and_device(job, "not on offer")
         assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
 

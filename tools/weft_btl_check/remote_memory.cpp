@@ -37,26 +37,28 @@ Memory initial_memory(weft_peer owner, Side side) {
 // One rank's memory, as the previous one may reach it.
 class Offer {
 public:
-  // Attended, each piece is exposed alone, with the gap after it so that a read falls short.
   Offer(Memory &memory, unsigned access, bool attended) : back_(*weft_route_to(previous_peer())) {
     const weft_btl &btl = *back_.btl;
     if ((access == WEFT_ACCESS_READ ? btl.read : btl.write) == nullptr) return;
     weft_key key = 0;
     if (!attended && btl.expose != nullptr &&
-        btl.expose(back_.link, memory.data(), memory.size(), access, &key) == WEFT_OK)
+        btl.expose(back_.link, memory.data(), memory.size(), access, &key) == WEFT_OK) {
       keys_.push_back(key);
-    while (attended && btl.expose_attended != nullptr && keys_.size() < piece_sizes.size() &&
-           btl.expose_attended(back_.link, &memory[offset_of(keys_.size())],
-                               piece_sizes[keys_.size()] + gap_size, &key) == WEFT_OK)
+      for (std::size_t piece = 0; piece < piece_sizes.size(); ++piece) add(memory, piece);
+    }
+    if (!attended || btl.expose_attended == nullptr) return;
+    // Each piece alone, but with the gap after it, so that its read falls short.
+    for (std::size_t piece = 0; piece < piece_sizes.size(); ++piece) {
+      if (btl.expose_attended(back_.link, &memory[offset_of(piece)], piece_sizes[piece] + gap_size,
+                              &key) != WEFT_OK)
+        continue;
       keys_.push_back(key);
-    if (keys_.size() != (attended ? piece_sizes.size() : 1)) return;
-    text_ = std::to_string(reinterpret_cast<std::uintptr_t>(memory.data()));
-    for (std::size_t piece = 0; piece < piece_sizes.size(); ++piece)
-      text_ += ' ' + std::to_string(keys_[piece % keys_.size()]);
+      add(memory, piece);
+    }
   }
 
-  // The address, and a key for each piece. Empty if the transport declined.
-  const std::string &text() const { return text_; }
+  // The number, address and key of each piece that the transport has not declined.
+  std::string text() const { return text_.str(); }
 
   void withdraw() const {
     if (back_.btl->conceal == nullptr) return;
@@ -64,25 +66,26 @@ public:
   }
 
 private:
+  void add(const Memory &memory, std::size_t piece) {
+    text_ << piece << ' ' << reinterpret_cast<std::uintptr_t>(&memory[offset_of(piece)]) << ' '
+          << keys_.back() << ' ';
+  }
+
   const weft_route &back_;
   std::vector<weft_key> keys_;
-  std::string text_;
+  std::ostringstream text_;
 };
 
 // Half of the pieces start at once, and the end of each starts another.
 class Copies {
 public:
   Copies(Operation operation, Memory &local, const std::string &offer) : operation_(operation) {
-    std::istringstream words(offer);
-    std::uint64_t remote = 0;
-    words >> remote;
-    for (std::size_t index = 0; index < pieces_.size(); ++index) {
-      weft_key key = 0;
-      words >> key;
+    for (std::size_t index = 0; index < pieces_.size(); ++index)
       pieces_[index] = {
-          {&local[offset_of(index)], remote + offset_of(index), piece_sizes[index], key, finish},
-          this};
-    }
+          {.local = &local[offset_of(index)], .size = piece_sizes[index], .done = finish}, this};
+    std::istringstream words(offer);
+    for (std::size_t index = 0; words >> index;)
+      words >> pieces_[index].remote >> pieces_[index].key;
   }
 
   // Returns, for each piece, 'y' if it was copied and 'n' if it was declined.
@@ -104,7 +107,8 @@ private:
     if (started_ == pieces_.size()) return;
     Piece &piece = pieces_[started_++];
     const weft_route &route = *weft_route_to(next_peer());
-    const weft_result result = (route.btl->*operation_)(route.link, &piece);
+    const weft_result result =
+        piece.remote == 0 ? WEFT_DECLINED : (route.btl->*operation_)(route.link, &piece);
     if (result != WEFT_PENDING) finish(&piece, result);
   }
 
