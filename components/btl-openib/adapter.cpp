@@ -111,7 +111,6 @@ std::uint32_t Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_si
   }
 }
 
-// If null, errno says why.
 Registration Adapter::try_to_register(void *base, std::size_t size, unsigned access) {
   errno = EMSGSIZE;
   if (size > attributes_.max_mr_size) return nullptr;

@@ -48,7 +48,9 @@ public:
   // Returns how many bytes the queue pair can send inline, which may be fewer than wanted.
   std::uint32_t create_queue_pair(rdma_cm_id *id, std::uint32_t inline_size);
 
-  // Null, after one warning, if the memory cannot be registered.
+  // Null if the memory cannot be registered; errno says why.
+  Registration try_to_register(void *base, std::size_t size, unsigned access);
+  // The same, for a caller who must then copy, which costs one warning.
   Registration register_memory(void *base, std::size_t size, unsigned access);
 
   std::size_t free_send_buffers() const { return free_send_buffers_.size(); }
@@ -80,7 +82,6 @@ private:
 
   [[noreturn]] void fail_to_poll() const;
   template <class T> T *require(T *object, const char *what) const;
-  Registration try_to_register(void *base, std::size_t size, unsigned access);
   void allocate_buffers();
   void discard_events();
   void take_events();

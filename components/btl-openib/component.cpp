@@ -103,7 +103,7 @@ public:
   bool poll() {
     bool busy = false;
     for (Adapter &adapter : adapters_) busy |= adapter.reap(*this);
-    if (!attended_.empty()) busy |= attend_to_links();
+    if (!listed_.empty()) busy |= serve_links();
     return busy;
   }
 
@@ -116,12 +116,12 @@ public:
 
 private:
   // Out of line, so that an idle poll stays short.
-  [[gnu::noinline, gnu::flatten]] bool attend_to_links() {
+  [[gnu::noinline, gnu::flatten]] bool serve_links() {
     bool busy = false;
-    // By index, since attending to one link can list another.
-    for (std::size_t index = 0; index < attended_.size(); ++index) // NOLINT(modernize-loop-convert)
-      busy |= attended_[index]->attend();
-    std::erase_if(attended_, [](Link *link) { return !(link->listed = link->needs_attention()); });
+    // By index, since serving one link can list another.
+    for (std::size_t index = 0; index < listed_.size(); ++index) // NOLINT(modernize-loop-convert)
+      busy |= listed_[index]->serve();
+    std::erase_if(listed_, [](Link *link) { return !(link->listed = link->has_work()); });
     if (stash_is_full_ && stashed_bytes() <= *stash_limit / 2) [[unlikely]] {
       stash_is_full_ = false;
       for (Adapter &adapter : adapters_) on_receives_low(adapter);
@@ -131,7 +131,7 @@ private:
   }
 
   void list(Link &link) {
-    if (!std::exchange(link.listed, true)) attended_.push_back(&link);
+    if (!std::exchange(link.listed, true)) listed_.push_back(&link);
   }
 
   // A device costs nothing until a connection goes through it.
@@ -159,7 +159,7 @@ private:
 
   std::size_t stashed_bytes() const {
     std::size_t total = 0;
-    for (const Link *link : attended_) total += link->inbox.stashed_bytes();
+    for (const Link *link : listed_) total += link->inbox.stashed_bytes();
     return total;
   }
 
@@ -170,7 +170,7 @@ private:
     if (stash_is_full_) return;
     adapter.watch_receive_level();
     adapter.reap();
-    for (Link *link : attended_) link->inbox.stash();
+    for (Link *link : listed_) link->inbox.stash();
     for (Adapter &each : adapters_) each.refill();
   }
 
@@ -183,7 +183,7 @@ private:
   std::vector<Address> addresses_;
   std::list<Adapter> adapters_;
   std::unordered_map<weft_peer, Link> links_;
-  std::vector<Link *> attended_;
+  std::vector<Link *> listed_;
   bool stash_is_full_ = false;
   Connections connections_{events_.get(), *this};
 };

@@ -38,7 +38,7 @@ const Param<Duration> resolve_timeout{
     "resolve_timeout", 10s, "Time to resolve a peer's address, and then the route to it."};
 
 struct Greeting {
-  std::uint32_t version = 1;
+  std::uint32_t version = 2;
   weft_peer peer = weft_self();
   std::array<std::uint8_t, WEFT_SECRET_SIZE> secret{};
 

@@ -2,10 +2,10 @@
 
 namespace weft::btl_openib {
 
-Stretch Copies::Copy::stretch(std::size_t offset, std::size_t size,
-                              const ibv_mr &registration) const {
-  return {static_cast<std::byte *>(request->local) + offset, request->remote + offset,
-          static_cast<std::uint32_t>(size), registration.lkey, key.remote_key};
+void Copies::Copy::release_finished_segments() {
+  // The read of a split copy may outlast any number of its orders.
+  if (is_split() && (unread_bytes != 0 || in_flight != 0)) return;
+  for (; segments.size() > in_flight + unanswered_orders; is_starved = false) segments.pop_front();
 }
 
 weft_result Copies::start(weft_copy &request, ibv_wr_opcode direction) {
@@ -16,56 +16,81 @@ weft_result Copies::start(weft_copy &request, ibv_wr_opcode direction) {
 }
 
 void Copies::post_all() {
-  for (Copy &copy : copies_)
+  for (Copy &copy : copies_) {
+    if (copy.is_over()) continue; // It keeps its registrations until carry_on() has told of it.
+    copy.release_finished_segments();
     while (!copy.is_posted())
-      if (!(copy.key.head_size != 0 ? order_next(copy) : post_next(copy))) return;
+      if (!post_next(copy)) return;
+  }
 }
 
-// Null if the copy must be declined.
-const ibv_mr *Copies::register_next(Copy &copy, unsigned access) {
-  const std::size_t size = std::min(segment_size_, copy.request->size - copy.registered_bytes);
-  Registration registration;
-  if (copy.direction == IBV_WR_RDMA_WRITE || sends_.can_read())
-    registration = sends_.adapter().register_memory(
-        static_cast<std::byte *>(copy.request->local) + copy.registered_bytes, size, access);
-  copy.declined = !registration;
-  if (copy.declined) return nullptr;
-  copy.registered_bytes += size;
-  return ((copy.head ? copy.segments.emplace_back() : copy.head) = std::move(registration)).get();
-}
-
-// These two return false if there is no room.
+// Returns false if the copy must wait.
 bool Copies::post_next(Copy &copy) {
-  if (!sends_.has_room()) return false;
+  if (!sends_.can_send(copy.is_split() ? sizeof(Order) : 0)) return false;
+  if (copy.unread_bytes != 0) {
+    post(copy, 0, std::exchange(copy.unread_bytes, 0));
+    return true;
+  }
+  if (copy.is_starved || copy.segments.size() == sends_.adapter().limits().send_depth) return false;
+
   const std::size_t offset = copy.registered_bytes;
-  const unsigned access = copy.direction == IBV_WR_RDMA_READ ? IBV_ACCESS_LOCAL_WRITE : 0;
-  if (const ibv_mr *segment = register_next(copy, access))
-    sends_.copy(copy.direction, copy.stretch(offset, segment->length, *segment), copy.in_flight);
+  if (!register_next(copy)) return copy.declined;
+  if (!copy.is_split()) {
+    post(copy, offset, copy.registered_bytes - offset);
+  } else if (offset != 0) {
+    order(copy, offset);
+  } else { // The first order goes ahead of the read, so that the two overlap.
+    copy.unread_bytes = copy.registered_bytes / 2;
+    order(copy, copy.unread_bytes);
+  }
   return true;
 }
 
-// The first order goes ahead of the read, so that the two overlap.
-bool Copies::order_next(Copy &copy) {
-  if (!sends_.can_send(sizeof(Order))) return false;
-  if (const std::size_t size = std::exchange(copy.unread_bytes, 0)) {
-    sends_.copy(IBV_WR_RDMA_READ, copy.stretch(0, size, *copy.head), copy.in_flight);
-    return true;
-  }
-  if (copy.unanswered_orders == sends_.adapter().limits().send_depth) return false;
+// If it fails, the copy is starved or declined.
+bool Copies::register_next(Copy &copy) {
+  const bool reads = copy.direction == IBV_WR_RDMA_READ;
+  copy.declined = reads && !sends_.can_read();
+  if (copy.declined) return false;
 
-  std::size_t offset = copy.registered_bytes;
-  const ibv_mr *segment = register_next(copy, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
-  if (segment == nullptr) return true;
-  if (offset == 0)
-    offset = copy.unread_bytes = std::min<std::size_t>(segment->length, copy.key.head_size) / 2;
+  std::size_t size = std::min(segment_size_, copy.request->size - copy.registered_bytes);
+  unsigned access = reads ? IBV_ACCESS_LOCAL_WRITE : 0;
+  if (copy.is_split()) {
+    size = std::min<std::size_t>(size, copy.key.head_size);
+    access |= IBV_ACCESS_REMOTE_WRITE;
+  }
+  std::byte *start = static_cast<std::byte *>(copy.request->local) + copy.registered_bytes;
+  const bool can_wait = !copy.segments.empty();
+  Registration registration = can_wait ? sends_.adapter().try_to_register(start, size, access)
+                                       : sends_.adapter().register_memory(start, size, access);
+  if (!registration) {
+    copy.is_starved = can_wait;
+    copy.declined = !can_wait;
+    return false;
+  }
+  copy.segments.push_back(std::move(registration));
+  copy.registered_bytes += size;
+  return true;
+}
+
+// These two concern bytes of the newest segment.
+void Copies::post(Copy &copy, std::size_t offset, std::size_t size) {
+  sends_.copy(copy.direction,
+              {.local = static_cast<std::byte *>(copy.request->local) + offset,
+               .remote = copy.request->remote + offset,
+               .size = static_cast<std::uint32_t>(size),
+               .local_key = copy.segments.back()->lkey,
+               .remote_key = copy.key.remote_key},
+              copy.in_flight);
+}
+
+void Copies::order(Copy &copy, std::size_t offset) {
   sends_.send(Order{.source = copy.request->remote + offset,
                     .destination = reinterpret_cast<std::uintptr_t>(copy.request->local) + offset,
                     .size = copy.registered_bytes - offset,
                     .source_key = copy.key.remote_key,
-                    .destination_key = segment->rkey});
+                    .destination_key = copy.segments.back()->rkey});
   ++copy.unanswered_orders;
   weft_stay_awake();
-  return true;
 }
 
 void Copies::on(const Receipt &receipt) {
@@ -77,13 +102,9 @@ void Copies::on(const Receipt &receipt) {
 
 bool Copies::carry_on() {
   post_all();
-  Copy &first = copies_.front();
-  if (!first.is_posted() || first.on_their_way() != 0) {
-    while (first.segments.size() > first.on_their_way()) first.segments.pop_front();
-    return false;
-  }
+  if (!copies_.front().is_over()) return false;
   // The callback usually tells the peer, which need not wait for the registrations to go.
-  const Copy done = std::move(first);
+  const Copy done = std::move(copies_.front());
   copies_.pop_front();
   done.request->done(done.request, done.declined ? WEFT_DECLINED : WEFT_OK);
   return true;

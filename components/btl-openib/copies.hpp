@@ -1,7 +1,7 @@
 // This process's reads and writes of one peer's memory. They start and end in order.
 //
 // Each segment is registered just before it is posted or ordered (see order.hpp), while those ahead
-// of it are on their way.
+// of it are on their way. So a copy needs only as much locked memory as one segment.
 #pragma once
 
 #include "order.hpp"
@@ -30,23 +30,25 @@ private:
     ibv_wr_opcode direction;
     Key key;
     std::size_t registered_bytes = 0;
-    Registration head;                 // The first segment, which may be both ordered and read.
-    std::deque<Registration> segments; // The others. Those still on their way come last.
-    std::size_t unread_bytes = 0;      // At the front of the head.
+    std::deque<Registration> segments; // Those still on their way come last.
+    bool is_starved = false;           // The next segment must wait until one of these has gone.
+    std::size_t unread_bytes = 0;      // Of a split copy: the front, which is not ordered.
     std::size_t in_flight = 0, unanswered_orders = 0;
     bool declined = false;
 
+    bool is_split() const { return key.head_size != 0; }
     bool is_posted() const {
       return unread_bytes == 0 && (declined || registered_bytes == request->size);
     }
-    std::size_t on_their_way() const { return in_flight + unanswered_orders; }
-    Stretch stretch(std::size_t offset, std::size_t size, const ibv_mr &registration) const;
+    bool is_over() const { return is_posted() && in_flight + unanswered_orders == 0; }
+    void release_finished_segments();
   };
 
   void post_all();
   bool post_next(Copy &copy);
-  bool order_next(Copy &copy);
-  const ibv_mr *register_next(Copy &copy, unsigned access);
+  bool register_next(Copy &copy);
+  void post(Copy &copy, std::size_t offset, std::size_t size);
+  void order(Copy &copy, std::size_t offset);
 
   SendQueue &sends_;
   Failure &failure_;

@@ -49,36 +49,52 @@ weft_result Exposures::expose_attended(std::span<std::byte> memory, weft_key &ke
 }
 
 bool Exposures::fill_orders() {
-  bool answered = false;
+  bool busy = false;
   while (started_fills_ != 0 && fills_.front().in_flight == 0 && sends_.can_send(sizeof(Receipt))) {
     sends_.send(Receipt{.written = !fills_.front().declined});
     fills_.pop_front();
     --started_fills_;
-    answered = true;
+    is_starved_ = false;
+    busy = true;
   }
-  while (started_fills_ != fills_.size() && sends_.has_room()) start(fills_[started_fills_++]);
-  return answered;
+  while (started_fills_ != fills_.size() && !is_starved_ && sends_.has_room()) {
+    is_starved_ = !start(fills_[started_fills_]);
+    started_fills_ += is_starved_ ? 0 : 1;
+    busy = true;
+  }
+  return busy;
 }
 
-void Exposures::start(Fill &fill) {
+// Returns false if it must wait.
+bool Exposures::start(Fill &fill) {
   const Order &order = fill.order;
   const auto found = exposed_.find(order.source_key);
   if (found == exposed_.end() ||
-      !holds(found->second.attended.data(), found->second.attended.size(), order))
-    return failure_.report("it ordered a copy of memory that is not on offer");
+      !holds(found->second.attended.data(), found->second.attended.size(), order)) {
+    failure_.report("it ordered a copy of memory that is not on offer");
+    return false;
+  }
 
   auto *source = reinterpret_cast<std::byte *>(order.source);
   const ibv_mr *registration = found->second.registration.get();
   if (!holds(registration->addr, registration->length, order)) {
-    fill.registration = sends_.adapter().register_memory(source, order.size, 0);
+    const bool can_wait = started_fills_ != 0;
+    fill.registration = can_wait ? sends_.adapter().try_to_register(source, order.size, 0)
+                                 : sends_.adapter().register_memory(source, order.size, 0);
+    if (!fill.registration) {
+      fill.declined = !can_wait;
+      return fill.declined;
+    }
     registration = fill.registration.get();
   }
-  fill.declined = registration == nullptr;
-  if (fill.declined) return;
   sends_.copy(IBV_WR_RDMA_WRITE,
-              {source, order.destination, static_cast<std::uint32_t>(order.size),
-               registration->lkey, order.destination_key},
+              {.local = source,
+               .remote = order.destination,
+               .size = static_cast<std::uint32_t>(order.size),
+               .local_key = registration->lkey,
+               .remote_key = order.destination_key},
               fill.in_flight);
+  return true;
 }
 
 } // namespace weft::btl_openib

@@ -1,6 +1,6 @@
 // The memory that one peer may reach, and the writes that it orders from there; see order.hpp.
 //
-// A receipt leaves only when its write has completed, so no request outlives its exposure.
+// A receipt leaves only when its write has completed, so no write outlives the peer's read.
 #pragma once
 
 #include "order.hpp"
@@ -23,7 +23,7 @@ public:
 
   void on(const Order &order) { fills_.push_back({order}); }
   bool has_orders() const { return !fills_.empty(); }
-  // Returns whether an order was answered.
+  // Returns whether anything happened.
   bool fill_orders();
 
 private:
@@ -38,7 +38,7 @@ private:
     bool declined = false;
   };
 
-  void start(Fill &fill);
+  bool start(Fill &fill);
 
   SendQueue &sends_;
   Failure &failure_;
@@ -46,6 +46,7 @@ private:
   std::unordered_map<std::uint32_t, Exposure> exposed_; // By remote key.
   std::deque<Fill> fills_;
   std::size_t started_fills_ = 0; // They come first.
+  bool is_starved_ = false; // The next fill must wait until one of them has released its memory.
 };
 
 } // namespace weft::btl_openib

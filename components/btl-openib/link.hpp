@@ -25,7 +25,7 @@ public:
   Exposures exposures{sends, failure, segment_size};
   Copies copies{sends, failure, segment_size};
   bool is_claimed = false; // The queue pair to send on has been chosen, and may be connecting.
-  bool listed = false;     // Among the links that are attended to.
+  bool listed = false;     // Among the links that a poll serves.
 
   void establish(const QueuePair &pair) {
     sends.establish(pair);
@@ -47,18 +47,18 @@ public:
     adapter.repost(buffer);
   }
 
-  bool needs_attention() const {
+  bool has_work() const {
     return refused_ || !inbox.empty() || copies.pending() || exposures.has_orders();
   }
-  // Gives the peer its turn, answers a refusal, and carries on with copies.
-  bool attend() {
+  // Gives the peer its turn, fills its orders, answers a refusal, and carries on with copies.
+  bool serve() {
     bool busy = inbox.give_turn();
+    if (exposures.has_orders()) busy |= exposures.fill_orders();
     if (refused_ && sends.can_send(*refused_)) {
       refused_.reset();
       weft_btl_ready(peer);
       busy = true;
     }
-    if (exposures.has_orders()) busy |= exposures.fill_orders();
     if (copies.pending()) busy |= copies.carry_on();
     return busy;
   }

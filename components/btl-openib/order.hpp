@@ -4,8 +4,9 @@
 //   reader: registers a segment, and orders its bytes                   <- Order
 //   source: registers that segment, unless it is in the head; writes    Receipt ->
 //
-// So both register while earlier segments are on their way. The reader reads the front half of the
-// first segment itself, which needs no answer from the source's program.
+// So both register later segments while earlier ones are on their way. The reader reads the front
+// half of the first segment itself: that fills the wait for the first write, and a device in
+// software, whose work is done by the processor that posts it, then runs on two.
 #pragma once
 
 #include <weft/btl.h>

@@ -66,15 +66,17 @@ weft_result find_active_port() {
     return weft_because(WEFT_DECLINED, "RDMA devices cannot be listed: %m");
   if (!devices || count == 0) return weft_because(WEFT_DECLINED, "this host has no RDMA device");
   std::string reasons, ports;
-  bool any_included = (*if_include).empty();
+  bool may_be_included = (*if_include).empty();
   const auto note = [&reasons](const std::string &reason) {
     reasons += (reasons.empty() ? "" : "; ") + reason;
   };
   for (ibv_device *listed : std::span(devices.get(), count)) {
     const DeviceContext device(ibv_open_device(listed));
     ibv_device_attr attributes{};
-    if (const int error = device ? ibv_query_device(device.get(), &attributes) : errno)
+    if (const int error = device ? ibv_query_device(device.get(), &attributes) : errno) {
       note(std::string(ibv_get_device_name(listed)) + " cannot be opened: " + in_words(error));
+      may_be_included = true; // Its ports are unknown.
+    }
     for (int number = 1; number <= attributes.phys_port_cnt; ++number) {
       ibv_port_attr port{};
       const char *objection = objection_to(device.get(), number, port);
@@ -82,10 +84,10 @@ weft_result find_active_port() {
       const std::string name = port_name(device.get(), number);
       note(name + ' ' + objection);
       ports += (ports.empty() ? "" : ", ") + name;
-      any_included |= names(*if_include, name);
+      may_be_included |= names(*if_include, name);
     }
   }
-  if (!any_included && !ports.empty())
+  if (!may_be_included && !ports.empty())
     return weft_because(WEFT_FAILED, "btl_openib_if_include names none of %s", ports.c_str());
   return weft_because(WEFT_DECLINED, "%s", reasons.c_str());
 }

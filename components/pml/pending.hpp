@@ -12,6 +12,9 @@ namespace weft::pml {
 
 struct Stream;
 
+// What the starter of a send does until it is over.
+enum class Caller : std::uint8_t { may_leave, waits };
+
 struct Pending : Tagged {
   enum class Phase : std::uint8_t {
     posted,   // A receive that nothing has matched.
@@ -22,7 +25,7 @@ struct Pending : Tagged {
   } phase;
   bool exposed;   // Of an offered send: `key` is to be concealed.
   bool deferred;  // Of an offered send: as in wire::Offer.
-  bool attended;  // Of a send: its caller waits until it is over.
+  Caller caller;  // Of a send.
   Stream *stream; // Null for a receive from any source.
   union {
     std::uint64_t stamp;    // posted: lower is earlier.

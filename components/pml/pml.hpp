@@ -19,9 +19,9 @@ public:
   }
   bool start(weft_transfer &transfer) {
     return transfer.kind == WEFT_RECEIVE ? receiver_.start(transfer)
-                                         : sender_.start(transfer, false);
+                                         : sender_.start(transfer, Caller::may_leave);
   }
-  bool start_attended(weft_transfer &send) { return sender_.start(send, true); }
+  bool start_attended(weft_transfer &send) { return sender_.start(send, Caller::waits); }
   bool probe(weft_transfer &probe, weft_message **claim);
   bool receive_claimed(weft_transfer &receive, weft_message *message);
   void cancel(weft_transfer &transfer);

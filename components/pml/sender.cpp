@@ -39,7 +39,7 @@ weft_result expose(Pending &send, weft_key &key) {
   const weft_route &route = send.stream->channel.route();
   void *base = weft_buffer_run(&send.transfer().buffer);
   const std::size_t size = weft_buffer_size(&send.transfer().buffer);
-  if (send.attended && route.btl->expose_attended != nullptr)
+  if (send.caller == Caller::waits && route.btl->expose_attended != nullptr)
     return route.btl->expose_attended(route.link, base, size, &key);
   if (route.btl->expose == nullptr) return WEFT_DECLINED;
   return route.btl->expose(route.link, base, size, WEFT_ACCESS_READ, &key);
@@ -59,10 +59,10 @@ bool Sender::draw_credit(Stream &stream, std::uint64_t cost) const {
                                stream.channel.opening_pool);
 }
 
-bool Sender::start(weft_transfer &send, bool attended) {
+bool Sender::start(weft_transfer &send, Caller caller) {
   Stream &stream = directory_.stream(*send.context, send.rank);
   Pending &pending = Pending::begin(send, Phase::queued, &stream);
-  pending.attended = attended;
+  pending.caller = caller;
   count(stream.channel, weft_buffer_size(&send.buffer));
   if (!stream.queued_sends.empty()) {
     enqueue(pending);

@@ -25,7 +25,7 @@ public:
     count(channel, size);
     return true;
   }
-  bool start(weft_transfer &send, bool attended);
+  bool start(weft_transfer &send, Caller caller);
   void cancel(weft_transfer &send);
 
   void on(Channel &from, const wire::Pull &pull);

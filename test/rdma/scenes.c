@@ -5,6 +5,7 @@
 #include <weft/peers.h>
 
 #include <dirent.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -39,16 +40,19 @@ static void transfer(int sender, int *buffer, int count) {
 
 TEST(talk_once, .ranks = "2") { talk(); }
 
-// Prints how many RDMA requests each rank has posted for it.
-TEST(send_a_mebibyte, .ranks = "2") {
+static void print_rdma_requests_of(void (*scene)(void)) {
   start_tools(MPI_THREAD_SINGLE);
   MPI_T_pvar_session session = new_experiment();
   MPI_T_pvar_handle requests = meter(session, "btl_openib_rdma_requests", MPI_T_PVAR_CLASS_COUNTER);
   MPI_T_pvar_start(session, requests);
-  transfer(0, numbers, mebibyte_count);
-  printf("%s %llu\n", world_rank == 0 ? "sender" : "receiver", reading(session, requests));
+  scene();
+  printf("rank %d posted %llu\n", world_rank, reading(session, requests));
   MPI_T_finalize();
 }
+
+static void transfer_a_mebibyte(void) { transfer(0, numbers, mebibyte_count); }
+
+TEST(send_a_mebibyte, .ranks = "2") { print_rdma_requests_of(transfer_a_mebibyte); }
 
 TEST(send_a_mebibyte_and_compute, .ranks = "2") {
   talk();
@@ -83,7 +87,7 @@ TEST(pin_for_a_blocking_send, .ranks = "2") {
 }
 
 // Each rank sends while it receives, into room for all of the message, or only for a part.
-TEST(swap_whole_and_truncated, .ranks = "2") {
+static void swap_into_buffers_of_many_sizes(void) {
   enum { count = mebibyte_count / 4 };
   const int capacities[] = {count, count - 1, count / 3, 1};
   int *in = numbers + count;
@@ -99,6 +103,34 @@ TEST(swap_whole_and_truncated, .ranks = "2") {
     verify(in, capacity);
     for (int beyond = capacity; beyond <= count; ++beyond) CHECK_EQ(in[beyond], -1);
   }
+}
+
+TEST(swap_whole_and_truncated, .ranks = "2") {
+  print_rdma_requests_of(swap_into_buffers_of_many_sizes);
+}
+
+enum { thread_count = 4, share_count = mebibyte_count / thread_count };
+
+// Half of the threads of each rank send, while the others receive.
+static void *transfer_a_share(void *share) {
+  const int tag = (int)((int *)share - numbers) / share_count, sender = tag % 2;
+  for (int round = 0; round < 3; ++round) {
+    prepare(sender, share, share_count);
+    if (world_rank == sender)
+      MPI_Send(share, share_count, MPI_INT, 1 - sender, tag, MPI_COMM_WORLD);
+    else
+      MPI_Recv(share, share_count, MPI_INT, sender, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    verify(share, share_count);
+  }
+  return NULL;
+}
+
+TEST(send_from_many_threads, .ranks = "2", .thread_level = MPI_THREAD_MULTIPLE) {
+  pthread_t threads[thread_count];
+  for (int index = 0; index < thread_count; ++index)
+    pthread_create(&threads[index], NULL, transfer_a_share,
+                   numbers + (ptrdiff_t)index * share_count);
+  for (int index = 0; index < thread_count; ++index) pthread_join(threads[index], NULL);
 }
 
 TEST(send_many_sizes_both_ways, .ranks = "2") {

@@ -64,6 +64,11 @@ def meter(device: str, counter: str) -> Callable[[], int]:
     return lambda: int((folder / counter).read_text()) - before
 
 
+def rdma_requests(result: Result) -> list[int]:
+    """How many each rank has posted, in a scene that says."""
+    return [int(count) for _, count in sorted(re.findall(r"rank (.) posted (\d+)", result.stdout))]
+
+
 @contextmanager
 def losing(sandbox: Sandbox, share: str) -> Iterator[None]:
     netem = ["dev", "veth0", "root", "netem", "loss", share]
@@ -84,8 +89,7 @@ def losing(sandbox: Sandbox, share: str) -> Iterator[None]:
 def test_a_large_message_goes_by_rdma(scenes: Scenes, params: dict[str, Word], reads: int,
                                       writes: int) -> None:
     result = scenes.play("send_a_mebibyte", **params)
-    assert {f"receiver {reads}", f"sender {writes}"} <= set(result.stdout.splitlines())
-    assert result.stderr == ""
+    assert (rdma_requests(result), result.stderr) == ([writes, reads], "")
 
 
 def test_a_nonblocking_send_needs_nothing_more_of_its_sender(scenes: Scenes) -> None:
@@ -97,17 +101,25 @@ def test_a_blocking_send_begins_with_one_segment_pinned_and_ends_with_none(scene
     assert re.search(r"pinned (64|68) KiB", output), output  # It may straddle a page more.
 
 
-@pytest.mark.parametrize("params", [
-    {},
-    {"rdma_segment": 9999, "send_depth": 2, "total_depth": 2, "send_buffers": 2, "inline_size": 0},
+@pytest.mark.parametrize("params, writes", [
+    ({}, 4),
+    ({"rdma_segment": 10000, "send_depth": 2, "total_depth": 2, "send_buffers": 2,
+      "inline_size": 0}, 27 + 27 + 9 + 1),
 ], ids=["usual", "tiny"])
-def test_two_ranks_write_for_each_other_at_once(scenes: Scenes, params: dict[str, Word]) -> None:
-    assert scenes.play("swap_whole_and_truncated", **params).stderr == ""
+def test_two_ranks_write_for_each_other_at_once(scenes: Scenes, params: dict[str, Word],
+                                                writes: int) -> None:
+    result = scenes.play("swap_whole_and_truncated", **params)
+    assert (rdma_requests(result), result.stderr) == ([4 + writes] * 2, "")
 
 
-def test_ranks_may_differ_in_their_segments(scenes: Scenes) -> None:
-    unequal = 'WEFT_MCA_btl_openib_rdma_segment=$((30000 + 70000 * PMI_RANK)) exec "$@"'
-    assert scenes.play("swap_whole_and_truncated", "sh", "-c", unequal, "sh").stderr == ""
+def test_the_shorter_of_two_ranks_segments_holds(scenes: Scenes) -> None:
+    unequal = 'WEFT_MCA_btl_openib_rdma_segment=$((50000 + 99000 * PMI_RANK)) exec "$@"'
+    result = scenes.play("swap_whole_and_truncated", "sh", "-c", unequal, "sh")
+    assert (rdma_requests(result), result.stderr) == ([4 + 6 + 6 + 2 + 1] * 2, "")
+
+
+def test_threads_write_for_each_other_at_once(scenes: Scenes) -> None:
+    assert scenes.play("send_from_many_threads", rdma_segment="50KiB", send_depth=4).stderr == ""
 
 
 def test_without_reads_a_large_message_is_copied(scenes: Scenes) -> None:
@@ -140,11 +152,12 @@ def test_receive_memory_does_not_grow_with_peers(sandbox: Sandbox, scenes: Scene
     sandbox.mpiexec(4, scenes.program, "pin_no_more_for_more_peers", transport="openib", check=True)
 
 
-def test_data_are_right_with_packet_loss(sandbox: Sandbox, scenes: Scenes) -> None:
+@pytest.mark.parametrize("split", ["true", "false"], ids=["split", "read"])
+def test_data_are_right_with_packet_loss(sandbox: Sandbox, scenes: Scenes, split: str) -> None:
     with losing(sandbox, "1%"):
         # Soft-RoCE answers a loss by sending the whole of each read in flight again.
         scenes.play("send_many_sizes_both_ways", ack_timeout=15, retry_count=7,
-                    rdma_segment="64k", read_depth=1)
+                    rdma_segment="64k", read_depth=1, split=split)
         statistics = sandbox.run(["tc", "-j", "-s", "qdisc", "show", "dev", "veth0"], check=True)
     assert json.loads(statistics.stdout)[0]["drops"] > 0
 
@@ -159,15 +172,33 @@ def test_a_low_locked_memory_limit_costs_one_warning(scenes: Scenes) -> None:
     assert "512 KiB" in warning and "ulimit -l" in warning
 
 
+@pytest.mark.parametrize("limited_rank, segment, requests, warnings", [
+    (0, "64KiB", [16, 1], 0), (1, "64KiB", [16, 1], 0), (1, "1MiB", [0, 0], 1),
+], ids=["sender", "receiver", "none-fits"])
+def test_a_blocking_send_needs_only_two_segments_of_locked_memory(
+        scenes: Scenes, limited_rank: int, segment: str, requests: list[int],
+        warnings: int) -> None:
+    limit = " ".join(locking_at_most(384 << 10))
+    wrapper = f'[ "$PMI_RANK" != {limited_rank} ] || set -- {limit} "$@"; exec "$@"'
+    result = scenes.play("send_a_mebibyte", "sh", "-c", wrapper, "sh", rdma_segment=segment,
+                         receive_buffers=8, send_buffers=4)
+    assert rdma_requests(result) == requests
+    assert result.stderr.count("\n") == result.stderr.count("384 KiB") == warnings
+
+
 def test_no_locked_memory_at_all_is_one_error(scenes: Scenes) -> None:
     result = scenes.start("talk_once", *locking_at_most(0)).wait()
     [error] = result.stderr.splitlines()
     assert result.returncode != 0 and "limited to 0 KiB" in error and "ulimit -l" in error
 
 
-@pytest.mark.parametrize("scene", ["use_odd_memory", "use_memory_with_an_odd_page"])
-def test_odd_memory_costs_one_warning(scenes: Scenes, scene: str) -> None:
-    [warning] = scenes.play(scene, rdma_segment="128KiB").stderr.splitlines()
+@pytest.mark.parametrize("scene, split", [
+    ("use_odd_memory", "true"),
+    ("use_memory_with_an_odd_page", "true"),
+    ("use_memory_with_an_odd_page", "false"),
+], ids=["whole", "page-split", "page-read"])
+def test_odd_memory_costs_one_warning(scenes: Scenes, scene: str, split: str) -> None:
+    [warning] = scenes.play(scene, rdma_segment="128KiB", split=split).stderr.splitlines()
     assert "cannot register memory" in warning
 
 

@@ -27,6 +27,7 @@ std::size_t offset_of(std::size_t piece) {
 }
 
 enum class Side { exposed, local };
+enum class Exposure { plain, attended };
 
 Memory initial_memory(weft_peer owner, Side side) {
   Memory memory(offset_of(piece_sizes.size()));
@@ -37,16 +38,17 @@ Memory initial_memory(weft_peer owner, Side side) {
 // One rank's memory, as the previous one may reach it.
 class Offer {
 public:
-  Offer(Memory &memory, unsigned access, bool attended) : back_(*weft_route_to(previous_peer())) {
+  Offer(Memory &memory, unsigned access, Exposure exposure)
+      : back_(*weft_route_to(previous_peer())) {
     const weft_btl &btl = *back_.btl;
     if ((access == WEFT_ACCESS_READ ? btl.read : btl.write) == nullptr) return;
     weft_key key = 0;
-    if (!attended && btl.expose != nullptr &&
+    if (exposure == Exposure::plain && btl.expose != nullptr &&
         btl.expose(back_.link, memory.data(), memory.size(), access, &key) == WEFT_OK) {
       keys_.push_back(key);
       for (std::size_t piece = 0; piece < piece_sizes.size(); ++piece) add(memory, piece);
     }
-    if (!attended || btl.expose_attended == nullptr) return;
+    if (exposure == Exposure::plain || btl.expose_attended == nullptr) return;
     // Each piece alone, but with the gap after it, so that its read falls short.
     for (std::size_t piece = 0; piece < piece_sizes.size(); ++piece) {
       if (btl.expose_attended(back_.link, &memory[offset_of(piece)], piece_sizes[piece] + gap_size,
@@ -138,11 +140,11 @@ void verify(const Memory &actual, Memory expected, const Memory &source,
     stage::fail("after the copies, byte %td of the destination is wrong", wrong - actual.begin());
 }
 
-Excuse check_copies(Operation operation, unsigned access, bool attended) {
-  const std::string round = attended ? "-attended" : "";
+Excuse check_copies(Operation operation, unsigned access, Exposure exposure) {
+  const std::string round = exposure == Exposure::attended ? "-attended" : "";
   Memory exposed = initial_memory(weft_self(), Side::exposed);
   Memory local = initial_memory(weft_self(), Side::local);
-  const Offer ours(exposed, access, attended);
+  const Offer ours(exposed, access, exposure);
   stage::announce("exposed" + round, ours.text());
 
   const std::string theirs = stage::await("exposed" + round, next_peer(), stage::Where::inside);
@@ -166,11 +168,11 @@ Excuse check_copies(Operation operation, unsigned access, bool attended) {
 } // namespace
 
 Excuse check_read() {
-  const Excuse plain = check_copies(&weft_btl::read, WEFT_ACCESS_READ, false);
-  const Excuse attended = check_copies(&weft_btl::read, WEFT_ACCESS_READ, true);
-  return attended != nullptr ? plain : nullptr;
+  // A transport needs no excuse for lacking or declining this.
+  check_copies(&weft_btl::read, WEFT_ACCESS_READ, Exposure::attended);
+  return check_copies(&weft_btl::read, WEFT_ACCESS_READ, Exposure::plain);
 }
 
-Excuse check_write() { return check_copies(&weft_btl::write, WEFT_ACCESS_WRITE, false); }
+Excuse check_write() { return check_copies(&weft_btl::write, WEFT_ACCESS_WRITE, Exposure::plain); }
 
 } // namespace weft::btl_check

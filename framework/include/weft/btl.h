@@ -88,9 +88,10 @@ typedef struct weft_btl {
    * they can reach. Comes at most once. */
   void (*face_other_hosts)(void);
 
-  /* May be NULL. As `expose` with WEFT_ACCESS_READ, given two promises: every read begins at
-   * `base`, and this process keeps polling until it conceals the key. So the transport may leave
-   * part of a read's work to this side. */
+  /* May be NULL. Takes the place of `expose` with WEFT_ACCESS_READ, if every read begins at `base`
+   * and this process keeps polling until the reads have ended; only then does it conceal the key.
+   * So the transport may leave part of a read's work to this side. If it declines, the bytes go as
+   * messages. */
   weft_result (*expose_attended)(weft_link *link, void *base, size_t size, weft_key *key);
 } weft_btl;
 
