@@ -152,6 +152,7 @@ bool Receiver::fetch(weft_transfer &receive, Channel &from, const Message::Where
     result = route.btl->read(route.link, fetch.get());
 
   direct_reads += result == WEFT_OK && fetch->size != 0 ? 1 : 0;
+  from.traffic.records_sent += result == WEFT_PENDING ? 1 : 0; // The read is in flight.
   if (result == WEFT_OK)
     from.post(wire::Finished{offer.offer_id});
   else if (result == WEFT_PENDING)
@@ -164,6 +165,7 @@ bool Receiver::fetch(weft_transfer &receive, Channel &from, const Message::Where
 void Receiver::on_read(weft_copy *copy, weft_result result) {
   std::unique_ptr<Fetch> fetch(static_cast<Fetch *>(copy));
   Receiver &receiver = *fetch->receiver;
+  ++fetch->channel->traffic.records_received;
   if (result != WEFT_OK) return receiver.pull(std::move(fetch));
   direct_reads += 1;
   fetch->channel->post(wire::Finished{fetch->offer_id});

@@ -14,15 +14,20 @@ using namespace std::chrono_literals;
 // A launcher has other duties.
 constexpr auto patience = 200ms;
 
-bool is_stuck(const Reply &reply) {
+// An answer needs no call by the peer's program, so it is on its way.
+bool is_stuck(const Wait &wait) {
   constexpr std::int64_t long_ns = 1'000'000'000;
+  const auto is_answer = [](const Need &need) { return need.lane.purpose == Purpose::answer; };
+  return wait.explained && wait.duration_ns >= long_ns &&
+         std::ranges::none_of(wait.needs.shown(), is_answer);
+}
+
+bool is_stuck(const Reply &reply) {
   if (!reply.snapshot || !reply.snapshot->every_thread_waits) return false;
   const auto waits = reply.snapshot->waits.shown();
   const auto outflows = reply.snapshot->outflows.shown();
   // A send that waits for room in a transport is in flight.
-  return std::all_of(
-             waits.begin(), waits.end(),
-             [](const Wait &wait) { return wait.explained && wait.duration_ns >= long_ns; }) &&
+  return std::all_of(waits.begin(), waits.end(), [](const Wait &wait) { return is_stuck(wait); }) &&
          std::all_of(outflows.begin(), outflows.end(),
                      [](const Outflow &flow) { return flow.throttled; });
 }

@@ -62,9 +62,11 @@ typedef struct weft_outflow {
 typedef struct weft_traffic {
   weft_peer peer;
   uint64_t messages_sent, bytes_sent;
-  uint64_t records_sent, records_received; /* Protocol included; unequal ends mean "in flight". */
-  uint64_t times_throttled;                /* Sends to the peer ran out of credit. */
-  uint64_t peak_unexpected_bytes;          /* From all peers, when one of this peer's arrived. */
+  /* Protocol included; unequal ends mean "in flight". A remote read that does not end at once
+   * counts as sent when it starts, and as received when it ends. */
+  uint64_t records_sent, records_received;
+  uint64_t times_throttled;       /* Sends to the peer ran out of credit. */
+  uint64_t peak_unexpected_bytes; /* From all peers, when one of this peer's arrived. */
 } weft_traffic;
 
 /* Receives a survey. Each function may be NULL. Streams with nothing to show are left out. */
