@@ -12,27 +12,28 @@
 namespace weft::btl_openib {
 namespace {
 
-std::string about_locked_memory() {
+// With advice, if the limit on locked memory may be the cause.
+std::string explain(int error) {
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);
-  if (limit.rlim_cur == RLIM_INFINITY) return "Locked memory is unlimited";
-  return "Locked memory is limited to " + std::to_string(limit.rlim_cur >> 10U) +
+  if (limit.rlim_cur == RLIM_INFINITY || error == EFAULT) return in_words(error);
+  return in_words(error) + ". Locked memory is limited to " +
+         std::to_string(limit.rlim_cur >> 10U) +
          " KiB; raise that with ulimit -l unlimited, or memlock in /etc/security/limits.conf";
 }
 
 void warn_of_copying(int error) {
-  weft_warn("openib cannot register memory (%s), and copies through smaller buffers instead. %s",
-            in_words(error).c_str(), about_locked_memory().c_str());
+  weft_warn("openib cannot register memory, and copies messages through what buffers it can: %s",
+            explain(error).c_str());
 }
 
 } // namespace
 
 template <class T> T *Adapter::require(T *object, const char *what) const {
   if (object != nullptr) return object;
-  const std::string cause = in_words(errno);
-  weft_fatal("rank %d on %s cannot make %s on %s: %s. %s", weft_peer_rank(weft_self()),
-             weft_peer_hostname(weft_self()), what, name(), cause.c_str(),
-             about_locked_memory().c_str());
+  const std::string cause = explain(errno);
+  weft_fatal("rank %d on %s cannot make %s on %s: %s", weft_peer_rank(weft_self()),
+             weft_peer_hostname(weft_self()), what, name(), cause.c_str());
 }
 
 Adapter::Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer_size,
@@ -74,8 +75,11 @@ void Adapter::allocate_buffers() {
     const std::size_t count = limits_.receive_buffers + limits_.send_buffers;
     const std::size_t size = (count * buffer_size_ + page_size - 1) / page_size * page_size;
     registration_.reset();
-    buffers_.reset(
-        require(static_cast<std::byte *>(std::aligned_alloc(page_size, size)), "buffers"));
+    buffers_.reset(static_cast<std::byte *>(std::aligned_alloc(page_size, size)));
+    if (!buffers_)
+      weft_fatal("rank %d on %s has no memory for %zu MiB of buffers; lower btl_openib_eager_limit "
+                 "or btl_openib_receive_buffers",
+                 weft_peer_rank(weft_self()), weft_peer_hostname(weft_self()), size >> 20U);
     std::memset(buffers_.get(), 0, size); // Valgrind does not see the device fill them.
     registration_ = try_to_register(buffers_.get(), size, IBV_ACCESS_LOCAL_WRITE);
     return registration_ != nullptr;

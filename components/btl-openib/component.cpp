@@ -34,12 +34,14 @@ const Param<int> total_depth{"total_depth",
                              {.minimum = 2, .maximum = 1 << 24}};
 const Param<int> read_depth{"read_depth",
                             8,
-                            "RDMA reads in flight on one connection. Zero turns them off.",
+                            "RDMA reads in flight on one connection. Zero on either side makes "
+                            "large messages go by copying.",
                             {.maximum = 128}};
-const Param<Bytes> rdma_segment{"rdma_segment",
-                                1_MiB,
-                                "Largest RDMA request. A port's own limit may lower it.",
-                                {.minimum = 256}};
+const Param<Bytes> rdma_segment{
+    "rdma_segment",
+    1_MiB,
+    "Largest RDMA request that this rank posts. A port's own limit may lower it.",
+    {.minimum = 256}};
 const Param<Bytes> stash_limit{
     "stash_limit", 8_MiB,
     "Messages kept on the heap, to free receive buffers while the program is outside MPI. Beyond "

@@ -34,8 +34,10 @@ const Param<int> rnr_timer{
     14,
     "InfiniBand's code for a sender's pause when the receiver has no buffer; 14 is 1.28 ms.",
     {.maximum = 31, .aliases = "btl_openib_ib_min_rnr_timer"}};
-const Param<Duration> resolve_timeout{
-    "resolve_timeout", 10s, "Time to resolve a peer's address, and then the route to it."};
+const Param<Duration> resolve_timeout{"resolve_timeout",
+                                      10s,
+                                      "Time to resolve a peer's address, and then the route to it.",
+                                      {.minimum = Duration(1ms).count()}};
 
 struct Greeting {
   std::uint32_t version = 2;
@@ -110,13 +112,24 @@ void Connections::dial(Link &link) {
   link.is_claimed = true;
   Connection &connection =
       connections_.emplace_back(Connection{.link = &link, .sends = true, .dialled = true});
+  rdma_cm_id *id = nullptr;
+  if (rdma_create_id(events_, &id, &connection, RDMA_PS_TCP) != 0)
+    return link.failure.report("cannot start to connect: " + in_words(errno));
+  connection.id.reset(id);
+  resolve(connection);
+}
+
+// The kernel misses an ARP reply that comes very soon, and then waits until the time is up. So the
+// first attempt is short.
+void Connections::resolve(Connection &connection) {
+  constexpr int first_timeout_ms = 100;
+  const int timeout_ms = ++connection.resolve_attempts == 1
+                             ? std::min(first_timeout_ms, resolve_timeout_ms())
+                             : resolve_timeout_ms();
+  Link &link = *connection.link;
   Address from = link.local, to = link.remote;
   from.socket.v4.sin_port = 0; // The port has the same place in both families.
-  rdma_cm_id *id = nullptr;
-  const bool created = rdma_create_id(events_, &id, &connection, RDMA_PS_TCP) == 0;
-  connection.id.reset(id);
-  if (!created ||
-      rdma_resolve_addr(id, &from.socket.any, &to.socket.any, resolve_timeout_ms()) != 0)
+  if (rdma_resolve_addr(connection.id.get(), &from.socket.any, &to.socket.any, timeout_ms) != 0)
     link.failure.report("cannot start to connect: " + in_words(errno));
 }
 
@@ -181,6 +194,11 @@ int Connections::offer(Connection &connection, const rdma_conn_param *request) {
 void Connections::advance(Connection &connection, const rdma_cm_event &event) {
   Link &link = *connection.link;
   switch (event.event) {
+  case RDMA_CM_EVENT_ADDR_ERROR:
+    if (connection.resolve_attempts != 1) return link.failure.report(trouble_in_words(event));
+    weft_log("btl", 2, "openib: asking again for the address of rank %d",
+             weft_peer_rank(link.peer));
+    return resolve(connection);
   case RDMA_CM_EVENT_ADDR_RESOLVED:
     if (rdma_resolve_route(event.id, resolve_timeout_ms()) != 0)
       link.failure.report("cannot look for a route: " + in_words(errno));

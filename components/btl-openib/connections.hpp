@@ -42,6 +42,7 @@ private:
     Link *link;
     bool sends;
     bool dialled;
+    int resolve_attempts = 0;
     QueuePair pair;
   };
 
@@ -50,6 +51,7 @@ private:
     return std::uint64_t{adapter.number()} << 32U | queue_pair_number;
   }
 
+  void resolve(Connection &connection);
   void take_events();
   bool accept(const rdma_cm_event &request);
   void advance(Connection &connection, const rdma_cm_event &event);

@@ -5,13 +5,13 @@
 namespace weft::btl_openib {
 namespace {
 
-const Param<Bytes> rdma_from{
-    "rdma_from", 64_KiB,
-    "Shortest blocking send that goes by RDMA. A shorter one is copied through the buffers, which "
-    "costs less than registering it."};
+const Param<Bytes> rdma_from{"rdma_from", 64_KiB,
+                             "Shortest blocking send of this rank that goes by RDMA. A shorter one "
+                             "is copied through the buffers, which "
+                             "costs less than registering it."};
 const Param<bool> split{
     "split", true,
-    "Whether the sender of a blocking send writes part of it. If not, the receiver reads it all."};
+    "Whether this rank writes part of each blocking send. If not, the receiver reads it all."};
 
 bool holds(const void *base, std::size_t size, const Order &order) {
   const std::uint64_t offset = order.source - reinterpret_cast<std::uintptr_t>(base);

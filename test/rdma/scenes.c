@@ -309,6 +309,34 @@ TEST(put_and_get_a_mebibyte, .ranks = "2") {
   MPI_Win_free(&win);
 }
 
+// In these two, rank 1 starts to copy from rank 0 only when told to. Both then wait in MPI.
+TEST(receive_when_told_to, .ranks = "2") {
+  talk();
+  if (world_rank == 1) {
+    MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    signal_event("receive-ready");
+    await_event("copy");
+  }
+  transfer_a_mebibyte();
+}
+
+TEST(get_when_told_to, .ranks = "2") {
+  MPI_Win win;
+  prepare(0, numbers, mebibyte_count);
+  MPI_Win_create(numbers, mebibyte, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+  if (world_rank == 1) {
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win);
+    MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    signal_event("get-ready");
+    await_event("copy");
+    MPI_Get(numbers, mebibyte_count, MPI_INT, 0, 0, mebibyte_count, MPI_INT, win);
+    MPI_Win_unlock(0, win);
+  }
+  talk();
+  verify(numbers, mebibyte_count);
+  MPI_Win_free(&win);
+}
+
 // Making the window has not connected the last rank to each of the others.
 TEST(put_into_all_that_compute, .ranks = "6") {
   const int last = world_size - 1;

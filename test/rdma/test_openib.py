@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from runner.waiting import eventually
 
 VERBOSE = {"btl_base_verbose": 2}
 MEBIBYTE = 1 << 20
+TIME_TO_FIND_A_DEADLOCK_S = 6  # A wait of a second, and two of mpiexec's looks.
 
 
 @dataclass
@@ -162,6 +164,17 @@ def test_data_are_right_with_packet_loss(sandbox: Sandbox, scenes: Scenes, split
     assert json.loads(statistics.stdout)[0]["drops"] > 0
 
 
+def test_a_stalled_copy_is_no_deadlock(sandbox: Sandbox, scenes: Scenes) -> None:
+    jobs = [scenes.start(f"{verb}_when_told_to", ack_timeout=16, retry_count=7)
+            for verb in ("receive", "get")]
+    eventually(lambda: len(list(sandbox.directory.glob("*-ready.event"))) == len(jobs))
+    with losing(sandbox, "100%"):
+        scenes.signal("copy")
+        time.sleep(TIME_TO_FIND_A_DEADLOCK_S)
+        assert [job.process.poll() for job in jobs] == [None, None]
+    assert [job.wait(check=True).stderr for job in jobs] == ["", ""]
+
+
 def locking_at_most(limit_bytes: int) -> list[str]:
     return ["prlimit", f"--memlock={limit_bytes}", "setpriv", "--bounding-set=-ipc_lock"]
 
@@ -296,6 +309,15 @@ def test_a_misspelt_device_costs_one_warning(sandbox: Sandbox, scenes: Scenes) -
     assert "btl_openib_if_include" in warning and "rxe0:1, rxe1:1" in warning
 
 
+def test_an_address_that_is_slow_to_resolve_is_asked_for_again(sandbox: Sandbox,
+                                                               scenes: Scenes) -> None:
+    sandbox.run(["ip", "neighbour", "flush", "all"], check=True)
+    with losing(sandbox, "100%"):
+        job = scenes.start("send_a_mebibyte", "env", "WEFT_MCA_btl_base_verbose=2")
+        eventually(lambda: "asking again" in job.stderr)
+    job.wait(check=True)
+
+
 def test_a_stranger_is_refused(sandbox: Sandbox, scenes: Scenes) -> None:
     job = scenes.start("talk_until_told_to_stop", "env", "WEFT_MCA_btl_base_verbose=1")
     scenes.await_both(job, "connected")
@@ -334,6 +356,12 @@ class TestEndsTheJob:
         job = scenes.start("order_beyond_the_buffer", rdma_from=0)
         assert_ends_naming_peer_and_device(job, "not on offer")
         assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
+
+    def test_an_address_that_never_resolves(self, sandbox: Sandbox, scenes: Scenes) -> None:
+        sandbox.run(["ip", "neighbour", "flush", "all"], check=True)
+        with losing(sandbox, "100%"):
+            job = scenes.start("send_a_mebibyte", resolve_timeout="200ms")
+            assert_ends_naming_peer_and_device(job, "cannot be resolved")
 
     def test_a_peer_that_stops_answering(self, sandbox: Sandbox, scenes: Scenes) -> None:
         job = scenes.start("talk_until_told_to_stop", ack_timeout=16)
