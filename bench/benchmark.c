@@ -3,6 +3,7 @@
 //   PATTERN/BYTES  microseconds-per-operation  bounce-before-ns  bounce-after-ns
 #include "benchmark.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -109,6 +110,20 @@ static void measure(const char *row, double budget_s) {
   close_trial(&trial);
 }
 
+// Measures each row that comes through this rank's pipe in the folder, and sleeps in between.
+static void measure_on_demand(const char *folder) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%d", folder, world_rank);
+  FILE *rows = fopen(path, "r");
+  if (!rows) fail("cannot open the pipe that names the rows");
+  for (char row[64]; fscanf(rows, "%63s", row) == 1;) {
+    measure(row, 3 * batch_s);
+    if (world_rank == 0) puts("done");
+    fflush(stdout);
+  }
+  fclose(rows);
+}
+
 int main(int argc, char **argv) {
   int wanted =
       argc == 2 && strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
@@ -121,8 +136,11 @@ int main(int argc, char **argv) {
   if (argc >= 4) {
     if (world_size == 2) open_bounce(argv[1]);
     for (int row = 3; row < argc; row++) measure(argv[row], strtod(argv[2], NULL));
+  } else if (argc == 3 && strcmp(argv[1], "on-demand") == 0) {
+    measure_on_demand(argv[2]);
   } else if (argc != 2 || !run_scenario(argv[1])) {
-    fail("usage: benchmark SCRATCH-FILE SECONDS-PER-ROW PATTERN/BYTES..., or benchmark SCENARIO");
+    fail("usage: benchmark SCRATCH-FILE SECONDS-PER-ROW PATTERN/BYTES..., or benchmark SCENARIO, "
+         "or benchmark on-demand FOLDER");
   }
   MPI_Finalize();
   return EXIT_SUCCESS;

@@ -2,23 +2,29 @@
 """Compares btl-openib's latency with that of Open MPI over UCX, between two ranks on one device.
 
 By default the device is Soft-RoCE, in one boot of a QEMU guest. Run it on an idle machine.
+The speed of such a guest can halve from one second to the next, so the libraries take short turns,
+and each turn is compared with the other library's next to it.
 """
 
 import argparse
+import statistics
 import subprocess
 import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from driver import table
 from driver.libraries import Library, OpenMpiUcx, Weft, installed_peer
-from driver.measure import Results, take_turn
-from driver.rows import Row, Setting, size_name
+from driver.rows import Setting, size_name
+from driver.standing_job import standing_job
+from driver.table import figure
 
 SCRIPT = Path(__file__).resolve()
 SOURCE = SCRIPT.parents[1]
 GUEST_PORT = "rxe0:1"
-SECONDS_PER_ROW_AND_JOB = 0.7
+SECONDS_PER_SIZE_AND_ROUND = 3
 
 
 @dataclass
@@ -31,11 +37,32 @@ class OpenMpiVerbs(OpenMpiUcx):
         return {"UCX_TLS": "rc,self", "UCX_NET_DEVICES": self.port, **emulated}
 
 
-class UnplacedResults(Results):
-    """A device lies between the ranks, so it does not matter how near their cores are."""
+def pairs_of_one_round(programs: Sequence[tuple[Library, Path]],
+                       sizes: Sequence[int]) -> Iterator[tuple[int, float, float]]:
+    """Runs one job of each of two libraries. Yields a size, and its latency in each."""
+    with ExitStack() as stack:
+        first, second = (stack.enter_context(standing_job(library, Setting(2, "openib"), program))
+                         for library, program in programs)
+        for size in sizes:
+            key = f"latency/{size}"
+            for measure in first, second:  # The other job may still be starting.
+                measure(key)
+            end = time.monotonic() + SECONDS_PER_SIZE_AND_ROUND
+            while time.monotonic() < end:
+                yield size, first(key), second(key)
+                seconds_turn = second(key)
+                yield size, first(key), seconds_turn
 
-    def add(self, row: Row, library: Library, value: float, *bounces_ns: float) -> None:
-        super().add(row, library, value)
+
+def print_table(pairs: Sequence[tuple[int, float, float]]) -> None:
+    line = "{:<6}{:>9}{:>9}{:>7}{:>13}{:>7}{:>8}".format
+    print(line("size", "weft, us", "ucx, us", "ratio", "middle half", "pairs", "goal"))
+    for size in dict.fromkeys(pair[0] for pair in pairs):
+        wefts, peers = zip(*(pair[1:] for pair in pairs if pair[0] == size))
+        low, ratio, high = statistics.quantiles(weft / peer for weft, peer in zip(wefts, peers))
+        print(line(size_name(size), figure(statistics.median(wefts)),
+                   figure(statistics.median(peers)), f"{ratio:.2f}", f"{low:.2f}-{high:.2f}",
+                   len(wefts), "met" if ratio <= 1 else "MISSED"))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -60,25 +87,24 @@ def main() -> int:
     libraries = [
         Weft("weft", build / "prefix", params),
         OpenMpiVerbs("ucx", installed_peer("openmpi"), port=port)]
-    turns = [(library, library.compile(build / "bench")) for library in libraries]
+    programs = [(library, library.compile(build / "bench")) for library in libraries]
     if not arguments.port:
         # The guest caches all of the host's files but those under its working folder.
         (build / "rdma").mkdir(exist_ok=True)
+        limit_s = 120 + 20 * (1 + len(arguments.sizes)) * arguments.rounds
         cache = libraries[-1].prefix.parents[2]
         return subprocess.call(
-            [SOURCE / "test/rdma/rdma-vm", "--timeout", str(120 + 30 * arguments.rounds), "--",
+            [SOURCE / "test/rdma/rdma-vm", "--timeout", str(limit_s), "--",
              "env", f"XDG_CACHE_HOME={cache}", SCRIPT, *sys.argv[1:], "--build", build,
              "--port", port], cwd=build / "rdma")
 
-    rows = [Row(f"latency/{size_name(size)}", Setting(2, "openib"), f"latency/{size}", goal=1)
-            for size in arguments.sizes]
-    results = UnplacedResults(libraries, far_ns=0)
-    for _ in range(arguments.rounds):
-        for library, program in turns:
-            take_turn(results, library, program, rows, SECONDS_PER_ROW_AND_JOB)
-        turns.append(turns.pop(0))
-    print(table.render(results, rows, markdown=False))
-    return 1 if results.failed else 0
+    try:
+        print_table([pair for _ in range(arguments.rounds)
+                     for pair in pairs_of_one_round(programs, arguments.sizes)])
+    except subprocess.SubprocessError as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    return 0
 
 
 sys.exit(main())

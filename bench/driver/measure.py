@@ -9,6 +9,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import IO
 
 from .libraries import CORES, Library
 from .rows import Row, Setting
@@ -35,15 +36,20 @@ class Results:
                 if (samples := self._samples[row, placement, library.name])}
 
 
-def run_job(library: Library, setting: Setting, words: Sequence[str]) -> str:
-    """Returns the job's output, with a line for its own duration."""
+def start_job(library: Library, setting: Setting, words: Sequence[str],
+              stderr: int | IO[str] = subprocess.PIPE) -> subprocess.Popen[str]:
     tools = library.launcher().parent
     command = [str(library.launcher()), *library.flags(setting), "-n", str(setting.ranks), *words]
     environment = {**os.environ, "PATH": f"{tools}:{os.environ['PATH']}",
                    **library.environment(setting)}
+    return subprocess.Popen(command, env=environment, text=True, stdin=subprocess.DEVNULL,
+                            stdout=subprocess.PIPE, stderr=stderr)
+
+
+def run_job(library: Library, setting: Setting, words: Sequence[str]) -> str:
+    """Returns the job's output, with a line for its own duration."""
     start = time.perf_counter()
-    with subprocess.Popen(command, env=environment, text=True, stdin=subprocess.DEVNULL,
-                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as job:
+    with start_job(library, setting, words) as job:
         try:
             output, errors = job.communicate(timeout=JOB_TIMEOUT_S)
         finally:
