@@ -112,12 +112,13 @@ static void measure(const char *row, double budget_s) {
 
 // Measures each row that comes through this rank's pipe in the folder, and sleeps in between.
 static void measure_on_demand(const char *folder) {
+  const double turn_s = 15 * batch_s; // After a sleep, the first few batches run cold.
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/%d", folder, world_rank);
   FILE *rows = fopen(path, "r");
   if (!rows) fail("cannot open the pipe that names the rows");
   for (char row[64]; fscanf(rows, "%63s", row) == 1;) {
-    measure(row, 3 * batch_s);
+    measure(row, turn_s);
     if (world_rank == 0) puts("done");
     fflush(stdout);
   }

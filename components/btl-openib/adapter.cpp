@@ -134,15 +134,20 @@ std::byte *Adapter::take_send_buffer() {
 }
 
 void Adapter::refill() {
-  for (std::byte *buffer : spent_buffers_) {
-    ibv_sge piece{reinterpret_cast<std::uintptr_t>(buffer), buffer_size_, buffer_key()};
-    ibv_recv_wr request{.wr_id = piece.addr, .sg_list = &piece, .num_sge = 1};
-    ibv_recv_wr *refused = nullptr;
-    if (const int error = ibv_post_srq_recv(receives_.get(), &request, &refused))
-      weft_fatal("rank %d cannot post a receive on %s: %s", weft_peer_rank(weft_self()), name(),
-                 in_words(error).c_str());
+  if (spent_buffers_.empty()) return;
+  std::array<ibv_sge, 2 * longest_refill_batch> pieces{};
+  std::array<ibv_recv_wr, pieces.size()> requests{};
+  for (std::size_t index = 0; index < spent_buffers_.size(); ++index) {
+    pieces[index] = {reinterpret_cast<std::uintptr_t>(spent_buffers_[index]), buffer_size_,
+                     buffer_key()};
+    requests[index] = {.wr_id = pieces[index].addr, .sg_list = &pieces[index], .num_sge = 1};
+    if (index != 0) requests[index - 1].next = &requests[index];
   }
   spent_buffers_.clear();
+  ibv_recv_wr *refused = nullptr;
+  if (const int error = ibv_post_srq_recv(receives_.get(), requests.data(), &refused))
+    weft_fatal("rank %d cannot post a receive on %s: %s", weft_peer_rank(weft_self()), name(),
+               in_words(error).c_str());
 }
 
 void Adapter::fail_to_poll() const {

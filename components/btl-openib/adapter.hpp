@@ -58,11 +58,11 @@ public:
   std::byte *take_send_buffer();
   void give_send_buffer(std::byte *buffer) { free_send_buffers_.push_back(buffer); }
   std::uint32_t buffer_key() const { return registration_->lkey; }
-  // The receive queue gets it back with the next refill(), or the next reap() that finds nothing.
-  // Not at once, since the program may be about to answer the message that the buffer held.
+  // The receive queue gets buffers back in batches, and if possible from a reap() that finds
+  // nothing, since the program may be about to answer the message that this one held.
   void repost(std::byte *buffer) {
     spent_buffers_.push_back(buffer);
-    if (spent_buffers_.size() > std::min<std::size_t>(limits_.receive_buffers / 8, 16)) refill();
+    if (spent_buffers_.size() >= 2 * refill_batch()) refill();
   }
   void refill();
 
@@ -79,7 +79,11 @@ public:
 private:
   // Receives carry their buffer's address as their id; other work requests carry this.
   static constexpr std::uint64_t not_a_receive = 0;
+  static constexpr std::uint32_t longest_refill_batch = 16;
 
+  std::size_t refill_batch() const {
+    return std::min(limits_.receive_buffers / 16, longest_refill_batch);
+  }
   [[noreturn]] void fail_to_poll() const;
   template <class T> T *require(T *object, const char *what) const;
   void allocate_buffers();
@@ -117,7 +121,7 @@ template <class KnownClient> bool Adapter::reap(KnownClient &client) {
         client.on_receive(*this, completion, reinterpret_cast<std::byte *>(completion.wr_id));
     }
   }
-  if (!any && !spent_buffers_.empty()) refill();
+  if (!any && spent_buffers_.size() > refill_batch()) refill();
   return any;
 }
 

@@ -117,8 +117,7 @@ public:
   }
 
 private:
-  // Out of line, so that an idle poll stays short.
-  [[gnu::noinline, gnu::flatten]] bool serve_links() {
+  bool serve_links() {
     bool busy = false;
     // By index, since serving one link can list another.
     for (std::size_t index = 0; index < listed_.size(); ++index) // NOLINT(modernize-loop-convert)
@@ -167,7 +166,7 @@ private:
 
   // A queue that is already empty raises no event, so the watch is set before the refill. With a
   // full stash it is not set at all, since some devices would raise the event again at once.
-  void on_receives_low(Adapter &adapter) override {
+  [[gnu::noinline]] void on_receives_low(Adapter &adapter) override {
     stash_is_full_ |= stashed_bytes() > *stash_limit;
     if (stash_is_full_) return;
     adapter.watch_receive_level();

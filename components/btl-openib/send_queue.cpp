@@ -20,9 +20,14 @@ void SendQueue::copy(ibv_wr_opcode direction, const Stretch &stretch, std::size_
   ibv_send_wr request{.sg_list = &piece, .num_sge = 1, .opcode = direction};
   request.wr.rdma = {stretch.remote, stretch.remote_key};
   ++in_flight;
-  post(request, {.signalled = true, .in_flight = &in_flight});
+  post_signalled(request, nullptr, &in_flight);
   rdma_requests += 1;
   weft_stay_awake();
+}
+
+void SendQueue::post_signalled(ibv_send_wr &request, std::byte *buffer, std::size_t *in_flight) {
+  request.send_flags |= IBV_SEND_SIGNALED;
+  if (post(request)) signalled_.push_back({std::exchange(unsignalled_, 0) + 1, buffer, in_flight});
 }
 
 void SendQueue::on_refusal(int error) {
@@ -32,16 +37,15 @@ void SendQueue::on_refusal(int error) {
 void SendQueue::on_work_done(const ibv_wc &completion) {
   // A failed link keeps its places in the completion queue, which its flushed requests may take.
   if (completion.status != IBV_WC_SUCCESS) return failure_.report_soon(completion.status);
-  for (bool signalled = false; !signalled && !work_.empty(); work_.pop_front()) {
-    const Work &work = work_.front();
-    signalled = work.signalled;
-    --adapter().in_flight;
-    if (work.buffer != nullptr) {
-      adapter().give_send_buffer(work.buffer);
-      --held_buffers_;
-    }
-    if (work.in_flight != nullptr) --*work.in_flight;
+  const Signalled done = signalled_.front();
+  signalled_.pop_front();
+  depth_ -= done.requests;
+  adapter().in_flight -= done.requests;
+  if (done.buffer != nullptr) {
+    adapter().give_send_buffer(done.buffer);
+    --held_buffers_;
   }
+  if (done.in_flight != nullptr) --*done.in_flight;
 }
 
 } // namespace weft::btl_openib

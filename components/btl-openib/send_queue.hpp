@@ -1,8 +1,7 @@
 // The work requests to one peer: messages, and RDMA reads and writes.
 //
-// They complete in the order in which they were posted, so one queue here mirrors the device's, and
-// a completion retires everything up to the next signalled request. After a failure it has no room
-// until the job ends.
+// They complete in the order in which they were posted, so a completion retires the oldest
+// signalled request and all before it. After a failure there is no room until the job ends.
 #pragma once
 
 #include "adapter.hpp"
@@ -46,7 +45,7 @@ public:
   bool can_read() const { return pair_.can_read; }
 
   bool has_room() const {
-    return is_open() && work_.size() < adapter().limits().send_depth &&
+    return is_open() && depth_ < adapter().limits().send_depth &&
            adapter().in_flight < adapter().limits().total_depth;
   }
   bool can_send(std::size_t size) const {
@@ -69,9 +68,10 @@ public:
     message_.send_flags = buffer == nullptr && size != 0 ? IBV_SEND_INLINE : 0;
     message_.imm_data = htonl(handler);
     // A buffer must come back even if nothing more is sent.
-    const bool signalled =
-        buffer != nullptr || adapter().limits().must_signal(unsignalled_, adapter().in_flight);
-    post(message_, {.signalled = signalled, .buffer = buffer});
+    if (buffer != nullptr || adapter().limits().must_signal(unsignalled_, adapter().in_flight))
+      post_signalled(message_, buffer, nullptr);
+    else if (post(message_))
+      ++unsignalled_;
   }
   template <class Record> void send(const Record &record) {
     std::memcpy(reserve(sizeof record), &record, sizeof record);
@@ -84,21 +84,23 @@ public:
   void on_work_done(const ibv_wc &completion);
 
 private:
-  struct Work {
-    bool signalled;
-    std::byte *buffer; // Of a send that was not inline.
-    std::size_t *in_flight;
+  struct Signalled {
+    std::uint32_t requests; // It, and the unsignalled ones before it.
+    std::byte *buffer;      // Of a send that was not inline.
+    std::size_t *in_flight; // Of a copy.
   };
 
-  void post(ibv_send_wr &request, const Work &work) {
-    if (work.signalled) request.send_flags |= IBV_SEND_SIGNALED;
+  bool post(ibv_send_wr &request) {
     ibv_send_wr *refused = nullptr;
-    if (const int error = ibv_post_send(pair_.verbs, &request, &refused)) [[unlikely]]
-      return on_refusal(error);
-    work_.push_back(work);
-    unsignalled_ = work.signalled ? 0 : unsignalled_ + 1;
+    if (const int error = ibv_post_send(pair_.verbs, &request, &refused)) [[unlikely]] {
+      on_refusal(error);
+      return false;
+    }
+    ++depth_;
     ++adapter().in_flight;
+    return true;
   }
+  void post_signalled(ibv_send_wr &request, std::byte *buffer, std::size_t *in_flight);
   void on_refusal(int error);
 
   Failure &failure_;
@@ -109,8 +111,9 @@ private:
   std::vector<std::byte> inline_space_; // Never empty, so that even no bytes have an address.
   std::byte *reserved_buffer_ = nullptr;
   std::size_t held_buffers_ = 0;
-  std::deque<Work> work_;
-  std::uint32_t unsignalled_ = 0;
+  std::deque<Signalled> signalled_;
+  std::uint32_t depth_ = 0;       // Requests that have not been retired.
+  std::uint32_t unsignalled_ = 0; // Those of them since the last signalled one.
 };
 
 } // namespace weft::btl_openib

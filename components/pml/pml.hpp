@@ -29,7 +29,8 @@ public:
   void survey(weft_surveyor &surveyor) { directory_.survey(surveyor); }
 
   // A transport has delivered a record, or has room again.
-  template <class Header> weft_turn deliver(weft_peer peer, const void *record, std::size_t size) {
+  template <class Header>
+  [[gnu::always_inline]] weft_turn deliver(weft_peer peer, const void *record, std::size_t size) {
     if (size < sizeof(Header)) [[unlikely]]
       host_.reject(peer, "a record shorter than its header");
     Header header;

@@ -98,7 +98,8 @@ private:
 };
 
 // Makes progress until `done()`, which is `waiter.done` in a form that can be inlined.
-template <class Done> void wait_until(weft_waiter &waiter, Done done) {
+template <class Done>
+[[gnu::always_inline]] inline void wait_until(weft_waiter &waiter, Done done) {
   run_deferred();
   if (done()) return;
   for (Wait wait(waiter);;) {
