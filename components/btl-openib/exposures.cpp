@@ -5,10 +5,10 @@
 namespace weft::btl_openib {
 namespace {
 
-const Param<Bytes> rdma_from{"rdma_from", 64_KiB,
-                             "Shortest blocking send of this rank that goes by RDMA. A shorter one "
-                             "is copied through the buffers, which "
-                             "costs less than registering it."};
+const Param<Bytes> rdma_from{
+    "rdma_from", 64_KiB,
+    "Shortest blocking send of this rank that goes by RDMA. A shorter one is copied through the "
+    "buffers, which costs less than registering it."};
 const Param<bool> split{
     "split", true,
     "Whether this rank writes part of each blocking send. If not, the receiver reads it all."};
