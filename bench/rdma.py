@@ -19,7 +19,7 @@ from pathlib import Path
 from driver.libraries import Library, OpenMpiUcx, Weft, installed_peer
 from driver.rows import Setting, size_name
 from driver.standing_job import standing_job
-from driver.table import figure
+from driver.table import figure, lay_out
 
 SCRIPT = Path(__file__).resolve()
 SOURCE = SCRIPT.parents[1]
@@ -50,19 +50,19 @@ def pairs_of_one_round(programs: Sequence[tuple[Library, Path]],
             end = time.monotonic() + SECONDS_PER_SIZE_AND_ROUND
             while time.monotonic() < end:
                 yield size, first(key), second(key)
-                seconds_turn = second(key)
-                yield size, first(key), seconds_turn
+                earlier_us = second(key)  # The two go first in turn.
+                yield size, first(key), earlier_us
 
 
 def print_table(pairs: Sequence[tuple[int, float, float]]) -> None:
-    line = "{:<6}{:>9}{:>9}{:>7}{:>13}{:>7}{:>8}".format
-    print(line("size", "weft, us", "ucx, us", "ratio", "middle half", "pairs", "goal"))
+    lines = [["size", "weft, us", "ucx, us", "ratio", "middle half", "pairs", "goal"]]
     for size in dict.fromkeys(pair[0] for pair in pairs):
         wefts, peers = zip(*(pair[1:] for pair in pairs if pair[0] == size))
         low, ratio, high = statistics.quantiles(weft / peer for weft, peer in zip(wefts, peers))
-        print(line(size_name(size), figure(statistics.median(wefts)),
-                   figure(statistics.median(peers)), f"{ratio:.2f}", f"{low:.2f}-{high:.2f}",
-                   len(wefts), "met" if ratio <= 1 else "MISSED"))
+        lines.append([size_name(size), figure(statistics.median(wefts)),
+                      figure(statistics.median(peers)), f"{ratio:.2f}", f"{low:.2f}-{high:.2f}",
+                      str(len(wefts)), "met" if ratio <= 1 else "MISSED"])
+    print(lay_out(lines, labels=1))
 
 
 def parse_arguments() -> argparse.Namespace:

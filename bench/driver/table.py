@@ -40,16 +40,20 @@ def cells(results: Results, rows: Sequence[Row]) -> list[list[str]]:
     return lines
 
 
-def render(results: Results, rows: Sequence[Row], markdown: bool) -> str:
-    lines = cells(results, rows)
+def lay_out(lines: Sequence[Sequence[str]], labels: int, markdown: bool = False) -> str:
+    """Aligns the columns, of which the first `labels` hold no numbers."""
     widths = [max(map(len, column)) for column in zip(*lines)]
-    labels = 3  # The columns that hold no numbers.
     padded = [[cell.ljust(width) if column < labels else cell.rjust(width)
                for column, (cell, width) in enumerate(zip(line, widths))] for line in lines]
     if markdown:
         padded.insert(1, ["---" if column < labels else "--:" for column in range(len(widths))])
-    text = "\n".join(f"| {' | '.join(line)} |" if markdown else "  ".join(line).rstrip()
+    return "\n".join(f"| {' | '.join(line)} |" if markdown else "  ".join(line).rstrip()
                      for line in padded)
+
+
+def render(results: Results, rows: Sequence[Row], markdown: bool) -> str:
+    lines = cells(results, rows)
+    text = lay_out(lines, labels=3, markdown=markdown)
     if any(cell.endswith("?") for line in lines for cell in line):
         text += "\n\n? A library has no sample in this placement, so the best peer may be missing."
     return text
