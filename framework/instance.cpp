@@ -3,6 +3,7 @@
 #include "framework/loader/check.hpp"
 #include "framework/loader/loader.hpp"
 #include "framework/params/params.hpp"
+#include "framework/peers/agreement.hpp"
 #include "framework/peers/cards.hpp"
 #include "framework/peers/descriptors.hpp"
 #include "framework/peers/exchange.hpp"
@@ -23,7 +24,6 @@
 
 #include <weft/descriptor.hpp>
 
-#include <fmt/core.h>
 #include <sys/eventfd.h>
 
 #include <array>
@@ -48,19 +48,6 @@ void require_spare_descriptors() {
     spare = Descriptor(report::checked(eventfd(0, EFD_CLOEXEC), "open the files of start-up"));
 }
 
-void require_unanimity(const std::string &own) {
-  const std::string_view first = cards::lookup(0, "unanimous");
-  if (own == first) return;
-  const auto in_words = [](std::string_view lines) {
-    std::string words(lines.substr(0, lines.find_last_not_of('\n') + 1));
-    std::replace(words.begin(), words.end(), '\n', ' ');
-    return words.empty() ? "the defaults" : words;
-  };
-  throw std::runtime_error(fmt::format(
-      "these parameters must be the same on every rank, but rank 0 has {} and rank {} has {}",
-      in_words(first), weft_self(), in_words(own)));
-}
-
 // Opens the components, and exchanges what they publish.
 void join_job() {
   StartupWarnings warnings;
@@ -83,15 +70,12 @@ void join_job() {
   progress::observe_stalls(pml().stalled);
   loader::open_all("coll", {hosts::many()});
 
-  const std::string unanimous = params::unanimous_values();
-  if (weft_self() == 0) {
-    loader::check_settings();
-    weft_publish("unanimous", unanimous.data(), unanimous.size());
-  }
+  if (weft_self() == 0) loader::check_settings();
+  agreement::publish();
   warnings.publish();
   cards::exchange();
   warnings.leave_to_lower_ranks();
-  require_unanimity(unanimous);
+  agreement::require();
 }
 
 void start() {

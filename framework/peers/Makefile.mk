@@ -1,4 +1,6 @@
 WEFT_SOURCES += \
+  %D%/agreement.cpp \
+  %D%/agreement.hpp \
   %D%/cards.cpp \
   %D%/cards.hpp \
   %D%/cores.cpp \
