@@ -1,5 +1,6 @@
 #include "framework/layout/reduce.hpp"
 
+#include <bit>
 #include <type_traits>
 
 #ifdef __clang__ // It reports each loop that it cannot vectorise, such as those of long double.
@@ -10,6 +11,21 @@ namespace weft::layout {
 namespace {
 
 template <class Real> struct Complex { Real real, imaginary; };
+
+// The upper half of a float. Arithmetic is done in float, and rounded to the nearest, ties to even.
+class BFloat16 {
+public:
+  BFloat16(float value) {
+    const auto wide = std::bit_cast<uint32_t>(value);
+    constexpr uint32_t infinity = 0x7f800000, quiet = 0x00400000;
+    const bool is_nan = (wide & INT32_MAX) > infinity;
+    bits_ = (is_nan ? wide | quiet : wide + 0x7fff + (wide >> 16U & 1U)) >> 16U;
+  }
+  operator float() const { return std::bit_cast<float>(uint32_t{bits_} << 16U); }
+
+private:
+  uint16_t bits_;
+};
 
 struct Sum {
   template <class T> static T of(T left, T right) { return left + right; }
@@ -166,6 +182,7 @@ Kernel find_kernel(Operator operation, Scalar scalar, InstructionSet instruction
   case Scalar::uint16: return integer_kernel<uint16_t>(operation, instructions);
   case Scalar::uint32: return integer_kernel<uint32_t>(operation, instructions);
   case Scalar::uint64: return integer_kernel<uint64_t>(operation, instructions);
+  case Scalar::bfloat16: return real_kernel<BFloat16>(operation, instructions);
 #if defined(__aarch64__)
   case Scalar::float16: return real_kernel<__fp16>(operation, instructions);
   case Scalar::complex_float16: return complex_kernel<__fp16>(operation, instructions);

@@ -16,6 +16,7 @@ enum class Scalar : uint8_t {
   uint16,
   uint32,
   uint64,
+  bfloat16,
   float16,
   float32,
   float64,

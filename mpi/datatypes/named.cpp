@@ -18,6 +18,10 @@ constexpr layout::Scalar plain_char = std::is_signed_v<char> ? int8 : uint8;
 
 #define NAMED(constant) constant, #constant
 
+// Types that only the headers of Open MPI or MPICH name take values that the standard ABI keeps
+// for datatypes. mpi/bindings/generator/values.py lists the same values.
+MPI_Datatype extension(std::intptr_t value) { return reinterpret_cast<MPI_Datatype>(value); }
+
 // Fortran's default kinds are those of gfortran, ifx and flang.
 const BasicType basic_types[] = {
     {NAMED(MPI_AINT), integer, int64, 8, 8},
@@ -86,6 +90,12 @@ const BasicType basic_types[] = {
     {NAMED(MPI_COMPLEX16), complex_number, complex_float64, 16, 16},
     {NAMED(MPI_COMPLEX32), complex_number, complex_float128, 32, 32},
 
+    {extension(0x3f0), "MPIX_C_FLOAT16", floating_point, float16, 2, 2},
+    {extension(0x3f1), "MPIX_BFLOAT16", floating_point, bfloat16, 2, 2},
+    {extension(0x3f2), "MPI_SHORT_FLOAT", floating_point, float16, 2, 2},
+    {extension(0x3f3), "MPI_C_SHORT_FLOAT_COMPLEX", complex_number, complex_float16, 4, 4},
+    {extension(0x3f4), "MPI_CXX_SHORT_FLOAT_COMPLEX", complex_number, complex_float16, 4, 4},
+
     // Pairs come after the types that they are made of.
     {NAMED(MPI_SHORT_INT), value_and_index, int16_int32, 0, 0, MPI_SHORT, MPI_INT},
     {NAMED(MPI_2INT), value_and_index, int32_int32, 0, 0, MPI_INT, MPI_INT},
@@ -98,6 +108,10 @@ const BasicType basic_types[] = {
     {NAMED(MPI_2REAL), value_and_index, float32_float32, 0, 0, MPI_REAL, MPI_REAL},
     {NAMED(MPI_2DOUBLE_PRECISION), value_and_index, float64_float64, 0, 0, MPI_DOUBLE_PRECISION,
      MPI_DOUBLE_PRECISION},
+    // Complex numbers have no order, so no operation is defined on these.
+    {extension(0x3f5), "MPI_2COMPLEX", no_family, none, 0, 0, MPI_COMPLEX, MPI_COMPLEX},
+    {extension(0x3f6), "MPI_2DOUBLE_COMPLEX", no_family, none, 0, 0, MPI_DOUBLE_COMPLEX,
+     MPI_DOUBLE_COMPLEX},
 };
 
 #undef NAMED
@@ -128,9 +142,8 @@ private:
 
 bool predefine_types() {
   for (const BasicType &basic : basic_types) {
-    const Ref<Datatype> type = basic.family == value_and_index
-                                   ? Ref<Datatype>(make<PairType>(basic))
-                                   : Ref<Datatype>(make<ScalarType>(basic));
+    const Ref<Datatype> type = basic.value != nullptr ? Ref<Datatype>(make<PairType>(basic))
+                                                      : Ref<Datatype>(make<ScalarType>(basic));
     type->commit();
     type->predefine(basic.handle);
   }
@@ -143,7 +156,8 @@ bool predefine_types() {
 
 Datatype *type_get_value_index(Datatype &value_type, Datatype &index_type) {
   for (const BasicType &basic : basic_types)
-    if (basic.value == value_type.handle() && basic.index == index_type.handle())
+    if (basic.family == value_and_index && basic.value == value_type.handle() &&
+        basic.index == index_type.handle())
       return &named(basic.handle);
   return nullptr;
 }

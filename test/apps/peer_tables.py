@@ -18,14 +18,16 @@ def disagreements(sandbox: Sandbox, abi: str, mpicc: str | Path) -> tuple[list[s
     flags = ["-w", "-DOMPI_OMIT_MPI1_COMPAT_DECLS=0"]
     env = {"MPICH_CC": "gcc", "OMPI_CC": "gcc"}
     file = sandbox.directory / "constants.c"
-    file.write_text("#include <mpi.h>\n")
+    includes = "#include <mpi.h>\n#ifdef OPEN_MPI\n#include <mpi-ext.h>\n#endif\n"
+    file.write_text(includes)
     header = sandbox.run([mpicc, *flags, "-E", "-dD", file], env=env, check=True).stdout
-    table, names = table_of(abi), set(re.findall(r"\bMPI_(\w+)", header))
+    table, names = table_of(abi), set(re.findall(r"\b(?:MPI_|(?=MPIX_))(\w+)", header))
     lines = []
     for name in table.keys() & names:
         symbol, _, number = table[name].rpartition("/")
         expected = f"&{symbol}" if symbol else number if "0x" not in number else f"(int){number}"
-        lines.append(f'  if ((long)MPI_{name} != (long){expected}) puts("{name}");\n')
-    file.write_text(f"#include <mpi.h>\n#include <stdio.h>\nint main(void) {{\n{''.join(lines)}}}")
+        constant = name if name.startswith("MPIX_") else f"MPI_{name}"
+        lines.append(f'  if ((long){constant} != (long){expected}) puts("{name}");\n')
+    file.write_text(f"{includes}#include <stdio.h>\nint main(void) {{\n{''.join(lines)}}}")
     sandbox.run([mpicc, *flags, file, "-o", "constants"], env=env, check=True)
     return sandbox.mpiexec(1, "./constants", check=True).stdout.split(), table.keys() - names

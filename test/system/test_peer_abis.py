@@ -12,10 +12,11 @@ LIBRARIES = {"mpich": "libmpi.so.12", "openmpi": "libmpi.so.40"}
 # Constants that these versions' headers lack, and which test/apps checks against version 5's.
 NEWER = {
     "mpich": r"BUFFER_AUTOMATIC|COMBINER_VALUE_INDEX|COMM_TYPE_RESOURCE_GUIDED|ERR_(ABI|ERRHANDLER)"
-             r"|T_BIND_MPI_SESSION|T_ERR_NOT_ACCESSIBLE|LOGICAL\d+|REAL2|COMPLEX4|INTEGER16",
+             r"|T_BIND_MPI_SESSION|T_ERR_NOT_ACCESSIBLE|LOGICAL\d+|REAL2|COMPLEX4|INTEGER16"
+             r"|MPIX_BFLOAT16",
     "openmpi": r"\w*SESSION\w*|COMM_TYPE_HW_\w+|ERR_(PROC_ABORTED|VALUE_TOO_LARGE)|F_\w+"
                r"|ERRORS_ABORT|MAX_(PSET_NAME|STRINGTAG)_LEN|REAL2|COMPLEX4|INTEGER16"
-               r"|ERRORS_THROW_EXCEPTIONS|LB|UB",
+               r"|ERRORS_THROW_EXCEPTIONS|LB|UB|MPIX_\w*SHORT_FLOAT\w*",
 }
 # Between them they pass every sort of argument, and they need no more than MPI-3.1.
 PROGRAMS = ["system/programs/foreign.c", "mpi/attributes.c", "mpi/tools_variables.c"]

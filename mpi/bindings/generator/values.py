@@ -40,6 +40,16 @@ OTHER_FAMILIES = {
     "assertion": "MODE_NO.*",
 }
 _REMOVED_HANDLES = {"LB": "lower_bound_marker", "UB": "upper_bound_marker"}
+# Datatypes that only a peer names, with their values in mpi/datatypes/named.cpp.
+_EXTENSION_HANDLES = {
+    "MPIX_C_FLOAT16": "0x3f0",
+    "MPIX_BFLOAT16": "0x3f1",
+    "MPIX_SHORT_FLOAT": "0x3f2",
+    "MPIX_C_SHORT_FLOAT_COMPLEX": "0x3f3",
+    "MPIX_CXX_SHORT_FLOAT_COMPLEX": "0x3f4",
+    "2COMPLEX": "0x3f5",
+    "2DOUBLE_COMPLEX": "0x3f6",
+}
 _INT_MIN = -2**31
 
 
@@ -71,7 +81,7 @@ def _families(abi: Abi) -> Iterator[str]:
 
 def _handles(abi: Abi, handle: str) -> Iterator[str]:
     standard = {name: hex(each.value) for name, each in read_abi("standard").constants.items()}
-    standard |= _REMOVED_HANDLES
+    standard |= _REMOVED_HANDLES | _EXTENSION_HANDLES
     own = {name: each for name, each in abi.constants.items() if each.type == f"MPI_{handle}"}
     yield f"using {handle} = Handle<Kind::{handle.lower()}>;"
     for each in own.values():

@@ -167,6 +167,48 @@ TEST(what_mpi_3_removed_still_works, .ranks = "1") {
   CHECK(to[0] == 1 && to[1] == 2 && to[2] == 3);
 }
 
+// These versions' headers lack some of the extensions.
+#ifdef OPEN_MPI
+#define HALF MPI_Type_f2c(74)
+#define HALF_COMPLEX MPI_Type_f2c(75)
+#define HALF_NAME "MPI_SHORT_FLOAT"
+#else
+#define HALF MPIX_C_FLOAT16
+#define HALF_NAME "MPIX_C_FLOAT16"
+#define BFLOAT ((MPI_Datatype)0x4c00024c)
+#endif
+
+TEST(the_peers_own_datatypes_carry_and_reduce_data, .ranks = "2") {
+  char name[MPI_MAX_OBJECT_NAME];
+  int length;
+  MPI_Type_get_name(HALF, name, &length);
+  CHECK(strcmp(name, HALF_NAME) == 0);
+  CHECK(MPI_Type_f2c(MPI_Type_c2f(HALF)) == HALF);
+
+  unsigned short halves[2] = {0x3e00, 0xc000}; // 1.5 and -2
+  MPI_Allreduce(MPI_IN_PLACE, halves, 2, HALF, MPI_SUM, WORLD);
+  unsigned char packed[4];
+  MPI_Pack_external("external32", halves, 2, HALF, packed, 4, &(MPI_Aint){0});
+  CHECK(memcmp(packed, "\x42\x00\xc4\x00", 4) == 0);
+
+#ifdef OPEN_MPI
+  MPI_Allreduce(MPI_IN_PLACE, halves, 1, HALF_COMPLEX, MPI_PROD, WORLD);
+  CHECK_EQ(halves[0], 0xc700); // (3 - 4i)^2 = -7 - 24i
+  CHECK_EQ(halves[1], 0xce00);
+  double pair[4] = {0, 0, 0, world_rank + 1};
+  MPI_Bcast(pair, 1, MPI_2DOUBLE_COMPLEX, 1, WORLD);
+  CHECK(pair[3] == 2);
+  MPI_Type_size(MPI_2COMPLEX, &length);
+  CHECK_EQ(length, 16);
+#else
+  // 256 + 1 and 256 + 3 lie halfway between two numbers, and go to the even one.
+  unsigned short terms[2][2] = {{0x4380, 0x4380}, {0x3f80, 0x4040}}, sums[2];
+  MPI_Allreduce(terms[world_rank], sums, 2, BFLOAT, MPI_SUM, WORLD);
+  CHECK_EQ(sums[0], 0x4380);
+  CHECK_EQ(sums[1], 0x4382);
+#endif
+}
+
 TEST(handles_survive_a_trip_through_fortran, .ranks = "1") {
   MPI_Comm comm;
   MPI_Info info;
