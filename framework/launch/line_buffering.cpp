@@ -1,0 +1,54 @@
+#include "framework/launch/line_buffering.hpp"
+
+#include <dlfcn.h>
+#include <stdio_ext.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <utility>
+
+namespace weft::launch {
+namespace {
+
+// Null unless the process has that function.
+template <class Function> Function *function_named(const char *name) {
+  return reinterpret_cast<Function *>(dlsym(RTLD_DEFAULT, name));
+}
+
+int reconfigure_python(void * /*argument*/) {
+  // The call to `dict` does nothing, for a stream that is missing or cannot be reconfigured.
+  function_named<int(const char *, void *)>("PyRun_SimpleStringFlags")(
+      "getattr(__import__('sys').stdout, 'reconfigure', dict)(line_buffering=True)", nullptr);
+  return 0;
+}
+
+// Python has a buffer of its own. The interpreter makes a pending call once MPI_Init has returned.
+void buffer_python_by_lines() {
+  const auto is_running = function_named<int()>("Py_IsInitialized");
+  const auto call_soon = is_running != nullptr && is_running() != 0
+                             ? function_named<int(int (*)(void *), void *)>("Py_AddPendingCall")
+                             : nullptr;
+  if (call_soon != nullptr) call_soon(reconfigure_python, nullptr);
+}
+
+} // namespace
+
+void buffer_output_by_lines() {
+  static bool done = false;
+  struct stat output {};
+  if (std::exchange(done, true) || fstat(STDOUT_FILENO, &output) != 0 ||
+      !(S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode)))
+    return;
+  buffer_python_by_lines();
+
+  // The C library's own buffer is made at the first output, and has the size of a block.
+  const std::size_t size = __fbufsize(stdout);
+  if (size != 0 && std::cmp_not_equal(size, output.st_blksize)) return;
+  // Without a new buffer, glibc would go on filling one that has been used.
+  static std::array<char, 65536> buffer;
+  std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size());
+}
+
+} // namespace weft::launch
