@@ -70,6 +70,7 @@ const weft_btl btl{
     .read = [](weft_link *link, weft_copy *copy) { return link_of(link).read(*copy); },
     .forget = [](weft_peer guest) { board->forget(guest); },
     .face_other_hosts = [] { board->face_other_hosts(); },
+    .is_flushed = [] { return board->is_flushed(); },
 };
 
 const weft_component component{

@@ -40,6 +40,7 @@ public:
   bool attend();
   bool needs_attention() const { return dial_ || !outbox_.empty() || (refused_ && connected_); }
   void flush();
+  bool is_flushed() const { return !connected_ || (outbox_.empty() && socket_.has_sent_all()); }
   // The program will not poll for a while.
   void hand_to_service();
 

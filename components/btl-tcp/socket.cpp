@@ -3,7 +3,9 @@
 #include <weft/peers.h>
 #include <weft/report.h>
 
+#include <linux/sockios.h>
 #include <linux/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -124,6 +126,11 @@ bool Socket::is_unanswered_for(std::chrono::seconds timeout) const {
   const bool asked_again =
       info.tcpi_probes >= 2 || (info.tcpi_retransmits >= 2 && info.tcpi_snd_wnd != 0);
   return asked_again && std::chrono::milliseconds(info.tcpi_last_ack_recv) >= timeout;
+}
+
+bool Socket::has_sent_all() const {
+  int unsent = 0;
+  return ioctl(fd(), SIOCOUTQNSD, &unsent) != 0 || unsent == 0;
 }
 
 std::string Socket::in_words() const {

@@ -40,6 +40,9 @@ public:
   // again. A host whose program merely does not read still answers.
   bool is_unanswered_for(std::chrono::seconds timeout) const;
 
+  // Whether the kernel has sent all the bytes that it was given.
+  bool has_sent_all() const;
+
   // Both ends of a connected socket.
   std::string in_words() const;
 

@@ -70,6 +70,10 @@ void Switchboard::forget(weft_peer guest) {
   link.retire();
 }
 
+bool Switchboard::is_flushed() const {
+  return std::ranges::all_of(links_, [](const auto &entry) { return entry.second.is_flushed(); });
+}
+
 Link *Switchboard::link_to(weft_peer peer) {
   if (const auto found = links_.find(peer); found != links_.end()) return &found->second;
   const auto addresses = look_up<Address>(peer, "tcp");

@@ -26,6 +26,7 @@ public:
   void disarm();
   void forget(weft_peer guest);
   void face_other_hosts();
+  bool is_flushed() const;
 
   // For links.
   static void on_connected(weft_peer peer, Socket socket);

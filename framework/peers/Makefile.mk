@@ -3,8 +3,6 @@ WEFT_SOURCES += \
   %D%/agreement.hpp \
   %D%/cards.cpp \
   %D%/cards.hpp \
-  %D%/cores.cpp \
-  %D%/cores.hpp \
   %D%/descriptors.hpp \
   %D%/distance.cpp \
   %D%/distance.hpp \
@@ -15,6 +13,8 @@ WEFT_SOURCES += \
   %D%/guests.hpp \
   %D%/hosts.cpp \
   %D%/hosts.hpp \
+  %D%/launcher_process.cpp \
+  %D%/launcher_process.hpp \
   %D%/local_socket.cpp \
   %D%/local_socket.hpp \
   %D%/losses.cpp \
@@ -24,6 +24,8 @@ WEFT_SOURCES += \
   %D%/neighbours.hpp \
   %D%/preconnect.cpp \
   %D%/preconnect.hpp \
+  %D%/resources.cpp \
+  %D%/resources.hpp \
   %D%/routes.cpp \
   %D%/routes.hpp \
   %D%/secrets.hpp \

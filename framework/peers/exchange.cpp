@@ -1,6 +1,7 @@
 #include "framework/peers/exchange.hpp"
 
 #include "framework/loader/loader.hpp"
+#include "framework/peers/launcher_process.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/report/report.hpp"
 
@@ -31,6 +32,7 @@ struct Fence : weft_task, weft_waiter {
 void open() {
   boot = loader::open_best("boot").interface<weft_boot>();
   this_job = params::extended(*boot.job());
+  if (this_job.launcher_pid == 0 && this_job.size > 1) this_job.launcher_pid = find_launcher();
   report::use_launcher(&boot);
 }
 

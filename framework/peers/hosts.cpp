@@ -1,8 +1,8 @@
 #include "framework/peers/hosts.hpp"
 
-#include "framework/peers/cores.hpp"
 #include "framework/peers/exchange.hpp"
 #include "framework/peers/guests.hpp"
+#include "framework/peers/resources.hpp"
 
 #include <weft/peers.h>
 

@@ -13,7 +13,18 @@ typedef struct weft_job {
   bool supervised;                   /* The launcher ends and explains a job whose rank has died. */
   int32_t launcher_pid;              /* An ancestor of all ranks on this host, or 0 if unknown. */
   const char *parent; /* That of the job's weft_launch, or NULL to leave it to the variable. */
+  /* WEFT_SEED_SIZE random bytes that all ranks get and nobody else does, or NULL. */
+  const uint8_t *seed;
 } weft_job;
+
+#define WEFT_SEED_SIZE 24
+
+/* What the launcher knows of a rank. */
+typedef enum weft_stage {
+  WEFT_STAGE_UNKNOWN,   /* It has announced nothing, and may not even have started. */
+  WEFT_STAGE_ANNOUNCED, /* What it has put can be got. */
+  WEFT_STAGE_GONE /* It has left the job or its process is ending, which the launcher judges. */
+} weft_stage;
 
 #define WEFT_PARENT_VARIABLE "WEFT_PARENT_PORT"
 
@@ -63,6 +74,18 @@ typedef struct weft_boot {
   weft_result (*publish)(const char *service, const char *value);
   weft_result (*unpublish)(const char *service);
   weft_result (*look_up)(const char *service, const char **value);
+
+  /* These let ranks join and leave the job each at its own pace. They are called only if the job
+   * has a `seed`, and may otherwise be NULL. Each blocks only for the launcher's answer. */
+
+  /* Offers all that this rank has put to the others at once. From now on, the fences of ranks that
+   * have not announced do not wait for this one. Its own next fence is its last, and ends when
+   * every rank has entered such a fence or is gone. While the latest call has said `may_exit`, it
+   * is no failure if the process ends without a close. */
+  weft_result (*announce)(bool may_exit);
+  weft_result (*stage_of)(int32_t rank, weft_stage *stage);
+  /* Whether all ranks entered the latest fence, and none had announced instead. */
+  bool (*fence_was_whole)(void);
 } weft_boot;
 
 #endif

@@ -93,6 +93,10 @@ typedef struct weft_btl {
    * So the transport may leave part of a read's work to this side. If it declines, the bytes go as
    * messages. */
   weft_result (*expose_attended)(weft_link *link, void *base, size_t size, weft_key *key);
+
+  /* May be NULL, if that is always so. Whether the messages that it has accepted would reach their
+   * peers even if this process ended now, with no close. */
+  bool (*is_flushed)(void);
 } weft_btl;
 
 /* ---- What a transport calls ---- */

@@ -41,8 +41,9 @@ struct ParamRules {
 
 namespace detail {
 
+// Never destroyed, since programs call MPI from their exit handlers.
 template <class Declaration> std::vector<Declaration *> &declared() {
-  static std::vector<Declaration *> all;
+  static auto &all = *new std::vector<Declaration *>;
   return all;
 }
 

@@ -40,6 +40,9 @@ WEFT_API int32_t weft_local_index(weft_peer peer);
 /* Whether this host has more ranks and connected guests than cores for them. */
 WEFT_API bool weft_host_is_crowded(void);
 
+/* The bytes of memory that this process may use: the host's, or the lowest limit of its cgroups. */
+WEFT_API uint64_t weft_host_memory(void);
+
 /* An ancestor of all ranks on this host, or 0 if unknown. */
 WEFT_API int32_t weft_launcher_pid(void);
 
@@ -62,8 +65,8 @@ WEFT_API void weft_publish(const char *key, const void *value, size_t size);
 WEFT_API const void *weft_lookup(weft_peer peer, const char *key, size_t *size);
 
 /* Reports that a connection to the peer ended or failed. That is expected once all ranks are
- * leaving, and of a guest that is no longer connected; otherwise the job ends soon, with this
- * cause. Returns either way. */
+ * leaving, and of a guest that is no longer connected. Otherwise the job ends soon, with this
+ * cause, unless the launcher has seen the peer end and judges that itself. Returns either way. */
 WEFT_API void weft_peer_lost(weft_peer peer, const char *format, ...) WEFT_PRINTF(2);
 
 /* Wakes a local peer if it sleeps in Weft; one load if it does not. Call it after a store to

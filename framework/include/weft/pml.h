@@ -123,6 +123,9 @@ typedef struct weft_pml {
 
   /* May be NULL. As `start`, for a send whose caller waits in Weft until it is over. */
   bool (*start_attended)(weft_transfer *send);
+
+  /* May be NULL. Whether a transport has accepted every acknowledgement owed to the peer. */
+  bool (*is_flushed)(weft_peer peer);
 } weft_pml;
 
 /* The pml of this job. */

@@ -1,3 +1,4 @@
+// The cores and the memory that this process may use.
 #pragma once
 
 #include <sys/types.h>
