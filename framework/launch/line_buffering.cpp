@@ -18,7 +18,7 @@ template <class Function> Function *function_named(const char *name) {
 }
 
 int reconfigure_python(void * /*argument*/) {
-  // The call to `dict` does nothing, for a stream that is missing or cannot be reconfigured.
+  // `dict` stands in as a call that does nothing, if the stream cannot be reconfigured.
   function_named<int(const char *, void *)>("PyRun_SimpleStringFlags")(
       "getattr(__import__('sys').stdout, 'reconfigure', dict)(line_buffering=True)", nullptr);
   return 0;
@@ -36,16 +36,14 @@ void buffer_python_by_lines() {
 } // namespace
 
 void buffer_output_by_lines() {
-  static bool done = false;
   struct stat output {};
-  if (std::exchange(done, true) || fstat(STDOUT_FILENO, &output) != 0 ||
-      !(S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode)))
-    return;
+  if (fstat(STDOUT_FILENO, &output) != 0 || S_ISCHR(output.st_mode)) return;
   buffer_python_by_lines();
 
-  // The C library's own buffer is made at the first output, and has the size of a block.
+  // The C library's own buffer is made at the first output, and has the size of a block
+  // or BUFSIZ. Any other size is the program's choice.
   const std::size_t size = __fbufsize(stdout);
-  if (size != 0 && std::cmp_not_equal(size, output.st_blksize)) return;
+  if (size != 0 && size != BUFSIZ && std::cmp_not_equal(size, output.st_blksize)) return;
   // Without a new buffer, glibc would go on filling one that has been used.
   static std::array<char, 65536> buffer;
   std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size());

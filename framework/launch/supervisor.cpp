@@ -1,4 +1,4 @@
-#include "framework/launch/interruption.hpp"
+#include "framework/launch/supervisor.hpp"
 
 #include "framework/peers/local_socket.hpp"
 
@@ -13,21 +13,21 @@ namespace {
 const Param<Duration> kill_timeout{
     "mpi_kill_timeout",
     std::chrono::seconds(30),
-    "How long mpiexec lets ranks run on after a signal from the user or the batch system, as to "
-    "write a checkpoint, before it kills them.",
+    "How long mpiexec lets ranks run on after a signal from the user or the batch system, so "
+    "that they can write a checkpoint, before it kills them.",
     {.aliases = "odls_base_sigkill_timeout"}};
 
 // The announcement is a socket that listens there, so asking needs no answer from the supervisor.
-std::string announcement_address(const char *supervisor) {
-  return '\0' + std::string(supervisor) + "-interrupted";
+std::string announcement_address(const std::string &name) {
+  return address_of_supervisor(name) + "-interrupted";
 }
 
 } // namespace
 
 std::chrono::nanoseconds grace_period() { return *kill_timeout; }
 
-Descriptor announce_interruption(const char *supervisor) {
-  return peers::local_socket::listen(announcement_address(supervisor));
+Descriptor announce_interruption(const std::string &name) {
+  return peers::local_socket::listen(announcement_address(name));
 }
 
 bool job_is_interrupted() {

@@ -1,3 +1,5 @@
+// What a rank can ask of its supervisor: the process of mpiexec's that has started it, on its host.
+//
 // After a signal from the user or the batch system, ranks have some time to save their work. One
 // that finishes early and exits must not make the others abort, so they need to know of the signal.
 #pragma once
@@ -5,18 +7,23 @@
 #include <weft/descriptor.hpp>
 
 #include <chrono>
+#include <string>
 
 #pragma GCC visibility push(default)
 namespace weft::launch {
 
-// Names the process that supervises this rank: a name that is unique on the host.
+// Holds the supervisor's name, which is unique on the host.
 inline constexpr const char *supervisor_variable = "WEFT_SUPERVISOR";
+
+// The local socket at which a rank that has lost its PMI socket asks for it. The request is the
+// rank's number, as an int. The answer repeats that, and carries the descriptor.
+inline std::string address_of_supervisor(const std::string &name) { return '\0' + name; }
 
 // How long ranks have between the signal and SIGKILL. The parameters must be loaded.
 std::chrono::nanoseconds grace_period();
 
 // For a supervisor: its ranks find the job interrupted for as long as it keeps the result.
-Descriptor announce_interruption(const char *supervisor);
+Descriptor announce_interruption(const std::string &name);
 
 // For a rank that is about to end the job: whether its supervisor is seeing to that already.
 bool job_is_interrupted();

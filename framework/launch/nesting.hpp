@@ -1,0 +1,19 @@
+// A program that a rank starts, as by system(), inherits the variables that gave the rank its place
+// in the job. That place is taken, so the program has to run as a job of its own.
+#pragma once
+
+namespace weft::launch {
+
+// Whether the environment holds a launcher's variables.
+bool has_launcher_variables();
+
+// Lets the programs that this process starts see that the place is taken.
+void mark_place_as_taken();
+
+// Whether a process that has led to this one has taken the place that the variables describe.
+bool place_is_taken();
+
+// Removes the variables, so that this process starts as if there were no launcher.
+void forget_launcher();
+
+} // namespace weft::launch
