@@ -2,12 +2,14 @@
 //
 // A layout is a value that owns nothing. It may point into the layouts and the `Sequence` that it
 // was made from, so those stay in place, unchanged, for as long as it is used.
+// However it was composed, its depth grows only with logarithms of its size, so walks may recurse.
 // Whatever would pass 64 bits throws std::overflow_error.
 #pragma once
 
 #include <weft/layout.h>
 
 #include <cstdint>
+#include <forward_list>
 #include <span>
 #include <vector>
 
@@ -28,8 +30,23 @@ struct Piece {
   constexpr bool is_run() const { return count == 1 && parts.empty(); }
 };
 
+// A list of parts that is not repeated, as one link in a chain of such lists.
+//
+// A repetition at least doubles the size, and so does a list with respect to each list in it but
+// the largest. Only the chain through the largest can therefore grow long, as it does when a
+// program adds one field at a time. `Sequence` shortens it as a counter carries: some lists of one
+// rank in a row become a single list of the next rank.
+struct Chain {
+  std::span<const Piece> parts;
+  int64_t size = 0;
+  const Chain *inner = nullptr; // The next link, if there is one,
+  size_t inner_index = 0;       // and which of the parts it is.
+  int rank = 0;
+};
+
 struct Layout : weft_layout {
   Piece root;
+  const Chain *chain = nullptr; // Set if the root is a list that is not repeated.
 };
 
 inline const Layout &of(const weft_buffer &buffer) {
@@ -70,8 +87,13 @@ public:
 private:
   void append(Piece piece);
   void fold_last();
+  void consider_as_inner(const Chain *list);
+  void shorten_chain(Piece &root);
+  void append_as_one(std::vector<Piece> &list, std::vector<Piece> pieces);
 
   std::vector<Piece> pieces_;
+  Chain chain_;
+  std::forward_list<std::vector<Piece>> regrouped_; // The lists that shortening has made.
   int64_t size_ = 0;
   int64_t lowest_ = INT64_MAX;
   int64_t highest_ = INT64_MIN;

@@ -1,6 +1,7 @@
 WEFT_SOURCES += \
   %D%/api.hpp \
   %D%/arrays.cpp \
+  %D%/bottom_up.hpp \
   %D%/constructors.cpp \
   %D%/counts.cpp \
   %D%/datatype.cpp \

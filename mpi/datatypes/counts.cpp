@@ -8,22 +8,24 @@ namespace {
 using Measure = Count (Datatype::*)() const;
 
 // Remeasures the start of a stream of `type`. MPI_UNDEFINED if it ends within a scalar.
-Count remeasure(const Datatype &type, Count amount, Measure from, Measure to) {
+Count remeasure(const Datatype &outermost, Count amount, Measure from, Measure to) {
   if (amount == 0) return 0;
-  if (type.size() == 0) return MPI_UNDEFINED;
-  Count result = amount / (type.*from)() * (type.*to)();
-  amount %= (type.*from)();
-  if (amount == 0) return result;
-  for (const Member &member : type.members()) {
-    const Count whole = member.count * (member.type->*from)();
-    if (amount < whole) {
-      const Count rest = remeasure(*member.type, amount, from, to);
-      return rest == MPI_UNDEFINED ? rest : result + rest;
+  if (outermost.size() == 0) return MPI_UNDEFINED;
+  Count result = 0;
+  for (const Datatype *type = &outermost;;) {
+    result += amount / (type->*from)() * (type->*to)();
+    amount %= (type->*from)();
+    if (amount == 0) return result;
+    if (type->members().empty()) return MPI_UNDEFINED;
+
+    // Less than one element is left, so it ends within one of the members.
+    const Member *member = type->members().data();
+    for (; amount >= member->count * (member->type->*from)(); ++member) {
+      amount -= member->count * (member->type->*from)();
+      result += member->count * (member->type->*to)();
     }
-    amount -= whole;
-    result += member.count * (member.type->*to)();
+    type = member->type;
   }
-  return MPI_UNDEFINED;
 }
 
 } // namespace

@@ -19,8 +19,17 @@ void Datatype::define(const TypeMap &map, std::span<const Member> members, const
   map_ = map;
   members_ = members;
   basic_ = basic;
-  scalar_count_ = members.empty() && size() > 0 ? 1 : 0;
-  for (const Member &member : members) scalar_count_ += member.count * member.type->scalar_count();
+  if (members.empty() && size() > 0) {
+    scalar_count_ = 1;
+    external_size_ = basic->external_size;
+  }
+  element_ = members.empty() ? nullptr : members.front().type->element();
+  for (const Member &member : members) {
+    scalar_count_ += member.count * member.type->scalar_count();
+    external_size_ += member.count * member.type->external_size();
+    if (member.type->element() != element_) element_ = nullptr;
+  }
+  if (basic != nullptr) element_ = basic;
 }
 
 Labels &Datatype::labels() {

@@ -21,6 +21,8 @@ struct TypeMap {
   Count lower = 0;
   Count alignment = 1;
   bool resized = false; // The bounds come from markers, which outrank data.
+  // It, or a type that it was made from, has padding that it lacks in a file.
+  bool padded_in_memory = false;
 };
 
 // A stretch of a type signature. Neither it nor its type is empty.
@@ -31,6 +33,9 @@ struct Member {
 
 // All but the committed flag and the labels is fixed when it is made. A derived type keeps alive
 // the types that it was made from, and its layout and members point into them.
+//
+// Types may be nested millions deep, and share their parts. So nothing recurses over members or
+// recipes: what is often asked is computed when a type is made, and the rest by `bottom_up`.
 class Datatype : public Object {
 public:
   static constexpr Kind kind = Kind::datatype;
@@ -51,6 +56,10 @@ public:
   // The signature, one level down. A single scalar has no members.
   std::span<const Member> members() const { return members_; }
   Count scalar_count() const { return scalar_count_; }
+  // The one predefined type that it is made of. Null if there are several, or none.
+  const BasicType *element() const { return element_; }
+  // Of one element in external32. It is never more than the native size.
+  Count external_size() const { return external_size_; }
   // Null for a named type.
   virtual const Recipe *recipe() const { return nullptr; }
 
@@ -69,6 +78,8 @@ private:
   const BasicType *basic_ = nullptr;
   std::span<const Member> members_;
   Count scalar_count_ = 0;
+  const BasicType *element_ = nullptr;
+  Count external_size_ = 0;
   std::unique_ptr<Labels> labels_;
 };
 

@@ -20,6 +20,26 @@ void hand_over(const std::vector<Value> &values, std::span<Value> to, const char
   std::copy(values.begin(), values.end(), to.begin());
 }
 
+// Drops a dying type's references to its parts, which may die in turn. Only the outermost call
+// destroys any, one after the other, so that a long chain of types takes no stack.
+void release_parts(std::span<Ref<Datatype>> parts) noexcept {
+  static std::vector<Ref<Datatype>> *outermost = nullptr;
+  std::vector<Ref<Datatype>> own;
+  std::vector<Ref<Datatype>> &waiting = outermost != nullptr ? *outermost : own;
+  try {
+    for (Ref<Datatype> &part : parts)
+      if (!part->is_predefined()) waiting.push_back(std::move(part));
+  } catch (const std::bad_alloc &) { // NOLINT(bugprone-empty-catch): their owner drops the rest.
+  }
+  if (outermost != nullptr) return;
+  outermost = &own;
+  while (!own.empty()) {
+    const Ref<Datatype> last = std::move(own.back());
+    own.pop_back();
+  }
+  outermost = nullptr;
+}
+
 } // namespace
 
 Recipe &Recipe::add_integers(std::span<const int> values) {
@@ -55,12 +75,16 @@ Recipe &Recipe::add_type(Datatype &type) {
   return *this;
 }
 
-void DerivedType::finish(const TypeMap &map, std::span<const Member> members) {
+DerivedType::~DerivedType() { release_parts(recipe_.types); }
+
+void DerivedType::finish(TypeMap map, std::span<const Member> members) {
   for (const Member &member : members) add_member(member);
   if (members.empty() && map.layout.size > 0) {
     const Datatype &only = *recipe_.types.front();
     add_member({&only, map.layout.size / only.size()});
   }
+  for (const Ref<Datatype> &part : recipe_.types)
+    map.padded_in_memory |= part->map().padded_in_memory;
   define(map, members_, nullptr);
 }
 
@@ -75,6 +99,19 @@ void DerivedType::add_member(Member member) {
     members_.push_back(member);
 }
 
+EquivalentType::EquivalentType(Datatype &original, std::optional<Recipe> recipe)
+    : original_(original), own_recipe_(std::move(recipe)),
+      recipe_(own_recipe_ ? &*own_recipe_ : original.recipe()) {
+  define(original.map(), original.members(), original.basic());
+  if (original.committed()) commit();
+}
+
+// Its own recipe names no type but the original.
+EquivalentType::~EquivalentType() {
+  own_recipe_.reset();
+  release_parts({&original_, 1});
+}
+
 bool is_permanent(const Datatype &type) {
   const Recipe *recipe = type.recipe();
   return recipe == nullptr || recipe->combiner == MPI_COMBINER_F90_INTEGER ||
@@ -83,7 +120,7 @@ bool is_permanent(const Datatype &type) {
 
 Ref<Datatype> handed_out(Datatype &type) {
   if (is_permanent(type)) return type;
-  return make<EquivalentType>(type, *type.recipe());
+  return make<EquivalentType>(type);
 }
 
 Envelope type_get_envelope(Datatype &type, bool large) {

@@ -4,6 +4,7 @@
 #include "mpi/arguments.hpp"
 #include "mpi/datatypes/type_map.hpp"
 
+#include <optional>
 #include <vector>
 
 namespace weft::mpi {
@@ -43,10 +44,12 @@ public:
     }
   }
 
+  ~DerivedType() override;
+
   const Recipe *recipe() const override { return &recipe_; }
 
 private:
-  void finish(const TypeMap &map, std::span<const Member> members);
+  void finish(TypeMap map, std::span<const Member> members);
   void add_member(Member member);
 
   Recipe recipe_;
@@ -54,20 +57,19 @@ private:
   std::vector<Member> members_;
 };
 
-// Another type with the same meaning, and with a recipe, name and attributes of its own.
+// Another type with the same meaning, and with a name and attributes of its own.
 class EquivalentType final : public Datatype {
 public:
-  EquivalentType(Datatype &original, Recipe recipe)
-      : original_(original), recipe_(std::move(recipe)) {
-    define(original.map(), original.members(), original.basic());
-    if (original.committed()) commit();
-  }
+  // Without a recipe, it shows that of the original.
+  explicit EquivalentType(Datatype &original, std::optional<Recipe> recipe = {});
+  ~EquivalentType() override;
 
-  const Recipe *recipe() const override { return &recipe_; }
+  const Recipe *recipe() const override { return recipe_; }
 
 private:
   Ref<Datatype> original_;
-  Recipe recipe_;
+  std::optional<Recipe> own_recipe_;
+  const Recipe *recipe_;
 };
 
 // Whether the type is named, or one of Fortran's parameterised kinds. Neither may be freed.

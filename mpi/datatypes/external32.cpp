@@ -77,14 +77,6 @@ template <class Visit> void for_each_stretch(const Data &data, Visit visit) {
 
 } // namespace
 
-Count size(const Datatype &type) {
-  if (type.size() == 0) return 0;
-  if (type.members().empty()) return type.basic()->external_size;
-  Count total = 0;
-  for (const Member &member : type.members()) total += member.count * size(*member.type);
-  return total;
-}
-
 void pack(const weft_buffer &from, Count position, Stretch stretch, unsigned char *to) {
   Staging staging;
   for_each_batch(position, stretch, [&](Count start, Count count) {

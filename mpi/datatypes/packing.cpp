@@ -50,7 +50,7 @@ Count pack_external_size(std::string_view representation, Count count, Datatype 
   if (representation != "external32")
     fail(MPI_ERR_UNSUPPORTED_DATAREP, "datarep is \"{}\", but must be \"external32\"",
          representation);
-  return total_bytes(count, external32::size(type));
+  return total_bytes(count, type.external_size());
 }
 
 void pack_external(std::string_view representation, const Data &data, void *to, Count capacity,

@@ -1,6 +1,7 @@
 #include "mpi/io/file_types.hpp"
 
 #include "mpi/datatypes/api.hpp"
+#include "mpi/datatypes/bottom_up.hpp"
 #include "mpi/datatypes/derived.hpp"
 
 #include <unordered_map>
@@ -42,7 +43,7 @@ Ref<Datatype> vector_again(int combiner, Arguments &given, Datatype &old) {
   const Count count = given.count();
   const Count length = given.count();
   if (combiner == MPI_COMBINER_VECTOR) return type_vector(count, length, given.count(), old, true);
-  return type_create_hvector(count, length, given.address(), old, true);
+  return type_create_hvector(count, length, given.address(), old, true, Padding::none);
 }
 
 Ref<Datatype> list_again(int combiner, Arguments &given, Datatype &old) {
@@ -50,7 +51,7 @@ Ref<Datatype> list_again(int combiner, Arguments &given, Datatype &old) {
   const Numbers lengths = given.counts(count);
   if (combiner == MPI_COMBINER_INDEXED)
     return type_indexed(lengths, given.counts(count), old, true);
-  return type_create_hindexed(lengths, given.addresses(count), old, true);
+  return type_create_hindexed(lengths, given.addresses(count), old, true, Padding::none);
 }
 
 Ref<Datatype> blocks_again(int combiner, Arguments &given, Datatype &old) {
@@ -58,7 +59,7 @@ Ref<Datatype> blocks_again(int combiner, Arguments &given, Datatype &old) {
   const Count length = given.count();
   if (combiner == MPI_COMBINER_INDEXED_BLOCK)
     return type_create_indexed_block(length, given.counts(count), old, true);
-  return type_create_hindexed_block(length, given.addresses(count), old, true);
+  return type_create_hindexed_block(length, given.addresses(count), old, true, Padding::none);
 }
 
 Ref<Datatype> subarray_again(Arguments &given, Datatype &old) {
@@ -81,62 +82,60 @@ Ref<Datatype> darray_again(Arguments &given, Datatype &old) {
                             true);
 }
 
-// Each type is remade once, however many others are made from it.
-class Remaker {
-public:
-  explicit Remaker(Representation &representation) : representation_(representation) {}
+using Remade = std::unordered_map<Datatype *, Ref<Datatype>>;
 
-  Datatype &remade(Datatype &type) {
-    Ref<Datatype> &known = remade_[&type];
-    if (!known) known = remake(type);
-    return *known;
+Ref<Datatype> struct_again(const Recipe &recipe, Arguments &given, const Remade &remade) {
+  const Count count = given.count();
+  const Numbers lengths = given.counts(count);
+  std::vector<void *> fields;
+  for (const Ref<Datatype> &field : recipe.types)
+    fields.push_back(remade.at(field.get())->handle());
+  return type_create_struct(lengths, given.addresses(count),
+                            Handles<Datatype>(fields.data(), count, "recipe"), true);
+}
+
+// Follows a recipe with the remade types in place of its own.
+Ref<Datatype> again(const Recipe &recipe, const Remade &remade) {
+  Arguments given(recipe);
+  if (recipe.combiner == MPI_COMBINER_STRUCT) return struct_again(recipe, given, remade);
+  Datatype &old = *remade.at(recipe.types.front().get());
+  switch (recipe.combiner) {
+  case MPI_COMBINER_CONTIGUOUS: return type_contiguous(given.count(), old, true);
+  case MPI_COMBINER_VECTOR:
+  case MPI_COMBINER_HVECTOR: return vector_again(recipe.combiner, given, old);
+  case MPI_COMBINER_INDEXED:
+  case MPI_COMBINER_HINDEXED: return list_again(recipe.combiner, given, old);
+  case MPI_COMBINER_INDEXED_BLOCK:
+  case MPI_COMBINER_HINDEXED_BLOCK: return blocks_again(recipe.combiner, given, old);
+  case MPI_COMBINER_SUBARRAY: return subarray_again(given, old);
+  case MPI_COMBINER_DARRAY: return darray_again(given, old);
+  case MPI_COMBINER_RESIZED: {
+    const Count lower = given.address();
+    return type_create_resized(old, lower, given.address(), true);
   }
-
-private:
-  Ref<Datatype> remake(Datatype &type) {
-    if (type.basic() != nullptr)
-      return type_contiguous(representation_.size_of(type), named(MPI_BYTE), true);
-
-    const Recipe &recipe = *type.recipe();
-    Arguments given(recipe);
-    if (recipe.combiner == MPI_COMBINER_STRUCT) return struct_again(recipe, given);
-    Datatype &old = remade(*recipe.types.front());
-    switch (recipe.combiner) {
-    case MPI_COMBINER_CONTIGUOUS: return type_contiguous(given.count(), old, true);
-    case MPI_COMBINER_VECTOR:
-    case MPI_COMBINER_HVECTOR: return vector_again(recipe.combiner, given, old);
-    case MPI_COMBINER_INDEXED:
-    case MPI_COMBINER_HINDEXED: return list_again(recipe.combiner, given, old);
-    case MPI_COMBINER_INDEXED_BLOCK:
-    case MPI_COMBINER_HINDEXED_BLOCK: return blocks_again(recipe.combiner, given, old);
-    case MPI_COMBINER_SUBARRAY: return subarray_again(given, old);
-    case MPI_COMBINER_DARRAY: return darray_again(given, old);
-    case MPI_COMBINER_RESIZED: {
-      const Count lower = given.address();
-      return type_create_resized(old, lower, given.address(), true);
-    }
-    default: return old; // A duplicate.
-    }
+  default: return old; // A duplicate.
   }
-
-  Ref<Datatype> struct_again(const Recipe &recipe, Arguments &given) {
-    const Count count = given.count();
-    const Numbers lengths = given.counts(count);
-    std::vector<void *> fields;
-    for (const Ref<Datatype> &field : recipe.types) fields.push_back(remade(*field).handle());
-    return type_create_struct(lengths, given.addresses(count),
-                              Handles<Datatype>(fields.data(), count, "recipe"), true);
-  }
-
-  Representation &representation_;
-  std::unordered_map<const Datatype *, Ref<Datatype>> remade_;
-};
+}
 
 } // namespace
 
 Ref<Datatype> as_in_file(Datatype &type, Representation &representation) {
-  if (representation.form() == Representation::Form::native) return type;
-  return Remaker(representation).remade(type);
+  const bool native = representation.form() == Representation::Form::native;
+  const auto stays = [native](const Datatype &each) {
+    return native && !each.map().padded_in_memory;
+  };
+  if (stays(type)) return type;
+  return bottom_up<Ref<Datatype>>(
+      type,
+      [&](Datatype &each, auto visit) {
+        if (stays(each) || each.basic() != nullptr) return;
+        for (const Ref<Datatype> &part : each.recipe()->types) visit(*part);
+      },
+      [&](Datatype &each, const Remade &remade) -> Ref<Datatype> {
+        if (stays(each)) return each;
+        if (each.basic() == nullptr) return again(*each.recipe(), remade);
+        return type_contiguous(representation.size_of(each), named(MPI_BYTE), true);
+      });
 }
 
 } // namespace weft::mpi

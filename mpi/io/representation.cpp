@@ -1,5 +1,6 @@
 #include "mpi/io/representation.hpp"
 
+#include "mpi/datatypes/bottom_up.hpp"
 #include "mpi/io/api.hpp"
 
 #include <list>
@@ -54,13 +55,20 @@ Count Representation::size_of(const BasicType &scalar) {
 }
 
 Count Representation::size_of(const Datatype &type) {
-  if (type.size() == 0) return 0;
-  if (type.members().empty()) return size_of(*type.basic());
-  Count total = 0;
-  for (const Member &member : type.members())
-    total =
-        layout::checked_add(total, layout::checked_multiply(member.count, size_of(*member.type)));
-  return total;
+  if (form_ == Form::native || type.size() == 0) return type.size();
+  if (form_ == Form::external32) return type.external_size();
+  return bottom_up<Count>(
+      type,
+      [](const Datatype &each, auto visit) {
+        for (const Member &member : each.members()) visit(*member.type);
+      },
+      [this](const Datatype &each, const auto &sizes) {
+        Count total = each.members().empty() ? size_of(*each.basic()) : 0;
+        for (const Member &member : each.members())
+          total = layout::checked_add(
+              total, layout::checked_multiply(member.count, sizes.at(member.type)));
+        return total;
+      });
 }
 
 void register_datarep(std::string_view name, DatarepConversion read, DatarepConversion write,

@@ -4,6 +4,8 @@
 #include "mpi/datatypes/named.hpp"
 #include "mpi/io/file_types.hpp"
 
+#include <unordered_map>
+
 namespace weft::mpi {
 namespace {
 
@@ -22,17 +24,28 @@ struct Course {
   }
 };
 
-Course course_of(const layout::Piece &piece) {
+// By the address of its parts. Pieces share their lists, and each is looked at only once.
+using KnownLists = std::unordered_map<const layout::Piece *, Course>;
+
+Course course_of(const layout::Piece &piece, KnownLists &known);
+
+Course course_of_list(std::span<const layout::Piece> parts, KnownLists &known) {
+  if (const auto found = known.find(parts.data()); found != known.end()) return found->second;
   Course course;
-  if (piece.parts.empty()) course = {.end = piece.block_size, .runs = 1};
-  for (const layout::Piece &part : piece.parts) {
-    const Count start = part.offset - piece.parts.front().offset;
-    const Course inner = course_of(part);
+  for (const layout::Piece &part : parts) {
+    const Count start = part.offset - parts.front().offset;
+    const Course inner = course_of(part, known);
     course.note_step_to(start);
     course = {start + inner.last_start, std::max(course.end, start + inner.end),
               course.runs + inner.runs, course.descends || inner.descends,
               course.overlaps || inner.overlaps};
   }
+  return known[parts.data()] = course;
+}
+
+Course course_of(const layout::Piece &piece, KnownLists &known) {
+  Course course = piece.parts.empty() ? Course{.end = piece.block_size, .runs = 1}
+                                      : course_of_list(piece.parts, known);
   if (piece.count > 1) course.note_step_to(piece.stride);
   course.last_start += (piece.count - 1) * piece.stride;
   course.end += (piece.count - 1) * piece.stride;
@@ -44,7 +57,8 @@ Course course_of(const layout::Piece &piece) {
 Course checked_course(const Datatype &type, const char *name) {
   if (type.size() == 0) return {};
   if (type.layout().true_lower < 0) fail(MPI_ERR_IO, "{} has a negative displacement", name);
-  const Course course = course_of(type.map().layout.root);
+  KnownLists known;
+  const Course course = course_of(type.map().layout.root, known);
   if (course.descends || type.extent() < 0)
     fail(MPI_ERR_IO, "the displacements of {} decrease, which they must not in a view", name);
   return course;

@@ -100,18 +100,7 @@ const Arithmetic &with_id(std::uint32_t id) {
 
 } // namespace
 
-const BasicType *element_of(const Datatype &type) {
-  const BasicType *element = type.basic();
-  if (element != nullptr) return element;
-  const Datatype *previous = nullptr;
-  for (const Member &member : type.members()) {
-    if (std::exchange(previous, member.type) == member.type) continue;
-    const BasicType *found = element_of(*member.type);
-    if (found == nullptr || (element != nullptr && found != element)) return nullptr;
-    element = found;
-  }
-  return element;
-}
+const BasicType *element_of(const Datatype &type) { return type.element(); }
 
 const weft_arithmetic &arithmetic_for(Op &op, const BasicType *element) {
   if (!op.is_predefined()) fail(MPI_ERR_OP, "op is the program's own, but must be predefined");

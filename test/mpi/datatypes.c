@@ -142,6 +142,18 @@ static void check_external(const void *value, MPI_Datatype type, const char *byt
                                 : memcmp(back, value, size) == 0);
 }
 
+TEST(every_constructor_rounds_the_extent_up_to_the_alignment, .ranks = "1", .transports = "sm") {
+  MPI_Datatype types[3];
+  MPI_Type_create_hvector(2, 1, 12, MPI_DOUBLE, &types[0]);
+  MPI_Type_create_hindexed(2, (int[]){1, 1}, (MPI_Aint[]){0, 12}, MPI_DOUBLE, &types[1]);
+  MPI_Type_create_hindexed_block(2, 1, (MPI_Aint[]){13, 4}, MPI_DOUBLE, &types[2]);
+  for (int index = 0; index < 3; ++index) {
+    MPI_Aint lower = 0, extent = 0;
+    MPI_Type_get_extent(types[index], &lower, &extent);
+    CHECK_EQ(extent, 24);
+  }
+}
+
 TEST(external32_has_the_standards_sizes_and_formats, .ranks = "1") {
   check_external(&(int){0x01020304}, MPI_INT, "\1\2\3\4", 4);
   check_external(&(long){-2}, MPI_LONG, "\xff\xff\xff\xfe", 4);

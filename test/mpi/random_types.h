@@ -19,6 +19,7 @@ struct model {
   struct entry *entries;
   int count, alignment;
   struct bounds natural, marked; // Those that a resize has marked override the others.
+  bool padded_in_memory;         // It has padding that it would lack as a filetype.
 };
 
 static uint64_t random_state;
@@ -57,7 +58,16 @@ static inline void place(struct model *model, const struct model *old, int lengt
     widen(&model->natural, old->natural, displacement);
     widen(&model->marked, old->marked, displacement);
     if (old->alignment > model->alignment) model->alignment = old->alignment;
+    model->padded_in_memory |= old->padded_in_memory;
   }
+}
+
+// Rounds the extent up to the alignment, and returns whether that changed it.
+static inline bool pad(struct model *model) {
+  const MPI_Aint before = model->natural.upper;
+  while (model->count > 0 && (model->natural.upper - model->natural.lower) % model->alignment != 0)
+    ++model->natural.upper;
+  return model->natural.upper != before;
 }
 
 static inline void discard(struct model *model) {
@@ -72,7 +82,8 @@ static inline struct model random_scalar(void) {
   const MPI_Datatype types[] = {MPI_CHAR, MPI_SHORT, MPI_INT, MPI_DOUBLE};
   const int choice = between(0, 3);
   const int size = 1 << choice;
-  struct model model = {types[choice], malloc(sizeof(struct entry)), 1, size, {true, 0, size}, {0}};
+  struct model model = {types[choice], malloc(sizeof(struct entry)), 1, size, {true, 0, size}, {0},
+                        false};
   model.entries[0] = (struct entry){0, size};
   return model;
 }
@@ -210,8 +221,7 @@ static inline struct model random_struct(int depth) {
   }
   MPI_Type_create_struct(count, lengths, offsets, types, &model.type);
   for (int field = 0; field < count; ++field) discard(&fields[field]);
-  while (model.count > 0 && (model.natural.upper - model.natural.lower) % model.alignment != 0)
-    ++model.natural.upper;
+  pad(&model);
   return model;
 }
 
@@ -229,6 +239,7 @@ static inline struct model random_type(int depth) {
     void (*const makers[])(struct model *, const struct model *) = {
         make_vector, make_vector, make_list, make_list, make_resized, make_array};
     makers[choice](&model, &old);
+    model.padded_in_memory |= pad(&model);
   }
   discard(&old);
   return model;

@@ -7,6 +7,7 @@
 #include <deque>
 #include <numeric>
 #include <random>
+#include <utility>
 
 namespace weft::layout {
 namespace {
@@ -26,6 +27,25 @@ public:
     Mapped made{keep(run(between(1, 5))), {}};
     made.offsets.resize(made.layout->size);
     std::iota(made.offsets.begin(), made.offsets.end(), 0);
+    return made;
+  }
+
+  // Each level joins the one before with a few small layouts, on either side of it.
+  Mapped chain(int levels) {
+    Mapped made = make(0);
+    for (; levels > 0; --levels) {
+      Sequence &sequence = sequences_.emplace_back();
+      const Mapped inner = std::exchange(made, {});
+      const int64_t count = between(2, 6);
+      const int64_t inner_index = between(0, count - 1);
+      for (int64_t index = 0, place = between(-5, 5); index < count; ++index) {
+        const Mapped part = index == inner_index ? inner : make(static_cast<int>(between(0, 1)));
+        sequence.append(shift(*part.layout, place));
+        for (const int64_t offset : part.offsets) made.offsets.push_back(offset + place);
+        place += part.layout->extent + between(0, 2);
+      }
+      made.layout = keep(sequence.finish());
+    }
     return made;
   }
 
@@ -101,6 +121,23 @@ TEST(Layout, PackingAndUnpackingResumeAtAnyByte) {
       for (const size_t size : {size_t{1}, 1 + first * 7 % (total - first), total - first})
         ASSERT_TRUE(window_is_right(mapped, first, size))
             << "seed " << seed << ": " << size << " bytes from " << first;
+  }
+}
+
+int depth_of(const Piece &piece) {
+  int deepest = 0;
+  for (const Piece &part : piece.parts) deepest = std::max(deepest, depth_of(part));
+  return 1 + deepest;
+}
+
+TEST(Layout, ALongChainOfListsStaysShallowAndKeepsItsOrder) {
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    RandomLayouts layouts(seed);
+    const Mapped mapped = layouts.chain(250 * static_cast<int>(1 + seed));
+    EXPECT_LE(depth_of(mapped.layout->root), 32);
+    const size_t total = 2 * mapped.offsets.size();
+    for (size_t first = 0; first < total; first += total / 7)
+      ASSERT_TRUE(window_is_right(mapped, first, 1 + (total - first) / 2)) << "seed " << seed;
   }
 }
 

@@ -63,17 +63,23 @@ private:
                                       section_.run_bytes() % type.size() == 0);
   }
 
-  void append_signature(const Datatype &type, Count count) {
-    const std::span<const Member> members = type.members();
-    if (is_item(type) && !signature_.empty() && signature_.back().type == &type)
-      signature_.back().count += count;
-    else if (is_item(type))
-      signature_.push_back({&type, count});
-    else if (members.size() == 1)
-      append_signature(*members.front().type, count * members.front().count);
-    else
-      for (; count > 0; --count)
-        for (const Member &member : members) append_signature(*member.type, member.count);
+  void append_signature(const Datatype &outermost, Count elements) {
+    std::vector<Member> rest{{&outermost, elements}}; // In reverse order.
+    while (!rest.empty()) {
+      const auto [type, count] = rest.back();
+      rest.pop_back();
+      const std::span<const Member> members = type->members();
+      if (is_item(*type) && !signature_.empty() && signature_.back().type == type) {
+        signature_.back().count += count;
+      } else if (is_item(*type)) {
+        signature_.push_back({type, count});
+      } else if (members.size() == 1) {
+        rest.push_back({members.front().type, count * members.front().count});
+      } else {
+        if (count > 1) rest.push_back({type, count - 1});
+        rest.insert(rest.end(), members.rbegin(), members.rend());
+      }
+    }
   }
 
   const Section &section_;
