@@ -154,7 +154,8 @@ const weft_io functions{.struct_size = sizeof(weft_io),
                         .get_size = on_file<&File::get_size>,
                         .resize = on_file<&File::resize>,
                         .reserve = on_file<&File::reserve>,
-                        .sync = on_file<&File::sync>};
+                        .sync = on_file<&File::sync>,
+                        .flush = on_file<&File::flush>};
 
 } // namespace
 } // namespace weft::posix

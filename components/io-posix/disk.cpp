@@ -43,6 +43,13 @@ int Disk::close() {
   return failed ? errno : lost_data_;
 }
 
+int Disk::close_copy() {
+  Disk copy;
+  copy.fd_ = fcntl(fd_, F_DUPFD_CLOEXEC, 0);
+  const int error = copy.close();
+  return error != 0 ? error : lost_data_;
+}
+
 bool Disk::is_on_nfs() const {
   struct statfs status {};
   return fstatfs(fd_, &status) == 0 && status.f_type == NFS_SUPER_MAGIC;
@@ -92,9 +99,9 @@ int Disk::reserve(std::int64_t size) const {
 }
 
 int Disk::flush() {
-  // A device such as /dev/null has nothing to flush.
-  if (const int error = error_of([this] { return fsync(fd_); }); error != 0 && error != EINVAL)
-    lost_data_ = error;
+  // A device such as /dev/null has nothing to flush, and nor have the folders of some file systems.
+  const int error = error_of([this] { return fsync(fd_); });
+  if (error != 0 && error != EINVAL && error != EOPNOTSUPP) lost_data_ = error;
   return lost_data_;
 }
 

@@ -4,8 +4,10 @@
 
 #include <sys/types.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <mutex>
+#include <new>
 #include <string>
 
 namespace weft::posix {
@@ -19,6 +21,8 @@ public:
 
   int open(const std::string &path, int flags, mode_t permissions);
   int close();
+  // Tells what `close` would, and leaves the file open.
+  int close_copy();
 
   // It means something on one host only, where two mounts may still show the same file.
   struct Identity {
@@ -50,11 +54,15 @@ public:
   template <class Work> int locked(bool writes, std::int64_t offset, std::int64_t size, Work work) {
     const std::lock_guard among_threads(lock_holder_);
     if (const int error = set_lock(writes ? Lock::write : Lock::read, offset, size)) return error;
-    struct Release {
-      ~Release() { disk.set_lock(Lock::none, 0, 0); }
-      const Disk &disk;
-    } release{*this};
-    return work();
+    int error = 0;
+    try {
+      error = work();
+    } catch (const std::bad_alloc &) {
+      error = ENOMEM;
+    }
+    // An NFS client sends its writes when it unlocks, so that can be what fails.
+    const int unlocking = set_lock(Lock::none, 0, 0);
+    return error != 0 ? error : unlocking;
   }
 
 private:

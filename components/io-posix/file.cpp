@@ -20,8 +20,9 @@ const Param<int> aggregators_per_host{
     4,
     "How many ranks of each host access a file in a collective call, unless cb_nodes says.",
     {.minimum = 1}};
-const Param<bool> sync_on_close{"sync_on_close", false,
-                                "Make closing a file wait until its data are durable."};
+const Param<bool> sync_on_close{
+    "sync_on_close", true,
+    "Make closing a file wait until its data are durable, as the standard has it."};
 
 bool has_prefix(std::string_view name, std::string_view prefix) {
   return name.size() >= prefix.size() &&
@@ -91,7 +92,7 @@ int File::open_here(bool may_create) {
   // Only the open that creates a file is exempt from its permissions.
   const unsigned permissions = hints_.permissions.value_or(0666) | (team_.size > 1 ? 0600 : 0);
   if (const int error = disk_.open(path_, flags, permissions)) return error;
-  locks_always_ = spans_hosts() && (locks_always_ || disk_.is_on_nfs());
+  locks_always_ = locks_always_ || disk_.is_on_nfs();
 
   // The program may change its directory before the name is needed again.
   std::error_code error;
@@ -134,7 +135,7 @@ weft_io_error File::open() {
 weft_io_error File::close() {
   const bool deletes = (mode_ & WEFT_IO_DELETE_ON_CLOSE) != 0;
   const weft_io_error closing = together([&] {
-    const int error = *sync_on_close && !deletes ? flush_here() : 0;
+    const int error = flush_before_closing();
     return error != 0 ? error : disk_.close();
   });
   if (!deletes) return closing;
@@ -145,7 +146,11 @@ weft_io_error File::close() {
 }
 
 weft_io_error File::get_size(std::int64_t *size) {
-  return alone([&] { return disk_.get_size(*size); });
+  return alone([&] {
+    const auto ask = [&] { return disk_.get_size(*size); };
+    // Any lock refreshes the size. A descriptor that cannot read can take only a write lock.
+    return locks_always_ ? disk_.locked((mode_ & WEFT_IO_READ) == 0, 0, 1, ask) : ask();
+  });
 }
 
 weft_io_error File::resize(std::int64_t size) {
@@ -153,7 +158,12 @@ weft_io_error File::resize(std::int64_t size) {
 }
 
 weft_io_error File::reserve(std::int64_t size) {
-  return together([&] { return team_.rank == 0 ? disk_.reserve(size) : 0; });
+  return together([&] {
+    if (team_.rank != 0) return 0;
+    // Where the C library allocates by writing zeros, it must not go by stale pages.
+    const auto allocate = [&] { return disk_.reserve(size); };
+    return locks_always_ ? disk_.locked(true, 0, size, allocate) : allocate();
+  });
 }
 
 int File::flush_here() {
@@ -163,6 +173,19 @@ int File::flush_here() {
   const int error = disk_.flush_entry(path_);
   entry_may_be_new_ = error != 0;
   return error;
+}
+
+int File::flush_before_closing() {
+  return *sync_on_close && (mode_ & WEFT_IO_DELETE_ON_CLOSE) == 0 ? flush_here() : 0;
+}
+
+// A network file system may report a failed write only when a descriptor is closed. This one must
+// stay open, so a copy of it is closed.
+weft_io_error File::flush() {
+  return alone([this] {
+    const int error = flush_before_closing();
+    return error != 0 ? error : disk_.close_copy();
+  });
 }
 
 weft_io_error File::sync() {

@@ -29,6 +29,7 @@ public:
   weft_io_error resize(std::int64_t size);
   weft_io_error reserve(std::int64_t size);
   weft_io_error sync();
+  weft_io_error flush();
   weft_io_error add_to_shared(std::int64_t amount, std::int64_t *before);
 
   const Hints &hints() const { return hints_; }
@@ -40,13 +41,16 @@ public:
   // All ranks, in the order in which they become aggregators: one of each host before any second.
   std::span<const int> aggregator_order() const { return aggregator_order_; }
 
-  // NFS clients keep their caches right only for what they have locked.
+  // An NFS client refreshes its cached pages and size only when it takes a lock, and widens an
+  // unlocked write to whole pages. That holds however few hosts the team spans, since another
+  // team, on another host, may have the file open too.
   bool locks_always() const { return locks_always_; }
 
 private:
   void survey_hosts();
   int open_here(bool may_create);
   int flush_here();
+  int flush_before_closing();
   template <class Work> weft_io_error alone(Work work);
   template <class Work> weft_io_error together(Work work);
 

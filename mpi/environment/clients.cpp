@@ -3,6 +3,8 @@
 #include "framework/instance.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/dynamic/lifetime.hpp"
+#include "mpi/environment/lifetime.hpp"
+#include "mpi/io/open_files.hpp"
 #include "mpi/point_to_point/api.hpp"
 #include "mpi/point_to_point/buffered.hpp"
 
@@ -69,11 +71,15 @@ void add_client(const Object *session, bool many_threads) {
 
 void drop_client(const Object *session) {
   if (is_founding_process()) {
+    const std::string loss = finish_open_files(
+        [session](const Comm &comm) { return clients == 1 || comm.group().session() == session; });
     if (clients == 1) buffer_detach();
     if (clients == 1 && (session == nullptr || !stays_until_exit))
       leave_job();
     else
       finish_communication_of(session);
+    // This comes last, so that the other ranks can save their data first.
+    if (!loss.empty()) end_job(MPI_ERR_IO, "finalized with a file still open, and " + loss);
   }
   if (--clients == 0) running = false;
 }

@@ -9,10 +9,13 @@ WEFT_SOURCES += \
   %D%/file_types.cpp \
   %D%/file_types.hpp \
   %D%/management.cpp \
+  %D%/open_files.cpp \
+  %D%/open_files.hpp \
   %D%/pointers.cpp \
   %D%/representation.cpp \
   %D%/representation.hpp \
   %D%/transfer.cpp \
   %D%/transfer.hpp \
+  %D%/unreported.hpp \
   %D%/view.cpp \
   %D%/view.hpp

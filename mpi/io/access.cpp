@@ -1,6 +1,7 @@
 // Reading and writing: where an access begins, and how the program learns of its end.
 #include "framework/progress/waiter.hpp"
 #include "mpi/communicators/creation.hpp"
+#include "mpi/datatypes/named.hpp"
 #include "mpi/io/api.hpp"
 #include "mpi/io/transfer.hpp"
 
@@ -45,9 +46,18 @@ Ref<Request> start_access(File &file, Access access, Count offset, const Data &d
   return launch(file, access, offset, data, false);
 }
 
+void join_without_data(File &file, Access access, bool waits) try {
+  Datatype &byte = named(MPI_BYTE);
+  launch(file, access, 0, {byte.buffer(nullptr, 0), byte}, waits)->disregard_failure();
+} catch (const Error &) { // NOLINT(bugprone-empty-catch)
+  // The file's mode forbids the access, so no other rank has begun it either.
+}
+
 void begin_split_access(File &file, Access access, Count offset, const Data &data) {
-  if (file.split.request)
+  if (file.split.request) {
+    join_without_data(file, access, false);
     fail(MPI_ERR_IO, "\"{}\" has a split collective that has not been ended", file.name());
+  }
   file.split = {access, start_access(file, access, offset, data)};
 }
 

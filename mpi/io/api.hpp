@@ -85,5 +85,19 @@ template <Access access> void file_end(File &file, const void * /*buffer*/, MPI_
   end_split_access(file, access, status);
 }
 
+// A rank whose arguments the bindings have refused takes its part in the collective call through
+// these, so that the others return. Opening and setting a view then fail on all. A read or write
+// goes on without this rank's data, and in the background unless the call `waits`.
+void refuse_open(Comm &comm, const Error &mistake);
+void refuse_view(File &file, const Error &mistake);
+void join_without_data(File &file, Access access, bool waits);
+
+template <Access access> void refuse_access(File &file, const Error & /*mistake*/) {
+  join_without_data(file, access, true);
+}
+template <Access access> void refuse_start(File &file, const Error & /*mistake*/) {
+  join_without_data(file, access, false);
+}
+
 } // namespace weft::mpi
 #pragma GCC visibility pop

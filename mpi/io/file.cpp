@@ -4,8 +4,10 @@
 #include "framework/progress/waiter.hpp"
 #include "mpi/datatypes/named.hpp"
 #include "mpi/datatypes/op.hpp"
+#include "mpi/io/open_files.hpp"
 
 #include <cerrno>
+#include <exception>
 #include <system_error>
 
 namespace weft::mpi {
@@ -94,12 +96,34 @@ void File::open(std::span<const weft_hint> hints) {
     fail(MPI_ERR_NO_SUCH_FILE, "{}; all ranks must name one file, which every host can reach",
          failure(error, "open").what());
   check(error, "open");
+  note_opened(*this);
+}
+
+void File::sync() {
+  wait_for_transfers();
+  check(io_.sync(opened()), "save the data of");
+  require_no_lost_access();
 }
 
 void File::close() {
   wait_for_transfers();
   split.request = nullptr;
+  note_closed(*this);
   check(io_.close(std::exchange(opened_, nullptr)), "close");
+  require_no_lost_access();
+}
+
+void File::flush() {
+  wait_for_transfers();
+  if (io_.flush != nullptr) check(io_.flush(opened()), "save the data of");
+  unreported.require_none();
+}
+
+// A failed write spoils the file for all members, but a failed read concerns only its own.
+void File::require_no_lost_access() {
+  if ((mode_ & MPI_MODE_RDONLY) != 0) return unreported.require_none();
+  succeed_together("never waited for an access that has failed, to",
+                   [this] { unreported.require_none(); });
 }
 
 weft_file *File::opened() const {
@@ -130,27 +154,39 @@ void File::require_random_access() const {
          name_);
 }
 
-void File::agree_on(const char *what, const std::function<Count()> &checks) {
+// Returns whether all members' values are the same.
+bool File::vote(const char *did, const std::function<Count()> &work) {
   Count value = 0;
-  std::optional<Error> mistake;
+  int code = MPI_SUCCESS;
+  std::exception_ptr mistake;
   try {
-    value = checks();
-  } catch (const Error &error) {
-    mistake = error;
+    value = work();
+  } catch (const std::exception &error) {
+    const auto *known = dynamic_cast<const Error *>(&error);
+    code = known != nullptr ? known->code() : MPI_ERR_OTHER;
+    mistake = std::current_exception();
   }
   constexpr Count half = Count{1} << 32U;
-  const Vote own{value, ~value, mistake ? mistake->code() * half + comm_->rank() : 0};
+  const Vote own{value, ~value, mistake ? code * half + comm_->rank() : 0};
   Vote all{};
   wait_for(count_votes(comm_->collectives().reserve(), own, all));
-  if (mistake) throw Error(*mistake);
+  if (mistake) std::rethrow_exception(mistake);
   if (all.mistake != 0)
-    fail(static_cast<int>(all.mistake / half), "rank {} passed a bad argument for \"{}\"",
-         all.mistake % half, name_);
-  if (all.value != ~all.complement)
+    fail(static_cast<int>(all.mistake / half), "rank {} {} \"{}\"", all.mistake % half, did, name_);
+  return all.value == ~all.complement;
+}
+
+void File::agree_on(const char *what, const std::function<Count()> &checks) {
+  if (!vote("passed a bad argument for", checks))
     fail(MPI_ERR_NOT_SAME, "{} is not the same on all ranks of \"{}\"", what, name_);
 }
 
-void File::barrier() { wait_at_barrier(comm_->collectives().reserve()); }
+void File::succeed_together(const char *did, const std::function<void()> &work) {
+  vote(did, [&work] {
+    work();
+    return 0;
+  });
+}
 
 Count File::advance_shared_pointer(Count etypes) {
   Count before = 0;
@@ -159,13 +195,14 @@ Count File::advance_shared_pointer(Count etypes) {
 }
 
 Count File::settled_shared_pointer() {
-  barrier();
+  wait_at_barrier(comm_->collectives().reserve());
   return advance_shared_pointer(0);
 }
 
-void File::set_shared_pointer(Count offset) {
-  if (comm_->rank() == 0) advance_shared_pointer(offset - advance_shared_pointer(0));
-  barrier();
+void File::set_shared_pointer(const std::function<Count()> &offset) {
+  succeed_together("could not move the shared pointer of", [&] {
+    if (comm_->rank() == 0) advance_shared_pointer(offset() - advance_shared_pointer(0));
+  });
 }
 
 void File::wait_for_transfers() {

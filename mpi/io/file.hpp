@@ -2,6 +2,7 @@
 
 #include "mpi/communicators/comm.hpp"
 #include "mpi/io/access.hpp"
+#include "mpi/io/unreported.hpp"
 #include "mpi/io/view.hpp"
 #include "mpi/point_to_point/request.hpp"
 
@@ -29,9 +30,12 @@ public:
   // It serves no access until it is opened.
   File(Ref<Comm> comm, std::string name, int mode);
 
-  // Both collective. A file is closed afterwards even if `close` fails.
+  // All three are collective. A file is closed afterwards even if `close` fails.
   void open(std::span<const weft_hint> hints);
+  void sync();
   void close();
+  // This process's part of `sync`, for a file that the program has left open.
+  void flush();
   bool is_open() const { return opened_ != nullptr; }
 
   Comm &comm() const { return *comm_; }
@@ -52,13 +56,15 @@ public:
   // Collective, and waits for all. `checks` tries this member's arguments, and returns the value
   // that `what` names. If they fail anywhere, or the values differ, this fails everywhere.
   void agree_on(const char *what, const std::function<Count()> &checks);
+  // The same for work that has no value. The others' message says that a rank `did` something.
+  void succeed_together(const char *did, const std::function<void()> &work);
 
   // Returns the shared pointer as it was.
   Count advance_shared_pointer(Count etypes);
   // Both collective. The first waits until every member has finished with the pointer, which the
-  // second presumes; that takes rank 0's offset.
+  // second presumes. Only rank 0 calls `offset`, and if that fails, so do all.
   Count settled_shared_pointer();
-  void set_shared_pointer(Count offset);
+  void set_shared_pointer(const std::function<Count()> &offset);
 
   // Returns when none of this process's transfers is pending, not even one that it has freed.
   void wait_for_transfers();
@@ -67,6 +73,7 @@ public:
   Count pointer = 0; // The individual one.
   bool atomic = false;
   std::unordered_set<Request *> pending_transfers;
+  UnreportedFailures unreported;
 
   // The split collective that has begun, if `request` is set.
   struct {
@@ -75,7 +82,8 @@ public:
   } split{};
 
 private:
-  void barrier();
+  bool vote(const char *did, const std::function<Count()> &work);
+  void require_no_lost_access();
 
   Ref<Comm> comm_;
   std::string name_;

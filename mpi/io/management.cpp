@@ -33,9 +33,27 @@ std::vector<weft_hint> hints_of(const Info *info) {
   return hints;
 }
 
-void move_pointers_to_end(File &file) {
-  file.pointer = file_get_size(file);
-  file.set_shared_pointer(file.pointer);
+// No rank may append before all have seen the size.
+void move_pointers_to_end(File &file) try {
+  file.succeed_together("could not find the size of", [&] { file.pointer = file_get_size(file); });
+  file.set_shared_pointer([&] { return file.pointer; });
+} catch (const Error &) {
+  file.close();
+  throw;
+}
+
+Ref<File> unopened_file(Comm &comm, const char *name, int mode) {
+  require_intra(comm, "comm");
+  return make<File>(make_child(comm, draw_ids(comm), comm.group()), name, mode);
+}
+
+bool is_sequential(const File &file) { return (file.mode() & MPI_MODE_SEQUENTIAL) != 0; }
+
+// `make_view` takes the shared pointer of a sequential file, and returns a hash of the datarep.
+void agree_on_view(File &file, const std::function<Count(Count)> &make_view) {
+  file.wait_for_transfers();
+  file.agree_on("datarep",
+                [&] { return make_view(is_sequential(file) ? file.settled_shared_pointer() : 0); });
 }
 
 void agree_on_size(File &file, Count size) {
@@ -50,12 +68,15 @@ void agree_on_size(File &file, Count size) {
 } // namespace
 
 Ref<File> file_open(Comm &comm, const char *name, int mode, Info *info) {
-  require_intra(comm, "comm");
-  const Ref<File> file = make<File>(make_child(comm, draw_ids(comm), comm.group()), name, mode);
+  const Ref<File> file = unopened_file(comm, name, mode);
   file->agree_on("amode", [mode] { return checked_mode(mode); });
   file->open(hints_of(info));
   if ((mode & MPI_MODE_APPEND) != 0) move_pointers_to_end(*file);
   return file;
+}
+
+void refuse_open(Comm &comm, const Error &mistake) {
+  unopened_file(comm, "", 0)->agree_on("amode", [&]() -> Count { throw Error(mistake); });
 }
 
 // After a close that failed, the program still has a handle to free.
@@ -86,11 +107,9 @@ Count file_get_size(File &file) {
 
 void file_set_view(File &file, Count displacement, Datatype &etype, Datatype &filetype,
                    std::string_view representation, Info *info) {
-  file.wait_for_transfers();
-  const bool sequential = (file.mode() & MPI_MODE_SEQUENTIAL) != 0;
+  const bool sequential = is_sequential(file);
   std::shared_ptr<const View> view;
-  file.agree_on("datarep", [&] {
-    const Count current = sequential ? file.settled_shared_pointer() : 0;
+  agree_on_view(file, [&](Count current) {
     if (sequential != (displacement == MPI_DISPLACEMENT_CURRENT))
       fail(MPI_ERR_ARG, "disp must be MPI_DISPLACEMENT_CURRENT if, and only if, the file was "
                         "opened with MPI_MODE_SEQUENTIAL");
@@ -102,7 +121,11 @@ void file_set_view(File &file, Count displacement, Datatype &etype, Datatype &fi
   file.view = std::move(view);
   file.pointer = 0;
   file_set_info(file, info);
-  file.set_shared_pointer(0);
+  file.set_shared_pointer([] { return 0; });
+}
+
+void refuse_view(File &file, const Error &mistake) {
+  agree_on_view(file, [&](Count) -> Count { throw Error(mistake); });
 }
 
 ViewArguments file_get_view(File &file) {
@@ -137,9 +160,6 @@ void file_set_atomicity(File &file, bool atomic) {
   file.atomic = atomic;
 }
 
-void file_sync(File &file) {
-  file.wait_for_transfers();
-  file.check(file.io().sync(file.opened()), "save the data of");
-}
+void file_sync(File &file) { file.sync(); }
 
 } // namespace weft::mpi

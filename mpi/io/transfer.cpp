@@ -49,6 +49,10 @@ FileTransfer::FileTransfer(File &file, Access access, const Data &data)
   checking([&] { measure(data); });
 }
 
+FileTransfer::~FileTransfer() {
+  if (failure_) file_.unreported.forget_request(this);
+}
+
 void FileTransfer::measure(const Data &data) {
   if (view_->empty()) {
     if (part_.writes && left_ > 0)
@@ -106,7 +110,11 @@ void FileTransfer::prepare_part() {
 // Returns whether another follows.
 bool FileTransfer::conclude_part() {
   part_.position += part_.moved;
-  if (std::cmp_less(part_.moved, size_of(part_.buffer))) left_ = 0;
+  if (std::cmp_less(part_.moved, size_of(part_.buffer))) {
+    left_ = 0;
+    // Only a read may stop short without an error, whatever the component says.
+    if (part_.writes) failure_ = io_failure(EIO, "write all the data to", file_.name());
+  }
   if (!conversion_) {
     moved_bytes_ += part_.moved;
   } else if (!failure_ && part_.error.number == 0) {
@@ -123,7 +131,13 @@ bool FileTransfer::conclude_part() {
 void FileTransfer::finish() {
   conversion_.reset();
   file_.pending_transfers.erase(this);
+  if (failure_ && failure_matters_) file_.unreported.add(this, *failure_);
   complete();
+}
+
+void FileTransfer::disregard_failure() {
+  failure_matters_ = false;
+  file_.unreported.remove(this);
 }
 
 void FileTransfer::needs(weft_need_visitor visit, void *context) {
@@ -132,7 +146,9 @@ void FileTransfer::needs(weft_need_visitor visit, void *context) {
 
 void FileTransfer::report(MPI_Status *status) {
   set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, moved_bytes_);
-  if (failure_) throw Error(failure_->code(), failure_->what(), owner());
+  if (!failure_) return;
+  file_.unreported.remove(this);
+  throw Error(failure_->code(), failure_->what(), owner());
 }
 
 } // namespace weft::mpi

@@ -16,11 +16,15 @@ public:
   // other members may not share makes it an empty one, which reports the mistake at its end.
   FileTransfer(File &file, Access access, const Data &data);
   void aim_at(Count offset);
+  ~FileTransfer() override;
 
   Count etypes() const { return etypes_; }
 
   // Returns only when it is complete if `waits`.
   void run(bool waits);
+
+  // The program has been told of another error in its place, so no sync or close need report it.
+  void disregard_failure();
 
   void needs(weft_need_visitor visit, void *context) override;
   void cancel() override {}
@@ -44,6 +48,7 @@ private:
   Count moved_bytes_ = 0; // Of the program's data.
   weft_io_transfer part_;
   bool part_is_pending_ = false;
+  bool failure_matters_ = true;
   std::optional<Error> failure_;
 };
 

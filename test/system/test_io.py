@@ -1,5 +1,6 @@
 """Files on storage that is full, forbidden or unreliable, and in jobs that span hosts."""
 
+import array
 import os
 
 import pytest
@@ -31,9 +32,9 @@ def test_short_and_interrupted_system_calls_lose_nothing(sandbox, storage):
     check_finished(sandbox.mpiexec(2, storage, "interruptions"), 2)
 
 
-@pytest.mark.parametrize("on_close, syncs", [("false", 1), ("true", 2)])
-def test_sync_reaches_the_file_and_its_new_name(sandbox, storage, on_close, syncs):
-    result = sandbox.mpiexec(2, storage, "syncs", params={"io_posix_sync_on_close": on_close})
+@pytest.mark.parametrize("params, syncs", [({}, 2), ({"io_posix_sync_on_close": "false"}, 1)])
+def test_sync_reaches_the_file_and_its_new_name(sandbox, storage, params, syncs):
+    result = sandbox.mpiexec(2, storage, "syncs", params=params)
     check_finished(result, 2)
     assert result.stdout.count(f"syncs: {syncs}") == 2
 
@@ -44,6 +45,27 @@ def test_one_ranks_quota_fails_a_collective_write_on_all(sandbox, storage, trans
 
 def test_a_sync_that_failed_does_not_succeed_when_tried_again(sandbox, storage):
     check_finished(sandbox.mpiexec(2, storage, "lost_data"), 2)
+
+
+def test_a_close_fails_if_the_data_cannot_be_saved(sandbox, storage):
+    check_finished(sandbox.mpiexec(2, storage, "close_fails"), 2)
+
+
+def test_finalizing_finishes_the_writes_to_a_file_left_open(sandbox, storage):
+    check_finished(sandbox.mpiexec(2, storage, "left_open"), 2)
+    values = array.array("i", (sandbox.directory / "ledger").read_bytes())
+    assert sorted(values) == list(range(2 << 16))
+
+
+@pytest.mark.parametrize("call", ["write", "sync"])
+def test_a_loss_in_a_file_left_open_fails_the_job(sandbox, storage, call):
+    result = sandbox.mpiexec(2, storage, f"left_open_and_{call}_fails")
+    assert result.returncode != 0
+    assert "ledger" in result.stderr and "No space left" in result.stderr
+
+
+def test_a_single_rank_on_nfs_locks_for_data_and_for_the_size(sandbox, storage):
+    check_finished(sandbox.mpiexec(1, storage, "alone_on_nfs"), 1)
 
 
 @pytest.mark.parametrize("case, kind, option", [

@@ -110,7 +110,8 @@ typedef struct weft_io_transfer {
 typedef struct weft_io {
   size_t struct_size;
 
-  /* Both collective. No transfer is pending at `close`, which frees the file even if it fails. */
+  /* Both collective. No transfer is pending at `close`, which frees the file even if it fails.
+   * As the standard has it, `close` first does what `sync` does. */
   weft_io_error (*open)(const weft_io_opening *opening, weft_file **file);
   weft_io_error (*close)(weft_file *file);
   weft_io_error (*remove)(const char *name);
@@ -133,6 +134,10 @@ typedef struct weft_io {
   weft_io_error (*resize)(weft_file *file, int64_t size);
   weft_io_error (*reserve)(weft_file *file, int64_t size);
   weft_io_error (*sync)(weft_file *file);
+
+  /* May be NULL. Makes what this member has written survive a crash, and is not collective. Weft
+   * calls it for a file that is still open when the program finalizes. */
+  weft_io_error (*flush)(weft_file *file);
 } weft_io;
 
 #endif

@@ -65,6 +65,21 @@ def _stores(form: Form, call: str) -> list[str]:
     return lines + ["  " + store for store in stores] + ["}"]
 
 
+def _with_refusal(procedure: Procedure, checks: list[str], work: list[str]) -> list[str]:
+    """Tells the engine of a failed check, so that a collective call can release the other ranks."""
+    first = procedure.parameters[0]
+    return [
+        "bool checked_all = false;",
+        "try {",
+        *("  " + line for line in [*checks, "checked_all = true;", *work]),
+        "} catch (const Error &mistake) {",
+        f"  if (auto *object = find<{first.kind_name}>({first.name}); object && !checked_all)",
+        f"    mpi::{procedure.options['refused']}(*object, mistake);",
+        "  throw;",
+        "}",
+    ]
+
+
 def _body(form: Form) -> list[str]:
     procedure = form.procedure
     parameters, options = procedure.parameters, procedure.options
@@ -78,6 +93,7 @@ def _body(form: Form) -> list[str]:
     lines = [] if "unlocked" in options else [f'const {lock} lock("{form.name}");']
     if "anytime" not in options and "returns" not in options:
         lines.append("if (!running) fail_not_running();")
+    first_check = len(lines)
     lines += [prepare_output(p) for p in written if form.includes(p) and p.name not in arrays]
     afterwards = []
     # The communicator goes first, because ranks are checked against it.
@@ -91,7 +107,10 @@ def _body(form: Form) -> list[str]:
     call = f"mpi::{options.get('calls', procedure.name.lower())}({arguments})"
     if "returns" in options:
         return lines + [f"return {call};"]
-    return lines + _stores(form, call) + afterwards + ["return MPI_SUCCESS;"]
+    work = _stores(form, call) + afterwards
+    if "refused" in options:
+        lines, work = lines[:first_check], _with_refusal(procedure, lines[first_check:], work)
+    return lines + work + ["return MPI_SUCCESS;"]
 
 
 def takes_handle_array(parameter: Parameter) -> bool:

@@ -13,7 +13,7 @@ _PARAMETER = re.compile(
     r"(?: (?P<name>\w+)|\{(?P<triple>\w+ \w+ \w+)\})?"
 )
 _PROCEDURE = re.compile(r"(?P<name>\w+)\((?P<parameters>.*)\)(?P<options>(?: \S+)*)")
-_OPTIONS = {"unlocked", "anytime", "anythread", "calls", "on", "returns"}
+_OPTIONS = {"unlocked", "anytime", "anythread", "calls", "on", "refused", "returns"}
 
 
 class TableError(Exception):

@@ -266,6 +266,7 @@ MEMBER(weft_io, 64, get_size, weft_io_error (*)(weft_file *, int64_t *));
 MEMBER(weft_io, 72, resize, weft_io_error (*)(weft_file *, int64_t));
 MEMBER(weft_io, 80, reserve, weft_io_error (*)(weft_file *, int64_t));
 MEMBER(weft_io, 88, sync, weft_io_error (*)(weft_file *));
+MEMBER(weft_io, 96, flush, weft_io_error (*)(weft_file *));
 VALUE(WEFT_IO_NOT_SAME, 4096);
 VALUE(WEFT_IO_READ, 1);
 VALUE(WEFT_IO_WRITE, 2);

@@ -5,15 +5,41 @@
 #include "../../mpi/io_files.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 static int reads, writes, file_syncs, folder_syncs;
 static bool grudging;
 static int write_error, sync_error;
 
+static bool plays_nfs;
+static int locked_calls;
+
+int fstatfs(int fd, struct statfs *status) {
+  const int result = (int)syscall(SYS_fstatfs, fd, status);
+  if (plays_nfs) status->f_type = NFS_SUPER_MAGIC;
+  return result;
+}
+
+// An NFS client is sure to be up to date only under a lock.
+static void check_lock(int fd, off_t offset, size_t size) {
+  if (!plays_nfs) return;
+  struct flock range = {.l_type = F_WRLCK, .l_start = offset, .l_len = (off_t)size};
+  CHECK_EQ(fcntl(fd, F_GETLK, &range), 0);
+  CHECK_NE(range.l_type, F_UNLCK);
+  ++locked_calls;
+}
+
+off_t lseek(int fd, off_t offset, int whence) {
+  if (whence == SEEK_END) check_lock(fd, 0, 0);
+  return syscall(SYS_lseek, fd, offset, whence);
+}
+
 // Every other call is interrupted, and the rest move at most a third.
 static long move(long call, int count, int fd, const void *bytes, size_t size, off_t offset) {
+  check_lock(fd, offset, size);
   if (grudging && count % 2 == 1) return errno = EINTR, -1;
   return syscall(call, fd, bytes, grudging ? (size + 2) / 3 : size, offset);
 }
@@ -185,7 +211,49 @@ TEST(killed) {
   raise(SIGKILL);
 }
 
-// Across hosts, this prefix makes every access take a lock.
+TEST(alone_on_nfs) {
+  plays_nfs = true;
+  for (int reads_too = 0; reads_too < 2; ++reads_too) {
+    MPI_File file;
+    const int mode =
+        MPI_MODE_APPEND | (reads_too ? MPI_MODE_RDWR : MPI_MODE_CREATE | MPI_MODE_WRONLY);
+    OK(MPI_File_open(MPI_COMM_SELF, "a", mode, MPI_INFO_NULL, &file));
+    OK(MPI_File_write(file, out, 1, MPI_INT, MPI_STATUS_IGNORE));
+    OK(MPI_File_seek(file, -4, MPI_SEEK_END));
+    if (reads_too) OK(MPI_File_read(file, in, 1, MPI_INT, MPI_STATUS_IGNORE));
+    OK(MPI_File_close(&file));
+  }
+  CHECK_EQ(locked_calls, 7);
+}
+
+TEST(close_fails) {
+  MPI_File file = interleaved("ledger", COUNT, NULL);
+  OK(MPI_File_write(file, out, 1, MPI_INT, MPI_STATUS_IGNORE));
+  sync_error = world_rank == 1 ? ENOSPC : 0;
+  check_failure(MPI_File_close(&file), MPI_ERR_NO_SPACE, "ledger");
+}
+
+// The write is still under way, or has not begun, when the program finalizes.
+static void leave_open(void) {
+  MPI_File file = interleaved("ledger", 2, NULL);
+  MPI_Request request;
+  OK(MPI_File_iwrite_all(file, out, COUNT, MPI_INT, &request));
+  MPI_Request_free(&request);
+}
+
+TEST(left_open) { leave_open(); }
+
+TEST(left_open_and_write_fails) {
+  write_error = ENOSPC;
+  leave_open();
+}
+
+TEST(left_open_and_sync_fails) {
+  leave_open();
+  sync_error = world_rank == 1 ? ENOSPC : 0;
+}
+
+// This prefix makes every access take a lock.
 TEST(as_on_nfs) {
   MPI_File file = interleaved("nfs:a", 2, HINTS("cb_buffer_size", "50000"));
   OK(MPI_File_write_all(file, out, COUNT, MPI_INT, MPI_STATUS_IGNORE));
