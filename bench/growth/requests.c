@@ -19,12 +19,13 @@ static MPI_Request *post_sends(int size, int dest, bool synchronous) {
   return requests;
 }
 
-// ---- Cancelling, the latest first ----
+// ---- Cancelling, in a scattered order ----
 
 static double cancel_all(int size, MPI_Request *requests) {
   start_clock();
   if (world_rank == 0) {
-    for (int index = size - 1; index >= 0; --index) MPI_Cancel(&requests[index]);
+    const long prime = 7919;
+    for (int step = 0; step < size; ++step) MPI_Cancel(&requests[step * prime % size]);
     MPI_Waitall(size, requests, MPI_STATUSES_IGNORE);
   }
   MPI_Barrier(WORLD);
@@ -36,6 +37,8 @@ CASE(cancel_receives, .size = 5000) { return cancel_all(size, post_receives(size
 CASE(cancel_wildcard_receives, .size = 5000) {
   return cancel_all(size, post_receives(size, MPI_ANY_SOURCE, true));
 }
+
+CASE(cancel_sends_to_self, .size = 5000) { return cancel_all(size, post_sends(size, 0, true)); }
 
 CASE(cancel_sends, .size = 5000, .ranks = 2) {
   return cancel_all(size, world_rank == 0 ? post_sends(size, 1, true) : NULL);

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <climits>
-#include <map>
+#include <vector>
 
 namespace weft::mpi {
 
@@ -24,8 +24,8 @@ namespace {
 constexpr int first_keyval = 1024;
 
 // Never destroyed, since exit handlers may still free keys.
-std::map<int, std::weak_ptr<Keyval>> &keyvals() {
-  static auto *const all = new std::map<int, std::weak_ptr<Keyval>>;
+std::unordered_map<int, std::weak_ptr<Keyval>> &keyvals() {
+  static auto *const all = new std::unordered_map<int, std::weak_ptr<Keyval>>;
   return *all;
 }
 
@@ -55,11 +55,6 @@ int unused_number() {
   return latest;
 }
 
-template <class Entries> auto entry_of(Entries &entries, const std::shared_ptr<Keyval> &key) {
-  return std::find_if(entries.begin(), entries.end(),
-                      [&key](const auto &entry) { return entry.key == key; });
-}
-
 } // namespace
 
 int create_keyval(Kind target, AttributeCopy copy, AttributeDelete remove, void *extra_state) {
@@ -80,9 +75,22 @@ void free_keyval(Kind target, int &keyval) {
   keyval = MPI_KEYVAL_INVALID;
 }
 
+Attributes::Entry *Attributes::find(const Keyval &key) const {
+  const auto found = by_keyval_.find(key.number);
+  return found != by_keyval_.end() ? &*found->second : nullptr;
+}
+
+void Attributes::append(const std::shared_ptr<Keyval> &key, void *value) {
+  by_keyval_[key->number] = entries_.insert(entries_.end(), {key, value});
+}
+
+void Attributes::unlink(const Keyval &key) {
+  if (const auto node = by_keyval_.extract(key.number)) entries_.erase(node.mapped());
+}
+
 std::optional<void *> Attributes::get(const Object &owner, int keyval) const {
-  const auto entry = entry_of(entries_, keyval_for(owner, keyval));
-  if (entry == entries_.end()) return std::nullopt;
+  const Entry *entry = find(*keyval_for(owner, keyval));
+  if (entry == nullptr) return std::nullopt;
   return entry->value;
 }
 
@@ -90,8 +98,8 @@ void Attributes::set(Object &owner, int keyval, void *value) {
   const std::shared_ptr<Keyval> key = keyval_for(owner, keyval);
   remove(owner, key);
   // One is left if this is a call from its own delete callback.
-  if (const auto entry = entry_of(entries_, key); entry != entries_.end()) entries_.erase(entry);
-  entries_.push_back({key, value});
+  unlink(*key);
+  append(key, value);
 }
 
 void Attributes::erase(Object &owner, int keyval) { remove(owner, keyval_for(owner, keyval)); }
@@ -107,32 +115,29 @@ void Attributes::clear(Object &owner) {
 }
 
 void Attributes::remove(Object &owner, const std::shared_ptr<Keyval> &key) {
-  auto entry = entry_of(entries_, key);
-  if (entry == entries_.end() || entry->being_deleted) return;
+  Entry *entry = find(*key);
+  if (entry == nullptr || entry->being_deleted) return;
 
   const Ref<Object> kept_alive(owner);
   entry->being_deleted = true;
   const int code =
       key->remove ? key->remove(owner, key->number, entry->value, key->extra_state) : MPI_SUCCESS;
 
-  // The callback may have moved the entry.
-  entry = entry_of(entries_, key);
-  if (entry != entries_.end()) {
-    if (code == MPI_SUCCESS)
-      entries_.erase(entry);
-    else
-      entry->being_deleted = false;
-  }
-  if (code != MPI_SUCCESS) fail(code, "the delete callback of keyval {} failed", key->number);
+  if (code == MPI_SUCCESS) return unlink(*key);
+
+  // The callback may have replaced or deleted the entry.
+  entry = find(*key);
+  if (entry != nullptr) entry->being_deleted = false;
+  fail(code, "the delete callback of keyval {} failed", key->number);
 }
 
 void Attributes::copy_to(Object &owner, Attributes &copies, Object &duplicate) {
-  const std::vector<Entry> originals = entries_;
+  const std::vector<Entry> originals(entries_.begin(), entries_.end());
   for (const Entry &original : originals) {
     // An earlier callback may have changed or deleted it.
-    const auto entry = entry_of(entries_, original.key);
+    const Entry *entry = find(*original.key);
     const Keyval &key = *original.key;
-    if (entry == entries_.end() || !key.copy) continue;
+    if (entry == nullptr || !key.copy) continue;
 
     void *copy = nullptr;
     bool keep = false;
@@ -141,7 +146,7 @@ void Attributes::copy_to(Object &owner, Attributes &copies, Object &duplicate) {
       copies.clear(duplicate);
       fail(code, "the copy callback of keyval {} failed", key.number);
     }
-    if (keep) copies.entries_.push_back({original.key, copy});
+    if (keep) copies.append(original.key, copy);
   }
 }
 

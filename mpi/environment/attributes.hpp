@@ -4,9 +4,10 @@
 #include "mpi/callbacks.hpp"
 #include "mpi/environment/held_integers.hpp"
 
+#include <list>
 #include <memory>
 #include <optional>
-#include <vector>
+#include <unordered_map>
 
 #pragma GCC visibility push(default)
 namespace weft::mpi {
@@ -22,6 +23,10 @@ struct Keyval;
 // place. Destroying these runs no callbacks: the call that frees the owner uses `clear` first.
 class Attributes {
 public:
+  Attributes() = default;
+  Attributes(const Attributes &) = delete;
+  Attributes &operator=(const Attributes &) = delete;
+
   std::optional<void *> get(const Object &owner, int keyval) const;
   void set(Object &owner, int keyval, void *value);
   void erase(Object &owner, int keyval);
@@ -40,9 +45,15 @@ private:
     bool being_deleted = false;
   };
 
+  // Null if the key has no value here.
+  Entry *find(const Keyval &key) const;
+  void append(const std::shared_ptr<Keyval> &key, void *value);
+  // Takes the key's entry out, if it has one. Only `remove` runs its delete callback.
+  void unlink(const Keyval &key);
   void remove(Object &owner, const std::shared_ptr<Keyval> &key);
 
-  std::vector<Entry> entries_;
+  std::list<Entry> entries_;
+  std::unordered_map<int, std::list<Entry>::iterator> by_keyval_;
 };
 
 } // namespace weft::mpi

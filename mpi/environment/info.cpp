@@ -35,10 +35,23 @@ void copy_value(std::string_view text, char *value, int limit) {
 
 } // namespace
 
+Info::Info(const std::vector<Entry> &entries) : Info() {
+  for (const auto &[key, value] : entries) set(key, value);
+}
+
+const Info::Entry &Info::entry(std::size_t number) {
+  while (numbered_.size() <= number) {
+    const auto next = numbered_.empty() ? entries_.begin() : std::next(numbered_.back());
+    by_key_.at(next->key).number = numbered_.size();
+    numbered_.push_back(next);
+  }
+  return *numbered_[number];
+}
+
 std::optional<std::string_view> Info::get(std::string_view key) const {
-  for (const Entry &entry : entries_)
-    if (entry.key == key) return entry.value;
-  return std::nullopt;
+  const auto found = by_key_.find(key);
+  if (found == by_key_.end()) return std::nullopt;
+  return found->second.position->value;
 }
 
 std::optional<bool> Info::get_boolean(std::string_view key) const {
@@ -48,16 +61,21 @@ std::optional<bool> Info::get_boolean(std::string_view key) const {
 }
 
 void Info::set(std::string_view key, std::string_view value) {
-  const auto found = std::find_if(entries_.begin(), entries_.end(),
-                                  [key](const Entry &entry) { return entry.key == key; });
-  if (found != entries_.end())
-    found->value = value;
-  else
-    entries_.push_back({std::string(key), std::string(value)});
+  if (const auto found = by_key_.find(key); found != by_key_.end()) {
+    found->second.position->value = value;
+    return;
+  }
+  const auto added = entries_.insert(entries_.end(), {std::string(key), std::string(value)});
+  by_key_.emplace(added->key, Place{added});
 }
 
 bool Info::erase(std::string_view key) {
-  return std::erase_if(entries_, [key](const Entry &entry) { return entry.key == key; }) != 0;
+  const auto node = by_key_.extract(key);
+  if (!node) return false;
+  const auto [position, number] = node.mapped();
+  if (number < numbered_.size() && numbered_[number] == position) numbered_.resize(number);
+  entries_.erase(position);
+  return true;
 }
 
 Ref<Info> info_create() { return make<Info>(); }
@@ -88,7 +106,9 @@ Ref<Info> info_create_env(int argc, char *const *argv) {
   return info;
 }
 
-Ref<Info> info_dup(Info &info) { return make<Info>(info.entries()); }
+Ref<Info> info_dup(Info &info) {
+  return make<Info>(std::vector(info.entries().begin(), info.entries().end()));
+}
 
 void info_free(Info &info) {
   if (info.is_predefined()) fail(MPI_ERR_INFO, "info is MPI_INFO_ENV, which cannot be freed");
@@ -130,7 +150,7 @@ int info_get_nkeys(Info &info) { return static_cast<int>(info.entries().size());
 std::string_view info_get_nthkey(Info &info, int n) {
   if (n >= info_get_nkeys(info))
     fail(MPI_ERR_ARG, "n is {}, but info has {} keys", n, info_get_nkeys(info));
-  return info.entries()[n].key;
+  return info.entry(n).key;
 }
 
 std::optional<int> number_hint(const Info *info, std::string_view key, int largest) {

@@ -2,9 +2,11 @@
 
 #include "mpi/object.hpp"
 
+#include <list>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -21,9 +23,12 @@ public:
     std::string key, value;
   };
 
-  explicit Info(std::vector<Entry> entries = {}) : Object(kind), entries_(std::move(entries)) {}
+  Info() : Object(kind) {}
+  explicit Info(const std::vector<Entry> &entries);
 
-  const std::vector<Entry> &entries() const { return entries_; }
+  const std::list<Entry> &entries() const { return entries_; }
+  // `number` must be less than the count of entries.
+  const Entry &entry(std::size_t number);
 
   // The view is valid until the next change.
   std::optional<std::string_view> get(std::string_view key) const;
@@ -35,7 +40,16 @@ public:
   bool erase(std::string_view key);
 
 private:
-  std::vector<Entry> entries_;
+  using Position = std::list<Entry>::iterator;
+  struct Place {
+    Position position;
+    std::size_t number = 0; // Its index in `numbered_`, if it is there.
+  };
+
+  std::list<Entry> entries_;
+  std::unordered_map<std::string_view, Place> by_key_; // The views are of the entries' own keys.
+  // The first entries, as far as `entry` has been asked. Erasing one cuts this short at that place.
+  std::vector<Position> numbered_;
 };
 
 inline std::optional<std::string_view> hint(const Info *info, std::string_view key) {

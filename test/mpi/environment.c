@@ -229,3 +229,23 @@ TEST(arguments_end_at_the_first_null, .ranks = "1", .transports = "sm") {
   CHECK_STREQ(value_of(info, "argv"), "-v");
   MPI_Info_free(&info);
 }
+
+TEST(info_keys_keep_their_order_while_a_loop_deletes_some, .ranks = "1") {
+  char key[MPI_MAX_INFO_KEY];
+  MPI_Info info;
+  MPI_Info_create(&info);
+  for (int index = 0; index < 30; ++index) MPI_Info_set(info, numbered("key", index), "value");
+  MPI_Info_get_nthkey(info, 20, key);
+  for (int index = 0, kept = 0; index < 30; ++index) {
+    MPI_Info_get_nthkey(info, kept, key);
+    CHECK_STREQ(key, numbered("key", index));
+    if (index % 3 == 1) ++kept;
+    if (index % 3 != 1) MPI_Info_delete(info, key);
+  }
+  MPI_Info_set(info, "key-0", "again");
+  for (int number = 10; number >= 0; --number) {
+    MPI_Info_get_nthkey(info, number, key);
+    CHECK_STREQ(key, numbered("key", number == 10 ? 0 : 3 * number + 1));
+  }
+  MPI_Info_free(&info);
+}
