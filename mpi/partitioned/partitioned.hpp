@@ -8,6 +8,7 @@
 #include "mpi/partitioned/api.hpp"
 #include "mpi/point_to_point/transfer.hpp"
 
+#include <algorithm>
 #include <deque>
 
 namespace weft::mpi {
@@ -20,8 +21,9 @@ struct Plan {
   Count piece_bytes = 1; // The last piece may be shorter.
   std::int64_t first_tag = 0;
 
+  // Even empty partitions arrive only once they are ready, so one empty piece tells of that.
   int piece_count() const {
-    return static_cast<int>((total_bytes + piece_bytes - 1) / piece_bytes);
+    return std::max(static_cast<int>((total_bytes + piece_bytes - 1) / piece_bytes), 1);
   }
 };
 

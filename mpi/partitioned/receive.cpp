@@ -48,9 +48,10 @@ private:
   bool has_arrived(int partition) const {
     if (!pending()) return true;
     if (!is_planned()) return false;
-    const Count end = std::min((partition + 1) * partition_bytes(), plan_.total_bytes);
-    for (Count index = partition * partition_bytes() / plan_.piece_bytes;
-         index * plan_.piece_bytes < end; ++index)
+    const Count begin = partition * partition_bytes();
+    const Count end = std::min(begin + partition_bytes(), plan_.total_bytes);
+    if (begin >= end) return false; // A partition with no bytes arrives with the whole.
+    for (Count index = begin / plan_.piece_bytes; index * plan_.piece_bytes < end; ++index)
       if (!pieces_[index].is_over) return false;
     return true;
   }

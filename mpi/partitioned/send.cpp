@@ -35,7 +35,8 @@ public:
   PartitionedSend(const void *base, int partitions, Count count, Datatype &type, int dest, int tag,
                   Comm &comm)
       : PartitionedRequest(WEFT_SEND, base, partitions, count, type, dest, tag, comm),
-        partitions_per_piece_((partitions - 1) / most_pieces + 1) {
+        partitions_per_piece_(buffer_bytes() == 0 ? partitions
+                                                  : (partitions - 1) / most_pieces + 1) {
     plan_ = {buffer_bytes(), std::max<Count>(partition_bytes() * partitions_per_piece_, 1),
              tags_.first()};
     cut();
@@ -47,7 +48,9 @@ public:
     ready_in_piece_.assign(pieces_.size(), 0);
     unready_ = partition_count();
     begin_round();
-    if (unready_ == 0) end_step();
+    if (unready_ > 0) return;
+    pieces_.front().start();
+    end_step();
   }
 
   void require_unready(int partition, const char *name) const {
@@ -63,7 +66,7 @@ public:
     const int index = partition / partitions_per_piece_;
     const int members =
         std::min(partitions_per_piece_, partition_count() - index * partitions_per_piece_);
-    if (!pieces_.empty() && ++ready_in_piece_[index] == members) pieces_[index].start();
+    if (++ready_in_piece_[index] == members) pieces_[index].start();
     if (--unready_ == 0) end_step();
   }
 

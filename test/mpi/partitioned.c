@@ -199,3 +199,20 @@ TEST(a_finished_send_needs_no_further_call, .ranks = "2", .params = "pml_weft_fl
   await_event("received");
   for (int i = 0; i < count; ++i) MPI_Request_free(&requests[i]);
 }
+
+TEST(empty_partitions_arrive_only_once_they_are_ready, .ranks = "2") {
+  MPI_Request request = init_side((struct side){3, 1}, NULL, 0);
+  for (int round = 0; round < 2; ++round) {
+    MPI_Start(&request);
+    if (world_rank == 0) MPI_Pready(0, request);
+    MPI_Barrier(MPI_COMM_WORLD);
+    int arrived = 0;
+    if (world_rank == 1) MPI_Parrived(request, 2, &arrived);
+    CHECK(!arrived);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == 0) MPI_Pready_range(1, 2, request);
+    if (world_rank == 1) await_partition(request, 2);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  MPI_Request_free(&request);
+}
