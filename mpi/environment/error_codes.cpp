@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 
 namespace weft::mpi {
 namespace {
@@ -124,6 +125,12 @@ std::map<int, Meaning> &meanings() {
   return *all;
 }
 
+// The classes that the program has added.
+std::set<int> &added_classes() {
+  static auto *const all = new std::set<int>;
+  return *all;
+}
+
 int highest_class = MPI_ERR_LASTCODE;
 
 Meaning &meaning_of(int code, const char *name) {
@@ -158,7 +165,9 @@ void require_no_string(const Meaning &meaning, const char *name) {
 } // namespace
 
 int detailed_code(int code, std::string_view call, std::string_view message) {
-  // Programs compare with these two directly, as the standard lets them.
+  // Programs compare with this one directly, as the standard lets them. So the class itself carries
+  // the story of its latest failure.
+  if (code == MPI_ERR_IN_STATUS) meanings()[code] = {code, fmt::format("{}: {}", call, message)};
   if (code == MPI_ERR_IN_STATUS || code == MPI_ERR_PENDING) return code;
   if (code <= MPI_SUCCESS || code >= class_limit || standard_text(code) == nullptr) return code;
 
@@ -186,13 +195,14 @@ int error_class(int errorcode) {
 
 std::string error_string(int errorcode) {
   errorcode = known_here(errorcode);
-  if (const char *text = standard_text(errorcode)) return text;
+  if (const char *text = standard_text(errorcode); text && !is_detailed(errorcode)) return text;
   return meaning_of(errorcode, "errorcode").text.value_or("");
 }
 
 int add_error_class() {
   highest_class = next_added_code();
   meanings()[highest_class] = {highest_class, std::nullopt};
+  added_classes().insert(highest_class);
   return highest_class;
 }
 
@@ -222,10 +232,8 @@ void remove_error_class(int errorclass) {
          meaning.added_codes);
   require_no_string(meaning, "errorclass");
   meanings().erase(errorclass);
-
-  highest_class = MPI_ERR_LASTCODE;
-  for (const auto &[code, other] : meanings())
-    if (other.error_class == code) highest_class = code;
+  added_classes().erase(errorclass);
+  highest_class = added_classes().empty() ? MPI_ERR_LASTCODE : *added_classes().rbegin();
 }
 
 void remove_error_code(int errorcode) {

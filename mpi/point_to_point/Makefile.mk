@@ -8,6 +8,8 @@ WEFT_SOURCES += \
   %D%/completion.cpp \
   %D%/exchange.cpp \
   %D%/generalized.cpp \
+  %D%/long_arrays.cpp \
+  %D%/long_arrays.hpp \
   %D%/message.hpp \
   %D%/nonblocking.cpp \
   %D%/probe.cpp \

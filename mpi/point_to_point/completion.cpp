@@ -1,9 +1,12 @@
 // Waiting for requests, and testing them. One template serves each family: a handle that is const
 // is only looked at, as MPI_Request_get_status does; otherwise its result is taken.
 #include "framework/progress/waiter.hpp"
+#include "mpi/environment/error_codes.hpp"
 #include "mpi/point_to_point/api.hpp"
+#include "mpi/point_to_point/long_arrays.hpp"
 
-#include <unordered_map>
+#include <algorithm>
+#include <optional>
 
 namespace weft::mpi {
 namespace {
@@ -20,17 +23,24 @@ inline Request *active_request(ConstRequestArray handles, std::size_t index) {
   return active_request(handles[index], "array_of_requests", static_cast<Count>(index));
 }
 
-// Of handles that have been checked.
+// These three are for handles that have been checked.
+Request &request_of(MPI_Request handle) { return *reinterpret_cast<Request *>(handle); }
+
 bool is_pending(MPI_Request handle) {
-  return handle != MPI_REQUEST_NULL && reinterpret_cast<Request *>(handle)->pending();
+  return handle != MPI_REQUEST_NULL && request_of(handle).pending();
 }
 
-// Returns whether `done`. The handles have been checked.
+bool is_complete(MPI_Request handle) {
+  return handle != MPI_REQUEST_NULL && request_of(handle).active() && !is_pending(handle);
+}
+
+// Returns whether `done`.
 template <Patience patience, class Done>
 bool pursue(ConstRequestArray handles, bool one_suffices, Done done) {
   const auto needs = [handles](weft_need_visitor visit, void *context) {
     for (MPI_Request handle : handles)
-      if (is_pending(handle)) reinterpret_cast<Request *>(handle)->needs(visit, context);
+      if (auto *request = find<Request>(handle); request != nullptr && request->pending())
+        request->needs(visit, context);
   };
   progress::Waiter waiter(done, needs, one_suffices);
   if constexpr (patience == Patience::test) return waiter.test();
@@ -65,6 +75,10 @@ void hand_over(const MPI_Request & /*handle*/, Request &request, MPI_Status *sta
   if (status != nullptr || !request.ended_plainly()) request.conclude(status);
 }
 
+std::string failure_at(std::size_t index, const Error &error) {
+  return fmt::format("array_of_requests[{}] failed: {}", index, error.what());
+}
+
 // Fills an array of statuses in order. Their error fields are written only if a request failed.
 class Statuses {
 public:
@@ -95,10 +109,10 @@ private:
         statuses_[earlier].MPI_ERROR = MPI_SUCCESS;
       statuses_[count_ - 1].MPI_ERROR = error.code();
     }
-    if (!failure_)
-      failure_ = std::make_unique<Error>(
-          MPI_ERR_IN_STATUS, fmt::format("array_of_requests[{}] failed: {}", index, error.what()),
-          error.on());
+    if (failure_) return;
+    std::string message = failure_at(index, error);
+    if (is_error_code(error.code())) message += fmt::format(" ({})", error_string(error.code()));
+    failure_ = std::make_unique<Error>(MPI_ERR_IN_STATUS, message, error.on());
   }
 
   MPI_Status *statuses_;
@@ -106,35 +120,93 @@ private:
   std::unique_ptr<Error> failure_;
 };
 
-bool is_complete(MPI_Request handle) {
-  return handle != MPI_REQUEST_NULL && reinterpret_cast<Request *>(handle)->active() &&
-         !is_pending(handle);
-}
+enum class Found { none_active, none_complete, some_complete };
 
-// Checks every handle, and returns whether any is active. If one is complete, nothing else would
-// poll, and a request that always is would keep the others' messages from ever being seen.
-bool prepare_to_choose(ConstRequestArray handles) {
-  bool any_active = false, any_complete = false;
+// Checks every handle, and makes progress until one request is complete.
+template <Patience patience> Found pursue_any(ConstRequestArray handles) {
+  bool any_pending = false, any_complete = false;
   for (std::size_t index = 0; index < handles.size(); ++index)
-    if (const Request *request = active_request(handles, index)) {
-      any_active = true;
-      any_complete |= !request->pending();
-    }
+    if (const Request *request = active_request(handles, index))
+      (request->pending() ? any_pending : any_complete) = true;
+  if (!any_pending && !any_complete) return Found::none_active;
+
+  const std::uint64_t busy_rounds = progress::busy_rounds();
+  // If one is complete, nothing else would poll, and a request that always is would keep the
+  // others' messages from ever being seen.
   if (any_complete) progress::poll();
-  return any_active;
+  if (!pursue<patience>(handles, true,
+                        [handles] { return std::ranges::any_of(handles, is_complete); }))
+    return Found::none_complete;
+  if (is_long(handles) && any_pending && progress::busy_rounds() != busy_rounds)
+    follow_stream(handles.size(), handles.size(), [] { return false; });
+  return Found::some_complete;
 }
 
-template <Patience patience> bool pursue_any(ConstRequestArray handles) {
-  return pursue<patience>(handles, true,
-                          [handles] { return std::ranges::any_of(handles, is_complete); });
+// Chooses the complete request that has been passed over most often, so that none starves, and the
+// first among equals. The count is the request's own, whatever array it appears in.
+std::size_t choose(ConstRequestArray handles) {
+  std::size_t first = 0;
+  while (!is_complete(handles[first])) ++first;
+  std::size_t chosen = first, last = first;
+  for (std::size_t index = first + 1; index < handles.size(); ++index) {
+    if (!is_complete(handles[index])) continue;
+    last = index;
+    if (request_of(handles[index]).times_passed_over() >
+        request_of(handles[chosen]).times_passed_over())
+      chosen = index;
+  }
+  if (first == last) return chosen;
+  // The chosen one counts too, so that it is still ahead if the call only looks at it.
+  for (MPI_Request handle : handles.subspan(first, last + 1 - first))
+    if (is_complete(handle)) request_of(handle).pass_over();
+  if (is_long(handles)) {
+    Bookmark &bookmark = bookmark_of(handles);
+    bookmark.next = chosen;
+    bookmark.end = last + 1;
+  }
+  return chosen;
 }
 
-// Where the next search of an array begins: after the request last taken from it.
-std::unordered_map<const void *, std::size_t> &turns() {
-  constexpr std::size_t most_arrays = 4096;
-  static auto *const by_array = new std::unordered_map<const void *, std::size_t>;
-  if (by_array->size() > most_arrays) by_array->clear();
-  return *by_array;
+// The next of the requests that `choose` has passed over in a long array. Only `choose` adds to
+// those, so its turn comes again.
+std::optional<std::size_t> next_passed_over(ConstRequestArray handles) {
+  Bookmark &bookmark = bookmark_of(handles);
+  for (; bookmark.next < std::min(bookmark.end, handles.size()); ++bookmark.next) {
+    const Request *request = active_request(handles, bookmark.next);
+    if (request != nullptr && !request->pending() && request->times_passed_over() != 0)
+      return bookmark.next;
+  }
+  return std::nullopt;
+}
+
+// Tests whether none of a long array is pending. It begins at the request that the last test found
+// pending, and checks only the handles that it reaches.
+bool test_all_of_long(ConstRequestArray handles) {
+  std::size_t index = bookmark_of(handles).pending % handles.size(), left = handles.size();
+  const auto done = [&index, &left, handles] {
+    for (; left > 0; --left, index = index + 1 < handles.size() ? index + 1 : 0)
+      if (const Request *request = active_request(handles, index); request && request->pending())
+        return false;
+    return true;
+  };
+  const std::uint64_t busy_rounds = progress::busy_rounds();
+  // Even a test that stops early costs the whole length where the bindings translate the array, or
+  // flow control asks what it needs. The bound keeps a lone message cheap.
+  constexpr std::size_t most_patience = 10'000;
+  if (!pursue<Patience::test>(handles, false, done) && progress::busy_rounds() != busy_rounds)
+    follow_stream(std::min(handles.size(), most_patience), handles.size(), done);
+  bookmark_of(handles).pending = index;
+  return left == 0;
+}
+
+template <Patience patience> bool pursue_all(ConstRequestArray handles) {
+  if (patience == Patience::test && is_long(handles)) return test_all_of_long(handles);
+  for (std::size_t index = 0; index < handles.size(); ++index) active_request(handles, index);
+  std::size_t first_pending = 0;
+  return pursue<patience>(handles, false, [&first_pending, handles] {
+    while (first_pending < handles.size() && !is_pending(handles[first_pending])) ++first_pending;
+    return first_pending == handles.size();
+  });
 }
 
 template <Patience patience, class Handle> void one(Handle &handle, int &flag, MPI_Status *status) {
@@ -151,28 +223,27 @@ template <Patience patience, class Handle>
 void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) {
   index = MPI_UNDEFINED;
   flag = 1;
-  if (!prepare_to_choose(handles)) return set_null_status(status);
-  flag = pursue_any<patience>(handles);
-  if (flag == 0) return;
-  std::size_t found = 0;
-  if (handles.size() > 1) {
-    std::size_t &turn = turns()[handles.data()];
-    for (found = turn % handles.size(); !is_complete(handles[found]);)
-      found = found + 1 == handles.size() ? 0 : found + 1;
-    if (!std::is_const_v<Handle>) turn = found + 1;
+  std::optional<std::size_t> chosen = is_long(handles) ? next_passed_over(handles) : std::nullopt;
+  if (chosen) {
+    progress::poll();
+  } else {
+    const Found found = pursue_any<patience>(handles);
+    if (found == Found::none_active) return set_null_status(status);
+    flag = found == Found::some_complete;
+    if (flag == 0) return;
+    chosen = choose(handles);
   }
-  index = static_cast<int>(found);
-  hand_over(handles[found], *active_request(handles, found), status);
+  index = static_cast<int>(*chosen);
+  try {
+    hand_over(handles[*chosen], request_of(handles[*chosen]), status);
+  } catch (const Error &error) {
+    throw Error(error.code(), failure_at(*chosen, error), error.on());
+  }
 }
 
 template <Patience patience, class Handle>
 void all(std::span<Handle> handles, int &flag, MPI_Status *statuses) {
-  for (std::size_t index = 0; index < handles.size(); ++index) active_request(handles, index);
-  std::size_t first_pending = 0;
-  flag = pursue<patience>(handles, false, [&first_pending, handles] {
-    while (first_pending < handles.size() && !is_pending(handles[first_pending])) ++first_pending;
-    return first_pending == handles.size();
-  });
+  flag = pursue_all<patience>(handles);
   if (flag == 0) return;
   Statuses results(statuses);
   for (std::size_t index = 0; index < handles.size(); ++index) results.add(handles, index);
@@ -182,10 +253,11 @@ void all(std::span<Handle> handles, int &flag, MPI_Status *statuses) {
 template <Patience patience, class Handle>
 void some(std::span<Handle> handles, int &count, int *indices, MPI_Status *statuses) {
   count = MPI_UNDEFINED;
-  if (!prepare_to_choose(handles)) return;
+  const Found found = pursue_any<patience>(handles);
+  if (found == Found::none_active) return;
   not_null(indices, "array_of_indices");
   count = 0;
-  if (!pursue_any<patience>(handles)) return;
+  if (found == Found::none_complete) return;
   for (std::size_t index = 0; index < handles.size(); ++index)
     if (is_complete(handles[index])) indices[count++] = static_cast<int>(index);
   Statuses results(statuses);

@@ -36,17 +36,27 @@ public:
     send_.needs(visit, context);
     receive_.needs(visit, context);
   }
-  void report(MPI_Status *status) override { receive_.report(status, owner()); }
+  void abandon() override {
+    is_abandoned_ = true;
+    if (!pending() && !was_reported_) receive_.end_job_if_failed();
+  }
+  void report(MPI_Status *status) override {
+    was_reported_ = true;
+    receive_.report(status, owner());
+  }
 
 private:
   void end_half() {
-    if (++halves_ended_ == 2) complete();
+    if (++halves_ended_ < 2) return;
+    if (is_abandoned_) receive_.end_job_if_failed();
+    complete();
   }
 
   Ref<Datatype> send_type_, receive_type_;
   std::optional<PackedCopy> copy_;
   CallingTransfer<Exchange, &Exchange::end_half> send_, receive_;
   int halves_ended_ = 0;
+  bool is_abandoned_ = false, was_reported_ = false;
 };
 
 Ref<Request> start_exchange(const Half &out, const Half &in, Comm &comm, bool replacing) {

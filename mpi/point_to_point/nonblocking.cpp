@@ -31,17 +31,30 @@ public:
   }
   void cancel() override { transfer_.cancel(); }
   void abandon() override {
-    if (!pending()) return;
-    retain();
-    transfer_.call_at_end();
+    if (pending()) {
+      retain();
+      transfer_.call_at_end();
+    } else if (active() && !was_reported_) {
+      transfer_.end_job_if_failed();
+    }
   }
   void needs(weft_need_visitor visit, void *context) override { transfer_.needs(visit, context); }
-  void report(MPI_Status *status) override { transfer_.report(status, owner()); }
-  void conclude(MPI_Status *status) override { transfer_.report(status, owner()); }
+  void report(MPI_Status *status) override {
+    was_reported_ = transfer_.result != WEFT_OK;
+    transfer_.report(status, owner());
+  }
+  void conclude(MPI_Status *status) override {
+    was_reported_ = false;
+    transfer_.report(status, owner());
+  }
 
 private:
-  void end_abandoned() { release(); }
+  void end_abandoned() {
+    transfer_.end_job_if_failed();
+    release();
+  }
 
+  bool was_reported_ = false; // MPI_Request_get_status has told the program of a failure.
   Ref<Datatype> type_;
   CallingTransfer<TransferRequest, &TransferRequest::end_abandoned> transfer_;
 };

@@ -3,6 +3,8 @@
 #include "framework/progress/waiter.hpp"
 #include "mpi/point_to_point/api.hpp"
 
+#include <weft/task.hpp>
+
 #include <unordered_set>
 #include <vector>
 
@@ -13,26 +15,39 @@ class CompleteRequest final : public Request {
 public:
   CompleteRequest() : Request(nullptr) {
     ends_plainly_ = true;
-    begin();
-    retain();
-    complete();
+    begin_following(success);
   }
+  static void *operator new(std::size_t size) { return Pool::take(size); }
+  static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
+
   void cancel() override {}
+
+private:
+  static constexpr weft_result success = WEFT_OK;
 };
 
-Request &complete_request = *new CompleteRequest;
+Request &shared_request = []() -> Request & {
+  auto *request = new CompleteRequest;
+  request->retain();
+  return *request;
+}();
 auto &orphans = *new std::unordered_set<Request *>;
 
-void require_startable(const Request &request) {
-  if (!request.persistent())
-    throw Error(MPI_ERR_REQUEST, "the request is not a persistent one", request.owner());
-  if (request.active())
-    throw Error(MPI_ERR_REQUEST, "the request is still active: wait for it first", request.owner());
+bool is_startable(const Request &request) { return request.persistent() && !request.active(); }
+
+[[noreturn, gnu::cold]] void fail_to_start(const Request &request, std::string_view name) {
+  const char *cause =
+      request.persistent() ? "is still active: wait for it first" : "is not a persistent one";
+  throw Error(MPI_ERR_REQUEST, fmt::format("{} {}", name, cause), request.owner());
 }
 
 } // namespace
 
-Request &Request::already_complete() { return complete_request; }
+Request &Request::already_complete() {
+  if (shared_request.times_passed_over() == 0) [[likely]]
+    return shared_request;
+  return *new CompleteRequest;
+}
 
 void Request::cancel() {
   throw Error(MPI_ERR_REQUEST, "a request of this kind cannot be cancelled", owner_);
@@ -69,12 +84,14 @@ void request_free(Request &request) {
 }
 
 void start(Request &request) {
-  require_startable(request);
+  if (!is_startable(request)) fail_to_start(request, "the request");
   request.start();
 }
 
 void startall(Handles<Request> requests) {
-  for (Count index = 0; index < requests.size(); ++index) require_startable(requests[index]);
+  for (Count index = 0; index < requests.size(); ++index)
+    if (!is_startable(requests[index]))
+      fail_to_start(requests[index], fmt::format("array_of_requests[{}]", index));
   for (Count index = 0; index < requests.size(); ++index) start(requests[index]);
 }
 

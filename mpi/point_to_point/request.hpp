@@ -21,7 +21,8 @@ public:
   static constexpr Kind kind = Kind::request;
   enum class Life : std::uint8_t { once, persistent };
 
-  // Stands for every send that was over before its call returned, so that those allocate nothing.
+  // For an operation that was over before its call returned. All those share one request, and so
+  // allocate nothing, until MPI_Waitany passes that one over and needs to tell them apart.
   static Request &already_complete();
 
   bool persistent() const { return life_ == Life::persistent; }
@@ -46,7 +47,15 @@ public:
   virtual void conclude(MPI_Status *status) { report(status); }
   // Whether `conclude` would do no more than fill in the status.
   bool ended_plainly() const { return ends_plainly_ && *result_ == WEFT_OK; }
-  void deactivate() { active_ = false; }
+  void deactivate() {
+    active_ = false;
+    times_passed_over_ = 0;
+  }
+
+  // How often MPI_Waitany or its kin has found this request complete, and had others to choose
+  // from.
+  std::uint32_t times_passed_over() const { return times_passed_over_; }
+  void pass_over() { ++times_passed_over_; }
 
   // The program has freed this request, which is pending.
   void orphan();
@@ -89,6 +98,7 @@ protected:
 private:
   void forget_orphan();
 
+  std::uint32_t times_passed_over_ = 0;
   Ref<Object> owner_;
   const weft_result *result_ = &own_result_;
   weft_result own_result_ = WEFT_OK;

@@ -1,5 +1,6 @@
 #include "mpi/point_to_point/transfer.hpp"
 
+#include "mpi/environment/lifetime.hpp"
 #include "mpi/error.hpp"
 
 namespace weft::mpi {
@@ -13,6 +14,15 @@ void Transfer::report_mishap(MPI_Status *status, Object *on) const {
                           "datatype give room for {}",
                           matched_rank, matched_tag, matched_size, room),
               on);
+}
+
+void Transfer::end_job_if_failed() const {
+  try {
+    report(nullptr, nullptr);
+  } catch (const Error &error) {
+    end_job(error.code(),
+            fmt::format("failed in a request that it gave to MPI_Request_free: {}", error.what()));
+  }
 }
 
 PackedCopy::PackedCopy(const weft_buffer &original)

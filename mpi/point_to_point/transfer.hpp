@@ -82,6 +82,10 @@ public:
       set_empty_status(status);
   }
 
+  // Of a transfer that is over, and whose request the program has freed. No call can return its
+  // error, so the standard makes that fatal.
+  void end_job_if_failed() const;
+
 private:
   bool skip() {
     matched_rank = MPI_PROC_NULL;

@@ -166,3 +166,59 @@ static int by_testany(MPI_Status *status) {
 TEST(waitany_starves_no_request, .ranks = "4") { serve_any_request(by_waitany); }
 
 TEST(testany_starves_no_request, .ranks = "4") { serve_any_request(by_testany); }
+
+// Sends of either mode to MPI_PROC_NULL are complete at once, but only MPI_Isend's share a handle.
+static void start_complete(MPI_Request *request, bool synchronous) {
+  (synchronous ? MPI_Issend : MPI_Isend)(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD,
+                                         request);
+}
+
+enum { long_array = 300 };
+
+TEST(waitany_takes_the_first_of_requests_that_it_has_never_passed_over, .ranks = "1") {
+  MPI_Request array[long_array];
+  for (int batch = 0; batch < 12; batch++) {
+    const int length = batch < 6 ? 4 : long_array;
+    for (int index = 0; index < length; index++) start_complete(&array[index], batch % 3 == 2);
+    int index = -1;
+    MPI_Waitany(length, array, &index, MPI_STATUS_IGNORE);
+    CHECK_EQ(index, 0);
+    MPI_Waitany(length, array, &index, MPI_STATUS_IGNORE);
+    CHECK_EQ(index, 1);
+    MPI_Waitall(length, array, MPI_STATUSES_IGNORE);
+  }
+}
+
+TEST(a_restarted_request_has_never_been_passed_over, .ranks = "1") {
+  for (int index = 0; index < 3; index++)
+    MPI_Send_init(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &requests[index]);
+  for (int batch = 0, index = -1; batch < 3; batch++) {
+    MPI_Startall(3, requests);
+    for (int expected = 0; expected < 2; expected++) {
+      MPI_Waitany(3, requests, &index, MPI_STATUS_IGNORE);
+      CHECK_EQ(index, expected);
+    }
+    MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
+  }
+  for (int index = 0; index < 3; index++) MPI_Request_free(&requests[index]);
+}
+
+// As language bindings do, which fill a temporary array for each call.
+static void serve_from_moving_array(int length) {
+  enum { places = 37 };
+  MPI_Request kept[long_array], temporary[long_array + places];
+  for (int index = 0; index < length; index++) start_complete(&kept[index], false);
+  for (int turn = 0; turn < 3 * length; turn++) {
+    MPI_Request *array = memcpy(&temporary[turn % places], kept, length * sizeof(MPI_Request));
+    int index = -1;
+    MPI_Waitany(length, array, &index, MPI_STATUS_IGNORE);
+    CHECK_EQ(index, turn % length);
+    start_complete(&kept[index], false);
+  }
+  MPI_Waitall(length, kept, MPI_STATUSES_IGNORE);
+}
+
+TEST(waitany_starves_no_request_of_an_array_that_moves, .ranks = "1") {
+  serve_from_moving_array(4);
+  serve_from_moving_array(long_array);
+}

@@ -196,3 +196,77 @@ TEST(disconnect_waits_for_freed_requests, .ranks = "2") {
   CHECK(memchr(bytes, 0, size) == NULL);
   memset(bytes, 0, size);
 }
+
+// Long arrays are searched from where the last call stopped.
+enum { MANY = 1000 };
+static MPI_Request many[MANY];
+static int many_values[MANY];
+
+static void post_many(int source) {
+  for (int tag = 0; tag < MANY; ++tag)
+    MPI_Irecv(&many_values[tag], 1, MPI_INT, source, tag, WORLD, &many[tag]);
+}
+
+TEST(testall_overlooks_no_request_of_a_long_array, .ranks = "1") {
+  for (int stride = 1; stride < MANY; stride += 498) {
+    post_many(0);
+    for (int step = 1, flag = -1; step <= MANY; ++step) {
+      deliver(step * stride % MANY);
+      MPI_Request_get_status_all(MANY, many, &flag, MPI_STATUSES_IGNORE);
+      CHECK_EQ(flag, step == MANY);
+      MPI_Testall(MANY, many, &flag, MPI_STATUSES_IGNORE);
+      CHECK_EQ(flag, step == MANY);
+    }
+  }
+  // The last test stopped late in the array, and now only an early request is pending.
+  int flag = -1;
+  for (int tag = MANY - 1; tag >= 0; tag -= MANY - 1) {
+    MPI_Irecv(&many_values[tag], 1, MPI_INT, 0, tag, WORLD, &many[tag]);
+    if (tag == 0) deliver(MANY - 1);
+    MPI_Testall(MANY, many, &flag, MPI_STATUSES_IGNORE);
+    CHECK(!flag);
+  }
+  deliver(0);
+  MPI_Testall(MANY / 2, many, &flag, MPI_STATUSES_IGNORE);
+  CHECK(flag && many[0] == MPI_REQUEST_NULL);
+  MPI_Wait(&many[MANY - 1], MPI_STATUS_IGNORE);
+}
+
+TEST(a_stream_into_a_long_array_completes_each_request_once, .ranks = "2") {
+  static int taken[MANY];
+  for (int way = 0; way < 4; ++way) {
+    if (world_rank == 0) post_many(1);
+    MPI_Barrier(WORLD);
+    for (int step = 0; step < MANY && world_rank == 1; ++step)
+      MPI_Send(&(int){way + step * 7 % MANY}, 1, MPI_INT, 0, step * 7 % MANY, WORLD);
+    for (int left = MANY, count = 0; left > 0 && world_rank == 0; left -= count) {
+      if (way == 0) MPI_Waitsome(MANY, many, &count, taken, MPI_STATUSES_IGNORE);
+      if (way == 1) MPI_Testsome(MANY, many, &count, taken, MPI_STATUSES_IGNORE);
+      if (way == 2) MPI_Testany(MANY, many, taken, &count, MPI_STATUS_IGNORE);
+      if (way == 3) MPI_Request_get_status_any(MANY, many, taken, &count, MPI_STATUS_IGNORE);
+      if (way == 3 && count == 1) MPI_Wait(&many[taken[0]], MPI_STATUS_IGNORE);
+      for (int at = 0; at < count; ++at) {
+        CHECK_EQ(many_values[taken[at]], way + taken[at]);
+        many_values[taken[at]] = UNSET;
+      }
+    }
+  }
+}
+
+TEST(the_string_of_an_error_in_a_status_names_the_request_and_the_cause, .ranks = "1") {
+  char text[MPI_MAX_ERROR_STRING];
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Irecv(values, 1, MPI_INT, 0, 0, WORLD, &requests[1]);
+  MPI_Isend(outgoing, TINY, MPI_INT, 0, 0, WORLD, &requests[0]);
+  CHECK_EQ(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE), MPI_ERR_IN_STATUS);
+  MPI_Error_string(MPI_ERR_IN_STATUS, text, &(int){0});
+  CHECK_CONTAINS(text, "MPI_Waitall: array_of_requests[1] failed: the message from rank 0");
+}
+
+TEST(a_request_whose_failure_the_program_has_seen_can_be_freed, .ranks = "1") {
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Irecv(values, 1, MPI_INT, 0, 0, WORLD, requests);
+  MPI_Ssend(outgoing, TINY, MPI_INT, 0, 0, WORLD);
+  CHECK_ERROR(MPI_Request_get_status(requests[0], &(int){0}, statuses), MPI_ERR_TRUNCATE);
+  CHECK_EQ(MPI_Request_free(requests), MPI_SUCCESS);
+}

@@ -4,7 +4,6 @@
 #include "mpi/bindings/fortran/handles.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <vector>
 
 namespace weft::mpi::fortran {
@@ -52,36 +51,6 @@ private:
   HandlePairs<kind, intent> pairs_;
 };
 
-// The engine serves an array's requests in turn, and knows the array again by its address. So for
-// MPI_Waitany and MPI_Testany, each of the program's arrays keeps a translation of its own.
-template <class Handle = abi::Handle<Kind::request>> class RequestsInTurn {
-public:
-  WEFT_SHARED RequestsInTurn(int *integers, Count count) {
-    constexpr std::size_t most_arrays = 4096;
-    if (idle().size() > most_arrays) idle().clear();
-    kept_ = idle().extract(idle().try_emplace(integers).first);
-    kept_.mapped().resize(std::max<Count>(count, 0));
-    pairs().read();
-  }
-  WEFT_SHARED ~RequestsInTurn() {
-    pairs().write();
-    idle().insert(std::move(kept_));
-  }
-
-  operator Handle *() { return kept_.mapped().data(); }
-
-private:
-  using Kept = std::unordered_map<int *, std::vector<Handle>>;
-
-  static Kept &idle() {
-    thread_local Kept arrays;
-    return arrays;
-  }
-  HandlePairs<Kind::request, Intent::inout> pairs() { return {kept_.key(), kept_.mapped()}; }
-
-  typename Kept::node_type kept_;
-};
-
 // Where C's handles are integers too, it takes Fortran's array.
 struct SameHandles {
   SameHandles(int *array, Count /*count*/) : integers(array) {}
@@ -93,7 +62,5 @@ struct SameHandles {
 template <Kind kind, Intent intent> class HandleList<kind, intent, int> : public SameHandles {
   using SameHandles::SameHandles;
 };
-
-template <> class RequestsInTurn<int> : public SameHandles { using SameHandles::SameHandles; };
 
 } // namespace weft::mpi::fortran

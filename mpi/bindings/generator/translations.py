@@ -69,7 +69,7 @@ def _array(form: Form, declaration: Declaration, rule: str) -> str:
     if not length:
         raise Untranslatable(f"the length of {name} is unknown")
     if parameter.kind_name == "request" and parameter.has("inout"):
-        return f"Requests{'InTurn' if form.name.endswith('any') else ''}({name}, {length})"
+        return f"Requests({name}, {length})"
     return f"{'Results' if parameter.has('out', 'fill') else 'Inputs'}<{rule}>({name}, {length})"
 
 

@@ -3,9 +3,6 @@
 
 #include "mpi/bindings/peers/arguments.hpp"
 
-#include <unordered_map>
-#include <vector>
-
 namespace weft::mpi::abi {
 
 // ---- Statuses ----
@@ -111,35 +108,6 @@ public:
 
 private:
   Request *outer_;
-};
-
-// The engine serves an array's requests in turn, and knows the array again by its address. So for
-// MPI_Waitany and MPI_Testany, each of the program's arrays keeps a translation of its own.
-class RequestsInTurn {
-public:
-  RequestsInTurn(Request *outer, Count size) : outer_(outer) {
-    if (size == 1 && outer != nullptr)
-      only_ = AsRequest::inward(*outer);
-    else
-      take_translation(size);
-  }
-  ~RequestsInTurn() {
-    if (kept_.empty())
-      write_nulls(outer_, {&only_, 1});
-    else
-      return_translation();
-  }
-  operator MPI_Request *() { return kept_.empty() ? &only_ : kept_.mapped().data(); }
-
-private:
-  using Kept = std::unordered_map<Request *, std::vector<MPI_Request>>;
-  static Kept &idle();
-  void take_translation(Count size);
-  void return_translation();
-
-  Request *outer_;
-  MPI_Request only_ = nullptr; // A lone request has no turn to wait for.
-  Kept::node_type kept_;
 };
 
 } // namespace weft::mpi::abi

@@ -53,8 +53,6 @@ _COMPLETION = r"(Wait|Test|Request_get_status_)"
 
 # Changes to what the kind gave. All that match apply, in order.
 ADJUSTED: list[tuple[str, dict[str, Any]]] = [
-    (r"(Wait|Test)any\.array_of_requests",
-     {"value": "RequestsInTurn<>(array_of_requests, *count)"}),
     # Indices start at 1.
     (_COMPLETION + r"any\.index", {"value": "Index(index)", "intent": "out"}),
     (_COMPLETION + r"some\.outcount",
