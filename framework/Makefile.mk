@@ -18,6 +18,7 @@ sdk_HEADERS = \
   %D%/include/weft/peers.h \
   %D%/include/weft/pml.h \
   %D%/include/weft/progress.h \
+  %D%/include/weft/reduction_order.hpp \
   %D%/include/weft/report.h \
   %D%/include/weft/segment.hpp \
   %D%/include/weft/service.hpp \

@@ -11,7 +11,7 @@ KINDS = ("barrier bcast gather gatherv scatter scatterv allgather allgatherv all
          "alltoallw reduce allreduce reduce_scatter reduce_scatter_block scan exscan").split()
 TUNED = {
     "bcast": ["tree", "chain", "scatter_allgather"],
-    "reduce": ["tree", "chain"],
+    "reduce": ["tree", "chain", "halving_doubling"],
     "allreduce": ["recursive_doubling", "halving_doubling", "ring"],
     "reduce_scatter": ["recursive_doubling", "pairwise"],
     "scan": ["recursive_doubling"],

@@ -125,7 +125,7 @@ std::vector<Experiment> plan_experiments() {
   plan_shared_collectives(plan);
   plan_rules(plan, "allreduce", allreduce,
              {"recursive_doubling", "halving_doubling", "ring", "basic"}, buffer_limit);
-  plan_rules(plan, "reduce", reduce, {"tree", "chain", "basic"}, buffer_limit);
+  plan_rules(plan, "reduce", reduce, {"tree", "halving_doubling", "basic"}, buffer_limit);
   plan_rules(plan, "bcast", bcast, {"tree", "chain", "scatter_allgather", "basic"}, buffer_limit);
   plan_rules(plan, "allgather", allgather, {"bruck", "ring", "basic"}, block_limit);
   plan_rules(plan, "alltoall", alltoall, {"bruck", "pairwise", "basic"}, block_limit);

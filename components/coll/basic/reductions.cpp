@@ -1,32 +1,28 @@
-// Collectives that combine data. Operands keep the order of their ranks unless they commute.
+// Collectives that combine data. Operands keep the order of their ranks.
 #include "algorithms.hpp"
+
+#include <weft/reduction_order.hpp>
 
 namespace weft::basic {
 
-// Up a binomial tree, where each subtree is a run of ranks.
 Task reduce(Team team, Buffer from, Buffer to, const weft_reduction &reduction, int root) {
-  const int top = reduction.commutative ? root : 0;
-  const int place = team.distance_from(top);
-  const int reach = team.binomial_reach(top);
-  const int subtree_size = std::min(reach, team.size() - place);
+  const ReductionLinks links(team.size(), team.rank(), root);
   const bool is_root = team.rank() == root;
-  const Scratch incoming(from, subtree_size > 1 ? 1 : 0);
-  const Scratch spare(from, subtree_size > 1 && !is_root ? 1 : 0);
+  const bool is_leaf = links.children().empty();
+  const Scratch incoming(from, is_leaf ? 0 : 1);
+  const Scratch spare(from, is_leaf || is_root ? 0 : 1);
   const Buffer sum = is_root ? to : Buffer(spare);
 
   Buffer partial = from;
-  for (int distance = 1; distance < subtree_size; distance *= 2) {
-    co_await team.receive(incoming, team.ahead(distance));
-    combine(reduction, partial, incoming, sum);
+  for (const int child : links.children()) {
+    co_await team.receive(incoming, child);
+    combine_in_order(reduction, team.rank(), partial, child, incoming, sum);
     partial = sum;
   }
-
-  if (place == 0 && is_root) {
+  if (is_root)
     copy(to, partial);
-    co_return;
-  }
-  co_await team.send(partial, place == 0 ? root : team.behind(reach));
-  if (is_root) co_await team.receive(to, top);
+  else
+    co_await team.send(partial, links.parent());
 }
 
 Task allreduce(Team team, const Call &call) {

@@ -2,6 +2,7 @@
 #include "algorithms.hpp"
 
 #include <weft/params.hpp>
+#include <weft/reduction_order.hpp>
 
 namespace weft::sm {
 namespace {
@@ -47,36 +48,15 @@ void unpack(Call &call, const Buffer &to, std::size_t offset, Posted from) {
 
 // Reduces all ranks' contributions in their order. This rank's is `own`; the others' begin at
 // `offset` in their posts, which are `post_size` long.
-void fold(const Exchange &exchange, Call &call, Buffer own, std::size_t offset,
+void fold(const Exchange &exchange, Call &call, const Buffer &own, std::size_t offset,
           std::size_t post_size, const Buffer &result) {
   for (int rank = 0; rank < exchange.size(); ++rank)
     if (rank != exchange.rank() && exchange.read(rank).size() != post_size) {
       call.result = WEFT_TRUNCATED;
       return;
     }
-  if (own.count == 0) return;
-  const weft_layout &layout = *own.layout;
-  const int last = exchange.size() - 1;
-  const bool overwrites_own = same_place(own, result) && exchange.rank() < last - 1;
-  const Scratch saved(own, overwrites_own ? 1 : 0);
-  if (overwrites_own) {
-    copy(saved, own);
-    own = saved;
-  }
-
-  // Dense operands are used where they lie; others are unpacked, two at most at a time.
-  const Scratch unpacked(own, layout.dense ? 0 : 2);
-  const auto operand = [&](int rank) -> Buffer {
-    if (rank == exchange.rank()) return own;
-    const std::byte *data = exchange.read(rank).data() + offset;
-    if (layout.dense) return {displaced(data, -layout.true_lower), own.count, &layout};
-    const Buffer room = slice(unpacked, rank == last ? own.count : 0, own.count);
-    unpack(call, room, 0, {data, size_of(room)});
-    return room;
-  };
-  Buffer partial = operand(last);
-  for (int rank = last - 1; rank >= 0; --rank, partial = result)
-    combine(*call.reduction, operand(rank), partial, result);
+  const auto packed_of = [&](int rank) { return exchange.read(rank).data() + offset; };
+  LocalReduction(*call.reduction, exchange.size(), exchange.rank(), own, packed_of).into(result);
 }
 
 Task barrier(Exchange &exchange, Call & /*call*/) {

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 
 namespace weft::sm {
 
@@ -57,6 +58,8 @@ public:
   // Assigns this step's payload its offset in the ring.
   std::uint32_t place(std::size_t size) {
     if (size <= Outbox::short_bytes) return 0;
+    if (size > largest_post(ring_bytes_))
+      throw std::length_error("coll sm has tried to post more than its ring has room for");
     const std::size_t length = (size + Outbox::line_bytes - 1) & -Outbox::line_bytes;
     std::size_t offset = end_ % ring_bytes_;
     if (offset + length > ring_bytes_) {

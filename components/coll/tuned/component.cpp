@@ -18,9 +18,8 @@ struct Algorithm {
 bool commutes(const Call &call) { return call.reduction->commutative; }
 bool not_in_place(const Call &call) { return !call.in_place; }
 
-template <Task (*Pipeline)(Team, const Call &, int), int Fan>
-Task with_fan(Team team, const Call &call) {
-  return Pipeline(team, call, Fan);
+template <int FanOut> Task bcast_with_fan_out(Team team, const Call &call) {
+  return bcast_pipeline(team, call, FanOut);
 }
 
 Counter calls{"calls", "Collectives that one of these algorithms has served."};
@@ -115,21 +114,22 @@ Menus make_menus() {
   Menus menus{};
   menus[WEFT_COLL_BCAST] =
       new Menu("bcast", "basic ranks=2,basic bytes<256KiB,scatter_allgather ranks<=32,tree",
-               {{"tree", with_fan<bcast_pipeline, 2>},
-                {"chain", with_fan<bcast_pipeline, 1>},
+               {{"tree", bcast_with_fan_out<2>},
+                {"chain", bcast_with_fan_out<1>},
                 {"scatter_allgather", bcast_scatter_allgather}});
-  menus[WEFT_COLL_REDUCE] = new Menu("reduce", "tree bytes>=256KiB",
-                                     {{"tree", with_fan<reduce_pipeline, 2>, commutes},
-                                      {"chain", with_fan<reduce_pipeline, 1>, commutes}});
+  menus[WEFT_COLL_REDUCE] = new Menu("reduce", "basic bytes<256KiB,tree ranks<=16,halving_doubling",
+                                     {{"tree", reduce_tree},
+                                      {"chain", reduce_chain, commutes},
+                                      {"halving_doubling", reduce_halving_doubling}});
   menus[WEFT_COLL_ALLREDUCE] = new Menu(
       "allreduce", "recursive_doubling bytes<=8KiB,ring ranks<=32 bytes>=1MiB,halving_doubling",
       {{"recursive_doubling", allreduce_recursive_doubling},
        {"halving_doubling", allreduce_halving_doubling},
-       {"ring", allreduce_ring, commutes}});
+       {"ring", allreduce_ring}});
   menus[WEFT_COLL_REDUCE_SCATTER] =
       new Menu("reduce_scatter", "recursive_doubling bytes<=8KiB,pairwise",
                {{"recursive_doubling", reduce_scatter_recursive_doubling},
-                {"pairwise", reduce_scatter_pairwise, commutes}});
+                {"pairwise", reduce_scatter_pairwise}});
   menus[WEFT_COLL_SCAN] = menus[WEFT_COLL_EXSCAN] = new Menu(
       "scan", "recursive_doubling ranks>3", {{"recursive_doubling", scan_recursive_doubling}});
   menus[WEFT_COLL_GATHER] =

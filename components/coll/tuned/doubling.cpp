@@ -1,37 +1,30 @@
 // Algorithms whose partners are twice as far away at each step.
 #include "algorithms.hpp"
 
-#include <bit>
+#include <weft/reduction_order.hpp>
 
 namespace weft::tuned {
 namespace {
 
-// The largest power of two of a team's ranks, in their order. Each even rank among the first
-// 2 * `surplus` stays outside, and the next one stands in for it.
+// The places of the reduction's order, as the corners of a hypercube. Of two ranks that share a
+// place, the lower stays outside, and its twin acts for both.
 struct Cube {
   explicit Cube(const Team &team, const weft_reduction &reduction)
-      : team(team), reduction(&reduction),
-        size(static_cast<int>(std::bit_floor(static_cast<unsigned>(team.size())))),
-        surplus(team.size() - size), place(has_twin() ? team.rank() / 2 : team.rank() - surplus) {}
+      : team(team), reduction(&reduction), order(team.size()), size(order.place_count()),
+        place(order.place_of(team.rank())) {}
 
-  bool has_twin() const { return team.rank() < 2 * surplus; }
+  bool has_twin() const { return order.is_paired(team.rank()); }
   bool is_lower(int bit) const { return (place & bit) == 0; }
-  int partner(int bit) const {
-    const int other = place ^ bit;
-    return other < surplus ? 2 * other + 1 : other + surplus;
-  }
+  int partner(int bit) const { return order.first_rank_at((place ^ bit) + 1) - 1; }
 
-  // The lower rank's operand goes left on both sides, so both get the same bits.
   void merge(int bit, const Buffer &own, const Buffer &incoming, const Buffer &result) const {
-    if (is_lower(bit))
-      combine(*reduction, own, incoming, result);
-    else
-      combine(*reduction, incoming, own, result);
+    combine_in_order(*reduction, team.rank(), own, partner(bit), incoming, result);
   }
 
   Team team;
   const weft_reduction *reduction;
-  int size, surplus, place;
+  ReductionOrder order;
+  int size, place;
 };
 
 // An allreduce within a cube, over its dimensions from `bit` up.
@@ -92,6 +85,13 @@ Task allreduce_recursive_doubling(Team team, const Call &call) {
 
 Task allreduce_halving_doubling(Team team, const Call &call) {
   return allreduce(team, call, call.receive.buffer, swap_halves);
+}
+
+// Every rank gets the result, but none moves more than a few times the vector.
+Task reduce_halving_doubling(Team team, const Call &call) {
+  const bool is_root = team.rank() == call.root;
+  const Scratch unwanted(call.send.buffer, is_root ? 0 : 1);
+  co_await allreduce(team, call, is_root ? call.receive.buffer : unwanted, swap_halves);
 }
 
 Task reduce_scatter_recursive_doubling(Team team, const Call &call) {

@@ -1,6 +1,9 @@
 // Algorithms of one step for each other rank, in which every rank is always busy.
 #include "algorithms.hpp"
 
+#include <weft/params.hpp>
+#include <weft/reduction_order.hpp>
+
 namespace weft::tuned {
 namespace {
 
@@ -15,6 +18,32 @@ auto shares_of(const Buffer &whole, const Team &team) {
   return [whole, size = team.size()](int rank) { return share(whole, rank, size); };
 }
 
+// Each rank collects everybody's operands for its own part, and reduces them into `result`. Long
+// parts go in pieces, which bounds the memory that the operands take.
+template <class PartOf>
+Task reduce_own_part(Team team, const weft_reduction &reduction, PartOf part_of, Buffer result) {
+  const auto piece_bytes = static_cast<std::int64_t>(std::max(8_MiB / team.size(), 64_KiB));
+  const std::int64_t length = 1 + piece_bytes / std::max<std::int64_t>(result.layout->size, 1);
+  std::int64_t longest = 0;
+  for (int rank = 0; rank < team.size(); ++rank) longest = std::max(longest, part_of(rank).count);
+  const PackedBlocks operands(size_of(slice_up_to(result, 0, length)), team.size());
+  const auto packed_of = [&](int rank) { return operands.at(rank).base; };
+
+  for (std::int64_t first = 0; first < longest; first += length) {
+    const auto piece_of = [first, length](const Buffer &part) {
+      return slice_up_to(part, std::min(first, part.count), length);
+    };
+    const Buffer own = piece_of(part_of(team.rank()));
+    for (int distance = 1; distance < team.size(); ++distance) {
+      const int to = team.ahead(distance);
+      const int from = team.behind(distance);
+      co_await all(team.send(piece_of(part_of(to)), to),
+                   team.receive(bytes(packed_of(from), size_of(own)), from));
+    }
+    LocalReduction(reduction, team.size(), team.rank(), own, packed_of).into(piece_of(result));
+  }
+}
+
 } // namespace
 
 Task allgather_ring(Team team, const Call &call) {
@@ -22,19 +51,11 @@ Task allgather_ring(Team team, const Call &call) {
   return circulate(team, [&call](int rank) { return block(call.receive, rank); });
 }
 
-// Each share goes round once to gather its sum, and once more to hand it out.
+// Each rank reduces one share, and the results go round the ring.
 Task allreduce_ring(Team team, const Call &call) {
   const auto input = shares_of(call.send.buffer, team);
   const auto output = shares_of(call.receive.buffer, team);
-  const Scratch room(input(0)); // No share is larger.
-  Buffer outgoing = input(team.behind(1));
-  for (int step = 2; step <= team.size(); ++step) {
-    const int owner = team.behind(step);
-    const Buffer incoming = slice(room, 0, input(owner).count);
-    co_await all(team.send(outgoing, team.ahead(1)), team.receive(incoming, team.behind(1)));
-    outgoing = output(owner);
-    combine(*call.reduction, incoming, input(owner), outgoing);
-  }
+  co_await reduce_own_part(team, *call.reduction, input, output(team.rank()));
   co_await circulate(team, output);
 }
 
@@ -69,17 +90,11 @@ Task alltoall_pairwise(Team team, const Call &call) {
 }
 
 Task reduce_scatter_pairwise(Team team, const Call &call) {
-  Buffer partial = call.send.each[team.rank()];
-  const Scratch incoming(partial);
+  const auto part_of = [&call](int rank) { return call.send.each[rank]; };
   // In place, the result would overwrite parts that have yet to be sent.
-  const Scratch spare(partial, call.in_place ? 1 : 0);
+  const Scratch spare(call.receive.buffer, call.in_place ? 1 : 0);
   const Buffer &sum = call.in_place ? spare : call.receive.buffer;
-  for (int distance = 1; distance < team.size(); ++distance) {
-    const int to = team.ahead(distance);
-    co_await all(team.send(call.send.each[to], to), team.receive(incoming, team.behind(distance)));
-    combine(*call.reduction, incoming, partial, sum);
-    partial = sum;
-  }
+  co_await reduce_own_part(team, *call.reduction, part_of, sum);
   copy(call.receive.buffer, sum);
 }
 
