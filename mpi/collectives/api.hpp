@@ -27,8 +27,8 @@ Operation alltoallw(const void *sendbuf, Numbers send_counts, Numbers send_offse
                     Handles<Datatype> send_types, void *recvbuf, Numbers counts, Numbers offsets,
                     Handles<Datatype> types, Comm &comm);
 
-Operation reduce(const void *sendbuf, void *recvbuf, Count count, Datatype &type, Op &op, int root,
-                 Comm &comm);
+Operation reduce(const void *sendbuf, void *recvbuf, Count count, Later<Datatype> type,
+                 Later<Op> op, int root, Comm &comm);
 Operation allreduce(const void *sendbuf, void *recvbuf, Count count, Datatype &type, Op &op,
                     Comm &comm);
 Operation reduce_scatter_block(const void *sendbuf, void *recvbuf, Count count, Datatype &type,
@@ -39,13 +39,13 @@ Operation scan(const void *sendbuf, void *recvbuf, Count count, Datatype &type, 
 Operation exscan(const void *sendbuf, void *recvbuf, Count count, Datatype &type, Op &op,
                  Comm &comm);
 
-Operation neighbor_allgather(const Data &send, const Data &receive, Comm &comm);
-Operation neighbor_allgatherv(const Data &send, void *recvbuf, Numbers counts,
-                              Numbers displacements, Datatype &type, Comm &comm);
-Operation neighbor_alltoall(const Data &send, const Data &receive, Comm &comm);
+Operation neighbor_allgather(const LaterData &send, const LaterData &receive, Comm &comm);
+Operation neighbor_allgatherv(const LaterData &send, void *recvbuf, Numbers counts,
+                              Numbers displacements, Later<Datatype> type, Comm &comm);
+Operation neighbor_alltoall(const LaterData &send, const LaterData &receive, Comm &comm);
 Operation neighbor_alltoallv(const void *sendbuf, Numbers send_counts, Numbers send_displacements,
-                             Datatype &send_type, void *recvbuf, Numbers counts,
-                             Numbers displacements, Datatype &type, Comm &comm);
+                             Later<Datatype> send_type, void *recvbuf, Numbers counts,
+                             Numbers displacements, Later<Datatype> type, Comm &comm);
 Operation neighbor_alltoallw(const void *sendbuf, Numbers send_counts, const Count *send_offsets,
                              Handles<Datatype> send_types, void *recvbuf, Numbers counts,
                              const Count *offsets, Handles<Datatype> types, Comm &comm);

@@ -3,6 +3,8 @@
 #include "mpi/collectives/blocks.hpp"
 #include "mpi/communicators/topology.hpp"
 
+#include <algorithm>
+
 namespace weft::mpi {
 namespace {
 
@@ -11,22 +13,40 @@ const Topology &topology_of(const Comm &comm) {
   return *comm.topology;
 }
 
-int source_count(const Comm &comm) { return static_cast<int>(topology_of(comm).sources.size()); }
+const std::vector<int> &sources(const Comm &comm) { return topology_of(comm).sources; }
+const std::vector<int> &destinations(const Comm &comm) { return topology_of(comm).destinations; }
 
-int destination_count(const Comm &comm) {
-  return static_cast<int>(topology_of(comm).destinations.size());
+// A side of the call that names no process has no data, so its arguments are not looked at.
+bool is_unused(const std::vector<int> &ranks) {
+  return std::ranges::all_of(ranks, [](int rank) { return rank == MPI_PROC_NULL; });
 }
 
-BlockList repeated(const Data &data, int size) {
-  return {.blocks = std::vector<Buffer>(size, data.buffer),
+BlockList repeated(const LaterData &later, const std::vector<int> &ranks) {
+  if (is_unused(ranks)) return {};
+  const Data data = later.get();
+  return {.blocks = std::vector<Buffer>(ranks.size(), data.buffer),
           .types = {data.type},
           .base = data.buffer.base};
 }
 
-BlockList consecutive(const Data &first, int size) {
-  BlockList list = repeated(first, size);
-  for (int index = 0; index < size; ++index) list.blocks[index] = blocks(first.buffer, index, 1);
+BlockList consecutive(const LaterData &first, const std::vector<int> &ranks) {
+  BlockList list = repeated(first, ranks);
+  std::int64_t index = 0;
+  for (Buffer &each : list.blocks) each = blocks(each, index++, 1);
   return list;
+}
+
+BlockList listed(const std::vector<int> &ranks, const void *base, Numbers counts,
+                 Numbers displacements, Later<Datatype> type, DataNames names) {
+  if (is_unused(ranks)) return {};
+  return list_blocks(static_cast<int>(ranks.size()), base, counts, displacements, type.get(),
+                     names);
+}
+
+BlockList listed(const std::vector<int> &ranks, const void *base, Numbers counts, Numbers offsets,
+                 Handles<Datatype> types, DataNames names) {
+  if (is_unused(ranks)) return {};
+  return list_blocks(static_cast<int>(ranks.size()), base, counts, offsets, types, names);
 }
 
 // Pairs the blocks with those of `ranks` that exist.
@@ -59,31 +79,30 @@ Operation among_neighbours(Comm &comm, BlockList send, BlockList receive) {
 
 } // namespace
 
-Operation neighbor_allgather(const Data &send, const Data &receive, Comm &comm) {
-  return among_neighbours(comm, repeated(send, destination_count(comm)),
-                          consecutive(receive, source_count(comm)));
+Operation neighbor_allgather(const LaterData &send, const LaterData &receive, Comm &comm) {
+  return among_neighbours(comm, repeated(send, destinations(comm)),
+                          consecutive(receive, sources(comm)));
 }
 
-Operation neighbor_allgatherv(const Data &send, void *recvbuf, Numbers counts,
-                              Numbers displacements, Datatype &type, Comm &comm) {
+Operation neighbor_allgatherv(const LaterData &send, void *recvbuf, Numbers counts,
+                              Numbers displacements, Later<Datatype> type, Comm &comm) {
   return among_neighbours(
-      comm, repeated(send, destination_count(comm)),
-      list_blocks(source_count(comm), recvbuf, counts, displacements, type, receive_names));
+      comm, repeated(send, destinations(comm)),
+      listed(sources(comm), recvbuf, counts, displacements, type, receive_names));
 }
 
-Operation neighbor_alltoall(const Data &send, const Data &receive, Comm &comm) {
-  return among_neighbours(comm, consecutive(send, destination_count(comm)),
-                          consecutive(receive, source_count(comm)));
+Operation neighbor_alltoall(const LaterData &send, const LaterData &receive, Comm &comm) {
+  return among_neighbours(comm, consecutive(send, destinations(comm)),
+                          consecutive(receive, sources(comm)));
 }
 
 Operation neighbor_alltoallv(const void *sendbuf, Numbers send_counts, Numbers send_displacements,
-                             Datatype &send_type, void *recvbuf, Numbers counts,
-                             Numbers displacements, Datatype &type, Comm &comm) {
+                             Later<Datatype> send_type, void *recvbuf, Numbers counts,
+                             Numbers displacements, Later<Datatype> type, Comm &comm) {
   return among_neighbours(
       comm,
-      list_blocks(destination_count(comm), sendbuf, send_counts, send_displacements, send_type,
-                  send_names),
-      list_blocks(source_count(comm), recvbuf, counts, displacements, type, receive_names));
+      listed(destinations(comm), sendbuf, send_counts, send_displacements, send_type, send_names),
+      listed(sources(comm), recvbuf, counts, displacements, type, receive_names));
 }
 
 Operation neighbor_alltoallw(const void *sendbuf, Numbers send_counts, const Count *send_offsets,
@@ -92,9 +111,8 @@ Operation neighbor_alltoallw(const void *sendbuf, Numbers send_counts, const Cou
   const Numbers from(send_offsets, unknown_size, "sdispls");
   const Numbers into(offsets, unknown_size, "rdispls");
   return among_neighbours(
-      comm,
-      list_blocks(destination_count(comm), sendbuf, send_counts, from, send_types, send_names),
-      list_blocks(source_count(comm), recvbuf, counts, into, types, receive_names));
+      comm, listed(destinations(comm), sendbuf, send_counts, from, send_types, send_names),
+      listed(sources(comm), recvbuf, counts, into, types, receive_names));
 }
 
 } // namespace weft::mpi

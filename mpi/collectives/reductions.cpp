@@ -59,14 +59,16 @@ Comm &refuse_inter(Comm &comm) {
 
 } // namespace
 
-Operation reduce(const void *sendbuf, void *recvbuf, Count count, Datatype &type, Op &op, int root,
-                 Comm &comm) {
+Operation reduce(const void *sendbuf, void *recvbuf, Count count, Later<Datatype> type,
+                 Later<Op> op, int root, Comm &comm) {
   Operation operation(WEFT_COLL_REDUCE, comm);
   const Role role = take_root(operation, root);
-  operation.reduction = op.bind(type);
+  if (!role.is_root && !role.is_member) return operation;
+  Datatype &element = type.get();
+  operation.reduction = op.get().bind(element);
   if (role.is_root)
-    operation.call.receive.buffer = checked_operand(recvbuf, "recvbuf", count, type);
-  if (role.is_member) contribute(operation, sendbuf, recvbuf, count, type, role.is_root);
+    operation.call.receive.buffer = checked_operand(recvbuf, "recvbuf", count, element);
+  if (role.is_member) contribute(operation, sendbuf, recvbuf, count, element, role.is_root);
   return operation;
 }
 
