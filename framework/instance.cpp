@@ -21,6 +21,7 @@
 #include "framework/status/explain.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/summary.hpp"
+#include "framework/teams/changes.hpp"
 
 #include <weft/descriptor.hpp>
 
@@ -72,10 +73,11 @@ void join_job() {
 
   if (weft_self() == 0) loader::check_settings();
   agreement::publish();
+  changes::listen();
   warnings.publish();
   cards::exchange();
   warnings.leave_to_lower_ranks();
-  agreement::require();
+  agreement::require(0);
 }
 
 void start() {

@@ -1,11 +1,11 @@
 #include "framework/loader/catalog.hpp"
 
+#include "framework/loader/interfaces.hpp"
 #include "framework/loader/kinds.hpp"
 #include "framework/loader/library.hpp"
 #include "framework/params/installation.hpp"
 #include "framework/params/params.hpp"
 
-#include <weft/btl.h>
 #include <weft/report.h>
 
 #include <dirent.h>
@@ -88,11 +88,7 @@ void check_description(const Component &component) {
         fmt::format("its file must be named weft_{}_{}.so, after the kind and name that it states",
                     description.kind, description.name));
   if (description.interface == nullptr) throw std::runtime_error("its interface is NULL");
-  if (component.kind != "btl") return;
-  const auto btl = component.interface<weft_btl>();
-  if (btl.reach == nullptr || btl.reserve == nullptr || btl.commit == nullptr ||
-      btl.poll == nullptr)
-    throw std::runtime_error("a transport needs struct_size, reach, reserve, commit and poll");
+  require_functions(component);
 }
 
 } // namespace

@@ -1,4 +1,5 @@
 WEFT_SOURCES += \
+  %D%/change_count.hpp \
   %D%/declarations.hpp \
   %D%/installation.cpp %D%/installation.hpp \
   %D%/instruments.cpp %D%/instruments.hpp \

@@ -25,7 +25,8 @@ std::string find_library_folder() {
 }
 
 // Found as the library loads, since its path may be relative and the program may change folder.
-const std::string folder_at_load = find_library_folder();
+// Never destroyed, since programs call MPI from their exit handlers.
+const std::string &folder_at_load = *new std::string(find_library_folder());
 
 } // namespace
 

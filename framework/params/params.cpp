@@ -1,5 +1,6 @@
 #include "framework/params/params.hpp"
 
+#include "framework/params/change_count.hpp"
 #include "framework/params/declarations.hpp"
 
 #include <weft/params.hpp>
@@ -134,6 +135,7 @@ void change(const std::string &name, std::string_view value, const std::string &
   } catch (const std::runtime_error &error) {
     throw std::runtime_error(fmt::format("{}: {} {}", origin, name, error.what()));
   }
+  ++change_count;
   parameter.origin = origin;
   parameter.setting = nullptr;
   if (parameter.domain.is_textual())

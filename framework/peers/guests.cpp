@@ -1,6 +1,6 @@
 #include "framework/peers/guests.hpp"
 
-#include "framework/params/params.hpp"
+#include "framework/peers/agreement.hpp"
 #include "framework/peers/cards.hpp"
 #include "framework/peers/descriptors.hpp"
 #include "framework/peers/exchange.hpp"
@@ -48,7 +48,7 @@ struct Table {
 Table *table = nullptr; // Null until the first guest.
 
 namespace field {
-enum : std::size_t { version, job_id, job_name, secret, rank, site, rules, card, count };
+enum : std::size_t { version, job_id, job_name, secret, rank, site, setup, card, count };
 }
 
 const Guest &guest(weft_peer peer) { return table->guests[peer - weft_peer_count()]; }
@@ -60,24 +60,15 @@ template <class Number> Number number_in(const std::string &text) {
   return number;
 }
 
-// The settings on which the members of a collective must agree.
-std::string collective_rules() {
-  params::Texts lines = params::split(params::unanimous_values(), "\n");
-  std::erase_if(lines, [](const std::string &line) { return !line.starts_with("coll"); });
-  if (const std::string &selection = params::parameters().at("coll").value.text; !selection.empty())
-    lines.push_back("coll=" + selection);
-  return lines.empty() ? "the defaults" : params::join(lines, " ");
-}
-
 void require_fit(const Fields &passport) {
   if (passport.size() != field::count || passport[field::version] != PACKAGE_VERSION ||
       passport[field::secret].size() != WEFT_SECRET_SIZE)
     throw std::runtime_error("the other job does not run Weft " PACKAGE_VERSION);
-  if (const std::string own = collective_rules(); passport[field::rules] != own)
-    throw std::runtime_error(
-        fmt::format("jobs that connect need the same parameters for collectives, but this one has "
-                    "{} and the other has {}",
-                    own, passport[field::rules]));
+  if (const auto found =
+          agreement::difference(agreement::setup_for_other_jobs(), passport[field::setup]))
+    throw std::runtime_error(fmt::format("jobs that connect need the same components and "
+                                         "parameters, but this one has {}, while the other has {}",
+                                         found->first, found->second));
 }
 
 Job &job_of(std::uint64_t id, const Fields &passport) {
@@ -97,7 +88,8 @@ Job &job_of(std::uint64_t id, const Fields &passport) {
 std::string own_passport() {
   return pack({PACKAGE_VERSION, std::to_string(cards::job_id()), exchange::job().name,
                std::string(reinterpret_cast<const char *>(weft_secret()), WEFT_SECRET_SIZE),
-               std::to_string(weft_self()), own_site(), collective_rules(), cards::own()});
+               std::to_string(weft_self()), own_site(), agreement::setup_for_other_jobs(),
+               cards::own()});
 }
 
 weft_peer admit(std::string_view bytes) {

@@ -1,7 +1,9 @@
 #include "framework/peers/routes.hpp"
 
 #include "framework/loader/loader.hpp"
+#include "framework/peers/agreement.hpp"
 #include "framework/peers/cards.hpp"
+#include "framework/peers/fields.hpp"
 #include "framework/peers/hosts.hpp"
 #include "framework/progress/agenda.hpp"
 #include "framework/progress/delivery.hpp"
@@ -9,10 +11,13 @@
 #include <weft/report.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <cstring>
 #include <list>
+#include <optional>
 #include <stdexcept>
+#include <tuple>
 #include <unordered_map>
 #include <utility>
 
@@ -49,6 +54,52 @@ weft_btl fit_for_checkers(weft_btl btl) {
   return btl;
 }
 
+// A process's card has three fields for each of its transports: the name, the name with the
+// version, and the priority.
+constexpr const char *card_key = "transports";
+
+void publish_transports() {
+  Fields fields;
+  for (const Transport &transport : table->transports) {
+    const loader::Component &component = *transport.component;
+    fields.insert(fields.end(), {component.name, agreement::name_and_version(component),
+                                 std::to_string(component.priority)});
+  }
+  const std::string bytes = pack(fields);
+  weft_publish(card_key, bytes.data(), bytes.size());
+}
+
+// One of this process's transports, as a candidate for one peer.
+struct Candidate {
+  const Transport *transport;
+  int priority;
+  std::optional<std::string> peers_version; // Empty if the peer lacks the transport.
+};
+
+// Both ends must choose the same transport, since one uses the keys that the other exposes. So both
+// go by the higher of their two priorities, and then by the name.
+std::vector<Candidate> candidates_for(weft_peer peer) {
+  const Fields theirs = unpack(cards::lookup(peer, card_key));
+  std::vector<Candidate> candidates;
+  for (const Transport &transport : table->transports) {
+    Candidate candidate{&transport, transport.component->priority};
+    for (std::size_t index = 0; index + 2 < theirs.size(); index += 3) {
+      if (theirs[index] != transport.component->name) continue;
+      candidate.peers_version = theirs[index + 1];
+      const std::string &text = theirs[index + 2];
+      int priority = candidate.priority;
+      std::from_chars(text.data(), text.data() + text.size(), priority);
+      candidate.priority = std::max(candidate.priority, priority);
+    }
+    candidates.push_back(candidate);
+  }
+  std::ranges::sort(candidates, [](const Candidate &one, const Candidate &other) {
+    return std::tie(other.priority, one.transport->component->name) <
+           std::tie(one.priority, other.transport->component->name);
+  });
+  return candidates;
+}
+
 // Those that are not open yet.
 void open_transports() {
   std::list<Transport> &transports = table->transports;
@@ -61,9 +112,22 @@ void open_transports() {
   transports.sort([](const Transport &one, const Transport &other) {
     return one.component->priority > other.component->priority;
   });
+  publish_transports();
 }
 
-weft_route ask(const Transport &transport, weft_peer peer) {
+weft_route ask(const Candidate &candidate, weft_peer peer) {
+  const Transport &transport = *candidate.transport;
+  const std::string version = agreement::name_and_version(*transport.component);
+  if (!candidate.peers_version) {
+    weft_because(WEFT_DECLINED, "it does not use %s", transport.component->name.c_str());
+    return {};
+  }
+  if (candidate.peers_version != version) {
+    weft_because(WEFT_DECLINED, "one has %s and the other has %s",
+                 std::min(version, *candidate.peers_version).c_str(),
+                 std::max(version, *candidate.peers_version).c_str());
+    return {};
+  }
   if (weft_peer_is_guest(peer) && transport.btl.forget == nullptr) {
     weft_because(WEFT_DECLINED, "it does not join different jobs");
     return {};
@@ -75,6 +139,13 @@ weft_route ask(const Transport &transport, weft_peer peer) {
                route.name, route.limits.max_message, smallest_max_message);
   route.limits.eager_limit = std::min(route.limits.eager_limit, most_eager(route.limits));
   return route;
+}
+
+// Not every pair of ranks is compared at start-up. Guests were compared when they were admitted.
+void require_agreement(weft_peer peer) try {
+  if (peer != weft_self() && !weft_peer_is_guest(peer)) agreement::require(peer);
+} catch (const std::runtime_error &error) {
+  weft_fatal("%s", error.what());
 }
 
 [[noreturn]] void fail_to_reach(weft_peer peer, const Choice &choice) {
@@ -127,10 +198,11 @@ const Choice &choose(weft_peer peer) {
   const auto [entry, is_new] = table->choices.try_emplace(peer);
   Choice &choice = entry->second;
   if (!is_new) return choice;
-  for (const Transport &transport : table->transports) {
-    choice.route = ask(transport, peer);
+  require_agreement(peer);
+  for (const Candidate &candidate : candidates_for(peer)) {
+    choice.route = ask(candidate, peer);
     if (choice.route.btl != nullptr) break;
-    choice.refusals.push_back(transport.component->name + ": " + weft_last_error());
+    choice.refusals.push_back(candidate.transport->component->name + ": " + weft_last_error());
   }
   return choice;
 }

@@ -1,6 +1,9 @@
 #include "framework/teams/stack.hpp"
 
 #include "framework/loader/loader.hpp"
+#include "framework/peers/agreement.hpp"
+#include "framework/peers/guests.hpp"
+#include "framework/teams/changes.hpp"
 
 #include <weft/report.h>
 
@@ -9,20 +12,18 @@
 namespace weft {
 namespace {
 
-struct OpenComponent {
-  const char *name;
-  weft_coll interface;
-};
+bool spans_jobs(const weft_team &team) {
+  if (!peers::guests::any()) return false;
+  for (int rank = 0; rank < team.size; ++rank)
+    if (weft_peer_is_guest(weft_team_peer(&team, rank))) return true;
+  return team.own_side != nullptr && spans_jobs(*team.own_side);
+}
 
-// Never destroyed, since a program may use MPI while it exits.
-const std::vector<OpenComponent> &components() {
-  static const auto *const all = [] {
-    auto *open = new std::vector<OpenComponent>;
-    for (const auto *component : loader::open_all("coll"))
-      open->push_back({component->name.c_str(), component->interface<weft_coll>()});
-    return open;
-  }();
-  return *all;
+weft_result join(const loader::Component &component, weft_team &team, void **state) {
+  if (peers::agreement::depends_on_placement(component) && spans_jobs(team))
+    return weft_because(WEFT_DECLINED, "it spans jobs");
+  const auto interface = component.interface<weft_coll>();
+  return interface.join != nullptr ? interface.join(&team, state) : WEFT_OK;
 }
 
 } // namespace
@@ -44,16 +45,21 @@ StackedTeam::~StackedTeam() {
 }
 
 void StackedTeam::build_stack() {
-  layers_.reserve(components().size());
-  int depth = 0;
-  for (const auto &[name, interface] : components()) {
+  const std::vector<const loader::Component *> components = loader::in_use("coll");
+  layers_.reserve(components.size() + 1);
+  int depth = 1;
+  if (ranks_.empty() && own_side == nullptr && size > 1)
+    layers_.push_back({changes::start, changes::leave, changes::join(*this), depth});
+  for (const loader::Component *component : components) {
     ++depth;
+    const auto interface = component->interface<weft_coll>();
     void *state = nullptr;
-    const bool joins = interface.join == nullptr || interface.join(this, &state) == WEFT_OK;
+    const bool joins = join(*component, *this, &state) == WEFT_OK;
     if (joins) layers_.push_back({interface.start, interface.leave, state, depth});
     if (rank == 0)
-      weft_log("coll", 1, "%s %s a team of %d%s%s", name, joins ? "serves" : "declines", size,
-               joins ? "" : ": ", joins ? "" : weft_last_error());
+      weft_log("coll", 1, "%s %s a team of %d%s%s", component->name.c_str(),
+               joins ? "serves" : "declines", size, joins ? "" : ": ",
+               joins ? "" : weft_last_error());
   }
 }
 

@@ -6,10 +6,16 @@ WEFT_SOURCES += \
   %D%/collectives.hpp \
   %D%/explain.cpp \
   %D%/explain.hpp \
+  %D%/late_components.cpp \
+  %D%/late_components.hpp \
   %D%/movement.cpp \
   %D%/neighbourhood.cpp \
   %D%/operation.cpp \
   %D%/operation.hpp \
   %D%/reductions.cpp \
+  %D%/shadow_buffer.cpp \
+  %D%/shadow_buffer.hpp \
+  %D%/sparse_reduction.cpp \
+  %D%/sparse_reduction.hpp \
   %D%/task_request.cpp \
   %D%/task_request.hpp

@@ -1,7 +1,10 @@
 #include "mpi/collectives/operation.hpp"
 
 #include "framework/progress/progress.hpp"
+#include "mpi/collectives/sparse_reduction.hpp"
 #include "mpi/fenced_memory.hpp"
+
+#include <weft/report.h>
 
 namespace weft::mpi {
 namespace {
@@ -40,8 +43,15 @@ weft_result start_call(Operation &operation, unsigned flags, int tag) {
   call.flags = flags;
   call.tag = tag;
   call.depth = 0;
-  if (operation.reduction.apply != nullptr) call.reduction = &operation.reduction;
-  return team.start(call);
+  if (operation.reduction.apply != nullptr) {
+    call.reduction = &operation.reduction;
+    if (!call.reduction->layout->dense && is_sparse(call)) return start_packed(call);
+  }
+  const weft_result result = team.start(call);
+  if (result == WEFT_PENDING && call.needs == nullptr)
+    weft_fatal("a coll component has left a call pending without the required function needs; set "
+               "it in the weft_coll_call, or leave the component out with the coll parameter");
+  return result;
 }
 
 [[gnu::cold]] Error error_of(const Call &call) {

@@ -2,6 +2,7 @@
 #include "mpi/communicators/creation.hpp"
 
 #include "framework/loader/loader.hpp"
+#include "mpi/collectives/late_components.hpp"
 #include "mpi/one_sided/api.hpp"
 
 namespace weft::mpi {
@@ -12,18 +13,11 @@ namespace {
 struct Proposal {
   Count size, disp_unit;
   std::uint64_t alignment;
-  std::uint64_t components; // A hash of their names, in order.
+  std::uint64_t components; // Their fingerprint.
   std::uint32_t noncontiguous, lacks_memory;
 };
 
-std::uint64_t load_components() {
-  if (loader::in_use("osc").empty()) loader::open_all("osc");
-  std::string names;
-  for (const loader::Component *component : loader::in_use("osc")) names += component->name + ',';
-  return std::hash<std::string>()(names);
-}
-
-void check(const Proposal &proposal, std::size_t rank, const Proposal &first) {
+void check(const Proposal &proposal, std::size_t rank) {
   if (proposal.size < 0)
     fail(MPI_ERR_SIZE, "size is negative ({}) on rank {}", proposal.size, rank);
   if (proposal.disp_unit <= 0)
@@ -31,30 +25,31 @@ void check(const Proposal &proposal, std::size_t rank, const Proposal &first) {
          rank);
   if (proposal.lacks_memory != 0)
     fail(MPI_ERR_BASE, "base is null on rank {}, but size is {}", rank, proposal.size);
-  if (proposal.components != first.components)
-    fail(MPI_ERR_OTHER, "ranks 0 and {} have different osc components; check the osc parameter",
-         rank);
 }
 
 Ref<Win> make_window(int flavor, void *base, Count size, Count disp_unit, Info *info, Comm &comm) {
   if (comm.is_inter()) fail(MPI_ERR_COMM, "comm is an intercommunicator, which can have no window");
   WinHints hints(info);
+  const LateComponents components("osc", [] { loader::open_all("osc"); });
   const Proposal own{.size = size,
                      .disp_unit = disp_unit,
                      .alignment = hints.alignment,
-                     .components = load_components(),
+                     .components = components.fingerprint(),
                      .noncontiguous = hints.noncontiguous,
                      .lacks_memory = flavor == MPI_WIN_FLAVOR_CREATE && !base && size > 0};
   const Ref<Comm> own_comm = make_child(comm, draw_ids(comm), comm.group());
   const std::vector<Proposal> proposals = gather_from_all(comm.collectives().reserve(), own);
 
   std::vector<Win::Member> members;
+  std::vector<std::uint64_t> fingerprints;
   for (const Proposal &proposal : proposals) {
-    check(proposal, members.size(), proposals.front());
+    check(proposal, members.size());
+    fingerprints.push_back(proposal.components);
     members.push_back({proposal.size, proposal.disp_unit});
     hints.alignment = std::max(hints.alignment, proposal.alignment);
     hints.noncontiguous &= proposal.noncontiguous != 0;
   }
+  components.require_same(comm, fingerprints);
   Ref<Win> win = make<Win>(own_comm, flavor, std::move(members), hints);
   win->open(base);
   return win;

@@ -2,7 +2,6 @@
 #include "hierarchy.hpp"
 
 #include <weft/component.h>
-#include <weft/peers.h>
 #include <weft/report.h>
 #include <weft/turns.hpp>
 
@@ -33,29 +32,24 @@ Algorithm choose_algorithm(const Hierarchy &hierarchy, const Call &call) {
 Task in_turn(State &state, Call &call, Algorithm algorithm) {
   Turn turn(state.turns);
   co_await turn;
-  co_await (state.hierarchy.*algorithm)(Team(call), call);
+  co_await (state.hierarchy.*algorithm)(Team(call).ordered(), call);
 }
 
 weft_result start(Call *call, void *joined) {
   State &state = *static_cast<State *>(joined);
   const Algorithm algorithm = choose_algorithm(state.hierarchy, *call);
-  if (algorithm == nullptr || (call->flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
+  if (algorithm == nullptr) return WEFT_DECLINED;
   if (call->team->rank == 0)
     weft_log("coll", 2, "hier: a call in a team of %d on %d hosts", call->team->size,
              state.hierarchy.host_count());
+  // A persistent call has no turn, but is served too: a reduction must combine in the same order.
+  if ((call->flags & WEFT_COLL_ORDERED) == 0)
+    return serve(*call, (state.hierarchy.*algorithm)(Team(*call), *call));
   return serve(*call, in_turn(state, *call, algorithm));
-}
-
-bool spans_jobs(const weft_team &team) {
-  for (int rank = 0; rank < team.size; ++rank)
-    if (weft_peer_is_guest(weft_team_peer(&team, rank))) return true;
-  return false;
 }
 
 weft_result join(weft_team *team, void **state) {
   if (team->own_side != nullptr) return weft_because(WEFT_DECLINED, "it has two sides");
-  // The other job may be on one host, and so not have loaded this component.
-  if (spans_jobs(*team)) return weft_because(WEFT_DECLINED, "it spans jobs");
   Hierarchy hierarchy(*team);
   if (hierarchy.host_count() == 1) return weft_because(WEFT_DECLINED, "it is on one host");
   if (hierarchy.host_count() == team->size)

@@ -16,7 +16,7 @@ public:
   // Whether each host has one run of ranks, so that reducing by hosts keeps their order.
   bool keeps_order() const { return keeps_order_; }
 
-  // The caller sees to it that all ranks run these one at a time, in one order.
+  // With an ordered `team`, all ranks must run these one at a time, in one order.
   Task barrier(Team team, const Call &call) const;
   Task bcast(Team team, const Call &call) const;
   Task reduce(Team team, const Call &call) const;
@@ -28,8 +28,8 @@ private:
     void operator()(weft_team *team) const { weft_team_free(team); }
   };
 
-  Team on_host(const Team &team) const { return team.on(*host_team_).ordered(); }
-  Team among_leaders(const Team &team) const { return team.on(*leader_team_).ordered(); }
+  Team on_host(const Team &team) const { return team.on(*host_team_); }
+  Team among_leaders(const Team &team) const { return team.on(*leader_team_); }
   bool leads() const { return leader_team_ != nullptr; }
 
   std::vector<int> host_of_;                       // By rank.

@@ -1,0 +1,174 @@
+#include "framework/teams/changes.hpp"
+
+#include "framework/loader/loader.hpp"
+#include "framework/params/change_count.hpp"
+#include "framework/params/params.hpp"
+#include "framework/peers/cards.hpp"
+#include "framework/peers/fields.hpp"
+
+#include <weft/btl.h>
+#include <weft/report.h>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <list>
+#include <map>
+#include <utility>
+
+namespace weft::changes {
+namespace {
+
+constexpr weft_handler_id notice_handler = 255;
+
+// The parameters that can change and are not at their defaults.
+struct Values {
+  std::uint64_t fingerprint;  // Zero if there is none.
+  std::array<char, 512> text; // For a message; cut short if need be.
+};
+
+// "From this call on that context, I have these values." Calls are counted from 1.
+struct Notice {
+  std::uint64_t context, call;
+  Values values;
+};
+
+struct PeerNotice {
+  weft_peer peer;
+  Notice notice;
+};
+
+struct Watch {
+  std::uint64_t calls = 0;
+  std::uint64_t changes_seen;
+  std::int32_t tag_mask;
+  std::uint64_t context;
+  std::map<std::uint64_t, Values> history; // By the first call that had them.
+  std::list<Watch>::iterator place;
+};
+
+// A notice can arrive after its team has been freed, so the watches of the latest such are kept.
+constexpr std::size_t most_freed_watches = 256;
+
+struct State {
+  std::uint64_t changes_at_start_up = 0;
+  Values at_start_up{};
+  std::list<Watch> live, freed; // The latest first.
+  std::vector<PeerNotice> unsent;
+  std::vector<PeerNotice> early; // Received, for calls that this process has yet to make.
+};
+// Never destroyed, since a program may use MPI while it exits.
+State &state = *new State;
+
+Values current_values() {
+  params::Texts lines;
+  for (const loader::Component *component : loader::in_use("coll"))
+    for (const auto &[name, parameter] : params::parameters())
+      if (parameter.live && parameter.unanimous && parameter.value != parameter.initial &&
+          parameter.owner == "coll_" + component->name)
+        lines.push_back(fmt::format("{}={}", name, parameter.domain.format(parameter.value)));
+  const std::string text = lines.empty() ? "the defaults" : params::join(lines, " and ");
+  Values values{.fingerprint = lines.empty() ? 0 : peers::fingerprint(text)};
+  text.copy(values.text.data(), values.text.size() - 1);
+  return values;
+}
+
+// It flips a high bit, so that a tag does not become that of a call made at about the same time.
+std::int32_t tag_mask_of(const Values &values) {
+  constexpr std::uint64_t high_bit = 1U << 29U;
+  if (values.fingerprint == 0) return 0;
+  return static_cast<std::int32_t>(high_bit + values.fingerprint % high_bit);
+}
+
+const Values &values_at(const Watch &watch, std::uint64_t call) {
+  const auto later = watch.history.upper_bound(call);
+  return later == watch.history.begin() ? state.at_start_up : std::prev(later)->second;
+}
+
+// Returns false if the notice is for another context, or for a call that is yet to come.
+bool check(const Watch &watch, const PeerNotice &item) {
+  const Notice &notice = item.notice;
+  if (notice.context != watch.context || notice.call > watch.calls) return false;
+  const Values &own = values_at(watch, notice.call);
+  if (own.fingerprint != notice.values.fingerprint)
+    weft_fatal("in one collective call, %s has %s, while %s has %s; write such a parameter on all "
+               "ranks between the same two collectives, with none pending",
+               peers::describe(item.peer).c_str(), notice.values.text.data(),
+               peers::describe(weft_self()).c_str(), own.text.data());
+  return true;
+}
+
+weft_turn receive(weft_peer from, const void *message, std::size_t size) {
+  PeerNotice item{.peer = from};
+  std::memcpy(&item.notice, message, std::min(size, sizeof item.notice));
+  item.notice.values.text.back() = '\0';
+  const auto checks = [&item](const Watch &watch) { return check(watch, item); };
+  if (std::ranges::none_of(state.live, checks) && std::ranges::none_of(state.freed, checks))
+    state.early.push_back(item);
+  return WEFT_TURN_GOES_ON;
+}
+
+void send_or_keep(const PeerNotice &item) {
+  const weft_route &route = *weft_route_to(item.peer);
+  void *space = route.btl->reserve(route.link, sizeof item.notice);
+  if (space == nullptr) return state.unsent.push_back(item);
+  std::memcpy(space, &item.notice, sizeof item.notice);
+  route.btl->commit(route.link, notice_handler, sizeof item.notice, 0);
+}
+
+void on_room(weft_peer /*peer*/) {
+  for (const PeerNotice &item : std::exchange(state.unsent, {})) send_or_keep(item);
+}
+
+// A team's first call tells the values of a process that has had any write. Even those that it
+// started with need not be those of a job that it has connected to since.
+[[gnu::cold]] void catch_up(Watch &watch, const weft_team &team) {
+  if (std::exchange(watch.changes_seen, params::change_count) != params::change_count) {
+    const Values values = current_values();
+    if (watch.calls == 1 || values.fingerprint != values_at(watch, watch.calls).fingerprint) {
+      watch.history[watch.calls] = values;
+      watch.tag_mask = tag_mask_of(values);
+      const weft_peer next = weft_team_peer(&team, (team.rank + 1) % team.size);
+      send_or_keep({next, {watch.context, watch.calls, values}});
+    }
+  }
+  std::erase_if(state.early, [&watch](const PeerNotice &item) { return check(watch, item); });
+}
+
+} // namespace
+
+void listen() {
+  state.changes_at_start_up = params::change_count;
+  state.at_start_up = current_values();
+  state.freed.clear();
+  state.unsent.clear();
+  state.early.clear();
+  weft_handle(notice_handler, receive);
+  weft_on_ready(on_room);
+}
+
+void *join(const weft_team &team) {
+  state.live.push_front({.changes_seen = state.changes_at_start_up,
+                         .tag_mask = tag_mask_of(state.at_start_up),
+                         .context = team.context->id});
+  state.live.front().place = state.live.begin();
+  return &state.live.front();
+}
+
+weft_result start(weft_coll_call *call, void *joined) {
+  Watch &watch = *static_cast<Watch *>(joined);
+  ++watch.calls;
+  if (watch.changes_seen != params::change_count || !state.early.empty())
+    catch_up(watch, *call->team);
+  call->tag ^= watch.tag_mask;
+  return WEFT_DECLINED;
+}
+
+void leave(void *joined) {
+  state.freed.splice(state.freed.begin(), state.live, static_cast<Watch *>(joined)->place);
+  if (state.freed.size() > most_freed_watches) state.freed.pop_back();
+}
+
+} // namespace weft::changes

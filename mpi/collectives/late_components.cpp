@@ -1,0 +1,60 @@
+#include "mpi/collectives/late_components.hpp"
+
+#include "framework/loader/loader.hpp"
+#include "framework/peers/agreement.hpp"
+#include "framework/peers/fields.hpp"
+#include "mpi/error.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace weft::mpi {
+namespace {
+
+// Leaves the text of `root` in every rank's `text`.
+Task bcast_text(Team team, std::string &text, int root) {
+  std::uint64_t size = text.size();
+  co_await team.bcast(bytes_of(size), root);
+  text.resize(size);
+  co_await team.bcast(bytes(text.data(), text.size()), root);
+}
+
+std::string text_of_rank(Comm &comm, int rank, std::string own) {
+  wait_for(bcast_text(comm.collectives().reserve(), own, rank));
+  return own;
+}
+
+} // namespace
+
+LateComponents::LateComponents(const char *kind, void (*open)()) : kind_(kind) {
+  try {
+    if (loader::in_use(kind).empty()) open();
+  } catch (const std::runtime_error &error) {
+    failure_ = error.what();
+  }
+  setup_ = peers::agreement::setup_of_kind(kind);
+}
+
+std::uint64_t LateComponents::fingerprint() const { return peers::fingerprint(setup_ + failure_); }
+
+void LateComponents::require_same(Comm &comm,
+                                  const std::vector<std::uint64_t> &fingerprints) const {
+  // Ranks that reached the same components by different selections have different fingerprints.
+  std::vector<std::uint64_t> compared{fingerprints.front()};
+  for (int rank = 1; rank < comm.size(); ++rank) {
+    if (std::ranges::count(compared, fingerprints[rank]) != 0) continue;
+    compared.push_back(fingerprints[rank]);
+    for (const int each : {0, rank})
+      if (const std::string cause = text_of_rank(comm, each, failure_); !cause.empty())
+        fail(MPI_ERR_OTHER, "on rank {}, {}", each, cause);
+    const std::string first = text_of_rank(comm, 0, setup_);
+    if (const auto found = peers::agreement::difference(first, text_of_rank(comm, rank, setup_)))
+      fail(MPI_ERR_OTHER,
+           "ranks 0 and {} have different {} components or parameters: the first has {}, while the "
+           "second has {}",
+           rank, kind_, found->first, found->second);
+  }
+  if (!failure_.empty()) throw std::runtime_error(failure_);
+}
+
+} // namespace weft::mpi
