@@ -40,6 +40,7 @@ EXTRA_DIST += %D%/weft-sdk.pc.in
 
 WEFT_SOURCES += %D%/instance.cpp %D%/instance.hpp
 
+include %D%/launch/Makefile.mk
 include %D%/layout/Makefile.mk
 include %D%/loader/Makefile.mk
 include %D%/params/Makefile.mk

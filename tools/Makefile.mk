@@ -1,3 +1,5 @@
+EXTRA_DIST += %D%/standard_output.hpp
+
 include %D%/mpicc/Makefile.mk
 include %D%/mpiexec/Makefile.mk
 include %D%/status/Makefile.mk

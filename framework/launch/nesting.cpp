@@ -19,6 +19,7 @@
 namespace weft::launch {
 namespace {
 
+constexpr const char *place_prefix = "mpi-place-";
 constexpr const char *mark_variable = "WEFT_PLACE_TAKEN"; // "NAME-OF-PLACE PID".
 
 // PMI_FD is not among them, since its value changes when a lost socket is recovered.
@@ -40,7 +41,7 @@ std::string value_of(const char *variable) {
 std::string name_of_place() {
   std::string values = value_of("SLURM_STEP_ID");
   for (const char *variable : launcher_variables) values += ' ' + value_of(variable);
-  return fmt::format("mpi-place-{:016x}", std::hash<std::string>()(values));
+  return fmt::format("{}{:016x}", place_prefix, std::hash<std::string>()(values));
 }
 
 std::string own_mark() { return fmt::format("{} {}", name_of_place(), getpid()); }
@@ -67,6 +68,10 @@ bool place_is_taken() {
   return std::ranges::any_of(ancestors(), [&place](pid_t ancestor) {
     return process_file(ancestor, "maps").find(place) != std::string::npos;
   });
+}
+
+bool has_taken_a_place(pid_t process) {
+  return process_file(process, "maps").find(place_prefix) != std::string::npos;
 }
 
 void forget_launcher() {

@@ -2,6 +2,9 @@
 // in the job. That place is taken, so the program has to run as a job of its own.
 #pragma once
 
+#include <sys/types.h>
+
+#pragma GCC visibility push(default)
 namespace weft::launch {
 
 // Whether the environment holds a launcher's variables.
@@ -13,7 +16,11 @@ void mark_place_as_taken();
 // Whether a process that has led to this one has taken the place that the variables describe.
 bool place_is_taken();
 
+// Whether that process has taken a place in any job.
+bool has_taken_a_place(pid_t process);
+
 // Removes the variables, so that this process starts as if there were no launcher.
 void forget_launcher();
 
 } // namespace weft::launch
+#pragma GCC visibility pop

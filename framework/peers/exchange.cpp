@@ -1,5 +1,6 @@
 #include "framework/peers/exchange.hpp"
 
+#include "framework/launch/process.hpp"
 #include "framework/loader/loader.hpp"
 #include "framework/peers/launcher_process.hpp"
 #include "framework/progress/progress.hpp"
@@ -30,6 +31,7 @@ struct Fence : weft_task, weft_waiter {
 } // namespace
 
 void open() {
+  launch::prepare_process();
   boot = loader::open_best("boot").interface<weft_boot>();
   this_job = params::extended(*boot.job());
   if (this_job.launcher_pid == 0 && this_job.size > 1) this_job.launcher_pid = find_launcher();

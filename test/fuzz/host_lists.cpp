@@ -15,15 +15,21 @@ Hosts parse(FuzzedDataProvider &input) {
   return slurm_hosts();
 }
 
+bool is_inert(const std::string &word) {
+  return !word.starts_with('-') &&
+         word.find_first_of(" \t\n\r;&|$`'\"\\<>()*?,:") == std::string::npos;
+}
+
 } // namespace
 
 void run(FuzzedDataProvider &input) try {
   const Hosts hosts = parse(input);
   require(!hosts.empty(), "a list names a host");
   for (const Host &host : hosts) {
-    require(host.slots > 0, "a host has a slot");
-    require(!host.name.empty() && !host.name.starts_with('-') &&
-                host.name.find_first_of(" \t\n\r;&|$`'\"\\<>()*?,:") == std::string::npos,
+    require(host.slots >= 0 || host.slots == Host::a_slot_for_each_core, "slots can be counted");
+    require(host.user.empty() || is_inert(host.user), "a user means nothing to ssh or a shell");
+    if (host.kind == Host::Kind::numbered || host.kind == Host::Kind::unused) continue;
+    require(!host.name.empty() && is_inert(host.name),
             "a name means nothing to ssh, a shell or an engine");
   }
 } catch (const Error &) {

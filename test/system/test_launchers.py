@@ -3,6 +3,7 @@
 import re
 import socket
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -150,12 +151,91 @@ def test_timeout_ends_a_job_that_never_starts_mpi(slurm):
 def test_a_signal_to_mpiexec_ends_a_job_that_it_has_handed_over(slurm, program, mpiexec, name):
     job = slurm.start([*mpiexec, "-H", "h1,h2", program("mishap.c"), "wait"])
     eventually((slurm.sandbox.directory / "ready-1").exists)
-    pid = slurm.run(["pgrep", "--exact", "mpiexec"], check=True).stdout.strip()
-    slurm.run(["kill", "-s", name, pid], check=True)
+    signal_mpiexec(slurm, name)
     result = job.wait()
     if name == "SIGINT":  # salloc turns the status of a killed command into 0.
         assert result.returncode == 130 and "mpiexec on head received signal 2" in result.stderr
     await_end_of(slurm, "mishap")
+
+
+def signal_mpiexec(hosts, name):
+    pid = hosts.run(["pgrep", "--exact", "mpiexec"], check=True).stdout.strip()
+    hosts.run(["kill", "-s", name, pid], check=True)
+
+
+@engines
+def test_ranks_on_other_hosts_have_time_to_save_their_work(slurm, program, mpiexec):
+    job = slurm.start([*mpiexec, "-H", "h1,h2", program("habits.c"), "checkpoint"])
+    eventually(lambda: len(list(slurm.sandbox.directory.glob("ready-*"))) == 2)
+    signal_mpiexec(slurm, "SIGTERM")
+    result = job.wait(timeout_s=25)
+    assert (result.returncode, result.stdout) == (143, "rank 1 has saved\n"), result.stderr
+    assert "-status" not in result.stderr
+
+
+@engines
+def test_ranks_on_other_hosts_are_suspended_resumed_and_interrupted_twice(slurm, mpiexec):
+    def states():
+        return slurm.run(["ps", "-C", "sleep", "-o", "state="]).stdout.split()
+
+    job = slurm.start([*mpiexec, "--mca", "mpi_kill_timeout", "1h", "-H", "h1,h2",
+                       "sh", "-c", "trap 'echo got' INT; sleep 600 & while :; do wait; done"])
+    eventually(lambda: states() == ["S", "S"])
+    signal_mpiexec(slurm, "SIGTSTP")
+    eventually(lambda: states() == ["T", "T"])
+    signal_mpiexec(slurm, "SIGCONT")
+    eventually(lambda: states() == ["S", "S"])
+    signal_mpiexec(slurm, "SIGINT")
+    eventually(lambda: job.stdout.count("got") == 2)
+    signal_mpiexec(slurm, "SIGINT")
+    assert job.wait().returncode == 130
+    await_end_of(slurm, "sleep")
+
+
+@engines
+def test_a_killed_rank_on_another_host_is_named(slurm, program, mpiexec):
+    result = slurm.run([*mpiexec, "-H", "h1,h2", program("mishap.c"), "kill"])
+    assert result.returncode == 137 and "rank 1 on h2 was killed by signal 9" in result.stderr
+
+
+@engines
+def test_lines_from_other_hosts_survive_an_abort(slurm, program, mpiexec):
+    result = slurm.run([*mpiexec, "-H", "h1,h2", program("habits.c"), "log"])
+    assert result.returncode != 0 and "after MPI_Init" in result.stdout
+
+
+@engines
+@pytest.mark.parametrize("script", ['"$@" echo line >/dev/full',
+                                    '"$@" --output-filename logs sh -c "echo line; true"'],
+                         ids=["stdout", "files"])
+def test_lost_output_from_other_hosts_fails_the_job(slurm, mpiexec, script):
+    folder = slurm.sandbox.directory / "logs/1/rank.0"
+    folder.mkdir(parents=True)
+    (folder / "stdout").symlink_to("/dev/full")
+    result = slurm.run(["sh", "-c", script, "sh", *mpiexec, "-H", "h1"])
+    assert result.returncode != 0 and "No space left" in result.stderr
+
+
+@pytest.mark.parametrize("start", [
+    *LAUNCHERS.values(), *([*mpiexec, "-H", "h1:2,h2:2"] for mpiexec in ENGINES.values())
+], ids=[*LAUNCHERS, *(f"mpiexec-{name}" for name in ENGINES)])
+def test_a_wrapper_may_close_descriptors_and_a_rank_may_start_a_tool(slurm, program, start):
+    wrapper = "import subprocess, sys; sys.exit(subprocess.run(sys.argv[1:]).returncode)"
+    result = slurm.run([*start, sys.executable, "-c", wrapper, program("habits.c"), "tool",
+                        program("whereabouts.c")], check=True)
+    assert result.stdout == "0/1 h1 1 0\n" * 2
+
+
+def test_a_hosts_user_reaches_the_remote_shell(slurm, program):
+    shell = slurm.sandbox.directory / "shell"
+    shell.write_text(f"""#!/bin/sh
+        while [ "${{1#-}}" != "$1" ]; do shift; done
+        echo "$1" >>logins; host=${{1#*@}}; shift; exec {RSH} "$host" "$@" """)
+    shell.chmod(0o755)
+    result = slurm.run(["mpiexec", "--engine", "hydra", "--rsh", shell, "-H", "ann@h1,h2",
+                        program("whereabouts.c")], check=True)
+    assert sorted(result.stdout.splitlines()) == ["0/2 h1 1 0", "1/2 h2 1 0"]
+    assert sorted((slurm.sandbox.directory / "logins").read_text().split()) == ["ann@h1", "h2"]
 
 
 @engines

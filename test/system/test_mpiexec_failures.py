@@ -51,6 +51,13 @@ def test_the_rank_that_failed_is_named(sandbox, program, transport, fate, status
     assert_verdict(result, status, "rank 1", cause)
 
 
+def test_a_rank_that_dies_slowly_is_named_before_the_peer_that_noticed(sandbox, program):
+    result = sandbox.mpiexec(2, program("habits.c"), "die-slowly")
+    if result.returncode == 77:
+        pytest.skip("this system does not let one rank trace another")
+    assert_verdict(result, 137, "rank 1", "SIGKILL")
+
+
 def test_a_job_ends_at_its_time_limit(sandbox):
     result = sandbox.mpiexec(2, "sleep", "600", env={"MPIEXEC_TIMEOUT": "1"})
     assert result.returncode == 124

@@ -1,5 +1,6 @@
 """mpiexec's command line: flags, environment, hosts and binding."""
 
+import getpass
 import os
 import re
 import socket
@@ -41,6 +42,7 @@ def test_a_script_may_run_mpi_programs_one_after_another(sandbox, program):
 
 @pytest.mark.parametrize("flags", [
     "-n 3", "--np 3", "--n=3", "-ppn 3", "--npernode 3", "-N 3", "--map-by ppr:3:node",
+    f"-H {getpass.getuser()}@localhost:3,elsewhere:0",
     "-H localhost:3", "-host localhost,127.0.0.1:2", f"--hosts {socket.gethostname()}:3",
     "--allow-run-as-root -oversubscribe --bind-to none -map-by slot -n 3 --",
     "-n 3 --mca btl=sm", "-n 3 --timeout 600s", "-n 3 --timeout=10min",
@@ -118,6 +120,8 @@ def test_the_manual_describes_every_flag(sandbox, source):
     b"n1:2, n2\n",
     b"# nodes\rn1 slots=2 # big\r\rn2\r",
     b"n[1-2]\nN1\n",
+    b"n0:0\nn1 slots-max=2\nn3 slots=0\nn2\n",
+    b"/* two\n hosts */ n1 sockets=2 cores=1 // big\nn2\nn3:4\n^n3\n",
 ])
 def test_host_files_as_people_type_them(sandbox, text):
     (sandbox.directory / "hosts").write_bytes(text)
@@ -137,6 +141,13 @@ def test_host_files_as_people_type_them(sandbox, text):
     pytest.param("n" + "[1]" * 20000, "over 255 characters", id="many-ranges"),
     pytest.param("n" * 60000 + "[1-999999]", "over 255 characters", id="many-long-names"),
     ("# nothing\n", "names no host"),
+    ("n1:0\n", "no host has a slot"),
+    ("n1:-1\n", "'-1' is not a number"),
+    ("n1 /* big\nn2\n", "has no end"),
+    ("n\x001\x00", "save it as UTF-8"),
+    ("n1 user=-oProxyCommand\n", "is not a user name"),
+    ("ann@n1\nbob@n1\n", "two users, ann and bob"),
+    ("n1 port=2222\n", "give the port in ~/.ssh/config"),
 ])
 def test_a_bad_host_file_is_refused_with_its_line(sandbox, text, cause):
     (sandbox.directory / "hosts").write_text(text)
@@ -154,6 +165,27 @@ def test_a_bad_host_file_is_refused_with_its_line(sandbox, text, cause):
 ])
 def test_ranks_are_dealt_to_slots(sandbox, flags, hosts):
     assert hosts_planned(sandbox, *flags.split(), env=EIGHT_CPUS) == hosts
+
+
+@pytest.mark.parametrize("flags, hosts", [
+    ("-H ann@a:2,a,b:0,c", "ann@a*3 c*1"),
+    ("-H a:0,b -ppn 2", "b*2"),
+    ("-H a:*,b:auto", "a*4 b*4"),
+    ("-f hosts", "ann@a*2 bob@b*3 c*1"),
+    ("-f hosts -H c,a", "c*1 ann@a*2"),
+    ("-f hosts -H b:1", "bob@b*1"),
+    ("-f hosts -H !^a,c", "bob@b*3"),
+    ("--default-hostfile hosts -H +n2,+n0:1", "c*1 ann@a*1"),
+    ("--default-hostfile hosts -n 1 true : -H +e:1 true : -H +e", "ann@a*1 bob@b*3 c*1"),
+])
+def test_host_lists_in_the_forms_of_other_launchers(sandbox, flags, hosts):
+    (sandbox.directory / "hosts").write_text("a:2 user=ann\nb slots=3 username=bob\nc\n")
+    assert hosts_planned(sandbox, *flags.split(), env=EIGHT_CPUS) == hosts
+
+
+def test_hydras_variable_names_a_host_file(sandbox):
+    (sandbox.directory / "hosts").write_text("a:2\nb\n")
+    assert hosts_planned(sandbox, env={"HYDRA_HOST_FILE": "hosts"}) == "a*2 b*1"
 
 
 def test_slots_come_from_a_slurm_allocation(sandbox):

@@ -2,13 +2,16 @@
 
 import os
 import pty
+import re
 import select
 import subprocess
+import sys
 from collections import Counter
 
 import pytest
 
 from runner.jobs import DEFAULT_TIMEOUT_S
+from runner.waiting import eventually
 
 
 def test_only_rank_0_reads_standard_input(sandbox):
@@ -90,3 +93,48 @@ def test_on_a_terminal_a_prompt_shows_before_its_answer(sandbox):
             job.kill()
             os.close(keyboard)
             os.close(terminal)
+
+
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", 'exec "$@" >>log', "sh"]])
+def test_lines_that_were_not_flushed_survive_an_abort(sandbox, program, wrapper):
+    result = sandbox.mpiexec(2, *wrapper, program("habits.c"), "log")
+    text = (sandbox.directory / "log").read_text() if wrapper else result.stdout
+    assert sorted(text.splitlines()) == ["after MPI_Init"] + ["before MPI_Init"] * 2
+
+
+def test_pythons_lines_survive_an_abort(sandbox, prefix):
+    script = f"""import ctypes, os, signal
+ctypes.CDLL("{prefix}/lib/libmpi_abi.so").MPI_Init(None, None)
+print("step")
+os.kill(os.getpid(), signal.SIGKILL)"""
+    assert sandbox.mpiexec(1, sys.executable, "-c", script).stdout == "step\n"
+
+
+def test_a_progress_bar_comes_through_and_joins_no_other_line(sandbox):
+    # The bar never rests for long.
+    bar = "until [ -e done ]; do printf .; sleep 0.01; done; echo"
+    other = "until [ -e go ]; do sleep 0.01; done; echo whole line"
+    job = sandbox.start(sandbox.mpiexec_command(1, "sh", "-c", bar, ":", "-n", 1, "sh", "-c", other))
+    eventually(lambda: job.stdout)
+    (sandbox.directory / "go").touch()
+    eventually(lambda: "whole line\n" in job.stdout)
+    (sandbox.directory / "done").touch()
+    assert re.fullmatch(r"\.+\nwhole line\n\.*\n", job.wait(check=True).stdout)
+
+
+def test_a_full_disk_under_output_files_fails_the_job(sandbox):
+    folder = sandbox.directory / "logs/1/rank.1"
+    folder.mkdir(parents=True)
+    (folder / "stdout").symlink_to("/dev/full")
+    result = sandbox.mpiexec(2, "--output-filename", "logs", "sh", "-c", "echo line; true")
+    assert result.returncode == 1
+    assert "cannot write logs/1/rank.1/stdout: No space left" in result.stderr
+
+
+@pytest.mark.parametrize("command", [
+    "mpiexec -n 1 printf x", "mpiexec --version", "mpiexec --dry-run true", "weft_info --version",
+    "weft_status", "weft_status --json", "weft_tune --help", "weft_btl_check --help",
+    "mpicc -show", "mpicc --help", "mpicc --showme:version"])
+def test_no_tool_succeeds_when_its_output_is_lost(sandbox, command):
+    result = sandbox.run(["sh", "-c", f"{command} >/dev/full"])
+    assert result.returncode != 0 and result.stderr != ""

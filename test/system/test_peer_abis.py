@@ -1,6 +1,7 @@
 """Programs that Debian's MPICH and Open MPI have compiled, on Weft."""
 
 import re
+import shutil
 
 import pytest
 
@@ -126,6 +127,22 @@ def test_mpiexec_names_another_library_and_the_remedy(sandbox, stubborn, peer):
 def test_another_library_is_noticed_among_ranks_that_have_wefts(sandbox, hello, stubborn):
     result = sandbox.mpiexec(1, hello("mpich"), ":", "-n", 1, stubborn("openmpi"), "wait")
     assert result.returncode == 1 and "--abi openmpi" in result.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--abi", "openmpi"], ["--engine", "hydra"]], ids=str)
+def test_open_mpi_that_is_opened_by_its_path_is_named(sandbox, build, flags):
+    opener = build.compile(SOURCE / "test/system/programs/opens_mpi.c", mpicc="gcc")
+    result = sandbox.mpiexec(2, *flags, opener, "/usr/lib/x86_64-linux-gnu/libmpi.so.40")
+    assert result.returncode == 1
+    assert re.search(r"opens_mpi has loaded /usr/lib/\S+libmpi.so.40.* with no path", result.stderr)
+
+
+def test_open_mpi_is_noticed_where_no_file_shows_it(sandbox, build):
+    """A copy under another name stands in for a static library, which Debian does not ship."""
+    opener = build.compile(SOURCE / "test/system/programs/opens_mpi.c", mpicc="gcc")
+    shutil.copy("/usr/lib/x86_64-linux-gnu/libmpi.so.40", sandbox.directory / "bundled.so")
+    result = sandbox.mpiexec(2, opener, "./bundled.so")
+    assert result.returncode == 1 and "opens_mpi has Open MPI linked into it" in result.stderr
 
 
 def test_a_wrong_abi_is_refused(sandbox, hello):

@@ -20,6 +20,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/forwarder.hpp \
   %D%/guard.cpp \
   %D%/guard.hpp \
+  %D%/host_choice.cpp \
+  %D%/host_choice.hpp \
   %D%/hosts.cpp \
   %D%/hosts.hpp \
   %D%/job.cpp \
@@ -37,8 +39,14 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/pmi_server.hpp \
   %D%/rank_process.cpp \
   %D%/rank_process.hpp \
+  %D%/rank_services.cpp \
+  %D%/rank_services.hpp \
+  %D%/rank_supervisor.cpp \
+  %D%/rank_supervisor.hpp \
   %D%/remote_rank.cpp \
   %D%/remote_rank.hpp \
+  %D%/signals.cpp \
+  %D%/signals.hpp \
   %D%/spawned.cpp \
   %D%/spawned.hpp \
   %D%/system.cpp \

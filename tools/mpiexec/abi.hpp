@@ -4,6 +4,8 @@
 #include "tools/mpiexec/event_loop.hpp"
 #include "tools/mpiexec/options.hpp"
 
+#include <set>
+
 namespace weft::mpiexec {
 
 // Returns the value of --abi, which it has checked. `earlier` is empty the first time.
@@ -12,10 +14,36 @@ std::string parse_abi(const std::string &name, const std::string &earlier);
 // Sets the loader's variables for a rank. `abi` is empty if --abi was not given.
 void offer_libraries(const std::string &abi, Variables &variables);
 
-using Complain = std::function<void(const std::string &message)>;
+// Complains if a rank has an MPI library other than Weft: such ranks may each take themselves for a
+// whole job. Nothing tells mpiexec, so it looks at what its children and theirs have loaded, ever
+// more rarely, until each has an MPI library.
+//
+// A look can come too late, and cannot see a library that is linked statically. MPICH then joins
+// the job through PMI, but Open MPI would not, so there is a tripwire for it. Open MPI is told of a
+// parameter file, which it opens as it starts. This process holds a lease on that file, so Linux
+// sends it SIGIO and keeps the opener waiting.
+class LibraryWatch {
+public:
+  using Complain = std::function<void(const std::string &message)>;
 
-// Looks, ever more rarely, at what the ranks have loaded, until each has an MPI library.
-// Complains if that is not Weft: its ranks would each take themselves for a whole job.
-void watch_for_other_library(EventLoop &loop, const std::string &abi, const Complain &complain);
+  // Make it before any thread is started.
+  LibraryWatch(EventLoop &loop, std::string abi, Complain complain);
+
+  // For the ranks' environment.
+  Variables variables() const;
+
+private:
+  void set_tripwire();
+  void on_tripwire();
+  void look_after(std::chrono::milliseconds delay);
+  void look(std::chrono::milliseconds last_delay);
+
+  EventLoop &loop_;
+  std::string abi_;
+  Complain complain_;
+  std::set<pid_t> cleared_;
+  Descriptor leased_file_;
+  Descriptor lease_signals_;
+};
 
 } // namespace weft::mpiexec

@@ -1,10 +1,15 @@
-// Notices ranks that have loaded another MPI library. Nothing tells mpiexec, so it has to look.
+// Notices ranks that have loaded another MPI library.
 #include "tools/mpiexec/abi.hpp"
 
+#include "framework/launch/nesting.hpp"
 #include "tools/mpiexec/descendants.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -64,52 +69,114 @@ std::optional<Finding> search(pid_t process) {
   return std::nullopt;
 }
 
-std::string complaint(const Finding &found) {
-  std::string program;
-  std::getline(std::ifstream(fmt::format("/proc/{}/comm", found.process)), program);
-  const std::string abi = abi_of(found.other.filename());
-  const std::string remedy =
-      abi.empty() ? "Weft cannot stand in for it: rebuild the program"
-                  : fmt::format("Add --abi {} to run it on Weft whatever its run path says", abi);
-  return fmt::format("{} has loaded {}, another MPI library than Weft. {}, or add --abi none to "
-                     "let it keep that library",
-                     program, found.other.native(), remedy);
+std::string name_of(pid_t process) {
+  std::string name;
+  std::getline(std::ifstream(fmt::format("/proc/{}/comm", process)), name);
+  return name;
 }
 
-// Each look is a copy of this, which the one before has scheduled.
-struct Watch {
-  EventLoop &loop;
-  std::string abi;
-  Complain complain;
-  std::chrono::milliseconds delay = first_delay;
-  std::set<pid_t> cleared;
+std::string complaint(const Finding &found) {
+  const std::string abi = abi_of(found.other.filename());
+  std::string remedy = "Weft cannot stand in for it: rebuild the program";
+  if (!abi.empty())
+    remedy = fmt::format("Add --abi {} to run it on Weft whatever its run path says; if it opens "
+                         "the library itself, have it ask for {}, with no path",
+                         abi,
+                         abi == "openmpi" ? "libmpi.so.40"
+                         : abi == "mpich" ? "libmpi.so.12"
+                                          : "libmpi_abi.so.1");
+  return fmt::format("{} has loaded {}, another MPI library than Weft. {}. Or add --abi none to "
+                     "let it keep that library",
+                     name_of(found.process), found.other.native(), remedy);
+}
 
-  void operator()() {
-    bool any_left = false;
-    for (const pid_t rank : children_of(getpid())) {
-      if (cleared.contains(rank)) continue;
-      const std::optional<Finding> found = search(rank);
-      any_left = any_left || !found;
-      if (!found) continue;
-      const bool overridden = found->weft && abi == abi_of(found->other.filename());
-      if (!found->other.empty() && !overridden) return complain(complaint(*found));
-      cleared.insert(rank);
-      // The others are most likely alike, and need mpiexec's attention as they start.
-      if (cleared.size() == 1) return again(longest_delay);
-    }
-    if (any_left) again(std::min(delay + delay / 4, longest_delay));
-  }
+// Those that wait for any lease to be given up. Their lines read "1: -> LEASE BREAKER READ PID
+// ...".
+std::set<pid_t> lease_breakers() {
+  std::set<pid_t> breakers;
+  std::ifstream locks("/proc/locks");
+  for (std::string word; locks >> word;)
+    if (pid_t pid = 0; word == "BREAKER" && locks >> word >> pid) breakers.insert(pid);
+  return breakers;
+}
 
-  void again(std::chrono::milliseconds next_delay) {
-    delay = next_delay;
-    loop.after(delay, *this);
-  }
-};
+// The first of this process and its descendants that is one of `breakers`, or 0. A program that
+// runs on Weft may start whatever it likes, so the search ends there.
+pid_t breaker_below(pid_t process, const std::set<pid_t> &breakers) {
+  if (breakers.contains(process)) return process;
+  if (launch::has_taken_a_place(process)) return 0;
+  for (const pid_t child : children_of(process))
+    if (const pid_t found = breaker_below(child, breakers)) return found;
+  return 0;
+}
 
 } // namespace
 
-void watch_for_other_library(EventLoop &loop, const std::string &abi, const Complain &complain) {
-  if (abi != "none") Watch{loop, abi, complain}.again(first_delay);
+LibraryWatch::LibraryWatch(EventLoop &loop, std::string abi, Complain complain)
+    : loop_(loop), abi_(std::move(abi)), complain_(std::move(complain)) {
+  if (abi_ == "none") return;
+  set_tripwire();
+  look_after(first_delay);
+}
+
+Variables LibraryWatch::variables() const {
+  if (!lease_signals_) return {};
+  // Open MPI skips a file that it cannot find, as from a container.
+  constexpr const char *name = "OMPI_MCA_mca_base_param_files";
+  const std::string own = fmt::format("/proc/{}/fd/{}", getpid(), leased_file_.get());
+  const std::string others = environment_value(name);
+  return {{name, others.empty() ? own : others + ',' + own}};
+}
+
+// Where the system offers no leases, looking has to do.
+void LibraryWatch::set_tripwire() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGIO);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  // A lease is granted only on the one descriptor of a file that was opened by name.
+  if (const Descriptor file{memfd_create("weft-tripwire", MFD_CLOEXEC)})
+    leased_file_ =
+        Descriptor(open(fmt::format("/proc/self/fd/{}", file.get()).c_str(), O_RDONLY | O_CLOEXEC));
+  if (fcntl(leased_file_.get(), F_SETLEASE, F_WRLCK) != 0) return;
+  lease_signals_ =
+      Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals"));
+  loop_.watch(lease_signals_.get(), [this] { on_tripwire(); });
+}
+
+void LibraryWatch::on_tripwire() {
+  loop_.unwatch(lease_signals_.get());
+  // The signal is sent just before the opener begins to wait.
+  loop_.after(first_delay, [this] {
+    const pid_t opener = breaker_below(getpid(), lease_breakers());
+    if (opener == 0) return static_cast<void>(fcntl(leased_file_.get(), F_SETLEASE, F_UNLCK));
+    if (const std::optional<Finding> found = search(opener); found && !found->other.empty())
+      return complain_(complaint(*found));
+    complain_(fmt::format("{} has Open MPI linked into it, or loaded under another name, so Weft "
+                          "cannot stand in for it. Rebuild it with Weft's mpicc, or start it with "
+                          "Open MPI's mpirun",
+                          name_of(opener)));
+  });
+}
+
+void LibraryWatch::look_after(std::chrono::milliseconds delay) {
+  loop_.after(delay, [this, delay] { look(delay); });
+}
+
+void LibraryWatch::look(std::chrono::milliseconds last_delay) {
+  bool any_left = false;
+  for (const pid_t rank : children_of(getpid())) {
+    if (cleared_.contains(rank)) continue;
+    const std::optional<Finding> found = search(rank);
+    any_left = any_left || !found;
+    if (!found) continue;
+    const bool overridden = found->weft && abi_ == abi_of(found->other.filename());
+    if (!found->other.empty() && !overridden) return complain_(complaint(*found));
+    cleared_.insert(rank);
+    // The others are most likely alike, and need mpiexec's attention as they start.
+    if (cleared_.size() == 1) return look_after(longest_delay);
+  }
+  if (any_left) look_after(std::min(last_delay + last_delay / 4, longest_delay));
 }
 
 } // namespace weft::mpiexec

@@ -20,4 +20,14 @@ int unnoticed_failure_below(pid_t parent);
 // The `spared` are left out, with all below them.
 std::vector<pid_t> descendants(const std::set<pid_t> &spared = {});
 
+void signal_descendants(int signal);
+void suspend_descendants();
+
+// Whether one is left that may be acting on the signal, such as a program whose wrapper has died of
+// it. Those that ignore it, and daemons in sessions of their own, do not count.
+bool descendant_heeds(int signal, const std::set<pid_t> &spared = {});
+
+// The wait status that the process will have, if it has begun to exit; otherwise 0.
+int exit_under_way(pid_t process);
+
 } // namespace weft::mpiexec

@@ -1,6 +1,7 @@
 #include "tools/mpiexec/engines.hpp"
 
 #include "tools/mpiexec/hosts.hpp"
+#include "tools/mpiexec/rank_services.hpp"
 #include "tools/mpiexec/remote_rank.hpp"
 #include "tools/mpiexec/text.hpp"
 
@@ -8,6 +9,7 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 
@@ -16,10 +18,12 @@ namespace {
 
 // The path of a file with a line for each rank's host, which lasts as long as this process. One
 // argument holds only a few thousand names.
-std::string file_of_hosts(const Placement &placement) {
+std::string file_of_hosts(const Placement &placement, bool with_users) {
   const int file = checked(memfd_create("weft-hosts", MFD_CLOEXEC), "create a file");
-  for (int rank = 0; rank < placement.size(); ++rank)
-    checked(dprintf(file, "%s\n", placement.host_of(rank).name.c_str()), "list the hosts");
+  for (int rank = 0; rank < placement.size(); ++rank) {
+    const std::string &name = placement.host_of(rank).name;
+    checked(dprintf(file, "%s\n", &name[with_users ? 0 : name.rfind('@') + 1]), "list the hosts");
+  }
   return fmt::format("/proc/{}/fd/{}", getpid(), file);
 }
 
@@ -56,6 +60,12 @@ void append(Words &words, const Words &more) {
 Words slurm_flags(const Options &options, const Placement &placement) {
   if (!options.remote_shell.empty())
     throw Error("Slurm uses no remote shell: leave out --rsh, or choose another --engine");
+  for (const Placement::UsedHost &host : placement.hosts())
+    if (const std::size_t at = host.name.rfind('@');
+        at != std::string::npos && !is_this_user(host.name.substr(0, at)))
+      throw Error(fmt::format("Slurm cannot start ranks as another user, as {} asks: leave out the "
+                              "user, or choose another --engine",
+                              host.name));
   // srun would take these, which describe the allocation, as further demands on this job.
   for (const char *name :
        {"SLURM_NTASKS_PER_NODE", "SLURM_NNODES", "SLURM_JOB_NUM_NODES", "SLURM_HOSTFILE"})
@@ -63,7 +73,7 @@ Words slurm_flags(const Options &options, const Placement &placement) {
   const bool pmix = environment_value("SLURM_MPI_TYPE").starts_with("pmix");
   Words flags{pmix ? "--mpi=pmix" : "--mpi=pmi2",
               "--kill-on-bad-exit=1",
-              "--quit-on-interrupt",
+              "--disable-status",
               "--export=ALL",
               "--input=0",
               "--cpu-bind=none",
@@ -73,7 +83,7 @@ Words slurm_flags(const Options &options, const Placement &placement) {
               "--whole",
               fmt::format("--ntasks={}", placement.size()),
               "--distribution=arbitrary",
-              "--nodelist=" + file_of_hosts(placement)};
+              "--nodelist=" + file_of_hosts(placement, false)};
   if (options.labels != Labels::none) flags.emplace_back("--label");
   return flags;
 }
@@ -91,7 +101,7 @@ Words prrte_flags(const Options &options, const Placement &placement) {
               "--map-by",
               "seq:oversubscribe",
               "--hostfile",
-              file_of_hosts(placement),
+              file_of_hosts(placement, true),
               "-n",
               std::to_string(placement.size())};
   if (!options.remote_shell.empty())
@@ -124,13 +134,33 @@ struct Engine {
   const char *rank_variable;
   bool (*suitable)();
   Words (*flags)(const Options &, const Placement &);
+  int kill_signal;
+  std::vector<int> forwarded_signals;
 };
 
 // In order of preference. Hydra comes last because it lets some broken jobs hang.
-constexpr std::array engines{
-    Engine{"slurm", "srun", "SLURM_PROCID", in_slurm_allocation, slurm_flags},
-    Engine{"prrte", "prterun", "PMIX_RANK", [] { return WEFT_HAS_PMIX; }, prrte_flags},
-    Engine{"hydra", "mpiexec.hydra", "PMI_RANK", [] { return true; }, hydra_flags},
+const std::array engines{
+    Engine{"slurm",
+           "srun",
+           "SLURM_PROCID",
+           in_slurm_allocation,
+           slurm_flags,
+           SIGTERM,
+           {SIGINT, SIGUSR1, SIGUSR2}},
+    Engine{"prrte",
+           "prterun",
+           "PMIX_RANK",
+           [] { return WEFT_HAS_PMIX; },
+           prrte_flags,
+           SIGTERM,
+           {SIGUSR1, SIGUSR2}},
+    Engine{"hydra",
+           "mpiexec.hydra",
+           "PMI_RANK",
+           [] { return true; },
+           hydra_flags,
+           SIGKILL,
+           {SIGINT, SIGTERM, SIGQUIT, SIGUSR1}},
 };
 
 // Empty if it is not installed. Sites link such names to their MPI's mpiexec, which may be Weft's.
@@ -158,16 +188,30 @@ bool needs_engine(const Options &options, const Placement &placement) {
   return !options.engine.empty() || !placement.is_local();
 }
 
-Words engine_command(const Options &options, const Placement &placement, const Words &arguments) {
+EngineOrders plan_engine(const Options &options, const Placement &placement,
+                         const Words &arguments) {
   const Engine &engine = choose(options.engine);
   Words command{locate(engine)};
   if (command[0].empty())
     throw Error(
         fmt::format("--engine {} needs {}, which is not in PATH", engine.name, engine.program));
   export_process_mapping(placement);
+  const std::string job = new_supervisor_name();
+  const auto signal_command = [&options, &placement, &engine, job, command](int signal) {
+    Placement one_on_each_host;
+    for (const Placement::UsedHost &host : placement.hosts()) one_on_each_host.add(0, host.name);
+    Words words = command;
+    append(words, engine.flags(options, one_on_each_host));
+    append(words, signal_ranks_command(job, placement.size(), signal));
+    return words;
+  };
   append(command, engine.flags(options, placement));
-  append(command, remote_rank_command(arguments, placement, engine.rank_variable));
-  return command;
+  append(command, remote_rank_command(arguments, placement, engine.rank_variable, job));
+  return {.command = command,
+          .job = job,
+          .kill_signal = engine.kill_signal,
+          .forwarded_signals = engine.forwarded_signals,
+          .signal_command = signal_command};
 }
 
 } // namespace weft::mpiexec

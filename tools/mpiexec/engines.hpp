@@ -3,13 +3,27 @@
 
 #include "tools/mpiexec/placement.hpp"
 
+#include <functional>
+
 namespace weft::mpiexec {
 
 // Whether the job goes to an engine, and does not run under mpiexec itself.
 bool needs_engine(const Options &options, const Placement &placement);
 
-// Chooses an engine, and returns the command that makes it start the job that these command-line
-// arguments describe. Adjusts this process's environment for it.
-Words engine_command(const Options &options, const Placement &placement, const Words &arguments);
+// How to run one job through an engine.
+struct EngineOrders {
+  Words command;
+  std::string job; // Its name, as the ranks' supervisors know it.
+  int kill_signal; // Makes the engine end the ranks at once.
+  // Those that the engine passes on to the ranks. Others would end it, or have no effect.
+  std::vector<int> forwarded_signals;
+  // A second run of the engine, with a process on each host, which delivers any signal.
+  std::function<Words(int signal)> signal_command;
+};
+
+// Chooses an engine for the job that these command-line arguments describe, and adjusts this
+// process's environment for it.
+EngineOrders plan_engine(const Options &options, const Placement &placement,
+                         const Words &arguments);
 
 } // namespace weft::mpiexec

@@ -1,6 +1,7 @@
 #include "tools/mpiexec/forwarder.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -8,7 +9,9 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdlib>
+#include <cstring>
 
 namespace weft::mpiexec {
 namespace {
@@ -17,8 +20,10 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t longest_whole_line = 1 << 20;
 
-// On a terminal, a line that stays unfinished for this long is shown: it may be a prompt.
+// A line that stays unfinished for this long is shown.
 constexpr auto prompt_delay = 50ms;
+// How long other streams then wait for its end. On a terminal they do not wait at all.
+constexpr auto wait_for_end_of_line = 1s;
 
 // A pipe or terminal between mpiexec and a rank.
 struct Channel {
@@ -57,7 +62,8 @@ std::string_view first_lines(std::string_view text) {
 } // namespace
 
 Forwarder::Forwarder(int destination, const Doorbell &news)
-    : destination_(destination), to_terminal_(isatty(destination) != 0), news_(news),
+    : destination_{.descriptor = destination, .name = "the job's output"},
+      to_terminal_(isatty(destination) != 0), news_(news),
       requests_(loop_, [this] { take_requests(); }) {}
 
 Forwarder::~Forwarder() {
@@ -68,12 +74,31 @@ Forwarder::~Forwarder() {
 
 Descriptor Forwarder::add_stream(std::string label, bool may_be_terminal) {
   Channel channel =
-      may_be_terminal && to_terminal_ ? open_terminal_like(destination_) : open_pipe();
-  fcntl(channel.ours.get(), F_SETFL, O_NONBLOCK);
-  Stream &stream =
-      streams_.emplace_back(Stream{.source = std::move(channel.ours), .label = std::move(label)});
-  loop_.watch(stream.source.get(), [this, &stream] { read_from(stream); });
+      may_be_terminal && to_terminal_ ? open_terminal_like(destination_.descriptor) : open_pipe();
+  watch(std::move(channel.ours)).label = std::move(label);
   return std::move(channel.ranks);
+}
+
+Descriptor Forwarder::add_stream_to_file(const std::string &path) {
+  Descriptor file(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+                          "create " + path));
+  Channel channel = open_pipe();
+  Stream &stream = watch(std::move(channel.ours));
+  stream.own_destination = {.descriptor = file.get(), .name = path};
+  stream.file = std::move(file);
+  return std::move(channel.ranks);
+}
+
+Forwarder::Stream &Forwarder::watch(Descriptor source) {
+  fcntl(source.get(), F_SETFL, O_NONBLOCK);
+  Stream &stream = streams_.emplace_back(Stream{.source = std::move(source)});
+  loop_.watch(stream.source.get(), [this, &stream] { read_from(stream); });
+  return stream;
+}
+
+std::optional<Error> Forwarder::error() const {
+  const std::lock_guard lock(mutex_);
+  return error_;
 }
 
 void Forwarder::start() {
@@ -111,12 +136,18 @@ void Forwarder::take_requests() {
 
   emit(own_, posted);
   if (!finishing) return;
-  for (Stream &stream : streams_) {
-    while (stream.source && read_from(stream)) {
-    }
+  const auto drain = [this](Stream &stream) {
+    while (stream.source && read_from(stream))
+      if (stream.is_paused) flush(stream);
     flush(stream);
+  };
+  if (in_mid_line_ != nullptr) drain(*in_mid_line_);
+  for (Stream &stream : streams_) {
+    drain(stream);
+    if (stream.file) check_on_close(stream.own_destination);
   }
   emit(own_, last_line);
+  check_on_close(destination_);
   loop_.stop();
 }
 
@@ -125,70 +156,125 @@ bool Forwarder::read_from(Stream &stream) {
   const ssize_t count = read(stream.source.get(), buffer.data(), buffer.size());
   if (count < 0 && errno == EAGAIN) return false;
   if (count <= 0) {
-    flush(stream);
     loop_.unwatch(stream.source.get());
     stream.source = {};
-    return false;
+  } else if (stream.file) {
+    write_out(stream.own_destination, {buffer.data(), static_cast<std::size_t>(count)});
+  } else {
+    if (stream.unwritten.empty()) stream.unwritten_since = EventLoop::Clock::now();
+    stream.unwritten.append(buffer.data(), count);
+    if (!note_prefix_.empty()) take_out_notes(stream.unwritten);
   }
-
-  const std::string_view text(buffer.data(), count);
-  const std::size_t whole = text.rfind('\n') + 1;
-  if (whole > 0) {
-    stream.unfinished_line += text.substr(0, whole);
-    flush(stream);
-  }
-  stream.unfinished_line += text.substr(whole);
-  if (stream.unfinished_line.size() > longest_whole_line) flush(stream);
-
-  stream.last_read = EventLoop::Clock::now();
-  if (to_terminal_ && !stream.unfinished_line.empty() && !std::exchange(prompt_check_due_, true))
-    loop_.after(prompt_delay, [this] { flush_prompts(); });
-  return true;
+  const bool held_up_others = in_mid_line_ == &stream;
+  write_what_is_due(stream);
+  if (held_up_others && in_mid_line_ == nullptr)
+    for (Stream &other : streams_) write_what_is_due(other);
+  return count > 0;
 }
 
-void Forwarder::flush(Stream &stream) { emit(stream, std::exchange(stream.unfinished_line, {})); }
+void Forwarder::take_out_notes(std::string &text) {
+  for (std::size_t start = 0; (start = text.find(note_prefix_, start)) != std::string::npos;) {
+    const std::size_t end = text.find('\n', start);
+    if (end == std::string::npos) return;
+    if (intercepted_number_ == 0)
+      intercepted_number_ =
+          static_cast<int>(std::strtol(&text[start + note_prefix_.size()], nullptr, 10));
+    const bool is_whole_line = start == 0 || text[start - 1] == '\n';
+    text.erase(start, end - start + (is_whole_line ? 1 : 0));
+  }
+}
 
-void Forwarder::flush_prompts() {
-  prompt_check_due_ = false;
-  for (Stream &stream : streams_) {
-    if (stream.unfinished_line.empty()) continue;
-    if (EventLoop::Clock::now() - stream.last_read >= prompt_delay) {
-      if (!read_from(stream)) flush(stream);
-    } else if (!std::exchange(prompt_check_due_, true)) {
-      loop_.after(prompt_delay, [this] { flush_prompts(); });
+bool Forwarder::must_wait(const Stream &stream) const {
+  // A line is waited for only once, or a progress bar would slow down all other output.
+  return !to_terminal_ && in_mid_line_ != nullptr && in_mid_line_ != &stream &&
+         in_mid_line_->source && !in_mid_line_->was_broken &&
+         EventLoop::Clock::now() - stream.unwritten_since < wait_for_end_of_line;
+}
+
+void Forwarder::write_what_is_due(Stream &stream) {
+  std::string &text = stream.unwritten;
+  if (!text.empty() && !must_wait(stream)) {
+    if (const std::size_t whole = text.rfind('\n') + 1; whole > 0) {
+      emit(stream, std::string_view(text).substr(0, whole));
+      text.erase(0, whole);
+      stream.unwritten_since = EventLoop::Clock::now();
     }
+    if (!stream.source || text.size() > longest_whole_line) flush(stream);
+  }
+
+  const bool is_full = text.size() > longest_whole_line;
+  if (stream.source && std::exchange(stream.is_paused, is_full) != is_full) {
+    if (is_full)
+      loop_.unwatch(stream.source.get());
+    else
+      loop_.watch(stream.source.get(), [this, &stream] { read_from(stream); });
+  }
+  if (!text.empty() && !std::exchange(look_is_due_, true))
+    loop_.after(prompt_delay, [this] { look_at_unwritten(); });
+}
+
+void Forwarder::look_at_unwritten() {
+  look_is_due_ = false;
+  for (Stream &stream : streams_) {
+    if (stream.unwritten.empty()) continue;
+    // The end of the line may have arrived while this thread was blocked in writing.
+    if (stream.source && !stream.is_paused) read_from(stream);
+    write_what_is_due(stream);
+    if (EventLoop::Clock::now() - stream.unwritten_since >= prompt_delay && !must_wait(stream))
+      flush(stream);
   }
 }
 
-void Forwarder::emit(const Stream &stream, std::string_view text) {
+void Forwarder::flush(Stream &stream) { emit(stream, std::exchange(stream.unwritten, {})); }
+
+void Forwarder::emit(Stream &stream, std::string_view text) {
   if (text.empty()) return;
   std::string output;
-  if (in_mid_line_ != nullptr && in_mid_line_ != &stream) output += '\n';
+  if (in_mid_line_ != nullptr && in_mid_line_ != &stream) {
+    output += '\n';
+    in_mid_line_->was_broken = true;
+  }
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
     if (in_mid_line_ != &stream) output += stream.label;
     output += line;
     in_mid_line_ = line.ends_with('\n') ? nullptr : &stream;
+    if (in_mid_line_ == nullptr) stream.was_broken = false;
     text.remove_prefix(line.size());
   }
-  write_out(output);
+  write_out(destination_, output);
 }
 
-void Forwarder::write_out(std::string_view text) {
-  while (!text.empty() && error_ == 0) {
-    const std::string_view piece = first_lines(text);
-    const ssize_t count = write(destination_, piece.data(), piece.size());
+void Forwarder::write_out(Destination &destination, std::string_view text) {
+  while (!text.empty() && !destination.failed) {
+    const std::string_view piece = &destination == &destination_ ? first_lines(text) : text;
+    const ssize_t count = write(destination.descriptor, piece.data(), piece.size());
     if (count >= 0) {
       text.remove_prefix(count);
       bytes_written_ += count;
     } else if (errno == EAGAIN) {
-      pollfd room{.fd = destination_, .events = POLLOUT};
+      pollfd room{.fd = destination.descriptor, .events = POLLOUT};
       poll(&room, 1, -1);
     } else if (errno != EINTR) {
-      error_ = errno;
-      news_.ring();
+      note_failure(destination);
     }
   }
+}
+
+// NFS reports a full disk or quota only when a descriptor of the file is closed.
+void Forwarder::check_on_close(Destination &destination) {
+  const int copy = fcntl(destination.descriptor, F_DUPFD_CLOEXEC, 0);
+  if (copy >= 0 && close(copy) != 0) note_failure(destination);
+}
+
+void Forwarder::note_failure(Destination &destination) {
+  const int cause = errno;
+  destination.failed = true;
+  const std::lock_guard lock(mutex_);
+  if (!error_)
+    error_.emplace(fmt::format("cannot write {}: {}", destination.name, std::strerror(cause)),
+                   cause == EPIPE ? status_for_signal(SIGPIPE) : 1);
+  news_.ring();
 }
 
 } // namespace weft::mpiexec

@@ -5,16 +5,19 @@
 #include <atomic>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 namespace weft::mpiexec {
 
-// Copies ranks' output to one destination, in whole lines.
+// Copies ranks' output to one destination, in whole lines, or to a file for each stream.
 //
 // It has a thread of its own that simply blocks while the destination is full. The ranks' pipes
 // then fill and hold the ranks back, so memory is bounded, and supervision goes on meanwhile.
-// No line holds bytes of two streams: one that had to be written unfinished is ended by a newline
-// if another stream comes between.
+//
+// No line holds bytes of two streams. A line that stays unfinished for a moment is shown, since it
+// may be a prompt or a progress bar. Other streams then wait a little for its end. If that does not
+// come, a newline ends it.
 class Forwarder {
 public:
   // Rings `news` when it has finished, and when writing has failed.
@@ -25,6 +28,10 @@ public:
 
   // Before `start`. Returns the end that the rank writes to. Each line will start with `label`.
   Descriptor add_stream(std::string label, bool may_be_terminal);
+  // The same, for a stream whose bytes go to a file of its own.
+  Descriptor add_stream_to_file(const std::string &path);
+  // Before `start`. Takes out of the output each note that has this prefix, a number and a newline.
+  void intercept(std::string prefix) { note_prefix_ = std::move(prefix); }
   void start();
 
   // Prints a line of mpiexec's own. Never blocks.
@@ -33,44 +40,63 @@ public:
   void finish(const std::string &last_line);
 
   bool finished();
-  // The errno of the write that failed, or 0. Later output is dropped.
-  int error() const { return error_; }
+  // About the first write that failed. Later output to that place is dropped.
+  std::optional<Error> error() const;
+  // That of the first note, or 0.
+  int intercepted_number() const { return intercepted_number_; }
   std::uint64_t bytes_written() const { return bytes_written_; }
 
 private:
+  struct Destination {
+    int descriptor = -1;
+    std::string name;
+    bool failed = false;
+  };
   struct Stream {
     Descriptor source;
     std::string label;
-    std::string unfinished_line;
-    EventLoop::Clock::time_point last_read;
+    std::string unwritten;
+    EventLoop::Clock::time_point unwritten_since;
+    bool was_broken = false; // Another stream has come between the parts of its present line.
+    bool is_paused = false;  // It is not being read, since it holds enough while it waits.
+    Descriptor file;
+    Destination own_destination;
   };
 
+  Stream &watch(Descriptor source);
   // Returns whether the stream may hold more.
   bool read_from(Stream &stream);
+  void take_out_notes(std::string &text);
+  bool must_wait(const Stream &stream) const;
+  void write_what_is_due(Stream &stream);
+  void look_at_unwritten();
   void flush(Stream &stream);
-  void flush_prompts();
-  void emit(const Stream &stream, std::string_view text);
-  void write_out(std::string_view text);
+  void emit(Stream &stream, std::string_view text);
+  void write_out(Destination &destination, std::string_view text);
+  void check_on_close(Destination &destination);
+  void note_failure(Destination &destination);
   void take_requests();
 
-  int destination_;
+  Destination destination_;
   bool to_terminal_;
   const Doorbell &news_;
   EventLoop loop_;
   Doorbell requests_;
   std::list<Stream> streams_;
+  std::string note_prefix_;
   Stream own_;
-  const Stream *in_mid_line_ = nullptr;
-  bool prompt_check_due_ = false;
+  Stream *in_mid_line_ = nullptr;
+  bool look_is_due_ = false;
   std::thread thread_;
 
-  std::mutex mutex_; // Guards the next three.
+  mutable std::mutex mutex_; // Guards the next four.
+  std::optional<Error> error_;
   std::string posted_;
   std::string last_line_;
   bool finishing_ = false;
 
   std::atomic<bool> finished_ = false;
-  std::atomic<int> error_ = 0;
+  std::atomic<int> intercepted_number_ = 0;
   std::atomic<std::uint64_t> bytes_written_ = 0;
 };
 

@@ -19,11 +19,57 @@ void kill_all_descendants() {
   }
 }
 
-[[noreturn]] void guard(pid_t supervisor, const sigset_t &signals) {
+sigset_t handled_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT,
+                           parent_died_signal(), relay_signal()})
+    sigaddset(&signals, signal);
+  struct sigaction on_hang_up {};
+  sigaction(SIGHUP, nullptr, &on_hang_up);
+  if (on_hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP); // As nohup asks.
+  return signals;
+}
+
+void block_signals() {
+  std::signal(SIGCHLD, SIG_DFL); // If it were ignored, exit statuses would be lost.
+  sigset_t blocked = handled_signals();
+  // A write that cannot be done then fails, and is reported.
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  sigprocmask(SIG_BLOCK, &blocked, nullptr);
+}
+
+bool is_continued() {
+  sigset_t pending;
+  sigpending(&pending);
+  return sigismember(&pending, SIGCONT) == 1;
+}
+
+// Returns after SIGCONT. The supervisor itself runs on, and sees that the ranks stop.
+void suspend(pid_t supervisor) {
+  if (is_continued()) return;
+  // While this one is pending, a SIGCONT that comes early cancels it.
+  raise(SIGTSTP);
+  relay(SIGTSTP, supervisor);
+  sigset_t stop;
+  sigemptyset(&stop);
+  sigaddset(&stop, SIGTSTP);
+  sigprocmask(SIG_UNBLOCK, &stop, nullptr);
+  sigprocmask(SIG_BLOCK, &stop, nullptr);
+  // Linux discards SIGTSTP where no shell controls the process group, as in a batch job.
+  if (!is_continued()) raise(SIGSTOP);
+}
+
+[[noreturn]] void guard(pid_t supervisor) {
+  const sigset_t signals = handled_signals();
   int status = 0;
   while (waitpid(supervisor, &status, WNOHANG) == 0) {
     const int signal = sigwaitinfo(&signals, nullptr);
-    if (signal > 0 && signal != SIGCHLD) kill(supervisor, signal);
+    if (signal == SIGTSTP)
+      suspend(supervisor);
+    else if (signal > 0 && signal != SIGCHLD)
+      relay(signal, supervisor);
   }
   if (WIFEXITED(status)) _exit(WEXITSTATUS(status));
   kill_all_descendants();
@@ -34,16 +80,10 @@ void kill_all_descendants() {
 
 } // namespace
 
-sigset_t handled_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal :
-       {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, parent_died_signal()})
-    sigaddset(&signals, signal);
-  struct sigaction on_hang_up {};
-  sigaction(SIGHUP, nullptr, &on_hang_up);
-  if (on_hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP); // As nohup asks.
-  return signals;
+Descriptor receive_signals() {
+  block_signals();
+  const sigset_t signals = handled_signals();
+  return Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals"));
 }
 
 std::string interruption_in_words(int signal) {
@@ -53,21 +93,16 @@ std::string interruption_in_words(int signal) {
 }
 
 Descriptor fork_supervisor() {
-  std::signal(SIGCHLD, SIG_DFL); // If it were ignored, exit statuses would be lost.
-  const sigset_t signals = handled_signals();
-  sigset_t blocked = signals;
-  sigaddset(&blocked, SIGPIPE);
-  sigprocmask(SIG_BLOCK, &blocked, nullptr);
-
+  block_signals();
   adopt_orphans();
   const pid_t parent = getpid();
-  if (const pid_t child = checked(fork(), "create a process")) guard(child, signals);
+  if (const pid_t child = checked(fork(), "create a process")) guard(child);
 
   adopt_orphans();
   prctl(PR_SET_NAME, "weft-job"); // So that killing mpiexec by name leaves one of the two.
   prctl(PR_SET_PDEATHSIG, parent_died_signal());
   if (getppid() != parent) _exit(1);
-  return Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals"));
+  return receive_signals();
 }
 
 } // namespace weft::mpiexec

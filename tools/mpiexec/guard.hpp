@@ -8,14 +8,26 @@
 
 namespace weft::mpiexec {
 
-// Returns only in the child, with a signalfd for SIGCHLD, for signals from the user, and for
-// `parent_died_signal`. The parent passes signals on, and exits with the child's status.
+// Returns only in the child, with the result of `receive_signals`. The parent relays signals to the
+// child, stops on SIGTSTP, and exits with the child's status.
 Descriptor fork_supervisor();
+
+// Blocks SIGCHLD, the signals from the user and the two below, and returns a signalfd for them.
+Descriptor receive_signals();
 
 inline int parent_died_signal() { return SIGRTMIN; }
 
-// The signals of that signalfd.
-sigset_t handled_signals();
+// Carries another signal as its value. Unlike that one it is queued, so it never merges with a copy
+// that was sent to the whole process group.
+inline int relay_signal() { return SIGRTMIN + 1; }
+inline void relay(int signal, pid_t process) {
+  sigqueue(process, relay_signal(), {.sival_int = signal});
+}
+
+// Whether the signal asks the job to end.
+inline bool is_interrupt(int signal) {
+  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
 
 // The verdict on a job that one of them has ended.
 std::string interruption_in_words(int signal);

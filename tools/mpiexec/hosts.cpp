@@ -6,8 +6,10 @@
 #include <fmt/core.h>
 #include <ifaddrs.h>
 #include <netinet/in.h>
+#include <pwd.h>
 
 #include <fstream>
+#include <map>
 #include <memory>
 
 namespace weft::mpiexec {
@@ -20,12 +22,13 @@ constexpr std::string_view blanks = " \t\r";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 // A name goes on to ssh and to the engines, where other characters have meanings of their own.
-void check_name(const std::string &name) {
-  const auto allowed = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("._-@").find(letter) != std::string::npos;
+void check_name(const std::string &name, const char *kind, std::string_view punctuation) {
+  const auto allowed = [punctuation](unsigned char letter) {
+    return std::isalnum(letter) != 0 || punctuation.find(letter) != std::string::npos;
   };
-  if (name.empty() || name.starts_with('-') || !std::all_of(name.begin(), name.end(), allowed))
-    throw Error(fmt::format("'{}' is not a host name", name.substr(0, 80).c_str()));
+  if (name.empty() || name.size() > longest_name || name.starts_with('-') ||
+      !std::ranges::all_of(name, allowed))
+    throw Error(fmt::format("'{}' is not a {} name", name.substr(0, 80).c_str(), kind));
 }
 
 void check_count(std::size_t hosts) {
@@ -72,7 +75,7 @@ Words expand_ranges(std::string_view pattern) {
         names.push_back(name + text + ending);
       }
   }
-  for (const std::string &name : names) check_name(name);
+  for (const std::string &name : names) check_name(name, "host", "._-");
   return names;
 }
 
@@ -98,53 +101,138 @@ Words entries_of(std::string_view text) {
   return split(joined, " ");
 }
 
-// NAME or NAME:SLOTS. Slots that are not stated are 0.
+void set_slots(Host &host, const std::string &text) {
+  if (std::exchange(host.has_stated_slots, true))
+    throw Error(fmt::format("the slots of {} are given twice", host.name));
+  if (text == "*" || lower_case(text) == "auto")
+    host.slots = Host::a_slot_for_each_core;
+  else
+    host.slots = pmi::parse_integer(text) == 0 ? 0 : parse_count(text);
+}
+
+void set_user(Host &host, const std::string &user) {
+  check_name(user, "user", "._-@");
+  if (!host.user.empty() && host.user != user)
+    throw Error(fmt::format("both {} and {} are given as the user", host.user, user));
+  host.user = user;
+}
+
+// +nNUMBER[:SLOTS], +e or +e:NUMBER, as in Open MPI.
+Host parse_relative_entry(const std::string &name, const std::optional<std::string> &count) {
+  if (lower_case(name) == "+e")
+    return {.kind = Host::Kind::unused, .number = count ? parse_count(*count) : 0};
+  const int number =
+      lower_case(name).starts_with("+n") ? pmi::parse_integer(name.substr(2)).value_or(-1) : -1;
+  if (number < 0) throw Error(fmt::format("'{}' is not +nNUMBER or +e", name));
+  Host host{.kind = Host::Kind::numbered, .number = number};
+  if (count) set_slots(host, *count);
+  return host;
+}
+
+// [^][USER@]NAME[:SLOTS]
 Hosts parse_entry(const std::string &entry) {
   const std::size_t colon = entry.find(':');
   if (colon != entry.rfind(':'))
     throw Error(fmt::format("'{}' is not HOST or HOST:SLOTS; give an IPv6 host by name", entry));
-  const int slots = colon == std::string::npos ? 0 : parse_count(entry.substr(colon + 1));
-  Words names = expand_ranges(entry.substr(0, colon));
+  std::optional<std::string> count;
+  if (colon != std::string::npos) count = entry.substr(colon + 1);
+  std::string name = entry.substr(0, colon);
+  if (name.starts_with('+')) return {parse_relative_entry(name, count)};
+
+  Host model;
+  if (name.starts_with('^')) {
+    model.kind = Host::Kind::excluded;
+    name.erase(0, 1);
+  }
+  if (const std::size_t at = name.rfind('@'); at != std::string::npos) {
+    set_user(model, name.substr(0, at));
+    name.erase(0, at + 1);
+  }
+  if (count) set_slots(model, *count);
   Hosts hosts;
-  for (std::string &name : names) hosts.push_back({.name = std::move(name), .slots = slots});
+  for (std::string &each : expand_ranges(name)) hosts.emplace_back(model).name = std::move(each);
   return hosts;
 }
 
-void apply_setting(const std::string &setting, Host &host) {
-  const std::size_t equals = setting.find('=');
-  const std::string name = lower_case(setting.substr(0, equals));
-  const std::string value = setting.substr(equals + 1);
-  if (name == "slots" || name == "cpu" || name == "count") {
-    if (host.slots != 0) throw Error(fmt::format("the slots of {} are given twice", host.name));
-    host.slots = parse_count(value);
-  } else if (name == "max_slots" || name == "max-slots") {
-    host.max_slots = parse_count(value);
-  } else {
-    throw Error(fmt::format("'{}' is not slots=N or max_slots=N", setting));
+bool is_one_of(const std::string &word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+// The settings that other launchers know and Weft cannot honour, and what to do instead.
+const std::map<std::string, std::string> unsupported_settings{
+    {"port", "give the port in ~/.ssh/config, or in a script for --rsh"},
+    {"ifhn", "Weft finds the hosts' addresses itself; --mca btl_tcp_if_include narrows them"},
+    {"binding", "use --bind-to, which holds for all hosts"},
+};
+
+// The hosts are those of one entry.
+void apply_settings(const Words &settings, Hosts &hosts) {
+  std::int64_t cores = 0; // The product of boards=, sockets= and cores=, if any is given.
+  for (const std::string &setting : settings) {
+    const std::size_t equals = setting.find('=');
+    std::string name = lower_case(setting.substr(0, equals));
+    std::ranges::replace(name, '-', '_');
+    const std::string value = setting.substr(equals + 1);
+    if (is_one_of(name, {"slots", "cpu", "count"})) {
+      for (Host &host : hosts) set_slots(host, value);
+    } else if (is_one_of(name, {"max_slots", "slots_max", "max_cpu", "cpu_max", "max_count",
+                                "count_max"})) {
+      for (Host &host : hosts) host.max_slots = parse_count(value);
+    } else if (is_one_of(name, {"user", "username", "user_name"})) {
+      for (Host &host : hosts) set_user(host, value);
+    } else if (is_one_of(name,
+                         {"boards", "sockets", "sockets_per_board", "cores", "cores_per_socket"})) {
+      cores = std::min<std::int64_t>(std::max<std::int64_t>(cores, 1) * parse_count(value),
+                                     largest_count);
+    } else if (unsupported_settings.contains(name)) {
+      throw Error(fmt::format("{}= cannot be honoured: {}", name, unsupported_settings.at(name)));
+    } else {
+      throw Error(fmt::format("'{}' is not slots=N, max_slots=N or user=NAME", setting));
+    }
   }
+  for (Host &host : hosts) {
+    if (!host.has_stated_slots && (cores != 0 || host.max_slots != 0))
+      set_slots(host, std::to_string(cores != 0 ? cores : host.max_slots));
+    if (host.max_slots != 0 && host.slots > host.max_slots)
+      throw Error(fmt::format("{} has more slots than max_slots", host.name));
+  }
+}
+
+// Open MPI has the comments of C and C++ besides "#". `in_block` carries over from line to line.
+std::string without_comments(std::string_view line, bool &in_block) {
+  std::string kept;
+  while (!line.empty()) {
+    if (line.starts_with(in_block ? "*/" : "/*")) {
+      in_block = !in_block;
+      kept += ' ';
+      line.remove_prefix(2);
+      continue;
+    }
+    if (!in_block && (line.starts_with('#') || line.starts_with("//"))) break;
+    if (!in_block) kept += line.front();
+    line.remove_prefix(1);
+  }
+  return kept;
 }
 
 } // namespace
 
 Hosts parse_host_list(const std::string &list) {
+  // Open MPI's way to exclude all that follow.
+  const bool is_negated = list.starts_with("!^");
+  const Words words = entries_of(list.substr(is_negated ? 2 : 0));
+  const auto is_setting = [](const std::string &word) { return word.find('=') != word.npos; };
   Hosts hosts;
-  std::size_t latest_entry = 0;
-  for (const std::string &entry : entries_of(list)) {
-    if (pmi::parse_integer(entry))
-      throw Error(fmt::format("'{0}' is not a host name; for slots write HOST:{0}", entry));
-    if (entry.find('=') == std::string::npos || hosts.empty()) {
-      latest_entry = hosts.size();
-      append(hosts, parse_entry(entry));
-    } else {
-      for (std::size_t i = latest_entry; i < hosts.size(); ++i) apply_setting(entry, hosts[i]);
-    }
+  for (auto entry = words.begin(); entry != words.end();) {
+    if (pmi::parse_integer(*entry))
+      throw Error(fmt::format("'{0}' is not a host name; for slots write HOST:{0}", *entry));
+    Hosts more = parse_entry(is_negated ? '^' + *entry : *entry);
+    const auto next = std::find_if_not(entry + 1, words.end(), is_setting);
+    apply_settings({entry + 1, next}, more);
+    append(hosts, more);
+    entry = next;
   }
   if (hosts.empty()) throw Error("no host is named");
-  for (Host &host : hosts) {
-    if (host.slots == 0) host.slots = std::max(host.max_slots, 1);
-    if (host.max_slots != 0 && host.slots > host.max_slots)
-      throw Error(fmt::format("{} has more slots than max_slots", host.name));
-  }
   return hosts;
 }
 
@@ -153,14 +241,17 @@ Hosts read_host_file(const std::string &path) {
   Hosts hosts;
   std::vector<char> buffer(longest_line);
   int line_number = 1;
-  const auto add_line = [&](std::string_view line) {
-    line = line.substr(0, line.find('#'));
+  bool in_comment = false;
+  const auto add_line = [&](std::string_view text) {
+    const std::string line = without_comments(text, in_comment);
     if (line.find_first_not_of(blanks) == std::string::npos) return;
     in_context(fmt::format("{}:{}", path, line_number),
-               [&] { append(hosts, parse_host_list(std::string(line))); });
+               [&] { append(hosts, parse_host_list(line)); });
   };
   for (; file.getline(buffer.data(), longest_line); ++line_number) {
     std::string_view line(buffer.data(), file.gcount() - (file.eof() ? 0 : 1));
+    if (line.find('\0') != std::string::npos)
+      throw Error(fmt::format("{} is not plain text; if it is UTF-16, save it as UTF-8", path));
     if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
     // A bare CR ends a line too.
     while (line.ends_with('\r')) line.remove_suffix(1);
@@ -173,6 +264,7 @@ Hosts read_host_file(const std::string &path) {
   if (!file.is_open() || file.bad()) checked(-1, "read the host file " + path);
   if (!file.eof())
     throw Error(fmt::format("{}:{}: the line is over {} bytes", path, line_number, longest_line));
+  if (in_comment) throw Error(fmt::format("{}: a comment that begins with /* has no end", path));
   if (hosts.empty()) throw Error(fmt::format("the host file {} names no host", path));
   return hosts;
 }
@@ -220,6 +312,11 @@ bool is_this_host(const std::string &name) {
       return true;
   }
   return false;
+}
+
+bool is_this_user(const std::string &name) {
+  const passwd *own = getpwuid(geteuid());
+  return own != nullptr && name == own->pw_name;
 }
 
 } // namespace weft::mpiexec

@@ -1,19 +1,17 @@
 #include "tools/mpiexec/job.hpp"
 
+#include "framework/launch/supervisor.hpp"
 #include "framework/status/server.hpp"
-#include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/text.hpp"
 
 #include <fmt/core.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <cstring>
 
 namespace weft::mpiexec {
 namespace {
@@ -27,20 +25,20 @@ constexpr std::string_view prefix = "weft: ";
 constexpr auto wait_for_wrapper = 150ms;
 // For ranks that fail together to print why, and for a rank's helpers to finish.
 constexpr auto wait_before_terminating = 100ms;
-constexpr auto wait_before_killing = 400ms;
+constexpr auto wait_before_killing = 500ms;
 constexpr auto kill_interval = 100ms;
-// A job that was cut short does not wait for a reader who has stopped reading.
-constexpr auto wait_for_reader = 200ms;
+// A job that was cut short does not wait for ever for a reader who has stopped reading.
+constexpr auto wait_for_reader = 2s;
 // Some processes cannot be killed: those of another user, and those stuck in the kernel.
 constexpr auto wait_for_the_dead = 10s;
 
 constexpr auto parent_check_interval = 500ms;
 
 // Makes room for mpiexec's descriptors, and returns the limit that the ranks are to keep.
-rlimit raise_open_file_limit(int ranks) {
+rlimit raise_open_file_limit(int ranks, int files_per_rank) {
   rlimit original{};
   getrlimit(RLIMIT_NOFILE, &original);
-  const rlim_t needed = rlim_t{3} * ranks + 20;
+  const rlim_t needed = static_cast<rlim_t>(files_per_rank) * ranks + 28;
   if (needed > original.rlim_max)
     throw Error(fmt::format("{} ranks need {} open files in mpiexec, and ulimit -Hn allows {}",
                             ranks, needed, original.rlim_max));
@@ -53,11 +51,10 @@ rlimit raise_open_file_limit(int ranks) {
 
 Job::Job(const Options &options, const Placement &placement, const Origin &origin,
          Descriptor signals)
-    : options_(options), placement_(placement), origin_(origin), signals_(std::move(signals)),
+    : options_(options), placement_(placement), origin_(origin),
+      signals_(loop_, std::move(signals), *this),
       output_(loop_, options.labels, [this] { check_output(); }),
-      pmi_(loop_, *this, placement.size()) {
-  loop_.watch(signals_.get(), [this] { take_signals(); });
-}
+      pmi_(loop_, *this, placement.size()) {}
 
 void Job::run() {
   try {
@@ -68,7 +65,6 @@ void Job::run() {
   output_.start();
   loop_.every(status::JobWatch::look_interval, [this] { look_for_deadlock(); });
   if (origin_.is_spawned()) loop_.after(parent_check_interval, [this] { check_parent(); });
-  watch_for_other_library(loop_, options_.abi, [this](const std::string &what) { fail(1, what); });
   if (const auto limit = options_.timeout) loop_.after(*limit, [this, limit] { time_out(*limit); });
   reap();
   loop_.run();
@@ -76,34 +72,28 @@ void Job::run() {
 }
 
 void Job::start_ranks() {
-  const rlimit open_files = raise_open_file_limit(placement_.size());
+  const rlimit open_files =
+      raise_open_file_limit(placement_.size(), options_.output_directory.empty() ? 3 : 5);
   const std::vector<Cpus> cpus = plan_binding(options_.mapping, placement_.size());
   for (int rank = 0; rank < placement_.size(); ++rank)
     in_context(fmt::format("rank {} on {}", rank, hostname_), [&] {
       RankProcess process(options_, placement_, rank, cpus[rank]);
       process.give_pmi_socket(pmi_.connect(rank, placement_.ranks()[rank].program));
-      for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-        if (!process.is_redirected(stream))
-          process.redirect(stream, output_.add_stream(rank, stream));
+      process.send_output_to(output_);
+      process.add_variables(services_.variables());
+      process.add_variables(library_watch_.variables());
       running_ranks_[process.spawn(open_files)] = rank;
       if (options_.report_bindings)
         output_.post("weft: " + about(rank, "is " + describe_binding(cpus[rank])));
     });
 }
 
-void Job::take_signals() {
-  signalfd_siginfo info{};
-  while (read(signals_.get(), &info, sizeof info) > 0) {
-    const auto signal = static_cast<int>(info.ssi_signo);
-    if (signal == SIGCHLD) {
-      reap();
-    } else if (signal != SIGUSR1 && signal != SIGUSR2) {
-      // The terminal signals the ranks itself.
-      interrupt(signal, info.ssi_code == SI_KERNEL && signal != SIGHUP);
-    } else if (static_cast<pid_t>(info.ssi_pid) == getppid()) {
-      for (const auto &[pid, rank] : running_ranks_) kill(pid, signal);
-    }
-  }
+// For a program whose wrapper has closed the first socket.
+Descriptor Job::reconnect(int rank) {
+  if (rank < 0 || rank >= placement_.size()) return {};
+  pmi_.serve(rank); // An earlier program's goodbye may be unread.
+  if (pmi_.member(rank) != 0) return {};
+  return pmi_.connect(rank, placement_.ranks()[rank].program);
 }
 
 void Job::reap() {
@@ -117,6 +107,8 @@ void Job::reap() {
   if (!running_ranks_.empty()) return;
   if (pid < 0 || (!spawned_jobs_.empty() && descendants(spawned_jobs_).empty()))
     write_last_output();
+  else if (in_grace_period_ && !is_saving_work())
+    kill_processes();
   else
     end_processes();
   leave_if_done();
@@ -137,6 +129,16 @@ void Job::judge_exit(int rank, int wait_status) {
   if (status != 0) record(status, exited);
   if (!departed_rank_) departed_rank_ = rank;
   check_barrier();
+}
+
+// A rank with much memory takes long to die, and its peers may miss it before it can be reaped.
+void Job::judge_dying_ranks() {
+  if (verdict_) return;
+  for (const auto &[pid, rank] : running_ranks_)
+    for (const pid_t process : {pid, pmi_.member(rank)})
+      if (const int status = exit_under_way(process); WIFSIGNALED(status))
+        return fail(status_for_signal(WTERMSIG(status)),
+                    about(rank, "was killed by " + describe_signal(WTERMSIG(status))));
 }
 
 void Job::check_barrier() {
@@ -172,6 +174,7 @@ void Job::on_tell(const std::string &line) {
 }
 
 void Job::on_abort(int rank, int code, const std::string &line) {
+  judge_dying_ranks();
   // An exit status has eight bits, and an aborted job must not look like a success.
   const int status = std::max(code & 0xff, 1);
   if (!line.empty()) record(status, line.substr(line.starts_with(prefix) ? prefix.size() : 0));
@@ -191,10 +194,8 @@ void Job::on_spawn(const Launch &launch) {
 void Job::on_misuse(int rank, const std::string &offence) { fail(1, about(rank, offence)); }
 
 void Job::check_output() {
-  if (const int error = output_.error())
-    fail(error == EPIPE ? status_for_signal(SIGPIPE) : 1,
-         fmt::format("cannot write the job's output: {}", std::strerror(error)));
-  written_ = written_ || output_.finished();
+  written_ = written_ || output_.finished(); // First, since the last write may be the one to fail.
+  if (const std::optional<Error> error = output_.error()) fail(error->status(), error->what());
   leave_if_done();
 }
 
@@ -207,7 +208,7 @@ void Job::leave_if_done() {
 }
 
 void Job::look_for_deadlock() {
-  if (phase_ != Phase::running) return;
+  if (phase_ != Phase::running || suspended_) return;
   if (const std::string account = watch_.look(); !account.empty()) output_.post(account);
 }
 
@@ -262,15 +263,54 @@ void Job::fail(int status, const std::string &message) {
   end_processes();
 }
 
-void Job::interrupt(int signal, bool ranks_have_it) {
-  const bool orphaned = signal == parent_died_signal();
+void Job::on_interrupt(int signal, bool from_terminal) {
   record(status_for_signal(signal), interruption_in_words(signal), Reach::family);
-  if (phase_ == Phase::running && !ranks_have_it && !orphaned) signal_all(signal);
-  for (const pid_t pid : spawned_jobs_)
-    if (!ranks_have_it) kill(pid, orphaned ? SIGTERM : signal);
-  interrupted_ = !orphaned;
   cut_short_ = true;
+  resume();
+  for (const pid_t pid : spawned_jobs_)
+    if (!from_terminal) kill(pid, signal);
+  if (killing_ || phase_ == Phase::writing) return;
+  // The job may be ending already, if a batch system's signal has reached some rank first.
+  phase_ = Phase::ending;
+  interruption_ = signal;
+  in_grace_period_ = true;
+  services_.announce_interruption();
+  if (!from_terminal) signal_all(signal);
+  loop_.after(launch::grace_period(), [this] { kill_processes(); });
+  loop_.every(kill_interval, [this] { reap(); }); // Not all who are waited for are children.
+}
+
+void Job::on_second_interrupt() {
+  for (const pid_t pid : spawned_jobs_) kill(pid, parent_died_signal());
+  kill_processes();
+}
+
+void Job::on_guard_killed() {
+  record(status_for_signal(SIGKILL), interruption_in_words(parent_died_signal()), Reach::family);
+  cut_short_ = true;
+  for (const pid_t pid : spawned_jobs_) kill(pid, parent_died_signal());
+  if (in_grace_period_) kill_processes();
   end_processes();
+  resume();
+}
+
+void Job::on_signal_for_ranks(int signal) {
+  if (signal == SIGCONT) return resume();
+  if (signal != SIGTSTP) {
+    for (const auto &[pid, rank] : running_ranks_) kill(pid, signal);
+    return;
+  }
+  suspended_ = true;
+  suspend_descendants();
+}
+
+void Job::resume() {
+  if (std::exchange(suspended_, false)) signal_descendants(SIGCONT);
+}
+
+// Once the ranks' own processes have gone: whether a program that one of them has started is left.
+bool Job::is_saving_work() const {
+  return !member_watches_.empty() || descendant_heeds(interruption_, spawned_jobs_);
 }
 
 void Job::end_processes() {
@@ -278,10 +318,18 @@ void Job::end_processes() {
   phase_ = Phase::ending;
   loop_.after(wait_before_terminating, [this] {
     cut_short_ = cut_short_ || !running_ranks_.empty();
-    if (!interrupted_) signal_all(SIGTERM);
+    if (!in_grace_period_) signal_all(SIGTERM);
   });
-  loop_.after(wait_before_killing,
-              [this] { loop_.every(kill_interval, [this] { signal_all(SIGKILL); }); });
+  loop_.after(wait_before_killing, [this] {
+    if (!in_grace_period_) kill_processes();
+  });
+}
+
+void Job::kill_processes() {
+  in_grace_period_ = false;
+  if (std::exchange(killing_, true)) return;
+  signal_all(SIGKILL);
+  loop_.every(kill_interval, [this] { signal_all(SIGKILL); });
   loop_.after(wait_for_the_dead, [this] { write_last_output(); });
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/family.hpp"
 #include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/placement.hpp"
 #include "tools/mpiexec/pmi_server.hpp"
+#include "tools/mpiexec/rank_services.hpp"
+#include "tools/mpiexec/signals.hpp"
 #include "tools/status/job_watch.hpp"
 
 #include <set>
@@ -15,9 +18,10 @@ namespace weft::mpiexec {
 // The first thing that goes wrong is the verdict: it alone is printed, and it is the exit status.
 // What follows from it, such as other ranks' aborts and deaths, is not news.
 // A job is running, then ending until its last process has gone, then writing its last output.
+// A signal from the user leaves the ranks a grace period, during which no failure ends them.
 // Jobs that it has spawned outlive its end, unless that was the user's wish; mpiexec waits for
 // them.
-class Job final : private PmiServer::Listener {
+class Job final : private PmiServer::Listener, private Signals::Listener {
 public:
   // `signals` comes from fork_supervisor().
   Job(const Options &options, const Placement &placement, const Origin &origin, Descriptor signals);
@@ -34,9 +38,10 @@ private:
   enum class Reach { job, family }; // Whom a failure befalls.
 
   void start_ranks();
-  void take_signals();
+  Descriptor reconnect(int rank);
   void reap();
   void judge_exit(int rank, int wait_status);
+  void judge_dying_ranks();
   void check_barrier();
   void check_member(int rank, pid_t member);
   void check_output();
@@ -53,11 +58,19 @@ private:
   void on_hang_up(int rank) override;
   void on_misuse(int rank, const std::string &offence) override;
 
+  void on_child_exit() override { reap(); }
+  void on_interrupt(int signal, bool from_terminal) override;
+  void on_second_interrupt() override;
+  void on_guard_killed() override;
+  void on_signal_for_ranks(int signal) override;
+
   std::string about(int rank, const std::string &what) const;
   void record(int status, const std::string &message, Reach reach = Reach::job);
   void fail(int status, const std::string &message);
-  void interrupt(int signal, bool ranks_have_it);
   void end_processes();
+  void kill_processes();
+  bool is_saving_work() const;
+  void resume();
   void signal_all(int signal);
   void write_last_output();
 
@@ -67,8 +80,12 @@ private:
   Family family_{origin_.family};
   EventLoop::Clock::time_point began_ = EventLoop::Clock::now();
   std::string hostname_ = this_hostname();
-  Descriptor signals_;
   EventLoop loop_;
+  Signals signals_;
+  RankServices services_{loop_, new_supervisor_name(),
+                         [this](int rank) { return reconnect(rank); }};
+  LibraryWatch library_watch_{loop_, options_.abi,
+                              [this](const std::string &message) { fail(1, message); }};
   Output output_;
   PmiServer pmi_;
   status::JobWatch watch_{pmi_.job_name()};
@@ -80,10 +97,13 @@ private:
   std::set<std::string> told_;
   std::optional<Verdict> verdict_;
   Phase phase_ = Phase::running;
-  bool interrupted_ = false; // A signal from the user has reached the ranks.
-  bool written_ = false;     // Its output is out, or has been given up.
-  int spawned_status_ = 0;   // That of the first spawned job to fail.
-  bool cut_short_ = false;   // It was interrupted, or had to end running ranks.
+  int interruption_ = 0; // The signal from the user, once it has reached the ranks.
+  bool in_grace_period_ = false;
+  bool killing_ = false;
+  bool suspended_ = false;
+  bool written_ = false;   // Its output is out, or has been given up.
+  int spawned_status_ = 0; // That of the first spawned job to fail.
+  bool cut_short_ = false; // It was interrupted, or had to end running ranks.
   std::uint64_t written_at_last_look_ = 0;
 };
 

@@ -9,6 +9,7 @@
 #include "tools/mpiexec/remote_rank.hpp"
 #include "tools/mpiexec/spawned.hpp"
 #include "tools/mpiexec/text.hpp"
+#include "tools/standard_output.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -54,13 +55,14 @@ void print_plan(const Options &options, const Placement &placement, const Words 
                join(options.programs[placement.ranks()[rank].program].command, " "));
   if (!remote) return;
   std::fflush(stdout);
-  Words command = engine_command(options, placement, arguments);
+  Words command = plan_engine(options, placement, arguments).command;
   command.erase(std::find(command.begin(), command.end(), become_rank_flag) + 1, command.end());
   fmt::print("through {} ...\n", join(command, " "));
 }
 
-[[noreturn]] void hand_over(Words command, const Options &options, const Origin &origin) {
-  const int status = run_engine(std::move(command), options.timeout);
+[[noreturn]] void hand_over(const EngineOrders &orders, const Options &options,
+                            const Origin &origin) {
+  const int status = run_engine(orders, options.timeout);
   _exit(origin.fail_spawn(fmt::format("its launcher has ended with status {}", status)) ? 0
                                                                                         : status);
 }
@@ -76,12 +78,13 @@ void run_job(const Words &arguments, const Origin &origin) {
   prepare_environment(options, placement);
   if (options.action == Options::Action::dry_run) return print_plan(options, placement, arguments);
   if (needs_engine(options, placement))
-    hand_over(engine_command(options, placement, arguments), options, origin);
+    hand_over(plan_engine(options, placement, arguments), options, origin);
   Job(options, placement, origin, fork_supervisor()).run();
 }
 
 void run(Words arguments) {
   if (!arguments.empty() && arguments[0] == become_rank_flag) become_remote_rank(arguments);
+  if (!arguments.empty() && arguments[0] == signal_ranks_flag) return signal_ranks(arguments);
   if (!arguments.empty() && arguments[0] == contact::spawn::become_child_flag)
     become_child(arguments);
   const Origin origin = take_origin(arguments);
@@ -99,6 +102,7 @@ int main(int argc, char **argv) {
   try {
     weft::mpiexec::fill_closed_standard_streams();
     weft::mpiexec::run({argv + 1, argv + argc});
+    weft::tools::finish_standard_output();
     return 0;
   } catch (const std::exception &error) {
     std::fprintf(stderr, "weft: %s\n", error.what());

@@ -86,6 +86,8 @@ constexpr std::array flags{
          [](Parser &p) { p.program().host_lists.push_back(p.value()); }},
     Flag{"--hostfile -machinefile -f", "FILE", "run on the hosts that the file lists",
          [](Parser &p) { p.program().host_files.push_back(p.value()); }},
+    Flag{"--default-hostfile", "FILE", "the hosts of sections that name none",
+         [](Parser &p) { p.options.default_host_file = p.value(); }},
     Flag{"--ppn -npernode -N -perhost", "N", "start N ranks on each host",
          [](Parser &p) { p.ranks_for_each(Level::host, parse_count(p.value())); }},
     Flag{"--pernode", "", "start one rank on each host",

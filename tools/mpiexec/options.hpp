@@ -41,6 +41,7 @@ enum class Labels { none, rank, rank_and_stream };
 struct Options {
   enum class Action { run, dry_run, help, version } action = Action::run;
   std::vector<Program> programs;
+  std::string default_host_file;
   Mapping mapping;
   Variables variables;
   Words exported_names; // Of variables that mpiexec is expected to have.

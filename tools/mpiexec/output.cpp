@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-
 namespace weft::mpiexec {
 namespace {
 
@@ -48,8 +46,9 @@ bool Output::finished() {
   return forwarders_.back().finished() && first;
 }
 
-int Output::error() const {
-  return std::max(forwarders_.front().error(), forwarders_.back().error());
+std::optional<Error> Output::error() const {
+  const std::optional<Error> first = forwarders_.front().error();
+  return first ? first : forwarders_.back().error();
 }
 
 std::uint64_t Output::bytes_written() const {

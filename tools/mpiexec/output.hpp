@@ -14,6 +14,13 @@ public:
 
   // Before `start`. Returns what is to be the rank's standard output or standard error.
   Descriptor add_stream(int rank, int stream);
+  // The same, for a stream that is to go to this file.
+  Descriptor add_stream_to_file(const std::string &path) {
+    return forwarders_.front().add_stream_to_file(path);
+  }
+  // For standard error; see Forwarder.
+  void intercept(std::string prefix) { forwarders_.back().intercept(std::move(prefix)); }
+  int intercepted_number() const { return forwarders_.back().intercepted_number(); }
   void start();
 
   // Prints a line on standard error. Never blocks.
@@ -22,8 +29,8 @@ public:
   void finish(const std::string &last_line);
 
   bool finished();
-  // The errno of a write that has failed, or 0.
-  int error() const;
+  // About a write that has failed.
+  std::optional<Error> error() const;
   std::uint64_t bytes_written() const;
 
 private:

@@ -1,61 +1,13 @@
 #include "tools/mpiexec/placement.hpp"
 
 #include "tools/mpiexec/binding.hpp"
-#include "tools/mpiexec/hosts.hpp"
+#include "tools/mpiexec/host_choice.hpp"
 #include "tools/mpiexec/text.hpp"
 
 #include <fmt/core.h>
 
 namespace weft::mpiexec {
 namespace {
-
-bool names_hosts(const Program &program) {
-  return !program.host_lists.empty() || !program.host_files.empty();
-}
-
-Hosts named_hosts(const Program &program) {
-  Hosts hosts;
-  const auto append = [&](const Hosts &more) {
-    hosts.insert(hosts.end(), more.begin(), more.end());
-  };
-  if (!program.host_lists.empty() && !program.host_files.empty())
-    throw Error("give --host or --hostfile, not both");
-  for (const std::string &list : program.host_lists)
-    in_context("--host", [&] { append(parse_host_list(list)); });
-  for (const std::string &path : program.host_files) append(read_host_file(path));
-  return hosts;
-}
-
-// Makes one entry of those that mean the same host.
-Hosts merged(const Hosts &listed) {
-  Hosts hosts;
-  std::map<std::string, std::size_t> places;
-  for (const Host &host : listed) {
-    const std::string identity = is_this_host(host.name) ? "" : lower_case(host.name);
-    const auto [place, is_new] = places.try_emplace(identity, hosts.size());
-    if (is_new) {
-      hosts.push_back(host);
-      continue;
-    }
-    Host &first = hosts[place->second];
-    first.slots = std::min(first.slots + host.slots, largest_count);
-    const bool limited = first.max_slots != 0 && host.max_slots != 0;
-    first.max_slots = limited ? std::min(first.max_slots + host.max_slots, largest_count) : 0;
-  }
-  return hosts;
-}
-
-Hosts default_hosts(const Options &options) {
-  if (in_slurm_allocation()) return slurm_hosts();
-  const bool slots_matter = !options.mapping.oversubscribe ||
-                            std::any_of(options.programs.begin(), options.programs.end(),
-                                        [](const Program &program) { return program.ranks == 0; });
-  // Looking at the hardware takes milliseconds.
-  if (!slots_matter) return {{.name = this_hostname()}};
-  const int cpus = count_parts(options.mapping.cpu);
-  return {{.name = this_hostname(),
-           .slots = std::max(cpus / std::max(options.mapping.cpus_per_rank, 1), 1)}};
-}
 
 // Hands out the slots of some hosts. When all are taken it starts again with those hosts that allow
 // more.
@@ -118,13 +70,12 @@ private:
 Placement Placement::plan(const Options &options) {
   const Program &first = options.programs.front();
   // The first program's hosts serve all programs that name none.
-  Dealer common(names_hosts(first) ? merged(named_hosts(first)) : default_hosts(options),
-                options.mapping);
   Placement placement;
+  Dealer common(choose_hosts(options, first, placement), options.mapping);
   for (const Program &program : options.programs) {
     std::optional<Dealer> own;
     if (&program != &first && names_hosts(program))
-      own.emplace(merged(named_hosts(program)), options.mapping);
+      own.emplace(choose_hosts(options, program, placement), options.mapping);
     if (program.ranks == 0 && options.programs.size() > 1 && !names_hosts(program))
       throw Error(
           fmt::format("with several programs each needs -n; {} has none", program.command[0]));

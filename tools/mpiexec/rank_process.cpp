@@ -72,7 +72,7 @@ Words environment_with(const Variables &variables) {
 
 RankProcess::RankProcess(const Options &options, const Placement &placement, int rank,
                          const Cpus &cpus)
-    : variables_(rank_variables(options, placement, rank)) {
+    : rank_(rank), variables_(rank_variables(options, placement, rank)) {
   const Program &program = options.programs[placement.ranks()[rank].program];
   command_ = program.command;
   directory_ = program.directory;
@@ -85,23 +85,29 @@ RankProcess::RankProcess(const Options &options, const Placement &placement, int
     CPU_SET(cpu % CPU_SETSIZE, &cpu_mask_[cpu / CPU_SETSIZE]);
   }
   if (rank != 0)
-    redirect(STDIN_FILENO,
-             Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null")));
+    streams_[STDIN_FILENO] =
+        Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
   if (!options.output_directory.empty())
-    open_output_files(options.output_directory, rank, placement.size());
+    output_folder_ = fmt::format("{}/1/rank.{:0{}}", options.output_directory, rank,
+                                 std::to_string(placement.size()).size());
 }
 
-void RankProcess::open_output_files(const std::string &directory, int rank, int job_size) {
-  const std::size_t digits = std::to_string(job_size).size();
-  const std::string folder = fmt::format("{}/1/rank.{:0{}}", directory, rank, digits);
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw Error(fmt::format("cannot create {}: {}", folder, error.message()));
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    const std::string path = folder + (stream == STDOUT_FILENO ? "/stdout" : "/stderr");
-    const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    redirect(stream, Descriptor(checked(file, "create " + path)));
+void RankProcess::send_output_to(Output &output) {
+  if (output_folder_.empty()) {
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+      streams_.at(stream) = output.add_stream(rank_, stream);
+    return;
   }
+  std::error_code error;
+  fs::create_directories(output_folder_, error);
+  if (error) throw Error(fmt::format("cannot create {}: {}", output_folder_, error.message()));
+  // A rank that wrote to the files itself would not notice a full disk.
+  streams_[STDOUT_FILENO] = output.add_stream_to_file(output_folder_ + "/stdout");
+  streams_[STDERR_FILENO] = output.add_stream_to_file(output_folder_ + "/stderr");
+}
+
+void RankProcess::add_variables(const Variables &variables) {
+  for (const auto &[name, value] : variables) variables_[name] = value;
 }
 
 void RankProcess::give_pmi_socket(Descriptor socket) {
@@ -117,7 +123,7 @@ void RankProcess::pack() {
 
 void RankProcess::execute() {
   for (int stream = 0; stream <= STDERR_FILENO; ++stream)
-    if (is_redirected(stream)) dup2(streams_.at(stream).get(), stream);
+    if (streams_.at(stream)) dup2(streams_.at(stream).get(), stream);
   if (pmi_socket_) fcntl(pmi_socket_.get(), F_SETFD, 0);
   sigset_t none;
   sigemptyset(&none);
@@ -157,14 +163,9 @@ pid_t RankProcess::spawn(const rlimit &open_files) {
     _exit(status_not_runnable);
   }
   checked(pid, "create a process");
+  streams_ = {};
   if (failed_step_ == Step::none) return pid;
   waitpid(pid, nullptr, 0);
-  throw_failure();
-}
-
-void RankProcess::become() {
-  pack();
-  execute();
   throw_failure();
 }
 

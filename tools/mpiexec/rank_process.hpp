@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tools/mpiexec/binding.hpp"
+#include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/placement.hpp"
 
 #include <sched.h>
@@ -17,23 +18,21 @@ class RankProcess {
 public:
   RankProcess(const Options &options, const Placement &placement, int rank, const Cpus &cpus);
 
-  // Whether the standard stream already has a place to go.
-  bool is_redirected(int stream) const { return static_cast<bool>(streams_.at(stream)); }
-  void redirect(int stream, Descriptor target) { streams_.at(stream) = std::move(target); }
+  // Leads standard output and standard error through `output`, to files if the options say so.
+  void send_output_to(Output &output);
+  void add_variables(const Variables &variables);
   void give_pmi_socket(Descriptor socket);
 
   // Starts it as a child that does not outlive this thread, with this limit on open files.
   pid_t spawn(const rlimit &open_files);
 
-  // Turns this process into it.
-  [[noreturn]] void become();
-
 private:
-  void open_output_files(const std::string &directory, int rank, int job_size);
   void pack();
   void execute();
   [[noreturn]] void throw_failure() const;
 
+  int rank_;
+  std::string output_folder_; // Empty unless the output goes to files.
   Words command_;
   std::string executable_;
   std::string directory_;

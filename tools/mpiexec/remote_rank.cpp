@@ -1,7 +1,7 @@
 #include "tools/mpiexec/remote_rank.hpp"
 
-#include "components/boot-pmi/last_words.hpp"
-#include "tools/mpiexec/rank_process.hpp"
+#include "framework/launch/supervisor.hpp"
+#include "tools/mpiexec/rank_supervisor.hpp"
 #include "tools/mpiexec/text.hpp"
 
 #include <fmt/core.h>
@@ -18,6 +18,8 @@ constexpr std::size_t longest_argument = 1 << 16;
 // All that a rank needs in order to start as it would on the user's host.
 struct Orders {
   std::string rank_variable;
+  std::string job;
+  std::chrono::nanoseconds grace_period;
   std::string directory;
   Placement placement;
   Words arguments;
@@ -28,7 +30,11 @@ std::string encode(const Orders &orders) {
   std::string places;
   for (const Placement::Rank &rank : orders.placement.ranks())
     places += fmt::format("{} {} ", rank.program, orders.placement.hosts()[rank.host].name);
-  std::string bytes = orders.rank_variable + '\0' + orders.directory + '\0' + places + '\0';
+  std::string bytes;
+  for (const std::string &field :
+       {orders.rank_variable, orders.job, std::to_string(orders.grace_period.count()),
+        orders.directory, places})
+    bytes += field + '\0';
   for (const std::string &argument : orders.arguments) bytes += argument + '\0';
   return pmi::to_hex(bytes);
 }
@@ -38,6 +44,9 @@ Orders decode(std::string_view text) {
   Orders orders;
   std::string field;
   std::getline(bytes, orders.rank_variable, '\0');
+  std::getline(bytes, orders.job, '\0');
+  std::getline(bytes, field, '\0');
+  orders.grace_period = std::chrono::nanoseconds(std::strtoll(field.c_str(), nullptr, 10));
   std::getline(bytes, orders.directory, '\0');
   std::getline(bytes, field, '\0');
   std::istringstream places(field);
@@ -61,14 +70,17 @@ Orders decode(std::string_view text) {
   if (options.report_bindings)
     fmt::print(stderr, "weft: rank {} on {} is {}\n", rank, this_hostname(),
                describe_binding(cpus));
-  RankProcess(options, orders.placement, rank, cpus).become();
+  RankProcess process(options, orders.placement, rank, cpus);
+  supervise_rank(process, options, rank, orders.job, orders.grace_period);
 }
 
 } // namespace
 
 Words remote_rank_command(const Words &arguments, const Placement &placement,
-                          const std::string &rank_variable) {
+                          const std::string &rank_variable, const std::string &job) {
   const std::string text = encode({.rank_variable = rank_variable,
+                                   .job = job,
+                                   .grace_period = launch::grace_period(),
                                    .directory = std::filesystem::current_path(),
                                    .placement = placement,
                                    .arguments = arguments});
@@ -87,13 +99,20 @@ void become_remote_rank(const Words &arguments) {
   try {
     start(orders, rank);
   } catch (const Error &error) {
-    fmt::print(stderr, "weft: rank {} on {}: {}\n", rank, this_hostname(), error.what());
-    pmi::let_launcher_read_output();
-    // Hydra would leave the other ranks waiting for this one.
-    if (const std::optional<int> socket = pmi::parse_integer(environment_value("PMI_FD")))
-      dprintf(*socket, "cmd=abort exitcode=%d\n", error.status());
-    _exit(error.status());
+    fail_remote_rank(error.status(),
+                     fmt::format("rank {} on {}: {}", rank, this_hostname(), error.what()));
   }
+}
+
+Words signal_ranks_command(const std::string &job, int job_size, int signal) {
+  return {std::filesystem::read_symlink("/proc/self/exe"), std::string(signal_ranks_flag), job,
+          std::to_string(job_size), std::to_string(signal)};
+}
+
+void signal_ranks(const Words &arguments) {
+  if (arguments.size() != 4)
+    throw Error(fmt::format("{} is for mpiexec's own use", signal_ranks_flag));
+  signal_supervisors(arguments[1], parse_count(arguments[2]), parse_count(arguments[3]));
 }
 
 } // namespace weft::mpiexec

@@ -1,6 +1,6 @@
-// What an engine starts for each rank is mpiexec again, which then becomes the rank. So flags,
-// rank variables and binding mean the same under every engine, and the user's words travel in hex,
-// where no engine or shell can reinterpret them.
+// What an engine starts for each rank is mpiexec again, which then starts the rank. So flags, rank
+// variables and binding mean the same under every engine, and the user's words travel in hex, where
+// no engine or shell can reinterpret them.
 #pragma once
 
 #include "tools/mpiexec/placement.hpp"
@@ -8,12 +8,18 @@
 namespace weft::mpiexec {
 
 inline constexpr std::string_view become_rank_flag = "--become-rank";
+// Followed by the job's name and size, and a signal for its ranks on the host.
+inline constexpr std::string_view signal_ranks_flag = "--signal-ranks";
 
 // The command for the engine to start. It gives each process its rank in `rank_variable`.
 Words remote_rank_command(const Words &arguments, const Placement &placement,
-                          const std::string &rank_variable);
+                          const std::string &rank_variable, const std::string &job);
 
 // Takes that command's arguments.
 [[noreturn]] void become_remote_rank(const Words &arguments);
+
+// The command that sends a signal to those ranks of the job that are on the host where it runs.
+Words signal_ranks_command(const std::string &job, int job_size, int signal);
+void signal_ranks(const Words &arguments);
 
 } // namespace weft::mpiexec

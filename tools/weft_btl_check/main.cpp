@@ -1,6 +1,7 @@
 // weft_btl_check: holds the transports of a job to the promises of <weft/btl.h>.
 #include "checks.hpp"
 #include "stage.hpp"
+#include "tools/standard_output.hpp"
 #include "traffic.hpp"
 
 #include <weft/report.h>
@@ -154,6 +155,7 @@ int main(int argc, char **argv) try {
     if (weft_start() != WEFT_OK) weft_fatal("%s", weft_last_error());
     run(parse(arguments));
   }
+  weft::tools::finish_standard_output();
   return 0;
 } catch (const std::exception &error) {
   weft_fatal("weft_btl_check: %s", error.what());

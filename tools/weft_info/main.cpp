@@ -1,5 +1,6 @@
 // weft_info: shows the components and parameters that a job would have here.
 #include "framework/loader/check.hpp"
+#include "tools/standard_output.hpp"
 #include "tools/weft_info/for_people.hpp"
 #include "tools/weft_info/for_programs.hpp"
 
@@ -69,8 +70,9 @@ int main(int argc, char **argv) {
   try {
     const std::string text =
         weft::info::answer(weft::info::parse_command_line({argv + 1, argv + argc}));
-    if (std::fputs(text.c_str(), stdout) == EOF || std::fflush(stdout) == EOF)
+    if (std::fputs(text.c_str(), stdout) == EOF)
       throw std::system_error(errno, std::generic_category(), "cannot write the output");
+    weft::tools::finish_standard_output();
     return 0;
   } catch (const std::exception &error) {
     std::fprintf(stderr, "weft_info: %s\n", error.what());

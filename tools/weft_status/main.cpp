@@ -1,4 +1,5 @@
 // weft_status: shows what the ranks of this user's jobs on this host are doing.
+#include "tools/standard_output.hpp"
 #include "tools/weft_status/json.hpp"
 
 #include <fmt/core.h>
@@ -85,6 +86,7 @@ void run(std::span<char *> arguments) {
 int main(int argc, char **argv) {
   try {
     weft::status::run({argv + 1, argv + argc});
+    weft::tools::finish_standard_output();
     return 0;
   } catch (const std::exception &error) {
     std::fprintf(stderr, "weft_status: %s\n", error.what());

@@ -1,5 +1,6 @@
 // weft_tune: measures the machine that it is launched on, and writes a parameter file for it.
 #include "framework/params/value.hpp"
+#include "tools/standard_output.hpp"
 #include "tools/weft_tune/site_file.hpp"
 
 #include <fmt/core.h>
@@ -136,7 +137,8 @@ bool run(std::span<char *> words) {
 
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
-  const bool succeeded = weft::tune::run({argv + 1, argv + argc});
+  const bool succeeded = weft::tune::run({argv + 1, argv + argc}) &&
+                         weft::tune::attempt(weft::tools::finish_standard_output);
   MPI_Finalize();
   return succeeded ? 0 : 1;
 }

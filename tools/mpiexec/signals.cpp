@@ -1,0 +1,59 @@
+#include "tools/mpiexec/signals.hpp"
+
+#include "tools/mpiexec/guard.hpp"
+
+#include <sys/signalfd.h>
+
+namespace weft::mpiexec {
+namespace {
+
+using namespace std::chrono_literals;
+
+// No echo is later than this.
+constexpr auto latest_echo = 1s;
+// How long the two arrivals of one signal to the group may lie apart.
+constexpr auto wait_for_echo = 100ms;
+
+} // namespace
+
+Signals::Signals(EventLoop &loop, Descriptor signals, Listener &listener)
+    : loop_(loop), signals_(std::move(signals)), listener_(listener) {
+  loop_.watch(signals_.get(), [this] { take(); });
+}
+
+void Signals::take() {
+  bool child_exited = false;
+  signalfd_siginfo info{};
+  while (read(signals_.get(), &info, sizeof info) > 0) {
+    const bool relayed = static_cast<int>(info.ssi_signo) == relay_signal();
+    const int signal = relayed ? info.ssi_int : static_cast<int>(info.ssi_signo);
+    if (signal == SIGCHLD)
+      child_exited = true;
+    else if (signal == parent_died_signal())
+      listener_.on_guard_killed();
+    else if (is_interrupt(signal))
+      count_interrupt(signal, relayed, info.ssi_code == SI_KERNEL && signal != SIGHUP);
+    else if (relayed)
+      listener_.on_signal_for_ranks(signal);
+  }
+  // Last, since a rank may have died of the interrupt.
+  if (child_exited) listener_.on_child_exit();
+}
+
+void Signals::count_interrupt(int signal, bool through_guard, bool from_terminal) {
+  const auto now = EventLoop::Clock::now();
+  const bool is_first = !first_interrupt_;
+  if (is_first) {
+    first_interrupt_ = now;
+    listener_.on_interrupt(signal, from_terminal);
+  }
+  if (signal == SIGHUP) return; // Both the shell and the terminal send one as they close.
+  ++(through_guard ? relayed_interrupts_ : direct_interrupts_);
+  if (now - *first_interrupt_ > latest_echo) return listener_.on_second_interrupt();
+  loop_.after(wait_for_echo, [this] {
+    const int to_guard_alone = relayed_interrupts_ - direct_interrupts_;
+    if (direct_interrupts_ > 1 || to_guard_alone > 1) listener_.on_second_interrupt();
+  });
+}
+
+} // namespace weft::mpiexec

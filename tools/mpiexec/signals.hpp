@@ -1,0 +1,45 @@
+#pragma once
+
+#include "tools/mpiexec/event_loop.hpp"
+
+#include <optional>
+
+namespace weft::mpiexec {
+
+// Reads the supervisor's signals, and says what each one asks for.
+//
+// One act of the user's can arrive several times. A signal to the process group reaches the
+// supervisor both directly and through its guard, and timeout(1) signals the guard and then the
+// group. Such echoes must not pass for a second interrupt, which ends the ranks at once.
+class Signals {
+public:
+  class Listener {
+  public:
+    virtual void on_child_exit() = 0;
+    // SIGINT, SIGTERM, SIGHUP or SIGQUIT, the first time. The terminal signals the whole group.
+    virtual void on_interrupt(int signal, bool from_terminal) = 0;
+    virtual void on_second_interrupt() = 0;
+    virtual void on_guard_killed() = 0;
+    // SIGUSR1, SIGUSR2, SIGTSTP or SIGCONT.
+    virtual void on_signal_for_ranks(int signal) = 0;
+
+  protected:
+    ~Listener() = default;
+  };
+
+  // `signals` comes from fork_supervisor().
+  Signals(EventLoop &loop, Descriptor signals, Listener &listener);
+
+private:
+  void take();
+  void count_interrupt(int signal, bool through_guard, bool from_terminal);
+
+  EventLoop &loop_;
+  Descriptor signals_;
+  Listener &listener_;
+  int direct_interrupts_ = 0;
+  int relayed_interrupts_ = 0;
+  std::optional<EventLoop::Clock::time_point> first_interrupt_;
+};
+
+} // namespace weft::mpiexec
