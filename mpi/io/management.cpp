@@ -1,4 +1,5 @@
 // What concerns a file as a whole: its life, size, view, hints and consistency.
+#include "mpi/collectives/late_components.hpp"
 #include "mpi/communicators/checks.hpp"
 #include "mpi/communicators/creation.hpp"
 #include "mpi/datatypes/derived.hpp"
@@ -44,6 +45,9 @@ void move_pointers_to_end(File &file) try {
 
 Ref<File> unopened_file(Comm &comm, const char *name, int mode) {
   require_intra(comm, "comm");
+  const LateComponents components("io", [] { io_component(); });
+  components.require_same(comm,
+                          gather_from_all(comm.collectives().reserve(), components.fingerprint()));
   return make<File>(make_child(comm, draw_ids(comm), comm.group()), name, mode);
 }
 

@@ -77,6 +77,11 @@ def test_limits_of_messages_may_differ(job, setting):
     job("flood", [], [f"WEFT_MCA_{setting}"], check=True)
 
 
+def test_a_rank_without_an_io_component_fails_the_opening_on_all(job):
+    result = job("file", [], ["WEFT_MCA_io=^posix"], check=True)
+    assert result.stdout.count('on rank 1, environment (WEFT_MCA_io): io cannot be') == 2
+
+
 @pytest.mark.parametrize("written", [(None, "basic", None), ("ring", "ring", "basic")])
 def test_rules_that_a_tool_writes_unevenly_are_named(job, transport, written):
     ranks = [[f"RULES={rules}"] if rules else [] for rules in written]
