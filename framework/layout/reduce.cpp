@@ -1,6 +1,7 @@
 #include "framework/layout/reduce.hpp"
 
 #include <bit>
+#include <cmath>
 #include <type_traits>
 
 #ifdef __clang__ // It reports each loop that it cannot vectorise, such as those of long double.
@@ -27,16 +28,27 @@ private:
   uint16_t bits_;
 };
 
+// Of two NaNs the processor keeps the first, and a compiler may swap the operands in one part of a
+// loop but not in another. So a NaN on the left is paired with itself, and always wins.
+template <class T> T partner_of(T left, T right) {
+  return left != left ? left : right; // NOLINT(misc-redundant-expression)
+}
+
+// For a result of several steps, any of which may have chosen between NaNs.
+template <class Real> Real with_plain_nan(Real value) {
+  return value != value ? static_cast<Real>(NAN) : value; // NOLINT(misc-redundant-expression)
+}
+
 struct Sum {
-  template <class T> static T of(T left, T right) { return left + right; }
+  template <class T> static T of(T left, T right) { return left + partner_of(left, right); }
 };
 
 struct Product {
   // Without the 1U, narrow unsigned integers would be multiplied as signed ones, and overflow.
-  template <class T> static T of(T left, T right) { return 1U * left * right; }
+  template <class T> static T of(T left, T right) { return 1U * left * partner_of(left, right); }
   template <class Real> static Complex<Real> of(Complex<Real> left, Complex<Real> right) {
-    return {static_cast<Real>(left.real * right.real - left.imaginary * right.imaginary),
-            static_cast<Real>(left.real * right.imaginary + left.imaginary * right.real)};
+    return {with_plain_nan<Real>(left.real * right.real - left.imaginary * right.imaginary),
+            with_plain_nan<Real>(left.real * right.imaginary + left.imaginary * right.real)};
   }
 };
 

@@ -24,8 +24,7 @@ enum class Operator : uint8_t {
 };
 
 // Serves as a reduction's `apply`, and ignores its first argument. Integers wrap, and the bits of a
-// result do not depend on the instruction set or on where in the array it lies (NaN payloads
-// aside).
+// result do not depend on the instruction set or on where in the array it lies.
 using Kernel = decltype(weft_reduction::apply);
 
 // Null if the operator means nothing for the scalar.

@@ -154,6 +154,11 @@ def test_hier_matches_the_model_on_1_to_9_ranks(cluster, runs, kind, deal):
     assert "now shares memory" in log
 
 
+def test_hier_gives_a_sum_the_same_bits_in_every_call_and_form(cluster, program, source):
+    cluster.mpiexec("h1:3,h2:1,h3:2", program(source / "test/mpi/reduction_bits.c"),
+                    "a_sum_has_the_same_bits_in_every_call_and_form", check=True)
+
+
 @pytest.mark.parametrize("kind, mebibytes", [
     ("bcast", 2), ("reduce", 2), ("allreduce", 4), ("allgather", 18)])
 def test_hier_crosses_the_network_once_for_each_host(cluster, runs, kind, mebibytes):

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <deque>
 #include <numeric>
 #include <random>
@@ -164,6 +165,21 @@ TEST(Layout, EveryInstructionSetReducesToTheSameBits) {
             << "operator " << number << ", scalar " << static_cast<int>(scalar);
       }
     }
+}
+
+TEST(Layout, KernelsChooseBetweenNansAlikeAtEveryPosition) {
+  constexpr int length = 62; // Whole vectors of each width, and a remainder.
+  const std::vector<double> lefts(length, NAN), rights(length, -NAN);
+  for (int set = 0; set <= static_cast<int>(best_instruction_set()); ++set)
+    for (const Operator operation : {Operator::sum, Operator::product})
+      for (const auto &[scalar, count] :
+           {std::pair(Scalar::float64, length), {Scalar::complex_float64, length / 2}}) {
+        std::vector<double> results(length);
+        const Kernel kernel = find_kernel(operation, scalar, static_cast<InstructionSet>(set));
+        kernel(nullptr, lefts.data(), rights.data(), results.data(), count);
+        for (const double result : results)
+          ASSERT_TRUE(std::isnan(result) && !std::signbit(result));
+      }
 }
 
 } // namespace

@@ -23,8 +23,7 @@ Task reduce_scatter_pairwise(Team team, const Call &call);
 Task bcast_scatter_allgather(Team team, const Call &call);
 Task bcast_pipeline(Team team, const Call &call, int fan_out);
 Task reduce_halving_doubling(Team team, const Call &call);
-Task reduce_tree(Team team, const Call &call);
-Task reduce_chain(Team team, const Call &call);
+Task reduce_pipeline(Team team, const Call &call);
 
 // A buffer's stream as one run of bytes, which all ranks can cut alike whatever their types.
 // It is the buffer's own memory if that is dense.

@@ -15,7 +15,6 @@ struct Algorithm {
   bool (*suits)(const Call &) = nullptr;
 };
 
-bool commutes(const Call &call) { return call.reduction->commutative; }
 bool not_in_place(const Call &call) { return !call.in_place; }
 
 template <int FanOut> Task bcast_with_fan_out(Team team, const Call &call) {
@@ -117,9 +116,10 @@ Menus make_menus() {
                {{"tree", bcast_with_fan_out<2>},
                 {"chain", bcast_with_fan_out<1>},
                 {"scatter_allgather", bcast_scatter_allgather}});
+  // A real chain would put a sum's brackets elsewhere than all other algorithms do.
   menus[WEFT_COLL_REDUCE] = new Menu("reduce", "basic bytes<256KiB,tree ranks<=16,halving_doubling",
-                                     {{"tree", reduce_tree},
-                                      {"chain", reduce_chain, commutes},
+                                     {{"tree", reduce_pipeline},
+                                      {"chain", reduce_pipeline},
                                       {"halving_doubling", reduce_halving_doubling}});
   menus[WEFT_COLL_ALLREDUCE] = new Menu(
       "allreduce", "recursive_doubling bytes<=8KiB,ring ranks<=32 bytes>=1MiB,halving_doubling",

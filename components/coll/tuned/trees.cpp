@@ -33,25 +33,6 @@ std::int64_t elements_per_segment(const Buffer &data) {
   return std::max<std::int64_t>(static_cast<std::int64_t>(*segment_size) / element_size, 1);
 }
 
-Task reduce_pipeline(Team team, const Call &call, std::span<const int> children, int parent) {
-  const bool is_root = team.rank() == call.root;
-  const Buffer &own = call.send.buffer;
-  const std::int64_t length = elements_per_segment(own);
-  const Scratch incoming(slice_up_to(own, 0, length));
-  const Scratch spare(incoming, is_root ? 0 : 1);
-  for (std::int64_t first = 0; first < own.count; first += length) {
-    Buffer partial = slice_up_to(own, first, length);
-    const Buffer sum =
-        is_root ? slice(call.receive.buffer, first, partial.count) : slice(spare, 0, partial.count);
-    for (const int child : children) {
-      co_await team.receive(slice(incoming, 0, partial.count), child);
-      combine_in_order(*call.reduction, team.rank(), partial, child, incoming, sum);
-      partial = sum;
-    }
-    if (!is_root) co_await team.send(partial, parent);
-  }
-}
-
 int binomial_subtree_size(const Team &team, int root) {
   return std::min(team.binomial_reach(root), team.size() - team.distance_from(root));
 }
@@ -82,16 +63,24 @@ Task bcast_pipeline(Team team, const Call &call, int fan_out) {
   co_await messages;
 }
 
-Task reduce_tree(Team team, const Call &call) {
+Task reduce_pipeline(Team team, const Call &call) {
   const ReductionLinks links(team.size(), team.rank(), call.root);
-  co_await reduce_pipeline(team, call, links.children(), links.parent());
-}
-
-// A chain cannot follow the common order of reductions, so no default rule names it.
-Task reduce_chain(Team team, const Call &call) {
-  const int next = team.ahead(1);
-  const std::span<const int> children(&next, next == call.root ? 0 : 1);
-  co_await reduce_pipeline(team, call, children, team.behind(1));
+  const bool is_root = team.rank() == call.root;
+  const Buffer &own = call.send.buffer;
+  const std::int64_t length = elements_per_segment(own);
+  const Scratch incoming(slice_up_to(own, 0, length));
+  const Scratch spare(incoming, is_root ? 0 : 1);
+  for (std::int64_t first = 0; first < own.count; first += length) {
+    Buffer partial = slice_up_to(own, first, length);
+    const Buffer sum =
+        is_root ? slice(call.receive.buffer, first, partial.count) : slice(spare, 0, partial.count);
+    for (const int child : links.children()) {
+      co_await team.receive(slice(incoming, 0, partial.count), child);
+      combine_in_order(*call.reduction, team.rank(), partial, child, incoming, sum);
+      partial = sum;
+    }
+    if (!is_root) co_await team.send(partial, links.parent());
+  }
 }
 
 Task gather_binomial(Team team, const Call &call) {

@@ -101,11 +101,19 @@ public:
 
   // `result` may be this rank's own operand.
   void into(const Buffer &result) const {
-    if (own_.count > 0) copy(result, value_of(order_.whole(), result));
+    if (own_.count == 0) return;
+    // A pair needs no walk of the tree, which would show in the latency of a short reduction.
+    if (order_.whole().end == 2 && own_.layout->dense)
+      return combine_in_order(reduction_, rank_, own_, 1 - rank_, dense_operand(1 - rank_), result);
+    copy(result, value_of(order_.whole(), result));
   }
 
 private:
   using Subtree = ReductionOrder::Subtree;
+
+  Buffer dense_operand(int rank) const {
+    return {displaced(packed_of_(rank), -own_.layout->true_lower), own_.count, own_.layout};
+  }
 
   // A value that has to be computed or unpacked is left in `room`.
   Buffer value_of(Subtree node, const Buffer &room) const {
@@ -114,10 +122,8 @@ private:
       return room;
     }
     if (node.first == rank_) return own_;
-    const weft_layout &layout = *own_.layout;
-    const void *packed = packed_of_(node.first);
-    if (layout.dense) return {displaced(packed, -layout.true_lower), own_.count, &layout};
-    weft_unpack(&room, 0, packed, size_of(room));
+    if (own_.layout->dense) return dense_operand(node.first);
+    weft_unpack(&room, 0, packed_of_(node.first), size_of(room));
     return room;
   }
 
