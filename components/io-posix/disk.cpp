@@ -106,6 +106,7 @@ int Disk::flush() {
 }
 
 int Disk::flush_entry(const std::string &path) const {
+  if (struct stat status{}; fstat(fd_, &status) == 0 && status.st_nlink == 0) return 0; // Deleted.
   std::error_code lost;
   const std::string folder = std::filesystem::canonical(path, lost).parent_path();
   Disk directory;

@@ -1,9 +1,9 @@
 #include "mpi/datatypes/external32.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace weft::mpi::external32 {
 namespace {
@@ -54,55 +54,63 @@ private:
   bool long_double_;
 };
 
-using Staging = std::array<unsigned char, 4096>;
+constexpr Count staging_bytes = sizeof(Staging);
 
-// Visits a stretch in batches that fit the staging area, each with its position and its count.
-template <class Visit> void for_each_batch(Count position, Stretch stretch, Visit visit) {
-  const Count batch = Count{sizeof(Staging)} / stretch.scalar.size;
-  for (Count done = 0; done < stretch.count; done += batch)
-    visit(position + done * stretch.scalar.size, std::min(batch, stretch.count - done));
-}
-
-// Visits each stretch, with its position in the native stream and in the external one.
+// Visits each stretch, with its position in the external stream.
 template <class Visit> void for_each_stretch(const Data &data, Visit visit) {
-  Count native = 0, external = 0;
+  Count position = 0;
   for (Signature rest(data.type, data.buffer.count); !rest.empty();) {
     const Stretch stretch = rest.front();
-    visit(stretch, native, external);
-    native += stretch.count * stretch.scalar.size;
-    external += stretch.count * stretch.scalar.external_size;
+    visit(stretch, position);
+    position += stretch.count * stretch.scalar.external_size;
     rest.skip(stretch.count);
   }
 }
 
 } // namespace
 
-void pack(const weft_buffer &from, Count position, Stretch stretch, unsigned char *to) {
-  Staging staging;
-  for_each_batch(position, stretch, [&](Count start, Count count) {
-    weft_pack(&from, start, staging.data(), count * stretch.scalar.size);
-    Encoding(stretch.scalar).encode(staging.data(), count, to);
-  });
+void Encoder::encode(Stretch stretch, unsigned char *to) {
+  const Count size = stretch.scalar.size;
+  for (Count left = stretch.count; left > 0;) {
+    if (packed_ - used_ < size) {
+      position_ += std::exchange(used_, 0);
+      packed_ = std::min(staging_bytes, static_cast<Count>(weft_buffer_size(&from_)) - position_);
+      weft_pack(&from_, position_, staging_.data(), packed_);
+    }
+    const Count count = std::min(left, (packed_ - used_) / size);
+    Encoding(stretch.scalar).encode(staging_.data() + used_, count, to);
+    used_ += count * size;
+    left -= count;
+  }
 }
 
-void unpack(const weft_buffer &to, Count position, Stretch stretch, const unsigned char *from) {
-  Staging staging;
-  for_each_batch(position, stretch, [&](Count start, Count count) {
-    Encoding(stretch.scalar).decode(staging.data(), count, from);
-    weft_unpack(&to, start, staging.data(), count * stretch.scalar.size);
-  });
+void Decoder::decode(Stretch stretch, const unsigned char *from) {
+  const Count size = stretch.scalar.size;
+  for (Count left = stretch.count; left > 0;) {
+    if (staging_bytes - used_ < size) flush();
+    const Count count = std::min(left, (staging_bytes - used_) / size);
+    Encoding(stretch.scalar).decode(staging_.data() + used_, count, from);
+    used_ += count * size;
+    left -= count;
+  }
+}
+
+void Decoder::flush() {
+  weft_unpack(&to_, position_, staging_.data(), used_);
+  position_ += std::exchange(used_, 0);
 }
 
 void pack(const Data &from, unsigned char *to) {
-  for_each_stretch(from, [&](Stretch stretch, Count native, Count external) {
-    pack(from.buffer, native, stretch, to + external);
-  });
+  Encoder encoder(from.buffer, 0);
+  for_each_stretch(from,
+                   [&](Stretch stretch, Count start) { encoder.encode(stretch, to + start); });
 }
 
 void unpack(const Data &to, const unsigned char *from) {
-  for_each_stretch(to, [&](Stretch stretch, Count native, Count external) {
-    unpack(to.buffer, native, stretch, from + external);
-  });
+  Decoder decoder(to.buffer, 0);
+  for_each_stretch(to,
+                   [&](Stretch stretch, Count start) { decoder.decode(stretch, from + start); });
+  decoder.flush();
 }
 
 } // namespace weft::mpi::external32

@@ -47,9 +47,11 @@ void Conversion::decode_part(Count size) { convert(size, false); }
 void Conversion::convert(Count size, bool writes) {
   const bool external = representation_.form() == Representation::Form::external32;
   unsigned char *next = part_.data();
+  external32::Encoder encoder(data_.buffer, native_bytes_);
+  external32::Decoder decoder(data_.buffer, native_bytes_);
   const auto visit = [&](Stretch stretch, Count start) {
-    if (external && writes) external32::pack(data_.buffer, native_bytes_, stretch, next + start);
-    if (external && !writes) external32::unpack(data_.buffer, native_bytes_, stretch, next + start);
+    if (external && writes) encoder.encode(stretch, next + start);
+    if (external && !writes) decoder.decode(stretch, next + start);
     native_bytes_ += stretch.count * stretch.scalar.size;
     scalars_ += stretch.count;
   };
@@ -57,7 +59,7 @@ void Conversion::convert(Count size, bool writes) {
     const Count first_scalar = scalars_;
     // The program's function may count its scalars in an int.
     const Count taken = take(unconverted_, representation_, std::min<Count>(size, INT_MAX), visit);
-    if (taken == 0) return;
+    if (taken == 0) return decoder.flush();
     if (!external) call_program(writes, first_scalar, next);
     next += taken;
     size -= taken;
