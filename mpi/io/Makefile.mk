@@ -12,6 +12,7 @@ WEFT_SOURCES += \
   %D%/open_files.cpp \
   %D%/open_files.hpp \
   %D%/pointers.cpp \
+  %D%/refusal.hpp \
   %D%/representation.cpp \
   %D%/representation.hpp \
   %D%/transfer.cpp \

@@ -1,4 +1,5 @@
 // Reading and writing: where an access begins, and how the program learns of its end.
+#include "framework/progress/engine.hpp"
 #include "framework/progress/waiter.hpp"
 #include "mpi/communicators/creation.hpp"
 #include "mpi/datatypes/named.hpp"
@@ -51,6 +52,18 @@ void join_without_data(File &file, Access access, bool waits) try {
   launch(file, access, 0, {byte.buffer(nullptr, 0), byte}, waits)->disregard_failure();
 } catch (const Error &) { // NOLINT(bugprone-empty-catch)
   // The file's mode forbids the access, so no other rank has begun it either.
+}
+
+void refuse_current(const void *handle, void (*refuse)(File &, const Error &)) noexcept try {
+  const progress::Inside lock("a collective file access");
+  File *file = running ? find<File>(handle) : nullptr;
+  try {
+    throw;
+  } catch (const Error &mistake) {
+    if (file != nullptr) refuse(*file, mistake);
+  }
+} catch (
+    const std::exception &) { // NOLINT(bugprone-empty-catch): the caller raises the first error.
 }
 
 void begin_split_access(File &file, Access access, Count offset, const Data &data) {

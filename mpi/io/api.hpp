@@ -4,6 +4,7 @@
 #include "mpi/data.hpp"
 #include "mpi/environment/info.hpp"
 #include "mpi/io/file.hpp"
+#include "mpi/io/refusal.hpp"
 
 #pragma GCC visibility push(default)
 namespace weft::mpi {
@@ -83,20 +84,6 @@ template <Access access> void file_begin(File &file, const Data &data) {
 }
 template <Access access> void file_end(File &file, const void * /*buffer*/, MPI_Status *status) {
   end_split_access(file, access, status);
-}
-
-// A rank whose arguments the bindings have refused takes its part in the collective call through
-// these, so that the others return. Opening and setting a view then fail on all. A read or write
-// goes on without this rank's data, and in the background unless the call `waits`.
-void refuse_open(Comm &comm, const Error &mistake);
-void refuse_view(File &file, const Error &mistake);
-void join_without_data(File &file, Access access, bool waits);
-
-template <Access access> void refuse_access(File &file, const Error & /*mistake*/) {
-  join_without_data(file, access, true);
-}
-template <Access access> void refuse_start(File &file, const Error & /*mistake*/) {
-  join_without_data(file, access, false);
 }
 
 } // namespace weft::mpi

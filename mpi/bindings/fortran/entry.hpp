@@ -9,6 +9,7 @@
 #include "mpi/bindings/fortran/symbols.hpp"
 #include "mpi/bindings/fortran/texts.hpp"
 #include "mpi/communicators/comm.hpp"
+#include "mpi/io/refusal.hpp"
 
 #include <cstring>
 

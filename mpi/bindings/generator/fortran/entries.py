@@ -28,6 +28,9 @@ def _function(routine: Routine, name: str, parameters: list[tuple[str, str]], li
     body = "{\n" + "".join(f"  {line}\n" for line in lines) + "}"
     if may_throw:
         handler = f'raise_current("MPI_{routine.name}", {routine.error_target}, ierror);'
+        if routine.refused and routine.has_buffer:
+            file = "abi::inward_integer(Kind::file, *fh)"
+            handler = f"refuse_current({file}, {routine.refused});\n  {handler}"
         body = f"try {body} catch (...) {{\n  {handler}\n}}"
     return f"WEFT_BODY {_C_RESULTS[routine.result]} {name}({listed}) noexcept {body}\n"
 

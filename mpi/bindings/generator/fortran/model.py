@@ -64,6 +64,7 @@ class Routine:
     large: bool = False
     in_f08: bool = True
     error_target: str = "Kind::comm, nullptr"
+    refused: str = ""  # The table's option of that name.
 
     @property
     def dummies(self) -> list[Argument]:

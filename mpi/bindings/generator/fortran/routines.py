@@ -84,7 +84,8 @@ def _routine(form: Form, chapter: Chapter) -> Routine:
         has_ierror=not returns and not re.fullmatch(special.WITHOUT_IERROR, name),
         large=name.endswith("_c"),
         in_f08=not re.fullmatch(special.NOT_IN_F08, name),
-        error_target=_error_target(form))
+        error_target=_error_target(form),
+        refused=procedure.options.get("refused", ""))
 
 
 def _types(routine: Routine) -> list[object]:

@@ -127,6 +127,17 @@ contains
     if (rank == 0) call check(all(all_ranks(2, :) == [0, 1]), 'the root has both')
   end subroutine
 
+  subroutine an_unfit_section_leaves_no_rank_in_a_file_call
+    integer :: grid(6, 5), code, class
+    type(MPI_File) :: file
+    grid = 0
+    call MPI_File_open(world, 'a', MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, file)
+    call MPI_File_write_all(file, grid(1, :), 5 + rank, MPI_INTEGER, MPI_STATUS_IGNORE, code)
+    call MPI_Error_class(code, class)
+    call check(class == merge(MPI_SUCCESS, MPI_ERR_BUFFER, rank == 0), 'only the rank that errs')
+    call MPI_File_close(file)
+  end subroutine
+
   subroutine unfit_sections_are_errors
     integer :: grid(6, 5), code, class
     call MPI_Comm_set_errhandler(world, MPI_ERRORS_RETURN)
@@ -274,6 +285,8 @@ program f08
     call pairs_in_part_of_a_section_accumulate
   case ('a_buffer_that_goes_unused_need_not_be_allocated')
     call a_buffer_that_goes_unused_need_not_be_allocated
+  case ('an_unfit_section_leaves_no_rank_in_a_file_call')
+    call an_unfit_section_leaves_no_rank_in_a_file_call
   case ('unfit_sections_are_errors')
     call unfit_sections_are_errors
   case ('counts_may_be_large')
