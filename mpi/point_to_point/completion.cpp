@@ -130,15 +130,15 @@ template <Patience patience> Found pursue_any(ConstRequestArray handles) {
       (request->pending() ? any_pending : any_complete) = true;
   if (!any_pending && !any_complete) return Found::none_active;
 
-  const std::uint64_t busy_rounds = progress::busy_rounds();
+  const std::uint64_t first_round = progress::busy_rounds();
   // If one is complete, nothing else would poll, and a request that always is would keep the
   // others' messages from ever being seen.
   if (any_complete) progress::poll();
   if (!pursue<patience>(handles, true,
                         [handles] { return std::ranges::any_of(handles, is_complete); }))
     return Found::none_complete;
-  if (is_long(handles) && any_pending && progress::busy_rounds() != busy_rounds)
-    follow_stream(handles.size(), handles.size(), [] { return false; });
+  if (is_long(handles) && any_pending)
+    follow_stream(first_round, handles.size(), [] { return false; });
   return Found::some_complete;
 }
 
@@ -189,14 +189,14 @@ bool test_all_of_long(ConstRequestArray handles) {
         return false;
     return true;
   };
-  const std::uint64_t busy_rounds = progress::busy_rounds();
+  const std::uint64_t first_round = progress::busy_rounds();
   // Even a test that stops early costs the whole length where the bindings translate the array, or
-  // flow control asks what it needs. The bound keeps a lone message cheap.
+  // flow control asks what it needs. Otherwise it is cheap, so its patience has a bound.
   constexpr std::size_t most_patience = 10'000;
-  if (!pursue<Patience::test>(handles, false, done) && progress::busy_rounds() != busy_rounds)
-    follow_stream(std::min(handles.size(), most_patience), handles.size(), done);
+  if (!pursue<Patience::test>(handles, false, done))
+    follow_stream(first_round, std::min(handles.size(), most_patience), done);
   bookmark_of(handles).pending = index;
-  return left == 0;
+  return done();
 }
 
 template <Patience patience> bool pursue_all(ConstRequestArray handles) {

@@ -15,21 +15,23 @@ Bookmark &bookmark_of(ConstRequestArray handles) {
   return bookmarks[latest] = {.array = handles.data()};
 }
 
-void follow_stream(std::size_t length, std::size_t most_rounds, const std::function<bool()> &done) {
+void follow_stream(std::uint64_t first_round, std::size_t length,
+                   const std::function<bool()> &done) {
   constexpr std::int64_t look_per_request_ns = 4;
   const std::int64_t patience_ns = look_per_request_ns * static_cast<std::int64_t>(length);
+  const auto rounds = [first_round] { return progress::busy_rounds() - first_round; };
   std::int64_t deadline_ns = 0; // Zero while messages come.
-  for (std::size_t rounds = 0; rounds < most_rounds;) {
-    bool busy = progress::poll();
-    busy |= progress::run_deferred();
+  // Other traffic may never pause, so the rounds are bounded too.
+  while (rounds() < length) {
+    const bool busy = progress::poll();
+    progress::run_deferred();
     if (busy) {
       if (done()) return;
-      ++rounds;
       deadline_ns = 0;
+    } else if (rounds() < 2 || (deadline_ns != 0 && weft_now() >= deadline_ns)) {
+      return;
     } else if (deadline_ns == 0) {
       deadline_ns = weft_now() + patience_ns;
-    } else if (weft_now() >= deadline_ns) {
-      return;
     }
   }
 }

@@ -23,7 +23,9 @@ struct Bookmark {
 Bookmark &bookmark_of(ConstRequestArray handles);
 
 // Goes on making progress for as long as messages keep coming, or until `done()`. It waits for the
-// next one about as long as a look through `length` requests takes.
-void follow_stream(std::size_t length, std::size_t most_rounds, const std::function<bool()> &done);
+// next one about as long as a look through `length` requests takes. A lone message is no stream, so
+// it waits only once two polls have been busy since progress::busy_rounds() was `first_round`.
+void follow_stream(std::uint64_t first_round, std::size_t length,
+                   const std::function<bool()> &done);
 
 } // namespace weft::mpi
