@@ -36,11 +36,18 @@ public:
 
   StackedTeam &team() { return main_.team ? *main_.team : open_main(); }
   int reserve_tag() { return static_cast<int>(calls_++ % tag_range); }
+  // Nonblocking calls are numbered apart from blocking ones, as in other libraries. Some programs
+  // count on that, and start one before a barrier on one rank and after it on the others.
+  int reserve_nonblocking_tag() {
+    return static_cast<int>(tag_range + nonblocking_calls_++ % tag_range);
+  }
   // From a range of their own, since they may be held while the others wrap around.
-  int reserve_lasting_tag() { return static_cast<int>(tag_range + lasting_calls_++ % tag_range); }
+  int reserve_lasting_tag() {
+    return static_cast<int>(2 * tag_range + lasting_calls_++ % tag_range);
+  }
 
 private:
-  static constexpr std::uint32_t tag_range = 1U << 30U;
+  static constexpr std::uint32_t tag_range = 1U << 29U;
 
   struct Channel {
     OwnedContext context;
@@ -54,7 +61,7 @@ private:
   std::uint64_t first_context_id_;
   std::span<const weft_peer> local_, remote_;
   int rank_;
-  std::uint32_t calls_ = 0, lasting_calls_ = 0;
+  std::uint32_t calls_ = 0, nonblocking_calls_ = 0, lasting_calls_ = 0;
   const char *name_ = nullptr;
   Channel within_; // An intercommunicator's own side, or an intracommunicator's subsets.
   Channel main_;

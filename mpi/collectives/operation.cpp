@@ -80,7 +80,7 @@ public:
   CollectiveRequest(Operation &&operation, Life life)
       : Request(operation.comm, life), operation_(std::move(operation)) {
     Collectives &collectives = operation_.comm->collectives();
-    tag_ = persistent() ? collectives.reserve_lasting_tag() : collectives.reserve_tag();
+    tag_ = persistent() ? collectives.reserve_lasting_tag() : collectives.reserve_nonblocking_tag();
     operation_.call.caller_state = this;
     operation_.call.done = [](Call *call) {
       static_cast<CollectiveRequest *>(call->caller_state)->finish();

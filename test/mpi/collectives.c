@@ -246,3 +246,17 @@ TEST(large_count_forms_take_their_wider_arrays, .ranks = "2") {
   MPI_Alltoallw_c(MPI_IN_PLACE, NULL, NULL, NULL, got, counts, reversed_bytes, types, comm);
   CHECK(memcmp(got, own, sizeof own) == 0);
 }
+
+// The standard asks for one order, but other libraries do not, and mpi4py's tests count on that.
+TEST(a_nonblocking_collective_may_start_on_either_side_of_a_blocking_one, .ranks = "3") {
+  for (int round = 0; round < 40; ++round) {
+    const bool early = round % world_size == world_rank;
+    int sum = 0;
+    MPI_Request request;
+    if (!early) MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Iallreduce(&round, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    if (early) MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK_EQ(sum, round * world_size);
+  }
+}

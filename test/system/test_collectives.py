@@ -104,8 +104,9 @@ def test_a_quiet_team_gets_no_shared_memory(logged):
 
 def test_one_rank_at_its_limit_keeps_the_whole_team_on_messages(logged):
     log = logged(3, "in_two_teams_that_overlap", "allreduce", coll_sm_team_limit=1)
-    assert log.count("a team of 2 now shares memory") == 1
-    assert log.count("a team of 2 cannot share memory") == 1
+    # Once for the blocking calls, and once for the nonblocking ones.
+    assert log.count("a team of 2 now shares memory") == 2
+    assert log.count("a team of 2 cannot share memory") == 2
 
 
 def test_rules_from_a_file_replace_the_defaults(sandbox, logged):

@@ -19,17 +19,30 @@ const Param<std::int64_t> team_limit{"team_limit", 32,
 
 std::int64_t teams_with_memory = 0;
 
+// A team counts once against the limit, whether it has one exchange or two.
+class Quota {
+public:
+  // Returns whether the limit allows another exchange. It counts until `give_back` either way.
+  bool take() { return exchanges_++ > 0 || ++teams_with_memory <= *team_limit; }
+  void give_back() { teams_with_memory -= --exchanges_ == 0 ? 1 : 0; }
+
+private:
+  int exchanges_ = 0;
+};
+
 // Making the exchange has every rank wait for all the others, as these calls do anyway.
 bool synchronises(const Call &call) {
   return call.kind != WEFT_COLL_BCAST && call.kind != WEFT_COLL_REDUCE;
 }
 
 // All ranks count the same calls, so all begin to make the exchange in the same one. From then on
-// calls take turns, in the order in which they were started.
+// calls take turns, in the order in which they were started. It serves one sequence of calls.
 class SharedTeam {
 public:
-  SharedTeam() = default;
-  ~SharedTeam() { teams_with_memory -= exchange_ ? 1 : 0; }
+  explicit SharedTeam(Quota &quota) : quota_(quota) {}
+  ~SharedTeam() {
+    if (exchange_) quota_.give_back();
+  }
   SharedTeam(const SharedTeam &) = delete;
   SharedTeam &operator=(const SharedTeam &) = delete;
 
@@ -49,9 +62,9 @@ private:
     Turn turn(turns_);
     co_await turn;
     if (!std::exchange(warm_, true)) {
-      const bool willing = ++teams_with_memory <= *team_limit;
+      const bool willing = quota_.take();
       co_await make_exchange(team, ring_bytes(), willing, exchange_);
-      if (!exchange_) --teams_with_memory;
+      if (!exchange_) quota_.give_back();
     }
     if (!exchange_) {
       co_await team.perform(call);
@@ -62,10 +75,17 @@ private:
     co_await algorithm(*exchange_, call);
   }
 
+  Quota &quota_;
   std::unique_ptr<Exchange> exchange_;
   Turns turns_;
   std::int64_t calls_ = 0;
   bool warm_ = false;
+};
+
+// Ranks need not agree on how the two sequences interleave, and neither waits for the other.
+struct Sequences {
+  Quota quota;
+  SharedTeam blocking{quota}, nonblocking{quota};
 };
 
 weft_result join(weft_team *team, void **state) {
@@ -79,14 +99,16 @@ weft_result join(weft_team *team, void **state) {
   }
   // Different jobs need not count hosts alike, so they leave it to the vote on the exchange.
   if (spans_hosts && !spans_jobs) return weft_because(WEFT_DECLINED, "it spans hosts");
-  *state = new SharedTeam;
+  *state = new Sequences;
   return WEFT_OK;
 }
 
-void leave(void *state) { delete static_cast<SharedTeam *>(state); }
+void leave(void *state) { delete static_cast<Sequences *>(state); }
 
 weft_result start(Call *call, void *state) {
-  return static_cast<SharedTeam *>(state)->start(*call);
+  auto &sequences = *static_cast<Sequences *>(state);
+  const bool is_blocking = (call->flags & WEFT_COLL_BLOCKING) != 0;
+  return (is_blocking ? sequences.blocking : sequences.nonblocking).start(*call);
 }
 
 const weft_coll interface { sizeof(weft_coll), join, leave, start };
