@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bytes.hpp"
+#include "credit.hpp"
 #include "host.hpp"
 #include "roster.hpp"
 #include "tag_queue.hpp"
@@ -16,11 +17,12 @@ namespace weft::pml {
 
 struct Stream;
 struct WaitingForRoom;
+struct WaitingForPeerCredit;
 
 class Channel {
 public:
-  Channel(Host &host, weft_peer peer, std::uint64_t opening_pool)
-      : traffic{.peer = peer}, opening_pool(opening_pool), host_(host) {}
+  Channel(Host &host, weft_peer peer, std::uint64_t window)
+      : traffic{.peer = peer}, allowance(window), account(window), host_(host) {}
 
   weft_peer peer() const { return traffic.peer; }
 
@@ -60,6 +62,7 @@ public:
   // Sends a record without payload, now or as soon as there is room, in order with others posted.
   template <class Header> void post(const Header &header, unsigned flags = 0) {
     if (backlog_.empty() && write(header, nullptr, 0, flags)) return;
+    static_assert(sizeof header <= sizeof Control::bytes);
     Control &control = backlog_.emplace_back(Control{Header::kind, sizeof header});
     std::memcpy(control.bytes.data(), &header, sizeof header);
   }
@@ -75,10 +78,13 @@ public:
   }
 
   weft_traffic traffic;
-  std::uint64_t opening_pool;          // See Allowance::draw.
-  std::uint64_t held_bytes = 0;        // In unexpected messages from the peer.
-  std::uint64_t lent_for_openings = 0; // Raises the peer's limit on new streams, until repaid.
+  PeerAllowance allowance;
+  PeerAccount account;
+  std::uint64_t held_bytes = 0;       // In unexpected messages from the peer.
+  std::uint64_t absorbed_bytes = 0;   // Those of them that were offered first, and fetched early.
+  std::uint64_t deferred_matches = 0; // Of offers that the peer made for want of credit.
   Roster<Stream, WaitingForRoom> stalled_streams;
+  Roster<Stream, WaitingForPeerCredit> starved_streams;
   TagQueue pulled_sends;
 
 private:

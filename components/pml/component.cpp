@@ -6,8 +6,6 @@
 #include <weft/peers.h>
 #include <weft/report.h>
 
-#include <unistd.h>
-
 namespace weft::pml {
 namespace {
 
@@ -17,17 +15,16 @@ const Param<Bytes> flow_window{
     "Memory that one sender may fill at a receiver, on one communicator, before it must wait.",
     {.minimum = 1_KiB}};
 const Param<Bytes> flow_peer_limit{
-    "flow_peer_limit",
-    4_MiB,
-    "Cap on the starting windows of one sender's communicators together.",
-    {.minimum = 1_KiB}};
+    "flow_peer_limit", 0,
+    "Memory that one sender may fill at a receiver, on all communicators together; at least two "
+    "windows. Zero means 8 MiB divided among the other ranks, and at most 4 MiB."};
 const Param<Bytes> flow_budget{
     "flow_budget", 16_MiB,
     "Memory that a rank may add to the windows of senders whose messages it keeps up with."};
 const Param<Bytes> flow_limit{
     "flow_limit", 0,
     "Most memory that a rank lends to senders which would otherwise deadlock. Zero means a quarter "
-    "of the host's memory, divided among its ranks."};
+    "of the host's memory, or of its cgroup's limit, divided among the host's ranks."};
 const Param<Bytes> flow_trickle{
     "flow_trickle", 4_MiB,
     "Memory that a waiting rank lends per second to senders whose wait it cannot explain."};
@@ -41,6 +38,10 @@ public:
     return weft_peer_is_guest(peer) ? rank + " of job " + weft_peer_job(peer) : rank;
   }
   const weft_route &route_to(weft_peer peer) override { return *weft_route_to(peer); }
+  std::uint64_t memory_bytes() const override {
+    static const std::uint64_t share = weft_host_memory() / weft_local_count();
+    return share;
+  }
   bool poll() override { return weft_poll(); }
   void defer(weft_task &task) override { weft_defer(&task); }
   std::int64_t now_ns() override { return weft_now(); }
@@ -63,9 +64,11 @@ Counter messages_sent{"messages_sent", "Sends that were started, those of collec
 Counter bytes_sent{"bytes_sent", "Bytes in the sends that were started.", WEFT_COUNTS_BYTES,
                    over_all_peers<&weft_traffic::bytes_sent>};
 
-std::uint64_t share_of_memory() {
-  const auto memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  return memory / 4 / weft_local_count();
+// With two windows, a flood on one communicator leaves room for the others.
+std::uint64_t peer_window() {
+  const std::uint64_t share = 8_MiB / std::max(2, weft_peer_count() - 1);
+  return std::max<std::uint64_t>(*flow_peer_limit != 0 ? std::uint64_t{*flow_peer_limit} : share,
+                                 2 * *flow_window);
 }
 
 // No exception may cross the component's boundary, and a message cannot be dropped.
@@ -78,9 +81,9 @@ template <class Work> auto guarded(Work work) try {
 
 weft_result open() {
   pml = new Pml(process, {.window = *flow_window,
-                          .peer_limit = *flow_peer_limit,
+                          .peer_window = peer_window(),
                           .budget = *flow_budget,
-                          .limit = *flow_limit != 0 ? *flow_limit : share_of_memory(),
+                          .limit = *flow_limit,
                           .trickle_per_second = *flow_trickle});
   for_each_record([]<class Header>(Header) {
     // Pulled bytes belong to a receive that is matched already, and would take much room to hold.
@@ -130,6 +133,7 @@ const weft_pml functions{
     .survey = [](weft_surveyor *surveyor) { pml->survey(*surveyor); },
     .start_attended =
         [](weft_transfer *send) { return guarded([=] { return pml->start_attended(*send); }); },
+    .is_flushed = [](weft_peer peer) { return pml->is_flushed(peer); },
 };
 
 const weft_component component{

@@ -11,7 +11,18 @@ Stream::~Stream() {
   for (Tagged *message = unexpected.front(); message != nullptr;)
     Message::Deleter()(static_cast<Message *>(std::exchange(message, message->next)));
   if (channel.recent(context_id) == this) channel.recent(context_id) = nullptr;
-  allowance.give_back(channel.opening_pool);
+}
+
+Message *Stream::find_withdrawable(std::uint64_t offer_id) {
+  if (unexpected.empty()) return nullptr;
+  if (!withdrawable) {
+    withdrawable = std::make_unique<decltype(withdrawable)::element_type>();
+    for (Tagged *held = unexpected.front(); held != nullptr; held = held->next)
+      if (auto *message = static_cast<Message *>(held); message->awaits_answer())
+        withdrawable->emplace(message->offer.offer_id, message);
+  }
+  const auto found = withdrawable->find(offer_id);
+  return found != withdrawable->end() ? found->second : nullptr;
 }
 
 void Context::Line::admit(Stream &stream) {
@@ -29,6 +40,8 @@ Context::Line *Context::existing_line(std::int32_t tag) {
 void Context::hold(Stream &stream, Message::Owned &&message) {
   if (Line *line = existing_line(message->tag)) line->admit(stream);
   any_tag_line_.admit(stream);
+  if (stream.withdrawable && message->awaits_answer()) [[unlikely]]
+    stream.withdrawable->emplace(message->offer.offer_id, message.get());
   stream.unexpected.push_back(*message.release());
   unexpected_messages += 1;
 }
@@ -40,6 +53,10 @@ Message::Owned Context::release(Stream &stream, Message &message) {
   const bool was_first = stream.unexpected.front() == &message;
   stream.unexpected.remove(message);
   unexpected_messages -= 1;
+  if (stream.withdrawable) [[unlikely]] {
+    if (message.awaits_answer()) stream.withdrawable->erase(message.offer.offer_id);
+    if (stream.unexpected.empty()) stream.withdrawable.reset();
+  }
 
   if (stream.unexpected.empty())
     any_tag_line_.remove(stream);
@@ -73,7 +90,7 @@ Stream *Context::next_in_line(std::int32_t tag) {
 bool Context::holds_offer() const {
   for (const auto &[peer, stream] : streams)
     for (const Tagged *held = stream.unexpected.front(); held != nullptr; held = held->next)
-      if (static_cast<const Message *>(held)->state == Message::State::offered) return true;
+      if (static_cast<const Message *>(held)->awaits_answer()) return true;
   return false;
 }
 

@@ -68,7 +68,10 @@ private:
 };
 
 // The traffic with one peer on one context, in both directions.
-struct Stream : Place<HoldingMessages>, Place<WaitingForRoom>, Place<Needy> {
+struct Stream : Place<HoldingMessages>,
+                Place<WaitingForRoom>,
+                Place<WaitingForPeerCredit>,
+                Place<Needy> {
   Stream(Context &context, Channel &channel, std::uint64_t window);
   ~Stream();
 
@@ -77,17 +80,24 @@ struct Stream : Place<HoldingMessages>, Place<WaitingForRoom>, Place<Needy> {
     return static_cast<Message *>(tag == WEFT_ANY_TAG ? unexpected.front() : unexpected.find(tag));
   }
 
+  // The unexpected message of this offer, or null if it has been matched.
+  Message *find_withdrawable(std::uint64_t offer_id);
+
   const std::uint64_t context_id;
   Context &context;
   Channel &channel;
 
   Allowance allowance;
   TagQueue queued_sends;
-  std::size_t deferred_offers = 0; // Sent, and not yet acted on.
+  std::uint32_t offers = 0;          // Sent, and not yet acted on.
+  std::uint32_t deferred_offers = 0; // Of those.
 
   Account account;
   PostedQueue posted;
   TagQueue unexpected; // Owns its Messages.
+  // Those that can be withdrawn, by their offers' ids. Kept from the sender's first cancel until
+  // nothing is held, so that programs which cancel nothing do not pay for it.
+  std::unique_ptr<std::unordered_map<std::uint64_t, Message *>> withdrawable;
 
   // The lender's last look at this stream.
   struct {

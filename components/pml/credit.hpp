@@ -1,67 +1,58 @@
-// The two ends of a stream's flow control, as plain arithmetic.
+// Flow control as plain arithmetic. A message needs credit in two windows, as in HTTP/2:
 //
-// Both count a stream's cost from its beginning, so a grant is a new limit and not an increment:
-//   limit = cost of what has been matched + window + debt
-// Debt is what the receiver has lent. It is repaid as the oldest messages are matched.
+//   its stream's   so that a flood on one communicator holds back no other
+//   its peer's     so that floods on many communicators do not add up
+//
+// Sender and receiver count cost from the beginning, so a grant is a new limit and not an
+// increment, and two grants or a grant and a message may cross without harm.
 #pragma once
 
 #include "wire.hpp"
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 
 namespace weft::pml {
 
 // What a receiver spends on holding a message, besides its payload.
 constexpr std::uint64_t descriptor_cost = 128;
 
-// The sender's end.
+// The window that a stream's queued sends are waiting for.
+enum class Shortage : std::uint8_t { none, stream, peer };
+
+// The sender's end of a stream's window.
 class Allowance {
 public:
   bool covers(std::uint64_t cost) const { return spent_ + cost <= limit_; }
   void spend(std::uint64_t cost) { spent_ += cost; }
-
-  // Until its first grant a stream takes its starting window bit by bit, out of a pool that all
-  // streams to the peer share. Returns whether `cost` is then covered.
-  bool draw(std::uint64_t cost, std::uint64_t window, std::uint64_t &pool) {
-    if (grants_seen_ != 0 || spent_ + cost > window) return false;
-    const std::uint64_t wanted = std::min(std::max(2 * limit_, spent_ + cost), window) - limit_;
-    if (wanted > pool) return false;
-    pool -= wanted;
-    drawn_ += wanted;
-    limit_ += wanted;
-    return true;
-  }
-  void give_back(std::uint64_t &pool) { pool += std::exchange(drawn_, 0); }
+  void raise_to(std::uint64_t limit) { limit_ = std::max(limit_, limit); }
 
   bool has_lent_descriptor() const { return lent_descriptors_ != 0; }
-  void spend_lent_descriptor() {
-    --lent_descriptors_;
-    spend(descriptor_cost);
-  }
+  void use_lent_descriptor() { --lent_descriptors_; }
 
   void accept(const wire::Grant &grant) {
-    limit_ = std::max(limit_, grant.limit);
+    raise_to(grant.limit);
     lent_descriptors_ = grant.descriptors;
     ++grants_seen_;
-    told_starved = told_pleading = false;
+    told_shortage = Shortage::none;
+    told_pleading = false;
   }
   std::uint32_t grants_seen() const { return grants_seen_; }
 
   // What the receiver has been told since its last grant.
-  bool told_starved = false;
+  Shortage told_shortage = Shortage::none;
   bool told_pleading = false;
 
 private:
   std::uint32_t grants_seen_ = 0;
   std::uint64_t spent_ = 0;
   std::uint64_t limit_ = 0;
-  std::uint64_t drawn_ = 0;
   std::uint64_t lent_descriptors_ = 0;
 };
 
-// The receiver's end.
+// The receiver's end of a stream's window:
+//   limit = cost of what has been matched + window + debt
+// Debt is what the receiver has lent. It is repaid as the oldest messages are matched.
 class Account {
 public:
   explicit Account(std::uint64_t window) : grant_at_(window / 2), window_(window) {}
@@ -69,8 +60,8 @@ public:
   std::uint64_t held() const { return arrived_ - matched_; }
   std::uint64_t matched() const { return matched_; }
   std::uint64_t window() const { return window_; }
-  bool has_granted() const { return grants_ != 0; }
-  bool starved() const { return need_ != 0; }
+  // Whether sends are queued for want of credit in either window.
+  bool starved() const { return starved_; }
   bool pleading() const { return pleading_; }
 
   void arrive(std::uint64_t cost) { arrived_ += cost; }
@@ -88,24 +79,27 @@ public:
   bool note(const wire::Notice &notice) {
     if (notice.grants_seen != grants_) return false;
     need_ = notice.need;
+    starved_ = notice.starved != 0;
     pleading_ = notice.pleading != 0;
-    if (starved()) grant_at_ = matched_;
+    if (need_ != 0) grant_at_ = matched_;
     return true;
   }
 
-  // If the sender starves although little is held, the window is what limits it.
-  void widen(std::uint64_t &budget) {
-    if (!starved() || held() >= window_ / 2) return;
+  // If the sender has used up this window although little is held, the window is what limits it.
+  // Returns by how much it grows.
+  std::uint64_t widen(std::uint64_t budget) {
+    if (need_ == 0 || held() >= window_ / 2) return 0;
     const std::uint64_t extra = std::min(std::max(window_, 2 * need_), budget / 4);
-    budget -= extra;
     window_ += extra;
+    return extra;
   }
 
-  // Credit goes back in batches: a dribble would cost a record for every message.
+  // Credit goes back in batches: a dribble would cost a record for every message. A stream that
+  // holds nothing always gets enough for its next message, even one that exceeds the window.
   bool grant_is_due() const {
-    if (starved() && held() == 0) return true;
-    if (starved()) return entitlement() >= arrived_ + std::max(need_, window_ / 4);
-    return entitlement() >= granted_ + window_ / 4;
+    if (need_ != 0 && held() == 0) return true;
+    if (need_ != 0) return entitlement() >= arrived_ + std::max(need_, window_ / 4);
+    return entitlement() >= std::max(granted_, window_) + window_ / 4;
   }
 
   // These return the grant to send, less its context.
@@ -117,6 +111,7 @@ public:
     constexpr std::uint64_t first_loan = 64;
     return issue(doubled(first_loan, loans_in_a_row_.descriptors++));
   }
+  // The new limit lies `amount` beyond what has arrived, however far that exceeds the window.
   wire::Grant lend_payload(std::uint64_t amount) {
     if (amount != 0) debt_ = std::max(debt_ + window_, held()) - window_ + amount;
     return issue(0);
@@ -125,6 +120,7 @@ public:
   std::uint64_t next_payload_loan() {
     return std::max(doubled(window_, loans_in_a_row_.payloads++), need_);
   }
+  // The cost of the next message, if this window has no room for it; otherwise zero.
   std::uint64_t need() const { return need_; }
 
 private:
@@ -139,7 +135,7 @@ private:
     grant_at_ = matched_ + window_ / 2;
     ++grants_;
     need_ = 0;
-    pleading_ = false;
+    starved_ = pleading_ = false;
     return {.limit = granted_, .descriptors = descriptors};
   }
 
@@ -151,10 +147,65 @@ private:
   std::uint64_t granted_ = 0;
   std::uint64_t need_ = 0;
   std::uint32_t grants_ = 0;
+  bool starved_ = false;
   bool pleading_ = false;
   struct {
     unsigned descriptors = 0, payloads = 0;
   } loans_in_a_row_;
+};
+
+// The sender's end of a peer's window. Any credit at all admits a message, so that none is too
+// large for it.
+class PeerAllowance {
+public:
+  explicit PeerAllowance(std::uint64_t window) : limit_(window) {}
+
+  bool is_open() const { return spent_ < limit_; }
+  void spend(std::uint64_t cost) { spent_ += cost; }
+  void accept(const wire::PeerGrant &grant) { limit_ = std::max(limit_, grant.limit); }
+
+private:
+  std::uint64_t spent_ = 0;
+  std::uint64_t limit_;
+};
+
+// The receiver's end of a peer's window:
+//   limit = cost of what has been released + window
+// A message is released when it is matched. One that its stream holds beyond its own window is on
+// loan, and is released as it arrives, so that a loan to one stream does not hold back the others.
+class PeerAccount {
+public:
+  explicit PeerAccount(std::uint64_t window) : window_(window) { issue(window); }
+
+  std::uint64_t released() const { return released_; }
+  void hold(std::uint64_t cost) { held_ += cost; }
+  void unhold(std::uint64_t cost) { held_ -= cost; }
+
+  // Returns whether a grant is due, which it is once a quarter of the window has been released.
+  bool release(std::uint64_t cost) { return (released_ += cost) >= grant_at_; }
+
+  // The window grows and shrinks with those of its streams.
+  void widen(std::uint64_t extra) { window_ += extra; }
+  void narrow(std::uint64_t extra) { window_ -= extra; }
+
+  wire::PeerGrant grant() { return issue(released_ + window_); }
+  // The new limit lies at least `amount` beyond what has arrived.
+  wire::PeerGrant lend(std::uint64_t amount) {
+    return issue(released_ + std::max(window_, held_ + amount));
+  }
+
+private:
+  wire::PeerGrant issue(std::uint64_t limit) {
+    granted_ = std::max(granted_, limit);
+    grant_at_ = granted_ - window_ + window_ / 4;
+    return {granted_};
+  }
+
+  std::uint64_t released_ = 0;
+  std::uint64_t grant_at_ = 0;
+  std::uint64_t held_ = 0; // Arrived, and not released.
+  std::uint64_t window_;
+  std::uint64_t granted_ = 0;
 };
 
 } // namespace weft::pml

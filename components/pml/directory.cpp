@@ -20,8 +20,8 @@ void survey_stream(const Stream &stream, weft_surveyor &surveyor) {
     const weft_outflow outflow{.context = &stream.context,
                                .peer = peer,
                                .queued = stream.queued_sends.size() + stream.deferred_offers,
-                               .throttled =
-                                   stream.allowance.told_starved || stream.deferred_offers != 0};
+                               .throttled = stream.allowance.told_shortage != Shortage::none ||
+                                            stream.deferred_offers != 0};
     surveyor.outflow(&surveyor, &outflow);
   }
 }
@@ -31,7 +31,7 @@ void survey_stream(const Stream &stream, weft_surveyor &surveyor) {
 Channel &Directory::make_channel(weft_peer peer) {
   const auto index = static_cast<std::size_t>(peer);
   if (index >= channels_.size()) channels_.resize(index + 1);
-  channels_[index] = std::make_unique<Channel>(host_, peer, settings_.peer_limit);
+  channels_[index] = std::make_unique<Channel>(host_, peer, settings_.peer_window);
   return *channels_[index];
 }
 

@@ -20,6 +20,11 @@ public:
     return make_channel(peer);
   }
 
+  bool is_flushed(weft_peer peer) const {
+    const auto index = static_cast<std::size_t>(peer);
+    return index >= channels_.size() || !channels_[index] || !channels_[index]->has_backlog();
+  }
+
   Stream &stream(Channel &channel, std::uint64_t context_id) {
     Stream *recent = channel.recent(context_id);
     if (recent != nullptr && recent->context_id == context_id) [[likely]]
@@ -38,6 +43,10 @@ public:
   Stream *existing_stream(const Channel &channel, std::uint64_t context_id);
 
   Context &context(std::uint64_t id) { return contexts_.try_emplace(id, id).first->second; }
+  const Context *existing_context(std::uint64_t id) const {
+    const auto found = contexts_.find(id);
+    return found != contexts_.end() ? &found->second : nullptr;
+  }
   void erase(const Context &context);
 
   void survey(weft_surveyor &surveyor);

@@ -10,10 +10,10 @@ namespace weft::pml {
 
 // Credit is in bytes of the receiver's memory.
 struct Settings {
-  std::uint64_t window;     // What every stream starts with.
-  std::uint64_t peer_limit; // On the starting windows of one peer's streams together.
-  std::uint64_t budget;     // For widening windows, over all streams.
-  std::uint64_t limit;      // No payload is lent while this much is held.
+  std::uint64_t window;      // What every stream starts with.
+  std::uint64_t peer_window; // What all the streams of one peer start with together.
+  std::uint64_t budget;      // For widening windows, over all streams.
+  std::uint64_t limit;       // No payload is lent while this much is held; see memory_bytes().
   std::uint64_t trickle_per_second;
 };
 
@@ -23,6 +23,8 @@ public:
   virtual std::uint64_t id_of(weft_peer peer) const { return peer; }
   virtual std::string name_of(weft_peer peer) const { return "rank " + std::to_string(peer); }
   virtual const weft_route &route_to(weft_peer peer) = 0;
+  // This process's share of its host's memory, of which it lends a quarter if no limit is set.
+  virtual std::uint64_t memory_bytes() const { return UINT64_MAX; }
   virtual bool poll() = 0;
   virtual void defer(weft_task &task) = 0;
   virtual std::int64_t now_ns() = 0;

@@ -23,18 +23,22 @@ public:
   std::int64_t attend(const Stall &stall);
 
 private:
-  struct Schedule {
+  struct Debtor {
+    // The first three schedule the inquiries about it.
     std::int64_t due_ns = 0;
     std::int64_t interval_ns = 0;
     std::uint64_t wait_number = 0;
+    std::uint64_t released = 0;         // Of the debtor's window, when the latest inquiry began.
+    std::uint64_t deferred_matches = 0; // The debtor's, and since when they have not changed.
+    std::int64_t quiet_since_ns = 0;
   };
 
   std::int64_t look_at(Stream &stream, const Stall &stall, std::int64_t now_ns);
-  std::int64_t inquire(weft_peer debtor, const Stall &stall, std::int64_t now_ns);
+  std::int64_t inquire(const Channel &debtor, const Stall &stall, std::int64_t now_ns);
   std::int64_t trickle(Stream &stream, std::int64_t now_ns);
-  void lend_to(weft_peer debtor);
-  void lend_for_openings(Channel &channel) const;
-  void lend_payload(Stream &stream, std::uint64_t amount);
+  void lend_to(weft_peer debtor, const Stall &stall);
+  std::uint64_t room() const;
+  std::uint64_t lend_payload(Stream &stream, std::uint64_t amount);
   std::string describe_flood(const Stream &stream) const;
 
   Host &host_;
@@ -42,7 +46,7 @@ private:
   Treasury &treasury_;
   Receiver &receiver_;
   Inquiries &inquiries_;
-  std::unordered_map<weft_peer, Schedule> inquiry_schedules_;
+  std::unordered_map<weft_peer, Debtor> debtors_;
   std::int64_t last_trickle_ns_ = 0;
   std::int64_t trickled_ns_ = 0;
   bool warned_of_trickle_ = false;

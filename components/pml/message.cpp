@@ -13,6 +13,7 @@ Message::Owned allocate(weft_peer peer, const wire::Envelope &envelope, std::siz
   message->tag = envelope.tag;
   message->source = envelope.source;
   message->peer = peer;
+  message->synchronous = false;
   return message;
 }
 

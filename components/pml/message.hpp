@@ -20,7 +20,9 @@ struct Message : Tagged {
     absorbing, // On its way here by `fetch`, on loan.
     absorbed,  // In `absorbed_bytes`.
   } state;
-  bool deferred; // As in wire::Offer.
+  bool deferred;    // As in wire::Offer.
+  bool synchronous; // It is attached, and its sender waits to hear of the match.
+  bool on_loan;     // It is held beyond its stream's window; see PeerAccount.
   std::int32_t source;
   weft_peer peer;
   std::uint64_t size;
@@ -32,7 +34,7 @@ struct Message : Tagged {
     std::uint32_t transport;
   };
   union {
-    Whereabouts offer;
+    Whereabouts offer; // Of a synchronous message, only the id.
     Fetch *fetch;
     std::byte *absorbed_bytes;
   };
@@ -49,6 +51,9 @@ struct Message : Tagged {
   const void *payload() const {
     return state == State::attached ? static_cast<const void *>(this + 1) : absorbed_bytes;
   }
+
+  // Whether its send is still pending, and so can be cancelled.
+  bool awaits_answer() const { return state == State::offered || synchronous; }
 
   // What the sender spent on it, and what it takes here.
   std::uint64_t cost() const { return descriptor_cost + (state == State::attached ? size : 0); }

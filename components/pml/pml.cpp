@@ -25,7 +25,8 @@ void Pml::withdraw(Channel &from, const wire::Withdraw &request) {
   Stream *stream = directory_.existing_stream(from, request.context);
   if (stream == nullptr) return;
   receiver_.withdraw(*stream, request.offer_id);
-  if (stream->context.closed) close_context(stream->context);
+  const bool has_more = stream->withdrawable && !stream->withdrawable->empty();
+  if (stream->context.closed && !has_more) close_context(stream->context);
 }
 
 bool Pml::probe(weft_transfer &probe, weft_message **claim) {
@@ -49,10 +50,20 @@ void Pml::cancel(weft_transfer &transfer) {
 
 std::int64_t Pml::stalled(weft_waiter &waiter, std::uint64_t wait_number) {
   if (!sender_.is_throttled() && treasury_.needy.empty() && !inquiries_.has_work()) return 0;
-  const bool working = wait_number == 0 && !test_rhythm_.is_a_wait(host_.now_ns());
-  const Stall stall(waiter, wait_number, host_.self(), working);
+  const std::int64_t now_ns = host_.now_ns();
+  const bool is_test = wait_number == 0;
+  const bool working = is_test && !test_rhythm_.is_a_wait(now_ns);
+  const Stall stall(waiter, wait_number, working);
+  // A program that polls a remote window waits for each answer, which is no pause in its polling.
+  if (stall.awaits_only_answers()) {
+    test_rhythm_.skip_to(now_ns);
+    return 0;
+  }
   for (Stream *stream : stall.throttled_streams()) Sender::plead(*stream);
-  return lender_.attend(stall);
+  const std::int64_t deadline_ns = lender_.attend(stall);
+  if (!is_test) return deadline_ns;
+  test_rhythm_.skip_to(host_.now_ns()); // Looking at many streams takes long.
+  return now_ns;
 }
 
 } // namespace weft::pml

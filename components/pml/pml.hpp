@@ -26,6 +26,7 @@ public:
   bool receive_claimed(weft_transfer &receive, weft_message *message);
   void cancel(weft_transfer &transfer);
   std::int64_t stalled(weft_waiter &waiter, std::uint64_t wait_number);
+  bool is_flushed(weft_peer peer) const { return directory_.is_flushed(peer); }
   void survey(weft_surveyor &surveyor) { directory_.survey(surveyor); }
 
   // A transport has delivered a record, or has room again.
@@ -53,7 +54,7 @@ private:
   [[gnu::always_inline]] weft_turn handle(Channel &from, const Header &header,
                                           std::span<const std::byte> payload) {
     constexpr wire::Kind kind = Header::kind;
-    if constexpr (kind == wire::eager)
+    if constexpr (kind == wire::eager || kind == wire::eager_synchronous)
       return receiver_.on(from, header, payload);
     else if constexpr (kind == wire::offer)
       return receiver_.on(from, header);
@@ -89,7 +90,7 @@ template <class Visit> void for_each_record(Visit visit) {
     static_assert(sizeof...(Header) == kind_count);
     (visit(header), ...);
   }(Envelope{}, Offer{}, Pull{}, Data{}, Finished{}, Withdraw{}, Withdrawn{}, Grant{}, Notice{},
-    Query{}, Answer{});
+    Query{}, Answer{}, SynchronousEnvelope{}, PeerGrant{});
 }
 
 } // namespace weft::pml

@@ -30,7 +30,7 @@ Receiver::~Receiver() {
 void Receiver::hold(Stream &stream, Message::Owned &&message) {
   unexpected_arrivals += 1;
   arrived_early.raise(stream.context_id, message->source, message->tag, message->size);
-  treasury_.hold(stream.channel, message->footprint());
+  treasury_.hold(stream, *message);
   stream.context.hold(stream, std::move(message));
 }
 
@@ -39,11 +39,13 @@ Message::Owned Receiver::take(Stream &stream, Message &message) {
   const bool oldest = stream.unexpected.front() == &message;
   if (oldest) stream.account.repay(message.cost());
   Message::Owned taken = stream.context.release(stream, message);
+  const bool deferred = taken->state == State::offered && taken->deferred;
   // A backlog of deferred offers comes a window at a time, and not a round trip each.
-  if (oldest && taken->state == State::offered && taken->deferred) [[unlikely]]
-    absorb(stream, stream.account.window(), most_read_ahead);
-  treasury_.release(stream.channel, taken->footprint());
-  treasury_.matched(stream, taken->cost());
+  if (deferred && oldest) [[unlikely]]
+    absorb(stream, treasury_.room_to_read_ahead(stream), most_read_ahead);
+  treasury_.release(stream, *taken);
+  if (deferred) [[unlikely]]
+    treasury_.matched_deferred(stream);
   return taken;
 }
 
@@ -65,6 +67,8 @@ bool Receiver::start_from_anyone(weft_transfer &receive) {
 bool Receiver::start(weft_transfer &receive, Message::Owned message) {
   record_match(receive, message->source, message->tag, message->size);
   if (message->state == State::attached || message->state == State::absorbed) {
+    if (message->synchronous) [[unlikely]]
+      directory_.channel(message->peer).post(wire::Finished{message->offer.offer_id});
     receive.result = fill(receive, message->payload());
     return true;
   }
@@ -100,6 +104,21 @@ void Receiver::cancel(weft_transfer &receive) {
   complete(host_, receive, WEFT_CANCELLED);
 }
 
+weft_turn Receiver::on(Channel &from, const wire::SynchronousEnvelope &header,
+                       std::span<const std::byte> payload) {
+  Stream &stream = directory_.stream(from, header.envelope.context);
+  if (Pending *receive = arrive(stream, header.envelope.tag, payload.size())) {
+    from.post(wire::Finished{header.offer_id});
+    return deliver(stream, *receive, header.envelope, payload);
+  }
+  Message::Owned message =
+      Message::attach(from.peer(), header.envelope, payload.data(), payload.size());
+  message->synchronous = true;
+  message->offer.offer_id = header.offer_id;
+  hold(stream, std::move(message));
+  return WEFT_TURN_GOES_ON;
+}
+
 weft_turn Receiver::on(Channel &from, const wire::Offer &offer) {
   if (offer.deferred != 0 && offer.size > WEFT_MAX_EAGER)
     host_.reject(from.peer(), "the offer of a small message that is not small");
@@ -118,16 +137,16 @@ weft_turn Receiver::on(Channel &from, const wire::Offer &offer) {
   if (fetch(receive, from, {offer.id, offer.address, offer.key, offer.transport}))
     complete(host_, receive, outcome(receive));
   treasury_.matched(stream, descriptor_cost);
+  if (offer.deferred != 0) treasury_.matched_deferred(stream);
   return turn;
 }
 
 void Receiver::withdraw(Stream &stream, std::uint64_t offer_id) {
-  for (Tagged *member = stream.unexpected.front(); member != nullptr; member = member->next) {
-    auto &message = static_cast<Message &>(*member);
-    if (message.state != State::offered || message.offer.offer_id != offer_id) continue;
-    take(stream, message);
-    return stream.channel.post(wire::Withdrawn{offer_id});
-  }
+  Message *message = stream.find_withdrawable(offer_id);
+  if (message == nullptr) return;
+  message->deferred = false; // A cancel is no reason to read ahead.
+  take(stream, *message);
+  stream.channel.post(wire::Withdrawn{offer_id});
 }
 
 // Returns true if the bytes are already in place.
@@ -205,8 +224,9 @@ std::uint64_t Receiver::absorb(Stream &stream, std::uint64_t amount, std::size_t
     auto &message = static_cast<Message &>(*member);
     if (message.state != State::offered || !message.deferred) continue;
     amount -= std::min(amount, message.size);
-    treasury_.hold(stream.channel, message.size);
+    treasury_.absorb(stream.channel, message.size);
     const std::uint64_t offer_id = message.offer.offer_id;
+    if (stream.withdrawable) stream.withdrawable->erase(offer_id);
     if (message.size == 0) {
       message.state = State::absorbed;
       message.absorbed_bytes = nullptr;

@@ -38,21 +38,13 @@ public:
   [[gnu::always_inline]] weft_turn on(Channel &from, const wire::Envelope &envelope,
                                       std::span<const std::byte> payload) {
     Stream &stream = directory_.stream(from, envelope.context);
-    const std::uint64_t cost = descriptor_cost + payload.size();
-    stream.account.arrive(cost);
-    count(payload.size());
-    Pending *pending = stream.context.take_posted(stream, envelope.tag);
-    if (pending == nullptr) {
-      hold(stream, Message::attach(from.peer(), envelope, payload.data(), payload.size()));
-      return WEFT_TURN_GOES_ON;
-    }
-    const weft_turn turn = turn_after(*pending);
-    weft_transfer &receive = pending->transfer();
-    record_match(receive, envelope.source, envelope.tag, payload.size());
-    complete(host_, receive, fill(receive, payload.data()));
-    treasury_.matched(stream, cost);
-    return turn;
+    if (Pending *receive = arrive(stream, envelope.tag, payload.size()))
+      return deliver(stream, *receive, envelope, payload);
+    hold(stream, Message::attach(from.peer(), envelope, payload.data(), payload.size()));
+    return WEFT_TURN_GOES_ON;
   }
+  weft_turn on(Channel &from, const wire::SynchronousEnvelope &header,
+               std::span<const std::byte> payload);
   weft_turn on(Channel &from, const wire::Offer &offer);
   void on(Channel &from, const wire::Data &data, std::span<const std::byte> payload);
 
@@ -92,6 +84,24 @@ private:
     const weft_result result = outcome(receive);
     unpack(receive.buffer, 0, payload, fitting_size(receive));
     return result;
+  }
+
+  // Books a message that has brought its payload. Returns the receive that it matches, or null.
+  [[gnu::always_inline]] static Pending *arrive(Stream &stream, std::int32_t tag,
+                                                std::size_t size) {
+    stream.account.arrive(descriptor_cost + size);
+    count(size);
+    return stream.context.take_posted(stream, tag);
+  }
+  [[gnu::always_inline]] weft_turn deliver(Stream &stream, Pending &matched,
+                                           const wire::Envelope &envelope,
+                                           std::span<const std::byte> payload) {
+    const weft_turn turn = turn_after(matched);
+    weft_transfer &receive = matched.transfer();
+    record_match(receive, envelope.source, envelope.tag, payload.size());
+    complete(host_, receive, fill(receive, payload.data()));
+    treasury_.matched(stream, descriptor_cost + payload.size());
+    return turn;
   }
 
   bool start_from_anyone(weft_transfer &receive);

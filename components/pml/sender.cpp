@@ -20,19 +20,33 @@ bool is_small(Pending &send) {
          send.stream->channel.route().limits.eager_limit;
 }
 
-bool goes_eagerly(Pending &send) { return send.transfer().kind == WEFT_SEND && is_small(send); }
+// Whether its send is complete as soon as its bytes have left.
+bool is_buffered(Pending &send) { return send.transfer().kind == WEFT_SEND && is_small(send); }
 
 std::uint64_t cost_of(Pending &send) {
-  return descriptor_cost + (goes_eagerly(send) ? weft_buffer_size(&send.transfer().buffer) : 0);
+  return descriptor_cost + (is_small(send) ? weft_buffer_size(&send.transfer().buffer) : 0);
 }
 
 void notify(Stream &stream) {
+  const Allowance &allowance = stream.allowance;
   auto *first = static_cast<Pending *>(stream.queued_sends.front());
-  stream.channel.post(
-      wire::Notice{.context = stream.context_id,
-                   .need = stream.allowance.told_starved && first != nullptr ? cost_of(*first) : 0,
-                   .grants_seen = stream.allowance.grants_seen(),
-                   .pleading = stream.allowance.told_pleading});
+  const Shortage shortage = first != nullptr ? allowance.told_shortage : Shortage::none;
+  stream.channel.post(wire::Notice{.context = stream.context_id,
+                                   .need = shortage == Shortage::stream ? cost_of(*first) : 0,
+                                   .grants_seen = allowance.grants_seen(),
+                                   .starved = shortage != Shortage::none,
+                                   .pleading = allowance.told_pleading});
+}
+
+// Once nothing waits for credit, the receiver can stop looking after the stream.
+void retract_notice(Stream &stream) {
+  Allowance &allowance = stream.allowance;
+  if (!stream.queued_sends.empty() || stream.deferred_offers != 0 ||
+      (allowance.told_shortage == Shortage::none && !allowance.told_pleading))
+    return;
+  allowance.told_shortage = Shortage::none;
+  allowance.told_pleading = false;
+  notify(stream);
 }
 
 weft_result expose(Pending &send, weft_key &key) {
@@ -53,10 +67,10 @@ void conceal(Pending &send) {
 } // namespace
 
 // A stream can always start with two messages of the largest eager size.
-bool Sender::draw_credit(Stream &stream, std::uint64_t cost) const {
+bool Sender::open_window(Stream &stream, std::uint64_t cost) const {
   const std::uint64_t largest = descriptor_cost + stream.channel.route().limits.eager_limit;
-  return stream.allowance.draw(cost, std::max(settings_.window, 2 * largest),
-                               stream.channel.opening_pool);
+  stream.allowance.raise_to(std::max(settings_.window, 2 * largest));
+  return stream.allowance.covers(cost);
 }
 
 bool Sender::start(weft_transfer &send, Caller caller) {
@@ -83,22 +97,45 @@ bool Sender::start(weft_transfer &send, Caller caller) {
 Sender::Outcome Sender::dispatch(Pending &send, unsigned flags) {
   Stream &stream = *send.stream;
   const std::uint64_t cost = cost_of(send);
-  if (!has_credit(stream, cost)) {
-    if (!stream.allowance.has_lent_descriptor()) return Outcome::no_credit;
-    const Outcome outcome = offer(send, goes_eagerly(send), flags);
-    if (outcome == Outcome::offered) stream.allowance.spend_lent_descriptor();
-    return outcome;
-  }
+  const bool stream_has_credit = has_credit(stream, cost);
+  if (!stream_has_credit || !stream.channel.allowance.is_open()) [[unlikely]]
+    return dispatch_descriptor(send, stream_has_credit, flags);
 
   const weft_transfer &transfer = send.transfer();
   Outcome outcome = Outcome::no_room;
-  if (!goes_eagerly(send))
+  if (!is_small(send))
     outcome = offer(send, false, flags);
+  else if (transfer.kind == WEFT_SEND_SYNCHRONOUS)
+    outcome = send_synchronously(send, flags);
   else if (stream.channel.write_part(envelope_of(transfer), transfer.buffer, 0,
                                      weft_buffer_size(&transfer.buffer), flags))
     outcome = Outcome::delivered;
-  if (outcome != Outcome::no_room) stream.allowance.spend(cost);
+  if (outcome != Outcome::no_room) spend(stream, cost);
   return outcome;
+}
+
+// Without credit a send may still be offered, on a descriptor that the receiver has lent. And while
+// other streams fill the peer's window, this one goes on with one offer at a time, which costs the
+// receiver less than the stream itself does.
+Sender::Outcome Sender::dispatch_descriptor(Pending &send, bool stream_has_credit, unsigned flags) {
+  Stream &stream = *send.stream;
+  const bool borrows = !stream_has_credit || stream.offers != 0;
+  if (borrows && !stream.allowance.has_lent_descriptor())
+    return stream_has_credit ? Outcome::no_peer_credit : Outcome::no_stream_credit;
+  if (offer(send, is_buffered(send), flags) == Outcome::no_room) return Outcome::no_room;
+  if (borrows) stream.allowance.use_lent_descriptor();
+  spend(stream, descriptor_cost);
+  return Outcome::offered;
+}
+
+Sender::Outcome Sender::send_synchronously(Pending &send, unsigned flags) {
+  const weft_buffer &buffer = send.transfer().buffer;
+  const wire::SynchronousEnvelope header{envelope_of(send.transfer()), offers_.add(send)};
+  send.exposed = false;
+  if (send.stream->channel.write_part(header, buffer, 0, weft_buffer_size(&buffer), flags))
+    return await_answer(send, header.offer_id, false);
+  offers_.remove(header.offer_id);
+  return Outcome::no_room;
 }
 
 Sender::Outcome Sender::offer(Pending &send, bool deferred, unsigned flags) {
@@ -120,9 +157,14 @@ Sender::Outcome Sender::offer(Pending &send, bool deferred, unsigned flags) {
     return Outcome::no_room;
   }
   rendezvous_sends += 1;
+  return await_answer(send, record.id, deferred);
+}
+
+Sender::Outcome Sender::await_answer(Pending &send, std::uint64_t offer_id, bool deferred) {
   send.phase = Phase::offered;
-  send.offer_id = record.id;
+  send.offer_id = offer_id;
   send.deferred = deferred;
+  ++send.stream->offers;
   send.stream->deferred_offers += deferred;
   throttled_sends_ += deferred;
   return Outcome::offered;
@@ -141,15 +183,15 @@ void Sender::dequeue(Pending &send) {
 }
 
 void Sender::wait_for(Stream &stream, Outcome obstacle) {
-  if (obstacle == Outcome::no_room) {
-    stream.channel.stalled_streams.admit(stream);
-  } else if (!std::exchange(stream.allowance.told_starved, true)) {
-    const weft_transfer &first = static_cast<Pending *>(stream.queued_sends.front())->transfer();
-    throttled.raise(stream.context_id, first.rank, first.tag, weft_buffer_size(&first.buffer));
-    times_throttled += 1;
-    ++stream.channel.traffic.times_throttled;
-    notify(stream);
-  }
+  if (obstacle == Outcome::no_room) return stream.channel.stalled_streams.admit(stream);
+  const Shortage shortage = obstacle == Outcome::no_peer_credit ? Shortage::peer : Shortage::stream;
+  if (shortage == Shortage::peer) stream.channel.starved_streams.admit(stream);
+  if (std::exchange(stream.allowance.told_shortage, shortage) == shortage) return;
+  const weft_transfer &first = static_cast<Pending *>(stream.queued_sends.front())->transfer();
+  throttled.raise(stream.context_id, first.rank, first.tag, weft_buffer_size(&first.buffer));
+  times_throttled += 1;
+  ++stream.channel.traffic.times_throttled;
+  notify(stream);
 }
 
 void Sender::plead(Stream &stream) {
@@ -160,13 +202,14 @@ void Sender::plead(Stream &stream) {
 bool Sender::pump(Stream &stream) {
   while (auto *send = static_cast<Pending *>(stream.queued_sends.front())) {
     const Outcome outcome = dispatch(*send, WEFT_SEND_MAY_HOLD);
-    if (outcome == Outcome::no_credit || outcome == Outcome::no_room) {
+    if (outcome != Outcome::delivered && outcome != Outcome::offered) {
       wait_for(stream, outcome);
       return outcome != Outcome::no_room;
     }
     dequeue(*send);
     if (outcome == Outcome::delivered) complete(host_, send->transfer(), WEFT_OK);
   }
+  retract_notice(stream);
   return true;
 }
 
@@ -206,6 +249,7 @@ Pending &Sender::take_offer(const Channel &from, std::uint64_t offer_id) {
     host_.reject(from.peer(), "an answer to a message that was never offered");
   offers_.remove(offer_id);
   conceal(*send);
+  --send->stream->offers;
   send->stream->deferred_offers -= send->deferred;
   throttled_sends_ -= send->deferred;
   return *send;
@@ -219,24 +263,45 @@ void Sender::on(Channel &from, const wire::Pull &pull) {
   send.fetch_id = pull.fetch_id;
   send.offset = 0;
   send.transfer().matched_size = pull.size;
+  Stream &stream = *send.stream;
   from.pulled_sends.push_back(send);
   pump_pulled(from);
+  resume_after_offer(stream);
+}
+
+void Sender::end_offer(const Channel &from, std::uint64_t offer_id, weft_result result) {
+  Pending &send = take_offer(from, offer_id);
+  Stream &stream = *send.stream;
+  complete(host_, send.transfer(), result);
+  resume_after_offer(stream);
+}
+
+void Sender::resume_after_offer(Stream &stream) {
+  if (stream.offers == 0) pump(stream);
 }
 
 void Sender::on(Channel &from, const wire::Finished &finished) {
-  complete(host_, take_offer(from, finished.offer_id).transfer(), WEFT_OK);
+  end_offer(from, finished.offer_id, WEFT_OK);
 }
 
 void Sender::on(Channel &from, const wire::Withdrawn &withdrawn) {
-  complete(host_, take_offer(from, withdrawn.offer_id).transfer(), WEFT_CANCELLED);
+  end_offer(from, withdrawn.offer_id, WEFT_CANCELLED);
 }
 
 void Sender::on(Channel &from, const wire::Grant &grant) {
   Stream *stream = directory_.existing_stream(from, grant.context);
   if (stream == nullptr) return;
   stream->allowance.accept(grant);
-  stream->allowance.give_back(from.opening_pool);
   pump(*stream);
+}
+
+void Sender::on(Channel &from, const wire::PeerGrant &grant) {
+  from.allowance.accept(grant);
+  while (from.allowance.is_open() && !from.starved_streams.empty()) {
+    Stream &stream = from.starved_streams.front();
+    from.starved_streams.remove(stream);
+    pump(stream);
+  }
 }
 
 void Sender::cancel(weft_transfer &send) {

@@ -18,10 +18,10 @@ public:
     Stream &stream = directory_.stream(context, rank);
     Channel &channel = stream.channel;
     if (size > channel.route().limits.eager_limit || !stream.queued_sends.empty() ||
-        !has_credit(stream, descriptor_cost + size) ||
+        !has_credit(stream, descriptor_cost + size) || !channel.allowance.is_open() ||
         !channel.write(wire::Envelope{context.id, context.rank, tag}, data, size, flags))
       return false;
-    stream.allowance.spend(descriptor_cost + size);
+    spend(stream, descriptor_cost + size);
     count(channel, size);
     return true;
   }
@@ -32,6 +32,7 @@ public:
   void on(Channel &from, const wire::Finished &finished);
   void on(Channel &from, const wire::Withdrawn &withdrawn);
   void on(Channel &from, const wire::Grant &grant);
+  void on(Channel &from, const wire::PeerGrant &grant);
   void on_room(Channel &channel);
 
   // Whether any send may be waiting for credit.
@@ -40,25 +41,34 @@ public:
   static void plead(Stream &stream);
 
 private:
-  enum class Outcome { delivered, offered, no_credit, no_room };
+  enum class Outcome { delivered, offered, no_stream_credit, no_peer_credit, no_room };
 
   bool has_credit(Stream &stream, std::uint64_t cost) const {
-    return stream.allowance.covers(cost) || draw_credit(stream, cost);
+    return stream.allowance.covers(cost) || open_window(stream, cost);
+  }
+  static void spend(Stream &stream, std::uint64_t cost) {
+    stream.allowance.spend(cost);
+    stream.channel.allowance.spend(cost);
   }
   static void count(Channel &channel, std::size_t size) {
     ++channel.traffic.messages_sent;
     channel.traffic.bytes_sent += size;
   }
 
-  bool draw_credit(Stream &stream, std::uint64_t cost) const;
+  bool open_window(Stream &stream, std::uint64_t cost) const;
   Outcome dispatch(Pending &send, unsigned flags);
+  Outcome dispatch_descriptor(Pending &send, bool stream_has_credit, unsigned flags);
+  Outcome send_synchronously(Pending &send, unsigned flags);
   Outcome offer(Pending &send, bool deferred, unsigned flags);
+  Outcome await_answer(Pending &send, std::uint64_t offer_id, bool deferred);
   void enqueue(Pending &send);
   void dequeue(Pending &send);
-  void wait_for(Stream &stream, Outcome obstacle);
+  static void wait_for(Stream &stream, Outcome obstacle);
   bool pump(Stream &stream);
   void pump_pulled(Channel &channel);
   Pending &take_offer(const Channel &from, std::uint64_t offer_id);
+  void end_offer(const Channel &from, std::uint64_t offer_id, weft_result result);
+  void resume_after_offer(Stream &stream);
 
   Host &host_;
   const Settings &settings_;

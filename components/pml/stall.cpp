@@ -10,10 +10,16 @@ template <class T> void append_unless_repeated(std::vector<T> &items, T item) {
   if (items.empty() || items.back() != item) items.push_back(item);
 }
 
+template <class T> std::vector<T> distinct(std::vector<T> items) {
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  return items;
+}
+
 } // namespace
 
-Stall::Stall(weft_waiter &waiter, std::uint64_t wait_number, weft_peer self, bool working)
-    : waiter_(waiter), wait_number_(wait_number), self_(self), working_(working),
+Stall::Stall(weft_waiter &waiter, std::uint64_t wait_number, bool working)
+    : waiter_(waiter), wait_number_(wait_number), working_(working),
       has_unaided_need_(waiter.needs == nullptr) {
   if (waiter.needs != nullptr)
     waiter.needs(
@@ -21,7 +27,9 @@ Stall::Stall(weft_waiter &waiter, std::uint64_t wait_number, weft_peer self, boo
 }
 
 void Stall::add(weft_need need) {
+  ++needs_;
   if (need.transfer == nullptr) {
+    answers_ += need.deed == WEFT_DEED_ANSWER;
     if (need.peer >= 0 && need.deed != WEFT_DEED_READY) // That is up to another thread.
       append_unless_repeated(named_, need.peer);
     else
@@ -36,7 +44,8 @@ void Stall::add(weft_need need) {
   using Phase = Pending::Phase;
   const Pending &pending = Pending::of(transfer);
   const Phase phase = transfer.result == WEFT_PENDING ? pending.phase : Phase::fetching;
-  const bool starved = phase == Phase::queued && pending.stream->allowance.told_starved;
+  const bool starved =
+      phase == Phase::queued && pending.stream->allowance.told_shortage != Shortage::none;
   if (starved || (phase == Phase::offered && pending.deferred))
     append_unless_repeated(throttled_, pending.stream);
   if (starved || phase == Phase::offered || phase == Phase::posted)
@@ -61,24 +70,11 @@ bool Stall::probes(const Stream &stream) const {
 }
 
 Stall::Blockers Stall::blockers() const {
-  // Asking more would connect ranks that have nothing else to say to each other.
-  constexpr std::int32_t most_to_ask = 64;
-  const auto nobody = [] { return Blockers{.all = false}; };
-  if (working_) return nobody();
-
-  Blockers blockers{named_, waiter_.one_suffices || named_.empty()};
-  if (blockers.all) {
-    if (has_unaided_need_ && (waiter_.one_suffices || wildcards_.empty())) return nobody();
-    for (const weft_context *context : wildcards_) {
-      if (context->size > most_to_ask) return nobody();
-      std::copy_if(context->peers, context->peers + context->size,
-                   std::back_inserter(blockers.peers),
-                   [this](weft_peer peer) { return peer != self_; });
-    }
-  }
-  std::sort(blockers.peers.begin(), blockers.peers.end());
-  blockers.peers.erase(std::unique(blockers.peers.begin(), blockers.peers.end()),
-                       blockers.peers.end());
+  const bool all = waiter_.one_suffices || named_.empty();
+  if (working_ || (all && has_unaided_need_ && (waiter_.one_suffices || wildcards_.empty())))
+    return {.all = false};
+  Blockers blockers{.peers = distinct(named_), .all = all};
+  if (all) blockers.contexts = distinct(wildcards_);
   return blockers;
 }
 

@@ -42,20 +42,24 @@ void TagQueue::index_newcomers() {
     member->indexed = true;
     member->next_alike = member->next_in_bucket = nullptr;
     Tagged *&oldest = entry(member->tag);
-    (oldest == nullptr ? oldest : oldest->last_alike->next_alike) = member;
-    oldest->last_alike = member;
+    if (oldest == nullptr) {
+      oldest = member;
+    } else {
+      member->previous_alike = oldest->previous_alike;
+      member->previous_alike->next_alike = member;
+    }
+    oldest->previous_alike = member;
   }
 }
 
 void TagQueue::unindex(Tagged &member) {
   Tagged *&oldest = entry(member.tag);
   if (oldest != &member) { // Only a cancel takes one out of turn.
-    Tagged *before = oldest;
-    while (before->next_alike != &member) before = before->next_alike;
-    before->next_alike = member.next_alike;
-    if (oldest->last_alike == &member) oldest->last_alike = before;
+    member.previous_alike->next_alike = member.next_alike;
+    (member.next_alike != nullptr ? member.next_alike : oldest)->previous_alike =
+        member.previous_alike;
   } else if (Tagged *heir = member.next_alike) {
-    heir->last_alike = member.last_alike;
+    heir->previous_alike = member.previous_alike;
     heir->next_in_bucket = member.next_in_bucket;
     oldest = heir;
   } else {

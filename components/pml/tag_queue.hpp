@@ -14,8 +14,8 @@ namespace weft::pml {
 struct Tagged {
   Tagged *previous, *next;
   Tagged *next_alike;     // Of the same tag.
-  Tagged *last_alike;     // Only in the oldest of a tag.
-  Tagged *next_in_bucket; // Likewise.
+  Tagged *previous_alike; // Likewise; in the oldest of a tag, the newest.
+  Tagged *next_in_bucket; // Only in the oldest of a tag.
   std::int32_t tag;
   bool indexed;
 };

@@ -1,6 +1,7 @@
 // The records that two pmls exchange. Each kind has a transport handler of its own.
 //
 //   small message:  Envelope + bytes
+//   synchronous:    SynchronousEnvelope + bytes ->   once it is matched   <- Finished
 //   large message:  Offer ->   the receiver reads the bytes itself   <- Finished
 //                   Offer ->   <- Pull   Data + bytes, ... ->
 //
@@ -27,6 +28,8 @@ enum Kind : weft_handler_id {
   notice,
   query,
   answer,
+  eager_synchronous,
+  peer_grant,
   kind_count
 };
 
@@ -47,6 +50,13 @@ inline void store(std::byte *to, const Envelope &envelope) {
   store(to + offsetof(Envelope, source), envelope.source);
   store(to + offsetof(Envelope, tag), envelope.tag);
 }
+
+// Its sender treats it as an offer whose bytes have gone ahead: it awaits Finished or Withdrawn.
+struct SynchronousEnvelope {
+  static constexpr Kind kind = eager_synchronous;
+  Envelope envelope;
+  std::uint64_t offer_id;
+};
 
 struct Offer {
   static constexpr Kind kind = offer;
@@ -92,14 +102,22 @@ struct Grant {
   std::uint64_t descriptors; // Offers that may be sent beyond the limit.
 };
 
-// A sender's word that it is out of credit.
+struct PeerGrant {
+  static constexpr Kind kind = peer_grant;
+  std::uint64_t limit; // On the total cost of all the sender's streams since they began.
+};
+
+// A sender's word on what a stream waits for. Each replaces the one before.
 struct Notice {
   static constexpr Kind kind = notice;
   std::uint64_t context;
-  std::uint64_t need;        // The cost of its next message; zero if none is queued.
+  std::uint64_t need;        // The cost of the next message, if the stream's window is too small.
   std::uint32_t grants_seen; // Shows whether a grant has crossed this notice.
-  std::uint32_t pleading;    // Its program is waiting for a send that credit would complete.
+  std::uint16_t starved;     // Sends are queued for want of the stream's credit, or the peer's.
+  std::uint16_t pleading;    // The program is waiting for a send that credit would complete.
 };
+
+constexpr std::uint64_t no_context = UINT64_MAX - 1;
 
 // "Is your wait unable to end until `debtor` moves on?" Only a yes is ever sent.
 struct Question {
@@ -108,6 +126,8 @@ struct Question {
 };
 struct Query : Question {
   static constexpr Kind kind = query;
+  // The asker waits for any member of this context, and so asks them all; or no_context.
+  std::uint64_t context;
 };
 struct Answer : Question {
   static constexpr Kind kind = answer;

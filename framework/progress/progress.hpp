@@ -135,6 +135,10 @@ const History &history();
 // Told of stalled waits and fruitless tests, as in weft_pml::stalled. May be null.
 void observe_stalls(std::int64_t (*observer)(weft_waiter *waiter, std::uint64_t wait_number));
 
+// The program seems to poll something other than a request, which hang reports could not describe.
+// Tells only the observer of stalls, and returns whether that wants to hear of the next poll too.
+bool report_polling(weft_waiter &waiter);
+
 // Told of each test that finds nothing.
 void observe_fruitless_tests(void (*observer)(weft_waiter &waiter));
 

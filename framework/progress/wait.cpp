@@ -120,6 +120,10 @@ void observe_stalls(std::int64_t (*observer)(weft_waiter *, std::uint64_t)) {
   stall_observer = observer;
 }
 
+bool report_polling(weft_waiter &waiter) {
+  return stall_observer != nullptr && stall_observer(&waiter, 0) != 0;
+}
+
 void observe_fruitless_tests(void (*observer)(weft_waiter &)) { test_observer = observer; }
 
 const History &history() { return past; }
@@ -131,11 +135,12 @@ void set_crowded(bool crowded) {
 
 void detail::after_fruitless_test(weft_waiter &waiter) {
   if (test_observer != nullptr) test_observer(waiter);
-  if (stall_observer != nullptr) stall_observer(&waiter, 0);
   // A loop that only tests loses little by this, and one that also works is spared most switches.
-  constexpr unsigned tests_per_yield = 8;
+  // Flow control tells a wait from work by a long run of close tests, which a yield would break.
+  const unsigned tests_per_yield = report_polling(waiter) ? 64 : 8;
   static unsigned tests = 0;
-  if (((host_is_crowded || yields_at_once) && ++tests % tests_per_yield == 0) || engine_is_wanted())
+  if (((host_is_crowded || yields_at_once) && (++tests & (tests_per_yield - 1)) == 0) ||
+      engine_is_wanted())
     yield();
 }
 

@@ -155,7 +155,7 @@ template <class Start>
 }
 
 Ref<Request> start_request(Win &win, const Target &target, const Action &action) {
-  make_progress_now_and_then();
+  win.make_progress_now_and_then();
   Ref<Request> request = Request::already_complete();
   aim(win, target, action, [&](const weft_rma &rma) {
     request = launch(win, rma, target.type, action.origin_type, action.result_type);

@@ -30,14 +30,14 @@ void count_unlock(Epoch &epoch) {
   if (rank == MPI_PROC_NULL) return;
   const Win::Member &member = win.member(rank, "rank");
   if (win.epoch.kind != Epoch::Kind::lock_all && !is_locked(member)) fail_unlocked(rank);
-  make_progress_now_and_then();
+  win.make_progress_now_and_then();
   require_in_range(win.flush(rank, locally));
 }
 
 void flush_all(Win &win, bool locally) {
   if (win.epoch.kind != Epoch::Kind::lock_all && win.epoch.kind != Epoch::Kind::locks)
     fail(MPI_ERR_RMA_SYNC, "no rank is locked: call MPI_Win_lock or MPI_Win_lock_all first");
-  make_progress_now_and_then();
+  win.make_progress_now_and_then();
   require_in_range(win.flush(WEFT_ALL_RANKS, locally));
 }
 
@@ -71,7 +71,7 @@ void win_unlock(int rank, Win &win) {
   member.claim = Claim::none;
   count_unlock(win.epoch);
   require_in_range(flushed);
-  make_progress_now_and_then();
+  win.make_progress_now_and_then();
 }
 
 void win_lock_all(int assertions, Win &win) {
@@ -90,7 +90,7 @@ void win_unlock_all(Win &win) {
       win.epoch.unchecked ? win.flush(WEFT_ALL_RANKS) : win.unlock(WEFT_ALL_RANKS);
   win.epoch = {};
   require_in_range(flushed);
-  make_progress_now_and_then();
+  win.make_progress_now_and_then();
 }
 
 void win_flush(int rank, Win &win) { flush_one(win, rank, false); }
@@ -98,8 +98,8 @@ void win_flush_local(int rank, Win &win) { flush_one(win, rank, true); }
 void win_flush_all(Win &win) { flush_all(win, false); }
 void win_flush_local_all(Win &win) { flush_all(win, true); }
 
-void win_sync(Win & /*win*/) {
-  make_progress_now_and_then();
+void win_sync(Win &win) {
+  win.make_progress_now_and_then();
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 

@@ -8,7 +8,6 @@
 #include <weft/report.h>
 
 #include <climits>
-#include <thread>
 
 namespace weft::mpi {
 namespace {
@@ -133,14 +132,6 @@ void Win::require_unposted() const {
 
 void Win::fail_rank(int rank, const char *name) const {
   fail(MPI_ERR_RANK, "{} is {}, but the window has {} ranks", name, rank, member_count_);
-}
-
-void let_others_move() {
-  progress::poll();
-  progress::run_deferred();
-  if (!weft_host_is_crowded()) return;
-  const progress::Outside outside;
-  std::this_thread::yield();
 }
 
 void require_known_assertions(int assertions) {

@@ -3,6 +3,7 @@
 #include "mpi/communicators/comm.hpp"
 #include "mpi/error.hpp"
 #include "mpi/one_sided/hints.hpp"
+#include "mpi/one_sided/polling.hpp"
 
 #include <weft/osc.h>
 
@@ -71,11 +72,14 @@ public:
   bool allows_direct_copies() const { return osc_.allows_direct_copies; }
   void note_direct_copy(weft_rma_kind what) {
     since_flush_ |= what == WEFT_RMA_GET ? direct_gets : anything_else;
+    if (what == WEFT_RMA_PUT) polling_.note_write();
   }
+  void make_progress_now_and_then() { polling_.count_call(*comm_); }
 
   // As in weft_osc.
   weft_result start(const weft_rma &rma) {
     since_flush_ |= anything_else;
+    if (rma.result.layout == nullptr) polling_.note_write();
     return osc_.start(state_, &rma);
   }
   // Loads have no effect to wait for. In a shared window the program may have stored by itself.
@@ -110,6 +114,7 @@ private:
   int flavor_;
   static constexpr unsigned direct_gets = 1, anything_else = 2;
   unsigned since_flush_ = 0;
+  WindowPolling polling_;
   int post_tag_, completion_tag_;
   unsigned member_count_;
   std::vector<Member> members_;
@@ -119,15 +124,6 @@ private:
   weft_osc osc_{};
   void *state_ = nullptr;
 };
-
-void let_others_move();
-
-// On shared memory, flushes and requests never wait. Yet programs spin on them until another rank
-// has acted, which may need a message of this one's, or its core.
-[[gnu::visibility("hidden")]] inline void make_progress_now_and_then() {
-  static std::uint8_t calls = 0;
-  if (++calls == 0) let_others_move();
-}
 
 // Checks the argument `assert`.
 void require_known_assertions(int assertions);

@@ -117,6 +117,62 @@ TEST(isends_return_but_do_not_flood, .ranks = "3", .memory_mib = 1024, .network_
   }
 }
 
+// The windows of the communicators alone would admit 125 MiB from each flooder.
+TEST(a_flood_over_many_communicators_stays_bounded, .ranks = "3 5", .memory_mib = 512) {
+  enum { most = 1000, rounds = 40, count = 1024 };
+  static MPI_Comm comms[most];
+  int total = scaled(most), message[count];
+  for (int index = 0; index < total; index++) MPI_Comm_dup(MPI_COMM_WORLD, &comms[index]);
+  prepare();
+  if (world_rank == latecomer) {
+    be_late(500);
+    notify(receiver);
+  } else if (world_rank == receiver) {
+    await_notice(latecomer);
+    for (int source = flooder; source < world_size; source++)
+      for (int number = 0; number < rounds * total && source != latecomer; number++) {
+        MPI_Recv(message, count, MPI_INT, source, data_tag, comms[number % total],
+                 MPI_STATUS_IGNORE);
+        CHECK_EQ(message[count - 1], number + count - 1);
+      }
+    check_memory();
+  } else {
+    for (int number = 0; number < rounds * total; number++)
+      MPI_Isend(&sequence[number], count, MPI_INT, receiver, data_tag, comms[number % total],
+                &requests[number]);
+    MPI_Waitall(rounds * total, requests, MPI_STATUSES_IGNORE);
+    signal_event("flooded");
+  }
+  for (int index = 0; index < total; index++) MPI_Comm_free(&comms[index]);
+}
+
+// The sender waits for credit, and the receiver for the sender, yet neither is stuck.
+TEST(receiving_the_last_communicator_first_invites_no_flood, .ranks = "2", .memory_mib = 512) {
+  enum { most = 1000, each = 32, count = 1000 };
+  static MPI_Comm comms[most];
+  static int messages[each][count];
+  int total = scaled(most);
+  for (int index = 0; index < total; index++) MPI_Comm_dup(MPI_COMM_WORLD, &comms[index]);
+  prepare();
+  if (world_rank == flooder) {
+    for (int number = 0; number < total * each; number++)
+      MPI_Isend(&sequence[number], count, MPI_INT, receiver, data_tag, comms[number / each],
+                &requests[number]);
+    MPI_Waitall(total * each, requests, MPI_STATUSES_IGNORE);
+  } else {
+    for (int index = total - 1; index >= 0; index--) {
+      for (int turn = 0; turn < each; turn++) {
+        MPI_Irecv(messages[turn], count, MPI_INT, flooder, data_tag, comms[index], &requests[turn]);
+        if (index % 2 == 0) MPI_Wait(&requests[turn], MPI_STATUS_IGNORE);
+      }
+      MPI_Waitall(each, requests, MPI_STATUSES_IGNORE);
+      CHECK_EQ(messages[each - 1][0], index * each + each - 1);
+    }
+    check_memory();
+  }
+  for (int index = 0; index < total; index++) MPI_Comm_free(&comms[index]);
+}
+
 TEST(probing_for_a_stop_message_invites_no_flood, .ranks = "2", .memory_mib = 512,
      .network_divisor = 2) {
   int total = scaled(400000);
@@ -257,6 +313,91 @@ TEST(buffering_is_lent_to_a_loop_of_tests, .ranks = "2", .params = "pml_weft_flo
   MPI_Irecv(NULL, 0, MPI_INT, flooder, other_tag, MPI_COMM_WORLD, &requests[0]);
   for (int done = 0; !done;) MPI_Test(&requests[0], &done, MPI_STATUS_IGNORE);
   receive_messages(total, buffered_count, flooder);
+}
+
+enum polling { fetching_own_flag, getting_remote_flag, locking_each_time, loading_after_sync };
+
+static long read_flag(enum polling polling, const long *own, int owner, MPI_Win win) {
+  long flag = 0;
+  if (polling == loading_after_sync) {
+    MPI_Win_sync(win);
+    return *(const volatile long *)own;
+  }
+  if (polling == locking_each_time) MPI_Win_lock(MPI_LOCK_SHARED, owner, 0, win);
+  if (polling == getting_remote_flag)
+    MPI_Get(&flag, 1, MPI_LONG, owner, 0, 1, MPI_LONG, win);
+  else
+    MPI_Fetch_and_op(NULL, &flag, MPI_LONG, owner, 0, MPI_NO_OP, win);
+  if (polling == locking_each_time)
+    MPI_Win_unlock(owner, win);
+  else
+    MPI_Win_flush(owner, win);
+  return flag;
+}
+
+static void poll_window_behind_flood(enum polling polling) {
+  int total = scaled(4000), owner = polling == getting_remote_flag ? flooder : receiver;
+  long *own, one = 1;
+  MPI_Win win;
+  MPI_Win_allocate(sizeof *own, sizeof *own, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &win);
+  *own = 0;
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (polling != locking_each_time) MPI_Win_lock_all(0, win);
+  if (world_rank == flooder) {
+    send_messages(total, buffered_count, receiver);
+    if (polling == locking_each_time) MPI_Win_lock(MPI_LOCK_SHARED, owner, 0, win);
+    MPI_Accumulate(&one, 1, MPI_LONG, owner, 0, 1, MPI_LONG, MPI_SUM, win);
+    if (polling == locking_each_time) MPI_Win_unlock(owner, win);
+  } else {
+    while (read_flag(polling, own, owner, win) == 0) continue;
+    receive_messages(total, buffered_count, flooder);
+  }
+  if (polling != locking_each_time) MPI_Win_unlock_all(win);
+  MPI_Win_free(&win);
+}
+
+TEST(buffering_is_lent_to_a_loop_that_polls_a_window, .ranks = "2",
+     .params = "pml_weft_flow_trickle=0", .memory_mib = 512) {
+  prepare();
+  for (enum polling polling = 0; polling <= loading_after_sync; polling++)
+    poll_window_behind_flood(polling);
+}
+
+TEST(a_rank_that_fills_a_window_is_not_taken_for_blocked, .ranks = "2", .memory_mib = 512) {
+  enum { count = 1024 };
+  int total = scaled(25000), *own;
+  MPI_Win win;
+  MPI_Win_allocate(sizeof *own, sizeof *own, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &win);
+  prepare();
+  if (world_rank == flooder) {
+    send_messages(total, count, receiver);
+  } else {
+    MPI_Win_lock_all(0, win);
+    for (double end = MPI_Wtime() + 0.4; MPI_Wtime() < end; MPI_Win_flush(receiver, win))
+      MPI_Put(&total, 1, MPI_INT, receiver, 0, 1, MPI_INT, win);
+    MPI_Win_unlock_all(win);
+    receive_messages(total, count, flooder);
+    check_memory();
+  }
+  MPI_Win_free(&win);
+}
+
+// The others wait or probe for any source too, and so cannot name whom they depend on.
+TEST(buffering_is_lent_to_a_wildcard_among_many_ranks, .ranks = "66", .transports = "sm",
+     .params = "pml_weft_flow_trickle=0") {
+  int total = 2000;
+  prepare();
+  if (world_rank == flooder) {
+    send_messages(total, buffered_count, receiver);
+    notify(receiver);
+    return;
+  }
+  for (int found = world_rank % 4 != 3; !found;)
+    MPI_Iprobe(MPI_ANY_SOURCE, other_tag, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+  await_notice(MPI_ANY_SOURCE);
+  if (world_rank != receiver) return;
+  receive_messages(total, buffered_count, flooder);
+  for (int rank = latecomer; rank < world_size; rank++) notify(rank);
 }
 
 TEST(buffering_is_lent_over_many_communicators, .ranks = "2", .params = "pml_weft_flow_trickle=0",

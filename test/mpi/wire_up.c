@@ -50,6 +50,28 @@ TEST(completed_nonblocking_sends_need_no_sender, .ranks = "2") {
   meet_outside("done");
 }
 
+TEST(a_small_synchronous_send_is_received_while_its_sender_computes, .ranks = "2") {
+  if (world_rank == 1) {
+    int done = 1;
+    MPI_Request request;
+    receive_int(0);
+    MPI_Issend(&(int){7}, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+    await_event("probed");
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    CHECK(!done);
+    signal_event("tested");
+    await_event("received");
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  } else {
+    send_int(0, 1);
+    MPI_Probe(1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    signal_event("probed");
+    await_event("tested");
+    CHECK_EQ(receive_int(1), 7);
+    signal_event("received");
+  }
+}
+
 enum look { POSTED_BEFORE, POSTED_AFTER, PROBE };
 
 static void expect_at_first_look(int sender, int turn, enum look look) {

@@ -12,7 +12,7 @@ namespace {
 // Windows of a few messages make every run meet flow control. With no trickle, a run can only end
 // if the rules explain each of its stalls.
 constexpr pml::Settings tight{.window = 2048,
-                              .peer_limit = 4096,
+                              .peer_window = 4096,
                               .budget = 8192,
                               .limit = 1U << 30U,
                               .trickle_per_second = 0};
@@ -44,10 +44,11 @@ struct Plan {
 
 std::vector<Plan> plan_messages(World &world, int count, int tag_count) {
   Fate &fate = world.fate;
+  const int context_count = fate.one_in(3) ? 100 : 4;
   std::vector<Plan> plans(count);
   for (Plan &plan : plans)
     plan = {fate.below(size_of(world)), fate.below(size_of(world)), fate.below(tag_count),
-            static_cast<std::uint64_t>(fate.between(1, 4)), any_size(fate)};
+            static_cast<std::uint64_t>(fate.between(1, context_count)), any_size(fate)};
   return plans;
 }
 
@@ -135,19 +136,38 @@ TEST(Simulation, ProgramsThatCountOnBufferingRun) {
   });
 }
 
+TEST(Simulation, RanksNeedNotAgreeOnTheirWindows) {
+  for (unsigned seed = 1; seed <= 30; ++seed) {
+    SCOPED_TRACE(seed);
+    std::vector settings(3, tight);
+    settings[1].window = settings[1].peer_window = 1024;
+    settings[2].window *= 16;
+    settings[2].peer_window *= 64;
+    World world(seed, settings);
+    const auto plans = plan_messages(world, 600, 3);
+    ASSERT_NO_THROW(world.run([&](Rank &rank) {
+      return seed % 2 == 0 ? count_on_buffering(rank, plans, 300)
+                           : receive_in_any_order(rank, world.fate, plans);
+    }));
+  }
+}
+
 // Rank 0 waits for rank 1, which is late, while the others flood it.
-Program flood(Rank &rank, int size, int count, std::int64_t lateness_ns, bool blocking) {
+Program flood(Rank &rank, int size, int count, std::int64_t lateness_ns, bool blocking,
+              int context_count = 1) {
   if (rank.number == 0) {
     co_await rank.wait(rank.receive(1, 0));
-    for (int left = (size - 2) * count; left > 0; --left)
-      co_await rank.wait(rank.receive(2 + left % (size - 2), 0));
+    rank.marked_peak_bytes = rank.peak_held_bytes;
+    for (int index = 0; index < count; ++index)
+      for (int from = 2; from < size; ++from)
+        co_await rank.wait(rank.receive(from, 0, 1 + index % context_count));
   } else if (rank.number == 1) {
     co_await rank.compute(lateness_ns);
     co_await rank.wait(rank.send(0, 0, 0));
   } else {
     std::vector<Transfer *> sends;
     for (int index = 0; index < count; ++index) {
-      sends.push_back(&rank.send(0, 0, 200));
+      sends.push_back(&rank.send(0, 0, 200, 1 + index % context_count));
       if (blocking) co_await rank.wait(*sends.back());
     }
     for (Transfer *send : sends) co_await rank.wait(*send);
@@ -165,6 +185,23 @@ TEST(Simulation, AFloodStaysWithinWindowsAndBudget) {
               (size - 2) * (tight.window + first_loan) + tight.budget);
   };
   for_seeds(40, scenario, tight, 3);
+}
+
+TEST(Simulation, AFloodOverManyContextsStaysWithinThePeersWindow) {
+  const auto scenario = [](World &world) {
+    constexpr int count = 600, context_count = 50;
+    const bool blocking = world.fate.one_in(2);
+    const int size = size_of(world);
+    world.run([&](Rank &rank) {
+      return flood(rank, size, count, 20 * millisecond, blocking, context_count);
+    });
+    // Each stream may have one offer beyond the window. The streams' own windows would admit more.
+    const std::uint64_t offers = context_count * pml::descriptor_cost;
+    const std::uint64_t last_message = pml::descriptor_cost + eager_limit;
+    EXPECT_LE(world.ranks[0].marked_peak_bytes,
+              (size - 2) * (tight.peer_window + last_message + offers));
+  };
+  for_seeds(30, scenario, tight, 3);
 }
 
 TEST(Simulation, TheTrickleStopsAtTheLimitAndNamesTheFlooder) {
@@ -187,6 +224,86 @@ TEST(Simulation, AHugeOfferCannotPassForASmallMessage) {
   EXPECT_THROW(world.ranks[0].forge(1, offer), std::logic_error);
 }
 
+enum class Way { wait, test_loop, probe, probe_loop, either, window };
+constexpr int way_count = 6;
+constexpr std::uint64_t window_context = 1000;
+
+// A token goes from rank 1 through some of the others to rank 0, which then releases the rest. But
+// first rank 1 floods rank 0, which receives nothing until it has the token.
+struct Relay {
+  struct Role {
+    int from = 0;
+    std::vector<int> to;
+    Way way = Way::wait;
+    bool names_source = false;
+    bool flag = false; // In its window.
+  };
+  static constexpr int count = 300, token_tag = 1, unused_tag = 2;
+
+  explicit Relay(World &world)
+      : roles(world.ranks.size()), context_count(world.fate.one_in(2) ? 1 : 30) {
+    Fate &fate = world.fate;
+    const int carriers = std::min(fate.below(4), size_of(world) - 2);
+    int holder = 1;
+    for (int rank = 2; rank < 2 + carriers; ++rank) pass(std::exchange(holder, rank), rank);
+    pass(holder, 0);
+    for (int rank = 2 + carriers; rank < size_of(world); ++rank) pass(0, rank);
+    for (Role &role : roles) {
+      role.way = static_cast<Way>(fate.below(way_count));
+      role.names_source = fate.one_in(2);
+    }
+  }
+  void pass(int from, int to) {
+    roles[from].to.push_back(to);
+    roles[to].from = from;
+  }
+
+  std::vector<Role> roles;
+  int context_count;
+};
+
+Program relay_after_flood(Rank &rank, Relay &relay) {
+  const Relay::Role &role = relay.roles[rank.number];
+  const int source = role.names_source ? role.from : WEFT_ANY_SOURCE;
+  if (rank.number == 1) {
+    for (int index = 0; index < Relay::count; ++index)
+      co_await rank.wait(rank.send(0, 0, 200, 2 + index % relay.context_count));
+  } else if (role.way == Way::window) {
+    co_await rank.poll_window(role.flag, window_context);
+  } else if (role.way == Way::either) {
+    Transfer &never = rank.receive(source, Relay::unused_tag);
+    co_await rank.wait_for_either(never, rank.receive(source, Relay::token_tag));
+    rank.cancel(never);
+  } else {
+    if (role.way == Way::probe) co_await rank.wait(rank.probe(source, Relay::token_tag));
+    if (role.way == Way::probe_loop) co_await rank.poll_for(rank.probe(source, Relay::token_tag));
+    Transfer &token = rank.receive(source, Relay::token_tag);
+    co_await (role.way == Way::test_loop ? rank.poll_for(token) : rank.wait(token));
+  }
+  for (const int to : role.to) {
+    if (relay.roles[to].way == Way::window)
+      relay.roles[to].flag = true;
+    else
+      co_await rank.wait(rank.send(to, Relay::token_tag, 0));
+  }
+  for (int index = 0; index < Relay::count && rank.number == 0; ++index)
+    co_await rank.wait(rank.receive(1, 0, 2 + index % relay.context_count));
+}
+
+void run_relay(World &world) {
+  Relay relay(world);
+  // Communicators and windows are made by all their members.
+  for (Rank &rank : world.ranks) {
+    rank.open(1);
+    rank.open(window_context);
+  }
+  world.run([&](Rank &rank) { return relay_after_flood(rank, relay); });
+}
+
+TEST(Simulation, BufferingIsLentToEveryWayOfWaiting) { for_seeds(150, run_relay); }
+
+TEST(Simulation, BufferingIsLentInJobsOfOverSixtyFourRanks) { for_seeds(6, run_relay, tight, 65); }
+
 // Rank 0 waits for anyone to say "done", which rank 1 does after a flood; the rest have ended.
 Program flood_then_say_done(Rank &rank) {
   constexpr int count = 300, done = 1;
@@ -198,6 +315,8 @@ Program flood_then_say_done(Rank &rank) {
 
 TEST(Simulation, AWildcardThatOnlyTheFlooderCanSatisfyBorrows) {
   for_seeds(20, [](World &world) { world.run(flood_then_say_done); });
+  for_seeds(
+      2, [](World &world) { world.run(flood_then_say_done); }, tight, 130);
 }
 
 constexpr int messages_each = 4;

@@ -18,7 +18,7 @@ Rank::Rank(World &world, int number, const pml::Settings &settings)
       links_(world.peers.size(), Link{&world.fate}) {
   // A rank whose program has ended needs nothing, like one in MPI_Finalize.
   needs = [](weft_waiter *waiter, weft_need_visitor visit, void *context) {
-    if (const Transfer *awaited = static_cast<Rank *>(waiter)->awaited_) visit(context, {awaited});
+    for (const Transfer *awaited : static_cast<Rank *>(waiter)->awaited_) visit(context, {awaited});
   };
 }
 
@@ -29,11 +29,15 @@ const weft_route &Rank::route_to(weft_peer peer) {
 
 std::int64_t Rank::now_ns() { return world_.fate.now_ns; }
 
+weft_context *Rank::open(std::uint64_t context) {
+  weft_context *&opened = contexts_[context];
+  if (opened == nullptr) opened = pml_.open_context(context, world_.peers, number);
+  return opened;
+}
+
 Transfer &Rank::prepare(int rank, int tag, std::uint64_t context, weft_transfer_kind kind) {
-  weft_context *&open = contexts_[context];
-  if (open == nullptr) open = pml_.open_context(context, world_.peers, number);
-  return transfers_.emplace_back(
-      Transfer{{.context = open, .rank = rank, .tag = tag, .kind = kind, .matched_rank = -1}});
+  return transfers_.emplace_back(Transfer{
+      {.context = open(context), .rank = rank, .tag = tag, .kind = kind, .matched_rank = -1}});
 }
 
 Transfer &Rank::send(int to, int tag, std::size_t size, std::uint64_t context,
@@ -69,9 +73,15 @@ void Rank::cancel(Transfer &transfer) {
 }
 
 std::suspend_always Rank::wait(Transfer &transfer) {
-  awaited_ = &transfer;
-  polling_ = false;
+  awaited_ = {&transfer};
   ++waits_;
+  return {};
+}
+
+std::suspend_always Rank::wait_for_either(Transfer &one, Transfer &other) {
+  wait(one);
+  awaited_.push_back(&other);
+  one_suffices = true;
   return {};
 }
 
@@ -79,6 +89,13 @@ std::suspend_always Rank::poll_for(Transfer &transfer) {
   wait(transfer);
   polling_ = true;
   return {};
+}
+
+std::suspend_always Rank::poll_window(const bool &flag, std::uint64_t context) {
+  Transfer &any_member = probe(WEFT_ANY_SOURCE, 0, context);
+  any_member.result = WEFT_OK;
+  flag_ = &flag;
+  return poll_for(any_member);
 }
 
 std::suspend_always Rank::compute(std::int64_t duration_ns) {
@@ -92,7 +109,8 @@ bool Rank::deliver_from(int peer) {
   for (weft_turn turn = WEFT_TURN_GOES_ON; turn == WEFT_TURN_GOES_ON && link.has_arrival();) {
     const Link::Record record = std::move(link.records.front());
     link.records.pop_front();
-    if (record.handler == pml::wire::eager || record.handler == pml::wire::offer) {
+    if (record.handler == pml::wire::eager || record.handler == pml::wire::offer ||
+        record.handler == pml::wire::eager_synchronous) {
       pml::wire::Envelope envelope{};
       std::memcpy(&envelope, record.bytes.data(), sizeof envelope);
       reference_.arrive(envelope.context, envelope.source, envelope.tag);
@@ -122,9 +140,12 @@ bool Rank::poll() {
 }
 
 bool Rank::wait_is_over() {
-  if (awaited_ == nullptr) return !program_.handle.done();
-  return awaited_->kind == WEFT_PROBE ? pml_.probe(*awaited_, nullptr)
-                                      : awaited_->result != WEFT_PENDING;
+  if (flag_ != nullptr) return *flag_;
+  if (awaited_.empty()) return !program_.handle.done();
+  return std::ranges::any_of(awaited_, [this](Transfer *awaited) {
+    return awaited->kind == WEFT_PROBE ? pml_.probe(*awaited, nullptr)
+                                       : awaited->result != WEFT_PENDING;
+  });
 }
 
 void Rank::step() {
@@ -132,12 +153,16 @@ void Rank::step() {
   if (!wait_is_over()) {
     const bool busy = poll();
     if (!wait_is_over()) {
-      if (!busy) pml_.stalled(*this, polling_ ? 0 : waits_ + 1);
+      // A loop of tests makes many in each turn, though a turn may be cut short.
+      const int reports = polling_ && !world_.fate.one_in(10) ? pml::TestRhythm::enough + 4 : 1;
+      for (int report = 0; report < reports && !busy; ++report)
+        pml_.stalled(*this, polling_ ? 0 : waits_ + 1);
       return;
     }
   }
-  awaited_ = nullptr;
-  polling_ = false;
+  awaited_.clear();
+  flag_ = nullptr;
+  polling_ = one_suffices = false;
   ++waits_;
   program_.handle.resume();
 }
@@ -164,9 +189,10 @@ void Rank::verify() const {
   require(pml_.held_bytes() == 0, "nothing is held at the end");
 }
 
-World::World(unsigned seed, int size, const pml::Settings &settings) : fate(seed), peers(size) {
+World::World(unsigned seed, const std::vector<pml::Settings> &settings_by_rank)
+    : fate(seed), peers(settings_by_rank.size()) {
   std::iota(peers.begin(), peers.end(), 0);
-  for (const weft_peer peer : peers) ranks.emplace_back(*this, peer, settings);
+  for (const weft_peer peer : peers) ranks.emplace_back(*this, peer, settings_by_rank[peer]);
 }
 
 World::~World() {

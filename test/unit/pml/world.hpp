@@ -41,6 +41,7 @@ public:
   const int number;
 
   // Contexts are opened on first use, so messages often arrive before theirs exists.
+  weft_context *open(std::uint64_t context);
   Transfer &send(int to, int tag, std::size_t size, std::uint64_t context = 1,
                  weft_transfer_kind kind = WEFT_SEND);
   Transfer &receive(int from, int tag, std::uint64_t context = 1);
@@ -52,12 +53,16 @@ public:
     pml_.deliver<Header>(from, &header, sizeof header);
   }
 
-  // Each is to be awaited. `poll_for` tests in a loop where `wait` blocks.
+  // Each is to be awaited. `poll_for` tests in a loop where `wait` blocks, and `poll_window` reads
+  // a flag that any member of the context may set.
   std::suspend_always wait(Transfer &transfer);
+  std::suspend_always wait_for_either(Transfer &one, Transfer &other);
   std::suspend_always poll_for(Transfer &transfer);
+  std::suspend_always poll_window(const bool &flag, std::uint64_t context);
   std::suspend_always compute(std::int64_t duration_ns);
 
   std::uint64_t peak_held_bytes = 0;
+  std::uint64_t marked_peak_bytes = 0; // For a program to note the peak up to some point.
   std::vector<std::string> warnings;
 
 private:
@@ -86,7 +91,8 @@ private:
   ReferenceMatcher reference_;
   std::map<std::pair<std::uint64_t, int>, std::vector<const Transfer *>> sent_;
   Program program_;
-  Transfer *awaited_ = nullptr;
+  std::vector<Transfer *> awaited_; // Any one of them ends the wait.
+  const bool *flag_ = nullptr;
   std::uint64_t waits_ = 0;
   bool polling_ = false;
   std::int64_t away_until_ns_ = 0;
@@ -94,7 +100,9 @@ private:
 
 class World {
 public:
-  World(unsigned seed, int size, const pml::Settings &settings);
+  World(unsigned seed, int size, const pml::Settings &settings)
+      : World(seed, std::vector(size, settings)) {}
+  World(unsigned seed, const std::vector<pml::Settings> &settings_by_rank);
   ~World();
   World(const World &) = delete;
   World &operator=(const World &) = delete;
