@@ -178,7 +178,9 @@ def test_ranks_on_other_hosts_are_suspended_resumed_and_interrupted_twice(slurm,
     def states():
         return slurm.run(["ps", "-C", "sleep", "-o", "state="]).stdout.split()
 
-    job = slurm.start([*mpiexec, "--mca", "mpi_kill_timeout", "1h", "-H", "h1,h2",
+    # The shell is there because nsenter would stop with its child.
+    job = slurm.start(["sh", "-c", '"$@"; exit', "sh", *mpiexec,
+                       "--mca", "mpi_kill_timeout", "1h", "-H", "h1,h2",
                        "sh", "-c", "trap 'echo got' INT; sleep 600 & while :; do wait; done"])
     eventually(lambda: states() == ["S", "S"])
     signal_mpiexec(slurm, "SIGTSTP")
