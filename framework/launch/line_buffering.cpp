@@ -7,6 +7,9 @@
 
 #include <array>
 #include <cstdio>
+#include <fstream>
+#include <iostream>
+#include <string_view>
 #include <utility>
 
 namespace weft::launch {
@@ -33,12 +36,44 @@ void buffer_python_by_lines() {
   if (call_soon != nullptr) call_soon(reconfigure_python, nullptr);
 }
 
+// Passes all on to another buffer, and flushes that after each line.
+class LineFlusher final : public std::streambuf {
+public:
+  explicit LineFlusher(std::streambuf &target) : target_(target) {}
+
+private:
+  std::streamsize xsputn(const char *text, std::streamsize size) override {
+    const std::streamsize written = target_.sputn(text, size);
+    const bool ends_a_line = std::string_view(text, written).find('\n') != std::string_view::npos;
+    return ends_a_line && sync() != 0 ? 0 : written;
+  }
+
+  int_type overflow(int_type letter) override {
+    if (letter == traits_type::eof()) return traits_type::not_eof(letter);
+    const char text = traits_type::to_char_type(letter);
+    return xsputn(&text, 1) == 1 ? letter : traits_type::eof();
+  }
+
+  int sync() override { return target_.pubsync(); }
+
+  std::streambuf &target_;
+};
+
+// std::cout writes through C's stdout, unless sync_with_stdio(false) has given it a file buffer.
+// A plain std::filebuf is the program's own, which it may yet take back and close.
+void buffer_iostream_by_lines() {
+  std::streambuf *buffer = std::cout.rdbuf();
+  if (dynamic_cast<std::filebuf *>(buffer) != nullptr && typeid(*buffer) != typeid(std::filebuf))
+    std::cout.rdbuf(new LineFlusher(*buffer));
+}
+
 } // namespace
 
 void buffer_output_by_lines() {
   struct stat output {};
   if (fstat(STDOUT_FILENO, &output) != 0 || S_ISCHR(output.st_mode)) return;
   buffer_python_by_lines();
+  buffer_iostream_by_lines();
 
   // The C library's own buffer is made at the first output, and has the size of a block
   // or BUFSIZ. Any other size is the program's choice.

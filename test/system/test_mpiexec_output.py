@@ -60,6 +60,13 @@ def test_a_late_reader_loses_nothing(sandbox):
     assert sandbox.run(["sh", "-c", script], check=True).stdout == "90000\n"
 
 
+def test_a_reader_who_comes_after_a_failed_job_loses_nothing(sandbox):
+    script = """mkfifo late; exec 9<>late
+        mpiexec -n 1 sleep 600 : -n 1 sh -c 'yes | head -n 40000; exit 4' >late
+        exec 8<late 9>&-; wc -l <&8"""
+    assert sandbox.run(["sh", "-c", script]).stdout == "40000\n"
+
+
 def test_a_stalled_reader_does_not_keep_a_broken_job_alive(sandbox):
     script = """mkfifo unread; exec 9<>unread
         exec mpiexec -n 1 yes : -n 1 sh -c 'yes | head -n 30000; exit 4' >unread"""
@@ -102,6 +109,10 @@ def test_lines_that_were_not_flushed_survive_an_abort(sandbox, program, wrapper)
     assert sorted(text.splitlines()) == ["after MPI_Init"] + ["before MPI_Init"] * 2
 
 
+def test_lines_of_an_unsynchronised_iostream_survive_an_abort(sandbox, program):
+    assert sandbox.mpiexec(1, program("killed_after_cout.cpp")).stdout == "step 1\n"
+
+
 def test_pythons_lines_survive_an_abort(sandbox, prefix):
     script = f"""import ctypes, os, signal
 ctypes.CDLL("{prefix}/lib/libmpi_abi.so").MPI_Init(None, None)
@@ -114,7 +125,8 @@ def test_a_progress_bar_comes_through_and_joins_no_other_line(sandbox):
     # The bar never rests for long.
     bar = "until [ -e done ]; do printf .; sleep 0.01; done; echo"
     other = "until [ -e go ]; do sleep 0.01; done; echo whole line"
-    job = sandbox.start(sandbox.mpiexec_command(1, "sh", "-c", bar, ":", "-n", 1, "sh", "-c", other))
+    job = sandbox.start(sandbox.mpiexec_command(1, "sh", "-c", bar,
+                                                ":", "-n", 1, "sh", "-c", other))
     eventually(lambda: job.stdout)
     (sandbox.directory / "go").touch()
     eventually(lambda: "whole line\n" in job.stdout)

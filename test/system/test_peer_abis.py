@@ -145,6 +145,10 @@ def test_open_mpi_is_noticed_where_no_file_shows_it(sandbox, build):
     assert result.returncode == 1 and "opens_mpi has Open MPI linked into it" in result.stderr
 
 
+def test_open_mpis_compiler_wrapper_is_not_taken_for_a_program(sandbox):
+    assert "-lmpi" in sandbox.mpiexec(1, "mpicc.openmpi", "--showme:link", check=True).stdout
+
+
 def test_a_wrong_abi_is_refused(sandbox, hello):
     result = sandbox.mpiexec(1, "--abi", "mpich", hello("openmpi"))
     assert result.returncode == 1 and "built for the Open MPI ABI" in result.stderr

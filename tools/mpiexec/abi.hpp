@@ -34,7 +34,8 @@ public:
 
 private:
   void set_tripwire();
-  void on_tripwire();
+  void judge_openers();
+  void renew_lease();
   void look_after(std::chrono::milliseconds delay);
   void look(std::chrono::milliseconds last_delay);
 

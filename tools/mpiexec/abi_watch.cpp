@@ -100,10 +100,17 @@ std::set<pid_t> lease_breakers() {
   return breakers;
 }
 
+// Its compiler wrappers and other commands read the parameter files too, but are no MPI programs.
+bool is_open_mpi_tool(pid_t process) {
+  std::error_code error;
+  const std::string name = fs::read_symlink(fmt::format("/proc/{}/exe", process), error).filename();
+  return name.starts_with("opal_") || name.starts_with("ompi") || name.starts_with("orte");
+}
+
 // The first of this process and its descendants that is one of `breakers`, or 0. A program that
 // runs on Weft may start whatever it likes, so the search ends there.
 pid_t breaker_below(pid_t process, const std::set<pid_t> &breakers) {
-  if (breakers.contains(process)) return process;
+  if (breakers.contains(process) && !is_open_mpi_tool(process)) return process;
   if (launch::has_taken_a_place(process)) return 0;
   for (const pid_t child : children_of(process))
     if (const pid_t found = breaker_below(child, breakers)) return found;
@@ -141,22 +148,33 @@ void LibraryWatch::set_tripwire() {
   if (fcntl(leased_file_.get(), F_SETLEASE, F_WRLCK) != 0) return;
   lease_signals_ =
       Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals"));
-  loop_.watch(lease_signals_.get(), [this] { on_tripwire(); });
+  loop_.watch(lease_signals_.get(), [this] {
+    signalfd_siginfo info{};
+    // The signal is sent just before the opener begins to wait.
+    if (read(lease_signals_.get(), &info, sizeof info) > 0)
+      loop_.after(first_delay, [this] { judge_openers(); });
+  });
 }
 
-void LibraryWatch::on_tripwire() {
-  loop_.unwatch(lease_signals_.get());
-  // The signal is sent just before the opener begins to wait.
+// That fails for as long as another process has the file open.
+void LibraryWatch::renew_lease() {
   loop_.after(first_delay, [this] {
-    const pid_t opener = breaker_below(getpid(), lease_breakers());
-    if (opener == 0) return static_cast<void>(fcntl(leased_file_.get(), F_SETLEASE, F_UNLCK));
-    if (const std::optional<Finding> found = search(opener); found && !found->other.empty())
-      return complain_(complaint(*found));
-    complain_(fmt::format("{} has Open MPI linked into it, or loaded under another name, so Weft "
-                          "cannot stand in for it. Rebuild it with Weft's mpicc, or start it with "
-                          "Open MPI's mpirun",
-                          name_of(opener)));
+    if (fcntl(leased_file_.get(), F_SETLEASE, F_WRLCK) != 0) renew_lease();
   });
+}
+
+void LibraryWatch::judge_openers() {
+  const pid_t opener = breaker_below(getpid(), lease_breakers());
+  if (opener == 0) {
+    fcntl(leased_file_.get(), F_SETLEASE, F_UNLCK);
+    return renew_lease();
+  }
+  if (const std::optional<Finding> found = search(opener); found && !found->other.empty())
+    return complain_(complaint(*found));
+  complain_(fmt::format("{} has Open MPI linked into it, or loaded under another name, so Weft "
+                        "cannot stand in for it. Rebuild it with Weft's mpicc, or start it with "
+                        "Open MPI's mpirun",
+                        name_of(opener)));
 }
 
 void LibraryWatch::look_after(std::chrono::milliseconds delay) {

@@ -134,6 +134,10 @@ private:
       if (pid == engine_) finish(status);
       if (pid != messenger_) continue;
       messenger_ = 0;
+      if (status != 0 && !wait_status_)
+        output_.post(fmt::format("weft: a signal may not have reached all ranks: {} has failed to "
+                                 "start a process on each host",
+                                 orders_.command.front()));
       send_next_signal();
     }
   }
@@ -141,6 +145,7 @@ private:
   void finish(int wait_status) {
     wait_status_ = wait_status;
     if (timeout_ && wait_status != 0 && Clock::now() - began_ >= *timeout_) fail(out_of_time());
+    if (verdict_ || wait_status != 0) Output::make_room();
     output_.finish("");
     loop_.every(wait_for_reader, [this] {
       const std::uint64_t written = output_.bytes_written();

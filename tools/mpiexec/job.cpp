@@ -345,6 +345,7 @@ void Job::signal_all(int signal) {
 void Job::write_last_output() {
   if (std::exchange(phase_, Phase::writing) == Phase::writing) return;
   if (!verdict_) origin_.fail_spawn("it has ended without calling MPI_Init");
+  if (cut_short_) Output::make_room();
   output_.finish(verdict_ ? std::exchange(verdict_->line, {}) : "");
   written_at_last_look_ = output_.bytes_written();
   loop_.every(wait_for_reader, [this] {

@@ -1,5 +1,6 @@
 #include "tools/mpiexec/output.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -38,6 +39,12 @@ void Output::start() {
 void Output::finish(const std::string &last_line) {
   forwarders_.back().finish(last_line);
   if (forwarders_.size() > 1) forwarders_.front().finish("");
+}
+
+void Output::make_room() {
+  constexpr int most_bytes = 1 << 20; // What Linux allows without privilege, by default.
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    if (fcntl(stream, F_GETPIPE_SZ) < most_bytes) fcntl(stream, F_SETPIPE_SZ, most_bytes);
 }
 
 // Each is asked, so that the thread of one is joined even if the other is stuck for good.

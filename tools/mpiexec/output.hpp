@@ -28,6 +28,9 @@ public:
   // Writes what the ranks have left, and then the line unless it is empty.
   void finish(const std::string &last_line);
 
+  // Enlarges the pipes that the output goes to, so that it can wait there for a reader who is late.
+  static void make_room();
+
   bool finished();
   // About a write that has failed.
   std::optional<Error> error() const;
