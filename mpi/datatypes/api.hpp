@@ -37,19 +37,15 @@ inline MPI_Aint aint_diff(std::uintptr_t left, std::uintptr_t right) {
 // constructors.cpp
 Ref<Datatype> type_contiguous(Count count, Datatype &old, bool large);
 Ref<Datatype> type_vector(Count count, Count length, Count stride, Datatype &old, bool large);
-// Displacements in bytes can leave an extent that is no multiple of the alignment. The standard
-// rounds it up, but a filetype's is taken as it is; see mpi/io/file_types.hpp.
-enum class Padding : bool { none, to_alignment };
-
 Ref<Datatype> type_create_hvector(Count count, Count length, Count stride_bytes, Datatype &old,
-                                  bool large, Padding padding = Padding::to_alignment);
+                                  bool large);
 Ref<Datatype> type_indexed(Numbers lengths, Numbers displacements, Datatype &old, bool large);
 Ref<Datatype> type_create_hindexed(Numbers lengths, Numbers displacements, Datatype &old,
-                                   bool large, Padding padding = Padding::to_alignment);
+                                   bool large);
 Ref<Datatype> type_create_indexed_block(Count length, Numbers displacements, Datatype &old,
                                         bool large);
 Ref<Datatype> type_create_hindexed_block(Count length, Numbers displacements, Datatype &old,
-                                         bool large, Padding padding = Padding::to_alignment);
+                                         bool large);
 Ref<Datatype> type_create_struct(Numbers lengths, Numbers displacements, Handles<Datatype> types,
                                  bool large);
 Ref<Datatype> type_create_resized(Datatype &old, Count lower, Count extent, bool large);

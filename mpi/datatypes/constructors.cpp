@@ -7,31 +7,25 @@ namespace {
 
 using layout::checked_multiply;
 
-TypeMap padded(const TypeMap &map, Padding padding) {
-  if (padding == Padding::none) return map;
-  TypeMap result = pad(map);
-  result.padded_in_memory |= result.layout.extent != map.layout.extent;
-  return result;
-}
-
 // Strides and displacements come in elements of the old type or, in the "h" forms, in bytes.
+// Those can leave an extent that is no multiple of the alignment, and the standard rounds it up.
 Ref<Datatype> strided(Recipe &recipe, Count count, Count length, Count stride, Count unit_bytes,
-                      Datatype &old, Padding padding = Padding::none) {
+                      Datatype &old) {
   return make<DerivedType>(recipe.add_type(old), [&](Scaffold &scaffold) {
     const Count stride_bytes = count > 1 ? checked_multiply(stride, unit_bytes) : 0;
-    return padded(repeat(scaffold.keep(block(old.map(), length)), count, stride_bytes), padding);
+    return pad(repeat(scaffold.keep(block(old.map(), length)), count, stride_bytes));
   });
 }
 
 template <class LengthOf>
 Ref<Datatype> listed(Recipe &recipe, LengthOf length_of, const Numbers &displacements,
-                     Count unit_bytes, Datatype &old, Padding padding = Padding::none) {
+                     Count unit_bytes, Datatype &old) {
   return make<DerivedType>(recipe.add_type(old), [&](Scaffold &scaffold) {
     Concatenation &blocks = scaffold.concatenation();
     for (Count i = 0; i < displacements.size(); ++i)
       if (const Count length = length_of(i); length > 0)
         blocks.append(block(old.map(), length, checked_multiply(displacements[i], unit_bytes)));
-    return padded(blocks.finish(), padding);
+    return pad(blocks.finish());
   });
 }
 
@@ -58,10 +52,10 @@ Ref<Datatype> type_vector(Count count, Count length, Count stride, Datatype &old
 }
 
 Ref<Datatype> type_create_hvector(Count count, Count length, Count stride_bytes, Datatype &old,
-                                  bool large, Padding padding) {
+                                  bool large) {
   Recipe recipe(MPI_COMBINER_HVECTOR, large);
   recipe.add_count(count).add_count(length).add_address(stride_bytes);
-  return strided(recipe, count, length, stride_bytes, 1, old, padding);
+  return strided(recipe, count, length, stride_bytes, 1, old);
 }
 
 Ref<Datatype> type_indexed(Numbers lengths, Numbers displacements, Datatype &old, bool large) {
@@ -71,10 +65,10 @@ Ref<Datatype> type_indexed(Numbers lengths, Numbers displacements, Datatype &old
 }
 
 Ref<Datatype> type_create_hindexed(Numbers lengths, Numbers displacements, Datatype &old,
-                                   bool large, Padding padding) {
+                                   bool large) {
   Recipe recipe(MPI_COMBINER_HINDEXED, large);
   recipe.add_count(lengths.size()).add_counts(lengths).add_addresses(displacements);
-  return listed(recipe, each_of(lengths), displacements, 1, old, padding);
+  return listed(recipe, each_of(lengths), displacements, 1, old);
 }
 
 Ref<Datatype> type_create_indexed_block(Count length, Numbers displacements, Datatype &old,
@@ -85,10 +79,10 @@ Ref<Datatype> type_create_indexed_block(Count length, Numbers displacements, Dat
 }
 
 Ref<Datatype> type_create_hindexed_block(Count length, Numbers displacements, Datatype &old,
-                                         bool large, Padding padding) {
+                                         bool large) {
   Recipe recipe(MPI_COMBINER_HINDEXED_BLOCK, large);
   recipe.add_count(displacements.size()).add_count(length).add_addresses(displacements);
-  return listed(recipe, always(length), displacements, 1, old, padding);
+  return listed(recipe, always(length), displacements, 1, old);
 }
 
 Ref<Datatype> type_create_struct(Numbers lengths, Numbers displacements, Handles<Datatype> types,

@@ -21,8 +21,6 @@ struct TypeMap {
   Count lower = 0;
   Count alignment = 1;
   bool resized = false; // The bounds come from markers, which outrank data.
-  // It, or a type that it was made from, has padding that it lacks in a file.
-  bool padded_in_memory = false;
 };
 
 // A stretch of a type signature. Neither it nor its type is empty.

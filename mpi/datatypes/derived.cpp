@@ -83,8 +83,6 @@ void DerivedType::finish(TypeMap map, std::span<const Member> members) {
     const Datatype &only = *recipe_.types.front();
     add_member({&only, map.layout.size / only.size()});
   }
-  for (const Ref<Datatype> &part : recipe_.types)
-    map.padded_in_memory |= part->map().padded_in_memory;
   define(map, members_, nullptr);
 }
 

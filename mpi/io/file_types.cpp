@@ -43,7 +43,7 @@ Ref<Datatype> vector_again(int combiner, Arguments &given, Datatype &old) {
   const Count count = given.count();
   const Count length = given.count();
   if (combiner == MPI_COMBINER_VECTOR) return type_vector(count, length, given.count(), old, true);
-  return type_create_hvector(count, length, given.address(), old, true, Padding::none);
+  return type_create_hvector(count, length, given.address(), old, true);
 }
 
 Ref<Datatype> list_again(int combiner, Arguments &given, Datatype &old) {
@@ -51,7 +51,7 @@ Ref<Datatype> list_again(int combiner, Arguments &given, Datatype &old) {
   const Numbers lengths = given.counts(count);
   if (combiner == MPI_COMBINER_INDEXED)
     return type_indexed(lengths, given.counts(count), old, true);
-  return type_create_hindexed(lengths, given.addresses(count), old, true, Padding::none);
+  return type_create_hindexed(lengths, given.addresses(count), old, true);
 }
 
 Ref<Datatype> blocks_again(int combiner, Arguments &given, Datatype &old) {
@@ -59,7 +59,7 @@ Ref<Datatype> blocks_again(int combiner, Arguments &given, Datatype &old) {
   const Count length = given.count();
   if (combiner == MPI_COMBINER_INDEXED_BLOCK)
     return type_create_indexed_block(length, given.counts(count), old, true);
-  return type_create_hindexed_block(length, given.addresses(count), old, true, Padding::none);
+  return type_create_hindexed_block(length, given.addresses(count), old, true);
 }
 
 Ref<Datatype> subarray_again(Arguments &given, Datatype &old) {
@@ -120,19 +120,14 @@ Ref<Datatype> again(const Recipe &recipe, const Remade &remade) {
 } // namespace
 
 Ref<Datatype> as_in_file(Datatype &type, Representation &representation) {
-  const bool native = representation.form() == Representation::Form::native;
-  const auto stays = [native](const Datatype &each) {
-    return native && !each.map().padded_in_memory;
-  };
-  if (stays(type)) return type;
+  if (representation.form() == Representation::Form::native) return type;
   return bottom_up<Ref<Datatype>>(
       type,
       [&](Datatype &each, auto visit) {
-        if (stays(each) || each.basic() != nullptr) return;
+        if (each.basic() != nullptr) return;
         for (const Ref<Datatype> &part : each.recipe()->types) visit(*part);
       },
       [&](Datatype &each, const Remade &remade) -> Ref<Datatype> {
-        if (stays(each)) return each;
         if (each.basic() == nullptr) return again(*each.recipe(), remade);
         return type_contiguous(representation.size_of(each), named(MPI_BYTE), true);
       });

@@ -7,9 +7,6 @@ namespace weft::mpi {
 
 // The type that the same constructor calls would have made of the file's scalars, which need no
 // alignment. So displacements in elements are scaled, and those in bytes are not.
-//
-// Native scalars keep their alignment, but only a struct is padded for it. That is part of the
-// file format, which is permanent: padding other types would move the data of existing files.
 Ref<Datatype> as_in_file(Datatype &type, Representation &representation);
 
 } // namespace weft::mpi

@@ -82,6 +82,10 @@ weft_result Win::choose_component() {
   std::string refusals;
   for (const loader::Component *component : loader::in_use("osc")) {
     osc_ = component->interface<weft_osc>();
+    if (flavor_ == MPI_WIN_FLAVOR_DYNAMIC && osc_.attach == nullptr) {
+      refusals += fmt::format("; {}: it lacks the functions attach and detach", component->name);
+      continue;
+    }
     const weft_result result =
         osc_.open(&window_, &collectives.team(), collectives.reserve_tag(), &state_);
     if (result == WEFT_OK && comm_->rank() == 0)

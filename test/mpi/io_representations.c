@@ -27,18 +27,31 @@ TEST(native_and_internal_files_hold_the_bytes_of_memory, .ranks = "1", .transpor
   check_contents((const char *)values, sizeof values);
 }
 
-TEST(a_native_filetype_is_padded_only_if_it_is_a_struct, .ranks = "1", .transports = "sm") {
+TEST(a_native_filetype_has_the_extent_that_it_has_in_memory, .ranks = "1", .transports = "sm") {
   MPI_File file = open_file("a", NEW_FILE, NULL);
-  MPI_Datatype odd, twice, padded;
+  MPI_Datatype odd;
   MPI_Type_create_hvector(2, 1, 3, MPI_SHORT, &odd);
-  MPI_Type_contiguous(2, odd, &twice);
-  MPI_Type_create_struct(1, (int[]){1}, (MPI_Aint[]){0}, &odd, &padded);
-  CHECK(extent_in(file, odd) == 5 && extent_in(file, twice) == 10 && extent_in(file, padded) == 6);
-  OK(MPI_File_set_view(file, 0, MPI_SHORT, committed(twice), "native", MPI_INFO_NULL));
-  OK(MPI_File_write(file, (short[]){0x6161, 0x6262, 0x6363, 0x6464, 0x6565}, 5, MPI_SHORT,
-                    MPI_STATUS_IGNORE));
+  CHECK_EQ(extent_in(file, odd), 6);
+  OK(MPI_File_set_view(file, 0, MPI_SHORT, committed(odd), "native", MPI_INFO_NULL));
+  OK(MPI_File_write(file, (short[]){0x6161, 0x6262, 0x6363}, 3, MPI_SHORT, MPI_STATUS_IGNORE));
   OK(MPI_File_close(&file));
-  check_contents("aa\0bbcc\0ddee", 12);
+  check_contents("aa\0bb\0cc", 8);
+}
+
+// Weft 0.1 did not pad that type, and wrote these bytes through it. This is the changelog's step.
+TEST(a_resized_filetype_reads_tiles_that_were_not_padded, .ranks = "1", .transports = "sm") {
+  MPI_File file = open_file("a", NEW_FILE, NULL);
+  OK(MPI_File_write(file, "aa\0bbcc\0ddee", 12, MPI_BYTE, MPI_STATUS_IGNORE));
+  MPI_Datatype odd, unpadded;
+  MPI_Aint lower, extent;
+  MPI_Type_create_hvector(2, 1, 3, MPI_SHORT, &odd);
+  MPI_Type_get_true_extent(odd, &lower, &extent);
+  MPI_Type_create_resized(odd, lower, extent, &unpadded);
+  OK(MPI_File_set_view(file, 0, MPI_SHORT, committed(unpadded), "native", MPI_INFO_NULL));
+  short found[5];
+  OK(MPI_File_read(file, found, 5, MPI_SHORT, MPI_STATUS_IGNORE));
+  CHECK_EQ(memcmp(found, "aabbccddee", sizeof found), 0);
+  OK(MPI_File_close(&file));
 }
 
 TEST(external32_is_big_endian_and_has_no_padding, .ranks = "1", .transports = "sm",

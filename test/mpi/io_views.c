@@ -11,7 +11,7 @@ static struct model ascending_type(void) {
   for (;;) {
     struct model model = random_type(between(0, 3));
     MPI_Aint end = 0;
-    bool ascends = model.count > 0 && !model.padded_in_memory;
+    bool ascends = model.count > 0;
     for (int index = 0; index < model.count; ++index) {
       ascends &= model.entries[index].displacement >= end;
       end = model.entries[index].displacement + model.entries[index].size;

@@ -19,7 +19,6 @@ struct model {
   struct entry *entries;
   int count, alignment;
   struct bounds natural, marked; // Those that a resize has marked override the others.
-  bool padded_in_memory;         // It has padding that it would lack as a filetype.
 };
 
 static uint64_t random_state;
@@ -58,16 +57,13 @@ static inline void place(struct model *model, const struct model *old, int lengt
     widen(&model->natural, old->natural, displacement);
     widen(&model->marked, old->marked, displacement);
     if (old->alignment > model->alignment) model->alignment = old->alignment;
-    model->padded_in_memory |= old->padded_in_memory;
   }
 }
 
-// Rounds the extent up to the alignment, and returns whether that changed it.
-static inline bool pad(struct model *model) {
-  const MPI_Aint before = model->natural.upper;
+// Rounds the extent up to the alignment.
+static inline void pad(struct model *model) {
   while (model->count > 0 && (model->natural.upper - model->natural.lower) % model->alignment != 0)
     ++model->natural.upper;
-  return model->natural.upper != before;
 }
 
 static inline void discard(struct model *model) {
@@ -239,7 +235,7 @@ static inline struct model random_type(int depth) {
     void (*const makers[])(struct model *, const struct model *) = {
         make_vector, make_vector, make_list, make_list, make_resized, make_array};
     makers[choice](&model, &old);
-    model.padded_in_memory |= pad(&model);
+    pad(&model);
   }
   discard(&old);
   return model;
