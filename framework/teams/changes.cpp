@@ -77,7 +77,7 @@ Values current_values() {
 
 // It flips a high bit, so that a tag does not become that of a call made at about the same time.
 std::int32_t tag_mask_of(const Values &values) {
-  constexpr std::uint64_t high_bit = 1U << 29U;
+  constexpr std::uint64_t high_bit = 1U << 28U;
   if (values.fingerprint == 0) return 0;
   return static_cast<std::int32_t>(high_bit + values.fingerprint % high_bit);
 }
