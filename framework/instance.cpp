@@ -40,7 +40,7 @@ namespace {
 using namespace peers;
 
 int clients = 0;
-std::exception_ptr failure;
+std::exception_ptr &failure = *new std::exception_ptr;
 
 // Without them, files of parameters and components would seem to be missing or faulty.
 void require_spare_descriptors() {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdarg>
 #include <cstdio>
@@ -18,7 +19,9 @@ namespace weft::report {
 namespace {
 
 std::atomic<const weft_boot *> launcher{nullptr};
-thread_local std::string last_error;
+constexpr std::size_t longest_text = 2048;
+// An array, since a thread's objects are destroyed before the exit handlers that may call MPI.
+thread_local std::array<char, longest_text> last_error;
 
 struct Warnings {
   std::mutex mutex;
@@ -40,7 +43,7 @@ void print(std::string_view message) {
 } // namespace
 
 std::string format_printf(const char *format, std::va_list arguments) {
-  char text[2048];
+  char text[longest_text];
   std::vsnprintf(text, sizeof text, format, arguments);
   return text;
 }
@@ -96,11 +99,13 @@ void abort_job(int status, std::string_view message) {
 using namespace weft::report;
 
 weft_result weft_because(weft_result result, const char *format, ...) {
-  last_error = WEFT_FORMAT_ARGUMENTS(format);
+  // Not formatted in place, since an argument may be the last error.
+  const std::string text = WEFT_FORMAT_ARGUMENTS(format);
+  last_error[text.copy(last_error.data(), longest_text - 1)] = '\0';
   return result;
 }
 
-const char *weft_last_error() { return last_error.c_str(); }
+const char *weft_last_error() { return last_error.data(); }
 
 void weft_warn(const char *format, ...) {
   const std::string text = WEFT_FORMAT_ARGUMENTS(format);

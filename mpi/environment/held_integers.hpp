@@ -1,5 +1,5 @@
 // Fortran's attributes are integers, whose address C sees as the value. An attribute that is given
-// such an address keeps the integer alive. Neither function needs the engine lock.
+// such an address keeps the integer alive. None of this needs the engine lock.
 #pragma once
 
 #include "mpi/object.hpp"
@@ -10,6 +10,8 @@
 namespace weft::mpi {
 
 std::shared_ptr<Count> attribute_holding(Count integer);
+// As `attribute_holding`, but the integer lives until `integer_held_by` has been asked for it.
+void *attribute_to_be_held(Count integer);
 // Null if `value` is any other pointer.
 std::shared_ptr<Count> integer_held_by(const void *value);
 

@@ -35,11 +35,9 @@ template <class Integer> AttributeCopy attribute_copy(ProgramFunction subroutine
             const auto original = static_cast<Integer>(attribute_integer(value));
             Integer state = as_integer(extra), in = original, out = 0;
             const int code = call_with_ierror(stored, &handle, &keyval, &state, &in, &out, &flag);
-            keep = flag != 0;
-            // This lasts until the duplicate has taken it.
-            thread_local std::shared_ptr<Count> latest;
+            keep = flag != 0 && code == MPI_SUCCESS;
             // A value that is merely duplicated stays in the language that stored it.
-            copy = !keep || out == original ? value : (latest = attribute_holding(out)).get();
+            copy = !keep || out == original ? value : attribute_to_be_held(out);
             return code;
           },
           subroutine};
