@@ -100,7 +100,8 @@ void Adapter::allocate_buffers() {
     give_send_buffer(buffer);
 }
 
-// No attribute tells how much a device can send inline, so it is found by trying.
+// No attribute tells how much a device can send inline, so it is found by trying. Some devices
+// refuse too much; others, such as Omni-Path, succeed and grant less.
 std::uint32_t Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_size) {
   for (;; inline_size /= 2) {
     ibv_qp_init_attr attributes{.send_cq = completions_.get(),
@@ -110,7 +111,8 @@ std::uint32_t Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_si
                                         .max_send_sge = 1,
                                         .max_inline_data = inline_size},
                                 .qp_type = IBV_QPT_RC};
-    if (rdma_create_qp(id, domain_.get(), &attributes) == 0) return inline_size;
+    if (rdma_create_qp(id, domain_.get(), &attributes) == 0)
+      return std::min(inline_size, attributes.cap.max_inline_data);
     if (inline_size == 0) require<ibv_qp>(nullptr, "a queue pair");
   }
 }
