@@ -38,7 +38,7 @@ EXTRA_DIST += %D%/weft-sdk.pc.in
 	  -e 's|@version[@]|$(PACKAGE_VERSION)|' \
 	  -e "s|@lib_to_include[@]|$$(realpath -ms --relative-to='$(libdir)' '$(includedir)')|"
 
-WEFT_SOURCES += %D%/instance.cpp %D%/instance.hpp
+WEFT_SOURCES += %D%/instance.cpp %D%/instance.hpp %D%/joining.cpp %D%/joining.hpp
 
 include %D%/launch/Makefile.mk
 include %D%/layout/Makefile.mk

@@ -1,33 +1,24 @@
 #include "framework/instance.hpp"
 
-#include "framework/loader/check.hpp"
+#include "framework/joining.hpp"
 #include "framework/loader/loader.hpp"
-#include "framework/params/params.hpp"
-#include "framework/peers/agreement.hpp"
 #include "framework/peers/cards.hpp"
-#include "framework/peers/descriptors.hpp"
 #include "framework/peers/exchange.hpp"
 #include "framework/peers/guests.hpp"
 #include "framework/peers/hosts.hpp"
+#include "framework/peers/job_context.hpp"
 #include "framework/peers/losses.hpp"
 #include "framework/peers/neighbours.hpp"
-#include "framework/peers/preconnect.hpp"
 #include "framework/peers/routes.hpp"
-#include "framework/peers/startup_warnings.hpp"
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
-#include "framework/report/report.hpp"
-#include "framework/status/explain.hpp"
+#include "framework/progress/sharing.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/summary.hpp"
-#include "framework/teams/changes.hpp"
 
-#include <weft/descriptor.hpp>
+#include <weft/report.h>
 
-#include <sys/eventfd.h>
-
-#include <array>
 #include <stdexcept>
 #include <utility>
 
@@ -42,67 +33,54 @@ using namespace peers;
 int clients = 0;
 std::exception_ptr &failure = *new std::exception_ptr;
 
-// Without them, files of parameters and components would seem to be missing or faulty.
-void require_spare_descriptors() {
-  std::array<Descriptor, 12> spares;
-  for (Descriptor &spare : spares)
-    spare = Descriptor(report::checked(eventfd(0, EFD_CLOEXEC), "open the files of start-up"));
-}
-
-// Opens the components, and exchanges what they publish.
-void join_job() {
-  StartupWarnings warnings;
-  require_spare_descriptors();
-  params::load();
-  progress::start_service();
-  exchange::open();
-  make_room_for_descriptors(job().size);
-  detail::pml = {}; // That of an earlier start is closed.
-  status::start_server();
-  hosts::survey();
-  progress::set_crowded(weft_host_is_crowded());
-
-  losses::heed();
-  cards::open();
-  neighbours::open();
-  routes::open();
-  detail::pml = loader::open_best("pml").interface<weft_pml>();
-  if (pml().start_attended == nullptr) detail::pml.start_attended = pml().start;
-  progress::observe_stalls(pml().stalled);
-  loader::open_all("coll", {hosts::many()});
-
-  if (weft_self() == 0) loader::check_settings();
-  agreement::publish();
-  changes::listen();
-  warnings.publish();
-  cards::exchange();
-  warnings.leave_to_lower_ranks();
-  agreement::require(0);
-}
-
-void start() {
-  join_job();
-  status::start_timeout();
-  status::explain_job();
-  preconnect(pml(), job().supervised);
-  status::begin_summary();
-}
+// How far the ranks have got in leaving together.
+enum class Parting { not_begun, agreed, past_last_fence };
+Parting parting = Parting::not_begun;
+bool all_ranks_left_together = true;
 
 // Every rank enters the last fence having received all that it wants, and goes on sending while it
 // waits. So once the fence is passed, closing a connection can lose nothing.
-void stop() {
-  progress::run_deferred();
+//
+// Returns false if it turns out not to be the last, because other ranks keep their own pace.
+bool pass_last_fence() {
   losses::expect();
   status::offer_summary();
-  if (job().size > 1) exchange::fence();
-  status::print_summary();
-  losses::ignore();
+  all_ranks_left_together = job().size == 1 || exchange::fence();
+  if (all_ranks_left_together || exchange::has_announced()) {
+    parting = Parting::past_last_fence;
+    return true;
+  }
+  losses::heed();
+  exchange::announce(false);
+  return false;
+}
 
+void prepare_to_leave() {
+  joining::finish();
+  progress::run_deferred();
+  status::end_summary();
+}
+
+// Another launcher's fence may time out, as that of Slurm's PMIx does after five minutes, while a
+// rank is still writing its results. So there the ranks wait for each other in a vote first.
+void leave_together() {
+  if (parting == Parting::not_begun) {
+    prepare_to_leave();
+    while (!exchange::allows_own_pace() && !job_context::all_say_yes(true)) continue;
+  }
+  while (parting != Parting::past_last_fence) pass_last_fence();
+  parting = Parting::not_begun;
+  if (all_ranks_left_together) status::print_summary();
+  losses::ignore();
+}
+
+void close_components() {
   status::stop_server();
   loader::close_all("io");
   loader::close_all("osc");
   loader::close_all("coll");
   progress::observe_stalls(nullptr);
+  job_context::close();
   loader::close_all("pml");
   routes::close();
   neighbours::close();
@@ -116,17 +94,34 @@ void stop() {
 } // namespace
 
 // A start that has failed cannot be undone, since the other ranks may be anywhere in theirs.
-void acquire() try {
+void acquire(Waiting waiting) try {
   if (failure) std::rethrow_exception(failure);
-  if (clients == 0) start();
+  if (clients == 0 && waiting == Waiting::for_nobody) joining::join_alone();
+  if (clients == 0 && waiting == Waiting::for_all_ranks) joining::join_with_all();
+  if (waiting == Waiting::for_all_ranks) joining::await_all_ranks();
   ++clients;
 } catch (...) {
   failure = std::current_exception();
   throw;
 }
 
+// If all ranks want to leave and none has kept its own pace, the last fence alone settles it.
+bool agree_to_leave(bool wants_to) {
+  prepare_to_leave();
+  wants_to = wants_to && clients == 1;
+  if (exchange::allows_own_pace() && !exchange::has_announced()) {
+    if (wants_to && pass_last_fence()) return true;
+    exchange::announce(false);
+  }
+  if (!job_context::all_say_yes(wants_to)) return false;
+  parting = Parting::agreed;
+  return true;
+}
+
 void release() {
-  if (--clients == 0) stop();
+  if (--clients != 0) return;
+  leave_together();
+  close_components();
 }
 
 const weft_job &job() { return exchange::job(); }
@@ -138,6 +133,7 @@ namespace {
 // The engine, as held by each weft_start() that has not been stopped.
 struct Hold {
   weft::progress::Inside inside{"weft_start"};
+  weft::progress::KeepingEngine keeping;
   Hold *outer;
 };
 Hold *hold = nullptr;
@@ -148,7 +144,7 @@ void let_go() { delete std::exchange(hold, hold->outer); }
 
 weft_result weft_start() try {
   hold = new Hold{.outer = hold};
-  weft::instance::acquire();
+  weft::instance::acquire(weft::instance::Waiting::for_all_ranks);
   return WEFT_OK;
 } catch (const std::runtime_error &error) {
   let_go();

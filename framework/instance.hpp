@@ -6,12 +6,18 @@
 
 namespace weft::instance {
 
-// Joins the job, if this is the first client. The caller holds the engine.
-// Throws std::runtime_error with a message for the user.
-void acquire();
+enum class Waiting { for_all_ranks, for_nobody };
 
-// The last client waits for all ranks, sending meanwhile, and closes everything that `acquire`
-// opened.
+// Joins the job, if this is the first client; see joining.hpp. The caller holds the engine.
+// Throws std::runtime_error with a message for the user.
+void acquire(Waiting waiting);
+
+// Returns whether all ranks want to leave the job now. If so, the caller must release it without
+// sending anything new. Collective.
+bool agree_to_leave(bool wants_to);
+
+// The last client waits for the other ranks, sending meanwhile, and closes everything that
+// `acquire` opened.
 void release();
 
 // These two are valid in between.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "framework/progress/engine.hpp"
+#include "framework/progress/sharing.hpp"
 #include "mpi/object.hpp"
 
 #include <optional>
@@ -28,7 +29,13 @@ struct Callback<Result(Arguments...), threads> {
   Result operator()(Arguments... arguments) const {
     const Callback copy = *this; // Another thread may free what holds this.
     std::optional<progress::Outside> outside;
-    if (threads == Threads::admitted && progress::engine_is_shared()) outside.emplace();
+    std::optional<progress::KeepingEngine> keeping;
+    if constexpr (threads == Threads::admitted) {
+      if (progress::engine_is_shared())
+        outside.emplace();
+      else
+        keeping.emplace();
+    }
     return copy.trampoline(copy.function, arguments...);
   }
   explicit operator bool() const { return trampoline != nullptr; }

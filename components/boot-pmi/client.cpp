@@ -30,10 +30,13 @@ std::string piece_key(const std::string &key, int index) {
 
 } // namespace
 
-void Client::greet() {
+void Client::begin_round() {
+  if (++round_ > 1 && weft_launcher_ == 0) return;
   const Message welcome = request("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init");
   if (!welcome.succeeded()) throw_unexpected(welcome);
   weft_launcher_ = welcome.number("weft_launcher", 0);
+  round_ = welcome.number("weft_round", round_);
+  seed_ = from_hex(welcome.field("weft_seed")).value_or("");
 
   const Message limits = request("cmd=get_maxes", "maxes");
   longest_key_ = std::max(limits.number("keylen_max", 0), 1) - 1;
@@ -113,9 +116,14 @@ std::optional<std::string> Client::get_text(const std::string &key) {
 void Client::enter_barrier(weft_task *done) {
   if (!send("cmd=barrier_in")) throw_launcher_gone();
   barrier_done_ = done;
-  if (watch_ != nullptr) return weft_watch_change(watch_, EPOLLIN | EPOLLRDHUP);
+  start_watching();
+  weft_watch_change(watch_, EPOLLIN | EPOLLRDHUP);
+}
+
+void Client::start_watching() {
+  if (watch_ != nullptr) return;
   watch_ = weft_watch_add(
-      socket_, EPOLLIN | EPOLLRDHUP,
+      socket_, EPOLLRDHUP,
       [](void *client, std::uint32_t) { static_cast<Client *>(client)->on_readable(); }, this);
 }
 
@@ -148,6 +156,7 @@ Message Client::next_message() {
 void Client::take_unasked(const Message &message) {
   if (message.command() != "barrier_out" || !message.succeeded() || barrier_done_ == nullptr)
     throw_unexpected(message);
+  barrier_was_whole_ = message.number("whole", 1) != 0;
   // Answers to later requests are read by whoever asks, and must not wake the service thread.
   weft_watch_change(watch_, EPOLLRDHUP);
   weft_defer(std::exchange(barrier_done_, nullptr));

@@ -22,11 +22,15 @@ class Client {
 public:
   explicit Client(int socket) : socket_(socket) {}
 
-  // Says `init`, and learns the server's limits.
-  void greet();
+  // Says `init` if the server expects that, and learns its limits.
+  void begin_round();
 
   // The process id of Weft's mpiexec, or 0 if the server is another.
   pid_t weft_launcher() const { return weft_launcher_; }
+  // How often this rank has joined its job. Weft's mpiexec also counts the rank's earlier programs.
+  int round() const { return round_; }
+  // As in weft_job, or empty.
+  const std::string &seed() const { return seed_; }
   const std::string &store_name() const { return store_name_; }
 
   // Returns whether the server was still there.
@@ -39,9 +43,12 @@ public:
   // A value that the server itself offers.
   std::optional<std::string> get_text(const std::string &key);
 
-  // Defers `done` when the barrier ends. From the first one until `stop_watching`, the loss of the
-  // server ends this process.
+  // Defers `done` when the barrier ends. It starts watching.
   void enter_barrier(weft_task *done);
+  bool barrier_was_whole() const { return barrier_was_whole_; }
+
+  // Between these two, the loss of the server ends this process.
+  void start_watching();
   void stop_watching();
 
 private:
@@ -57,7 +64,9 @@ private:
   std::mutex sending_;
   Inbox inbox_;
   pid_t weft_launcher_ = 0;
-  std::string store_name_;
+  int round_ = 0;
+  bool barrier_was_whole_ = true;
+  std::string seed_, store_name_;
   std::size_t longest_key_ = 0;
   std::size_t longest_line_ = 0;
   weft_watch *watch_ = nullptr;

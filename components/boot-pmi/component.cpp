@@ -34,7 +34,7 @@ struct Membership {
   std::map<std::string, std::string> fetched;
 };
 Membership *membership = nullptr;
-int times_opened = 0;
+bool exiting = false;
 
 int number_in(const char *variable) {
   const char *text = std::getenv(variable);
@@ -65,6 +65,13 @@ void say_goodbye() {
   guarded([] { client->request("cmd=finalize", "finalize_ack"); });
 }
 
+// Other launchers hang up on a goodbye, and the program may yet start another session, even in an
+// exit handler. Only another library's destructor can run later than this.
+[[gnu::destructor]] void say_goodbye_at_exit() {
+  exiting = true;
+  if (getpid() == client_owner && !under_weft() && membership == nullptr) say_goodbye();
+}
+
 void connect_to_launcher() {
   const int socket = number_in("PMI_FD");
   fcntl(socket, F_SETFD, FD_CLOEXEC);
@@ -72,12 +79,6 @@ void connect_to_launcher() {
   weft_close_on_fork(socket);
   client = new Client(socket);
   client_owner = getpid();
-  client->greet();
-  // Other launchers hang up on a goodbye, and the program may yet start another session.
-  if (!under_weft())
-    std::atexit([] {
-      if (membership == nullptr && getpid() == client_owner) say_goodbye();
-    });
 }
 
 // On these two, Weft's mpiexec knows better than an engine that it has handed the job to.
@@ -101,12 +102,9 @@ void join() {
   const int size = number_in("PMI_SIZE");
   if (rank < 0 || rank >= size)
     throw std::runtime_error("the launcher has set PMI_FD, but no valid PMI_RANK and PMI_SIZE");
-  if (client == nullptr)
-    connect_to_launcher();
-  else if (under_weft())
-    client->greet();
+  if (client == nullptr) connect_to_launcher();
+  client->begin_round();
 
-  ++times_opened;
   membership = new Membership;
   std::vector<std::int32_t> &hosts = membership->host_of_rank;
   hosts = MappingParser(process_mapping(), size).host_of_rank();
@@ -121,17 +119,20 @@ void join() {
       .host_of_rank = hosts.empty() ? nullptr : hosts.data(),
       .supervised = under_weft(),
       .launcher_pid = client->weft_launcher(),
-      .parent = membership->parent ? membership->parent->c_str() : nullptr};
+      .parent = membership->parent ? membership->parent->c_str() : nullptr,
+      .seed = client->seed().size() == WEFT_SEED_SIZE
+                  ? reinterpret_cast<const std::uint8_t *>(client->seed().data())
+                  : nullptr};
 }
 
 void leave() {
   client->stop_watching();
-  if (under_weft()) say_goodbye();
+  if (under_weft() || exiting) say_goodbye();
   delete std::exchange(membership, nullptr);
 }
 
 std::string store_key(int rank, const std::string &key) {
-  return "weft" + std::to_string(times_opened) + '-' + std::to_string(rank) + '-' + key;
+  return "weft" + std::to_string(client->round()) + '-' + std::to_string(rank) + '-' + key;
 }
 
 const std::string *fetch(int rank, const std::string &key) {
@@ -173,6 +174,20 @@ weft_result get(std::int32_t rank, const char *key, const void **value, std::siz
                                key);
     *value = bytes->data();
     *size = bytes->size();
+  });
+}
+
+weft_result announce(bool may_exit) {
+  return guarded([=] {
+    client->request(may_exit ? "cmd=announce may_exit=1" : "cmd=announce may_exit=0", "announced");
+    client->start_watching();
+  });
+}
+
+weft_result stage_of(std::int32_t rank, weft_stage *stage) {
+  return guarded([=] {
+    const Message answer = client->request("cmd=stage rank=" + std::to_string(rank), "stage");
+    *stage = static_cast<weft_stage>(answer.number("stage", WEFT_STAGE_UNKNOWN));
   });
 }
 
@@ -229,7 +244,10 @@ const weft_boot boot{.struct_size = sizeof(weft_boot),
                      .spawn = spawn_job,
                      .publish = publish_name,
                      .unpublish = unpublish_name,
-                     .look_up = look_up_name};
+                     .look_up = look_up_name,
+                     .announce = announce,
+                     .stage_of = stage_of,
+                     .fence_was_whole = [] { return client->barrier_was_whole(); }};
 
 } // namespace
 } // namespace weft::pmi

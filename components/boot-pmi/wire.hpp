@@ -7,6 +7,10 @@
 //   - prints the `text=HEX` of the job's first `abort`,
 //   - starts a job for `cmd=spawn size=N hosts=H parent=P command=HEX`, whose fields are those of a
 //     weft_launch; each word of the command ends in a zero byte.
+// It also adds `weft_round=N`, how often this rank has said `init`, and `weft_seed=HEX`, which is
+// the same for all ranks in that round. With those it
+//   - serves `cmd=announce may_exit=0|1` and `cmd=stage rank=R`, which are as in weft_boot,
+//   - adds `whole=0|1` to `barrier_out`.
 #pragma once
 
 #include <algorithm>

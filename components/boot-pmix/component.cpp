@@ -123,8 +123,9 @@ void finish_fence(void * /*context*/, std::uint32_t /*events*/) {
   weft_defer(membership->fence_done);
 }
 
-// A later exit handler may yet close the component.
-void hang_up_at_exit() {
+// As a destructor it runs after the program's exit handlers, which may start sessions. That of
+// another library may yet close the component.
+[[gnu::destructor]] void hang_up_at_exit() {
   exiting = true;
   if (!in_job && getpid() == connection_owner) PMIx_Finalize(nullptr, 0);
 }
@@ -133,7 +134,6 @@ weft_result connect_to_server() {
   if (result_of(initialise(own_name), "PMIx_Init") != WEFT_OK) return WEFT_FAILED;
   connection_owner = getpid();
   exit_when_server_is_lost();
-  std::atexit(hang_up_at_exit);
   return WEFT_OK;
 }
 

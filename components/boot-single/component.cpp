@@ -39,9 +39,10 @@ constexpr std::array launcher_signs{
 };
 
 constexpr std::int32_t only_host = 0;
-std::string job_name;
 weft_job job;
-std::map<std::string, std::string> values;
+// Never destroyed, since programs call MPI from their exit handlers.
+std::string &job_name = *new std::string;
+auto &values = *new std::map<std::string, std::string>;
 
 int usable_cpus() {
   cpu_set_t cpus{};

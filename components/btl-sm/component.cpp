@@ -179,8 +179,8 @@ void disarm() {
 }
 
 void forget(weft_peer guest) {
-  if (const auto found = transport->links.find(guest); found != transport->links.end())
-    found->second.retire();
+  if (auto entry = transport->links.extract(guest))
+    std::erase(transport->attended, &entry.mapped());
   transport->guests.forget(guest);
 }
 

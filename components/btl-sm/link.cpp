@@ -58,19 +58,8 @@ Link::~Link() {
   if (segment_ != nullptr) weft_segment_release(segment_);
 }
 
-void Link::retire() {
-  retired_ = true;
-  ring_ = {};
-  lane_ = nullptr;
-  inbox_.reset();
-  cold_ = {};
-  refused_ = owes_ready_ = false;
-  if (segment_ != nullptr) weft_segment_release(std::exchange(segment_, nullptr));
-}
-
 // While the segment is on its way it is the framework that will say "ready".
 bool Link::connect() {
-  if (retired_) return false;
   const int lane_count = weft_peer_is_guest(peer_) ? 1 : weft_local_count();
   if (segment_ == nullptr) {
     weft_log("btl", 2, "sm: dialling rank %d", weft_peer_rank(peer_));

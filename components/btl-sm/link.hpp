@@ -61,9 +61,6 @@ public:
   }
   bool attend();
 
-  // The peer has ended, and `incoming` is about to go: from now on the link is always full.
-  void retire();
-
   bool listed = false; // Among the links that are attended to.
 
 private:
@@ -84,7 +81,6 @@ private:
   weft_peer peer_;
   int lane_index_;
   bool far_ = false;
-  bool retired_ = false;
   bool refused_ = false;
   bool owes_ready_ = false;
   bool staged_ = false; // The reserved message is being made outside the ring.

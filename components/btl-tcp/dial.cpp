@@ -15,12 +15,24 @@ const Param<Duration> connect_timeout{"connect_timeout",
                                       "How long a peer may take to answer a new connection.",
                                       {.minimum = Duration(1ms).count()}};
 
+namespace {
+
+constexpr int most_looked_at = 4;
+int looked_at = 0;
+
+} // namespace
+
 Dial::Dial(weft_peer peer, std::span<const Endpoint> endpoints, Connected connected)
-    : peer_(peer), connected_(connected) {
+    : peer_(peer), connected_(connected), wants_looks_(looked_at < most_looked_at) {
+  if (wants_looks_) ++looked_at;
   weft_log("btl", 2, "tcp: dialling rank %d", weft_peer_rank(peer));
   for (const Endpoint &endpoint : endpoints) attempts_.push_back({*this, endpoint});
   deadline_.start(*connect_timeout);
   try_next();
+}
+
+Dial::~Dial() {
+  if (wants_looks_) --looked_at;
 }
 
 bool Dial::has_greeted() const {

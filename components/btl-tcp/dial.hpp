@@ -20,12 +20,17 @@ public:
   using Connected = void (*)(weft_peer peer, Socket socket);
 
   Dial(weft_peer peer, std::span<const Endpoint> endpoints, Connected connected);
+  ~Dial();
+  Dial(const Dial &) = delete;
+  Dial &operator=(const Dial &) = delete;
 
   // Whether the peer may have had this process's hello, and welcomed it.
   bool has_greeted() const;
 
   // Handles an answer that has arrived, without waiting for the service thread.
   void look();
+  // Looking costs every poll a system call, so only a few dials at a time are worth it.
+  bool wants_looks() const { return wants_looks_; }
 
 private:
   struct Attempt {
@@ -51,6 +56,7 @@ private:
   weft_peer peer_;
   Connected connected_;
   std::list<Attempt> attempts_;
+  bool wants_looks_;
   bool crossed_ = false; // The peer is dialling too, and its connection is the one to keep.
   Timer<Dial, &Dial::try_next> stagger_{*this};
   Timer<Dial, &Dial::time_out> deadline_{*this};

@@ -77,7 +77,7 @@ void *Link::reserve(std::size_t size) {
   refused_ = true;
   if (!connected_ && !dial_ && !lost_)
     dial_ = std::make_unique<Dial>(peer_, endpoints_, Switchboard::on_connected);
-  board_.attend_to(*this);
+  if (needs_attention()) board_.attend_to(*this);
   return nullptr;
 }
 
@@ -242,17 +242,6 @@ void Link::lose(const std::string &reason) {
   else
     weft_peer_lost(peer_, "the TCP connection between %s has ended: %s", ends_.c_str(),
                    reason.c_str());
-}
-
-void Link::retire() {
-  lost_ = true;
-  connected_ = false;
-  dial_.reset();
-  watch_.reset();
-  neglect_.cancel();
-  socket_ = {};
-  inbox_ = Inbox(0);
-  outbox_.abandon();
 }
 
 // Closing a socket that holds unread bytes would reset the connection.

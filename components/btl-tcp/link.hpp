@@ -38,7 +38,9 @@ public:
 
   // Dials, writes, and says "ready". Returns whether anything happened.
   bool attend();
-  bool needs_attention() const { return dial_ || !outbox_.empty() || (refused_ && connected_); }
+  bool needs_attention() const {
+    return (dial_ && dial_->wants_looks()) || !outbox_.empty() || (refused_ && connected_);
+  }
   void flush();
   bool is_flushed() const { return !connected_ || (outbox_.empty() && socket_.has_sent_all()); }
   // The program will not poll for a while.
@@ -47,8 +49,6 @@ public:
   // Reports the peer as lost if its host has stopped answering.
   void check_health();
 
-  // The peer has ended: frees the socket and the buffers, and refuses from now on.
-  void retire();
   // Lets the kernel go on delivering what was sent, after the socket is closed.
   void close_gently();
 

@@ -32,13 +32,6 @@ public:
   // Writes what the socket takes, up to the end of one frame of a body. Returns whether any.
   bool flush(Socket &socket);
 
-  // Drops what it holds, and its memory. Nothing may be added afterwards.
-  void abandon() {
-    bytes_ = Shelf();
-    bodies_.clear();
-    capacity_ = begin_ = end_ = before_body_ = body_left_ = 0;
-  }
-
 private:
   void fill_up_lead(std::size_t header_size);
   bool begin_body_frame();

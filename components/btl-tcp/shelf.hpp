@@ -12,7 +12,6 @@ namespace weft::btl_tcp {
 
 class Shelf {
 public:
-  Shelf() = default;
   explicit Shelf(std::size_t size)
       : pages_(static_cast<std::byte *>(operator new(skipped_bytes + size, page))) {}
 

@@ -67,7 +67,8 @@ void Switchboard::forget(weft_peer guest) {
   Link &link = found->second;
   remove_connection(link);
   std::erase(turns_, &link);
-  link.retire();
+  std::erase(attended_, &link);
+  links_.erase(found);
 }
 
 bool Switchboard::is_flushed() const {

@@ -48,6 +48,7 @@ void send_unsent(weft_peer peer) {
     std::memcpy(space, &letter.note, sizeof(Note));
     route.btl->commit(route.link, letter.handler, sizeof(Note), 0);
   }
+  service->unsent.erase(found);
 }
 
 void send(weft_peer peer, const Letter &letter) {

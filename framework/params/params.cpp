@@ -115,7 +115,7 @@ void declare(weft_scope &scope, weft_param &declaration) {
 
 void load(const CommandLine &command_line) {
   // A program may try again after an error, and must meet the same one.
-  static weft_scope scope;
+  static auto &scope = *new weft_scope;
   if (!registry().loaded) {
     registry().settings = read_sources(command_line);
     registry().loaded = true;

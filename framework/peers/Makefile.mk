@@ -13,6 +13,8 @@ WEFT_SOURCES += \
   %D%/guests.hpp \
   %D%/hosts.cpp \
   %D%/hosts.hpp \
+  %D%/job_context.cpp \
+  %D%/job_context.hpp \
   %D%/launcher_process.cpp \
   %D%/launcher_process.hpp \
   %D%/local_socket.cpp \
@@ -22,6 +24,8 @@ WEFT_SOURCES += \
   %D%/mapping.hpp \
   %D%/neighbours.cpp \
   %D%/neighbours.hpp \
+  %D%/own_pace.cpp \
+  %D%/own_pace.hpp \
   %D%/preconnect.cpp \
   %D%/preconnect.hpp \
   %D%/resources.cpp \

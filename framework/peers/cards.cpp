@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstring>
@@ -22,11 +23,18 @@ using Card = std::map<std::string, std::string, std::less<>>;
 
 std::unordered_map<weft_peer, Card> *known = nullptr;
 
-// Rank 0 draws it, and puts it on its card.
+// The launcher's seed. If there is none, rank 0 draws this and puts it on its card.
 struct JobIdentity {
   std::array<std::uint8_t, WEFT_SECRET_SIZE> secret;
   std::uint64_t id;
 };
+
+static_assert(sizeof(JobIdentity) == WEFT_SEED_SIZE);
+
+const std::uint8_t *job_identity() {
+  const std::uint8_t *seed = exchange::job().seed;
+  return seed != nullptr ? seed : reinterpret_cast<const std::uint8_t *>(lookup(0, "job").data());
+}
 
 // Keys and values alternate.
 std::string serialise(const Card &card) {
@@ -43,9 +51,14 @@ Card parse(std::string_view bytes) {
   return card;
 }
 
-const Card &card_of(weft_peer peer) try {
+const Card &fetch(weft_peer peer) {
   if (const auto found = known->find(peer); found != known->end()) return found->second;
+  if (weft_peer_is_guest(peer)) return (*known)[peer] = parse(""); // It has been forgotten.
   return (*known)[peer] = parse(exchange::get(peer, "card"));
+}
+
+const Card &card_of(weft_peer peer) try {
+  return fetch(peer);
 } catch (const std::exception &error) {
   weft_fatal("rank %d cannot get the addresses of rank %d from the launcher: %s", weft_self(), peer,
              error.what());
@@ -60,16 +73,22 @@ void open() {
   uname(&system);
   own["host"] = system.nodename;
   own["place"] = hosts::identity();
-  if (weft_self() == 0) {
+  own["pid"] = std::to_string(getpid());
+  if (weft_self() == 0 && exchange::job().seed == nullptr) {
     const auto identity = draw<JobIdentity>();
     own["job"].assign(reinterpret_cast<const char *>(&identity), sizeof identity);
   }
 }
 
-void exchange() {
-  if (weft_peer_count() == 1) return;
-  exchange::put("card", own());
-  exchange::fence();
+void hand_in() {
+  if (weft_peer_count() > 1) exchange::put("card", own());
+}
+
+bool is_available(weft_peer rank) try {
+  fetch(rank);
+  return true;
+} catch (const std::runtime_error &) {
+  return false;
 }
 
 void close() {
@@ -81,10 +100,12 @@ std::string own() { return serialise(card_of(weft_self())); }
 
 void adopt(weft_peer guest, std::string_view card) { (*known)[guest] = parse(card); }
 
+void forget(weft_peer guest) { known->erase(guest); }
+
 // Without its top bit, so that adding a rank keeps the ranks' order.
 std::uint64_t job_id() {
   JobIdentity identity{};
-  lookup(0, "job").copy(reinterpret_cast<char *>(&identity), sizeof identity);
+  std::memcpy(&identity, job_identity(), sizeof identity);
   return identity.id >> 1U;
 }
 
@@ -121,6 +142,4 @@ bool weft_peer_is_local(weft_peer peer) {
          cards::lookup(peer, "place") == cards::lookup(weft_self(), "place");
 }
 
-const uint8_t *weft_secret() {
-  return reinterpret_cast<const uint8_t *>(cards::lookup(0, "job").data());
-}
+const uint8_t *weft_secret() { return cards::job_identity(); }

@@ -11,14 +11,18 @@ namespace weft::peers::cards {
 
 void open();
 
-// Hands in this process's card and waits for all others. Collective.
-void exchange();
+// Hands in this process's card. Peers can fetch it after a fence, or once it has announced.
+void hand_in();
+
+// Whether the launcher has the card of a rank.
+bool is_available(weft_peer rank);
 
 void close();
 
 // This process's card as it is now, and one that a guest has made in that way.
 std::string own();
 void adopt(weft_peer guest, std::string_view card);
+void forget(weft_peer guest);
 
 // The weft_peer_id() of rank 0.
 std::uint64_t job_id();

@@ -13,6 +13,7 @@ namespace {
 
 weft_boot boot;
 weft_job this_job;
+bool announced = false;
 
 void require(weft_result result) {
   if (result != WEFT_OK && result != WEFT_PENDING) throw std::runtime_error(weft_last_error());
@@ -39,6 +40,7 @@ void open() {
 }
 
 void close() {
+  announced = false;
   report::use_launcher(nullptr);
   loader::close_all("boot");
 }
@@ -58,10 +60,26 @@ std::string get(std::int32_t rank, const char *key) {
   return {static_cast<const char *>(value), size};
 }
 
-void fence() {
+bool fence() {
   Fence fence;
   require(boot.fence(&fence));
   progress::wait_long(fence);
+  return !allows_own_pace() || boot.fence_was_whole();
+}
+
+bool allows_own_pace() { return this_job.seed != nullptr; }
+
+void announce(bool may_exit) {
+  require(boot.announce(may_exit));
+  announced = true;
+}
+
+bool has_announced() { return announced; }
+
+weft_stage stage_of(std::int32_t rank) {
+  weft_stage stage = WEFT_STAGE_UNKNOWN;
+  require(boot.stage_of(rank, &stage));
+  return stage;
 }
 
 } // namespace weft::peers::exchange

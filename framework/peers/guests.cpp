@@ -17,8 +17,8 @@
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <deque>
 #include <map>
+#include <unordered_map>
 #include <utility>
 
 namespace weft::peers::guests {
@@ -38,11 +38,16 @@ struct Guest {
   const Job *job;
   std::uint64_t id;
   std::int32_t rank, host;
+  bool contacted = false;
 };
 
 struct Table {
   std::map<std::uint64_t, Job> jobs; // By the id of rank 0.
-  std::deque<Guest> guests;
+  std::unordered_map<weft_peer, Guest> guests;
+  Job unknown_job{.name = "(ended)"};
+  Guest forgotten{.job = &unknown_job, .host = -1}; // Answers for those that are no longer here.
+  weft_peer next_number = weft_peer_count();
+  std::size_t most_guests = 0; // At one time.
   std::map<std::string, std::int32_t> hosts{{own_site(), weft_peer_host(weft_self())}};
 };
 Table *table = nullptr; // Null until the first guest.
@@ -51,7 +56,10 @@ namespace field {
 enum : std::size_t { version, job_id, job_name, secret, rank, site, setup, card, count };
 }
 
-const Guest &guest(weft_peer peer) { return table->guests[peer - weft_peer_count()]; }
+Guest &guest(weft_peer peer) {
+  const auto found = table->guests.find(peer);
+  return found != table->guests.end() ? found->second : table->forgotten;
+}
 
 template <class Number> Number number_in(const std::string &text) {
   Number number{};
@@ -103,12 +111,15 @@ weft_peer admit(std::string_view bytes) {
   Job &job = job_of(job_id, passport);
   if (const auto known = job.members.find(rank); known != job.members.end()) return known->second;
 
-  const auto peer = static_cast<weft_peer>(weft_peer_count() + table->guests.size());
+  const weft_peer peer = table->next_number++;
   const auto unused_host = static_cast<std::int32_t>(weft_peer_count() + table->hosts.size());
   cards::adopt(peer, passport[field::card]);
   const auto host = table->hosts.try_emplace(passport[field::site], unused_host).first;
-  table->guests.push_back({&job, job_id + rank, rank, host->second});
-  make_room_for_descriptors(1);
+  table->guests[peer] = {&job, job_id + rank, rank, host->second};
+  if (table->guests.size() > table->most_guests) {
+    ++table->most_guests;
+    make_room_for_descriptors(1);
+  }
   neighbours::make_room(peer + 1);
   guests_met += 1;
   return job.members[rank] = peer;
@@ -119,6 +130,21 @@ std::string own_site() { return fmt::format("{}/{}", hosts::identity(), geteuid(
 bool any() { return table != nullptr; }
 
 std::int32_t host_of(weft_peer peer) { return guest(peer).host; }
+
+bool has_been_contacted(weft_peer peer) { return guest(peer).contacted; }
+
+void forget(weft_peer peer) {
+  const auto entry = table->guests.extract(peer);
+  if (!entry) return;
+  cards::forget(peer);
+  const auto job = table->jobs.find(entry.mapped().id - entry.mapped().rank);
+  job->second.members.erase(entry.mapped().rank);
+  if (job->second.members.empty()) table->jobs.erase(job);
+}
+
+bool is_forgotten(weft_peer peer) {
+  return weft_peer_is_guest(peer) && !table->guests.contains(peer);
+}
 
 void close() { delete std::exchange(table, nullptr); }
 
@@ -141,16 +167,21 @@ uint64_t weft_peer_id(weft_peer peer) {
 }
 
 const uint8_t *weft_secret_with(weft_peer peer) {
-  return weft_peer_is_guest(peer) ? guest(peer).job->shared_secret.data() : weft_secret();
+  if (!weft_peer_is_guest(peer)) return weft_secret();
+  guest(peer).contacted = true;
+  return guest(peer).job->shared_secret.data();
 }
 
 weft_peer weft_peer_identify(const uint8_t *secret, int32_t rank) {
   if (is_same_secret(secret, weft_secret(), WEFT_SECRET_SIZE))
     return rank >= 0 && rank < weft_peer_count() ? rank : WEFT_STRANGER;
   if (!guests::any()) return WEFT_STRANGER;
-  for (const auto &[id, job] : guests::table->jobs)
-    if (is_same_secret(secret, job.shared_secret.data(), WEFT_SECRET_SIZE) &&
-        job.members.contains(rank))
-      return job.members.at(rank);
+  for (const auto &[id, job] : guests::table->jobs) {
+    if (!is_same_secret(secret, job.shared_secret.data(), WEFT_SECRET_SIZE) ||
+        !job.members.contains(rank))
+      continue;
+    guest(job.members.at(rank)).contacted = true;
+    return job.members.at(rank);
+  }
   return WEFT_STRANGER;
 }

@@ -1,5 +1,5 @@
 // The processes of other jobs that this one has met. They follow the job's own ranks in the table
-// of peers, and keep their numbers until the job ends.
+// of peers. A number is never used twice.
 #pragma once
 
 #include <weft/peers.h>
@@ -24,6 +24,13 @@ bool any();
 
 // A number that no host of this job has, unless the guest is at this process's site.
 std::int32_t host_of(weft_peer guest);
+
+// Whether either side has begun to connect, which takes the secret that they share.
+bool has_been_contacted(weft_peer guest);
+
+// If it is met again, it gets a new number.
+void forget(weft_peer guest);
+bool is_forgotten(weft_peer peer);
 
 void close();
 

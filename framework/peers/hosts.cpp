@@ -22,18 +22,19 @@ using HostOfRank = std::vector<std::int32_t>;
 struct Layout {
   HostOfRank host_of_rank;
   std::vector<weft_peer> local_ranks; // Ascending.
-  int spare_cores = 0;
+  int cores = 0;                      // Less those that guests take.
 };
 Layout *layout = nullptr;
 
 // Rank 0 compares identities, since a launcher cannot see that a rank has changed namespace.
-// The answer goes as runs of (host, ranks), which is short.
+// The answer goes as runs of (host, ranks), which is short. It is empty if some ranks keep their
+// own pace: they have taken the launcher's word, so all must.
 HostOfRank take_census(const weft_job &job) {
   struct Run {
     std::int32_t host, ranks;
   };
   exchange::put("place", identity());
-  exchange::fence();
+  if (!exchange::fence()) return {};
   std::vector<Run> runs;
   if (job.rank == 0) {
     std::map<std::string, std::int32_t> numbers;
@@ -56,23 +57,34 @@ HostOfRank take_census(const weft_job &job) {
   return hosts;
 }
 
-HostOfRank find_hosts(const weft_job &job) {
-  if (job.size == 1) return {0};
-  if (job.host_of_rank != nullptr) {
-    HostOfRank told(job.host_of_rank, job.host_of_rank + job.size);
-    if (std::count(told.begin(), told.end(), told.front()) != job.size) return told;
-  }
-  return take_census(job);
+void lay_out(HostOfRank host_of_rank) {
+  const weft_job &job = exchange::job();
+  layout->host_of_rank = std::move(host_of_rank);
+  layout->local_ranks.clear();
+  for (weft_peer rank = 0; rank < job.size; ++rank)
+    if (weft_peer_host(rank) == weft_peer_host(job.rank)) layout->local_ranks.push_back(rank);
+}
+
+// Zero if it cannot be told.
+ino_t network_namespace_of(const std::string &process_folder) {
+  struct stat network {};
+  stat((process_folder + "/ns/net").c_str(), &network);
+  return network.st_ino;
 }
 
 } // namespace
 
-void survey() {
+void assume() {
   const weft_job &job = exchange::job();
-  layout = new Layout{.host_of_rank = find_hosts(job)};
-  for (weft_peer rank = 0; rank < job.size; ++rank)
-    if (weft_peer_host(rank) == weft_peer_host(job.rank)) layout->local_ranks.push_back(rank);
-  layout->spare_cores = usable_cores(job.launcher_pid) - weft_local_count();
+  layout = new Layout{.cores = usable_cores(job.launcher_pid)};
+  lay_out(job.host_of_rank != nullptr ? HostOfRank(job.host_of_rank, job.host_of_rank + job.size)
+                                      : HostOfRank(job.size));
+}
+
+void survey() {
+  if (weft_peer_count() == 1 || many()) return;
+  if (HostOfRank counted = take_census(exchange::job()); !counted.empty())
+    lay_out(std::move(counted));
 }
 
 void forget() {
@@ -82,14 +94,17 @@ void forget() {
 
 bool many() { return layout->local_ranks.size() != layout->host_of_rank.size(); }
 
-void count_local_guests(int change) { layout->spare_cores -= change; }
+bool is_beside_launcher() {
+  return network_namespace_of("/proc/self") ==
+         network_namespace_of("/proc/" + std::to_string(weft_launcher_pid()));
+}
+
+void count_local_guests(int change) { layout->cores -= change; }
 
 std::string identity() {
   std::string boot_id;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
-  struct stat network {};
-  stat("/proc/self/ns/net", &network);
-  return boot_id + '/' + std::to_string(network.st_ino);
+  return boot_id + '/' + std::to_string(network_namespace_of("/proc/self"));
 }
 
 } // namespace weft::peers::hosts
@@ -107,7 +122,7 @@ int32_t weft_peer_host(weft_peer peer) {
 }
 
 int32_t weft_local_count() { return static_cast<int32_t>(layout->local_ranks.size()); }
-bool weft_host_is_crowded() { return layout->spare_cores < 0; }
+bool weft_host_is_crowded() { return layout->cores < weft_local_count(); }
 
 int32_t weft_local_index(weft_peer peer) {
   const auto &ranks = layout->local_ranks;

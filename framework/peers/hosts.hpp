@@ -6,11 +6,16 @@
 
 namespace weft::peers::hosts {
 
-// Takes the launcher's word that a job spans hosts, and otherwise counts them. Collective.
+// Takes the launcher's word for where the ranks are.
+void assume();
+// Then counts the hosts, unless the launcher has said that there are several. Collective.
 void survey();
 void forget();
 
 bool many();
+
+// Whether this process has stayed in the network namespace of the launcher, whose word then holds.
+bool is_beside_launcher();
 
 // Guests on this host compete for its cores while they are tied.
 void count_local_guests(int change);

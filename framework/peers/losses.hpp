@@ -1,6 +1,8 @@
 // What follows when a connection to a peer ends. For guests, see ties.hpp.
 #pragma once
 
+#include <weft/base.h>
+
 #include <cstdint>
 
 namespace weft::peers::losses {
@@ -14,5 +16,8 @@ void expect();
 // The last fence has been passed: no loss matters, until the next `heed`.
 void ignore();
 void heed();
+
+// Whether a connection to this rank has ended.
+bool is_lost(weft_peer rank);
 
 } // namespace weft::peers::losses

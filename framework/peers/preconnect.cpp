@@ -1,13 +1,16 @@
 #include "framework/peers/preconnect.hpp"
 
+#include "framework/peers/job_context.hpp"
+
 #include <weft/params.hpp>
 #include <weft/peers.h>
 
 #include <array>
-#include <numeric>
 
 namespace weft::peers {
 namespace {
+
+using job_context::Tag;
 
 const Param<bool> connect_all{
     "mpi_preconnect",
@@ -15,22 +18,15 @@ const Param<bool> connect_all{
     "Connect every pair of ranks at start-up, instead of on first use.",
     {.aliases = "mpi_preconnect_mpi,mpi_preconnect_all", .unanimous = true}};
 
-constexpr std::uint64_t context_id = WEFT_START_UP_CONTEXT;
-
-enum Tag { call_tag, answer_tag, turn_tag };
-
 // Sends an empty message to the rank that is `distance` ahead, and receives one from that far
 // behind.
 struct Shift : weft_waiter {
   std::array<weft_transfer, 2> transfers;
 
-  Shift(weft_context *ring, int distance, Tag tag) : weft_waiter{} {
-    const auto transfer = [ring, tag](int offset, weft_transfer_kind kind) {
-      return weft_transfer{.buffer = {nullptr, 0, weft_byte_layout()},
-                           .context = ring,
-                           .rank = (ring->rank + ring->size + offset) % ring->size,
-                           .tag = tag,
-                           .kind = kind};
+  Shift(int distance, Tag tag) : weft_waiter{} {
+    const auto transfer = [tag](int offset, weft_transfer_kind kind) {
+      const int size = weft_peer_count();
+      return job_context::message(kind, (weft_self() + size + offset) % size, tag);
     };
     transfers = {transfer(-distance, WEFT_RECEIVE), transfer(distance, WEFT_SEND)};
     done = [](weft_waiter *waiter) {
@@ -49,13 +45,8 @@ struct Shift : weft_waiter {
 void preconnect(const weft_pml &pml, bool supervised) {
   const int size = weft_peer_count();
   const int steps = std::min(size / 2, *connect_all ? size : supervised ? 0 : 1);
-  if (steps == 0) return;
-
-  std::vector<weft_peer> everyone(size);
-  std::iota(everyone.begin(), everyone.end(), 0);
-  weft_context *ring = pml.open_context(context_id, everyone.data(), size, weft_self());
   const auto shift = [&](int distance, Tag tag) {
-    Shift shift(ring, distance, tag);
+    Shift shift(distance, tag);
     for (weft_transfer &transfer : shift.transfers) pml.start(&transfer);
     weft_wait(&shift);
   };
@@ -63,11 +54,12 @@ void preconnect(const weft_pml &pml, bool supervised) {
   // the answer leaves the pair connected both ways. This step's target was the next rank's in the
   // last, so waiting for that rank's word has at most two dial anyone: one calling, one answering.
   for (int distance = 1; distance <= steps; ++distance) {
-    if (distance > 1) shift(-1, turn_tag);
-    shift(distance, call_tag);
-    shift(-distance, answer_tag);
+    if (distance > 1) shift(-1, Tag::turn_tag);
+    shift(distance, Tag::call_tag);
+    shift(-distance, Tag::answer_tag);
   }
-  pml.close_context(ring);
 }
+
+bool connects_all_at_start() { return *connect_all; }
 
 } // namespace weft::peers

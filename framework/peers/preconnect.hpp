@@ -8,4 +8,7 @@ namespace weft::peers {
 // and else, where no launcher watches over the job, those that let each rank watch a neighbour.
 void preconnect(const weft_pml &pml, bool supervised);
 
+// The value of mpi_preconnect.
+bool connects_all_at_start();
+
 } // namespace weft::peers

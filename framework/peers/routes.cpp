@@ -4,6 +4,7 @@
 #include "framework/peers/agreement.hpp"
 #include "framework/peers/cards.hpp"
 #include "framework/peers/fields.hpp"
+#include "framework/peers/guests.hpp"
 #include "framework/peers/hosts.hpp"
 #include "framework/progress/agenda.hpp"
 #include "framework/progress/delivery.hpp"
@@ -14,6 +15,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <list>
 #include <optional>
 #include <stdexcept>
@@ -34,11 +36,30 @@ struct Table {
   bool faces_other_hosts;
   std::list<Transport> transports; // Highest priority first.
   std::unordered_map<weft_peer, Choice> choices;
-  std::vector<void (*)(weft_peer)> ready_subscribers;
+  std::deque<weft_route> routes; // They outlive their choices, since clients may keep pointers.
+  std::vector<void (*)(weft_peer)> ready_subscribers, forget_subscribers;
 };
 Table *table = nullptr;
 
 constexpr std::size_t smallest_max_message = 1024;
+
+// Takes the place of the transport of a guest that has ended.
+const weft_btl dead_end{.struct_size = sizeof(weft_btl),
+                        .reserve = [](weft_link *, std::size_t) -> void * { return nullptr; },
+                        .conceal = [](weft_link *, weft_key) {}};
+
+void lead_to_dead_end(weft_route &route) {
+  if (route.btl == nullptr) route = {.limits = {0, smallest_max_message}, .name = "none"};
+  route.btl = &dead_end;
+  route.link = nullptr;
+}
+
+// The choice, and whether it is still to be made.
+std::pair<Choice &, bool> entry_for(weft_peer peer) {
+  if (const auto found = table->choices.find(peer); found != table->choices.end())
+    return {found->second, false};
+  return {table->choices.emplace(peer, Choice{table->routes.emplace_back()}).first->second, true};
+}
 
 std::size_t most_eager(const weft_link_limits &limits) {
   return std::min<std::size_t>(limits.max_message - WEFT_MAX_HEADER, WEFT_MAX_EAGER);
@@ -180,9 +201,23 @@ std::vector<std::string> open_to_guests() {
   return names;
 }
 
-void forget(weft_peer guest) {
+void disconnect(weft_peer guest) {
+  lead_to_dead_end(entry_for(guest).first.route);
   for (const Transport &transport : table->transports)
     if (transport.btl.forget != nullptr) transport.btl.forget(guest);
+}
+
+void forget(weft_peer guest) {
+  for (const auto forget : table->forget_subscribers) forget(guest);
+  table->choices.erase(guest);
+}
+
+bool has_chosen(weft_peer peer) { return table->choices.contains(peer); }
+
+bool are_flushed() {
+  return std::ranges::all_of(table->transports, [](const Transport &transport) {
+    return transport.btl.is_flushed == nullptr || transport.btl.is_flushed();
+  });
 }
 
 void close() {
@@ -195,9 +230,9 @@ void close() {
 }
 
 const Choice &choose(weft_peer peer) {
-  const auto [entry, is_new] = table->choices.try_emplace(peer);
-  Choice &choice = entry->second;
-  if (!is_new) return choice;
+  const auto [choice, is_new] = entry_for(peer);
+  if (is_new && guests::is_forgotten(peer)) lead_to_dead_end(choice.route);
+  if (!is_new || choice.route.btl != nullptr) return choice;
   require_agreement(peer);
   for (const Candidate &candidate : candidates_for(peer)) {
     choice.route = ask(candidate, peer);
@@ -223,6 +258,8 @@ const weft_route *weft_route_to(weft_peer peer) {
 }
 
 void weft_on_ready(void (*ready)(weft_peer)) { table->ready_subscribers.push_back(ready); }
+
+void weft_on_forget(void (*forget)(weft_peer)) { table->forget_subscribers.push_back(forget); }
 
 void weft_btl_ready(weft_peer peer) {
   if (table == nullptr) return;

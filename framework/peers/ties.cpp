@@ -1,5 +1,7 @@
 #include "framework/peers/ties.hpp"
 
+#include "framework/launch/supervisor.hpp"
+#include "framework/peers/guests.hpp"
 #include "framework/peers/hosts.hpp"
 #include "framework/peers/losses.hpp"
 #include "framework/peers/neighbours.hpp"
@@ -15,21 +17,24 @@ namespace weft::peers {
 namespace {
 
 struct Standing {
-  int ties = 0, firm_ties = 0;
+  int ties = 0, firm_ties = 0, references = 0;
   std::int64_t lost_ns = 0; // Zero while it lives.
   std::string story;
 };
 
 struct Ledger {
   std::unordered_map<weft_peer, Standing> standings;
-  std::set<weft_peer> missing; // Lost, and not yet forgotten.
+  std::set<weft_peer> under_review;
 };
 Ledger *the_ledger = nullptr;
+int ledgers_closed = 0;
 
 Ledger &ledger() { return *(the_ledger != nullptr ? the_ledger : the_ledger = new Ledger); }
 
 bool is_overdue(const Standing &standing) {
-  return standing.ties != 0 && weft_now() - standing.lost_ns >= losses::launcher_grace_ns;
+  return standing.ties != 0 && standing.lost_ns != 0 &&
+         weft_now() - standing.lost_ns >= losses::launcher_grace_ns &&
+         !launch::job_is_interrupted();
 }
 
 // A loose tie is judged by the program's thread, in two tasks: between them run the completions of
@@ -38,7 +43,7 @@ bool hearing = false;
 
 weft_task judge{.run = [](weft_task *) {
   hearing = false;
-  for (const weft_peer guest : ledger().missing)
+  for (const weft_peer guest : ledger().under_review)
     if (const Standing &standing = ledger().standings[guest]; is_overdue(standing))
       report::abort_job(1, standing.story);
 }};
@@ -50,14 +55,31 @@ weft_task hear_last_words{.run = [](weft_task *) {
   weft_defer(&judge);
 }};
 
+// A guest that lives is kept while it has a connection, since its end would take a close for a
+// loss.
+bool can_be_forgotten(weft_peer guest, const Standing &standing) {
+  if (standing.ties != 0 || standing.references != 0) return false;
+  return standing.lost_ns != 0 || !(guests::has_been_contacted(guest) || routes::has_chosen(guest));
+}
+
+void let_go(weft_peer guest, const Standing &standing) {
+  if (standing.lost_ns != 0) {
+    routes::disconnect(guest);
+    neighbours::forget(guest);
+  }
+  if (!can_be_forgotten(guest, standing)) return;
+  routes::forget(guest);
+  guests::forget(guest);
+  ledger().standings.erase(guest);
+}
+
 // A timer, so that no transport is in the middle of a call when it is told to forget.
 weft_task review{.run = [](weft_task *self) {
-  for (const weft_peer guest : std::set(ledger().missing)) {
+  for (const weft_peer guest : std::set(ledger().under_review)) {
     const Standing &standing = ledger().standings[guest];
-    if (standing.ties == 0) {
-      ledger().missing.erase(guest);
-      routes::forget(guest);
-      neighbours::forget(guest);
+    if (standing.ties == 0 || standing.lost_ns == 0) {
+      ledger().under_review.erase(guest);
+      let_go(guest, standing);
     } else if (!is_overdue(standing)) {
       weft_timer_start(self, losses::launcher_grace_ns / 4);
     } else if (standing.firm_ties != 0) {
@@ -68,9 +90,9 @@ weft_task review{.run = [](weft_task *self) {
   }
 }};
 
-void review_if_lost(weft_peer guest, const Standing &standing) {
-  if (standing.lost_ns == 0) return;
-  ledger().missing.insert(guest);
+void review_if_due(weft_peer guest, const Standing &standing) {
+  if (standing.lost_ns == 0 && !can_be_forgotten(guest, standing)) return;
+  ledger().under_review.insert(guest);
   weft_timer_start(&review, 1);
 }
 
@@ -83,7 +105,7 @@ void count(weft_peer guest, Tie::Grip grip, int change) {
     hosts::count_local_guests(change);
     progress::set_crowded(weft_host_is_crowded());
   }
-  review_if_lost(guest, standing);
+  review_if_due(guest, standing);
 }
 
 } // namespace
@@ -92,17 +114,28 @@ Tie::Tie(weft_peer guest, Grip grip) : guest_(guest), grip_(grip) { count(guest_
 
 Tie::~Tie() { count(guest_, grip_, -1); }
 
+GuestReference::GuestReference(weft_peer guest) : guest_(guest), ledger_number_(ledgers_closed) {
+  ++ledger().standings[guest_].references;
+}
+
+GuestReference::~GuestReference() {
+  if (ledger_number_ != ledgers_closed) return;
+  Standing &standing = ledger().standings[guest_];
+  if (--standing.references == 0) review_if_due(guest_, standing);
+}
+
 void ties::note_loss(weft_peer guest, std::string story) {
   Standing &standing = ledger().standings[guest];
   if (standing.lost_ns == 0) {
     standing.lost_ns = weft_now();
     standing.story = std::move(story);
   }
-  review_if_lost(guest, standing);
+  review_if_due(guest, standing);
 }
 
 void ties::close() {
   if (the_ledger == nullptr) return;
+  ++ledgers_closed;
   weft_timer_cancel(&review);
   delete std::exchange(the_ledger, nullptr);
 }

@@ -1,5 +1,5 @@
 // Whether this process still depends on a guest. The loss of one that is tied ends the job; one
-// that is not is forgotten, with all that served it.
+// that is not is disconnected. A guest that has no connection is forgotten once nothing names it.
 #pragma once
 
 #include <weft/base.h>
@@ -25,6 +25,19 @@ public:
 private:
   weft_peer guest_;
   Grip grip_;
+};
+
+// Keeps a guest's number and card, whatever becomes of the guest. It may outlive the job.
+class GuestReference {
+public:
+  explicit GuestReference(weft_peer guest);
+  ~GuestReference();
+  GuestReference(const GuestReference &) = delete;
+  GuestReference &operator=(const GuestReference &) = delete;
+
+private:
+  weft_peer guest_;
+  int ledger_number_;
 };
 
 namespace ties {

@@ -11,6 +11,7 @@ WEFT_SOURCES += \
   %D%/progress.hpp \
   %D%/service.cpp \
   %D%/service.hpp \
+  %D%/sharing.hpp \
   %D%/stand_in.cpp \
   %D%/wait.cpp \
   %D%/waiter.hpp

@@ -1,6 +1,7 @@
 #include "framework/progress/engine.hpp"
 
 #include "framework/progress/progress.hpp"
+#include "framework/progress/sharing.hpp"
 
 #include <linux/membarrier.h>
 #include <pthread.h>
@@ -25,6 +26,8 @@ using detail::gate;
 std::mutex mutex;
 std::atomic<int> queued_threads{0};
 thread_local const char *shared_call = nullptr;
+thread_local int keeping_depth = 0;
+std::atomic<bool> shared_for_good{false};
 
 long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
 
@@ -43,6 +46,14 @@ void forget_other_threads() {
   if (shared_call == nullptr) std::construct_at(&mutex);
 }
 
+// The caller is Inside, and stays so.
+void end_bias() {
+  if (engine_is_shared()) return;
+  shared_call = gate.call.exchange(nullptr, std::memory_order_release);
+  mutex.lock();
+  gate.shared.store(true, std::memory_order_relaxed);
+}
+
 } // namespace
 
 const char *detail::enter_shared(const char *call) {
@@ -58,15 +69,42 @@ void detail::leave_shared(const char *outer) {
 
 void detail::wait_for_borrower() {
   const char *call = gate.call.exchange(nullptr, std::memory_order_release);
-  const std::lock_guard lock(mutex);
+  mutex.lock();
+  if (engine_is_shared()) { // The borrower has ended the bias, so this thread keeps the mutex.
+    shared_call = call;
+    return;
+  }
   gate.call.store(call, std::memory_order_relaxed);
+  mutex.unlock();
 }
 
 void share_engine() {
-  if (engine_is_shared()) return;
-  shared_call = gate.call.exchange(nullptr, std::memory_order_release);
-  mutex.lock();
+  end_bias();
+  shared_for_good = true;
+}
+
+void admit_threads() {
+  if (shared_for_good) return;
+  if (engine_is_shared() ? shared_call != nullptr : keeping_depth != 0) return share_engine();
+  membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); // The library may not have started yet.
+  const Borrowed borrowed;
   gate.shared.store(true, std::memory_order_relaxed);
+  shared_for_good = true;
+}
+
+bool admits_threads() { return shared_for_good; }
+
+KeepingEngine::KeepingEngine() { ++keeping_depth; }
+
+KeepingEngine::~KeepingEngine() { --keeping_depth; }
+
+void admit_helper_thread() { end_bias(); }
+
+void dismiss_helper_thread() {
+  if (shared_for_good) return;
+  gate.call.store(std::exchange(shared_call, nullptr), std::memory_order_relaxed);
+  gate.shared.store(false, std::memory_order_relaxed);
+  mutex.unlock();
 }
 
 const char *current_call() {
@@ -80,7 +118,7 @@ void prepare_engine() {
 }
 
 bool engine_is_wanted() {
-  return gate.wanted.load(std::memory_order_relaxed) ||
+  return (gate.wanted.load(std::memory_order_relaxed) && !engine_is_shared()) ||
          queued_threads.load(std::memory_order_relaxed) != 0;
 }
 
@@ -117,8 +155,10 @@ Borrowed::Borrowed() {
   }
 }
 
+// If the borrower has ended the bias, `wanted` stays set. The biased thread may have found the
+// engine unshared just before, and this sends it to the mutex all the same.
 Borrowed::~Borrowed() {
-  gate.wanted.store(false, std::memory_order_release);
+  if (!engine_is_shared()) gate.wanted.store(false, std::memory_order_release);
   mutex.unlock();
 }
 

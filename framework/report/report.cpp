@@ -1,5 +1,6 @@
 #include "framework/report/report.hpp"
 
+#include "framework/launch/supervisor.hpp"
 #include "framework/report/reserve.hpp"
 
 #include <unistd.h>
@@ -87,7 +88,8 @@ void release_warnings(const std::vector<std::string> &unwanted) {
 void abort_job(int status, std::string_view message) {
   std::fflush(stdout);
   release_warnings({});
-  if (const weft_boot *boot = launcher.load())
+  // After a signal the job is ending already, and an abort would kill ranks that are saving work.
+  if (const weft_boot *boot = launcher.load(); boot != nullptr && !launch::job_is_interrupted())
     boot->abort(status, ("weft: " + std::string(message)).c_str());
   else
     print(message);

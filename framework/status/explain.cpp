@@ -169,6 +169,8 @@ void explain_job() {
     std::fputs((describe_hosts() + describe_settings() + describe_transports(own)).c_str(), stderr);
 }
 
+bool wants_explanation() { return *wanted; }
+
 bool is_explaining() { return *wanted && weft_self() == 0; }
 
 std::string with_priority(const loader::Component &component) {

@@ -8,6 +8,9 @@ namespace weft::status {
 // Prints the hosts, and which transport joins which ranks, if that was asked for. Collective.
 void explain_job();
 
+// The value of mpi_explain.
+bool wants_explanation();
+
 // Whether this process is the one that explains.
 bool is_explaining();
 

@@ -150,10 +150,12 @@ void begin_summary() {
   if (*summarises) time_tests();
 }
 
+void end_summary() {
+  if (*summarises) own_account = settle();
+}
+
 void offer_summary() {
-  if (!*summarises) return;
-  own_account = settle();
-  if (weft_self() != 0)
+  if (*summarises && weft_self() != 0)
     peers::exchange::put("summary",
                          {reinterpret_cast<const char *>(&own_account), sizeof(Account)});
 }

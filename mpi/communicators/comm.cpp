@@ -87,11 +87,15 @@ void Comm::start_all() { status::interpret_contexts_with(use_of_context); }
 
 void Comm::end_all() {
   bootstrap_comm = parent_comm = nullptr;
-  for (Comm *comm = newest_; comm != nullptr; comm = comm->older_)
-    if (comm->bond_) Bond::part_unattended(std::move(comm->bond_));
+  part_from_guests([](const Comm &) { return true; });
   Bond::await_partings();
   // A communicator with a send still on its way outlives this, but the coll components do not.
   for (Comm *comm = newest_; comm != nullptr; comm = comm->older_) comm->collectives_.reset();
+}
+
+void Comm::part_from_guests(bool (*is_chosen)(const Comm &)) {
+  for (Comm *comm = newest_; comm != nullptr; comm = comm->older_)
+    if (comm->bond_ && is_chosen(*comm)) Bond::part_unattended(std::move(comm->bond_));
 }
 
 void Comm::start_predefined() {

@@ -34,6 +34,8 @@ public:
   // Communicators exist between these two calls. The second waits for connected jobs.
   static void start_all();
   static void end_all();
+  // Tells connected jobs that the chosen communicators are done with; see Bond::await_partings.
+  static void part_from_guests(bool (*is_chosen)(const Comm &));
   // MPI_Init and MPI_Finalize call these; `world` and `self` are valid in between.
   static void start_predefined();
   static void end_predefined();

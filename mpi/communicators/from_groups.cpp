@@ -1,4 +1,5 @@
 // Communicators that have no parent. Their members meet on the bootstrap communicator.
+#include "framework/joining.hpp"
 #include "framework/peers/fields.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/checks.hpp"
@@ -23,7 +24,6 @@ int tag_for(std::string_view stringtag) {
 // each member can work out the same drawn block from them, and from how often it has done so.
 Ref<Comm> join_across_jobs(Group &group, int tag, Errhandler &errhandler) {
   static auto &times = *new std::map<std::uint64_t, std::uint64_t>;
-  if (group.rank() == MPI_UNDEFINED) return nullptr;
   std::string occasion = std::to_string(tag);
   for (const weft_peer peer : group.peers()) occasion += fmt::format(" {}", weft_peer_id(peer));
   occasion += fmt::format(" {}", times[peers::fingerprint(occasion)]++);
@@ -34,6 +34,8 @@ Ref<Comm> join_across_jobs(Group &group, int tag, Errhandler &errhandler) {
 
 Ref<Comm> join(Group &group, int tag, Errhandler &errhandler) {
   errhandler.require_suits(Kind::comm);
+  if (group.rank() == MPI_UNDEFINED) return nullptr;
+  joining::await_peers(group.peers());
   if (std::ranges::any_of(group.peers(), weft_peer_is_guest))
     return join_across_jobs(group, tag, errhandler);
   Ref<Comm> comm = comm_create_group(Comm::bootstrap(), group, tag);
@@ -43,6 +45,7 @@ Ref<Comm> join(Group &group, int tag, Errhandler &errhandler) {
 
 // A communicator that holds both leaders.
 Ref<Comm> ground_shared_with(weft_peer partner, int tag) {
+  joining::await_peers({&partner, 1});
   if (!weft_peer_is_guest(partner)) return Comm::bootstrap();
   std::vector<weft_peer> leaders{weft_self(), partner};
   std::ranges::sort(leaders, {}, weft_peer_id);

@@ -128,6 +128,7 @@ Ref<Comm> meet(Comm &local, int leader, const Line &line, int code) try {
   std::vector<weft_peer> remote;
   for (const std::string &passport : meeting.say(peers::guests::own_passport()).theirs)
     remote.push_back(peers::guests::admit(passport));
+  const Ref<Group> named = Group::of(remote); // Or the guests might be forgotten meanwhile.
 
   // This round also keeps a member from calling one that does not know it yet.
   const Words blocks = meeting.say(

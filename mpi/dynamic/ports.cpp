@@ -1,5 +1,6 @@
 #include "mpi/dynamic/ports.hpp"
 
+#include "framework/joining.hpp"
 #include "framework/params/text.hpp"
 #include "framework/progress/progress.hpp"
 #include "mpi/communicators/checks.hpp"
@@ -113,6 +114,7 @@ Ref<Comm> comm_connect(const char *port_name, Later<Info> info, int root, Comm &
 }
 
 Ref<Comm> comm_join(int fd) {
+  joining::finish();
   // Of its own, since threads may join at once, and a program that uses sessions has no other.
   const Ref<Comm> alone = make<Comm>(Group::of({weft_self()}), nullptr, Errhandler::initial());
   if (const Comm *self = find<Comm>(MPI_COMM_SELF)) alone->errhandler = self->errhandler;

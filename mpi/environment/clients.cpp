@@ -1,6 +1,8 @@
 #include "mpi/environment/clients.hpp"
 
 #include "framework/instance.hpp"
+#include "framework/joining.hpp"
+#include "mpi/communicators/bond.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/dynamic/lifetime.hpp"
 #include "mpi/environment/lifetime.hpp"
@@ -23,32 +25,51 @@ namespace {
 int clients = 0;
 bool in_job = false;
 bool stays_until_exit = false;
+bool world_was_last = false; // Of the clients that have ended.
 pid_t founding_process = 0;
 std::atomic<int> job_rank{-1};
 
-void join_job() {
-  instance::acquire();
+void join_job(instance::Waiting waiting) {
+  instance::acquire(waiting);
   Comm::start_all();
   job_rank = instance::job().rank;
   founding_process = getpid();
   in_job = true;
 }
 
-void leave_job() {
-  in_job = false;
+void part_from_other_jobs() {
+  Comm::part_from_guests([](const Comm &) { return true; });
+  Bond::await_partings();
+}
+
+void finish_all_communication() {
   flush_send_buffers([](const Comm &) { return true; });
   close_ports_and_names();
+  part_from_other_jobs();
+}
+
+void leave_job() {
+  in_job = false;
+  finish_all_communication();
   Comm::end_all();
   instance::release();
 }
 
-// A process that fails must not wait for ranks that may be waiting for it. A client that is still
-// open may yet be closed by a later exit handler.
+// A process that fails between sessions must not wait for ranks that may be waiting for it. A
+// client that is still open may yet be closed by a later exit handler.
 void leave_at_exit(int status, void * /*context*/) {
-  if (status != 0 || !is_founding_process()) return;
+  if (!is_founding_process()) return;
   const progress::Inside inside("exit");
   stays_until_exit = false;
-  if (clients == 0 && in_job) leave_job();
+  if (clients != 0 || !in_job) return;
+  if (status == 0 || world_was_last)
+    leave_job();
+  else
+    joining::set_idle(false);
+}
+
+void stay_until_exit() {
+  if (!std::exchange(stays_until_exit, true)) on_exit(leave_at_exit, nullptr);
 }
 
 // The program may reuse all its buffers once the client has ended.
@@ -60,13 +81,40 @@ void finish_communication_of(const Object *session) {
   });
 }
 
+// All ranks leave, or none does: one that has a session open may yet want to meet the others.
+void end_world_model() {
+  if (clients == 1) {
+    finish_all_communication();
+  } else {
+    finish_communication_of(nullptr);
+    Comm::part_from_guests([](const Comm &comm) { return comm.group().session() == nullptr; });
+  }
+  if (instance::agree_to_leave(clients == 1)) return leave_job();
+  finish_communication_of(nullptr);
+  stay_until_exit();
+}
+
+void end_session(const Object &session) {
+  if (clients == 1 && !stays_until_exit) return leave_job();
+  finish_communication_of(&session);
+}
+
+// From now until its next client the process may end in any way, even by _exit or exec.
+void become_idle() {
+  part_from_other_jobs();
+  if (clients == 0) joining::set_idle(true);
+}
+
 } // namespace
 
 void add_client(const Object *session, bool many_threads) {
-  if (!in_job) join_job();
+  using instance::Waiting;
+  if (!in_job) join_job(session != nullptr ? Waiting::for_nobody : Waiting::for_all_ranks);
   if (many_threads) progress::share_engine();
-  if (session != nullptr && !std::exchange(stays_until_exit, true)) on_exit(leave_at_exit, nullptr);
+  if (session != nullptr) stay_until_exit();
   if (clients++ == 0) running = true;
+  joining::set_idle(false);
+  if (session == nullptr) joining::await_all_ranks();
 }
 
 void drop_client(const Object *session) {
@@ -74,14 +122,16 @@ void drop_client(const Object *session) {
     const std::string loss = finish_open_files(
         [session](const Comm &comm) { return clients == 1 || comm.group().session() == session; });
     if (clients == 1) buffer_detach();
-    if (clients == 1 && (session == nullptr || !stays_until_exit))
-      leave_job();
+    if (session != nullptr)
+      end_session(*session);
     else
-      finish_communication_of(session);
+      end_world_model();
     // This comes last, so that the other ranks can save their data first.
     if (!loss.empty()) end_job(MPI_ERR_IO, "finalized with a file still open, and " + loss);
   }
+  world_was_last = session == nullptr;
   if (--clients == 0) running = false;
+  if (clients == 0 && in_job && is_founding_process()) become_idle();
 }
 
 bool is_founding_process() { return getpid() == founding_process; }

@@ -27,8 +27,8 @@ void add_client(const Object *session, bool many_threads);
 
 // Finishes what the client's communicators have begun.
 //
-// If the World Model is the last, the process leaves the job, which waits for all ranks. But each
-// rank ends and starts sessions at its own pace, so after a session it leaves only when it exits.
+// If the World Model is the last on every rank, the processes leave the job together. But each rank
+// ends and starts sessions at its own pace, so otherwise it leaves only when it exits.
 void drop_client(const Object *session);
 
 // False in a forked child, which gets here through the exit handlers that it inherits.

@@ -1,6 +1,7 @@
 #include "mpi/sessions/process_sets.hpp"
 
 #include "framework/instance.hpp"
+#include "framework/joining.hpp"
 
 #include <weft/peers.h>
 
@@ -9,10 +10,16 @@
 namespace weft::mpi {
 namespace {
 
+// It asks no peer, since that may not have started yet, unless the launcher names no hosts.
+bool is_on_this_host(weft_peer peer) {
+  if (instance::job().host_of_rank == nullptr) joining::finish();
+  return weft_peer_host(peer) == weft_peer_host(weft_self());
+}
+
 constexpr ProcessSet all_sets[] = {
     {"mpi://WORLD", [](weft_peer) { return true; }},
     {"mpi://SELF", [](weft_peer peer) { return peer == weft_self(); }},
-    {"weft://HOST", weft_peer_is_local},
+    {"weft://HOST", is_on_this_host},
 };
 
 } // namespace

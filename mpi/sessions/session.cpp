@@ -1,3 +1,4 @@
+#include "framework/progress/sharing.hpp"
 #include "mpi/environment/clients.hpp"
 #include "mpi/sessions/api.hpp"
 #include "mpi/sessions/process_sets.hpp"
@@ -27,10 +28,12 @@ const ProcessSet &checked_set(std::string_view name) {
 } // namespace
 
 Ref<Session> session_init(Info *info, Errhandler &errhandler) {
+  const bool many_threads = may_have_threads(info);
+  if (many_threads) progress::admit_threads(); // Another thread may be in a call of MPI.
   const Starting starting("MPI_Session_init");
   errhandler.require_suits(Kind::session);
   Ref<Session> session = make<Session>(errhandler);
-  add_client(session.get(), may_have_threads(info));
+  add_client(session.get(), many_threads);
   return session;
 }
 
@@ -45,7 +48,7 @@ void session_finalize(Session &session) {
 Ref<Info> session_get_info(Session & /*session*/) {
   Ref<Info> info = make<Info>();
   info->set("thread_level",
-            progress::engine_is_shared() ? "MPI_THREAD_MULTIPLE" : "MPI_THREAD_SINGLE");
+            progress::admits_threads() ? "MPI_THREAD_MULTIPLE" : "MPI_THREAD_SINGLE");
   info->set("mpi_memory_alloc_kinds", memory_alloc_kinds);
   return info;
 }

@@ -1,6 +1,6 @@
 #include "mpi/tools/lifetime.hpp"
 
-#include "mpi/environment/clients.hpp"
+#include "framework/progress/sharing.hpp"
 #include "mpi/tools/api.hpp"
 #include "mpi/tools/catalog.hpp"
 #include "mpi/tools/delivery.hpp"
@@ -18,13 +18,6 @@ bool is_thread_level(int level) {
          level == MPI_THREAD_SERIALIZED || level == MPI_THREAD_MULTIPLE;
 }
 
-// A tool's thread may be another than the one that calls MPI, whatever MPI's own level is.
-void admit_threads() {
-  if (progress::engine_is_shared()) return;
-  const Starting starting("MPI_T_init_thread");
-  progress::share_engine();
-}
-
 void make_catalog() try { the<Catalog>(); } catch (const std::runtime_error &error) {
   weft_warn("MPI_T_init_thread: %s", error.what());
   refuse(MPI_T_ERR_CANNOT_INIT);
@@ -34,7 +27,8 @@ void make_catalog() try { the<Catalog>(); } catch (const std::runtime_error &err
 
 int init_thread(int required, int *provided) try {
   if (!is_thread_level(required) || provided == nullptr) refuse(MPI_T_ERR_INVALID);
-  if (required != MPI_THREAD_SINGLE) admit_threads();
+  // A tool's thread may be another than the one that calls MPI, whatever MPI's own level is.
+  if (required != MPI_THREAD_SINGLE) progress::admit_threads();
   const progress::Inside inside("MPI_T_init_thread");
   make_catalog();
   thread_level = clients++ == 0 ? required : std::max(thread_level, required);

@@ -2,6 +2,7 @@
 #include "dynamic.h"
 
 #include <dirent.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/stat.h>
 
@@ -237,6 +238,47 @@ TEST(spawning_again_and_again_keeps_no_descriptors, .ranks = "2") {
     MPI_Iprobe(0, 0, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
     usleep(1000);
   }
+}
+
+// Only the first of each two children ever talks to the parent.
+static void spawn_and_disconnect(const char *name, int rounds) {
+  for (int round = 0; round < rounds; ++round) {
+    MPI_Comm inter = spawn_case(name, 2, MPI_INFO_NULL, MPI_COMM_WORLD);
+    MPI_Comm_disconnect(&inter);
+  }
+}
+
+TEST(spawning_again_and_again_keeps_no_memory, .ranks = "1") {
+  enum { ROUNDS = 12, SLACK_BYTES = 8192 };
+  MPI_Comm inter = parent();
+  if (inter != MPI_COMM_NULL) {
+    MPI_Comm_disconnect(&inter);
+    return;
+  }
+  if (SANITIZED) SKIP("a sanitizer has a heap of its own");
+  spawn_and_disconnect(__func__, 4);
+  const size_t before = mallinfo2().uordblks;
+  spawn_and_disconnect(__func__, ROUNDS);
+  // The last children may take a moment to end.
+  while (mallinfo2().uordblks > before + SLACK_BYTES) usleep(1000);
+}
+
+TEST(a_group_outlives_the_job_that_it_names, .ranks = "1", .transports = "sm") {
+  MPI_Comm inter = parent();
+  if (inter != MPI_COMM_NULL) {
+    MPI_Comm_disconnect(&inter);
+    return;
+  }
+  MPI_Group groups[2];
+  for (int round = 0; round < 2; ++round) {
+    inter = spawn_case(__func__, 2, MPI_INFO_NULL, MPI_COMM_WORLD);
+    MPI_Comm_remote_group(inter, &groups[round]);
+    MPI_Comm_disconnect(&inter);
+  }
+  int likeness = 0;
+  MPI_Group_compare(groups[0], groups[1], &likeness);
+  CHECK_EQ(likeness, MPI_UNEQUAL);
+  MPI_Group_free(&groups[0]);
 }
 
 static void *raise_a_child(void *comm) {

@@ -49,6 +49,108 @@ TEST(ranks_may_have_different_numbers_of_sessions, .ranks = "3", .manual_init = 
   work_in_a_session("together");
 }
 
+TEST(a_session_is_of_use_before_other_ranks_start, .ranks = "3", .manual_init = true) {
+  if (world_rank != 0) await_event(numbered("done", world_rank - 1));
+  MPI_Session session = new_session();
+  MPI_Group host;
+  int size = 0, sum = 0;
+  MPI_Group_from_session_pset(session, "weft://HOST", &host);
+  MPI_Group_size(host, &size);
+  CHECK_EQ(size, 3);
+  MPI_Comm alone = comm_of_set(session, "mpi://SELF", "alone");
+  MPI_Allreduce(&size, &sum, 1, MPI_INT, MPI_SUM, alone);
+  CHECK_EQ(sum, 3);
+  MPI_Comm_free(&alone);
+  MPI_Group_free(&host);
+  MPI_Session_finalize(&session);
+  signal_event(numbered("done", world_rank));
+  work_in_a_session("together");
+}
+
+static void work_without_rank_0(void) {
+  MPI_Session session = new_session();
+  MPI_Group world, others;
+  MPI_Comm comm;
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &world);
+  MPI_Group_excl(world, 1, (int[]){0}, &others);
+  MPI_Comm_create_from_group(others, "others", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  for (int round = 0; round < 40; ++round) check_ranks_add_up(comm);
+  MPI_Win window;
+  int *cell = NULL;
+  MPI_Win_allocate(sizeof *cell, 1, MPI_INFO_NULL, comm, &cell, &window);
+  MPI_Win_free(&window);
+  MPI_Comm_free(&comm);
+  MPI_Group_free(&others);
+  MPI_Group_free(&world);
+  MPI_Session_finalize(&session);
+}
+
+TEST(some_ranks_work_while_one_never_starts_mpi, .ranks = "4", .manual_init = true) {
+  if (world_rank != 0) work_without_rank_0();
+}
+
+TEST(some_ranks_work_before_the_world_starts, .ranks = "4", .manual_init = true) {
+  if (world_rank != 0) work_without_rank_0();
+  if (world_rank == 1) signal_event("worked");
+  await_event("worked");
+  MPI_Init(NULL, NULL);
+  check_ranks_add_up(MPI_COMM_WORLD);
+  MPI_Finalize();
+}
+
+TEST(ranks_start_the_world_and_a_session_in_either_order, .ranks = "4", .manual_init = true) {
+  if (world_rank % 2 == 0) MPI_Init(NULL, NULL);
+  MPI_Session session = new_session();
+  MPI_Comm comm = comm_of_set(session, "mpi://WORLD", "either");
+  check_ranks_add_up(comm);
+  if (world_rank % 2 != 0) MPI_Init(NULL, NULL);
+  check_ranks_add_up(MPI_COMM_WORLD);
+  MPI_Comm_free(&comm);
+  MPI_Session_finalize(&session);
+  MPI_Finalize();
+}
+
+TEST(a_session_that_one_rank_keeps_holds_nobody_in_finalize, .ranks = "3", .manual_init = true) {
+  MPI_Init(NULL, NULL);
+  MPI_Session kept = world_rank == 1 ? new_session() : MPI_SESSION_NULL;
+  work_in_a_session("before");
+  MPI_Finalize();
+  signal_event(numbered("finalized", world_rank));
+  for (int rank = 0; rank < world_size; ++rank) await_event(numbered("finalized", rank));
+  work_in_a_session("afterwards");
+  if (world_rank == 1) MPI_Session_finalize(&kept);
+}
+
+static void *start_and_end_a_session(void *unused) {
+  MPI_Session session = new_session();
+  MPI_Session_finalize(&session);
+  signal_event("started");
+  return unused;
+}
+
+TEST(a_session_starts_while_another_thread_is_in_mpi, .ranks = "2",
+     .thread_level = MPI_THREAD_FUNNELED) {
+  pthread_t thread;
+  if (world_rank == 0) pthread_create(&thread, NULL, start_and_end_a_session, NULL);
+  if (world_rank == 1) await_event("started");
+  for (int round = 0; round < 100; ++round) check_ranks_add_up(MPI_COMM_WORLD);
+  if (world_rank == 0) pthread_join(thread, NULL);
+}
+
+static int use_a_session_on_deletion(MPI_Comm comm, int key, void *value, void *extra) {
+  (void)comm, (void)key, (void)value, (void)extra;
+  work_in_a_session("callback");
+  return MPI_SUCCESS;
+}
+
+TEST(a_callback_starts_the_first_session, .ranks = "2", .transports = "sm") {
+  int key;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, use_a_session_on_deletion, &key, NULL);
+  MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
+  MPI_Comm_delete_attr(MPI_COMM_WORLD, key);
+  check_ranks_add_up(MPI_COMM_WORLD);
+}
+
 TEST(a_session_starts_after_the_world_has_ended, .ranks = "3", .manual_init = true) {
   MPI_Init(NULL, NULL);
   check_ranks_add_up(MPI_COMM_WORLD);

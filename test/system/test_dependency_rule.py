@@ -145,6 +145,13 @@ def test_components_link_to_the_sdk_alone_and_export_one_symbol(prefix, sdk):
         assert exported(component) == {"weft_component_v1"}
 
 
+def test_no_object_is_destroyed_before_a_programs_exit_handlers(prefix):
+    """A static or thread_local object with a destructor registers that through one of these."""
+    for binary in prefix.glob("lib/**/*.so"):
+        registers = {name for name in symbols(binary, "-D", "-u") if "atexit" in name}
+        assert registers == set(), binary.name
+
+
 def test_nothing_links_to_a_component(prefix):
     for binary in prefix.glob("lib/**/*.so"):
         needed = re.findall(r"NEEDED +(\S+)", output_of("objdump", "-p", binary))

@@ -81,7 +81,8 @@ def test_preconnect_goes_round_the_ring_and_crowds_nobody(events_of, ranks):
 def test_under_hydra_each_rank_starts_connected_to_the_next_alone(cluster, sandbox, wiring):
     cluster.mpiexec("h1:2,h2:2,h3:2", *VERBOSE, wiring, "log", "0:3", check=True)
     ring = {frozenset((rank, (rank + 1) % 6)) for rank in range(6)}
-    assert pairs(read_events(sandbox, 6)) == ring | {frozenset((0, 3))}
+    in_finalize = {frozenset((rank, rank & (rank - 1))) for rank in range(1, 6)}
+    assert pairs(read_events(sandbox, 6)) == ring | {frozenset((0, 3))} | in_finalize
 
 
 def test_preconnect_uses_shared_memory_within_hosts_and_tcp_between(cluster, sandbox, wiring):

@@ -116,6 +116,7 @@ void Job::reap() {
 
 void Job::judge_exit(int rank, int wait_status) {
   pmi_.serve(rank); // Its abort or goodbye may be unread.
+  pmi_.note_exit(rank);
   if (WIFSIGNALED(wait_status)) {
     const int signal = WTERMSIG(wait_status);
     return fail(status_for_signal(signal), about(rank, "was killed by " + describe_signal(signal)));
@@ -127,7 +128,6 @@ void Job::judge_exit(int rank, int wait_status) {
   if (status != 0 && !pmi_.has_finalized(rank)) return fail(status, exited);
   // Nobody depends on a rank that has finalized, so the others may finish their work.
   if (status != 0) record(status, exited);
-  if (!departed_rank_) departed_rank_ = rank;
   check_barrier();
 }
 
@@ -142,8 +142,8 @@ void Job::judge_dying_ranks() {
 }
 
 void Job::check_barrier() {
-  if (departed_rank_ && pmi_.barrier_is_open())
-    fail(1, about(*departed_rank_, "exited without calling MPI_Init, where others wait for it"));
+  if (const std::optional<int> rank = pmi_.rank_awaited_in_vain())
+    fail(1, about(*rank, "exited without calling MPI_Init, where others wait for it"));
 }
 
 void Job::on_join(int rank, pid_t pid) {
@@ -156,6 +156,7 @@ void Job::on_join(int rank, pid_t pid) {
   loop_.watch(watch.get(), [this, rank, pid] {
     loop_.unwatch(member_watches_.extract(rank).mapped().get());
     pmi_.serve(rank);
+    if (pmi_.member(rank) == pid) pmi_.note_end_of_member(rank);
     check_member(rank, pid);
   });
 }

@@ -93,7 +93,6 @@ private:
   std::map<pid_t, int> running_ranks_;
   std::set<pid_t> spawned_jobs_;             // Their mpiexecs.
   std::map<int, Descriptor> member_watches_; // By rank.
-  std::optional<int> departed_rank_;         // The first to exit without failing the job.
   std::set<std::string> told_;
   std::optional<Verdict> verdict_;
   Phase phase_ = Phase::running;

@@ -2,14 +2,15 @@
 
 #include "tools/mpiexec/text.hpp"
 
-#include <weft/boot.h>
-
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/random.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 
 namespace weft::mpiexec {
@@ -41,6 +42,12 @@ std::string text_of(const pmi::Message &message) {
   return pmi::from_hex(message.field("text")).value_or("");
 }
 
+std::string draw_seed() {
+  std::string seed(WEFT_SEED_SIZE, '\0');
+  checked(static_cast<int>(getrandom(seed.data(), seed.size(), 0)), "draw random bytes");
+  return seed;
+}
+
 // How many processes could usefully run at once.
 int universe_size(int job_size) {
   constexpr const char *variable = "MPIEXEC_UNIVERSE_SIZE";
@@ -65,7 +72,10 @@ Descriptor PmiServer::connect(int rank, int program_number) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "create a socket");
   Descriptor ranks_end(ends[1]);
-  clients_[rank] = {.socket = Descriptor(ends[0]), .program_number = program_number};
+  Client &client = clients_[rank]; // It may have had a connection before, and keeps its rounds.
+  client.socket = Descriptor(ends[0]);
+  client.inbox = {};
+  client.program_number = program_number;
   const int on = 1;
   setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
   loop_.watch(ends[0], [this, rank] { serve(rank); });
@@ -80,6 +90,7 @@ void PmiServer::serve(int rank) {
     if (count < 0 && errno == EAGAIN) return;
     if (count <= 0) {
       disconnect(rank);
+      note_end_of_member(rank);
       return listener_.on_hang_up(rank);
     }
     client.inbox.add({buffer.data(), static_cast<std::size_t>(count)});
@@ -118,9 +129,17 @@ void PmiServer::handle(int rank, const pmi::Message &message, pid_t sender) {
   } else if (command == "get_universe_size") {
     answer(rank, fmt::format("cmd=universe_size rc=0 size={}", universe_size_));
   } else if (command == "finalize") {
-    client.member = 0;
     client.finalized = true;
     answer(rank, "cmd=finalize_ack rc=0");
+    leave(rank);
+  } else if (command == "announce") {
+    client.announced = true;
+    client.may_exit = message.number("may_exit", 0) != 0;
+    answer(rank, "cmd=announced rc=0");
+    end_full_barriers();
+  } else if (command == "stage") {
+    const weft_stage stage = stage_of(message.number("rank", -1), client.round);
+    answer(rank, fmt::format("cmd=stage rc=0 stage={}", static_cast<int>(stage)));
   } else if (command == "spawn") {
     spawn(rank, message);
   } else if (command == "tell") {
@@ -136,14 +155,40 @@ void PmiServer::handle(int rank, const pmi::Message &message, pid_t sender) {
 
 void PmiServer::join(int rank, pid_t sender) {
   Client &client = clients_[rank];
+  if (client.member != 0 && kill(client.member, 0) != 0) note_end_of_member(rank);
   if (client.member != 0)
     return listener_.on_misuse(rank, "started a second MPI program before the first one had "
                                      "called MPI_Finalize");
   client.member = sender;
+  client.finalized = client.announced = client.may_exit = false;
+  if (++client.round > std::ssize(seeds_)) seeds_.push_back(draw_seed());
   answer(rank, fmt::format("cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 "
-                           "weft_launcher={}",
-                           getpid()));
+                           "weft_launcher={} weft_round={} weft_seed={}",
+                           getpid(), client.round, pmi::to_hex(seeds_[client.round - 1])));
   listener_.on_join(rank, sender);
+}
+
+void PmiServer::leave(int rank) {
+  clients_[rank].member = 0;
+  end_full_barriers();
+}
+
+void PmiServer::note_end_of_member(int rank) {
+  if (clients_[rank].may_exit) leave(rank);
+}
+
+void PmiServer::note_exit(int rank) {
+  exited_ranks_.insert(rank);
+  note_end_of_member(rank);
+}
+
+weft_stage PmiServer::stage_of(int rank, int round) const {
+  if (rank < 0 || rank >= std::ssize(clients_)) return WEFT_STAGE_UNKNOWN;
+  const Client &client = clients_[rank];
+  if (exited_ranks_.contains(rank)) return WEFT_STAGE_GONE;
+  if (client.round < round) return WEFT_STAGE_UNKNOWN;
+  if (client.round > round || client.member == 0 || !client.socket) return WEFT_STAGE_GONE;
+  return client.announced ? WEFT_STAGE_ANNOUNCED : WEFT_STAGE_UNKNOWN;
 }
 
 void PmiServer::spawn(int rank, const pmi::Message &message) try {
@@ -158,15 +203,48 @@ void PmiServer::spawn(int rank, const pmi::Message &message) try {
   answer(rank, "cmd=spawn_result rc=1 text=" + pmi::to_hex(error.what()));
 }
 
+bool PmiServer::Barrier::holds(const Client &client) const {
+  return client.in_barrier && client.round == round && client.announced == of_announced;
+}
+
+// Ranks that have announced are leaving, and need not wait for one that has not joined.
+bool PmiServer::Barrier::awaits(const Client &client) const {
+  if (holds(client) || client.round > round) return false;
+  if (of_announced) return client.round == round && client.member != 0;
+  return client.round < round || !client.announced;
+}
+
 void PmiServer::enter_barrier(int rank) {
-  if (std::exchange(clients_[rank].in_barrier, true))
+  Client &client = clients_[rank];
+  if (std::exchange(client.in_barrier, true))
     return listener_.on_misuse(rank, "entered a PMI barrier twice");
-  if (++ranks_in_barrier_ < clients_.size()) return listener_.on_barrier_entered();
-  ranks_in_barrier_ = 0;
-  for (std::size_t other = 0; other < clients_.size(); ++other) {
-    clients_[other].in_barrier = false;
-    answer(static_cast<int>(other), "cmd=barrier_out rc=0");
+  open_barriers_.insert({client.round, client.announced});
+  end_full_barriers();
+  listener_.on_barrier_entered();
+}
+
+void PmiServer::end_full_barriers() {
+  for (const Barrier &barrier : std::set(open_barriers_)) {
+    // From the back, since the last ranks are started last and so are usually the missing ones.
+    const auto is_awaited = [&barrier](const Client &client) { return barrier.awaits(client); };
+    if (std::any_of(clients_.rbegin(), clients_.rend(), is_awaited)) continue;
+    open_barriers_.erase(barrier);
+    const auto is_in = [&barrier](const Client &client) { return barrier.holds(client); };
+    const std::string line =
+        fmt::format("cmd=barrier_out rc=0 whole={:d}", std::ranges::all_of(clients_, is_in));
+    for (int rank = 0; rank < std::ssize(clients_); ++rank) {
+      if (!is_in(clients_[rank])) continue;
+      clients_[rank].in_barrier = false;
+      answer(rank, line);
+    }
   }
+}
+
+std::optional<int> PmiServer::rank_awaited_in_vain() const {
+  for (const Barrier &barrier : open_barriers_)
+    for (const int rank : exited_ranks_)
+      if (barrier.awaits(clients_[rank])) return rank;
+  return std::nullopt;
 }
 
 // A rank has at most two answers outstanding, and those fit in its socket.

@@ -4,6 +4,9 @@
 #include "tools/mpiexec/event_loop.hpp"
 #include "tools/mpiexec/spawned.hpp"
 
+#include <weft/boot.h>
+
+#include <set>
 #include <unordered_map>
 
 namespace weft::mpiexec {
@@ -42,23 +45,44 @@ public:
 
   // The process that is between `init` and `finalize` as this rank, or 0.
   pid_t member(int rank) const { return clients_[rank].member; }
-  bool has_finalized(int rank) const { return clients_[rank].finalized && member(rank) == 0; }
-  bool barrier_is_open() const { return ranks_in_barrier_ > 0; }
+  bool has_finalized(int rank) const { return clients_[rank].finalized; }
+
+  // The member has ended, or become another program. If it had said that it might, it has left.
+  void note_end_of_member(int rank);
+  // The rank's own process has exited.
+  void note_exit(int rank);
+  // A rank that has exited, though others are in a barrier that waits for it.
+  std::optional<int> rank_awaited_in_vain() const;
 
 private:
+  // A rank may join the job many times, and meets the others of the same round.
   struct Client {
     Descriptor socket;
     pmi::Inbox inbox;
     int program_number = 0;
+    int round = 0;
     pid_t member = 0;
     bool finalized = false;
     bool in_barrier = false;
+    bool announced = false, may_exit = false; // As in weft_boot, for the latest round.
+  };
+  // Ranks that have announced meet in a barrier of their own.
+  struct Barrier {
+    int round;
+    bool of_announced;
+
+    auto operator<=>(const Barrier &) const = default;
+    bool holds(const Client &client) const;
+    bool awaits(const Client &client) const;
   };
 
   void handle(int rank, const pmi::Message &message, pid_t sender);
   void join(int rank, pid_t sender);
   void spawn(int rank, const pmi::Message &message);
+  void leave(int rank);
+  weft_stage stage_of(int rank, int round) const;
   void enter_barrier(int rank);
+  void end_full_barriers();
   void answer(int rank, std::string line);
   void disconnect(int rank);
 
@@ -68,7 +92,9 @@ private:
   int universe_size_;
   std::vector<Client> clients_;
   std::unordered_map<std::string, std::string> store_;
-  std::size_t ranks_in_barrier_ = 0;
+  std::vector<std::string> seeds_; // By round.
+  std::set<Barrier> open_barriers_;
+  std::set<int> exited_ranks_;
 };
 
 } // namespace weft::mpiexec

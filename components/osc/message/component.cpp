@@ -102,6 +102,7 @@ weft_result open() {
   weft_handle_anywhere(wire::request_handler, receive<on_request>);
   weft_handle_anywhere(wire::answer_handler, receive<on_answer>);
   weft_on_ready([](weft_peer peer) { guarded([=] { Courier::on_room(peer); }); });
+  weft_on_forget(Courier::dismiss);
   return WEFT_OK;
 }
 

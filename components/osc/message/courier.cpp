@@ -29,6 +29,8 @@ void Courier::on_room(weft_peer peer) {
   if (const auto found = couriers.find(peer); found != couriers.end()) found->second.catch_up();
 }
 
+void Courier::dismiss(weft_peer peer) { couriers.erase(peer); }
+
 void Courier::dismiss_all() { couriers.clear(); }
 
 Courier::Courier(weft_peer peer)

@@ -31,6 +31,7 @@ public:
 
   static Courier &to(weft_peer peer);
   static void on_room(weft_peer peer);
+  static void dismiss(weft_peer peer);
   static void dismiss_all();
 
   explicit Courier(weft_peer peer);

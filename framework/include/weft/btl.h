@@ -53,7 +53,7 @@ typedef struct weft_btl {
   size_t struct_size;
 
   /* Can I serve this peer? Makes no connection. Asked at most once per peer; the link lives until
-   * close. WEFT_OK, or weft_because(WEFT_DECLINED, why not). */
+   * close or `forget`. WEFT_OK, or weft_because(WEFT_DECLINED, why not). */
   weft_result (*reach)(weft_peer peer, weft_link **link, weft_link_limits *limits);
 
   /* Lends space for one message of `size` bytes, or says "not now" with NULL. The first call starts
@@ -82,7 +82,7 @@ typedef struct weft_btl {
   weft_result (*write)(weft_link *link, weft_copy *copy);
 
   /* If NULL, `reach` is never asked about a guest; see <weft/peers.h>. A guest has ended and
-   * nothing of it is wanted: free what serves it. Its link, if any, says "not now" from here on. */
+   * nothing of it is wanted: free what serves it. Its link, if any, is not used again. */
   void (*forget)(weft_peer guest);
   /* May be NULL. A job on one host is about to meet processes on others: publish addresses that
    * they can reach. Comes at most once. */
@@ -140,5 +140,9 @@ WEFT_API void weft_stand_in_end(void);
 
 /* Subscribes to weft_btl_ready(), until the job ends. */
 WEFT_API void weft_on_ready(void (*ready)(weft_peer peer));
+
+/* Subscribes, until the job ends, to the news that no communicator or group names a guest any more
+ * and none will: free what is kept for it. May be called on the service thread. */
+WEFT_API void weft_on_forget(void (*forget)(weft_peer guest));
 
 #endif

@@ -61,7 +61,8 @@ WEFT_API weft_peer weft_peer_identify(const uint8_t *secret, int32_t rank);
  * face_other_hosts; after start-up it reaches only the guests that are met from then on. */
 WEFT_API void weft_publish(const char *key, const void *value, size_t size);
 
-/* What the peer published, or NULL. Fetched on first use, and valid until the job ends. */
+/* What the peer published, or NULL. Fetched on first use, and valid until the job ends or, of a
+ * guest, until weft_on_forget() tells of it. */
 WEFT_API const void *weft_lookup(weft_peer peer, const char *key, size_t *size);
 
 /* Reports that a connection to the peer ended or failed. That is expected once all ranks are

@@ -122,6 +122,7 @@ FUNCTION(weft_handle_anywhere, void(weft_handler_id, weft_handler));
 FUNCTION(weft_stand_in_begin, void(void));
 FUNCTION(weft_stand_in_end, void(void));
 FUNCTION(weft_on_ready, void(void (*)(weft_peer)));
+FUNCTION(weft_on_forget, void(void (*)(weft_peer)));
 VALUE(WEFT_SEND_MAY_HOLD, 1);
 VALUE(WEFT_ACCESS_READ, 1);
 VALUE(WEFT_ACCESS_WRITE, 2);

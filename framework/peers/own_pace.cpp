@@ -1,0 +1,79 @@
+#include "framework/peers/own_pace.hpp"
+
+#include "framework/peers/cards.hpp"
+#include "framework/peers/exchange.hpp"
+#include "framework/peers/losses.hpp"
+#include "framework/peers/routes.hpp"
+#include "framework/progress/progress.hpp"
+
+#include <weft/peers.h>
+#include <weft/pml.h>
+#include <weft/report.h>
+
+#include <algorithm>
+#include <functional>
+#include <stdexcept>
+#include <utility>
+
+namespace weft::peers::own_pace {
+namespace {
+
+// Waits for something that wakes nobody, by having the service thread look ever less often.
+class Lookout : weft_task, weft_waiter {
+public:
+  explicit Lookout(std::function<bool()> has_happened)
+      : weft_task{.run = [](weft_task *task) { static_cast<Lookout *>(task)->look(); }},
+        weft_waiter{.done = [](weft_waiter *self) { return static_cast<Lookout *>(self)->seen_; }},
+        has_happened_(std::move(has_happened)) {}
+
+  void wait() {
+    look();
+    progress::wait_long(*this);
+  }
+
+private:
+  void look() try {
+    constexpr std::int64_t longest_pause_ns = 50'000'000;
+    seen_ = has_happened_();
+    if (!seen_) weft_timer_start(this, pause_ns_);
+    pause_ns_ = std::min(pause_ns_ + pause_ns_ / 2, longest_pause_ns);
+  } catch (const std::runtime_error &error) {
+    weft_fatal("%s", error.what());
+  }
+
+  std::function<bool()> has_happened_;
+  std::int64_t pause_ns_ = 200'000;
+  bool seen_ = false;
+};
+
+// A rank that has gone may have done its part of a collective first.
+bool has_handed_in_card(weft_peer peer) {
+  if (weft_peer_is_guest(peer) || cards::is_available(peer)) return true;
+  if (exchange::stage_of(peer) != WEFT_STAGE_GONE) return false;
+  if (cards::is_available(peer)) return true;
+  weft_fatal("rank %d exited without starting MPI, where others wait for it to make a communicator",
+             peer);
+}
+
+bool pml_is_flushed() {
+  const auto is_flushed = weft_the_pml()->is_flushed;
+  for (weft_peer rank = 0; is_flushed != nullptr && rank < weft_peer_count(); ++rank)
+    if (!is_flushed(rank) && !losses::is_lost(rank)) return false;
+  return true;
+}
+
+} // namespace
+
+void await_cards(std::span<const weft_peer> peers) {
+  Lookout([&peers] {
+    while (!peers.empty() && has_handed_in_card(peers.front())) peers = peers.subspan(1);
+    return peers.empty();
+  }).wait();
+}
+
+void flush() {
+  progress::run_deferred();
+  Lookout([] { return pml_is_flushed() && routes::are_flushed(); }).wait();
+}
+
+} // namespace weft::peers::own_pace
