@@ -70,6 +70,7 @@ void Door::Listener::on_callers(std::uint32_t /*events*/) {
 
     if (door.callers_.size() == most_callers()) door.callers_.pop_front();
     Caller &caller = door.callers_.emplace_back(door, std::move(accepted));
+    caller.place = std::prev(door.callers_.end());
     caller.watch = weft::watch<&Caller::on_bytes>(caller, caller.socket.fd(), EPOLLIN);
     caller.patience.start(*connect_timeout);
     caller.on_bytes(EPOLLIN);
@@ -88,8 +89,6 @@ void Door::Caller::on_bytes(std::uint32_t /*events*/) {
   drop();
 }
 
-void Door::Caller::drop() {
-  door.callers_.remove_if([dropped = this](const Caller &caller) { return &caller == dropped; });
-}
+void Door::Caller::drop() { door.callers_.erase(place); }
 
 } // namespace weft::btl_tcp

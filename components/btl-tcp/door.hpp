@@ -43,6 +43,7 @@ private:
     Watch watch;
     Awaited<wire::Greeting> greeting;
     Timer<Caller, &Caller::drop> patience{*this};
+    std::list<Caller>::iterator place; // Among the door's callers.
   };
 
   Admit admit_;

@@ -15,8 +15,8 @@
 #include <atomic>
 #include <cstring>
 #include <deque>
-#include <list>
 #include <memory>
+#include <unordered_map>
 
 namespace weft::peers::neighbours {
 namespace {
@@ -73,7 +73,7 @@ struct Neighbourhood {
   Descriptor porch_memory = make_shared_memory(sizeof(Porch));
   Mapping porch{porch_memory};
   weft_watch *watch = nullptr;
-  std::list<Line> lines;
+  std::unordered_map<int, Line> lines; // By socket.
   std::vector<std::unique_ptr<Neighbour>> by_peer;
 };
 Neighbourhood *here = nullptr;
@@ -183,12 +183,17 @@ void Line::hang_up() {
     weft_peer_lost(peer_, "its process ended before the job did");
     if (neighbour(peer_).line == this) neighbour(peer_).line = nullptr;
   }
-  here->lines.remove_if([this](const Line &line) { return &line == this; });
+  here->lines.erase(socket_.get());
+}
+
+Line &add_line(Descriptor socket, weft_peer peer) {
+  const int key = socket.get();
+  return here->lines.try_emplace(key, std::move(socket), peer).first->second;
 }
 
 void accept_callers(void * /*context*/, std::uint32_t /*events*/) {
   while (Descriptor socket = local_socket::accept(here->listener))
-    here->lines.emplace_back(std::move(socket), WEFT_STRANGER);
+    add_line(std::move(socket), WEFT_STRANGER);
   if (errno != EAGAIN && errno != ECONNABORTED) fail("accept a rank on its host");
 }
 
@@ -202,7 +207,7 @@ Line *line_to(weft_peer peer) {
     weft_peer_lost(peer, "its process ended before the job did");
     return nullptr;
   }
-  target.line = &here->lines.emplace_back(std::move(socket), peer);
+  target.line = &add_line(std::move(socket), peer);
   target.line->post(Note::Kind::hello);
   return target.line;
 }
@@ -231,7 +236,7 @@ void close() {
 void make_room(std::int32_t peer_count) { here->by_peer.resize(peer_count); }
 
 void forget(weft_peer guest) {
-  here->lines.remove_if([guest](const Line &line) { return line.peer() == guest; });
+  std::erase_if(here->lines, [guest](const auto &line) { return line.second.peer() == guest; });
   here->by_peer[guest].reset();
 }
 

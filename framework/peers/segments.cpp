@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <memory>
 #include <unordered_map>
-#include <vector>
 
 namespace weft::peers::segments {
 namespace {
@@ -32,7 +31,7 @@ struct Registry {
   std::uint64_t last_id = 0;
   std::unordered_map<std::uint64_t, Segment *> unsealed;
   std::unordered_map<std::uint64_t, weft_segment *(*)(weft_peer)> makers;
-  std::vector<Segment *> awaited;
+  std::unordered_multimap<weft_peer, Segment *> awaited; // By owner.
 };
 
 Registry &registry() {
@@ -51,6 +50,14 @@ void finish(Segment &segment, const Descriptor &memory) {
   if (segment.done != nullptr) weft_defer(segment.done);
 }
 
+// Returns the first such segment of the owner, or null.
+template <class Matches> Segment *stop_awaiting(weft_peer owner, const Matches &matches) {
+  const auto [first, last] = registry().awaited.equal_range(owner);
+  const auto found =
+      std::find_if(first, last, [&matches](const auto &entry) { return matches(*entry.second); });
+  return found != last ? registry().awaited.extract(found).mapped() : nullptr;
+}
+
 } // namespace
 
 int descriptor(std::uint64_t id, weft_peer asker) {
@@ -66,13 +73,9 @@ void passed(std::uint64_t id, weft_peer asker) {
 void close() { registry().makers.clear(); }
 
 void arrived(weft_peer owner, std::uint64_t id, Descriptor memory) {
-  auto &awaited = registry().awaited;
-  const auto found = std::find_if(awaited.begin(), awaited.end(), [&](const Segment *segment) {
-    return segment->owner == owner && segment->id == id;
-  });
-  if (found == awaited.end()) return;
-  finish(**found, memory);
-  awaited.erase(found);
+  Segment *segment = stop_awaiting(owner, [id](const Segment &each) { return each.id == id; });
+  if (segment == nullptr) return;
+  finish(*segment, memory);
   weft_btl_ready(owner);
 }
 
@@ -113,7 +116,7 @@ weft_segment *weft_segment_attach(weft_peer owner, uint64_t id, weft_task *done)
   } else if (!weft_peer_is_local(owner)) {
     segments::finish(*segment, {});
   } else {
-    registry().awaited.push_back(segment);
+    registry().awaited.emplace(owner, segment);
     neighbours::fetch_segment(owner, id);
   }
   return segment;
@@ -127,6 +130,6 @@ void weft_segment_seal(weft_segment *segment) {
 
 void weft_segment_release(weft_segment *segment) {
   weft_segment_seal(segment);
-  std::erase(registry().awaited, static_cast<Segment *>(segment));
-  delete static_cast<Segment *>(segment);
+  const std::unique_ptr<Segment> own(static_cast<Segment *>(segment));
+  segments::stop_awaiting(own->owner, [&own](const Segment &each) { return &each == own.get(); });
 }
