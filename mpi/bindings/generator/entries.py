@@ -16,7 +16,10 @@ from .values import object_definitions
 # In peers/adapters.hpp.
 _ADAPTERS = {
     "MPI_Abi_get_version": "abi_version",
+    "MPI_Abi_get_fortran_info": "fortran_info",
+    "MPI_Get_version": "version",
     "MPI_Get_library_version": "library_version",
+    "MPI_Error_class": "error_class",
     "MPI_Error_string": "error_string",
     "MPI_Attr_get": "get_attribute",
     "MPI_Comm_get_attr": "get_attribute",

@@ -48,7 +48,7 @@ int split_type(decltype(calls::Comm_split_type) call, MPI_Comm comm, int type, i
   // From OMPI_COMM_TYPE_HWTHREAD, which is 1, to OMPI_COMM_TYPE_HOST.
   static constexpr std::array parts{"PU",      "Core",     "L1Cache", "L2Cache", "L3Cache",
                                     "Package", "NUMANode", "Machine", "Machine"};
-  if (std::string_view(title) != "Open MPI" || type < 1 || type > std::ssize(parts))
+  if (!is_open_mpi || type < 1 || type > std::ssize(parts))
     return call(comm, type, key, info, made);
   MPI_Info guide = MPI_INFO_NULL;
   int code = info == MPI_INFO_NULL ? calls::Info_create(&guide) : calls::Info_dup(info, &guide);

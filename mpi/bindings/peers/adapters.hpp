@@ -7,14 +7,36 @@
 #include "mpi/bindings/peers/removed.hpp"
 
 #include <cstdio>
+#include <string_view>
 
 namespace weft::mpi::abi::adapted {
+
+inline constexpr bool is_open_mpi = std::string_view(title) == "Open MPI";
 
 // Programs take any library that gives a version here for one of the standard ABI.
 inline int abi_version(auto call, int *major, int *minor) {
   const int code = call(major, minor);
   if (code == MPI_SUCCESS) *major = *minor = -1;
   return code;
+}
+
+// Open MPI's header is that of MPI-3.1. A program that hears of a later version goes on to use
+// constants which that header lacks.
+inline int version(auto call, int *major, int *minor) {
+  const int code = call(major, minor);
+  if (code == MPI_SUCCESS && is_open_mpi) {
+    *major = 3;
+    *minor = 1;
+  }
+  return code;
+}
+
+// Which of Fortran's optional types Open MPI's header names depends on how it was configured, so
+// Weft cannot tell.
+inline int fortran_info(auto call, MPI_Info *info) {
+  if (!is_open_mpi || info == nullptr) return call(info);
+  *info = MPI_INFO_NULL;
+  return MPI_SUCCESS;
 }
 
 inline int library_version(auto call, char *version, int *length) {
@@ -25,8 +47,19 @@ inline int library_version(auto call, char *version, int *length) {
   return code;
 }
 
+// Open MPI 5 lists MPI_ERR_PROC_FAILED, its _PENDING and MPI_ERR_REVOKED among the standard's
+// classes. Weft never returns them, but programs go through the whole list.
+inline bool is_fault_class(int code) { return is_open_mpi && code >= 75 && code <= 77; }
+
+inline int error_class(auto call, int errorcode, int *its_class) {
+  if (!is_fault_class(errorcode) || its_class == nullptr) return call(errorcode, its_class);
+  *its_class = errorcode;
+  return MPI_SUCCESS;
+}
+
 inline int error_string(auto call, int errorcode, char *text, int *length) {
-  return call(with_latest_detail(errorcode), text, length);
+  return call(is_fault_class(errorcode) ? MPI_ERR_PROC_ABORTED : with_latest_detail(errorcode),
+              text, length);
 }
 
 inline int get_attribute(auto call, auto owner, int keyval, void *value, int *flag) {

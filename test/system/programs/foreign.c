@@ -115,6 +115,30 @@ TEST(error_codes_keep_their_class_and_text, .ranks = "1") {
   }
 }
 
+int MPI_Abi_get_fortran_info(MPI_Info *info) __attribute__((weak)); // Newer than the headers.
+
+#ifdef OPEN_MPI
+enum { is_open_mpi = true };
+#else
+enum { is_open_mpi = false };
+#endif
+
+TEST(the_version_and_the_classes_suit_the_header, .ranks = "1") {
+  char text[MPI_MAX_ERROR_STRING];
+  int version = 0, subversion = 0, length = 0;
+  MPI_Get_version(&version, &subversion);
+  CHECK_EQ(10 * version + subversion, is_open_mpi ? 31 : 50);
+  MPI_Info info = MPI_INFO_ENV;
+  MPI_Abi_get_fortran_info(&info);
+  CHECK_EQ(info == MPI_INFO_NULL, is_open_mpi);
+  // Open MPI 5 has added the classes from 74 to 79.
+  for (int code = 74; code <= 79 && is_open_mpi; ++code) {
+    CHECK_ERROR(code, code);
+    MPI_Error_string(code, text, &length);
+    CHECK_GT(length, 0);
+  }
+}
+
 static void add_pairs(void *in, void *inout, int *length, MPI_Datatype *type) {
   CHECK(*type == MPI_2INT);
   for (int index = 0; index < 2 * *length; ++index) ((int *)inout)[index] += ((int *)in)[index];
