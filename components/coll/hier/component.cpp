@@ -12,7 +12,7 @@ using Algorithm = Task (Hierarchy::*)(Team, const Call &) const;
 
 struct State {
   Hierarchy hierarchy;
-  Turns turns;
+  Turns blocking, nonblocking; // Ranks need not agree on how the two sequences interleave.
 };
 
 Algorithm choose_algorithm(const Hierarchy &hierarchy, const Call &call) {
@@ -30,7 +30,7 @@ Algorithm choose_algorithm(const Hierarchy &hierarchy, const Call &call) {
 
 // Calls take turns, so that their parts are ordered, as shared memory on the host needs.
 Task in_turn(State &state, Call &call, Algorithm algorithm) {
-  Turn turn(state.turns);
+  Turn turn((call.flags & WEFT_COLL_BLOCKING) != 0 ? state.blocking : state.nonblocking);
   co_await turn;
   co_await (state.hierarchy.*algorithm)(Team(call).ordered(), call);
 }
@@ -54,7 +54,7 @@ weft_result join(weft_team *team, void **state) {
   if (hierarchy.host_count() == 1) return weft_because(WEFT_DECLINED, "it is on one host");
   if (hierarchy.host_count() == team->size)
     return weft_because(WEFT_DECLINED, "no two of its ranks share a host");
-  *state = new State{std::move(hierarchy), {}};
+  *state = new State{std::move(hierarchy), {}, {}};
   return WEFT_OK;
 }
 
