@@ -142,6 +142,9 @@ template <Patience patience> Found pursue_any(ConstRequestArray handles) {
   return Found::some_complete;
 }
 
+// Below this, looking through the whole array costs less than finding its bookmark.
+bool is_worth_resuming(ConstRequestArray handles) { return handles.size() > 8; }
+
 // Chooses the complete request that has been passed over most often, so that none starves, and the
 // first among equals. The count is the request's own, whatever array it appears in.
 std::size_t choose(ConstRequestArray handles) {
@@ -159,7 +162,7 @@ std::size_t choose(ConstRequestArray handles) {
   // The chosen one counts too, so that it is still ahead if the call only looks at it.
   for (MPI_Request handle : handles.subspan(first, last + 1 - first))
     if (is_complete(handle)) request_of(handle).pass_over();
-  if (is_long(handles)) {
+  if (is_worth_resuming(handles)) {
     Bookmark &bookmark = bookmark_of(handles);
     bookmark.next = chosen;
     bookmark.end = last + 1;
@@ -167,9 +170,10 @@ std::size_t choose(ConstRequestArray handles) {
   return chosen;
 }
 
-// The next of the requests that `choose` has passed over in a long array. Only `choose` adds to
+// The next of the requests that `choose` has passed over. Only `choose` adds to
 // those, so its turn comes again.
 std::optional<std::size_t> next_passed_over(ConstRequestArray handles) {
+  if (!is_worth_resuming(handles)) return std::nullopt;
   Bookmark &bookmark = bookmark_of(handles);
   for (; bookmark.next < std::min(bookmark.end, handles.size()); ++bookmark.next) {
     const Request *request = active_request(handles, bookmark.next);
@@ -223,7 +227,7 @@ template <Patience patience, class Handle>
 void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) {
   index = MPI_UNDEFINED;
   flag = 1;
-  std::optional<std::size_t> chosen = is_long(handles) ? next_passed_over(handles) : std::nullopt;
+  std::optional<std::size_t> chosen = next_passed_over(handles);
   if (chosen) {
     progress::poll();
   } else {

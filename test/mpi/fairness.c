@@ -220,5 +220,6 @@ static void serve_from_moving_array(int length) {
 
 TEST(waitany_starves_no_request_of_an_array_that_moves, .ranks = "1") {
   serve_from_moving_array(4);
+  serve_from_moving_array(20);
   serve_from_moving_array(long_array);
 }

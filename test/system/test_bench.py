@@ -32,3 +32,11 @@ def test_a_failed_job_is_named_and_fails_the_run(bench):
     result = bench("sm/nonsense/8")
     assert result.returncode == 1
     assert "weft failed in sm/nonsense/8" in result.stderr and "no such pattern" in result.stderr
+
+
+def test_the_growth_benchmark_prints_two_costs_and_their_ratio(sandbox, source, prefix):
+    result = sandbox.run([sys.executable, "-B", source / "bench/growth.py", "--weft", prefix,
+                          "--rounds", 1, "error_classes"], check=True)
+    name, _, small, _, large, _, ratio = result.stdout.splitlines()[1].split()
+    assert name == "error_classes"
+    assert float(ratio) == pytest.approx(float(large) / float(small), rel=0.1)
