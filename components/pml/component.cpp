@@ -95,6 +95,9 @@ weft_result open() {
   weft_on_ready([](weft_peer peer) {
     if (pml != nullptr) guarded([=] { pml->on_room(peer); });
   });
+  weft_on_forget([](weft_peer guest) {
+    if (pml != nullptr) guarded([=] { pml->forget(guest); });
+  });
   return WEFT_OK;
 }
 

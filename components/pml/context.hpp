@@ -140,6 +140,12 @@ public:
   };
   Addressed &recently_addressed(std::uint32_t rank) { return addressed_[rank % addressed_.size()]; }
 
+  // The stream must hold nothing.
+  void erase(const Stream &stream) {
+    addressed_ = {};
+    streams.erase(stream.channel.peer());
+  }
+
   std::unordered_map<weft_peer, Stream> streams;
   bool closed = false; // It lasts only for the sake of its offers.
 

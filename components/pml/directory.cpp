@@ -52,8 +52,24 @@ Stream *Directory::existing_stream(const Channel &channel, std::uint64_t context
 
 void Directory::erase(const Context &context) { contexts_.erase(std::uint64_t{context.id}); }
 
+std::vector<Stream *> Directory::streams_of(weft_peer peer) {
+  std::vector<Stream *> streams;
+  for (auto &[id, context] : contexts_)
+    if (const auto found = context.streams.find(peer); found != context.streams.end())
+      streams.push_back(&found->second);
+  return streams;
+}
+
+void Directory::erase_channel(weft_peer peer) {
+  const auto index = static_cast<std::size_t>(peer);
+  if (index >= channels_.size() || !channels_[index]) return;
+  sent_on_erased_channels_.messages_sent += channels_[index]->traffic.messages_sent;
+  sent_on_erased_channels_.bytes_sent += channels_[index]->traffic.bytes_sent;
+  channels_[index].reset();
+}
+
 std::uint64_t Directory::total(std::uint64_t weft_traffic::*member) const {
-  std::uint64_t sum = 0;
+  std::uint64_t sum = sent_on_erased_channels_.*member;
   for (const auto &channel : channels_) sum += channel ? channel->traffic.*member : 0;
   return sum;
 }

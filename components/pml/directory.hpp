@@ -49,6 +49,10 @@ public:
   }
   void erase(const Context &context);
 
+  std::vector<Stream *> streams_of(weft_peer peer);
+  // The peer must have no streams. Its messages and bytes still count in the totals.
+  void erase_channel(weft_peer peer);
+
   void survey(weft_surveyor &surveyor);
   // Over all peers.
   std::uint64_t total(std::uint64_t weft_traffic::*member) const;
@@ -59,6 +63,7 @@ private:
 
   std::vector<std::unique_ptr<Channel>> channels_; // These outlive the streams that name them.
   std::unordered_map<std::uint64_t, Context> contexts_;
+  weft_traffic sent_on_erased_channels_{};
   Host &host_;
   const Settings &settings_;
 };

@@ -22,6 +22,8 @@ public:
   // Returns the time by which to look again, or 0.
   std::int64_t attend(const Stall &stall);
 
+  void forget(weft_peer peer) { debtors_.erase(peer); }
+
 private:
   struct Debtor {
     // The first three schedule the inquiries about it.

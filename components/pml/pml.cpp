@@ -21,6 +21,25 @@ void Pml::close_context(weft_context &context) {
   directory_.erase(closing);
 }
 
+// A context that is not open here, and has had the guest as a member, never will be again.
+void Pml::forget(weft_peer guest) {
+  for (Stream *stream : directory_.streams_of(guest)) {
+    Context &context = stream->context;
+    if (context.peers == nullptr) {
+      for (const auto &entry : context.streams) treasury_.close(entry.second);
+      directory_.erase(context);
+    } else if (stream->posted.empty() && stream->unexpected.empty() &&
+               stream->queued_sends.empty() && stream->offers == 0) {
+      treasury_.close(*stream);
+      context.erase(*stream);
+    } else {
+      return; // A transfer still refers to the channel.
+    }
+  }
+  lender_.forget(guest);
+  directory_.erase_channel(guest);
+}
+
 void Pml::withdraw(Channel &from, const wire::Withdraw &request) {
   Stream *stream = directory_.existing_stream(from, request.context);
   if (stream == nullptr) return;

@@ -44,6 +44,9 @@ public:
   }
   void on_room(weft_peer peer) { sender_.on_room(directory_.channel(peer)); }
 
+  // See weft_on_forget().
+  void forget(weft_peer guest);
+
   std::uint64_t held_bytes() const { return treasury_.held_bytes(); }
   std::uint64_t total(std::uint64_t weft_traffic::*member) const {
     return directory_.total(member);
