@@ -134,7 +134,8 @@ private:
       if (pid == engine_) finish(status);
       if (pid != messenger_) continue;
       messenger_ = 0;
-      if (status != 0 && !wait_status_)
+      // Slurm starts nothing in a job that it is cancelling, whose ranks it has signalled itself.
+      if (status != 0 && !wait_status_ && !verdict_)
         output_.post(fmt::format("weft: a signal may not have reached all ranks: {} has failed to "
                                  "start a process on each host",
                                  orders_.command.front()));
