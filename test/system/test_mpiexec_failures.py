@@ -51,8 +51,9 @@ def test_the_rank_that_failed_is_named(sandbox, program, transport, fate, status
     assert_verdict(result, status, "rank 1", cause)
 
 
-def test_a_rank_that_dies_slowly_is_named_before_the_peer_that_noticed(sandbox, program):
-    result = sandbox.mpiexec(2, program("habits.c"), "die-slowly")
+@pytest.mark.parametrize("peer_does", ["abort", "nothing"])
+def test_a_killed_rank_that_dies_slowly_is_named(sandbox, program, peer_does):
+    result = sandbox.mpiexec(2, program("habits.c"), "die-slowly", peer_does)
     if result.returncode == 77:
         pytest.skip("this system does not let one rank trace another")
     assert_verdict(result, 137, "rank 1", "SIGKILL")

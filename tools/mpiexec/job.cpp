@@ -122,6 +122,7 @@ void Job::judge_exit(int rank, int wait_status) {
     return fail(status_for_signal(signal), about(rank, "was killed by " + describe_signal(signal)));
   }
   const int status = WEXITSTATUS(wait_status);
+  if (status != 0) judge_dying_ranks(); // It may have given up on one of them.
   const std::string exited = about(rank, fmt::format("exited with status {}", status));
   if (pmi_.member(rank) != 0)
     return fail(std::max(status, 1), exited + " without calling MPI_Finalize");
@@ -131,7 +132,7 @@ void Job::judge_exit(int rank, int wait_status) {
   check_barrier();
 }
 
-// A rank with much memory takes long to die, and its peers may miss it before it can be reaped.
+// A rank with much memory takes long to die, and closes its sockets before it can be reaped.
 void Job::judge_dying_ranks() {
   if (verdict_) return;
   for (const auto &[pid, rank] : running_ranks_)
@@ -166,8 +167,11 @@ void Job::on_hang_up(int rank) { check_member(rank, pmi_.member(rank)); }
 // The process has gone, or has become another program.
 void Job::check_member(int rank, pid_t member) {
   if (member == 0 || pmi_.member(rank) != member) return;
-  loop_.after(wait_for_wrapper,
-              [this, rank] { fail(1, about(rank, "ended without calling MPI_Finalize")); });
+  loop_.after(wait_for_wrapper, [this, rank, member] {
+    judge_dying_ranks();
+    const int status = std::max(WEXITSTATUS(exit_under_way(member)), 1);
+    fail(status, about(rank, "ended without calling MPI_Finalize"));
+  });
 }
 
 void Job::on_tell(const std::string &line) {

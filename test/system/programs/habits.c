@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -38,8 +39,8 @@ static void checkpoint(void) {
 }
 
 /* Rank 1 is killed, but cannot be reaped yet, like one that has much memory to give back: its
- * tracer, rank 0, has to see its end first. Rank 0 ends the job instead. */
-static void die_slowly(void) {
+ * tracer, rank 0, has to see its end first. Rank 0 never does, but may end the job. */
+static void die_slowly(bool peer_aborts) {
   int victim = getpid();
   if (rank == 1) prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
   MPI_Bcast(&victim, 1, MPI_INT, 1, MPI_COMM_WORLD);
@@ -49,7 +50,7 @@ static void die_slowly(void) {
   kill(victim, SIGKILL);
   waitid(P_PID, victim, &end, WEXITED | WNOWAIT);
   /* As MPI_Abort would, but without exiting, which would release the victim. */
-  dprintf(atoi(getenv("PMI_FD")), "cmd=abort exitcode=1\n");
+  if (peer_aborts) dprintf(atoi(getenv("PMI_FD")), "cmd=abort exitcode=1\n");
   pause();
 }
 
@@ -64,7 +65,7 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   if (strcmp(habit, "log") == 0) log_and_abort();
   if (strcmp(habit, "checkpoint") == 0) checkpoint();
-  if (strcmp(habit, "die-slowly") == 0) die_slowly();
+  if (strcmp(habit, "die-slowly") == 0) die_slowly(strcmp(argv[2], "abort") == 0);
   if (strcmp(habit, "tool") == 0) run_tool(argv[2]);
   MPI_Finalize();
   if (strcmp(habit, "tool") == 0) run_tool(argv[2]);
