@@ -2,6 +2,7 @@
 
 #include "framework/instance.hpp"
 #include "framework/joining.hpp"
+#include "framework/progress/progress.hpp"
 #include "mpi/communicators/bond.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/dynamic/lifetime.hpp"
@@ -48,8 +49,18 @@ void finish_all_communication() {
   part_from_other_jobs();
 }
 
+// No call waits for a receive that the program has freed, and a job of one rank has no fence in
+// which to poll for it.
+void deliver_what_has_arrived() {
+  for (bool busy = true; busy;) {
+    busy = progress::poll();
+    busy |= progress::run_deferred();
+  }
+}
+
 void leave_job() {
   in_job = false;
+  if (instance::job().size == 1) deliver_what_has_arrived();
   finish_all_communication();
   Comm::end_all();
   instance::release();

@@ -270,3 +270,12 @@ TEST(a_request_whose_failure_the_program_has_seen_can_be_freed, .ranks = "1") {
   CHECK_ERROR(MPI_Request_get_status(requests[0], &(int){0}, statuses), MPI_ERR_TRUNCATE);
   CHECK_EQ(MPI_Request_free(requests), MPI_SUCCESS);
 }
+
+TEST(finalize_completes_a_freed_receive, .ranks = "1", .manual_init = true) {
+  MPI_Init(NULL, NULL);
+  MPI_Irecv(values, 1, MPI_INT, 0, 0, WORLD, requests);
+  MPI_Request_free(requests);
+  MPI_Send(&(int){7}, 1, MPI_INT, 0, 0, WORLD);
+  MPI_Finalize();
+  CHECK_EQ(values[0], 7);
+}
