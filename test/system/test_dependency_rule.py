@@ -145,11 +145,14 @@ def test_components_link_to_the_sdk_alone_and_export_one_symbol(prefix, sdk):
         assert exported(component) == {"weft_component_v1"}
 
 
-def test_no_object_is_destroyed_before_a_programs_exit_handlers(prefix):
-    """A static or thread_local object with a destructor registers that through one of these."""
-    for binary in prefix.glob("lib/**/*.so"):
-        registers = {name for name in symbols(binary, "-D", "-u") if "atexit" in name}
-        assert registers == set(), binary.name
+@pytest.mark.parametrize("layer", ["framework", "components", "mpi"])
+def test_no_object_is_destroyed_before_a_programs_exit_handlers(build, source, layer):
+    """A static or thread_local object registers its destructor through a function named for atexit.
+    So does <iostream>, whose object only flushes the standard streams."""
+    needs = output_of("nm", "-A", "-u", "-C", *objects(build, source, layer))
+    registering = set(re.findall(r"^(\S+): .*atexit", needs, re.MULTILINE))
+    with_iostream = set(re.findall(r"^(\S+): .*ios_base::Init::~Init", needs, re.MULTILINE))
+    assert registering <= with_iostream
 
 
 def test_nothing_links_to_a_component(prefix):
