@@ -50,11 +50,13 @@ CASE(cancel_sends, .size = 5000, .ranks = 2) {
 typedef int completer(int size, MPI_Request *requests, int *indices);
 
 static int by_waitall(int size, MPI_Request *requests, int *indices) {
+  (void)indices;
   MPI_Waitall(size, requests, MPI_STATUSES_IGNORE);
   return size;
 }
 
 static int by_testall(int size, MPI_Request *requests, int *indices) {
+  (void)indices;
   int flag = 0;
   MPI_Testall(size, requests, &flag, MPI_STATUSES_IGNORE);
   return flag ? size : 0;
