@@ -8,6 +8,7 @@ sdk_HEADERS = \
   %D%/include/weft/coll.hpp \
   %D%/include/weft/component.h \
   %D%/include/weft/descriptor.hpp \
+  %D%/include/weft/endpoint.h \
   %D%/include/weft/events.h \
   %D%/include/weft/io.h \
   %D%/include/weft/layout.h \
@@ -40,6 +41,7 @@ EXTRA_DIST += %D%/weft-sdk.pc.in
 
 WEFT_SOURCES += %D%/instance.cpp %D%/instance.hpp %D%/joining.cpp %D%/joining.hpp
 
+include %D%/endpoint/Makefile.mk
 include %D%/launch/Makefile.mk
 include %D%/layout/Makefile.mk
 include %D%/loader/Makefile.mk

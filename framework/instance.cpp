@@ -1,5 +1,6 @@
 #include "framework/instance.hpp"
 
+#include "framework/endpoint/table.hpp"
 #include "framework/joining.hpp"
 #include "framework/loader/loader.hpp"
 #include "framework/peers/cards.hpp"
@@ -9,7 +10,6 @@
 #include "framework/peers/job_context.hpp"
 #include "framework/peers/losses.hpp"
 #include "framework/peers/neighbours.hpp"
-#include "framework/peers/routes.hpp"
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
@@ -82,7 +82,7 @@ void close_components() {
   progress::observe_stalls(nullptr);
   job_context::close();
   loader::close_all("pml");
-  routes::close();
+  endpoint::close();
   neighbours::close();
   guests::close();
   cards::close();

@@ -1,5 +1,6 @@
 #include "framework/joining.hpp"
 
+#include "framework/endpoint/table.hpp"
 #include "framework/instance.hpp"
 #include "framework/loader/check.hpp"
 #include "framework/loader/loader.hpp"
@@ -13,7 +14,6 @@
 #include "framework/peers/neighbours.hpp"
 #include "framework/peers/own_pace.hpp"
 #include "framework/peers/preconnect.hpp"
-#include "framework/peers/routes.hpp"
 #include "framework/peers/startup_warnings.hpp"
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
@@ -74,7 +74,7 @@ void open_components(StartupWarnings &warnings) {
   losses::heed();
   cards::open();
   neighbours::open();
-  routes::open();
+  endpoint::open();
   weft_pml &pml = instance::detail::pml = loader::open_best("pml").interface<weft_pml>();
   if (pml.start_attended == nullptr) pml.start_attended = pml.start;
   progress::observe_stalls(pml.stalled);

@@ -252,6 +252,8 @@ const weft_btl btl{
           return link_of(link).exposures.expose_attended({static_cast<std::byte *>(base), size},
                                                          *key);
         },
+    // The two sides share a read if its source is attended.
+    .copies = [](weft_link *) { return WEFT_COPY_ANY_READ | WEFT_COPY_ONE_SIDED_WRITE; },
 };
 
 const weft_component component{

@@ -96,6 +96,7 @@ const weft_btl btl{
           std::memmove(address(copy->remote), copy->local, copy->size);
           return WEFT_OK;
         },
+    .copies = [](weft_link *) { return WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE; },
 };
 
 const weft_component component{

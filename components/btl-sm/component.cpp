@@ -210,6 +210,12 @@ const weft_btl btl{
                      : WEFT_DECLINED;
         },
     .forget = forget,
+    // A read goes through the ring while the peer is polling, and through the kernel otherwise.
+    .copies =
+        [](weft_link *link) {
+          const unsigned by_kernel = WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE;
+          return WEFT_COPY_TWO_SIDED_READ | (link_of(link).memory().allowed() ? by_kernel : 0);
+        },
 };
 
 const weft_component component{

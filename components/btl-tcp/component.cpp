@@ -71,6 +71,7 @@ const weft_btl btl{
     .forget = [](weft_peer guest) { board->forget(guest); },
     .face_other_hosts = [] { board->face_other_hosts(); },
     .is_flushed = [] { return board->is_flushed(); },
+    .copies = [](weft_link *) { return WEFT_COPY_TWO_SIDED_READ; },
 };
 
 const weft_component component{

@@ -1,11 +1,10 @@
 #include "shared_number.hpp"
 
-#include <weft/btl.h>
+#include <weft/endpoint.h>
 #include <weft/wait.hpp>
 
 #include <cerrno>
 #include <cstring>
-#include <deque>
 #include <unordered_map>
 #include <utility>
 
@@ -22,38 +21,15 @@ struct Note {
   std::int64_t value;
 };
 
-struct Letter {
-  weft_handler_id handler;
-  Note note;
-};
-
 struct Service {
   std::unordered_map<std::uint64_t, Number *> served;      // By context.
   std::unordered_map<std::uint64_t, std::int64_t> replies; // By ticket.
-  std::unordered_map<weft_peer, std::deque<Letter>> unsent;
   std::uint64_t last_ticket = 0;
 };
 Service *service = nullptr;
 
-void send_unsent(weft_peer peer) {
-  if (service == nullptr) return;
-  const auto found = service->unsent.find(peer);
-  if (found == service->unsent.end()) return;
-  const weft_route &route = *weft_route_to(peer);
-  for (std::deque<Letter> &letters = found->second; !letters.empty();) {
-    void *space = route.btl->reserve(route.link, sizeof(Note));
-    if (space == nullptr) return;
-    const Letter letter = letters.front();
-    letters.pop_front();
-    std::memcpy(space, &letter.note, sizeof(Note));
-    route.btl->commit(route.link, letter.handler, sizeof(Note), 0);
-  }
-  service->unsent.erase(found);
-}
-
-void send(weft_peer peer, const Letter &letter) {
-  service->unsent[peer].push_back(letter);
-  send_unsent(peer);
+void send(weft_peer peer, weft_handler_id handler, const Note &note) {
+  weft_endpoint_post(weft_endpoint_to(peer), handler, &note, sizeof note, nullptr, 0, 0, nullptr);
 }
 
 Note note_in(const void *message) {
@@ -66,7 +42,7 @@ weft_turn on_request(weft_peer from, const void *message, std::size_t /*size*/) 
   Note note = note_in(message);
   note.value =
       service->served.at(note.context_id)->fetch_add(note.value, std::memory_order_seq_cst);
-  send(from, {reply_handler, note});
+  send(from, reply_handler, note);
   return WEFT_TURN_GOES_ON;
 }
 
@@ -78,7 +54,7 @@ weft_turn on_reply(weft_peer /*from*/, const void *message, std::size_t /*size*/
 
 std::int64_t add_remotely(weft_peer owner, std::uint64_t context_id, std::int64_t amount) {
   const std::uint64_t ticket = ++service->last_ticket;
-  send(owner, {request_handler, {context_id, ticket, amount}});
+  send(owner, request_handler, {context_id, ticket, amount});
   wait_for_answer(owner, [ticket] { return service->replies.contains(ticket); });
   return service->replies.extract(ticket).mapped();
 }
@@ -87,9 +63,8 @@ std::int64_t add_remotely(weft_peer owner, std::uint64_t context_id, std::int64_
 
 void SharedNumber::start_service() {
   service = new Service;
-  weft_handle_anywhere(request_handler, on_request);
-  weft_handle_anywhere(reply_handler, on_reply);
-  weft_on_ready(send_unsent);
+  weft_endpoint_handle(request_handler, on_request, WEFT_HANDLE_ANYWHERE);
+  weft_endpoint_handle(reply_handler, on_reply, WEFT_HANDLE_ANYWHERE);
 }
 
 void SharedNumber::stop_service() {

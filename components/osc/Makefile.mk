@@ -8,9 +8,6 @@ weft_osc_message_la_SOURCES = \
   %D%/message/channel.cpp \
   %D%/message/channel.hpp \
   %D%/message/component.cpp \
-  %D%/message/courier.cpp \
-  %D%/message/courier.hpp \
-  %D%/message/loan.hpp \
   %D%/message/lock.cpp \
   %D%/message/lock.hpp \
   %D%/message/origin.cpp \

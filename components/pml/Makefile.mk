@@ -10,7 +10,6 @@ noinst_LTLIBRARIES += %D%/libpml.la
   %D%/directory.cpp \
   %D%/directory.hpp \
   %D%/host.hpp \
-  %D%/id_table.hpp \
   %D%/inquiries.cpp \
   %D%/inquiries.hpp \
   %D%/lender.cpp \

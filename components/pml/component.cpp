@@ -37,7 +37,7 @@ public:
     const std::string rank = Host::name_of(weft_peer_rank(peer));
     return weft_peer_is_guest(peer) ? rank + " of job " + weft_peer_job(peer) : rank;
   }
-  const weft_route &route_to(weft_peer peer) override { return *weft_route_to(peer); }
+  weft_endpoint &endpoint_to(weft_peer peer) override { return *weft_endpoint_to(peer); }
   std::uint64_t memory_bytes() const override {
     static const std::uint64_t share = weft_host_memory() / weft_local_count();
     return share;
@@ -86,14 +86,10 @@ weft_result open() {
                           .limit = *flow_limit,
                           .trickle_per_second = *flow_trickle});
   for_each_record([]<class Header>(Header) {
-    // Pulled bytes belong to a receive that is matched already, and would take much room to hold.
-    const auto handle = Header::kind == wire::data ? weft_handle_anywhere : weft_handle;
-    handle(Header::kind, [](weft_peer from, const void *record, std::size_t size) {
+    const weft_handler handler = [](weft_peer from, const void *record, std::size_t size) {
       return guarded([=] { return pml->deliver<Header>(from, record, size); });
-    });
-  });
-  weft_on_ready([](weft_peer peer) {
-    if (pml != nullptr) guarded([=] { pml->on_room(peer); });
+    };
+    weft_endpoint_handle(Header::kind, handler, 0);
   });
   weft_on_forget([](weft_peer guest) {
     if (pml != nullptr) guarded([=] { pml->forget(guest); });
@@ -136,7 +132,6 @@ const weft_pml functions{
     .survey = [](weft_surveyor *surveyor) { pml->survey(*surveyor); },
     .start_attended =
         [](weft_transfer *send) { return guarded([=] { return pml->start_attended(*send); }); },
-    .is_flushed = [](weft_peer peer) { return pml->is_flushed(peer); },
 };
 
 const weft_component component{

@@ -3,7 +3,7 @@
 namespace weft::pml {
 
 Stream::Stream(Context &context, Channel &channel, std::uint64_t window)
-    : context_id(context.id), context(context), channel(channel), account(window) {}
+    : weft_sender{}, context_id(context.id), context(context), channel(channel), account(window) {}
 
 Stream::~Stream() {
   unexpected_messages -= unexpected.size();
@@ -11,6 +11,7 @@ Stream::~Stream() {
   for (Tagged *message = unexpected.front(); message != nullptr;)
     Message::Deleter()(static_cast<Message *>(std::exchange(message, message->next)));
   if (channel.recent(context_id) == this) channel.recent(context_id) = nullptr;
+  if (resume != nullptr) weft_endpoint_dequeue(&channel.endpoint(), this);
 }
 
 Message *Stream::find_withdrawable(std::uint64_t offer_id) {
@@ -19,7 +20,7 @@ Message *Stream::find_withdrawable(std::uint64_t offer_id) {
     withdrawable = std::make_unique<decltype(withdrawable)::element_type>();
     for (Tagged *held = unexpected.front(); held != nullptr; held = held->next)
       if (auto *message = static_cast<Message *>(held); message->awaits_answer())
-        withdrawable->emplace(message->offer.offer_id, message);
+        withdrawable->emplace(message->offer.id, message);
   }
   const auto found = withdrawable->find(offer_id);
   return found != withdrawable->end() ? found->second : nullptr;
@@ -41,7 +42,7 @@ void Context::hold(Stream &stream, Message::Owned &&message) {
   if (Line *line = existing_line(message->tag)) line->admit(stream);
   any_tag_line_.admit(stream);
   if (stream.withdrawable && message->awaits_answer()) [[unlikely]]
-    stream.withdrawable->emplace(message->offer.offer_id, message.get());
+    stream.withdrawable->emplace(message->offer.id, message.get());
   stream.unexpected.push_back(*message.release());
   unexpected_messages += 1;
 }
@@ -54,7 +55,7 @@ Message::Owned Context::release(Stream &stream, Message &message) {
   stream.unexpected.remove(message);
   unexpected_messages -= 1;
   if (stream.withdrawable) [[unlikely]] {
-    if (message.awaits_answer()) stream.withdrawable->erase(message.offer.offer_id);
+    if (message.awaits_answer()) stream.withdrawable->erase(message.offer.id);
     if (stream.unexpected.empty()) stream.withdrawable.reset();
   }
 

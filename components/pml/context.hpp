@@ -67,9 +67,11 @@ private:
   std::size_t any_tag_count_ = 0;
 };
 
-// The traffic with one peer on one context, in both directions.
-struct Stream : Place<HoldingMessages>,
-                Place<WaitingForRoom>,
+// The traffic with one peer on one context, in both directions. As a weft_sender, it stands in the
+// endpoint's backlog while its sends wait for room.
+struct Stream : weft_sender,
+                Place<HoldingMessages>,
+
                 Place<WaitingForPeerCredit>,
                 Place<Needy> {
   Stream(Context &context, Channel &channel, std::uint64_t window);

@@ -20,11 +20,6 @@ public:
     return make_channel(peer);
   }
 
-  bool is_flushed(weft_peer peer) const {
-    const auto index = static_cast<std::size_t>(peer);
-    return index >= channels_.size() || !channels_[index] || !channels_[index]->has_backlog();
-  }
-
   Stream &stream(Channel &channel, std::uint64_t context_id) {
     Stream *recent = channel.recent(context_id);
     if (recent != nullptr && recent->context_id == context_id) [[likely]]

@@ -1,7 +1,7 @@
 // What a pml needs of the process around it. A simulation supplies its own.
 #pragma once
 
-#include <weft/btl.h>
+#include <weft/endpoint.h>
 
 #include <cstdint>
 #include <string>
@@ -22,7 +22,7 @@ public:
   virtual weft_peer self() const = 0;
   virtual std::uint64_t id_of(weft_peer peer) const { return peer; }
   virtual std::string name_of(weft_peer peer) const { return "rank " + std::to_string(peer); }
-  virtual const weft_route &route_to(weft_peer peer) = 0;
+  virtual weft_endpoint &endpoint_to(weft_peer peer) = 0;
   // This process's share of its host's memory, of which it lends a quarter if no limit is set.
   virtual std::uint64_t memory_bytes() const { return UINT64_MAX; }
   virtual bool poll() = 0;

@@ -5,8 +5,7 @@ namespace {
 
 // An answer must not overtake sends that only wait for room on the link. The question comes again.
 void say_yes(Channel &asker, const wire::Question &question) {
-  if (asker.stalled_streams.empty() && asker.pulled_sends.empty())
-    asker.post(wire::Answer{question});
+  if (!asker.has_backlog()) asker.post(wire::Answer{question});
 }
 
 } // namespace

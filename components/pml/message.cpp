@@ -33,7 +33,7 @@ Message::Owned Message::describe(weft_peer peer, const wire::Offer &offer) {
   message->state = State::offered;
   message->deferred = offer.deferred != 0;
   message->size = offer.size;
-  message->offer = {offer.id, offer.address, offer.key, offer.transport};
+  message->offer = offer.region;
   return message;
 }
 

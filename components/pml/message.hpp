@@ -2,6 +2,7 @@
 #pragma once
 
 #include "credit.hpp"
+#include "roster.hpp"
 #include "tag_queue.hpp"
 
 #include <weft/pml.h>
@@ -27,14 +28,8 @@ struct Message : Tagged {
   weft_peer peer;
   std::uint64_t size;
 
-  // What wire::Offer says of where the bytes are.
-  struct Whereabouts {
-    std::uint64_t offer_id, address;
-    weft_key key;
-    std::uint32_t transport;
-  };
   union {
-    Whereabouts offer; // Of a synchronous message, only the id.
+    weft_region offer; // Of a synchronous message, only the id.
     Fetch *fetch;
     std::byte *absorbed_bytes;
   };
@@ -61,13 +56,9 @@ struct Message : Tagged {
 };
 
 // The bytes of one offer, on their way to a receive, or to a Message that absorbs them.
-struct Fetch : weft_copy {
+struct Fetch : weft_bulk, Place<Fetch> {
   class Receiver *receiver;
   class Channel *channel;
-  std::uint64_t offer_id;
-  std::uint64_t id; // Once it has been pulled.
-  weft_buffer into;
-  std::uint64_t received;
   weft_transfer *receive;               // Null until one has matched.
   Message *message;                     // Null once one has, or the message is gone.
   std::unique_ptr<std::byte[]> storage; // Null if the bytes go straight to the receive.

@@ -20,21 +20,14 @@ struct Pending : Tagged {
     posted,   // A receive that nothing has matched.
     fetching, // A receive whose bytes are on their way.
     queued,   // A send that has not left.
-    offered,  // A send whose receiver has yet to act on it.
-    pulled,   // A send whose bytes are leaving.
+    offered,  // A send whose receiver has yet to match it, or to read it.
   } phase;
-  bool exposed;   // Of an offered send: `key` is to be concealed.
   bool deferred;  // Of an offered send: as in wire::Offer.
   Caller caller;  // Of a send.
   Stream *stream; // Null for a receive from any source.
   union {
     std::uint64_t stamp;    // posted: lower is earlier.
     std::uint64_t offer_id; // offered
-    std::uint64_t fetch_id; // pulled
-  };
-  union {
-    weft_key key;         // offered
-    std::uint64_t offset; // pulled: how much of `matched_size` has left.
   };
 
   static Pending &begin(weft_transfer &transfer, Phase phase, Stream *stream) {

@@ -33,7 +33,7 @@ void Pml::forget(weft_peer guest) {
       treasury_.close(*stream);
       context.erase(*stream);
     } else {
-      return; // A transfer still refers to the channel.
+      return stream->channel.lose_endpoint(); // A transfer still refers to the channel.
     }
   }
   lender_.forget(guest);

@@ -26,10 +26,9 @@ public:
   bool receive_claimed(weft_transfer &receive, weft_message *message);
   void cancel(weft_transfer &transfer);
   std::int64_t stalled(weft_waiter &waiter, std::uint64_t wait_number);
-  bool is_flushed(weft_peer peer) const { return directory_.is_flushed(peer); }
   void survey(weft_surveyor &surveyor) { directory_.survey(surveyor); }
 
-  // A transport has delivered a record, or has room again.
+  // A transport has delivered a record.
   template <class Header>
   [[gnu::always_inline]] weft_turn deliver(weft_peer peer, const void *record, std::size_t size) {
     if (size < sizeof(Header)) [[unlikely]]
@@ -37,12 +36,10 @@ public:
     Header header;
     std::memcpy(&header, record, sizeof header);
     Channel &from = directory_.channel(peer);
-    ++from.traffic.records_received;
     const std::span payload(static_cast<const std::byte *>(record) + sizeof header,
                             size - sizeof header);
     return handle(from, header, payload);
   }
-  void on_room(weft_peer peer) { sender_.on_room(directory_.channel(peer)); }
 
   // See weft_on_forget().
   void forget(weft_peer guest);
@@ -61,8 +58,6 @@ private:
       return receiver_.on(from, header, payload);
     else if constexpr (kind == wire::offer)
       return receiver_.on(from, header);
-    else if constexpr (kind == wire::data)
-      receiver_.on(from, header, payload);
     else if constexpr (kind == wire::withdraw)
       withdraw(from, header);
     else if constexpr (kind == wire::notice)
@@ -92,8 +87,8 @@ template <class Visit> void for_each_record(Visit visit) {
   [&]<class... Header>(Header... header) {
     static_assert(sizeof...(Header) == kind_count);
     (visit(header), ...);
-  }(Envelope{}, Offer{}, Pull{}, Data{}, Finished{}, Withdraw{}, Withdrawn{}, Grant{}, Notice{},
-    Query{}, Answer{}, SynchronousEnvelope{}, PeerGrant{});
+  }(Envelope{}, Offer{}, Finished{}, Withdraw{}, Withdrawn{}, Grant{}, Notice{}, Query{}, Answer{},
+    SynchronousEnvelope{}, PeerGrant{});
 }
 
 } // namespace weft::pml

@@ -21,7 +21,7 @@ const Event left_queue{"unexpected_removed", "context,source,tag,bytes",
 } // namespace
 
 Receiver::~Receiver() {
-  pulls_.for_each([](Fetch &unfinished) {
+  fetches_.for_each([](Fetch &unfinished) {
     if (unfinished.message != nullptr) unfinished.message->state = State::offered;
     delete &unfinished;
   });
@@ -68,7 +68,7 @@ bool Receiver::start(weft_transfer &receive, Message::Owned message) {
   record_match(receive, message->source, message->tag, message->size);
   if (message->state == State::attached || message->state == State::absorbed) {
     if (message->synchronous) [[unlikely]]
-      directory_.channel(message->peer).post(wire::Finished{message->offer.offer_id});
+      directory_.channel(message->peer).post(wire::Finished{message->offer.id});
     receive.result = fill(receive, message->payload());
     return true;
   }
@@ -114,13 +114,13 @@ weft_turn Receiver::on(Channel &from, const wire::SynchronousEnvelope &header,
   Message::Owned message =
       Message::attach(from.peer(), header.envelope, payload.data(), payload.size());
   message->synchronous = true;
-  message->offer.offer_id = header.offer_id;
+  message->offer.id = header.offer_id;
   hold(stream, std::move(message));
   return WEFT_TURN_GOES_ON;
 }
 
 weft_turn Receiver::on(Channel &from, const wire::Offer &offer) {
-  if (offer.deferred != 0 && offer.size > WEFT_MAX_EAGER)
+  if (offer.deferred != 0 && (offer.size > WEFT_MAX_EAGER || offer.region.direct_access != 0))
     host_.reject(from.peer(), "the offer of a small message that is not small");
   Stream &stream = directory_.stream(from, offer.envelope.context);
   stream.account.arrive(descriptor_cost);
@@ -134,8 +134,7 @@ weft_turn Receiver::on(Channel &from, const wire::Offer &offer) {
   pending->phase = Phase::fetching;
   weft_transfer &receive = pending->transfer();
   record_match(receive, offer.envelope.source, offer.envelope.tag, offer.size);
-  if (fetch(receive, from, {offer.id, offer.address, offer.key, offer.transport}))
-    complete(host_, receive, outcome(receive));
+  if (fetch(receive, from, offer.region)) complete(host_, receive, outcome(receive));
   treasury_.matched(stream, descriptor_cost);
   if (offer.deferred != 0) treasury_.matched_deferred(stream);
   return turn;
@@ -150,67 +149,44 @@ void Receiver::withdraw(Stream &stream, std::uint64_t offer_id) {
 }
 
 // Returns true if the bytes are already in place.
-bool Receiver::fetch(weft_transfer &receive, Channel &from, const Message::Whereabouts &offer) {
-  auto fetch = std::make_unique<Fetch>(Fetch{{.local = weft_buffer_run(&receive.buffer),
-                                              .remote = offer.address,
-                                              .size = fitting_size(receive),
-                                              .key = offer.key,
-                                              .done = on_read},
-                                             this,
-                                             &from,
-                                             offer.offer_id});
-  fetch->into = receive.buffer;
+bool Receiver::fetch(weft_transfer &receive, Channel &from, const weft_region &offer) {
+  std::unique_ptr<Fetch> fetch = make_fetch(from, offer);
+  fetch->local = receive.buffer;
+  fetch->size = fitting_size(receive);
   fetch->receive = &receive;
-
-  const weft_route &route = from.route();
-  weft_result result = WEFT_DECLINED;
-  if (fetch->size == 0)
-    result = WEFT_OK;
-  else if (offer.transport == from.transport_id() && receive.buffer.layout->dense &&
-           route.btl->read != nullptr)
-    result = route.btl->read(route.link, fetch.get());
-
-  direct_reads += result == WEFT_OK && fetch->size != 0 ? 1 : 0;
-  from.traffic.records_sent += result == WEFT_PENDING ? 1 : 0; // The read is in flight.
-  if (result == WEFT_OK)
-    from.post(wire::Finished{offer.offer_id});
-  else if (result == WEFT_PENDING)
-    static_cast<void>(fetch.release()); // The transport hands it back to on_read.
-  else
-    pull(std::move(fetch));
-  return result == WEFT_OK;
+  return start_fetch(std::move(fetch));
 }
 
-void Receiver::on_read(weft_copy *copy, weft_result result) {
-  std::unique_ptr<Fetch> fetch(static_cast<Fetch *>(copy));
-  Receiver &receiver = *fetch->receiver;
-  ++fetch->channel->traffic.records_received;
-  if (result != WEFT_OK) return receiver.pull(std::move(fetch));
-  direct_reads += 1;
-  fetch->channel->post(wire::Finished{fetch->offer_id});
-  receiver.finish(std::move(fetch));
+std::unique_ptr<Fetch> Receiver::make_fetch(Channel &from, const weft_region &offer) {
+  auto fetch = std::make_unique<Fetch>();
+  fetch->remote = offer;
+  fetch->done = on_fetched;
+  fetch->receiver = this;
+  fetch->channel = &from;
+  return fetch;
 }
 
-void Receiver::pull(std::unique_ptr<Fetch> fetch) {
-  Fetch &pulled = *fetch.release();
-  pulled.id = pulls_.add(pulled);
-  pulled.channel->post(wire::Pull{pulled.offer_id, pulled.id, pulled.size}, WEFT_SEND_MAY_HOLD);
+// Returns true if it has ended already.
+bool Receiver::start_fetch(std::unique_ptr<Fetch> fetch) {
+  if (!weft_bulk_read(&fetch->channel->endpoint(), fetch.get())) {
+    fetches_.push_back(*fetch.release());
+    return false;
+  }
+  acknowledge(*fetch);
+  return true;
 }
 
-void Receiver::on(Channel &from, const wire::Data &data, std::span<const std::byte> payload) {
-  Fetch *fetch = pulls_.find(data.fetch_id);
-  if (fetch == nullptr || fetch->channel != &from || payload.size() > fetch->size - fetch->received)
-    host_.reject(from.peer(), "bytes that were not asked for");
-  unpack(fetch->into, fetch->received, payload.data(), payload.size());
-  fetch->received += payload.size();
-  if (fetch->received != fetch->size) return;
-  pulls_.remove(fetch->id);
-  finish(std::unique_ptr<Fetch>(fetch));
+void Receiver::acknowledge(const Fetch &fetch) {
+  if (fetch.by_fragments) return;
+  direct_reads += fetch.size != 0 ? 1 : 0;
+  fetch.channel->post(wire::Finished{fetch.remote.id});
 }
 
-void Receiver::finish(std::unique_ptr<Fetch> fetch) {
+void Receiver::on_fetched(weft_bulk *bulk) {
+  const std::unique_ptr<Fetch> fetch(static_cast<Fetch *>(bulk));
+  acknowledge(*fetch);
   if (weft_transfer *receive = fetch->receive) {
-    complete(host_, *receive,
+    complete(fetch->receiver->host_, *receive,
              fetch->storage ? fill(*receive, fetch->storage.get()) : outcome(*receive));
   } else if (Message *message = fetch->message) {
     message->state = State::absorbed;
@@ -225,7 +201,7 @@ std::uint64_t Receiver::absorb(Stream &stream, std::uint64_t amount, std::size_t
     if (message.state != State::offered || !message.deferred) continue;
     amount -= std::min(amount, message.size);
     treasury_.absorb(stream.channel, message.size);
-    const std::uint64_t offer_id = message.offer.offer_id;
+    const std::uint64_t offer_id = message.offer.id;
     if (stream.withdrawable) stream.withdrawable->erase(offer_id);
     if (message.size == 0) {
       message.state = State::absorbed;
@@ -233,15 +209,15 @@ std::uint64_t Receiver::absorb(Stream &stream, std::uint64_t amount, std::size_t
       stream.channel.post(wire::Finished{offer_id});
       continue;
     }
-    auto fetch =
-        std::make_unique<Fetch>(Fetch{{.size = message.size}, this, &stream.channel, offer_id});
+    std::unique_ptr<Fetch> fetch = make_fetch(stream.channel, message.offer);
+    fetch->size = message.size;
     fetch->storage = std::make_unique_for_overwrite<std::byte[]>(message.size);
-    fetch->into = {fetch->storage.get(), static_cast<std::int64_t>(message.size),
-                   weft_byte_layout()};
+    fetch->local = {fetch->storage.get(), static_cast<std::int64_t>(message.size),
+                    weft_byte_layout()};
     fetch->message = &message;
     message.state = State::absorbing;
     message.fetch = fetch.get();
-    pull(std::move(fetch));
+    start_fetch(std::move(fetch)); // A small message has no key, so its bytes come later.
   }
   return amount;
 }

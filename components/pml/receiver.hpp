@@ -1,7 +1,6 @@
 // The receiving half: brings receives and messages together, and the bytes to where they belong.
 #pragma once
 
-#include "id_table.hpp"
 #include "treasury.hpp"
 
 #include <span>
@@ -46,7 +45,6 @@ public:
   weft_turn on(Channel &from, const wire::SynchronousEnvelope &header,
                std::span<const std::byte> payload);
   weft_turn on(Channel &from, const wire::Offer &offer);
-  void on(Channel &from, const wire::Data &data, std::span<const std::byte> payload);
 
   // Drops an offer and tells its sender so, unless it has been matched.
   void withdraw(Stream &stream, std::uint64_t offer_id);
@@ -108,15 +106,16 @@ private:
   Stream *choose_sender(const weft_transfer &receive);
   void hold(Stream &stream, Message::Owned &&message);
   Message::Owned take(Stream &stream, Message &message);
-  bool fetch(weft_transfer &receive, Channel &from, const Message::Whereabouts &offer);
-  void pull(std::unique_ptr<Fetch> fetch);
-  void finish(std::unique_ptr<Fetch> fetch);
-  static void on_read(weft_copy *copy, weft_result result);
+  bool fetch(weft_transfer &receive, Channel &from, const weft_region &offer);
+  std::unique_ptr<Fetch> make_fetch(Channel &from, const weft_region &offer);
+  bool start_fetch(std::unique_ptr<Fetch> fetch);
+  static void acknowledge(const Fetch &fetch);
+  static void on_fetched(weft_bulk *bulk);
 
   Host &host_;
   Directory &directory_;
   Treasury &treasury_;
-  IdTable<Fetch> pulls_;
+  Roster<Fetch, Fetch> fetches_; // Those under way, which it owns.
 };
 
 } // namespace weft::pml

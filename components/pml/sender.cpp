@@ -16,8 +16,7 @@ wire::Envelope envelope_of(const weft_transfer &send) {
 }
 
 bool is_small(Pending &send) {
-  return weft_buffer_size(&send.transfer().buffer) <=
-         send.stream->channel.route().limits.eager_limit;
+  return weft_buffer_size(&send.transfer().buffer) <= send.stream->channel.eager_limit();
 }
 
 // Whether its send is complete as soon as its bytes have left.
@@ -49,26 +48,11 @@ void retract_notice(Stream &stream) {
   notify(stream);
 }
 
-weft_result expose(Pending &send, weft_key &key) {
-  const weft_route &route = send.stream->channel.route();
-  void *base = weft_buffer_run(&send.transfer().buffer);
-  const std::size_t size = weft_buffer_size(&send.transfer().buffer);
-  if (send.caller == Caller::waits && route.btl->expose_attended != nullptr)
-    return route.btl->expose_attended(route.link, base, size, &key);
-  if (route.btl->expose == nullptr) return WEFT_DECLINED;
-  return route.btl->expose(route.link, base, size, WEFT_ACCESS_READ, &key);
-}
-
-void conceal(Pending &send) {
-  const weft_route &route = send.stream->channel.route();
-  if (send.exposed && route.btl->conceal != nullptr) route.btl->conceal(route.link, send.key);
-}
-
 } // namespace
 
 // A stream can always start with two messages of the largest eager size.
 bool Sender::open_window(Stream &stream, std::uint64_t cost) const {
-  const std::uint64_t largest = descriptor_cost + stream.channel.route().limits.eager_limit;
+  const std::uint64_t largest = descriptor_cost + stream.channel.eager_limit();
   stream.allowance.raise_to(std::max(settings_.window, 2 * largest));
   return stream.allowance.covers(cost);
 }
@@ -107,8 +91,7 @@ Sender::Outcome Sender::dispatch(Pending &send, unsigned flags) {
     outcome = offer(send, false, flags);
   else if (transfer.kind == WEFT_SEND_SYNCHRONOUS)
     outcome = send_synchronously(send, flags);
-  else if (stream.channel.write_part(envelope_of(transfer), transfer.buffer, 0,
-                                     weft_buffer_size(&transfer.buffer), flags))
+  else if (stream.channel.write(envelope_of(transfer), transfer.buffer, flags))
     outcome = Outcome::delivered;
   if (outcome != Outcome::no_room) spend(stream, cost);
   return outcome;
@@ -128,36 +111,43 @@ Sender::Outcome Sender::dispatch_descriptor(Pending &send, bool stream_has_credi
   return Outcome::offered;
 }
 
+// Every send that awaits an answer is exposed, so that the answer can name it by its region's id.
+weft_region Sender::expose(Pending &send) {
+  const unsigned attended = send.caller == Caller::waits ? WEFT_EXPOSE_ATTENDED : 0;
+  const weft_exposure exposure{.buffer = send.transfer().buffer,
+                               .access = WEFT_ACCESS_READ,
+                               .flags = is_small(send) ? WEFT_EXPOSE_NO_KEY : attended,
+                               .on_sent =
+                                   [](void *sender, std::uint64_t, void *sent) {
+                                     static_cast<Sender *>(sender)->end_offer(
+                                         *static_cast<Pending *>(sent), WEFT_OK);
+                                   },
+                               .client = this,
+                               .item = &send};
+  return weft_expose(&send.stream->channel.endpoint(), &exposure);
+}
+
 Sender::Outcome Sender::send_synchronously(Pending &send, unsigned flags) {
-  const weft_buffer &buffer = send.transfer().buffer;
-  const wire::SynchronousEnvelope header{envelope_of(send.transfer()), offers_.add(send)};
-  send.exposed = false;
-  if (send.stream->channel.write_part(header, buffer, 0, weft_buffer_size(&buffer), flags))
+  Channel &channel = send.stream->channel;
+  const wire::SynchronousEnvelope header{envelope_of(send.transfer()), expose(send).id};
+  if (channel.write(header, send.transfer().buffer, flags))
     return await_answer(send, header.offer_id, false);
-  offers_.remove(header.offer_id);
+  weft_conceal(&channel.endpoint(), header.offer_id);
   return Outcome::no_room;
 }
 
 Sender::Outcome Sender::offer(Pending &send, bool deferred, unsigned flags) {
   Channel &channel = send.stream->channel;
-  const weft_buffer &buffer = send.transfer().buffer;
-  wire::Offer record{.envelope = envelope_of(send.transfer()),
-                     .size = weft_buffer_size(&buffer),
-                     .id = offers_.add(send),
-                     .deferred = deferred};
-  send.exposed = !is_small(send) && buffer.layout->dense && expose(send, record.key) == WEFT_OK;
-  send.key = record.key;
-  if (send.exposed) {
-    record.address = reinterpret_cast<std::uintptr_t>(weft_buffer_run(&buffer));
-    record.transport = channel.transport_id();
-  }
+  const wire::Offer record{.envelope = envelope_of(send.transfer()),
+                           .size = weft_buffer_size(&send.transfer().buffer),
+                           .deferred = deferred,
+                           .region = expose(send)};
   if (!channel.write(record, nullptr, 0, flags)) {
-    conceal(send);
-    offers_.remove(record.id);
+    weft_conceal(&channel.endpoint(), record.region.id);
     return Outcome::no_room;
   }
   rendezvous_sends += 1;
-  return await_answer(send, record.id, deferred);
+  return await_answer(send, record.region.id, deferred);
 }
 
 Sender::Outcome Sender::await_answer(Pending &send, std::uint64_t offer_id, bool deferred) {
@@ -183,7 +173,11 @@ void Sender::dequeue(Pending &send) {
 }
 
 void Sender::wait_for(Stream &stream, Outcome obstacle) {
-  if (obstacle == Outcome::no_room) return stream.channel.stalled_streams.admit(stream);
+  if (obstacle == Outcome::no_room) {
+    stream.resume = on_room;
+    stream.client = this;
+    return weft_endpoint_enqueue(&stream.channel.endpoint(), &stream);
+  }
   const Shortage shortage = obstacle == Outcome::no_peer_credit ? Shortage::peer : Shortage::stream;
   if (shortage == Shortage::peer) stream.channel.starved_streams.admit(stream);
   if (std::exchange(stream.allowance.told_shortage, shortage) == shortage) return;
@@ -198,94 +192,44 @@ void Sender::plead(Stream &stream) {
   if (!std::exchange(stream.allowance.told_pleading, true)) notify(stream);
 }
 
-// Returns false if the transport has run out of room.
-bool Sender::pump(Stream &stream) {
+void Sender::pump(Stream &stream) {
   while (auto *send = static_cast<Pending *>(stream.queued_sends.front())) {
     const Outcome outcome = dispatch(*send, WEFT_SEND_MAY_HOLD);
-    if (outcome != Outcome::delivered && outcome != Outcome::offered) {
-      wait_for(stream, outcome);
-      return outcome != Outcome::no_room;
-    }
+    if (outcome != Outcome::delivered && outcome != Outcome::offered)
+      return wait_for(stream, outcome);
     dequeue(*send);
     if (outcome == Outcome::delivered) complete(host_, send->transfer(), WEFT_OK);
   }
   retract_notice(stream);
-  return true;
 }
 
-// Fragments are small enough for the receiver to unpack one while the next is packed.
-void Sender::pump_pulled(Channel &channel) {
-  constexpr std::size_t smallest_fragment = 8192;
-  const weft_link_limits &limits = channel.route().limits;
-  const std::size_t fragment = std::min(std::max(limits.eager_limit, smallest_fragment),
-                                        limits.max_message - sizeof(wire::Data));
-  while (auto *send = static_cast<Pending *>(channel.pulled_sends.front())) {
-    weft_transfer &transfer = send->transfer();
-    while (const std::size_t size = std::min(fragment, transfer.matched_size - send->offset)) {
-      if (!channel.write_part(wire::Data{send->fetch_id}, transfer.buffer, send->offset, size,
-                              WEFT_SEND_MAY_HOLD))
-        return;
-      send->offset += size;
-    }
-    channel.pulled_sends.remove(*send);
-    complete(host_, transfer, WEFT_OK);
-  }
+void Sender::on_room(weft_sender *stream) {
+  static_cast<Sender *>(stream->client)->pump(static_cast<Stream &>(*stream));
 }
 
-void Sender::on_room(Channel &channel) {
-  if (!channel.flush_backlog()) return;
-  // A stream that runs out of room again goes to the back, so that streams share the link.
-  while (!channel.stalled_streams.empty()) {
-    Stream &stream = channel.stalled_streams.front();
-    channel.stalled_streams.remove(stream);
-    if (!pump(stream)) return;
-  }
-  if (!channel.pulled_sends.empty()) pump_pulled(channel);
+Pending &Sender::offered(Channel &to, std::uint64_t offer_id) {
+  const weft_exposure *exposure = weft_exposure_of(&to.endpoint(), offer_id);
+  if (exposure == nullptr || exposure->client != this)
+    host_.reject(to.peer(), "an answer to a message that was never offered");
+  return *static_cast<Pending *>(exposure->item);
 }
 
-Pending &Sender::take_offer(const Channel &from, std::uint64_t offer_id) {
-  Pending *send = offers_.find(offer_id);
-  if (send == nullptr || &send->stream->channel != &from)
-    host_.reject(from.peer(), "an answer to a message that was never offered");
-  offers_.remove(offer_id);
-  conceal(*send);
-  --send->stream->offers;
-  send->stream->deferred_offers -= send->deferred;
-  throttled_sends_ -= send->deferred;
-  return *send;
-}
-
-void Sender::on(Channel &from, const wire::Pull &pull) {
-  Pending &send = take_offer(from, pull.offer_id);
-  if (pull.size > weft_buffer_size(&send.transfer().buffer))
-    host_.reject(from.peer(), "a request for more than was offered");
-  send.phase = Phase::pulled;
-  send.fetch_id = pull.fetch_id;
-  send.offset = 0;
-  send.transfer().matched_size = pull.size;
+void Sender::end_offer(Pending &send, weft_result result) {
   Stream &stream = *send.stream;
-  from.pulled_sends.push_back(send);
-  pump_pulled(from);
-  resume_after_offer(stream);
-}
-
-void Sender::end_offer(const Channel &from, std::uint64_t offer_id, weft_result result) {
-  Pending &send = take_offer(from, offer_id);
-  Stream &stream = *send.stream;
+  weft_conceal(&stream.channel.endpoint(), send.offer_id);
+  --stream.offers;
+  stream.deferred_offers -= send.deferred;
+  throttled_sends_ -= send.deferred;
   complete(host_, send.transfer(), result);
-  resume_after_offer(stream);
-}
-
-void Sender::resume_after_offer(Stream &stream) {
   if (stream.offers == 0) pump(stream);
 }
 
 void Sender::on(Channel &from, const wire::Finished &finished) {
-  end_offer(from, finished.offer_id, WEFT_OK);
+  end_offer(offered(from, finished.offer_id), WEFT_OK);
 }
 
 void Sender::on(Channel &from, const wire::Withdrawn &withdrawn) {
-  end_offer(from, withdrawn.offer_id, WEFT_CANCELLED);
+  end_offer(offered(from, withdrawn.offer_id), WEFT_CANCELLED);
 }
 
 void Sender::on(Channel &from, const wire::Grant &grant) {

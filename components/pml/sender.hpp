@@ -3,7 +3,6 @@
 #pragma once
 
 #include "directory.hpp"
-#include "id_table.hpp"
 
 namespace weft::pml {
 
@@ -17,7 +16,7 @@ public:
                 std::size_t size, unsigned flags) {
     Stream &stream = directory_.stream(context, rank);
     Channel &channel = stream.channel;
-    if (size > channel.route().limits.eager_limit || !stream.queued_sends.empty() ||
+    if (size > channel.eager_limit() || !stream.queued_sends.empty() ||
         !has_credit(stream, descriptor_cost + size) || !channel.allowance.is_open() ||
         !channel.write(wire::Envelope{context.id, context.rank, tag}, data, size, flags))
       return false;
@@ -28,12 +27,10 @@ public:
   bool start(weft_transfer &send, Caller caller);
   void cancel(weft_transfer &send);
 
-  void on(Channel &from, const wire::Pull &pull);
   void on(Channel &from, const wire::Finished &finished);
   void on(Channel &from, const wire::Withdrawn &withdrawn);
   void on(Channel &from, const wire::Grant &grant);
   void on(Channel &from, const wire::PeerGrant &grant);
-  void on_room(Channel &channel);
 
   // Whether any send may be waiting for credit.
   bool is_throttled() const { return throttled_sends_ != 0; }
@@ -63,17 +60,16 @@ private:
   Outcome await_answer(Pending &send, std::uint64_t offer_id, bool deferred);
   void enqueue(Pending &send);
   void dequeue(Pending &send);
-  static void wait_for(Stream &stream, Outcome obstacle);
-  bool pump(Stream &stream);
-  void pump_pulled(Channel &channel);
-  Pending &take_offer(const Channel &from, std::uint64_t offer_id);
-  void end_offer(const Channel &from, std::uint64_t offer_id, weft_result result);
-  void resume_after_offer(Stream &stream);
+  void wait_for(Stream &stream, Outcome obstacle);
+  void pump(Stream &stream);
+  static void on_room(weft_sender *stream);
+  weft_region expose(Pending &send);
+  Pending &offered(Channel &to, std::uint64_t offer_id);
+  void end_offer(Pending &send, weft_result result);
 
   Host &host_;
   const Settings &settings_;
   Directory &directory_;
-  IdTable<Pending> offers_;
   std::size_t throttled_sends_ = 0; // Queued, or offered for want of credit.
 };
 

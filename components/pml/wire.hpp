@@ -2,13 +2,14 @@
 //
 //   small message:  Envelope + bytes
 //   synchronous:    SynchronousEnvelope + bytes ->   once it is matched   <- Finished
-//   large message:  Offer ->   the receiver reads the bytes itself   <- Finished
-//                   Offer ->   <- Pull   Data + bytes, ... ->
+//   large message:  Offer ->   the receiver makes a bulk read   <- Finished
+//
+// If the read went as fragments, its sender knows when the last has left, and needs no Finished.
 //
 // A stream, which credit is counted for, is named by the context in the record and its two ends.
 #pragma once
 
-#include <weft/btl.h>
+#include <weft/endpoint.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -19,8 +20,6 @@ namespace weft::pml::wire {
 enum Kind : weft_handler_id {
   eager,
   offer,
-  pull,
-  data,
   finished,
   withdraw,
   withdrawn,
@@ -61,22 +60,9 @@ struct SynchronousEnvelope {
 struct Offer {
   static constexpr Kind kind = offer;
   Envelope envelope;
-  std::uint64_t size, id;
-  std::uint64_t address;
-  weft_key key;
-  std::uint32_t transport; // Whose key it is; zero if the bytes must be pulled.
-  std::uint32_t deferred;  // It would have gone eagerly, had there been credit.
-};
-static_assert(sizeof(Offer) <= WEFT_MAX_HEADER);
-
-struct Pull {
-  static constexpr Kind kind = pull;
-  std::uint64_t offer_id, fetch_id, size;
-};
-
-struct Data {
-  static constexpr Kind kind = data;
-  std::uint64_t fetch_id;
+  std::uint64_t size : 63;
+  std::uint64_t deferred : 1; // It would have been eager, had there been credit.
+  weft_region region;         // Its id names the offer.
 };
 
 struct Finished {

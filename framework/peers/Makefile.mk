@@ -30,8 +30,6 @@ WEFT_SOURCES += \
   %D%/preconnect.hpp \
   %D%/resources.cpp \
   %D%/resources.hpp \
-  %D%/routes.cpp \
-  %D%/routes.hpp \
   %D%/secrets.hpp \
   %D%/segments.cpp \
   %D%/segments.hpp \

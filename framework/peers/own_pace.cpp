@@ -1,13 +1,13 @@
 #include "framework/peers/own_pace.hpp"
 
+#include "framework/endpoint/table.hpp"
+#include "framework/endpoint/transports.hpp"
 #include "framework/peers/cards.hpp"
 #include "framework/peers/exchange.hpp"
 #include "framework/peers/losses.hpp"
-#include "framework/peers/routes.hpp"
 #include "framework/progress/progress.hpp"
 
 #include <weft/peers.h>
-#include <weft/pml.h>
 #include <weft/report.h>
 
 #include <algorithm>
@@ -55,10 +55,9 @@ bool has_handed_in_card(weft_peer peer) {
              peer);
 }
 
-bool pml_is_flushed() {
-  const auto is_flushed = weft_the_pml()->is_flushed;
-  for (weft_peer rank = 0; is_flushed != nullptr && rank < weft_peer_count(); ++rank)
-    if (!is_flushed(rank) && !losses::is_lost(rank)) return false;
+bool backlogs_are_flushed() {
+  for (weft_peer rank = 0; rank < weft_peer_count(); ++rank)
+    if (!endpoint::is_flushed(rank) && !losses::is_lost(rank)) return false;
   return true;
 }
 
@@ -73,7 +72,7 @@ void await_cards(std::span<const weft_peer> peers) {
 
 void flush() {
   progress::run_deferred();
-  Lookout([] { return pml_is_flushed() && routes::are_flushed(); }).wait();
+  Lookout([] { return backlogs_are_flushed() && endpoint::transports::are_flushed(); }).wait();
 }
 
 } // namespace weft::peers::own_pace

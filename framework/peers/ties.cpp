@@ -1,11 +1,11 @@
 #include "framework/peers/ties.hpp"
 
+#include "framework/endpoint/table.hpp"
 #include "framework/launch/supervisor.hpp"
 #include "framework/peers/guests.hpp"
 #include "framework/peers/hosts.hpp"
 #include "framework/peers/losses.hpp"
 #include "framework/peers/neighbours.hpp"
-#include "framework/peers/routes.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/report/report.hpp"
 
@@ -59,16 +59,17 @@ weft_task hear_last_words{.run = [](weft_task *) {
 // loss.
 bool can_be_forgotten(weft_peer guest, const Standing &standing) {
   if (standing.ties != 0 || standing.references != 0) return false;
-  return standing.lost_ns != 0 || !(guests::has_been_contacted(guest) || routes::has_chosen(guest));
+  return standing.lost_ns != 0 ||
+         !(guests::has_been_contacted(guest) || endpoint::has_route(guest));
 }
 
 void let_go(weft_peer guest, const Standing &standing) {
   if (standing.lost_ns != 0) {
-    routes::disconnect(guest);
+    endpoint::disconnect(guest);
     neighbours::forget(guest);
   }
   if (!can_be_forgotten(guest, standing)) return;
-  routes::forget(guest);
+  endpoint::forget(guest);
   guests::forget(guest);
   ledger().standings.erase(guest);
 }

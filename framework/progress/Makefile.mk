@@ -3,8 +3,6 @@ WEFT_SOURCES += \
   %D%/agenda.hpp \
   %D%/alarm.cpp \
   %D%/alarm.hpp \
-  %D%/delivery.cpp \
-  %D%/delivery.hpp \
   %D%/engine.cpp \
   %D%/engine.hpp \
   %D%/forks.cpp \

@@ -6,9 +6,9 @@
 // On duty, it sleeps on the transports as a waiting thread would, and polls them when they wake it.
 // It is idle while a thread of the program sleeps on them. It learns of the program's polls by
 // being the first of the pollers, so a job that wants no stand-in runs none of this.
+#include "framework/endpoint/handlers.hpp"
 #include "framework/progress/agenda.hpp"
 #include "framework/progress/alarm.hpp"
-#include "framework/progress/delivery.hpp"
 
 #include <weft/btl.h>
 #include <weft/service.hpp>
@@ -60,7 +60,7 @@ private:
 
   bool step_down() {
     if (std::exchange(alarms_, nullptr)) disarm_pollers();
-    return delivery::release_held();
+    return endpoint::handlers::release_held();
   }
 
   void on_timer() {
@@ -88,7 +88,7 @@ private:
   }
 
   static bool look() {
-    const delivery::Holding holding;
+    const endpoint::handlers::Holding holding;
     return poll_transports();
   }
 

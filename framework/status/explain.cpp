@@ -1,8 +1,8 @@
 #include "framework/status/explain.hpp"
 
+#include "framework/endpoint/table.hpp"
 #include "framework/params/params.hpp"
 #include "framework/peers/exchange.hpp"
-#include "framework/peers/routes.hpp"
 #include "framework/status/words.hpp"
 
 #include <weft/params.hpp>
@@ -60,7 +60,8 @@ Ranks sample_of(const Ranks &peers) {
 
 // The transport, and then a line for each one of higher priority that declined.
 std::string route_in_words(weft_peer peer) {
-  const auto &[route, refusals] = peers::routes::choose(peer);
+  const std::vector<std::string> &refusals = endpoint::route(peer);
+  const weft_route &route = endpoint::of(peer).route;
   std::string text = "NO TRANSPORT";
   for (const loader::Component *component : loader::in_use("btl"))
     if (route.btl != nullptr && component->name == route.name)

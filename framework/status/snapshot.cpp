@@ -1,5 +1,6 @@
 #include "framework/status/snapshot.hpp"
 
+#include "framework/endpoint/table.hpp"
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/describe.hpp"
@@ -58,6 +59,9 @@ void add_queues(Snapshot &snapshot) {
     snapshot.records_received += totals.records_received;
   };
   Survey{inflow, outflow, traffic}.run();
+  const endpoint::Counts counts = endpoint::counts();
+  snapshot.records_sent += counts.messages_sent;
+  snapshot.records_received += counts.messages_received;
 }
 
 } // namespace

@@ -6,7 +6,7 @@
 #include "framework/peers/cards.hpp"
 #include "framework/peers/fields.hpp"
 
-#include <weft/btl.h>
+#include <weft/endpoint.h>
 #include <weft/report.h>
 
 #include <fmt/core.h>
@@ -55,8 +55,7 @@ constexpr std::size_t most_freed_watches = 256;
 struct State {
   std::uint64_t changes_at_start_up = 0;
   Values at_start_up{};
-  std::list<Watch> live, freed; // The latest first.
-  std::vector<PeerNotice> unsent;
+  std::list<Watch> live, freed;  // The latest first.
   std::vector<PeerNotice> early; // Received, for calls that this process has yet to make.
 };
 // Never destroyed, since a program may use MPI while it exits.
@@ -110,18 +109,6 @@ weft_turn receive(weft_peer from, const void *message, std::size_t size) {
   return WEFT_TURN_GOES_ON;
 }
 
-void send_or_keep(const PeerNotice &item) {
-  const weft_route &route = *weft_route_to(item.peer);
-  void *space = route.btl->reserve(route.link, sizeof item.notice);
-  if (space == nullptr) return state.unsent.push_back(item);
-  std::memcpy(space, &item.notice, sizeof item.notice);
-  route.btl->commit(route.link, notice_handler, sizeof item.notice, 0);
-}
-
-void on_room(weft_peer /*peer*/) {
-  for (const PeerNotice &item : std::exchange(state.unsent, {})) send_or_keep(item);
-}
-
 // A team's first call tells the values of a process that has had any write. Even those that it
 // started with need not be those of a job that it has connected to since.
 [[gnu::cold]] void catch_up(Watch &watch, const weft_team &team) {
@@ -131,7 +118,9 @@ void on_room(weft_peer /*peer*/) {
       watch.history[watch.calls] = values;
       watch.tag_mask = tag_mask_of(values);
       const weft_peer next = weft_team_peer(&team, (team.rank + 1) % team.size);
-      send_or_keep({next, {watch.context, watch.calls, values}});
+      const Notice notice{watch.context, watch.calls, values};
+      weft_endpoint_post(weft_endpoint_to(next), notice_handler, &notice, sizeof notice, nullptr, 0,
+                         0, nullptr);
     }
   }
   std::erase_if(state.early, [&watch](const PeerNotice &item) { return check(watch, item); });
@@ -143,10 +132,8 @@ void listen() {
   state.changes_at_start_up = params::change_count;
   state.at_start_up = current_values();
   state.freed.clear();
-  state.unsent.clear();
   state.early.clear();
-  weft_handle(notice_handler, receive);
-  weft_on_ready(on_room);
+  weft_endpoint_handle(notice_handler, receive, 0);
 }
 
 void *join(const weft_team &team) {

@@ -1,9 +1,9 @@
 #include "mpi/communicators/meeting.hpp"
 
+#include "framework/endpoint/transports.hpp"
 #include "framework/params/text.hpp"
 #include "framework/peers/fields.hpp"
 #include "framework/peers/guests.hpp"
-#include "framework/peers/routes.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/creation.hpp"
 
@@ -91,17 +91,17 @@ struct Survey {
   bool lacks_transport() const { return spans_jobs && common_transports.empty(); }
 
   bool spans_sites = false, spans_jobs = false;
-  Fields common_transports = peers::routes::open_to_guests();
+  Fields common_transports = endpoint::transports::open_to_guests();
 };
 
 // A job on one host opens its network transports only if nothing else will do.
 void find_common_transport(const Meeting &meeting) {
   if (const Survey before(meeting); !before.spans_sites && !before.lacks_transport()) return;
-  peers::routes::face_other_hosts();
+  endpoint::transports::face_other_hosts();
   if (Survey(meeting).lacks_transport())
     throw std::runtime_error(fmt::format(
         "the jobs have no transport in common; this one offers [{}], by its btl parameter",
-        params::join(peers::routes::open_to_guests())));
+        params::join(endpoint::transports::open_to_guests())));
 }
 
 } // namespace

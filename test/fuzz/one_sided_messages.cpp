@@ -1,6 +1,7 @@
 // Requests and answers of any content from a peer, while this rank accesses that peer's window.
 // The sanitizer guards the ends of the window and of each buffer.
 #include "components/osc/message/wire.hpp"
+#include "framework/endpoint/endpoint.hpp"
 #include "fuzz.hpp"
 #include "mpi/one_sided/arithmetic.hpp"
 
@@ -8,6 +9,7 @@
 
 #include <deque>
 #include <map>
+#include <optional>
 
 namespace weft::fuzz {
 namespace {
@@ -28,6 +30,8 @@ const weft_btl sink{.struct_size = sizeof(weft_btl),
                     },
                     .commit = [](weft_link *, weft_handler_id, std::size_t, unsigned) {}};
 const weft_route route{&sink, nullptr, {256, 1024}, "sink"};
+
+std::optional<endpoint::Endpoint> to_everyone;
 
 struct OutOfInput {};
 
@@ -96,6 +100,7 @@ private:
 
 void run(FuzzedDataProvider &input) try {
   script = &input;
+  to_everyone.emplace(1).take_route(route);
   Rank rank(input.ConsumeBool() ? WEFT_WINDOW_DYNAMIC : WEFT_WINDOW_GIVEN);
   while (input.remaining_bytes() != 0) rank.step();
 } catch (OutOfInput) {
@@ -106,14 +111,13 @@ void run(FuzzedDataProvider &input) try {
 } // namespace weft::fuzz
 
 // A core in which a wait is a delivery of the next messages.
-void weft_handle_anywhere(weft_handler_id id, weft_handler handler) {
+void weft_endpoint_handle(weft_handler_id id, weft_handler handler, unsigned) {
   weft::fuzz::handlers[id] = handler;
 }
 void weft_wait(weft_waiter *waiter) {
   while (!waiter->done(waiter)) weft::fuzz::deliver();
 }
-const weft_route *weft_route_to(weft_peer) { return &weft::fuzz::route; }
+weft_endpoint *weft_endpoint_to(weft_peer) { return &*weft::fuzz::to_everyone; }
 std::int32_t weft_peer_rank(weft_peer peer) { return peer; }
-void weft_on_ready(void (*)(weft_peer)) {}
 void weft_stand_in_begin() {}
 void weft_stand_in_end() {}

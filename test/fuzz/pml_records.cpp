@@ -1,5 +1,6 @@
 // Records of any content from two peers, between the calls of a program.
 #include "components/pml/pml.hpp"
+#include "framework/endpoint/endpoint.hpp"
 #include "fuzz.hpp"
 
 #include <deque>
@@ -27,6 +28,7 @@ struct Transfer : weft_transfer {
 class Rank final : pml::Host, weft_waiter {
 public:
   explicit Rank(FuzzedDataProvider &input) : weft_waiter{}, input_(input) {
+    for (const weft_peer peer : peers) endpoints_.emplace_back(peer).take_route(route);
     needs = [](weft_waiter *waiter, weft_need_visitor visit, void *context) {
       for (const Transfer &transfer : static_cast<Rank *>(waiter)->transfers_)
         if (transfer.result == WEFT_PENDING) visit(context, {&transfer});
@@ -46,7 +48,7 @@ public:
 
 private:
   weft_peer self() const override { return 0; }
-  const weft_route &route_to(weft_peer) override { return route; }
+  weft_endpoint &endpoint_to(weft_peer peer) override { return endpoints_[peer]; }
   bool poll() override { return false; }
   void defer(weft_task &task) override { task.run(&task); }
   std::int64_t now_ns() override { return now_ns_; }
@@ -54,12 +56,16 @@ private:
   [[noreturn]] void reject(weft_peer, const char *what) override { throw Fatal{what}; }
 
   void deliver() {
-    const int kind = input_.ConsumeIntegralInRange(0, pml::wire::kind_count - 1);
+    const int kind = input_.ConsumeIntegralInRange(0, pml::wire::kind_count + 1);
     const weft_peer peer = input_.ConsumeIntegralInRange(1, 2);
     const auto record = input_.ConsumeBytes<std::uint8_t>(input_.ConsumeIntegral<std::uint8_t>());
     pml::for_each_record([&]<class Header>(Header) {
       if (Header::kind == kind) pml_.deliver<Header>(peer, record.data(), record.size());
     });
+    endpoint::BulkTransfers &bulk = endpoints_[peer].bulk;
+    const auto bytes = std::as_bytes(std::span(record));
+    if (kind == pml::wire::kind_count) bulk.deliver<endpoint::wire::ReadRequest>(bytes);
+    if (kind > pml::wire::kind_count) bulk.deliver<endpoint::wire::Fragment>(bytes);
   }
 
   void start(weft_transfer_kind kind) {
@@ -87,12 +93,13 @@ private:
   void toggle_room() {
     full = !full;
     if (full) return;
-    for (const weft_peer peer : peers) pml_.on_room(peer);
+    for (endpoint::Endpoint &endpoint : endpoints_) endpoint.backlog.drain();
   }
 
   FuzzedDataProvider &input_;
   std::int64_t now_ns_ = 1;
   std::deque<Transfer> transfers_;
+  std::deque<endpoint::Endpoint> endpoints_;
   pml::Pml pml_{*this, {1024, 4096, 4096, 1 << 16, 4096}};
   weft_context *context_ = pml_.open_context(0, peers, 0);
 };
@@ -103,6 +110,7 @@ void run(FuzzedDataProvider &input) try {
   full = false;
   for (Rank rank(input); input.remaining_bytes() != 0;) rank.step();
 } catch (const Fatal &) {
+} catch (const endpoint::wire::Malformed &) {
 }
 
 } // namespace weft::fuzz

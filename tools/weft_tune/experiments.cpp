@@ -1,8 +1,8 @@
 #include "tools/weft_tune/experiments.hpp"
 
+#include "framework/endpoint/table.hpp"
 #include "framework/params/instruments.hpp"
 #include "framework/params/params.hpp"
-#include "framework/peers/routes.hpp"
 #include "framework/progress/engine.hpp"
 
 #include <weft/params.hpp>
@@ -154,7 +154,7 @@ void set(const std::string &parameter, const std::string &value) {
   if (!parameter.ends_with("_eager_limit")) return;
   for (weft_peer peer = 0; peer < rank_count(); ++peer)
     if (eager_parameter(weft_route_to(peer)->name) == parameter)
-      peers::routes::set_eager_limit(peer, params::parameters().at(parameter).value.number);
+      endpoint::set_eager_limit(peer, params::parameters().at(parameter).value.number);
 }
 
 } // namespace weft::tune

@@ -40,10 +40,13 @@ bool is_access(Kind kind) { return kind < Kind::flush; }
 bool fetches(Kind kind) { return kind >= Kind::get && is_access(kind); }
 unsigned access_for(Kind kind) { return kind == Kind::put ? WEFT_ACCESS_WRITE : WEFT_ACCESS_READ; }
 
-bool suits_a_copy(const weft_rma &rma, const weft_btl &btl) {
+// Where the transport has no copy, a lease would only cost a round trip.
+bool suits_a_copy(const weft_rma &rma, const weft_endpoint &target) {
   if (rma.size < *rdma_from || !rma.target.layout->dense) return false;
-  if (rma.kind == WEFT_RMA_PUT) return rma.origin.layout->dense && btl.write != nullptr;
-  return rma.kind == WEFT_RMA_GET && rma.result.layout->dense && btl.read != nullptr;
+  if (rma.kind == WEFT_RMA_PUT)
+    return rma.origin.layout->dense && (target.copies & WEFT_COPY_ANY_WRITE) != 0;
+  return rma.kind == WEFT_RMA_GET && rma.result.layout->dense &&
+         (target.copies & WEFT_COPY_ANY_READ) != 0;
 }
 
 std::uint64_t first_offset(const weft_rma &rma) {
@@ -53,21 +56,21 @@ std::uint64_t first_offset(const weft_rma &rma) {
 } // namespace
 
 Channel::Channel(const weft_window &window, int target)
-    : window_(window), peer_(window.peers[target]), courier_(Courier::to(peer_)),
-      loan_(window.kind != WEFT_WINDOW_DYNAMIC) {}
+    : weft_sender{.resume = [](weft_sender *self) { static_cast<Channel *>(self)->advance(); }},
+      window_(window), endpoint_(*weft_endpoint_to(window.peers[target])) {}
 
 // ---- The queue ----
 
 Channel::Operation &Channel::enqueue(Kind kind, const weft_rma &rma) {
-  return operations_.emplace_back(Operation{{}, this, ticket(), kind, rma});
+  return operations_.emplace_back(Operation{{}, this, kind, rma});
 }
 
 weft_result Channel::start(const weft_rma &rma) {
   Operation &operation = enqueue(kind_of(rma), rma);
   const Ticket own = ticket();
-  operation.by_messages = !suits_a_copy(rma, *courier_.route().btl);
+  operation.by_messages = !suits_a_copy(rma, endpoint_);
   operation.rma.completion = nullptr;
-  resume();
+  advance();
   if (has_retired(own) || operation.is_over()) return WEFT_OK;
   operation.rma.completion = rma.completion;
   return WEFT_PENDING;
@@ -75,13 +78,12 @@ weft_result Channel::start(const weft_rma &rma) {
 
 void Channel::order(Kind kind) {
   enqueue(kind, {});
-  resume();
+  advance();
 }
 
-void Channel::resume() {
+void Channel::advance() {
   for (; give_back_lease() && !halted_ && next_to_issue_ != ticket(); ++next_to_issue_) {
     Operation &operation = operations_[next_to_issue_ - retired_];
-    if (operation.issued) continue;
     if (!issue(operation)) break;
     operation.issued = true;
     conclude_if_over(operation);
@@ -99,13 +101,12 @@ void Channel::conclude_if_over(Operation &operation) {
 
 bool Channel::issue(Operation &operation) {
   if (!is_access(operation.kind)) return send_order(operation);
-  const bool copies = !operation.by_messages && loan_.is_promising(access_for(operation.kind));
-  return copies ? copy(operation) : send_fragments(operation);
+  return operation.by_messages ? send_fragments(operation) : copy(operation);
 }
 
 weft_need Channel::need() const {
   if (lock_holder_) return {nullptr, window_.peers[*lock_holder_], WEFT_DEED_UNLOCK};
-  return {nullptr, peer_, WEFT_DEED_ANSWER};
+  return {nullptr, endpoint_.peer, WEFT_DEED_ANSWER};
 }
 
 // ---- Requests and answers ----
@@ -114,13 +115,17 @@ wire::Request Channel::request(Kind kind) const {
   return {.window = window_.id, .origin = window_.rank, .kind = kind};
 }
 
-bool Channel::send(const wire::Request &request, Span more, const Courier::Payload &payload) {
+bool Channel::send(const wire::Request &request, Span more, const Payload &payload) {
   head.clear();
   append_to_head(span_of(request));
   if (is_access(request.kind)) append_to_head(std::as_bytes(runs.list()));
   append_to_head(more);
-  if (!courier_.request(*this, head, payload, is_access(request.kind) ? WEFT_SEND_MAY_HOLD : 0))
+  const unsigned flags = is_access(request.kind) ? WEFT_SEND_MAY_HOLD : 0;
+  if (!weft_endpoint_send_part(&endpoint_, wire::request_handler, head.data(), head.size(),
+                               &payload.buffer, payload.offset, payload.size, flags)) {
+    weft_endpoint_enqueue(&endpoint_, this);
     return false;
+  }
   requests += 1;
   unconfirmed_ = true;
   return true;
@@ -147,12 +152,11 @@ bool Channel::send_fragments(Operation &operation) {
   const bool updates = rma.kind == WEFT_RMA_UPDATE;
   const bool brings_data = updates ? rma.arithmetic->apply != nullptr : rma.kind == WEFT_RMA_PUT;
   const Span compare(static_cast<const std::byte *>(rma.compare), rma.compare ? rma.size : 0);
-  operation.by_messages = true;
 
   for (std::size_t &offset = operation.sent_bytes; offset != rma.size; offset += runs.size()) {
     if (fetches(operation.kind) && expected_bytes_ >= *fetch_limit) return false;
     runs.describe(rma, offset, operation.next_fragment_bytes,
-                  courier_.room() - sizeof(wire::Request) - compare.size());
+                  wire::room_at(endpoint_) - sizeof(wire::Request) - compare.size());
     wire::Request fragment = request(operation.kind);
     fragment.run_count = static_cast<std::uint16_t>(runs.list().size());
     fragment.size = static_cast<std::uint32_t>(runs.size());
@@ -195,76 +199,71 @@ void Channel::on_answer(const wire::Answer &answer, Span data) {
   lock_holder_.reset();
   --operation.awaited;
   conclude_if_over(operation);
-  resume();
+  advance();
 }
 
-// ---- Copies by the transport ----
+// ---- Bulk transfers ----
 
 bool Channel::borrow(Operation &operation) {
   const wire::Lease wanted{.offset = first_offset(operation.rma),
                            .size = operation.rma.size,
-                           .transport = courier_.transport(),
                            .access = access_for(operation.kind)};
   if (send(request(Kind::borrow), span_of(wanted))) expect(operation, Kind::borrow, 0, 0);
   return false;
 }
 
+// A target refuses memory that it has not attached. Requests then bring that fault to light.
 void Channel::on_lease(Operation &operation, Span data) {
-  if (data.empty()) {
-    note_outcome(operation, WEFT_DECLINED);
-    return;
-  }
-  const auto lease = wire::take<wire::Lease>(data);
-  if ((lease.access & access_for(operation.kind)) == 0) throw wire::Malformed();
-  loan_.accept(lease);
+  operation.by_messages = data.empty();
+  if (data.empty()) return;
+  lease_ = wire::take<wire::Lease>(data);
+  if ((lease_->access & access_for(operation.kind)) == 0) throw wire::Malformed();
 }
 
 bool Channel::give_back_lease() {
-  if (!loan_.is_spent() || copies_ != 0) return true;
+  if (!lease_is_spent_ || copies_ != 0) return true;
   if (!send(request(Kind::give_back))) return false;
-  loan_.end();
+  lease_.reset();
+  lease_is_spent_ = false;
   return true;
 }
 
 bool Channel::copy(Operation &operation) {
-  if (!loan_.is_held()) return borrow(operation);
-  if (loan_.is_spent()) return false;
-  const wire::Lease &lease = loan_.use();
+  if (!lease_) return borrow(operation);
+  if (lease_is_spent_) return false;
+  // The target's transport may make a key next time, as when its connection was not yet ready.
+  lease_is_spent_ = window_.kind == WEFT_WINDOW_DYNAMIC || lease_->region.direct_access == 0;
   const weft_rma &rma = operation.rma;
   const bool writes = operation.kind == Kind::put;
-  static_cast<weft_copy &>(operation) = {
-      .local = weft_buffer_run(writes ? &rma.origin : &rma.result),
-      .remote = lease.address + (first_offset(rma) - lease.offset),
-      .size = rma.size,
-      .key = lease.key,
-      .done = on_copied};
-  const weft_route &route = courier_.route();
-  const weft_result result = (writes ? route.btl->write : route.btl->read)(route.link, &operation);
-  if (result == WEFT_PENDING) {
+  static_cast<weft_bulk &>(operation) = {.local = writes ? rma.origin : rma.result,
+                                         .size = rma.size,
+                                         .remote = lease_->region,
+                                         .remote_offset = first_offset(rma) - lease_->offset,
+                                         .done = on_copied};
+  if ((writes ? weft_bulk_write : weft_bulk_read)(&endpoint_, &operation)) {
+    note_copied(operation);
+  } else {
     ++copies_;
     ++operation.awaited;
-    return true;
   }
-  return note_outcome(operation, result) || send_fragments(operation);
+  return true;
 }
 
-bool Channel::note_outcome(Operation &operation, weft_result result) {
-  operation.by_messages = result != WEFT_OK;
-  loan_.note(access_for(operation.kind), result == WEFT_OK);
-  if (result == WEFT_OK) rdma_bytes += operation.rma.size;
-  return result == WEFT_OK;
+void Channel::note_copied(const Operation &operation) {
+  if (!operation.by_fragments)
+    rdma_bytes += operation.size;
+  else if (operation.kind == Kind::put)
+    unconfirmed_ = true; // Its fragments have only left.
 }
 
-void Channel::on_copied(weft_copy *copy, weft_result result) {
-  auto &operation = static_cast<Operation &>(*copy);
+void Channel::on_copied(weft_bulk *bulk) {
+  auto &operation = static_cast<Operation &>(*bulk);
   Channel &channel = *operation.channel;
   --channel.copies_;
   --operation.awaited;
-  operation.issued = channel.note_outcome(operation, result);
-  if (!operation.issued)
-    channel.next_to_issue_ = std::min(channel.next_to_issue_, operation.number);
+  channel.note_copied(operation);
   conclude_if_over(operation);
-  channel.resume();
+  channel.advance();
 }
 
 } // namespace weft::osc_message

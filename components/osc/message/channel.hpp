@@ -4,21 +4,22 @@
 // description: the data stay in the program's buffers. All of this may run on the service thread.
 #pragma once
 
-#include "courier.hpp"
-#include "loan.hpp"
+#include "wire.hpp"
 
+#include <weft/buffers.hpp>
 #include <weft/osc.h>
 
+#include <deque>
 #include <optional>
 
 namespace weft::osc_message {
 
-class Channel : Courier::Sender {
+class Channel : weft_sender {
 public:
   using Ticket = std::uint64_t;
 
   Channel(const weft_window &window, int target);
-  virtual ~Channel() { courier_.withdraw(*this); }
+  ~Channel() { weft_endpoint_dequeue(&endpoint_, this); }
   Channel(const Channel &) = delete;
   Channel &operator=(const Channel &) = delete;
 
@@ -32,7 +33,7 @@ public:
   bool has_retired(Ticket ticket) const { return retired_ >= ticket; }
   std::size_t backlog() const { return operations_.size(); }
   // Nothing is queued, and all that was has taken effect.
-  bool is_settled() const { return operations_.empty() && !unconfirmed_ && !loan_.is_spent(); }
+  bool is_settled() const { return operations_.empty() && !unconfirmed_ && !lease_is_spent_; }
   // Whether the target has refused an access, and nobody has taken that news yet.
   bool has_fault() const { return has_strayed_; }
   bool take_fault() { return std::exchange(has_strayed_, false); }
@@ -42,16 +43,15 @@ public:
   void on_answer(const wire::Answer &answer, Span data);
 
 private:
-  struct Operation : weft_copy {
+  struct Operation : weft_bulk {
     Channel *channel;
-    Ticket number;
     wire::Kind kind;
     weft_rma rma;
     std::size_t sent_bytes = 0;
     std::size_t next_fragment_bytes = SIZE_MAX; // A guess, from how many runs the last one had.
-    unsigned awaited = 0;                       // Answers, or the transport's copy.
+    unsigned awaited = 0;                       // Answers, or the bulk transfer.
     bool issued = false;
-    bool by_messages = false; // The transport will not copy it.
+    bool by_messages = false; // It goes as requests, and not as a bulk transfer.
     bool refused = false;
 
     bool is_over() const { return issued && awaited == 0; }
@@ -62,7 +62,13 @@ private:
     std::size_t offset, size; // Of the data that are still to come.
   };
 
-  void resume() override;
+  // Part of a buffer's packed bytes.
+  struct Payload {
+    Buffer buffer;
+    std::size_t offset, size;
+  };
+
+  void advance();
   Operation &enqueue(wire::Kind kind, const weft_rma &rma);
 
   // Each returns false if it must be called again later.
@@ -73,18 +79,16 @@ private:
   bool borrow(Operation &operation);
   bool give_back_lease();
 
-  // Returns whether the bytes are in place.
-  bool note_outcome(Operation &operation, weft_result result);
-  static void on_copied(weft_copy *copy, weft_result result);
-  bool send(const wire::Request &request, Span more = {}, const Courier::Payload &payload = {});
+  void note_copied(const Operation &operation);
+  static void on_copied(weft_bulk *bulk);
+  bool send(const wire::Request &request, Span more = {}, const Payload &payload = {});
   wire::Request request(wire::Kind kind) const;
   void expect(Operation &operation, wire::Kind kind, std::size_t offset, std::size_t size);
   void on_lease(Operation &operation, Span data);
   static void conclude_if_over(Operation &operation);
 
   const weft_window &window_;
-  weft_peer peer_;
-  Courier &courier_;
+  weft_endpoint &endpoint_;
   std::deque<Operation> operations_;
   Ticket retired_ = 0, next_to_issue_ = 0;
   std::deque<Expected> expected_;
@@ -94,8 +98,9 @@ private:
   bool has_strayed_ = false;
   std::optional<int> lock_holder_;
 
-  Loan loan_;
-  unsigned copies_ = 0; // That the transport has yet to finish.
+  std::optional<wire::Lease> lease_;
+  bool lease_is_spent_ = false; // It is to be given back, once its transfer has ended.
+  unsigned copies_ = 0;         // Bulk transfers under way.
 };
 
 } // namespace weft::osc_message

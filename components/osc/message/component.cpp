@@ -99,17 +99,12 @@ weft_result open_window(const weft_window *window, weft_team * /*team*/, std::in
 }
 
 weft_result open() {
-  weft_handle_anywhere(wire::request_handler, receive<on_request>);
-  weft_handle_anywhere(wire::answer_handler, receive<on_answer>);
-  weft_on_ready([](weft_peer peer) { guarded([=] { Courier::on_room(peer); }); });
-  weft_on_forget(Courier::dismiss);
+  weft_endpoint_handle(wire::request_handler, receive<on_request>, WEFT_HANDLE_ANYWHERE);
+  weft_endpoint_handle(wire::answer_handler, receive<on_answer>, WEFT_HANDLE_ANYWHERE);
   return WEFT_OK;
 }
 
-void close() {
-  windows.clear();
-  Courier::dismiss_all();
-}
+void close() { windows.clear(); }
 
 const weft_osc functions{
     .struct_size = sizeof(weft_osc),

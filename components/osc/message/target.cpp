@@ -1,12 +1,15 @@
 #include "target.hpp"
 
 #include <weft/osc.hpp>
+#include <weft/params.hpp>
 
 namespace weft::osc_message {
 namespace {
 
 using wire::Kind;
 using Word = wire::Answer::Word;
+
+Level held_bytes{"held_bytes", "Answers that wait for room in a transport."};
 
 // For the request being served. Never destroyed, since a program may use MPI while it exits.
 Runs &touched = *new Runs;
@@ -87,32 +90,16 @@ void Target::update(const wire::Request &request, Span rest) {
   if (request.kind != Kind::update) answer(request.origin, {fetched.data(), size});
 }
 
-// A dynamic window lends just what one copy needs. Another lends all of itself until it is closed,
-// for writing too if the transport can.
+// A dynamic window lends just what one transfer needs. Another lends all of itself.
 void Target::lend(int origin, wire::Lease lease) {
   require(!leases_.contains(origin) &&
           (lease.access == WEFT_ACCESS_READ || lease.access == WEFT_ACCESS_WRITE));
-  const Courier &courier = courier_to(origin);
-  const weft_route &route = courier.route();
-  const auto expose = [&](unsigned access) {
-    lease.access = access;
-    lease.address = base_ + lease.offset;
-    return route.btl->expose(route.link, reinterpret_cast<void *>(lease.address), lease.size,
-                             access, &lease.key) == WEFT_OK;
-  };
-
-  bool lent = lease.transport == courier.transport() && route.btl->expose != nullptr &&
-              regions_.contain(lease.offset, lease.size);
-  const auto wanted = static_cast<unsigned>(lease.access);
-  if (window_.kind == WEFT_WINDOW_DYNAMIC) {
-    lent = lent && expose(wanted);
-  } else {
-    lease.offset = 0;
-    lease.size = window_.sizes[window_.rank];
-    lent = lent && (expose(WEFT_ACCESS_READ | WEFT_ACCESS_WRITE) ||
-                    (wanted == WEFT_ACCESS_READ && expose(wanted)));
-  }
-  if (!lent) return answer(origin, {}, Word::refused);
+  if (!regions_.contain(lease.offset, lease.size)) return answer(origin, {}, Word::refused);
+  if (window_.kind != WEFT_WINDOW_DYNAMIC)
+    lease = {0, window_.sizes[window_.rank], WEFT_ACCESS_READ | WEFT_ACCESS_WRITE};
+  const weft_exposure exposure{bytes(reinterpret_cast<void *>(base_ + lease.offset), lease.size),
+                               static_cast<unsigned>(lease.access)};
+  lease.region = weft_expose(endpoint_to(origin), &exposure);
   leases_.emplace(origin, lease);
   answer(origin, span_of(lease));
 }
@@ -120,8 +107,7 @@ void Target::lend(int origin, wire::Lease lease) {
 void Target::take_back(int origin) {
   const auto lease = leases_.extract(origin);
   require(!lease.empty());
-  const weft_route &route = courier_to(origin).route();
-  if (route.btl->conceal != nullptr) route.btl->conceal(route.link, lease.mapped().key);
+  weft_conceal(endpoint_to(origin), lease.mapped().region.id);
 }
 
 weft_result Target::attach(void *base, std::size_t size) {
@@ -146,11 +132,18 @@ weft_result Target::detach(const void *base) {
   return WEFT_OK;
 }
 
+// A handler may not wait, so an answer that finds no room is copied. The origin's limit on what it
+// fetches at once bounds those copies.
 void Target::answer(int origin, Span data, Word word) {
   const bool has_strayed = !strayed_.empty() && strayed_.erase(origin) != 0;
-  courier_to(origin).answer({window_.id, window_.rank, word, has_strayed}, data);
+  const wire::Answer head{window_.id, window_.rank, word, has_strayed};
+  weft_endpoint *to = endpoint_to(origin);
+  const unsigned flags = data.empty() ? 0 : WEFT_SEND_MAY_HOLD;
+  do {
+    const Span piece = wire::take(data, std::min(data.size(), wire::room_at(*to) - sizeof head));
+    weft_endpoint_post(to, wire::answer_handler, &head, sizeof head, piece.data(), piece.size(),
+                       flags, held_bytes.level());
+  } while (!data.empty());
 }
-
-Courier &Target::courier_to(int origin) const { return Courier::to(window_.peers[origin]); }
 
 } // namespace weft::osc_message

@@ -4,7 +4,6 @@
 // request against its own regions, and trusts nothing that an origin says.
 #pragma once
 
-#include "courier.hpp"
 #include "lock.hpp"
 #include "runs.hpp"
 
@@ -33,7 +32,7 @@ private:
   void lend(int origin, wire::Lease lease);
   void take_back(int origin);
   void answer(int origin, Span data = {}, wire::Answer::Word word = wire::Answer::Word::done);
-  Courier &courier_to(int origin) const;
+  weft_endpoint *endpoint_to(int origin) const { return weft_endpoint_to(window_.peers[origin]); }
 
   void grant(int origin) override { answer(origin); }
   void name_holder(int origin, int holder) override {

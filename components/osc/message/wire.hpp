@@ -5,8 +5,9 @@
 // answers come back in that order.
 #pragma once
 
-#include <weft/btl.h>
+#include <weft/endpoint.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -34,7 +35,7 @@ enum class Kind : std::uint8_t {
   share,
   own,
   unlock,
-  borrow, // A Lease without its address and key, answered with a whole one or refused.
+  borrow, // A Lease without its region, answered with a whole one or refused.
   give_back
 };
 
@@ -56,13 +57,19 @@ struct Run {
 };
 static_assert(sizeof(Request) + sizeof(Run) <= WEFT_MAX_HEADER);
 
-// Lets one origin's transport copy to or from part of the window.
+// The longest message that is worth sending in one piece.
+inline std::size_t room_at(const weft_endpoint &peer) {
+  const weft_link_limits &limits = peer.route.limits;
+  const std::size_t payload =
+      std::clamp<std::size_t>(limits.eager_limit, WEFT_MIN_MESSAGE, longest_fragment);
+  return std::min(payload + sizeof(Request) + sizeof(Run), limits.max_message);
+}
+
+// Lets one origin make bulk transfers to or from part of the window.
 struct Lease {
   std::uint64_t offset, size;
-  std::uint64_t transport; // A hash of its name: the two directions may use different ones.
   std::uint64_t access;
-  std::uint64_t address; // Of the byte at `offset`.
-  weft_key key;
+  weft_region region;
 };
 
 // Data follow. They may take several answers.

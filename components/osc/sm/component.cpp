@@ -2,9 +2,9 @@
 // complete when its call returns, and the target takes no part.
 #include "locks.hpp"
 
-#include <weft/btl.h>
 #include <weft/coll.hpp>
 #include <weft/component.h>
+#include <weft/endpoint.h>
 #include <weft/osc.hpp>
 #include <weft/params.hpp>
 #include <weft/segment.hpp>
@@ -53,7 +53,7 @@ std::vector<std::size_t> lay_out(const weft_window &window) {
 // A job that has chosen a network for its messages within a host gets it for its windows too.
 bool talks_through_memory(const Team &team) {
   return team.size() == 1 ||
-         std::string_view(weft_route_to(team.peer(team.ahead(1)))->name) == "sm";
+         std::string_view(weft_endpoint_to(team.peer(team.ahead(1)))->route.name) == "sm";
 }
 
 struct Vote {

@@ -16,7 +16,7 @@
 typedef struct weft_link weft_link;
 
 /* Says who receives a message. Below 16 are the pml's, 16 to 19 a transport's own, 20 to 29 an
- * osc's, and 30 and 31 an io's. The rest are free. */
+ * osc's, 30 and 31 an io's, and 253 to 255 the core's. The rest are free. */
 typedef uint8_t weft_handler_id;
 
 /* More may follow at once: the transport may hold the message until a task that it defers has run,
@@ -34,19 +34,30 @@ typedef struct weft_copy {
   uint64_t remote; /* An address in the peer. */
   size_t size;
   weft_key key;
-  /* WEFT_OK: the bytes are in place. WEFT_DECLINED: the caller moves them all another way.
+  /* WEFT_OK: the bytes are in place. WEFT_DECLINED: the endpoint sends them all as fragments.
    * May be called on the service thread. */
   void (*done)(struct weft_copy *copy, weft_result result);
 } weft_copy;
+
+/* What a link's `read` and `write` are. A one-sided copy ends whatever the peer does meanwhile. A
+ * two-sided one needs the peer to poll. A link that chooses between the two has both flags. */
+#define WEFT_COPY_ONE_SIDED_READ 1u
+#define WEFT_COPY_TWO_SIDED_READ 2u
+#define WEFT_COPY_ONE_SIDED_WRITE 4u
+#define WEFT_COPY_TWO_SIDED_WRITE 8u
+#define WEFT_COPY_ANY_READ (WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_TWO_SIDED_READ)
+#define WEFT_COPY_ANY_WRITE (WEFT_COPY_ONE_SIDED_WRITE | WEFT_COPY_TWO_SIDED_WRITE)
 
 /* No client's header is longer. */
 #define WEFT_MAX_HEADER 64
 /* Weft lowers an eager limit that is higher. */
 #define WEFT_MAX_EAGER 67108864
+/* Every link carries messages of this size. */
+#define WEFT_MIN_MESSAGE 1024
 
 typedef struct weft_link_limits {
   size_t eager_limit; /* The largest payload to send before its receive is posted. */
-  size_t max_message; /* At least eager_limit + WEFT_MAX_HEADER, and at least 1024. */
+  size_t max_message; /* At least eager_limit + WEFT_MAX_HEADER, and WEFT_MIN_MESSAGE. */
 } weft_link_limits;
 
 typedef struct weft_btl {
@@ -97,6 +108,10 @@ typedef struct weft_btl {
   /* May be NULL, if that is always so. Whether the messages that it has accepted would reach their
    * peers even if this process ended now, with no close. */
   bool (*is_flushed)(void);
+
+  /* The WEFT_COPY_ flags of a link. Asked once, after `reach`. If NULL, whichever of `read` and
+   * `write` the transport has count as two-sided. */
+  unsigned (*copies)(weft_link *link);
 } weft_btl;
 
 /* ---- What a transport calls ---- */
@@ -110,7 +125,8 @@ WEFT_API weft_turn weft_btl_deliver(weft_peer from, weft_handler_id handler, con
 /* A link that said "not now" may have room. From poll, a watch or a timer. */
 WEFT_API void weft_btl_ready(weft_peer peer);
 
-/* ---- What a transport's clients call ---- */
+/* ---- Direct access, for a transport's own messages and for tools that test one ----
+ * Other clients use <weft/endpoint.h>. */
 
 /* The transport of highest priority that reaches a peer. */
 typedef struct weft_route {
@@ -120,7 +136,8 @@ typedef struct weft_route {
   const char *name;
 } weft_route;
 
-/* Valid until the job ends. If nothing reaches the peer, the job ends, saying what was tried. */
+/* Valid as long as the peer's endpoint. If nothing reaches the peer, the job ends, saying what was
+ * tried. */
 WEFT_API const weft_route *weft_route_to(weft_peer peer);
 
 typedef weft_turn (*weft_handler)(weft_peer from, const void *message, size_t size);

@@ -149,6 +149,7 @@ public:
   void operator+=(std::uint64_t amount) { weft_level_rise(&level_, amount); }
   void operator-=(std::uint64_t amount) { weft_level_fall(&level_, amount); }
   std::uint64_t operator*() const { return weft_level_now(&level_); }
+  weft_level *level() { return &level_; }
 
 private:
   weft_level level_;

@@ -62,8 +62,8 @@ typedef struct weft_outflow {
 typedef struct weft_traffic {
   weft_peer peer;
   uint64_t messages_sent, bytes_sent;
-  /* Protocol included; unequal ends mean "in flight". A remote read that does not end at once
-   * counts as sent when it starts, and as received when it ends. */
+  /* What a pml has moved past the endpoints, which count the rest, with its protocol included.
+   * Unequal ends mean "in flight". */
   uint64_t records_sent, records_received;
   uint64_t times_throttled;       /* Sends to the peer ran out of credit. */
   uint64_t peak_unexpected_bytes; /* From all peers, when one of this peer's arrived. */
@@ -123,9 +123,6 @@ typedef struct weft_pml {
 
   /* May be NULL. As `start`, for a send whose caller waits in Weft until it is over. */
   bool (*start_attended)(weft_transfer *send);
-
-  /* May be NULL. Whether a transport has accepted every acknowledgement owed to the peer. */
-  bool (*is_flushed)(weft_peer peer);
 } weft_pml;
 
 /* The pml of this job. */

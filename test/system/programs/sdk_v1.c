@@ -7,6 +7,7 @@
 #include <weft/btl.h>
 #include <weft/coll.h>
 #include <weft/component.h>
+#include <weft/endpoint.h>
 #include <weft/events.h>
 #include <weft/io.h>
 #include <weft/layout.h>
@@ -106,6 +107,7 @@ MEMBER(weft_btl, 96, forget, void (*)(weft_peer));
 MEMBER(weft_btl, 104, face_other_hosts, void (*)(void));
 MEMBER(weft_btl, 112, expose_attended, weft_result (*)(weft_link *, void *, size_t, weft_key *));
 MEMBER(weft_btl, 120, is_flushed, bool (*)(void));
+MEMBER(weft_btl, 128, copies, unsigned int (*)(weft_link *));
 VALUE(WEFT_TURN_GOES_ON, 0);
 VALUE(WEFT_TURN_ENDS, 1);
 FUNCTION(weft_btl_deliver, weft_turn(weft_peer, weft_handler_id, const void *, size_t));
@@ -128,6 +130,65 @@ VALUE(WEFT_ACCESS_READ, 1);
 VALUE(WEFT_ACCESS_WRITE, 2);
 VALUE(WEFT_MAX_HEADER, 64);
 VALUE(WEFT_MAX_EAGER, 67108864);
+VALUE(WEFT_MIN_MESSAGE, 1024);
+VALUE(WEFT_COPY_ONE_SIDED_READ, 1);
+VALUE(WEFT_COPY_TWO_SIDED_READ, 2);
+VALUE(WEFT_COPY_ONE_SIDED_WRITE, 4);
+VALUE(WEFT_COPY_TWO_SIDED_WRITE, 8);
+VALUE(WEFT_COPY_ANY_READ, 3);
+VALUE(WEFT_COPY_ANY_WRITE, 12);
+
+// endpoint.h
+MEMBER(weft_endpoint, 0, route, weft_route);
+MEMBER(weft_endpoint, 40, messages_sent, uint64_t);
+MEMBER(weft_endpoint, 48, messages_received, uint64_t);
+MEMBER(weft_endpoint, 56, backlog_length, size_t);
+MEMBER(weft_endpoint, 64, peer, weft_peer);
+MEMBER(weft_endpoint, 68, copies, unsigned int);
+MEMBER(weft_endpoint, 72, has_failed, bool);
+SIZE(weft_sender, 32);
+MEMBER(weft_sender, 0, resume, void (*)(weft_sender *));
+MEMBER(weft_sender, 8, client, void *);
+MEMBER(weft_sender, 16, previous, weft_sender *);
+MEMBER(weft_sender, 24, next, weft_sender *);
+SIZE(weft_region, 32);
+MEMBER(weft_region, 0, id, uint64_t);
+MEMBER(weft_region, 8, address, uint64_t);
+MEMBER(weft_region, 16, key, weft_key);
+MEMBER(weft_region, 24, transport, uint32_t);
+MEMBER(weft_region, 28, direct_access, uint32_t);
+SIZE(weft_exposure, 56);
+MEMBER(weft_exposure, 0, buffer, weft_buffer);
+MEMBER(weft_exposure, 24, access, unsigned int);
+MEMBER(weft_exposure, 28, flags, unsigned int);
+MEMBER(weft_exposure, 32, on_sent, void (*)(void *, uint64_t, void *));
+MEMBER(weft_exposure, 40, client, void *);
+MEMBER(weft_exposure, 48, item, void *);
+SIZE(weft_bulk, 144);
+MEMBER(weft_bulk, 0, local, weft_buffer);
+MEMBER(weft_bulk, 24, size, size_t);
+MEMBER(weft_bulk, 32, remote, weft_region);
+MEMBER(weft_bulk, 64, remote_offset, uint64_t);
+MEMBER(weft_bulk, 72, done, void (*)(weft_bulk *));
+MEMBER(weft_bulk, 80, by_fragments, bool);
+MEMBER(weft_bulk, 88, copy, weft_copy);
+MEMBER(weft_bulk, 128, endpoint, weft_endpoint *);
+MEMBER(weft_bulk, 136, access, unsigned int);
+FUNCTION(weft_endpoint_to, weft_endpoint *(weft_peer));
+FUNCTION(weft_endpoint_handle, void(weft_handler_id, weft_handler, unsigned int));
+FUNCTION(weft_endpoint_post, void(weft_endpoint *, weft_handler_id, const void *, size_t,
+                                  const void *, size_t, unsigned int, weft_level *));
+FUNCTION(weft_endpoint_enqueue, void(weft_endpoint *, weft_sender *));
+FUNCTION(weft_endpoint_dequeue, void(weft_endpoint *, weft_sender *));
+FUNCTION(weft_expose, weft_region(weft_endpoint *, const weft_exposure *));
+FUNCTION(weft_exposure_of, const weft_exposure *(weft_endpoint *, uint64_t));
+FUNCTION(weft_conceal, void(weft_endpoint *, uint64_t));
+FUNCTION(weft_bulk_read, bool(weft_endpoint *, weft_bulk *));
+FUNCTION(weft_bulk_write, bool(weft_endpoint *, weft_bulk *));
+VALUE(WEFT_HANDLE_ANYWHERE, 1);
+VALUE(WEFT_GATHER_FROM, 512);
+VALUE(WEFT_EXPOSE_NO_KEY, 1);
+VALUE(WEFT_EXPOSE_ATTENDED, 2);
 
 // coll.h
 MEMBER(weft_team, 0, context, weft_context *);
@@ -479,7 +540,6 @@ MEMBER(weft_pml, 56, cancel, void (*)(weft_transfer *));
 MEMBER(weft_pml, 64, stalled, int64_t (*)(weft_waiter *, uint64_t));
 MEMBER(weft_pml, 72, survey, void (*)(weft_surveyor *));
 MEMBER(weft_pml, 80, start_attended, bool (*)(weft_transfer *));
-MEMBER(weft_pml, 88, is_flushed, bool (*)(weft_peer));
 FUNCTION(weft_the_pml, const weft_pml *(void));
 VALUE(WEFT_ANY_SOURCE, -1);
 VALUE(WEFT_ANY_TAG, -2);

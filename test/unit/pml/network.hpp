@@ -1,11 +1,12 @@
 // A transport between ranks in one process, which delays, refuses and declines as its seed says.
 #pragma once
 
-#include <weft/btl.h>
+#include "framework/endpoint/endpoint.hpp"
 
 #include <cstring>
 #include <deque>
 #include <random>
+#include <utility>
 #include <vector>
 
 namespace weft::simulation {
@@ -34,15 +35,35 @@ struct Link {
     std::vector<std::byte> bytes;
     weft_handler_id handler;
     std::int64_t arrival_ns;
+
+    // Does nothing unless the record is one of the endpoints' own.
+    void deliver_to(endpoint::Endpoint &receiver) const {
+      if (handler == endpoint::wire::ReadRequest::handler)
+        receiver.bulk.deliver<endpoint::wire::ReadRequest>(bytes);
+      if (handler == endpoint::wire::Fragment::handler)
+        receiver.bulk.deliver<endpoint::wire::Fragment>(bytes);
+    }
   };
 
   Fate *fate;
   std::deque<Record> records;
-  std::deque<weft_copy *> reads;
+  std::deque<std::pair<weft_copy *, unsigned>> copies; // Each with its access.
   bool refused = false;
 
   bool has_arrival() const { return !records.empty() && records[0].arrival_ns <= fate->now_ns; }
   bool has_room() const { return records.size() < fate->link_capacity; }
+
+  weft_route route(std::size_t eager_limit);
+
+  // What a poll does at the sending end: it may end a copy, and tells of room.
+  void carry_on(endpoint::Endpoint &sender) {
+    if (!copies.empty() && fate->one_in(2)) {
+      const auto [copy, access] = copies.front();
+      copies.pop_front();
+      copy->done(copy, copy_or_decline(*fate, *copy, access));
+    }
+    if (has_room() && std::exchange(refused, false)) sender.backlog.drain();
+  }
 
   static Link &of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
 
@@ -62,16 +83,18 @@ struct Link {
         link.fate->now_ns + link.fate->between(0, static_cast<int>(link.fate->longest_delay_ns));
   }
 
-  static weft_result copy_or_decline(Fate &fate, const weft_copy &copy) {
+  static weft_result copy_or_decline(Fate &fate, const weft_copy &copy, unsigned access) {
     if (fate.one_in(4)) return WEFT_DECLINED;
-    std::memcpy(copy.local, reinterpret_cast<const void *>(copy.remote), copy.size);
+    void *remote = reinterpret_cast<void *>(copy.remote);
+    const bool reads = access == WEFT_ACCESS_READ;
+    std::memcpy(reads ? copy.local : remote, reads ? remote : copy.local, copy.size);
     return WEFT_OK;
   }
 
-  static weft_result read(weft_link *handle, weft_copy *copy) {
+  template <unsigned Access> static weft_result start_copy(weft_link *handle, weft_copy *copy) {
     Link &link = of(handle);
-    if (link.fate->one_in(2)) return copy_or_decline(*link.fate, *copy);
-    link.reads.push_back(copy);
+    if (link.fate->one_in(2)) return copy_or_decline(*link.fate, *copy, Access);
+    link.copies.emplace_back(copy, Access);
     return WEFT_PENDING;
   }
 
@@ -84,6 +107,12 @@ inline const weft_btl simulated_btl{.struct_size = sizeof(weft_btl),
                                     .reserve = Link::reserve,
                                     .commit = Link::commit,
                                     .expose = Link::expose,
-                                    .read = Link::read};
+                                    .read = Link::start_copy<WEFT_ACCESS_READ>,
+                                    .write = Link::start_copy<WEFT_ACCESS_WRITE>};
+
+inline weft_route Link::route(std::size_t eager_limit) {
+  return {
+      &simulated_btl, reinterpret_cast<weft_link *>(this), {eager_limit, WEFT_MIN_MESSAGE}, "sim"};
+}
 
 } // namespace weft::simulation

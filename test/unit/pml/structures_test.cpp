@@ -1,6 +1,5 @@
 // The data structures under matching and the shared-memory transport, driven with no process.
 #include "components/btl-sm/inbox.hpp"
-#include "components/pml/id_table.hpp"
 #include "components/pml/tag_queue.hpp"
 
 #include <gtest/gtest.h>
@@ -34,17 +33,6 @@ TEST(TagQueue, FindsTheOldestOfATagThroughAnyHistory) {
       ASSERT_EQ(queue.find(tag), oldest == model.end() ? nullptr : &*oldest) << "seed " << seed;
     }
   }
-}
-
-TEST(IdTable, AStaleOrMadeUpIdFindsNothing) {
-  pml::IdTable<int> table;
-  int first = 0, second = 0;
-  const std::uint64_t stale = table.add(first);
-  table.remove(stale);
-  const std::uint64_t fresh = table.add(second);
-  EXPECT_EQ(table.find(fresh), &second);
-  EXPECT_EQ(table.find(stale), nullptr);
-  EXPECT_EQ(table.find(fresh + 1), nullptr);
 }
 
 struct TestRing {

@@ -16,15 +16,12 @@ void require(bool condition, const char *promise) {
 Rank::Rank(World &world, int number, const pml::Settings &settings)
     : weft_waiter{}, number(number), world_(world), pml_(*this, settings),
       links_(world.peers.size(), Link{&world.fate}) {
+  for (const weft_peer peer : world.peers)
+    endpoints_.emplace_back(peer).take_route(links_[peer].route(eager_limit));
   // A rank whose program has ended needs nothing, like one in MPI_Finalize.
   needs = [](weft_waiter *waiter, weft_need_visitor visit, void *context) {
     for (const Transfer *awaited : static_cast<Rank *>(waiter)->awaited_) visit(context, {awaited});
   };
-}
-
-const weft_route &Rank::route_to(weft_peer peer) {
-  auto *link = reinterpret_cast<weft_link *>(&links_[peer]);
-  return routes_[peer] = {&simulated_btl, link, {eager_limit, 1024}, "sim"};
 }
 
 std::int64_t Rank::now_ns() { return world_.fate.now_ns; }
@@ -119,6 +116,7 @@ bool Rank::deliver_from(int peer) {
       if (Header::kind == record.handler)
         turn = pml_.deliver<Header>(peer, record.bytes.data(), record.bytes.size());
     });
+    record.deliver_to(endpoints_[peer]);
     peak_held_bytes = std::max(peak_held_bytes, pml_.held_bytes());
   }
   return true;
@@ -128,13 +126,7 @@ bool Rank::poll() {
   bool busy = false;
   for (const weft_peer peer : world_.peers) {
     busy |= deliver_from(peer);
-    Link &link = links_[peer];
-    if (!link.reads.empty() && world_.fate.one_in(2)) {
-      weft_copy *copy = link.reads.front();
-      link.reads.pop_front();
-      copy->done(copy, Link::copy_or_decline(world_.fate, *copy));
-    }
-    if (link.has_room() && std::exchange(link.refused, false)) pml_.on_room(peer);
+    links_[peer].carry_on(endpoints_[peer]);
   }
   return busy;
 }

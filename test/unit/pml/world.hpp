@@ -3,6 +3,7 @@
 #pragma once
 
 #include "components/pml/pml.hpp"
+#include "framework/endpoint/endpoint.hpp"
 #include "network.hpp"
 #include "reference_matcher.hpp"
 
@@ -69,7 +70,7 @@ private:
   friend class World;
 
   weft_peer self() const override { return number; }
-  const weft_route &route_to(weft_peer peer) override;
+  weft_endpoint &endpoint_to(weft_peer peer) override { return endpoints_[peer]; }
   bool poll() override;
   void defer(weft_task &task) override { task.run(&task); }
   std::int64_t now_ns() override;
@@ -84,10 +85,10 @@ private:
 
   World &world_;
   std::deque<Transfer> transfers_;
+  std::deque<endpoint::Endpoint> endpoints_;
   pml::Pml pml_;
   std::map<std::uint64_t, weft_context *> contexts_;
   std::vector<Link> links_;
-  std::map<weft_peer, weft_route> routes_;
   ReferenceMatcher reference_;
   std::map<std::pair<std::uint64_t, int>, std::vector<const Transfer *>> sent_;
   Program program_;

@@ -1,6 +1,7 @@
-#include "framework/progress/delivery.hpp"
+#include "framework/endpoint/handlers.hpp"
 
-#include <weft/btl.h>
+#include "framework/endpoint/table.hpp"
+
 #include <weft/peers.h>
 #include <weft/report.h>
 
@@ -9,13 +10,16 @@
 #include <map>
 #include <vector>
 
-namespace weft::progress::delivery {
+namespace weft::endpoint::handlers {
 namespace {
 
 using Handlers = std::array<weft_handler, 256>;
 
 Handlers all, anywhere;
 Handlers current; // A copy of one of those, so that a delivery needs no test of which.
+
+// Whether a handler's messages pass through endpoints, and not just between two transports.
+std::array<bool, 256> is_counted;
 
 struct Held {
   weft_handler_id handler;
@@ -40,6 +44,12 @@ std::map<weft_peer, std::deque<Held>> &held() {
   return WEFT_TURN_GOES_ON;
 }
 
+[[gnu::noinline]] weft_turn deliver_first(weft_peer from, weft_handler_id handler,
+                                          const void *message, std::size_t size) {
+  of(from);
+  return weft_btl_deliver(from, handler, message, size);
+}
+
 void give_turn(weft_peer sender, std::deque<Held> &messages) {
   for (weft_turn turn = WEFT_TURN_GOES_ON; turn == WEFT_TURN_GOES_ON && !messages.empty();
        messages.pop_front()) {
@@ -62,11 +72,14 @@ bool release_held() {
   return any;
 }
 
-void forget_handlers() { all = anywhere = current = {}; }
+void forget() {
+  all = anywhere = current = {};
+  is_counted = {};
+}
 
-} // namespace weft::progress::delivery
+} // namespace weft::endpoint::handlers
 
-using namespace weft::progress::delivery;
+using namespace weft::endpoint::handlers;
 
 void weft_handle(weft_handler_id id, weft_handler handler) {
   all[id] = current[id] = handler;
@@ -77,9 +90,18 @@ void weft_handle_anywhere(weft_handler_id id, weft_handler handler) {
   all[id] = current[id] = anywhere[id] = handler;
 }
 
+void weft_endpoint_handle(weft_handler_id id, weft_handler handler, unsigned flags) {
+  ((flags & WEFT_HANDLE_ANYWHERE) != 0 ? weft_handle_anywhere : weft_handle)(id, handler);
+  is_counted[id] = true;
+}
+
 weft_turn weft_btl_deliver(weft_peer from, weft_handler_id handler, const void *message,
                            size_t size) {
   if (current[handler] == nullptr) [[unlikely]]
     return hold(from, handler, message, size);
+  weft_endpoint *endpoint = weft::endpoint::existing(from);
+  if (endpoint == nullptr) [[unlikely]]
+    return deliver_first(from, handler, message, size);
+  endpoint->messages_received += is_counted[handler];
   return current[handler](from, message, size);
 }

@@ -1,13 +1,11 @@
-#include "framework/peers/routes.hpp"
+#include "framework/endpoint/transports.hpp"
 
 #include "framework/loader/loader.hpp"
 #include "framework/peers/agreement.hpp"
 #include "framework/peers/cards.hpp"
 #include "framework/peers/fields.hpp"
-#include "framework/peers/guests.hpp"
 #include "framework/peers/hosts.hpp"
 #include "framework/progress/agenda.hpp"
-#include "framework/progress/delivery.hpp"
 
 #include <weft/report.h>
 
@@ -15,16 +13,16 @@
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
-#include <deque>
 #include <list>
 #include <optional>
 #include <stdexcept>
 #include <tuple>
-#include <unordered_map>
 #include <utility>
 
-namespace weft::peers::routes {
+namespace weft::endpoint::transports {
 namespace {
+
+using namespace peers;
 
 struct Transport {
   const loader::Component *component;
@@ -35,35 +33,8 @@ struct Transport {
 struct Table {
   bool faces_other_hosts;
   std::list<Transport> transports; // Highest priority first.
-  std::unordered_map<weft_peer, Choice> choices;
-  std::deque<weft_route> routes; // They outlive their choices, since clients may keep pointers.
-  std::vector<void (*)(weft_peer)> ready_subscribers, forget_subscribers;
 };
 Table *table = nullptr;
-
-constexpr std::size_t smallest_max_message = 1024;
-
-// Takes the place of the transport of a guest that has ended.
-const weft_btl dead_end{.struct_size = sizeof(weft_btl),
-                        .reserve = [](weft_link *, std::size_t) -> void * { return nullptr; },
-                        .conceal = [](weft_link *, weft_key) {}};
-
-void lead_to_dead_end(weft_route &route) {
-  if (route.btl == nullptr) route = {.limits = {0, smallest_max_message}, .name = "none"};
-  route.btl = &dead_end;
-  route.link = nullptr;
-}
-
-// The choice, and whether it is still to be made.
-std::pair<Choice &, bool> entry_for(weft_peer peer) {
-  if (const auto found = table->choices.find(peer); found != table->choices.end())
-    return {found->second, false};
-  return {table->choices.emplace(peer, Choice{table->routes.emplace_back()}).first->second, true};
-}
-
-std::size_t most_eager(const weft_link_limits &limits) {
-  return std::min<std::size_t>(limits.max_message - WEFT_MAX_HEADER, WEFT_MAX_EAGER);
-}
 
 // Valgrind takes what another process or a device has written here for uninitialised, so under it
 // all bytes come as messages.
@@ -155,9 +126,9 @@ weft_route ask(const Candidate &candidate, weft_peer peer) {
   }
   weft_route route{.btl = &transport.btl, .name = transport.component->name.c_str()};
   if (transport.btl.reach(peer, &route.link, &route.limits) != WEFT_OK) return {};
-  if (route.limits.max_message < smallest_max_message)
-    weft_fatal("btl %s carries messages of only %zu bytes, but a transport must carry %zu",
-               route.name, route.limits.max_message, smallest_max_message);
+  if (route.limits.max_message < WEFT_MIN_MESSAGE)
+    weft_fatal("btl %s carries messages of only %zu bytes, but a transport must carry %d",
+               route.name, route.limits.max_message, WEFT_MIN_MESSAGE);
   route.limits.eager_limit = std::min(route.limits.eager_limit, most_eager(route.limits));
   return route;
 }
@@ -167,17 +138,6 @@ void require_agreement(weft_peer peer) try {
   if (peer != weft_self() && !weft_peer_is_guest(peer)) agreement::require(peer);
 } catch (const std::runtime_error &error) {
   weft_fatal("%s", error.what());
-}
-
-[[noreturn]] void fail_to_reach(weft_peer peer, const Choice &choice) {
-  std::string tried;
-  for (const std::string &refusal : choice.refusals) tried += "\n  " + refusal;
-  for (const loader::Component *component : loader::passed_over("btl"))
-    tried += "\n  " + component->name + ": " + component->reason;
-  // The lower rank comes first, so that both ends say the same and the job prints it once.
-  weft_fatal("no transport joins %s and %s; check the btl parameter. Tried:%s",
-             describe(std::min(peer, weft_self())).c_str(),
-             describe(std::max(peer, weft_self())).c_str(), tried.c_str());
 }
 
 } // namespace
@@ -201,18 +161,10 @@ std::vector<std::string> open_to_guests() {
   return names;
 }
 
-void disconnect(weft_peer guest) {
-  lead_to_dead_end(entry_for(guest).first.route);
+void forget(weft_peer guest) {
   for (const Transport &transport : table->transports)
     if (transport.btl.forget != nullptr) transport.btl.forget(guest);
 }
-
-void forget(weft_peer guest) {
-  for (const auto forget : table->forget_subscribers) forget(guest);
-  table->choices.erase(guest);
-}
-
-bool has_chosen(weft_peer peer) { return table->choices.contains(peer); }
 
 bool are_flushed() {
   return std::ranges::all_of(table->transports, [](const Transport &transport) {
@@ -222,17 +174,13 @@ bool are_flushed() {
 
 void close() {
   for (const Transport &transport : table->transports) weft_poller_remove(&transport.poller);
-  table->ready_subscribers.clear();
   loader::close_all("btl");
-  progress::delivery::forget_handlers();
   delete table;
   table = nullptr;
 }
 
-const Choice &choose(weft_peer peer) {
-  const auto [choice, is_new] = entry_for(peer);
-  if (is_new && guests::is_forgotten(peer)) lead_to_dead_end(choice.route);
-  if (!is_new || choice.route.btl != nullptr) return choice;
+Choice choose(weft_peer peer) {
+  Choice choice;
   require_agreement(peer);
   for (const Candidate &candidate : candidates_for(peer)) {
     choice.route = ask(candidate, peer);
@@ -242,26 +190,19 @@ const Choice &choose(weft_peer peer) {
   return choice;
 }
 
-void set_eager_limit(weft_peer peer, std::size_t size) {
-  const std::size_t most = most_eager(weft_route_to(peer)->limits);
-  table->choices.at(peer).route.limits.eager_limit = std::min(size, most);
+// The lower rank comes first, so that both ends say the same and the job prints it once.
+void fail_to_reach(weft_peer peer, const std::vector<std::string> &refusals) {
+  std::string tried;
+  for (const std::string &refusal : refusals) tried += "\n  " + refusal;
+  for (const loader::Component *component : loader::passed_over("btl"))
+    tried += "\n  " + component->name + ": " + component->reason;
+  weft_fatal("no transport joins %s and %s; check the btl parameter. Tried:%s",
+             describe(std::min(peer, weft_self())).c_str(),
+             describe(std::max(peer, weft_self())).c_str(), tried.c_str());
 }
 
-} // namespace weft::peers::routes
-
-using namespace weft::peers::routes;
-
-const weft_route *weft_route_to(weft_peer peer) {
-  const Choice &choice = choose(peer);
-  if (choice.route.btl == nullptr) fail_to_reach(peer, choice);
-  return &choice.route;
+std::size_t most_eager(const weft_link_limits &limits) {
+  return std::min<std::size_t>(limits.max_message - WEFT_MAX_HEADER, WEFT_MAX_EAGER);
 }
 
-void weft_on_ready(void (*ready)(weft_peer)) { table->ready_subscribers.push_back(ready); }
-
-void weft_on_forget(void (*forget)(weft_peer)) { table->forget_subscribers.push_back(forget); }
-
-void weft_btl_ready(weft_peer peer) {
-  if (table == nullptr) return;
-  for (const auto ready : table->ready_subscribers) ready(peer);
-}
+} // namespace weft::endpoint::transports

@@ -1,7 +1,7 @@
 // Who receives what the transports deliver.
 #pragma once
 
-namespace weft::progress::delivery {
+namespace weft::endpoint::handlers {
 
 // While one exists, messages whose handlers need a thread of the program are copied and held.
 class Holding {
@@ -17,6 +17,6 @@ public:
 bool release_held();
 
 // The transports have closed.
-void forget_handlers();
+void forget();
 
-} // namespace weft::progress::delivery
+} // namespace weft::endpoint::handlers

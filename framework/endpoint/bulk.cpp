@@ -1,0 +1,207 @@
+#include "framework/endpoint/bulk.hpp"
+
+#include "framework/endpoint/endpoint.hpp"
+
+#include <weft/shared_copy.hpp>
+
+#include <algorithm>
+
+namespace weft::endpoint {
+namespace {
+
+// Small enough for the peer to unpack one fragment while the next is packed.
+std::size_t fragment_size(const weft_link_limits &limits) {
+  constexpr std::size_t smallest = 8192;
+  return std::min(std::max(limits.eager_limit, smallest),
+                  limits.max_message - sizeof(wire::Fragment));
+}
+
+// The WEFT_ACCESS_ flags for which the transport has a copy of any sort.
+unsigned direct_access_of(const weft_endpoint &endpoint) {
+  return ((endpoint.copies & WEFT_COPY_ANY_READ) != 0 ? WEFT_ACCESS_READ : 0) |
+         ((endpoint.copies & WEFT_COPY_ANY_WRITE) != 0 ? WEFT_ACCESS_WRITE : 0);
+}
+
+} // namespace
+
+BulkTransfers::~BulkTransfers() {
+  for (Outflow &outflow : outflows_) backlog_.dequeue(outflow.sender);
+}
+
+// ---- Exposing ----
+
+weft_region BulkTransfers::expose(const weft_exposure &exposure) {
+  weft_region region{};
+  if ((exposure.flags & WEFT_EXPOSE_NO_KEY) == 0 && exposure.buffer.layout->dense) {
+    region.address = reinterpret_cast<std::uintptr_t>(weft_buffer_run(&exposure.buffer));
+    region.transport = Endpoint::of(&endpoint_).transport_hash();
+    region.direct_access = make_key(exposure, region.key);
+  }
+  region.id = regions_.add({exposure, region.key, region.direct_access != 0});
+  return region;
+}
+
+// Returns the access that the key serves.
+unsigned BulkTransfers::make_key(const weft_exposure &exposure, weft_key &key) const {
+  const auto &[btl, link, limits, name] = endpoint_.route;
+  void *base = weft_buffer_run(&exposure.buffer);
+  const std::size_t size = weft_buffer_size(&exposure.buffer);
+  const unsigned access = exposure.access & direct_access_of(endpoint_);
+  if (access == 0) return 0;
+  if ((exposure.flags & WEFT_EXPOSE_ATTENDED) != 0 && btl->expose_attended != nullptr)
+    return btl->expose_attended(link, base, size, &key) == WEFT_OK ? WEFT_ACCESS_READ : 0;
+  if (btl->expose(link, base, size, access, &key) == WEFT_OK) return access;
+  // Memory that the transport may not write, it may still read.
+  const bool wanted_both = access == (WEFT_ACCESS_READ | WEFT_ACCESS_WRITE);
+  if (wanted_both && btl->expose(link, base, size, WEFT_ACCESS_READ, &key) == WEFT_OK)
+    return WEFT_ACCESS_READ;
+  return 0;
+}
+
+const weft_exposure *BulkTransfers::exposure_of(std::uint64_t id) {
+  const Region *region = regions_.find(id);
+  return region != nullptr ? &region->exposure : nullptr;
+}
+
+void BulkTransfers::conceal(std::uint64_t id) {
+  const Region *region = regions_.find(id);
+  if (region == nullptr) return;
+  const weft_route &route = endpoint_.route;
+  if (region->has_key && route.btl->conceal != nullptr) route.btl->conceal(route.link, region->key);
+  regions_.remove(id);
+}
+
+// ---- Copies by the transport ----
+
+bool BulkTransfers::start(weft_bulk &bulk, unsigned access) {
+  bulk.endpoint = &endpoint_;
+  bulk.access = access;
+  bulk.by_fragments = false;
+  const weft_result result = bulk.size == 0 ? WEFT_OK : copy_directly(bulk);
+  if (result == WEFT_OK) return true;
+  if (result != WEFT_PENDING) return start_fragments(bulk);
+  // Until it ends, the copy counts as a message in flight, so that the job is not taken for hung.
+  ++endpoint_.messages_sent;
+  return false;
+}
+
+weft_result BulkTransfers::copy_directly(weft_bulk &bulk) {
+  const weft_region &remote = bulk.remote;
+  if ((bulk.access & remote.direct_access & direct_access_of(endpoint_)) == 0 ||
+      remote.transport != Endpoint::of(&endpoint_).transport_hash() || !bulk.local.layout->dense)
+    return WEFT_DECLINED;
+  bulk.copy = {.local = weft_buffer_run(&bulk.local),
+               .remote = remote.address + bulk.remote_offset,
+               .size = bulk.size,
+               .key = remote.key,
+               .done = on_copied};
+  const weft_route &route = endpoint_.route;
+  const auto copy = bulk.access == WEFT_ACCESS_READ ? route.btl->read : route.btl->write;
+  return copy(route.link, &bulk.copy);
+}
+
+void BulkTransfers::on_copied(weft_copy *copy, weft_result result) {
+  auto &bulk = *reinterpret_cast<weft_bulk *>(reinterpret_cast<std::byte *>(copy) -
+                                              offsetof(weft_bulk, copy));
+  ++bulk.endpoint->messages_received;
+  if (result == WEFT_OK || Endpoint::of(bulk.endpoint).bulk.start_fragments(bulk)) bulk.done(&bulk);
+}
+
+// ---- Fragments ----
+
+// Returns whether the transfer is complete.
+bool BulkTransfers::start_fragments(weft_bulk &bulk) {
+  bulk.by_fragments = true;
+  if (bulk.access == WEFT_ACCESS_WRITE)
+    return begin(
+        {.write = &bulk, .end = bulk.size, .next_header = {bulk.remote.id, bulk.remote_offset}});
+
+  const Region destination{.exposure = {.buffer = bulk.local, .access = WEFT_ACCESS_WRITE},
+                           .read = &bulk,
+                           .missing_bytes = bulk.size};
+  const wire::ReadRequest request{bulk.remote.id, bulk.remote_offset, bulk.size,
+                                  regions_.add(destination)};
+  backlog_.post(request.handler, std::as_bytes(std::span(&request, 1)), {}, WEFT_SEND_MAY_HOLD,
+                nullptr);
+  return false;
+}
+
+void BulkTransfers::on(const wire::ReadRequest &request, Bytes /*nothing*/) {
+  accessed(request.source_id, WEFT_ACCESS_READ, request.offset, request.size);
+  const Outflow answer{.source_id = request.source_id,
+                       .offset = request.offset,
+                       .end = request.offset + request.size,
+                       .next_header = {request.destination_id, 0}};
+  if (begin(answer)) finish(answer);
+}
+
+void BulkTransfers::on(const wire::Fragment &fragment, Bytes bytes) {
+  Region &region =
+      accessed(fragment.destination_id, WEFT_ACCESS_WRITE, fragment.offset, bytes.size());
+  weft_bulk *read = region.read;
+  if (read != nullptr && bytes.size() > region.missing_bytes)
+    throw wire::Malformed{"more bytes than it asked for"};
+  const weft_buffer &buffer = region.exposure.buffer;
+  if (buffer.layout->dense)
+    copy_message(reinterpret_cast<std::byte *>(weft_buffer_run(&buffer)) + fragment.offset,
+                 bytes.data(), bytes.size());
+  else
+    weft_unpack(&buffer, fragment.offset, bytes.data(), bytes.size());
+  if (read == nullptr || (region.missing_bytes -= bytes.size()) != 0) return;
+  regions_.remove(fragment.destination_id);
+  read->done(read);
+}
+
+BulkTransfers::Region &BulkTransfers::accessed(std::uint64_t id, unsigned access,
+                                               std::uint64_t offset, std::uint64_t size) {
+  Region *region = regions_.find(id);
+  if (region == nullptr || (region->exposure.access & access) == 0)
+    throw wire::Malformed{"an access to a buffer that is not exposed"};
+  const std::uint64_t capacity = weft_buffer_size(&region->exposure.buffer);
+  if (offset > capacity || size > capacity - offset)
+    throw wire::Malformed{"an access past the end of an exposed buffer"};
+  return *region;
+}
+
+bool BulkTransfers::begin(Outflow outflow) {
+  if (send_fragments(outflow)) return true;
+  outflow.sender = {.resume = resume, .client = this};
+  Outflow &waiting = outflows_.emplace_front(outflow);
+  waiting.place = outflows_.begin();
+  backlog_.enqueue(waiting.sender);
+  return false;
+}
+
+bool BulkTransfers::send_fragments(Outflow &outflow) {
+  const weft_exposure *exposure = exposure_of(outflow.source_id);
+  if (outflow.write == nullptr && exposure == nullptr) return true; // It has been concealed.
+  const weft_buffer source = outflow.write != nullptr ? outflow.write->local : exposure->buffer;
+  const std::size_t most = fragment_size(endpoint_.route.limits);
+  while (const std::size_t size = std::min(most, outflow.end - outflow.offset)) {
+    if (!weft_endpoint_send_part(&endpoint_, wire::Fragment::handler, &outflow.next_header,
+                                 sizeof outflow.next_header, &source, outflow.offset, size,
+                                 WEFT_SEND_MAY_HOLD))
+      return false;
+    outflow.offset += size;
+    outflow.next_header.offset += size;
+  }
+  return true;
+}
+
+void BulkTransfers::resume(weft_sender *sender) {
+  auto &self = *static_cast<BulkTransfers *>(sender->client);
+  auto &outflow = *reinterpret_cast<Outflow *>(sender);
+  if (!self.send_fragments(outflow)) return self.backlog_.enqueue(outflow.sender);
+  const Outflow finished = outflow;
+  self.outflows_.erase(finished.place);
+  self.finish(finished);
+}
+
+void BulkTransfers::finish(const Outflow &outflow) {
+  if (outflow.write != nullptr) return outflow.write->done(outflow.write);
+  const weft_exposure *source = exposure_of(outflow.source_id);
+  if (source != nullptr && source->on_sent != nullptr)
+    source->on_sent(source->client, outflow.source_id, source->item);
+}
+
+} // namespace weft::endpoint

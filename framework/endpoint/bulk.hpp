@@ -1,0 +1,99 @@
+// The bulk transfers with one peer, and the buffers that are exposed to it.
+//
+// The transport copies a transfer if it can. Otherwise the bytes go as messages:
+//
+//   write:  Fragment + bytes, ... ->
+//   read:   ReadRequest ->   <- Fragment + bytes, ...
+//
+// A read is a write in the other direction: the reader exposes its own buffer, and asks the peer to
+// write there. Fragments are packed straight into the transport, so nothing is held for them.
+#pragma once
+
+#include "framework/endpoint/backlog.hpp"
+#include "framework/endpoint/id_table.hpp"
+
+#include <cstring>
+#include <list>
+
+namespace weft::endpoint {
+
+namespace wire {
+
+struct ReadRequest {
+  static constexpr weft_handler_id handler = 253;
+  std::uint64_t source_id, offset, size;
+  std::uint64_t destination_id;
+};
+
+struct Fragment {
+  static constexpr weft_handler_id handler = 254;
+  std::uint64_t destination_id, offset;
+};
+
+// The peer has sent what no endpoint would.
+struct Malformed {
+  const char *what;
+};
+
+} // namespace wire
+
+class BulkTransfers {
+public:
+  BulkTransfers(weft_endpoint &endpoint, Backlog &backlog)
+      : endpoint_(endpoint), backlog_(backlog) {}
+  ~BulkTransfers();
+  BulkTransfers(const BulkTransfers &) = delete;
+  BulkTransfers &operator=(const BulkTransfers &) = delete;
+
+  // These four are as in <weft/endpoint.h>. `access` says whether `start` reads or writes.
+  weft_region expose(const weft_exposure &exposure);
+  const weft_exposure *exposure_of(std::uint64_t id);
+  void conceal(std::uint64_t id);
+  bool start(weft_bulk &bulk, unsigned access);
+
+  // Handles a message of one of the two kinds above. Throws wire::Malformed.
+  template <class Header> void deliver(Bytes message) {
+    Header header;
+    if (message.size() < sizeof header) throw wire::Malformed{"a message shorter than its header"};
+    std::memcpy(&header, message.data(), sizeof header);
+    on(header, message.subspan(sizeof header));
+  }
+
+private:
+  struct Region {
+    weft_exposure exposure;
+    weft_key key = 0;
+    bool has_key = false;
+    weft_bulk *read = nullptr; // If it is the destination of a read by fragments.
+    std::size_t missing_bytes = 0;
+  };
+  // Fragments on their way out: those of a write, or the answer to a ReadRequest.
+  struct Outflow {
+    weft_sender sender;      // First, so that it converts to its Outflow.
+    weft_bulk *write;        // Null for an answer.
+    std::uint64_t source_id; // Of an answer.
+    std::size_t offset, end; // What is left to send of the source.
+    wire::Fragment next_header;
+    std::list<Outflow>::iterator place;
+  };
+
+  void on(const wire::ReadRequest &request, Bytes /*nothing*/);
+  void on(const wire::Fragment &fragment, Bytes bytes);
+  unsigned make_key(const weft_exposure &exposure, weft_key &key) const;
+  weft_result copy_directly(weft_bulk &bulk);
+  static void on_copied(weft_copy *copy, weft_result result);
+  bool start_fragments(weft_bulk &bulk);
+  // Each returns whether all fragments have left.
+  bool begin(Outflow outflow);
+  bool send_fragments(Outflow &outflow);
+  static void resume(weft_sender *sender);
+  void finish(const Outflow &outflow);
+  Region &accessed(std::uint64_t id, unsigned access, std::uint64_t offset, std::uint64_t size);
+
+  weft_endpoint &endpoint_;
+  Backlog &backlog_;
+  IdTable<Region> regions_;
+  std::list<Outflow> outflows_; // Those that have had to wait for room.
+};
+
+} // namespace weft::endpoint
