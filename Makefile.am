@@ -51,6 +51,7 @@ m4/precompiled.hpp.gch: m4/precompiled.hpp Makefile
 endif
 
 include framework/Makefile.mk
+include launch/Makefile.mk
 include mpi/Makefile.mk
 include components/Makefile.mk
 include tools/Makefile.mk

@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([Weft], [0.2.0], [], [weft])
-AC_CONFIG_SRCDIR([framework/instance.hpp])
+AC_CONFIG_SRCDIR([framework/job/instance.hpp])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])

@@ -6,6 +6,7 @@ include %D%/btl-sm/Makefile.mk
 include %D%/btl-tcp/Makefile.mk
 include %D%/coll/Makefile.mk
 include %D%/io-posix/Makefile.mk
-include %D%/osc/Makefile.mk
-include %D%/pml/Makefile.mk
+include %D%/osc-message/Makefile.mk
+include %D%/osc-sm/Makefile.mk
+include %D%/pml-weft/Makefile.mk
 include %D%/btl-openib/Makefile.mk

@@ -39,15 +39,11 @@ EXTRA_DIST += %D%/weft-sdk.pc.in
 	  -e 's|@version[@]|$(PACKAGE_VERSION)|' \
 	  -e "s|@lib_to_include[@]|$$(realpath -ms --relative-to='$(libdir)' '$(includedir)')|"
 
-WEFT_SOURCES += %D%/instance.cpp %D%/instance.hpp %D%/joining.cpp %D%/joining.hpp
-
+include %D%/base/Makefile.mk
 include %D%/endpoint/Makefile.mk
-include %D%/launch/Makefile.mk
-include %D%/layout/Makefile.mk
-include %D%/loader/Makefile.mk
-include %D%/params/Makefile.mk
-include %D%/peers/Makefile.mk
+include %D%/host/Makefile.mk
+include %D%/job/Makefile.mk
+include %D%/memory/Makefile.mk
 include %D%/progress/Makefile.mk
-include %D%/report/Makefile.mk
 include %D%/status/Makefile.mk
 include %D%/teams/Makefile.mk

@@ -1,7 +1,7 @@
 // A context of the pml that closes with its owner.
 #pragma once
 
-#include "framework/instance.hpp"
+#include "framework/job/instance.hpp"
 
 #include <memory>
 

@@ -3,10 +3,8 @@ weft_boot_pmi_la_SOURCES = \
   %D%/client.cpp \
   %D%/client.hpp \
   %D%/component.cpp \
-  %D%/last_words.hpp \
   %D%/mapping.hpp \
   %D%/services.cpp \
-  %D%/services.hpp \
-  %D%/wire.hpp
+  %D%/services.hpp
 weft_boot_pmi_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 EXTRA_weft_boot_pmi_la_DEPENDENCIES = libweft.la

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "wire.hpp"
+#include "launch/pmi_wire.hpp"
 
 #include <weft/progress.h>
 

@@ -1,6 +1,6 @@
 // Joins a job through PMI-1, as served by Weft's mpiexec, Hydra and `srun --mpi=pmi2`.
 #include "client.hpp"
-#include "last_words.hpp"
+#include "launch/last_words.hpp"
 #include "mapping.hpp"
 #include "services.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "framework/endpoint/handlers.hpp"
 #include "framework/endpoint/transports.hpp"
-#include "framework/peers/guests.hpp"
+#include "framework/job/guests.hpp"
 
 #include <weft/peers.h>
 #include <weft/report.h>
@@ -40,7 +40,7 @@ Entry &entry_of(weft_peer peer) {
   by_peer.resize(std::max<std::size_t>(by_peer.size(), peer + 1));
   by_peer[peer] = &entry.endpoint;
   detail::index = {by_peer.data(), by_peer.size()};
-  if (peers::guests::is_forgotten(peer)) entry.endpoint.fail();
+  if (job::guests::is_forgotten(peer)) entry.endpoint.fail();
   return entry;
 }
 

@@ -1,10 +1,10 @@
 #include "framework/endpoint/transports.hpp"
 
-#include "framework/loader/loader.hpp"
-#include "framework/peers/agreement.hpp"
-#include "framework/peers/cards.hpp"
-#include "framework/peers/fields.hpp"
-#include "framework/peers/hosts.hpp"
+#include "framework/base/loader/loader.hpp"
+#include "framework/job/agreement.hpp"
+#include "framework/job/cards.hpp"
+#include "framework/job/fields.hpp"
+#include "framework/job/hosts.hpp"
 #include "framework/progress/agenda.hpp"
 
 #include <weft/report.h>
@@ -22,7 +22,7 @@
 namespace weft::endpoint::transports {
 namespace {
 
-using namespace peers;
+using namespace job;
 
 struct Transport {
   const loader::Component *component;

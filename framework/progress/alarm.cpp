@@ -1,6 +1,6 @@
 #include "framework/progress/alarm.hpp"
 
-#include "framework/report/report.hpp"
+#include "framework/base/report/report.hpp"
 
 #include <weft/progress.h>
 

@@ -3,7 +3,7 @@
 #include "framework/progress/alarm.hpp"
 #include "framework/progress/engine.hpp"
 #include "framework/progress/progress.hpp"
-#include "framework/report/report.hpp"
+#include "framework/base/report/report.hpp"
 
 #include <weft/descriptor.hpp>
 

@@ -1,8 +1,8 @@
 #include "framework/status/explain.hpp"
 
 #include "framework/endpoint/table.hpp"
-#include "framework/params/params.hpp"
-#include "framework/peers/exchange.hpp"
+#include "framework/base/params/params.hpp"
+#include "framework/job/exchange.hpp"
 #include "framework/status/words.hpp"
 
 #include <weft/params.hpp>
@@ -105,7 +105,7 @@ std::string describe_transports(const Texts &own) {
   Texts order;
   for (weft_peer rank = 0; rank < weft_peer_count(); ++rank)
     for (const std::string &statement :
-         rank == 0 ? own : params::split(peers::exchange::get(rank, "explain"), statement_end)) {
+         rank == 0 ? own : params::split(job::exchange::get(rank, "explain"), statement_end)) {
       if (!sayers.contains(statement)) order.push_back(statement);
       sayers[statement].push_back(rank);
     }
@@ -163,8 +163,8 @@ void explain_job() {
   if (!*wanted) return;
   const Texts own = own_statements();
   if (weft_peer_count() > 1) {
-    peers::exchange::put("explain", params::join(own, statement_end));
-    peers::exchange::fence();
+    job::exchange::put("explain", params::join(own, statement_end));
+    job::exchange::fence();
   }
   if (is_explaining())
     std::fputs((describe_hosts() + describe_settings() + describe_transports(own)).c_str(), stderr);

@@ -1,7 +1,7 @@
 // mpi_explain: rank 0 prints what the job has chosen, and why.
 #pragma once
 
-#include "framework/loader/loader.hpp"
+#include "framework/base/loader/loader.hpp"
 
 namespace weft::status {
 

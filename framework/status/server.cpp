@@ -1,7 +1,7 @@
 #include "framework/status/server.hpp"
 
-#include "framework/peers/local_socket.hpp"
-#include "framework/report/report.hpp"
+#include "framework/host/local_socket.hpp"
+#include "framework/base/report/report.hpp"
 #include "framework/status/test_loop.hpp"
 #include "framework/status/words.hpp"
 
@@ -15,7 +15,7 @@
 namespace weft::status {
 namespace {
 
-namespace local_socket = peers::local_socket;
+namespace local_socket = host::local_socket;
 
 const Param<Duration> timeout{"mpi_timeout", Duration(0),
                               "End the job this long after start-up, with each rank saying what it "

@@ -1,6 +1,6 @@
 #include "framework/status/summary.hpp"
 
-#include "framework/peers/exchange.hpp"
+#include "framework/job/exchange.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/survey.hpp"
 #include "framework/status/test_loop.hpp"
@@ -70,7 +70,7 @@ Account settle() {
 std::vector<Account> collect() {
   std::vector<Account> accounts{own_account};
   for (weft_peer rank = 1; rank < weft_peer_count(); ++rank)
-    peers::exchange::get(rank, "summary")
+    job::exchange::get(rank, "summary")
         .copy(reinterpret_cast<char *>(&accounts.emplace_back()), sizeof(Account));
   std::int64_t longest_ns = 0;
   for (const Account &account : accounts) longest_ns = std::max(longest_ns, account.elapsed_ns);
@@ -156,7 +156,7 @@ void end_summary() {
 
 void offer_summary() {
   if (*summarises && weft_self() != 0)
-    peers::exchange::put("summary",
+    job::exchange::put("summary",
                          {reinterpret_cast<const char *>(&own_account), sizeof(Account)});
 }
 
@@ -164,7 +164,7 @@ void print_summary() {
   if (!*summarises) return;
   if (weft_self() == 0) std::fputs(summary_of(collect()).c_str(), stderr);
   // A launcher need not keep the values of a rank that has left.
-  if (weft_peer_count() > 1) peers::exchange::fence();
+  if (weft_peer_count() > 1) job::exchange::fence();
 }
 
 } // namespace weft::status

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/instance.hpp"
+#include "framework/job/instance.hpp"
 
 #include <functional>
 

@@ -1,10 +1,10 @@
 #include "framework/teams/changes.hpp"
 
-#include "framework/loader/loader.hpp"
-#include "framework/params/change_count.hpp"
-#include "framework/params/params.hpp"
-#include "framework/peers/cards.hpp"
-#include "framework/peers/fields.hpp"
+#include "framework/base/loader/loader.hpp"
+#include "framework/base/params/change_count.hpp"
+#include "framework/base/params/params.hpp"
+#include "framework/job/cards.hpp"
+#include "framework/job/fields.hpp"
 
 #include <weft/endpoint.h>
 #include <weft/report.h>
@@ -69,7 +69,7 @@ Values current_values() {
           parameter.owner == "coll_" + component->name)
         lines.push_back(fmt::format("{}={}", name, parameter.domain.format(parameter.value)));
   const std::string text = lines.empty() ? "the defaults" : params::join(lines, " and ");
-  Values values{.fingerprint = lines.empty() ? 0 : peers::fingerprint(text)};
+  Values values{.fingerprint = lines.empty() ? 0 : job::fingerprint(text)};
   text.copy(values.text.data(), values.text.size() - 1);
   return values;
 }
@@ -94,8 +94,8 @@ bool check(const Watch &watch, const PeerNotice &item) {
   if (own.fingerprint != notice.values.fingerprint)
     weft_fatal("in one collective call, %s has %s, while %s has %s; write such a parameter on all "
                "ranks between the same two collectives, with none pending",
-               peers::describe(item.peer).c_str(), notice.values.text.data(),
-               peers::describe(weft_self()).c_str(), own.text.data());
+               job::describe(item.peer).c_str(), notice.values.text.data(),
+               job::describe(weft_self()).c_str(), own.text.data());
   return true;
 }
 

@@ -1,8 +1,8 @@
 #include "framework/teams/stack.hpp"
 
-#include "framework/loader/loader.hpp"
-#include "framework/peers/agreement.hpp"
-#include "framework/peers/guests.hpp"
+#include "framework/base/loader/loader.hpp"
+#include "framework/job/agreement.hpp"
+#include "framework/job/guests.hpp"
 #include "framework/teams/changes.hpp"
 
 #include <weft/report.h>
@@ -13,14 +13,14 @@ namespace weft {
 namespace {
 
 bool spans_jobs(const weft_team &team) {
-  if (!peers::guests::any()) return false;
+  if (!job::guests::any()) return false;
   for (int rank = 0; rank < team.size; ++rank)
     if (weft_peer_is_guest(weft_team_peer(&team, rank))) return true;
   return team.own_side != nullptr && spans_jobs(*team.own_side);
 }
 
 weft_result join(const loader::Component &component, weft_team &team, void **state) {
-  if (peers::agreement::depends_on_placement(component) && spans_jobs(team))
+  if (job::agreement::depends_on_placement(component) && spans_jobs(team))
     return weft_because(WEFT_DECLINED, "it spans jobs");
   const auto interface = component.interface<weft_coll>();
   return interface.join != nullptr ? interface.join(&team, state) : WEFT_OK;

@@ -14,7 +14,7 @@ API_TABLES = \
   %D%/api/sessions.api \
   %D%/api/tools.api \
   %D%/api/topologies.api \
-  %D%/peers/removed.api
+  %D%/foreign/removed.api
 API_SOURCES = \
   %D%/calls/collectives.cpp \
   %D%/calls/communicators.cpp \
@@ -32,7 +32,7 @@ API_SOURCES = \
   %D%/calls/tools.cpp \
   %D%/calls/topologies.cpp
 
-GENERATOR = %D%/constants.txt %D%/types.h.in %D%/peers/mpich.txt %D%/peers/openmpi.txt \
+GENERATOR = %D%/constants.txt %D%/types.h.in %D%/foreign/mpich.txt %D%/foreign/openmpi.txt \
   %D%/generator/__init__.py %D%/generator/__main__.py %D%/generator/abis.py \
   %D%/generator/calls.py %D%/generator/conversions.py %D%/generator/entries.py \
   %D%/generator/files.py %D%/generator/headers.py %D%/generator/kinds.py \
@@ -58,7 +58,7 @@ EXTRA_DIST += $(API_TABLES) $(GENERATOR) %D%/README.md %D%/exports.map
 nodist_include_HEADERS = mpi/include/mpi.h
 
 WEFT_SOURCES += %D%/entry.cpp %D%/entry.hpp %D%/handles.hpp \
-  %D%/trampolines.hpp %D%/peers/removed.cpp %D%/peers/removed.hpp
+  %D%/trampolines.hpp %D%/foreign/removed.cpp %D%/foreign/removed.hpp
 nodist_libweft_la_SOURCES += $(API_SOURCES)
 
 # A source is compiled for an ABI by finding that ABI's values.hpp.
@@ -80,4 +80,4 @@ libmpi_abi_la_LDFLAGS = -version-info 1:0:0 $(ABI_LINK) $(LINK_WEFT) \
   -Wl,--enable-new-dtags,-rpath,'$$ORIGIN'
 EXTRA_libmpi_abi_la_DEPENDENCIES = libweft.la
 
-include %D%/peers/Makefile.mk
+include %D%/foreign/Makefile.mk

@@ -1,6 +1,6 @@
 #include "mpi/bindings/entry.hpp"
 
-#include "framework/report/reserve.hpp"
+#include "framework/base/report/reserve.hpp"
 #include "mpi/environment/errhandler.hpp"
 
 #include <new>

@@ -1,6 +1,6 @@
 #include "mpi/collectives/collectives.hpp"
 
-#include "framework/instance.hpp"
+#include "framework/job/instance.hpp"
 
 namespace weft::mpi {
 

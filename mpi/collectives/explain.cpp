@@ -1,6 +1,6 @@
 #include "mpi/collectives/explain.hpp"
 
-#include "framework/params/text.hpp"
+#include "framework/base/params/text.hpp"
 #include "framework/status/explain.hpp"
 
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "mpi/collectives/sparse_reduction.hpp"
 
-#include "framework/layout/layout.hpp"
+#include "framework/memory/layout.hpp"
 #include "mpi/collectives/shadow_buffer.hpp"
 
 #include <cmath>

@@ -9,7 +9,7 @@
 namespace weft::mpi {
 namespace {
 
-using Grip = peers::Tie::Grip;
+using Grip = job::Tie::Grip;
 
 // Never destroyed, since a program may use MPI while it exits.
 std::list<std::unique_ptr<Bond>> &unattended() {

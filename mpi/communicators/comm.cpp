@@ -1,6 +1,6 @@
 #include "mpi/communicators/comm.hpp"
 
-#include "framework/instance.hpp"
+#include "framework/job/instance.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/bond.hpp"
 #include "mpi/communicators/checks.hpp"

@@ -1,6 +1,6 @@
 // Communicators that have no parent. Their members meet on the bootstrap communicator.
-#include "framework/joining.hpp"
-#include "framework/peers/fields.hpp"
+#include "framework/job/joining.hpp"
+#include "framework/job/fields.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/checks.hpp"
 
@@ -17,7 +17,7 @@ int tag_for(std::string_view stringtag) {
   if (stringtag.size() >= MPI_MAX_STRINGTAG_LEN)
     fail(MPI_ERR_ARG, "stringtag has {} characters, but the limit is {}", stringtag.size(),
          MPI_MAX_STRINGTAG_LEN - 1);
-  return static_cast<int>(peers::fingerprint(stringtag) >> 33U);
+  return static_cast<int>(job::fingerprint(stringtag) >> 33U);
 }
 
 // Different jobs share no communicator to meet on. But the members' ids are a matter of chance, so
@@ -26,9 +26,9 @@ Ref<Comm> join_across_jobs(Group &group, int tag, Errhandler &errhandler) {
   static auto &times = *new std::map<std::uint64_t, std::uint64_t>;
   std::string occasion = std::to_string(tag);
   for (const weft_peer peer : group.peers()) occasion += fmt::format(" {}", weft_peer_id(peer));
-  occasion += fmt::format(" {}", times[peers::fingerprint(occasion)]++);
+  occasion += fmt::format(" {}", times[job::fingerprint(occasion)]++);
   Ref<Comm> comm = make<Comm>(group, nullptr, errhandler);
-  comm->open(ContextIds(drawn_block(peers::fingerprint(occasion))));
+  comm->open(ContextIds(drawn_block(job::fingerprint(occasion))));
   return comm;
 }
 

@@ -1,7 +1,7 @@
 #include "mpi/communicators/group.hpp"
 
-#include "framework/instance.hpp"
-#include "framework/peers/guests.hpp"
+#include "framework/job/instance.hpp"
+#include "framework/job/guests.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/checks.hpp"
 
@@ -27,7 +27,7 @@ Ref<Group> Group::of(std::vector<weft_peer> peers, Object *session) {
   const std::vector<weft_peer> &members = group->peers_;
   const auto own = std::find(members.begin(), members.end(), weft_self());
   if (own != members.end()) group->rank_ = static_cast<int>(own - members.begin());
-  if (weft::peers::guests::any())
+  if (weft::job::guests::any())
     for (const weft_peer member : members)
       if (weft_peer_is_guest(member)) group->guests_.emplace_front(member);
   return group;

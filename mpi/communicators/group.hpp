@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/peers/ties.hpp"
+#include "framework/job/ties.hpp"
 #include "mpi/object.hpp"
 
 #include <weft/base.h>
@@ -42,7 +42,7 @@ private:
   static Group &empty_;
 
   std::vector<weft_peer> peers_;
-  std::forward_list<weft::peers::GuestReference> guests_;
+  std::forward_list<weft::job::GuestReference> guests_;
   Ref<Object> session_;
   int rank_ = MPI_UNDEFINED;
   mutable std::vector<int> ranks_by_peer_; // Sorted at the first search.

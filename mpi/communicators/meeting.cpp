@@ -1,9 +1,9 @@
 #include "mpi/communicators/meeting.hpp"
 
 #include "framework/endpoint/transports.hpp"
-#include "framework/params/text.hpp"
-#include "framework/peers/fields.hpp"
-#include "framework/peers/guests.hpp"
+#include "framework/base/params/text.hpp"
+#include "framework/job/fields.hpp"
+#include "framework/job/guests.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/creation.hpp"
 
@@ -12,9 +12,9 @@
 namespace weft::mpi {
 namespace {
 
-using peers::Fields;
-using peers::pack;
-using peers::unpack;
+using job::Fields;
+using job::pack;
+using job::unpack;
 
 struct Outcome {
   std::int64_t code = MPI_SUCCESS;
@@ -73,7 +73,7 @@ struct Meeting {
 struct Survey {
   explicit Survey(const Meeting &meeting) {
     const std::string job = std::to_string(weft_peer_id(weft_self()) - weft_self());
-    const Fields own{peers::guests::own_site(), job, pack(common_transports)};
+    const Fields own{job::guests::own_site(), job, pack(common_transports)};
     const Words words = meeting.say(pack(own));
     for (const Fields &group : {words.ours, words.theirs})
       for (const std::string &word : group) {
@@ -126,8 +126,8 @@ Ref<Comm> meet(Comm &local, int leader, const Line &line, int code) try {
   find_common_transport(meeting);
 
   std::vector<weft_peer> remote;
-  for (const std::string &passport : meeting.say(peers::guests::own_passport()).theirs)
-    remote.push_back(peers::guests::admit(passport));
+  for (const std::string &passport : meeting.say(job::guests::own_passport()).theirs)
+    remote.push_back(job::guests::admit(passport));
   const Ref<Group> named = Group::of(remote); // Or the guests might be forgotten meanwhile.
 
   // This round also keeps a member from calling one that does not know it yet.

@@ -1,5 +1,5 @@
 // What a program can attach to a communicator: a name, hints and attributes.
-#include "framework/instance.hpp"
+#include "framework/job/instance.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/environment/error_codes.hpp"
 #include "mpi/environment/object_name.hpp"

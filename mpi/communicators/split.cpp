@@ -1,5 +1,5 @@
-#include "framework/peers/fields.hpp"
-#include "framework/peers/guests.hpp"
+#include "framework/job/fields.hpp"
+#include "framework/job/guests.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/creation.hpp"
 #include "mpi/environment/hardware.hpp"
@@ -46,7 +46,7 @@ Choices choose(Comm &comm, std::uint64_t scope, int color, int key) {
 Choices choose_instance(Comm &comm, const Resource *resource, int key) {
   const auto instance = resource != nullptr ? resource->own_instance() : std::nullopt;
   // Each job numbers hosts in its own way.
-  const std::uint64_t host = comm.spans_jobs() ? peers::fingerprint(peers::guests::own_site())
+  const std::uint64_t host = comm.spans_jobs() ? job::fingerprint(job::guests::own_site())
                                                : weft_peer_host(weft_self());
   return choose(comm, host, instance.value_or(MPI_UNDEFINED), key);
 }

@@ -1,7 +1,7 @@
 // A datatype: where its data lie, what they are, and how the program made it.
 #pragma once
 
-#include "framework/layout/layout.hpp"
+#include "framework/memory/layout.hpp"
 #include "mpi/object.hpp"
 
 #include <memory>

@@ -1,7 +1,7 @@
 // The datatypes that mpi.h names. They exist from the moment the library is loaded.
 #pragma once
 
-#include "framework/layout/scalar.hpp"
+#include "framework/memory/scalar.hpp"
 #include "mpi/datatypes/datatype.hpp"
 
 namespace weft::mpi {

@@ -1,6 +1,6 @@
 #include "mpi/datatypes/op.hpp"
 
-#include "framework/layout/reduce.hpp"
+#include "framework/memory/reduce.hpp"
 #include "mpi/datatypes/api.hpp"
 #include "mpi/datatypes/named.hpp"
 #include "mpi/fenced_memory.hpp"

@@ -1,4 +1,4 @@
-#include "mpi/dynamic/contact/names.hpp"
+#include "framework/job/contact/names.hpp"
 
 #include "mpi/dynamic/api.hpp"
 

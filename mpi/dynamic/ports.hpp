@@ -3,7 +3,7 @@
 
 #include "mpi/arguments.hpp"
 #include "mpi/communicators/comm.hpp"
-#include "mpi/dynamic/contact/port.hpp"
+#include "framework/job/contact/port.hpp"
 #include "mpi/environment/info.hpp"
 
 #include <chrono>

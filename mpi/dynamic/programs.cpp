@@ -1,6 +1,6 @@
 #include "mpi/dynamic/programs.hpp"
 
-#include "framework/params/text.hpp"
+#include "framework/base/params/text.hpp"
 #include "mpi/arguments.hpp"
 
 #include <unistd.h>

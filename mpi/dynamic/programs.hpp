@@ -1,7 +1,7 @@
 // What one command of a spawn, with its hints, asks for.
 #pragma once
 
-#include "mpi/dynamic/contact/spawn.hpp"
+#include "launch/spawn.hpp"
 #include "mpi/environment/info.hpp"
 
 namespace weft::mpi {

@@ -1,7 +1,7 @@
 #include "mpi/environment/clients.hpp"
 
-#include "framework/instance.hpp"
-#include "framework/joining.hpp"
+#include "framework/job/instance.hpp"
+#include "framework/job/joining.hpp"
 #include "framework/progress/progress.hpp"
 #include "mpi/communicators/bond.hpp"
 #include "mpi/communicators/comm.hpp"

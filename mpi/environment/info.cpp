@@ -1,6 +1,6 @@
 #include "mpi/environment/info.hpp"
 
-#include "framework/params/text.hpp"
+#include "framework/base/params/text.hpp"
 #include "mpi/environment/api.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "mpi/io/file.hpp"
 
-#include "framework/loader/loader.hpp"
+#include "framework/base/loader/loader.hpp"
 #include "framework/progress/waiter.hpp"
 #include "mpi/datatypes/named.hpp"
 #include "mpi/datatypes/op.hpp"

@@ -1,6 +1,6 @@
 #include "mpi/one_sided/arithmetic.hpp"
 
-#include "framework/layout/reduce.hpp"
+#include "framework/memory/reduce.hpp"
 #include "mpi/arguments.hpp"
 
 #include <weft/osc.hpp>

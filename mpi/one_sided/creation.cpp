@@ -1,7 +1,7 @@
 // The making and freeing of windows, and the memory of dynamic ones.
 #include "mpi/communicators/creation.hpp"
 
-#include "framework/loader/loader.hpp"
+#include "framework/base/loader/loader.hpp"
 #include "mpi/collectives/late_components.hpp"
 #include "mpi/one_sided/api.hpp"
 

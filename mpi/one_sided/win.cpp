@@ -1,6 +1,6 @@
 #include "mpi/one_sided/win.hpp"
 
-#include "framework/loader/loader.hpp"
+#include "framework/base/loader/loader.hpp"
 #include "framework/progress/progress.hpp"
 #include "mpi/one_sided/arithmetic.hpp"
 

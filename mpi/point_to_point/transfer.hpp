@@ -1,7 +1,7 @@
 // One send, receive or probe, as MPI sees it.
 #pragma once
 
-#include "framework/instance.hpp"
+#include "framework/job/instance.hpp"
 #include "framework/progress/waiter.hpp"
 #include "mpi/point_to_point/message.hpp"
 #include "mpi/point_to_point/status.hpp"

@@ -1,7 +1,7 @@
 #include "mpi/sessions/process_sets.hpp"
 
-#include "framework/instance.hpp"
-#include "framework/joining.hpp"
+#include "framework/job/instance.hpp"
+#include "framework/job/joining.hpp"
 
 #include <weft/peers.h>
 

@@ -1,8 +1,8 @@
 #include "mpi/tools/catalog.hpp"
 
-#include "framework/loader/catalog.hpp"
-#include "framework/loader/kinds.hpp"
-#include "framework/params/declarations.hpp"
+#include "framework/base/loader/catalog.hpp"
+#include "framework/base/loader/kinds.hpp"
+#include "framework/base/params/declarations.hpp"
 #include "mpi/environment/clients.hpp"
 #include "mpi/tools/api.hpp"
 

@@ -2,8 +2,8 @@
 // component on the search path, and nothing in it ever changes.
 #pragma once
 
-#include "framework/params/instruments.hpp"
-#include "framework/params/params.hpp"
+#include "framework/base/instruments.hpp"
+#include "framework/base/params/params.hpp"
 #include "mpi/tools/arguments.hpp"
 
 #include <algorithm>

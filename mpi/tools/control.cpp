@@ -1,6 +1,6 @@
 // Control variables: the parameters.
-#include "framework/loader/kinds.hpp"
-#include "framework/loader/selection.hpp"
+#include "framework/base/loader/kinds.hpp"
+#include "framework/base/loader/selection.hpp"
 #include "mpi/tools/api.hpp"
 #include "mpi/tools/catalog.hpp"
 #include "mpi/tools/lifetime.hpp"

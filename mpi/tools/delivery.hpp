@@ -6,7 +6,7 @@
 // wait in a source of their own, and each source keeps its order.
 #pragma once
 
-#include "framework/params/instruments.hpp"
+#include "framework/base/instruments.hpp"
 #include "mpi/tools/callbacks.hpp"
 
 #include <array>

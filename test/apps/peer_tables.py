@@ -9,7 +9,7 @@ from runner.jobs import Sandbox
 
 def table_of(abi: str) -> dict[str, str]:
     """Each name, with its number, or with "symbol/number in Fortran"."""
-    text = (SOURCE / f"mpi/bindings/peers/{abi}.txt").read_text()
+    text = (SOURCE / f"mpi/bindings/foreign/{abi}.txt").read_text()
     return dict(re.findall(r"(\w+)=(\S+)", re.sub(r"(?m)^(#|lacks:|bytes:).*(\n .*)*", "", text)))
 
 

@@ -11,7 +11,7 @@ EXTRA_LTLIBRARIES = %D%/libtargets.la
 %D%/host_lists: tools/mpiexec/mpiexec-hosts.o tools/mpiexec/mpiexec-system.o
 %D%/one_sided_messages: $(weft_osc_message_la_OBJECTS)
 %D%/parameter_values: components/coll/tuned/rules.lo
-%D%/pml_records: $(components_pml_libpml_la_OBJECTS)
+%D%/pml_records: $(components_pml_weft_libpml_la_OBJECTS)
 %D%/tcp_stream: $(weft_btl_tcp_la_OBJECTS)
 
 # The first definition of a function wins, which is the target's.

@@ -1,4 +1,4 @@
-#include "framework/report/report.hpp"
+#include "framework/base/report/report.hpp"
 #include "fuzz.hpp"
 
 #include <weft/report.h>

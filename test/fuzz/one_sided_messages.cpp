@@ -1,6 +1,6 @@
 // Requests and answers of any content from a peer, while this rank accesses that peer's window.
 // The sanitizer guards the ends of the window and of each buffer.
-#include "components/osc/message/wire.hpp"
+#include "components/osc-message/wire.hpp"
 #include "framework/endpoint/endpoint.hpp"
 #include "fuzz.hpp"
 #include "mpi/one_sided/arithmetic.hpp"

@@ -1,5 +1,5 @@
 // Parameter files: what Weft makes of yaml-cpp's events, and says of its errors.
-#include "framework/params/yaml.hpp"
+#include "framework/base/params/yaml.hpp"
 #include "fuzz.hpp"
 
 #include <stdexcept>

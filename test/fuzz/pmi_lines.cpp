@@ -1,6 +1,6 @@
 // PMI-1 lines, cut anywhere, and the process mappings and hexadecimal texts in them.
 #include "components/boot-pmi/mapping.hpp"
-#include "components/boot-pmi/wire.hpp"
+#include "launch/pmi_wire.hpp"
 #include "fuzz.hpp"
 
 namespace weft::fuzz {

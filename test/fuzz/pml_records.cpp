@@ -1,5 +1,5 @@
 // Records of any content from two peers, between the calls of a program.
-#include "components/pml/pml.hpp"
+#include "components/pml-weft/pml.hpp"
 #include "framework/endpoint/endpoint.hpp"
 #include "fuzz.hpp"
 

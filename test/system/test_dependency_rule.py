@@ -75,11 +75,11 @@ def test_sources_keep_to_their_layer(rule, source, layer):
     ("framework/a.cpp", "MPI_Barrier(world);"),
     ("framework/a.cpp", 'if (name == "sm") return;'),
     ("framework/a.cpp", "btl_sm::poll();"),
-    ("components/btl-x/a.cpp", '#include "framework/report/report.hpp"'),
+    ("components/btl-x/a.cpp", '#include "framework/base/report/report.hpp"'),
     ("components/btl-x/a.cpp", "#include <components/btl-sm/ring.hpp>"),
     ("components/btl-x/a.cpp", '#include "../btl-sm/ring.hpp"'),
     ("components/btl-x/a.cpp", "#include <weft/not_installed.h>"),
-    ("mpi/a.cpp", '#include "components/pml/pml.hpp"'),
+    ("mpi/a.cpp", '#include "components/pml-weft/pml.hpp"'),
     ("mpi/a.cpp", 'dlopen("weft_coll_sm.so", 0);'),
 ])
 def test_a_breach_is_noticed_but_not_in_a_comment(rule, path, text):
@@ -101,7 +101,7 @@ def classes_defined_in(file):
 def test_no_two_classes_of_the_library_share_a_name(source):
     """The linker would silently give both the inline functions of one."""
     files = [file for layer in ("framework", "mpi") for file in (source / layer).rglob("*.?pp")
-             if file.parent.name != "peers" or layer == "framework"]  # Each ABI is a library.
+             if file.parent.name != "foreign"]  # Each ABI is a library.
     names = Counter(name for file in files for name in classes_defined_in(file))
     assert "weft::mpi::Comm" in names
     assert [name for name, count in names.items() if count > 1] == []

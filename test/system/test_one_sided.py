@@ -5,7 +5,7 @@ import struct
 import pytest
 
 VERBOSE = {"osc_base_verbose": 1}
-PUT, UPDATE, UNLOCK = 0, 1, 8  # As in components/osc/message/wire.hpp.
+PUT, UPDATE, UNLOCK = 0, 1, 8  # As in components/osc-message/wire.hpp.
 
 
 @pytest.fixture

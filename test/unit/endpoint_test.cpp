@@ -1,7 +1,7 @@
 // Two endpoints that face each other, over a transport that delays, refuses and declines.
 #include "pml/network.hpp"
 
-#include "framework/layout/layout.hpp"
+#include "framework/memory/layout.hpp"
 
 #include <gtest/gtest.h>
 

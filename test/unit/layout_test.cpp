@@ -1,6 +1,6 @@
 // What MPI calls cannot reach: any window of a stream, and the kernels of other processors.
-#include "framework/layout/layout.hpp"
-#include "framework/layout/reduce.hpp"
+#include "framework/memory/layout.hpp"
+#include "framework/memory/reduce.hpp"
 
 #include <gtest/gtest.h>
 

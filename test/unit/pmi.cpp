@@ -1,5 +1,5 @@
 #include "components/boot-pmi/mapping.hpp"
-#include "components/boot-pmi/wire.hpp"
+#include "launch/pmi_wire.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
 #include "tools/mpiexec/abi.hpp"
 
-#include "framework/params/installation.hpp"
+#include "framework/base/params/installation.hpp"
 #include "tools/mpiexec/text.hpp"
 
 #include <fmt/core.h>

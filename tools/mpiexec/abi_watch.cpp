@@ -1,7 +1,7 @@
 // Notices ranks that have loaded another MPI library.
 #include "tools/mpiexec/abi.hpp"
 
-#include "framework/launch/nesting.hpp"
+#include "launch/nesting.hpp"
 #include "tools/mpiexec/descendants.hpp"
 
 #include <fcntl.h>

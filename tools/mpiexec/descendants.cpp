@@ -1,6 +1,6 @@
 #include "tools/mpiexec/descendants.hpp"
 
-#include "components/boot-pmi/wire.hpp"
+#include "launch/pmi_wire.hpp"
 #include "tools/mpiexec/system.hpp"
 
 #include <fmt/core.h>

@@ -1,6 +1,6 @@
 #include "tools/mpiexec/engine_process.hpp"
 
-#include "framework/launch/supervisor.hpp"
+#include "launch/supervisor.hpp"
 #include "framework/status/server.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"

@@ -1,6 +1,6 @@
 // mpiexec: starts an MPI job on this host, or hands it to an engine that reaches others.
-#include "framework/loader/check.hpp"
-#include "mpi/dynamic/contact/spawn.hpp"
+#include "framework/base/loader/check.hpp"
+#include "launch/spawn.hpp"
 #include "tools/mpiexec/binding.hpp"
 #include "tools/mpiexec/engine_process.hpp"
 #include "tools/mpiexec/engines.hpp"

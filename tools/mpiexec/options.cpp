@@ -1,6 +1,6 @@
 #include "tools/mpiexec/options.hpp"
 
-#include "framework/params/value.hpp"
+#include "framework/base/params/value.hpp"
 #include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/mapping_flags.hpp"
 #include "tools/mpiexec/text.hpp"

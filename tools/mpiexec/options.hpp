@@ -1,7 +1,7 @@
 // What the command line asks for.
 #pragma once
 
-#include "framework/params/sources.hpp"
+#include "framework/base/params/sources.hpp"
 #include "tools/mpiexec/system.hpp"
 
 #include <chrono>

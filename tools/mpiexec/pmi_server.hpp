@@ -1,6 +1,6 @@
 #pragma once
 
-#include "components/boot-pmi/wire.hpp"
+#include "launch/pmi_wire.hpp"
 #include "tools/mpiexec/event_loop.hpp"
 #include "tools/mpiexec/spawned.hpp"
 

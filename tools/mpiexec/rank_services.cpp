@@ -1,7 +1,7 @@
 #include "tools/mpiexec/rank_services.hpp"
 
-#include "framework/launch/supervisor.hpp"
-#include "framework/peers/local_socket.hpp"
+#include "launch/supervisor.hpp"
+#include "framework/host/local_socket.hpp"
 
 #include <fmt/core.h>
 #include <sys/random.h>
@@ -10,7 +10,7 @@
 
 namespace weft::mpiexec {
 
-namespace local_socket = peers::local_socket;
+namespace local_socket = host::local_socket;
 
 RankServices::RankServices(EventLoop &loop, std::string name, SocketSource pmi_socket_for)
     : loop_(loop), name_(std::move(name)), pmi_socket_for_(std::move(pmi_socket_for)),

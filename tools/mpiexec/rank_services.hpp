@@ -5,7 +5,7 @@
 
 namespace weft::mpiexec {
 
-// The supervisor's side of framework/launch/supervisor.hpp.
+// The supervisor's side of launch/supervisor.hpp.
 class RankServices {
 public:
   // Returns a PMI socket for the rank, or nothing if it is to have none.

@@ -1,8 +1,8 @@
 #include "tools/mpiexec/rank_supervisor.hpp"
 
-#include "components/boot-pmi/last_words.hpp"
-#include "framework/launch/supervisor.hpp"
-#include "framework/peers/local_socket.hpp"
+#include "launch/last_words.hpp"
+#include "launch/supervisor.hpp"
+#include "framework/host/local_socket.hpp"
 #include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
@@ -199,7 +199,7 @@ void signal_supervisors(const std::string &job, int job_size, int signal) {
     if (attempt > 0) std::this_thread::sleep_for(wait_for_engine);
     for (int rank = 0; rank < job_size; ++rank) {
       const Descriptor line =
-          peers::local_socket::connect(launch::address_of_supervisor(supervisor_name(job, rank)));
+          host::local_socket::connect(launch::address_of_supervisor(supervisor_name(job, rank)));
       ucred peer{};
       socklen_t size = sizeof peer;
       if (!line || getsockopt(line.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) continue;

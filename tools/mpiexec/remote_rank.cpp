@@ -1,6 +1,6 @@
 #include "tools/mpiexec/remote_rank.hpp"
 
-#include "framework/launch/supervisor.hpp"
+#include "launch/supervisor.hpp"
 #include "tools/mpiexec/rank_supervisor.hpp"
 #include "tools/mpiexec/text.hpp"
 

@@ -1,8 +1,8 @@
 #include "tools/mpiexec/spawned.hpp"
 
-#include "components/boot-pmi/last_words.hpp"
-#include "mpi/dynamic/contact/call.hpp"
-#include "mpi/dynamic/contact/spawn.hpp"
+#include "launch/last_words.hpp"
+#include "framework/job/contact/call.hpp"
+#include "launch/spawn.hpp"
 #include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/text.hpp"
 

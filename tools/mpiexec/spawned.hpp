@@ -1,5 +1,5 @@
 // The three parts that mpiexec has in a spawn: it starts another mpiexec for the new job, it is
-// that other one, and it becomes each of the new ranks. mpi/dynamic/contact/spawn.hpp has the
+// that other one, and it becomes each of the new ranks. launch/spawn.hpp has the
 // flags.
 #pragma once
 

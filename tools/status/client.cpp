@@ -1,6 +1,6 @@
 #include "tools/status/client.hpp"
 
-#include "framework/peers/local_socket.hpp"
+#include "framework/host/local_socket.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/words.hpp"
 #include "tools/status/absences.hpp"
@@ -14,7 +14,7 @@
 namespace weft::status {
 namespace {
 
-namespace local_socket = peers::local_socket;
+namespace local_socket = host::local_socket;
 
 std::optional<Snapshot> await_snapshot(const Descriptor &socket, std::int64_t deadline_ns) {
   pollfd readable{.fd = socket.get(), .events = POLLIN};

@@ -1,6 +1,6 @@
 #include "tools/weft_info/for_programs.hpp"
 
-#include "framework/params/yaml.hpp"
+#include "framework/base/params/yaml.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include "tools/weft_info/listing.hpp"
 
-#include "framework/loader/catalog.hpp"
-#include "framework/params/installation.hpp"
+#include "framework/base/loader/catalog.hpp"
+#include "framework/base/params/installation.hpp"
 
 #include <fmt/core.h>
 #include <mpi.h>

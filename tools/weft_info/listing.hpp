@@ -1,9 +1,9 @@
 // What weft_info has been asked to show.
 #pragma once
 
-#include "framework/loader/loader.hpp"
-#include "framework/params/instruments.hpp"
-#include "framework/params/params.hpp"
+#include "framework/base/loader/loader.hpp"
+#include "framework/base/instruments.hpp"
+#include "framework/base/params/params.hpp"
 #include "tools/weft_info/options.hpp"
 
 namespace weft::info {

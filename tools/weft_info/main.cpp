@@ -1,5 +1,5 @@
 // weft_info: shows the components and parameters that a job would have here.
-#include "framework/loader/check.hpp"
+#include "framework/base/loader/check.hpp"
 #include "tools/standard_output.hpp"
 #include "tools/weft_info/for_people.hpp"
 #include "tools/weft_info/for_programs.hpp"

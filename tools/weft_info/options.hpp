@@ -1,7 +1,7 @@
 // weft_info's command line.
 #pragma once
 
-#include "framework/params/sources.hpp"
+#include "framework/base/params/sources.hpp"
 
 #include <span>
 

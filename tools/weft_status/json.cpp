@@ -1,6 +1,6 @@
 #include "tools/weft_status/json.hpp"
 
-#include "framework/params/yaml.hpp"
+#include "framework/base/params/yaml.hpp"
 #include "framework/status/words.hpp"
 
 #include <fmt/core.h>

@@ -1,8 +1,8 @@
 #include "tools/weft_tune/experiments.hpp"
 
 #include "framework/endpoint/table.hpp"
-#include "framework/params/instruments.hpp"
-#include "framework/params/params.hpp"
+#include "framework/base/instruments.hpp"
+#include "framework/base/params/params.hpp"
 #include "framework/progress/engine.hpp"
 
 #include <weft/params.hpp>

@@ -1,7 +1,7 @@
 // What is worth trying in this job: which parameters, at which values, under which traffic.
 #pragma once
 
-#include "framework/params/text.hpp"
+#include "framework/base/params/text.hpp"
 #include "tools/weft_tune/workloads.hpp"
 
 namespace weft::tune {

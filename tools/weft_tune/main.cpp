@@ -1,5 +1,5 @@
 // weft_tune: measures the machine that it is launched on, and writes a parameter file for it.
-#include "framework/params/value.hpp"
+#include "framework/base/params/value.hpp"
 #include "tools/standard_output.hpp"
 #include "tools/weft_tune/site_file.hpp"
 

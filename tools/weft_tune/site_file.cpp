@@ -1,7 +1,7 @@
 #include "tools/weft_tune/site_file.hpp"
 
-#include "framework/params/params.hpp"
-#include "framework/params/yaml.hpp"
+#include "framework/base/params/params.hpp"
+#include "framework/base/params/yaml.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

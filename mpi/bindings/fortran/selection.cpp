@@ -1,6 +1,6 @@
 #include "mpi/bindings/fortran/selection.hpp"
 
-#include "framework/layout/walk.hpp"
+#include "framework/memory/walk.hpp"
 #include "mpi/bindings/fortran/handles.hpp"
 #include "mpi/datatypes/api.hpp"
 

@@ -19,7 +19,7 @@ def generated(chapters: list[Chapter]) -> Iterator[tuple[str, str]]:
     """Each file's path in the build tree's mpi/, and its text."""
     yield "constants.h", constants_header(FOLDER)
     yield "include/mpi.h", mpi_header(FOLDER, chapters)
-    with_removed = [*chapters, read_chapter(FOLDER / "peers/removed.api")]
+    with_removed = [*chapters, read_chapter(FOLDER / "foreign/removed.api")]
     yield "bindings/calls.hpp", calls_header(with_removed)
     for chapter in with_removed:
         yield f"bindings/calls/{chapter.name}.cpp", calls_source(chapter)

@@ -43,7 +43,7 @@ class Abi:
 @cache
 def read_abi(name: str) -> Abi:
     abi = Abi(name)
-    path = FOLDER / ("constants.txt" if abi.is_standard else f"peers/{name}.txt")
+    path = FOLDER / ("constants.txt" if abi.is_standard else f"foreign/{name}.txt")
     for _, line in logical_lines(path):
         heading, _, words = line.partition(": ")
         for key, text in (word.split("=") for word in words.split()):

@@ -13,7 +13,7 @@ from .table import Chapter, Form
 from .translations import Untranslatable, translated
 from .values import object_definitions
 
-# In peers/adapters.hpp.
+# In foreign/adapters.hpp.
 _ADAPTERS = {
     "MPI_Abi_get_version": "abi_version",
     "MPI_Abi_get_fortran_info": "fortran_info",
@@ -128,7 +128,7 @@ def _file(headers: Sequence[str], lines: Sequence[str]) -> str:
 def entries_source(abi: Abi, chapters: Sequence[Chapter]) -> str:
     headers = ["calls", "translation/callbacks"]
     if not abi.is_standard:
-        headers += ["peers/adapters", "peers/completions"]
+        headers += ["foreign/adapters", "foreign/completions"]
     lines = [line for chapter in chapters for form in chapter.forms()
              for line in _entry(abi, chapter, form)]
     aliases_are_not_cold = '#pragma GCC diagnostic ignored "-Wmissing-attributes"'

@@ -1,7 +1,7 @@
 """The C++ that carries one argument between a peer's ABI and the standard one.
 
 It goes by the C type and the standard's name for the parameter, so that a table need not know of
-other ABIs. What it names is in translation/translation.hpp and in peers/.
+other ABIs. What it names is in translation/translation.hpp and in foreign/.
 """
 
 import re

@@ -112,7 +112,7 @@ def object_definitions(abi: Abi) -> list[str]:
 
 
 def values_header(abi: Abi) -> str:
-    types = "translation/standard" if abi.is_standard else f"peers/{abi.name}"
+    types = "translation/standard" if abi.is_standard else f"foreign/{abi.name}"
     return "\n".join([
         f"// {NOTICE}\n#pragma once\n",
         f'#include "mpi/bindings/{types}.hpp"\n\n#include <weft/base.h>\n',

@@ -1,6 +1,6 @@
 // The data structures under matching and the shared-memory transport, driven with no process.
 #include "components/btl-sm/inbox.hpp"
-#include "components/pml/tag_queue.hpp"
+#include "components/pml-weft/tag_queue.hpp"
 
 #include <gtest/gtest.h>
 

@@ -2,7 +2,7 @@
 // Every receive is checked against the reference matcher, and every byte against what was sent.
 #pragma once
 
-#include "components/pml/pml.hpp"
+#include "components/pml-weft/pml.hpp"
 #include "framework/endpoint/endpoint.hpp"
 #include "network.hpp"
 #include "reference_matcher.hpp"

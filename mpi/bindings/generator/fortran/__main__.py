@@ -19,7 +19,7 @@ def main() -> None:
     build = parser.parse_args().build
     try:
         chapters = [read_chapter(path) for path in sorted(FOLDER.glob("api/*.api"))]
-        removed = routines(read_chapter(FOLDER / "peers/removed.api"))
+        removed = routines(read_chapter(FOLDER / "foreign/removed.api"))
     except TableError as error:
         sys.exit(str(error))
     current = [routine for chapter in chapters for routine in routines(chapter)] + ONLY_IN_FORTRAN

@@ -1,0 +1,110 @@
+#include "framework/base/loader/selection.hpp"
+
+#include "framework/base/params/configured.hpp"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+namespace weft::loader {
+namespace {
+
+// What people exclude for good reason though it may not be here: the components of Weft that a
+// build can lack, and Open MPI's.
+constexpr std::string_view optional_components = WEFT_OPTIONAL_COMPONENTS;
+constexpr std::string_view open_mpi_components =
+    "accelerator,acoll,adapt,bfo,cm,crcpw,cuda,fca,ftagree,han,hcoll,hierarch,inter,libnbc,ml,"
+    "monitoring,mx,ob1,ofi,portals4,psm,psm2,scif,self,smcuda,ubcl,ucc,uct,ucx,udapl,ugni,usnic,v,"
+    "xhc,yalla";
+
+const params::Parameter &parameter_of(std::string_view kind) {
+  params::load();
+  return params::parameters().at(std::string(kind));
+}
+
+params::Texts installed(std::string_view kind) {
+  params::Texts names;
+  for (const Candidate *candidate : candidates(kind)) names.push_back(candidate->name);
+  return names;
+}
+
+bool exists(std::string_view kind, const std::string &name) {
+  const std::vector<Candidate *> all = candidates(kind);
+  return std::any_of(all.begin(), all.end(), [&](const Candidate *candidate) {
+    return params::contains(candidate->names(), name) ||
+           params::contains(candidate->marks().replaces, name);
+  });
+}
+
+} // namespace
+
+Selection::Selection(std::string_view kind) : Selection(parameter_of(kind)) {
+  if (const params::Texts found = faults(); !found.empty()) throw std::runtime_error(found.front());
+}
+
+Selection::Selection(const params::Parameter &parameter)
+    : parameter_(&parameter), names_(params::split(parameter.value.text, ",^ ")),
+      excludes_(parameter.value.text.starts_with('^')) {}
+
+params::Texts Selection::faults() const {
+  const std::string &kind = parameter_->name;
+  const auto refusal = [&](std::string_view cause) {
+    return fmt::format("{}: {} cannot be \"{}\"; {}", parameter_->origin, kind,
+                       params::excerpt(parameter_->value.text), cause);
+  };
+  if (excludes_) {
+    const std::vector<Candidate *> all = candidates(kind);
+    const auto is_left = [this](const Candidate *candidate) { return allows(*candidate); };
+    if (all.empty() || std::any_of(all.begin(), all.end(), is_left)) return {};
+    return {refusal("that leaves no component, and a job needs one")};
+  }
+  if (parameter_->value.text.find('^') != std::string::npos)
+    return {refusal("it takes either the components to use, or ^ and then those to leave out")};
+
+  params::Texts found;
+  for (const std::string &name : names_)
+    if (!exists(kind, name))
+      found.push_back(fmt::format(
+          "{0}: {1} names \"{2}\", but there is no weft_{1}_{2}.so in {3}; it takes any of {4}",
+          parameter_->origin, kind, params::excerpt(name), params::join(search_path(), ", "),
+          params::join(installed(kind), ", ")));
+  return found;
+}
+
+params::Texts Selection::doubts() const {
+  const std::string &kind = parameter_->name;
+  params::Texts found;
+  for (const std::string &name : excluded_names()) {
+    const params::Texts optional = params::split(optional_components);
+    if (exists(kind, name) || params::contains(optional, name) ||
+        params::contains(params::split(open_mpi_components), name))
+      continue;
+    std::string hint = params::did_you_mean(name, installed(kind));
+    if (hint.empty()) hint = params::did_you_mean(name, optional);
+    if (hint.empty()) hint = "; there are " + params::join(installed(kind), ", ");
+    found.push_back(fmt::format("{}: {} leaves out \"{}\", which is no component{}",
+                                parameter_->origin, kind, params::excerpt(name), hint));
+  }
+  return found;
+}
+
+std::string Selection::description() const {
+  return fmt::format("{}={} from {}", parameter_->name, params::excerpt(parameter_->value.text),
+                     parameter_->origin);
+}
+
+bool Selection::lists_any(const params::Texts &names) const {
+  return std::find_first_of(names.begin(), names.end(), names_.begin(), names_.end()) !=
+         names.end();
+}
+
+bool Selection::asks_for(const Candidate &candidate) const {
+  return !excludes_ && (lists_any(candidate.names()) || lists_any(candidate.marks().replaces));
+}
+
+bool Selection::allows(const Candidate &candidate) const {
+  if (excludes_) return !lists_any(candidate.names());
+  return names_.empty() || asks_for(candidate) || candidate.marks().always_selected;
+}
+
+} // namespace weft::loader

@@ -1,0 +1,13 @@
+WEFT_SOURCES += \
+  %D%/descriptors.hpp \
+  %D%/distance.cpp \
+  %D%/distance.hpp \
+  %D%/local_socket.cpp \
+  %D%/local_socket.hpp \
+  %D%/mapping.hpp \
+  %D%/neighbours.cpp \
+  %D%/neighbours.hpp \
+  %D%/resources.cpp \
+  %D%/resources.hpp \
+  %D%/segments.cpp \
+  %D%/segments.hpp

@@ -1,0 +1,36 @@
+// Unix sockets in the abstract namespace, which carry small notes and descriptors between the
+// processes of one user. Failures leave errno set.
+#pragma once
+
+#include <weft/descriptor.hpp>
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace weft::host::local_socket {
+
+// An address begins with a zero byte. Without one, the kernel picks it.
+Descriptor listen(std::string_view address = {});
+std::string address_of(const Descriptor &listener);
+
+// Empty if nobody waits. Callers of another user are dropped.
+Descriptor accept(const Descriptor &listener);
+Descriptor connect(std::string_view address);
+
+// Whether the other end of a connected Unix socket is.
+bool is_same_user(const Descriptor &socket);
+
+constexpr std::size_t max_descriptors = 2;
+
+enum class Outcome { done, later, closed, failed };
+
+// Neither blocks.
+Outcome send(const Descriptor &socket, std::span<const std::byte> note, std::span<const int> fds);
+Outcome receive(const Descriptor &socket, std::span<std::byte> note, std::vector<Descriptor> &fds);
+
+} // namespace weft::host::local_socket
+#pragma GCC visibility pop

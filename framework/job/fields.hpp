@@ -1,0 +1,44 @@
+// Several strings of any bytes as one, each after its length.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft::job {
+
+using Fields = std::vector<std::string>;
+
+inline std::string pack(const Fields &fields) {
+  std::string bytes;
+  for (const std::string &field : fields) {
+    const auto size = static_cast<std::uint32_t>(field.size());
+    bytes.append(reinterpret_cast<const char *>(&size), sizeof size).append(field);
+  }
+  return bytes;
+}
+
+// Throws std::runtime_error if the bytes did not come from `pack`.
+inline Fields unpack(std::string_view bytes) {
+  Fields fields;
+  while (!bytes.empty()) {
+    std::uint32_t size = 0;
+    const std::size_t header = bytes.copy(reinterpret_cast<char *>(&size), sizeof size);
+    if (header != sizeof size || size > bytes.size() - header)
+      throw std::runtime_error("a record is cut short");
+    fields.emplace_back(bytes.substr(header, size));
+    bytes.remove_prefix(header + size);
+  }
+  return fields;
+}
+
+// FNV-1a, so that all builds agree.
+inline std::uint64_t fingerprint(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const unsigned char byte : bytes) hash = (hash ^ byte) * 0x100000001b3;
+  return hash;
+}
+
+} // namespace weft::job

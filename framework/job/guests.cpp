@@ -1,0 +1,187 @@
+#include "framework/job/guests.hpp"
+
+#include "framework/job/agreement.hpp"
+#include "framework/job/cards.hpp"
+#include "framework/host/descriptors.hpp"
+#include "framework/job/exchange.hpp"
+#include "framework/job/fields.hpp"
+#include "framework/job/hosts.hpp"
+#include "framework/host/neighbours.hpp"
+#include "framework/job/secrets.hpp"
+
+#include <weft/params.hpp>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <cstring>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+namespace weft::job::guests {
+namespace {
+
+Counter guests_met{"mpi_guests_met", "Processes of other jobs that this one has met."};
+
+using Secret = std::array<std::uint8_t, WEFT_SECRET_SIZE>;
+
+struct Job {
+  std::string name;
+  Secret shared_secret; // Both jobs' secrets combined, so that using it gives away neither.
+  std::map<std::int32_t, weft_peer> members;
+};
+
+struct Guest {
+  const Job *job;
+  std::uint64_t id;
+  std::int32_t rank, host;
+  bool contacted = false;
+};
+
+struct Table {
+  std::map<std::uint64_t, Job> jobs; // By the id of rank 0.
+  std::unordered_map<weft_peer, Guest> guests;
+  Job unknown_job{.name = "(ended)"};
+  Guest forgotten{.job = &unknown_job, .host = -1}; // Answers for those that are no longer here.
+  weft_peer next_number = weft_peer_count();
+  std::size_t most_guests = 0; // At one time.
+  std::map<std::string, std::int32_t> hosts{{own_site(), weft_peer_host(weft_self())}};
+};
+Table *table = nullptr; // Null until the first guest.
+
+namespace field {
+enum : std::size_t { version, job_id, job_name, secret, rank, site, setup, card, count };
+}
+
+Guest &guest(weft_peer peer) {
+  const auto found = table->guests.find(peer);
+  return found != table->guests.end() ? found->second : table->forgotten;
+}
+
+template <class Number> Number number_in(const std::string &text) {
+  Number number{};
+  if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc())
+    throw std::runtime_error("the other side has sent a malformed number");
+  return number;
+}
+
+void require_fit(const Fields &passport) {
+  if (passport.size() != field::count || passport[field::version] != PACKAGE_VERSION ||
+      passport[field::secret].size() != WEFT_SECRET_SIZE)
+    throw std::runtime_error("the other job does not run Weft " PACKAGE_VERSION);
+  if (const auto found =
+          agreement::difference(agreement::setup_for_other_jobs(), passport[field::setup]))
+    throw std::runtime_error(fmt::format("jobs that connect need the same components and "
+                                         "parameters, but this one has {}, while the other has {}",
+                                         found->first, found->second));
+}
+
+Job &job_of(std::uint64_t id, const Fields &passport) {
+  const auto [entry, is_new] = table->jobs.try_emplace(id);
+  Job &job = entry->second;
+  if (is_new) {
+    job.name = passport[field::job_name];
+    std::memcpy(job.shared_secret.data(), passport[field::secret].data(), WEFT_SECRET_SIZE);
+    for (std::size_t index = 0; index < WEFT_SECRET_SIZE; ++index)
+      job.shared_secret[index] ^= weft_secret()[index];
+  }
+  return job;
+}
+
+} // namespace
+
+std::string own_passport() {
+  return pack({PACKAGE_VERSION, std::to_string(cards::job_id()), exchange::job().name,
+               std::string(reinterpret_cast<const char *>(weft_secret()), WEFT_SECRET_SIZE),
+               std::to_string(weft_self()), own_site(), agreement::setup_for_other_jobs(),
+               cards::own()});
+}
+
+weft_peer admit(std::string_view bytes) {
+  const Fields passport = unpack(bytes);
+  require_fit(passport);
+  const auto job_id = number_in<std::uint64_t>(passport[field::job_id]);
+  const auto rank = number_in<std::int32_t>(passport[field::rank]);
+  if (job_id == cards::job_id()) return rank;
+
+  if (table == nullptr) table = new Table;
+  Job &job = job_of(job_id, passport);
+  if (const auto known = job.members.find(rank); known != job.members.end()) return known->second;
+
+  const weft_peer peer = table->next_number++;
+  const auto unused_host = static_cast<std::int32_t>(weft_peer_count() + table->hosts.size());
+  cards::adopt(peer, passport[field::card]);
+  const auto host = table->hosts.try_emplace(passport[field::site], unused_host).first;
+  table->guests[peer] = {&job, job_id + rank, rank, host->second};
+  if (table->guests.size() > table->most_guests) {
+    ++table->most_guests;
+    host::make_room_for_descriptors(1);
+  }
+  host::neighbours::make_room(peer + 1);
+  guests_met += 1;
+  return job.members[rank] = peer;
+}
+
+std::string own_site() { return fmt::format("{}/{}", hosts::identity(), geteuid()); }
+
+bool any() { return table != nullptr; }
+
+std::int32_t host_of(weft_peer peer) { return guest(peer).host; }
+
+bool has_been_contacted(weft_peer peer) { return guest(peer).contacted; }
+
+void forget(weft_peer peer) {
+  const auto entry = table->guests.extract(peer);
+  if (!entry) return;
+  cards::forget(peer);
+  const auto job = table->jobs.find(entry.mapped().id - entry.mapped().rank);
+  job->second.members.erase(entry.mapped().rank);
+  if (job->second.members.empty()) table->jobs.erase(job);
+}
+
+bool is_forgotten(weft_peer peer) {
+  return weft_peer_is_guest(peer) && !table->guests.contains(peer);
+}
+
+void close() { delete std::exchange(table, nullptr); }
+
+} // namespace weft::job::guests
+
+using namespace weft::job;
+using guests::guest;
+
+const char *weft_peer_job(weft_peer peer) {
+  return weft_peer_is_guest(peer) ? guest(peer).job->name.c_str() : exchange::job().name;
+}
+
+// Messages ask for it even before the job's size is known.
+int32_t weft_peer_rank(weft_peer peer) {
+  return guests::any() && weft_peer_is_guest(peer) ? guest(peer).rank : peer;
+}
+
+uint64_t weft_peer_id(weft_peer peer) {
+  return weft_peer_is_guest(peer) ? guest(peer).id : cards::job_id() + peer;
+}
+
+const uint8_t *weft_secret_with(weft_peer peer) {
+  if (!weft_peer_is_guest(peer)) return weft_secret();
+  guest(peer).contacted = true;
+  return guest(peer).job->shared_secret.data();
+}
+
+weft_peer weft_peer_identify(const uint8_t *secret, int32_t rank) {
+  if (is_same_secret(secret, weft_secret(), WEFT_SECRET_SIZE))
+    return rank >= 0 && rank < weft_peer_count() ? rank : WEFT_STRANGER;
+  if (!guests::any()) return WEFT_STRANGER;
+  for (const auto &[id, job] : guests::table->jobs) {
+    if (!is_same_secret(secret, job.shared_secret.data(), WEFT_SECRET_SIZE) ||
+        !job.members.contains(rank))
+      continue;
+    guest(job.members.at(rank)).contacted = true;
+    return job.members.at(rank);
+  }
+  return WEFT_STRANGER;
+}

@@ -1,0 +1,159 @@
+#include "framework/job/instance.hpp"
+
+#include "framework/endpoint/table.hpp"
+#include "framework/job/joining.hpp"
+#include "framework/base/loader/loader.hpp"
+#include "framework/job/cards.hpp"
+#include "framework/job/exchange.hpp"
+#include "framework/job/guests.hpp"
+#include "framework/job/hosts.hpp"
+#include "framework/job/job_context.hpp"
+#include "framework/job/losses.hpp"
+#include "framework/host/neighbours.hpp"
+#include "framework/progress/engine.hpp"
+#include "framework/progress/progress.hpp"
+#include "framework/progress/service.hpp"
+#include "framework/progress/sharing.hpp"
+#include "framework/status/server.hpp"
+#include "framework/status/summary.hpp"
+
+#include <weft/report.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace weft::instance {
+
+weft_pml detail::pml;
+
+namespace {
+
+using namespace job;
+
+int clients = 0;
+std::exception_ptr &failure = *new std::exception_ptr;
+
+// How far the ranks have got in leaving together.
+enum class Parting { not_begun, agreed, past_last_fence };
+Parting parting = Parting::not_begun;
+bool all_ranks_left_together = true;
+
+// Every rank enters the last fence having received all that it wants, and goes on sending while it
+// waits. So once the fence is passed, closing a connection can lose nothing.
+//
+// Returns false if it turns out not to be the last, because other ranks keep their own pace.
+bool pass_last_fence() {
+  losses::expect();
+  status::offer_summary();
+  all_ranks_left_together = job().size == 1 || exchange::fence();
+  if (all_ranks_left_together || exchange::has_announced()) {
+    parting = Parting::past_last_fence;
+    return true;
+  }
+  losses::heed();
+  exchange::announce(false);
+  return false;
+}
+
+void prepare_to_leave() {
+  joining::finish();
+  progress::run_deferred();
+  status::end_summary();
+}
+
+// Another launcher's fence may time out, as that of Slurm's PMIx does after five minutes, while a
+// rank is still writing its results. So there the ranks wait for each other in a vote first.
+void leave_together() {
+  if (parting == Parting::not_begun) {
+    prepare_to_leave();
+    while (!exchange::allows_own_pace() && !job_context::all_say_yes(true)) continue;
+  }
+  while (parting != Parting::past_last_fence) pass_last_fence();
+  parting = Parting::not_begun;
+  if (all_ranks_left_together) status::print_summary();
+  losses::ignore();
+}
+
+void close_components() {
+  status::stop_server();
+  loader::close_all("io");
+  loader::close_all("osc");
+  loader::close_all("coll");
+  progress::observe_stalls(nullptr);
+  job_context::close();
+  loader::close_all("pml");
+  endpoint::close();
+  host::neighbours::close();
+  guests::close();
+  cards::close();
+  hosts::forget();
+  exchange::close();
+  progress::stop_service();
+}
+
+} // namespace
+
+// A start that has failed cannot be undone, since the other ranks may be anywhere in theirs.
+void acquire(Waiting waiting) try {
+  if (failure) std::rethrow_exception(failure);
+  if (clients == 0 && waiting == Waiting::for_nobody) joining::join_alone();
+  if (clients == 0 && waiting == Waiting::for_all_ranks) joining::join_with_all();
+  if (waiting == Waiting::for_all_ranks) joining::await_all_ranks();
+  ++clients;
+} catch (...) {
+  failure = std::current_exception();
+  throw;
+}
+
+// If all ranks want to leave and none has kept its own pace, the last fence alone settles it.
+bool agree_to_leave(bool wants_to) {
+  prepare_to_leave();
+  wants_to = wants_to && clients == 1;
+  if (exchange::allows_own_pace() && !exchange::has_announced()) {
+    if (wants_to && pass_last_fence()) return true;
+    exchange::announce(false);
+  }
+  if (!job_context::all_say_yes(wants_to)) return false;
+  parting = Parting::agreed;
+  return true;
+}
+
+void release() {
+  if (--clients != 0) return;
+  leave_together();
+  close_components();
+}
+
+const weft_job &job() { return exchange::job(); }
+
+} // namespace weft::instance
+
+namespace {
+
+// The engine, as held by each weft_start() that has not been stopped.
+struct Hold {
+  weft::progress::Inside inside{"weft_start"};
+  weft::progress::KeepingEngine keeping;
+  Hold *outer;
+};
+Hold *hold = nullptr;
+
+void let_go() { delete std::exchange(hold, hold->outer); }
+
+} // namespace
+
+weft_result weft_start() try {
+  hold = new Hold{.outer = hold};
+  weft::instance::acquire(weft::instance::Waiting::for_all_ranks);
+  return WEFT_OK;
+} catch (const std::runtime_error &error) {
+  let_go();
+  return weft_because(WEFT_FAILED, "%s", error.what());
+}
+
+void weft_stop() {
+  weft::instance::release();
+  let_go();
+}
+
+const weft_pml *weft_the_pml() { return &weft::instance::pml(); }

@@ -1,0 +1,188 @@
+#include "framework/job/joining.hpp"
+
+#include "framework/endpoint/table.hpp"
+#include "framework/job/instance.hpp"
+#include "framework/base/loader/check.hpp"
+#include "framework/base/loader/loader.hpp"
+#include "framework/base/params/params.hpp"
+#include "framework/job/agreement.hpp"
+#include "framework/job/cards.hpp"
+#include "framework/host/descriptors.hpp"
+#include "framework/job/exchange.hpp"
+#include "framework/job/hosts.hpp"
+#include "framework/job/losses.hpp"
+#include "framework/host/neighbours.hpp"
+#include "framework/job/own_pace.hpp"
+#include "framework/job/preconnect.hpp"
+#include "framework/job/startup_warnings.hpp"
+#include "framework/progress/engine.hpp"
+#include "framework/progress/progress.hpp"
+#include "framework/progress/service.hpp"
+#include "framework/progress/sharing.hpp"
+#include "framework/base/report/report.hpp"
+#include "framework/status/explain.hpp"
+#include "framework/status/server.hpp"
+#include "framework/status/summary.hpp"
+#include "framework/teams/changes.hpp"
+
+#include <weft/descriptor.hpp>
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <memory>
+#include <numeric>
+#include <stdexcept>
+#include <thread>
+#include <utility>
+#include <vector>
+
+namespace weft::joining {
+namespace {
+
+using namespace job;
+
+bool knows_all_ranks = false; // Their cards can be fetched, and they agree with this one.
+bool is_idle = false;
+bool under_way = false;
+std::thread *helper = nullptr;
+
+// Without them, files of parameters and components would seem to be missing or faulty.
+void require_spare_descriptors() {
+  std::array<Descriptor, 12> spares;
+  for (Descriptor &spare : spares)
+    spare = Descriptor(report::checked(eventfd(0, EFD_CLOEXEC), "open the files of start-up"));
+}
+
+void greet_launcher() {
+  knows_all_ranks = is_idle = false;
+  require_spare_descriptors();
+  params::load();
+  progress::start_service();
+  exchange::open();
+  host::make_room_for_descriptors(instance::job().size);
+  instance::detail::pml = {}; // That of an earlier start is closed.
+  status::start_server();
+  hosts::assume();
+}
+
+// Opens the components, and hands in what they publish.
+void open_components(StartupWarnings &warnings) {
+  progress::set_crowded(weft_host_is_crowded());
+  losses::heed();
+  cards::open();
+  host::neighbours::open();
+  endpoint::open();
+  weft_pml &pml = instance::detail::pml = loader::open_best("pml").interface<weft_pml>();
+  if (pml.start_attended == nullptr) pml.start_attended = pml.start;
+  progress::observe_stalls(pml.stalled);
+  loader::open_all("coll", {hosts::many()});
+
+  if (weft_self() == 0) loader::check_settings();
+  agreement::publish();
+  changes::listen();
+  warnings.publish();
+  cards::hand_in();
+}
+
+void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
+  hosts::survey();
+  open_components(*warnings);
+  if (weft_peer_count() > 1 && !exchange::fence()) exchange::announce(false);
+  warnings->leave_to_lower_ranks();
+  agreement::require(0);
+  knows_all_ranks = true;
+  warnings.reset();
+
+  status::start_timeout();
+  status::explain_job();
+  preconnect(instance::pml(), instance::job().supervised);
+  status::begin_summary();
+}
+
+bool needs_fences() {
+  return !exchange::allows_own_pace() || !hosts::is_beside_launcher() ||
+         status::wants_explanation() || connects_all_at_start();
+}
+
+// The call that has started this has returned, so a failure can only end the job.
+void meet_all_ranks_as_helper(std::unique_ptr<StartupWarnings> warnings) {
+  const progress::Inside inside("MPI_Session_init");
+  try {
+    meet_all_ranks(std::move(warnings));
+    if (is_idle) exchange::announce(true);
+  } catch (const std::exception &error) {
+    weft_fatal("rank %d cannot join its job: %s", weft_self(), error.what());
+  }
+  under_way = false;
+}
+
+void start_helper(std::unique_ptr<StartupWarnings> warnings) {
+  progress::admit_helper_thread();
+  sigset_t all, before; // The program's signals are not for this thread.
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  helper = new std::thread(meet_all_ranks_as_helper, std::move(warnings));
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  under_way = true;
+}
+
+} // namespace
+
+void join_with_all() {
+  auto warnings = std::make_unique<StartupWarnings>();
+  greet_launcher();
+  meet_all_ranks(std::move(warnings));
+}
+
+void join_alone() {
+  auto warnings = std::make_unique<StartupWarnings>();
+  greet_launcher();
+  if (weft_peer_count() == 1) return meet_all_ranks(std::move(warnings));
+  if (needs_fences()) return start_helper(std::move(warnings));
+  open_components(*warnings);
+  exchange::announce(false);
+  status::start_timeout();
+  status::begin_summary();
+}
+
+void finish() {
+  if (helper == nullptr) return;
+  weft_waiter waiter{.done = [](weft_waiter *) { return !under_way; },
+                     .needs = [](weft_waiter *, weft_need_visitor, void *) {}};
+  progress::wait_long(waiter);
+  if (helper == nullptr) return; // Another thread has waited too.
+  helper->join();
+  delete std::exchange(helper, nullptr);
+  progress::dismiss_helper_thread();
+}
+
+void await_peers(std::span<const weft_peer> peers) try {
+  finish();
+  if (knows_all_ranks) return;
+  own_pace::await_cards(peers);
+  const auto first = std::ranges::find_if_not(peers, weft_peer_is_guest);
+  if (first != peers.end()) agreement::require(*first);
+} catch (const std::runtime_error &error) {
+  weft_fatal("%s", error.what());
+}
+
+void await_all_ranks() {
+  finish();
+  if (knows_all_ranks) return;
+  std::vector<weft_peer> everyone(weft_peer_count());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  await_peers(everyone);
+  knows_all_ranks = true;
+}
+
+void set_idle(bool idle) {
+  if (!exchange::allows_own_pace() || std::exchange(is_idle, idle) == idle || under_way) return;
+  if (idle) own_pace::flush();
+  // Another thread may have started a session meanwhile.
+  exchange::announce(is_idle);
+}
+
+} // namespace weft::joining

@@ -1,0 +1,112 @@
+#include "framework/job/losses.hpp"
+
+#include "launch/supervisor.hpp"
+#include "framework/job/cards.hpp"
+#include "framework/job/exchange.hpp"
+#include "framework/job/ties.hpp"
+#include "framework/base/report/report.hpp"
+
+#include <fmt/core.h>
+
+#include <deque>
+#include <fstream>
+#include <iterator>
+#include <sstream>
+#include <stdexcept>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+
+namespace weft::job::losses {
+namespace {
+
+// How much earlier than this rank a peer may be let through the last fence. Slurm sends the release
+// again after 1, 2, 4 and 8 s if it is not delivered.
+constexpr std::int64_t fence_grace_ns = 60'000'000'000;
+// A process frees a terabyte of memory in less.
+constexpr std::int64_t longest_death_ns = 300'000'000'000;
+
+enum class Attitude { heeding, expecting, ignoring };
+Attitude attitude = Attitude::heeding;
+
+struct Loss {
+  weft_peer rank;
+  std::string story;
+  std::int64_t noticed_ns = weft_now();
+  bool was_dying = false; // At the last look.
+};
+
+struct Losses {
+  std::unordered_set<weft_peer> ranks;
+  std::deque<Loss> unjudged; // The earliest first.
+};
+Losses *all = nullptr; // Null until the first.
+
+// Whether the kernel is taking a local rank's process apart. Its launcher hears of that only at the
+// end, which takes long if the process holds much memory.
+bool is_dying(weft_peer rank) {
+  constexpr unsigned long exiting_flag = 4;                 // PF_EXITING
+  constexpr std::size_t state = 0, flags = 6, threads = 17; // Among the fields after the name.
+  if (!weft_peer_is_local(rank)) return false;
+  std::string line;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", cards::lookup(rank, "pid"))), line);
+  std::istringstream rest(line.substr(line.rfind(')') + 1));
+  const std::vector<std::string> fields(std::istream_iterator<std::string>(rest), {});
+  if (fields.size() <= threads || (fields[state] == "Z" && fields[threads] == "1")) return false;
+  return (std::stoul(fields[flags]) & exiting_flag) != 0;
+}
+
+bool launcher_has_seen_end_of(weft_peer rank) try {
+  return exchange::allows_own_pace() && exchange::stage_of(rank) == WEFT_STAGE_GONE;
+} catch (const std::runtime_error &) {
+  return false;
+}
+
+// Whether the launcher should have more time to speak first.
+bool can_wait(Loss &loss) {
+  const std::int64_t age_ns = weft_now() - loss.noticed_ns;
+  const bool was_dying = std::exchange(loss.was_dying, is_dying(loss.rank));
+  if (age_ns < (attitude == Attitude::expecting ? fence_grace_ns : launcher_grace_ns)) return true;
+  return ((was_dying || loss.was_dying) && age_ns < longest_death_ns) ||
+         launch::job_is_interrupted();
+}
+
+// A launcher that has seen a rank end knows why, and whether the job can go on.
+weft_task judge{.run = [](weft_task *self) {
+  for (; !all->unjudged.empty(); all->unjudged.pop_front()) {
+    Loss &loss = all->unjudged.front();
+    if (launcher_has_seen_end_of(loss.rank)) continue;
+    if (!can_wait(loss)) report::abort_job(1, loss.story);
+    return weft_timer_start(self, launcher_grace_ns / 2);
+  }
+}};
+
+} // namespace
+
+void heed() { attitude = Attitude::heeding; }
+
+void expect() { attitude = Attitude::expecting; }
+
+void ignore() {
+  attitude = Attitude::ignoring;
+  weft_timer_cancel(&judge);
+  ties::close();
+  delete std::exchange(all, nullptr);
+}
+
+bool is_lost(weft_peer rank) { return all != nullptr && all->ranks.contains(rank); }
+
+} // namespace weft::job::losses
+
+void weft_peer_lost(weft_peer peer, const char *format, ...) {
+  using namespace weft::job;
+  using namespace losses;
+  if (attitude == Attitude::ignoring || is_lost(peer)) return;
+  const std::string cause = WEFT_FORMAT_ARGUMENTS(format);
+  std::string story = fmt::format("{} lost {}: {}", describe(weft_self()), describe(peer), cause);
+  if (weft_peer_is_guest(peer)) return ties::note_loss(peer, std::move(story));
+  if (all == nullptr) all = new Losses;
+  all->ranks.insert(peer);
+  if (all->unjudged.empty()) weft_timer_start(&judge, launcher_grace_ns / 2);
+  all->unjudged.push_back({peer, std::move(story)});
+}

@@ -1,0 +1,23 @@
+// What follows when a connection to a peer ends. For guests, see ties.hpp.
+#pragma once
+
+#include <weft/base.h>
+
+#include <cstdint>
+
+namespace weft::job::losses {
+
+// A launcher that saw the peer die knows the cause and the exit status, so it gets to speak first.
+inline constexpr std::int64_t launcher_grace_ns = 500'000'000;
+
+// This rank is about to enter the last fence, after which peers may leave.
+void expect();
+
+// The last fence has been passed: no loss matters, until the next `heed`.
+void ignore();
+void heed();
+
+// Whether a connection to this rank has ended.
+bool is_lost(weft_peer rank);
+
+} // namespace weft::job::losses

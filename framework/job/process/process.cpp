@@ -1,0 +1,23 @@
+#include "framework/job/process/process.hpp"
+
+#include "framework/job/process/line_buffering.hpp"
+#include "launch/nesting.hpp"
+#include "framework/job/process/pmi_socket.hpp"
+
+#include <utility>
+
+namespace weft::launch {
+
+void prepare_process() {
+  static bool prepared = false;
+  if (std::exchange(prepared, true) || !has_launcher_variables()) return;
+  // A rank keeps its socket from the programs that it starts, so whoever has one is no such
+  // program.
+  const bool connected = has_pmi_socket();
+  if (!connected && place_is_taken()) return forget_launcher();
+  mark_place_as_taken();
+  if (!connected) recover_pmi_socket();
+  buffer_output_by_lines();
+}
+
+} // namespace weft::launch

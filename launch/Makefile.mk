@@ -1,0 +1,10 @@
+WEFT_SOURCES += \
+  %D%/ancestors.hpp \
+  %D%/last_words.hpp \
+  %D%/nesting.cpp \
+  %D%/nesting.hpp \
+  %D%/pmi_wire.hpp \
+  %D%/spawn.cpp \
+  %D%/spawn.hpp \
+  %D%/supervisor.cpp \
+  %D%/supervisor.hpp

@@ -1,0 +1,38 @@
+#include "launch/supervisor.hpp"
+
+#include "framework/host/local_socket.hpp"
+
+#include <weft/params.hpp>
+
+#include <cstdlib>
+#include <string>
+
+namespace weft::launch {
+namespace {
+
+const Param<Duration> kill_timeout{
+    "mpi_kill_timeout",
+    std::chrono::seconds(30),
+    "How long mpiexec lets ranks run on after a signal from the user or the batch system, so "
+    "that they can write a checkpoint, before it kills them.",
+    {.aliases = "odls_base_sigkill_timeout"}};
+
+// The announcement is a socket that listens there, so asking needs no answer from the supervisor.
+std::string announcement_address(const std::string &name) {
+  return address_of_supervisor(name) + "-interrupted";
+}
+
+} // namespace
+
+std::chrono::nanoseconds grace_period() { return *kill_timeout; }
+
+Descriptor announce_interruption(const std::string &name) {
+  return host::local_socket::listen(announcement_address(name));
+}
+
+bool job_is_interrupted() {
+  const char *supervisor = std::getenv(supervisor_variable);
+  return supervisor != nullptr && host::local_socket::connect(announcement_address(supervisor));
+}
+
+} // namespace weft::launch
