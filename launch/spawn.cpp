@@ -2,8 +2,8 @@
 
 #include "framework/base/params/installation.hpp"
 #include "framework/base/params/params.hpp"
-#include "framework/job/exchange.hpp"
 #include "framework/base/report/report.hpp"
+#include "framework/job/exchange.hpp"
 
 #include <weft/peers.h>
 
@@ -41,9 +41,9 @@ job::Fields rank_command(const std::vector<Program> &programs) {
   const std::string inherited = job::pack(inherited_variables());
   std::string orders;
   for (const Program &program : programs)
-    orders += job::pack({job::pack({std::to_string(program.ranks), program.executable,
-                                        program.directory, job::pack(program.arguments),
-                                        inherited + job::pack(program.variables)})});
+    orders += job::pack(
+        {job::pack({std::to_string(program.ranks), program.executable, program.directory,
+                    job::pack(program.arguments), inherited + job::pack(program.variables)})});
   if (orders.size() > longest_orders)
     throw std::runtime_error(
         fmt::format("the arguments take more than {} KiB", longest_orders >> 10U));
@@ -86,8 +86,8 @@ job::Fields environment_for(const weft_launch &launch) {
 
 void start_own_launcher(const weft_launch &launch, const job::Fields &command) {
   job::Fields words{command[0],   std::string(supervise_flag),
-                      "-1",         std::to_string(launch.size),
-                      launch.hosts, "--"};
+                    "-1",         std::to_string(launch.size),
+                    launch.hosts, "--"};
   words.insert(words.end(), command.begin(), command.end());
   job::Fields variables = environment_for(launch);
 

@@ -18,9 +18,9 @@ inline constexpr std::string_view supervise_flag = "--spawned";
 struct Program {
   int ranks = 0;
   std::string executable, directory; // Both are absolute.
-  job::Fields arguments;           // From argv[0] on.
-  job::Fields variables;           // Each is NAME=VALUE.
-  job::Fields hosts;               // Ranks are dealt to them in turn; may be empty.
+  job::Fields arguments;             // From argv[0] on.
+  job::Fields variables;             // Each is NAME=VALUE.
+  job::Fields hosts;                 // Ranks are dealt to them in turn; may be empty.
 };
 
 // Whether the new ranks might run on other hosts.

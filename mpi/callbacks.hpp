@@ -1,7 +1,7 @@
 // Functions of the program that MPI calls.
 #pragma once
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/sharing.hpp"
 #include "mpi/object.hpp"
 
@@ -28,10 +28,10 @@ struct Callback<Result(Arguments...), threads> {
 
   Result operator()(Arguments... arguments) const {
     const Callback copy = *this; // Another thread may free what holds this.
-    std::optional<progress::Outside> outside;
-    std::optional<progress::KeepingEngine> keeping;
+    std::optional<progress::Unlocked> outside;
+    std::optional<progress::KeepingLock> keeping;
     if constexpr (threads == Threads::admitted) {
-      if (progress::engine_is_shared())
+      if (progress::lock_is_shared())
         outside.emplace();
       else
         keeping.emplace();

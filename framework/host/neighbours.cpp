@@ -1,12 +1,12 @@
 #include "framework/host/neighbours.hpp"
 
-#include "framework/job/cards.hpp"
+#include "framework/base/report/report.hpp"
 #include "framework/host/distance.hpp"
 #include "framework/host/local_socket.hpp"
 #include "framework/host/mapping.hpp"
 #include "framework/host/segments.hpp"
+#include "framework/job/cards.hpp"
 #include "framework/progress/alarm.hpp"
-#include "framework/base/report/report.hpp"
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

@@ -1,8 +1,8 @@
 #include "framework/host/segments.hpp"
 
+#include "framework/base/report/report.hpp"
 #include "framework/host/mapping.hpp"
 #include "framework/host/neighbours.hpp"
-#include "framework/base/report/report.hpp"
 
 #include <weft/btl.h>
 

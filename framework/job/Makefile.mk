@@ -45,5 +45,5 @@ WEFT_SOURCES += \
   %D%/secrets.hpp \
   %D%/startup_warnings.cpp \
   %D%/startup_warnings.hpp \
-  %D%/ties.cpp \
-  %D%/ties.hpp
+  %D%/dependencies.cpp \
+  %D%/dependencies.hpp

@@ -1,10 +1,10 @@
 #include "framework/job/cards.hpp"
 
+#include "framework/base/report/report.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/job/hosts.hpp"
 #include "framework/job/secrets.hpp"
-#include "framework/base/report/report.hpp"
 
 #include <fmt/core.h>
 #include <sys/utsname.h>

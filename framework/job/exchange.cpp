@@ -1,10 +1,10 @@
 #include "framework/job/exchange.hpp"
 
-#include "framework/job/process/process.hpp"
 #include "framework/base/loader/loader.hpp"
-#include "framework/job/launcher_process.hpp"
-#include "framework/progress/progress.hpp"
 #include "framework/base/report/report.hpp"
+#include "framework/job/launcher_process.hpp"
+#include "framework/job/process/process.hpp"
+#include "framework/progress/progress.hpp"
 
 #include <stdexcept>
 

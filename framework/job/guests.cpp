@@ -1,12 +1,12 @@
 #include "framework/job/guests.hpp"
 
+#include "framework/host/descriptors.hpp"
+#include "framework/host/neighbours.hpp"
 #include "framework/job/agreement.hpp"
 #include "framework/job/cards.hpp"
-#include "framework/host/descriptors.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/job/hosts.hpp"
-#include "framework/host/neighbours.hpp"
 #include "framework/job/secrets.hpp"
 
 #include <weft/params.hpp>

@@ -1,8 +1,8 @@
 #include "framework/job/hosts.hpp"
 
+#include "framework/host/resources.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/guests.hpp"
-#include "framework/host/resources.hpp"
 
 #include <weft/peers.h>
 

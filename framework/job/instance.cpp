@@ -1,16 +1,16 @@
 #include "framework/job/instance.hpp"
 
-#include "framework/endpoint/table.hpp"
-#include "framework/job/joining.hpp"
 #include "framework/base/loader/loader.hpp"
+#include "framework/endpoint/table.hpp"
+#include "framework/host/neighbours.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/guests.hpp"
 #include "framework/job/hosts.hpp"
 #include "framework/job/job_context.hpp"
+#include "framework/job/joining.hpp"
 #include "framework/job/losses.hpp"
-#include "framework/host/neighbours.hpp"
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
 #include "framework/progress/sharing.hpp"
@@ -132,8 +132,8 @@ namespace {
 
 // The engine, as held by each weft_start() that has not been stopped.
 struct Hold {
-  weft::progress::Inside inside{"weft_start"};
-  weft::progress::KeepingEngine keeping;
+  weft::progress::Locked locked{"weft_start"};
+  weft::progress::KeepingLock keeping;
   Hold *outer;
 };
 Hold *hold = nullptr;

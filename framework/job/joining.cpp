@@ -1,25 +1,25 @@
 #include "framework/job/joining.hpp"
 
-#include "framework/endpoint/table.hpp"
-#include "framework/job/instance.hpp"
 #include "framework/base/loader/check.hpp"
 #include "framework/base/loader/loader.hpp"
 #include "framework/base/params/params.hpp"
+#include "framework/base/report/report.hpp"
+#include "framework/endpoint/table.hpp"
+#include "framework/host/descriptors.hpp"
+#include "framework/host/neighbours.hpp"
 #include "framework/job/agreement.hpp"
 #include "framework/job/cards.hpp"
-#include "framework/host/descriptors.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/hosts.hpp"
+#include "framework/job/instance.hpp"
 #include "framework/job/losses.hpp"
-#include "framework/host/neighbours.hpp"
 #include "framework/job/own_pace.hpp"
 #include "framework/job/preconnect.hpp"
 #include "framework/job/startup_warnings.hpp"
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
 #include "framework/progress/sharing.hpp"
-#include "framework/base/report/report.hpp"
 #include "framework/status/explain.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/summary.hpp"
@@ -109,7 +109,7 @@ bool needs_fences() {
 
 // The call that has started this has returned, so a failure can only end the job.
 void meet_all_ranks_as_helper(std::unique_ptr<StartupWarnings> warnings) {
-  const progress::Inside inside("MPI_Session_init");
+  const progress::Locked locked("MPI_Session_init");
   try {
     meet_all_ranks(std::move(warnings));
     if (is_idle) exchange::announce(true);

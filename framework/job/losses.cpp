@@ -1,10 +1,10 @@
 #include "framework/job/losses.hpp"
 
-#include "launch/supervisor.hpp"
-#include "framework/job/cards.hpp"
-#include "framework/job/exchange.hpp"
-#include "framework/job/ties.hpp"
 #include "framework/base/report/report.hpp"
+#include "framework/job/cards.hpp"
+#include "framework/job/dependencies.hpp"
+#include "framework/job/exchange.hpp"
+#include "launch/supervisor.hpp"
 
 #include <fmt/core.h>
 
@@ -90,7 +90,7 @@ void expect() { attitude = Attitude::expecting; }
 void ignore() {
   attitude = Attitude::ignoring;
   weft_timer_cancel(&judge);
-  ties::close();
+  dependencies::close();
   delete std::exchange(all, nullptr);
 }
 
@@ -104,7 +104,7 @@ void weft_peer_lost(weft_peer peer, const char *format, ...) {
   if (attitude == Attitude::ignoring || is_lost(peer)) return;
   const std::string cause = WEFT_FORMAT_ARGUMENTS(format);
   std::string story = fmt::format("{} lost {}: {}", describe(weft_self()), describe(peer), cause);
-  if (weft_peer_is_guest(peer)) return ties::note_loss(peer, std::move(story));
+  if (weft_peer_is_guest(peer)) return dependencies::note_loss(peer, std::move(story));
   if (all == nullptr) all = new Losses;
   all->ranks.insert(peer);
   if (all->unjudged.empty()) weft_timer_start(&judge, launcher_grace_ns / 2);

@@ -1,4 +1,4 @@
-// What follows when a connection to a peer ends. For guests, see ties.hpp.
+// What follows when a connection to a peer ends. For guests, see dependencies.hpp.
 #pragma once
 
 #include <weft/base.h>

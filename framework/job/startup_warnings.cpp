@@ -1,7 +1,7 @@
 #include "framework/job/startup_warnings.hpp"
 
-#include "framework/job/cards.hpp"
 #include "framework/base/report/report.hpp"
+#include "framework/job/cards.hpp"
 
 #include <weft/peers.h>
 

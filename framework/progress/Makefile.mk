@@ -3,8 +3,8 @@ WEFT_SOURCES += \
   %D%/agenda.hpp \
   %D%/alarm.cpp \
   %D%/alarm.hpp \
-  %D%/engine.cpp \
-  %D%/engine.hpp \
+  %D%/lock.cpp \
+  %D%/lock.hpp \
   %D%/forks.cpp \
   %D%/progress.hpp \
   %D%/service.cpp \

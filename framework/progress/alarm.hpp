@@ -15,7 +15,7 @@ void ring();
 // An epoll set that is readable whenever a sleep would end.
 int set_descriptor();
 
-// Returns false if the time ran out; a negative time never does. Call it Outside.
+// Returns false if the time ran out; a negative time never does. Call it Unlocked.
 bool sleep(std::int64_t timeout_ns);
 
 } // namespace weft::progress::alarm

@@ -1,9 +1,9 @@
 #include "framework/progress/service.hpp"
 
-#include "framework/progress/alarm.hpp"
-#include "framework/progress/engine.hpp"
-#include "framework/progress/progress.hpp"
 #include "framework/base/report/report.hpp"
+#include "framework/progress/alarm.hpp"
+#include "framework/progress/lock.hpp"
+#include "framework/progress/progress.hpp"
 
 #include <weft/descriptor.hpp>
 
@@ -93,7 +93,7 @@ public:
     stopping_ = true;
     weft_task nothing{};
     timers.start(&nothing, 1);
-    const Outside outside;
+    const Unlocked unlocked;
     thread_.join();
   }
 
@@ -163,7 +163,7 @@ Service *service = nullptr;
 } // namespace
 
 void start_service() {
-  prepare_engine();
+  prepare_lock();
   alarm::open();
   service = new Service;
 }

@@ -1,6 +1,6 @@
 #include "framework/progress/agenda.hpp"
 #include "framework/progress/alarm.hpp"
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 
 #include <weft/params.hpp>
@@ -89,7 +89,7 @@ void review_yielding() {
 
 void yield() {
   {
-    const Outside outside;
+    const Unlocked unlocked;
     sched_yield();
   }
   if (host_is_crowded && !*yield_when_idle) review_yielding();
@@ -140,7 +140,7 @@ void detail::after_fruitless_test(weft_waiter &waiter) {
   const unsigned tests_per_yield = report_polling(waiter) ? 64 : 8;
   static unsigned tests = 0;
   if (((host_is_crowded || yields_at_once) && (++tests & (tests_per_yield - 1)) == 0) ||
-      engine_is_wanted())
+      lock_is_wanted())
     yield();
 }
 
@@ -153,13 +153,13 @@ bool Wait::pause(bool busy) {
     resting_ = false;
   }
   if (++pauses_ % pauses_per_clock_reading != 0 && !resting_ && spins_ && !yields_at_once &&
-      !engine_is_shared()) [[likely]]
+      !lock_is_shared()) [[likely]]
     return false;
   return rest(busy);
 }
 
 bool Wait::rest(bool busy) {
-  const bool shared = engine_is_shared();
+  const bool shared = lock_is_shared();
   if (shared) {
     if (number_ == 0) enrol();
     // An idle wait must not rouse the leader, or two of them would keep each other awake.
@@ -179,7 +179,7 @@ bool Wait::rest(bool busy) {
   const bool is_early = idle_ns < (*spin_time).count() || now_ns < awake_until_ns;
   if (!resting_ || (spins_ && is_early && now_ns >= sleep_early_until_ns)) {
     const bool others_need_core = yields_at_once || (shared && enrolled().size() > 1);
-    if (resting_ || engine_is_wanted() ||
+    if (resting_ || lock_is_wanted() ||
         (others_need_core && !busy && now_ns >= sleep_early_until_ns))
       yield_and_time_it();
   } else if (leader == nullptr) {
@@ -202,7 +202,7 @@ void Wait::sleep_on_transports(std::int64_t deadline_ns) {
     const std::int64_t left_ns =
         deadline_ns == 0 ? -1 : std::max<std::int64_t>(deadline_ns - weft_now(), 0);
     sleeps += napping ? 1 : 0;
-    const Outside outside;
+    const Unlocked unlocked;
     woken = napping ? take_nap() : alarm::sleep(left_ns);
     if (woken) break;
   }
@@ -218,7 +218,7 @@ void Wait::sleep_behind_leader() {
   sem_init(&bed, 0, 0);
   bed_ = &bed;
   while (bed_ != nullptr) {
-    const Outside outside;
+    const Unlocked unlocked;
     sem_wait(&bed);
   }
   sem_destroy(&bed);
@@ -290,6 +290,6 @@ bool weft_test(weft_waiter *waiter) {
 }
 
 void weft_outside(void (*work)(void *context), void *context) {
-  const weft::progress::Outside outside;
+  const weft::progress::Unlocked unlocked;
   work(context);
 }

@@ -1,7 +1,7 @@
 #include "framework/status/explain.hpp"
 
-#include "framework/endpoint/table.hpp"
 #include "framework/base/params/params.hpp"
+#include "framework/endpoint/table.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/status/words.hpp"
 

@@ -1,7 +1,7 @@
 #include "framework/status/server.hpp"
 
-#include "framework/host/local_socket.hpp"
 #include "framework/base/report/report.hpp"
+#include "framework/host/local_socket.hpp"
 #include "framework/status/test_loop.hpp"
 #include "framework/status/words.hpp"
 

@@ -1,7 +1,7 @@
 #include "framework/status/snapshot.hpp"
 
 #include "framework/endpoint/table.hpp"
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/describe.hpp"
 #include "framework/status/survey.hpp"
@@ -26,7 +26,7 @@ Wait wait_of(const progress::Wait &stalled) {
 
 // Where only one thread may call, the others cannot end its wait.
 bool every_thread_waits(std::size_t waiting) {
-  if (waiting == 0 || !progress::engine_is_shared()) return waiting != 0;
+  if (waiting == 0 || !progress::lock_is_shared()) return waiting != 0;
   struct stat tasks {}; // Its links are ".", ".." and one for each thread.
   constexpr std::size_t not_the_programs = 3;
   return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == waiting + not_the_programs;

@@ -156,8 +156,7 @@ void end_summary() {
 
 void offer_summary() {
   if (*summarises && weft_self() != 0)
-    job::exchange::put("summary",
-                         {reinterpret_cast<const char *>(&own_account), sizeof(Account)});
+    job::exchange::put("summary", {reinterpret_cast<const char *>(&own_account), sizeof(Account)});
 }
 
 void print_summary() {

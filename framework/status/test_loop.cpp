@@ -1,6 +1,6 @@
 #include "framework/status/test_loop.hpp"
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/describe.hpp"
 

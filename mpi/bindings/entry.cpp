@@ -8,7 +8,7 @@
 namespace weft::mpi::bindings {
 
 int raise_current(const char *call, Kind kind, const void *handle) {
-  const progress::Inside inside(call);
+  const progress::Locked locked(call);
   Ref<Object> given = find(kind, handle);
   if (!given && kind == Kind::file) given = no_file();
   try {

@@ -1,7 +1,7 @@
 // What the generated calls are made of.
 #pragma once
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "mpi/arguments.hpp"
 #include "mpi/callbacks.hpp"
 #include "mpi/environment/any_thread.hpp"

@@ -9,7 +9,7 @@
 namespace weft::mpi {
 namespace {
 
-using Grip = job::Tie::Grip;
+using Strength = job::Dependency::Strength;
 
 // Never destroyed, since a program may use MPI while it exits.
 std::list<std::unique_ptr<Bond>> &unattended() {
@@ -23,7 +23,7 @@ std::uint64_t job_of(weft_peer peer) { return weft_peer_id(peer) - weft_peer_ran
 
 Bond::Bond(std::uint64_t context_id, std::vector<weft_peer> members) {
   for (const weft_peer member : members)
-    if (weft_peer_is_guest(member)) firm_ties_.emplace_back(member, Grip::firm);
+    if (weft_peer_is_guest(member)) strong_dependencies_.emplace_back(member, Strength::strong);
   find_neighbours(std::move(members));
   context_.reset(instance::pml().open_context(context_id, neighbours_.data(),
                                               static_cast<int>(neighbours_.size()), 0));
@@ -67,19 +67,19 @@ Task Bond::take_leave() {
   const int count = static_cast<int>(neighbours_.size());
   for (int neighbour = 0; neighbour < count; ++neighbour)
     if (weft_peer_is_guest(neighbours_[neighbour]))
-      loose_ties_.try_emplace(neighbour, neighbours_[neighbour], Grip::loose);
-  firm_ties_.clear();
+      weak_dependencies_.try_emplace(neighbour, neighbours_[neighbour], Strength::weak);
+  strong_dependencies_.clear();
 
   co_await greeting_;
   for (int child = first_child_; child < count; ++child)
     co_await message(Word::finished, child, WEFT_RECEIVE);
   if (first_child_ != 0) {
     co_await all(message(Word::go, 0, WEFT_RECEIVE), message(Word::finished, 0, WEFT_SEND));
-    loose_ties_.erase(0);
+    weak_dependencies_.erase(0);
   }
   for (int child = first_child_; child < count; ++child) {
     co_await message(Word::go, child, WEFT_SEND);
-    loose_ties_.erase(child);
+    weak_dependencies_.erase(child);
   }
 }
 

@@ -7,7 +7,7 @@
 // finished, and down that all may go; a job that has been let go depends on no other.
 #pragma once
 
-#include "framework/job/ties.hpp"
+#include "framework/job/dependencies.hpp"
 #include "mpi/owned_context.hpp"
 
 #include <weft/steps.hpp>
@@ -42,8 +42,8 @@ private:
   std::vector<weft_peer> neighbours_; // The parent, if any, and then the children.
   int first_child_ = 0;
   OwnedContext context_;
-  std::list<job::Tie> firm_ties_;
-  std::map<int, job::Tie> loose_ties_; // By neighbour.
+  std::list<job::Dependency> strong_dependencies_;
+  std::map<int, job::Dependency> weak_dependencies_; // By neighbour.
   Task greeting_, parting_;
 };
 

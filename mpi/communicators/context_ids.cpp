@@ -1,7 +1,7 @@
 #include "mpi/communicators/context_ids.hpp"
 
-#include "framework/job/instance.hpp"
 #include "framework/job/guests.hpp"
+#include "framework/job/instance.hpp"
 #include "framework/job/secrets.hpp"
 
 namespace weft::mpi {

@@ -1,6 +1,6 @@
 // Communicators that have no parent. Their members meet on the bootstrap communicator.
-#include "framework/job/joining.hpp"
 #include "framework/job/fields.hpp"
+#include "framework/job/joining.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/checks.hpp"
 

@@ -1,7 +1,7 @@
 #include "mpi/communicators/group.hpp"
 
-#include "framework/job/instance.hpp"
 #include "framework/job/guests.hpp"
+#include "framework/job/instance.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/checks.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/job/ties.hpp"
+#include "framework/job/dependencies.hpp"
 #include "mpi/object.hpp"
 
 #include <weft/base.h>

@@ -1,7 +1,7 @@
 #include "mpi/communicators/meeting.hpp"
 
-#include "framework/endpoint/transports.hpp"
 #include "framework/base/params/text.hpp"
+#include "framework/endpoint/transports.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/job/guests.hpp"
 #include "mpi/communicators/api.hpp"

@@ -1,14 +1,14 @@
 #include "mpi/dynamic/ports.hpp"
 
-#include "framework/job/joining.hpp"
 #include "framework/base/params/text.hpp"
+#include "framework/job/contact/call.hpp"
+#include "framework/job/contact/conversation.hpp"
+#include "framework/job/contact/names.hpp"
+#include "framework/job/joining.hpp"
 #include "framework/progress/progress.hpp"
 #include "mpi/communicators/checks.hpp"
 #include "mpi/communicators/meeting.hpp"
 #include "mpi/dynamic/api.hpp"
-#include "framework/job/contact/call.hpp"
-#include "framework/job/contact/conversation.hpp"
-#include "framework/job/contact/names.hpp"
 #include "mpi/dynamic/lifetime.hpp"
 
 #include <weft/params.hpp>

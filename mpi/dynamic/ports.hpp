@@ -1,9 +1,9 @@
 // What spawning shares with MPI_Comm_accept and MPI_Comm_connect.
 #pragma once
 
+#include "framework/job/contact/port.hpp"
 #include "mpi/arguments.hpp"
 #include "mpi/communicators/comm.hpp"
-#include "framework/job/contact/port.hpp"
 #include "mpi/environment/info.hpp"
 
 #include <chrono>

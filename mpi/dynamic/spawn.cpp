@@ -1,9 +1,9 @@
 // The root opens a port and has the new job started. That calls the port from MPI_Init.
+#include "framework/job/contact/call.hpp"
+#include "framework/job/contact/conversation.hpp"
 #include "mpi/communicators/checks.hpp"
 #include "mpi/communicators/meeting.hpp"
 #include "mpi/dynamic/api.hpp"
-#include "framework/job/contact/call.hpp"
-#include "framework/job/contact/conversation.hpp"
 #include "mpi/dynamic/lifetime.hpp"
 #include "mpi/dynamic/ports.hpp"
 #include "mpi/dynamic/programs.hpp"

@@ -1,7 +1,7 @@
 // Error codes and info objects, which any thread may use at every thread level.
 #pragma once
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 
 #include <mutex>
 #include <optional>
@@ -9,18 +9,18 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// Takes the place of progress::Inside, which admits just one thread while the engine is biased.
+// Takes the place of progress::Locked, which admits just one thread while the engine is biased.
 class AnyThread {
 public:
   explicit AnyThread(const char *call)
-      : inside_(progress::engine_is_shared() ? std::make_optional<progress::Inside>(call)
-                                             : std::nullopt),
+      : inside_(progress::lock_is_shared() ? std::make_optional<progress::Locked>(call)
+                                           : std::nullopt),
         lock_(mutex_) {}
 
 private:
   static std::mutex mutex_;
 
-  std::optional<progress::Inside> inside_;
+  std::optional<progress::Locked> inside_;
   std::lock_guard<std::mutex> lock_;
 };
 

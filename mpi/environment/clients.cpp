@@ -70,7 +70,7 @@ void leave_job() {
 // client that is still open may yet be closed by a later exit handler.
 void leave_at_exit(int status, void * /*context*/) {
   if (!is_founding_process()) return;
-  const progress::Inside inside("exit");
+  const progress::Locked locked("exit");
   stays_until_exit = false;
   if (clients != 0 || !in_job) return;
   if (status == 0 || world_was_last)
@@ -121,7 +121,7 @@ void become_idle() {
 void add_client(const Object *session, bool many_threads) {
   using instance::Waiting;
   if (!in_job) join_job(session != nullptr ? Waiting::for_nobody : Waiting::for_all_ranks);
-  if (many_threads) progress::share_engine();
+  if (many_threads) progress::share_lock();
   if (session != nullptr) stay_until_exit();
   if (clients++ == 0) running = true;
   joining::set_idle(false);

@@ -2,14 +2,14 @@
 // is any.
 #pragma once
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "mpi/object.hpp"
 
 #include <mutex>
 
 namespace weft::mpi {
 
-// Takes the place of progress::Inside where the library may start or stop: threads may begin
+// Takes the place of progress::Locked where the library may start or stop: threads may begin
 // sessions at once, while the engine still admits only one, or while MPI_Finalize has let go of it.
 class Starting {
 public:
@@ -19,7 +19,7 @@ private:
   static std::recursive_mutex mutex_;
 
   std::lock_guard<std::recursive_mutex> lock_;
-  progress::Inside inside_;
+  progress::Locked inside_;
 };
 
 // `session` is null for the World Model.

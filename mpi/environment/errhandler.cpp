@@ -1,6 +1,6 @@
 #include "mpi/environment/errhandler.hpp"
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "mpi/arguments.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/environment/any_thread.hpp"
@@ -77,7 +77,7 @@ void Errhandler::invoke(Object *on, int &code, const char *call) {
 }
 
 int raise_error(Object *on, int code, const char *call, const char *message) {
-  const progress::Inside inside(call);
+  const progress::Locked locked(call);
   int detailed = [&] {
     const AnyThread lock(call);
     return detailed_code(code, call, message);

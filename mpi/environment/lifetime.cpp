@@ -1,7 +1,7 @@
 #include "mpi/environment/lifetime.hpp"
 
-#include "framework/job/instance.hpp"
 #include "framework/base/report/report.hpp"
+#include "framework/job/instance.hpp"
 #include "mpi/collectives/explain.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/dynamic/lifetime.hpp"

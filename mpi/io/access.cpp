@@ -1,5 +1,5 @@
 // Reading and writing: where an access begins, and how the program learns of its end.
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/waiter.hpp"
 #include "mpi/communicators/creation.hpp"
 #include "mpi/datatypes/named.hpp"
@@ -55,7 +55,7 @@ void join_without_data(File &file, Access access, bool waits) try {
 }
 
 void refuse_current(const void *handle, void (*refuse)(File &, const Error &)) noexcept try {
-  const progress::Inside lock("a collective file access");
+  const progress::Locked lock("a collective file access");
   File *file = running ? find<File>(handle) : nullptr;
   try {
     throw;

@@ -1,6 +1,6 @@
 #include "mpi/one_sided/polling.hpp"
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "mpi/communicators/comm.hpp"
 
@@ -51,7 +51,7 @@ void WindowPolling::make_progress(const Comm &comm) {
   if ((calls_since_yield_ += calls) < longest_period) return;
   calls_since_yield_ = 0;
   if (!weft_host_is_crowded()) return;
-  const progress::Outside outside;
+  const progress::Unlocked unlocked;
   std::this_thread::yield();
 }
 

@@ -18,7 +18,7 @@ public:
 private:
   explicit Call(MPI_T_cb_safety safety);
 
-  progress::Inside inside_{"an MPI_T call"};
+  progress::Locked inside_{"an MPI_T call"};
 };
 
 // The code for the exception that is being handled.

@@ -29,7 +29,7 @@ int init_thread(int required, int *provided) try {
   if (!is_thread_level(required) || provided == nullptr) refuse(MPI_T_ERR_INVALID);
   // A tool's thread may be another than the one that calls MPI, whatever MPI's own level is.
   if (required != MPI_THREAD_SINGLE) progress::admit_threads();
-  const progress::Inside inside("MPI_T_init_thread");
+  const progress::Locked locked("MPI_T_init_thread");
   make_catalog();
   thread_level = clients++ == 0 ? required : std::max(thread_level, required);
   *provided = thread_level;

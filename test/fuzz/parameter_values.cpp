@@ -1,8 +1,8 @@
 // Values of each type of parameter, the rules of coll-tuned, and the names of ports.
 #include "components/coll/tuned/rules.hpp"
 #include "framework/base/params/value.hpp"
-#include "fuzz.hpp"
 #include "framework/job/contact/port_name.hpp"
+#include "fuzz.hpp"
 
 #include <stdexcept>
 

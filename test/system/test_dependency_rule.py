@@ -13,7 +13,7 @@ from runner.inspection import exported, symbols
 COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'""", re.S)
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.M)
 MPI_PROCEDURE = re.compile(r"\bP?MPI_[A-Z][a-z0-9_]+\b")
-LAYERS = ("framework", "mpi", "components", "tools")
+LAYERS = ("framework", "launch", "mpi", "components", "tools")
 
 
 class Rule:

@@ -1,7 +1,7 @@
 #include "tools/mpiexec/engine_process.hpp"
 
-#include "launch/supervisor.hpp"
 #include "framework/status/server.hpp"
+#include "launch/supervisor.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/rank_supervisor.hpp"

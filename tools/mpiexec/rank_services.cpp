@@ -1,7 +1,7 @@
 #include "tools/mpiexec/rank_services.hpp"
 
-#include "launch/supervisor.hpp"
 #include "framework/host/local_socket.hpp"
+#include "launch/supervisor.hpp"
 
 #include <fmt/core.h>
 #include <sys/random.h>

@@ -1,8 +1,8 @@
 #include "tools/mpiexec/rank_supervisor.hpp"
 
+#include "framework/host/local_socket.hpp"
 #include "launch/last_words.hpp"
 #include "launch/supervisor.hpp"
-#include "framework/host/local_socket.hpp"
 #include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"

@@ -1,7 +1,7 @@
 #include "tools/mpiexec/spawned.hpp"
 
-#include "launch/last_words.hpp"
 #include "framework/job/contact/call.hpp"
+#include "launch/last_words.hpp"
 #include "launch/spawn.hpp"
 #include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/text.hpp"

@@ -1,8 +1,8 @@
 // Small pieces of reading and writing text.
 #pragma once
 
-#include "launch/pmi_wire.hpp"
 #include "framework/base/params/text.hpp"
+#include "launch/pmi_wire.hpp"
 #include "tools/mpiexec/system.hpp"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 // What weft_info has been asked to show.
 #pragma once
 
-#include "framework/base/loader/loader.hpp"
 #include "framework/base/instruments.hpp"
+#include "framework/base/loader/loader.hpp"
 #include "framework/base/params/params.hpp"
 #include "tools/weft_info/options.hpp"
 

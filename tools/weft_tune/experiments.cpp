@@ -1,9 +1,9 @@
 #include "tools/weft_tune/experiments.hpp"
 
-#include "framework/endpoint/table.hpp"
 #include "framework/base/instruments.hpp"
 #include "framework/base/params/params.hpp"
-#include "framework/progress/engine.hpp"
+#include "framework/endpoint/table.hpp"
+#include "framework/progress/lock.hpp"
 
 #include <weft/params.hpp>
 #include <weft/peers.h>
@@ -35,7 +35,7 @@ std::string eager_parameter(std::string_view transport) {
 std::vector<Pairing> find_pairings() {
   std::vector<Pairing> pairings;
   for (int partner = 1; rank() == 0 && partner < rank_count(); ++partner) {
-    const progress::Inside inside("weft_tune");
+    const progress::Locked locked("weft_tune");
     const weft_route &route = *weft_route_to(partner);
     Pairing pairing{.partner = partner,
                     .longest_eager = route.limits.max_message - WEFT_MAX_HEADER};
@@ -148,7 +148,7 @@ std::string value_of(const std::string &parameter) {
 }
 
 void set(const std::string &parameter, const std::string &value) {
-  const progress::Inside inside("weft_tune");
+  const progress::Locked locked("weft_tune");
   params::change(parameter, value);
   // A transport states its limit only when it first reaches a peer.
   if (!parameter.ends_with("_eager_limit")) return;

@@ -1,7 +1,7 @@
 #include "framework/base/report/report.hpp"
 
-#include "launch/supervisor.hpp"
 #include "framework/base/report/reserve.hpp"
+#include "launch/supervisor.hpp"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 #include "framework/job/contact/call.hpp"
 
 #include "framework/base/params/text.hpp"
-#include "framework/host/local_socket.hpp"
 #include "framework/base/report/report.hpp"
+#include "framework/host/local_socket.hpp"
 #include "framework/job/contact/conversation.hpp"
 #include "framework/job/contact/port_name.hpp"
 

@@ -1,10 +1,10 @@
 #include "framework/job/contact/names.hpp"
 
+#include "framework/base/report/report.hpp"
+#include "framework/host/local_socket.hpp"
+#include "framework/job/contact/awaiting.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/fields.hpp"
-#include "framework/host/local_socket.hpp"
-#include "framework/base/report/report.hpp"
-#include "framework/job/contact/awaiting.hpp"
 
 #include <weft/service.hpp>
 
@@ -28,7 +28,7 @@ struct Entry {
   void answer_callers(std::uint32_t /*events*/) {
     while (const Descriptor caller = host::local_socket::accept(listener))
       host::local_socket::send(caller, std::as_bytes(std::span(value.c_str(), value.size() + 1)),
-                                {});
+                               {});
   }
 
   std::string value;

@@ -1,8 +1,8 @@
 #include "framework/job/contact/port.hpp"
 
-#include "framework/job/secrets.hpp"
 #include "framework/base/report/report.hpp"
 #include "framework/job/contact/conversation.hpp"
+#include "framework/job/secrets.hpp"
 
 #include <weft/params.hpp>
 
@@ -117,8 +117,7 @@ void Port::Stranger::on_bytes(std::uint32_t /*events*/) {
   if (count > 0 && said.size() < bytes.size()) return;
   watch.reset();
   std::erase_if(port.waiting_, has_hung_up);
-  if (count > 0 &&
-      job::is_same_secret(said.data(), port.name_.token.data(), PortName::token_size))
+  if (count > 0 && job::is_same_secret(said.data(), port.name_.token.data(), PortName::token_size))
     port.waiting_.push_back(std::move(socket));
   else if (count > 0)
     refusals += 1;

@@ -1,8 +1,8 @@
 #include "framework/job/process/pmi_socket.hpp"
 
+#include "framework/host/local_socket.hpp"
 #include "launch/ancestors.hpp"
 #include "launch/supervisor.hpp"
-#include "framework/host/local_socket.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

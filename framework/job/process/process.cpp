@@ -1,8 +1,8 @@
 #include "framework/job/process/process.hpp"
 
 #include "framework/job/process/line_buffering.hpp"
-#include "launch/nesting.hpp"
 #include "framework/job/process/pmi_socket.hpp"
+#include "launch/nesting.hpp"
 
 #include <utility>
 

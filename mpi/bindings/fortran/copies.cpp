@@ -1,6 +1,6 @@
 #include "mpi/bindings/fortran/copies.hpp"
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "mpi/bindings/fortran/handles.hpp"
 #include "mpi/fenced_memory.hpp"
 #include "mpi/point_to_point/request.hpp"
@@ -82,14 +82,14 @@ Copies::Copies() = default;
 Copies::~Copies() {
   if (copies_.empty()) return;
   for (Copy &copy : copies_) copy.return_changes();
-  const progress::Inside lock("an array section");
+  const progress::Locked lock("an array section");
   remove_fences();
 }
 
 void *Copies::contiguous(const Array &array, bool changes) {
   if (array.is_contiguous()) return array.base;
   const std::span<char> bytes = copies_.emplace_back(array, changes).bytes();
-  const progress::Inside lock("an array section");
+  const progress::Locked lock("an array section");
   fenced_memory::regions.emplace_back(bytes);
   return bytes.data();
 }
@@ -103,7 +103,7 @@ void Copies::remove_fences() {
 
 void Copies::keep_with(int *request) {
   if (copies_.empty()) return;
-  const progress::Inside lock("an array section");
+  const progress::Locked lock("an array section");
   auto *collective = find<Request>(engine::handle<Kind::request>(*request));
   if (collective == nullptr) return;
   remove_fences();

@@ -112,7 +112,7 @@ Ref<Datatype> piecewise(const Section &section, const Data &data, const char *na
 } // namespace
 
 bool SelectingType::select(const Array &array, Count count, const char *name) {
-  const progress::Inside lock("an array section");
+  const progress::Locked lock("an array section");
   auto *item = find<Datatype>(engine::handle<Kind::datatype>(datatype));
   if (item == nullptr || !item->committed() || item->size() == 0 || count <= 0) return false;
 
@@ -129,7 +129,7 @@ bool SelectingType::select(const Array &array, Count count, const char *name) {
 
 SelectingType::~SelectingType() {
   if (made_ == nullptr) return;
-  const progress::Inside lock("an array section");
+  const progress::Locked lock("an array section");
   made_->release();
 }
 

@@ -89,7 +89,7 @@ def _body(form: Form) -> list[str]:
     arrays = {p.name for p in written if p.length is not None and p.kind_name != "string"}
     comm = _first(procedure, "Comm")
 
-    lock = "AnyThread" if "anythread" in options else "progress::Inside"
+    lock = "AnyThread" if "anythread" in options else "progress::Locked"
     lines = [] if "unlocked" in options else [f'const {lock} lock("{form.name}");']
     if "anytime" not in options and "returns" not in options:
         lines.append("if (!running) fail_not_running();")

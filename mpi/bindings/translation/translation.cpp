@@ -1,6 +1,6 @@
 #include "mpi/bindings/translation/translation.hpp"
 
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 #include "mpi/bindings/calls.hpp"
 
 #include <algorithm>
@@ -104,7 +104,7 @@ int outward_integer(Kind kind, const void *standard) {
   Object *object = find(kind, standard);
   if (object == nullptr) return -1;
   if (is_for_any_thread(kind)) return object->id();
-  const progress::Inside lock("the conversion of a handle");
+  const progress::Locked lock("the conversion of a handle");
   return object->id();
 }
 

@@ -1,6 +1,6 @@
 // The engine: the one lock that guards all of Weft.
 //
-// Until `share_engine()`, it is biased: the program's one thread takes it with a plain store and a
+// Until `share_lock()`, it is biased: the program's one thread takes it with a plain store and a
 // load, and the service thread pays for both sides, with membarrier(2), when it borrows it.
 #pragma once
 
@@ -21,10 +21,10 @@ struct alignas(64) Gate {
 } // namespace detail
 
 // Holds the engine for one call of the program. Calls may nest, as when a callback calls MPI.
-class Inside {
+class Locked {
 public:
   // `call` is a static text that names the call in status reports.
-  explicit Inside(const char *call) {
+  explicit Locked(const char *call) {
     using detail::gate;
     if (gate.shared.load(std::memory_order_relaxed)) [[unlikely]] {
       outer_ = detail::enter_shared(call);
@@ -36,42 +36,42 @@ public:
     if (gate.wanted.load(std::memory_order_acquire) && outer_ == nullptr) [[unlikely]]
       detail::wait_for_borrower();
   }
-  ~Inside() {
+  ~Locked() {
     if (detail::gate.shared.load(std::memory_order_relaxed)) [[unlikely]]
       detail::leave_shared(outer_);
     else
       detail::gate.call.store(outer_, std::memory_order_release);
   }
-  Inside(const Inside &) = delete;
-  Inside &operator=(const Inside &) = delete;
+  Locked(const Locked &) = delete;
+  Locked &operator=(const Locked &) = delete;
 
 private:
   const char *outer_;
 };
 
-// Lets any number of the program's threads call at once from now on. The caller is Inside.
-void share_engine();
+// Lets any number of the program's threads call at once from now on. The caller is Locked.
+void share_lock();
 
-// The call that this thread is Inside, or null.
+// The call that this thread is Locked, or null.
 const char *current_call();
 
 // The rest is for waiting, for callbacks and for the service thread.
 
 // Readies the bias, or ends it where the kernel lacks membarrier. Before any thread is started.
-void prepare_engine();
+void prepare_lock();
 
-inline bool engine_is_shared() { return detail::gate.shared.load(std::memory_order_relaxed); }
+inline bool lock_is_shared() { return detail::gate.shared.load(std::memory_order_relaxed); }
 
 // Whether a thread that holds the engine for long should let another in.
-bool engine_is_wanted();
+bool lock_is_wanted();
 
 // Lets go of the engine, however deeply it is held, for its lifetime.
-class [[gnu::visibility("default")]] Outside {
+class [[gnu::visibility("default")]] Unlocked {
 public:
-  Outside();
-  ~Outside();
-  Outside(const Outside &) = delete;
-  Outside &operator=(const Outside &) = delete;
+  Unlocked();
+  ~Unlocked();
+  Unlocked(const Unlocked &) = delete;
+  Unlocked &operator=(const Unlocked &) = delete;
 
 private:
   const char *call_;

@@ -1,13 +1,13 @@
-#include "framework/job/ties.hpp"
+#include "framework/job/dependencies.hpp"
 
+#include "framework/base/report/report.hpp"
 #include "framework/endpoint/table.hpp"
-#include "launch/supervisor.hpp"
+#include "framework/host/neighbours.hpp"
 #include "framework/job/guests.hpp"
 #include "framework/job/hosts.hpp"
 #include "framework/job/losses.hpp"
-#include "framework/host/neighbours.hpp"
 #include "framework/progress/progress.hpp"
-#include "framework/base/report/report.hpp"
+#include "launch/supervisor.hpp"
 
 #include <set>
 #include <unordered_map>
@@ -97,11 +97,11 @@ void review_if_due(weft_peer guest, const Standing &standing) {
   weft_timer_start(&review, 1);
 }
 
-void count(weft_peer guest, Tie::Grip grip, int change) {
+void count(weft_peer guest, Dependency::Strength strength, int change) {
   Standing &standing = ledger().standings[guest];
   const bool was_tied = standing.ties != 0;
   standing.ties += change;
-  if (grip == Tie::Grip::firm) standing.firm_ties += change;
+  if (strength == Dependency::Strength::strong) standing.firm_ties += change;
   if (was_tied != (standing.ties != 0) && weft_peer_is_local(guest)) {
     hosts::count_local_guests(change);
     progress::set_crowded(weft_host_is_crowded());
@@ -111,9 +111,11 @@ void count(weft_peer guest, Tie::Grip grip, int change) {
 
 } // namespace
 
-Tie::Tie(weft_peer guest, Grip grip) : guest_(guest), grip_(grip) { count(guest_, grip_, 1); }
+Dependency::Dependency(weft_peer guest, Strength strength) : guest_(guest), strength_(strength) {
+  count(guest_, strength_, 1);
+}
 
-Tie::~Tie() { count(guest_, grip_, -1); }
+Dependency::~Dependency() { count(guest_, strength_, -1); }
 
 GuestReference::GuestReference(weft_peer guest) : guest_(guest), ledger_number_(ledgers_closed) {
   ++ledger().standings[guest_].references;
@@ -125,7 +127,7 @@ GuestReference::~GuestReference() {
   if (--standing.references == 0) review_if_due(guest_, standing);
 }
 
-void ties::note_loss(weft_peer guest, std::string story) {
+void dependencies::note_loss(weft_peer guest, std::string story) {
   Standing &standing = ledger().standings[guest];
   if (standing.lost_ns == 0) {
     standing.lost_ns = weft_now();
@@ -134,7 +136,7 @@ void ties::note_loss(weft_peer guest, std::string story) {
   review_if_due(guest, standing);
 }
 
-void ties::close() {
+void dependencies::close() {
   if (the_ledger == nullptr) return;
   ++ledgers_closed;
   weft_timer_cancel(&review);

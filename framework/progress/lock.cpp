@@ -1,4 +1,4 @@
-#include "framework/progress/engine.hpp"
+#include "framework/progress/lock.hpp"
 
 #include "framework/progress/progress.hpp"
 #include "framework/progress/sharing.hpp"
@@ -46,9 +46,9 @@ void forget_other_threads() {
   if (shared_call == nullptr) std::construct_at(&mutex);
 }
 
-// The caller is Inside, and stays so.
+// The caller is Locked, and stays so.
 void end_bias() {
-  if (engine_is_shared()) return;
+  if (lock_is_shared()) return;
   shared_call = gate.call.exchange(nullptr, std::memory_order_release);
   mutex.lock();
   gate.shared.store(true, std::memory_order_relaxed);
@@ -70,7 +70,7 @@ void detail::leave_shared(const char *outer) {
 void detail::wait_for_borrower() {
   const char *call = gate.call.exchange(nullptr, std::memory_order_release);
   mutex.lock();
-  if (engine_is_shared()) { // The borrower has ended the bias, so this thread keeps the mutex.
+  if (lock_is_shared()) { // The borrower has ended the bias, so this thread keeps the mutex.
     shared_call = call;
     return;
   }
@@ -78,14 +78,14 @@ void detail::wait_for_borrower() {
   mutex.unlock();
 }
 
-void share_engine() {
+void share_lock() {
   end_bias();
   shared_for_good = true;
 }
 
 void admit_threads() {
   if (shared_for_good) return;
-  if (engine_is_shared() ? shared_call != nullptr : keeping_depth != 0) return share_engine();
+  if (lock_is_shared() ? shared_call != nullptr : keeping_depth != 0) return share_lock();
   membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); // The library may not have started yet.
   const Borrowed borrowed;
   gate.shared.store(true, std::memory_order_relaxed);
@@ -94,9 +94,9 @@ void admit_threads() {
 
 bool admits_threads() { return shared_for_good; }
 
-KeepingEngine::KeepingEngine() { ++keeping_depth; }
+KeepingLock::KeepingLock() { ++keeping_depth; }
 
-KeepingEngine::~KeepingEngine() { --keeping_depth; }
+KeepingLock::~KeepingLock() { --keeping_depth; }
 
 void admit_helper_thread() { end_bias(); }
 
@@ -108,22 +108,22 @@ void dismiss_helper_thread() {
 }
 
 const char *current_call() {
-  return engine_is_shared() ? shared_call : gate.call.load(std::memory_order_relaxed);
+  return lock_is_shared() ? shared_call : gate.call.load(std::memory_order_relaxed);
 }
 
-void prepare_engine() {
+void prepare_lock() {
   static std::once_flag registered;
   std::call_once(registered, pthread_atfork, nullptr, nullptr, forget_other_threads);
-  if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) != 0) share_engine();
+  if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) != 0) share_lock();
 }
 
-bool engine_is_wanted() {
-  return (gate.wanted.load(std::memory_order_relaxed) && !engine_is_shared()) ||
+bool lock_is_wanted() {
+  return (gate.wanted.load(std::memory_order_relaxed) && !lock_is_shared()) ||
          queued_threads.load(std::memory_order_relaxed) != 0;
 }
 
-Outside::Outside() : call_(current_call()) {
-  if (engine_is_shared()) {
+Unlocked::Unlocked() : call_(current_call()) {
+  if (lock_is_shared()) {
     shared_call = nullptr;
     mutex.unlock();
   } else {
@@ -131,8 +131,8 @@ Outside::Outside() : call_(current_call()) {
   }
 }
 
-Outside::~Outside() {
-  if (engine_is_shared()) {
+Unlocked::~Unlocked() {
+  if (lock_is_shared()) {
     detail::enter_shared(call_);
     return;
   }
@@ -143,7 +143,7 @@ Outside::~Outside() {
 
 Borrowed::Borrowed() {
   lock_shared();
-  if (engine_is_shared()) return;
+  if (lock_is_shared()) return;
   // After the barrier, either the biased thread's entry is visible here, or it will see `wanted`.
   gate.wanted.store(true, std::memory_order_relaxed);
   membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
@@ -158,7 +158,7 @@ Borrowed::Borrowed() {
 // If the borrower has ended the bias, `wanted` stays set. The biased thread may have found the
 // engine unshared just before, and this sends it to the mutex all the same.
 Borrowed::~Borrowed() {
-  if (!engine_is_shared()) gate.wanted.store(false, std::memory_order_release);
+  if (!lock_is_shared()) gate.wanted.store(false, std::memory_order_release);
   mutex.unlock();
 }
 

@@ -8,23 +8,23 @@
 
 namespace weft::job {
 
-class Tie {
+class Dependency {
 public:
-  enum class Grip {
-    firm, // The guest has no business ending.
+  enum class Strength {
+    strong, // The guest has no business ending.
     // The guest may end once it has sent what this process awaits. Its loss counts only if the tie
     // is still there after all that has arrived has been handled.
-    loose
+    weak
   };
 
-  Tie(weft_peer guest, Grip grip);
-  ~Tie();
-  Tie(const Tie &) = delete;
-  Tie &operator=(const Tie &) = delete;
+  Dependency(weft_peer guest, Strength strength);
+  ~Dependency();
+  Dependency(const Dependency &) = delete;
+  Dependency &operator=(const Dependency &) = delete;
 
 private:
   weft_peer guest_;
-  Grip grip_;
+  Strength strength_;
 };
 
 // Keeps a guest's number and card, whatever becomes of the guest. It may outlive the job.
@@ -40,13 +40,13 @@ private:
   int ledger_number_;
 };
 
-namespace ties {
+namespace dependencies {
 
 // `story` is what the job says if it ends because of this.
 void note_loss(weft_peer guest, std::string story);
 
-// No Tie is left.
+// No Dependency is left.
 void close();
 
-} // namespace ties
+} // namespace dependencies
 } // namespace weft::job
