@@ -1,4 +1,4 @@
-"""The four parts of the dependency rule in docs/architecture.md, in sources and binaries."""
+"""The dependency rule in docs/architecture.md, in sources and binaries."""
 
 import os
 import re
@@ -13,6 +13,10 @@ from runner.inspection import exported, symbols
 COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'""", re.S)
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.M)
 MPI_PROCEDURE = re.compile(r"\bP?MPI_[A-Z][a-z0-9_]+\b")
+TRANSPORT_CALL = re.compile(r"\bbtl(?:->|\.)\*?(?:reserve|commit|send|read|write|expose\w*|conceal)\b")
+# The contract suite tests transports with nothing in between.
+MAY_CALL_TRANSPORTS = ("framework/endpoint/", "framework/include/weft/endpoint.h",
+                       "tools/weft_btl_check/")
 LAYERS = ("framework", "launch", "mpi", "components", "tools")
 
 
@@ -36,9 +40,11 @@ class Rule:
         layer = path.parts[0]
         found = [name for quote, name in INCLUDE.findall(text)
                  if not self.may_include(path, name, quoted=quote == '"')]
-        if layer != "mpi":
+        if layer not in ("mpi", "tools"):  # A tool may be an MPI program like any other.
             found += re.findall(r"\bP?MPI_\w+", code)
-        if layer != "components":
+        if not str(path).startswith(MAY_CALL_TRANSPORTS):
+            found += TRANSPORT_CALL.findall(code)
+        if layer not in ("components", "tools"):
             found += self.component_in_code.findall(code) + self.component_as_text.findall(text)
         return [f"{path}: {what}" for what in found]
 
@@ -46,13 +52,17 @@ class Rule:
         layer, top = path.parts[0], name.split("/")[0]
         if ".." in name or os.path.isabs(name):
             return False
-        if name == "mpi.h" or top == "mpi":
+        if name == "mpi.h":
+            return layer in ("mpi", "tools")
+        if top == "mpi":
             return layer == "mpi"
         if top == "weft":
             return name in self.sdk
+        if layer == "components" and top == "launch":
+            return path.parts[1].startswith("boot-")
         if layer == "components":
             return "/" not in name if quoted else top not in LAYERS
-        return top not in ("components", "tools")
+        return top != "components" and (top != "tools" or layer == "tools")
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +70,7 @@ def rule(prefix):
     return Rule(prefix)
 
 
-@pytest.mark.parametrize("layer", ["framework", "components", "mpi"])
+@pytest.mark.parametrize("layer", LAYERS)
 def test_sources_keep_to_their_layer(rule, source, layer):
     files = [file for file in (source / layer).rglob("*")
              if file.suffix in (".c", ".h", ".cpp", ".hpp")]
@@ -80,6 +90,11 @@ def test_sources_keep_to_their_layer(rule, source, layer):
     ("components/btl-x/a.cpp", '#include "../btl-sm/ring.hpp"'),
     ("components/btl-x/a.cpp", "#include <weft/not_installed.h>"),
     ("mpi/a.cpp", '#include "components/pml-weft/pml.hpp"'),
+    ("components/btl-x/a.cpp", '#include "launch/pmi_wire.hpp"'),
+    ("components/osc-x/a.cpp", "route.btl->reserve(route.link, 8);"),
+    ("tools/x/a.cpp", '#include "components/btl-sm/ring.hpp"'),
+    ("tools/x/a.cpp", '#include "mpi/object.hpp"'),
+    ("launch/a.cpp", '#include "tools/mpiexec/job.hpp"'),
     ("mpi/a.cpp", 'dlopen("weft_coll_sm.so", 0);'),
 ])
 def test_a_breach_is_noticed_but_not_in_a_comment(rule, path, text):
@@ -100,7 +115,8 @@ def classes_defined_in(file):
 
 def test_no_two_classes_of_the_library_share_a_name(source):
     """The linker would silently give both the inline functions of one."""
-    files = [file for layer in ("framework", "mpi") for file in (source / layer).rglob("*.?pp")
+    files = [file for layer in ("framework", "launch", "mpi")
+             for file in (source / layer).rglob("*.?pp")
              if file.parent.name != "foreign"]  # Each ABI is a library.
     names = Counter(name for file in files for name in classes_defined_in(file))
     assert "weft::mpi::Comm" in names
