@@ -132,6 +132,9 @@ Registration Adapter::register_memory(void *base, std::size_t size, unsigned acc
 std::byte *Adapter::take_send_buffer() {
   std::byte *buffer = free_send_buffers_.back();
   free_send_buffers_.pop_back();
+#ifdef __SANITIZE_ADDRESS__
+  __asan_unpoison_memory_region(buffer, buffer_size_);
+#endif
   return buffer;
 }
 

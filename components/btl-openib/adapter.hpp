@@ -15,6 +15,10 @@
 #include <span>
 #include <vector>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace weft::btl_openib {
 
 class Adapter {
@@ -56,7 +60,12 @@ public:
   std::size_t free_send_buffers() const { return free_send_buffers_.size(); }
   // One must be free.
   std::byte *take_send_buffer();
-  void give_send_buffer(std::byte *buffer) { free_send_buffers_.push_back(buffer); }
+  void give_send_buffer(std::byte *buffer) {
+#ifdef __SANITIZE_ADDRESS__
+    __asan_poison_memory_region(buffer, buffer_size_);
+#endif
+    free_send_buffers_.push_back(buffer);
+  }
   std::uint32_t buffer_key() const { return registration_->lkey; }
   // The receive queue gets buffers back in batches, and if possible from a reap() that finds
   // nothing, since the program may be about to answer the message that this one held.

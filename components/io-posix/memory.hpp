@@ -1,5 +1,7 @@
 #pragma once
 
+#include <weft/task.hpp>
+
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -16,7 +18,7 @@ public:
     spares().pop_back();
   }
   ~Memory() {
-    if (block_.size > 0 && spares().size() < most_spares) spares().push_back(std::move(block_));
+    if (block_.size > 0 && spares().size() != most_spares) spares().push_back(std::move(block_));
   }
   Memory(const Memory &) = delete;
   Memory &operator=(const Memory &) = delete;
@@ -37,7 +39,8 @@ private:
     std::unique_ptr<char[]> bytes;
     std::int64_t size = 0;
   };
-  static constexpr std::size_t most_spares = 6;
+  // A spare block would hide a use after free from AddressSanitizer.
+  static constexpr std::size_t most_spares = WEFT_ADDRESS_SANITIZER ? 0 : 6;
 
   // Never destroyed, since a program may use files while it exits.
   static std::vector<Block> &spares() {

@@ -9,20 +9,29 @@
 #include <new>
 #include <utility>
 
+#ifdef __SANITIZE_ADDRESS__
+#define WEFT_ADDRESS_SANITIZER true
+#elif defined __has_feature
+#define WEFT_ADDRESS_SANITIZER __has_feature(address_sanitizer)
+#else
+#define WEFT_ADDRESS_SANITIZER false
+#endif
+
 namespace weft {
 
-// Recycles small blocks, so that a short call costs no malloc.
+// Recycles small blocks, so that a short call costs no malloc. Under AddressSanitizer they go back
+// to its allocator instead, which poisons them and delays their reuse to catch a use after free.
 class __attribute__((visibility("hidden"))) Pool {
 public:
   static void *take(std::size_t size) {
-    if (size > largest_bytes) return ::operator new(size);
+    if (WEFT_ADDRESS_SANITIZER || size > largest_bytes) return ::operator new(size);
     Block *&first = free_[grains(size)];
     if (first == nullptr) return ::operator new(grains(size) * grain_bytes);
     return std::exchange(first, first->next);
   }
 
   static void give_back(void *memory, std::size_t size) {
-    if (size > largest_bytes) return ::operator delete(memory);
+    if (WEFT_ADDRESS_SANITIZER || size > largest_bytes) return ::operator delete(memory);
     Block *&first = free_[grains(size)];
     first = new (memory) Block{first};
   }
