@@ -29,12 +29,12 @@ const Param<Bytes> flow_trickle{
     "flow_trickle", 4_MiB,
     "Memory that a waiting rank lends per second to senders whose wait it cannot explain."};
 
-class Process final : public Host {
+class Process final : public Environment {
 public:
   weft_peer self() const override { return weft_self(); }
   std::uint64_t id_of(weft_peer peer) const override { return weft_peer_id(peer); }
   std::string name_of(weft_peer peer) const override {
-    const std::string rank = Host::name_of(weft_peer_rank(peer));
+    const std::string rank = Environment::name_of(weft_peer_rank(peer));
     return weft_peer_is_guest(peer) ? rank + " of job " + weft_peer_job(peer) : rank;
   }
   weft_endpoint &endpoint_to(weft_peer peer) override { return *weft_endpoint_to(peer); }

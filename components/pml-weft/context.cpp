@@ -2,28 +2,29 @@
 
 namespace weft::pml {
 
-Stream::Stream(Context &context, Channel &channel, std::uint64_t window)
-    : weft_sender{}, context_id(context.id), context(context), channel(channel), account(window) {}
+Stream::Stream(Context &context, Peer &peer, std::uint64_t window)
+    : weft_sender{}, context_id(context.id), context(context), peer(peer), receive_window(window) {}
 
 Stream::~Stream() {
   unexpected_messages -= unexpected.size();
   waiting_sends -= queued_sends.size();
   for (Tagged *message = unexpected.front(); message != nullptr;)
-    Message::Deleter()(static_cast<Message *>(std::exchange(message, message->next)));
-  if (channel.recent(context_id) == this) channel.recent(context_id) = nullptr;
-  if (resume != nullptr) weft_endpoint_dequeue(&channel.endpoint(), this);
+    UnexpectedMessage::Deleter()(
+        static_cast<UnexpectedMessage *>(std::exchange(message, message->next)));
+  if (peer.recent(context_id) == this) peer.recent(context_id) = nullptr;
+  if (resume != nullptr) weft_endpoint_dequeue(&peer.endpoint(), this);
 }
 
-Message *Stream::find_withdrawable(std::uint64_t offer_id) {
+UnexpectedMessage *Stream::find_cancellable(std::uint64_t send_id) {
   if (unexpected.empty()) return nullptr;
-  if (!withdrawable) {
-    withdrawable = std::make_unique<decltype(withdrawable)::element_type>();
+  if (!cancellable) {
+    cancellable = std::make_unique<decltype(cancellable)::element_type>();
     for (Tagged *held = unexpected.front(); held != nullptr; held = held->next)
-      if (auto *message = static_cast<Message *>(held); message->awaits_answer())
-        withdrawable->emplace(message->offer.id, message);
+      if (auto *message = static_cast<UnexpectedMessage *>(held); message->awaits_answer())
+        cancellable->emplace(message->region.id, message);
   }
-  const auto found = withdrawable->find(offer_id);
-  return found != withdrawable->end() ? found->second : nullptr;
+  const auto found = cancellable->find(send_id);
+  return found != cancellable->end() ? found->second : nullptr;
 }
 
 void Context::Line::admit(Stream &stream) {
@@ -38,36 +39,37 @@ Context::Line *Context::existing_line(std::int32_t tag) {
   return found == tag_lines_.end() ? nullptr : &found->second;
 }
 
-void Context::hold(Stream &stream, Message::Owned &&message) {
+void Context::hold(Stream &stream, UnexpectedMessage::Owned &&message) {
   if (Line *line = existing_line(message->tag)) line->admit(stream);
   any_tag_line_.admit(stream);
-  if (stream.withdrawable && message->awaits_answer()) [[unlikely]]
-    stream.withdrawable->emplace(message->offer.id, message.get());
+  if (stream.cancellable && message->awaits_answer()) [[unlikely]]
+    stream.cancellable->emplace(message->region.id, message.get());
   stream.unexpected.push_back(*message.release());
   unexpected_messages += 1;
 }
 
-// A stream keeps its place in a line unless this was its message there, so a probe's answer stands.
-Message::Owned Context::release(Stream &stream, Message &message) {
+// A stream keeps its place in a line unless this message was its first for that line. So the sender
+// that a probe has named stays first until its message is received.
+UnexpectedMessage::Owned Context::release(Stream &stream, UnexpectedMessage &message) {
   Line *line = existing_line(message.tag);
   const bool was_first_of_tag = line != nullptr && stream.unexpected.find(message.tag) == &message;
   const bool was_first = stream.unexpected.front() == &message;
   stream.unexpected.remove(message);
   unexpected_messages -= 1;
-  if (stream.withdrawable) [[unlikely]] {
-    if (message.awaits_answer()) stream.withdrawable->erase(message.offer.id);
-    if (stream.unexpected.empty()) stream.withdrawable.reset();
+  if (stream.cancellable) [[unlikely]] {
+    if (message.awaits_answer()) stream.cancellable->erase(message.region.id);
+    if (stream.unexpected.empty()) stream.cancellable.reset();
   }
 
   if (stream.unexpected.empty())
     any_tag_line_.remove(stream);
   else if (was_first)
-    any_tag_line_.push_back(stream);
+    any_tag_line_.move_to_back(stream);
   if (was_first_of_tag) {
     line->remove(stream);
     if (stream.unexpected.find(message.tag) != nullptr) line->admit(stream);
   }
-  return Message::Owned(&message);
+  return UnexpectedMessage::Owned(&message);
 }
 
 Stream *Context::next_in_line(std::int32_t tag) {
@@ -88,10 +90,10 @@ Stream *Context::next_in_line(std::int32_t tag) {
   return line->order.empty() ? nullptr : line->order.front();
 }
 
-bool Context::holds_offer() const {
+bool Context::holds_cancellable() const {
   for (const auto &[peer, stream] : streams)
     for (const Tagged *held = stream.unexpected.front(); held != nullptr; held = held->next)
-      if (static_cast<const Message *>(held)->awaits_answer()) return true;
+      if (static_cast<const UnexpectedMessage *>(held)->awaits_answer()) return true;
   return false;
 }
 

@@ -1,15 +1,16 @@
 // Matching. A context has a stream for each peer that it has traffic with, and each stream has its
 // own queues; so a named source costs nothing to find, and a tag one hash at most.
 //
-// Receives from any source queue on the context, and stamps decide between them and named ones.
-// They take senders in turn: each tag pattern has a line of the streams that hold a match for it,
-// which newcomers and the one just served join at the back.
+// Receives from any source queue on the context. Each receive gets a stamp as it is posted, and a
+// message that both kinds accept goes to the earlier. Receives from any source take senders in
+// turn: each tag pattern has a line of the streams that hold a match for it, which newcomers and
+// the one just served join at the back.
 #pragma once
 
-#include "channel.hpp"
 #include "credit.hpp"
-#include "message.hpp"
-#include "pending.hpp"
+#include "peer.hpp"
+#include "transfer_state.hpp"
+#include "unexpected_message.hpp"
 
 #include <weft/params.hpp>
 
@@ -19,7 +20,7 @@ namespace weft::pml {
 
 class Context;
 struct HoldingMessages;
-struct Needy;
+struct RequestingCredit;
 
 inline Level posted_receives{"posted_receives", "Receives that wait for a message."};
 inline Level unexpected_messages{"unexpected_messages", "Messages that wait for a receive."};
@@ -37,28 +38,28 @@ public:
   bool empty() const { return queue_.empty(); }
   std::size_t size() const { return queue_.size(); }
 
-  void push_back(Pending &receive) {
+  void push_back(TransferState &receive) {
     any_tag_count_ += receive.tag == WEFT_ANY_TAG;
     queue_.push_back(receive);
     posted_receives += 1;
   }
-  void remove(Pending &receive) {
+  void remove(TransferState &receive) {
     any_tag_count_ -= receive.tag == WEFT_ANY_TAG;
     queue_.remove(receive);
     posted_receives -= 1;
   }
 
   // The earliest that accepts this tag, or null.
-  Pending *find(std::int32_t tag) {
-    auto *head = static_cast<Pending *>(queue_.front());
+  TransferState *find(std::int32_t tag) {
+    auto *head = static_cast<TransferState *>(queue_.front());
     if (head == nullptr || head->tag == tag || head->tag == WEFT_ANY_TAG) [[likely]]
       return head;
-    auto *exact = static_cast<Pending *>(queue_.find(tag));
+    auto *exact = static_cast<TransferState *>(queue_.find(tag));
     if (any_tag_count_ == 0) return exact;
-    return earlier(exact, static_cast<Pending *>(queue_.find(WEFT_ANY_TAG)));
+    return earlier(exact, static_cast<TransferState *>(queue_.find(WEFT_ANY_TAG)));
   }
 
-  static Pending *earlier(Pending *one, Pending *other) {
+  static TransferState *earlier(TransferState *one, TransferState *other) {
     return one == nullptr || (other != nullptr && other->stamp < one->stamp) ? other : one;
   }
 
@@ -70,38 +71,39 @@ private:
 // The traffic with one peer on one context, in both directions. As a weft_sender, it stands in the
 // endpoint's backlog while its sends wait for room.
 struct Stream : weft_sender,
-                Place<HoldingMessages>,
-
-                Place<WaitingForPeerCredit>,
-                Place<Needy> {
-  Stream(Context &context, Channel &channel, std::uint64_t window);
+                QueueLink<HoldingMessages>,
+                QueueLink<WaitingForPeerCredit>,
+                QueueLink<RequestingCredit> {
+  Stream(Context &context, Peer &peer, std::uint64_t window);
   ~Stream();
 
   // The oldest unexpected message that a receive of this tag accepts, or null.
-  Message *find_unexpected(std::int32_t tag) {
-    return static_cast<Message *>(tag == WEFT_ANY_TAG ? unexpected.front() : unexpected.find(tag));
+  UnexpectedMessage *find_unexpected(std::int32_t tag) {
+    return static_cast<UnexpectedMessage *>(tag == WEFT_ANY_TAG ? unexpected.front()
+                                                                : unexpected.find(tag));
   }
 
-  // The unexpected message of this offer, or null if it has been matched.
-  Message *find_withdrawable(std::uint64_t offer_id);
+  // The unexpected message of this send, or null if it has been matched.
+  UnexpectedMessage *find_cancellable(std::uint64_t send_id);
 
   const std::uint64_t context_id;
   Context &context;
-  Channel &channel;
+  Peer &peer;
 
-  Allowance allowance;
+  SendWindow send_window;
   TagQueue queued_sends;
-  std::uint32_t offers = 0;          // Sent, and not yet acted on.
-  std::uint32_t deferred_offers = 0; // Of those.
+  std::uint32_t unanswered_sends = 0; // They await a Finish, or a read.
+  std::uint32_t deferred_sends = 0;   // Those of them that credit would have made eager.
 
-  Account account;
+  ReceiveWindow receive_window;
   PostedQueue posted;
-  TagQueue unexpected; // Owns its Messages.
-  // Those that can be withdrawn, by their offers' ids. Kept from the sender's first cancel until
-  // nothing is held, so that programs which cancel nothing do not pay for it.
-  std::unique_ptr<std::unordered_map<std::uint64_t, Message *>> withdrawable;
+  TagQueue unexpected; // It owns its members.
+  // The unexpected messages that their sender can cancel, by their sends' ids. The index lasts from
+  // the sender's first cancel until nothing is held, so programs that cancel nothing do not pay for
+  // it.
+  std::unique_ptr<std::unordered_map<std::uint64_t, UnexpectedMessage *>> cancellable;
 
-  // The lender's last look at this stream.
+  // What Overdrafts saw at its last look, to tell whether anything is being matched.
   struct {
     std::uint64_t matched = 0;
     std::int64_t quiet_since_ns = 0;
@@ -112,29 +114,29 @@ class Context : public weft_context {
 public:
   explicit Context(std::uint64_t context_id) : weft_context{.id = context_id} {}
 
-  void post(Pending &receive) {
+  void post(TransferState &receive) {
     receive.stamp = ++last_stamp_;
     queue_of(receive).push_back(receive);
   }
-  void unpost(Pending &receive) { queue_of(receive).remove(receive); }
+  void unpost(TransferState &receive) { queue_of(receive).remove(receive); }
 
   // Takes the receive that a message arriving on `stream` matches, if there is one.
-  Pending *take_posted(Stream &stream, std::int32_t tag) {
-    Pending *receive = stream.posted.find(tag);
+  TransferState *take_posted(Stream &stream, std::int32_t tag) {
+    TransferState *receive = stream.posted.find(tag);
     if (!from_anyone_.empty()) receive = PostedQueue::earlier(receive, from_anyone_.find(tag));
     if (receive != nullptr) unpost(*receive);
     return receive;
   }
   std::size_t wildcard_count() const { return from_anyone_.size(); }
 
-  void hold(Stream &stream, Message::Owned &&message);
-  Message::Owned release(Stream &stream, Message &message);
+  void hold(Stream &stream, UnexpectedMessage::Owned &&message);
+  UnexpectedMessage::Owned release(Stream &stream, UnexpectedMessage &message);
 
   // The stream whose turn it is, of those that hold a message for this tag pattern; or null.
   Stream *next_in_line(std::int32_t tag);
 
-  // Whether any unexpected message is one that its sender can still withdraw.
-  bool holds_offer() const;
+  // Whether any unexpected message is one that its sender can still cancel.
+  bool holds_cancellable() const;
 
   struct Addressed {
     Stream *stream = nullptr;
@@ -145,11 +147,11 @@ public:
   // The stream must hold nothing.
   void erase(const Stream &stream) {
     addressed_ = {};
-    streams.erase(stream.channel.peer());
+    streams.erase(stream.peer.number());
   }
 
   std::unordered_map<weft_peer, Stream> streams;
-  bool closed = false; // It lasts only for the sake of its offers.
+  bool closed = false; // It lasts only for messages that may yet be cancelled.
 
 private:
   struct Line {
@@ -160,7 +162,7 @@ private:
     void remove(Stream &stream);
   };
 
-  PostedQueue &queue_of(const Pending &receive) {
+  PostedQueue &queue_of(const TransferState &receive) {
     return receive.stream != nullptr ? receive.stream->posted : from_anyone_;
   }
   Line *existing_line(std::int32_t tag);
@@ -168,7 +170,7 @@ private:
   std::array<Addressed, 4> addressed_;
   PostedQueue from_anyone_;
   std::uint64_t last_stamp_ = 0;
-  Roster<Stream, HoldingMessages> any_tag_line_;
+  IntrusiveQueue<Stream, HoldingMessages> any_tag_line_;
   std::unordered_map<std::int32_t, Line> tag_lines_; // Only for tags that were asked about.
   std::size_t tag_lines_to_tidy_at_ = 0;
 };

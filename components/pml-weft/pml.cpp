@@ -11,13 +11,14 @@ weft_context *Pml::open_context(std::uint64_t id, std::span<const weft_peer> pee
   return &context;
 }
 
-// A sender may yet cancel what was never received, and then waits for the answer.
+// A sender may yet cancel a message that was never received, and then waits for the answer. So a
+// context with such messages lasts until they are gone.
 void Pml::close_context(weft_context &context) {
-  context = {.id = context.id}; // The rest was the opener's.
+  context = {.id = context.id}; // The other members point into the opener's memory.
   auto &closing = static_cast<Context &>(context);
   closing.closed = true;
-  if (closing.holds_offer()) return;
-  for (const auto &entry : closing.streams) treasury_.close(entry.second);
+  if (closing.holds_cancellable()) return;
+  for (const auto &entry : closing.streams) budget_.close(entry.second);
   directory_.erase(closing);
 }
 
@@ -26,37 +27,38 @@ void Pml::forget(weft_peer guest) {
   for (Stream *stream : directory_.streams_of(guest)) {
     Context &context = stream->context;
     if (context.peers == nullptr) {
-      for (const auto &entry : context.streams) treasury_.close(entry.second);
+      for (const auto &entry : context.streams) budget_.close(entry.second);
       directory_.erase(context);
     } else if (stream->posted.empty() && stream->unexpected.empty() &&
-               stream->queued_sends.empty() && stream->offers == 0) {
-      treasury_.close(*stream);
+               stream->queued_sends.empty() && stream->unanswered_sends == 0) {
+      budget_.close(*stream);
       context.erase(*stream);
     } else {
-      return stream->channel.lose_endpoint(); // A transfer still refers to the channel.
+      return stream->peer.lose_endpoint(); // A transfer still refers to the peer.
     }
   }
-  lender_.forget(guest);
-  directory_.erase_channel(guest);
+  overdrafts_.forget(guest);
+  directory_.erase_peer(guest);
 }
 
-void Pml::withdraw(Channel &from, const wire::Withdraw &request) {
+void Pml::on_cancel(Peer &from, const wire::Cancel &request) {
   Stream *stream = directory_.existing_stream(from, request.context);
   if (stream == nullptr) return;
-  receiver_.withdraw(*stream, request.offer_id);
-  const bool has_more = stream->withdrawable && !stream->withdrawable->empty();
+  receiver_.drop_cancelled(*stream, request.send_id);
+  const bool has_more = stream->cancellable && !stream->cancellable->empty();
   if (stream->context.closed && !has_more) close_context(stream->context);
 }
 
 bool Pml::probe(weft_transfer &probe, weft_message **claim) {
-  Message::Owned message;
+  UnexpectedMessage::Owned message;
   if (!receiver_.probe(probe, claim != nullptr ? &message : nullptr)) return false;
   if (claim != nullptr) *claim = reinterpret_cast<weft_message *>(message.release());
   return true;
 }
 
 bool Pml::receive_claimed(weft_transfer &receive, weft_message *message) {
-  return receiver_.start(receive, Message::Owned(reinterpret_cast<Message *>(message)));
+  return receiver_.start(receive,
+                         UnexpectedMessage::Owned(reinterpret_cast<UnexpectedMessage *>(message)));
 }
 
 void Pml::cancel(weft_transfer &transfer) {
@@ -68,20 +70,21 @@ void Pml::cancel(weft_transfer &transfer) {
 }
 
 std::int64_t Pml::stalled(weft_waiter &waiter, std::uint64_t wait_number) {
-  if (!sender_.is_throttled() && treasury_.needy.empty() && !inquiries_.has_work()) return 0;
-  const std::int64_t now_ns = host_.now_ns();
+  if (!sender_.is_throttled() && budget_.requesting.empty() && !detector_.has_work()) return 0;
+  const std::int64_t now_ns = environment_.now_ns();
   const bool is_test = wait_number == 0;
   const bool working = is_test && !test_rhythm_.is_a_wait(now_ns);
   const Stall stall(waiter, wait_number, working);
-  // A program that polls a remote window waits for each answer, which is no pause in its polling.
+  // A program that polls a remote window waits for each answer. That wait is part of its loop of
+  // tests, and not a pause in it.
   if (stall.awaits_only_answers()) {
     test_rhythm_.skip_to(now_ns);
     return 0;
   }
-  for (Stream *stream : stall.throttled_streams()) Sender::plead(*stream);
-  const std::int64_t deadline_ns = lender_.attend(stall);
+  for (Stream *stream : stall.throttled_streams()) Sender::report_blocked(*stream);
+  const std::int64_t deadline_ns = overdrafts_.attend(stall);
   if (!is_test) return deadline_ns;
-  test_rhythm_.skip_to(host_.now_ns()); // Looking at many streams takes long.
+  test_rhythm_.skip_to(environment_.now_ns()); // Looking at many streams takes long.
   return now_ns;
 }
 

@@ -1,14 +1,15 @@
 // One process's pml. It has no global state, so a test can run many side by side.
 #pragma once
 
-#include "lender.hpp"
+#include "overdrafts.hpp"
 #include "sender.hpp"
 
 namespace weft::pml {
 
 class Pml {
 public:
-  Pml(Host &host, const Settings &settings) : host_(host), settings_(settings) {}
+  Pml(Environment &environment, const Settings &settings)
+      : environment_(environment), settings_(settings) {}
 
   // These are as in weft_pml.
   weft_context *open_context(std::uint64_t id, std::span<const weft_peer> peers, std::int32_t rank);
@@ -32,10 +33,10 @@ public:
   template <class Header>
   [[gnu::always_inline]] weft_turn deliver(weft_peer peer, const void *record, std::size_t size) {
     if (size < sizeof(Header)) [[unlikely]]
-      host_.reject(peer, "a record shorter than its header");
+      environment_.reject(peer, "a record shorter than its header");
     Header header;
     std::memcpy(&header, record, sizeof header);
-    Channel &from = directory_.channel(peer);
+    Peer &from = directory_.peer(peer);
     const std::span payload(static_cast<const std::byte *>(record) + sizeof header,
                             size - sizeof header);
     return handle(from, header, payload);
@@ -44,40 +45,40 @@ public:
   // See weft_on_forget().
   void forget(weft_peer guest);
 
-  std::uint64_t held_bytes() const { return treasury_.held_bytes(); }
+  std::uint64_t held_bytes() const { return budget_.held_bytes(); }
   std::uint64_t total(std::uint64_t weft_traffic::*member) const {
     return directory_.total(member);
   }
 
 private:
   template <class Header>
-  [[gnu::always_inline]] weft_turn handle(Channel &from, const Header &header,
+  [[gnu::always_inline]] weft_turn handle(Peer &from, const Header &header,
                                           std::span<const std::byte> payload) {
     constexpr wire::Kind kind = Header::kind;
     if constexpr (kind == wire::eager || kind == wire::eager_synchronous)
       return receiver_.on(from, header, payload);
-    else if constexpr (kind == wire::offer)
+    else if constexpr (kind == wire::request_to_send)
       return receiver_.on(from, header);
-    else if constexpr (kind == wire::withdraw)
-      withdraw(from, header);
-    else if constexpr (kind == wire::notice)
-      treasury_.on(from, header);
+    else if constexpr (kind == wire::cancel)
+      on_cancel(from, header);
+    else if constexpr (kind == wire::credit_request)
+      budget_.on(from, header);
     else if constexpr (kind == wire::query || kind == wire::answer)
-      inquiries_.on(from, header);
+      detector_.on(from, header);
     else
       sender_.on(from, header);
     return WEFT_TURN_GOES_ON;
   }
-  void withdraw(Channel &from, const wire::Withdraw &request);
+  void on_cancel(Peer &from, const wire::Cancel &request);
 
-  Host &host_;
+  Environment &environment_;
   const Settings settings_;
-  Directory directory_{host_, settings_};
-  Treasury treasury_{settings_, directory_};
-  Sender sender_{host_, settings_, directory_};
-  Receiver receiver_{host_, directory_, treasury_};
-  Inquiries inquiries_{host_, directory_};
-  Lender lender_{host_, settings_, treasury_, receiver_, inquiries_};
+  Directory directory_{environment_, settings_};
+  Budget budget_{settings_, directory_};
+  Sender sender_{environment_, settings_, directory_};
+  Receiver receiver_{environment_, directory_, budget_};
+  DeadlockDetector detector_{environment_, directory_};
+  Overdrafts overdrafts_{environment_, settings_, budget_, receiver_, detector_};
   TestRhythm test_rhythm_;
 };
 
@@ -87,8 +88,8 @@ template <class Visit> void for_each_record(Visit visit) {
   [&]<class... Header>(Header... header) {
     static_assert(sizeof...(Header) == kind_count);
     (visit(header), ...);
-  }(Envelope{}, Offer{}, Finished{}, Withdraw{}, Withdrawn{}, Grant{}, Notice{}, Query{}, Answer{},
-    SynchronousEnvelope{}, PeerGrant{});
+  }(Envelope{}, RequestToSend{}, Finish{}, Cancel{}, Cancelled{}, Grant{}, CreditRequest{}, Query{},
+    Answer{}, SynchronousEnvelope{}, PeerGrant{});
 }
 
 } // namespace weft::pml

@@ -2,12 +2,12 @@
 
 namespace weft::pml {
 
-using Phase = Pending::Phase;
-using State = Message::State;
+using Phase = TransferState::Phase;
+using State = UnexpectedMessage::State;
 
 namespace {
 
-constexpr std::size_t most_read_ahead = 256;
+constexpr std::size_t most_prefetched = 256;
 
 Counter unexpected_arrivals{"unexpected_arrivals",
                             "Messages that arrived before their receive was posted."};
@@ -22,37 +22,37 @@ const Event left_queue{"unexpected_removed", "context,source,tag,bytes",
 
 Receiver::~Receiver() {
   fetches_.for_each([](Fetch &unfinished) {
-    if (unfinished.message != nullptr) unfinished.message->state = State::offered;
+    if (unfinished.message != nullptr) unfinished.message->state = State::remote;
     delete &unfinished;
   });
 }
 
-void Receiver::hold(Stream &stream, Message::Owned &&message) {
+void Receiver::hold(Stream &stream, UnexpectedMessage::Owned &&message) {
   unexpected_arrivals += 1;
   arrived_early.raise(stream.context_id, message->source, message->tag, message->size);
-  treasury_.hold(stream, *message);
+  budget_.hold(stream, *message);
   stream.context.hold(stream, std::move(message));
 }
 
-Message::Owned Receiver::take(Stream &stream, Message &message) {
+UnexpectedMessage::Owned Receiver::take(Stream &stream, UnexpectedMessage &message) {
   left_queue.raise(stream.context_id, message.source, message.tag, message.size);
   const bool oldest = stream.unexpected.front() == &message;
-  if (oldest) stream.account.repay(message.cost());
-  Message::Owned taken = stream.context.release(stream, message);
-  const bool deferred = taken->state == State::offered && taken->deferred;
-  // A backlog of deferred offers comes a window at a time, and not a round trip each.
+  if (oldest) stream.receive_window.repay(message.cost());
+  UnexpectedMessage::Owned taken = stream.context.release(stream, message);
+  const bool deferred = taken->state == State::remote && taken->deferred;
+  // Deferred payloads are fetched a window at a time, and not with a round trip each.
   if (deferred && oldest) [[unlikely]]
-    absorb(stream, treasury_.room_to_read_ahead(stream), most_read_ahead);
-  treasury_.release(stream, *taken);
+    prefetch(stream, budget_.room_to_prefetch(stream), most_prefetched);
+  budget_.release(stream, *taken);
   if (deferred) [[unlikely]]
-    treasury_.matched_deferred(stream);
+    budget_.matched_deferred(stream);
   return taken;
 }
 
-// A sender whose message is still in a transport is waiting too, so it must get in line first.
+// Polls first, so that a sender whose message is still in a transport gets its place in the line.
 Stream *Receiver::choose_sender(const weft_transfer &receive) {
   constexpr int max_rounds = 16;
-  for (int round = 0; round < max_rounds && host_.poll(); ++round) {
+  for (int round = 0; round < max_rounds && environment_.poll(); ++round) {
   }
   return static_cast<Context *>(receive.context)->next_in_line(receive.tag);
 }
@@ -60,35 +60,36 @@ Stream *Receiver::choose_sender(const weft_transfer &receive) {
 bool Receiver::start_from_anyone(weft_transfer &receive) {
   if (Stream *stream = choose_sender(receive))
     return start(receive, take(*stream, *stream->find_unexpected(receive.tag)));
-  static_cast<Context *>(receive.context)->post(Pending::begin(receive, Phase::posted, nullptr));
+  static_cast<Context *>(receive.context)
+      ->post(TransferState::begin(receive, Phase::posted, nullptr));
   return false;
 }
 
-bool Receiver::start(weft_transfer &receive, Message::Owned message) {
+bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
   record_match(receive, message->source, message->tag, message->size);
-  if (message->state == State::attached || message->state == State::absorbed) {
+  if (message->state == State::attached || message->state == State::prefetched) {
     if (message->synchronous) [[unlikely]]
-      directory_.channel(message->peer).post(wire::Finished{message->offer.id});
+      directory_.peer(message->peer).post(wire::Finish{message->region.id});
     receive.result = fill(receive, message->payload());
     return true;
   }
-  Pending::begin(receive, Phase::fetching, nullptr);
-  if (message->state == State::absorbing) {
+  TransferState::begin(receive, Phase::fetching, nullptr);
+  if (message->state == State::prefetching) {
     message->fetch->receive = &receive;
     return false;
   }
-  if (!fetch(receive, directory_.channel(message->peer), message->offer)) return false;
+  if (!fetch(receive, directory_.peer(message->peer), message->region)) return false;
   receive.result = outcome(receive);
   return true;
 }
 
-bool Receiver::probe(weft_transfer &probe, Message::Owned *claim) {
+bool Receiver::probe(weft_transfer &probe, UnexpectedMessage::Owned *claim) {
   Stream *stream = nullptr;
   if (probe.rank != WEFT_ANY_SOURCE)
     stream = &directory_.stream(*probe.context, probe.rank);
   else if (static_cast<Context *>(probe.context)->next_in_line(probe.tag) != nullptr)
     stream = choose_sender(probe); // A probe that finds nothing leaves polling to its caller.
-  Message *message = stream != nullptr ? stream->find_unexpected(probe.tag) : nullptr;
+  UnexpectedMessage *message = stream != nullptr ? stream->find_unexpected(probe.tag) : nullptr;
   if (message == nullptr) return false;
   record_match(probe, message->source, message->tag, message->size);
   probe.result = WEFT_OK;
@@ -97,79 +98,79 @@ bool Receiver::probe(weft_transfer &probe, Message::Owned *claim) {
 }
 
 void Receiver::cancel(weft_transfer &receive) {
-  Pending &pending = Pending::of(receive);
+  TransferState &pending = TransferState::of(receive);
   if (pending.phase != Phase::posted) return;
   static_cast<Context *>(receive.context)->unpost(pending);
   record_match(receive, WEFT_ANY_SOURCE, WEFT_ANY_TAG, 0);
-  complete(host_, receive, WEFT_CANCELLED);
+  complete(environment_, receive, WEFT_CANCELLED);
 }
 
-weft_turn Receiver::on(Channel &from, const wire::SynchronousEnvelope &header,
+weft_turn Receiver::on(Peer &from, const wire::SynchronousEnvelope &header,
                        std::span<const std::byte> payload) {
   Stream &stream = directory_.stream(from, header.envelope.context);
-  if (Pending *receive = arrive(stream, header.envelope.tag, payload.size())) {
-    from.post(wire::Finished{header.offer_id});
+  if (TransferState *receive = arrive(stream, header.envelope.tag, payload.size())) {
+    from.post(wire::Finish{header.send_id});
     return deliver(stream, *receive, header.envelope, payload);
   }
-  Message::Owned message =
-      Message::attach(from.peer(), header.envelope, payload.data(), payload.size());
+  UnexpectedMessage::Owned message =
+      UnexpectedMessage::attach(from.number(), header.envelope, payload.data(), payload.size());
   message->synchronous = true;
-  message->offer.id = header.offer_id;
+  message->region.id = header.send_id;
   hold(stream, std::move(message));
   return WEFT_TURN_GOES_ON;
 }
 
-weft_turn Receiver::on(Channel &from, const wire::Offer &offer) {
-  if (offer.deferred != 0 && (offer.size > WEFT_MAX_EAGER || offer.region.direct_access != 0))
-    host_.reject(from.peer(), "the offer of a small message that is not small");
-  Stream &stream = directory_.stream(from, offer.envelope.context);
-  stream.account.arrive(descriptor_cost);
-  count(offer.size);
-  Pending *pending = stream.context.take_posted(stream, offer.envelope.tag);
+weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts) {
+  if (rts.deferred != 0 && (rts.size > WEFT_MAX_EAGER || rts.region.direct_access != 0))
+    environment_.reject(from.number(), "a deferred message that is too large to be one");
+  Stream &stream = directory_.stream(from, rts.envelope.context);
+  stream.receive_window.arrive(descriptor_cost);
+  count(rts.size);
+  TransferState *pending = stream.context.take_posted(stream, rts.envelope.tag);
   if (pending == nullptr) {
-    hold(stream, Message::describe(from.peer(), offer));
+    hold(stream, UnexpectedMessage::describe(from.number(), rts));
     return WEFT_TURN_GOES_ON;
   }
   const weft_turn turn = turn_after(*pending);
   pending->phase = Phase::fetching;
   weft_transfer &receive = pending->transfer();
-  record_match(receive, offer.envelope.source, offer.envelope.tag, offer.size);
-  if (fetch(receive, from, offer.region)) complete(host_, receive, outcome(receive));
-  treasury_.matched(stream, descriptor_cost);
-  if (offer.deferred != 0) treasury_.matched_deferred(stream);
+  record_match(receive, rts.envelope.source, rts.envelope.tag, rts.size);
+  if (fetch(receive, from, rts.region)) complete(environment_, receive, outcome(receive));
+  budget_.matched(stream, descriptor_cost);
+  if (rts.deferred != 0) budget_.matched_deferred(stream);
   return turn;
 }
 
-void Receiver::withdraw(Stream &stream, std::uint64_t offer_id) {
-  Message *message = stream.find_withdrawable(offer_id);
+void Receiver::drop_cancelled(Stream &stream, std::uint64_t send_id) {
+  UnexpectedMessage *message = stream.find_cancellable(send_id);
   if (message == nullptr) return;
-  message->deferred = false; // A cancel is no reason to read ahead.
+  message->deferred = false; // A cancel is no reason to prefetch.
   take(stream, *message);
-  stream.channel.post(wire::Withdrawn{offer_id});
+  stream.peer.post(wire::Cancelled{send_id});
 }
 
 // Returns true if the bytes are already in place.
-bool Receiver::fetch(weft_transfer &receive, Channel &from, const weft_region &offer) {
-  std::unique_ptr<Fetch> fetch = make_fetch(from, offer);
+bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region) {
+  std::unique_ptr<Fetch> fetch = make_fetch(from, region);
   fetch->local = receive.buffer;
   fetch->size = fitting_size(receive);
   fetch->receive = &receive;
   return start_fetch(std::move(fetch));
 }
 
-std::unique_ptr<Fetch> Receiver::make_fetch(Channel &from, const weft_region &offer) {
+std::unique_ptr<Fetch> Receiver::make_fetch(Peer &from, const weft_region &region) {
   auto fetch = std::make_unique<Fetch>();
-  fetch->remote = offer;
+  fetch->remote = region;
   fetch->done = on_fetched;
   fetch->receiver = this;
-  fetch->channel = &from;
+  fetch->peer = &from;
   return fetch;
 }
 
 // Returns true if it has ended already.
 bool Receiver::start_fetch(std::unique_ptr<Fetch> fetch) {
-  if (!weft_bulk_read(&fetch->channel->endpoint(), fetch.get())) {
-    fetches_.push_back(*fetch.release());
+  if (!weft_bulk_read(&fetch->peer->endpoint(), fetch.get())) {
+    fetches_.admit(*fetch.release());
     return false;
   }
   acknowledge(*fetch);
@@ -179,43 +180,43 @@ bool Receiver::start_fetch(std::unique_ptr<Fetch> fetch) {
 void Receiver::acknowledge(const Fetch &fetch) {
   if (fetch.by_fragments) return;
   direct_reads += fetch.size != 0 ? 1 : 0;
-  fetch.channel->post(wire::Finished{fetch.remote.id});
+  fetch.peer->post(wire::Finish{fetch.remote.id});
 }
 
 void Receiver::on_fetched(weft_bulk *bulk) {
   const std::unique_ptr<Fetch> fetch(static_cast<Fetch *>(bulk));
   acknowledge(*fetch);
   if (weft_transfer *receive = fetch->receive) {
-    complete(fetch->receiver->host_, *receive,
+    complete(fetch->receiver->environment_, *receive,
              fetch->storage ? fill(*receive, fetch->storage.get()) : outcome(*receive));
-  } else if (Message *message = fetch->message) {
-    message->state = State::absorbed;
-    message->absorbed_bytes = fetch->storage.release();
+  } else if (UnexpectedMessage *message = fetch->message) {
+    message->state = State::prefetched;
+    message->prefetched_bytes = fetch->storage.release();
   }
 }
 
-std::uint64_t Receiver::absorb(Stream &stream, std::uint64_t amount, std::size_t depth) {
+std::uint64_t Receiver::prefetch(Stream &stream, std::uint64_t amount, std::size_t depth) {
   for (Tagged *member = stream.unexpected.front(); member != nullptr && amount != 0 && depth-- != 0;
        member = member->next) {
-    auto &message = static_cast<Message &>(*member);
-    if (message.state != State::offered || !message.deferred) continue;
+    auto &message = static_cast<UnexpectedMessage &>(*member);
+    if (message.state != State::remote || !message.deferred) continue;
     amount -= std::min(amount, message.size);
-    treasury_.absorb(stream.channel, message.size);
-    const std::uint64_t offer_id = message.offer.id;
-    if (stream.withdrawable) stream.withdrawable->erase(offer_id);
+    budget_.prefetch(stream.peer, message.size);
+    const std::uint64_t send_id = message.region.id;
+    if (stream.cancellable) stream.cancellable->erase(send_id);
     if (message.size == 0) {
-      message.state = State::absorbed;
-      message.absorbed_bytes = nullptr;
-      stream.channel.post(wire::Finished{offer_id});
+      message.state = State::prefetched;
+      message.prefetched_bytes = nullptr;
+      stream.peer.post(wire::Finish{send_id});
       continue;
     }
-    std::unique_ptr<Fetch> fetch = make_fetch(stream.channel, message.offer);
+    std::unique_ptr<Fetch> fetch = make_fetch(stream.peer, message.region);
     fetch->size = message.size;
     fetch->storage = std::make_unique_for_overwrite<std::byte[]>(message.size);
     fetch->local = {fetch->storage.get(), static_cast<std::int64_t>(message.size),
                     weft_byte_layout()};
     fetch->message = &message;
-    message.state = State::absorbing;
+    message.state = State::prefetching;
     message.fetch = fetch.get();
     start_fetch(std::move(fetch)); // A small message has no key, so its bytes come later.
   }

@@ -1,7 +1,7 @@
 // The receiving half: brings receives and messages together, and the bytes to where they belong.
 #pragma once
 
-#include "treasury.hpp"
+#include "budget.hpp"
 
 #include <span>
 
@@ -14,8 +14,8 @@ inline Counter bytes_received{"bytes_received", "Bytes in the messages that have
 
 class Receiver {
 public:
-  Receiver(Host &host, Directory &directory, Treasury &treasury)
-      : host_(host), directory_(directory), treasury_(treasury) {}
+  Receiver(Environment &environment, Directory &directory, Budget &budget)
+      : environment_(environment), directory_(directory), budget_(budget) {}
   ~Receiver();
   Receiver(const Receiver &) = delete;
   Receiver &operator=(const Receiver &) = delete;
@@ -25,39 +25,42 @@ public:
     if (receive.rank == WEFT_ANY_SOURCE) [[unlikely]]
       return start_from_anyone(receive);
     Stream &stream = directory_.stream(*receive.context, receive.rank);
-    if (Message *message = stream.find_unexpected(receive.tag))
+    if (UnexpectedMessage *message = stream.find_unexpected(receive.tag))
       return start(receive, take(stream, *message));
-    stream.context.post(Pending::begin(receive, Pending::Phase::posted, &stream));
+    stream.context.post(TransferState::begin(receive, TransferState::Phase::posted, &stream));
     return false;
   }
-  bool start(weft_transfer &receive, Message::Owned message);
-  bool probe(weft_transfer &probe, Message::Owned *claim);
+  bool start(weft_transfer &receive, UnexpectedMessage::Owned message);
+  bool probe(weft_transfer &probe, UnexpectedMessage::Owned *claim);
   void cancel(weft_transfer &receive);
 
-  [[gnu::always_inline]] weft_turn on(Channel &from, const wire::Envelope &envelope,
+  [[gnu::always_inline]] weft_turn on(Peer &from, const wire::Envelope &envelope,
                                       std::span<const std::byte> payload) {
     Stream &stream = directory_.stream(from, envelope.context);
-    if (Pending *receive = arrive(stream, envelope.tag, payload.size()))
+    if (TransferState *receive = arrive(stream, envelope.tag, payload.size()))
       return deliver(stream, *receive, envelope, payload);
-    hold(stream, Message::attach(from.peer(), envelope, payload.data(), payload.size()));
+    hold(stream,
+         UnexpectedMessage::attach(from.number(), envelope, payload.data(), payload.size()));
     return WEFT_TURN_GOES_ON;
   }
-  weft_turn on(Channel &from, const wire::SynchronousEnvelope &header,
+  weft_turn on(Peer &from, const wire::SynchronousEnvelope &header,
                std::span<const std::byte> payload);
-  weft_turn on(Channel &from, const wire::Offer &offer);
+  weft_turn on(Peer &from, const wire::RequestToSend &rts);
 
-  // Drops an offer and tells its sender so, unless it has been matched.
-  void withdraw(Stream &stream, std::uint64_t offer_id);
+  // Drops a message and tells its sender so, unless the message has been matched.
+  void drop_cancelled(Stream &stream, std::uint64_t send_id);
 
-  // Fetches the payloads of the stream's deferred offers, oldest first, so that their sends can
-  // complete, until `amount` is spent. Returns what is left of it. Looks at `depth` messages at
-  // most.
-  std::uint64_t absorb(Stream &stream, std::uint64_t amount, std::size_t depth = SIZE_MAX);
+  // Fetches the payloads of the stream's deferred messages, oldest first, so that their sends can
+  // complete, until `amount` is spent. Returns what is left of `amount`. Looks at `depth` messages
+  // at most.
+  std::uint64_t prefetch(Stream &stream, std::uint64_t amount, std::size_t depth = SIZE_MAX);
 
 private:
-  // A wildcard must hear from the other senders first. And once a sender's receives are used up,
-  // its next message is better left in the transport, to be copied once when the next is posted.
-  static weft_turn turn_after(const Pending &matched) {
+  // Whether the transport should deliver more from this sender now. After a receive from any
+  // source, the other senders get their turn first. And once the sender's receives are used up, its
+  // next message is better left in the transport, to be copied once when the next receive is
+  // posted.
+  static weft_turn turn_after(const TransferState &matched) {
     return matched.stream == nullptr || matched.stream->posted.empty() ? WEFT_TURN_ENDS
                                                                        : WEFT_TURN_GOES_ON;
   }
@@ -84,38 +87,38 @@ private:
     return result;
   }
 
-  // Books a message that has brought its payload. Returns the receive that it matches, or null.
-  [[gnu::always_inline]] static Pending *arrive(Stream &stream, std::int32_t tag,
-                                                std::size_t size) {
-    stream.account.arrive(descriptor_cost + size);
+  // Counts a message that has brought its payload. Returns the receive that it matches, or null.
+  [[gnu::always_inline]] static TransferState *arrive(Stream &stream, std::int32_t tag,
+                                                      std::size_t size) {
+    stream.receive_window.arrive(descriptor_cost + size);
     count(size);
     return stream.context.take_posted(stream, tag);
   }
-  [[gnu::always_inline]] weft_turn deliver(Stream &stream, Pending &matched,
+  [[gnu::always_inline]] weft_turn deliver(Stream &stream, TransferState &matched,
                                            const wire::Envelope &envelope,
                                            std::span<const std::byte> payload) {
     const weft_turn turn = turn_after(matched);
     weft_transfer &receive = matched.transfer();
     record_match(receive, envelope.source, envelope.tag, payload.size());
-    complete(host_, receive, fill(receive, payload.data()));
-    treasury_.matched(stream, descriptor_cost + payload.size());
+    complete(environment_, receive, fill(receive, payload.data()));
+    budget_.matched(stream, descriptor_cost + payload.size());
     return turn;
   }
 
   bool start_from_anyone(weft_transfer &receive);
   Stream *choose_sender(const weft_transfer &receive);
-  void hold(Stream &stream, Message::Owned &&message);
-  Message::Owned take(Stream &stream, Message &message);
-  bool fetch(weft_transfer &receive, Channel &from, const weft_region &offer);
-  std::unique_ptr<Fetch> make_fetch(Channel &from, const weft_region &offer);
+  void hold(Stream &stream, UnexpectedMessage::Owned &&message);
+  UnexpectedMessage::Owned take(Stream &stream, UnexpectedMessage &message);
+  bool fetch(weft_transfer &receive, Peer &from, const weft_region &region);
+  std::unique_ptr<Fetch> make_fetch(Peer &from, const weft_region &region);
   bool start_fetch(std::unique_ptr<Fetch> fetch);
   static void acknowledge(const Fetch &fetch);
   static void on_fetched(weft_bulk *bulk);
 
-  Host &host_;
+  Environment &environment_;
   Directory &directory_;
-  Treasury &treasury_;
-  Roster<Fetch, Fetch> fetches_; // Those under way, which it owns.
+  Budget &budget_;
+  IntrusiveQueue<Fetch, Fetch> fetches_; // Those under way, which it owns.
 };
 
 } // namespace weft::pml

@@ -30,7 +30,7 @@ void Stall::add(weft_need need) {
   ++needs_;
   if (need.transfer == nullptr) {
     answers_ += need.deed == WEFT_DEED_ANSWER;
-    if (need.peer >= 0 && need.deed != WEFT_DEED_READY) // That is up to another thread.
+    if (need.peer >= 0 && need.deed != WEFT_DEED_READY) // MPI_Pready is up to a thread.
       append_unless_repeated(named_, need.peer);
     else
       has_unaided_need_ = true;
@@ -41,14 +41,14 @@ void Stall::add(weft_need need) {
     probes_.push_back(&transfer);
     return add_source(transfer);
   }
-  using Phase = Pending::Phase;
-  const Pending &pending = Pending::of(transfer);
+  using Phase = TransferState::Phase;
+  const TransferState &pending = TransferState::of(transfer);
   const Phase phase = transfer.result == WEFT_PENDING ? pending.phase : Phase::fetching;
   const bool starved =
-      phase == Phase::queued && pending.stream->allowance.told_shortage != Shortage::none;
-  if (starved || (phase == Phase::offered && pending.deferred))
+      phase == Phase::queued && pending.stream->send_window.told_shortage != Shortage::none;
+  if (starved || (phase == Phase::unanswered && pending.deferred))
     append_unless_repeated(throttled_, pending.stream);
-  if (starved || phase == Phase::offered || phase == Phase::posted)
+  if (starved || phase == Phase::unanswered || phase == Phase::posted)
     add_source(transfer);
   else
     has_unaided_need_ = true;
@@ -65,7 +65,7 @@ bool Stall::probes(const Stream &stream) const {
   return std::any_of(probes_.begin(), probes_.end(), [&stream](const weft_transfer *probe) {
     return probe->context->id == stream.context_id &&
            (probe->rank == WEFT_ANY_SOURCE ||
-            probe->context->peers[probe->rank] == stream.channel.peer());
+            probe->context->peers[probe->rank] == stream.peer.number());
   });
 }
 

@@ -1,12 +1,13 @@
-// The records that two pmls exchange. Each kind has a transport handler of its own.
+// The records that two pmls exchange. Each kind has a handler of its own.
 //
-//   small message:  Envelope + bytes
-//   synchronous:    SynchronousEnvelope + bytes ->   once it is matched   <- Finished
-//   large message:  Offer ->   the receiver makes a bulk read   <- Finished
+//   eager:        Envelope + bytes ->
+//   synchronous:  SynchronousEnvelope + bytes ->   once it is matched                  <- Finish
+//   rendezvous:   RequestToSend ->                 once it is matched, a bulk read     <- Finish
 //
-// If the read went as fragments, its sender knows when the last has left, and needs no Finished.
+// If the read went as fragments, the sender knows when the last has left, and needs no Finish.
+// The other records serve cancelling, flow control and its deadlock detection.
 //
-// A stream, which credit is counted for, is named by the context in the record and its two ends.
+// A record names its stream by the context alone, since the endpoint tells who has sent it.
 #pragma once
 
 #include <weft/endpoint.h>
@@ -19,12 +20,12 @@ namespace weft::pml::wire {
 
 enum Kind : weft_handler_id {
   eager,
-  offer,
-  finished,
-  withdraw,
-  withdrawn,
+  request_to_send,
+  finish,
+  cancel,
+  cancelled,
   grant,
-  notice,
+  credit_request,
   query,
   answer,
   eager_synchronous,
@@ -42,77 +43,82 @@ template <class Header> void store(std::byte *to, const Header &header) {
   std::memcpy(to, &header, sizeof header);
 }
 
-// Field by field. A wide load of what was just stored in parts waits for all earlier stores, so
-// each message of a stream would wait for the line of the one before.
+// Stores an envelope field by field. Copying it whole would load 16 bytes that were just stored in
+// parts, and such a load waits for all earlier stores. Each message of a burst would then wait for
+// the cache line of the one before.
 inline void store(std::byte *to, const Envelope &envelope) {
   store(to + offsetof(Envelope, context), envelope.context);
   store(to + offsetof(Envelope, source), envelope.source);
   store(to + offsetof(Envelope, tag), envelope.tag);
 }
 
-// Its sender treats it as an offer whose bytes have gone ahead: it awaits Finished or Withdrawn.
+// A small synchronous send. Its bytes go at once, but the send ends only with Finish or Cancelled.
 struct SynchronousEnvelope {
   static constexpr Kind kind = eager_synchronous;
   Envelope envelope;
-  std::uint64_t offer_id;
+  std::uint64_t send_id;
 };
 
-struct Offer {
-  static constexpr Kind kind = offer;
+// Announces a message whose bytes stay with the sender until the receiver reads them.
+struct RequestToSend {
+  static constexpr Kind kind = request_to_send;
   Envelope envelope;
   std::uint64_t size : 63;
   std::uint64_t deferred : 1; // It would have been eager, had there been credit.
-  weft_region region;         // Its id names the offer.
+  weft_region region;         // Its id is the send's id in later records.
 };
 
-struct Finished {
-  static constexpr Kind kind = finished;
-  std::uint64_t offer_id;
+struct Finish {
+  static constexpr Kind kind = finish;
+  std::uint64_t send_id;
 };
 
-// Asks to cancel an offer. It is answered only if the offer was still unmatched.
-struct Withdraw {
-  static constexpr Kind kind = withdraw;
-  std::uint64_t context, offer_id;
+// Asks to cancel a send that awaits an answer. The receiver replies only if it was still unmatched.
+struct Cancel {
+  static constexpr Kind kind = cancel;
+  std::uint64_t context, send_id;
 };
 
-struct Withdrawn {
-  static constexpr Kind kind = withdrawn;
-  std::uint64_t offer_id;
+struct Cancelled {
+  static constexpr Kind kind = cancelled;
+  std::uint64_t send_id;
 };
 
+// Raises the limit of a stream's window.
 struct Grant {
   static constexpr Kind kind = grant;
   std::uint64_t context;
   std::uint64_t limit;       // On the stream's total cost since it began.
-  std::uint64_t descriptors; // Offers that may be sent beyond the limit.
+  std::uint64_t descriptors; // Requests to send that may go beyond the limit.
 };
 
+// Raises the limit of the window that all of a sender's streams share.
 struct PeerGrant {
   static constexpr Kind kind = peer_grant;
   std::uint64_t limit; // On the total cost of all the sender's streams since they began.
 };
 
-// A sender's word on what a stream waits for. Each replaces the one before.
-struct Notice {
-  static constexpr Kind kind = notice;
+// Tells the receiver what a stream waits for. Each request replaces the one before.
+struct CreditRequest {
+  static constexpr Kind kind = credit_request;
   std::uint64_t context;
   std::uint64_t need;        // The cost of the next message, if the stream's window is too small.
-  std::uint32_t grants_seen; // Shows whether a grant has crossed this notice.
+  std::uint32_t grants_seen; // Shows whether a grant has crossed this request.
   std::uint16_t starved;     // Sends are queued for want of the stream's credit, or the peer's.
-  std::uint16_t pleading;    // The program is waiting for a send that credit would complete.
+  std::uint16_t blocked;     // The program is waiting for a send that credit would complete.
 };
 
 constexpr std::uint64_t no_context = UINT64_MAX - 1;
 
-// "Is your wait unable to end until `debtor` moves on?" Only a yes is ever sent.
+// "Is your wait unable to end until `suspect` moves on?" Only a yes is ever sent. See
+// deadlock_detector.hpp.
 struct Question {
-  std::uint64_t lender, debtor; // By weft_peer_id(), since the question may pass between jobs.
+  std::uint64_t initiator, suspect; // By weft_peer_id(), since the question may pass between jobs.
   std::uint64_t serial;
 };
 struct Query : Question {
   static constexpr Kind kind = query;
-  // The asker waits for any member of this context, and so asks them all; or no_context.
+  // Unless this is no_context, the asker waits for any member of this context, and asks them all.
   std::uint64_t context;
 };
 struct Answer : Question {

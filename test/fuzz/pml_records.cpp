@@ -25,7 +25,7 @@ struct Transfer : weft_transfer {
   std::vector<std::byte> bytes;
 };
 
-class Rank final : pml::Host, weft_waiter {
+class Rank final : pml::Environment, weft_waiter {
 public:
   explicit Rank(FuzzedDataProvider &input) : weft_waiter{}, input_(input) {
     for (const weft_peer peer : peers) endpoints_.emplace_back(peer).take_route(route);

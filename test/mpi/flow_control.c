@@ -300,7 +300,7 @@ TEST(buffering_is_lent_across_a_barrier, .ranks = "2 4", .memory_mib = 512) {
   if (world_rank == receiver) receive_messages(scaled(buffered_messages), buffered_count, flooder);
 }
 
-// With no trickle, only a loan that is meant for it lets either of these end.
+// With no trickle, only an overdraft that is meant for it lets either of these end.
 TEST(buffering_is_lent_to_a_loop_of_tests, .ranks = "2", .params = "pml_weft_flow_trickle=0",
      .memory_mib = 512) {
   int total = scaled(buffered_messages / 4);

@@ -16,12 +16,12 @@ constexpr weft_handler_id test_handler = 40;
 constexpr std::size_t eager_limit = 256;
 
 struct Pair {
-  explicit Pair(unsigned seed) : fate(seed) {
+  explicit Pair(unsigned seed) : schedule(seed) {
     for (int side = 0; side < 2; ++side) ends[side].take_route(links[side].route(eager_limit));
   }
 
   void poll() {
-    fate.now_ns += 10 * microsecond;
+    schedule.now_ns += 10 * microsecond;
     for (int side = 0; side < 2; ++side) {
       for (Link &link = links[side]; link.has_arrival();) {
         const Link::Record record = std::move(link.records.front());
@@ -40,8 +40,8 @@ struct Pair {
     weft_endpoint_post(&ends[0], test_handler, &number, 1, nullptr, 0, 0, held);
   }
 
-  Fate fate;
-  Link links[2]{{&fate}, {&fate}};
+  Schedule schedule;
+  Link links[2]{{&schedule}, {&schedule}};
   Endpoint ends[2]{Endpoint(1), Endpoint(0)};
   std::vector<int> heard;
 };
@@ -72,7 +72,7 @@ TEST(Endpoint, PostedMessagesArriveInOrderWhateverIsRefused) {
     weft_level held{};
     for (const int number : expected) {
       pair.post(number, &held);
-      if (number > 100 && pair.fate.one_in(4)) pair.poll();
+      if (number > 100 && pair.schedule.one_in(4)) pair.poll();
       if (number == 100) {
         EXPECT_EQ(weft_level_now(&held), pair.ends[0].backlog_length);
         EXPECT_GT(weft_level_now(&held), 0U);
@@ -87,9 +87,9 @@ TEST(Endpoint, PostedMessagesArriveInOrderWhateverIsRefused) {
 
 TEST(Endpoint, PostedMessagesGoFirstAndSendersThenTakeTurns) {
   Pair pair(1);
-  pair.fate.link_capacity = 2;
-  pair.fate.refuses_at_whim = false;
-  pair.fate.longest_delay_ns = 0;
+  pair.schedule.link_capacity = 2;
+  pair.schedule.refuses_at_random = false;
+  pair.schedule.longest_delay_ns = 0;
   const Repeater first(pair, 1, 6);
   const Repeater second(pair, 2, 4);
   Repeater withdrawn(pair, 3, 4);
@@ -103,8 +103,8 @@ TEST(Endpoint, PostedMessagesGoFirstAndSendersThenTakeTurns) {
 TEST(Endpoint, AFailedOneHoldsNothingAndCallsNoTransport) {
   EXPECT_EQ(Endpoint(0).state(), Endpoint::State::unrouted);
   Pair pair(1);
-  pair.fate.link_capacity = 1;
-  pair.fate.refuses_at_whim = false;
+  pair.schedule.link_capacity = 1;
+  pair.schedule.refuses_at_random = false;
   EXPECT_EQ(pair.ends[0].state(), Endpoint::State::connecting);
   pair.post(1);
   pair.post(2);
@@ -118,8 +118,9 @@ TEST(Endpoint, AFailedOneHoldsNothingAndCallsNoTransport) {
 
 // Every byte, or every other one.
 struct Memory {
-  Memory(Fate &fate, std::size_t size) : stride(fate.between(1, 2)), bytes(size * stride) {
-    for (std::uint8_t &byte : bytes) byte = fate.random();
+  Memory(Schedule &schedule, std::size_t size)
+      : stride(schedule.between(1, 2)), bytes(size * stride) {
+    for (std::uint8_t &byte : bytes) byte = schedule.random();
   }
   weft_buffer buffer() { return {bytes.data(), std::ssize(bytes) / stride, &element}; }
   std::uint8_t at(std::size_t index) const { return bytes[index * stride]; }
@@ -138,9 +139,9 @@ TEST(Endpoint, BulkTransfersMoveTheRightBytesByCopyOrByFragments) {
   for (unsigned seed = 1; seed <= 200; ++seed) {
     SCOPED_TRACE(seed);
     Pair pair(seed);
-    const bool reads = pair.fate.one_in(2);
-    const std::size_t size = pair.fate.below(60'000), offset = pair.fate.below(100);
-    Memory local(pair.fate, size), remote(pair.fate, offset + size + 1);
+    const bool reads = pair.schedule.one_in(2);
+    const std::size_t size = pair.schedule.below(60'000), offset = pair.schedule.below(100);
+    Memory local(pair.schedule, size), remote(pair.schedule, offset + size + 1);
     const std::uint8_t beyond = remote.at(offset + size);
     const weft_exposure exposure{remote.buffer(), WEFT_ACCESS_READ | WEFT_ACCESS_WRITE};
     Transfer transfer{{local.buffer(), size, weft_expose(&pair.ends[1], &exposure), offset,
@@ -164,7 +165,7 @@ TEST(Endpoint, APeerReachesOnlyWhatIsExposedToIt) {
   using endpoint::wire::Malformed;
   using endpoint::wire::ReadRequest;
   Pair pair(1);
-  Memory memory(pair.fate, 100);
+  Memory memory(pair.schedule, 100);
   const weft_exposure exposure{memory.buffer(), WEFT_ACCESS_READ};
   const std::uint64_t id = weft_expose(&pair.ends[1], &exposure).id;
   const auto deliver = [&]<class Header>(const Header &header) {

@@ -15,8 +15,8 @@ constexpr std::int64_t microsecond = 1000;
 constexpr std::int64_t millisecond = 1000 * microsecond;
 
 // Chance and time, shared by everything in one run.
-struct Fate {
-  explicit Fate(unsigned seed) : random(seed) {}
+struct Schedule {
+  explicit Schedule(unsigned seed) : random(seed) {}
 
   int below(int bound) { return static_cast<int>(random() % bound); }
   int between(int low, int high) { return low + below(high - low + 1); }
@@ -26,7 +26,7 @@ struct Fate {
   std::int64_t now_ns = 1;
   std::int64_t longest_delay_ns = between(0, 3) * 40 * microsecond;
   std::size_t link_capacity = between(2, 40);
-  bool refuses_at_whim = one_in(2);
+  bool refuses_at_random = one_in(2);
 };
 
 // One direction between two ranks.
@@ -45,22 +45,22 @@ struct Link {
     }
   };
 
-  Fate *fate;
+  Schedule *schedule;
   std::deque<Record> records;
   std::deque<std::pair<weft_copy *, unsigned>> copies; // Each with its access.
   bool refused = false;
 
-  bool has_arrival() const { return !records.empty() && records[0].arrival_ns <= fate->now_ns; }
-  bool has_room() const { return records.size() < fate->link_capacity; }
+  bool has_arrival() const { return !records.empty() && records[0].arrival_ns <= schedule->now_ns; }
+  bool has_room() const { return records.size() < schedule->link_capacity; }
 
   weft_route route(std::size_t eager_limit);
 
   // What a poll does at the sending end: it may end a copy, and tells of room.
   void carry_on(endpoint::Endpoint &sender) {
-    if (!copies.empty() && fate->one_in(2)) {
+    if (!copies.empty() && schedule->one_in(2)) {
       const auto [copy, access] = copies.front();
       copies.pop_front();
-      copy->done(copy, copy_or_decline(*fate, *copy, access));
+      copy->done(copy, copy_or_decline(*schedule, *copy, access));
     }
     if (has_room() && std::exchange(refused, false)) sender.backlog.drain();
   }
@@ -69,7 +69,7 @@ struct Link {
 
   static void *reserve(weft_link *handle, std::size_t size) {
     Link &link = of(handle);
-    if (!link.has_room() || (link.fate->refuses_at_whim && link.fate->one_in(8))) {
+    if (!link.has_room() || (link.schedule->refuses_at_random && link.schedule->one_in(8))) {
       link.refused = true;
       return nullptr;
     }
@@ -80,11 +80,12 @@ struct Link {
     Link &link = of(handle);
     link.records.back().handler = handler;
     link.records.back().arrival_ns =
-        link.fate->now_ns + link.fate->between(0, static_cast<int>(link.fate->longest_delay_ns));
+        link.schedule->now_ns +
+        link.schedule->between(0, static_cast<int>(link.schedule->longest_delay_ns));
   }
 
-  static weft_result copy_or_decline(Fate &fate, const weft_copy &copy, unsigned access) {
-    if (fate.one_in(4)) return WEFT_DECLINED;
+  static weft_result copy_or_decline(Schedule &schedule, const weft_copy &copy, unsigned access) {
+    if (schedule.one_in(4)) return WEFT_DECLINED;
     void *remote = reinterpret_cast<void *>(copy.remote);
     const bool reads = access == WEFT_ACCESS_READ;
     std::memcpy(reads ? copy.local : remote, reads ? remote : copy.local, copy.size);
@@ -93,13 +94,13 @@ struct Link {
 
   template <unsigned Access> static weft_result start_copy(weft_link *handle, weft_copy *copy) {
     Link &link = of(handle);
-    if (link.fate->one_in(2)) return copy_or_decline(*link.fate, *copy, Access);
+    if (link.schedule->one_in(2)) return copy_or_decline(*link.schedule, *copy, Access);
     link.copies.emplace_back(copy, Access);
     return WEFT_PENDING;
   }
 
   static weft_result expose(weft_link *handle, void *, std::size_t, unsigned, weft_key *) {
-    return of(handle).fate->one_in(4) ? WEFT_DECLINED : WEFT_OK;
+    return of(handle).schedule->one_in(4) ? WEFT_DECLINED : WEFT_OK;
   }
 };
 

@@ -31,9 +31,10 @@ void for_seeds(unsigned count, Scenario scenario, pml::Settings settings = tight
 
 int size_of(const World &world) { return static_cast<int>(world.ranks.size()); }
 
-std::size_t any_size(Fate &fate) {
-  if (fate.one_in(10)) return fate.one_in(2) ? 0 : eager_limit;
-  return fate.one_in(8) ? fate.between(eager_limit + 1, 12'000) : fate.below(eager_limit);
+std::size_t any_size(Schedule &schedule) {
+  if (schedule.one_in(10)) return schedule.one_in(2) ? 0 : eager_limit;
+  return schedule.one_in(8) ? schedule.between(eager_limit + 1, 12'000)
+                            : schedule.below(eager_limit);
 }
 
 struct Plan {
@@ -43,45 +44,46 @@ struct Plan {
 };
 
 std::vector<Plan> plan_messages(World &world, int count, int tag_count) {
-  Fate &fate = world.fate;
-  const int context_count = fate.one_in(3) ? 100 : 4;
+  Schedule &schedule = world.schedule;
+  const int context_count = schedule.one_in(3) ? 100 : 4;
   std::vector<Plan> plans(count);
   for (Plan &plan : plans)
-    plan = {fate.below(size_of(world)), fate.below(size_of(world)), fate.below(tag_count),
-            static_cast<std::uint64_t>(fate.between(1, context_count)), any_size(fate)};
+    plan = {schedule.below(size_of(world)), schedule.below(size_of(world)),
+            schedule.below(tag_count),
+            static_cast<std::uint64_t>(schedule.between(1, context_count)), any_size(schedule)};
   return plans;
 }
 
 // Starts all its sends, then receives in a shuffled order, blocking or polling for each.
-Program receive_in_any_order(Rank &rank, Fate &fate, std::vector<Plan> plans) {
+Program receive_in_any_order(Rank &rank, Schedule &schedule, std::vector<Plan> plans) {
   std::vector<Transfer *> started;
   for (const Plan &plan : plans)
     if (plan.from == rank.number)
       started.push_back(&rank.send(plan.to, plan.tag, plan.size, plan.context,
-                                   fate.one_in(10) ? WEFT_SEND_SYNCHRONOUS : WEFT_SEND));
-  std::shuffle(plans.begin(), plans.end(), fate.random);
+                                   schedule.one_in(10) ? WEFT_SEND_SYNCHRONOUS : WEFT_SEND));
+  std::shuffle(plans.begin(), plans.end(), schedule.random);
   for (const Plan &plan : plans) {
     if (plan.to != rank.number) continue;
-    if (fate.one_in(30)) co_await rank.compute(fate.below(2000) * microsecond);
-    if (fate.one_in(5)) co_await rank.wait(rank.probe(plan.from, plan.tag, plan.context));
+    if (schedule.one_in(30)) co_await rank.compute(schedule.below(2000) * microsecond);
+    if (schedule.one_in(5)) co_await rank.wait(rank.probe(plan.from, plan.tag, plan.context));
     Transfer &receive = rank.receive(plan.from, plan.tag, plan.context);
-    if (fate.one_in(3))
+    if (schedule.one_in(3))
       started.push_back(&receive);
     else
-      co_await (fate.one_in(10) ? rank.poll_for(receive) : rank.wait(receive));
+      co_await (schedule.one_in(10) ? rank.poll_for(receive) : rank.wait(receive));
   }
   for (Transfer *transfer : started) co_await rank.wait(*transfer);
 }
 
 TEST(Simulation, ReceivesInAnyOrderFindTheirMessages) {
   for_seeds(100, [](World &world) {
-    const auto plans = plan_messages(world, 300, world.fate.between(1, 60));
-    world.run([&](Rank &rank) { return receive_in_any_order(rank, world.fate, plans); });
+    const auto plans = plan_messages(world, 300, world.schedule.between(1, 60));
+    world.run([&](Rank &rank) { return receive_in_any_order(rank, world.schedule, plans); });
   });
 }
 
 // Posts receives of every pattern amid its sends, cancels those left over, and drains the rest.
-Program mix_wildcards(Rank &rank, Fate &fate, const std::vector<Plan> &plans) {
+Program mix_wildcards(Rank &rank, Schedule &schedule, const std::vector<Plan> &plans) {
   std::vector<Transfer *> sends, receives;
   std::map<std::uint64_t, int> due;
   for (const Plan &plan : plans) {
@@ -89,11 +91,11 @@ Program mix_wildcards(Rank &rank, Fate &fate, const std::vector<Plan> &plans) {
       sends.push_back(&rank.send(plan.to, plan.tag, plan.size, plan.context));
     if (plan.to != rank.number) continue;
     ++due[plan.context];
-    if (fate.one_in(4)) co_await rank.compute(fate.below(100) * microsecond);
-    receives.push_back(&rank.receive(fate.one_in(2) ? WEFT_ANY_SOURCE : plan.from,
-                                     fate.one_in(3) ? WEFT_ANY_TAG : plan.tag, plan.context));
+    if (schedule.one_in(4)) co_await rank.compute(schedule.below(100) * microsecond);
+    receives.push_back(&rank.receive(schedule.one_in(2) ? WEFT_ANY_SOURCE : plan.from,
+                                     schedule.one_in(3) ? WEFT_ANY_TAG : plan.tag, plan.context));
   }
-  std::shuffle(receives.begin(), receives.end(), fate.random);
+  std::shuffle(receives.begin(), receives.end(), schedule.random);
   for (Transfer *receive : receives) {
     rank.cancel(*receive);
     co_await rank.wait(*receive);
@@ -107,8 +109,8 @@ Program mix_wildcards(Rank &rank, Fate &fate, const std::vector<Plan> &plans) {
 
 TEST(Simulation, WildcardsAndCancelsAgreeWithTheReference) {
   for_seeds(100, [](World &world) {
-    const auto plans = plan_messages(world, 400, world.fate.between(1, 12));
-    world.run([&](Rank &rank) { return mix_wildcards(rank, world.fate, plans); });
+    const auto plans = plan_messages(world, 400, world.schedule.between(1, 12));
+    world.run([&](Rank &rank) { return mix_wildcards(rank, world.schedule, plans); });
   });
 }
 
@@ -129,9 +131,9 @@ Program count_on_buffering(Rank &rank, const std::vector<Plan> &plans, std::size
 TEST(Simulation, ProgramsThatCountOnBufferingRun) {
   for_seeds(100, [](World &world) {
     auto plans = plan_messages(world, 600, 3);
-    if (world.fate.one_in(2))
+    if (world.schedule.one_in(2))
       for (Plan &plan : plans) plan.to = (plan.from + 1) % size_of(world);
-    const std::size_t batch = world.fate.between(50, 600);
+    const std::size_t batch = world.schedule.between(50, 600);
     world.run([&](Rank &rank) { return count_on_buffering(rank, plans, batch); });
   });
 }
@@ -147,7 +149,7 @@ TEST(Simulation, RanksNeedNotAgreeOnTheirWindows) {
     const auto plans = plan_messages(world, 600, 3);
     ASSERT_NO_THROW(world.run([&](Rank &rank) {
       return seed % 2 == 0 ? count_on_buffering(rank, plans, 300)
-                           : receive_in_any_order(rank, world.fate, plans);
+                           : receive_in_any_order(rank, world.schedule, plans);
     }));
   }
 }
@@ -176,13 +178,13 @@ Program flood(Rank &rank, int size, int count, std::int64_t lateness_ns, bool bl
 
 TEST(Simulation, AFloodStaysWithinWindowsAndBudget) {
   const auto scenario = [](World &world) {
-    const bool blocking = world.fate.one_in(2);
+    const bool blocking = world.schedule.one_in(2);
     const int size = size_of(world);
     world.run([&](Rank &rank) { return flood(rank, size, 200, 50 * millisecond, blocking); });
-    // A receive that names a sender whose link is slow may borrow a first loan from it.
-    const std::uint64_t first_loan = 64 * pml::descriptor_cost;
+    // A receive that names a sender whose link is slow may lend it a first overdraft.
+    const std::uint64_t first_overdraft = 64 * pml::descriptor_cost;
     EXPECT_LE(world.ranks[0].peak_held_bytes,
-              (size - 2) * (tight.window + first_loan) + tight.budget);
+              (size - 2) * (tight.window + first_overdraft) + tight.budget);
   };
   for_seeds(40, scenario, tight, 3);
 }
@@ -190,16 +192,17 @@ TEST(Simulation, AFloodStaysWithinWindowsAndBudget) {
 TEST(Simulation, AFloodOverManyContextsStaysWithinThePeersWindow) {
   const auto scenario = [](World &world) {
     constexpr int count = 600, context_count = 50;
-    const bool blocking = world.fate.one_in(2);
+    const bool blocking = world.schedule.one_in(2);
     const int size = size_of(world);
     world.run([&](Rank &rank) {
       return flood(rank, size, count, 20 * millisecond, blocking, context_count);
     });
-    // Each stream may have one offer beyond the window. The streams' own windows would admit more.
-    const std::uint64_t offers = context_count * pml::descriptor_cost;
+    // Each stream may have one descriptor beyond the window. The streams' own windows would admit
+    // more.
+    const std::uint64_t descriptors = context_count * pml::descriptor_cost;
     const std::uint64_t last_message = pml::descriptor_cost + eager_limit;
     EXPECT_LE(world.ranks[0].marked_peak_bytes,
-              (size - 2) * (tight.peer_window + last_message + offers));
+              (size - 2) * (tight.peer_window + last_message + descriptors));
   };
   for_seeds(30, scenario, tight, 3);
 }
@@ -216,12 +219,12 @@ TEST(Simulation, TheTrickleStopsAtTheLimitAndNamesTheFlooder) {
   EXPECT_TRUE(world.ranks[0].warnings[0].starts_with("rank 2 floods rank 0"));
 }
 
-TEST(Simulation, AHugeOfferCannotPassForASmallMessage) {
+TEST(Simulation, AHugeMessageCannotPassForADeferredOne) {
   World world(1, 2, tight);
-  pml::wire::Offer offer{.size = UINT64_MAX / 2};
-  world.ranks[0].forge(1, offer);
-  offer.deferred = 1;
-  EXPECT_THROW(world.ranks[0].forge(1, offer), std::logic_error);
+  pml::wire::RequestToSend request{.size = UINT64_MAX / 2};
+  world.ranks[0].forge(1, request);
+  request.deferred = 1;
+  EXPECT_THROW(world.ranks[0].forge(1, request), std::logic_error);
 }
 
 enum class Way { wait, test_loop, probe, probe_loop, either, window };
@@ -241,16 +244,16 @@ struct Relay {
   static constexpr int count = 300, token_tag = 1, unused_tag = 2;
 
   explicit Relay(World &world)
-      : roles(world.ranks.size()), context_count(world.fate.one_in(2) ? 1 : 30) {
-    Fate &fate = world.fate;
-    const int carriers = std::min(fate.below(4), size_of(world) - 2);
+      : roles(world.ranks.size()), context_count(world.schedule.one_in(2) ? 1 : 30) {
+    Schedule &schedule = world.schedule;
+    const int carriers = std::min(schedule.below(4), size_of(world) - 2);
     int holder = 1;
     for (int rank = 2; rank < 2 + carriers; ++rank) pass(std::exchange(holder, rank), rank);
     pass(holder, 0);
     for (int rank = 2 + carriers; rank < size_of(world); ++rank) pass(0, rank);
     for (Role &role : roles) {
-      role.way = static_cast<Way>(fate.below(way_count));
-      role.names_source = fate.one_in(2);
+      role.way = static_cast<Way>(schedule.below(way_count));
+      role.names_source = schedule.one_in(2);
     }
   }
   void pass(int from, int to) {
@@ -313,7 +316,7 @@ Program flood_then_say_done(Rank &rank) {
   if (rank.number == 1) co_await rank.wait(rank.send(0, done, 0));
 }
 
-TEST(Simulation, AWildcardThatOnlyTheFlooderCanSatisfyBorrows) {
+TEST(Simulation, AWildcardThatOnlyTheFlooderCanSatisfyGetsAnOverdraft) {
   for_seeds(20, [](World &world) { world.run(flood_then_say_done); });
   for_seeds(
       2, [](World &world) { world.run(flood_then_say_done); }, tight, 130);
@@ -321,18 +324,18 @@ TEST(Simulation, AWildcardThatOnlyTheFlooderCanSatisfyBorrows) {
 
 constexpr int messages_each = 4;
 
-Program serve_senders(Rank &rank, Fate &fate, int size, std::vector<int> &served) {
+Program serve_senders(Rank &rank, Schedule &schedule, int size, std::vector<int> &served) {
   std::vector<Transfer *> transfers;
   if (rank.number != 0) {
     co_await rank.compute(millisecond);
     for (int index = 0; index < messages_each; ++index)
-      transfers.push_back(&rank.send(0, 7, any_size(fate)));
+      transfers.push_back(&rank.send(0, 7, any_size(schedule)));
   } else {
-    const bool posted_ahead = fate.one_in(2);
-    const int tag = fate.one_in(2) ? 7 : WEFT_ANY_TAG;
+    const bool posted_ahead = schedule.one_in(2);
+    const int tag = schedule.one_in(2) ? 7 : WEFT_ANY_TAG;
     if (!posted_ahead) co_await rank.compute(5 * millisecond);
     for (int index = 0; index < (size - 1) * messages_each; ++index) {
-      if (posted_ahead || fate.one_in(2)) {
+      if (posted_ahead || schedule.one_in(2)) {
         transfers.push_back(&rank.receive(WEFT_ANY_SOURCE, tag));
         continue;
       }
@@ -350,11 +353,11 @@ Program serve_senders(Rank &rank, Fate &fate, int size, std::vector<int> &served
 
 TEST(Simulation, WildcardServesEachWaitingSenderInTurn) {
   const auto scenario = [](World &world) {
-    world.fate.link_capacity = 2 * messages_each;
-    world.fate.refuses_at_whim = false;
+    world.schedule.link_capacity = 2 * messages_each;
+    world.schedule.refuses_at_random = false;
     const int senders = size_of(world) - 1;
     std::vector<int> served;
-    world.run([&](Rank &rank) { return serve_senders(rank, world.fate, senders + 1, served); });
+    world.run([&](Rank &rank) { return serve_senders(rank, world.schedule, senders + 1, served); });
     for (auto round = served.begin(); round != served.end(); round += senders)
       EXPECT_TRUE(std::is_permutation(round, round + senders, world.peers.begin() + 1));
   };

@@ -15,7 +15,7 @@ void require(bool condition, const char *promise) {
 
 Rank::Rank(World &world, int number, const pml::Settings &settings)
     : weft_waiter{}, number(number), world_(world), pml_(*this, settings),
-      links_(world.peers.size(), Link{&world.fate}) {
+      links_(world.peers.size(), Link{&world.schedule}) {
   for (const weft_peer peer : world.peers)
     endpoints_.emplace_back(peer).take_route(links_[peer].route(eager_limit));
   // A rank whose program has ended needs nothing, like one in MPI_Finalize.
@@ -24,7 +24,7 @@ Rank::Rank(World &world, int number, const pml::Settings &settings)
   };
 }
 
-std::int64_t Rank::now_ns() { return world_.fate.now_ns; }
+std::int64_t Rank::now_ns() { return world_.schedule.now_ns; }
 
 weft_context *Rank::open(std::uint64_t context) {
   weft_context *&opened = contexts_[context];
@@ -41,10 +41,11 @@ Transfer &Rank::send(int to, int tag, std::size_t size, std::uint64_t context,
                      weft_transfer_kind kind) {
   Transfer &send = prepare(to, tag, context, kind);
   send.bytes.resize(size);
-  std::iota(send.bytes.begin(), send.bytes.end(), static_cast<std::uint8_t>(world_.fate.random()));
+  std::iota(send.bytes.begin(), send.bytes.end(),
+            static_cast<std::uint8_t>(world_.schedule.random()));
   send.buffer = {send.bytes.data(), static_cast<std::int64_t>(size), weft_byte_layout()};
   sent_[{context, to}].push_back(&send);
-  if (kind != WEFT_SEND || world_.fate.one_in(2) ||
+  if (kind != WEFT_SEND || world_.schedule.one_in(2) ||
       !pml_.try_send(*send.context, to, tag, send.bytes.data(), size, 0))
     pml_.start(send);
   return send;
@@ -52,7 +53,7 @@ Transfer &Rank::send(int to, int tag, std::size_t size, std::uint64_t context,
 
 Transfer &Rank::receive(int from, int tag, std::uint64_t context) {
   Transfer &receive = prepare(from, tag, context, WEFT_RECEIVE);
-  receive.bytes.resize(world_.fate.one_in(20) ? 100 : receive_capacity);
+  receive.bytes.resize(world_.schedule.one_in(20) ? 100 : receive_capacity);
   receive.buffer = {receive.bytes.data(), static_cast<std::int64_t>(receive.bytes.size()),
                     weft_byte_layout()};
   pml_.start(receive);
@@ -106,7 +107,7 @@ bool Rank::deliver_from(int peer) {
   for (weft_turn turn = WEFT_TURN_GOES_ON; turn == WEFT_TURN_GOES_ON && link.has_arrival();) {
     const Link::Record record = std::move(link.records.front());
     link.records.pop_front();
-    if (record.handler == pml::wire::eager || record.handler == pml::wire::offer ||
+    if (record.handler == pml::wire::eager || record.handler == pml::wire::request_to_send ||
         record.handler == pml::wire::eager_synchronous) {
       pml::wire::Envelope envelope{};
       std::memcpy(&envelope, record.bytes.data(), sizeof envelope);
@@ -146,7 +147,7 @@ void Rank::step() {
     const bool busy = poll();
     if (!wait_is_over()) {
       // A loop of tests makes many in each turn, though a turn may be cut short.
-      const int reports = polling_ && !world_.fate.one_in(10) ? pml::TestRhythm::enough + 4 : 1;
+      const int reports = polling_ && !world_.schedule.one_in(10) ? pml::TestRhythm::enough + 4 : 1;
       for (int report = 0; report < reports && !busy; ++report)
         pml_.stalled(*this, polling_ ? 0 : waits_ + 1);
       return;
@@ -163,13 +164,13 @@ void Rank::verify() const {
   for (const Transfer &transfer : transfers_) {
     require(transfer.result != WEFT_PENDING, "every transfer ends");
     if (transfer.kind != WEFT_RECEIVE) continue;
-    const std::optional<Letter> letter = reference_.match_of(transfer);
-    require(letter.has_value() == (transfer.result != WEFT_CANCELLED),
+    const std::optional<Arrival> arrival = reference_.match_of(transfer);
+    require(arrival.has_value() == (transfer.result != WEFT_CANCELLED),
             "exactly the unmatched receives are cancelled");
-    if (!letter) continue;
+    if (!arrival) continue;
     const Transfer &send =
-        *world_.ranks[letter->source].sent_.at({letter->context, number}).at(letter->number);
-    require(transfer.matched_rank == letter->source && transfer.matched_tag == send.tag &&
+        *world_.ranks[arrival->source].sent_.at({arrival->context, number}).at(arrival->number);
+    require(transfer.matched_rank == arrival->source && transfer.matched_tag == send.tag &&
                 transfer.matched_size == send.bytes.size(),
             "a receive gets the message that the rules give it");
     const std::size_t size = std::min(send.bytes.size(), transfer.bytes.size());
@@ -182,7 +183,7 @@ void Rank::verify() const {
 }
 
 World::World(unsigned seed, const std::vector<pml::Settings> &settings_by_rank)
-    : fate(seed), peers(settings_by_rank.size()) {
+    : schedule(seed), peers(settings_by_rank.size()) {
   std::iota(peers.begin(), peers.end(), 0);
   for (const weft_peer peer : peers) ranks.emplace_back(*this, peer, settings_by_rank[peer]);
 }
@@ -197,9 +198,9 @@ void World::run(const std::function<Program(Rank &)> &program) {
   for (Rank &rank : ranks) rank.program_ = program(rank);
   const auto ended = [](const Rank &rank) { return rank.program_.handle.done(); };
   while (!std::all_of(ranks.begin(), ranks.end(), ended)) {
-    require(fate.now_ns < patience_ns, "a legal program does not deadlock");
-    fate.now_ns += 10 * microsecond;
-    ranks[fate.below(static_cast<int>(ranks.size()))].step();
+    require(schedule.now_ns < patience_ns, "a legal program does not deadlock");
+    schedule.now_ns += 10 * microsecond;
+    ranks[schedule.below(static_cast<int>(ranks.size()))].step();
   }
   for (const Rank &rank : ranks) rank.verify();
 }

@@ -35,7 +35,7 @@ struct Transfer : weft_transfer {
 
 class World;
 
-class Rank final : pml::Host, weft_waiter {
+class Rank final : pml::Environment, weft_waiter {
 public:
   Rank(World &world, int number, const pml::Settings &settings);
 
@@ -111,7 +111,7 @@ public:
   // Throws std::logic_error on a wrong match, wrong bytes or a deadlock.
   void run(const std::function<Program(Rank &)> &program);
 
-  Fate fate;
+  Schedule schedule;
   std::deque<Rank> ranks;
   std::vector<weft_peer> peers;
 };

@@ -1,4 +1,6 @@
-#include "channel.hpp"
+#include "peer.hpp"
+
+#include "context.hpp"
 
 #include <weft/params.hpp>
 
@@ -10,9 +12,9 @@ const Event peer_reached{"peer_reached", "peer,eager_limit",
 
 } // namespace
 
-void Channel::find_endpoint() {
-  endpoint_ = &host_.endpoint_to(peer());
-  peer_reached.raise(peer(), eager_limit());
+void Peer::find_endpoint() {
+  endpoint_ = &environment_.endpoint_to(number());
+  peer_reached.raise(number(), eager_limit());
 }
 
 } // namespace weft::pml

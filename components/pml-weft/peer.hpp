@@ -3,8 +3,8 @@
 
 #include "bytes.hpp"
 #include "credit.hpp"
-#include "host.hpp"
-#include "roster.hpp"
+#include "environment.hpp"
+#include "intrusive_queue.hpp"
 #include "wire.hpp"
 
 #include <weft/pml.h>
@@ -16,12 +16,13 @@ namespace weft::pml {
 struct Stream;
 struct WaitingForPeerCredit;
 
-class Channel {
+class Peer {
 public:
-  Channel(Host &host, weft_peer peer, std::uint64_t window)
-      : traffic{.peer = peer}, allowance(window), account(window), host_(host) {}
+  Peer(Environment &environment, weft_peer number, std::uint64_t window)
+      : traffic{.peer = number}, send_window(window), receive_window(window),
+        environment_(environment) {}
 
-  weft_peer peer() const { return traffic.peer; }
+  weft_peer number() const { return traffic.peer; }
 
   // Looked up on first use, since a process that only receives may never need a route.
   weft_endpoint &endpoint() {
@@ -29,7 +30,7 @@ public:
       find_endpoint();
     return *endpoint_;
   }
-  void lose_endpoint() { endpoint_ = nullptr; } // It is about to be freed.
+  void lose_endpoint() { endpoint_ = nullptr; } // The endpoint is about to be freed.
   std::size_t eager_limit() { return endpoint().route.limits.eager_limit; }
   bool has_backlog() const { return endpoint_ != nullptr && endpoint_->backlog_length != 0; }
 
@@ -68,19 +69,19 @@ public:
   }
 
   weft_traffic traffic;
-  PeerAllowance allowance;
-  PeerAccount account;
+  PeerSendWindow send_window;
+  PeerReceiveWindow receive_window;
   std::uint64_t held_bytes = 0;       // In unexpected messages from the peer.
-  std::uint64_t absorbed_bytes = 0;   // Those of them that were offered first, and fetched early.
-  std::uint64_t deferred_matches = 0; // Of offers that the peer made for want of credit.
-  Roster<Stream, WaitingForPeerCredit> starved_streams;
+  std::uint64_t prefetched_bytes = 0; // Those of them that were fetched ahead of their receives.
+  std::uint64_t deferred_matches = 0; // Of the peer's requests to send for want of credit.
+  IntrusiveQueue<Stream, WaitingForPeerCredit> starved_streams;
 
 private:
   void find_endpoint();
 
   weft_endpoint *endpoint_ = nullptr;
   std::array<Stream *, 8> recent_{};
-  Host &host_;
+  Environment &environment_;
 };
 
 } // namespace weft::pml

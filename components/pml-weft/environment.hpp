@@ -13,17 +13,17 @@ struct Settings {
   std::uint64_t window;      // What every stream starts with.
   std::uint64_t peer_window; // What all the streams of one peer start with together.
   std::uint64_t budget;      // For widening windows, over all streams.
-  std::uint64_t limit;       // No payload is lent while this much is held; see memory_bytes().
+  std::uint64_t limit; // On overdrafts, in bytes held. Zero means a quarter of memory_bytes().
   std::uint64_t trickle_per_second;
 };
 
-class Host {
+class Environment {
 public:
   virtual weft_peer self() const = 0;
   virtual std::uint64_t id_of(weft_peer peer) const { return peer; }
   virtual std::string name_of(weft_peer peer) const { return "rank " + std::to_string(peer); }
   virtual weft_endpoint &endpoint_to(weft_peer peer) = 0;
-  // This process's share of its host's memory, of which it lends a quarter if no limit is set.
+  // This process's share of its host's memory.
   virtual std::uint64_t memory_bytes() const { return UINT64_MAX; }
   virtual bool poll() = 0;
   virtual void defer(weft_task &task) = 0;
@@ -33,7 +33,7 @@ public:
   [[noreturn]] virtual void reject(weft_peer peer, const char *what) = 0;
 
 protected:
-  ~Host() = default;
+  ~Environment() = default;
 };
 
 } // namespace weft::pml

@@ -1,0 +1,68 @@
+// A message that arrived before its receive was posted.
+#pragma once
+
+#include "credit.hpp"
+#include "intrusive_queue.hpp"
+#include "tag_queue.hpp"
+
+#include <weft/pml.h>
+
+#include <memory>
+
+namespace weft::pml {
+
+struct Fetch;
+
+struct UnexpectedMessage : Tagged {
+  // Where the payload is.
+  enum class State : std::uint8_t {
+    attached,    // It follows this struct.
+    remote,      // With the sender.
+    prefetching, // On its way here, by `fetch`.
+    prefetched,  // In `prefetched_bytes`.
+  } state;
+  bool deferred;     // As in wire::RequestToSend.
+  bool synchronous;  // It is attached, and its sender waits to hear of the match.
+  bool in_overdraft; // See PeerReceiveWindow.
+  std::int32_t source;
+  weft_peer peer;
+  std::uint64_t size;
+
+  union {
+    weft_region region; // Of a synchronous message, only the id.
+    Fetch *fetch;
+    std::byte *prefetched_bytes;
+  };
+
+  struct Deleter {
+    void operator()(UnexpectedMessage *message) const;
+  };
+  using Owned = std::unique_ptr<UnexpectedMessage, Deleter>;
+
+  static Owned attach(weft_peer peer, const wire::Envelope &envelope, const void *payload,
+                      std::size_t size);
+  static Owned describe(weft_peer peer, const wire::RequestToSend &rts);
+
+  const void *payload() const {
+    return state == State::attached ? static_cast<const void *>(this + 1) : prefetched_bytes;
+  }
+
+  // Whether its send is still pending, and so can be cancelled.
+  bool awaits_answer() const { return state == State::remote || synchronous; }
+
+  // The credit that the sender has spent on the message, and the memory that it takes here.
+  std::uint64_t cost() const { return descriptor_cost + (state == State::attached ? size : 0); }
+  std::uint64_t footprint() const { return descriptor_cost + (state == State::remote ? 0 : size); }
+};
+
+// The bytes of one rendezvous, on their way to a receive, or to an unexpected message that
+// prefetches them.
+struct Fetch : weft_bulk, QueueLink<Fetch> {
+  class Receiver *receiver;
+  class Peer *peer;
+  weft_transfer *receive;               // Null until one has matched.
+  UnexpectedMessage *message;           // Null once one has, or the message is gone.
+  std::unique_ptr<std::byte[]> storage; // Null if the bytes go straight to the receive.
+};
+
+} // namespace weft::pml
