@@ -36,7 +36,7 @@ check_PROGRAMS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = docs components/exports.map framework/exports.map
+EXTRA_DIST = CHANGELOG.md docs components/exports.map framework/exports.map
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =
 
