@@ -112,6 +112,7 @@ bool is_flushed(weft_peer peer) {
 
 Counts counts() {
   Counts counts{};
+  if (table == nullptr) return counts; // A rank can be asked for its status while it starts.
   for (const auto &[peer, entry] : table->entries) {
     if (weft_peer_is_guest(peer)) continue;
     counts.messages_sent += entry.endpoint.messages_sent;
