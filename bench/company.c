@@ -1,4 +1,4 @@
-// Scenarios in which a conversation has company: ranks that sleep, or other threads.
+// Scenarios in which two ranks communicate among other ranks that sleep, or among other threads.
 #define _GNU_SOURCE
 #include "benchmark.h"
 

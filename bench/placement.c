@@ -32,7 +32,7 @@ static void round_trip(void) {
   hits += 2;
 }
 
-// The best lap, because the first waits for the peer and any may be interrupted.
+// Returns the best lap, because the first waits for the peer and any may be interrupted.
 double bounce_ns(void) {
   if (!ball) return 0;
   double best_s = 1;

@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from driver.libraries import Library, OpenMpiUcx, Weft, installed_peer
+from driver.libraries import Library, OpenMpiUcx, Weft, installed_library
 from driver.rows import Setting, size_name
 from driver.standing_job import standing_job
 from driver.table import figure, lay_out
@@ -57,10 +57,10 @@ def pairs_of_one_round(programs: Sequence[tuple[Library, Path]],
 def print_table(pairs: Sequence[tuple[int, float, float]]) -> None:
     lines = [["size", "weft, us", "ucx, us", "ratio", "middle half", "pairs", "goal"]]
     for size in dict.fromkeys(pair[0] for pair in pairs):
-        wefts, peers = zip(*(pair[1:] for pair in pairs if pair[0] == size))
-        low, ratio, high = statistics.quantiles(weft / peer for weft, peer in zip(wefts, peers))
+        wefts, others = zip(*(pair[1:] for pair in pairs if pair[0] == size))
+        low, ratio, high = statistics.quantiles(weft / other for weft, other in zip(wefts, others))
         lines.append([size_name(size), figure(statistics.median(wefts)),
-                      figure(statistics.median(peers)), f"{ratio:.2f}", f"{low:.2f}-{high:.2f}",
+                      figure(statistics.median(others)), f"{ratio:.2f}", f"{low:.2f}-{high:.2f}",
                       str(len(wefts)), "met" if ratio <= 1 else "MISSED"])
     print(lay_out(lines, labels=1))
 
@@ -86,7 +86,7 @@ def main() -> int:
     params = {"btl": "self,openib", "btl_openib_if_include": port}
     libraries = [
         Weft("weft", build / "prefix", params),
-        OpenMpiVerbs("ucx", installed_peer("openmpi"), port=port)]
+        OpenMpiVerbs("ucx", installed_library("openmpi"), port=port)]
     programs = [(library, library.compile(build / "bench")) for library in libraries]
     if not arguments.port:
         # The guest caches all of the host's files but those under its working folder.

@@ -13,5 +13,5 @@ include %D%/sessions/Makefile.mk
 include %D%/tools/Makefile.mk
 
 WEFT_SOURCES += %D%/arguments.cpp %D%/arguments.hpp %D%/callbacks.hpp %D%/data.cpp \
-  %D%/data.hpp %D%/error.hpp %D%/fenced_memory.cpp %D%/fenced_memory.hpp %D%/ids.cpp \
+  %D%/data.hpp %D%/error.hpp %D%/bounded_memory.cpp %D%/bounded_memory.hpp %D%/ids.cpp \
   %D%/ids.hpp %D%/object.cpp %D%/object.hpp %D%/owned_context.hpp

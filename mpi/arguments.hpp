@@ -1,5 +1,5 @@
-// The forms in which the program's arguments reach the engine, and the checks that they share.
-// `name` is always the parameter's name in the standard, for messages.
+// The types in which the program's arguments reach the core, and the checks that they share. `name`
+// is always the parameter's name in the standard, for error messages.
 #pragma once
 
 #include "mpi/error.hpp"
@@ -11,7 +11,7 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// What messages call such an object.
+// The word that error messages use for an object of this kind.
 const char *noun_for(Kind kind);
 
 [[noreturn, gnu::cold]] void fail_handle(Kind kind, const void *handle, const char *name,
@@ -35,7 +35,7 @@ template <class Number> Number not_negative(Number value, const char *name, int 
   return value;
 }
 
-// A handle that only some ranks need supply, and so is not looked at until it is asked for.
+// A handle that only some ranks need supply, such as the root. `get` checks it on those ranks.
 template <class T> struct Later {
   const void *handle;
   const char *name;
@@ -46,8 +46,8 @@ template <class T> struct Later {
 // The size of an array whose length is no argument of the call.
 inline constexpr Count unknown_size = -1;
 
-// An array of handles as some ABI or language has them. The engine alone knows how much of it, if
-// any, may be read, so elements are translated one by one.
+// An array of handles in the form that some ABI or language has. Only the core knows how many
+// elements may be read, if any, so they are translated one by one.
 struct HandleArray {
   const void *array;
   // An element's handle in the standard ABI.
@@ -56,7 +56,7 @@ struct HandleArray {
   };
 };
 
-// An array for error codes, whose length likewise only the engine learns.
+// An output array of error codes. Only the core knows its length, so it translates each code.
 struct CodeArray {
   CodeArray(
       int *codes, int (*translate)(int) = [](int code) { return code; })
@@ -103,7 +103,7 @@ public:
                  : static_cast<const std::int32_t *>(array)[index];
   }
 
-  // The element, which must not be negative.
+  // Returns the element, and fails if it is negative.
   Count count(Count index) const {
     const Count value = (*this)[index];
     if (value < 0) fail(MPI_ERR_COUNT, "{}[{}] is negative ({})", name_, index, value);

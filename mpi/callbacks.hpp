@@ -14,13 +14,14 @@ class Datatype;
 
 using ProgramFunction = void (*)();
 
-// Whether other threads may use MPI during a callback. It may wait for them only if they may.
+// Whether other threads may use MPI during a callback. A callback that excludes them must not wait
+// for them.
 enum class Threads { admitted, excluded };
 
 template <class Signature, Threads = Threads::admitted> struct Callback;
 
 // The program's function, with the trampoline of the ABI that registered it. The trampoline turns
-// objects into that ABI's handles, and stands in for constants such as MPI_COMM_DUP_FN.
+// objects into that ABI's handles, and implements constants such as MPI_COMM_DUP_FN.
 template <class Result, class... Arguments, Threads threads>
 struct Callback<Result(Arguments...), threads> {
   Result (*trampoline)(ProgramFunction, Arguments...) = nullptr;
@@ -30,12 +31,10 @@ struct Callback<Result(Arguments...), threads> {
     const Callback copy = *this; // Another thread may free what holds this.
     std::optional<progress::Unlocked> outside;
     std::optional<progress::KeepingLock> keeping;
-    if constexpr (threads == Threads::admitted) {
-      if (progress::lock_is_shared())
-        outside.emplace();
-      else
-        keeping.emplace();
-    }
+    if (!progress::lock_is_shared())
+      keeping.emplace();
+    else if (threads == Threads::admitted)
+      outside.emplace();
     return copy.trampoline(copy.function, arguments...);
   }
   explicit operator bool() const { return trampoline != nullptr; }
@@ -46,7 +45,7 @@ using AttributeCopy =
     Callback<int(Object &owner, int keyval, void *extra, void *value, void *&copy, bool &keep)>;
 using AttributeDelete = Callback<int(Object &owner, int keyval, void *value, void *extra)>;
 using ErrorCallback = Callback<void(Object &on, int &code)>;
-// This one runs in the midst of a collective.
+// A reduction's function runs in the midst of a collective, so it keeps the lock.
 using UserFunction =
     Callback<void(const void *in, void *inout, Count count, Datatype &type), Threads::excluded>;
 using RequestQuery = Callback<int(void *extra, MPI_Status &status)>;

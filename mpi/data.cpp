@@ -9,7 +9,7 @@ void check_odd_base(const void *base, Count count, const Datatype &type, const c
   if (type.layout().true_lower == 0) fail_null(MPI_ERR_BUFFER, name);
 }
 
-Datatype &stand_in_type(const void *handle, Count count, const char *name) {
+Datatype &type_for_no_data(const void *handle, Count count, const char *name) {
   if (handle != MPI_DATATYPE_NULL || count != 0) fail_handle(Kind::datatype, handle, name);
   return *find<Datatype>(MPI_BYTE);
 }

@@ -7,13 +7,14 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// Checked: the count is not negative, the type is committed, and the address can hold data.
+// A checked triple: the count is not negative, the type is committed, and the address can hold
+// data.
 struct Data {
   weft_buffer buffer;
   Datatype &type; // Whoever uses the buffer after the call keeps a Ref to this.
 
-  // For a copy on a hot path. A wide load of `buffer`, whose parts have just been stored, would
-  // wait for all earlier stores, among them the last message's.
+  // Copies `buffer` field by field, for a hot path. One wide load of fields that have just been
+  // stored would wait for all earlier stores, among them those of the last message.
   [[gnu::always_inline]] weft_buffer by_fields() const {
     return type.buffer(buffer.base, buffer.count);
   }
@@ -40,18 +41,18 @@ struct DataNames {
   return {{const_cast<void *>(base), count, &type.layout()}, type};
 }
 
-// Programs pass MPI_DATATYPE_NULL with a count of zero. Throws for any other handle that is no
-// type.
-[[gnu::cold]] Datatype &stand_in_type(const void *handle, Count count, const char *name);
+// Programs pass MPI_DATATYPE_NULL with a count of zero, for which this returns MPI_BYTE. It throws
+// for any other handle that is no datatype.
+[[gnu::cold]] Datatype &type_for_no_data(const void *handle, Count count, const char *name);
 
 [[gnu::always_inline]] inline Data checked_data(const void *base, Count count, const void *handle,
                                                 DataNames names) {
   Datatype *type = find<Datatype>(handle);
   return checked_data(base, count,
-                      type != nullptr ? *type : stand_in_type(handle, count, names.type), names);
+                      type != nullptr ? *type : type_for_no_data(handle, count, names.type), names);
 }
 
-// A triple that only some ranks need supply, or that may be MPI_IN_PLACE.
+// A triple that only some ranks need supply, or that may be MPI_IN_PLACE. `get` checks it.
 struct LaterData {
   const void *base;
   Count count;

@@ -11,7 +11,8 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// Its message names the argument and the cause. The bindings put the call's name before it.
+// A failed call. The message names the argument and the cause, and the bindings put the call's name
+// before it.
 class Error : public std::runtime_error {
 public:
   Error(int code, const std::string &message, Ref<Object> on = {})
@@ -19,7 +20,7 @@ public:
 
   // An error class, or whatever code a callback of the program returned.
   int code() const { return code_; }
-  // Whose handler is to hear of it. If null, that of the call's first communicator.
+  // The object whose error handler is to be called. If null, that is the call's first communicator.
   Object *on() const { return on_.get(); }
   Ref<Object> take_target() { return std::move(on_); }
 
@@ -28,7 +29,7 @@ private:
   Ref<Object> on_;
 };
 
-// fail(MPI_ERR_RANK, "root is {}, but the communicator has {} ranks", root, size);
+// Throws an Error: fail(MPI_ERR_RANK, "root is {}, but the communicator has {} ranks", root, size);
 template <class... Values>
 [[noreturn, gnu::cold, gnu::noinline, gnu::visibility("hidden")]] void
 fail(int code, fmt::format_string<Values...> format, Values... values) {
@@ -40,7 +41,7 @@ fail(int code, fmt::format_string<Values...> format, Values... values) {
 // Whether the World Model or any session is initialised and not yet finalised.
 extern bool running;
 
-// Says why `running` is false.
+// Throws an Error that says why `running` is false.
 [[noreturn, gnu::cold]] void fail_not_running();
 
 // Invokes the error handler of `on`, and returns the code for the call to return. `on` is null if

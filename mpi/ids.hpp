@@ -8,8 +8,8 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// Gives out the numbers from `first` on. One thread at a time may change it, and any may look up
-// meanwhile: a table that has been outgrown is kept, and still has the entries that it had.
+// Gives objects the numbers from `first` on. One thread at a time may assign or give up an id,
+// while any may look one up: a table that has been outgrown is kept, with the entries that it had.
 class Ids {
 public:
   constexpr explicit Ids(int first) : first_(first) {}
@@ -17,7 +17,7 @@ public:
   int assign(Object &object);
   void give_up(int id);
 
-  // Null if no object has it.
+  // Null if no object has that id.
   Object *find(int id) const {
     const auto index = static_cast<unsigned>(id) - first_;
     if (index >= size_.load(std::memory_order_acquire)) return nullptr;
@@ -38,8 +38,9 @@ private:
   unsigned unused_ = 0; // The head of a list, which ends at size_.
 };
 
-// Those of all but the objects that are for any thread. The engine lock guards it.
-extern Ids engine_ids;
+// The ids of all objects but those that any thread may use (is_for_any_thread). The lock guards
+// them.
+extern Ids object_ids;
 
 } // namespace weft::mpi
 #pragma GCC visibility pop

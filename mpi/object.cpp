@@ -9,13 +9,13 @@ namespace weft::mpi {
 
 Object *detail::predefined[detail::predefined_limit];
 
-constinit Ids engine_ids(detail::predefined_limit);
+constinit Ids object_ids(detail::predefined_limit);
 
 namespace {
 
-constexpr int first_locked_id = 1 << 25; // MPICH's constants begin at twice this.
-constinit Ids locked_ids(first_locked_id);
-std::mutex locked_ids_mutex;
+constexpr int first_any_thread_id = 1 << 25; // MPICH's constants begin at twice this.
+constinit Ids any_thread_ids(first_any_thread_id);
+std::mutex any_thread_ids_mutex;
 
 } // namespace
 
@@ -34,24 +34,24 @@ void Object::withdraw() {
 
 int Object::id() {
   if (id_ != 0) return id_;
-  if (!is_for_any_thread(kind_)) return id_ = engine_ids.assign(*this);
-  const std::lock_guard lock(locked_ids_mutex);
-  return id_ = locked_ids.assign(*this);
+  if (!is_for_any_thread(kind_)) return id_ = object_ids.assign(*this);
+  const std::lock_guard lock(any_thread_ids_mutex);
+  return id_ = any_thread_ids.assign(*this);
 }
 
 Object *Object::with_id(int id) {
   if (id >= 0 && id < int{detail::predefined_limit}) return detail::predefined[id];
-  return id < first_locked_id ? engine_ids.find(id) : locked_ids.find(id);
+  return id < first_any_thread_id ? object_ids.find(id) : any_thread_ids.find(id);
 }
 
 void Object::give_up_id() {
   if (is_predefined()) {
     detail::predefined[id_] = nullptr;
-  } else if (id_ < first_locked_id) {
-    engine_ids.give_up(id_);
+  } else if (id_ < first_any_thread_id) {
+    object_ids.give_up(id_);
   } else {
-    const std::lock_guard lock(locked_ids_mutex);
-    locked_ids.give_up(id_);
+    const std::lock_guard lock(any_thread_ids_mutex);
+    any_thread_ids.give_up(id_);
   }
   id_ = 0;
 }

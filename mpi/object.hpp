@@ -13,7 +13,7 @@ namespace weft::mpi {
 
 using Count = std::int64_t;
 
-// The values are unlikely ones, so that other memory does not pass for an object.
+// The values are unlikely ones, so that a stray pointer is not mistaken for an object.
 enum class Kind : std::uint32_t {
   destroyed = 0,
   comm = 0x7e3f7a01,
@@ -32,7 +32,8 @@ enum class Kind : std::uint32_t {
 
 class Object;
 
-// Any thread may make these at every thread level, so their ids have a lock of their own.
+// Any thread may make objects of these kinds at every thread level, so their ids have their own
+// mutex.
 constexpr bool is_for_any_thread(Kind kind) {
   return kind == Kind::info || kind == Kind::errhandler;
 }
@@ -43,8 +44,8 @@ inline constexpr std::size_t predefined_limit = 4096;
 extern Object *predefined[predefined_limit];
 } // namespace detail
 
-// Lives while anything refers to it: a Ref, a handle that the program holds, or its being
-// predefined. The engine lock guards the counts. A derived class names its Kind as `kind`.
+// An MPI object. It lives while it is predefined, or while a Ref or a handle of the program refers
+// to it. The lock guards the counts. A derived class names its Kind as `kind`.
 class Object {
 public:
   Object(const Object &) = delete;
@@ -64,7 +65,7 @@ public:
   void withdraw();
   bool is_predefined() const { return id_ != 0 && id_ < int{detail::predefined_limit}; }
 
-  // The value of its handle in the standard ABI.
+  // The value of this object's handle in the standard ABI.
   void *handle() {
     return is_predefined() ? reinterpret_cast<void *>(static_cast<std::intptr_t>(id_)) : this;
   }

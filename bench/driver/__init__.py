@@ -1,1 +1,1 @@
-"""Runs the benchmark on Weft and its peers, interleaved, and compares the results."""
+"""Runs the benchmark on Weft and other MPI libraries, interleaved, and compares the results."""

@@ -13,7 +13,7 @@ EXAMPLES = """examples:
   ./dev bench sm/latency/8 -l weft -t 1   one row, Weft alone, for a second
   ./dev bench stream tcp sm/bcast/3000    all stream rows, all TCP rows, and a size of your own
   ./dev bench sm -l weft -l /opt/old -l weft:btl_sm_eager_limit=4KiB
-  ./dev bench sm/latency/8 -l weft -l weft-mpich -l weft-openmpi    the cost of the peers' ABIs
+  ./dev bench sm/latency/8 -l weft -l weft-mpich -l weft-openmpi    the cost of the foreign ABIs
   ./dev bench --sweep sm/latency sm/stream
 """
 SECONDS_PER_ROW_AND_LIBRARY = 1.2
@@ -33,7 +33,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("rows", nargs="*", help="parts of the names of rows; by default all")
     add("-l", "--library", action="append", metavar="NAME[:PARAM=VALUE...]",
-        help=f"weft, {', '.join(libraries.PEERS)} or a prefix of Weft; repeatable; by default all")
+        help=f"weft, {', '.join(libraries.OTHER_LIBRARIES)} or a prefix of Weft; repeatable; "
+             "by default all")
     add("-t", "--seconds", type=float, help="the time to spend, though one round always runs")
     add("--markdown", action="store_true", help="print the table as Markdown")
     add("--far-ns", type=float, default=usual_far_ns(),
@@ -61,7 +62,7 @@ def save_plots(results: Results, sweeps: dict[str, dict[int, rows.Row]], folder:
 
 def main() -> int:
     arguments = parse_arguments()
-    names = ["weft", *libraries.PEERS]
+    names = ["weft", *libraries.OTHER_LIBRARIES]
     sweeps = {}
     if arguments.reduce_loop:
         names, selected = REDUCE_LOOP_LIBRARIES, rows.REDUCE_LOOP_ROWS

@@ -17,7 +17,7 @@ PACKAGES = {"openmpi": ["openmpi=5", "ucx"], "mpich": ["mpich=5"], "intel": ["im
 LOOPBACK_HYDRA = ["-hosts", "127.0.0.1", "-localhost", "127.0.0.1"]
 
 
-def installed_peer(name: str) -> Path:
+def installed_library(name: str) -> Path:
     prefix = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "weft/peers" / name
     if (prefix / "bin/mpiexec").exists():
         return prefix
@@ -76,13 +76,13 @@ class Weft(Library):
 
 
 @dataclass
-class WeftInDisguise(Weft):
-    """Runs the benchmark as a peer has compiled it."""
+class WeftWithForeignAbi(Weft):
+    """Runs the benchmark as another MPI library has compiled it."""
 
     abi: str = "mpich"
 
     def compiler_prefix(self) -> Path:
-        return installed_peer(self.abi)
+        return installed_library(self.abi)
 
     def flags(self, setting: Setting) -> list[str]:
         return ["--abi", self.abi, *super().flags(setting)]
@@ -123,7 +123,7 @@ class Mpich(Library):
 class IntelMpi(Library):
     def compiler_prefix(self) -> Path:
         # Its run-time package has no mpicc, but it shares MPICH's ABI.
-        return installed_peer("mpich")
+        return installed_library("mpich")
 
     def flags(self, setting: Setting) -> list[str]:
         return LOOPBACK_HYDRA
@@ -137,7 +137,7 @@ class IntelMpi(Library):
         return {"I_MPI_ROOT": str(self.prefix), "LD_LIBRARY_PATH": libraries, **fabric, **pinning}
 
 
-PEERS: dict[str, tuple[type[Library], str]] = {
+OTHER_LIBRARIES: dict[str, tuple[type[Library], str]] = {
     "ob1": (OpenMpi, "openmpi"),
     "ucx": (OpenMpiUcx, "openmpi"),
     "mpich": (Mpich, "mpich"),
@@ -146,20 +146,20 @@ PEERS: dict[str, tuple[type[Library], str]] = {
 
 
 def find(word: str, weft: Path) -> Library:
-    """A word is a peer, "weft", "weft-ABI" or another Weft's prefix; then any ":name=value"."""
+    """A word is another library, "weft", "weft-ABI" or a Weft's prefix; then any ":name=value"."""
     name, *settings = word.split(":")
     if not all("=" in setting for setting in settings):
         raise SystemExit(f"bench: write parameters as {name}:name=value, not {word}")
     params = dict(setting.split("=", 1) for setting in settings)
-    if name in PEERS:
-        kind, package = PEERS[name]
+    if name in OTHER_LIBRARIES:
+        kind, package = OTHER_LIBRARIES[name]
         if params and not issubclass(kind, OpenMpi):
             raise SystemExit(f"bench: {name} takes no parameters")
-        return kind(word, installed_peer(package), params)
+        return kind(word, installed_library(package), params)
     if name in ("weft-mpich", "weft-openmpi"):
-        return WeftInDisguise(word, weft, params, abi=name.removeprefix("weft-"))
+        return WeftWithForeignAbi(word, weft, params, abi=name.removeprefix("weft-"))
     prefix = weft if name == "weft" else Path(name).resolve()
     if not (prefix / "bin/mpiexec").exists():
-        raise SystemExit(f"bench: {name} is not one of {', '.join(PEERS)}, and {prefix} holds no "
-                         "installation of Weft")
+        raise SystemExit(f"bench: {name} is not one of {', '.join(OTHER_LIBRARIES)}, and {prefix} "
+                         "holds no installation of Weft")
     return Weft(word, prefix, params)

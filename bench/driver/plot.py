@@ -1,4 +1,4 @@
-"""A sweep as an SVG: times above, and their ratios to the best peer below."""
+"""A sweep as an SVG: times above, and their ratios to the best other library below."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -6,7 +6,7 @@ from html import escape
 
 from .measure import Results
 from .rows import Row, size_name
-from .table import best_peer
+from .table import best_other
 
 Curves = dict[str, dict[int, float]]
 
@@ -56,7 +56,7 @@ def draw(results: Results, title: str, rows: Mapping[int, Row], placement: str) 
         medians = results.medians(row, placement)
         for name, value in medians.items():
             times[name][size] = value
-            if best := best_peer(results, medians):
+            if best := best_other(results, medians):
                 ratios[name][size] = value / best
     if not any(times.values()):
         return None
@@ -66,7 +66,7 @@ def draw(results: Results, title: str, rows: Mapping[int, Row], placement: str) 
         'font-family="sans-serif" font-size="12">',
         f'<rect width="{WIDTH}" height="{height}" fill="white"/>',
         *panel(times, f"{title}: microseconds, by message size in bytes", 10, 30, 340),
-        *panel(ratios, "Time divided by the best peer's", 2, 400, 550),
+        *panel(ratios, "Time divided by the best other library's", 2, 400, 550),
         *(text(LEFT + 12, 50 + 16 * index, name, "start", COLOURS[index % len(COLOURS)])
           for index, name in enumerate(times)),
         "</svg>\n"])

@@ -24,7 +24,7 @@ class Row:
     setting: Setting
     key: str  # The word that the benchmark prints before this row's values.
     unit: str = "us"
-    goal: float | None = None  # The most that Weft's value may be, as a share of the best peer's.
+    goal: float | None = None  # The highest allowed ratio of Weft to the best other library.
 
 
 PATTERN_SETTINGS = {"sm": Setting(2), "tcp": Setting(2, "tcp"), "crowded": Setting(8)}

@@ -1,4 +1,4 @@
-"""Results as a table, with the ratio of the first Weft to the best peer."""
+"""Results as a table, with the ratio of the first Weft to the best other library."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from .measure import ANYWHERE, FAR, NEAR, Results
 from .rows import Row
 
 
-def best_peer(results: Results, medians: dict[str, float]) -> float | None:
+def best_other(results: Results, medians: dict[str, float]) -> float | None:
     return min((medians[library.name] for library in results.libraries
                 if not isinstance(library, Weft) and library.name in medians), default=None)
 
@@ -17,7 +17,7 @@ def figure(value: float | None) -> str:
 
 
 def verdict(results: Results, weft: str, row: Row, medians: dict[str, float]) -> list[str]:
-    best = best_peer(results, medians)
+    best = best_other(results, medians)
     if weft not in medians or not best:
         return ["-", f"{row.goal or ''}", ""]
     ratio = medians[weft] / best
@@ -55,5 +55,5 @@ def render(results: Results, rows: Sequence[Row], markdown: bool) -> str:
     lines = cells(results, rows)
     text = lay_out(lines, labels=3, markdown=markdown)
     if any(cell.endswith("?") for line in lines for cell in line):
-        text += "\n\n? A library has no sample in this placement, so the best peer may be missing."
+        text += "\n\n? A library has no sample in this placement, so the best one may be missing."
     return text

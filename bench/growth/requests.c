@@ -85,7 +85,7 @@ static int by_testany(int size, MPI_Request *requests, int *indices) {
   return flag;
 }
 
-// Rank 0 has a request for each message of a stream, which it sends or receives.
+// Rank 0 has a request for each of many messages, which it sends or receives.
 static double complete_stream(int size, completer *complete, bool sending) {
   int *indices = allocate(size, sizeof(int));
   MPI_Request *requests = NULL;

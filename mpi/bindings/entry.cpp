@@ -14,7 +14,7 @@ int raise_current(const char *call, Kind kind, const void *handle) {
   try {
     throw;
   } catch (Error &error) {
-    // The exception outlives the engine lock, so it must not keep the reference.
+    // The exception is destroyed after the lock is released, so it must not keep the reference.
     const Ref<Object> named = error.take_target();
     return raise_error(named ? named.get() : given.get(), error.code(), call, error.what());
   } catch (const std::bad_alloc &) {

@@ -1,4 +1,4 @@
-// What the generated calls are made of.
+// The helpers that the generated calls use to check arguments and to store results.
 #pragma once
 
 #include "framework/progress/lock.hpp"
@@ -48,8 +48,9 @@ template <class To, class From> void store(To *to, const From &value) {
 }
 
 template <class Handle> void store_handle(Handle *to, Object &object) {
-  // A program need not free its handles. With an id, their objects are no leak to a checker.
-  // Requests have no time for it, and sessions, which are listed anyway, have no lock here.
+  // A program need not free its handles. Giving an object an id lists it in a table, so that leak
+  // checkers do not report it. That would slow requests down, and sessions are listed elsewhere and
+  // do not hold the lock here.
   if constexpr (!std::is_same_v<Handle, MPI_Request> && !std::is_same_v<Handle, MPI_Session>)
     object.id();
   object.add_handle();

@@ -19,7 +19,8 @@ template <class Function> Function *restored(ProgramFunction function) {
   return reinterpret_cast<Function *>(function);
 }
 
-// A reduction that counts in `Length` gets a longer vector in pieces: `reduce(in, inout, &length)`.
+// Calls `reduce(in, inout, &length)` on the vector, in pieces if `count` does not fit in a
+// `Length`.
 template <class Length, class Reduce>
 void in_pieces(const void *in, void *inout, Count count, Count extent, Reduce reduce) {
   for (Count done = 0; done < count;) {

@@ -1,4 +1,5 @@
-// Each of these checks a collective's arguments and describes it. Forms<> makes procedures of it.
+// Each of these checks a collective's arguments and returns its description. Forms<> turns one into
+// the blocking, the nonblocking and the persistent procedure.
 #pragma once
 
 #include "mpi/collectives/operation.hpp"

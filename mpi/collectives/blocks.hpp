@@ -6,13 +6,13 @@
 
 namespace weft::mpi {
 
-// A rank's parts in a call with a root.
+// What a rank does in a collective that has a root.
 struct Role {
   bool is_root;
   bool is_member; // Has a block of its own. On an intercommunicator, those across from the root do.
 };
 
-// Checks `root`, and sets the call's.
+// Checks `root`, stores it in the call, and returns this rank's role.
 inline Role take_root(Operation &operation, int root) {
   const Comm &comm = *operation.comm;
   if (comm.is_inter() && (root == MPI_ROOT || root == MPI_PROC_NULL)) {
@@ -45,7 +45,8 @@ inline void refuse_aliases(const Buffer &send, const Buffer &receive,
          in_place_name);
 }
 
-// Of a call with both sides set, in which this rank sends a block to itself.
+// Fails if the block that this rank sends to itself is also where it receives that block. Both
+// sides of the call must have been set.
 inline void refuse_aliased_block(const Operation &operation) {
   if (operation.comm->is_inter()) return;
   const int rank = operation.comm->rank();
@@ -68,11 +69,11 @@ void set_receive(Operation &operation, BlockList list);
 inline constexpr DataNames send_names{"sendbuf", "sendcount", "sendtype"};
 inline constexpr DataNames receive_names{"recvbuf", "recvcount", "recvtype"};
 
-// As the "v" forms list `size` blocks: of one type, displaced in its extents.
+// The `size` blocks of a "v" form: all of one type, with displacements in its extents.
 BlockList list_blocks(int size, const void *base, Numbers counts, Numbers displacements,
                       Datatype &type, DataNames names);
 
-// As the "w" forms do: each of its own type, and displaced in bytes.
+// The `size` blocks of a "w" form: each of its own type, with displacements in bytes.
 BlockList list_blocks(int size, const void *base, Numbers counts, Numbers offsets,
                       Handles<Datatype> types, DataNames names);
 

@@ -6,8 +6,8 @@ namespace weft::mpi {
 
 void Collectives::set_name(const char *name) {
   name_ = name;
-  for (Channel *channel : {&main_, &within_})
-    if (channel->context) channel->context->name = name;
+  for (TeamContext *each : {&main_, &within_})
+    if (each->context) each->context->name = name;
 }
 
 std::unique_ptr<StackedTeam> Collectives::subset(std::vector<std::int32_t> ranks) {
@@ -27,12 +27,12 @@ StackedTeam &Collectives::local_team() {
   return *within_.team;
 }
 
-void Collectives::open(Channel &channel, std::uint64_t id, std::span<const weft_peer> peers,
+void Collectives::open(TeamContext &opened, std::uint64_t id, std::span<const weft_peer> peers,
                        weft_team *side) {
-  channel.context.reset(
+  opened.context.reset(
       instance::pml().open_context(id, peers.data(), static_cast<int>(peers.size()), rank_));
-  channel.context->name = name_;
-  channel.team = std::make_unique<StackedTeam>(*channel.context, side);
+  opened.context->name = name_;
+  opened.team = std::make_unique<StackedTeam>(*opened.context, side);
 }
 
 void wait_at_barrier(const Team &team) {

@@ -10,24 +10,25 @@
 
 namespace weft::mpi {
 
-// Making one allocates nothing and sends nothing: contexts and teams come with the first call.
-// Every member reserves tags in the same order, since MPI orders a communicator's collectives.
+// The contexts, teams and tags of one communicator's collectives. The constructor allocates nothing
+// and sends nothing: contexts and teams are made at the first call. Every member reserves tags in
+// the same order, since MPI orders a communicator's collectives.
 class Collectives {
 public:
-  // How many context ids it uses, from `first_context_id` up.
+  // The number of context ids that this class uses, from `first_context_id` up.
   static constexpr unsigned context_id_count = 2;
 
-  // `remote` is empty but for an intercommunicator. The caller keeps both groups in place.
+  // `remote` is empty except for an intercommunicator. Both spans must outlive this object.
   Collectives(std::uint64_t first_context_id, std::span<const weft_peer> local, int rank,
               std::span<const weft_peer> remote = {})
       : first_context_id_(first_context_id), local_(local), remote_(remote), rank_(rank) {}
 
-  // For reports. The caller keeps the text in place.
+  // Names the contexts in status reports. The text must outlive this object.
   void set_name(const char *name);
 
-  // The team for one operation, of any number of steps made one by one. Call it during the MPI
-  // call, before any suspension. On an intercommunicator it addresses the remote group, and its
-  // `own_side()` the local one.
+  // Returns the team with a fresh tag, for one operation whose steps run one after another. Call
+  // this during the MPI call, before any suspension. On an intercommunicator the team addresses the
+  // remote group, and its `own_side()` the local one.
   Team reserve() { return {team(), reserve_tag()}; }
 
   // The team of some `ranks` of an intracommunicator, for an operation that the others do not
@@ -41,7 +42,8 @@ public:
   int reserve_nonblocking_tag() {
     return static_cast<int>(tag_range + nonblocking_calls_++ % tag_range);
   }
-  // From a range of their own, since they may be held while the others wrap around.
+  // A tag for a persistent call, a window or a file. These have a range of their own, since they
+  // may still be held when the other tags wrap around.
   int reserve_lasting_tag() {
     return static_cast<int>(2 * tag_range + lasting_calls_++ % tag_range);
   }
@@ -49,22 +51,23 @@ public:
 private:
   static constexpr std::uint32_t tag_range = 1U << 29U;
 
-  struct Channel {
+  struct TeamContext {
     OwnedContext context;
     std::unique_ptr<StackedTeam> team;
   };
 
   StackedTeam &open_main();
   StackedTeam &local_team();
-  void open(Channel &channel, std::uint64_t id, std::span<const weft_peer> peers, weft_team *side);
+  void open(TeamContext &opened, std::uint64_t id, std::span<const weft_peer> peers,
+            weft_team *side);
 
   std::uint64_t first_context_id_;
   std::span<const weft_peer> local_, remote_;
   int rank_;
   std::uint32_t calls_ = 0, nonblocking_calls_ = 0, lasting_calls_ = 0;
   const char *name_ = nullptr;
-  Channel within_; // An intercommunicator's own side, or an intracommunicator's subsets.
-  Channel main_;
+  TeamContext within_; // An intercommunicator's own side, or an intracommunicator's subsets.
+  TeamContext main_;
 };
 
 void wait_at_barrier(const Team &team);

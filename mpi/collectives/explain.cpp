@@ -9,7 +9,7 @@ namespace weft::mpi {
 
 void explain_collectives(Collectives &world) {
   if (!status::is_explaining()) return;
-  // A component may be asked only once about a team, so this is the world's twin.
+  // A component may be asked only once about a team, so this asks about a copy of the world's.
   StackedTeam twin(*world.team().context);
   std::string serving;
   std::string idle;

@@ -11,7 +11,7 @@
 namespace weft::mpi {
 namespace {
 
-// Leaves the text of `root` in every rank's `text`.
+// Broadcasts `text`, whose length only the root knows.
 Task bcast_text(Team team, std::string &text, int root) {
   std::uint64_t size = text.size();
   co_await team.bcast(bytes_of(size), root);

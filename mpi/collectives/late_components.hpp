@@ -1,5 +1,5 @@
 // The osc and io components open only when a window or a file needs them, so start-up cannot check
-// that ranks have the same. The ranks of each window and file do.
+// that all ranks have the same ones. This class checks that as each window or file is made.
 #pragma once
 
 #include "mpi/communicators/comm.hpp"
@@ -10,15 +10,15 @@ namespace weft::mpi {
 
 class LateComponents {
 public:
-  // Calls `open` unless a component of the kind is open. A failure waits for `require_same`, so
-  // that it leaves no other rank waiting.
+  // Calls `open` unless a component of the kind is open. A failure is raised later, by
+  // `require_same`, so that no other rank is left waiting.
   LateComponents(const char *kind, void (*open)());
 
-  // For the caller to gather from all ranks, with whatever else it must tell them.
+  // A hash of this rank's components and parameters. The caller gathers it from all ranks.
   std::uint64_t fingerprint() const;
 
-  // A collective. Unless all ranks have the same components, versions and unanimous parameters, it
-  // fails on all of them and names the difference.
+  // Collective. Fails on all ranks, and names the difference, unless all have the same components,
+  // the same versions, and the same values of the parameters that must agree.
   void require_same(Comm &comm, const std::vector<std::uint64_t> &fingerprints) const;
 
 private:

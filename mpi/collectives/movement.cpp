@@ -5,7 +5,8 @@
 namespace weft::mpi {
 namespace {
 
-// These two set a rank's own block, once the call has the blocks among which it may be in place.
+// `contribute` sets the one block that a rank sends, and `accept` the one that it receives. The
+// call's other side must be set already, since MPI_IN_PLACE refers to a block of that side.
 void contribute(Operation &operation, const LaterData &send, bool receives) {
   Call &call = operation.call;
   const int rank = operation.comm->rank();
@@ -29,7 +30,7 @@ void accept(Operation &operation, const LaterData &receive, bool sends) {
   if (sends) refuse_aliases(block(call.send, rank), call.receive.buffer, "recvbuf");
 }
 
-// Whether an all-to-all sends from where it receives, which is then its whole send side.
+// Whether an all-to-all is in place. If so, this sets its send side to its receive side.
 bool swaps_in_place(Operation &operation, const void *sendbuf) {
   if (!take_in_place(operation, sendbuf, "sendbuf")) return false;
   operation.call.send = operation.call.receive;

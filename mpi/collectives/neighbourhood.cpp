@@ -16,7 +16,7 @@ const Topology &topology_of(const Comm &comm) {
 const std::vector<int> &sources(const Comm &comm) { return topology_of(comm).sources; }
 const std::vector<int> &destinations(const Comm &comm) { return topology_of(comm).destinations; }
 
-// A side of the call that names no process has no data, so its arguments are not looked at.
+// Whether a side of the call has no neighbour. Its arguments are then not checked or used.
 bool is_unused(const std::vector<int> &ranks) {
   return std::ranges::all_of(ranks, [](int rank) { return rank == MPI_PROC_NULL; });
 }
@@ -49,7 +49,7 @@ BlockList listed(const std::vector<int> &ranks, const void *base, Numbers counts
   return list_blocks(static_cast<int>(ranks.size()), base, counts, offsets, types, names);
 }
 
-// Pairs the blocks with those of `ranks` that exist.
+// Pairs the blocks with `ranks`, and drops those for MPI_PROC_NULL.
 BlockList addressed(BlockList list, const std::vector<int> &ranks, bool swap_pairs) {
   const std::vector<Buffer> all = std::exchange(list.blocks, {});
   for (std::size_t place = 0; place < ranks.size(); ++place) {

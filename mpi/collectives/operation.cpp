@@ -1,24 +1,25 @@
 #include "mpi/collectives/operation.hpp"
 
 #include "framework/progress/progress.hpp"
+#include "mpi/bounded_memory.hpp"
 #include "mpi/collectives/sparse_reduction.hpp"
-#include "mpi/fenced_memory.hpp"
 
 #include <weft/report.h>
 
 namespace weft::mpi {
 namespace {
 
-// `listed` are the side's blocks if they differ, and otherwise it has `block_count` in a row.
+// Fails if a side of the call overruns its array section. `listed` has the side's blocks if they
+// differ. Otherwise the side has `block_count` equal blocks in a row.
 void require_inside(const weft_blocks &side, const BlockList *listed, int block_count,
                     const char *name) {
   if (side.each != nullptr && listed != nullptr)
-    fenced_memory::require_inside(listed->base, listed->blocks, name);
+    bounded_memory::require_inside(listed->base, listed->blocks, name);
   if (side.buffer.count != 0)
-    fenced_memory::require_inside(blocks(side.buffer, 0, block_count), name);
+    bounded_memory::require_inside(blocks(side.buffer, 0, block_count), name);
 }
 
-[[gnu::cold]] void check_fences(const Operation &operation) {
+[[gnu::cold]] void check_bounds_of_sides(const Operation &operation) {
   const Call &call = operation.call;
   const Operation::Lists *lists = operation.lists.get();
   const auto blocks_in = [&](std::initializer_list<weft_coll_kind> kinds) {
@@ -31,8 +32,8 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
                  blocks_in({WEFT_COLL_SCATTER, WEFT_COLL_ALLTOALL}), "sendbuf");
 }
 
-void respect_fences(const Operation &operation) {
-  if (!fenced_memory::regions.empty()) check_fences(operation);
+void check_bounds(const Operation &operation) {
+  if (!bounded_memory::areas.empty()) check_bounds_of_sides(operation);
 }
 
 // The operation must not move until its call is over.
@@ -118,7 +119,7 @@ private:
 } // namespace
 
 void run_blocking(Operation &&operation) {
-  respect_fences(operation);
+  check_bounds(operation);
   const int tag = operation.comm->collectives().reserve_tag();
   if (start_call(operation, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, tag) == WEFT_PENDING)
     wait_for_end(operation.call);
@@ -126,14 +127,14 @@ void run_blocking(Operation &&operation) {
 }
 
 Ref<Request> run_nonblocking(Operation &&operation) {
-  respect_fences(operation);
+  check_bounds(operation);
   auto request = make<CollectiveRequest>(std::move(operation), Request::Life::once);
   request->start();
   return request;
 }
 
 Ref<Request> make_persistent(Operation &&operation) {
-  respect_fences(operation);
+  check_bounds(operation);
   return make<CollectiveRequest>(std::move(operation), Request::Life::persistent);
 }
 

@@ -18,7 +18,7 @@ struct BlockList {
   const void *base = nullptr; // The address that the program passed.
 };
 
-// Its arguments have been checked, and it keeps alive all that its call points to.
+// A collective whose arguments have been checked. It keeps alive all that `call` points to.
 struct Operation {
   Operation(weft_coll_kind kind, Comm &comm)
       : call{.struct_size = sizeof call, .kind = kind}, comm(comm) {}
@@ -39,7 +39,7 @@ void run_blocking(Operation &&operation);
 Ref<Request> run_nonblocking(Operation &&operation);
 Ref<Request> make_persistent(Operation &&operation);
 
-// The three procedures that share one description.
+// The blocking, nonblocking and persistent procedures of the collective that `Describe` returns.
 template <auto Describe> struct Forms;
 template <class... Arguments, Operation (*Describe)(Arguments...)> struct Forms<Describe> {
   static void blocking(Arguments... arguments) { run_blocking(Describe(arguments...)); }

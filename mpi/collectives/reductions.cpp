@@ -9,7 +9,7 @@ Buffer checked_operand(const void *base, const char *name, Count count, Datatype
   return checked_data(base, count, type, {name, "count", "datatype"}).buffer;
 }
 
-// Sets the input, once the call has its output, if this rank gets any.
+// Sets a reduction's input. If this rank has an output, that must be set already.
 void contribute(Operation &operation, const void *sendbuf, const void *recvbuf, Count count,
                 Datatype &type, bool may_be_in_place = true) {
   if (take_in_place(operation, sendbuf, "sendbuf", may_be_in_place)) {
@@ -28,7 +28,7 @@ Operation reduction_for_all(weft_coll_kind kind, const void *sendbuf, void *recv
   const bool receives = kind != WEFT_COLL_EXSCAN || comm.rank() != 0;
   operation.call.receive.buffer = checked_operand(recvbuf, "recvbuf", receives ? count : 0, type);
   contribute(operation, sendbuf, recvbuf, count, type);
-  // Or else it alone would go ahead with a call that the others refuse.
+  // Rank 0 checks too, or it alone would go ahead with a call that the others refuse.
   if (!receives && !operation.call.in_place)
     refuse_aliases(operation.call.send.buffer, type.buffer(recvbuf, count));
   return operation;

@@ -60,7 +60,7 @@ std::vector<Range> pages_of(const Buffer &buffer) {
 
 } // namespace
 
-// Long distances come first, since they leave the heap and the stack room to grow.
+// Tries the longest distances first, since they leave the heap and the stack room to grow.
 ShadowBuffer::ShadowBuffer(const Buffer &real) : Buffer(real) {
   constexpr std::int64_t longest = std::int64_t{1} << 42U;
   constexpr std::int64_t shortest = std::int64_t{1} << 16U; // A whole number of pages.

@@ -7,8 +7,8 @@
 
 namespace weft::mpi {
 
-// It maps only the pages that hold data, all at one distance from those of a real buffer. Whatever
-// lies between them, which may be most of the address space, stays in use by others.
+// Maps only the pages that hold data, all at one distance from those of a real buffer. The
+// addresses between them, which may be most of the address space, stay free for other uses.
 class ShadowBuffer : public Buffer {
 public:
   // Throws std::runtime_error if no distance leads to free addresses.

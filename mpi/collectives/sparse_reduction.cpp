@@ -8,13 +8,14 @@
 namespace weft::mpi {
 namespace {
 
-// The longer of a rank's two buffers. It may lack either.
+// The longer of a rank's send and receive buffers, either of which may be empty.
 const Buffer &whole_of(const Call &call) {
   return call.send.buffer.count >= call.receive.buffer.count ? call.send.buffer
                                                              : call.receive.buffer;
 }
 
-// The program's operation, for packed elements. It still gets them laid out by its datatype.
+// Applies the program's operation to packed elements. It unpacks them first, since the program's
+// function expects the layout of its datatype.
 class PackedReduction : public weft_reduction {
 public:
   explicit PackedReduction(const Call &call)

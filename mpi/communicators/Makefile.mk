@@ -1,7 +1,7 @@
 WEFT_SOURCES += \
   %D%/api.hpp \
-  %D%/bond.cpp \
-  %D%/bond.hpp \
+  %D%/cross_job_tree.cpp \
+  %D%/cross_job_tree.hpp \
   %D%/checks.hpp \
   %D%/comm.cpp \
   %D%/comm.hpp \
@@ -18,8 +18,8 @@ WEFT_SOURCES += \
   %D%/grid.cpp \
   %D%/group.cpp \
   %D%/group.hpp \
-  %D%/meeting.cpp \
-  %D%/meeting.hpp \
+  %D%/handshake.cpp \
+  %D%/handshake.hpp \
   %D%/properties.cpp \
   %D%/split.cpp \
   %D%/topology.cpp \

@@ -2,9 +2,9 @@
 
 #include "framework/job/instance.hpp"
 #include "mpi/communicators/api.hpp"
-#include "mpi/communicators/bond.hpp"
 #include "mpi/communicators/checks.hpp"
 #include "mpi/communicators/context_uses.hpp"
+#include "mpi/communicators/cross_job_tree.hpp"
 #include "mpi/point_to_point/buffered.hpp"
 #include "mpi/point_to_point/request.hpp"
 
@@ -18,8 +18,8 @@ Ref<Comm> &parent_comm = *new Ref<Comm>;
 
 } // namespace
 
-static_assert(static_cast<unsigned>(Channel::collectives) + Collectives::context_id_count <=
-              static_cast<unsigned>(Channel::bridge));
+static_assert(static_cast<unsigned>(ContextRole::collectives) + Collectives::context_id_count <=
+              static_cast<unsigned>(ContextRole::bridge));
 
 Comm *Comm::newest_ = nullptr;
 
@@ -31,7 +31,7 @@ Comm::Comm(Ref<Group> local, Ref<Group> remote, Ref<Errhandler> errhandler)
 }
 
 Comm::~Comm() {
-  if (bond_) Bond::part_unattended(std::move(bond_));
+  if (cross_job_tree_) CrossJobTree::disconnect_in_background(std::move(cross_job_tree_));
   forget_name(ids_);
   (newer_ != nullptr ? newer_->older_ : newest_) = older_;
   if (older_ != nullptr) older_->newer_ = newer_;
@@ -39,39 +39,40 @@ Comm::~Comm() {
 
 void Comm::open(const ContextIds &ids) {
   ids_ = ids;
-  context_ = open_channel(Channel::point_to_point);
-  collectives_.emplace(ids_.id(Channel::collectives), local_->peers(), rank_,
+  context_ = open_context(ContextRole::point_to_point);
+  collectives_.emplace(ids_.id(ContextRole::collectives), local_->peers(), rank_,
                        is_inter() ? remote_->peers() : std::span<const weft_peer>());
-  if (ids_.are_drawn()) bind_members();
+  if (ids_.are_drawn()) link_jobs();
 }
 
-void Comm::bind_members() {
+void Comm::link_jobs() {
   std::vector<weft_peer> members(local_->peers().begin(), local_->peers().end());
   if (is_inter()) members.insert(members.end(), remote_->peers().begin(), remote_->peers().end());
   if (std::ranges::any_of(members, weft_peer_is_guest))
-    bond_ = std::make_unique<Bond>(ids_.id(Channel::bond), std::move(members));
+    cross_job_tree_ =
+        std::make_unique<CrossJobTree>(ids_.id(ContextRole::cross_job_tree), std::move(members));
 }
 
 void Comm::disconnect() {
-  if (const std::unique_ptr<Bond> bond = std::move(bond_))
-    bond->part();
+  if (const std::unique_ptr<CrossJobTree> tree = std::move(cross_job_tree_))
+    tree->disconnect();
   else
     wait_at_barrier(collectives().reserve());
 }
 
-OwnedContext Comm::open_channel(Channel channel) const {
+OwnedContext Comm::open_context(ContextRole role) const {
   const Group &group = addressed_group();
   return OwnedContext(
-      instance::pml().open_context(ids_.id(channel), group.peers().data(), group.size(), rank_));
+      instance::pml().open_context(ids_.id(role), group.peers().data(), group.size(), rank_));
 }
 
 void Comm::fail_unopened() {
   fail(MPI_ERR_COMM, "comm is not ready: wait for the request of MPI_Comm_idup first");
 }
 
-weft_context *Comm::on_demand(OwnedContext &context, Channel channel) {
+weft_context *Comm::on_demand(OwnedContext &context, ContextRole role) {
   require_open();
-  if (!context) context = open_channel(channel);
+  if (!context) context = open_context(role);
   return context.get();
 }
 
@@ -87,15 +88,16 @@ void Comm::start_all() { status::interpret_contexts_with(use_of_context); }
 
 void Comm::end_all() {
   bootstrap_comm = parent_comm = nullptr;
-  part_from_guests([](const Comm &) { return true; });
-  Bond::await_partings();
-  // A communicator with a send still on its way outlives this, but the coll components do not.
+  disconnect_from_guests([](const Comm &) { return true; });
+  CrossJobTree::await_disconnects();
+  // A communicator with a pending send outlives this call, but the coll components do not.
   for (Comm *comm = newest_; comm != nullptr; comm = comm->older_) comm->collectives_.reset();
 }
 
-void Comm::part_from_guests(bool (*is_chosen)(const Comm &)) {
+void Comm::disconnect_from_guests(bool (*is_chosen)(const Comm &)) {
   for (Comm *comm = newest_; comm != nullptr; comm = comm->older_)
-    if (comm->bond_ && is_chosen(*comm)) Bond::part_unattended(std::move(comm->bond_));
+    if (comm->cross_job_tree_ && is_chosen(*comm))
+      CrossJobTree::disconnect_in_background(std::move(comm->cross_job_tree_));
 }
 
 void Comm::start_predefined() {
@@ -119,7 +121,7 @@ void Comm::set_parent(Ref<Comm> parent) {
   parent_comm = std::move(parent);
 }
 
-// However often it is asked for, the program has one handle to free.
+// However often the program asks for the parent, it has only one handle to free.
 Ref<Comm> comm_get_parent() {
   if (parent_comm && parent_comm->has_handle()) parent_comm->drop_handle();
   return parent_comm;

@@ -15,18 +15,18 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-class Bond;
+class CrossJobTree;
 class SendBuffer;
 struct Topology;
 
-// One group of processes, or two disjoint ones, with contexts that nothing else uses.
-// Its groups and topology never change. Its contexts stay open for as long as anything refers to
-// it, a pending request included, and all but the point-to-point one open only at their first use.
+// A communicator: one group of processes, or two disjoint ones, with contexts that nothing else
+// uses. Its groups and topology never change. Its contexts stay open for as long as anything refers
+// to it, even a pending request. All but the point-to-point context open at their first use.
 class Comm : public ErrorSource {
 public:
   static constexpr Kind kind = Kind::comm;
 
-  // `remote` is null but for an intercommunicator. It carries no message until it is opened.
+  // `remote` is null except for an intercommunicator. No message can be sent before `open`.
   Comm(Ref<Group> local, Ref<Group> remote, Ref<Errhandler> errhandler);
   ~Comm() override;
   void open(const ContextIds &ids);
@@ -34,8 +34,9 @@ public:
   // Communicators exist between these two calls. The second waits for connected jobs.
   static void start_all();
   static void end_all();
-  // Tells connected jobs that the chosen communicators are done with; see Bond::await_partings.
-  static void part_from_guests(bool (*is_chosen)(const Comm &));
+  // Starts to disconnect the chosen communicators from other jobs. CrossJobTree::await_disconnects
+  // waits for that.
+  static void disconnect_from_guests(bool (*is_chosen)(const Comm &));
   // MPI_Init and MPI_Finalize call these; `world` and `self` are valid in between.
   static void start_predefined();
   static void end_predefined();
@@ -43,16 +44,17 @@ public:
   static Comm &self() { return *find<Comm>(MPI_COMM_SELF); }
   // Keeps a spawned job's parent for MPI_Comm_get_parent, until the program frees it.
   static void set_parent(Ref<Comm> parent);
-  // Has all processes of the job, and no handle in the program. It opens at its first use.
+  // An internal communicator of the whole job, on which those without a parent are made. It opens
+  // at its first use.
   static Comm &bootstrap();
 
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool is_inter() const { return static_cast<bool>(remote_); }
-  bool spans_jobs() const { return bond_ != nullptr; }
+  bool spans_jobs() const { return cross_job_tree_ != nullptr; }
   Group &group() const { return *local_; }
 
-  // Whom the ranks of messages denote: the remote group if there is one.
+  // The group that the rank of a message refers to: the remote group if there is one.
   Group &addressed_group() const { return is_inter() ? *remote_ : *local_; }
   int addressed_size() const { return addressed_group().size(); }
 
@@ -62,10 +64,12 @@ public:
     return context_.get();
   }
   // For the leaders in MPI_Intercomm_create, whose messages no receive of the program may take.
-  weft_context *bridge() { return on_demand(bridge_, Channel::bridge); }
+  weft_context *bridge() { return on_demand(bridge_, ContextRole::bridge); }
   // For partitioned transfers: how each sender will cut its data, and the pieces.
-  weft_context *partition_plans() { return on_demand(partition_plans_, Channel::partition_plans); }
-  weft_context *partitions() { return on_demand(partitions_, Channel::partitions); }
+  weft_context *partition_plans() {
+    return on_demand(partition_plans_, ContextRole::partition_plans);
+  }
+  weft_context *partitions() { return on_demand(partitions_, ContextRole::partitions); }
   Collectives &collectives() {
     require_open();
     return *collectives_;
@@ -75,7 +79,7 @@ public:
     return ids_;
   }
 
-  // Waits until all members have finished with it. Other jobs then owe this one nothing for it.
+  // Waits until all members have called this. The communicator then no longer ties jobs together.
   void disconnect();
 
   const std::string &name() const { return name_; }
@@ -91,9 +95,9 @@ private:
     if (!context_) fail_unopened();
   }
   [[noreturn, gnu::cold]] static void fail_unopened();
-  void bind_members();
-  OwnedContext open_channel(Channel channel) const;
-  weft_context *on_demand(OwnedContext &context, Channel channel);
+  void link_jobs();
+  OwnedContext open_context(ContextRole role) const;
+  weft_context *on_demand(OwnedContext &context, ContextRole role);
 
   // Contexts point into the groups and the name, so these come first and are destroyed last.
   Ref<Group> local_, remote_;
@@ -102,9 +106,9 @@ private:
   OwnedContext context_, bridge_, partition_plans_, partitions_;
   std::optional<Collectives> collectives_;
   ContextIds ids_;
-  std::unique_ptr<Bond> bond_;
+  std::unique_ptr<CrossJobTree> cross_job_tree_;
 
-  // All that are alive, for `end_all`.
+  // The head of a list of all communicators that are alive, which `end_all` walks.
   static Comm *newest_;
   Comm *newer_ = nullptr, *older_;
 };

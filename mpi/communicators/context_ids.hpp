@@ -1,15 +1,15 @@
 // How communicators get context ids without having to agree on them.
 //
-//       63         62 .. 15     14 .. 3    2 .. 0
-//     drawn      block number     slot     channel
+//     63         62 .. 15     14 .. 3    2 .. 0
+//   random     block number     slot      role
 //
-// Block numbers are dealt to a job's processes in turn, so each can mint blocks that no other will.
+// Each of a job's processes owns every nth block number, so it can mint blocks that no other will.
 // A communicator takes one slot, and holds the slots after it for the communicators made from it.
 // Its members hand those out in the same order, and so need no message. Communicators that one call
 // makes for disjoint groups may have the same ids: no process belongs to two of them.
 //
-// Jobs that start apart have nobody to deal to them, so a process that has met another job draws
-// its blocks at random. They have few slots, which leaves 56 bits to chance.
+// Jobs that start apart cannot share out the numbers like that. So a process that has connected to
+// another job draws its blocks at random. Such blocks have few slots, which leaves 56 random bits.
 #pragma once
 
 #include <algorithm>
@@ -17,24 +17,25 @@
 
 namespace weft::mpi {
 
-// The contexts of one communicator. Its collectives have two.
-enum class Channel : std::uint8_t {
+// What each context of a communicator carries. Its collectives have two contexts.
+enum class ContextRole : std::uint8_t {
   point_to_point = 0,
   collectives = 1,
   bridge = 3,
   partition_plans,
   partitions,
-  bond
+  cross_job_tree
 };
-inline constexpr std::uint32_t channels_per_slot = 8;
+inline constexpr std::uint32_t roles_per_slot = 8;
 
 // `bootstrap` is set aside for the making of communicators that have no parent.
 enum class Block : std::uint64_t { bootstrap, world, first_minted };
 
-// A block that no process has used or will mint. Each has 2^48 / (the job's size) of them.
+// Returns a block that no process has used or will mint. A process has 2^48 / (job size) of them.
 Block mint_block();
 
-// One that is fit for a communicator which spans jobs. It is greater than any that is dealt.
+// A drawn block is a random one, which suits a communicator that spans jobs. Its number is greater
+// than that of any minted block.
 inline constexpr std::uint64_t first_drawn_block = std::uint64_t{1} << 56U;
 Block draw_block();
 inline Block drawn_block(std::uint64_t chance) {
@@ -49,15 +50,15 @@ public:
   explicit ContextIds(Block block)
       : ContextIds(static_cast<std::uint64_t>(block) * slots_in(block), slots_in(block)) {}
 
-  std::uint64_t id(Channel channel) const {
-    return own_slot_ * channels_per_slot + static_cast<std::uint64_t>(channel);
+  std::uint64_t id(ContextRole role) const {
+    return own_slot_ * roles_per_slot + static_cast<std::uint64_t>(role);
   }
 
-  bool are_drawn() const { return id(Channel::point_to_point) >> 63U != 0; }
+  bool are_drawn() const { return id(ContextRole::point_to_point) >> 63U != 0; }
 
   bool can_take() const { return share_ != 0 && spare_count_ >= share_; }
 
-  // The ids of a child. A dealt block serves 255 children, with descendants two deep under each.
+  // Returns the ids of a child. A minted block serves 255 children, each with two levels below it.
   ContextIds take() {
     const ContextIds child(next_spare_, share_);
     next_spare_ += share_;

@@ -6,7 +6,7 @@ namespace weft::mpi {
 namespace {
 
 std::uint64_t id_of(const ContextIds &communicator) {
-  return communicator.id(Channel::point_to_point);
+  return communicator.id(ContextRole::point_to_point);
 }
 
 // Never destroyed, since a program may use MPI while it exits.
@@ -19,15 +19,15 @@ std::map<std::uint64_t, std::string> &names() {
 
 status::ContextUse use_of_context(std::uint64_t context_id) {
   using status::Purpose;
-  const auto channel = static_cast<Channel>(context_id % channels_per_slot);
-  const std::uint64_t id = context_id - context_id % channels_per_slot;
+  const auto role = static_cast<ContextRole>(context_id % roles_per_slot);
+  const std::uint64_t id = context_id - context_id % roles_per_slot;
   if (id == id_of(ContextIds(Block::bootstrap))) return {.purpose = Purpose::collective};
 
   Purpose purpose = Purpose::collective;
-  if (channel == Channel::point_to_point) purpose = Purpose::messages;
-  if (channel == Channel::bridge) purpose = Purpose::leaders;
-  if (channel == Channel::partition_plans) purpose = Purpose::pairing;
-  if (channel == Channel::partitions) purpose = Purpose::partitions;
+  if (role == ContextRole::point_to_point) purpose = Purpose::messages;
+  if (role == ContextRole::bridge) purpose = Purpose::leaders;
+  if (role == ContextRole::partition_plans) purpose = Purpose::pairing;
+  if (role == ContextRole::partitions) purpose = Purpose::partitions;
   const auto named = names().find(id);
   return {purpose, id, named != names().end() ? named->second.c_str() : nullptr};
 }

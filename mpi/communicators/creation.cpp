@@ -3,7 +3,7 @@
 #include "mpi/collectives/task_request.hpp"
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/checks.hpp"
-#include "mpi/communicators/meeting.hpp"
+#include "mpi/communicators/handshake.hpp"
 
 #include <weft/peers.h>
 
@@ -11,26 +11,27 @@ namespace weft::mpi {
 namespace {
 
 // What the leader of one side tells the other when two groups make a communicator together.
-struct Offer {
+struct GroupSummary {
   Block block;
   std::int32_t size;
   std::int32_t high;
 };
 
-struct Offers {
-  Offer ours, theirs;
+struct GroupSummaries {
+  GroupSummary ours, theirs;
 
   // Both sides must pick the same, and a drawn one if there is any.
   Block block() const { return std::max(ours.block, theirs.block); }
 };
 
-// Tells every member of an intercommunicator what both leaders offer.
-Task swap_offers(Team team, Offers &offers) {
+// Tells every member of an intercommunicator the summaries of both leaders.
+Task swap_summaries(Team team, GroupSummaries &summaries) {
   if (team.rank() == 0) {
-    offers.ours.block = mint_block();
-    co_await all(team.send(bytes_of(offers.ours), 0), team.receive(bytes_of(offers.theirs), 0));
+    summaries.ours.block = mint_block();
+    co_await all(team.send(bytes_of(summaries.ours), 0),
+                 team.receive(bytes_of(summaries.theirs), 0));
   }
-  co_await team.own_side().bcast(bytes_of(offers), 0);
+  co_await team.own_side().bcast(bytes_of(summaries), 0);
 }
 
 Task spread_new_block(Team team, Block &block) {
@@ -41,16 +42,16 @@ Task spread_new_block(Team team, Block &block) {
 Task share_new_block(Comm &comm, Block &block) {
   const Team team = comm.collectives().reserve();
   if (comm.is_inter()) {
-    Offers offers{};
-    co_await swap_offers(team, offers);
-    block = offers.block();
+    GroupSummaries summaries{};
+    co_await swap_summaries(team, summaries);
+    block = summaries.block();
   } else {
     co_await spread_new_block(team, block);
   }
 }
 
-// Unlike draw_ids, this must not restock the parent: later calls would find the new ids there on
-// some members and not yet on others.
+// Opens `child` for MPI_Comm_idup. Unlike draw_ids, this must not restock the parent: later calls
+// would find the new ids there on some members and not yet on others.
 Task open_without_waiting(Ref<Comm> parent, Ref<Comm> child) {
   if (parent->context_ids().can_take()) {
     child->open(parent->context_ids().take());
@@ -68,7 +69,7 @@ Ref<Comm> unopened_duplicate(const Comm &comm) {
   return duplicate;
 }
 
-// One leader's line to the other, in MPI_Intercomm_create. The context is null on other ranks.
+// How one leader reaches the other in MPI_Intercomm_create. The context is null on other ranks.
 struct Bridge {
   weft_context *context = nullptr;
   int rank = 0, tag = 0;
@@ -87,19 +88,20 @@ Task swap_texts(Bridge bridge, const std::string &ours, std::string &theirs) {
   co_await bridge.swap(bytes(ours.data(), ours.size()), bytes(theirs.data(), theirs.size()));
 }
 
-// If a leader has met another job, this stops at the offers: peers' numbers may then differ.
-Task meet_remote_group(Comm &local, int leader, Bridge bridge, Offers &offers,
-                       std::vector<weft_peer> &remote) {
+// Tells every member the remote group. If either leader knows another job, the groups may number
+// their peers differently, so this stops after the summaries and the caller uses `connect_groups`.
+Task learn_remote_group(Comm &local, int leader, Bridge bridge, GroupSummaries &summaries,
+                        std::vector<weft_peer> &remote) {
   const Team team = local.collectives().reserve();
   if (team.rank() == leader) {
-    offers.ours.block = mint_block();
-    offers.ours.size = local.size();
-    co_await bridge.swap(bytes_of(offers.ours), bytes_of(offers.theirs));
+    summaries.ours.block = mint_block();
+    summaries.ours.size = local.size();
+    co_await bridge.swap(bytes_of(summaries.ours), bytes_of(summaries.theirs));
   }
-  co_await team.bcast(bytes_of(offers), leader);
-  if (is_drawn(offers.block())) co_return;
+  co_await team.bcast(bytes_of(summaries), leader);
+  if (is_drawn(summaries.block())) co_return;
 
-  remote.resize(offers.theirs.size);
+  remote.resize(summaries.theirs.size);
   const std::span<const weft_peer> own = local.group().peers();
   if (team.rank() == leader)
     co_await bridge.swap(bytes(own.data(), own.size_bytes()), bytes_of_all(remote));
@@ -181,30 +183,30 @@ Ref<Comm> intercomm_create(Comm &local_comm, int local_leader, Later<Comm> peer_
     bridge = {peer_comm.get().bridge(), remote_leader, not_negative(tag, "tag", MPI_ERR_TAG)};
   }
 
-  Offers offers{};
+  GroupSummaries summaries{};
   std::vector<weft_peer> peers;
-  wait_for(meet_remote_group(local_comm, local_leader, bridge, offers, peers));
-  if (!is_drawn(offers.block()))
-    return make_intercomm(local_comm, std::move(peers), offers.block());
-  const auto line = [bridge](const std::string &ours) {
+  wait_for(learn_remote_group(local_comm, local_leader, bridge, summaries, peers));
+  if (!is_drawn(summaries.block()))
+    return make_intercomm(local_comm, std::move(peers), summaries.block());
+  const auto exchange = [bridge](const std::string &ours) {
     std::string theirs;
     wait_for(swap_texts(bridge, ours, theirs));
     return theirs;
   };
-  return meet(local_comm, local_leader, line, MPI_ERR_COMM);
+  return connect_groups(local_comm, local_leader, exchange, MPI_ERR_COMM);
 }
 
 Ref<Comm> intercomm_merge(Comm &intercomm, bool high) {
   require_inter(intercomm, "intercomm");
-  Offers offers{};
-  offers.ours.high = high ? 1 : 0;
-  wait_for(swap_offers(intercomm.collectives().reserve(), offers));
+  GroupSummaries summaries{};
+  summaries.ours.high = high ? 1 : 0;
+  wait_for(swap_summaries(intercomm.collectives().reserve(), summaries));
 
   Group &ours = intercomm.group();
   Group &theirs = intercomm.addressed_group();
-  const bool ours_first = std::pair(offers.ours.high, weft_peer_id(ours.peers().front())) <
-                          std::pair(offers.theirs.high, weft_peer_id(theirs.peers().front()));
-  return make_child(intercomm, ContextIds(offers.block()),
+  const bool ours_first = std::pair(summaries.ours.high, weft_peer_id(ours.peers().front())) <
+                          std::pair(summaries.theirs.high, weft_peer_id(theirs.peers().front()));
+  return make_child(intercomm, ContextIds(summaries.block()),
                     ours_first ? group_union(ours, theirs) : group_union(theirs, ours));
 }
 

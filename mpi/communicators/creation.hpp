@@ -7,9 +7,10 @@
 
 namespace weft::mpi {
 
-// Ids for a communicator made from `parent`. Every member calls this, whether or not it is to
-// belong to the new one, and before it checks arguments, so that one member's mistake leaves all
-// in step. It sends nothing unless the parent's spare ids have run out.
+// Returns the ids for a communicator made from `parent`. Every member calls this, even one that
+// will not belong to the new communicator. It does so before it checks arguments, so that one
+// member's mistake leaves all in step. No message is sent unless the parent's spare ids have run
+// out.
 ContextIds draw_ids(Comm &parent);
 
 // An open communicator, which inherits its parent's error handler.

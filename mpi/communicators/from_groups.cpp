@@ -1,4 +1,4 @@
-// Communicators that have no parent. Their members meet on the bootstrap communicator.
+// Communicators that have no parent. Their members agree on ids over the bootstrap communicator.
 #include "framework/job/fields.hpp"
 #include "framework/job/joining.hpp"
 #include "mpi/communicators/api.hpp"
@@ -12,7 +12,7 @@
 namespace weft::mpi {
 namespace {
 
-// Keeps apart the calls that threads make at once.
+// The tag for a call's messages, which keeps apart the calls that threads make at once.
 int tag_for(std::string_view stringtag) {
   if (stringtag.size() >= MPI_MAX_STRINGTAG_LEN)
     fail(MPI_ERR_ARG, "stringtag has {} characters, but the limit is {}", stringtag.size(),
@@ -20,8 +20,8 @@ int tag_for(std::string_view stringtag) {
   return static_cast<int>(job::fingerprint(stringtag) >> 33U);
 }
 
-// Different jobs share no communicator to meet on. But the members' ids are a matter of chance, so
-// each member can work out the same drawn block from them, and from how often it has done so.
+// Different jobs share no communicator on which to agree. But the members' ids are random, so each
+// member derives the same drawn block from them, and from how often it has joined this group.
 Ref<Comm> join_across_jobs(Group &group, int tag, Errhandler &errhandler) {
   static auto &times = *new std::map<std::uint64_t, std::uint64_t>;
   std::string occasion = std::to_string(tag);
@@ -44,7 +44,7 @@ Ref<Comm> join(Group &group, int tag, Errhandler &errhandler) {
 }
 
 // A communicator that holds both leaders.
-Ref<Comm> ground_shared_with(weft_peer partner, int tag) {
+Ref<Comm> comm_shared_with(weft_peer partner, int tag) {
   joining::await_peers({&partner, 1});
   if (!weft_peer_is_guest(partner)) return Comm::bootstrap();
   std::vector<weft_peer> leaders{weft_self(), partner};
@@ -74,9 +74,9 @@ Ref<Comm> intercomm_create_from_groups(Group &local_group, int local_leader,
     partner = remote_group.get().peers()[remote_leader];
   }
   const Ref<Comm> local = join(local_group, tag, errhandler);
-  const Ref<Comm> ground = ground_shared_with(partner, tag);
-  Ref<Comm> comm = intercomm_create(*local, local_leader, {ground->handle(), "peer_comm"},
-                                    ground->group().rank_of(partner), tag);
+  const Ref<Comm> shared = comm_shared_with(partner, tag);
+  Ref<Comm> comm = intercomm_create(*local, local_leader, {shared->handle(), "peer_comm"},
+                                    shared->group().rank_of(partner), tag);
   comm_set_info(*comm, info);
   return comm;
 }

@@ -67,7 +67,7 @@ namespace {
 
 enum class Membership : bool { outside, inside };
 
-// Appends those of `group` who are inside, or outside, `other`.
+// Returns `peers`, followed by the members of `group` that are inside, or outside, `other`.
 std::vector<weft_peer> sifted(const Group &group, Membership wanted, const Group &other,
                               std::vector<weft_peer> peers = {}) {
   for (const weft_peer peer : group.peers())

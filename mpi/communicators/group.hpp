@@ -25,14 +25,14 @@ public:
   std::span<const weft_peer> peers() const { return peers_; }
   int size() const { return static_cast<int>(peers_.size()); }
 
-  // The session from whose process set it descends, or null.
+  // The session from whose process set this group descends, or null.
   Object *session() const { return session_.get(); }
 
   // Both give MPI_UNDEFINED for a process that is no member.
   int rank() const { return rank_; }
   int rank_of(weft_peer peer) const;
 
-  // Each member's rank in `whole`, which messages call `name`. Fails if one has none.
+  // Each member's rank in `whole`. Fails if one has none; the error calls `whole` by `name`.
   std::vector<int> ranks_in(const Group &whole, const char *name) const;
   bool contains(weft_peer peer) const { return rank_of(peer) != MPI_UNDEFINED; }
 

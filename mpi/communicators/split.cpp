@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view resource_key = "mpi_hw_resource_type";
 
-// What each member tells the others. A part uses the block of its first rank.
+// What each member tells the others in a split. A new communicator uses its first rank's block.
 struct Choice {
   Block block;
   std::uint64_t scope; // Colours match only where this does too.
@@ -79,7 +79,7 @@ Ref<Comm> own_part(Comm &comm, const Choices &choices) {
                     subgroup(comm.group(), local), subgroup(comm.addressed_group(), remote));
 }
 
-// What `split_type` and `info` ask for. Null if that is nothing, or nothing that Weft knows.
+// The resource that `split_type` and `info` ask for. Null if they name none that Weft knows.
 const Resource *resource_asked_for(int split_type, const Info *info) {
   switch (split_type) {
   case MPI_UNDEFINED: return nullptr;

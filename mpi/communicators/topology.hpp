@@ -36,7 +36,7 @@ const Topology &topology_of(const Comm &comm, int kind);
 // A communicator of the first `size` ranks of `parent`, with this topology; null on the others.
 Ref<Comm> make_with_topology(Comm &parent, const ContextIds &ids, int size, Topology topology);
 
-// Copies as many as there is room for.
+// Copies as many elements as `to` has room for.
 void copy_what_fits(std::span<const int> from, std::span<int> to);
 
 } // namespace weft::mpi

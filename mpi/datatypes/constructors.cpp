@@ -11,17 +11,17 @@ using layout::checked_multiply;
 // Those can leave an extent that is no multiple of the alignment, and the standard rounds it up.
 Ref<Datatype> strided(Recipe &recipe, Count count, Count length, Count stride, Count unit_bytes,
                       Datatype &old) {
-  return make<DerivedType>(recipe.add_type(old), [&](Scaffold &scaffold) {
+  return make<DerivedType>(recipe.add_type(old), [&](TypeMapStorage &storage) {
     const Count stride_bytes = count > 1 ? checked_multiply(stride, unit_bytes) : 0;
-    return pad(repeat(scaffold.keep(block(old.map(), length)), count, stride_bytes));
+    return pad(repeat(storage.keep(block(old.map(), length)), count, stride_bytes));
   });
 }
 
 template <class LengthOf>
 Ref<Datatype> listed(Recipe &recipe, LengthOf length_of, const Numbers &displacements,
                      Count unit_bytes, Datatype &old) {
-  return make<DerivedType>(recipe.add_type(old), [&](Scaffold &scaffold) {
-    Concatenation &blocks = scaffold.concatenation();
+  return make<DerivedType>(recipe.add_type(old), [&](TypeMapStorage &storage) {
+    Concatenation &blocks = storage.concatenation();
     for (Count i = 0; i < displacements.size(); ++i)
       if (const Count length = length_of(i); length > 0)
         blocks.append(block(old.map(), length, checked_multiply(displacements[i], unit_bytes)));
@@ -42,7 +42,7 @@ auto always(Count length) {
 Ref<Datatype> type_contiguous(Count count, Datatype &old, bool large) {
   Recipe recipe(MPI_COMBINER_CONTIGUOUS, large);
   recipe.add_count(count).add_type(old);
-  return make<DerivedType>(recipe, [&](Scaffold &) { return block(old.map(), count); });
+  return make<DerivedType>(recipe, [&](TypeMapStorage &) { return block(old.map(), count); });
 }
 
 Ref<Datatype> type_vector(Count count, Count length, Count stride, Datatype &old, bool large) {
@@ -94,8 +94,8 @@ Ref<Datatype> type_create_struct(Numbers lengths, Numbers displacements, Handles
     recipe.add_type(types[i]);
     members.push_back({&types[i], lengths.count(i)});
   }
-  const auto compose = [&](Scaffold &scaffold) {
-    Concatenation &fields = scaffold.concatenation();
+  const auto compose = [&](TypeMapStorage &storage) {
+    Concatenation &fields = storage.concatenation();
     for (Count i = 0; i < types.size(); ++i)
       fields.append(block(types[i].map(), lengths[i], displacements[i]));
     return pad(fields.finish());
@@ -106,7 +106,8 @@ Ref<Datatype> type_create_struct(Numbers lengths, Numbers displacements, Handles
 Ref<Datatype> type_create_resized(Datatype &old, Count lower, Count extent, bool large) {
   Recipe recipe(MPI_COMBINER_RESIZED, large);
   recipe.add_address(lower).add_address(extent).add_type(old);
-  return make<DerivedType>(recipe, [&](Scaffold &) { return resize(old.map(), lower, extent); });
+  return make<DerivedType>(recipe,
+                           [&](TypeMapStorage &) { return resize(old.map(), lower, extent); });
 }
 
 } // namespace weft::mpi

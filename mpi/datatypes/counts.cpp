@@ -7,7 +7,8 @@ namespace {
 
 using Measure = Count (Datatype::*)() const;
 
-// Remeasures the start of a stream of `type`. MPI_UNDEFINED if it ends within a scalar.
+// Converts an amount at the start of packed data from bytes to scalars, or back. Returns
+// MPI_UNDEFINED if it ends within a scalar.
 Count remeasure(const Datatype &outermost, Count amount, Measure from, Measure to) {
   if (amount == 0) return 0;
   if (outermost.size() == 0) return MPI_UNDEFINED;

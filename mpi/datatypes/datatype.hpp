@@ -23,14 +23,14 @@ struct TypeMap {
   bool resized = false; // The bounds come from markers, which outrank data.
 };
 
-// A stretch of a type signature. Neither it nor its type is empty.
+// A run of one type in a type signature. Its count and its type's size are never zero.
 struct Member {
   const Datatype *type;
   Count count;
 };
 
-// All but the committed flag and the labels is fixed when it is made. A derived type keeps alive
-// the types that it was made from, and its layout and members point into them.
+// A datatype. Only its committed flag, name and attributes change after it is made. A derived type
+// keeps alive the types that it was made from, and its layout and members point into them.
 //
 // Types may be nested millions deep, and share their parts. So nothing recurses over members or
 // recipes: what is often asked is computed when a type is made, and the rest by `bottom_up`.
@@ -54,14 +54,14 @@ public:
   // The signature, one level down. A single scalar has no members.
   std::span<const Member> members() const { return members_; }
   Count scalar_count() const { return scalar_count_; }
-  // The one predefined type that it is made of. Null if there are several, or none.
+  // The one predefined type that this type is made of. Null if there are several, or none.
   const BasicType *element() const { return element_; }
-  // Of one element in external32. It is never more than the native size.
+  // The size of one element in external32, which is never more than the native size.
   Count external_size() const { return external_size_; }
-  // Null for a named type.
+  // The constructor's arguments. Null for a named type.
   virtual const Recipe *recipe() const { return nullptr; }
 
-  // Its name and attributes.
+  // The type's name and attributes.
   Labels &labels();
 
 protected:

@@ -104,7 +104,7 @@ EquivalentType::EquivalentType(Datatype &original, std::optional<Recipe> recipe)
   if (original.committed()) commit();
 }
 
-// Its own recipe names no type but the original.
+// Only the original needs `release_parts`, since this type's own recipe names no other.
 EquivalentType::~EquivalentType() {
   own_recipe_.reset();
   release_parts({&original_, 1});

@@ -32,13 +32,13 @@ struct Recipe {
 
 class DerivedType final : public Datatype {
 public:
-  // `compose` takes a Scaffold and returns the type map. `members` lists a struct's fields; any
-  // other type consists of the recipe's one type alone.
+  // `compose` takes a TypeMapStorage and returns the type map. `members` lists a struct's fields;
+  // any other type consists of the recipe's one type alone.
   template <class Compose>
   DerivedType(Recipe &recipe, Compose compose, std::span<const Member> members = {})
       : recipe_(std::move(recipe)) {
     try {
-      finish(compose(scaffold_), members);
+      finish(compose(storage_), members);
     } catch (const std::overflow_error &error) {
       fail(MPI_ERR_VALUE_TOO_LARGE, "in the new datatype, {}", error.what());
     }
@@ -53,14 +53,14 @@ private:
   void add_member(Member member);
 
   Recipe recipe_;
-  Scaffold scaffold_;
+  TypeMapStorage storage_;
   std::vector<Member> members_;
 };
 
 // Another type with the same meaning, and with a name and attributes of its own.
 class EquivalentType final : public Datatype {
 public:
-  // Without a recipe, it shows that of the original.
+  // Without a recipe, MPI_Type_get_contents shows that of the original.
   explicit EquivalentType(Datatype &original, std::optional<Recipe> recipe = {});
   ~EquivalentType() override;
 
@@ -75,7 +75,7 @@ private:
 // Whether the type is named, or one of Fortran's parameterised kinds. Neither may be freed.
 bool is_permanent(const Datatype &type);
 
-// For the program to free, which must not touch the attributes of the original.
+// Returns a copy of `type` that the program can free without touching the original's attributes.
 Ref<Datatype> handed_out(Datatype &type);
 
 } // namespace weft::mpi

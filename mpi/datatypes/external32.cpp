@@ -56,7 +56,7 @@ private:
 
 constexpr Count staging_bytes = sizeof(Staging);
 
-// Visits each stretch, with its position in the external stream.
+// Visits each stretch, with its position in the external32 data.
 template <class Visit> void for_each_stretch(const Data &data, Visit visit) {
   Count position = 0;
   for (Signature rest(data.type, data.buffer.count); !rest.empty();) {

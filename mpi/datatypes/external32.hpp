@@ -11,9 +11,9 @@ namespace weft::mpi::external32 {
 void pack(const Data &from, unsigned char *to);
 void unpack(const Data &to, const unsigned char *from);
 
-// These two convert a buffer's stream one stretch after the other, from byte `position` on. They
-// pack and unpack many stretches at once, since finding a place in a layout costs more than a
-// scalar.
+// Encoder and Decoder convert a buffer's data one stretch after the other, from packed byte
+// `position` on. They pack and unpack many stretches at once, since finding a place in a layout
+// costs more than converting a scalar.
 using Staging = std::array<unsigned char, 4096>;
 
 class Encoder {
@@ -32,7 +32,7 @@ class Decoder {
 public:
   Decoder(const weft_buffer &to, Count position) : to_(to), position_(position) {}
   void decode(Stretch stretch, const unsigned char *from);
-  // The buffer has all that was decoded only after this.
+  // Writes the rest of the decoded data to the buffer. Call it at the end.
   void flush();
 
 private:

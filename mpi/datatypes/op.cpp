@@ -1,9 +1,9 @@
 #include "mpi/datatypes/op.hpp"
 
 #include "framework/memory/reduce.hpp"
+#include "mpi/bounded_memory.hpp"
 #include "mpi/datatypes/api.hpp"
 #include "mpi/datatypes/named.hpp"
-#include "mpi/fenced_memory.hpp"
 
 #include <weft/buffers.hpp>
 
@@ -109,7 +109,7 @@ void op_free(Op &op) {
 
 void reduce_local(const void *in, void *inout, Count count, Datatype &type, Op &op) {
   for (const auto &[base, name] : {std::pair(in, "inbuf"), {inout, "inoutbuf"}})
-    fenced_memory::require_inside(
+    bounded_memory::require_inside(
         checked_data(base, count, type, {name, "count", "datatype"}).buffer, name);
   const Reduction reduction = op.bind(type);
   if (count > 0 && in == inout && in != MPI_BOTTOM)

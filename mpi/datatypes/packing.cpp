@@ -1,7 +1,8 @@
-// Packing into a buffer of the program. The native form is the stream itself, with no header.
+// Packing into a buffer of the program. The native form is the data's bytes in order, with no
+// header.
+#include "mpi/bounded_memory.hpp"
 #include "mpi/datatypes/api.hpp"
 #include "mpi/datatypes/external32.hpp"
-#include "mpi/fenced_memory.hpp"
 
 #include <weft/buffers.hpp>
 
@@ -26,7 +27,7 @@ Byte *advance(Byte *buffer, const char *name, Count capacity, Count &position, C
   if (bytes > capacity - position)
     fail(MPI_ERR_TRUNCATE, "the data take {} bytes from position {}, but {} has only {}", bytes,
          position, name, capacity);
-  fenced_memory::require_inside(weft::bytes(buffer, position + bytes), name);
+  bounded_memory::require_inside(weft::bytes(buffer, position + bytes), name);
   return buffer + std::exchange(position, position + bytes);
 }
 

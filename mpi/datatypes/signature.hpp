@@ -13,7 +13,8 @@ struct Stretch {
   Count count;
 };
 
-// What is left of a signature. It unfolds one element of each level at a time, so it stays small.
+// Iterates over a type signature. It unfolds one element of each level at a time, so it stays
+// small.
 class Signature {
 public:
   Signature(const Datatype &type, Count count) {
@@ -25,7 +26,7 @@ public:
   bool empty() const { return rest_.empty(); }
   Stretch front() const { return {*rest_.back().type->basic(), rest_.back().count}; }
 
-  // At most the count of `front()`.
+  // `scalars` is at most the count of `front()`.
   void skip(Count scalars) {
     take(scalars);
     unfold();

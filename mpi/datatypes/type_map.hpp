@@ -33,7 +33,7 @@ private:
 };
 
 // Holds in place the intermediate results that a finished type map points into.
-class Scaffold {
+class TypeMapStorage {
 public:
   const TypeMap &keep(const TypeMap &map) { return maps_.emplace_front(map); }
   Concatenation &concatenation() { return concatenations_.emplace_front(); }

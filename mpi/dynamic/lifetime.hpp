@@ -4,9 +4,9 @@
 namespace weft::mpi {
 
 // In a spawned job, makes the communicator of MPI_Comm_get_parent. The last step of MPI_Init.
-void meet_parent();
+void connect_to_parent();
 
-// Those that the program has left.
+// Closes the ports and unpublishes the names that the program has left open.
 void close_ports_and_names();
 
 } // namespace weft::mpi

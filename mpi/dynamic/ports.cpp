@@ -7,7 +7,7 @@
 #include "framework/job/joining.hpp"
 #include "framework/progress/progress.hpp"
 #include "mpi/communicators/checks.hpp"
-#include "mpi/communicators/meeting.hpp"
+#include "mpi/communicators/handshake.hpp"
 #include "mpi/dynamic/api.hpp"
 #include "mpi/dynamic/lifetime.hpp"
 
@@ -47,7 +47,7 @@ std::int64_t deadline_of(Later<Info> info, std::chrono::nanoseconds otherwise) {
 }
 
 // `find_partner` runs on the root, and returns a socket to the other root.
-template <class Find> Ref<Comm> meet_at_port(Comm &comm, int root, Find find_partner) {
+template <class Find> Ref<Comm> connect_at_port(Comm &comm, int root, Find find_partner) {
   require_intra(comm, "comm");
   require_root(root, comm.size());
   Descriptor socket;
@@ -55,7 +55,7 @@ template <class Find> Ref<Comm> meet_at_port(Comm &comm, int root, Find find_par
     socket = find_partner();
     return std::string();
   });
-  return meet_over(socket.get(), comm, root, MPI_ERR_PORT);
+  return connect_groups_over(socket.get(), comm, root, MPI_ERR_PORT);
 }
 
 } // namespace
@@ -72,9 +72,9 @@ void open_to_network(contact::Port &port, const Info *info) {
                        number_hint(info, "ip_port", highest_port).value_or(0));
 }
 
-Ref<Comm> meet_over(int socket, Comm &comm, int root, int code) {
+Ref<Comm> connect_groups_over(int socket, Comm &comm, int root, int code) {
   const contact::Conversation conversation(socket);
-  return meet(
+  return connect_groups(
       comm, root, [&](const std::string &message) { return conversation.swap(message); }, code);
 }
 
@@ -95,7 +95,7 @@ void close_port(const std::string &port_name) {
 }
 
 Ref<Comm> comm_accept(const char *port_name, Later<Info> info, int root, Comm &comm) {
-  return meet_at_port(comm, root, [&] {
+  return connect_at_port(comm, root, [&] {
     const auto port = own_port(not_null(port_name, "port_name", MPI_ERR_PORT));
     std::optional<contact::Port::Caller> caller = port->accept(deadline_of(info, 0s));
     if (caller) return std::move(caller->socket);
@@ -105,7 +105,7 @@ Ref<Comm> comm_accept(const char *port_name, Later<Info> info, int root, Comm &c
 }
 
 Ref<Comm> comm_connect(const char *port_name, Later<Info> info, int root, Comm &comm) {
-  return meet_at_port(comm, root, [&] {
+  return connect_at_port(comm, root, [&] {
     Descriptor socket = contact::call_port(not_null(port_name, "port_name", MPI_ERR_PORT),
                                            deadline_of(info, *connect_timeout));
     contact::Conversation(socket.get()).send("");
@@ -115,11 +115,12 @@ Ref<Comm> comm_connect(const char *port_name, Later<Info> info, int root, Comm &
 
 Ref<Comm> comm_join(int fd) {
   joining::finish();
-  // Of its own, since threads may join at once, and a program that uses sessions has no other.
+  // A communicator for this call alone. Threads may join at once, and a program that uses only
+  // sessions has no MPI_COMM_SELF.
   const Ref<Comm> alone = make<Comm>(Group::of({weft_self()}), nullptr, Errhandler::initial());
   if (const Comm *self = find<Comm>(MPI_COMM_SELF)) alone->errhandler = self->errhandler;
   alone->open(ContextIds(mint_block()));
-  return meet_over(fd, *alone, 0, MPI_ERR_OTHER);
+  return connect_groups_over(fd, *alone, 0, MPI_ERR_OTHER);
 }
 
 void close_ports_and_names() {

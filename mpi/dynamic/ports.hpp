@@ -14,13 +14,13 @@ inline const Info *info_or_null(Later<Info> info) {
   return info.handle == MPI_INFO_NULL ? nullptr : &info.get();
 }
 
-// Zero means never.
+// The time at which `timeout` ends. A timeout of zero never does.
 std::int64_t deadline_after(std::chrono::nanoseconds timeout);
 
-// As the parameters and the standard's hints ask.
+// Lets other hosts reach the port, at the address that the hints or the parameters name.
 void open_to_network(contact::Port &port, const Info *info);
 
-// Collective. Only the root needs a socket to the other group's root.
-Ref<Comm> meet_over(int socket, Comm &comm, int root, int code);
+// Collective. Makes an intercommunicator with another group, to whose root this root has a socket.
+Ref<Comm> connect_groups_over(int socket, Comm &comm, int root, int code);
 
 } // namespace weft::mpi

@@ -46,7 +46,7 @@ Count largest_allowed(std::string_view soft, int maxprocs) {
   return largest;
 }
 
-// Launchers take hosts in lists and commands of their own, so nothing odd may pass.
+// Parses the hint "host". Only plain names pass, since launchers put them in lists and commands.
 Texts hosts_in(std::string_view list, int ranks) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '.' || letter == '-' || letter == '_';

@@ -1,8 +1,8 @@
-// The root opens a port and has the new job started. That calls the port from MPI_Init.
+// Spawning. The root opens a port and has the new job started, which connects to it in MPI_Init.
 #include "framework/job/contact/call.hpp"
 #include "framework/job/contact/conversation.hpp"
 #include "mpi/communicators/checks.hpp"
-#include "mpi/communicators/meeting.hpp"
+#include "mpi/communicators/handshake.hpp"
 #include "mpi/dynamic/api.hpp"
 #include "mpi/dynamic/lifetime.hpp"
 #include "mpi/dynamic/ports.hpp"
@@ -23,7 +23,7 @@ const Param<Duration> spawn_timeout{
     "How long spawned processes may take to get through MPI_Init. Zero for ever."};
 
 // The arguments that only the root need supply.
-struct Demand {
+struct SpawnArguments {
   int count;
   const char *const *commands;
   char **const *argvs;
@@ -59,7 +59,7 @@ Descriptor launch(const std::vector<Program> &programs) try {
   contact::spawn::start(programs, port.name());
   std::optional<contact::Port::Caller> caller = port.accept(deadline_after(*spawn_timeout));
   if (!caller) throw std::runtime_error("it has not called MPI_Init in time (mpi_spawn_timeout)");
-  // Only a launcher has anything to say.
+  // The new job's first message is empty. Text there is an error from the launcher.
   if (!caller->first_message.empty()) throw std::runtime_error(caller->first_message);
   return std::move(caller->socket);
 } catch (const std::runtime_error &error) {
@@ -67,11 +67,11 @@ Descriptor launch(const std::vector<Program> &programs) try {
        programs.size() > 1 ? " and the other commands" : "", error.what());
 }
 
-Ref<Comm> spawn(const Demand &demand, int root, Comm &comm, CodeArray errcodes) {
+Ref<Comm> spawn(const SpawnArguments &arguments, int root, Comm &comm, CodeArray errcodes) {
   require_intra(comm, "comm");
   require_root(root, comm.size());
-  const int total = std::stoi(
-      from_root(comm, root, MPI_ERR_ARG, [&] { return std::to_string(demand.checked_total()); }));
+  const int total = std::stoi(from_root(comm, root, MPI_ERR_ARG,
+                                        [&] { return std::to_string(arguments.checked_total()); }));
   if (errcodes.array != MPI_ERRCODES_IGNORE)
     std::fill_n(errcodes.array, total, errcodes.outward(MPI_ERR_SPAWN));
 
@@ -80,14 +80,14 @@ Ref<Comm> spawn(const Demand &demand, int root, Comm &comm, CodeArray errcodes) 
   const std::string fates = from_root(comm, root, MPI_ERR_SPAWN, [&] {
     std::vector<Program> programs;
     std::string marks;
-    for (int index = 0; index < demand.count; ++index) {
-      const int ranks = programs.emplace_back(demand.program(index)).ranks;
-      marks.append(ranks, '+').append(demand.maxprocs[index] - ranks, '-');
+    for (int index = 0; index < arguments.count; ++index) {
+      const int ranks = programs.emplace_back(arguments.program(index)).ranks;
+      marks.append(ranks, '+').append(arguments.maxprocs[index] - ranks, '-');
     }
     socket = launch(programs);
     return marks;
   });
-  Ref<Comm> children = meet_over(socket.get(), comm, root, MPI_ERR_SPAWN);
+  Ref<Comm> children = connect_groups_over(socket.get(), comm, root, MPI_ERR_SPAWN);
   for (int index = 0; errcodes.array != MPI_ERRCODES_IGNORE && index < total; ++index)
     if (fates[index] == '+') errcodes.array[index] = MPI_SUCCESS;
   return children;
@@ -109,7 +109,7 @@ Ref<Comm> comm_spawn_multiple(int count, char **commands, char ***argvs, const i
   return spawn({count, commands, argvs, maxprocs, info}, root, comm, errcodes);
 }
 
-void meet_parent() {
+void connect_to_parent() {
   const std::string port = contact::spawn::take_parent_port();
   if (port.empty()) return;
   Descriptor socket;
@@ -119,7 +119,7 @@ void meet_parent() {
       contact::Conversation(socket.get()).send("");
       return std::string();
     });
-    Comm::set_parent(meet_over(socket.get(), Comm::world(), 0, MPI_ERR_SPAWN));
+    Comm::set_parent(connect_groups_over(socket.get(), Comm::world(), 0, MPI_ERR_SPAWN));
   } catch (const Error &error) {
     fail(error.code(), "cannot join the job that has spawned this one: {}", error.what());
   }

@@ -63,7 +63,7 @@ Ref<Info> abi_get_fortran_info() {
   return info;
 }
 
-// As in C: the integers 1 and 0.
+// Fortran's true and false are the integers 1 and 0, as in C.
 bool abi_get_fortran_booleans(int logical_size, void *logical_true, void *logical_false) {
   constexpr int largest_size = 16;
   if (logical_size > largest_size || !std::has_single_bit(static_cast<unsigned>(logical_size)))

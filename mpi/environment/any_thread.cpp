@@ -2,6 +2,6 @@
 
 namespace weft::mpi {
 
-std::mutex AnyThread::mutex_;
+std::mutex AnyThreadLock::mutex_;
 
 } // namespace weft::mpi

@@ -9,10 +9,11 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// Takes the place of progress::Locked, which admits just one thread while the engine is biased.
-class AnyThread {
+// Guards such a call in place of progress::Locked, which admits only one thread while the lock is
+// biased.
+class AnyThreadLock {
 public:
-  explicit AnyThread(const char *call)
+  explicit AnyThreadLock(const char *call)
       : inside_(progress::lock_is_shared() ? std::make_optional<progress::Locked>(call)
                                            : std::nullopt),
         lock_(mutex_) {}

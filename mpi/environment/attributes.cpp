@@ -8,7 +8,7 @@
 
 namespace weft::mpi {
 
-// Lives until the program has freed it and no attribute uses it.
+// An attribute key. It lives until the program has freed it and no attribute uses it.
 struct Keyval {
   int number;
   Kind target;
@@ -47,7 +47,7 @@ std::shared_ptr<Keyval> keyval_for(const Object &owner, int number) {
   return key;
 }
 
-// Numbers go round, so that the use of a freed key is noticed.
+// Counts upwards and wraps around, so that a freed key stays invalid for as long as possible.
 int unused_number() {
   static int latest = INT_MAX;
   do latest = latest == INT_MAX ? first_keyval : latest + 1;
@@ -97,7 +97,7 @@ std::optional<void *> Attributes::get(const Object &owner, int keyval) const {
 void Attributes::set(Object &owner, int keyval, void *value) {
   const std::shared_ptr<Keyval> key = keyval_for(owner, keyval);
   remove(owner, key);
-  // One is left if this is a call from its own delete callback.
+  // The entry is still there if this call comes from its own delete callback.
   unlink(*key);
   append(key, value);
 }
@@ -134,7 +134,7 @@ void Attributes::remove(Object &owner, const std::shared_ptr<Keyval> &key) {
 void Attributes::copy_to(Object &owner, Attributes &copies, Object &duplicate) {
   const std::vector<Entry> originals(entries_.begin(), entries_.end());
   for (const Entry &original : originals) {
-    // An earlier callback may have changed or deleted it.
+    // An earlier callback may have changed or deleted the entry.
     const Entry *entry = find(*original.key);
     const Keyval &key = *original.key;
     if (entry == nullptr || !key.copy) continue;

@@ -18,9 +18,9 @@ void free_keyval(Kind target, int &keyval);
 
 struct Keyval;
 
-// One object's attributes, in the order in which they were set. `owner` is always that object.
-// The program's callbacks may use the attributes freely, and one that fails leaves its own in
-// place. Destroying these runs no callbacks: the call that frees the owner uses `clear` first.
+// One object's attributes, in the order in which they were set. `owner` is always that object. The
+// program's callbacks may use the attributes freely. An attribute whose delete callback fails stays
+// set. The destructor runs no callbacks, so the call that frees the owner uses `clear` first.
 class Attributes {
 public:
   Attributes() = default;

@@ -3,8 +3,8 @@
 #include "framework/job/instance.hpp"
 #include "framework/job/joining.hpp"
 #include "framework/progress/progress.hpp"
-#include "mpi/communicators/bond.hpp"
 #include "mpi/communicators/comm.hpp"
+#include "mpi/communicators/cross_job_tree.hpp"
 #include "mpi/dynamic/lifetime.hpp"
 #include "mpi/environment/lifetime.hpp"
 #include "mpi/io/open_files.hpp"
@@ -19,7 +19,7 @@
 namespace weft::mpi {
 
 bool running = false;
-std::recursive_mutex Starting::mutex_;
+std::recursive_mutex LifetimeLock::mutex_;
 
 namespace {
 
@@ -27,30 +27,30 @@ int clients = 0;
 bool in_job = false;
 bool stays_until_exit = false;
 bool world_was_last = false; // Of the clients that have ended.
-pid_t founding_process = 0;
+pid_t original_process = 0;
 std::atomic<int> job_rank{-1};
 
 void join_job(instance::Waiting waiting) {
   instance::acquire(waiting);
   Comm::start_all();
   job_rank = instance::job().rank;
-  founding_process = getpid();
+  original_process = getpid();
   in_job = true;
 }
 
-void part_from_other_jobs() {
-  Comm::part_from_guests([](const Comm &) { return true; });
-  Bond::await_partings();
+void disconnect_from_other_jobs() {
+  Comm::disconnect_from_guests([](const Comm &) { return true; });
+  CrossJobTree::await_disconnects();
 }
 
 void finish_all_communication() {
   flush_send_buffers([](const Comm &) { return true; });
   close_ports_and_names();
-  part_from_other_jobs();
+  disconnect_from_other_jobs();
 }
 
-// No call waits for a receive that the program has freed, and a job of one rank has no fence in
-// which to poll for it.
+// Completes the receives that the program has freed. No call waits for those, and a job of one rank
+// has no final fence in which it would poll.
 void deliver_what_has_arrived() {
   for (bool busy = true; busy;) {
     busy = progress::poll();
@@ -69,7 +69,7 @@ void leave_job() {
 // A process that fails between sessions must not wait for ranks that may be waiting for it. A
 // client that is still open may yet be closed by a later exit handler.
 void leave_at_exit(int status, void * /*context*/) {
-  if (!is_founding_process()) return;
+  if (!is_original_process()) return;
   const progress::Locked locked("exit");
   stays_until_exit = false;
   if (clients != 0 || !in_job) return;
@@ -98,7 +98,8 @@ void end_world_model() {
     finish_all_communication();
   } else {
     finish_communication_of(nullptr);
-    Comm::part_from_guests([](const Comm &comm) { return comm.group().session() == nullptr; });
+    Comm::disconnect_from_guests(
+        [](const Comm &comm) { return comm.group().session() == nullptr; });
   }
   if (instance::agree_to_leave(clients == 1)) return leave_job();
   finish_communication_of(nullptr);
@@ -110,9 +111,9 @@ void end_session(const Object &session) {
   finish_communication_of(&session);
 }
 
-// From now until its next client the process may end in any way, even by _exit or exec.
+// Marks the process as idle. Until its next client it may end in any way, even by _exit or exec.
 void become_idle() {
-  part_from_other_jobs();
+  disconnect_from_other_jobs();
   if (clients == 0) joining::set_idle(true);
 }
 
@@ -129,7 +130,7 @@ void add_client(const Object *session, bool many_threads) {
 }
 
 void drop_client(const Object *session) {
-  if (is_founding_process()) {
+  if (is_original_process()) {
     const std::string loss = finish_open_files(
         [session](const Comm &comm) { return clients == 1 || comm.group().session() == session; });
     if (clients == 1) buffer_detach();
@@ -142,10 +143,10 @@ void drop_client(const Object *session) {
   }
   world_was_last = session == nullptr;
   if (--clients == 0) running = false;
-  if (clients == 0 && in_job && is_founding_process()) become_idle();
+  if (clients == 0 && in_job && is_original_process()) become_idle();
 }
 
-bool is_founding_process() { return getpid() == founding_process; }
+bool is_original_process() { return getpid() == original_process; }
 
 int own_rank() { return job_rank; }
 

@@ -1,5 +1,5 @@
-// The World Model is one client of the library, and each session is another. MPI runs while there
-// is any.
+// The library's clients: the World Model is one, and each session is another. MPI runs for as long
+// as there is a client.
 #pragma once
 
 #include "framework/progress/lock.hpp"
@@ -9,11 +9,12 @@
 
 namespace weft::mpi {
 
-// Takes the place of progress::Locked where the library may start or stop: threads may begin
-// sessions at once, while the engine still admits only one, or while MPI_Finalize has let go of it.
-class Starting {
+// Guards a call that may start or stop the library, in place of progress::Locked. The lock alone is
+// not enough: threads may begin sessions at once while it still admits only one, or while
+// MPI_Finalize has released it.
+class LifetimeLock {
 public:
-  explicit Starting(const char *call) : lock_(mutex_), inside_(call) {}
+  explicit LifetimeLock(const char *call) : lock_(mutex_), inside_(call) {}
 
 private:
   static std::recursive_mutex mutex_;
@@ -27,12 +28,13 @@ void add_client(const Object *session, bool many_threads);
 
 // Finishes what the client's communicators have begun.
 //
-// If the World Model is the last on every rank, the processes leave the job together. But each rank
-// ends and starts sessions at its own pace, so otherwise it leaves only when it exits.
+// If the World Model is the last client on every rank, the processes leave the job together.
+// Otherwise a process leaves only when it exits, since each rank starts and ends sessions at its
+// own pace.
 void drop_client(const Object *session);
 
-// False in a forked child, which gets here through the exit handlers that it inherits.
-bool is_founding_process();
+// False in a forked child, which may call MPI from the exit handlers that it inherits.
+bool is_original_process();
 
 // This process's rank in its job, or -1 before the first client.
 int own_rank();

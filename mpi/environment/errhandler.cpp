@@ -66,7 +66,7 @@ void Errhandler::invoke(Object *on, int &code, const char *call) {
   const Ref<Object> object(on);
   const Ref<Errhandler> handler(*this);
   if (action_ == Action::end_job) {
-    const AnyThread lock(call);
+    const AnyThreadLock lock(call);
     end_job(is_detailed(code) ? error_class(code) : code, "failed in " + explanation(code, call));
   }
   if (action_ != Action::call_back) return;
@@ -79,7 +79,7 @@ void Errhandler::invoke(Object *on, int &code, const char *call) {
 int raise_error(Object *on, int code, const char *call, const char *message) {
   const progress::Locked locked(call);
   int detailed = [&] {
-    const AnyThread lock(call);
+    const AnyThreadLock lock(call);
     return detailed_code(code, call, message);
   }();
   if (on != nullptr && on->is(Kind::errhandler)) {

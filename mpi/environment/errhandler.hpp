@@ -18,12 +18,12 @@ public:
   Errhandler(Kind target, ErrorCallback callback)
       : Object(kind), action_(Action::call_back), target_(target), callback_(callback) {}
 
-  // That of the predefined communicators, and in force without them. It is MPI_ERRORS_ARE_FATAL
-  // unless whoever spawned this process asked for another.
+  // The handler of the predefined communicators, which also applies while they do not exist. It is
+  // MPI_ERRORS_ARE_FATAL unless the job that spawned this process asked for another.
   static Errhandler &initial();
   static std::string_view initial_name();
 
-  // Fails unless objects of that kind may use it.
+  // Fails unless objects of the kind `target` may use this handler.
   void require_suits(Kind target) const;
 
   // `on` is null if the error belongs to no object; `call` names the call that failed. As in other
@@ -45,8 +45,8 @@ protected:
   ErrorSource(Kind kind, Ref<Errhandler> handler) : Object(kind), errhandler(std::move(handler)) {}
 };
 
-// Stands for MPI_FILE_NULL. It hears of errors where there is no file, and new files take its
-// handler.
+// The object behind MPI_FILE_NULL. Its handler gets the errors that have no file, and new files
+// inherit that handler.
 ErrorSource &no_file();
 
 // MPI_..._create_errhandler, MPI_..._set_errhandler and so on, for all four kinds.

@@ -139,12 +139,13 @@ Meaning &meaning_of(int code, const char *name) {
   return found->second;
 }
 
-// A detailed code from another rank brings only its class along.
+// Maps a detailed code that another rank made to its class, since its text is unknown here.
 int known_here(int code) {
-  const bool foreign =
+  const bool from_another_rank =
       code > first_detailed && code < MPI_ERR_LASTCODE && !meanings().contains(code);
   const int its_class = code % class_limit;
-  return foreign && its_class != MPI_SUCCESS && standard_text(its_class) ? its_class : code;
+  return from_another_rank && its_class != MPI_SUCCESS && standard_text(its_class) ? its_class
+                                                                                   : code;
 }
 
 Meaning &added_meaning_of(int code, const char *name) {
@@ -165,8 +166,8 @@ void require_no_string(const Meaning &meaning, const char *name) {
 } // namespace
 
 int detailed_code(int code, std::string_view call, std::string_view message) {
-  // Programs compare with this one directly, as the standard lets them. So the class itself carries
-  // the story of its latest failure.
+  // Programs compare with MPI_ERR_IN_STATUS directly, as the standard lets them. So that class
+  // itself carries the text of its latest failure.
   if (code == MPI_ERR_IN_STATUS) meanings()[code] = {code, fmt::format("{}: {}", call, message)};
   if (code == MPI_ERR_IN_STATUS || code == MPI_ERR_PENDING) return code;
   if (code <= MPI_SUCCESS || code >= class_limit || standard_text(code) == nullptr) return code;
@@ -174,7 +175,7 @@ int detailed_code(int code, std::string_view call, std::string_view message) {
   static std::array<int, class_limit> turns{};
   const int detailed = first_detailed + turns[code] * class_limit + code;
   turns[code] = (turns[code] + 1) % turn_count;
-  // Whole, for the last words of a job. Only MPI_Error_string has to cut it short.
+  // The text is kept whole for a fatal error's report. Only MPI_Error_string has to cut it short.
   std::string text = fmt::format("{}: {}", call, message);
   if (code != MPI_ERR_OTHER) text += fmt::format(" ({})", standard_text(code));
   meanings()[detailed] = {code, text};

@@ -1,7 +1,7 @@
 // What error codes mean. There are three ranges:
 //
 //   up to 1018                        the standard's classes
-//   2048 to MPI_ERR_LASTCODE          a class, with the story of one failure
+//   2048 to MPI_ERR_LASTCODE          detailed codes: a class, with the text of one failure
 //   above MPI_ERR_LASTCODE            classes and codes that the program has added
 #pragma once
 
@@ -15,7 +15,7 @@ namespace weft::mpi {
 // hundred such codes, which are reused in turn. Codes that are no plain class come back unchanged.
 int detailed_code(int code, std::string_view call, std::string_view message);
 
-// Whether `code` is one of those: its string then names a call.
+// Whether `code` is a detailed one, whose string names a call.
 bool is_detailed(int code);
 bool is_error_code(int code);
 

@@ -17,7 +17,7 @@ std::string cpu_path(int cpu, std::string_view file) {
   return fmt::format("/sys/devices/system/cpu/cpu{}/{}", cpu, file);
 }
 
-// An instance goes by the first number in its list of CPUs.
+// An instance of a resource is identified by the first number in its list of CPUs.
 std::optional<int> first_number(const std::string &path) {
   int number = 0;
   std::ifstream file(path);

@@ -9,7 +9,7 @@ namespace weft::mpi {
 
 struct Resource {
   std::string_view name; // As MPI_Get_hw_resource_info gives it.
-  // Tells the instance that holds this CPU from the host's others. Empty if there is none.
+  // Identifies the instance that holds this CPU among those of the host. Empty if there is none.
   std::optional<int> (*instance_of)(int cpu);
 
   // The instance that holds every CPU on which this process may run, if one does.

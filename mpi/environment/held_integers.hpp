@@ -1,5 +1,5 @@
 // Fortran's attributes are integers, whose address C sees as the value. An attribute that is given
-// such an address keeps the integer alive. None of this needs the engine lock.
+// such an address keeps the integer alive. These functions do not need Weft's lock.
 #pragma once
 
 #include "mpi/object.hpp"

@@ -14,7 +14,7 @@
 namespace weft::mpi {
 namespace {
 
-// MPI_Init fills it in.
+// The object behind MPI_INFO_ENV, which MPI_Init fills in.
 [[maybe_unused]] const Info &environment = []() -> Info & {
   auto *info = new Info;
   info->predefine(MPI_INFO_ENV);

@@ -48,7 +48,8 @@ private:
 
   std::list<Entry> entries_;
   std::unordered_map<std::string_view, Place> by_key_; // The views are of the entries' own keys.
-  // The first entries, as far as `entry` has been asked. Erasing one cuts this short at that place.
+  // An index of the first entries, as far as `entry` has needed. Erasing an entry cuts it short
+  // there.
   std::vector<Position> numbered_;
 };
 

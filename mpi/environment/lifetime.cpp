@@ -20,7 +20,7 @@ namespace {
 
 enum class Phase { before, running, finalizing, after };
 
-// Any thread may ask for the phase at any time. The rest is written before it leaves `before`.
+// Any thread may read the phase at any time. The variables below are set before it leaves `before`.
 std::atomic<Phase> phase{Phase::before};
 int thread_level = MPI_THREAD_SINGLE;
 pthread_t main_thread;
@@ -44,8 +44,9 @@ void describe_launch(const int *argc, char **const *argv, const char *level_name
   environment.set("thread_level", level_name);
 }
 
-// Delete callbacks are how libraries learn of the end, and they may still use all of MPI.
-void announce_the_end() {
+// Deletes the attributes of the predefined communicators. Their callbacks are how libraries learn
+// of MPI_Finalize, and may still use all of MPI.
+void delete_predefined_attributes() {
   phase = Phase::finalizing;
   try {
     Comm::self().attributes.clear(Comm::self());
@@ -66,7 +67,7 @@ void fail_not_running() {
 }
 
 int init_thread(const int *argc, char **const *argv, int required) {
-  const Starting starting("MPI_Init");
+  const LifetimeLock lock("MPI_Init");
   if (phase != Phase::before) fail(MPI_ERR_OTHER, "MPI has been initialised before");
   const char *level_name = name_of_level(required);
 
@@ -74,7 +75,7 @@ int init_thread(const int *argc, char **const *argv, int required) {
   Comm::start_predefined();
   explain_collectives(Comm::world().collectives());
   describe_launch(argc, argv, level_name);
-  meet_parent();
+  connect_to_parent();
 
   thread_level = required;
   main_thread = pthread_self();
@@ -85,13 +86,13 @@ int init_thread(const int *argc, char **const *argv, int required) {
 void init(const int *argc, char **const *argv) { init_thread(argc, argv, MPI_THREAD_SINGLE); }
 
 void finalize() {
-  const Starting starting("MPI_Finalize");
+  const LifetimeLock lock("MPI_Finalize");
   if (phase == Phase::finalizing) fail(MPI_ERR_OTHER, "MPI_Finalize is under way already");
   if (phase != Phase::running) fail_not_running();
 
-  if (is_founding_process()) {
+  if (is_original_process()) {
     tools::deliver_waiting_events();
-    announce_the_end();
+    delete_predefined_attributes();
     Comm::end_predefined();
   }
   drop_client(nullptr);

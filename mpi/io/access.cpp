@@ -24,7 +24,8 @@ Count offset_in_rank_order(File &file, Count etypes) {
   return std::reduce(amounts.begin(), amounts.begin() + team.rank(), start);
 }
 
-// A pointer moves at once, and by all that is asked for, even if a read then meets the end.
+// Starts an access. The file pointer moves at once and by the whole amount, even if a read then
+// meets the end of the file.
 Ref<FileTransfer> launch(File &file, Access access, Count offset, const Data &data, bool waits) {
   Ref<FileTransfer> transfer = make<FileTransfer>(file, access, data);
   if (access.pointer == Access::Pointer::individual) offset = file.pointer;

@@ -17,7 +17,7 @@ public:
   // Both give the next part as it is in the file: converted, or as room to read it into.
   weft_buffer encode_part();
   weft_buffer room_for_part();
-  // Converts the whole scalars among the first bytes of that room.
+  // Converts the whole scalars among the first `size` bytes of the buffer from `room_for_part`.
   void decode_part(Count size);
 
   // How much of the program's data has been converted.

@@ -119,7 +119,8 @@ void File::flush() {
   unreported.require_none();
 }
 
-// A failed write spoils the file for all members, but a failed read concerns only its own.
+// Fails if an access has failed unnoticed. A failed write is reported on all members, since it
+// spoils the file, but a failed read only on its own.
 void File::require_no_lost_access() {
   if ((mode_ & MPI_MODE_RDONLY) != 0) return unreported.require_none();
   succeed_together("never waited for an access that has failed, to",
@@ -154,7 +155,7 @@ void File::require_random_access() const {
          name_);
 }
 
-// Returns whether all members' values are the same.
+// Runs `work`, and fails on all members if it fails on any. Returns whether all got the same value.
 bool File::vote(const char *did, const std::function<Count()> &work) {
   Count value = 0;
   int code = MPI_SUCCESS;

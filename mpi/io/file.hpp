@@ -21,13 +21,13 @@ weft_io io_component();
 Error io_failure(int error_number, std::string_view action, std::string_view name,
                  std::string_view place = "");
 
-// One process's share in a file that a group has opened. Its communicator is its own, so its
-// collective calls cannot meet the program's.
+// One process's part of a file that a group has opened. It has a communicator of its own, so its
+// collective calls cannot match the program's.
 class File : public ErrorSource {
 public:
   static constexpr Kind kind = Kind::file;
 
-  // It serves no access until it is opened.
+  // The file cannot be accessed until `open` has been called.
   File(Ref<Comm> comm, std::string name, int mode);
 
   // All three are collective. A file is closed afterwards even if `close` fails.
@@ -44,7 +44,7 @@ public:
   const weft_io &io() const { return io_; }
   weft_file *opened() const;
 
-  // `action` continues "cannot ...".
+  // The Error for a failed action. `action` completes the sentence "cannot ...".
   Error failure(weft_io_error error, std::string_view action) const;
   void check(weft_io_error error, std::string_view action) const {
     if (error.number != 0) throw failure(error, action);
@@ -53,16 +53,17 @@ public:
   void require_writable() const;
   void require_random_access() const;
 
-  // Collective, and waits for all. `checks` tries this member's arguments, and returns the value
-  // that `what` names. If they fail anywhere, or the values differ, this fails everywhere.
+  // Collective, and waits for all members. `checks` checks this member's arguments, and returns the
+  // value that `what` names. If the checks fail anywhere, or the values differ, this fails
+  // everywhere.
   void agree_on(const char *what, const std::function<Count()> &checks);
-  // The same for work that has no value. The others' message says that a rank `did` something.
+  // Like `agree_on`, for work that has no value. On the other ranks, the error says "rank N <did>".
   void succeed_together(const char *did, const std::function<void()> &work);
 
   // Returns the shared pointer as it was.
   Count advance_shared_pointer(Count etypes);
-  // Both collective. The first waits until every member has finished with the pointer, which the
-  // second presumes. Only rank 0 calls `offset`, and if that fails, so do all.
+  // Both are collective. The first waits until every member has finished with the shared pointer,
+  // and the second assumes that they have. Only rank 0 calls `offset`; if that fails, all ranks do.
   Count settled_shared_pointer();
   void set_shared_pointer(const std::function<Count()> &offset);
 

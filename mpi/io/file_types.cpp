@@ -94,7 +94,7 @@ Ref<Datatype> struct_again(const Recipe &recipe, Arguments &given, const Remade 
                             Handles<Datatype>(fields.data(), count, "recipe"), true);
 }
 
-// Follows a recipe with the remade types in place of its own.
+// Calls a recipe's constructor again, with the remade types in place of its own.
 Ref<Datatype> again(const Recipe &recipe, const Remade &remade) {
   Arguments given(recipe);
   if (recipe.combiner == MPI_COMBINER_STRUCT) return struct_again(recipe, given, remade);

@@ -26,7 +26,7 @@ int checked_mode(int mode) {
   return mode;
 }
 
-// They point into `info`.
+// The hints point into `info`.
 std::vector<weft_hint> hints_of(const Info *info) {
   std::vector<weft_hint> hints;
   if (info != nullptr)
@@ -53,7 +53,8 @@ Ref<File> unopened_file(Comm &comm, const char *name, int mode) {
 
 bool is_sequential(const File &file) { return (file.mode() & MPI_MODE_SEQUENTIAL) != 0; }
 
-// `make_view` takes the shared pointer of a sequential file, and returns a hash of the datarep.
+// Collective. `make_view` gets the shared pointer if the file is sequential, and returns a hash of
+// the datarep, on which all ranks must agree.
 void agree_on_view(File &file, const std::function<Count(Count)> &make_view) {
   file.wait_for_transfers();
   file.agree_on("datarep",

@@ -10,9 +10,9 @@ namespace weft::mpi {
 class Comm;
 class File;
 
-// A rank whose arguments the bindings have refused takes its part in the collective call through
-// these, so that the others return. Opening and setting a view then fail on all. A read or write
-// goes on without this rank's data, and in the background unless the call `waits`.
+// When the bindings refuse a rank's arguments, it still takes part in the collective call through
+// these functions, so that the other ranks return. Opening a file or setting a view then fails on
+// all. A read or write goes on without this rank's data, in the background unless the call `waits`.
 void refuse_open(Comm &comm, const Error &mistake);
 void refuse_view(File &file, const Error &mistake);
 void join_without_data(File &file, Access access, bool waits);
@@ -25,8 +25,7 @@ template <Access access> void refuse_start(File &file, const Error & /*mistake*/
 }
 
 // For bindings that check arguments before the call has begun, as Fortran's do with array sections.
-// Takes the engine lock, and calls `refuse` with the exception being handled, if `handle` is a
-// file.
+// Takes the lock, and calls `refuse` with the exception being handled, if `handle` is a file.
 void refuse_current(const void *handle, void (*refuse)(File &, const Error &)) noexcept;
 
 } // namespace weft::mpi

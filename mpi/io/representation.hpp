@@ -9,7 +9,8 @@
 
 namespace weft::mpi {
 
-// One of the standard's three, or one that the program has registered. It lasts for ever.
+// A data representation: one of the standard's three, or one that the program has registered. It is
+// never destroyed.
 class Representation {
 public:
   enum class Form : std::uint8_t { native, external32, programs };
@@ -22,7 +23,7 @@ public:
   Representation(std::string name, Form form, const Functions &functions = {})
       : name_(std::move(name)), form_(form), functions_(functions) {}
 
-  // Fails if there is none.
+  // Fails if no representation has that name.
   static Representation &named(std::string_view name);
 
   const std::string &name() const { return name_; }
@@ -32,7 +33,7 @@ public:
   // Whether data change on their way to, or from, the file.
   bool converts(bool writes) const;
 
-  // Bytes in the file. They may call the program.
+  // The size in the file, in bytes. Both may call the program's extent function.
   Count size_of(const BasicType &scalar);
   Count size_of(const Datatype &type);
 

@@ -28,7 +28,8 @@ template <class Work> void FileTransfer::noting_failure(Work work) {
   if (failure_) left_ = 0;
 }
 
-// The others would wait for ever for a member that left a collective transfer on its own.
+// Runs a check. A collective transfer that fails it goes on with no data, because the other members
+// would wait for ever for one that had left.
 template <class Check> void FileTransfer::checking(Check check) {
   noting_failure(check);
   if (failure_ && !part_.collective) throw Error(*failure_);
@@ -62,7 +63,7 @@ void FileTransfer::measure(const Data &data) {
   Representation &representation = view_->representation();
   if (left_ > 0 && representation.converts(part_.writes)) {
     left_ = layout::checked_multiply(data.buffer.count, representation.size_of(data.type));
-    // Only what the component moves as one is atomic.
+    // In atomic mode all data are converted at once, since only a single part is moved atomically.
     conversion_.emplace(data, representation, part_.atomic ? left_ : *conversion_size);
   }
   etypes_ = view_->etypes_in(left_);
@@ -107,7 +108,7 @@ void FileTransfer::prepare_part() {
   part_.more = left_ > 0;
 }
 
-// Returns whether another follows.
+// Takes the result of a part, and returns whether another part follows.
 bool FileTransfer::conclude_part() {
   part_.position += part_.moved;
   if (std::cmp_less(part_.moved, size_of(part_.buffer))) {

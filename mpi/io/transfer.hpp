@@ -12,18 +12,19 @@ namespace weft::mpi {
 // parts for as long as another has more.
 class FileTransfer final : public Request {
 public:
-  // These two check the arguments, and move nothing. A mistake in a collective transfer that the
-  // other members may not share makes it an empty one, which reports the mistake at its end.
+  // The constructor and `aim_at` check the arguments, and move no data. A mistake that the other
+  // members of a collective transfer may not share makes it an empty one, which fails at its end.
   FileTransfer(File &file, Access access, const Data &data);
   void aim_at(Count offset);
   ~FileTransfer() override;
 
   Count etypes() const { return etypes_; }
 
-  // Returns only when it is complete if `waits`.
+  // Starts the transfer. If `waits`, returns only when it is complete.
   void run(bool waits);
 
-  // The program has been told of another error in its place, so no sync or close need report it.
+  // Keeps a later sync or close from reporting this transfer's failure, because the program has
+  // been given another error in its place.
   void disregard_failure();
 
   void needs(weft_need_visitor visit, void *context) override;

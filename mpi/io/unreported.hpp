@@ -10,13 +10,13 @@ namespace weft::mpi {
 class Request;
 
 // The failures of a file's transfers that no call has returned to the program. While there is one,
-// syncing and closing the file fail. That of a freed request therefore stays for good.
+// syncing and closing the file fail. The failure of a freed request therefore stays for good.
 class UnreportedFailures {
 public:
   void add(const Request *request, const Error &failure) { by_request_.emplace(request, failure); }
   void remove(const Request *request) { by_request_.erase(request); }
 
-  // The request is being destroyed. Of all such, only the first one's failure is kept.
+  // Called when a request is destroyed. Only the first failure of a destroyed request is kept.
   void forget_request(const Request *request) {
     const auto entry = by_request_.extract(request);
     if (entry && !of_freed_) of_freed_ = entry.mapped();

@@ -9,11 +9,12 @@
 namespace weft::mpi {
 namespace {
 
-// Leaves components room for arithmetic.
+// The limit on a file's size, which keeps the components' arithmetic from overflowing.
 constexpr Count farthest_byte = Count{1} << 62;
 
-// How the runs of a piece follow each other. Distances are from where the first begins.
-struct Course {
+// Whether the runs of bytes in a piece of a layout ascend and overlap. Distances are from the start
+// of the first run.
+struct RunOrder {
   Count last_start = 0, end = 0;
   Count runs = 0;
   bool descends = false, overlaps = false;
@@ -24,44 +25,46 @@ struct Course {
   }
 };
 
-// By the address of its parts. Pieces share their lists, and each is looked at only once.
-using KnownLists = std::unordered_map<const layout::Piece *, Course>;
+// The results so far, by the address of a list of parts. Pieces share lists, and each is visited
+// once.
+using KnownLists = std::unordered_map<const layout::Piece *, RunOrder>;
 
-Course course_of(const layout::Piece &piece, KnownLists &known);
+RunOrder run_order_of(const layout::Piece &piece, KnownLists &known);
 
-Course course_of_list(std::span<const layout::Piece> parts, KnownLists &known) {
+RunOrder run_order_of_list(std::span<const layout::Piece> parts, KnownLists &known) {
   if (const auto found = known.find(parts.data()); found != known.end()) return found->second;
-  Course course;
+  RunOrder order;
   for (const layout::Piece &part : parts) {
     const Count start = part.offset - parts.front().offset;
-    const Course inner = course_of(part, known);
-    course.note_step_to(start);
-    course = {start + inner.last_start, std::max(course.end, start + inner.end),
-              course.runs + inner.runs, course.descends || inner.descends,
-              course.overlaps || inner.overlaps};
+    const RunOrder inner = run_order_of(part, known);
+    order.note_step_to(start);
+    order = {start + inner.last_start, std::max(order.end, start + inner.end),
+             order.runs + inner.runs, order.descends || inner.descends,
+             order.overlaps || inner.overlaps};
   }
-  return known[parts.data()] = course;
+  return known[parts.data()] = order;
 }
 
-Course course_of(const layout::Piece &piece, KnownLists &known) {
-  Course course = piece.parts.empty() ? Course{.end = piece.block_size, .runs = 1}
-                                      : course_of_list(piece.parts, known);
-  if (piece.count > 1) course.note_step_to(piece.stride);
-  course.last_start += (piece.count - 1) * piece.stride;
-  course.end += (piece.count - 1) * piece.stride;
-  course.runs *= piece.count;
-  return course;
+RunOrder run_order_of(const layout::Piece &piece, KnownLists &known) {
+  RunOrder order = piece.parts.empty() ? RunOrder{.end = piece.block_size, .runs = 1}
+                                       : run_order_of_list(piece.parts, known);
+  if (piece.count > 1) order.note_step_to(piece.stride);
+  order.last_start += (piece.count - 1) * piece.stride;
+  order.end += (piece.count - 1) * piece.stride;
+  order.runs *= piece.count;
+  return order;
 }
 
-// The class is the one that programs know from other libraries.
-Course checked_course(const Datatype &type, const char *name) {
+// Fails unless the type may be used in a view. The error class is the one that other MPI libraries
+// give.
+RunOrder checked_run_order(const Datatype &type, const char *name) {
   if (type.size() == 0) return {};
   if (type.layout().true_lower < 0) fail(MPI_ERR_IO, "{} has a negative displacement", name);
   KnownLists known;
-  const Course course = course_of(type.map().layout.root, known);
-  if (course.descends || type.extent() < 0)
+  const RunOrder order = run_order_of(type.map().layout.root, known);
+  if (order.descends || type.extent() < 0)
     fail(MPI_ERR_IO, "the displacements of {} decrease, which they must not in a view", name);
-  return course;
+  return order;
 }
 
 Datatype &committed(Datatype &type, const char *name) {
@@ -78,10 +81,10 @@ View::View(Count displacement, Datatype &etype, Datatype &filetype, Representati
       etype_(committed(etype, "etype")), filetype_(committed(filetype, "filetype")),
       representation_(representation), tile_(as_in_file(filetype, representation)) {
   const Ref<Datatype> unit = as_in_file(etype, representation);
-  checked_course(*unit, "etype");
-  const Course course = checked_course(*tile_, "filetype");
-  tile_runs_ = course.runs;
-  tile_overlaps_ = course.overlaps;
+  checked_run_order(*unit, "etype");
+  const RunOrder order = checked_run_order(*tile_, "filetype");
+  tile_runs_ = order.runs;
+  tile_overlaps_ = order.overlaps;
 
   etype_size_ = std::max<Count>(unit->size(), 1);
   if (unit->size() == 0 ? !empty() : tile_->size() % etype_size_ != 0)

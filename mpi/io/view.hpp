@@ -12,24 +12,25 @@ class Representation;
 // What one process sees of a file. It never changes, and its runs begin in ascending order.
 class View {
 public:
-  // That of a file just opened: all its bytes.
+  // The view of a file that has just been opened: all its bytes.
   View();
   View(Count displacement, Datatype &etype, Datatype &filetype, Representation &representation);
 
-  // As the program gave them.
+  // The arguments of MPI_File_set_view, as the program gave them.
   Count displacement() const { return displacement_; }
   Datatype &etype() const { return *etype_; }
   Datatype &filetype() const { return *filetype_; }
   Representation &representation() const { return representation_; }
 
-  // Only a file that cannot be written may show a byte twice.
+  // Fails if the view shows a byte twice, which only a read-only file allows.
   void require_no_overlap() const;
 
   // `size` is in bytes of the file. Fails unless they are whole etypes.
   Count etypes_in(Count size) const;
-  // The position in the stream. Fails unless the `size` bytes there all lie within a file.
+  // Converts an offset in etypes to a position in the view's bytes. Fails unless the `size` bytes
+  // from there all lie within the largest possible file.
   Count position_of(Count offset, Count size) const;
-  // For a transfer that ends at that position.
+  // The view as the component gets it, for a transfer that ends at this position.
   weft_view reaching(Count end) const;
 
   bool empty() const { return tile_->size() == 0; }

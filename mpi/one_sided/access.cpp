@@ -19,7 +19,7 @@ struct Target {
   std::size_t size() const { return count * type.size(); }
 };
 
-// What an access does there, and with which of the program's buffers.
+// What an access does at its target, and with which of the program's buffers.
 struct Action {
   weft_rma_kind kind;
   std::size_t size;
@@ -70,7 +70,7 @@ private:
 [[gnu::always_inline]] inline Target checked_target(int rank, Count disp, Count count,
                                                     Later<Datatype> later) {
   Datatype *found = find<Datatype>(later.handle);
-  Datatype &type = found != nullptr ? *found : stand_in_type(later.handle, count, later.name);
+  Datatype &type = found != nullptr ? *found : type_for_no_data(later.handle, count, later.name);
   if (!type.committed()) fail_uncommitted(later.name);
   if (Count bytes = 0; __builtin_mul_overflow(count, type.size(), &bytes))
     fail_too_long("target_count", count, type.size());
@@ -123,7 +123,8 @@ template <class Start>
   return request;
 }
 
-// The program may free a derived type at once, so that needs a request to hold it.
+// Starts an access. The program may free a derived type at once, so a request keeps such types
+// alive.
 [[gnu::always_inline]] inline void start_access(Win &win, const Target &target,
                                                 const Action &action) {
   aim(
@@ -136,7 +137,8 @@ template <class Start>
       });
 }
 
-// A put or get between runs of memory within reach is just a copy. Returns whether this was one.
+// Does a put or get as a plain copy if both sides are contiguous and the target's memory is mapped
+// here. Returns whether it did.
 [[gnu::always_inline]] inline bool copy_directly(Win &win, const Target &target, weft_rma_kind kind,
                                                  const Data &own) {
   const weft_layout &layout = target.type.layout();
@@ -163,7 +165,8 @@ Ref<Request> start_request(Win &win, const Target &target, const Action &action)
   return request;
 }
 
-// As in a message, what is sent must fit where it is received.
+// Returns `size`, and fails if it exceeds `room`: as in a message, the data must fit their
+// receiver.
 [[gnu::always_inline]] inline std::size_t fitting(const Target &target, std::size_t size,
                                                   const char *from, std::size_t room,
                                                   const char *to) {
@@ -184,7 +187,8 @@ Ref<Request> start_request(Win &win, const Target &target, const Action &action)
   return {WEFT_RMA_GET, size, result.type, result.type, {}, result.by_fields(), nullptr, nullptr};
 }
 
-// Types that differ only in name, as MPI_LONG and MPI_INT64_T do, pass.
+// Checks an accumulate's operation and types. Types that differ only in name, as MPI_LONG and
+// MPI_INT64_T do, count as the same.
 const weft_arithmetic &checked_arithmetic(Op &op, const Datatype &origin, const Datatype &target) {
   const BasicType *element = element_of(target);
   const weft_arithmetic &arithmetic = arithmetic_for(op, element);
@@ -204,8 +208,8 @@ Action accumulating(const Data &origin, const Target &target, Op &op) {
   return action;
 }
 
-// An origin that is shorter than the target updates only its head. All of it is then fetched first,
-// and the head once more, by the update that this returns.
+// Describes an MPI_Get_accumulate. An origin that is shorter than the target updates only the start
+// of it. The whole target is then fetched first, and its start once more by the returned update.
 Action fetching(const LaterData &origin, const Data &result, const Target &target, Op &op,
                 Win &win) {
   Action fetch = reading(result, target);

@@ -8,15 +8,15 @@ namespace {
 using Epoch = Win::Epoch;
 
 Task notify(Team team, std::vector<int> ranks) {
-  Batch notices(ranks.size());
-  for (const int rank : ranks) notices.add(team.send({}, rank));
-  co_await notices;
+  Batch notifications(ranks.size());
+  for (const int rank : ranks) notifications.add(team.send({}, rank));
+  co_await notifications;
 }
 
 Task hear_from(Team team, std::vector<int> ranks) {
-  Batch notices(ranks.size());
-  for (const int rank : ranks) notices.add(team.receive({}, rank));
-  co_await notices;
+  Batch notifications(ranks.size());
+  for (const int rank : ranks) notifications.add(team.receive({}, rank));
+  co_await notifications;
 }
 
 Task expose(Win &win, std::vector<int> origins, bool announces) {
@@ -24,14 +24,14 @@ Task expose(Win &win, std::vector<int> origins, bool announces) {
   co_await hear_from(win.completions(), origins);
 }
 
-// For notices, each of which tells of the same deed.
-auto arrival_of(const Task &notices, weft_deed deed) {
-  const auto needs = [&notices, deed](weft_need_visitor visit, void *context) {
+// A waiter for notifications. `deed` says what their senders have yet to do, for hang reports.
+auto arrival_of(const Task &notifications, weft_deed deed) {
+  const auto needs = [&notifications, deed](weft_need_visitor visit, void *context) {
     auto tell = [=](weft_need need) { visit(context, {need.transfer, need.peer, deed}); };
-    notices.list_needs(
+    notifications.list_needs(
         [](void *told, weft_need need) { (*static_cast<decltype(tell) *>(told))(need); }, &tell);
   };
-  return progress::Waiter([&notices] { return notices.done(); }, needs);
+  return progress::Waiter([&notifications] { return notifications.done(); }, needs);
 }
 
 auto end_of_exposure(const Win &win) {
@@ -39,7 +39,8 @@ auto end_of_exposure(const Win &win) {
   return arrival_of(*win.exposure, WEFT_DEED_COMPLETE);
 }
 
-// Ends the epoch's accesses, and runs `tell` even if one has failed, since others wait for that.
+// Completes the epoch's accesses, and then runs `tell`. It does so even if an access has failed,
+// since other ranks wait to be told.
 template <class Tell> void flush_and(Win &win, Tell tell) {
   const weft_result flushed = win.flush(WEFT_ALL_RANKS);
   const std::string cause = flushed == WEFT_OK ? "" : weft_last_error();

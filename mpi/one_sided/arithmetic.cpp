@@ -11,7 +11,7 @@
 namespace weft::mpi {
 namespace {
 
-// An id is made of the two predefined handles, which are small numbers.
+// An arithmetic's id combines the predefined handles of its operation and type, which are small.
 constexpr std::uint32_t handle_limit = detail::predefined_limit;
 
 std::uint32_t number_of(const void *handle) { return reinterpret_cast<std::uintptr_t>(handle); }
@@ -42,7 +42,7 @@ struct Arithmetic : weft_arithmetic {
   }
 }
 
-// The size of a dense element is a power of two.
+// Reduces dense elements in place. Their size is a power of two, so a shift counts them.
 void reduce(const weft_arithmetic *self, void *elements, const void *operands, std::size_t size) {
   const auto &arithmetic = static_cast<const Arithmetic &>(*self);
   const auto addresses =

@@ -15,7 +15,7 @@ const BasicType *element_of(const Datatype &type);
 // defined on a null one, and then go byte by byte.
 const weft_arithmetic &arithmetic_for(Op &op, const BasicType *element);
 
-// As weft_window::find_arithmetic.
+// Implements weft_window::find_arithmetic.
 const weft_arithmetic *find_arithmetic(std::uint32_t id);
 
 } // namespace weft::mpi

@@ -8,8 +8,8 @@
 namespace weft::mpi {
 namespace {
 
-// What each member tells the others. Arguments are checked only afterwards, and everyone's, so that
-// one member's mistake leaves nobody waiting.
+// What each member tells the others when a window is made. Every member then checks the arguments
+// of all, so that one member's mistake leaves nobody waiting.
 struct Proposal {
   Count size, disp_unit;
   std::uint64_t alignment;

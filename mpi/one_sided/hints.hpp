@@ -16,7 +16,7 @@ struct WinHints {
   std::size_t alignment;
   bool noncontiguous;
 
-  // Promises that would make nothing faster, and so are only recorded.
+  // The hints that would make nothing faster, and so are only recorded.
   std::vector<Info::Entry> promises;
 };
 

@@ -1,6 +1,7 @@
-// On shared memory, flushes and requests of a window never wait. Yet programs spin on them until
-// another rank has acted, which may need a message of this one's, its credit, or its core. So every
-// few calls make progress, and tell flow control that this rank may be waiting for the others.
+// Makes progress in loops of window calls. On shared memory, flushes and requests never wait. Yet
+// programs spin on them until another rank has acted, which may need a message, credit or the core
+// from this rank. So every few calls make progress, and tell flow control that this rank may be
+// waiting.
 #pragma once
 
 #include <cstdint>

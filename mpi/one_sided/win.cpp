@@ -21,7 +21,7 @@ weft_window_kind kind_of(int flavor) {
   }
 }
 
-// The first rank whose result is a failure.
+// Collective. Returns the first rank whose result is a failure, if any.
 std::optional<int> first_to_fail(Comm &comm, weft_result own) {
   const std::vector<weft_result> all = gather_from_all(comm.collectives().reserve(), own);
   const auto failed = std::ranges::find(all, WEFT_FAILED);

@@ -12,8 +12,9 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// Memory that each member of a group has laid open to the others. One component moves the data;
-// this knows the bounds and the epochs. Its communicator is its own, and has no handle.
+// A window: memory that each member of a group exposes to the others. An osc component moves the
+// data, and this class checks the bounds and the epochs. It has an internal communicator of its
+// own.
 class Win : public ErrorSource {
 public:
   static constexpr Kind kind = Kind::win;
@@ -30,7 +31,7 @@ public:
     Claim claim = Claim::none;
   };
 
-  // This process's access epoch. A fence only offers one, which its first access takes up.
+  // This process's access epoch. After a fence, an epoch begins only with the first access.
   struct Epoch {
     enum class Kind : std::uint8_t { none, fence, start, locks, lock_all } kind = Kind::none;
     bool covers_all = false;
@@ -76,13 +77,14 @@ public:
   }
   void make_progress_now_and_then() { polling_.count_call(*comm_); }
 
-  // As in weft_osc.
+  // This and the functions below call those of the same names in weft_osc.
   weft_result start(const weft_rma &rma) {
     since_flush_ |= anything_else;
     if (rma.result.layout == nullptr) polling_.note_write();
     return osc_.start(state_, &rma);
   }
-  // Loads have no effect to wait for. In a shared window the program may have stored by itself.
+  // If there were only direct gets since the last flush, a local flush is enough. That does not
+  // hold in a shared window, where the program may have stored by itself.
   weft_result flush(int rank, bool locally = false) {
     locally = locally ||
               (std::exchange(since_flush_, 0) == direct_gets && flavor_ != MPI_WIN_FLAVOR_SHARED);
@@ -93,7 +95,7 @@ public:
   weft_result attach(void *base, std::size_t size) { return osc_.attach(state_, base, size); }
   weft_result detach(const void *base) { return osc_.detach(state_, base); }
 
-  // For the notices of MPI_Win_post and MPI_Win_complete.
+  // For the notifications of MPI_Win_post and MPI_Win_complete.
   Team posts() const { return {comm_->collectives().team(), post_tag_}; }
   Team completions() const { return {comm_->collectives().team(), completion_tag_}; }
   void barrier() const;

@@ -39,7 +39,8 @@ void PartitionedRequest::abandon() {
     throw Error(MPI_ERR_REQUEST, "the partitioned request is active: wait for it first", owner());
 }
 
-// A request that is freed early still takes its turn, or later ones would be paired wrongly.
+// Keeps the request alive for the exchange, even if it is freed. Otherwise later ones would be
+// paired wrongly.
 void PartitionedRequest::exchange_plan() {
   retain();
   plan_transfer_.call_at_end();

@@ -21,7 +21,8 @@ struct Plan {
   Count piece_bytes = 1; // The last piece may be shorter.
   std::int64_t first_tag = 0;
 
-  // Even empty partitions arrive only once they are ready, so one empty piece tells of that.
+  // There is always a piece, since even empty partitions must tell the receiver that they are
+  // ready.
   int piece_count() const {
     return std::max(static_cast<int>((total_bytes + piece_bytes - 1) / piece_bytes), 1);
   }
@@ -36,7 +37,7 @@ protected:
   PartitionedRequest(weft_transfer_kind kind, const void *base, int partitions, Count count,
                      Datatype &type, int rank, int tag, Comm &comm);
 
-  // One message of every round.
+  // One of the messages that are sent in every round.
   struct Piece {
     Piece(PartitionedRequest &whole, const weft_buffer &buffer, int tag);
     void start();
@@ -58,7 +59,8 @@ protected:
 
   // Makes the pieces of `plan_`, leaving out the bytes for which the buffer has no room.
   void cut();
-  // A round lasts until it is planned, `end_step` is called, and the started pieces have ended.
+  // A round lasts until the plan is exchanged, `end_step` is called, and the started pieces have
+  // ended.
   void begin_round();
   void end_step();
 

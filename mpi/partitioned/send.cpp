@@ -6,8 +6,8 @@
 namespace weft::mpi {
 namespace {
 
-// The tags of one request's pieces. They come round again as late as can be: a receiver may still
-// be taking the pieces of a request that is freed here.
+// The tags of one request's pieces. Tags are reused as late as possible, because a receiver may
+// still be taking the pieces of a request that the sender has freed.
 class TagRange {
 public:
   TagRange() {

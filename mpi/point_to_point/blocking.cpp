@@ -7,7 +7,7 @@ namespace {
 
 [[gnu::noinline]] void send_and_wait(weft_transfer_kind kind, const Data &data, int dest, int tag,
                                      Comm &comm) {
-  // Another thread may free either while this one waits.
+  // Another thread may free the datatype or the communicator while this one waits.
   const Ref<Datatype> type(data.type);
   const Ref<Comm> kept(comm);
   Transfer transfer(kind, data.buffer, dest, tag, comm.context());

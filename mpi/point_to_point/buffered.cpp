@@ -12,7 +12,8 @@
 namespace weft::mpi {
 namespace {
 
-// Complete from its start, but pending again while a cancel chases the copy of its message.
+// The request of a buffered send. It is complete from its start, but becomes pending again while a
+// cancel tries to withdraw the copy of its message.
 class BufferedSend final : public Request {
 public:
   BufferedSend(const Data &data, int dest, int tag, Comm &comm, Life life)
@@ -47,8 +48,8 @@ private:
 
 } // namespace
 
-// An attached buffer is a quota. The copies are on the heap, so free space never fragments, and
-// the program's own pages stay untouched.
+// An attached buffer, which serves only as a quota. The copies are on the heap, so free space never
+// fragments, and the program's own pages stay untouched.
 class SendBuffer : public std::enable_shared_from_this<SendBuffer> {
 public:
   explicit SendBuffer(Attachment attachment) : attachment_(attachment) { all().insert(this); }
@@ -62,19 +63,19 @@ public:
   }
 
   Attachment attachment() const { return attachment_; }
-  bool empty() const { return parcels_.empty(); }
+  bool empty() const { return messages_.empty(); }
 
   void send(const weft_buffer &data, int dest, int tag, Comm &comm, BufferedSend *request) {
     const auto size = static_cast<Count>(weft_buffer_size(&data));
     require_room(size);
     if (send_at_once(data, dest, tag, comm)) return;
-    Parcel &parcel = parcels_.emplace_back(*this, data, dest, tag, comm);
-    parcel.place = std::prev(parcels_.end());
-    parcel.request = request;
-    if (request != nullptr) request->follow(parcel.transfer);
+    BufferedMessage &message = messages_.emplace_back(*this, data, dest, tag, comm);
+    message.place = std::prev(messages_.end());
+    message.request = request;
+    if (request != nullptr) request->follow(message.transfer);
     used_bytes_ += size;
-    parcel.transfer.call_at_end();
-    if (parcel.transfer.start()) remove(parcel);
+    message.transfer.call_at_end();
+    if (message.transfer.start()) remove(message);
   }
 
   // Returns when every message that is here now has left.
@@ -85,11 +86,13 @@ public:
   }
 
   void flush(const std::function<bool(const Comm &)> &is_chosen) {
-    const auto counts = [&is_chosen](const Parcel &parcel) { return is_chosen(*parcel.comm); };
-    progress::Waiter([&] { return std::none_of(parcels_.begin(), parcels_.end(), counts); },
+    const auto counts = [&is_chosen](const BufferedMessage &message) {
+      return is_chosen(*message.comm);
+    };
+    progress::Waiter([&] { return std::none_of(messages_.begin(), messages_.end(), counts); },
                      [&](weft_need_visitor visit, void *context) {
-                       for (const Parcel &parcel : parcels_)
-                         if (counts(parcel)) parcel.transfer.needs(visit, context);
+                       for (const BufferedMessage &message : messages_)
+                         if (counts(message)) message.transfer.needs(visit, context);
                      })
         .wait();
   }
@@ -102,8 +105,8 @@ public:
   }
 
 private:
-  struct Parcel {
-    Parcel(SendBuffer &home, const weft_buffer &data, int dest, int tag, Comm &comm)
+  struct BufferedMessage {
+    BufferedMessage(SendBuffer &home, const weft_buffer &data, int dest, int tag, Comm &comm)
         : home(home), serial(++home.last_serial_), comm(comm), copy(data),
           transfer(*this, WEFT_SEND, copy.buffer(), dest, tag, comm.context()) {}
     void leave() { home.remove(*this); }
@@ -112,8 +115,8 @@ private:
     std::uint64_t serial;
     Ref<Comm> comm;
     PackedCopy copy;
-    CallingTransfer<Parcel, &Parcel::leave> transfer;
-    std::list<Parcel>::iterator place;
+    CallingTransfer<BufferedMessage, &BufferedMessage::leave> transfer;
+    std::list<BufferedMessage>::iterator place;
     Ref<BufferedSend> request; // Null for a blocking call.
   };
 
@@ -141,16 +144,16 @@ private:
          size, attachment_.size - used_bytes_, attachment_.size);
   }
 
-  bool has_left(std::uint64_t serial) const { return empty() || parcels_.front().serial > serial; }
+  bool has_left(std::uint64_t serial) const { return empty() || messages_.front().serial > serial; }
 
   void needs(weft_need_visitor visit, void *context) const {
-    for (const Parcel &parcel : parcels_) parcel.transfer.needs(visit, context);
+    for (const BufferedMessage &message : messages_) message.transfer.needs(visit, context);
   }
 
-  void remove(const Parcel &parcel) {
-    if (parcel.request) parcel.request->on_end(parcel.transfer);
-    used_bytes_ -= parcel.copy.buffer().count;
-    parcels_.erase(parcel.place);
+  void remove(const BufferedMessage &message) {
+    if (message.request) message.request->on_end(message.transfer);
+    used_bytes_ -= message.copy.buffer().count;
+    messages_.erase(message.place);
     end_flushes();
   }
 
@@ -162,13 +165,14 @@ private:
   Attachment attachment_;
   Count used_bytes_ = 0;
   std::uint64_t last_serial_ = 0;
-  std::list<Parcel> parcels_;   // Oldest first.
-  std::deque<Flush *> flushes_; // Likewise.
+  std::list<BufferedMessage> messages_; // Oldest first.
+  std::deque<Flush *> flushes_;         // Likewise.
 };
 
 namespace {
 
-// Shared, because a thread may detach a buffer that another is flushing.
+// Where a buffer is attached. It is shared, because a thread may detach one that another is
+// flushing.
 using Slot = std::shared_ptr<SendBuffer>;
 Slot &process_buffer = *new Slot;
 

@@ -1,5 +1,5 @@
-// Waiting for requests, and testing them. One template serves each family: a handle that is const
-// is only looked at, as MPI_Request_get_status does; otherwise its result is taken.
+// Waiting for requests, and testing them. One template serves each family of procedures. A const
+// handle is only inspected, as by MPI_Request_get_status. Any other is completed and freed.
 #include "framework/progress/waiter.hpp"
 #include "mpi/environment/error_codes.hpp"
 #include "mpi/point_to_point/api.hpp"
@@ -34,16 +34,16 @@ bool is_complete(MPI_Request handle) {
   return handle != MPI_REQUEST_NULL && request_of(handle).active() && !is_pending(handle);
 }
 
-// Returns whether `done`.
-template <Patience patience, class Done>
-bool pursue(ConstRequestArray handles, bool one_suffices, Done done) {
+// Waits until `done()`, or tests it once. Returns whether it holds.
+template <CallMode mode, class Done>
+bool progress_until(ConstRequestArray handles, bool one_suffices, Done done) {
   const auto needs = [handles](weft_need_visitor visit, void *context) {
     for (MPI_Request handle : handles)
       if (auto *request = find<Request>(handle); request != nullptr && request->pending())
         request->needs(visit, context);
   };
   progress::Waiter waiter(done, needs, one_suffices);
-  if constexpr (patience == Patience::test) return waiter.test();
+  if constexpr (mode == CallMode::test) return waiter.test();
   waiter.wait();
   return true;
 }
@@ -59,7 +59,7 @@ void hand_over(const MPI_Request & /*handle*/, Request &request, MPI_Status *sta
 
 [[gnu::always_inline]] inline void hand_over(MPI_Request &handle, Request &request,
                                              MPI_Status *status) {
-  // A request that failed is over too.
+  // Frees or deactivates the request on every path, since one that failed is over too.
   struct Retirement {
     MPI_Request &handle;
     Request &request;
@@ -123,7 +123,7 @@ private:
 enum class Found { none_active, none_complete, some_complete };
 
 // Checks every handle, and makes progress until one request is complete.
-template <Patience patience> Found pursue_any(ConstRequestArray handles) {
+template <CallMode mode> Found progress_until_any(ConstRequestArray handles) {
   bool any_pending = false, any_complete = false;
   for (std::size_t index = 0; index < handles.size(); ++index)
     if (const Request *request = active_request(handles, index))
@@ -131,18 +131,18 @@ template <Patience patience> Found pursue_any(ConstRequestArray handles) {
   if (!any_pending && !any_complete) return Found::none_active;
 
   const std::uint64_t first_round = progress::busy_rounds();
-  // If one is complete, nothing else would poll, and a request that always is would keep the
-  // others' messages from ever being seen.
+  // Polls even if a request is complete. Otherwise one that always is would keep the others'
+  // messages from ever being seen.
   if (any_complete) progress::poll();
-  if (!pursue<patience>(handles, true,
-                        [handles] { return std::ranges::any_of(handles, is_complete); }))
+  if (!progress_until<mode>(handles, true,
+                            [handles] { return std::ranges::any_of(handles, is_complete); }))
     return Found::none_complete;
   if (is_long(handles) && any_pending)
-    follow_stream(first_round, handles.size(), [] { return false; });
+    poll_while_busy(first_round, handles.size(), [] { return false; });
   return Found::some_complete;
 }
 
-// Below this, looking through the whole array costs less than finding its bookmark.
+// In a shorter array, a whole scan costs less than finding the bookmark.
 bool is_worth_resuming(ConstRequestArray handles) { return handles.size() > 8; }
 
 // Chooses the complete request that has been passed over most often, so that none starves, and the
@@ -159,7 +159,7 @@ std::size_t choose(ConstRequestArray handles) {
       chosen = index;
   }
   if (first == last) return chosen;
-  // The chosen one counts too, so that it is still ahead if the call only looks at it.
+  // The chosen request counts too, so that it is still ahead if the call only inspects it.
   for (MPI_Request handle : handles.subspan(first, last + 1 - first))
     if (is_complete(handle)) request_of(handle).pass_over();
   if (is_worth_resuming(handles)) {
@@ -170,8 +170,8 @@ std::size_t choose(ConstRequestArray handles) {
   return chosen;
 }
 
-// The next of the requests that `choose` has passed over. Only `choose` adds to
-// those, so its turn comes again.
+// The next of the requests that `choose` has passed over. Only `choose` adds to those, so they run
+// out and `choose` is called again.
 std::optional<std::size_t> next_passed_over(ConstRequestArray handles) {
   if (!is_worth_resuming(handles)) return std::nullopt;
   Bookmark &bookmark = bookmark_of(handles);
@@ -194,36 +194,36 @@ bool test_all_of_long(ConstRequestArray handles) {
     return true;
   };
   const std::uint64_t first_round = progress::busy_rounds();
-  // Even a test that stops early costs the whole length where the bindings translate the array, or
-  // flow control asks what it needs. Otherwise it is cheap, so its patience has a bound.
+  // Even a test that stops early costs the whole length where the bindings translate the array, so
+  // it pays to wait for more messages. Otherwise a test is cheap, so that wait has a bound.
   constexpr std::size_t most_patience = 10'000;
-  if (!pursue<Patience::test>(handles, false, done))
-    follow_stream(first_round, std::min(handles.size(), most_patience), done);
+  if (!progress_until<CallMode::test>(handles, false, done))
+    poll_while_busy(first_round, std::min(handles.size(), most_patience), done);
   bookmark_of(handles).pending = index;
   return done();
 }
 
-template <Patience patience> bool pursue_all(ConstRequestArray handles) {
-  if (patience == Patience::test && is_long(handles)) return test_all_of_long(handles);
+template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
+  if (mode == CallMode::test && is_long(handles)) return test_all_of_long(handles);
   for (std::size_t index = 0; index < handles.size(); ++index) active_request(handles, index);
   std::size_t first_pending = 0;
-  return pursue<patience>(handles, false, [&first_pending, handles] {
+  return progress_until<mode>(handles, false, [&first_pending, handles] {
     while (first_pending < handles.size() && !is_pending(handles[first_pending])) ++first_pending;
     return first_pending == handles.size();
   });
 }
 
-template <Patience patience, class Handle> void one(Handle &handle, int &flag, MPI_Status *status) {
+template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_Status *status) {
   Request *request = active_request(handle, "request");
   flag = request == nullptr ||
-         pursue<patience>({&handle, 1}, false, [request] { return !request->pending(); });
+         progress_until<mode>({&handle, 1}, false, [request] { return !request->pending(); });
   if (request == nullptr)
     set_null_status(status);
   else if (flag != 0)
     hand_over(handle, *request, status);
 }
 
-template <Patience patience, class Handle>
+template <CallMode mode, class Handle>
 void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) {
   index = MPI_UNDEFINED;
   flag = 1;
@@ -231,7 +231,7 @@ void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) {
   if (chosen) {
     progress::poll();
   } else {
-    const Found found = pursue_any<patience>(handles);
+    const Found found = progress_until_any<mode>(handles);
     if (found == Found::none_active) return set_null_status(status);
     flag = found == Found::some_complete;
     if (flag == 0) return;
@@ -245,19 +245,19 @@ void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) {
   }
 }
 
-template <Patience patience, class Handle>
+template <CallMode mode, class Handle>
 void all(std::span<Handle> handles, int &flag, MPI_Status *statuses) {
-  flag = pursue_all<patience>(handles);
+  flag = progress_until_all<mode>(handles);
   if (flag == 0) return;
   Statuses results(statuses);
   for (std::size_t index = 0; index < handles.size(); ++index) results.add(handles, index);
   results.raise_failure();
 }
 
-template <Patience patience, class Handle>
+template <CallMode mode, class Handle>
 void some(std::span<Handle> handles, int &count, int *indices, MPI_Status *statuses) {
   count = MPI_UNDEFINED;
-  const Found found = pursue_any<patience>(handles);
+  const Found found = progress_until_any<mode>(handles);
   if (found == Found::none_active) return;
   not_null(indices, "array_of_indices");
   count = 0;
@@ -273,54 +273,54 @@ void some(std::span<Handle> handles, int &count, int *indices, MPI_Status *statu
 
 void wait(MPI_Request &handle, MPI_Status *status) {
   int flag = 0;
-  one<Patience::wait>(handle, flag, status);
+  one<CallMode::wait>(handle, flag, status);
 }
 
 void waitany(RequestArray handles, int &index, MPI_Status *status) {
   int flag = 0;
-  any<Patience::wait>(handles, index, flag, status);
+  any<CallMode::wait>(handles, index, flag, status);
 }
 
 void waitall(RequestArray handles, MPI_Status *statuses) {
   int flag = 0;
-  all<Patience::wait>(handles, flag, statuses);
+  all<CallMode::wait>(handles, flag, statuses);
 }
 
 void waitsome(RequestArray handles, int &count, int *indices, MPI_Status *statuses) {
-  some<Patience::wait>(handles, count, indices, statuses);
+  some<CallMode::wait>(handles, count, indices, statuses);
 }
 
 void test(MPI_Request &handle, int &flag, MPI_Status *status) {
-  one<Patience::test>(handle, flag, status);
+  one<CallMode::test>(handle, flag, status);
 }
 
 void testany(RequestArray handles, int &index, int &flag, MPI_Status *status) {
-  any<Patience::test>(handles, index, flag, status);
+  any<CallMode::test>(handles, index, flag, status);
 }
 
 void testall(RequestArray handles, int &flag, MPI_Status *statuses) {
-  all<Patience::test>(handles, flag, statuses);
+  all<CallMode::test>(handles, flag, statuses);
 }
 
 void testsome(RequestArray handles, int &count, int *indices, MPI_Status *statuses) {
-  some<Patience::test>(handles, count, indices, statuses);
+  some<CallMode::test>(handles, count, indices, statuses);
 }
 
 void request_get_status(MPI_Request handle, int &flag, MPI_Status *status) {
-  one<Patience::test>(std::as_const(handle), flag, status);
+  one<CallMode::test>(std::as_const(handle), flag, status);
 }
 
 void request_get_status_any(ConstRequestArray handles, int &index, int &flag, MPI_Status *status) {
-  any<Patience::test>(handles, index, flag, status);
+  any<CallMode::test>(handles, index, flag, status);
 }
 
 void request_get_status_all(ConstRequestArray handles, int &flag, MPI_Status *statuses) {
-  all<Patience::test>(handles, flag, statuses);
+  all<CallMode::test>(handles, flag, statuses);
 }
 
 void request_get_status_some(ConstRequestArray handles, int &count, int *indices,
                              MPI_Status *statuses) {
-  some<Patience::test>(handles, count, indices, statuses);
+  some<CallMode::test>(handles, count, indices, statuses);
 }
 
 } // namespace weft::mpi

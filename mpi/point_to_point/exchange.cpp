@@ -10,7 +10,7 @@ struct Half {
   int rank, tag;
 };
 
-// With `replacing`, both halves name one buffer, so the send goes from a copy.
+// The request of MPI_Isendrecv. With `replacing`, both halves name one buffer, so a copy is sent.
 class Exchange final : public Request {
 public:
   Exchange(const Half &out, const Half &in, Comm &comm, bool replacing)
@@ -27,7 +27,7 @@ public:
       if (half->start()) end_half();
     }
   }
-  // The status speaks of the receive, so the send must arrive unless that is cancelled.
+  // The status describes the receive, so the send is cancelled only if the receive is.
   void cancel() override {
     receive_.cancel();
     if (receive_.result == WEFT_CANCELLED) send_.cancel();
@@ -65,7 +65,7 @@ Ref<Request> start_exchange(const Half &out, const Half &in, Comm &comm, bool re
   return exchange;
 }
 
-// For a send that could not be over at once.
+// The blocking exchange, for a send that could not complete at once.
 void exchange_and_wait(const weft_buffer &out, int dest, int send_tag, const Half &in, Comm &comm,
                        MPI_Status *status) {
   const Ref<Datatype> type(in.data.type);

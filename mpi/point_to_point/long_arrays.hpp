@@ -1,6 +1,5 @@
-// What keeps a loop of waits or tests over a long array of requests from costing the square of the
-// array's length: a call resumes where the last one stopped, or else completes many requests for
-// each look through the array.
+// Keeps a loop of waits or tests over a long array of requests from costing the square of its
+// length. A call resumes where the last one stopped, or else completes many requests for each scan.
 #pragma once
 
 #include "mpi/point_to_point/api.hpp"
@@ -19,13 +18,14 @@ struct Bookmark {
   std::size_t next = 0, end = 0; // The range in which MPI_Waitany has passed requests over.
 };
 
-// Only a few arrays have one at a time. It is valid until the next call.
+// Returns the array's bookmark, which is valid until the next call. Only the latest few arrays keep
+// theirs.
 Bookmark &bookmark_of(ConstRequestArray handles);
 
-// Goes on making progress for as long as messages keep coming, or until `done()`. It waits for the
-// next one about as long as a look through `length` requests takes. A lone message is no stream, so
-// it waits only once two polls have been busy since progress::busy_rounds() was `first_round`.
-void follow_stream(std::uint64_t first_round, std::size_t length,
-                   const std::function<bool()> &done);
+// Makes progress for as long as messages keep coming, or until `done()`. It waits for the next one
+// about as long as a scan of `length` requests takes. A lone message promises no more, so it waits
+// only once two polls have been busy since progress::busy_rounds() was `first_round`.
+void poll_while_busy(std::uint64_t first_round, std::size_t length,
+                     const std::function<bool()> &done);
 
 } // namespace weft::mpi

@@ -7,7 +7,8 @@
 namespace weft::mpi {
 namespace {
 
-// Waits look at the transfer itself, so its end costs no callback unless the program has let go.
+// The request of one send or receive. Waits read the transfer's result directly, so its end needs
+// no callback unless the program has freed the request.
 class TransferRequest final : public Request {
 public:
   TransferRequest(weft_transfer_kind kind, const Data &data, int rank, int tag, Comm &comm,

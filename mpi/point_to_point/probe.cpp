@@ -11,7 +11,7 @@ Message &message_from_nobody = []() -> Message & {
 }();
 
 // Returns whether there is a message. `claim` is as in weft_pml::probe.
-bool look(Patience patience, int source, int tag, Comm &comm, MPI_Status *status,
+bool look(CallMode mode, int source, int tag, Comm &comm, MPI_Status *status,
           weft_message **claim) {
   const Ref<Comm> kept(comm);
   Transfer probe(WEFT_PROBE, {nullptr, 0, weft_byte_layout()}, source, tag, comm.context());
@@ -19,7 +19,7 @@ bool look(Patience patience, int source, int tag, Comm &comm, MPI_Status *status
   progress::Waiter waiter(
       [&] { return probe.probe(claim); },
       [&](weft_need_visitor visit, void *context) { probe.needs(visit, context); });
-  if (patience == Patience::wait)
+  if (mode == CallMode::wait)
     waiter.wait();
   else if (!waiter.test())
     return false;
@@ -27,30 +27,30 @@ bool look(Patience patience, int source, int tag, Comm &comm, MPI_Status *status
   return true;
 }
 
-std::optional<Ref<Message>> claim(Patience patience, int source, int tag, Comm &comm,
+std::optional<Ref<Message>> claim(CallMode mode, int source, int tag, Comm &comm,
                                   MPI_Status *status) {
   const Ref<Comm> kept(comm);
   weft_message *claimed = nullptr;
-  if (!look(patience, source, tag, comm, status, &claimed)) return std::nullopt;
+  if (!look(mode, source, tag, comm, status, &claimed)) return std::nullopt;
   return source == MPI_PROC_NULL ? message_from_nobody : make<Message>(kept, claimed);
 }
 
 } // namespace
 
 void probe(int source, int tag, Comm &comm, MPI_Status *status) {
-  look(Patience::wait, source, tag, comm, status, nullptr);
+  look(CallMode::wait, source, tag, comm, status, nullptr);
 }
 
 bool iprobe(int source, int tag, Comm &comm, MPI_Status *status) {
-  return look(Patience::test, source, tag, comm, status, nullptr);
+  return look(CallMode::test, source, tag, comm, status, nullptr);
 }
 
 Ref<Message> mprobe(int source, int tag, Comm &comm, MPI_Status *status) {
-  return *claim(Patience::wait, source, tag, comm, status);
+  return *claim(CallMode::wait, source, tag, comm, status);
 }
 
 std::optional<Ref<Message>> improbe(int source, int tag, Comm &comm, MPI_Status *status) {
-  return claim(Patience::test, source, tag, comm, status);
+  return claim(CallMode::test, source, tag, comm, status);
 }
 
 } // namespace weft::mpi

@@ -9,7 +9,7 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-enum class Patience { wait, test };
+enum class CallMode { wait, test };
 
 // An operation that outlives the call that starts it.
 //
@@ -21,8 +21,9 @@ public:
   static constexpr Kind kind = Kind::request;
   enum class Life : std::uint8_t { once, persistent };
 
-  // For an operation that was over before its call returned. All those share one request, and so
-  // allocate nothing, until MPI_Waitany passes that one over and needs to tell them apart.
+  // Returns a request for an operation that was over before its call returned. All such operations
+  // share one request, and so allocate nothing, until MPI_Waitany has to tell them apart for
+  // fairness.
   static Request &already_complete();
 
   bool persistent() const { return life_ == Life::persistent; }
@@ -52,17 +53,17 @@ public:
     times_passed_over_ = 0;
   }
 
-  // How often MPI_Waitany or its kin has found this request complete, and had others to choose
+  // How often MPI_Waitany and the like have found this request complete, with others to choose
   // from.
   std::uint32_t times_passed_over() const { return times_passed_over_; }
   void pass_over() { ++times_passed_over_; }
 
-  // The program has freed this request, which is pending.
+  // Notes that the program has freed this request while it is pending, which makes it an orphan.
   void orphan();
-  // Returns when none of those that the chosen owners have is pending.
+  // Returns when no orphan of the chosen owners is pending.
   static void wait_for_orphans(const std::function<bool(const Object *owner)> &is_chosen);
 
-  // Whose error handler hears of this request's failures. May be null.
+  // The object whose error handler gets this request's failures. May be null.
   Object *owner() const { return owner_.get(); }
 
 protected:
@@ -73,20 +74,21 @@ protected:
       forget_orphan();
   }
 
-  // Keeps this request alive until `complete`.
+  // Makes this request pending, and keeps it alive until `complete`.
   void begin() {
     own_result_ = WEFT_PENDING;
     begin_following(own_result_);
     retain();
   }
-  // May destroy this request. Within a task or a call of the program, so that waiting threads
-  // notice.
+  // May destroy this request. Call it within a task or a call of the program, so that waiting
+  // threads notice.
   void complete() {
     own_result_ = WEFT_OK;
     release();
   }
 
-  // In place of those two: the request is pending while `result` says so, and has no callback.
+  // An alternative to `begin` and `complete` with no callback: the request is pending while
+  // `result` is.
   void begin_following(const weft_result &result) {
     result_ = &result;
     active_ = true;

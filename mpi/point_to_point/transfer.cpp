@@ -5,7 +5,7 @@
 
 namespace weft::mpi {
 
-void Transfer::report_mishap(MPI_Status *status, Object *on) const {
+void Transfer::report_failure(MPI_Status *status, Object *on) const {
   if (result == WEFT_CANCELLED) return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, true);
   const std::size_t room = weft_buffer_size(&buffer);
   set_status(status, matched_rank, matched_tag, room);

@@ -22,14 +22,16 @@ inline bool send_at_once(const weft_buffer &buffer, int dest, int tag, Comm &com
                                    weft_buffer_size(&buffer), flags));
 }
 
-// While it is pending, its owner keeps it in place, and its datatype and communicator alive.
+// A transfer of the pml. While it is pending, its owner must not move it, and must keep its
+// datatype and communicator alive.
 class Transfer : public weft_transfer {
 public:
   // NOLINTNEXTLINE(*-member-init): the pml sets the rest, and zeroing it would cost every message.
   Transfer(weft_transfer_kind what, const weft_buffer &data, int other_rank, int message_tag,
            weft_context *on) {
     completion.run = nullptr;
-    // One by one: a wider load could not be forwarded from the stores that have just made `data`.
+    // Field by field, since a wider load could not be forwarded from the stores that have just made
+    // `data`.
     buffer.base = data.base;
     buffer.count = data.count;
     buffer.layout = data.layout;
@@ -72,17 +74,18 @@ public:
     if (pending()) visit(visitor, {this, rank < 0 ? -1 : context->peers[rank]});
   }
 
-  // Of a transfer that is over. A truncated one throws its Error, for the handler of `on`.
+  // Fills in the status of a transfer that is over. A truncated one throws an Error for `on`'s
+  // handler.
   void report(MPI_Status *status, Object *on) const {
     if (result != WEFT_OK) [[unlikely]]
-      report_mishap(status, on);
+      report_failure(status, on);
     else if (kind == WEFT_RECEIVE || kind == WEFT_PROBE)
       set_status(status, matched_rank, matched_tag, matched_size);
     else
       set_empty_status(status);
   }
 
-  // Of a transfer that is over, and whose request the program has freed. No call can return its
+  // For a transfer that is over, and whose request the program has freed. No call can return its
   // error, so the standard makes that fatal.
   void end_job_if_failed() const;
 
@@ -93,7 +96,7 @@ private:
     matched_size = 0;
     return true;
   }
-  [[gnu::cold]] void report_mishap(MPI_Status *status, Object *on) const;
+  [[gnu::cold]] void report_failure(MPI_Status *status, Object *on) const;
 };
 
 // A transfer that calls `Ended` on its owner when it ends, unless it was over at its start.

@@ -10,7 +10,8 @@
 namespace weft::mpi {
 namespace {
 
-// It asks no peer, since that may not have started yet, unless the launcher names no hosts.
+// Asks the peer itself only if the launcher names no hosts, since the peer may not have started
+// yet.
 bool is_on_this_host(weft_peer peer) {
   if (instance::job().host_of_rank == nullptr) joining::finish();
   return weft_peer_host(peer) == weft_peer_host(weft_self());

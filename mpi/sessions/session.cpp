@@ -7,8 +7,8 @@
 namespace weft::mpi {
 namespace {
 
-// Threads may use different sessions at once, whatever the level of each. So only a program that
-// promises to have one thread is spared the shared engine.
+// Threads may use different sessions at once, whatever the level of each. So the lock stays biased
+// only in a program that promises to have one thread.
 bool may_have_threads(const Info *info) {
   const auto level = hint(info, "thread_level");
   if (level == "MPI_THREAD_SINGLE") return false;
@@ -30,7 +30,7 @@ const ProcessSet &checked_set(std::string_view name) {
 Ref<Session> session_init(Info *info, Errhandler &errhandler) {
   const bool many_threads = may_have_threads(info);
   if (many_threads) progress::admit_threads(); // Another thread may be in a call of MPI.
-  const Starting starting("MPI_Session_init");
+  const LifetimeLock lock("MPI_Session_init");
   errhandler.require_suits(Kind::session);
   Ref<Session> session = make<Session>(errhandler);
   add_client(session.get(), many_threads);
@@ -38,7 +38,7 @@ Ref<Session> session_init(Info *info, Errhandler &errhandler) {
 }
 
 void session_finalize(Session &session) {
-  if (is_founding_process()) {
+  if (is_original_process()) {
     tools::deliver_waiting_events();
     session_detach_buffer(session);
   }

@@ -9,8 +9,8 @@ namespace weft::mpi::tools {
 
 // lifetime.cpp
 
-// Holds the engine for one procedure, and first delivers the events that are due. Refuses unless
-// the interface is initialised.
+// Holds the lock for one procedure, and first delivers the events that are due. Refuses unless the
+// interface is initialised.
 class Call {
 public:
   Call();

@@ -6,7 +6,7 @@ namespace weft::mpi::tools {
 
 void refuse(int code) { throw Refusal(code); }
 
-void offer_text(char *to, int *length, std::string_view text) {
+void set_text_output(char *to, int *length, std::string_view text) {
   if (length == nullptr) return;
   if (to != nullptr && *length > 0) {
     text = text.substr(0, *length - 1);
@@ -15,7 +15,7 @@ void offer_text(char *to, int *length, std::string_view text) {
   *length = static_cast<int>(text.size()) + 1;
 }
 
-void offer_hints(MPI_Info *to) {
+void set_info_output(MPI_Info *to) {
   if (to == nullptr) return;
   const Ref<Info> info = make<Info>();
   info->id(); // As in store_handle.
@@ -23,7 +23,7 @@ void offer_hints(MPI_Info *to) {
   *to = static_cast<MPI_Info>(info->handle());
 }
 
-void accept_hints(MPI_Info info) {
+void check_info(MPI_Info info) {
   if (info != MPI_INFO_NULL && find<Info>(info) == nullptr) refuse(MPI_T_ERR_INVALID);
 }
 

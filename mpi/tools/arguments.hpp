@@ -12,7 +12,7 @@
 
 namespace weft::mpi::tools {
 
-// No error handler hears of it, so it has only a code.
+// An error of the tool interface. It goes to no error handler, so it has only a code.
 struct Refusal : std::exception {
   explicit Refusal(int error_code) : code(error_code) {}
   int code;
@@ -31,19 +31,19 @@ template <class List> auto &at(List &list, int index) {
   return list[index];
 }
 
-// For an output that the program may decline with a null pointer.
-template <class T, class Value> void offer(T *to, Value value) {
+// Stores an output, unless the program has declined it with a null pointer.
+template <class T, class Value> void set_output(T *to, Value value) {
   if (to != nullptr) *to = static_cast<T>(value);
 }
 
 // Copies what fits in `*length` bytes, and sets that to the bytes used. With no buffer or no room,
 // sets it to the bytes needed.
-void offer_text(char *to, int *length, std::string_view text);
+void set_text_output(char *to, int *length, std::string_view text);
 
-// Weft uses no hints here, so every info object that it returns is empty, and those that it gets
-// need only be valid.
-void offer_hints(MPI_Info *to);
-void accept_hints(MPI_Info info);
+// Weft uses no hints here. The first returns an empty info object, and the second only checks that
+// the program's is valid.
+void set_info_output(MPI_Info *to);
+void check_info(MPI_Info info);
 
 // The program's buffers need not be aligned.
 template <class T> void store_value(void *buffer, T value) {

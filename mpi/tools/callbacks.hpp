@@ -1,4 +1,4 @@
-// A tool's functions. They run with the engine held, so no two ever run at once.
+// A tool's callbacks. They run with the lock held, so no two ever run at once.
 #pragma once
 
 #include "mpi/callbacks.hpp"

@@ -38,7 +38,7 @@ template <class Entry> void append(std::vector<Entry> &list, Entry entry, std::v
 } // namespace
 
 bool can_change(const params::Parameter &parameter) {
-  // Making the catalog has searched that path for good.
+  // The catalog has been made from that path already, and never changes.
   if (parameter.name == "component_path") return false;
   const bool start_up_has_begun = own_rank() >= 0 || !loader::in_use("boot").empty();
   return parameter.live || !start_up_has_begun;
@@ -73,7 +73,8 @@ void Catalog::list_categories() {
   }
 }
 
-// Its component's, or else that of the kind which its name begins with, or else Weft's.
+// The category of a variable or event: that of its component, or else of the kind that its name
+// begins with, or else Weft's own.
 Category &Catalog::category_of(const std::string &name, const std::string &owner) {
   for (const std::string &wanted : {owner, name.substr(0, name.find('_'))})
     for (Category &category : categories)
@@ -92,13 +93,13 @@ MPI_T_enum Catalog::enumeration_of(const params::Parameter &parameter) {
 
 void enum_get_info(MPI_T_enum enumtype, int *num, char *name, int *name_len) {
   const Enumeration &enumeration = the<Catalog>().enumerations[enumtype];
-  offer(num, enumeration.items.size());
-  offer_text(name, name_len, enumeration.name);
+  set_output(num, enumeration.items.size());
+  set_text_output(name, name_len, enumeration.name);
 }
 
 void enum_get_item(MPI_T_enum enumtype, int index, int *value, char *name, int *name_len) {
-  offer_text(name, name_len, at(the<Catalog>().enumerations[enumtype].items, index));
-  offer(value, index);
+  set_text_output(name, name_len, at(the<Catalog>().enumerations[enumtype].items, index));
+  set_output(value, index);
 }
 
 } // namespace weft::mpi::tools

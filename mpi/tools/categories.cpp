@@ -14,20 +14,22 @@ void copy_indices(const std::vector<int> &members, int room, int *indices) {
 
 } // namespace
 
-void category_get_num(int *num_cat) { offer(required(num_cat), the<Catalog>().categories.size()); }
+void category_get_num(int *num_cat) {
+  set_output(required(num_cat), the<Catalog>().categories.size());
+}
 
 void category_get_info(int cat_index, char *name, int *name_len, char *desc, int *desc_len,
                        int *num_cvars, int *num_pvars, int *num_categories) {
   const Category &found = category(cat_index);
-  offer_text(name, name_len, found.name);
-  offer_text(desc, desc_len, found.description);
-  offer(num_cvars, found.controls.size());
-  offer(num_pvars, found.meters.size());
-  offer(num_categories, found.children.size());
+  set_text_output(name, name_len, found.name);
+  set_text_output(desc, desc_len, found.description);
+  set_output(num_cvars, found.controls.size());
+  set_output(num_pvars, found.meters.size());
+  set_output(num_categories, found.children.size());
 }
 
 void category_get_num_events(int cat_index, int *num_events) {
-  offer(required(num_events), category(cat_index).events.size());
+  set_output(required(num_events), category(cat_index).events.size());
 }
 
 void category_get_index(const char *name, int *cat_index) {
@@ -50,7 +52,7 @@ void category_get_categories(int cat_index, int len, int *indices) {
   copy_indices(category(cat_index).children, len, indices);
 }
 
-// The catalog is whole from the start, so there is only its first edition.
+// The catalog never changes, so neither does this number.
 void category_changed(int *update_number) { *required(update_number) = 1; }
 
 } // namespace weft::mpi::tools

@@ -16,7 +16,7 @@ using params::Parameter;
 
 constexpr const char *origin = "MPI_T_cvar_write";
 
-// With the terminator. A handle's count must hold for whatever is written later.
+// The limit includes the terminator. A handle's count must cover whatever is written later.
 constexpr std::size_t longest_written_text = 4096;
 
 struct Control {
@@ -76,7 +76,7 @@ std::string as_written(const Control &control, const void *buffer) {
   return is_item ? items_of(variable)[number] : std::to_string(number);
 }
 
-// Otherwise a misspelt component would only end the job at start-up.
+// Refuses a bad list of components now. Otherwise a misspelt name would end the job at start-up.
 void check_selection(Parameter proposed, const std::string &text) {
   if (loader::find_kind(proposed.name) == nullptr) return;
   proposed.value = proposed.domain.parse(text).value();
@@ -87,19 +87,19 @@ void check_selection(Parameter proposed, const std::string &text) {
 
 } // namespace
 
-void cvar_get_num(int *num_cvar) { offer(required(num_cvar), the<Catalog>().controls.size()); }
+void cvar_get_num(int *num_cvar) { set_output(required(num_cvar), the<Catalog>().controls.size()); }
 
 void cvar_get_info(int cvar_index, char *name, int *name_len, int *verbosity,
                    MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len,
                    int *bind, int *scope) {
   const ControlVariable &variable = at(the<Catalog>().controls, cvar_index);
-  offer_text(name, name_len, variable.declared->name);
-  offer_text(desc, desc_len, description_of(*variable.declared));
-  offer(verbosity, verbosity_of(*variable.declared));
-  offer(datatype, datatype_of(variable));
-  offer(enumtype, variable.enumeration);
-  offer(bind, MPI_T_BIND_NO_OBJECT);
-  offer(scope, variable.scope);
+  set_text_output(name, name_len, variable.declared->name);
+  set_text_output(desc, desc_len, description_of(*variable.declared));
+  set_output(verbosity, verbosity_of(*variable.declared));
+  set_output(datatype, datatype_of(variable));
+  set_output(enumtype, variable.enumeration);
+  set_output(bind, MPI_T_BIND_NO_OBJECT);
+  set_output(scope, variable.scope);
 }
 
 void cvar_get_index(const char *name, int *cvar_index) {
@@ -126,7 +126,7 @@ void cvar_read(MPI_T_cvar_handle handle, void *buf) {
   const ControlVariable &variable = *control.variable;
   const params::Value &value = variable.declared->value;
   if (datatype_of(variable) == MPI_CHAR)
-    offer_text(static_cast<char *>(required(buf)), &control.count, value.text);
+    set_text_output(static_cast<char *>(required(buf)), &control.count, value.text);
   else if (datatype_of(variable) == MPI_INT)
     store_value(buf, as_int(variable));
   else

@@ -21,28 +21,28 @@ const Param<int> backlog{
 constexpr int progress_source = 0, tool_calls_source = 1;
 
 // The callback with the lowest level that is enough, or null.
-const Registration::Listener *listener_for(const Registration &registration, int source) {
-  const auto found = registration.listeners.lower_bound(sources[source].safety);
-  return found != registration.listeners.end() ? &found->second : nullptr;
+const Registration::Handler *handler_for(const Registration &registration, int source) {
+  const auto found = registration.handlers.lower_bound(sources[source].safety);
+  return found != registration.handlers.end() ? &found->second : nullptr;
 }
 
 int source_for(const Registration &registration) {
-  return listener_for(registration, progress_source) != nullptr ? progress_source
-                                                                : tool_calls_source;
+  return handler_for(registration, progress_source) != nullptr ? progress_source
+                                                               : tool_calls_source;
 }
 
 void report_loss(const Registration &registration, int source, Count count) {
   if (count == 0 || registration.cancelled || !registration.on_dropped) return;
-  const Registration::Listener *listener = listener_for(registration, source);
+  const Registration::Handler *handler = handler_for(registration, source);
   registration.on_dropped(count, registration.handle, source, sources[source].safety,
-                          listener != nullptr ? listener->user_data : nullptr);
+                          handler != nullptr ? handler->user_data : nullptr);
 }
 
-class Courier : weft_task {
+class EventDispatcher : weft_task {
 public:
-  Courier() : weft_task{.run = on_progress} {
+  EventDispatcher() : weft_task{.run = on_progress} {
     params::listen([](const weft_event &event, std::span<const std::int64_t> values) {
-      the<Courier>().accept(event, values);
+      the<EventDispatcher>().accept(event, values);
     });
   }
 
@@ -55,7 +55,7 @@ public:
   void unsubscribe(Registration &leaving, FreeCallback done, void *user_data) {
     for (const int source : {progress_source, tool_calls_source}) give_up_waiting(leaving, source);
     if (done)
-      farewells_.emplace_back([done, user_data, handle = leaving.handle] {
+      free_callbacks_.emplace_back([done, user_data, handle = leaving.handle] {
         done(handle, MPI_T_CB_REQUIRE_MPI_RESTRICTED, user_data);
       });
     leaving.cancelled = true;
@@ -64,7 +64,7 @@ public:
     type->declaration->heard = std::any_of(registrations_.begin(), registrations_.end(),
                                            [type](const auto &each) { return each->type == type; });
     if (registrations_.empty()) weft_poller_remove(&poller_);
-    if (!delivering_) say_farewells();
+    if (!delivering_) run_free_callbacks();
   }
 
   void deliver(MPI_T_cb_safety safety) {
@@ -73,22 +73,22 @@ public:
     if (safety == MPI_T_CB_REQUIRE_NONE) drain(tool_calls_source);
     delivering_ = false;
     if (!queues_[progress_source].empty()) call_again();
-    say_farewells();
+    run_free_callbacks();
   }
 
   const EventInstance *current() const { return current_; }
 
 private:
   static void on_progress(weft_task *task) {
-    auto &courier = static_cast<Courier &>(*task);
-    courier.deferred_ = false;
-    courier.deliver(MPI_T_CB_REQUIRE_MPI_RESTRICTED);
+    auto &dispatcher = static_cast<EventDispatcher &>(*task);
+    dispatcher.deferred_ = false;
+    dispatcher.deliver(MPI_T_CB_REQUIRE_MPI_RESTRICTED);
   }
 
-  // A receive from any source polls, but runs no tasks if that finds it a message.
+  // Delivers from polls too, since a receive from any source that finds a message runs no tasks.
   static bool on_poll() {
-    auto &courier = the<Courier>();
-    if (courier.deferred_) courier.deliver(MPI_T_CB_REQUIRE_MPI_RESTRICTED);
+    auto &dispatcher = the<EventDispatcher>();
+    if (dispatcher.deferred_) dispatcher.deliver(MPI_T_CB_REQUIRE_MPI_RESTRICTED);
     return false;
   }
 
@@ -102,7 +102,7 @@ private:
                 instance.values.begin());
     const auto context = static_cast<std::uint64_t>(instance.values[0]);
     for (const auto &registration : registrations_) {
-      if (registration->type->declaration != &event || registration->listeners.empty() ||
+      if (registration->type->declaration != &event || registration->handlers.empty() ||
           registration->context.value_or(context) != context)
         continue;
       instance.registration = registration;
@@ -114,7 +114,7 @@ private:
     }
   }
 
-  // No exception may reach the component that raised it.
+  // Returns false if the event is dropped. No exception may reach the component that raised it.
   bool enqueue(const EventInstance &instance) try {
     auto &queue = queues_[instance.source];
     if (std::cmp_greater_equal(queue.size(), *backlog)) return false;
@@ -124,7 +124,8 @@ private:
     return false;
   }
 
-  // Events that the callbacks cause wait for the next time, so that this ends.
+  // Delivers the events that are queued now. Those that the callbacks cause wait, so that the loop
+  // ends.
   void drain(int source) {
     auto &queue = queues_[source];
     for (std::size_t due = queue.size(); due != 0; --due) {
@@ -151,23 +152,22 @@ private:
     Registration &registration = *instance.registration;
     report_loss(registration, instance.source, instance.dropped_before);
     if (registration.cancelled) return;
-    const Registration::Listener *listener = listener_for(registration, instance.source);
-    if (listener == nullptr) return report_loss(registration, instance.source, 1);
+    const Registration::Handler *handler = handler_for(registration, instance.source);
+    if (handler == nullptr) return report_loss(registration, instance.source, 1);
     current_ = &instance;
-    listener->callback(
-        reinterpret_cast<MPI_T_event_instance>(const_cast<EventInstance *>(current_)),
-        registration.handle, sources[instance.source].safety, listener->user_data);
+    handler->callback(reinterpret_cast<MPI_T_event_instance>(const_cast<EventInstance *>(current_)),
+                      registration.handle, sources[instance.source].safety, handler->user_data);
     current_ = nullptr;
   }
 
-  void say_farewells() {
-    for (const auto &farewell : std::exchange(farewells_, {})) farewell();
+  void run_free_callbacks() {
+    for (const auto &callback : std::exchange(free_callbacks_, {})) callback();
   }
 
   const weft_poller poller_{.struct_size = sizeof(weft_poller), .poll = on_poll};
   std::vector<std::shared_ptr<Registration>> registrations_;
   std::array<std::deque<EventInstance>, sources.size()> queues_;
-  std::vector<std::function<void()>> farewells_;
+  std::vector<std::function<void()>> free_callbacks_;
   const EventInstance *current_ = nullptr;
   bool delivering_ = false;
   bool deferred_ = false;
@@ -176,15 +176,15 @@ private:
 } // namespace
 
 void subscribe(const std::shared_ptr<Registration> &registration) {
-  the<Courier>().subscribe(registration);
+  the<EventDispatcher>().subscribe(registration);
 }
 
 void unsubscribe(Registration &registration, FreeCallback done, void *user_data) {
-  the<Courier>().unsubscribe(registration, done, user_data);
+  the<EventDispatcher>().unsubscribe(registration, done, user_data);
 }
 
-void deliver_events(MPI_T_cb_safety safety) { the<Courier>().deliver(safety); }
+void deliver_events(MPI_T_cb_safety safety) { the<EventDispatcher>().deliver(safety); }
 
-const EventInstance *current_event() { return the<Courier>().current(); }
+const EventInstance *current_event() { return the<EventDispatcher>().current(); }
 
 } // namespace weft::mpi::tools

@@ -1,9 +1,10 @@
 // Carries events from where they are raised to a tool's callbacks.
 //
-// Raising only queues an event, since its raiser may be in the midst of a change, or the service
-// thread. Callbacks run one at a time, on a thread of the program, where it makes progress or calls
-// the tool interface. Those that may call all of MPI can only run at the latter, so their events
-// wait in a source of their own, and each source keeps its order.
+// Raising an event only queues it, since the code that raises it may be in the midst of a change,
+// or on the service thread. Callbacks run one at a time, on a thread of the program, when it makes
+// progress or calls the tool interface. Callbacks that may use all of MPI can run only in calls of
+// the tool interface. So their events wait in a source of their own, and each source keeps its
+// order.
 #pragma once
 
 #include "framework/base/instruments.hpp"
@@ -26,7 +27,7 @@ inline constexpr std::array<Source, 2> sources{
       MPI_T_CB_REQUIRE_NONE}}};
 
 struct Registration {
-  struct Listener {
+  struct Handler {
     EventCallback callback;
     void *user_data = nullptr;
   };
@@ -34,7 +35,7 @@ struct Registration {
   const params::EventType *type;
   std::optional<std::uint64_t> context; // The only one that it listens to.
   MPI_T_event_registration handle = nullptr;
-  std::map<MPI_T_cb_safety, Listener> listeners;
+  std::map<MPI_T_cb_safety, Handler> handlers;
   DroppedCallback on_dropped;
   std::array<Count, sources.size()> dropped{}; // Since the last event that each source queued.
   bool cancelled = false;
@@ -50,10 +51,11 @@ struct EventInstance {
 
 void subscribe(const std::shared_ptr<Registration> &registration);
 
-// Ends its callbacks, and then calls `done`: at once, unless a callback is running.
+// Ends the registration's callbacks, and then calls `done`: at once, unless a callback is running.
 void unsubscribe(Registration &registration, FreeCallback done = {}, void *user_data = nullptr);
 
-// Runs the callbacks that are due and can do with this much. Does nothing within a callback.
+// Runs the callbacks that are due and that allow this level of safety. Does nothing within a
+// callback.
 void deliver_events(MPI_T_cb_safety safety);
 
 // The event whose callback is running, or null. Its address is its handle.

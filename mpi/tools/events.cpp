@@ -45,18 +45,18 @@ std::optional<std::uint64_t> bound_context(const params::EventType &type, const 
 
 } // namespace
 
-void source_get_num(int *num_sources) { offer(required(num_sources), sources.size()); }
+void source_get_num(int *num_sources) { set_output(required(num_sources), sources.size()); }
 
 void source_get_info(int source_index, char *name, int *name_len, char *desc, int *desc_len,
                      MPI_T_source_order *ordering, MPI_Count *ticks_per_second,
                      MPI_Count *max_ticks, MPI_Info *info) {
   const Source &source = at(sources, source_index);
-  offer_text(name, name_len, source.name);
-  offer_text(desc, desc_len, source.description);
-  offer(ordering, MPI_T_SOURCE_ORDERED);
-  offer(ticks_per_second, 1'000'000'000);
-  offer(max_ticks, INT64_MAX);
-  offer_hints(info);
+  set_text_output(name, name_len, source.name);
+  set_text_output(desc, desc_len, source.description);
+  set_output(ordering, MPI_T_SOURCE_ORDERED);
+  set_output(ticks_per_second, 1'000'000'000);
+  set_output(max_ticks, INT64_MAX);
+  set_info_output(info);
 }
 
 void source_get_timestamp(int source_index, MPI_Count *timestamp) {
@@ -64,7 +64,9 @@ void source_get_timestamp(int source_index, MPI_Count *timestamp) {
   *required(timestamp) = weft_now();
 }
 
-void event_get_num(int *num_events) { offer(required(num_events), the<Catalog>().events.size()); }
+void event_get_num(int *num_events) {
+  set_output(required(num_events), the<Catalog>().events.size());
+}
 
 void event_get_info(int event_index, char *name, int *name_len, int *verbosity,
                     MPI_Datatype *datatypes, MPI_Aint *displacements, int *num_elements,
@@ -78,12 +80,12 @@ void event_get_info(int event_index, char *name, int *name_len, int *verbosity,
       if (displacements != nullptr) displacements[index] = index * MPI_Aint{sizeof(std::int64_t)};
     }
   }
-  offer_text(name, name_len, type.name);
-  offer_text(desc, desc_len, type.help);
-  offer(verbosity, verbosity_of(type));
-  offer(enumtype, kind.fields);
-  offer(bind, type.concerns_context() ? MPI_T_BIND_MPI_COMM : MPI_T_BIND_NO_OBJECT);
-  offer_hints(info);
+  set_text_output(name, name_len, type.name);
+  set_text_output(desc, desc_len, type.help);
+  set_output(verbosity, verbosity_of(type));
+  set_output(enumtype, kind.fields);
+  set_output(bind, type.concerns_context() ? MPI_T_BIND_MPI_COMM : MPI_T_BIND_NO_OBJECT);
+  set_info_output(info);
 }
 
 void event_get_index(const char *name, int *event_index) {
@@ -94,7 +96,7 @@ void event_handle_alloc(int event_index, void *obj_handle, MPI_Info info,
                         MPI_T_event_registration *handle) {
   const params::EventType &type = *at(the<Catalog>().events, event_index).declared;
   required(handle);
-  accept_hints(info);
+  check_info(info);
   const auto registration =
       std::make_shared<Registration>(Registration{&type, bound_context(type, obj_handle)});
   *handle = registration->handle = the<Registrations>().add(registration);
@@ -109,23 +111,23 @@ void event_handle_free(MPI_T_event_registration handle, void *user_data, FreeCal
 
 void event_handle_get_info(MPI_T_event_registration handle, MPI_Info *info_used) {
   registration_of(handle);
-  offer_hints(required(info_used));
+  set_info_output(required(info_used));
 }
 
 void event_handle_set_info(MPI_T_event_registration handle, MPI_Info info) {
   registration_of(handle);
-  accept_hints(info);
+  check_info(info);
 }
 
 void event_register_callback(MPI_T_event_registration handle, MPI_T_cb_safety safety, MPI_Info info,
                              void *user_data, EventCallback callback) {
   Registration &registration = registration_of(handle);
   check_safety(safety);
-  accept_hints(info);
+  check_info(info);
   if (callback)
-    registration.listeners[safety] = {callback, user_data};
+    registration.handlers[safety] = {callback, user_data};
   else
-    registration.listeners.erase(safety);
+    registration.handlers.erase(safety);
 }
 
 void event_callback_get_info(MPI_T_event_registration handle, MPI_T_cb_safety safety,

@@ -27,7 +27,7 @@ void make_catalog() try { the<Catalog>(); } catch (const std::runtime_error &err
 
 int init_thread(int required, int *provided) try {
   if (!is_thread_level(required) || provided == nullptr) refuse(MPI_T_ERR_INVALID);
-  // A tool's thread may be another than the one that calls MPI, whatever MPI's own level is.
+  // A tool's thread may call this while another thread is inside MPI, whatever MPI's own level is.
   if (required != MPI_THREAD_SINGLE) progress::admit_threads();
   const progress::Locked locked("MPI_T_init_thread");
   make_catalog();
@@ -49,7 +49,7 @@ void finalize() {
   free_control_handles();
 }
 
-// Within another call of MPI, such as a reduction by the program's function, MPI is not all there.
+// Within another MPI call, such as in a reduction's function, callbacks may not use all of MPI.
 Call::Call()
     : Call(progress::current_call() == nullptr ? MPI_T_CB_REQUIRE_NONE
                                                : MPI_T_CB_REQUIRE_MPI_RESTRICTED) {}

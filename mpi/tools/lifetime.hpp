@@ -3,7 +3,7 @@
 
 namespace weft::mpi::tools {
 
-// Runs the callbacks that may use all of MPI, before some of that ends.
+// Runs the callbacks that may use all of MPI. It is called before MPI or a session is finalized.
 void deliver_waiting_events();
 
 // What the last MPI_T_finalize undoes. Each is defined beside the handles that it frees.

@@ -17,12 +17,13 @@ int class_of(const Meter &meter) {
   return classes[static_cast<int>(meter.type)];
 }
 
-// A level just is what it is: it can be neither stopped nor written.
+// A level can only be read. It can be neither stopped nor written.
 bool is_level(const Meter &meter) { return meter.type == Class::level; }
 
 void share_out_peak(const Meter &meter);
 
-// What one handle has seen of a meter. Every change begins by catching up with it.
+// The value of a meter as one handle sees it. Every change first adds what has happened since the
+// last.
 class Reading {
 public:
   explicit Reading(const Meter &meter) : meter_(meter), value_(starting_value()) {}
@@ -47,7 +48,7 @@ public:
     started_ = false;
   }
 
-  // One look at the meter ends the old account and opens the new, since a timer never stands still.
+  // Reads the meter only once, since a timer would move on between a read and a reset.
   std::uint64_t read_and_reset() {
     catch_up();
     return std::exchange(value_, starting_value());
@@ -76,19 +77,20 @@ private:
   bool started_ = false;
 };
 
-using Experiment = HandleTable<MPI_T_pvar_handle, Reading>;
-using Experiments = HandleTable<MPI_T_pvar_session, Experiment, MPI_T_ERR_INVALID_SESSION>;
+using PvarSession = HandleTable<MPI_T_pvar_handle, Reading>;
+using PvarSessions = HandleTable<MPI_T_pvar_session, PvarSession, MPI_T_ERR_INVALID_SESSION>;
 
-// A level has one peak, which starts afresh whenever it is taken, so all handles must hear of it.
+// Gives a level's peak to all of its handles. The level has only one, which starts afresh when
+// taken.
 void share_out_peak(const Meter &meter) {
   const std::uint64_t peak = meter.take_peak();
-  for (auto &[session, experiment] : the<Experiments>())
-    for (auto &[handle, reading] : experiment)
+  for (auto &[session, readings] : the<PvarSessions>())
+    for (auto &[handle, reading] : readings)
       if (&reading.meter() == &meter) reading.see_peak(peak);
 }
 
 Reading &reading_of(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
-  return the<Experiments>()[session][handle];
+  return the<PvarSessions>()[session][handle];
 }
 
 Reading &changeable(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int refusal) {
@@ -101,28 +103,28 @@ Reading &changeable(MPI_T_pvar_session session, MPI_T_pvar_handle handle, int re
 void change(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void (Reading::*action)(),
             int refusal) {
   if (handle != MPI_T_PVAR_ALL_HANDLES) return (changeable(session, handle, refusal).*action)();
-  for (auto &[each, reading] : the<Experiments>()[session])
+  for (auto &[each, reading] : the<PvarSessions>()[session])
     if (!is_level(reading.meter())) (reading.*action)();
 }
 
 } // namespace
 
-void pvar_get_num(int *num_pvar) { offer(required(num_pvar), the<Catalog>().meters.size()); }
+void pvar_get_num(int *num_pvar) { set_output(required(num_pvar), the<Catalog>().meters.size()); }
 
 void pvar_get_info(int pvar_index, char *name, int *name_len, int *verbosity, int *var_class,
                    MPI_Datatype *datatype, MPI_T_enum *enumtype, char *desc, int *desc_len,
                    int *bind, int *readonly, int *continuous, int *atomic) {
   const Meter &meter = *at(the<Catalog>().meters, pvar_index).declared;
-  offer_text(name, name_len, meter.name);
-  offer_text(desc, desc_len, meter.help);
-  offer(verbosity, verbosity_of(meter));
-  offer(var_class, class_of(meter));
-  offer(datatype, MPI_UNSIGNED_LONG_LONG);
-  offer(enumtype, MPI_T_ENUM_NULL);
-  offer(bind, MPI_T_BIND_NO_OBJECT);
-  offer(readonly, is_level(meter));
-  offer(continuous, is_level(meter));
-  offer(atomic, !is_level(meter));
+  set_text_output(name, name_len, meter.name);
+  set_text_output(desc, desc_len, meter.help);
+  set_output(verbosity, verbosity_of(meter));
+  set_output(var_class, class_of(meter));
+  set_output(datatype, MPI_UNSIGNED_LONG_LONG);
+  set_output(enumtype, MPI_T_ENUM_NULL);
+  set_output(bind, MPI_T_BIND_NO_OBJECT);
+  set_output(readonly, is_level(meter));
+  set_output(continuous, is_level(meter));
+  set_output(atomic, !is_level(meter));
 }
 
 void pvar_get_index(const char *name, int var_class, int *pvar_index) {
@@ -134,22 +136,24 @@ void pvar_get_index(const char *name, int var_class, int *pvar_index) {
 
 void pvar_session_create(MPI_T_pvar_session *session) {
   required(session);
-  *session = the<Experiments>().add();
+  *session = the<PvarSessions>().add();
 }
 
-void pvar_session_free(MPI_T_pvar_session *session) { the<Experiments>().free(*required(session)); }
+void pvar_session_free(MPI_T_pvar_session *session) {
+  the<PvarSessions>().free(*required(session));
+}
 
 void pvar_handle_alloc(MPI_T_pvar_session session, int pvar_index, void * /*obj_handle*/,
                        MPI_T_pvar_handle *handle, int *count) {
-  Experiment &experiment = the<Experiments>()[session];
+  PvarSession &readings = the<PvarSessions>()[session];
   const Meter &meter = *at(the<Catalog>().meters, pvar_index).declared;
   *required(count) = 1;
   required(handle);
-  *handle = experiment.add(meter);
+  *handle = readings.add(meter);
 }
 
 void pvar_handle_free(MPI_T_pvar_session session, MPI_T_pvar_handle *handle) {
-  the<Experiments>()[session].free(*required(handle));
+  the<PvarSessions>()[session].free(*required(handle));
 }
 
 void pvar_start(MPI_T_pvar_session session, MPI_T_pvar_handle handle) {
@@ -178,6 +182,6 @@ void pvar_write(MPI_T_pvar_session session, MPI_T_pvar_handle handle, const void
   changeable(session, handle, MPI_T_ERR_PVAR_NO_WRITE).write(load_value<std::uint64_t>(buf));
 }
 
-void free_performance_sessions() { the<Experiments>().clear(); }
+void free_performance_sessions() { the<PvarSessions>().clear(); }
 
 } // namespace weft::mpi::tools

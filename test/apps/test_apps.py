@@ -9,14 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from runner.cluster import PEERS
+from runner.cluster import OTHER_LIBRARIES
 
-from apps.peer_tables import disagreements
+from apps.foreign_tables import disagreements
 
 HERE = Path(__file__).parent
 SCALAPACK = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"), "scalapack")
 ONE_THREAD = {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1}
-# Of conda-forge. The folder, and the peers' environments, are also those of ./dev bench.
+# Environments of conda-forge. ./dev bench uses the same folder, and those of the MPI libraries.
 ENVIRONMENTS = {
     "intel": ["impi_rt"],
     "mpi4py": ["mpi4py", "numpy", "mpich=5", "libblas=*=*netlib"],
@@ -27,7 +27,7 @@ ENVIRONMENTS = {
 
 def conda(name):
     """The prefix of that environment, which it installs if need be."""
-    prefix = PEERS / name
+    prefix = OTHER_LIBRARIES / name
     if not (prefix / "bin/mpiexec").exists():
         if not shutil.which("micromamba"):
             (pytest.fail if "CI" in os.environ else pytest.skip)("micromamba is not on PATH")
@@ -89,23 +89,23 @@ def test_gromacs_agrees_with_its_build_without_mpi(run, sandbox, ranks):
     assert energies("together") == pytest.approx(energies("alone"), rel=1e-4)
 
 
-@pytest.mark.parametrize("peer", ["mpich", "openmpi"])
+@pytest.mark.parametrize("abi", ["mpich", "openmpi"])
 @pytest.mark.parametrize("program, data", [("xdlu", "LU"), ("xzllt", "LLT"), ("xsqr", "QR")])
-def test_scalapack(run, sandbox, ranks, peer, program, data):
+def test_scalapack(run, sandbox, ranks, abi, program, data):
     settings = Path(f"/usr/share/scalapack/{data}.dat").read_text()
     if ranks == 2:
         grids = r"\d+\s+number of process grids.*\n.*\n.*\n"
         settings = re.sub(grids, "2 grids\n1 2 rows\n2 1 columns\n", settings)
     (sandbox.directory / f"{data}.dat").write_text(settings)
-    output = run(SCALAPACK / f"{peer}-tests" / program)
+    output = run(SCALAPACK / f"{abi}-tests" / program)
     assert int(re.search(r"(\d+) tests completed and passed", output)[1]) > 50
     assert " 0 tests completed and failed" in output
 
 
-@pytest.mark.parametrize("peer", ["mpich", "openmpi"])
-def test_parallel_hdf5(run, sandbox, build, ranks, peer):
-    flags = sandbox.run(["pkg-config", "--cflags", "--libs", f"hdf5-{peer}"], check=True).stdout
-    program = build.compile(HERE / "slabs.c", *flags.split(), mpicc=f"mpicc.{peer}")
+@pytest.mark.parametrize("abi", ["mpich", "openmpi"])
+def test_parallel_hdf5(run, sandbox, build, ranks, abi):
+    flags = sandbox.run(["pkg-config", "--cflags", "--libs", f"hdf5-{abi}"], check=True).stdout
+    program = build.compile(HERE / "slabs.c", *flags.split(), mpicc=f"mpicc.{abi}")
     assert run(program, "rows_of_all_ranks_meet_in_one_file").count("finished") == ranks
 
 
@@ -124,9 +124,9 @@ def test_a_program_of_mpich_5_for_the_standard_abi(run, build, source, ranks, mo
     assert run(program, "nonblocking_calls_give_the_models_results").count("finished") == ranks
 
 
-@pytest.mark.parametrize("peer, unnamed", [
+@pytest.mark.parametrize("abi, unnamed", [
     ("mpich", set()),
     ("openmpi", {"COMPLEX4", "ERRORS_THROW_EXCEPTIONS", "INTEGER16", "REAL2"}),
 ])
-def test_every_constant_is_that_of_version_5(sandbox, peer, unnamed):
-    assert disagreements(sandbox, peer, conda(peer) / "bin/mpicc") == ([], unnamed)
+def test_every_constant_is_that_of_version_5(sandbox, abi, unnamed):
+    assert disagreements(sandbox, abi, conda(abi) / "bin/mpicc") == ([], unnamed)

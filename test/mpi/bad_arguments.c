@@ -166,7 +166,7 @@ TEST(what_is_gone_or_not_yet_there_is_refused, .ranks = "1", .transports = "sm")
 
 TEST(a_duplicate_is_refused_while_its_members_still_confer, .ranks = "2", .transports = "sm") {
   return_errors();
-  // This deep a parent has no ids to spare, so rank 1 must hear from rank 0.
+  // A parent this deep has no ids to spare, so rank 1 must hear from rank 0.
   MPI_Comm comm = WORLD;
   for (int depth = 0; depth < 3; ++depth) MPI_Comm_dup(comm, &comm);
   MPI_Request request;

@@ -66,8 +66,9 @@ TEST(communicators_of_two_jobs_keep_their_messages_apart, .ranks = "2") {
   exercise_merged(inter);
 }
 
-// The first brood is merged with the parent, and that group then meets the second through the
-// parent alone. At last the broods have a communicator of their own, and the parent leaves.
+// The first spawned job is merged with the parent, and that group then connects to the second
+// through the parent alone. At last the spawned jobs have a communicator of their own, and the
+// parent leaves.
 TEST(jobs_meet_through_a_third, .ranks = "1 2") {
   const bool is_parent = parent() == MPI_COMM_NULL;
   const char *brood = is_parent ? "none" : getenv("BROOD");

@@ -83,7 +83,7 @@ static void receive_flood_after_latecomer(int total) {
   check_memory();
 }
 
-// The long wait lets the safety net's trickle run too.
+// The long wait lets flow control's trickle (pml_weft_flow_trickle) run too.
 TEST(sends_do_not_flood_a_rank_that_waits_for_another, .ranks = "3", .memory_mib = 512,
      .network_divisor = 4) {
   int total = scaled(most_messages);
@@ -285,7 +285,7 @@ TEST(last_isend_is_received_first_across_a_barrier, .ranks = "2", .memory_mib = 
 // These programs are unsafe by the standard, but other libraries run them, by buffering 100 MB.
 enum { buffered_messages = 100000, buffered_count = 1000 / sizeof(int) };
 
-TEST(buffering_is_lent_head_to_head_and_round_a_ring, .ranks = "2 3", .memory_mib = 512) {
+TEST(overdrafts_buffer_head_to_head_and_round_a_ring, .ranks = "2 3", .memory_mib = 512) {
   prepare();
   send_messages(scaled(buffered_messages), buffered_count, (world_rank + 1) % world_size);
   receive_messages(scaled(buffered_messages), buffered_count,
@@ -293,7 +293,7 @@ TEST(buffering_is_lent_head_to_head_and_round_a_ring, .ranks = "2 3", .memory_mi
 }
 
 // On four ranks, the receiver's barrier may wait for the flooder only through others.
-TEST(buffering_is_lent_across_a_barrier, .ranks = "2 4", .memory_mib = 512) {
+TEST(overdrafts_buffer_across_a_barrier, .ranks = "2 4", .memory_mib = 512) {
   prepare();
   if (world_rank == flooder) send_messages(scaled(buffered_messages), buffered_count, receiver);
   MPI_Barrier(MPI_COMM_WORLD);
@@ -301,7 +301,7 @@ TEST(buffering_is_lent_across_a_barrier, .ranks = "2 4", .memory_mib = 512) {
 }
 
 // With no trickle, only an overdraft that is meant for it lets either of these end.
-TEST(buffering_is_lent_to_a_loop_of_tests, .ranks = "2", .params = "pml_weft_flow_trickle=0",
+TEST(overdrafts_buffer_for_a_loop_of_tests, .ranks = "2", .params = "pml_weft_flow_trickle=0",
      .memory_mib = 512) {
   int total = scaled(buffered_messages / 4);
   prepare();
@@ -356,7 +356,7 @@ static void poll_window_behind_flood(enum polling polling) {
   MPI_Win_free(&win);
 }
 
-TEST(buffering_is_lent_to_a_loop_that_polls_a_window, .ranks = "2",
+TEST(overdrafts_buffer_for_a_loop_that_polls_a_window, .ranks = "2",
      .params = "pml_weft_flow_trickle=0", .memory_mib = 512) {
   prepare();
   for (enum polling polling = 0; polling <= loading_after_sync; polling++)
@@ -383,7 +383,7 @@ TEST(a_rank_that_fills_a_window_is_not_taken_for_blocked, .ranks = "2", .memory_
 }
 
 // The others wait or probe for any source too, and so cannot name whom they depend on.
-TEST(buffering_is_lent_to_a_wildcard_among_many_ranks, .ranks = "66", .transports = "sm",
+TEST(overdrafts_buffer_for_a_wildcard_among_many_ranks, .ranks = "66", .transports = "sm",
      .params = "pml_weft_flow_trickle=0") {
   int total = 2000;
   prepare();

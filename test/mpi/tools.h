@@ -26,7 +26,7 @@ static inline MPI_T_cvar_handle control(const char *name) {
   return handle;
 }
 
-static inline MPI_T_pvar_session new_experiment(void) {
+static inline MPI_T_pvar_session new_pvar_session(void) {
   MPI_T_pvar_session session = MPI_T_PVAR_SESSION_NULL;
   OK(MPI_T_pvar_session_create(&session));
   return session;

@@ -2,6 +2,7 @@
 #include "tools.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 
 static int scope_of(const char *name) {
@@ -26,7 +27,7 @@ TEST(initialisations_nest_and_outlast_mpi_with_the_same_indices, .ranks = "1", .
   start_tools(MPI_THREAD_SINGLE);
   const int index = control_index("pml_weft_flow_window");
   MPI_T_cvar_handle handle = control("pml_weft_flow_window");
-  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_session session = new_pvar_session();
   MPI_T_pvar_handle sent = meter(session, "pml_weft_bytes_sent", MPI_T_PVAR_CLASS_AGGREGATE);
   MPI_T_pvar_handle waiting = meter(session, "pml_weft_unexpected_bytes", MPI_T_PVAR_CLASS_LEVEL);
   OK(MPI_T_pvar_start(session, sent));
@@ -71,9 +72,9 @@ TEST(mistakes_return_codes_and_call_no_handler, .ranks = "1", .transports = "sm"
   CHECK_EQ(MPI_T_cvar_handle_free(&copy), MPI_T_ERR_INVALID_HANDLE);
 
   unsigned long long value = 0;
-  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_session session = new_pvar_session();
   MPI_T_pvar_handle level = meter(session, "pml_weft_posted_receives", MPI_T_PVAR_CLASS_LEVEL);
-  CHECK_EQ(MPI_T_pvar_read(new_experiment(), level, &value), MPI_T_ERR_INVALID_HANDLE);
+  CHECK_EQ(MPI_T_pvar_read(new_pvar_session(), level, &value), MPI_T_ERR_INVALID_HANDLE);
   CHECK_EQ(MPI_T_pvar_read(session, MPI_T_PVAR_ALL_HANDLES, &value), MPI_T_ERR_INVALID_HANDLE);
   CHECK_EQ(MPI_T_pvar_stop(session, level), MPI_T_ERR_PVAR_NO_STARTSTOP);
   CHECK_EQ(MPI_T_pvar_reset(session, level), MPI_T_ERR_PVAR_NO_WRITE);
@@ -102,7 +103,7 @@ TEST(a_write_before_start_up_overrides_the_environment_and_takes_effect, .ranks 
            MPI_T_ERR_CVAR_SET_NEVER);
   CHECK_EQ(scope_of("btl_self_eager_limit"), MPI_T_SCOPE_LOCAL);
 
-  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_session session = new_pvar_session();
   MPI_T_pvar_handle large = meter(session, "pml_weft_rendezvous_sends", MPI_T_PVAR_CLASS_COUNTER);
   OK(MPI_T_pvar_start(session, large));
   char out[101] = {0};
@@ -141,7 +142,7 @@ TEST(a_running_job_offers_only_what_can_still_take_effect, .ranks = "2", .params
   OK(MPI_T_cvar_write(control("mpi_spin_time"), &(unsigned long long){1500}));
   CHECK_EQ(size_in("mpi_spin_time"), 1500);
 
-  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_session session = new_pvar_session();
   MPI_T_pvar_handle calls = meter(session, "coll_tuned_calls", MPI_T_PVAR_CLASS_COUNTER);
   OK(MPI_T_pvar_start(session, calls));
   const char *rules[] = {"basic", "chain"};
@@ -156,8 +157,8 @@ TEST(a_running_job_offers_only_what_can_still_take_effect, .ranks = "2", .params
 
 TEST(sessions_count_apart_and_only_while_started, .ranks = "1", .transports = "sm") {
   start_tools(MPI_THREAD_SINGLE);
-  MPI_T_pvar_session one = new_experiment();
-  MPI_T_pvar_session other = new_experiment();
+  MPI_T_pvar_session one = new_pvar_session();
+  MPI_T_pvar_session other = new_pvar_session();
   MPI_T_pvar_handle first = meter(one, "pml_weft_messages_sent", MPI_T_PVAR_CLASS_COUNTER);
   MPI_T_pvar_handle second = meter(other, "pml_weft_messages_sent", MPI_T_PVAR_CLASS_COUNTER);
   meter(one, "pml_weft_posted_receives", MPI_T_PVAR_CLASS_LEVEL);
@@ -186,7 +187,7 @@ TEST(sessions_count_apart_and_only_while_started, .ranks = "1", .transports = "s
 TEST(a_high_water_mark_starts_at_the_level_and_misses_no_peak, .ranks = "1", .transports = "sm") {
   start_tools(MPI_THREAD_SINGLE);
   const char *name = "pml_weft_unexpected_messages_peak";
-  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_session session = new_pvar_session();
   MPI_T_pvar_handle level = meter(session, "pml_weft_unexpected_messages", MPI_T_PVAR_CLASS_LEVEL);
   MPI_T_pvar_handle early = meter(session, name, MPI_T_PVAR_CLASS_HIGHWATERMARK);
   OK(MPI_T_pvar_start(session, early));
@@ -215,7 +216,7 @@ TEST(the_counters_follow_real_traffic, .ranks = "2", .params = "pml_weft_flow_wi
   static char bytes[count][size];
   MPI_Request requests[count];
   start_tools(MPI_THREAD_SINGLE);
-  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_session session = new_pvar_session();
   const int sender = world_rank == 0;
   MPI_T_pvar_handle moved =
       meter(session, sender ? "pml_weft_bytes_sent" : "pml_weft_bytes_received",
@@ -236,7 +237,7 @@ TEST(the_counters_follow_real_traffic, .ranks = "2", .params = "pml_weft_flow_wi
     MPI_Waitall(count, requests, MPI_STATUSES_IGNORE);
   } else {
     signal_event("counting");
-    // The last message lies beyond the window, so only a loan can bring it.
+    // The last message lies beyond the window, so only an overdraft can bring it.
     MPI_Irecv(bytes[0], size, MPI_CHAR, 0, count - 1, MPI_COMM_WORLD, requests);
     CHECK_EQ(reading(session, queue), 1);
     MPI_Wait(requests, MPI_STATUS_IGNORE);
@@ -253,7 +254,7 @@ static atomic_int samplers_ready;
 
 static void *sample(void *unused) {
   start_tools(MPI_THREAD_MULTIPLE);
-  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_session session = new_pvar_session();
   MPI_T_pvar_handle sent = meter(session, "pml_weft_messages_sent", MPI_T_PVAR_CLASS_COUNTER);
   OK(MPI_T_pvar_start(session, sent));
   ++samplers_ready;
@@ -276,4 +277,44 @@ TEST(threads_sample_a_program_that_has_only_one_of_its_own, .ranks = "2") {
     MPI_Sendrecv_replace(&round, 1, MPI_INT, 1 - world_rank, 0, 1 - world_rank, 0, MPI_COMM_WORLD,
                          MPI_STATUS_IGNORE);
   for (int each = 0; each < 3; ++each) pthread_join(threads[each], NULL);
+}
+
+static void *start_tools_and_read(void *unused) {
+  await_event("rank 0 is in MPI");
+  start_tools(MPI_THREAD_MULTIPLE);
+  MPI_T_pvar_session session = new_pvar_session();
+  MPI_T_pvar_handle posted = meter(session, "pml_weft_posted_receives", MPI_T_PVAR_CLASS_LEVEL);
+  while (reading(session, posted) == 0) sched_yield();
+  signal_event("tools started");
+  return unused;
+}
+
+// Rank 0 can leave MPI_Sendrecv only after its second thread has started the interface.
+TEST(a_thread_starts_the_interface_while_another_is_in_mpi, .ranks = "2") {
+  if (world_rank == 1) {
+    MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    signal_event("rank 0 is in MPI");
+    await_event("tools started");
+    MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    return;
+  }
+  pthread_t thread;
+  pthread_create(&thread, NULL, start_tools_and_read, NULL);
+  MPI_Sendrecv(NULL, 0, MPI_INT, 1, 0, NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  pthread_join(thread, NULL);
+}
+
+static void start_tools_and_add(void *in, void *inout, int *count, MPI_Datatype *type) {
+  (void)count, (void)type;
+  start_tools(MPI_THREAD_MULTIPLE);
+  *(int *)inout += *(const int *)in;
+}
+
+TEST(a_reduction_function_starts_the_interface, .ranks = "2", .timeout_s = 20) {
+  MPI_Op op;
+  MPI_Op_create(start_tools_and_add, true, &op);
+  int sum = 0;
+  MPI_Allreduce(&(int){1}, &sum, 1, MPI_INT, op, MPI_COMM_WORLD);
+  CHECK_EQ(sum, world_size);
+  MPI_Op_free(&op);
 }

@@ -1,4 +1,4 @@
-// Windows of every flavour behind one face. Include it after harness.h.
+// One interface to windows of every flavour. Include it after harness.h.
 #pragma once
 
 enum flavour { created, dynamic, allocated, shared, flavour_count };

@@ -154,7 +154,7 @@ TEST(sends_followed_at_once_by_finalize_arrive, .ranks = "2 4") {
     for (int index = 0; index < COUNT; ++index) CHECK_EQ(receive_int(rank), index * rank);
 }
 
-// Ranks take turns to stop altogether, service thread included, so they could answer no dialling.
+// Ranks take turns to stop altogether, service thread included, so they could accept no connection.
 TEST(preconnected_ranks_can_send_to_one_that_is_stopped, .ranks = "2 4 5",
      .params = "mpi_preconnect=true") {
   char path[PATH_MAX];

@@ -17,8 +17,8 @@ from runner.jobs import DEFAULT_TIMEOUT_S, Job, Result, Sandbox, Word
 RSH = "/run/cluster/rsh"
 HYDRA = ("mpiexec.hydra", "-launcher", "ssh", "-launcher-exec", RSH)
 # Debian 12 has no PRRTE. It is tested if it is in PATH, or in the Open MPI of `./dev bench`.
-PEERS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "weft/peers")
-PRTERUN = shutil.which("prterun") or shutil.which(f"{PEERS}/openmpi/bin/prterun")
+OTHER_LIBRARIES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "weft/peers")
+PRTERUN = shutil.which("prterun") or shutil.which(f"{OTHER_LIBRARIES}/openmpi/bin/prterun")
 PRRTE = (PRTERUN, "--allow-run-as-root", "--prtemca", "plm_ssh_agent", RSH, "--bind-to", "none")
 SEARCH_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 UNSHARE = ("unshare", "--net", "--uts", "--mount", "--pid", "--fork", "--kill-child",

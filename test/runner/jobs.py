@@ -26,7 +26,7 @@ RANK_WRAPPERS = {
     "openib-across": ("sh", "-c", 'WEFT_MCA_btl_openib_if_include=rxe$((PMI_RANK % 2)) exec "$@"',
                       "sh"),
 }
-# Ample for a message to cross, also when the kernel's threads must first be given a core.
+# Ample time for a message to cross, also when the kernel's threads must first be given a core.
 WIRE_TIME_US = {"sm": 0, "tcp": 20_000, "openib": 200_000, "openib-across": 200_000}
 DEFAULT_TRANSPORTS = ("sm", "tcp")
 DEFAULT_TIMEOUT_S = 60

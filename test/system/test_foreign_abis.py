@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from apps.peer_tables import disagreements, table_of
+from apps.foreign_tables import disagreements, table_of
 from runner.build import SOURCE
 from runner.cases import MPI_CASE, MpiOptions
 
@@ -22,7 +22,7 @@ NEWER = {
 # Between them they pass every sort of argument, and they need no more than MPI-3.1.
 PROGRAMS = ["system/programs/foreign.c", "mpi/attributes.c", "mpi/tools_variables.c"]
 
-peers = pytest.mark.parametrize("peer", LIBRARIES)
+foreign_abis = pytest.mark.parametrize("abi", LIBRARIES)
 
 
 def exports(sandbox, library):
@@ -33,23 +33,23 @@ def exports(sandbox, library):
 
 @pytest.fixture
 def hello(build):
-    def compiled(peer, *flags):
+    def compiled(abi, *flags):
         source = SOURCE / "test/system/programs/foreign_hello.cpp"
-        return build.compile(source, "-w", "-O0", *flags, mpicc=f"mpicxx.{peer}")
+        return build.compile(source, "-w", "-O0", *flags, mpicc=f"mpicxx.{abi}")
     return compiled
 
 
 @pytest.fixture
 def stubborn(hello):
     """Its run path outranks LD_LIBRARY_PATH, as those of conda's programs do."""
-    return lambda peer: hello(peer, "-Wl,--disable-new-dtags,-rpath,/usr/lib/x86_64-linux-gnu")
+    return lambda abi: hello(abi, "-Wl,--disable-new-dtags,-rpath,/usr/lib/x86_64-linux-gnu")
 
 
-@peers
-def test_every_constant_is_that_of_the_peers_header(sandbox, peer):
-    different, absent = disagreements(sandbox, peer, f"mpicc.{peer}")
+@foreign_abis
+def test_every_constant_is_that_of_the_foreign_header(sandbox, abi):
+    different, absent = disagreements(sandbox, abi, f"mpicc.{abi}")
     assert set(different) <= {"INTEGER16"}  # MPICH 4 makes it the null handle.
-    assert [name for name in absent if not re.fullmatch(NEWER[peer], name)] == []
+    assert [name for name in absent if not re.fullmatch(NEWER[abi], name)] == []
 
 
 def test_open_mpis_objects_have_its_sizes_and_numbers(sandbox, prefix):
@@ -70,19 +70,19 @@ def test_open_mpis_objects_have_its_sizes_and_numbers(sandbox, prefix):
     assert [name for name in common if handles[name][1] != numbers[name]] == []
 
 
-@peers
-def test_every_procedure_of_the_standard_abi_is_exported(sandbox, prefix, peer):
+@foreign_abis
+def test_every_procedure_of_the_standard_abi_is_exported(sandbox, prefix, abi):
     standard = {name for name in exports(sandbox, prefix / "lib/libmpi_abi.so") if name[0] != "_"}
     assert len(standard) > 1000
-    library = prefix / "lib/weft/abi" / peer / LIBRARIES[peer]
+    library = prefix / "lib/weft/abi" / abi / LIBRARIES[abi]
     assert standard - exports(sandbox, library).keys() == set()
 
 
-@peers
+@foreign_abis
 @pytest.mark.parametrize("path", PROGRAMS)
-def test_multi_rank_tests_pass(sandbox, build, peer, path):
+def test_multi_rank_tests_pass(sandbox, build, abi, path):
     source = SOURCE / "test" / path
-    program = build.compile(source, "-O0", mpicc=f"mpicc.{peer}")
+    program = build.compile(source, "-O0", mpicc=f"mpicc.{abi}")
     for case, text in MPI_CASE.findall(source.read_text()):
         options = MpiOptions.parse(text)
         ranks = int(options.ranks.split()[0])
@@ -91,9 +91,9 @@ def test_multi_rank_tests_pass(sandbox, build, peer, path):
         assert result.stdout.count("finished") == ranks
 
 
-@peers
-def test_a_cxx_program_just_works(sandbox, hello, peer):
-    assert sandbox.mpiexec(2, hello(peer), check=True).stdout == "2 Weft\n" * 2
+@foreign_abis
+def test_a_cxx_program_just_works(sandbox, hello, abi):
+    assert sandbox.mpiexec(2, hello(abi), check=True).stdout == "2 Weft\n" * 2
 
 
 def test_no_library_shadows_the_systems_outside_a_job(prefix):
@@ -111,16 +111,16 @@ def test_the_users_library_path_is_kept(sandbox):
     assert seen("--abi", "none") == "/mine\n"
 
 
-@peers
-def test_abi_overrides_a_run_path(sandbox, stubborn, peer):
-    assert sandbox.mpiexec(2, "--abi", peer, stubborn(peer), check=True).stdout == "2 Weft\n" * 2
+@foreign_abis
+def test_abi_overrides_a_run_path(sandbox, stubborn, abi):
+    assert sandbox.mpiexec(2, "--abi", abi, stubborn(abi), check=True).stdout == "2 Weft\n" * 2
 
 
-@peers
-def test_mpiexec_names_another_library_and_the_remedy(sandbox, stubborn, peer):
-    result = sandbox.mpiexec(2, "sh", "-c", '"$0" wait; true', stubborn(peer))
+@foreign_abis
+def test_mpiexec_names_another_library_and_the_remedy(sandbox, stubborn, abi):
+    result = sandbox.mpiexec(2, "sh", "-c", '"$0" wait; true', stubborn(abi))
     assert result.returncode == 1
-    assert re.fullmatch(rf"weft: foreign_hello has loaded /usr/lib/\S+, .* --abi {peer} .*\n",
+    assert re.fullmatch(rf"weft: foreign_hello has loaded /usr/lib/\S+, .* --abi {abi} .*\n",
                         result.stderr)
 
 
@@ -158,9 +158,9 @@ def test_a_wrong_abi_is_refused(sandbox, hello):
     assert result.returncode == 1 and "both mpich and openmpi" in result.stderr
 
 
-def library(sandbox, peer, code):
+def library(sandbox, abi, code):
     (sandbox.directory / "part.c").write_text(f"#include <mpi.h>\n#include <stdio.h>\n{code}\n")
-    sandbox.run([f"mpicc.{peer}", "-shared", "-fPIC", "part.c", "-o", "part.so"], check=True)
+    sandbox.run([f"mpicc.{abi}", "-shared", "-fPIC", "part.c", "-o", "part.so"], check=True)
     return sandbox.directory / "part.so"
 
 

@@ -3,33 +3,34 @@ abidir = $(libdir)/weft/abi
 mpichdir = $(abidir)/mpich
 openmpidir = $(abidir)/openmpi
 
-PEER_SOURCES = $(TRANSLATION) %D%/adapters.cpp %D%/adapters.hpp %D%/arguments.hpp \
+FOREIGN_SOURCES = $(TRANSLATION) %D%/adapters.cpp %D%/adapters.hpp %D%/arguments.hpp \
   %D%/completions.cpp %D%/completions.hpp %D%/extras.cpp
-PEER_LINK = $(LINK_WEFT) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN:$$ORIGIN/../../..'
+FOREIGN_LINK = $(LINK_WEFT) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN:$$ORIGIN/../../..'
 
-# For the libraries that stand beside these two.
+# For linking the other libraries of each ABI, such as Fortran's, against these two.
 LIBMPICH = mpi/bindings/mpich/libmpi.la
 LIBOPENMPI = mpi/bindings/openmpi/libmpi.la
-LINK_MPICH = -Wl,--no-as-needed,mpi/bindings/mpich/.libs/libmpi.so,--as-needed $(PEER_LINK)
-LINK_OPENMPI = -Wl,--no-as-needed,mpi/bindings/openmpi/.libs/libmpi.so,--as-needed $(PEER_LINK)
+LINK_MPICH = -Wl,--no-as-needed,mpi/bindings/mpich/.libs/libmpi.so,--as-needed $(FOREIGN_LINK)
+LINK_OPENMPI = -Wl,--no-as-needed,mpi/bindings/openmpi/.libs/libmpi.so,--as-needed $(FOREIGN_LINK)
 
 mpich_LTLIBRARIES = mpi/bindings/mpich/libmpi.la mpi/bindings/mpich/libmpich.la
-mpi_bindings_mpich_libmpi_la_SOURCES = $(PEER_SOURCES) %D%/mpich.c %D%/mpich.hpp
+mpi_bindings_mpich_libmpi_la_SOURCES = $(FOREIGN_SOURCES) %D%/mpich.c %D%/mpich.hpp
 nodist_mpi_bindings_mpich_libmpi_la_SOURCES = mpi/bindings/mpich/entries.cpp
 mpi_bindings_mpich_libmpi_la_CPPFLAGS = $(ABI_CPPFLAGS_mpich)
-mpi_bindings_mpich_libmpi_la_LDFLAGS = -version-info 12:0:0 $(ABI_LINK) $(PEER_LINK)
+mpi_bindings_mpich_libmpi_la_LDFLAGS = -version-info 12:0:0 $(ABI_LINK) $(FOREIGN_LINK)
 EXTRA_mpi_bindings_mpich_libmpi_la_DEPENDENCIES = libweft.la
 
-# Debian's name for it. A link would not do: a library that is preloaded is known by its own name.
+# Debian's name for MPICH's library. A symbolic link would not do, because the loader knows a
+# preloaded library by its soname.
 mpi_bindings_mpich_libmpich_la_SOURCES =
 mpi_bindings_mpich_libmpich_la_LDFLAGS = -version-info 12:0:0 $(LINK_MPICH)
 EXTRA_mpi_bindings_mpich_libmpich_la_DEPENDENCIES = $(LIBMPICH)
 
 openmpi_LTLIBRARIES = mpi/bindings/openmpi/libmpi.la mpi/bindings/openmpi/libmpi_cxx.la
-mpi_bindings_openmpi_libmpi_la_SOURCES = $(PEER_SOURCES) %D%/openmpi.c %D%/openmpi.hpp
+mpi_bindings_openmpi_libmpi_la_SOURCES = $(FOREIGN_SOURCES) %D%/openmpi.c %D%/openmpi.hpp
 nodist_mpi_bindings_openmpi_libmpi_la_SOURCES = mpi/bindings/openmpi/entries.cpp
 mpi_bindings_openmpi_libmpi_la_CPPFLAGS = $(ABI_CPPFLAGS_openmpi)
-mpi_bindings_openmpi_libmpi_la_LDFLAGS = -version-info 40:0:0 $(ABI_LINK) $(PEER_LINK)
+mpi_bindings_openmpi_libmpi_la_LDFLAGS = -version-info 40:0:0 $(ABI_LINK) $(FOREIGN_LINK)
 EXTRA_mpi_bindings_openmpi_libmpi_la_DEPENDENCIES = libweft.la
 
 mpi_bindings_openmpi_libmpi_cxx_la_SOURCES = %D%/openmpi_cxx.cpp

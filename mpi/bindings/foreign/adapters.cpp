@@ -7,7 +7,8 @@ void translate_in_place(Family family, int *numbers, Count size) {
   for (int &number : std::span(numbers, size)) number = outward(family, number);
 }
 
-// `call` takes the array for the datatypes.
+// Does MPI_Type_get_contents through `call`, which takes the array for the datatypes, and
+// translates the constants among the integers.
 int contents(MPI_Datatype type, int *integers, Datatype *types, Count type_room, auto call) {
   Count size = 0, type_count = 0, unused = 0;
   int combiner = MPI_COMBINER_NAMED;
@@ -16,7 +17,8 @@ int contents(MPI_Datatype type, int *integers, Datatype *types, Count type_room,
   const int code = call(Results<AsHandle<Kind::datatype>>(types, std::min(type_room, type_count)));
   if (code != MPI_SUCCESS) return code;
 
-  // The order is last. Before it a distributed array has distributions, their arguments and a grid.
+  // The array's order is the last integer. In a distributed array, the distributions, their
+  // arguments and the process grid come before it.
   if (combiner == MPI_COMBINER_SUBARRAY || combiner == MPI_COMBINER_DARRAY)
     translate_in_place(family::order, integers + size - 1, 1);
   if (combiner == MPI_COMBINER_DARRAY) {

@@ -1,5 +1,5 @@
-// Procedures whose arguments cannot be translated one by one. An entry point passes its call, and
-// the arguments as it has translated them, to one of these.
+// Adapters for the procedures whose arguments cannot be translated one by one. An entry point
+// passes its call, and the arguments that it has translated, to one of these.
 #pragma once
 
 #include "mpi/bindings/calls.hpp"
@@ -13,7 +13,7 @@ namespace weft::mpi::abi::adapted {
 
 inline constexpr bool is_open_mpi = std::string_view(title) == "Open MPI";
 
-// Programs take any library that gives a version here for one of the standard ABI.
+// Reports no version, because programs take a library that has one to use the standard ABI.
 inline int abi_version(auto call, int *major, int *minor) {
   const int code = call(major, minor);
   if (code == MPI_SUCCESS) *major = *minor = -1;
@@ -31,8 +31,8 @@ inline int version(auto call, int *major, int *minor) {
   return code;
 }
 
-// Which of Fortran's optional types Open MPI's header names depends on how it was configured, so
-// Weft cannot tell.
+// Open MPI's ABI gets no information. Which of Fortran's optional types its header names depends on
+// how it was configured, which Weft cannot know.
 inline int fortran_info(auto call, MPI_Info *info) {
   if (!is_open_mpi || info == nullptr) return call(info);
   *info = MPI_INFO_NULL;
@@ -69,8 +69,8 @@ inline int get_attribute(auto call, auto owner, int keyval, void *value, int *fl
   return code;
 }
 
-// The engine has longer keys than Open MPI's programs have room for. If `key` is what such a
-// program has seen of one in `info`, returns the whole of it. Otherwise it returns nothing.
+// The core allows longer info keys than Open MPI's programs have room for. If `key` is the
+// shortened form of a key in `info`, returns that whole key. Otherwise returns an empty string.
 std::string whole_key(MPI_Info info, const char *key);
 
 template <class... Rest> int with_key(auto call, MPI_Info info, const char *key, Rest &&...rest) {
@@ -78,11 +78,12 @@ template <class... Rest> int with_key(auto call, MPI_Info info, const char *key,
   return call(info, whole.empty() ? key : whole.c_str(), rest...);
 }
 
-// Open MPI has a constant for each part of a host.
+// Also takes Open MPI's own split types, of which there is one for each part of a host.
 int split_type(decltype(calls::Comm_split_type) call, MPI_Comm comm, int type, int key,
                MPI_Info info, MPI_Comm *made);
 
-// These get the program's own arrays, whose room may be far more than is worth translating.
+// These three get the program's arrays untranslated, and translate only the entries that the call
+// fills. The arrays may be far longer.
 int neighbors(decltype(calls::Dist_graph_neighbors) call, MPI_Comm comm, int source_room,
               int *sources, int *source_weights, int destination_room, int *destinations,
               int *destination_weights);
@@ -102,7 +103,8 @@ inline int create_struct(auto call, int count, const int *lengths, const MPI_Ain
   return (marked ? calls::Type_struct : call)(count, lengths, displacements, types, made);
 }
 
-// Only communicators have events, and the engine looks at the handle only if the event is bound.
+// Translates the object's handle only if the event is bound to a communicator. No event is bound to
+// anything else, and the handle of an unbound one may hold anything.
 template <auto describe, class... Rest>
 int event_handle_alloc(auto call, int event, void *handle, Rest &&...rest) {
   int bind = MPI_T_BIND_NO_OBJECT;

@@ -1,6 +1,6 @@
-// Arguments that a program passes by address. An entry point makes a temporary for each, which the
-// engine gets in its place, and which writes back what the engine stored, even if the call failed.
-// A null pointer stays one, for the engine to refuse.
+// Arguments that a program passes by address. An entry point gives the core a temporary for each.
+// Its destructor writes back what the core stored, even if the call failed. A null pointer is
+// passed on as null, so that the core reports it.
 #pragma once
 
 #include "mpi/arguments.hpp"
@@ -46,7 +46,7 @@ private:
   StandardHandle<kind> inner_;
 };
 
-// A string for which this ABI's programs leave less room than the standard's do.
+// An output string whose limit is shorter in this ABI than in the standard one.
 template <int room, int standard_room> class ShortText {
 public:
   ShortText(char *outer, int *length) : outer_(outer), length_(length) { inner_[0] = '\0'; }

@@ -7,7 +7,8 @@ namespace weft::mpi::abi {
 
 // ---- Statuses ----
 
-// A call may store any of a status's fields, and must leave the others alone.
+// A call may store any of a status's fields, and must leave the others alone. So the temporary
+// starts with these values, and only fields that have changed are written back.
 namespace fields {
 
 inline constexpr int untouched = INT_MIN;
@@ -30,7 +31,7 @@ inline void write(Status &to, const MPI_Status &from) {
 
 } // namespace fields
 
-// Null if the program ignores it.
+// Returns null if `status` is this ABI's MPI_STATUS_IGNORE.
 template <class T> T *unless_ignored(T *status) {
   const auto ignored = reinterpret_cast<std::uintptr_t>(status_ignore);
   return reinterpret_cast<std::uintptr_t>(status) > ignored ? status : nullptr;

@@ -1,4 +1,4 @@
-// What both peers export beyond the standard ABI's procedures.
+// What both foreign ABIs export beyond the standard ABI's procedures.
 #include "mpi/bindings/calls.hpp"
 #include "mpi/bindings/foreign/completions.hpp"
 
@@ -9,7 +9,7 @@
 namespace weft::mpi::abi {
 namespace {
 
-// Each peer gives a status the same layout in C and in both kinds of Fortran.
+// In each foreign ABI, a status has the same layout in C and in both kinds of Fortran.
 int copy_status(const char *call, const void *from, void *to) {
   if (unless_ignored(from) == nullptr || unless_ignored(to) == nullptr)
     return outward_code(raise_error(nullptr, MPI_ERR_ARG, call, "a status is null or ignored"));
@@ -41,8 +41,9 @@ WEFT_API int MPIX_GPU_query_support(int /*kind*/, int *supported) {
   return MPI_SUCCESS;
 }
 
-// The C++ classes that MPI-3.0 removed are in the peers' own headers and libraries, which need
-// these names in order to load. Only a program that gives those classes a callback gets here.
+// The C++ classes that MPI-3.0 removed live in the headers and libraries of Open MPI and MPICH,
+// which need these symbols in order to load. They are called only if a program gives those classes
+// a callback.
 WEFT_API void ompi_op_set_cxx_callback() {
   std::fputs("weft: MPI's C++ classes cannot take callbacks; use the C procedure\n", stderr);
   calls::Abort(MPI_COMM_WORLD, EXIT_FAILURE);
@@ -57,7 +58,7 @@ WEFT_CXX_HOOK(MPIX_File_create_errhandler_x);
 WEFT_CXX_HOOK(MPIX_Op_create_x);
 WEFT_CXX_HOOK(MPIX_Win_create_errhandler_x);
 
-// The Fortran library sets the first two when it is loaded. The peers' mpi_f08 is not offered.
+// The Fortran library sets the first two when it is loaded. The foreign ABIs have no mpi_f08 here.
 #pragma GCC visibility push(default)
 extern "C" {
 void *MPI_F_STATUS_IGNORE, *MPI_F_STATUSES_IGNORE;

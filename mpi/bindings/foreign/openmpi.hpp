@@ -9,7 +9,8 @@ namespace weft::mpi::abi {
 
 inline constexpr char title[] = "Open MPI";
 
-// All are pointers. The type depends on the kind, or clang would check code that is for integers.
+// Every handle is a pointer. The alias depends on `kind` so that clang does not check the branches
+// of templates that are meant for integer handles.
 template <Kind kind> using Handle = std::enable_if_t<kind != Kind::destroyed, void *>;
 
 struct Status {

@@ -1,7 +1,7 @@
 // libmpi_cxx.so.40. Up to version 4, Open MPI's mpi.h brings inline C++ classes into every C++
 // program, whose virtual tables need these few functions even if the program calls only C's.
 
-// Of libmpi.so.40.
+// These are defined in libmpi.so.40.
 extern "C" {
 extern char ompi_mpi_comm_null[];
 int weft_MPI_Type_free(void **datatype);

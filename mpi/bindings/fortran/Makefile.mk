@@ -22,7 +22,7 @@ CLEANFILES += $(FORTRAN_GENERATED) $(FORTRAN_MODULES) mpi/include/weft_mpi_commo
   %D%/generated.stamp
 nodist_include_HEADERS += mpi/include/mpif.h $(FORTRAN_MODULES)
 
-# What is the same in every ABI. The headers are compiled with each ABI's entry points.
+# The code that is the same in every ABI. The headers are compiled with each ABI's entry points.
 noinst_LTLIBRARIES += libfortran_common.la
 libfortran_common_la_SOURCES = %D%/attributes.hpp %D%/callbacks.hpp %D%/dialect.hpp %D%/entry.hpp \
   %D%/handle_lists.hpp %D%/handles.hpp %D%/predefined_callbacks.cpp %D%/predefined_callbacks.hpp \
@@ -56,7 +56,7 @@ libmpi_mpifh_la_LIBADD = libfortran_common.la
 libmpi_mpifh_la_LDFLAGS = -version-info 40:0:0 $(FORTRAN_LINK) $(LINK_OPENMPI)
 EXTRA_libmpi_mpifh_la_DEPENDENCIES = $(LIBOPENMPI)
 
-# Programs name these too. Each holds nothing, and loads one of the two above.
+# Programs link these names too. Each library is empty, and only loads one of the two above.
 FORTRAN_ALIAS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN' -Wl,--no-as-needed
 libmpichfort_la_SOURCES =
 libmpichfort_la_LDFLAGS = -version-info 12:0:0 $(FORTRAN_ALIAS),.libs/libmpifort.so

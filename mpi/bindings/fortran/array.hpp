@@ -23,14 +23,15 @@ struct Array {
   std::ptrdiff_t stride_unit_bytes;
   Dimension dimensions[15]; // Only `rank` of them exist.
 
-  // One that is not allocated has no dimensions to speak of.
+  // An array that is not allocated counts as contiguous, since its dimensions are undefined.
   bool is_contiguous() const { return rank == 0 || base == nullptr || !has_gaps(); }
 
 private:
   bool has_gaps() const;
 };
 
-// The elements of a section, in order, are its stream. They lie in equal runs of memory.
+// A section of an array. Its elements lie in runs of memory of equal length. A position counts
+// bytes as if those runs were packed together.
 class Section {
 public:
   struct Loop {
@@ -45,7 +46,7 @@ public:
   // How the runs repeat, innermost first.
   std::span<const Loop> loops() const { return loops_; }
 
-  // From `base` to the byte at this position in the stream.
+  // The distance from `base` to the byte at this position.
   Count displacement(Count position) const;
 
   // Calls visit(address, position) for each run, in order.
@@ -68,7 +69,7 @@ private:
   std::vector<Loop> loops_;
 };
 
-// For memory that MPI goes on using as it lies. Throws if the array has gaps.
+// Returns the array's address, for memory that MPI keeps using in place. Throws if it has gaps.
 void *contiguous(const Array *array, const char *name);
 
 } // namespace weft::mpi::fortran

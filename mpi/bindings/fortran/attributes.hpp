@@ -37,7 +37,7 @@ public:
   operator void *() { return static_cast<void *>(&value_); }
 
 private:
-  // C gets the addresses of the predefined ones, but for a window's base.
+  // For a predefined attribute, C gets the address of the value. MPI_WIN_BASE is the exception.
   MPI_Aint found() const {
     if (key_ == abi::win_base) return as_integer(value_);
     if (key_ == abi::win_size) return *static_cast<const MPI_Aint *>(value_);

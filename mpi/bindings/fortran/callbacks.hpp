@@ -1,4 +1,4 @@
-// Wraps the program's Fortran subroutines for the engine to call.
+// Wraps the program's Fortran subroutines for the core to call.
 #pragma once
 
 #include "mpi/bindings/fortran/attributes.hpp"
@@ -70,7 +70,8 @@ template <class Length> UserFunction user_function(ProgramFunction subroutine) {
           subroutine};
 }
 
-// For these three, `extra` is the address of the program's variable.
+// In the three callbacks of a generalized request, `extra` is the address of the program's
+// variable.
 inline RequestQuery request_query(ProgramFunction subroutine) {
   return {[](ProgramFunction stored, void *extra, MPI_Status &standard) {
             abi::Status status = abi::outward_status(standard);
@@ -105,7 +106,7 @@ inline DatarepExtent datarep_extent(ProgramFunction subroutine) {
           subroutine};
 }
 
-// The engine converts a bounded number of items at a time, so the count fits a default integer.
+// The core converts a bounded number of items at a time, so the count fits a default integer.
 template <class Length> DatarepConversion datarep_conversion(ProgramFunction subroutine) {
   if (is_null_conversion(subroutine)) return {};
   return {[](ProgramFunction stored, void *user_buffer, Datatype &type, Count count,

@@ -2,7 +2,7 @@
 
 #include "framework/progress/lock.hpp"
 #include "mpi/bindings/fortran/handles.hpp"
-#include "mpi/fenced_memory.hpp"
+#include "mpi/bounded_memory.hpp"
 #include "mpi/point_to_point/request.hpp"
 
 #include <cstring>
@@ -25,7 +25,8 @@ public:
     if (!before_.empty()) before_ = bytes_;
   }
 
-  // The rest of the section is left alone: the program, or another call, may be using it.
+  // Writes back only the bytes that changed, since the program or another call may be using the
+  // rest.
   void return_changes() {
     if (before_.empty()) return;
     section_.for_each_run([this](char *run, Count position) {
@@ -42,7 +43,7 @@ private:
 
 namespace {
 
-// Stands in for a collective's request.
+// Wraps a collective's request, and copies the sections in at each start and out at each end.
 class CopyingRequest final : public Request {
 public:
   CopyingRequest(Request &collective, std::vector<Copies::Copy> &&copies)
@@ -83,30 +84,30 @@ Copies::~Copies() {
   if (copies_.empty()) return;
   for (Copy &copy : copies_) copy.return_changes();
   const progress::Locked lock("an array section");
-  remove_fences();
+  forget_bounds();
 }
 
 void *Copies::contiguous(const Array &array, bool changes) {
   if (array.is_contiguous()) return array.base;
   const std::span<char> bytes = copies_.emplace_back(array, changes).bytes();
   const progress::Locked lock("an array section");
-  fenced_memory::regions.emplace_back(bytes);
+  bounded_memory::areas.emplace_back(bytes);
   return bytes.data();
 }
 
-void Copies::remove_fences() {
+void Copies::forget_bounds() {
   for (Copy &copy : copies_)
-    std::erase_if(fenced_memory::regions, [&copy](fenced_memory::Region region) {
-      return region.data() == copy.bytes().data();
+    std::erase_if(bounded_memory::areas, [&copy](bounded_memory::Area area) {
+      return area.data() == copy.bytes().data();
     });
 }
 
 void Copies::keep_with(int *request) {
   if (copies_.empty()) return;
   const progress::Locked lock("an array section");
-  auto *collective = find<Request>(engine::handle<Kind::request>(*request));
+  auto *collective = find<Request>(core::handle<Kind::request>(*request));
   if (collective == nullptr) return;
-  remove_fences();
+  forget_bounds();
   const Ref<Request> copying = make<CopyingRequest>(*collective, std::move(copies_));
   *request = integer_of<Kind::request>(*copying);
   copying->add_handle();

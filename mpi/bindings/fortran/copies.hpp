@@ -5,7 +5,7 @@
 
 namespace weft::mpi::fortran {
 
-// What the call has changed in a copy goes back to its section when these end.
+// The copies of one call. The destructor writes what the call has changed back to the sections.
 class Copies {
 public:
   class Copy;
@@ -15,17 +15,17 @@ public:
   Copies(const Copies &) = delete;
   Copies &operator=(const Copies &) = delete;
 
-  // The array itself, if it is contiguous.
+  // Each returns the address of a copy, or of the array itself if that is contiguous.
   void *to_read(const Array *array) { return contiguous(*array, false); }
   void *to_change(const Array *array) { return contiguous(*array, true); }
 
-  // Passes them to the request that the call has made, if any, and replaces its handle. They are
-  // then renewed whenever it starts, and go back whenever it is found complete.
+  // Passes the copies to the request that the call has made, if any, and replaces its handle. They
+  // are then refreshed whenever the request starts, and written back whenever it is found complete.
   void keep_with(int *request);
 
 private:
   void *contiguous(const Array &array, bool changes);
-  void remove_fences();
+  void forget_bounds();
 
   std::vector<Copy> copies_;
 };

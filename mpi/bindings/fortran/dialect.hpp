@@ -1,7 +1,7 @@
 // What sets one ABI's Fortran apart, beyond what it shares with that ABI's C.
 #pragma once
 
-// A common block. A program that uses it has its own, which then takes the place of this.
+// Defines a common block. A program that uses the block has its own, which overrides this one.
 #define WEFT_COMMON_BLOCK [[gnu::visibility("default"), gnu::aligned(64)]]
 
 namespace weft::mpi::fortran {

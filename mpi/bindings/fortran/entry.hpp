@@ -1,5 +1,5 @@
-// What Fortran's generated entry points are made of. An object here converts to the argument of
-// one C call, and hands the result to Fortran when it ends.
+// The helpers of Fortran's generated entry points. Each class converts to an argument of one C
+// call, and its destructor hands the result to Fortran.
 #pragma once
 
 #include "entries.hpp"
@@ -37,11 +37,11 @@ WEFT_SHARED inline void *buffer_at(void *address) {
   return address;
 }
 
-namespace engine {
+namespace core {
 WEFT_SHARED inline void *buffer_at(void *address) {
   return abi::AsAddress::inward(fortran::buffer_at(address));
 }
-} // namespace engine
+} // namespace core
 
 inline void *attachment(void *address) {
   return address == dialect.buffer_automatic ? abi::buffer_automatic : address;
@@ -133,9 +133,9 @@ inline std::vector<MPI_Aint> widened(const int *integers, int count) {
 
 // ---- The rest ----
 
-// How much may be read of arrays that only the root need supply.
+// The number of elements that may be read in an array which only the root need supply.
 inline int at_root(int root, int comm, int count) {
-  const auto *found = find<Comm>(engine::handle<Kind::comm>(comm));
+  const auto *found = find<Comm>(core::handle<Kind::comm>(comm));
   return found != nullptr && found->rank() == root ? count : 0;
 }
 

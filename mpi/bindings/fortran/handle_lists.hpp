@@ -1,4 +1,5 @@
-// Arrays of handles, which convert and hand back as those of handles.hpp do.
+// Arrays of handles, which are converted for C and written back like the single ones of
+// handles.hpp.
 #pragma once
 
 #include "mpi/bindings/fortran/handles.hpp"
@@ -51,7 +52,7 @@ private:
   HandlePairs<kind, intent> pairs_;
 };
 
-// Where C's handles are integers too, it takes Fortran's array.
+// Where C's handles are integers too, the call takes Fortran's array as it is.
 struct SameHandles {
   SameHandles(int *array, Count /*count*/) : integers(array) {}
   operator int *() const { return integers; }

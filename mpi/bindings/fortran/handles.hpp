@@ -1,5 +1,5 @@
-// Fortran's handles are integers. An object here converts to the argument of one C call, and hands
-// the result to Fortran when it ends.
+// Fortran's handles are integers. Each class converts to an argument of one C call, and its
+// destructor hands the result to Fortran.
 #pragma once
 
 #include "mpi/arguments.hpp"
@@ -49,8 +49,8 @@ private:
   abi::Handle<kind> before_, handle_ = before_;
 };
 
-// The same, for a call that passes over the ABI's C entry point.
-namespace engine {
+// The same conversions, for a call that goes straight to the core, past the ABI's C entry point.
+namespace core {
 
 template <Kind kind> abi::StandardHandle<kind> handle(int integer) {
   return static_cast<abi::StandardHandle<kind>>(abi::inward_integer(kind, integer));
@@ -74,5 +74,5 @@ private:
   abi::StandardHandle<kind> handle_ = static_cast<abi::StandardHandle<kind>>(null_handle(kind));
 };
 
-} // namespace engine
+} // namespace core
 } // namespace weft::mpi::fortran

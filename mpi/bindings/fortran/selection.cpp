@@ -91,7 +91,7 @@ private:
 };
 
 Ref<Datatype> piecewise(const Section &section, const Data &data, const char *name) {
-  // The walk starts from a null base, so its addresses are positions.
+  // The walk starts from a null base, so the addresses that it visits are positions in the section.
   struct Visitor {
     Blocks *blocks;
     void run(const char *address, std::size_t size) const { runs(address, size, 0, 1); }
@@ -104,8 +104,8 @@ Ref<Datatype> piecewise(const Section &section, const Data &data, const char *na
     }
   };
   Blocks blocks(section, data, name);
-  const weft_buffer stream = data.type.buffer(nullptr, data.buffer.count);
-  layout::walk(stream, 0, weft_buffer_size(&stream), Visitor{&blocks});
+  const weft_buffer positions = data.type.buffer(nullptr, data.buffer.count);
+  layout::walk(positions, 0, weft_buffer_size(&positions), Visitor{&blocks});
   return blocks.type();
 }
 
@@ -113,7 +113,7 @@ Ref<Datatype> piecewise(const Section &section, const Data &data, const char *na
 
 bool SelectingType::select(const Array &array, Count count, const char *name) {
   const progress::Locked lock("an array section");
-  auto *item = find<Datatype>(engine::handle<Kind::datatype>(datatype));
+  auto *item = find<Datatype>(core::handle<Kind::datatype>(datatype));
   if (item == nullptr || !item->committed() || item->size() == 0 || count <= 0) return false;
 
   const Data data = checked_data(array.base, count, *item, {name, "count", "datatype"});

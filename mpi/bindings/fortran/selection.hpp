@@ -1,4 +1,4 @@
-// A call works on a section in place, if one count and datatype describe all of its data.
+// Lets a call work on an array section in place, through a datatype that selects its elements.
 #pragma once
 
 #include "mpi/bindings/fortran/array.hpp"
@@ -17,8 +17,9 @@ protected:
   explicit SelectingType(int given) : datatype(given) {}
   ~SelectingType();
 
-  // Replaces `datatype` with one that finds `count` of it in the section's stream. Returns false,
-  // and leaves it to the call, if that is no data or not valid.
+  // Replaces `datatype` with one that describes where `count` items of it lie in the section.
+  // Returns false if there are no data or the arguments are bad, which the call itself then
+  // reports.
   bool select(const Array &array, Count count, const char *name);
 
 private:

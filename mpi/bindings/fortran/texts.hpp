@@ -8,10 +8,10 @@
 namespace weft::mpi::fortran {
 
 std::string without_padding(const char *text, std::size_t length);
-// Without leading blanks either.
+// Strips leading blanks too.
 std::string stripped(const char *text, std::size_t length);
 
-// Room for C to write a string in. If it does, the string goes to Fortran's when this ends.
+// A buffer for C to write a string in. If C does, the destructor copies it to Fortran's string.
 class NewText {
 public:
   // `room` includes the terminator. `result_length` is what C sets to the string's length.
@@ -50,7 +50,7 @@ private:
   int room_;
 };
 
-// An array of strings, as C's, with a null after the last.
+// An array of strings in C's form, with a null pointer after the last.
 class TextList {
 public:
   TextList() = default;

@@ -24,7 +24,7 @@ class Abi:
 
     name: str
     constants: dict[str, Constant] = field(default_factory=dict)
-    stand_ins: dict[str, str] = field(default_factory=dict)  # For error classes that it lacks.
+    substitutes: dict[str, str] = field(default_factory=dict)  # For error classes that it lacks.
     object_bytes: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -48,7 +48,7 @@ def read_abi(name: str) -> Abi:
         heading, _, words = line.partition(": ")
         for key, text in (word.split("=") for word in words.split()):
             if heading == "lacks":
-                abi.stand_ins[key] = text
+                abi.substitutes[key] = text
             elif heading == "bytes":
                 abi.object_bytes[key] = int(text)
             else:

@@ -1,4 +1,4 @@
-"""The calls, which all ABIs share: lock, check, call the engine, store the results."""
+"""The calls, which all ABIs share: lock, check, call the core, store the results."""
 
 from typing import Optional, Sequence
 
@@ -66,7 +66,7 @@ def _stores(form: Form, call: str) -> list[str]:
 
 
 def _with_refusal(procedure: Procedure, checks: list[str], work: list[str]) -> list[str]:
-    """Tells the engine of a failed check, so that a collective call can release the other ranks."""
+    """Tells the core of a failed check, so that a collective call can release the other ranks."""
     first = procedure.parameters[0]
     return [
         "bool checked_all = false;",
@@ -89,7 +89,7 @@ def _body(form: Form) -> list[str]:
     arrays = {p.name for p in written if p.length is not None and p.kind_name != "string"}
     comm = _first(procedure, "Comm")
 
-    lock = "AnyThread" if "anythread" in options else "progress::Locked"
+    lock = "AnyThreadLock" if "anythread" in options else "progress::Locked"
     lines = [] if "unlocked" in options else [f'const {lock} lock("{form.name}");']
     if "anytime" not in options and "returns" not in options:
         lines.append("if (!running) fail_not_running();")
@@ -124,7 +124,7 @@ def takes_code_array(parameter: Parameter) -> bool:
 
 def _declare(declaration: Declaration) -> str:
     if callback := declaration.parameter.kind.callback:
-        return f"{callback.engine_type} {declaration.name}"
+        return f"{callback.core_type} {declaration.name}"
     if takes_handle_array(declaration.parameter):
         return f"HandleArray {declaration.name}"
     if takes_code_array(declaration.parameter):

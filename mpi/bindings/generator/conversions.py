@@ -1,4 +1,4 @@
-"""The C++ that carries one parameter between the standard ABI and the engine.
+"""The C++ that carries one parameter between the standard ABI and the core.
 
 The functions that it names are in mpi/arguments.hpp, mpi/data.hpp and mpi/bindings/entry.hpp.
 """
@@ -12,7 +12,7 @@ from .table import Form, Parameter
 
 @dataclass(frozen=True)
 class Input:
-    """An expression for the engine's argument, and a statement for after the call."""
+    """An expression for the core's argument, and a statement for after the call."""
 
     value: str
     afterwards: str = ""
@@ -51,17 +51,17 @@ def _array(parameter: Parameter) -> str:
 
 
 def _handle(parameter: Parameter) -> Input:
-    name, engine_class = parameter.name, parameter.kind_name
+    name, core_class = parameter.name, parameter.kind_name
     if parameter.has("later"):
-        return Input(f"Later<{engine_class}>{{{name}, {_quoted(name)}}}")
+        return Input(f"Later<{core_class}>{{{name}, {_quoted(name)}}}")
     if parameter.has("free"):
         return Input(
-            f"checked_to_free<{engine_class}>(*{present(parameter)}, {_quoted(name)})",
+            f"checked_to_free<{core_class}>(*{present(parameter)}, {_quoted(name)})",
             f"free_handle({name}, {local(parameter)});",
         )
     handle = "*" + present(parameter) if parameter.has("inout") else name
     check = "checked_or_null" if parameter.has("optional") else "checked"
-    return Input(f"{check}<{engine_class}>({handle}, {_quoted(name)})")
+    return Input(f"{check}<{core_class}>({handle}, {_quoted(name)})")
 
 
 def convert_input(parameter: Parameter, form: Form, comm: str) -> Input:

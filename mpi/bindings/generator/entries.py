@@ -13,7 +13,7 @@ from .table import Chapter, Form
 from .translations import Untranslatable, translated
 from .values import object_definitions
 
-# In foreign/adapters.hpp.
+# The procedures that need an adapter, with its name in foreign/adapters.hpp.
 _ADAPTERS = {
     "MPI_Abi_get_version": "abi_version",
     "MPI_Abi_get_fortran_info": "fortran_info",

@@ -1,4 +1,4 @@
-"""mpi.h, and the part of it that the engine sees."""
+"""mpi.h, and the part of it that the core sees."""
 
 import textwrap
 from pathlib import Path
@@ -40,7 +40,7 @@ def _vocabulary(folder: Path) -> str:
 
 
 def constants_header(folder: Path) -> str:
-    """Types and constants alone, so that the engine cannot call an entry point."""
+    """Types and constants alone, so that the core cannot call an entry point."""
     return f"/* {NOTICE} */\n{_vocabulary(folder)}"
 
 

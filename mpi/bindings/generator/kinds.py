@@ -6,7 +6,7 @@ from typing import Optional
 
 
 class Family(Enum):
-    """Kinds of one family reach the engine in the same way."""
+    """Kinds of one family reach the core in the same way."""
 
     VALUE = auto()
     HANDLE = auto()
@@ -18,9 +18,9 @@ class Family(Enum):
 
 @dataclass(frozen=True)
 class Callback:
-    """`wrap`, of translation/callbacks.hpp, makes an `engine_type` from an `outer_type`."""
+    """`wrap`, of translation/callbacks.hpp, makes an `core_type` from an `outer_type`."""
 
-    engine_type: str
+    core_type: str
     outer_type: str
     wrap: str
 
@@ -40,12 +40,12 @@ class Kind:
     callback: Optional[Callback] = None
 
 
-def _callback(name: str, engine_type: str, outer_type: str, wrap: str, required: bool = False
+def _callback(name: str, core_type: str, outer_type: str, wrap: str, required: bool = False
               ) -> tuple[str, Kind]:
     convert = "checked_function({value}, {name})" if required else "{value}"
     has_large_form = "{length}" in outer_type
     return name, Kind(f"MPI_{name} *", f"MPI_{name}_c *" if has_large_form else "", convert=convert,
-                      callback=Callback(engine_type, outer_type, wrap))
+                      callback=Callback(core_type, outer_type, wrap))
 
 
 def _attribute_callbacks(copy: str, delete: str, owner: str) -> list[tuple[str, Kind]]:
@@ -62,8 +62,8 @@ def _error_callback(owner: str) -> tuple[str, Kind]:
                      "error_callback" + kind, required=True)
 
 
-def _tool_callback(name: str, engine_type: str) -> tuple[str, Kind]:
-    _, kind = _callback(name, engine_type, f"MPI_{name}", f"tool_callback<{engine_type}>")
+def _tool_callback(name: str, core_type: str) -> tuple[str, Kind]:
+    _, kind = _callback(name, core_type, f"MPI_{name}", f"tool_callback<{core_type}>")
     return f"`{kind.c_type}`", kind
 
 

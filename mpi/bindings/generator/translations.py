@@ -1,4 +1,4 @@
-"""The C++ that carries one argument between a peer's ABI and the standard one.
+"""The C++ that carries one argument between a foreign ABI and the standard one.
 
 It goes by the C type and the standard's name for the parameter, so that a table need not know of
 other ABIs. What it names is in translation/translation.hpp and in foreign/.
@@ -12,7 +12,7 @@ from .kinds import HANDLES
 from .signature import Declaration
 from .table import Form
 
-# The family, in values.py, of an int with such a name.
+# For an int parameter with such a name, its family of constants in values.py.
 _FAMILY_OF_NAME = {
     "required|provided": "thread_level",
     "result": "comparison",
@@ -28,7 +28,7 @@ _RANKS = "dest|source|root|target_rank|rank_source|rank_dest|ranks[12]|sources|d
 
 
 class Untranslatable(Exception):
-    """The procedure is left out of the peers' libraries, which a test notices."""
+    """The procedure is left out of the foreign ABIs' libraries, which a test notices."""
 
 
 def _number_rule(form: Form, declaration: Declaration) -> Optional[str]:

@@ -7,7 +7,7 @@ from .abis import Abi, read_abi
 from .headers import NOTICE
 from .kinds import HANDLES
 
-# The constants that may meet in one parameter.
+# Each family is a set of constants that one parameter may hold.
 FAMILIES = {
     "rank": "ANY_SOURCE|PROC_NULL|ROOT",
     "tag": "ANY_TAG",
@@ -33,14 +33,14 @@ FAMILIES = {
     "safety": "T_CB_REQUIRE_.*",
     "ordering": "T_SOURCE_.*",
 }
-# Those that translation.cpp does not treat as permutations.
+# The families that translation.cpp does not treat as permutations.
 OTHER_FAMILIES = {
     "code": "SUCCESS|(T_)?ERR_.*",
     "amode": "MODE_(?!NO).*",
     "assertion": "MODE_NO.*",
 }
 _REMOVED_HANDLES = {"LB": "lower_bound_marker", "UB": "upper_bound_marker"}
-# Datatypes that only a peer names, with their values in mpi/datatypes/named.cpp.
+# Datatypes that only a foreign ABI names, with their values in mpi/datatypes/named.cpp.
 _EXTENSION_HANDLES = {
     "MPIX_C_FLOAT16": "0x3f0",
     "MPIX_BFLOAT16": "0x3f1",
@@ -55,7 +55,7 @@ _INT_MIN = -2**31
 
 def _pairs(abi: Abi, pattern: str) -> list[tuple[int, int]]:
     standard = read_abi("standard")
-    names = {name: name for name in abi.constants} | abi.stand_ins
+    names = {name: name for name in abi.constants} | abi.substitutes
     return [(abi.constant(own).value, standard.constant(name).value)
             for name, own in names.items() if re.fullmatch(pattern, name)]
 

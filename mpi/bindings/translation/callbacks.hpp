@@ -1,4 +1,4 @@
-// Wraps the program's callbacks, as this ABI declares them, for the engine to call.
+// Wraps the program's callbacks, as this ABI declares them, for the core to call.
 #pragma once
 
 #include "mpi/bindings/trampolines.hpp"
@@ -110,7 +110,7 @@ inline DatarepExtent datarep_extent(ExtentFunction *function) {
           erased(function)};
 }
 
-// The engine converts a bounded number of items at a time, so the count fits an int.
+// The core converts a bounded number of items at a time, so the count fits an int.
 template <class Length> DatarepConversion datarep_conversion(ConversionFunction<Length> *function) {
   if (function == nullptr) return {};
   return {[](ProgramFunction stored, void *user_buffer, mpi::Datatype &type, Count count,

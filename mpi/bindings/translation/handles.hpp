@@ -1,5 +1,5 @@
-// Handles between an ABI and the standard one. An object that the program made is its address in
-// both, or its id where handles are integers; predefined ones are looked up.
+// Translates handles between an ABI and the standard one. A handle of an object that the program
+// made is its address, or its id where handles are integers. Predefined ones are looked up.
 #pragma once
 
 #include "mpi/ids.hpp"
@@ -20,7 +20,7 @@ public:
       slots_[place(handle.*member)] = {handle.*member, handle.standard};
   }
 
-  // 0 if there is none.
+  // Returns 0 if no predefined handle has that key.
   int operator[](Key key) const { return slots_[place(key)].standard; }
 
 private:
@@ -59,15 +59,15 @@ template <Kind kind, auto member, class Key> inline void *find_predefined(Key ke
   }
 }
 
-// These two also serve Fortran. What denotes nothing becomes a handle that every call refuses.
+// These two also serve Fortran. An invalid handle becomes one that every call refuses.
 [[gnu::visibility("default")]] void *inward_integer(Kind kind, int integer);
 [[gnu::visibility("default")]] int outward_integer(Kind kind, const void *standard);
-// Of a predefined handle.
+// The address by which this ABI knows a predefined handle.
 [[gnu::visibility("default")]] void *outward_address(Kind kind, const void *standard);
 
 template <Kind kind> inline void *inward_integer(int integer) {
   if (void *handle = find_predefined<kind, &Predefined::integer>(integer)) return handle;
-  if constexpr (!is_for_any_thread(kind)) return engine_ids.find(integer);
+  if constexpr (!is_for_any_thread(kind)) return object_ids.find(integer);
   return integer < int{detail::predefined_limit} ? nullptr : Object::with_id(integer);
 }
 
@@ -98,7 +98,7 @@ template <Kind kind> struct AsHandle {
       return handle;
   }
 
-  // The tables list it last.
+  // The generator lists the null handle last.
   static Outer null() {
     constexpr Predefined handle = predefined<kind>.back();
     if constexpr (is_standard)

@@ -1,4 +1,4 @@
-// The types of the standard ABI, which are the engine's own.
+// The types of the standard ABI, which are the core's own.
 #pragma once
 
 #include "mpi/bindings/translation/vocabulary.hpp"

@@ -31,7 +31,7 @@ template <class Visitor> auto with_kind(Kind kind, Visitor visit) {
   }
 }
 
-// One that this ABI lacks comes out as a handle that denotes nothing.
+// Looks up a predefined handle. One that this ABI lacks comes out as an invalid handle.
 Predefined predefined_as(Kind kind, const void *standard) {
   const auto handles =
       with_kind(kind, []<Kind which> { return std::span<const Predefined>(predefined<which>); });
@@ -57,8 +57,9 @@ int translate_flags(Family family, int Pair::*from, int Pair::*to, int flags) {
   return flags == 0 ? translated : translated | unknown_flag;
 }
 
-// Added to a number that the program passes for a code, if only the engine would see one in it.
-constexpr int disguise = 1 << 30;
+// Added to a number that is no error code in this ABI, but would be one in the standard ABI. That
+// keeps the core from mistaking it for one.
+constexpr int unknown_code_offset = 1 << 30;
 constexpr int highest_class = MPI_T_ERR_PVAR_NO_ATOMIC;
 
 // Open MPI leaves no room between its classes and MPI_ERR_LASTCODE for codes with a detail.
@@ -68,14 +69,16 @@ thread_local std::array<int, MPI_ERR_ABI + 1> latest_of_class;
 int as_class(int code) {
   int its_class = MPI_ERR_OTHER;
   calls::Error_class(code, &its_class);
-  // By the class that the program sees, which may stand in for one that its ABI lacks.
+  // Filed under the class that the program sees, which is a substitute if its ABI lacks the true
+  // one.
   latest_of_class.at(inward(family::code, outward(family::code, its_class))) = code;
   return its_class;
 }
 
-// The library that came first gets this one's calls too, with handles that it cannot read. Without
-// --abi that is only a warning, since a program may link a library that never calls MPI.
-[[gnu::constructor]] void object_to_another_abi() {
+// Reports a program that has loaded the libraries of two ABIs. The first of them gets all calls,
+// also those with handles that it cannot read. Without --abi this is only a warning, since a
+// program may link a library that never calls MPI.
+[[gnu::constructor]] void report_mixed_abis() {
   Dl_info own{}, first{};
   dladdr(reinterpret_cast<void *>(as_class), &own);
   if (dladdr(dlsym(RTLD_DEFAULT, "weft_MPI_Init"), &first) == 0 || first.dli_fbase == own.dli_fbase)
@@ -136,11 +139,11 @@ int inward_failure(int code) {
   if (code > err_lastcode) return static_cast<int>(Count{code} - err_lastcode + MPI_ERR_LASTCODE);
   const bool looks_like_one =
       code > MPI_ERR_LASTCODE || pair_with(family::code, &Pair::standard, code) != nullptr;
-  return looks_like_one ? code + disguise : code;
+  return looks_like_one ? code + unknown_code_offset : code;
 }
 
 int outward_failure(int code) {
-  if (code >= disguise) return code - disguise;
+  if (code >= unknown_code_offset) return code - unknown_code_offset;
   if (code > MPI_ERR_LASTCODE) return code - MPI_ERR_LASTCODE + err_lastcode;
   if (codes_are_classes && code > highest_class && code < MPI_ERR_LASTCODE) code = as_class(code);
   return outward(family::code, code);

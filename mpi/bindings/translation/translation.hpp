@@ -1,8 +1,8 @@
-// Values between an ABI and the standard one, which the engine speaks. "Inward" is towards the
-// engine. This folder is compiled for each ABI, with that ABI's values.hpp on the include path.
+// Values between an ABI and the standard one, which the core speaks. "Inward" is towards the
+// core. This folder is compiled for each ABI, with that ABI's values.hpp on the include path.
 //
 // A *rule* says how one sort of value is translated: its type `Outer` in this ABI and `Inner` in
-// the standard one, `inward`, `outward`, and a value `untouched` that the engine never stores.
+// the standard one, `inward`, `outward`, and a value `untouched` that the core never stores.
 #pragma once
 
 #include "mpi/bindings/translation/handles.hpp"
@@ -29,13 +29,15 @@ inline int inward_code(int code) { return is_standard || code == 0 ? code : inwa
 inline int outward_code(int code) {
   return is_standard || code == 0 ? code : outward_failure(code);
 }
-// Where an ABI's codes are bare classes: the code behind this thread's latest one of this class.
+// For an ABI whose error codes are bare classes. Returns the detailed code of this thread's latest
+// error of that class, so that MPI_Error_string can name the cause.
 int with_latest_detail(int code);
 
-// The value of a predefined attribute may itself be a constant. No other's address is followed.
+// Translates the value of a predefined attribute, which may be a constant. The value of any other
+// attribute is returned unread.
 const int *outward_attribute(int standard_keyval, const int *value);
 
-// All but MPI_ERROR, which is mostly unset, and becomes MPI_SUCCESS.
+// These translate every field but MPI_ERROR, which is usually unset, and becomes MPI_SUCCESS.
 MPI_Status inward_status(const Status &status);
 Status outward_status(const MPI_Status &status);
 

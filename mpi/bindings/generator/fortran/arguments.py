@@ -11,7 +11,7 @@ from .model import (ADDRESS, C_POINTER, CHOICE, COUNT, OFFSET, STRING, Argument,
 _INTEGERS = {"int": "integer", "MPI_Aint": ADDRESS, "MPI_Count": COUNT, "MPI_Offset": OFFSET}
 # Leading blanks belong to these strings.
 _VERBATIM = ("comm_name", "type_name", "win_name", "string")
-# By the end of a callback's type.
+# The trampoline for each callback, by the end of the name of its type.
 _TRAMPOLINES = {
     "_copy_attr_function": "attribute_copy<MPI_Aint>",
     "_delete_attr_function": "attribute_delete<MPI_Aint>",
@@ -37,7 +37,7 @@ def handle_class(parameter: Parameter) -> str:
     return name if name in HANDLES else ""
 
 
-def needs_engine_types(parameter: Parameter) -> bool:
+def needs_core_types(parameter: Parameter) -> bool:
     """C's entry point cannot take it: a callback, or handles whose number is unknown."""
     return is_callback(parameter) or (parameter.length == "" and bool(handle_class(parameter)))
 
@@ -154,7 +154,7 @@ def _integer(parameter: Parameter, form: Form) -> Argument:
 
 
 def translate(parameter: Parameter, form: Form, side: str) -> list[Argument]:
-    """`side` is "engine::" if the call passes over C's entry point, and otherwise empty."""
+    """`side` is "core::" if the call passes over C's entry point, and otherwise empty."""
     name, kind_name = parameter.name, parameter.kind_name
     if parameter.kind.family in (Family.FORM, Family.VARARGS) or not form.includes(parameter):
         return []

@@ -8,7 +8,7 @@ from typing import Any, Iterator
 from ..kinds import ERROR_SOURCES
 from ..table import Chapter, Form, Parameter
 from . import special
-from .arguments import handle_class, needs_engine_types, translate
+from .arguments import handle_class, needs_core_types, translate
 from .model import ADDRESS, DOUBLE, KIND_BYTES, Argument, Routine, Section, Untranslatable
 
 _RESULTS = {"": "", "double": DOUBLE, "aint": ADDRESS}
@@ -74,11 +74,11 @@ def _routine(form: Form, chapter: Chapter) -> Routine:
     returns = procedure.options.get("returns", "")
     if returns not in _RESULTS:
         raise Untranslatable(f"it returns {returns}")
-    to_engine = any(needs_engine_types(parameter) for parameter in procedure.parameters
-                    if not _rules(special.REPLACED, form, parameter.name))
-    call = "abi::outward_code(calls::NAME({}))" if to_engine else "abi::weft_MPI_NAME({})"
+    to_core = any(needs_core_types(parameter) for parameter in procedure.parameters
+                  if not _rules(special.REPLACED, form, parameter.name))
+    call = "abi::outward_code(calls::NAME({}))" if to_core else "abi::weft_MPI_NAME({})"
     return Routine(
-        name, tuple(_arguments(form, chapter, "engine::" if to_engine else "")),
+        name, tuple(_arguments(form, chapter, "core::" if to_core else "")),
         call=call.replace("NAME", name),
         result=_RESULTS[returns],
         has_ierror=not returns and not re.fullmatch(special.WITHOUT_IERROR, name),

@@ -19,7 +19,7 @@ ASYNCHRONOUS = (r"Put|Get|Accumulate|Get_accumulate|Fetch_and_op|Compare_and_swa
 _ARGUMENTS = {"type": STRING, "c_type": "char *", "allocates": True}
 _AT_ROOT = "at_root(*root, *comm, {})"
 
-# Arguments that are described here whole.
+# Arguments whose whole description is here, in place of the one that their kind would give.
 REPLACED: list[tuple[str, dict[str, Any]]] = [
     (r"Info_create_env\.argc", {"value": "0"}),
     (r"(Init|Init_thread|Info_create_env)\.arg[cv]", {"value": "nullptr"}),
@@ -51,7 +51,7 @@ REPLACED: list[tuple[str, dict[str, Any]]] = [
 
 _COMPLETION = r"(Wait|Test|Request_get_status_)"
 
-# Changes to what the kind gave. All that match apply, in order.
+# Changes to the description that an argument's kind gives. All that match apply, in order.
 ADJUSTED: list[tuple[str, dict[str, Any]]] = [
     # Indices start at 1.
     (_COMPLETION + r"any\.index", {"value": "Index(index)", "intent": "out"}),

@@ -1,4 +1,4 @@
-#include "mpi/communicators/meeting.hpp"
+#include "mpi/communicators/handshake.hpp"
 
 #include "framework/base/params/text.hpp"
 #include "framework/endpoint/transports.hpp"
@@ -45,45 +45,47 @@ Task collect(Team team, int root, const std::string &own, std::string &all) {
   co_await team.perform(gather);
 }
 
-// What the members of both groups have said, by rank.
-struct Words {
+// What each member of the two groups has contributed to a round of the handshake, by rank.
+struct Contributions {
   Fields ours, theirs;
 };
 
-struct Meeting {
+struct Handshake {
   Comm &local;
   int leader;
-  const Line &line;
+  const LeaderExchange &exchange;
   int code;
 
-  // Nobody returns before all members of both groups have called.
-  Words say(const std::string &word) const {
+  // Gives every member the text of every other. Nobody returns before all of both groups have
+  // called.
+  Contributions allgather(const std::string &text) const {
     std::string ours;
-    wait_for(collect(local.collectives().reserve(), leader, pack({word}), ours));
+    wait_for(collect(local.collectives().reserve(), leader, pack({text}), ours));
     const Fields both = unpack(from_root(local, leader, code, [&] {
-      return pack({ours, line(ours)});
+      return pack({ours, exchange(ours)});
     }));
-    Words words{unpack(both.at(0)), unpack(both.at(1))};
-    if (words.theirs.empty()) throw std::runtime_error("the other group is empty");
-    return words;
+    Contributions all{unpack(both.at(0)), unpack(both.at(1))};
+    if (all.theirs.empty()) throw std::runtime_error("the other group is empty");
+    return all;
   }
 };
 
-// Where the members of both groups are, and what they can talk through. All learn the same.
+// The hosts and jobs of both groups, and the transports that all members have. Every member gets
+// the same result.
 struct Survey {
-  explicit Survey(const Meeting &meeting) {
+  explicit Survey(const Handshake &handshake) {
     const std::string job = std::to_string(weft_peer_id(weft_self()) - weft_self());
     const Fields own{job::guests::own_site(), job, pack(common_transports)};
-    const Words words = meeting.say(pack(own));
-    for (const Fields &group : {words.ours, words.theirs})
-      for (const std::string &word : group) {
-        const Fields member = unpack(word);
+    const Contributions all = handshake.allgather(pack(own));
+    for (const Fields &group : {all.ours, all.theirs})
+      for (const std::string &text : group) {
+        const Fields member = unpack(text);
         if (member.size() != own.size()) throw std::runtime_error("the other job is not Weft's");
         spans_sites |= member[0] != own[0];
         spans_jobs |= member[1] != own[1];
-        const Fields offered = unpack(member[2]);
-        std::erase_if(common_transports, [&offered](const std::string &name) {
-          return std::ranges::find(offered, name) == offered.end();
+        const Fields transports = unpack(member[2]);
+        std::erase_if(common_transports, [&transports](const std::string &name) {
+          return std::ranges::find(transports, name) == transports.end();
         });
       }
   }
@@ -94,11 +96,12 @@ struct Survey {
   Fields common_transports = endpoint::transports::open_to_guests();
 };
 
-// A job on one host opens its network transports only if nothing else will do.
-void find_common_transport(const Meeting &meeting) {
-  if (const Survey before(meeting); !before.spans_sites && !before.lacks_transport()) return;
+// Fails unless the groups share a transport. A job on one host opens its network transports here,
+// and only if the others will not do.
+void find_common_transport(const Handshake &handshake) {
+  if (const Survey before(handshake); !before.spans_sites && !before.lacks_transport()) return;
   endpoint::transports::face_other_hosts();
-  if (Survey(meeting).lacks_transport())
+  if (Survey(handshake).lacks_transport())
     throw std::runtime_error(fmt::format(
         "the jobs have no transport in common; this one offers [{}], by its btl parameter",
         params::join(endpoint::transports::open_to_guests())));
@@ -121,17 +124,17 @@ std::string from_root(Comm &comm, int root, int code, const std::function<std::s
   return text;
 }
 
-Ref<Comm> meet(Comm &local, int leader, const Line &line, int code) try {
-  const Meeting meeting{local, leader, line, code};
-  find_common_transport(meeting);
+Ref<Comm> connect_groups(Comm &local, int leader, const LeaderExchange &exchange, int code) try {
+  const Handshake handshake{local, leader, exchange, code};
+  find_common_transport(handshake);
 
   std::vector<weft_peer> remote;
-  for (const std::string &passport : meeting.say(job::guests::own_passport()).theirs)
+  for (const std::string &passport : handshake.allgather(job::guests::own_passport()).theirs)
     remote.push_back(job::guests::admit(passport));
   const Ref<Group> named = Group::of(remote); // Or the guests might be forgotten meanwhile.
 
-  // This round also keeps a member from calling one that does not know it yet.
-  const Words blocks = meeting.say(
+  // This round also keeps a member from sending to one that has not admitted it yet.
+  const Contributions blocks = handshake.allgather(
       local.rank() == 0 ? std::to_string(static_cast<std::uint64_t>(draw_block())) : "");
   const Block block{std::stoull(std::max(blocks.ours.front(), blocks.theirs.front()))};
   return make_intercomm(local, std::move(remote), block);

@@ -1,4 +1,4 @@
-#include "mpi/communicators/bond.hpp"
+#include "mpi/communicators/cross_job_tree.hpp"
 
 #include "mpi/collectives/collectives.hpp"
 
@@ -11,9 +11,10 @@ namespace {
 
 using Strength = job::Dependency::Strength;
 
-// Never destroyed, since a program may use MPI while it exits.
-std::list<std::unique_ptr<Bond>> &unattended() {
-  static auto *all = new std::list<std::unique_ptr<Bond>>;
+// The trees that are disconnecting in the background. Never destroyed, since a program may use MPI
+// while it exits.
+std::list<std::unique_ptr<CrossJobTree>> &in_background() {
+  static auto *all = new std::list<std::unique_ptr<CrossJobTree>>;
   return *all;
 }
 
@@ -21,17 +22,18 @@ std::uint64_t job_of(weft_peer peer) { return weft_peer_id(peer) - weft_peer_ran
 
 } // namespace
 
-Bond::Bond(std::uint64_t context_id, std::vector<weft_peer> members) {
+CrossJobTree::CrossJobTree(std::uint64_t context_id, std::vector<weft_peer> members) {
   for (const weft_peer member : members)
     if (weft_peer_is_guest(member)) strong_dependencies_.emplace_back(member, Strength::strong);
   find_neighbours(std::move(members));
   context_.reset(instance::pml().open_context(context_id, neighbours_.data(),
                                               static_cast<int>(neighbours_.size()), 0));
-  greeting_ = greet();
+  connecting_ = connect_jobs();
 }
 
-// Children of other jobs come first, so that they are let go before anyone of this job can end.
-void Bond::find_neighbours(std::vector<weft_peer> members) {
+// Children in other jobs are listed first, so that they are released before any rank of this job
+// can end.
+void CrossJobTree::find_neighbours(std::vector<weft_peer> members) {
   constexpr std::size_t fan_out = 4;
   std::ranges::sort(members, {}, weft_peer_id);
   std::vector<weft_peer> own = members;
@@ -50,52 +52,52 @@ void Bond::find_neighbours(std::vector<weft_peer> members) {
     if (child < own.size()) neighbours_.push_back(own[child]);
 }
 
-Message Bond::message(Word word, int neighbour, weft_transfer_kind kind) const {
-  return {{}, context_.get(), neighbour, static_cast<int>(word), kind, nullptr, false};
+Message CrossJobTree::message(Tag tag, int neighbour, weft_transfer_kind kind) const {
+  return {{}, context_.get(), neighbour, static_cast<int>(tag), kind, nullptr, false};
 }
 
-Task Bond::greet() {
+Task CrossJobTree::connect_jobs() {
   Batch hellos(2 * neighbours_.size());
   for (int neighbour = 0; neighbour < std::ssize(neighbours_); ++neighbour)
     if (weft_peer_is_guest(neighbours_[neighbour]))
       for (const weft_transfer_kind kind : {WEFT_RECEIVE, WEFT_SEND})
-        hellos.add(message(Word::hello, neighbour, kind));
+        hellos.add(message(Tag::hello, neighbour, kind));
   co_await hellos;
 }
 
-Task Bond::take_leave() {
+Task CrossJobTree::run_disconnect() {
   const int count = static_cast<int>(neighbours_.size());
   for (int neighbour = 0; neighbour < count; ++neighbour)
     if (weft_peer_is_guest(neighbours_[neighbour]))
       weak_dependencies_.try_emplace(neighbour, neighbours_[neighbour], Strength::weak);
   strong_dependencies_.clear();
 
-  co_await greeting_;
+  co_await connecting_;
   for (int child = first_child_; child < count; ++child)
-    co_await message(Word::finished, child, WEFT_RECEIVE);
+    co_await message(Tag::finished, child, WEFT_RECEIVE);
   if (first_child_ != 0) {
-    co_await all(message(Word::go, 0, WEFT_RECEIVE), message(Word::finished, 0, WEFT_SEND));
+    co_await all(message(Tag::go, 0, WEFT_RECEIVE), message(Tag::finished, 0, WEFT_SEND));
     weak_dependencies_.erase(0);
   }
   for (int child = first_child_; child < count; ++child) {
-    co_await message(Word::go, child, WEFT_SEND);
+    co_await message(Tag::go, child, WEFT_SEND);
     weak_dependencies_.erase(child);
   }
 }
 
-void Bond::part() { wait_for(take_leave()); }
+void CrossJobTree::disconnect() { wait_for(run_disconnect()); }
 
-void Bond::part_unattended(std::unique_ptr<Bond> bond) {
-  unattended().remove_if([](const auto &earlier) { return earlier->parting_.done(); });
-  bond->parting_ = bond->take_leave();
-  unattended().push_back(std::move(bond));
+void CrossJobTree::disconnect_in_background(std::unique_ptr<CrossJobTree> tree) {
+  in_background().remove_if([](const auto &earlier) { return earlier->disconnecting_.done(); });
+  tree->disconnecting_ = tree->run_disconnect();
+  in_background().push_back(std::move(tree));
 }
 
-void Bond::await_partings() {
-  while (!unattended().empty()) {
-    const std::unique_ptr<Bond> bond = std::move(unattended().front());
-    unattended().pop_front();
-    wait_for(bond->parting_);
+void CrossJobTree::await_disconnects() {
+  while (!in_background().empty()) {
+    const std::unique_ptr<CrossJobTree> tree = std::move(in_background().front());
+    in_background().pop_front();
+    wait_for(tree->disconnecting_);
   }
 }
 

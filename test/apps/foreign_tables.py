@@ -1,4 +1,4 @@
-"""Compares Weft's table of a peer's constants with what that peer's own header says."""
+"""Compares Weft's table of a foreign ABI's constants with what that library's header says."""
 
 import re
 from pathlib import Path
