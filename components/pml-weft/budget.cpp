@@ -14,6 +14,7 @@ void Budget::on(Peer &from, const wire::CreditRequest &request) {
   spare_bytes_ -= extra;
   from.receive_window.widen(extra);
   if (extra != 0) grant(from);
+  note_shortage(from);
   grant_if_due(*stream);
 }
 

@@ -40,6 +40,11 @@ public:
       grant_if_due(stream);
   }
 
+  // The peer has run out of credit, as a credit request or a deferred message shows.
+  static void note_shortage(Peer &peer) {
+    if (!peer.receive_window.has_granted()) grant(peer);
+  }
+
   // Follows `matched` or `release`, if the message was a request to send made for want of credit.
   void matched_deferred(Stream &stream);
 

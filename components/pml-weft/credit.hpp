@@ -189,8 +189,11 @@ private:
 // as it arrives, so that an overdraft for one stream does not hold back the others.
 class PeerReceiveWindow {
 public:
-  explicit PeerReceiveWindow(std::uint64_t window) : window_(window) { issue(window); }
+  explicit PeerReceiveWindow(std::uint64_t window)
+      : grant_at_(window / 4), window_(window), granted_(window) {}
 
+  // Until the first grant, the sender goes by its own setting, which may be smaller.
+  bool has_granted() const { return has_granted_; }
   std::uint64_t released() const { return released_; }
   void hold(std::uint64_t cost) { held_ += cost; }
   void unhold(std::uint64_t cost) { held_ -= cost; }
@@ -212,14 +215,16 @@ private:
   wire::PeerGrant issue(std::uint64_t limit) {
     granted_ = std::max(granted_, limit);
     grant_at_ = granted_ - window_ + window_ / 4;
+    has_granted_ = true;
     return {granted_};
   }
 
   std::uint64_t released_ = 0;
-  std::uint64_t grant_at_ = 0;
+  std::uint64_t grant_at_;
   std::uint64_t held_ = 0; // Arrived, and not released.
   std::uint64_t window_;
-  std::uint64_t granted_ = 0;
+  std::uint64_t granted_;
+  bool has_granted_ = false;
 };
 
 } // namespace weft::pml

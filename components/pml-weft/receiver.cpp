@@ -124,6 +124,7 @@ weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts) {
   if (rts.deferred != 0 && (rts.size > WEFT_MAX_EAGER || rts.region.direct_access != 0))
     environment_.reject(from.number(), "a deferred message that is too large to be one");
   Stream &stream = directory_.stream(from, rts.envelope.context);
+  if (rts.deferred != 0) Budget::note_shortage(from);
   stream.receive_window.arrive(descriptor_cost);
   count(rts.size);
   TransferState *pending = stream.context.take_posted(stream, rts.envelope.tag);

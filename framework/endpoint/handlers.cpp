@@ -15,8 +15,9 @@ namespace {
 
 using Handlers = std::array<weft_handler, 256>;
 
-Handlers all, anywhere;
-Handlers current; // A copy of one of those, so that a delivery needs no test of which.
+Handlers all;
+Handlers anywhere; // Those that may also run on the service thread.
+Handlers current;  // A copy of one of those two, so that a delivery need not ask which thread runs.
 
 // Whether a handler's messages pass through endpoints, and not just between two transports.
 std::array<bool, 256> is_counted;
@@ -26,8 +27,9 @@ struct Held {
   std::vector<std::byte> bytes;
 };
 
-// The clients' own flow control bounds it. Never destroyed, since a program may use MPI as it
-// exits.
+// Messages that the service thread has taken from a transport, and that wait for a thread of the
+// program. The clients' own flow control bounds them. Never destroyed, since a program may use MPI
+// as it exits.
 std::map<weft_peer, std::deque<Held>> &held() {
   static auto *by_sender = new std::map<weft_peer, std::deque<Held>>;
   return *by_sender;
@@ -48,6 +50,14 @@ std::map<weft_peer, std::deque<Held>> &held() {
                                           const void *message, std::size_t size) {
   of(from);
   return weft_btl_deliver(from, handler, message, size);
+}
+
+void refuse_second_owner(weft_handler_id id, weft_handler handler) {
+  constexpr weft_handler_id first_of_core = 253;
+  if (id >= first_of_core && all[id] != nullptr && all[id] != handler)
+    weft_fatal("a component uses handler id %d, but those from %d on are Weft's own; give it one "
+               "from 32 to %d",
+               id, first_of_core, first_of_core - 1);
 }
 
 void give_turn(weft_peer sender, std::deque<Held> &messages) {
@@ -82,11 +92,13 @@ void forget() {
 using namespace weft::endpoint::handlers;
 
 void weft_handle(weft_handler_id id, weft_handler handler) {
+  refuse_second_owner(id, handler);
   all[id] = current[id] = handler;
   anywhere[id] = nullptr;
 }
 
 void weft_handle_anywhere(weft_handler_id id, weft_handler handler) {
+  refuse_second_owner(id, handler);
   all[id] = current[id] = anywhere[id] = handler;
 }
 

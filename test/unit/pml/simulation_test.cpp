@@ -154,6 +154,30 @@ TEST(Simulation, RanksNeedNotAgreeOnTheirWindows) {
   }
 }
 
+// Rank 1 sends more than its own idea of the peer's window, all of which is received at once. Then
+// it makes a small send while rank 0 computes.
+Program send_after_a_burst(Rank &rank, bool &was_eager) {
+  for (int index = 0; index < 40; ++index) {
+    co_await rank.wait(rank.number == 0 ? rank.receive(1, 0) : rank.send(0, 0, 200));
+    co_await rank.wait(rank.number == 1 ? rank.receive(0, 0) : rank.send(1, 0, 0));
+  }
+  if (rank.number == 0) co_await rank.compute(10 * millisecond);
+  Transfer &last = rank.number == 0 ? rank.receive(1, 0) : rank.send(0, 0, 8);
+  if (rank.number == 1) was_eager = last.result == WEFT_OK;
+  co_await rank.wait(last);
+}
+
+TEST(Simulation, ASenderWithTheSmallerPeerWindowLearnsOfTheLarger) {
+  std::vector settings(2, tight);
+  settings[0].peer_window *= 64;
+  World world(1, settings);
+  world.schedule.refuses_at_random = false;
+  world.schedule.link_capacity = 40;
+  bool was_eager = false;
+  world.run([&](Rank &rank) { return send_after_a_burst(rank, was_eager); });
+  EXPECT_TRUE(was_eager);
+}
+
 // Rank 0 waits for rank 1, which is late, while the others flood it.
 Program flood(Rank &rank, int size, int count, std::int64_t lateness_ns, bool blocking,
               int context_count = 1) {
