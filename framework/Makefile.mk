@@ -10,6 +10,7 @@ sdk_HEADERS = \
   %D%/include/weft/descriptor.hpp \
   %D%/include/weft/endpoint.h \
   %D%/include/weft/events.h \
+  %D%/include/weft/host.h \
   %D%/include/weft/io.h \
   %D%/include/weft/layout.h \
   %D%/include/weft/osc.h \
@@ -21,9 +22,7 @@ sdk_HEADERS = \
   %D%/include/weft/progress.h \
   %D%/include/weft/reduction_order.hpp \
   %D%/include/weft/report.h \
-  %D%/include/weft/segment.hpp \
   %D%/include/weft/service.hpp \
-  %D%/include/weft/shared_copy.hpp \
   %D%/include/weft/steps.hpp \
   %D%/include/weft/task.hpp \
   %D%/include/weft/turns.hpp \

@@ -4,8 +4,8 @@
 #include "listener.hpp"
 
 #include <weft/component.h>
+#include <weft/host.h>
 #include <weft/params.hpp>
-#include <weft/shared_copy.hpp>
 
 #include <unistd.h>
 
@@ -89,7 +89,7 @@ weft_result open() {
   if (segment == nullptr) return WEFT_FAILED;
   if (wants_single_copy()) allow_remote_access();
   const Address address{segment->id,     weft_segment_on_demand(inbox_for),
-                        shape,           chunk_size_for(shape),
+                        shape,           chunk_size_for(shape, weft_host_traits()->clustered_cache),
                         pid_namespace(), wants_single_copy() ? getpid() : 0};
   transport = new Transport{segment, address};
   weft_handle_anywhere(ChunkHeader::handler, on_chunk);
@@ -125,11 +125,12 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
 }
 
 [[gnu::noinline]] void *reserve_slowly(Link &link, std::size_t size) {
-  return attending(link, size < bulk_bytes ? link.reserve_slowly(size) : link.reserve_bulk(size));
+  return attending(link,
+                   size < WEFT_LONG_COPY ? link.reserve_slowly(size) : link.reserve_bulk(size));
 }
 
 void *reserve(weft_link *link, std::size_t size) {
-  void *space = size < bulk_bytes ? link_of(link).reserve(size) : nullptr;
+  void *space = size < WEFT_LONG_COPY ? link_of(link).reserve(size) : nullptr;
   return space != nullptr ? space : reserve_slowly(link_of(link), size);
 }
 
@@ -139,7 +140,7 @@ void *reserve(weft_link *link, std::size_t size) {
 }
 
 void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned /*flags*/) {
-  if (size < bulk_bytes) [[likely]]
+  if (size < WEFT_LONG_COPY) [[likely]]
     link_of(link).commit(handler, size);
   else
     commit_bulk(link_of(link), handler, size);

@@ -5,8 +5,6 @@
 #include "order.hpp"
 #include "ring.hpp"
 
-#include <weft/shared_copy.hpp>
-
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -33,8 +31,8 @@ inline RingShape shape_for(int local_count, std::size_t eager_message_size) {
           static_cast<std::uint32_t>(std::max(bulk, needed))};
 }
 
-inline std::size_t chunk_size_for(RingShape shape) {
-  return std::min<std::size_t>((cores_are_clustered() ? 16U : 8U) << 10U, shape.bulk_size / 8);
+inline std::size_t chunk_size_for(RingShape shape, bool clustered_cache) {
+  return std::min<std::size_t>((clustered_cache ? 16U : 8U) << 10U, shape.bulk_size / 8);
 }
 
 class Inbox {

@@ -2,13 +2,19 @@
 
 #include "guests.hpp"
 
+#include <weft/host.h>
 #include <weft/report.h>
-#include <weft/shared_copy.hpp>
 
 #include <utility>
 
 namespace weft::btl_sm {
 namespace {
+
+#ifdef __SSE2__
+constexpr bool has_nontemporal_stores = true;
+#else
+constexpr bool has_nontemporal_stores = false;
+#endif
 
 // Where a message for a far peer is made, to be streamed from there.
 alignas(line_size) std::array<std::byte, (32U << 10U) + WEFT_MAX_HEADER> staging;
@@ -24,26 +30,20 @@ constexpr std::size_t warmed_at_once = 1024;
 std::size_t warm_front(Link::Span space) {
   const std::size_t size = std::min(space.size(), warmed_at_once);
   for (std::size_t offset = 0; offset < size; offset += line_size)
-    prefetch_to_write(&space[offset]);
+    weft_prefetch_to_write(&space[offset]);
   return size;
 }
 
-// Fills whole lines only, for one ordinary store would fetch its line from the reader first.
-void stream_message(std::byte *to, Link::Span header, Link::Span payload) {
-  alignas(line_size) std::array<std::byte, line_size> line{};
-  if (!header.empty()) {
-    const std::size_t shared = line_size - header.size();
-    append(append(line.data(), header), payload.first(shared));
-    stream_to_shared(std::exchange(to, to + line_size), line.data(), line_size);
-    payload = payload.subspan(shared);
-  }
-  const std::size_t whole = payload.size() & -line_size;
-  stream_to_shared(to, payload.data(), whole);
-  if (whole != payload.size()) {
-    append(line.data(), payload.subspan(whole));
-    stream_to_shared(to + whole, line.data(), line_size);
-  }
-  end_streaming();
+// Moves a line that has just been written to the shared cache, where a reader finds it sooner.
+void demote_line([[maybe_unused]] const void *address) {
+#ifdef __x86_64__
+  asm volatile("cldemote (%0)" : : "r"(address) : "memory");
+#endif
+}
+
+void write_nontemporally(std::byte *to, Link::Span header, Link::Span payload) {
+  weft_gather_nontemporal(to, header.data(), header.size(), payload.data(), payload.size());
+  weft_nontemporal_fence();
 }
 
 } // namespace
@@ -95,7 +95,7 @@ void *Link::reserve_slowly(std::size_t size) {
 
 void Link::take_bearings() {
   far_ = weft_peer_is_far(peer_);
-  ring_.take_long_laps(far_ || cores_are_clustered());
+  ring_.take_long_laps(far_ || traits_.clustered_cache);
 }
 
 void *Link::reserve_anyhow(std::size_t size) {
@@ -107,9 +107,9 @@ bool Link::send(weft_handler_id handler, Span header, Span payload) {
   take_bearings();
   if (reserve_anyhow(header.size() + payload.size()) == nullptr) return false;
   if (cold_.empty()) {
-    write(handler, header, payload, copy_message);
+    write(handler, header, payload, weft_memcpy);
   } else { // No idle poll has come since the last message, so this is a stream.
-    write(handler, header, payload, copy_to_shared);
+    write(handler, header, payload, weft_memcpy_to_shared);
     warm_front(cold_);
   }
   return true;
@@ -120,8 +120,8 @@ template <class Copy>
 void Link::write(weft_handler_id handler, Span header, Span payload, Copy copy) {
   const std::size_t size = header.size() + payload.size();
   std::byte *space = ring_.reserve(size);
-  if (far_ && payload.size() >= bulk_bytes)
-    stream_message(space, header, payload);
+  if (far_ && payload.size() >= WEFT_LONG_COPY)
+    write_nontemporally(space, header, payload);
   else
     copy(append(space, header), payload.data(), payload.size());
   commit(handler, size);
@@ -132,15 +132,15 @@ void Link::write(weft_handler_id handler, Span header, Span payload, Copy copy) 
 // It takes as long as the copy did, so it is only for a sender that has been idle since its last.
 void Link::hand_over(Span message) const {
   constexpr std::size_t longest = (16U << 10U) + WEFT_MAX_HEADER;
-  if (far_ || cores_are_clustered() || !cold_.empty() || message.size() > longest) return;
+  if (far_ || !traits_.line_demotion || !cold_.empty() || message.size() > longest) return;
   for (std::size_t offset = 0; offset < message.size(); offset += line_size)
-    demote(&message[offset]);
+    demote_line(&message[offset]);
 }
 
 void Link::expect_another(std::size_t size) {
   const std::byte *space = far_ ? nullptr : ring_.reserve(size);
   // Within a cluster the copy itself takes lines back as fast, once it is under way.
-  const std::size_t worth = cores_are_clustered() ? std::min(size, warmed_at_once) : size;
+  const std::size_t worth = traits_.clustered_cache ? std::min(size, warmed_at_once) : size;
   cold_ = space != nullptr ? Span(space, worth) : Span();
 }
 
@@ -150,13 +150,13 @@ void Link::warm() { cold_ = cold_.subspan(warm_front(cold_)); }
 void *Link::reserve_bulk(std::size_t size) {
   take_bearings();
   void *space = reserve_anyhow(size);
-  staged_ = can_stream && space != nullptr && size <= staging.size() && far_;
+  staged_ = has_nontemporal_stores && space != nullptr && size <= staging.size() && far_;
   return staged_ ? staging.data() : space;
 }
 
 void Link::commit_bulk(weft_handler_id handler, std::size_t size) {
   std::byte *space = ring_.reserve(size);
-  if (std::exchange(staged_, false)) stream_message(space, {}, std::span(staging).first(size));
+  if (std::exchange(staged_, false)) write_nontemporally(space, {}, std::span(staging).first(size));
   commit(handler, size);
   hand_over({space, size});
   expect_another(size);
@@ -184,7 +184,7 @@ bool Link::write_half(Order &order, std::size_t chunk_size) {
     return false;
   }
   const ChunkHeader header{current_order_, claim.offset, claim.size};
-  write(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)), {}, copy_to_shared);
+  write(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)), {}, weft_memcpy_to_shared);
   current_order_ = (current_order_ + 1) % orders_per_lane;
   return true;
 }
@@ -213,7 +213,7 @@ bool Link::fill_orders() {
   for (std::size_t done = 0; done < size; done += chunk_size) {
     const ChunkHeader header{current_order_, first + done};
     write(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)),
-          claimed.subspan(done, std::min(chunk_size, size - done)), copy_to_shared);
+          claimed.subspan(done, std::min(chunk_size, size - done)), weft_memcpy_to_shared);
   }
   return true;
 }

@@ -4,8 +4,8 @@
 #include "inbox.hpp"
 #include "reads.hpp"
 
+#include <weft/host.h>
 #include <weft/peers.h>
-#include <weft/shared_copy.hpp>
 
 #include <optional>
 
@@ -38,7 +38,7 @@ public:
 
   void commit(weft_handler_id handler, std::size_t size) {
     ring_.commit(handler, size);
-    prefetch_to_write(ring_.coming_slot());
+    weft_prefetch_to_write(ring_.coming_slot());
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (!lane_->watched.load(std::memory_order_relaxed)) [[unlikely]]
       ring_bell();
@@ -80,6 +80,7 @@ private:
   Lane *lane_ = nullptr; // Null until connected.
   weft_peer peer_;
   int lane_index_;
+  const weft_traits traits_ = *weft_host_traits();
   bool far_ = false;
   bool refused_ = false;
   bool owes_ready_ = false;

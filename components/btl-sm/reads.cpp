@@ -1,8 +1,8 @@
 #include "reads.hpp"
 
+#include <weft/host.h>
 #include <weft/params.hpp>
 #include <weft/peers.h>
-#include <weft/shared_copy.hpp>
 
 namespace weft::btl_sm {
 namespace {
@@ -27,13 +27,17 @@ bool may_split(std::size_t size) {
   return size >= *split_from && size <= *split_up_to && *split != "never";
 }
 
-// The buffers of such a message do not stay in a cluster's cache, so it is written past it.
-constexpr std::size_t outgrows_cluster = 8_MiB;
-
 // They grow while the peer stays away.
 constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 
 } // namespace
+
+// The two buffers of a longer message, and the ring, do not stay in a cluster's cache.
+std::size_t Reads::shortest_nontemporal_read() {
+  const weft_traits &traits = *weft_host_traits();
+  return traits.clustered_cache && traits.shared_cache_size != 0 ? traits.shared_cache_size / 4
+                                                                 : SIZE_MAX;
+}
 
 weft_result Reads::start(weft_copy &copy, bool peer_is_busy) {
   // A peer that must first be given a core would only delay the copy.
@@ -67,11 +71,11 @@ void Reads::restore_patience() {
 void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes) {
   Read &read = reads_[(header.order - retired_) % orders_per_lane];
   std::byte *to = static_cast<std::byte *>(read.copy->local) + header.offset;
-  if (read.copy->size >= outgrows_cluster && cores_are_clustered()) {
-    stream_to_shared(to, bytes.data(), bytes.size());
-    end_streaming();
+  if (read.copy->size >= nontemporal_from_) {
+    weft_memcpy_nontemporal(to, bytes.data(), bytes.size());
+    weft_nontemporal_fence();
   } else {
-    copy_from_shared(to, bytes.data(), bytes.size());
+    weft_memcpy_from_shared(to, bytes.data(), bytes.size());
   }
   restore_patience();
   note_arrival(read, bytes.size() + header.written);

@@ -38,6 +38,7 @@ private:
   };
 
   Order &order_of(std::size_t index) const { return orders_[(retired_ + index) % orders_per_lane]; }
+  static std::size_t shortest_nontemporal_read();
   void post(std::size_t index);
   bool copy_own_half();
   bool copy_if_neglected();
@@ -49,6 +50,7 @@ private:
   RemoteMemory &memory_;
   std::span<Order, orders_per_lane> orders_;
   std::size_t chunk_size_;
+  std::size_t nontemporal_from_ = shortest_nontemporal_read();
   std::deque<Read> reads_; // The first of them have orders, in turn.
   std::size_t retired_ = 0;
   std::int64_t quiet_since_ns_ = 0;

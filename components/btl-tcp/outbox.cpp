@@ -1,6 +1,6 @@
 #include "outbox.hpp"
 
-#include <weft/shared_copy.hpp>
+#include <weft/host.h>
 
 #include <algorithm>
 
@@ -59,8 +59,8 @@ bool Outbox::begin_body_frame() {
   body_left_ = std::min(bodies_.front().size(), Splicer::capacity);
   // A copy loads the sender and spliced pages the receiver, so taking turns is fastest. But a core
   // of a cluster reads another's pages about as fast as its own.
-  splices_frame_ =
-      body_left_ >= Splicer::capacity / 2 && (!splices_frame_ || cores_are_clustered());
+  splices_frame_ = body_left_ >= Splicer::capacity / 2 &&
+                   (!splices_frame_ || weft_host_traits()->clustered_cache);
   commit({static_cast<std::uint32_t>(body_left_), wire::Frame::Kind::body});
   before_body_ = end_ - begin_;
   return true;

@@ -1,11 +1,17 @@
 #pragma once
 
 #include <weft/coll.h>
-#include <weft/segment.hpp>
+#include <weft/peers.h>
 
 #include <atomic>
+#include <memory>
 
 namespace weft::posix {
+
+struct ReleaseSegment {
+  void operator()(weft_segment *segment) const { weft_segment_release(segment); }
+};
+using Segment = std::unique_ptr<weft_segment, ReleaseSegment>;
 
 // A number that all members of a team add to. It is in memory that rank 0 owns and that has no
 // name, so nothing outlives the job. Members on that host map it at their first use. The others

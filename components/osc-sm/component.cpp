@@ -7,16 +7,22 @@
 #include <weft/endpoint.h>
 #include <weft/osc.hpp>
 #include <weft/params.hpp>
-#include <weft/segment.hpp>
+#include <weft/peers.h>
 
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include <memory>
 #include <string_view>
 #include <vector>
 
 namespace weft::osc_sm {
 namespace {
+
+struct ReleaseSegment {
+  void operator()(weft_segment *segment) const { weft_segment_release(segment); }
+};
+using Segment = std::unique_ptr<weft_segment, ReleaseSegment>;
 
 struct Window {
   void *const *bases;

@@ -1,8 +1,8 @@
 // Moves a buffer's bytes, without a call where it is dense and they are few.
 #pragma once
 
+#include <weft/host.h>
 #include <weft/layout.h>
-#include <weft/shared_copy.hpp>
 
 #include <cstddef>
 #include <cstring>
@@ -18,7 +18,7 @@ inline void copy_bytes(void *to, const void *from, std::size_t size) {
   } else if (size == 4) {
     std::memcpy(out, in, 4);
   } else {
-    copy_message(out, in, size);
+    weft_memcpy(out, in, size);
   }
 }
 

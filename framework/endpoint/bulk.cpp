@@ -2,7 +2,7 @@
 
 #include "framework/endpoint/endpoint.hpp"
 
-#include <weft/shared_copy.hpp>
+#include <weft/host.h>
 
 #include <algorithm>
 
@@ -143,8 +143,8 @@ void BulkTransfers::on(const wire::Fragment &fragment, Bytes bytes) {
     throw wire::Malformed{"more bytes than it asked for"};
   const weft_buffer &buffer = region.exposure.buffer;
   if (buffer.layout->dense)
-    copy_message(reinterpret_cast<std::byte *>(weft_buffer_run(&buffer)) + fragment.offset,
-                 bytes.data(), bytes.size());
+    weft_memcpy(reinterpret_cast<std::byte *>(weft_buffer_run(&buffer)) + fragment.offset,
+                bytes.data(), bytes.size());
   else
     weft_unpack(&buffer, fragment.offset, bytes.data(), bytes.size());
   if (read == nullptr || (region.missing_bytes -= bytes.size()) != 0) return;

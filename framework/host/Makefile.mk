@@ -1,4 +1,5 @@
 WEFT_SOURCES += \
+  %D%/copy_loops.cpp \
   %D%/descriptors.hpp \
   %D%/distance.cpp \
   %D%/distance.hpp \
@@ -7,7 +8,11 @@ WEFT_SOURCES += \
   %D%/mapping.hpp \
   %D%/neighbours.cpp \
   %D%/neighbours.hpp \
+  %D%/processor.cpp \
+  %D%/processor.hpp \
   %D%/resources.cpp \
   %D%/resources.hpp \
   %D%/segments.cpp \
-  %D%/segments.hpp
+  %D%/segments.hpp \
+  %D%/traits.cpp \
+  %D%/traits.hpp

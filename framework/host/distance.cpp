@@ -1,8 +1,9 @@
 #include "framework/host/distance.hpp"
 
+#include "framework/host/traits.hpp"
+
 #include <weft/params.hpp>
 #include <weft/progress.h>
-#include <weft/shared_copy.hpp>
 
 namespace weft::host {
 namespace {
@@ -11,12 +12,12 @@ using namespace std::chrono_literals;
 
 const Param<Duration> far_latency{
     "mpi_far_latency", 60ns,
-    "Two cores count as sharing no cache if a line takes this long between them on an AMD "
-    "processor, or twice as long on any other. Bulk data between such cores bypass the caches. "
+    "Two cores count as sharing no cache if a line takes this long between them, or twice as "
+    "long without the trait clustered_cache. Long copies between such cores bypass the caches. "
     "Zero makes all cores far, and 1s none."};
 
 bool is_slow(std::int64_t took_ns) {
-  return std::max<std::int64_t>(took_ns, 0) / (cores_are_clustered() ? 1 : 2) >=
+  return std::max<std::int64_t>(took_ns, 0) / (traits().clustered_cache ? 1 : 2) >=
          (*far_latency).count();
 }
 

@@ -2,7 +2,7 @@
 
 #include "framework/memory/instruction_set.hpp"
 
-#include <weft/shared_copy.hpp>
+#include <weft/host.h>
 
 #include <array>
 #include <cstdint>
@@ -85,7 +85,7 @@ const Alternation *alternation(size_t size, ptrdiff_t stride) {
   const __m512i indices = _mm512_loadu_si512(pattern.packing.data());
   size_t done = 0;
   for (; done + vector_bytes <= run_size; done += vector_bytes) {
-    if (done + lead_bytes < run_size) prefetch_to_write(run + done + lead_bytes);
+    if (done + lead_bytes < run_size) weft_prefetch_to_write(run + done + lead_bytes);
     const __m512i low = _mm512_maskz_loadu_epi32(data, blocks + 2 * done);
     const __m512i high = _mm512_maskz_loadu_epi32(data, blocks + 2 * done + vector_bytes);
     _mm512_storeu_si512(run + done, _mm512_permutex2var_epi32(low, indices, high));

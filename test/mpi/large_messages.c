@@ -63,6 +63,19 @@ TEST(sizes_arrive_whole_between_far_cores, .ranks = "2", .transports = "sm",
   swap_every_size();
 }
 
+// Between them, these two run the copy loops of every machine on this one.
+TEST(sizes_arrive_whole_with_the_traits_of_a_cluster, .ranks = "2", .transports = "sm",
+     .params = "mpi_trait_clustered_cache=true mpi_trait_vector_copy=true btl_sm_split=never "
+               "mpi_trait_line_demotion=false mpi_trait_shared_cache_size=256KiB") {
+  swap_every_size();
+}
+
+TEST(sizes_arrive_whole_with_the_traits_of_a_large_cache, .ranks = "2", .transports = "sm",
+     .params = "mpi_trait_clustered_cache=false mpi_trait_vector_copy=false btl_sm_split=never "
+               "mpi_trait_line_demotion=true mpi_far_latency=1s") {
+  swap_every_size();
+}
+
 // As a container's default filter does.
 static void deny_cross_process_copies(void) {
   struct sock_filter rules[] = {

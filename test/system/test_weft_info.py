@@ -96,7 +96,7 @@ def test_text_fits_80_columns_but_for_a_path_that_is_longer(shown, flag):
 
 def test_json_has_exactly_the_promised_fields(shown):
     listing = json.loads(shown("--json", "--mca", "btl", "^sm", "--mca", "btl_self_priority", 7))
-    assert list(listing) == ["components", "parameters", "counters", "events"]
+    assert list(listing) == ["components", "parameters", "counters", "events", "traits"]
     assert {tuple(each) for each in listing["counters"]} == {("name", "class", "help")}
     assert {tuple(each) for each in listing["events"]} == {("name", "fields", "help")}
     assert {tuple(each) for each in listing["components"]} == {

@@ -1,9 +1,14 @@
 
 if HAVE_GTEST
 check_PROGRAMS += %D%/pmi
-%C%_pmi_SOURCES = %D%/pmi.cpp %D%/race_test.cpp %D%/verdict_test.cpp
+%C%_pmi_SOURCES = %D%/pmi.cpp %D%/verdict_test.cpp
 %C%_pmi_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 %C%_pmi_LDADD = $(GTEST_LIBS)
+check_PROGRAMS += %D%/host_test
+%C%_host_test_SOURCES = %D%/host_test.cpp %D%/race_test.cpp %D%/ring_test.cpp
+%C%_host_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS) $(HWLOC_CFLAGS)
+%C%_host_test_LDFLAGS = -no-install
+%C%_host_test_LDADD = libweft.la $(GTEST_LIBS) $(HWLOC_LIBS)
 check_PROGRAMS += %D%/layout_test
 %C%_layout_test_SOURCES = %D%/layout_test.cpp
 %C%_layout_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)

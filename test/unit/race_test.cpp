@@ -1,6 +1,10 @@
+// How btl-sm shares a large read between two processes.
+#include "components/btl-sm/order.hpp"
 #include "components/btl-sm/race.hpp"
 
 #include <gtest/gtest.h>
+
+#include <vector>
 
 namespace weft::btl_sm {
 namespace {
@@ -41,6 +45,19 @@ TEST(Race, ThePipelineHasItsFirstLapToItself) {
   Race race(1000 * 100'000);
   EXPECT_EQ(splits(race, 100'000, 2000, 1000), 0);
   EXPECT_GT(splits(race, 100'000, 2000, 1000), 960);
+}
+
+TEST(Order, BothEndsTogetherClaimEachByteOnce) {
+  using End = Order::End;
+  Order order{};
+  order.post(1000, 950, 100);
+  for (const End end : {End::back, End::front}) order.give_back(end, order.claim(end, 3, 100), 100);
+  std::vector<int> claims(950);
+  for (std::uint32_t turn = 0; order.is_open(); ++turn) {
+    const auto [offset, size] = order.claim(turn % 2 == 0 ? End::back : End::front, turn + 1, 100);
+    for (std::uint64_t byte = 0; byte < size; ++byte) ++claims.at(offset + byte);
+  }
+  EXPECT_EQ(claims, std::vector<int>(950, 1));
 }
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "tools/weft_info/for_people.hpp"
 
+#include "framework/host/traits.hpp"
+
 #include <fmt/core.h>
 
 namespace weft::info {
@@ -16,6 +18,13 @@ std::string describe_installation() {
     text += wrap(fmt::format("{:<17}", repeated ? "" : fact.label + ':'), fact.text);
     previous_label = fact.label;
   }
+  return text;
+}
+
+std::string describe_traits() {
+  std::string text = "Machine traits, which the parameters mpi_trait_NAME override:\n";
+  for (const auto &[name, value] : host::named_traits())
+    text += fmt::format("  {:<19}{}\n", name, value);
   return text;
 }
 
@@ -68,7 +77,7 @@ std::string describe_parameter(const params::Parameter &parameter) {
 
 std::string as_text(const Listing &listing, const Filter &filter) {
   params::Texts paragraphs;
-  if (!filter.narrows()) paragraphs.push_back(describe_installation());
+  if (!filter.narrows()) paragraphs = {describe_installation(), describe_traits()};
   if (!filter.changed && !listing.components.empty())
     paragraphs.push_back(describe_components(listing.components));
 

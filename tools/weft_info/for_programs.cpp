@@ -1,6 +1,7 @@
 #include "tools/weft_info/for_programs.hpp"
 
 #include "framework/base/params/yaml.hpp"
+#include "framework/host/traits.hpp"
 
 #include <fmt/core.h>
 
@@ -109,10 +110,13 @@ std::string as_json(const Listing &listing) {
   for (const params::EventType *each : listing.events)
     events.push_back(fmt::format(R"({{"name": {}, "fields": {}, "help": {}}})", quote(each->name),
                                  quoted_list(each->fields), quote(each->help)));
+  Texts traits;
+  for (const auto &[name, value] : host::named_traits())
+    traits.push_back(quote(name) + ": " + value);
   return fmt::format("{{\n  \"components\": {},\n  \"parameters\": {},\n"
-                     "  \"counters\": {},\n  \"events\": {}\n}}\n",
+                     "  \"counters\": {},\n  \"events\": {},\n  \"traits\": {{{}}}\n}}\n",
                      json_array(components), json_array(parameters), json_array(counters),
-                     json_array(events));
+                     json_array(events), params::join(traits, ", "));
 }
 
 std::string as_yaml(const Listing &listing) {

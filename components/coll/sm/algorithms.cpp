@@ -41,7 +41,7 @@ void unpack(Call &call, const Buffer &to, std::size_t offset, Posted from) {
   if (size < from.size()) call.result = WEFT_TRUNCATED;
   if (size == 0) return;
   if (to.layout->dense)
-    copy_message(reinterpret_cast<std::byte *>(weft_buffer_run(&to)) + offset, from.data(), size);
+    weft_memcpy(reinterpret_cast<std::byte *>(weft_buffer_run(&to)) + offset, from.data(), size);
   else
     weft_unpack(&to, offset, from.data(), size);
 }

@@ -3,12 +3,18 @@
 #include "outbox.hpp"
 
 #include <weft/coll.hpp>
-#include <weft/segment.hpp>
-#include <weft/shared_copy.hpp>
+#include <weft/host.h>
+#include <weft/peers.h>
 
+#include <memory>
 #include <vector>
 
 namespace weft::sm {
+
+struct ReleaseSegment {
+  void operator()(weft_segment *segment) const { weft_segment_release(segment); }
+};
+using Segment = std::unique_ptr<weft_segment, ReleaseSegment>;
 
 class Arrival;
 
@@ -35,22 +41,22 @@ public:
     if (!from.layout->dense) return weft_pack(&from, offset, draft_ + position, size);
     const auto *bytes = reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset;
     if (streaming_)
-      stream_to_shared(draft_ + position, bytes, size);
+      weft_memcpy_nontemporal(draft_ + position, bytes, size);
     else
-      copy_message(draft_ + position, bytes, size);
+      weft_memcpy(draft_ + position, bytes, size);
   }
   void write(std::size_t position, const Buffer &from) const {
     write(position, from, 0, size_of(from));
   }
   void post() {
-    if (streaming_) end_streaming();
+    if (streaming_) weft_nontemporal_fence();
     Outbox::Post &post = own_->post(ledger_.step());
     post.size = draft_size_;
     post.ring_offset = draft_offset_;
     post.step.store(ledger_.step(), std::memory_order_release);
     // A look that overtakes the post is too early, and from afar it holds up the other's post.
     if (far_) std::atomic_thread_fence(std::memory_order_seq_cst);
-    prefetch_to_write(&own_->post(ledger_.step() + 1));
+    weft_prefetch_to_write(&own_->post(ledger_.step() + 1));
     wake_others();
   }
 
@@ -152,8 +158,8 @@ inline Arrival Exchange::room(std::size_t size) {
   draft_size_ = static_cast<std::uint32_t>(size);
   draft_offset_ = ledger_.place(size);
   constexpr std::uint64_t steps_between_looks = 31; // Odd, since a rank may skip every other.
-  if (size >= bulk_bytes || ledger_.step() % steps_between_looks == 0) far_ = readers_are_far();
-  streaming_ = far_ && size >= bulk_bytes;
+  if (size >= WEFT_LONG_COPY || ledger_.step() % steps_between_looks == 0) far_ = readers_are_far();
+  streaming_ = far_ && size >= WEFT_LONG_COPY;
   draft_ = size <= Outbox::short_bytes ? own_->post(ledger_.step()).payload.data()
                                        : own_->ring() + draft_offset_;
   const std::uint64_t needed = ledger_.prerequisite(all_finished_);

@@ -76,7 +76,7 @@ WEFT_API void weft_peer_lost(weft_peer peer, const char *format, ...) WEFT_PRINT
 WEFT_API void weft_wake_peer(weft_peer peer);
 
 /* Whether a local peer's core seems to share no cache with this one just now. Cheap enough to ask
- * before each large write to shared memory; see <weft/shared_copy.hpp>. */
+ * before each large write to shared memory; see <weft/host.h>. */
 WEFT_API bool weft_peer_is_far(weft_peer peer);
 
 /* Starts the introduction to a local peer, if need be, and says whether it is complete. The peer's

@@ -9,6 +9,7 @@
 #include <weft/component.h>
 #include <weft/endpoint.h>
 #include <weft/events.h>
+#include <weft/host.h>
 #include <weft/io.h>
 #include <weft/layout.h>
 #include <weft/osc.h>
@@ -271,6 +272,19 @@ MEMBER(weft_event, 32, heard, bool);
 FUNCTION(weft_declare_event, void(weft_scope *, weft_event *));
 FUNCTION(weft_raise, void(const weft_event *, const int64_t *, size_t));
 VALUE(WEFT_MAX_EVENT_FIELDS, 8);
+
+// host.h
+MEMBER(weft_traits, 0, shared_cache_size, size_t);
+MEMBER(weft_traits, 8, clustered_cache, bool);
+MEMBER(weft_traits, 9, line_demotion, bool);
+MEMBER(weft_traits, 10, vector_copy, bool);
+FUNCTION(weft_host_traits, const weft_traits *(void));
+VALUE(WEFT_LONG_COPY, 512);
+FUNCTION(weft_memcpy_long, void(void *, const void *, size_t));
+FUNCTION(weft_memcpy_to_shared, void(void *, const void *, size_t));
+FUNCTION(weft_memcpy_from_shared, void(void *, const void *, size_t));
+FUNCTION(weft_memcpy_nontemporal, void(void *, const void *, size_t));
+FUNCTION(weft_gather_nontemporal, void(void *, const void *, size_t, const void *, size_t));
 
 // io.h
 SIZE(weft_view, 32);

@@ -1,0 +1,129 @@
+// The copy loops of <weft/host.h>.
+#include "framework/host/traits.hpp"
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace weft::host {
+namespace {
+
+constexpr std::size_t line_bytes = 64;
+
+// A shared line is prefetched shortly before its use, and never past the end of the copy, where the
+// other core may be at work. A private line is prefetched a page ahead, since a processor's own
+// prefetcher stops at the end of a page.
+constexpr std::size_t shared_lead = 8 * line_bytes, private_lead = 4096;
+
+std::byte *bytes(void *address) { return static_cast<std::byte *>(address); }
+const std::byte *bytes(const void *address) { return static_cast<const std::byte *>(address); }
+
+void prefetch_next_page(const std::byte *address) {
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(address) + private_lead;
+  __builtin_prefetch(reinterpret_cast<const void *>(ahead), 0, 2);
+}
+
+// Where lines arrive quickly, memcpy's slow start shows. On Zen 3, memcpy is also twenty times
+// slower throughout if `to` lies 1 to 31 bytes further into its page than `from`.
+// `own` is whichever of the two is private and goes on after this copy, or null.
+#ifdef __x86_64__
+[[gnu::target("avx2")]]
+#endif
+void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size, const std::byte *own) {
+  using Half [[gnu::vector_size(line_bytes / 2), gnu::aligned(1), gnu::may_alias]] = char;
+  std::size_t done = 0;
+#pragma GCC unroll 2
+  for (; size - done >= line_bytes; done += line_bytes) {
+    if (own != nullptr) prefetch_next_page(own + done);
+    if (size - done > 2 * shared_lead) __builtin_prefetch(from + done + 2 * shared_lead);
+    const Half *source = reinterpret_cast<const Half *>(from + done);
+    Half *destination = reinterpret_cast<Half *>(to + done);
+    const Half low = source[0], high = source[1];
+    destination[0] = low;
+    destination[1] = high;
+  }
+  if (done != size) std::memcpy(to + done, from + done, size - done);
+}
+
+enum class Shared { source, destination };
+
+template <Shared shared>
+void copy_fragment(std::byte *to, const std::byte *from, std::size_t size) {
+  constexpr bool writes_shared = shared == Shared::destination;
+  if (traits().vector_copy) return copy_by_vectors(to, from, size, writes_shared ? from : to);
+  for (; size >= line_bytes; to += line_bytes, from += line_bytes, size -= line_bytes) {
+    prefetch_next_page(writes_shared ? from : to);
+    if (size > shared_lead && writes_shared) weft_prefetch_to_write(to + shared_lead);
+    if (size > shared_lead && !writes_shared) __builtin_prefetch(from + shared_lead);
+    std::memcpy(to, from, line_bytes);
+  }
+  if (size != 0) std::memcpy(to, from, size);
+}
+
+// Copies as many whole lines as `size` holds, to an aligned line. Returns their bytes.
+[[gnu::always_inline]] inline std::size_t
+copy_lines_nontemporally(std::byte *to, const std::byte *from, std::size_t size) {
+  const std::size_t whole = size & -line_bytes;
+#ifdef __SSE2__
+  for (std::size_t line = 0; line < whole; line += line_bytes)
+#pragma GCC unroll 4
+    for (std::size_t part = 0; part < line_bytes; part += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i *>(to + line + part),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + line + part)));
+#else
+  std::memcpy(to, from, whole);
+#endif
+  return whole;
+}
+
+} // namespace
+} // namespace weft::host
+
+using namespace weft::host;
+
+void weft_memcpy_long(void *to, const void *from, size_t size) {
+  if (traits().vector_copy)
+    copy_by_vectors(bytes(to), bytes(from), size, nullptr);
+  else
+    std::memcpy(to, from, size);
+}
+
+void weft_memcpy_to_shared(void *shared, const void *own, size_t size) {
+  copy_fragment<Shared::destination>(bytes(shared), bytes(own), size);
+}
+
+void weft_memcpy_from_shared(void *own, const void *shared, size_t size) {
+  copy_fragment<Shared::source>(bytes(own), bytes(shared), size);
+}
+
+void weft_memcpy_nontemporal(void *to, const void *from, size_t size) {
+  const size_t head = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
+  size_t done = 0;
+  if (size >= head + line_bytes) {
+    if (head != 0) std::memcpy(to, from, head);
+    done = head + copy_lines_nontemporally(bytes(to) + head, bytes(from) + head, size - head);
+  }
+  if (done != size) std::memcpy(bytes(to) + done, bytes(from) + done, size - done);
+}
+
+void weft_gather_nontemporal(void *to, const void *header, size_t header_size, const void *payload,
+                             size_t size) {
+  alignas(line_bytes) std::array<std::byte, line_bytes> line{};
+  std::byte *next = bytes(to);
+  size_t done = 0;
+  if (header_size != 0) {
+    done = line_bytes - header_size;
+    std::memcpy(line.data(), header, header_size);
+    std::memcpy(line.data() + header_size, payload, done);
+    next += copy_lines_nontemporally(next, line.data(), line_bytes);
+  }
+  const size_t whole = copy_lines_nontemporally(next, bytes(payload) + done, size - done);
+  done += whole;
+  if (done == size) return;
+  std::memcpy(line.data(), bytes(payload) + done, size - done);
+  copy_lines_nontemporally(next + whole, line.data(), line_bytes);
+}

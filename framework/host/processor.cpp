@@ -1,0 +1,78 @@
+#include "framework/host/processor.hpp"
+
+#include <weft/params.hpp>
+
+#include <bit>
+#include <fstream>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+namespace weft::host {
+namespace {
+
+// The number with which a file begins, or zero.
+std::size_t number_in(const std::string &file) {
+  std::size_t number = 0;
+  std::ifstream(file) >> number;
+  return number;
+}
+
+// A mask is written as words of hexadecimal digits, with commas between them.
+int threads_in_mask(const std::string &file) {
+  std::ifstream mask(file);
+  int count = 0;
+  for (std::uint32_t word = 0; mask >> std::hex >> word; mask.ignore())
+    count += std::popcount(word);
+  return count;
+}
+
+// A package with several caches is clustered by definition. But a virtual machine sees only some of
+// the cores, often around one cache, and then only the cache's true size tells: a cache that spans
+// a large processor has a slice for every core, and so is larger than a cluster's.
+bool is_clustered(const Topology &topology) {
+  constexpr std::size_t largest_cluster_cache = 32_MiB;
+  constexpr int most_cluster_threads = 32;
+  if (topology.shared_cache_bytes == 0 || topology.threads_per_cache == 0 ||
+      topology.threads_per_cache > most_cluster_threads)
+    return false;
+  return topology.threads_per_cache < topology.threads_per_package ||
+         topology.shared_cache_bytes <= largest_cluster_cache;
+}
+
+} // namespace
+
+// The kernel numbers a CPU's caches from the innermost, and level 1 may be one cache or two.
+Topology read_topology(const std::string &cpu_folder) {
+  for (const char *index : {"3", "2"}) {
+    const std::string cache = cpu_folder + "/cache/index" + index;
+    if (number_in(cache + "/level") == 3)
+      return {.shared_cache_bytes = number_in(cache + "/size") * 1_KiB,
+              .threads_per_cache = threads_in_mask(cache + "/shared_cpu_map"),
+              .threads_per_package = threads_in_mask(cpu_folder + "/topology/core_siblings")};
+  }
+  return {};
+}
+
+Instructions read_instructions() {
+#ifdef __x86_64__
+  constexpr unsigned extended_features = 7, cldemote_bit = 1U << 25U;
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  __get_cpuid_count(extended_features, 0, &eax, &ebx, &ecx, &edx);
+  return {.avx2 = __builtin_cpu_supports("avx2") != 0, .cldemote = (ecx & cldemote_bit) != 0};
+#else
+  return {};
+#endif
+}
+
+// Outside a cluster, waiting for lines takes so long that wider moves gain nothing.
+weft_traits derive_traits(const Topology &topology, const Instructions &instructions) {
+  const bool clustered = is_clustered(topology);
+  return {.shared_cache_size = topology.shared_cache_bytes,
+          .clustered_cache = clustered,
+          .line_demotion = instructions.cldemote,
+          .vector_copy = clustered && instructions.avx2};
+}
+
+} // namespace weft::host

@@ -1,0 +1,169 @@
+// The ring of btl-sm, driven with no process.
+#include "components/btl-sm/inbox.hpp"
+
+#include <gtest/gtest.h>
+
+#include <deque>
+#include <random>
+#include <thread>
+#include <vector>
+
+namespace weft::btl_sm {
+namespace {
+
+struct TestRing {
+  RingShape shape;
+  std::vector<Slot> memory{shape.size() / sizeof(Slot)};
+  std::atomic<Position> returned{};
+  RingWriter writer{{shape, memory.data(), &returned}};
+  RingReader reader{{shape, memory.data(), &returned}};
+
+  // Writes a message that its number determines, if the writer knows of room.
+  bool write(std::uint32_t number, std::size_t size) {
+    std::byte *space = writer.reserve(size);
+    if (space == nullptr) return false;
+    std::fill_n(space, size, static_cast<std::byte>(number));
+    writer.commit(static_cast<std::uint8_t>(number), size);
+    return true;
+  }
+
+  // Takes the next message, if there is one, and returns whether it is that of write().
+  bool read(std::uint32_t number, std::size_t size) {
+    const RingReader::Message message = reader.peek();
+    if (message.bytes == nullptr) return false;
+    const bool is_right =
+        message.size == size && message.handler == static_cast<std::uint8_t>(number) &&
+        std::count(message.bytes, message.bytes + size, static_cast<std::byte>(number)) ==
+            static_cast<std::ptrdiff_t>(size);
+    reader.pop(message);
+    return is_right;
+  }
+};
+
+void carry_random_messages(RingShape shape, int steps) {
+  std::mt19937 random(1);
+  TestRing ring{shape};
+  std::deque<std::vector<std::byte>> sent;
+  const auto read_one = [&] {
+    const auto message = ring.reader.peek();
+    ASSERT_NE(message.bytes, nullptr);
+    ASSERT_EQ(std::vector(message.bytes, message.bytes + message.size), sent.front());
+    ring.reader.pop(message);
+    sent.pop_front();
+  };
+  for (int step = 0; step < steps && !testing::Test::HasFailure(); ++step) {
+    const std::size_t largest[] = {70, shape.short_lap() / 3, shape.max_message()};
+    const std::size_t size = random() % (largest[random() % 3] + 1);
+    ring.writer.take_long_laps(random() % 4 == 0);
+    while (ring.writer.reserve(size) == nullptr) {
+      if (ring.writer.look_for_space()) continue;
+      ASSERT_FALSE(sent.empty()) << "an empty ring refuses " << size << " bytes";
+      read_one();
+    }
+    // Bytes that look like lap marks must not be taken for them.
+    sent.emplace_back(size, static_cast<std::byte>(step % 3));
+    std::copy(sent.back().begin(), sent.back().end(), ring.writer.reserve(size));
+    ring.writer.commit(0, size);
+    while (!sent.empty() && random() % 3 == 0) read_one();
+    if (sent.empty()) {
+      ASSERT_EQ(ring.reader.peek().bytes, nullptr);
+    }
+  }
+}
+
+TEST(Ring, CarriesEverySizeInOrderAndNeverStrandsItsWriter) {
+  carry_random_messages({16, 4096}, 20'000);
+  carry_random_messages({16, 1U << 20U}, 3'000);
+}
+
+TEST(Ring, ShrinksAsTheHostFills) {
+  constexpr std::size_t eager = 16 * 1024;
+  EXPECT_GE(shape_for(2, eager).max_message(), eager);
+  EXPECT_GE(shape_for(2, 100 * eager).max_message(), 100 * eager);
+  EXPECT_LE(shape_for(256, eager).size(), shape_for(2, eager).size() / 8);
+}
+
+TEST(Ring, AWriterWithoutMemoryIsFull) { EXPECT_EQ(RingWriter().reserve(0), nullptr); }
+
+TEST(Ring, IsFullWhenItsSlotsAre) {
+  TestRing ring{{16, 4096}};
+  EXPECT_EQ(ring.writer.room_for(8, 100), 16U);
+  for (std::uint32_t number = 0; number < 16; ++number) ASSERT_TRUE(ring.write(number, 8));
+  EXPECT_FALSE(ring.writer.look_for_space());
+  EXPECT_FALSE(ring.write(16, 0));
+  for (std::uint32_t number = 0; number < 16; ++number) EXPECT_TRUE(ring.read(number, 8));
+}
+
+TEST(Ring, AFullBulkAreaStillLeavesRoomForShortMessages) {
+  TestRing ring{{16, 4096}};
+  EXPECT_EQ(ring.writer.room_for(1024, 100), 4U);
+  for (std::uint32_t number = 0; number < 4; ++number) ASSERT_TRUE(ring.write(number, 1024));
+  EXPECT_FALSE(ring.write(4, sizeof(Slot::bytes) + 1));
+  EXPECT_TRUE(ring.write(4, sizeof(Slot::bytes)));
+}
+
+TEST(Ring, FullIsStaleUntilTheReaderReturnsABatchAndTheWriterLooks) {
+  TestRing ring{{16, 4096}};
+  while (ring.write(0, 8)) continue;
+  for (int count = 0; count < 3; ++count) EXPECT_FALSE(ring.reader.pop(ring.reader.peek()));
+  EXPECT_FALSE(ring.writer.look_for_space());
+  EXPECT_TRUE(ring.reader.pop(ring.reader.peek()));
+  EXPECT_EQ(ring.writer.reserve(8), nullptr);
+  EXPECT_TRUE(ring.writer.look_for_space());
+  EXPECT_EQ(ring.writer.room_for(8, 100), 4U);
+}
+
+TEST(Ring, AMessageIsInvisibleUntilCommittedAndIsNotSeenAgainOnTheNextLap) {
+  TestRing ring{{16, 4096}};
+  for (std::uint32_t number = 0; number < 5 * 16; ++number) {
+    ring.writer.look_for_space();
+    ASSERT_NE(ring.writer.reserve(8), nullptr);
+    ASSERT_EQ(ring.reader.peek().bytes, nullptr);
+    ASSERT_TRUE(ring.write(number, 8) && ring.read(number, 8));
+  }
+}
+
+TEST(Ring, ABodyThatWouldWrapStartsTheBulkAreaOver) {
+  TestRing ring{{16, 4096}};
+  const std::byte *start = ring.writer.reserve(1280);
+  for (std::uint32_t number = 0; number < 3; ++number) ASSERT_TRUE(ring.write(number, 1280));
+  EXPECT_EQ(ring.writer.reserve(1280), nullptr); // The first body is still there.
+  EXPECT_TRUE(ring.read(0, 1280) && ring.writer.look_for_space());
+  EXPECT_EQ(ring.writer.reserve(1280), start);
+  ASSERT_TRUE(ring.write(3, 1280));
+  for (std::uint32_t number = 1; number < 4; ++number) EXPECT_TRUE(ring.read(number, 1280));
+}
+
+TEST(Ring, ItsCountOfBytesMayPassThirtyTwoBits) {
+  TestRing ring{{16, 1U << 20U}};
+  const std::size_t size = ring.shape.max_message();
+  const std::byte *end = ring.writer.reserve(size) + ring.shape.bulk_size;
+  for (std::uint64_t total = 0; total < 5ULL << 30U; total += size) {
+    ring.writer.look_for_space();
+    const std::byte *space = ring.writer.reserve(size);
+    ASSERT_TRUE(space != nullptr && space + size <= end);
+    ring.writer.commit(0, size);
+    ASSERT_EQ(ring.reader.peek().bytes, space);
+    ring.reader.pop(ring.reader.peek());
+  }
+}
+
+TEST(Ring, CarriesMessagesWholeAndInOrderToAnotherThread) {
+  constexpr std::uint32_t count = 5000;
+  TestRing ring{{64, 1U << 15U}};
+  const auto size_of = [](std::uint32_t number) { return number % 3 == 0 ? number % 1500 : 40; };
+  const std::jthread writer([&] {
+    for (std::uint32_t number = 0; number < count; ++number)
+      while (!ring.write(number, size_of(number)))
+        if (!ring.writer.look_for_space()) std::this_thread::yield();
+  });
+  std::uint32_t intact = 0;
+  for (std::uint32_t number = 0; number < count; ++number) {
+    while (ring.reader.peek().bytes == nullptr) std::this_thread::yield();
+    intact += static_cast<std::uint32_t>(ring.read(number, size_of(number)));
+  }
+  EXPECT_EQ(intact, count);
+}
+
+} // namespace
+} // namespace weft::btl_sm
