@@ -5,6 +5,7 @@ weft_btl_openib_la_SOURCES = \
   %D%/adapter.hpp \
   %D%/address.cpp \
   %D%/address.hpp \
+  %D%/arrival_queue.hpp \
   %D%/component.cpp \
   %D%/connections.cpp \
   %D%/connections.hpp \
@@ -14,15 +15,14 @@ weft_btl_openib_la_SOURCES = \
   %D%/exposures.hpp \
   %D%/failure.cpp \
   %D%/failure.hpp \
-  %D%/inbox.hpp \
   %D%/limits.hpp \
   %D%/link.cpp \
   %D%/link.hpp \
-  %D%/order.hpp \
   %D%/ports.cpp \
   %D%/ports.hpp \
   %D%/send_queue.cpp \
   %D%/send_queue.hpp \
+  %D%/split_read.hpp \
   %D%/verbs.hpp
 weft_btl_openib_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 EXTRA_weft_btl_openib_la_DEPENDENCIES = libweft.la

@@ -12,7 +12,7 @@
 namespace weft::btl_openib {
 namespace {
 
-// With advice, if the limit on locked memory may be the cause.
+// The error in words, with advice if the limit on locked memory may be the cause.
 std::string explain(int error) {
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);
@@ -55,7 +55,7 @@ Adapter::Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer
 
   make_nonblocking(channel_->fd);
   weft_wake_on(channel_->fd);
-  arm(); // Whoever sleeps now has armed only the adapters that there were.
+  arm(); // A thread that is already asleep has not armed this new adapter.
   const auto readable = [](void *self, std::uint32_t) {
     static_cast<Adapter *>(self)->take_events();
   };
@@ -67,8 +67,8 @@ Adapter::~Adapter() {
   weft_wake_off(channel_->fd);
 }
 
-// Under a low limit on locked memory, fewer buffers are better than none. They then get half of
-// what would fit, since hardware locks memory for each queue pair too.
+// Under a low limit on locked memory, fewer buffers are better than none. The buffers then take
+// only half of what would fit, since hardware locks memory for each queue pair too.
 void Adapter::allocate_buffers() {
   const auto page_size = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const auto allocate = [&] {
@@ -167,13 +167,14 @@ void Adapter::disarm() {
   while (ibv_get_cq_event(channel_.get(), &queue, &context) == 0) ibv_ack_cq_events(queue, 1);
 }
 
-// The event comes once for each call. On a device that has none, senders retry until we poll.
+// Asks for one event when the receive queue runs low. On a device without such events, senders
+// retry until this process polls.
 void Adapter::watch_receive_level() {
   ibv_srq_attr level{.srq_limit = std::max(limits_.receive_buffers / 4, 1U)};
   ibv_modify_srq(receives_.get(), &level, IBV_SRQ_LIMIT);
 }
 
-// The device has been open since start-up, and a port that has come back since then is sound.
+// Drops the events since start-up: a port that went down and came back meanwhile is sound.
 void Adapter::discard_events() {
   for (ibv_async_event event{}; ibv_get_async_event(device_, &event) == 0;)
     ibv_ack_async_event(&event);

@@ -54,7 +54,7 @@ public:
 
   // Null if the memory cannot be registered; errno says why.
   Registration try_to_register(void *base, std::size_t size, unsigned access);
-  // The same, for a caller who must then copy, which costs one warning.
+  // The same, but a failure prints one warning, since the caller must then fall back to copying.
   Registration register_memory(void *base, std::size_t size, unsigned access);
 
   std::size_t free_send_buffers() const { return free_send_buffers_.size(); }
@@ -67,8 +67,8 @@ public:
     free_send_buffers_.push_back(buffer);
   }
   std::uint32_t buffer_key() const { return registration_->lkey; }
-  // The receive queue gets buffers back in batches, and if possible from a reap() that finds
-  // nothing, since the program may be about to answer the message that this one held.
+  // Returns a buffer to the receive queue. That is done in batches, and if possible by a reap()
+  // that finds nothing, so as not to delay the program's answer to the message.
   void repost(std::byte *buffer) {
     spent_buffers_.push_back(buffer);
     if (spent_buffers_.size() >= 2 * refill_batch()) refill();
@@ -79,7 +79,7 @@ public:
 
   // Hands every completion to the client. Returns whether there was one.
   bool reap() { return reap(client_); }
-  // The same without virtual calls, for who knows the client's type.
+  // The same without virtual calls, for a caller that knows the client's type.
   template <class KnownClient> bool reap(KnownClient &client);
   void arm();
   void disarm();

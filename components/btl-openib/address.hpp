@@ -28,13 +28,13 @@ struct Address {
   bool shares_subnet(const Address &other) const;
 };
 
-// Of an IPv4 or IPv6 address, without its port.
+// The bytes of an IPv4 or IPv6 address, without its port.
 std::span<const std::uint8_t> bytes_of(const sockaddr &address);
 
-// Which of two ranks' addresses join them, as indices, or -1 twice: of the pairs with one link
-// layer and family, the fastest on a shared subnet, or else the fastest. Given the lower rank's
-// first, both ranks choose alike; so memory that one exposes is on the device that the other's
-// reads reach.
+// Returns the indices of the two addresses that join two ranks, or -1 twice. Among the pairs with
+// the same link layer and family, that is the fastest on a shared subnet, or else the fastest. Both
+// ranks pass the lower rank's addresses first and so choose alike. Memory that one rank exposes is
+// therefore registered on the device that the other's reads reach.
 std::pair<int, int> choose_addresses(std::span<const Address> lower,
                                      std::span<const Address> higher);
 

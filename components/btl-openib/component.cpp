@@ -47,7 +47,8 @@ const Param<Bytes> stash_limit{
     "Messages kept on the heap, to free receive buffers while the program is outside MPI. Beyond "
     "this, senders wait."};
 
-// A forked child that kept this would keep a dead rank's connections open.
+// Closes the descriptor through weft_close(), since it is registered to be closed in a forked
+// child. A child that kept it would keep a dead rank's connections open.
 void close_events(rdma_event_channel *events) {
   weft_close(std::exchange(events->fd, dup(events->fd)));
   rdma_destroy_event_channel(events);
@@ -59,7 +60,7 @@ std::uint32_t buffer_size() {
   return (std::max(*eager_limit, 1_KiB) + WEFT_MAX_HEADER + line_size - 1) & -line_size;
 }
 
-// Members are in the order that teardown needs, backwards: queue pairs go first, so that nothing
+// Members are destroyed from the last to the first. Queue pairs therefore go first, so that nothing
 // is still writing to memory that is deregistered.
 class Transport final : Adapter::Client, Connections::Owner {
   friend Adapter;
@@ -90,22 +91,22 @@ public:
   }
 
   void *reserve(Link &link, std::size_t size) {
-    if (!link.is_claimed) connections_.dial(link);
+    if (!link.has_connection) connections_.connect(link);
     void *space = link.reserve(size);
-    if (space == nullptr) list(link);
+    if (space == nullptr) activate(link);
     return space;
   }
 
   weft_result copy(Link &link, weft_copy &copy, ibv_wr_opcode direction) {
-    if (!link.is_claimed) connections_.dial(link);
-    list(link);
+    if (!link.has_connection) connections_.connect(link);
+    activate(link);
     return link.copies.start(copy, direction);
   }
 
   bool poll() {
     bool busy = false;
     for (Adapter &adapter : adapters_) busy |= adapter.reap(*this);
-    if (!listed_.empty()) busy |= serve_links();
+    if (!active_.empty()) busy |= progress_links();
     return busy;
   }
 
@@ -117,12 +118,12 @@ public:
   }
 
 private:
-  bool serve_links() {
+  bool progress_links() {
     bool busy = false;
-    // By index, since serving one link can list another.
-    for (std::size_t index = 0; index < listed_.size(); ++index) // NOLINT(modernize-loop-convert)
-      busy |= listed_[index]->serve();
-    std::erase_if(listed_, [](Link *link) { return !(link->listed = link->has_work()); });
+    // By index, since progress on one link can activate another.
+    for (std::size_t index = 0; index < active_.size(); ++index) // NOLINT(modernize-loop-convert)
+      busy |= active_[index]->progress();
+    std::erase_if(active_, [](Link *link) { return !(link->is_active = link->needs_progress()); });
     if (stash_is_full_ && stashed_bytes() <= *stash_limit / 2) [[unlikely]] {
       stash_is_full_ = false;
       for (Adapter &adapter : adapters_) on_receives_low(adapter);
@@ -131,8 +132,8 @@ private:
     return busy;
   }
 
-  void list(Link &link) {
-    if (!std::exchange(link.listed, true)) listed_.push_back(&link);
+  void activate(Link &link) {
+    if (!std::exchange(link.is_active, true)) active_.push_back(&link);
   }
 
   // A device costs nothing until a connection goes through it.
@@ -151,7 +152,7 @@ private:
   void on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buffer) override {
     Link &link = connections_.link_of(adapter, completion.qp_num);
     link.on_receive(adapter, completion, buffer);
-    list(link);
+    activate(link);
   }
 
   void on_work_done(Adapter &adapter, const ibv_wc &completion) override {
@@ -160,18 +161,19 @@ private:
 
   std::size_t stashed_bytes() const {
     std::size_t total = 0;
-    for (const Link *link : listed_) total += link->inbox.stashed_bytes();
+    for (const Link *link : active_) total += link->arrivals.stashed_bytes();
     return total;
   }
 
-  // A queue that is already empty raises no event, so the watch is set before the refill. With a
-  // full stash it is not set at all, since some devices would raise the event again at once.
+  // Moves waiting messages to the heap (the stash), and refills the receive queue. A queue that is
+  // already low raises no event, so the next event is requested before the refill. With a full
+  // stash none is requested, since some devices would raise it again at once.
   [[gnu::noinline]] void on_receives_low(Adapter &adapter) override {
     stash_is_full_ |= stashed_bytes() > *stash_limit;
     if (stash_is_full_) return;
     adapter.watch_receive_level();
     adapter.reap();
-    for (Link *link : listed_) link->inbox.stash();
+    for (Link *link : active_) link->arrivals.stash();
     for (Adapter &each : adapters_) each.refill();
   }
 
@@ -184,7 +186,7 @@ private:
   std::vector<Address> addresses_;
   std::list<Adapter> adapters_;
   std::unordered_map<weft_peer, Link> links_;
-  std::vector<Link *> listed_;
+  std::vector<Link *> active_;
   bool stash_is_full_ = false;
   Connections connections_{events_.get(), *this};
 };
@@ -252,7 +254,7 @@ const weft_btl btl{
           return link_of(link).exposures.expose_attended({static_cast<std::byte *>(base), size},
                                                          *key);
         },
-    // The two sides share a read if its source is attended.
+    // A read is two-sided if its source was exposed by expose_attended.
     .copies = [](weft_link *) { return WEFT_COPY_ANY_READ | WEFT_COPY_ONE_SIDED_WRITE; },
 };
 

@@ -39,26 +39,26 @@ const Param<Duration> resolve_timeout{"resolve_timeout",
                                       "Time to resolve a peer's address, and then the route to it.",
                                       {.minimum = Duration(1ms).count()}};
 
-struct Greeting {
+struct Handshake {
   std::uint32_t version = 2;
   weft_peer peer = weft_self();
   std::array<std::uint8_t, WEFT_SECRET_SIZE> secret{};
 
-  static Greeting own() {
-    Greeting greeting;
-    std::memcpy(greeting.secret.data(), weft_secret(), greeting.secret.size());
-    return greeting;
+  static Handshake own() {
+    Handshake handshake;
+    std::memcpy(handshake.secret.data(), weft_secret(), handshake.secret.size());
+    return handshake;
   }
 };
 
-// Who sent it, if a rank of this job did.
-std::optional<weft_peer> greeter(const rdma_conn_param &parameters) {
-  Greeting greeting;
-  if (parameters.private_data == nullptr || parameters.private_data_len < sizeof greeting)
+// The sender of the handshake, if that is a rank of this job.
+std::optional<weft_peer> sender_of(const rdma_conn_param &parameters) {
+  Handshake handshake;
+  if (parameters.private_data == nullptr || parameters.private_data_len < sizeof handshake)
     return std::nullopt;
-  std::memcpy(&greeting, parameters.private_data, sizeof greeting);
-  const weft_peer peer = weft_peer_identify(greeting.secret.data(), greeting.peer);
-  if (greeting.version != Greeting().version || peer == WEFT_STRANGER || weft_peer_is_guest(peer))
+  std::memcpy(&handshake, parameters.private_data, sizeof handshake);
+  const weft_peer peer = weft_peer_identify(handshake.secret.data(), handshake.peer);
+  if (handshake.version != Handshake().version || peer == WEFT_STRANGER || weft_peer_is_guest(peer))
     return std::nullopt;
   return peer;
 }
@@ -107,11 +107,11 @@ Connections::Connections(rdma_event_channel *events, Owner &owner)
 
 Connections::~Connections() { weft_watch_remove(watch_); }
 
-void Connections::dial(Link &link) {
+void Connections::connect(Link &link) {
   weft_log("btl", 2, "openib: dialling rank %d", weft_peer_rank(link.peer));
-  link.is_claimed = true;
+  link.has_connection = true;
   Connection &connection =
-      connections_.emplace_back(Connection{.link = &link, .sends = true, .dialled = true});
+      connections_.emplace_back(Connection{.link = &link, .sends = true, .is_outgoing = true});
   rdma_cm_id *id = nullptr;
   if (rdma_create_id(events_, &id, &connection, RDMA_PS_TCP) != 0)
     return link.failure.report("cannot start to connect: " + in_words(errno));
@@ -136,7 +136,7 @@ void Connections::resolve(Connection &connection) {
 void Connections::take_events() {
   for (rdma_cm_event *event = nullptr; rdma_get_cm_event(events_, &event) == 0;) {
     // An id cannot be destroyed until its events are acknowledged.
-    Endpoint refused;
+    CmId refused;
     if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
       if (!accept(*event)) refused.reset(event->id);
     } else if (event->id->context != nullptr) {
@@ -147,7 +147,7 @@ void Connections::take_events() {
 }
 
 bool Connections::accept(const rdma_cm_event &request) {
-  const std::optional<weft_peer> peer = greeter(request.param.conn);
+  const std::optional<weft_peer> peer = sender_of(request.param.conn);
   Link *link = peer ? owner_.link_to(*peer) : nullptr;
   if (link == nullptr) {
     weft_log("btl", 1, "openib: refused a stranger");
@@ -155,15 +155,15 @@ bool Connections::accept(const rdma_cm_event &request) {
     return false;
   }
   Connection &connection = connections_.emplace_back(Connection{
-      .id = Endpoint(request.id), .link = link, .sends = !std::exchange(link->is_claimed, true)});
+      .id = CmId(request.id), .link = link, .sends = !std::exchange(link->has_connection, true)});
   request.id->context = &connection;
-  if (offer(connection, &request.param.conn) != 0)
+  if (connect_or_accept(connection, &request.param.conn) != 0)
     link->failure.report("cannot accept: " + in_words(errno));
   return true;
 }
 
 // Makes the queue pair, and connects it, or accepts `request` with it.
-int Connections::offer(Connection &connection, const rdma_conn_param *request) {
+int Connections::connect_or_accept(Connection &connection, const rdma_conn_param *request) {
   rdma_cm_id *id = connection.id.get();
   auto timeout = static_cast<std::uint8_t>(*ack_timeout);
   if (rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, sizeof timeout) !=
@@ -175,10 +175,10 @@ int Connections::offer(Connection &connection, const rdma_conn_param *request) {
   by_queue_pair_.emplace(name_of(*connection.pair.adapter, id->qp->qp_num), connection.link);
 
   constexpr std::uint8_t for_ever = 7; // A receiver without buffers is only slow.
-  const Greeting greeting = Greeting::own();
+  const Handshake handshake = Handshake::own();
   const Limits &limits = connection.pair.adapter->limits();
-  rdma_conn_param parameters{.private_data = &greeting,
-                             .private_data_len = sizeof greeting,
+  rdma_conn_param parameters{.private_data = &handshake,
+                             .private_data_len = sizeof handshake,
                              .responder_resources = limits.reads_served,
                              .initiator_depth = limits.reads_issued,
                              .retry_count = static_cast<std::uint8_t>(*retry_count),
@@ -204,11 +204,13 @@ void Connections::advance(Connection &connection, const rdma_cm_event &event) {
       link.failure.report("cannot look for a route: " + in_words(errno));
     return;
   case RDMA_CM_EVENT_ROUTE_RESOLVED:
-    if (offer(connection, nullptr) != 0) link.failure.report("cannot connect: " + in_words(errno));
+    if (connect_or_accept(connection, nullptr) != 0)
+      link.failure.report("cannot connect: " + in_words(errno));
     return;
   case RDMA_CM_EVENT_ESTABLISHED:
-    if (connection.dialled) {
-      if (greeter(event.param.conn) != link.peer) return link.failure.report("a stranger answered");
+    if (connection.is_outgoing) {
+      if (sender_of(event.param.conn) != link.peer)
+        return link.failure.report("a stranger answered");
       connection.pair.can_read = event.param.conn.initiator_depth != 0;
     }
     return establish(connection);

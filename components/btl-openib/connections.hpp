@@ -1,8 +1,8 @@
 // Makes queue pairs with rdma_cm, on the service thread. Each side shows the job's secret before
 // the other sends or exposes anything.
 //
-// A link sends on one queue pair for good: the first that it dialled or accepted. Two peers that
-// dial each other at once keep both, one for each direction, so nothing can be lost or reordered.
+// A link always sends on the first queue pair that it connected or accepted. Two peers that connect
+// to each other at once keep both, one for each direction, so nothing can be lost or reordered.
 #pragma once
 
 #include "link.hpp"
@@ -26,9 +26,9 @@ public:
   Connections(const Connections &) = delete;
   Connections &operator=(const Connections &) = delete;
 
-  void dial(Link &link);
+  void connect(Link &link);
 
-  // Of a completion, so there is one.
+  // The number must come from a completion, so that the link is sure to exist.
   Link &link_of(const Adapter &adapter, std::uint32_t queue_pair_number) const {
     return *by_queue_pair_.find(name_of(adapter, queue_pair_number))->second;
   }
@@ -38,15 +38,15 @@ public:
 
 private:
   struct Connection {
-    Endpoint id;
+    CmId id;
     Link *link;
     bool sends;
-    bool dialled;
+    bool is_outgoing;
     int resolve_attempts = 0;
     QueuePair pair;
   };
 
-  // Devices reuse each other's numbers.
+  // The numbers of queue pairs are unique only within one device.
   static std::uint64_t name_of(const Adapter &adapter, std::uint32_t queue_pair_number) {
     return std::uint64_t{adapter.number()} << 32U | queue_pair_number;
   }
@@ -55,7 +55,7 @@ private:
   void take_events();
   bool accept(const rdma_cm_event &request);
   void advance(Connection &connection, const rdma_cm_event &event);
-  int offer(Connection &connection, const rdma_conn_param *request);
+  int connect_or_accept(Connection &connection, const rdma_conn_param *request);
   void establish(Connection &connection);
 
   rdma_event_channel *events_;

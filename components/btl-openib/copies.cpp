@@ -3,9 +3,10 @@
 namespace weft::btl_openib {
 
 void Copies::Copy::release_finished_segments() {
-  // The read of a split copy may outlast any number of its orders.
+  // In a split copy, the RDMA read of the first segment may end after any number of the writes.
   if (is_split() && (unread_bytes != 0 || in_flight != 0)) return;
-  for (; segments.size() > in_flight + unanswered_orders; is_starved = false) segments.pop_front();
+  for (; segments.size() > in_flight + unacked_writes; waits_for_memory = false)
+    segments.pop_front();
 }
 
 weft_result Copies::start(weft_copy &request, ibv_wr_opcode direction) {
@@ -17,7 +18,8 @@ weft_result Copies::start(weft_copy &request, ibv_wr_opcode direction) {
 
 void Copies::post_all() {
   for (Copy &copy : copies_) {
-    if (copy.is_over()) continue; // It keeps its registrations until carry_on() has told of it.
+    // A finished copy keeps its registrations until progress() has called its `done`.
+    if (copy.is_over()) continue;
     copy.release_finished_segments();
     while (!copy.is_posted())
       if (!post_next(copy)) return;
@@ -26,27 +28,28 @@ void Copies::post_all() {
 
 // Returns false if the copy must wait.
 bool Copies::post_next(Copy &copy) {
-  if (!sends_.can_send(copy.is_split() ? sizeof(Order) : 0)) return false;
+  if (!sends_.can_send(copy.is_split() ? sizeof(WriteRequest) : 0)) return false;
   if (copy.unread_bytes != 0) {
     post(copy, 0, std::exchange(copy.unread_bytes, 0));
     return true;
   }
-  if (copy.is_starved || copy.segments.size() == sends_.adapter().limits().send_depth) return false;
+  if (copy.waits_for_memory || copy.segments.size() == sends_.adapter().limits().send_depth)
+    return false;
 
   const std::size_t offset = copy.registered_bytes;
   if (!register_next(copy)) return copy.declined;
   if (!copy.is_split()) {
     post(copy, offset, copy.registered_bytes - offset);
   } else if (offset != 0) {
-    order(copy, offset);
-  } else { // The first order goes ahead of the read, so that the two overlap.
+    request_write(copy, offset);
+  } else { // The first write request goes ahead of the read, so that the two overlap.
     copy.unread_bytes = copy.registered_bytes / 2;
-    order(copy, copy.unread_bytes);
+    request_write(copy, copy.unread_bytes);
   }
   return true;
 }
 
-// If it fails, the copy is starved or declined.
+// Registers the next segment. On failure, the copy either waits for memory or is declined.
 bool Copies::register_next(Copy &copy) {
   const bool reads = copy.direction == IBV_WR_RDMA_READ;
   copy.declined = reads && !sends_.can_read();
@@ -63,7 +66,7 @@ bool Copies::register_next(Copy &copy) {
   Registration registration = can_wait ? sends_.adapter().try_to_register(start, size, access)
                                        : sends_.adapter().register_memory(start, size, access);
   if (!registration) {
-    copy.is_starved = can_wait;
+    copy.waits_for_memory = can_wait;
     copy.declined = !can_wait;
     return false;
   }
@@ -72,7 +75,7 @@ bool Copies::register_next(Copy &copy) {
   return true;
 }
 
-// These two concern bytes of the newest segment.
+// These two functions move bytes of the newest segment.
 void Copies::post(Copy &copy, std::size_t offset, std::size_t size) {
   sends_.copy(copy.direction,
               {.local = static_cast<std::byte *>(copy.request->local) + offset,
@@ -83,24 +86,26 @@ void Copies::post(Copy &copy, std::size_t offset, std::size_t size) {
               copy.in_flight);
 }
 
-void Copies::order(Copy &copy, std::size_t offset) {
-  sends_.send(Order{.source = copy.request->remote + offset,
-                    .destination = reinterpret_cast<std::uintptr_t>(copy.request->local) + offset,
-                    .size = copy.registered_bytes - offset,
-                    .source_key = copy.key.remote_key,
-                    .destination_key = copy.segments.back()->rkey});
-  ++copy.unanswered_orders;
+void Copies::request_write(Copy &copy, std::size_t offset) {
+  sends_.send(
+      WriteRequest{.source = copy.request->remote + offset,
+                   .destination = reinterpret_cast<std::uintptr_t>(copy.request->local) + offset,
+                   .size = copy.registered_bytes - offset,
+                   .source_key = copy.key.remote_key,
+                   .destination_key = copy.segments.back()->rkey});
+  ++copy.unacked_writes;
   weft_stay_awake();
 }
 
-void Copies::on(const Receipt &receipt) {
-  const auto copy = std::ranges::find_if(copies_, &Copy::unanswered_orders);
-  if (copy == copies_.end()) return failure_.report("it answered an order that it never got");
-  --copy->unanswered_orders;
-  copy->declined |= receipt.written == 0;
+void Copies::on(const WriteAck &ack) {
+  const auto copy = std::ranges::find_if(copies_, &Copy::unacked_writes);
+  if (copy == copies_.end())
+    return failure_.report("it acknowledged a write that was never requested");
+  --copy->unacked_writes;
+  copy->declined |= ack.written == 0;
 }
 
-bool Copies::carry_on() {
+bool Copies::progress() {
   post_all();
   if (!copies_.front().is_over()) return false;
   // The callback usually tells the peer, which need not wait for the registrations to go.

@@ -1,11 +1,12 @@
 // This process's reads and writes of one peer's memory. They start and end in order.
 //
-// Each segment is registered just before it is posted or ordered (see order.hpp), while those ahead
-// of it are on their way. So a copy needs only as much locked memory as one segment.
+// Each segment is registered just before it is posted, or requested from the peer (see
+// split_read.hpp), while earlier segments are in flight. So a copy needs only as much locked memory
+// as one segment.
 #pragma once
 
-#include "order.hpp"
 #include "send_queue.hpp"
+#include "split_read.hpp"
 
 #include <list>
 
@@ -20,9 +21,9 @@ public:
   weft_result start(weft_copy &request, ibv_wr_opcode direction);
   bool pending() const { return !copies_.empty(); }
 
-  void on(const Receipt &receipt);
+  void on(const WriteAck &ack);
   // Returns whether a copy has ended.
-  bool carry_on();
+  bool progress();
 
 private:
   struct Copy {
@@ -30,17 +31,18 @@ private:
     ibv_wr_opcode direction;
     Key key;
     std::size_t registered_bytes = 0;
-    std::deque<Registration> segments; // Those still on their way come last.
-    bool is_starved = false;           // The next segment must wait until one of these has gone.
-    std::size_t unread_bytes = 0;      // Of a split copy: the front, which is not ordered.
-    std::size_t in_flight = 0, unanswered_orders = 0;
+    std::deque<Registration> segments; // Those still in flight come last.
+    bool waits_for_memory = false;     // The next segment must wait until one of these is released.
+    // Of a split copy: the front part, which this side reads itself.
+    std::size_t unread_bytes = 0;
+    std::size_t in_flight = 0, unacked_writes = 0;
     bool declined = false;
 
     bool is_split() const { return key.head_size != 0; }
     bool is_posted() const {
       return unread_bytes == 0 && (declined || registered_bytes == request->size);
     }
-    bool is_over() const { return is_posted() && in_flight + unanswered_orders == 0; }
+    bool is_over() const { return is_posted() && in_flight + unacked_writes == 0; }
     void release_finished_segments();
   };
 
@@ -48,7 +50,7 @@ private:
   bool post_next(Copy &copy);
   bool register_next(Copy &copy);
   void post(Copy &copy, std::size_t offset, std::size_t size);
-  void order(Copy &copy, std::size_t offset);
+  void request_write(Copy &copy, std::size_t offset);
 
   SendQueue &sends_;
   Failure &failure_;

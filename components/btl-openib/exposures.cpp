@@ -13,9 +13,9 @@ const Param<bool> split{
     "split", true,
     "Whether this rank writes part of each blocking send. If not, the receiver reads it all."};
 
-bool holds(const void *base, std::size_t size, const Order &order) {
-  const std::uint64_t offset = order.source - reinterpret_cast<std::uintptr_t>(base);
-  return offset < size && order.size != 0 && order.size <= size - offset;
+bool holds(const void *base, std::size_t size, const WriteRequest &request) {
+  const std::uint64_t offset = request.source - reinterpret_cast<std::uintptr_t>(base);
+  return offset < size && request.size != 0 && request.size <= size - offset;
 }
 
 } // namespace
@@ -48,52 +48,53 @@ weft_result Exposures::expose_attended(std::span<std::byte> memory, weft_key &ke
   return WEFT_OK;
 }
 
-bool Exposures::fill_orders() {
+bool Exposures::serve_write_requests() {
   bool busy = false;
-  while (started_fills_ != 0 && fills_.front().in_flight == 0 && sends_.can_send(sizeof(Receipt))) {
-    sends_.send(Receipt{.written = !fills_.front().declined});
-    fills_.pop_front();
-    --started_fills_;
-    is_starved_ = false;
+  while (started_writes_ != 0 && writes_.front().in_flight == 0 &&
+         sends_.can_send(sizeof(WriteAck))) {
+    sends_.send(WriteAck{.written = !writes_.front().declined});
+    writes_.pop_front();
+    --started_writes_;
+    waits_for_memory_ = false;
     busy = true;
   }
-  while (started_fills_ != fills_.size() && !is_starved_ && sends_.has_room()) {
-    is_starved_ = !start(fills_[started_fills_]);
-    started_fills_ += is_starved_ ? 0 : 1;
+  while (started_writes_ != writes_.size() && !waits_for_memory_ && sends_.has_room()) {
+    waits_for_memory_ = !start(writes_[started_writes_]);
+    started_writes_ += waits_for_memory_ ? 0 : 1;
     busy = true;
   }
   return busy;
 }
 
-// Returns false if it must wait.
-bool Exposures::start(Fill &fill) {
-  const Order &order = fill.order;
-  const auto found = exposed_.find(order.source_key);
+// Returns false if the write must wait for memory, or the request is invalid.
+bool Exposures::start(RequestedWrite &write) {
+  const WriteRequest &request = write.request;
+  const auto found = exposed_.find(request.source_key);
   if (found == exposed_.end() ||
-      !holds(found->second.attended.data(), found->second.attended.size(), order)) {
-    failure_.report("it ordered a copy of memory that is not on offer");
+      !holds(found->second.attended.data(), found->second.attended.size(), request)) {
+    failure_.report("it requested a write from memory that is not exposed");
     return false;
   }
 
-  auto *source = reinterpret_cast<std::byte *>(order.source);
+  auto *source = reinterpret_cast<std::byte *>(request.source);
   const ibv_mr *registration = found->second.registration.get();
-  if (!holds(registration->addr, registration->length, order)) {
-    const bool can_wait = started_fills_ != 0;
-    fill.registration = can_wait ? sends_.adapter().try_to_register(source, order.size, 0)
-                                 : sends_.adapter().register_memory(source, order.size, 0);
-    if (!fill.registration) {
-      fill.declined = !can_wait;
-      return fill.declined;
+  if (!holds(registration->addr, registration->length, request)) {
+    const bool can_wait = started_writes_ != 0;
+    write.registration = can_wait ? sends_.adapter().try_to_register(source, request.size, 0)
+                                  : sends_.adapter().register_memory(source, request.size, 0);
+    if (!write.registration) {
+      write.declined = !can_wait;
+      return write.declined;
     }
-    registration = fill.registration.get();
+    registration = write.registration.get();
   }
   sends_.copy(IBV_WR_RDMA_WRITE,
               {.local = source,
-               .remote = order.destination,
-               .size = static_cast<std::uint32_t>(order.size),
+               .remote = request.destination,
+               .size = static_cast<std::uint32_t>(request.size),
                .local_key = registration->lkey,
-               .remote_key = order.destination_key},
-              fill.in_flight);
+               .remote_key = request.destination_key},
+              write.in_flight);
   return true;
 }
 

@@ -1,10 +1,11 @@
-// The memory that one peer may reach, and the writes that it orders from there; see order.hpp.
+// The memory that one peer may access, and the writes that the peer requests from it; see
+// split_read.hpp.
 //
-// A receipt leaves only when its write has completed, so no write outlives the peer's read.
+// A write is acknowledged only when it has completed, so no write outlives the peer's read.
 #pragma once
 
-#include "order.hpp"
 #include "send_queue.hpp"
+#include "split_read.hpp"
 
 #include <span>
 #include <unordered_map>
@@ -21,32 +22,33 @@ public:
   weft_result expose_attended(std::span<std::byte> memory, weft_key &key);
   void conceal(weft_key key) { exposed_.erase(Key::of(key).remote_key); }
 
-  void on(const Order &order) { fills_.push_back({order}); }
-  bool has_orders() const { return !fills_.empty(); }
+  void on(const WriteRequest &request) { writes_.push_back({request}); }
+  bool has_write_requests() const { return !writes_.empty(); }
   // Returns whether anything happened.
-  bool fill_orders();
+  bool serve_write_requests();
 
 private:
   struct Exposure {
     Registration registration;
-    std::span<std::byte> attended; // Empty unless orders are taken.
+    std::span<std::byte> attended; // Empty unless the peer may request writes.
   };
-  struct Fill {
-    Order order;
-    Registration registration; // Null if the head's serves.
+  struct RequestedWrite {
+    WriteRequest request;
+    Registration registration; // Null if the bytes lie in the head, which is registered.
     std::size_t in_flight = 0;
     bool declined = false;
   };
 
-  bool start(Fill &fill);
+  bool start(RequestedWrite &write);
 
   SendQueue &sends_;
   Failure &failure_;
   std::size_t segment_size_;
   std::unordered_map<std::uint32_t, Exposure> exposed_; // By remote key.
-  std::deque<Fill> fills_;
-  std::size_t started_fills_ = 0; // They come first.
-  bool is_starved_ = false; // The next fill must wait until one of them has released its memory.
+  std::deque<RequestedWrite> writes_;
+  std::size_t started_writes_ = 0; // The started writes are at the front of the queue.
+  bool waits_for_memory_ =
+      false; // The next write must wait until a started one has released its memory.
 };
 
 } // namespace weft::btl_openib

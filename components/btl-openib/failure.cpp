@@ -11,7 +11,7 @@ std::string status_in_words(ibv_wc_status status) {
   switch (status) {
   case IBV_WC_RETRY_EXC_ERR:
     return "it does not answer, after all retries: it has died, or the link is down";
-  case IBV_WC_REM_ACCESS_ERR: return "it refused a copy, of memory that it does not offer";
+  case IBV_WC_REM_ACCESS_ERR: return "it refused a copy, of memory that it has not exposed";
   case IBV_WC_WR_FLUSH_ERR: return "the connection broke";
   default: return std::string("a transfer failed: ") + ibv_wc_status_str(status);
   }

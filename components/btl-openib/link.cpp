@@ -22,10 +22,10 @@ void Link::on_own_record(const ibv_wc &completion, weft_handler_id handler,
                          const std::byte *bytes) {
   if (completion.status != IBV_WC_SUCCESS)
     failure.report_soon(completion.status);
-  else if (handler == Order::handler)
-    exposures.on(load<Order>(bytes));
+  else if (handler == WriteRequest::handler)
+    exposures.on(load<WriteRequest>(bytes));
   else
-    copies.on(load<Receipt>(bytes));
+    copies.on(load<WriteAck>(bytes));
 }
 
 } // namespace weft::btl_openib

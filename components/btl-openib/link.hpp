@@ -1,9 +1,9 @@
 // All that goes to and comes from one peer.
 #pragma once
 
+#include "arrival_queue.hpp"
 #include "copies.hpp"
 #include "exposures.hpp"
-#include "inbox.hpp"
 
 #include <optional>
 
@@ -21,11 +21,11 @@ public:
   const std::size_t segment_size;
   Failure failure{peer, local, remote};
   SendQueue sends{failure};
-  Inbox inbox{peer};
+  ArrivalQueue arrivals{peer};
   Exposures exposures{sends, failure, segment_size};
   Copies copies{sends, failure, segment_size};
-  bool is_claimed = false; // The queue pair to send on has been chosen, and may be connecting.
-  bool listed = false;     // Among the links that a poll serves.
+  bool has_connection = false; // The queue pair to send on has been chosen, and may be connecting.
+  bool is_active = false;      // The link is among those that each poll serves.
 
   void establish(const QueuePair &pair) {
     sends.establish(pair);
@@ -37,29 +37,30 @@ public:
     return sends.can_send(size) || make_room(size) ? sends.reserve(size) : nullptr;
   }
 
-  // Only takes note, and calls nobody.
+  // Only queues what has arrived; no handler or callback runs here.
   void on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buffer) {
     const auto handler = static_cast<weft_handler_id>(ntohl(completion.imm_data));
-    if (completion.status == IBV_WC_SUCCESS && handler != Order::handler &&
-        handler != Receipt::handler) [[likely]]
-      return inbox.add(adapter, buffer, completion.byte_len, handler);
+    if (completion.status == IBV_WC_SUCCESS && handler != WriteRequest::handler &&
+        handler != WriteAck::handler) [[likely]]
+      return arrivals.add(adapter, buffer, completion.byte_len, handler);
     on_own_record(completion, handler, buffer);
     adapter.repost(buffer);
   }
 
-  bool has_work() const {
-    return refused_ || !inbox.empty() || copies.pending() || exposures.has_orders();
+  bool needs_progress() const {
+    return refused_ || !arrivals.empty() || copies.pending() || exposures.has_write_requests();
   }
-  // Gives the peer its turn, fills its orders, answers a refusal, and carries on with copies.
-  bool serve() {
-    bool busy = inbox.give_turn();
-    if (exposures.has_orders()) busy |= exposures.fill_orders();
+  // Delivers the peer's messages, serves its write requests, calls weft_btl_ready() if that is due,
+  // and advances this side's copies. Returns whether anything happened.
+  bool progress() {
+    bool busy = arrivals.give_turn();
+    if (exposures.has_write_requests()) busy |= exposures.serve_write_requests();
     if (refused_ && sends.can_send(*refused_)) {
       refused_.reset();
       weft_btl_ready(peer);
       busy = true;
     }
-    if (copies.pending()) busy |= copies.carry_on();
+    if (copies.pending()) busy |= copies.progress();
     return busy;
   }
 

@@ -27,7 +27,7 @@ bool names(const List &list, const std::string &port) {
   });
 }
 
-// Null if there is none.
+// Returns why the port cannot be used, or null if it can. Fills in `port`.
 const char *objection_to(ibv_context *device, int number, ibv_port_attr &port) {
   ibv_device_attr attributes{};
   const std::string name = port_name(device, number);
@@ -40,7 +40,8 @@ const char *objection_to(ibv_context *device, int number, ibv_port_attr &port) {
   return port.state == IBV_PORT_ACTIVE ? nullptr : "is not active";
 }
 
-// Each of the two codes is one bit, whose place gives the lanes, or the speed of one.
+// A port's width and speed are each coded as one bit, whose position gives the number of lanes or
+// the speed of a lane.
 std::uint16_t gigabits_per_s(const ibv_port_attr &port) {
   constexpr std::array<int, 9> lanes{1, 4, 8, 12, 2, 1, 1, 1, 1};
   constexpr std::array<int, 9> lane_speed{2, 4, 8, 10, 14, 25, 50, 100, 1};
@@ -102,7 +103,7 @@ std::vector<Port> listen_on_ports(rdma_event_channel *events, std::uint32_t rece
     rdma_cm_id *id = nullptr;
     if (!is_routable(*interface) || rdma_create_id(events, &id, nullptr, RDMA_PS_TCP) != 0)
       continue;
-    Endpoint listener(id);
+    CmId listener(id);
     ibv_port_attr port{};
     if (rdma_bind_addr(id, interface->ifa_addr) != 0 || id->verbs == nullptr ||
         objection_to(id->verbs, id->port_num, port) != nullptr || rdma_listen(id, SOMAXCONN) != 0)

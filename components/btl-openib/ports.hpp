@@ -11,7 +11,7 @@
 namespace weft::btl_openib {
 
 struct Port {
-  Endpoint listener;
+  CmId listener;
   Address address;
 };
 

@@ -15,10 +15,10 @@ void SendQueue::establish(const QueuePair &pair) {
   inline_space_.resize(std::max(pair.inline_size, 1U));
 }
 
-void SendQueue::copy(ibv_wr_opcode direction, const Stretch &stretch, std::size_t &in_flight) {
-  ibv_sge piece{reinterpret_cast<std::uintptr_t>(stretch.local), stretch.size, stretch.local_key};
+void SendQueue::copy(ibv_wr_opcode direction, const RdmaRange &range, std::size_t &in_flight) {
+  ibv_sge piece{reinterpret_cast<std::uintptr_t>(range.local), range.size, range.local_key};
   ibv_send_wr request{.sg_list = &piece, .num_sge = 1, .opcode = direction};
-  request.wr.rdma = {stretch.remote, stretch.remote_key};
+  request.wr.rdma = {range.remote, range.remote_key};
   ++in_flight;
   post_signalled(request, nullptr, &in_flight);
   rdma_requests += 1;

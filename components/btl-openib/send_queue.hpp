@@ -26,7 +26,7 @@ struct QueuePair {
 };
 
 // One RDMA request.
-struct Stretch {
+struct RdmaRange {
   std::byte *local;
   std::uint64_t remote;
   std::uint32_t size, local_key, remote_key;
@@ -40,7 +40,7 @@ public:
 
   void establish(const QueuePair &pair);
   bool is_open() const { return pair_.verbs != nullptr && !failure_.has_happened(); }
-  // These two only once it is established.
+  // Call these two only after establish().
   Adapter &adapter() const { return *pair_.adapter; }
   bool can_read() const { return pair_.can_read; }
 
@@ -54,7 +54,7 @@ public:
             Limits::may_take_send_buffer(held_buffers_, adapter().free_send_buffers()));
   }
 
-  // As in weft_btl, given can_send().
+  // As in weft_btl. can_send() must be true.
   void *reserve(std::size_t size) {
     if (size <= pair_.inline_size) return inline_space_.data();
     ++held_buffers_;
@@ -78,14 +78,14 @@ public:
     commit(Record::handler, sizeof record);
   }
 
-  // Given has_room(). `in_flight` counts the request until it has completed.
-  void copy(ibv_wr_opcode direction, const Stretch &stretch, std::size_t &in_flight);
+  // has_room() must be true. `in_flight` counts the request until it has completed.
+  void copy(ibv_wr_opcode direction, const RdmaRange &range, std::size_t &in_flight);
 
   void on_work_done(const ibv_wc &completion);
 
 private:
   struct Signalled {
-    std::uint32_t requests; // It, and the unsignalled ones before it.
+    std::uint32_t requests; // This request, and the unsignalled ones before it.
     std::byte *buffer;      // Of a send that was not inline.
     std::size_t *in_flight; // Of a copy.
   };
@@ -105,7 +105,7 @@ private:
 
   Failure &failure_;
   QueuePair pair_;
-  // Kept from one message to the next, since it is long and little of it changes.
+  // The work request is reused, since it is long and little of it changes between messages.
   ibv_sge piece_{};
   ibv_send_wr message_{.sg_list = &piece_, .opcode = IBV_WR_SEND_WITH_IMM};
   std::vector<std::byte> inline_space_; // Never empty, so that even no bytes have an address.

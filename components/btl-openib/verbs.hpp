@@ -24,14 +24,14 @@ using CompletionQueue = std::unique_ptr<ibv_cq, Destroy<ibv_destroy_cq>>;
 using SharedReceiveQueue = std::unique_ptr<ibv_srq, Destroy<ibv_destroy_srq>>;
 using Registration = std::unique_ptr<ibv_mr, Destroy<ibv_dereg_mr>>;
 
-inline void destroy_endpoint(rdma_cm_id *id) {
+inline void destroy_cm_id(rdma_cm_id *id) {
   if (id->qp != nullptr) {
     rdma_disconnect(id);
     rdma_destroy_qp(id);
   }
   rdma_destroy_id(id);
 }
-using Endpoint = std::unique_ptr<rdma_cm_id, Destroy<destroy_endpoint>>;
+using CmId = std::unique_ptr<rdma_cm_id, Destroy<destroy_cm_id>>;
 
 inline std::string in_words(int error) { return std::generic_category().message(error); }
 

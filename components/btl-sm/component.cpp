@@ -1,7 +1,7 @@
 // btl-sm: rings in shared memory between the processes of one host.
 #include "guests.hpp"
 #include "link.hpp"
-#include "listener.hpp"
+#include "receiver.hpp"
 
 #include <weft/component.h>
 #include <weft/host.h>
@@ -34,20 +34,21 @@ bool wants_single_copy() { return *single_copy && *single_copy_mechanism != "non
 struct Transport {
   weft_segment *segment;
   Address address;
-  Inbox inbox{segment->base, weft_local_count(), address.shape};
-  Listener listener{inbox, weft_local_count()};
-  std::vector<Link *> attended;
-  Guests guests{address.shape};
+  ReceiveSegment layout{segment->base, weft_local_count(), address.shape};
+  Receiver receiver{layout, weft_local_count()};
+  std::vector<Link *> active;
+  GuestSegments guests{address.shape};
   std::unordered_map<weft_peer, Link> links;
 };
 Transport *transport = nullptr;
 
 Link &link_of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
 
-// Passes on the result of a call that may have left the link with work for later polls.
-template <class Result> Result attending(Link &link, Result result) {
-  if (link.needs_attention() && !std::exchange(link.listed, true))
-    transport->attended.push_back(&link);
+// Returns `result`. If the call that gave it has left the link with work, later polls serve the
+// link.
+template <class Result> Result keep_active(Link &link, Result result) {
+  if (link.needs_progress() && !std::exchange(link.is_active, true))
+    transport->active.push_back(&link);
   return result;
 }
 
@@ -71,24 +72,24 @@ weft_result query() {
       obstacle.c_str());
 }
 
-weft_segment *inbox_for(weft_peer guest) {
-  const Guests::Room *room = transport->guests.room_of(guest);
-  return room != nullptr ? room->segment : nullptr;
+weft_segment *segment_for(weft_peer guest) {
+  const GuestSegments::Entry *entry = transport->guests.entry_of(guest);
+  return entry != nullptr ? entry->segment : nullptr;
 }
 
-// The peer's way to this process. Null if memory has run out.
-Lane *lane_of(weft_peer peer) {
-  if (!weft_peer_is_guest(peer)) return &transport->inbox.lane(weft_local_index(peer));
-  const Guests::Room *room = transport->guests.room_of(peer);
-  return room != nullptr ? &room->inbox.lane(0) : nullptr;
+// The control block of the ring from the peer to this process. Null if memory has run out.
+RingControl *control_of(weft_peer peer) {
+  if (!weft_peer_is_guest(peer)) return &transport->layout.control(weft_local_index(peer));
+  const GuestSegments::Entry *entry = transport->guests.entry_of(peer);
+  return entry != nullptr ? &entry->layout.control(0) : nullptr;
 }
 
 weft_result open() {
   const RingShape shape = shape_for(weft_local_count(), *eager_limit + WEFT_MAX_HEADER);
-  weft_segment *segment = weft_segment_create(Inbox::size(weft_local_count(), shape));
+  weft_segment *segment = weft_segment_create(ReceiveSegment::size(weft_local_count(), shape));
   if (segment == nullptr) return WEFT_FAILED;
   if (wants_single_copy()) allow_remote_access();
-  const Address address{segment->id,     weft_segment_on_demand(inbox_for),
+  const Address address{segment->id,     weft_segment_on_demand(segment_for),
                         shape,           chunk_size_for(shape, weft_host_traits()->clustered_cache),
                         pid_namespace(), wants_single_copy() ? getpid() : 0};
   transport = new Transport{segment, address};
@@ -111,7 +112,7 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
   if (size != sizeof address) return weft_because(WEFT_DECLINED, "it does not use sm");
   std::memcpy(&address, published, size);
 
-  Lane *incoming = lane_of(peer);
+  RingControl *incoming = control_of(peer);
   if (incoming == nullptr) return WEFT_DECLINED;
   const bool copies =
       wants_single_copy() && address.pid_namespace == transport->address.pid_namespace;
@@ -125,8 +126,8 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
 }
 
 [[gnu::noinline]] void *reserve_slowly(Link &link, std::size_t size) {
-  return attending(link,
-                   size < WEFT_LONG_COPY ? link.reserve_slowly(size) : link.reserve_bulk(size));
+  return keep_active(link,
+                     size < WEFT_LONG_COPY ? link.reserve_slowly(size) : link.reserve_long(size));
 }
 
 void *reserve(weft_link *link, std::size_t size) {
@@ -134,54 +135,53 @@ void *reserve(weft_link *link, std::size_t size) {
   return space != nullptr ? space : reserve_slowly(link_of(link), size);
 }
 
-[[gnu::noinline]] void commit_bulk(Link &link, weft_handler_id handler, std::size_t size) {
-  link.commit_bulk(handler, size);
-  attending(link, true);
+[[gnu::noinline]] void commit_long(Link &link, weft_handler_id handler, std::size_t size) {
+  link.commit_long(handler, size);
+  keep_active(link, true);
 }
 
 void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned /*flags*/) {
   if (size < WEFT_LONG_COPY) [[likely]]
     link_of(link).commit(handler, size);
   else
-    commit_bulk(link_of(link), handler, size);
+    commit_long(link_of(link), handler, size);
 }
 
 bool send(weft_link *link, weft_handler_id handler, const void *header, std::size_t header_size,
           const void *payload, std::size_t payload_size, unsigned /*flags*/) {
-  return attending(link_of(link), link_of(link).send(handler, bytes_at(header, header_size),
-                                                     bytes_at(payload, payload_size)));
+  return keep_active(link_of(link), link_of(link).send(handler, bytes_at(header, header_size),
+                                                       bytes_at(payload, payload_size)));
 }
 
-[[gnu::noinline]] bool attend_links() {
-  std::vector<Link *> &attended = transport->attended;
+[[gnu::noinline]] bool progress_links() {
+  std::vector<Link *> &active = transport->active;
   bool busy = false;
-  // By index, since attending to one link can list another.
-  for (std::size_t index = 0; index < attended.size(); ++index) // NOLINT(modernize-loop-convert)
-    busy |= attended[index]->attend();
-  std::erase_if(attended, [](Link *link) { return !(link->listed = link->needs_attention()); });
+  // By index, since progress on one link can activate another.
+  for (std::size_t index = 0; index < active.size(); ++index) // NOLINT(modernize-loop-convert)
+    busy |= active[index]->progress();
+  std::erase_if(active, [](Link *link) { return !(link->is_active = link->needs_progress()); });
   return busy;
 }
 
 bool poll() {
-  bool delivered = transport->listener.poll();
+  bool delivered = transport->receiver.poll();
   if (!transport->guests.empty()) [[unlikely]]
     delivered |= transport->guests.poll();
-  return (!transport->attended.empty() && attend_links()) || delivered;
+  return (!transport->active.empty() && progress_links()) || delivered;
 }
 
 void arm() {
-  transport->listener.arm();
+  transport->receiver.arm();
   transport->guests.arm();
 }
 
 void disarm() {
-  transport->listener.disarm();
+  transport->receiver.disarm();
   transport->guests.disarm();
 }
 
 void forget(weft_peer guest) {
-  if (auto entry = transport->links.extract(guest))
-    std::erase(transport->attended, &entry.mapped());
+  if (auto entry = transport->links.extract(guest)) std::erase(transport->active, &entry.mapped());
   transport->guests.forget(guest);
 }
 
@@ -199,11 +199,11 @@ const weft_btl btl{
         [](weft_link *link, void *, std::size_t, unsigned, weft_key *key) {
           *key = 0;
           link_of(link).expose();
-          return attending(link_of(link), WEFT_OK);
+          return keep_active(link_of(link), WEFT_OK);
         },
     .conceal = [](weft_link *link, weft_key) { link_of(link).conceal(); },
     .read = [](weft_link *link,
-               weft_copy *copy) { return attending(link_of(link), link_of(link).read(*copy)); },
+               weft_copy *copy) { return keep_active(link_of(link), link_of(link).read(*copy)); },
     .write =
         [](weft_link *link, weft_copy *copy) {
           return link_of(link).memory().write(copy->local, copy->remote, copy->size)

@@ -1,58 +1,59 @@
-// An inbox has lanes for the ranks of its job only. So each guest that talks gets an inbox of its
-// own, with one lane, which it attaches under the id that this process has published.
+// A process's receive segment has rings only for the ranks of its own job. So each guest that sends
+// gets a separate segment with one ring, which the guest attaches under an id that this process has
+// published.
 #pragma once
 
-#include "listener.hpp"
+#include "receiver.hpp"
 
 #include <map>
 
 namespace weft::btl_sm {
 
-class Guests {
+class GuestSegments {
 public:
-  struct Room {
-    Room(weft_peer guest, weft_segment *segment, RingShape shape)
-        : segment(segment), inbox(segment->base, 1, shape), listener(inbox, 1, guest) {}
-    ~Room() { weft_segment_release(segment); }
-    Room(const Room &) = delete;
-    Room &operator=(const Room &) = delete;
+  struct Entry {
+    Entry(weft_peer guest, weft_segment *segment, RingShape shape)
+        : segment(segment), layout(segment->base, 1, shape), receiver(layout, 1, guest) {}
+    ~Entry() { weft_segment_release(segment); }
+    Entry(const Entry &) = delete;
+    Entry &operator=(const Entry &) = delete;
 
     weft_segment *segment;
-    Inbox inbox;
-    Listener listener;
+    ReceiveSegment layout;
+    Receiver receiver;
   };
 
-  explicit Guests(RingShape shape) : shape_(shape) {}
+  explicit GuestSegments(RingShape shape) : shape_(shape) {}
 
-  // Makes it if need be. Null, with weft_last_error(), if memory has run out.
-  Room *room_of(weft_peer guest) {
-    if (const auto found = rooms_.find(guest); found != rooms_.end()) return &found->second;
-    weft_segment *segment = weft_segment_create(Inbox::size(1, shape_));
+  // Makes the guest's segment at first use. Null, with weft_last_error(), if memory has run out.
+  Entry *entry_of(weft_peer guest) {
+    if (const auto found = entries_.find(guest); found != entries_.end()) return &found->second;
+    weft_segment *segment = weft_segment_create(ReceiveSegment::size(1, shape_));
     if (segment == nullptr) return nullptr;
-    Room &room = rooms_.try_emplace(guest, guest, segment, shape_).first->second;
-    if (armed_) room.listener.arm();
-    return &room;
+    Entry &entry = entries_.try_emplace(guest, guest, segment, shape_).first->second;
+    if (armed_) entry.receiver.arm();
+    return &entry;
   }
-  void forget(weft_peer guest) { rooms_.erase(guest); }
-  bool empty() const { return rooms_.empty(); }
+  void forget(weft_peer guest) { entries_.erase(guest); }
+  bool empty() const { return entries_.empty(); }
 
-  // These are as in Listener.
+  // These call the same function of each guest's Receiver.
   [[gnu::noinline]] bool poll() {
     bool busy = false;
-    for (auto &[guest, room] : rooms_) busy |= room.listener.poll();
+    for (auto &[guest, entry] : entries_) busy |= entry.receiver.poll();
     return busy;
   }
   void arm() {
     armed_ = true;
-    for (auto &[guest, room] : rooms_) room.listener.arm();
+    for (auto &[guest, entry] : entries_) entry.receiver.arm();
   }
   void disarm() {
     armed_ = false;
-    for (auto &[guest, room] : rooms_) room.listener.disarm();
+    for (auto &[guest, entry] : entries_) entry.receiver.disarm();
   }
 
 private:
-  std::map<weft_peer, Room> rooms_;
+  std::map<weft_peer, Entry> entries_;
   RingShape shape_;
   bool armed_ = false;
 };

@@ -1,8 +1,8 @@
-// This process's reads of one peer's memory: the reader's side of its Orders.
+// This process's reads of one peer's memory: the reader's side of read_descriptor.hpp.
 #pragma once
 
-#include "order.hpp"
-#include "race.hpp"
+#include "method_selector.hpp"
+#include "read_descriptor.hpp"
 #include "remote_memory.hpp"
 
 #include <deque>
@@ -13,9 +13,11 @@ namespace weft::btl_sm {
 
 class Reads {
 public:
-  Reads(weft_peer peer, RemoteMemory &memory, std::span<Order, orders_per_lane> orders,
-        std::size_t chunk_size, std::size_t ring_bytes)
-      : peer_(peer), memory_(memory), orders_(orders), chunk_size_(chunk_size), race_(ring_bytes) {}
+  Reads(weft_peer peer, RemoteMemory &memory,
+        std::span<ReadDescriptor, descriptors_per_ring> descriptors, std::size_t chunk_size,
+        std::size_t ring_bytes)
+      : peer_(peer), memory_(memory), descriptors_(descriptors), chunk_size_(chunk_size),
+        selector_(ring_bytes) {}
 
   // As weft_btl::read.
   weft_result start(weft_copy &copy, bool peer_is_busy);
@@ -23,39 +25,41 @@ public:
 
   void on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes);
 
-  // Copies this side's share, or more if the peer has sent nothing for a moment. Returns whether it
-  // may yet.
-  bool attend();
+  // Copies this side's half of a split read, or a piece of any read for which the peer has sent
+  // nothing for btl_sm_patience. Returns whether it has copied, or is waiting to.
+  bool progress();
 
 private:
   struct Read {
     weft_copy *copy;
     std::size_t missing_bytes;
-    bool copyable = true;   // No single copy of it has failed.
-    bool owes_half = false; // It is split, and this side has not yet done its share.
-    std::optional<Race::Way> timed_way;
+    bool copyable = true;   // The kernel has not refused to copy any of this read.
+    bool owes_half = false; // The read is split, and this side has not yet copied its half.
+    std::optional<MethodSelector::Method> timed_method;
     std::int64_t half_began_ns = 0, half_ns = 0;
   };
 
-  Order &order_of(std::size_t index) const { return orders_[(retired_ + index) % orders_per_lane]; }
+  ReadDescriptor &descriptor_of(std::size_t index) const {
+    return descriptors_[(retired_ + index) % descriptors_per_ring];
+  }
   static std::size_t shortest_nontemporal_read();
   void post(std::size_t index);
   bool copy_own_half();
-  bool copy_if_neglected();
+  bool copy_if_peer_is_silent();
   void copy_alone(std::size_t index, std::uint32_t most_chunks);
   void note_arrival(Read &read, std::size_t size);
-  void restore_patience();
+  void restart_patience();
 
   weft_peer peer_;
   RemoteMemory &memory_;
-  std::span<Order, orders_per_lane> orders_;
+  std::span<ReadDescriptor, descriptors_per_ring> descriptors_;
   std::size_t chunk_size_;
   std::size_t nontemporal_from_ = shortest_nontemporal_read();
-  std::deque<Read> reads_; // The first of them have orders, in turn.
+  std::deque<Read> reads_; // The oldest of them have a descriptor each, in rotation.
   std::size_t retired_ = 0;
   std::int64_t quiet_since_ns_ = 0;
-  Race race_;
-  std::int64_t lap_began_ns_ = 0; // When the first of the reads came to the front.
+  MethodSelector selector_;
+  std::int64_t timing_began_ns_ = 0; // When the first of the reads came to the front.
   std::size_t next_piece_bytes_ = 0;
 };
 

@@ -18,7 +18,7 @@ void allow_remote_access() {
   if (weft_launcher_pid() != 0) prctl(PR_SET_PTRACER, weft_launcher_pid(), 0, 0, 0);
 }
 
-// A process may always read itself, so only a filter on system calls refuses that.
+// Tries to read this process's own memory, which only a filter on system calls can refuse.
 std::string why_remote_access_is_denied() {
   char original = 0;
   char copy = 0;
@@ -51,7 +51,7 @@ bool RemoteMemory::transfer(SystemCall call, void *local, std::uint64_t remote, 
     const ssize_t moved = call(pid_, &here, 1, &there, 1, 0);
     if (moved > 0) {
       done += moved;
-    } else if (errno == EFAULT) { // The buffer's fault: memory of a device, say.
+    } else if (errno == EFAULT) { // Only this buffer is unfit, as the memory of a device is.
       return false;
     } else {
       weft_log("btl", 1, "sm: single copies with rank %d are off: %m", weft_peer_rank(peer_));

@@ -16,13 +16,13 @@ void allow_remote_access();
 // Why this host denies copies between ranks, or empty if it is not known to.
 std::string why_remote_access_is_denied();
 
-// The same in processes that mean the same by a process id.
+// Identifies the process's pid namespace. A peer's pid is usable only if the two are the same.
 std::uint64_t pid_namespace();
 
 // Once the kernel has denied a call, every copy fails, and nothing is printed.
 class RemoteMemory {
 public:
-  // A `pid` of 0 is one that cannot be used.
+  // A `pid` of 0 rules out all copies.
   RemoteMemory(weft_peer peer, pid_t pid) : peer_(peer), pid_(pid) {}
 
   bool allowed() const { return pid_ != 0; }

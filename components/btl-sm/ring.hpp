@@ -1,11 +1,11 @@
 // A queue of messages from one process to one other, in memory that both map.
 //
 // Each message takes one slot, a cache line, which holds a small message whole; a larger one's
-// bytes go to the bulk area, in the same order. The writer publishes a message by storing its
-// slot's mark last, and the reader polls that same line. A mark names the lap, so no slot is ever
-// cleared. A body never wraps: its mark says that it starts the bulk area over, which the writer
-// may also do early. The writer learns of free space late, so "full" can be stale, but "has room"
-// never is.
+// bytes go to the body area, in the same order. The writer publishes a message by storing its
+// slot's mark last, and the reader polls that same line. A mark tells which lap of the ring wrote
+// it, so no slot is ever cleared. A body never wraps: instead its mark says that it starts at the
+// beginning of the body area, to which the writer may also return early. The writer learns of free
+// space late, so "full" can be stale, but "has room" never is.
 #pragma once
 
 #include <algorithm>
@@ -17,18 +17,19 @@ namespace weft::btl_sm {
 
 constexpr std::size_t line_size = 64;
 // Processors fetch lines in pairs, so words with different writers keep this far apart.
-constexpr std::size_t apart = 2 * line_size;
+constexpr std::size_t line_pair_size = 2 * line_size;
 
-// Both are powers of two.
+// Both members are powers of two.
 struct RingShape {
   std::uint32_t slot_count;
-  std::uint32_t bulk_size;
+  std::uint32_t body_area_size;
 
-  // The part of the bulk area that stays in the caches of two cores, beside the program's data.
-  std::uint32_t short_lap() const { return std::min(bulk_size, 256U << 10U); }
-  // Small enough that a writer which is refused has left the reader a batch of space to return.
-  std::size_t max_message() const { return bulk_size / 3; }
-  std::size_t size() const { return slot_count * line_size + bulk_size; }
+  // The part of the body area that stays in the caches of two cores, beside the program's data.
+  std::uint32_t short_lap() const { return std::min(body_area_size, 256U << 10U); }
+  // The reader returns space in batches. With this limit, a writer that finds no room has always
+  // left a whole batch to return.
+  std::size_t max_message() const { return body_area_size / 3; }
+  std::size_t size() const { return slot_count * line_size + body_area_size; }
 };
 
 struct alignas(line_size) Slot {
@@ -40,7 +41,7 @@ struct alignas(line_size) Slot {
 // How far one side has come. Both counts wrap.
 struct alignas(8) Position {
   std::uint32_t slot = 0;
-  std::uint32_t bulk = 0;
+  std::uint32_t body = 0;
   bool operator==(const Position &) const = default;
 };
 
@@ -57,7 +58,7 @@ protected:
   RingCursor() = default;
   explicit RingCursor(const RingMemory &memory)
       : slots_(memory.slots),
-        bulk_(reinterpret_cast<std::byte *>(slots_ + memory.shape.slot_count)),
+        bodies_(reinterpret_cast<std::byte *>(slots_ + memory.shape.slot_count)),
         returned_(memory.returned), shape_(memory.shape) {}
 
   static bool fits_slot(std::size_t size) { return size <= sizeof(Slot::bytes); }
@@ -67,10 +68,10 @@ protected:
   // Differs from the mark of the lap before, and is never zero.
   std::uint32_t lap_mark() const { return (at_.slot & shape_.slot_count) != 0 ? 2 : 1; }
 
-  std::uint32_t bulk_offset(std::uint32_t position) const {
-    return position & (shape_.bulk_size - 1);
+  std::uint32_t body_offset(std::uint32_t position) const {
+    return position & (shape_.body_area_size - 1);
   }
-  std::uint32_t next_bulk_lap() const { return (at_.bulk | (shape_.bulk_size - 1)) + 1; }
+  std::uint32_t next_body_lap() const { return (at_.body | (shape_.body_area_size - 1)) + 1; }
   static std::uint32_t in_whole_lines(std::size_t size) {
     return static_cast<std::uint32_t>((size + line_size - 1) & -line_size);
   }
@@ -78,37 +79,38 @@ protected:
   void step(std::size_t size, bool starts_over) {
     ++at_.slot;
     if (!fits_slot(size))
-      at_.bulk = (starts_over ? next_bulk_lap() : at_.bulk) + in_whole_lines(size);
+      at_.body = (starts_over ? next_body_lap() : at_.body) + in_whole_lines(size);
   }
 
   Slot *slots_ = nullptr;
-  std::byte *bulk_ = nullptr;
+  std::byte *bodies_ = nullptr;
   std::atomic<Position> *returned_ = nullptr;
   RingShape shape_{};
   Position at_;
   Position last_returned_;
 };
 
-// One that is default-constructed is always full.
+// A default-constructed writer is always full.
 class RingWriter : RingCursor {
 public:
   RingWriter() = default;
   explicit RingWriter(const RingMemory &memory) : RingCursor(memory) {}
 
-  // Long laps suit a reader from whom lines are slow to take back: its copies are gone by then.
-  // Not between `reserve` and `commit`.
+  // Makes the writer use the whole body area, not just short_lap(). By the time that a line is
+  // written again it has then left the reader's private cache, which pays where fetching it from
+  // there is slow. Never call this between `reserve` and `commit`.
   void take_long_laps(bool long_laps) { long_laps_ = long_laps; }
 
   // Null if there is no room, as far as the writer knows.
   std::byte *reserve(std::size_t size) const {
     if (at_.slot - last_returned_.slot == shape_.slot_count) return nullptr;
     if (fits_slot(size)) return slot().bytes;
-    const std::uint32_t start = starts_over(size) ? next_bulk_lap() : at_.bulk;
-    if (start + in_whole_lines(size) - last_returned_.bulk > shape_.bulk_size) return nullptr;
-    return bulk_ + bulk_offset(start);
+    const std::uint32_t start = starts_over(size) ? next_body_lap() : at_.body;
+    if (start + in_whole_lines(size) - last_returned_.body > shape_.body_area_size) return nullptr;
+    return bodies_ + body_offset(start);
   }
 
-  // One that is far enough ahead for the reader not to be polling it.
+  // A slot to prefetch, far enough ahead for the reader not to be polling it.
   const Slot *coming_slot() const { return &slots_[(at_.slot + 16) & (shape_.slot_count - 1)]; }
 
   // How many messages of this size fit, up to `most`.
@@ -127,7 +129,7 @@ public:
     step(size, over);
   }
 
-  // Returns whether the reader has given any back since the last look.
+  // Returns whether the reader has freed any space since the last call.
   bool look_for_space() {
     const Position returned = returned_->load(std::memory_order_acquire);
     const bool gained = returned != last_returned_;
@@ -139,7 +141,7 @@ private:
   bool starts_over(std::size_t size) const {
     if (fits_slot(size)) return false;
     const bool short_lap = !long_laps_ && size <= shape_.short_lap() / 3;
-    return bulk_offset(at_.bulk) + size > (short_lap ? shape_.short_lap() : shape_.bulk_size);
+    return body_offset(at_.body) + size > (short_lap ? shape_.short_lap() : shape_.body_area_size);
   }
 
   bool long_laps_ = false;
@@ -161,7 +163,7 @@ public:
     if (static_cast<std::uint8_t>(mark) != lap_mark()) return {};
     const auto size = static_cast<std::uint32_t>(mark >> 32U);
     const bool over = (mark >> 16U & 1U) != 0;
-    return {fits_slot(size) ? slot().bytes : bulk_ + (over ? 0 : bulk_offset(at_.bulk)), size,
+    return {fits_slot(size) ? slot().bytes : bodies_ + (over ? 0 : body_offset(at_.body)), size,
             static_cast<std::uint8_t>(mark >> 8U), over};
   }
 
@@ -169,7 +171,7 @@ public:
   bool pop(const Message &message) {
     step(message.size, message.starts_over);
     if (at_.slot - last_returned_.slot < shape_.slot_count / 4 &&
-        at_.bulk - last_returned_.bulk < shape_.short_lap() / 4)
+        at_.body - last_returned_.body < shape_.short_lap() / 4)
       return false;
     last_returned_ = at_;
     returned_->store(at_, std::memory_order_release);

@@ -26,17 +26,18 @@ const Param<List> if_include{
 const Param<List> if_exclude{
     "if_exclude", "", "Do not use these interfaces, by name or by subnet.", {.check = check_items}};
 
-Endpoint endpoint_of(const sockaddr &address, int family) {
-  Endpoint endpoint{.v6 = {}};
-  std::memcpy(&endpoint, &address, family == AF_INET ? sizeof endpoint.v4 : sizeof endpoint.v6);
-  endpoint.any.sa_family = family;
-  return endpoint;
+SocketAddress socket_address_of(const sockaddr &address, int family) {
+  SocketAddress socket_address{.v6 = {}};
+  std::memcpy(&socket_address, &address,
+              family == AF_INET ? sizeof socket_address.v4 : sizeof socket_address.v6);
+  socket_address.any.sa_family = family;
+  return socket_address;
 }
 
-bool parse_host(const std::string &text, Endpoint &endpoint) {
-  endpoint.any.sa_family = text.find(':') == std::string::npos ? AF_INET : AF_INET6;
-  void *bytes = const_cast<std::uint8_t *>(endpoint.bytes().data());
-  return inet_pton(endpoint.family(), text.c_str(), bytes) == 1;
+bool parse_host(const std::string &text, SocketAddress &socket_address) {
+  socket_address.any.sa_family = text.find(':') == std::string::npos ? AF_INET : AF_INET6;
+  void *bytes = const_cast<std::uint8_t *>(socket_address.bytes().data());
+  return inet_pton(socket_address.family(), text.c_str(), bytes) == 1;
 }
 
 // An item is an interface's name, an address or a subnet.
@@ -45,17 +46,17 @@ bool matches(const std::string &item, const Address &address) {
     throw std::runtime_error("no interface has a space in its name; put commas between them");
   const std::size_t slash = item.find('/');
   Address subnet{};
-  const bool numeric = parse_host(item.substr(0, slash), subnet.endpoint);
-  const std::size_t most_bits = 8 * subnet.endpoint.bytes().size();
+  const bool numeric = parse_host(item.substr(0, slash), subnet.socket_address);
+  const std::size_t most_bits = 8 * subnet.socket_address.bytes().size();
   subnet.prefix_bits = most_bits;
   if (slash == std::string::npos)
-    return numeric ? subnet.contains(address.endpoint) : item == address.interface;
+    return numeric ? subnet.contains(address.socket_address) : item == address.interface;
 
   const char *end = item.data() + item.size();
   const auto [stop, error] = std::from_chars(item.data() + slash + 1, end, subnet.prefix_bits);
   if (!numeric || error != std::errc() || stop != end || subnet.prefix_bits > most_bits)
     throw std::runtime_error(item + " is no subnet; write one as 10.1.0.0/16");
-  return subnet.contains(address.endpoint);
+  return subnet.contains(address.socket_address);
 }
 
 weft_result check_items(const weft_param * /*param*/, const char *text) try {
@@ -70,7 +71,8 @@ bool is_listed(const List &items, const Address &address) {
                              [&](const std::string &item) { return matches(item, address); });
 }
 
-// Hosts tend to give these the same private subnets, which do not join them.
+// Different hosts tend to give these bridges the same private subnet, although it does not join
+// them.
 bool is_container_bridge(const Address &address) {
   constexpr std::array prefixes{"docker", "br-", "virbr", "cni", "podman", "lxcbr", "lxdbr"};
   return std::ranges::any_of(prefixes, [&address](std::string_view prefix) {
@@ -80,25 +82,25 @@ bool is_container_bridge(const Address &address) {
 
 } // namespace
 
-std::span<const std::uint8_t> Endpoint::bytes() const {
+std::span<const std::uint8_t> SocketAddress::bytes() const {
   if (family() == AF_INET6) return v6.sin6_addr.s6_addr;
   return {reinterpret_cast<const std::uint8_t *>(&v4.sin_addr), sizeof v4.sin_addr};
 }
 
-std::string Endpoint::host() const {
+std::string SocketAddress::host() const {
   char text[INET6_ADDRSTRLEN] = "";
   inet_ntop(family(), bytes().data(), text, sizeof text);
   return text;
 }
 
-std::string Endpoint::in_words() const {
+std::string SocketAddress::in_words() const {
   return family() == AF_INET ? fmt::format("{}:{}", host(), ntohs(v4.sin_port))
                              : fmt::format("[{}]:{}", host(), ntohs(v6.sin6_port));
 }
 
-bool Address::contains(const Endpoint &other) const {
-  if (endpoint.family() != other.family()) return false;
-  const auto own = endpoint.bytes();
+bool Address::contains(const SocketAddress &other) const {
+  if (socket_address.family() != other.family()) return false;
+  const auto own = socket_address.bytes();
   const auto [here, there] = std::mismatch(own.begin(), own.end(), other.bytes().begin());
   return here == own.end() ||
          8 * (here - own.begin()) + std::countl_zero<std::uint8_t>(*here ^ *there) >= prefix_bits;
@@ -114,11 +116,11 @@ std::vector<Address> host_addresses() {
   for (const ifaddrs *entry = first; entry != nullptr; entry = entry->ifa_next) {
     const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
     if ((entry->ifa_flags & IFF_UP) == 0 || (family != AF_INET && family != AF_INET6)) continue;
-    Address address{.endpoint = endpoint_of(*entry->ifa_addr, family),
+    Address address{.socket_address = socket_address_of(*entry->ifa_addr, family),
                     .loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0};
-    // A link-local address means nothing without the dialler's own name for the link.
-    if (family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address.endpoint.v6.sin6_addr)) continue;
-    const Endpoint mask = endpoint_of(*entry->ifa_netmask, family);
+    // A link-local address is useless without the connecting host's own name for the interface.
+    if (family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address.socket_address.v6.sin6_addr)) continue;
+    const SocketAddress mask = socket_address_of(*entry->ifa_netmask, family);
     for (const std::uint8_t byte : mask.bytes()) address.prefix_bits += std::popcount(byte);
     std::string_view(entry->ifa_name).copy(address.interface, sizeof address.interface - 1);
     addresses.push_back(address);
@@ -134,7 +136,7 @@ std::vector<Address> select(std::span<const Address> all) {
     const bool wanted = included.empty() || is_listed(included, address);
     if (!is_listed(excluded, address) && wanted) selected.push_back(address);
     names += fmt::format("{} {} ({}/{})", names.empty() ? "" : ",", address.interface,
-                         address.endpoint.host(), address.prefix_bits);
+                         address.socket_address.host(), address.prefix_bits);
   }
   if (all.empty()) throw std::runtime_error("no interface is up, not even loopback");
   if (selected.empty())
@@ -142,25 +144,25 @@ std::vector<Address> select(std::span<const Address> all) {
   return selected;
 }
 
-std::vector<Endpoint> by_promise(std::span<const Address> theirs, std::span<const Address> own,
-                                 bool same_host) {
+std::vector<SocketAddress> in_order_of_preference(std::span<const Address> theirs,
+                                                  std::span<const Address> own, bool same_host) {
   std::vector<Address> usable;
   std::ranges::copy_if(theirs, std::back_inserter(usable), [=](const Address &address) {
-    // Dialling an address that this host has too would only reach this host.
+    // Connecting to an address that this host has too would only reach this host.
     return same_host || std::ranges::none_of(own, [&address](const Address &mine) {
-             return std::ranges::equal(mine.endpoint.bytes(), address.endpoint.bytes());
+             return std::ranges::equal(mine.socket_address.bytes(), address.socket_address.bytes());
            });
   });
   std::erase_if(usable, [=](const Address &address) { return address.loopback && !same_host; });
   std::ranges::stable_sort(usable, {}, [own](const Address &address) {
     const bool routed = std::ranges::none_of(
-        own, [&address](const Address &mine) { return mine.contains(address.endpoint); });
+        own, [&address](const Address &mine) { return mine.contains(address.socket_address); });
     return std::tuple(!address.loopback, is_container_bridge(address), routed,
-                      address.endpoint.family());
+                      address.socket_address.family());
   });
-  std::vector<Endpoint> endpoints(usable.size());
-  std::ranges::transform(usable, endpoints.begin(), &Address::endpoint);
-  return endpoints;
+  std::vector<SocketAddress> candidates(usable.size());
+  std::ranges::transform(usable, candidates.begin(), &Address::socket_address);
+  return candidates;
 }
 
 } // namespace weft::btl_tcp

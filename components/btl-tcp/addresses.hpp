@@ -12,7 +12,7 @@
 namespace weft::btl_tcp {
 
 // An IP address and port.
-union Endpoint {
+union SocketAddress {
   sockaddr_in6 v6; // The largest comes first, so that {} clears all.
   sockaddr_in v4;
   sockaddr any;
@@ -28,24 +28,24 @@ union Endpoint {
 
 // One address of an interface. A process publishes those that it listens on.
 struct Address {
-  Endpoint endpoint;
+  SocketAddress socket_address;
   std::uint16_t prefix_bits;
   bool loopback;
   char interface[IF_NAMESIZE + 1]; // Leaves no padding to be published.
 
-  bool contains(const Endpoint &other) const;
+  bool contains(const SocketAddress &other) const;
 };
 
-// Of all interfaces that are up.
+// The addresses of all interfaces that are up.
 std::vector<Address> host_addresses();
 
-// Those that if_include and if_exclude leave. Throws std::runtime_error, saying why, if that is
-// none or an item is malformed.
+// The addresses that if_include and if_exclude leave. Throws std::runtime_error, saying why, if
+// that is none or an item is malformed.
 std::vector<Address> select(std::span<const Address> all);
 
-// The addresses of a peer that are worth dialling from a host that has `own`, the most promising
+// The addresses of a peer that are worth trying from a host that has `own`, the likeliest to work
 // first.
-std::vector<Endpoint> by_promise(std::span<const Address> theirs, std::span<const Address> own,
-                                 bool same_host);
+std::vector<SocketAddress> in_order_of_preference(std::span<const Address> theirs,
+                                                  std::span<const Address> own, bool same_host);
 
 } // namespace weft::btl_tcp

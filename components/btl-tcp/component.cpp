@@ -1,5 +1,5 @@
 // btl-tcp: one TCP connection for each pair of processes that talk.
-#include "switchboard.hpp"
+#include "link_table.hpp"
 
 #include <weft/component.h>
 
@@ -13,7 +13,7 @@ const Param<Bytes> eager_limit{"eager_limit",
                                "Largest message sent before its receive is posted.",
                                {.maximum = WEFT_MAX_EAGER}};
 
-Switchboard *board = nullptr;
+LinkTable *table = nullptr;
 
 Link &link_of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
 
@@ -29,7 +29,7 @@ weft_result query() try {
 }
 
 weft_result open() try {
-  board = new Switchboard(std::max(*eager_limit, 16_KiB) + WEFT_MAX_HEADER);
+  table = new LinkTable(std::max(*eager_limit, 16_KiB) + WEFT_MAX_HEADER);
   return WEFT_OK;
 } catch (const std::runtime_error &error) {
   return weft_because(WEFT_FAILED, "%s", error.what());
@@ -37,7 +37,7 @@ weft_result open() try {
 
 weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
   if (peer == weft_self()) return weft_because(WEFT_DECLINED, "it is this process");
-  Link *found = board->link_to(peer);
+  Link *found = table->link_to(peer);
   if (found == nullptr) return WEFT_DECLINED;
   *link = reinterpret_cast<weft_link *>(found);
   *limits = {*eager_limit, found->max_message()};
@@ -56,9 +56,9 @@ const weft_btl btl{
           return link_of(link).send(handler, bytes_at(header, header_size),
                                     bytes_at(payload, payload_size), flags);
         },
-    .poll = [] { return board->poll(); },
-    .arm = [] { board->arm(); },
-    .disarm = [] { board->disarm(); },
+    .poll = [] { return table->poll(); },
+    .arm = [] { table->arm(); },
+    .disarm = [] { table->disarm(); },
     // A read is a request that the peer's next poll answers, straight from and into user memory.
     .expose =
         [](weft_link *link, void *base, std::size_t size, unsigned access, weft_key *key) {
@@ -68,9 +68,9 @@ const weft_btl btl{
         },
     .conceal = [](weft_link *link, weft_key key) { link_of(link).conceal(key); },
     .read = [](weft_link *link, weft_copy *copy) { return link_of(link).read(*copy); },
-    .forget = [](weft_peer guest) { board->forget(guest); },
-    .face_other_hosts = [] { board->face_other_hosts(); },
-    .is_flushed = [] { return board->is_flushed(); },
+    .forget = [](weft_peer guest) { table->forget(guest); },
+    .face_other_hosts = [] { table->face_other_hosts(); },
+    .is_flushed = [] { return table->is_flushed(); },
     .copies = [](weft_link *) { return WEFT_COPY_TWO_SIDED_READ; },
 };
 
@@ -85,7 +85,7 @@ const weft_component component{
     .declare = declare_all,
     .query = query,
     .open = open,
-    .close = [] { delete std::exchange(board, nullptr); },
+    .close = [] { delete std::exchange(table, nullptr); },
 };
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "link.hpp"
 
-#include "switchboard.hpp"
+#include "link_table.hpp"
 
 #include <weft/report.h>
 
@@ -29,33 +29,33 @@ std::chrono::seconds link_timeout_s() {
 
 } // namespace
 
-Link::Link(Switchboard &board, weft_peer peer, std::vector<Endpoint> endpoints,
+Link::Link(LinkTable &table, weft_peer peer, std::vector<SocketAddress> candidates,
            std::size_t max_message)
-    : board_(board), peer_(peer), endpoints_(std::move(endpoints)), max_message_(max_message),
-      inbox_(max_message), outbox_(max_message, board.splicer) {}
+    : table_(table), peer_(peer), candidates_(std::move(candidates)), max_message_(max_message),
+      reader_(max_message), writer_(max_message, table.splicer) {}
 
 // ---- Connecting ----
 
-// When both ends dial at once, the connection of the lower id is kept, unless it has got nowhere
-// yet.
+// If both ends connect at once, the connection made by the lower id is kept, unless that one has
+// not yet sent its hello.
 void Link::answer(Socket socket) {
-  using Word = wire::Greeting::Word;
-  const bool crossed =
-      connected_ || lost_ ||
-      (dial_ && dial_->has_greeted() && weft_peer_id(weft_self()) < weft_peer_id(peer_));
-  const auto reply = wire::Greeting::to_peer(peer_, crossed ? Word::crossed : Word::welcome);
+  using Step = wire::Handshake::Step;
+  const bool crossed = connected_ || lost_ ||
+                       (connector_ && connector_->has_sent_hello() &&
+                        weft_peer_id(weft_self()) < weft_peer_id(peer_));
+  const auto reply = wire::Handshake::to_peer(peer_, crossed ? Step::crossed : Step::welcome);
   if (send_whole(socket, reply) && !crossed) establish(std::move(socket));
 }
 
 void Link::establish(Socket socket) {
   socket_ = std::move(socket);
-  dial_.reset();
+  connector_.reset();
   socket_.keep_alive(link_timeout_s());
   if (weft_peer_is_local(peer_)) socket_.stop_pacing();
   ends_ = socket_.in_words();
   watch_ = watch<&Link::on_event>(*this, fd(), EPOLLRDHUP);
   connected_ = true;
-  board_.add_connection(*this);
+  table_.add_connection(*this);
   connections += 1;
   peer_connected.raise(peer_);
   weft_log("btl", 2, "tcp: connected to rank %d", weft_peer_rank(peer_));
@@ -67,21 +67,22 @@ void Link::establish(Socket socket) {
 
 std::byte *Link::room_for(std::size_t size) {
   if (!connected_) return nullptr;
-  if (std::byte *space = outbox_.reserve(size)) return space;
-  outbox_.flush(socket_);
-  return outbox_.reserve(size);
+  if (std::byte *space = writer_.reserve(size)) return space;
+  writer_.flush(socket_);
+  return writer_.reserve(size);
 }
 
 void *Link::reserve(std::size_t size) {
   if (std::byte *space = room_for(size)) return space;
   refused_ = true;
-  if (!connected_ && !dial_ && !lost_)
-    dial_ = std::make_unique<Dial>(peer_, endpoints_, Switchboard::on_connected);
-  if (needs_attention()) board_.attend_to(*this);
+  if (!connected_ && !connector_ && !lost_)
+    connector_ = std::make_unique<Connector>(peer_, candidates_, LinkTable::on_connected);
+  if (needs_progress()) table_.activate(*this);
   return nullptr;
 }
 
-// The first of a burst leaves at once, so that a lone nonblocking send overlaps with computing.
+// Whether a message may wait to be merged with the next. The first of a burst leaves at once, so
+// that a lone nonblocking send overlaps with computing.
 bool Link::may_hold(unsigned flags) {
   constexpr std::int64_t burst_gap_ns = 2'000;
   if ((flags & WEFT_SEND_MAY_HOLD) == 0) return false;
@@ -90,10 +91,10 @@ bool Link::may_hold(unsigned flags) {
 }
 
 void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
-  outbox_.commit({static_cast<std::uint32_t>(size), Kind::message, handler});
+  writer_.commit({static_cast<std::uint32_t>(size), Kind::message, handler});
   if (may_hold(flags)) {
-    board_.flush_soon();
-    return keep_rest();
+    table_.flush_soon();
+    return schedule_unwritten();
   }
   flush();
   if ((flags & WEFT_SEND_MAY_HOLD) != 0) last_send_ns_ = weft_now();
@@ -103,10 +104,10 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
                 std::span<const std::byte> payload, unsigned flags) {
   constexpr std::size_t cheaper_to_copy = 8192;
   const bool copies = payload.size() <= cheaper_to_copy;
-  if (connected_ && !copies) outbox_.flush(socket_);
-  if (connected_ && !copies && outbox_.empty()) {
-    outbox_.send_through(socket_, handler, header, payload);
-    keep_rest();
+  if (connected_ && !copies) writer_.flush(socket_);
+  if (connected_ && !copies && writer_.empty()) {
+    writer_.send_through(socket_, handler, header, payload);
+    schedule_unwritten();
     return true;
   }
   auto *space = static_cast<std::byte *>(reserve(header.size() + payload.size()));
@@ -117,43 +118,43 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
 }
 
 void Link::flush() {
-  outbox_.flush(socket_);
-  keep_rest();
+  writer_.flush(socket_);
+  schedule_unwritten();
 }
 
-void Link::keep_rest() {
-  if (outbox_.empty() && !refused_) return neglect_.cancel();
-  board_.attend_to(*this);
-  if (!neglect_.running() && !with_service_) neglect_.start(1ms);
+void Link::schedule_unwritten() {
+  if (writer_.empty() && !refused_) return handover_timer_.cancel();
+  table_.activate(*this);
+  if (!handover_timer_.running() && !with_service_) handover_timer_.start(1ms);
 }
 
-bool Link::attend() {
-  if (dial_) {
-    dial_->look();
+bool Link::progress() {
+  if (connector_) {
+    connector_->poll();
     return connected_;
   }
   if (lost_) return false;
-  const bool wrote = outbox_.flush(socket_);
-  const bool ready = refused_ && outbox_.reserve(max_message_) != nullptr;
+  const bool wrote = writer_.flush(socket_);
+  const bool ready = refused_ && writer_.reserve(max_message_) != nullptr;
   if (ready) {
     refused_ = false;
     weft_btl_ready(peer_);
   }
-  if (outbox_.empty() && std::exchange(with_service_, false))
+  if (writer_.empty() && std::exchange(with_service_, false))
     weft_watch_change(watch_.get(), EPOLLRDHUP);
-  if (wrote) neglect_.cancel();
-  keep_rest();
+  if (wrote) handover_timer_.cancel();
+  schedule_unwritten();
   return wrote || ready;
 }
 
 void Link::hand_to_service() {
-  if (connected_ && needs_attention() && !std::exchange(with_service_, true))
+  if (connected_ && needs_progress() && !std::exchange(with_service_, true))
     weft_watch_change(watch_.get(), EPOLLRDHUP | EPOLLOUT);
 }
 
-void Link::on_neglect() {
-  attend();
-  neglect_.cancel();
+void Link::on_no_poll() {
+  progress();
+  handover_timer_.cancel();
   hand_to_service();
 }
 
@@ -170,46 +171,46 @@ weft_result Link::read(weft_copy &copy) {
   std::byte *space = room_for(sizeof request);
   if (space == nullptr) return WEFT_DECLINED;
   std::memcpy(space, &request, sizeof request);
-  outbox_.commit({sizeof request, Kind::read});
-  inbox_.expect(copy);
+  writer_.commit({sizeof request, Kind::read});
+  reader_.expect(copy);
   flush();
   return WEFT_PENDING;
 }
 
-void Link::serve(const Inbox::Parcel &request) {
+void Link::serve(const FrameReader::Received &request) {
   wire::Read read{};
   if (request.frame.kind != Kind::read || request.frame.size != sizeof read)
-    throw Inbox::Malformed();
+    throw FrameReader::Malformed();
   std::memcpy(&read, request.bytes, sizeof read);
   const auto found = exposed_.find(read.key);
-  if (found == exposed_.end()) throw Inbox::Malformed();
+  if (found == exposed_.end()) throw FrameReader::Malformed();
   const std::span region = found->second;
   const std::uint64_t offset = read.address - reinterpret_cast<std::uintptr_t>(region.data());
   if (offset >= region.size() || read.size == 0 || read.size > region.size() - offset)
-    throw Inbox::Malformed();
-  outbox_.add_body(region.subspan(offset, read.size));
+    throw FrameReader::Malformed();
+  writer_.add_body(region.subspan(offset, read.size));
   flush();
 }
 
 // ---- Receiving ----
 
 bool Link::take_turn() try {
-  if (!inbox_.has_frame() && !inbox_.receive(socket_)) {
+  if (!reader_.has_frame() && !reader_.receive(socket_)) {
     if (socket_.failed()) {
       lose(socket_.reason());
-      board_.remove_connection(*this);
+      table_.remove_connection(*this);
     }
     return false;
   }
-  while (const auto parcel = inbox_.next()) {
-    const wire::Frame &frame = parcel->frame;
+  while (const auto received = reader_.next()) {
+    const wire::Frame &frame = received->frame;
     if (frame.kind != Kind::message)
-      serve(*parcel);
-    else if (weft_btl_deliver(peer_, frame.handler, parcel->bytes, frame.size) == WEFT_TURN_ENDS)
+      serve(*received);
+    else if (weft_btl_deliver(peer_, frame.handler, received->bytes, frame.size) == WEFT_TURN_ENDS)
       break;
   }
   return true;
-} catch (Inbox::Malformed) {
+} catch (FrameReader::Malformed) {
   weft_fatal("rank %d got a malformed TCP frame from rank %d, between %s; do both run the same "
              "version of Weft?",
              weft_peer_rank(weft_self()), weft_peer_rank(peer_), ends_.c_str());
@@ -222,19 +223,19 @@ void Link::on_event(std::uint32_t events) {
   if (socket_.failed())
     lose(socket_.reason());
   else
-    attend();
+    progress();
 }
 
 void Link::check_health() {
   if (connected_ && socket_.is_unanswered_for(link_timeout_s())) lose("");
 }
 
-// What has arrived can still be read.
+// Reports the peer as lost. The bytes that have already arrived can still be read.
 void Link::lose(const std::string &reason) {
   if (std::exchange(lost_, true)) return;
   connected_ = false;
   watch_.reset();
-  neglect_.cancel();
+  handover_timer_.cancel();
   if (reason.empty() || socket_.error() == ETIMEDOUT)
     weft_peer_lost(peer_,
                    "the TCP link between %s is cut: no answer for %ld s (btl_tcp_link_timeout)",
@@ -245,7 +246,7 @@ void Link::lose(const std::string &reason) {
 }
 
 // Closing a socket that holds unread bytes would reset the connection.
-void Link::close_gently() {
+void Link::discard_unread() {
   std::array<std::byte, 4096> unread;
   while (connected_ && socket_.receive(unread.data(), unread.size()) != 0) {
   }

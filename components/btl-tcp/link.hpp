@@ -1,22 +1,22 @@
 // The one connection with a peer, for both directions.
 //
-// Whatever the outbox holds has a keeper: polls write it while the program is in Weft, and after a
-// millisecond without them the service thread takes over.
+// Bytes that the socket could not take yet are always written in the end: by polls while the
+// program is in Weft, and by the service thread after a millisecond without a poll.
 #pragma once
 
-#include "dial.hpp"
-#include "inbox.hpp"
-#include "outbox.hpp"
+#include "connector.hpp"
+#include "frame_reader.hpp"
+#include "frame_writer.hpp"
 
 #include <unordered_map>
 
 namespace weft::btl_tcp {
 
-class Switchboard;
+class LinkTable;
 
 class Link {
 public:
-  Link(Switchboard &board, weft_peer peer, std::vector<Endpoint> endpoints,
+  Link(LinkTable &table, weft_peer peer, std::vector<SocketAddress> candidates,
        std::size_t max_message);
 
   // These are as in weft_btl.
@@ -28,61 +28,63 @@ public:
   void conceal(weft_key key) { exposed_.erase(key); }
   weft_result read(weft_copy &copy);
 
-  // The peer has dialled this process, or has welcomed this one's call.
+  // `answer` takes a connection that the peer has made, and may reject it. `establish` takes the
+  // connection on which both ends have agreed.
   void answer(Socket socket);
   void establish(Socket socket);
 
   // Receives and delivers for one turn. Returns whether anything happened.
   bool take_turn();
-  bool has_frames() const { return inbox_.has_frame(); }
+  bool has_frames() const { return reader_.has_frame(); }
 
-  // Dials, writes, and says "ready". Returns whether anything happened.
-  bool attend();
-  bool needs_attention() const {
-    return (dial_ && dial_->wants_looks()) || !outbox_.empty() || (refused_ && connected_);
+  // Goes on connecting or writing, and calls weft_btl_ready() when there is room again. Returns
+  // whether anything happened.
+  bool progress();
+  bool needs_progress() const {
+    return (connector_ && connector_->is_polled()) || !writer_.empty() || (refused_ && connected_);
   }
   void flush();
-  bool is_flushed() const { return !connected_ || (outbox_.empty() && socket_.has_sent_all()); }
-  // The program will not poll for a while.
+  bool is_flushed() const { return !connected_ || (writer_.empty() && socket_.has_sent_all()); }
+  // Leaves the writing to the service thread, since the program will not poll for a while.
   void hand_to_service();
 
   // Reports the peer as lost if its host has stopped answering.
   void check_health();
 
-  // Lets the kernel go on delivering what was sent, after the socket is closed.
-  void close_gently();
+  // Call this before closing the socket, so that the kernel goes on delivering what was sent.
+  void discard_unread();
 
   int fd() const { return socket_.fd(); }
   std::size_t max_message() const { return max_message_; }
 
-  bool listed = false;     // Among the links that are attended to.
-  std::uint64_t round = 0; // In which it last had a turn.
+  bool is_active = false;  // The link is among those that each poll serves.
+  std::uint64_t round = 0; // The round of polling in which the link last had a turn.
 
 private:
   std::byte *room_for(std::size_t size);
   bool may_hold(unsigned flags);
-  void keep_rest();
-  void serve(const Inbox::Parcel &request);
+  void schedule_unwritten();
+  void serve(const FrameReader::Received &request);
   void on_event(std::uint32_t events);
-  void on_neglect();
+  void on_no_poll();
   void lose(const std::string &reason);
 
-  Switchboard &board_;
+  LinkTable &table_;
   weft_peer peer_;
-  std::vector<Endpoint> endpoints_;
+  std::vector<SocketAddress> candidates_;
   std::size_t max_message_;
-  std::unique_ptr<Dial> dial_;
+  std::unique_ptr<Connector> connector_;
   Socket socket_;
   Watch watch_;
-  std::string ends_; // In words, which a broken socket no longer tells.
-  Inbox inbox_;
-  Outbox outbox_;
+  std::string ends_; // Both addresses, which a broken socket no longer tells.
+  FrameReader reader_;
+  FrameWriter writer_;
   std::unordered_map<weft_key, std::span<const std::byte>> exposed_;
   weft_key last_key_ = 0;
-  Timer<Link, &Link::on_neglect> neglect_{*this};
+  Timer<Link, &Link::on_no_poll> handover_timer_{*this};
   std::int64_t last_send_ns_ = 0;
   bool connected_ = false, lost_ = false;
-  bool refused_ = false;      // It owes a "ready".
+  bool refused_ = false;      // The link owes a weft_btl_ready().
   bool with_service_ = false; // The watch includes EPOLLOUT.
 };
 

@@ -17,14 +17,13 @@ namespace {
 
 constexpr int socket_flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 
-int new_socket(const Endpoint &endpoint) {
-  const int fd = socket(endpoint.family(), SOCK_STREAM | socket_flags, 0);
+int new_socket(const SocketAddress &socket_address) {
+  const int fd = socket(socket_address.family(), SOCK_STREAM | socket_flags, 0);
   if (fd < 0 && (errno == EMFILE || errno == ENFILE)) fail_for_lack_of_descriptors();
   return fd;
 }
 
-// Weft's own buffers are sound, so this one is the program's, and neither link nor peer is to
-// blame.
+// Weft's own buffers are valid, so a bad address is the program's, and no failure of the link.
 void fail_if_buffer_is_bad(ssize_t result, const char *access) {
   if (result < 0 && errno == EFAULT)
     weft_fatal("rank %d cannot %s buffer (bad address); check the call's pointer, count and "
@@ -56,13 +55,13 @@ bool Socket::succeeded(long result) {
   return result >= 0;
 }
 
-Socket Socket::dial(const Endpoint &to) {
+Socket Socket::connect(const SocketAddress &to) {
   Socket socket(new_socket(to));
-  socket.succeeded(connect(socket.fd(), &to.any, to.size()));
+  socket.succeeded(::connect(socket.fd(), &to.any, to.size()));
   return socket;
 }
 
-Socket Socket::listen(Endpoint &at) {
+Socket Socket::listen(SocketAddress &at) {
   Socket socket(new_socket(at));
   socket.set(SOL_SOCKET, SO_REUSEADDR, 1);
   socklen_t size = at.size();
@@ -113,7 +112,8 @@ void Socket::keep_alive(std::chrono::seconds timeout) const {
   set(IPPROTO_TCP, TCP_KEEPCNT, static_cast<int>(probes));
 }
 
-// Within a host nothing is congested, but a default such as BBR would still meter out the bytes.
+// Within a host nothing is congested, but a default congestion control such as BBR would still pace
+// the bytes.
 void Socket::stop_pacing() const {
   constexpr std::string_view always_allowed = "reno";
   setsockopt(fd(), IPPROTO_TCP, TCP_CONGESTION, always_allowed.data(), always_allowed.size());
@@ -134,7 +134,7 @@ bool Socket::has_sent_all() const {
 }
 
 std::string Socket::in_words() const {
-  Endpoint here{}, there{};
+  SocketAddress here{}, there{};
   socklen_t size = sizeof here;
   getsockname(fd(), &here.any, &size);
   size = sizeof there;

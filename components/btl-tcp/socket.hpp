@@ -1,4 +1,4 @@
-// A non-blocking TCP socket. One whose call has failed keeps the reason.
+// A non-blocking TCP socket. After a call has failed, the socket keeps the reason.
 #pragma once
 
 #include "addresses.hpp"
@@ -15,10 +15,10 @@ class Socket {
 public:
   Socket() = default;
   // Starts connecting.
-  static Socket dial(const Endpoint &to);
+  static Socket connect(const SocketAddress &to);
   // Fills in the port if it is 0.
-  static Socket listen(Endpoint &at);
-  // Failed, if nobody is waiting too.
+  static Socket listen(SocketAddress &at);
+  // The result counts as failed also if no connection is waiting.
   Socket accept() const;
 
   int fd() const { return fd_.get(); }
@@ -43,7 +43,7 @@ public:
   // Whether the kernel has sent all the bytes that it was given.
   bool has_sent_all() const;
 
-  // Both ends of a connected socket.
+  // The addresses of both ends of a connected socket.
   std::string in_words() const;
 
 private:
@@ -58,9 +58,9 @@ private:
 };
 
 // Receives a T in as many pieces as it takes.
-template <class T> class Awaited {
+template <class T> class PartialRead {
 public:
-  // Returns whether it is whole.
+  // Returns whether the value is complete.
   bool receive_from(Socket &socket) {
     received_ +=
         socket.receive(reinterpret_cast<char *>(&value_) + received_, sizeof(T) - received_);

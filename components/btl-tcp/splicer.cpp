@@ -14,7 +14,7 @@ bool sigpipe_is_pending() {
   return sigismember(&pending, SIGPIPE) != 0;
 }
 
-// splice has no MSG_NOSIGNAL.
+// Splices without raising SIGPIPE, for which splice has no flag like MSG_NOSIGNAL.
 ssize_t splice_quietly(int pipe, int socket, std::size_t size) {
   sigset_t broken_pipe, before;
   sigemptyset(&broken_pipe);

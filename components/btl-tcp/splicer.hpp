@@ -12,8 +12,9 @@ class Splicer {
 public:
   static constexpr std::size_t capacity = 512U << 10U;
 
-  // Returns how many bytes the socket took; the next call for it goes on from there. Empty if they
-  // must be copied, since the pipe is busy with another socket or the kernel refuses.
+  // Returns how many bytes the socket took; the next call for that socket goes on from there. Empty
+  // if the caller must copy the bytes, because the pipe is busy with another socket or the kernel
+  // refuses.
   std::optional<std::size_t> send(const Socket &socket, std::span<const std::byte> bytes);
 
 private:

@@ -1,4 +1,4 @@
-// What travels on a connection: a Greeting each way, and then frames.
+// What travels on a connection: a Handshake each way, and then frames.
 #pragma once
 
 #include <weft/btl.h>
@@ -9,28 +9,29 @@
 
 namespace weft::btl_tcp::wire {
 
-struct Greeting {
-  enum class Word : std::uint32_t {
-    hello,   // From the dialler.
-    welcome, // This is our connection.
-    crossed, // Another connection between us is made, or is going to be.
+struct Handshake {
+  enum class Step : std::uint32_t {
+    hello,   // From the side that connects.
+    welcome, // The answer: both sides use this connection.
+    crossed, // The answer: another connection between the two is used.
   };
   static constexpr std::uint32_t current_version = 0x57465401; // Reads differently when swapped.
 
-  static Greeting to_peer(weft_peer peer, Word word) {
-    Greeting greeting{current_version, word, weft_self(), weft_peer_rank(peer), {}};
-    std::memcpy(greeting.secret.data(), weft_secret_with(peer), WEFT_SECRET_SIZE);
-    return greeting;
+  static Handshake to_peer(weft_peer peer, Step step) {
+    Handshake handshake{current_version, step, weft_self(), weft_peer_rank(peer), {}};
+    std::memcpy(handshake.secret.data(), weft_secret_with(peer), WEFT_SECRET_SIZE);
+    return handshake;
   }
 
-  // WEFT_STRANGER, unless another process that this one knows meant it for this one.
+  // The peer that sent the handshake. WEFT_STRANGER unless its version, secret and addressee are
+  // right.
   weft_peer sender() const {
     const weft_peer peer = weft_peer_identify(secret.data(), from);
     return version == current_version && to == weft_self() && peer != to ? peer : WEFT_STRANGER;
   }
 
   std::uint32_t version;
-  Word word;
+  Step step;
   std::int32_t from, to; // Ranks, each in its own job.
   std::array<std::uint8_t, WEFT_SECRET_SIZE> secret;
 };
@@ -41,7 +42,7 @@ struct Frame {
     message, // For `handler`.
     read,    // A Read.
     body,    // The next part of the answer to the oldest Read.
-    filler,  // Nothing.
+    filler,  // Padding, to be skipped.
   };
 
   std::uint32_t size;
@@ -50,8 +51,8 @@ struct Frame {
   std::uint16_t unused;
 };
 
-// With a filler, what precedes a long payload is a multiple of this. shelf.hpp says why.
-constexpr std::size_t lead = 64;
+// A filler pads what precedes a long payload to a multiple of this. staging_buffer.hpp says why.
+constexpr std::size_t payload_alignment = 64;
 
 struct Read {
   weft_key key;

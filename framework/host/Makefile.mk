@@ -3,11 +3,11 @@ WEFT_SOURCES += \
   %D%/descriptors.hpp \
   %D%/distance.cpp \
   %D%/distance.hpp \
+  %D%/local_peers.cpp \
+  %D%/local_peers.hpp \
   %D%/local_socket.cpp \
   %D%/local_socket.hpp \
   %D%/mapping.hpp \
-  %D%/neighbours.cpp \
-  %D%/neighbours.hpp \
   %D%/processor.cpp \
   %D%/processor.hpp \
   %D%/resources.cpp \

@@ -6,7 +6,8 @@
 
 namespace weft::host {
 
-// Adds what the connections to more peers could take, so the program keeps its own allowance.
+// Raises the soft limit on descriptors by what connections to more peers could take, so that the
+// program loses none of its own.
 inline void make_room_for_descriptors(int peer_count) {
   constexpr rlim_t per_peer = 4;
   rlimit limit{};

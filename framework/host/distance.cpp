@@ -23,15 +23,15 @@ bool is_slow(std::int64_t took_ns) {
 
 } // namespace
 
-void Distance::measure(const Pulse &pulse) {
+void Distance::measure(const ProbeLine &probe) {
   constexpr std::uint32_t calls_between_samples = 64;
   if ((*far_latency).count() == 0) far_ = true;
-  // Other traffic can only slow a line down, so a quick one says more than a slow one.
+  // Other traffic can only slow a line down, so a fast sample is stronger evidence than a slow one.
   const int samples_to_change = far_ ? 3 : 24;
 
   const std::int64_t before_ns = weft_now();
   const std::int64_t start_ns = weft_now();
-  const std::uint32_t count = pulse.count.load(std::memory_order_acquire);
+  const std::uint32_t count = probe.count.load(std::memory_order_acquire);
   const std::int64_t took_ns = (weft_now() - start_ns) - (start_ns - before_ns);
 
   // A line that has not changed came from this core's own cache.

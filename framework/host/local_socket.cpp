@@ -79,8 +79,9 @@ Descriptor connect(std::string_view address) {
   return socket;
 }
 
-Outcome send(const Descriptor &socket, std::span<const std::byte> note, std::span<const int> fds) {
-  Packet packet{.body = {const_cast<std::byte *>(note.data()), note.size()}};
+Outcome send(const Descriptor &socket, std::span<const std::byte> message,
+             std::span<const int> fds) {
+  Packet packet{.body = {const_cast<std::byte *>(message.data()), message.size()}};
   if (fds.empty()) {
     packet.header.msg_controllen = 0;
   } else {
@@ -95,8 +96,9 @@ Outcome send(const Descriptor &socket, std::span<const std::byte> note, std::spa
   return Outcome::done;
 }
 
-Outcome receive(const Descriptor &socket, std::span<std::byte> note, std::vector<Descriptor> &fds) {
-  Packet packet{.body = {note.data(), note.size()}};
+Outcome receive(const Descriptor &socket, std::span<std::byte> message,
+                std::vector<Descriptor> &fds) {
+  Packet packet{.body = {message.data(), message.size()}};
   const ssize_t size = recvmsg(socket.get(), &packet.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   if (size < 0) return outcome_of_errno();
   if (size == 0) return Outcome::closed;
@@ -109,7 +111,7 @@ Outcome receive(const Descriptor &socket, std::span<std::byte> note, std::vector
   }
   errno = (packet.header.msg_flags & MSG_CTRUNC) != 0 ? EMFILE : EPROTO;
   const bool whole = (packet.header.msg_flags & (MSG_CTRUNC | MSG_TRUNC)) == 0 &&
-                     static_cast<std::size_t>(size) == note.size();
+                     static_cast<std::size_t>(size) == message.size();
   return whole ? Outcome::done : Outcome::failed;
 }
 

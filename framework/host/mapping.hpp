@@ -14,7 +14,7 @@ namespace weft::host {
 
 // An empty descriptor, with errno set, on failure. Pages cost nothing until they are touched.
 inline Descriptor make_shared_memory(std::size_t size) {
-  // It counts as a file, and passing the limit on those would raise a signal.
+  // A memfd counts as a file, and exceeding the limit on a file's size would raise SIGXFSZ.
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
     errno = EFBIG;
     return {};
@@ -35,7 +35,7 @@ public:
     if (base == MAP_FAILED) return;
     base_ = base;
     size_ = file.st_size;
-    madvise(base_, size_, MADV_DONTDUMP); // Dumping would touch every page.
+    madvise(base_, size_, MADV_DONTDUMP); // A core dump would touch every page.
   }
   Mapping &operator=(Mapping &&other) noexcept {
     std::swap(base_, other.base_);

@@ -82,14 +82,15 @@ int usable_cores(pid_t launcher) { return std::min(cores_in_masks(launcher), cor
 uint64_t weft_host_memory() {
   auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
   // No limit is spelt "max", or as a huge number.
-  const auto heed = [&bytes](const std::string &file) {
+  const auto apply_limit = [&bytes](const std::string &file) {
     if (std::uint64_t limit = 0; std::ifstream(file) >> limit) bytes = std::min(bytes, limit);
   };
   const auto cgroups = weft::host::cgroups_for("memory");
-  for (const std::string &folder : cgroups.version_1) heed(folder + "/memory.limit_in_bytes");
+  for (const std::string &folder : cgroups.version_1)
+    apply_limit(folder + "/memory.limit_in_bytes");
   for (const std::string &folder : cgroups.version_2) {
-    heed(folder + "/memory.max");
-    heed(folder + "/memory.high");
+    apply_limit(folder + "/memory.max");
+    apply_limit(folder + "/memory.high");
   }
   return bytes;
 }

@@ -5,8 +5,9 @@
 
 namespace weft::host {
 
-// How many cores this host's ranks have between them, counting CPU masks and cgroup quotas.
-// A rank may be bound to one core of many, so the launcher's mask counts too; 0 means the parent's.
+// How many cores this host's ranks have between them, counting CPU masks and cgroup quotas. A rank
+// may be bound to one core of many, so the launcher's mask counts too. If `launcher` is 0, the
+// parent's mask is used.
 int usable_cores(pid_t launcher);
 
 } // namespace weft::host

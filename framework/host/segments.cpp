@@ -1,8 +1,8 @@
 #include "framework/host/segments.hpp"
 
 #include "framework/base/report/report.hpp"
+#include "framework/host/local_peers.hpp"
 #include "framework/host/mapping.hpp"
-#include "framework/host/neighbours.hpp"
 
 #include <weft/btl.h>
 
@@ -50,7 +50,7 @@ void finish(Segment &segment, const Descriptor &memory) {
   if (segment.done != nullptr) weft_defer(segment.done);
 }
 
-// Returns the first such segment of the owner, or null.
+// Removes the owner's first awaited segment that matches, and returns it, or null.
 template <class Matches> Segment *stop_awaiting(weft_peer owner, const Matches &matches) {
   const auto [first, last] = registry().awaited.equal_range(owner);
   const auto found =
@@ -117,7 +117,7 @@ weft_segment *weft_segment_attach(weft_peer owner, uint64_t id, weft_task *done)
     segments::finish(*segment, {});
   } else {
     registry().awaited.emplace(owner, segment);
-    neighbours::fetch_segment(owner, id);
+    local_peers::fetch_segment(owner, id);
   }
   return segment;
 }

@@ -8,12 +8,12 @@
 
 namespace weft::host::segments {
 
-// The memory of one of this process's own, or -1 if it is sealed or gone.
+// The descriptor of a segment that this process has made, or -1 if the segment is sealed or gone.
 int descriptor(std::uint64_t id, weft_peer asker);
-// The asker has been sent that.
+// That descriptor has been sent to the asker.
 void passed(std::uint64_t id, weft_peer asker);
 
-// The owner's answer to a fetch; `memory` is empty if it had none.
+// Takes the owner's answer to a fetch. `memory` is empty if the owner had no such segment.
 void arrived(weft_peer owner, std::uint64_t id, Descriptor memory);
 
 void close();

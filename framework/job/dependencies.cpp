@@ -2,7 +2,7 @@
 
 #include "framework/base/report/report.hpp"
 #include "framework/endpoint/table.hpp"
-#include "framework/host/neighbours.hpp"
+#include "framework/host/local_peers.hpp"
 #include "framework/job/guests.hpp"
 #include "framework/job/hosts.hpp"
 #include "framework/job/losses.hpp"
@@ -66,7 +66,7 @@ bool can_be_forgotten(weft_peer guest, const Standing &standing) {
 void let_go(weft_peer guest, const Standing &standing) {
   if (standing.lost_ns != 0) {
     endpoint::disconnect(guest);
-    host::neighbours::forget(guest);
+    host::local_peers::forget(guest);
   }
   if (!can_be_forgotten(guest, standing)) return;
   endpoint::forget(guest);

@@ -1,7 +1,7 @@
 #include "framework/job/guests.hpp"
 
 #include "framework/host/descriptors.hpp"
-#include "framework/host/neighbours.hpp"
+#include "framework/host/local_peers.hpp"
 #include "framework/job/agreement.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
@@ -120,7 +120,7 @@ weft_peer admit(std::string_view bytes) {
     ++table->most_guests;
     host::make_room_for_descriptors(1);
   }
-  host::neighbours::make_room(peer + 1);
+  host::local_peers::make_room(peer + 1);
   guests_met += 1;
   return job.members[rank] = peer;
 }

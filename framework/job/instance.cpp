@@ -2,7 +2,7 @@
 
 #include "framework/base/loader/loader.hpp"
 #include "framework/endpoint/table.hpp"
-#include "framework/host/neighbours.hpp"
+#include "framework/host/local_peers.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/guests.hpp"
@@ -83,7 +83,7 @@ void close_components() {
   job_context::close();
   loader::close_all("pml");
   endpoint::close();
-  host::neighbours::close();
+  host::local_peers::close();
   guests::close();
   cards::close();
   hosts::forget();

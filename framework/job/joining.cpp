@@ -6,7 +6,7 @@
 #include "framework/base/report/report.hpp"
 #include "framework/endpoint/table.hpp"
 #include "framework/host/descriptors.hpp"
-#include "framework/host/neighbours.hpp"
+#include "framework/host/local_peers.hpp"
 #include "framework/job/agreement.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
@@ -73,7 +73,7 @@ void open_components(StartupWarnings &warnings) {
   progress::set_crowded(weft_host_is_crowded());
   losses::heed();
   cards::open();
-  host::neighbours::open();
+  host::local_peers::open();
   endpoint::open();
   weft_pml &pml = instance::detail::pml = loader::open_best("pml").interface<weft_pml>();
   if (pml.start_attended == nullptr) pml.start_attended = pml.start;

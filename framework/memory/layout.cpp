@@ -10,8 +10,8 @@ namespace {
 // A list this short is spliced into the one that holds it, so that their runs can merge.
 constexpr size_t longest_spliced_list = 8;
 
-// So many links of one rank in a chain become one link of the next.
-constexpr int links_per_rank = 8;
+// This many consecutive links of one level in a chain become one link of the next level.
+constexpr int links_per_level = 8;
 
 constexpr Layout one_byte = run(1);
 
@@ -46,8 +46,8 @@ Piece list_of(std::vector<Piece> &pieces) {
 
 bool is_due_for_shortening(const Chain &outermost) {
   const Chain *link = &outermost;
-  for (int seen = 0; seen < links_per_rank; ++seen, link = link->inner)
-    if (link->inner == nullptr || link->rank != outermost.rank) return false;
+  for (int seen = 0; seen < links_per_level; ++seen, link = link->inner)
+    if (link->inner == nullptr || link->level != outermost.level) return false;
   return true;
 }
 
@@ -82,7 +82,7 @@ void Sequence::append(const Layout &layout) {
 
   const Piece &root = layout.root;
   const Chain *list = layout.chain;
-  if (list == nullptr || list->rank > 0 || root.parts.size() > longest_spliced_list) {
+  if (list == nullptr || list->level > 0 || root.parts.size() > longest_spliced_list) {
     consider_as_inner(list);
     return append(root);
   }
@@ -96,7 +96,7 @@ void Sequence::consider_as_inner(const Chain *list) {
 }
 
 void Sequence::append(Piece piece) {
-  piece.position = 0; // As a root has it. A list sets those of its parts when it is finished.
+  piece.position = 0; // The position of a root. list_of() sets those of a list's parts.
   if (!pieces_.empty()) {
     Piece &last = pieces_.back();
     if (last.is_run() && piece.is_run() && step(last, piece) == last.block_size) {
@@ -153,7 +153,7 @@ void Sequence::shorten_chain(Piece &root) {
   std::vector<Piece> before, after;
   Piece rest = root;
   const Chain *link = &chain_;
-  for (int taken = 0; taken < links_per_rank; ++taken, link = link->inner) {
+  for (int taken = 0; taken < links_per_level; ++taken, link = link->inner) {
     for (size_t index = 0; index < link->inner_index; ++index)
       before.push_back(placed(rest, link->parts[index]));
     for (size_t index = link->parts.size() - 1; index > link->inner_index; --index)
@@ -168,7 +168,7 @@ void Sequence::shorten_chain(Piece &root) {
   list.push_back(rest);
   append_as_one(list, std::move(after));
   root = list_of(list);
-  chain_ = {list, size_, link, inner_index, chain_.rank + 1};
+  chain_ = {list, size_, link, inner_index, chain_.level + 1};
 }
 
 void Sequence::append_as_one(std::vector<Piece> &list, std::vector<Piece> pieces) {

@@ -19,7 +19,7 @@ namespace weft::layout {
 // those in order, moved as one so that the first begins where the block does.
 // No part is empty, and runs that follow each other without a gap are one block.
 struct Piece {
-  int64_t offset = 0;     // Of the first byte in stream order.
+  int64_t offset = 0;     // Of the first byte in packed order.
   int64_t block_size = 0; // Bytes of data in each block.
   int64_t count = 1;
   int64_t stride = 0;
@@ -32,16 +32,17 @@ struct Piece {
 
 // A list of parts that is not repeated, as one link in a chain of such lists.
 //
-// A repetition at least doubles the size, and so does a list with respect to each list in it but
-// the largest. Only the chain through the largest can therefore grow long, as it does when a
-// program adds one field at a time. `Sequence` shortens it as a counter carries: some lists of one
-// rank in a row become a single list of the next rank.
+// Chains keep a layout shallow. A repetition is at least twice the size of what it repeats, and a
+// list is at least twice the size of each list in it but the largest. So the only path that can
+// grow long is the chain through the largest lists, as when a program adds one field at a time.
+// `Sequence` shortens that chain in the way that a counter carries: several consecutive lists of
+// one level become a single list of the next level.
 struct Chain {
   std::span<const Piece> parts;
   int64_t size = 0;
   const Chain *inner = nullptr; // The next link, if there is one,
   size_t inner_index = 0;       // and which of the parts it is.
-  int rank = 0;
+  int level = 0;
 };
 
 struct Layout : weft_layout {
@@ -72,7 +73,7 @@ constexpr Piece repeat(const Piece &piece, int64_t count, int64_t stride) {
   return {piece.offset, piece.size(), count, stride, {&piece, 1}};
 }
 
-// These and `Sequence` return the true extent as the extent.
+// In the layouts that these functions and `Sequence` return, the extent is the true extent.
 Layout repeat(const Layout &element, int64_t count, int64_t stride);
 Layout repeat(Layout &&element, int64_t count, int64_t stride) = delete;
 Layout shift(const Layout &layout, int64_t displacement);

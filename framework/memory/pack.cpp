@@ -8,26 +8,26 @@ namespace {
 
 struct Packer {
   void run(const char *address, size_t size) {
-    copy_run(stream, address, size);
-    stream += size;
+    copy_run(packed, address, size);
+    packed += size;
   }
   void runs(const char *address, size_t size, ptrdiff_t stride, size_t count) {
-    gather(stream, address, size, stride, count);
-    stream += size * count;
+    gather(packed, address, size, stride, count);
+    packed += size * count;
   }
-  char *stream;
+  char *packed;
 };
 
 struct Unpacker {
   void run(char *address, size_t size) {
-    copy_run(address, stream, size);
-    stream += size;
+    copy_run(address, packed, size);
+    packed += size;
   }
   void runs(char *address, size_t size, ptrdiff_t stride, size_t count) {
-    scatter(stream, address, size, stride, count);
-    stream += size * count;
+    scatter(packed, address, size, stride, count);
+    packed += size * count;
   }
-  const char *stream;
+  const char *packed;
 };
 
 struct Lister {

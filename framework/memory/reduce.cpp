@@ -4,7 +4,7 @@
 #include <cmath>
 #include <type_traits>
 
-#ifdef __clang__ // It reports each loop that it cannot vectorise, such as those of long double.
+#ifdef __clang__ // Clang reports each loop that it cannot vectorise, as with long double.
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
@@ -34,7 +34,7 @@ template <class T> T partner_of(T left, T right) {
   return left != left ? left : right; // NOLINT(misc-redundant-expression)
 }
 
-// For a result of several steps, any of which may have chosen between NaNs.
+// Returns one fixed NaN for any NaN, since each step of a calculation may have chosen between NaNs.
 template <class Real> Real with_plain_nan(Real value) {
   return value != value ? static_cast<Real>(NAN) : value; // NOLINT(misc-redundant-expression)
 }
@@ -121,7 +121,8 @@ Kernel kernel([[maybe_unused]] InstructionSet instructions) {
   return Loops::portable;
 }
 
-// Only order depends on the sign; all else is done unsigned, where overflow is defined.
+// Only minimum and maximum depend on the sign. All else is done unsigned, where overflow is
+// defined.
 template <class T, class Unsigned = std::make_unsigned_t<T>>
 Kernel integer_kernel(Operator operation, InstructionSet instructions) {
   switch (operation) {

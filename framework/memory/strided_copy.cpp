@@ -45,9 +45,10 @@ auto loop_for(size_t size) {
 
 #ifdef __x86_64__
 
-// Every other scalar (one part of complex numbers, one colour of a grid) moves a cache line of the
-// run at a time. The run is often memory that another core has just used, and wide accesses keep
-// more of its lines in flight. A vector is taken as 16 words, and masks keep the gaps untouched.
+// A vector loop for layouts that take every other scalar, such as one part of complex numbers or
+// one colour of a grid. It moves a cache line of the packed run at a time. That run is often memory
+// that another core has just used, and wide accesses keep more of its lines in flight. A vector is
+// taken as 16 words, and masks keep the gaps untouched.
 constexpr size_t word_bytes = 4;
 constexpr size_t vector_words = 16;
 constexpr size_t vector_bytes = word_bytes * vector_words;

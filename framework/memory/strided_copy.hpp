@@ -12,7 +12,7 @@ template <size_t Width> inline void copy_ends(char *to, const char *from, size_t
   std::memcpy(to + size - Width, from + size - Width, Width);
 }
 
-// A memcpy that spares the call for the sizes of a few scalars.
+// A memcpy that makes no call for the sizes of a few scalars.
 inline void copy_run(char *to, const char *from, size_t size) {
   if (size >= 8 && size <= 16)
     copy_ends<8>(to, from, size);

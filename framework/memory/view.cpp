@@ -1,4 +1,4 @@
-// What the SDK offers components for finding their way in a view.
+// The SDK's functions that translate between positions in a file view and offsets in the file.
 #include "framework/memory/strided_copy.hpp"
 
 #include <weft/io.h>

@@ -1,5 +1,6 @@
-// Visits any window of a buffer's stream, in order. Finding the window's start costs one division
-// and one binary search for each level of the layout, so a walk keeps no state between calls.
+// Visits any range of a buffer's packed bytes, in order. Finding the range's start costs one
+// division and one binary search for each level of the layout, so a walk keeps no state between
+// calls.
 //
 // A visitor is a small value, passed down and handed back so that it can live in registers:
 //   void run(char *address, size_t size);
@@ -81,7 +82,7 @@ Visitor walk(const Piece &piece, char *first, int64_t skip, int64_t size, Visito
 
 } // namespace detail
 
-// The window must lie within the stream.
+// The range must lie within the buffer's packed size.
 template <class Visitor>
 Visitor walk(const weft_buffer &buffer, size_t offset, size_t size, Visitor visitor) {
   if (size == 0) return visitor;

@@ -1,5 +1,5 @@
 // What a caller sends to btl-tcp over loopback, cut anywhere: a greeting, and then frames.
-#include "components/btl-tcp/switchboard.hpp"
+#include "components/btl-tcp/link_table.hpp"
 #include "fuzz.hpp"
 
 #include <weft/report.h>
@@ -46,7 +46,7 @@ std::span<const std::byte> region() {
 Socket dial() {
   Address address{};
   published.at("tcp").copy(reinterpret_cast<char *>(&address), sizeof address);
-  Socket socket = Socket::dial(address.endpoint);
+  Socket socket = Socket::connect(address.socket_address);
   const linger reset{1, 0}; // Closed connections would soon hold all ports.
   setsockopt(socket.fd(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
   return socket;
@@ -55,10 +55,10 @@ Socket dial() {
 void converse(FuzzedDataProvider &input, const std::string &hello) {
   std::vector<std::byte> wanted(100);
   weft_copy read{.local = wanted.data(), .size = wanted.size(), .done = [](auto...) {}};
-  Switchboard board(max_message);
-  Link &link = *board.link_to(1);
+  LinkTable table(max_message);
+  Link &link = *table.link_to(1);
   link.expose(region());
-  Socket caller = dial();
+  Socket connection = dial();
 
   const auto piece = input.ConsumeIntegralInRange<std::size_t>(16, 4096);
   std::string stream = input.ConsumeBool() ? hello : "";
@@ -66,10 +66,10 @@ void converse(FuzzedDataProvider &input, const std::string &hello) {
   bool asked = false;
   for (std::size_t at = 0; at < stream.size(); at += piece) {
     iovec part{&stream[at], std::min(piece, stream.size() - at)};
-    caller.send({&part, 1});
+    connection.send({&part, 1});
     while (run_a_watch()) continue;
     asked = asked || link.read(read) == WEFT_PENDING;
-    while (board.poll()) continue;
+    while (table.poll()) continue;
   }
   require(stream.starts_with(hello) || (!asked && delivered == 0), "only a peer is admitted");
 }
@@ -77,7 +77,7 @@ void converse(FuzzedDataProvider &input, const std::string &hello) {
 } // namespace
 
 void run(FuzzedDataProvider &input) try {
-  const wire::Greeting hello{wire::Greeting::current_version, {}, 1, 0, secret};
+  const wire::Handshake hello{wire::Handshake::current_version, {}, 1, 0, secret};
   delivered = 0;
   converse(input, {reinterpret_cast<const char *>(&hello), sizeof hello});
 } catch (const Fatal &fatal) {

@@ -260,38 +260,39 @@ static void copy_with_rank_1(weft_copy copy, bool writes) {
   weft_stop();
 }
 
-enum mistake { READ_TOO_LATE, READ_TOO_MUCH, ORDER_TOO_MUCH, WRITE };
+enum mistake { READ_TOO_LATE, READ_TOO_MUCH, REQUEST_TOO_MUCH, WRITE };
 
-// Rank 1 offers some bytes for reading. Rank 0 reads them, and then makes the mistake.
-static void overstep_an_offer(enum mistake mistake) {
-  weft_copy offer = {.remote = (uintptr_t)numbers, .size = 100};
+// Rank 1 exposes some bytes for reading. Rank 0 reads them, and then makes the mistake.
+static void overstep_a_region(enum mistake mistake) {
+  weft_copy region = {.remote = (uintptr_t)numbers, .size = 100};
   talk();
   if (world_rank == 0) {
-    MPI_Recv(&offer, sizeof offer, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    copy_with_rank_1(offer, false);
+    MPI_Recv(&region, sizeof region, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    copy_with_rank_1(region, false);
     talk();
     await_event("ready");
-    offer.size += mistake == READ_TOO_MUCH || mistake == ORDER_TOO_MUCH;
-    copy_with_rank_1(offer, mistake == WRITE);
+    region.size += mistake == READ_TOO_MUCH || mistake == REQUEST_TOO_MUCH;
+    copy_with_rank_1(region, mistake == WRITE);
     return;
   }
   CHECK_EQ(weft_start(), WEFT_OK);
   const weft_route *route = weft_route_to(0);
-  CHECK_EQ(mistake == ORDER_TOO_MUCH
-               ? route->btl->expose_attended(route->link, numbers, offer.size, &offer.key)
-               : route->btl->expose(route->link, numbers, offer.size, WEFT_ACCESS_READ, &offer.key),
-           WEFT_OK);
-  MPI_Send(&offer, sizeof offer, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+  CHECK_EQ(
+      mistake == REQUEST_TOO_MUCH
+          ? route->btl->expose_attended(route->link, numbers, region.size, &region.key)
+          : route->btl->expose(route->link, numbers, region.size, WEFT_ACCESS_READ, &region.key),
+      WEFT_OK);
+  MPI_Send(&region, sizeof region, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
   talk();
-  if (mistake == READ_TOO_LATE) route->btl->conceal(route->link, offer.key);
+  if (mistake == READ_TOO_LATE) route->btl->conceal(route->link, region.key);
   weft_stop();
   signal_event("ready");
 }
 
-TEST(read_after_the_transfer, .ranks = "2") { overstep_an_offer(READ_TOO_LATE); }
-TEST(read_beyond_the_buffer, .ranks = "2") { overstep_an_offer(READ_TOO_MUCH); }
-TEST(order_beyond_the_buffer, .ranks = "2") { overstep_an_offer(ORDER_TOO_MUCH); }
-TEST(write_to_a_send_buffer, .ranks = "2") { overstep_an_offer(WRITE); }
+TEST(read_after_the_transfer, .ranks = "2") { overstep_a_region(READ_TOO_LATE); }
+TEST(read_beyond_the_buffer, .ranks = "2") { overstep_a_region(READ_TOO_MUCH); }
+TEST(request_beyond_the_buffer, .ranks = "2") { overstep_a_region(REQUEST_TOO_MUCH); }
+TEST(write_to_a_send_buffer, .ranks = "2") { overstep_a_region(WRITE); }
 
 TEST(put_and_get_a_mebibyte, .ranks = "2") {
   static int sent[mebibyte_count], fetched[mebibyte_count];

@@ -352,9 +352,9 @@ class TestEndsTheJob:
         assert_ends_naming_peer_and_device(scenes.start(scene), "refused a copy")
         assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
 
-    def test_a_write_that_was_not_offered(self, scenes: Scenes) -> None:
-        job = scenes.start("order_beyond_the_buffer", rdma_from=0)
-        assert_ends_naming_peer_and_device(job, "not on offer")
+    def test_a_write_from_memory_that_is_not_exposed(self, scenes: Scenes) -> None:
+        job = scenes.start("request_beyond_the_buffer", rdma_from=0)
+        assert_ends_naming_peer_and_device(job, "is not exposed")
         assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
 
     def test_an_address_that_never_resolves(self, sandbox: Sandbox, scenes: Scenes) -> None:

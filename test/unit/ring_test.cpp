@@ -1,5 +1,5 @@
 // The ring of btl-sm, driven with no process.
-#include "components/btl-sm/inbox.hpp"
+#include "components/btl-sm/receive_segment.hpp"
 
 #include <gtest/gtest.h>
 
@@ -94,7 +94,7 @@ TEST(Ring, IsFullWhenItsSlotsAre) {
   for (std::uint32_t number = 0; number < 16; ++number) EXPECT_TRUE(ring.read(number, 8));
 }
 
-TEST(Ring, AFullBulkAreaStillLeavesRoomForShortMessages) {
+TEST(Ring, AFullBodyAreaStillLeavesRoomForShortMessages) {
   TestRing ring{{16, 4096}};
   EXPECT_EQ(ring.writer.room_for(1024, 100), 4U);
   for (std::uint32_t number = 0; number < 4; ++number) ASSERT_TRUE(ring.write(number, 1024));
@@ -123,7 +123,7 @@ TEST(Ring, AMessageIsInvisibleUntilCommittedAndIsNotSeenAgainOnTheNextLap) {
   }
 }
 
-TEST(Ring, ABodyThatWouldWrapStartsTheBulkAreaOver) {
+TEST(Ring, ABodyThatWouldWrapStartsTheBodyAreaOver) {
   TestRing ring{{16, 4096}};
   const std::byte *start = ring.writer.reserve(1280);
   for (std::uint32_t number = 0; number < 3; ++number) ASSERT_TRUE(ring.write(number, 1280));
@@ -137,7 +137,7 @@ TEST(Ring, ABodyThatWouldWrapStartsTheBulkAreaOver) {
 TEST(Ring, ItsCountOfBytesMayPassThirtyTwoBits) {
   TestRing ring{{16, 1U << 20U}};
   const std::size_t size = ring.shape.max_message();
-  const std::byte *end = ring.writer.reserve(size) + ring.shape.bulk_size;
+  const std::byte *end = ring.writer.reserve(size) + ring.shape.body_area_size;
   for (std::uint64_t total = 0; total < 5ULL << 30U; total += size) {
     ring.writer.look_for_space();
     const std::byte *space = ring.writer.reserve(size);

@@ -7,12 +7,12 @@
 namespace weft::tune {
 namespace {
 
-// Of 1,000 contests on a machine whose speed drifts threefold between rounds.
+// Of 1,000 comparisons on a machine whose speed drifts threefold between rounds.
 int wins(double true_ratio, double noise) {
   std::mt19937 random(1);
   std::uniform_real_distribution drift(1.0, 3.0), jitter(1 - noise, 1 + noise);
   int count = 0;
-  for (int contest = 0; contest < 1000; ++contest) {
+  for (int comparison = 0; comparison < 1000; ++comparison) {
     Samples before, after;
     for (int round = 0; round < deciding_rounds; ++round) {
       const double time = drift(random);

@@ -1,12 +1,13 @@
-// One function for each promise of <weft/btl.h>; main.cpp words them. All ranks run each.
+// One function for each promise of <weft/btl.h>; main.cpp describes them. All ranks run each.
 #pragma once
 
 #include <weft/peers.h>
 
 namespace weft::btl_check {
 
-// A check that fails ends the job. One that cannot apply says why; one that passed says nothing.
-using Excuse = const char *;
+// A check that fails ends the job. One that does not apply returns the reason, and one that passed
+// returns null.
+using SkipReason = const char *;
 
 inline weft_peer next_peer() { return (weft_self() + 1) % weft_peer_count(); }
 inline weft_peer previous_peer() {
@@ -17,19 +18,19 @@ inline weft_peer previous_peer() {
 void connect_all();
 
 // These two need ranks that have not talked yet.
-Excuse check_first_send();
-Excuse check_dialling();
+SkipReason check_first_send();
+SkipReason check_dialling();
 
-Excuse check_sizes();
-Excuse check_order();
-Excuse check_full();
-Excuse check_unaided();
-Excuse check_turns();
-Excuse check_bounded_turn();
-Excuse check_sleep();
-Excuse check_reentry();
-Excuse check_service_thread();
-Excuse check_read();
-Excuse check_write();
+SkipReason check_sizes();
+SkipReason check_order();
+SkipReason check_full();
+SkipReason check_unaided();
+SkipReason check_turns();
+SkipReason check_bounded_turn();
+SkipReason check_sleep();
+SkipReason check_reentry();
+SkipReason check_service_thread();
+SkipReason check_read();
+SkipReason check_write();
 
 } // namespace weft::btl_check

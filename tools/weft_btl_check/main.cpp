@@ -1,6 +1,6 @@
 // weft_btl_check: holds the transports of a job to the promises of <weft/btl.h>.
 #include "checks.hpp"
-#include "stage.hpp"
+#include "control.hpp"
 #include "tools/standard_output.hpp"
 #include "traffic.hpp"
 
@@ -18,8 +18,8 @@ namespace {
 struct Check {
   const char *name;
   const char *promise;
-  Excuse (*run)();
-  bool needs_strangers = false;
+  SkipReason (*run)();
+  bool needs_unconnected_ranks = false;
 };
 
 constexpr Check checks[] = {
@@ -111,7 +111,7 @@ void print_transports() {
 
 void run(const Options &options) {
   const bool speaks = weft_self() == 0;
-  stage::open(scratch_folder(options), options.timeout);
+  control::open(scratch_folder(options), options.timeout);
   traffic::open();
   if (speaks) print_transports();
 
@@ -120,18 +120,19 @@ void run(const Options &options) {
   int skipped = 0;
   for (const Check &check : checks) {
     if (!options.selects(check.name)) continue;
-    stage::begin(check.name);
-    if (!check.needs_strangers && !std::exchange(connected, true)) connect_all();
-    // Two ranks meet only once.
+    control::begin(check.name);
+    if (!check.needs_unconnected_ranks && !std::exchange(connected, true)) connect_all();
+    // Two ranks connect only once, so only one of the checks of connecting can run.
     const bool yields =
         check.run == check_first_send && weft_peer_count() == 2 && options.selects("dialling");
-    const Excuse excuse = yields ? "it needs three ranks, or to be named alone" : check.run();
-    ++(excuse ? skipped : passed);
+    const SkipReason skip_reason =
+        yields ? "it needs three ranks, or to be named alone" : check.run();
+    ++(skip_reason ? skipped : passed);
     if (speaks)
-      std::printf("%-4s %-13s %s\n", excuse ? "skip" : "ok", check.name,
-                  excuse ? excuse : check.promise);
+      std::printf("%-4s %-13s %s\n", skip_reason ? "skip" : "ok", check.name,
+                  skip_reason ? skip_reason : check.promise);
   }
-  stage::close();
+  control::close();
   if (speaks) std::printf("no check failed: %d passed, %d skipped\n", passed, skipped);
 }
 
@@ -151,7 +152,7 @@ int main(int argc, char **argv) try {
   } else if (given("--version")) {
     std::puts("weft_btl_check (Weft) " PACKAGE_VERSION);
   } else {
-    // First, since only a job can report a bad argument once for all its ranks.
+    // The job starts first, since only a job can report a bad argument once for all its ranks.
     if (weft_start() != WEFT_OK) weft_fatal("%s", weft_last_error());
     run(parse(arguments));
   }

@@ -1,6 +1,6 @@
 // The checks of remote read and write. Each rank copies from or to the next one's memory.
 #include "checks.hpp"
-#include "stage.hpp"
+#include "control.hpp"
 #include "traffic.hpp"
 
 #include <algorithm>
@@ -36,9 +36,9 @@ Memory initial_memory(weft_peer owner, Side side) {
 }
 
 // One rank's memory, as the previous one may reach it.
-class Offer {
+class ExposedPieces {
 public:
-  Offer(Memory &memory, unsigned access, Exposure exposure)
+  ExposedPieces(Memory &memory, unsigned access, Exposure exposure)
       : back_(*weft_route_to(previous_peer())) {
     const weft_btl &btl = *back_.btl;
     if ((access == WEFT_ACCESS_READ ? btl.read : btl.write) == nullptr) return;
@@ -62,7 +62,7 @@ public:
   // The number, address and key of each piece that the transport has not declined.
   std::string text() const { return text_.str(); }
 
-  void withdraw() const {
+  void conceal() const {
     if (back_.btl->conceal == nullptr) return;
     for (const weft_key key : keys_) back_.btl->conceal(back_.link, key);
   }
@@ -81,11 +81,12 @@ private:
 // Half of the pieces start at once, and the end of each starts another.
 class Copies {
 public:
-  Copies(Operation operation, Memory &local, const std::string &offer) : operation_(operation) {
+  Copies(Operation operation, Memory &local, const std::string &description)
+      : operation_(operation) {
     for (std::size_t index = 0; index < pieces_.size(); ++index)
       pieces_[index] = {
           {.local = &local[offset_of(index)], .size = piece_sizes[index], .done = finish}, this};
-    std::istringstream words(offer);
+    std::istringstream words(description);
     for (std::size_t index = 0; words >> index;)
       words >> pieces_[index].remote >> pieces_[index].key;
   }
@@ -93,7 +94,7 @@ public:
   // Returns, for each piece, 'y' if it was copied and 'n' if it was declined.
   std::string run() {
     while (started_ < pieces_.size() / 2) start_next();
-    stage::wait_for("the `done` of a copy", [this] { return finished_ == pieces_.size(); });
+    control::wait_for("the `done` of a copy", [this] { return finished_ == pieces_.size(); });
     std::string copied;
     for (const Piece &piece : pieces_) copied += piece.result == WEFT_OK ? 'y' : 'n';
     return copied;
@@ -116,9 +117,9 @@ private:
 
   static void finish(weft_copy *copy, weft_result result) {
     Piece &piece = *static_cast<Piece *>(copy);
-    if (piece.result != WEFT_PENDING) stage::fail("a copy of %zu bytes ended twice", piece.size);
+    if (piece.result != WEFT_PENDING) control::fail("a copy of %zu bytes ended twice", piece.size);
     if (result != WEFT_OK && result != WEFT_DECLINED)
-      stage::fail("a copy of %zu bytes ended with result %d", piece.size, result);
+      control::fail("a copy of %zu bytes ended with result %d", piece.size, result);
     piece.result = result;
     ++piece.all->finished_;
     piece.all->start_next();
@@ -137,29 +138,30 @@ void verify(const Memory &actual, Memory expected, const Memory &source,
                 &expected[offset_of(piece)]);
   const auto wrong = std::mismatch(actual.begin(), actual.end(), expected.begin()).first;
   if (wrong != actual.end())
-    stage::fail("after the copies, byte %td of the destination is wrong", wrong - actual.begin());
+    control::fail("after the copies, byte %td of the destination is wrong", wrong - actual.begin());
 }
 
-Excuse check_copies(Operation operation, unsigned access, Exposure exposure) {
+SkipReason check_copies(Operation operation, unsigned access, Exposure exposure) {
   const std::string round = exposure == Exposure::attended ? "-attended" : "";
   Memory exposed = initial_memory(weft_self(), Side::exposed);
   Memory local = initial_memory(weft_self(), Side::local);
-  const Offer ours(exposed, access, exposure);
-  stage::announce("exposed" + round, ours.text());
+  const ExposedPieces ours(exposed, access, exposure);
+  control::announce("exposed" + round, ours.text());
 
-  const std::string theirs = stage::await("exposed" + round, next_peer(), stage::Where::inside);
+  const std::string theirs = control::await("exposed" + round, next_peer(), control::Where::inside);
   std::optional<Copies> copies; // Outlives a `done` that comes twice.
   if (!theirs.empty()) copies.emplace(operation, local, theirs);
   const std::string copied = copies ? copies->run() : "";
   if (access == WEFT_ACCESS_READ)
     verify(local, initial_memory(weft_self(), Side::local),
            initial_memory(next_peer(), Side::exposed), copied);
-  stage::announce("copied" + round, copied);
+  control::announce("copied" + round, copied);
 
-  const std::string written = stage::await("copied" + round, previous_peer(), stage::Where::inside);
+  const std::string written =
+      control::await("copied" + round, previous_peer(), control::Where::inside);
   verify(exposed, initial_memory(weft_self(), Side::exposed),
          initial_memory(previous_peer(), Side::local), access == WEFT_ACCESS_WRITE ? written : "");
-  ours.withdraw();
+  ours.conceal();
   traffic::settle();
   if (!copies) return "the transport does not offer it";
   return copied.find('y') == std::string::npos ? "the transport declined every copy" : nullptr;
@@ -167,12 +169,14 @@ Excuse check_copies(Operation operation, unsigned access, Exposure exposure) {
 
 } // namespace
 
-Excuse check_read() {
-  // A transport needs no excuse for lacking or declining this.
+SkipReason check_read() {
+  // A transport may lack or decline expose_attended.
   check_copies(&weft_btl::read, WEFT_ACCESS_READ, Exposure::attended);
   return check_copies(&weft_btl::read, WEFT_ACCESS_READ, Exposure::plain);
 }
 
-Excuse check_write() { return check_copies(&weft_btl::write, WEFT_ACCESS_WRITE, Exposure::plain); }
+SkipReason check_write() {
+  return check_copies(&weft_btl::write, WEFT_ACCESS_WRITE, Exposure::plain);
+}
 
 } // namespace weft::btl_check

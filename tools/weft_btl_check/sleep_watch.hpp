@@ -1,8 +1,9 @@
-// While it lives, counts how often this rank goes to sleep in Weft, and announces when it first
-// sleeps soundly. A rank that is only falling asleep still polls, and would need nobody to wake it.
+// Counts how often this rank goes to sleep in Weft, and announces an event when the rank is first
+// blocked in the kernel. A rank that is only falling asleep still polls, and would need nobody to
+// wake it.
 #pragma once
 
-#include "stage.hpp"
+#include "control.hpp"
 
 #include <weft/progress.h>
 
@@ -26,7 +27,7 @@ public:
 
   int sleeps() const { return sleeps_; }
   // A wait that is woken spins for 2 ms before it sleeps again.
-  bool is_restless() const { return sleeps_ > stage::pause_length().count() / 4; }
+  bool is_restless() const { return sleeps_ > control::pause_length().count() / 4; }
 
 private:
   static bool poll() {
@@ -47,7 +48,7 @@ private:
       const std::uint64_t polls = polls_;
       std::this_thread::sleep_for(longer_than_a_nap);
       if (is_restless() || (sleeps_ != 0 && sleeper_is_blocked() && polls_ == polls))
-        return stage::announce(event);
+        return control::announce(event);
     }
   }
 

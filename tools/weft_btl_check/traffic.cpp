@@ -1,6 +1,6 @@
 #include "traffic.hpp"
 
-#include "stage.hpp"
+#include "control.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,13 +17,13 @@ namespace {
 constexpr unsigned first_free_handler = 32;
 constexpr unsigned free_handlers = 256 - first_free_handler;
 
-struct Account {
+struct PeerCounts {
   std::uint64_t sent = 0;
   std::uint64_t received = 0;
   bool ready = false; // Said since the latest attempt to send.
 };
 
-std::vector<Account> accounts;
+std::vector<PeerCounts> counts;
 std::function<weft_turn(weft_peer, std::size_t)> message_hook;
 std::function<void(weft_peer)> ready_hook;
 std::thread::id program_thread;
@@ -44,23 +44,23 @@ void verify(weft_peer from, std::uint64_t number, std::span<const std::byte> mes
   fill(expected, seed_of(from, number, message.size()));
   if (message.empty() || std::memcmp(message.data(), expected.data(), message.size()) == 0) return;
   const auto wrong = std::mismatch(message.begin(), message.end(), expected.begin()).first;
-  stage::fail("message %" PRIu64 " from rank %d, of %zu bytes, %s at byte %td", number, from,
-              message.size(), fault, wrong - message.begin());
+  control::fail("message %" PRIu64 " from rank %d, of %zu bytes, %s at byte %td", number, from,
+                message.size(), fault, wrong - message.begin());
 }
 
 weft_turn receive(unsigned handler, weft_peer from, std::span<const std::byte> message) {
   if (sending || std::this_thread::get_id() != program_thread)
-    stage::fail("weft_btl_deliver() was called from %s, but only poll may call it",
-                sending ? "a send" : "another thread");
+    control::fail("weft_btl_deliver() was called from %s, but only poll may call it",
+                  sending ? "a send" : "another thread");
   if (from < 0 || from >= weft_peer_count())
-    stage::fail("a message came from peer %d, which does not exist", from);
-  const std::uint64_t number = accounts[from].received++;
+    control::fail("a message came from peer %d, which does not exist", from);
+  const std::uint64_t number = counts[from].received++;
   if (handler != handler_of(number))
-    stage::fail("message %" PRIu64 " from rank %d came for handler %u and not %u: one was lost, "
-                "repeated, overtaken or mislabelled",
-                number, from, handler, handler_of(number));
+    control::fail("message %" PRIu64 " from rank %d came for handler %u and not %u: one was lost, "
+                  "repeated, overtaken or mislabelled",
+                  number, from, handler, handler_of(number));
   verify(from, number, message, "is wrong");
-  stage::note_progress();
+  control::note_progress();
   if (!message_hook) return WEFT_TURN_GOES_ON;
   const weft_turn turn = message_hook(from, message.size());
   verify(from, number, message, "changed during its delivery");
@@ -104,23 +104,23 @@ bool gather(const weft_route &route, std::uint64_t number, Shape shape) {
 }
 
 // Returns when no rank polls any more, so that what is sent next waits for the check that wants it.
-void come_to_rest() {
-  stage::barrier(stage::Where::inside);
-  stage::barrier(stage::Where::outside);
+void stop_polling_together() {
+  control::barrier(control::Where::inside);
+  control::barrier(control::Where::outside);
 }
 
 } // namespace
 
 void open() {
-  accounts.resize(weft_peer_count());
+  counts.resize(weft_peer_count());
   program_thread = std::this_thread::get_id();
   handle_all(std::make_integer_sequence<unsigned, free_handlers>());
   weft_on_ready([](weft_peer peer) {
-    if (sending) stage::fail("weft_btl_ready() was called from a send");
+    if (sending) control::fail("weft_btl_ready() was called from a send");
     if (ready_hook) ready_hook(peer);
-    accounts[peer].ready = true;
+    counts[peer].ready = true;
   });
-  come_to_rest();
+  stop_polling_together();
 }
 
 void fill(std::span<std::byte> bytes, std::uint64_t seed) {
@@ -137,16 +137,16 @@ void fill(std::span<std::byte> bytes, std::uint64_t seed) {
 
 bool try_send(weft_peer to, Shape shape) {
   const weft_route &route = *weft_route_to(to);
-  Account &account = accounts[to];
-  account.ready = false;
+  PeerCounts &peer_counts = counts[to];
+  peer_counts.ready = false;
   sending = true;
   const bool accepted = shape.gathered && route.btl->send != nullptr
-                            ? gather(route, account.sent, shape)
-                            : reserve_and_commit(route, account.sent, shape);
+                            ? gather(route, peer_counts.sent, shape)
+                            : reserve_and_commit(route, peer_counts.sent, shape);
   sending = false;
   if (!accepted) return false;
-  ++account.sent;
-  stage::note_progress();
+  ++peer_counts.sent;
+  control::note_progress();
   return true;
 }
 
@@ -156,18 +156,18 @@ void send(weft_peer to, Shape shape) {
 
 void wait_for_ready(weft_peer peer) {
   // A hook's own attempt clears the flag, so its success counts too.
-  stage::wait_for("weft_btl_ready() for rank " + std::to_string(peer) + ", after \"not now\"",
-                  [&account = accounts[peer], sent = accounts[peer].sent] {
-                    return account.ready || account.sent != sent;
-                  });
+  control::wait_for("weft_btl_ready() for rank " + std::to_string(peer) + ", after \"not now\"",
+                    [&peer_counts = counts[peer], sent = counts[peer].sent] {
+                      return peer_counts.ready || peer_counts.sent != sent;
+                    });
 }
 
-std::uint64_t sent_to(weft_peer peer) { return accounts[peer].sent; }
-std::uint64_t received_from(weft_peer peer) { return accounts[peer].received; }
+std::uint64_t sent_to(weft_peer peer) { return counts[peer].sent; }
+std::uint64_t received_from(weft_peer peer) { return counts[peer].received; }
 
 void wait_for_messages(weft_peer from, std::uint64_t total) {
-  stage::wait_for("messages that the transport accepted from rank " + std::to_string(from),
-                  [=] { return received_from(from) >= total; });
+  control::wait_for("messages that the transport accepted from rank " + std::to_string(from),
+                    [=] { return received_from(from) >= total; });
 }
 
 void on_message(std::function<weft_turn(weft_peer, std::size_t)> hook) {
@@ -180,19 +180,19 @@ void settle() {
   static int rounds = 0;
   const std::string event = "all sent " + std::to_string(++rounds);
   std::string totals;
-  for (const Account &account : accounts) totals += std::to_string(account.sent) + ' ';
-  stage::announce(event, totals);
+  for (const PeerCounts &peer_counts : counts) totals += std::to_string(peer_counts.sent) + ' ';
+  control::announce(event, totals);
 
   for (weft_peer from = 0; from < weft_peer_count(); ++from) {
-    std::istringstream theirs(stage::await(event, from, stage::Where::inside));
+    std::istringstream theirs(control::await(event, from, control::Where::inside));
     std::uint64_t total = 0;
     for (weft_peer to = 0; to <= weft_self(); ++to) theirs >> total;
     wait_for_messages(from, total);
-    if (received_from(from) > total) stage::fail("more came from rank %d than it sent", from);
+    if (received_from(from) > total) control::fail("more came from rank %d than it sent", from);
   }
   message_hook = nullptr;
   ready_hook = nullptr;
-  come_to_rest();
+  stop_polling_together();
 }
 
 } // namespace weft::btl_check::traffic

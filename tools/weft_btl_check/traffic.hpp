@@ -32,7 +32,7 @@ std::uint64_t sent_to(weft_peer peer);
 std::uint64_t received_from(weft_peer peer);
 void wait_for_messages(weft_peer from, std::uint64_t total);
 
-// Both are called from within the transport, until the next settle() ends.
+// Both hooks are called from within the transport, until the next settle() ends.
 void on_message(std::function<weft_turn(weft_peer from, std::size_t size)> hook);
 void on_ready(std::function<void(weft_peer peer)> hook);
 

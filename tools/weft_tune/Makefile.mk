@@ -1,6 +1,6 @@
 bin_PROGRAMS += %D%/weft_tune
 %C%_weft_tune_SOURCES = \
-  %D%/contest.cpp %D%/contest.hpp \
+  %D%/comparison.cpp %D%/comparison.hpp \
   %D%/experiments.cpp %D%/experiments.hpp \
   %D%/main.cpp \
   %D%/site_file.cpp %D%/site_file.hpp \

@@ -107,7 +107,7 @@ bool holds_everywhere(bool condition) {
   return holds != 0;
 }
 
-// Rules have no say in the calls that shared memory takes.
+// Whether coll/tuned sees this traffic. Its rules do not apply to the calls that coll/sm takes.
 bool reaches_rules(const Experiment &experiment) {
   const auto calls = [] { return params::meters().at("coll_tuned_calls_offered").read(); };
   const std::uint64_t before = calls();
@@ -130,7 +130,7 @@ std::vector<Experiment> plan_experiments() {
   plan_rules(plan, "allgather", allgather, {"bruck", "ring", "basic"}, block_limit);
   plan_rules(plan, "alltoall", alltoall, {"bruck", "pairwise", "basic"}, block_limit);
 
-  // A communicator's first calls are served otherwise.
+  // A communicator's first collectives use other algorithms, so these get them out of the way.
   for (int call = 0; call < 100; ++call) MPI_Barrier(MPI_COMM_WORLD);
   Plan possible;
   for (Experiment &experiment : plan) {

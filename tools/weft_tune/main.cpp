@@ -92,8 +92,8 @@ Findings measure(double seconds) {
       say(fmt::format("The time is up with {} not tried; --time gives more.\n", left));
       break;
     }
-    const Finding &found =
-        findings.emplace_back(hold_contest(experiment, seconds_left / static_cast<double>(left)));
+    const Finding &found = findings.emplace_back(
+        compare_candidates(experiment, seconds_left / static_cast<double>(left)));
     say(fmt::format("[{:2}/{:2}] {:<24} {:<41} {:9.1f} {:9.1f}  {}\n", findings.size(),
                     experiments.size(), found.parameter, found.traffic, found.before_us,
                     found.after_us, found.winner.empty() ? "none" : found.winner));

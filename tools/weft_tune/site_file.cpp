@@ -35,16 +35,17 @@ std::string comment(const Finding &finding) {
                      finding.before_us, finding.after_us, finding.winner);
 }
 
-// A default is only mentioned, so that a later release can improve on it, unless it must outrank
-// another file's value.
+// A default value is written as a comment, so that a later release can improve on it, unless it
+// must override another file's value.
 std::string setting(const Finding &finding) {
   const params::Parameter &parameter = params::parameters().at(finding.parameter);
-  const bool is_idle = parameter.value == parameter.initial && !finding.was_set;
-  return fmt::format("{0}{1}: {2}{3}{2}\n", is_idle ? "# " : "", parameter.name,
+  const bool is_default = parameter.value == parameter.initial && !finding.was_set;
+  return fmt::format("{0}{1}: {2}{3}{2}\n", is_default ? "# " : "", parameter.name,
                      parameter.domain.is_textual() ? "\"" : "", value_of(parameter.name));
 }
 
-// Those that the job has from the file that is about to be replaced, and that no finding covers.
+// The settings that the job has from the file that is about to be replaced, and that no finding
+// covers.
 std::string kept_settings(const std::string &path, const std::vector<Finding> &findings) {
   std::string text;
   for (const params::Setting &old : params::settings()) {

@@ -1,7 +1,7 @@
 // The parameter file that weft_tune leaves. These throw std::runtime_error.
 #pragma once
 
-#include "tools/weft_tune/contest.hpp"
+#include "tools/weft_tune/comparison.hpp"
 
 namespace weft::tune {
 

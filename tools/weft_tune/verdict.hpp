@@ -13,7 +13,7 @@ inline double median(Samples samples) {
   return samples[samples.size() / 2];
 }
 
-// Two equal settings win all but one of so many rounds once in 300 contests.
+// By chance, a setting that is no better wins all but one of these rounds once in 300 comparisons.
 constexpr int deciding_rounds = 12;
 
 // The times come in pairs, each taken in one round, so that drift affects both alike.

@@ -21,7 +21,7 @@ void bcast(std::size_t size);
 void allgather(std::size_t size);
 void alltoall(std::size_t size);
 
-// The slowest rank's, so that all ranks draw the same conclusions.
+// Both return the slowest rank's time, so that all ranks draw the same conclusions.
 double seconds_to_repeat(const Workload &workload, std::size_t size, long times);
 double seconds_since(double start);
 

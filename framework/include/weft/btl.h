@@ -2,11 +2,11 @@
  * tags.
  *
  * A transport that is full, or not yet connected, says "not now" and later calls weft_btl_ready().
- * What it has accepted it delivers unaided, even if the program never calls Weft again. It accepts
- * nothing before the peer is sure to find the message in its next poll after arrival.
+ * It delivers every message that it has accepted, even if the program never calls Weft again. It
+ * accepts a message only once connected, so that the peer's first poll after arrival finds it.
  *
- * Any function may also be called on the service thread, and any but those of the poller from
- * within weft_btl_deliver(), weft_btl_ready() and a copy's `done`. */
+ * Any function may also be called on the service thread. All but `poll`, `arm` and `disarm` may be
+ * called from within weft_btl_deliver(), weft_btl_ready() and a copy's `done`. */
 #ifndef WEFT_BTL_H
 #define WEFT_BTL_H
 
@@ -63,8 +63,9 @@ typedef struct weft_link_limits {
 typedef struct weft_btl {
   size_t struct_size;
 
-  /* Can I serve this peer? Makes no connection. Asked at most once per peer; the link lives until
-   * close or `forget`. WEFT_OK, or weft_because(WEFT_DECLINED, why not). */
+  /* Says whether the transport can serve a peer, and makes no connection. It is called at most once
+   * for each peer; the link lives until close or `forget`. WEFT_OK, or weft_because(WEFT_DECLINED,
+   * why not). */
   weft_result (*reach)(weft_peer peer, weft_link **link, weft_link_limits *limits);
 
   /* Lends space for one message of `size` bytes, or says "not now" with NULL. The first call starts
@@ -92,8 +93,8 @@ typedef struct weft_btl {
   weft_result (*read)(weft_link *link, weft_copy *copy);
   weft_result (*write)(weft_link *link, weft_copy *copy);
 
-  /* If NULL, `reach` is never asked about a guest; see <weft/peers.h>. A guest has ended and
-   * nothing of it is wanted: free what serves it. Its link, if any, is not used again. */
+  /* Frees what the transport keeps for a guest that has ended; its link, if any, is not used again.
+   * If this is NULL, `reach` is never asked about a guest; see <weft/peers.h>. */
   void (*forget)(weft_peer guest);
   /* May be NULL. A job on one host is about to meet processes on others: publish addresses that
    * they can reach. Comes at most once. */
@@ -105,8 +106,8 @@ typedef struct weft_btl {
    * messages. */
   weft_result (*expose_attended)(weft_link *link, void *base, size_t size, weft_key *key);
 
-  /* May be NULL, if that is always so. Whether the messages that it has accepted would reach their
-   * peers even if this process ended now, with no close. */
+  /* Whether the accepted messages would reach their peers even if this process ended now, without
+   * closing the transport. May be NULL, if that is always so. */
   bool (*is_flushed)(void);
 
   /* The WEFT_COPY_ flags of a link. Asked once, after `reach`. If NULL, whichever of `read` and
@@ -148,10 +149,10 @@ WEFT_API void weft_handle(weft_handler_id id, weft_handler handler);
  * overtake those of the other sort of handler. */
 WEFT_API void weft_handle_anywhere(weft_handler_id id, weft_handler handler);
 
-/* Between these two calls, the service thread stands in for a program that has not polled for a
- * millisecond or two: it polls the transports, runs the handlers of weft_handle_anywhere(), and
- * holds all other messages for the program's next poll. Pairs of calls may overlap. Not from a
- * poller, handler, watch or timer. */
+/* Asynchronous progress. Between these two calls, the service thread polls the transports whenever
+ * the program has not polled for a millisecond or two. It runs the handlers of
+ * weft_handle_anywhere(), and holds all other messages for the program's next poll. Pairs of calls
+ * may overlap. Do not call them from a poller, handler, watch or timer. */
 WEFT_API void weft_stand_in_begin(void);
 WEFT_API void weft_stand_in_end(void);
 

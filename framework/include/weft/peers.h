@@ -8,7 +8,7 @@
 #include <weft/progress.h>
 
 /* Joins and leaves the job; calls nest. For programs that use the SDK without MPI: between the two
- * the calling thread holds the engine, except while it waits. The last stop waits for all ranks. */
+ * the calling thread holds the lock, except while it waits. The last stop waits for all ranks. */
 WEFT_API weft_result weft_start(void);
 WEFT_API void weft_stop(void);
 
@@ -57,8 +57,9 @@ WEFT_API const uint8_t *weft_secret_with(weft_peer peer);
 #define WEFT_STRANGER (-1)
 WEFT_API weft_peer weft_peer_identify(const uint8_t *secret, int32_t rank);
 
-/* Offers a value, such as an address, to all peers. Only from a transport's open or
- * face_other_hosts; after start-up it reaches only the guests that are met from then on. */
+/* Adds a value, such as an address, to this process's business card, which all peers can read. Call
+ * it only from a transport's open or face_other_hosts. After start-up, the value reaches only the
+ * guests that are met from then on. */
 WEFT_API void weft_publish(const char *key, const void *value, size_t size);
 
 /* What the peer published, or NULL. Fetched on first use, and valid until the job ends or, of a
@@ -70,7 +71,7 @@ WEFT_API const void *weft_lookup(weft_peer peer, const char *key, size_t *size);
  * cause, unless the launcher has seen the peer end and judges that itself. Returns either way. */
 WEFT_API void weft_peer_lost(weft_peer peer, const char *format, ...) WEFT_PRINTF(2);
 
-/* Wakes a local peer if it sleeps in Weft; one load if it does not. Call it after a store to
+/* Wakes a local peer that sleeps in Weft, and costs one load otherwise. Call it after a store to
  * shared memory that the peer may be waiting for, and after weft_local_connect(peer) has said yes.
  */
 WEFT_API void weft_wake_peer(weft_peer peer);
@@ -79,7 +80,7 @@ WEFT_API void weft_wake_peer(weft_peer peer);
  * before each large write to shared memory; see <weft/host.h>. */
 WEFT_API bool weft_peer_is_far(weft_peer peer);
 
-/* Starts the introduction to a local peer, if need be, and says whether it is complete. The peer's
+/* Starts connecting to a local peer, if need be, and says whether the two are connected. The peer's
  * service thread answers, so the peer may be computing. */
 WEFT_API bool weft_local_connect(weft_peer peer);
 

@@ -1,4 +1,4 @@
-#include "switchboard.hpp"
+#include "link_table.hpp"
 
 #include <weft/report.h>
 
@@ -7,9 +7,9 @@
 namespace weft::btl_tcp {
 namespace {
 
-Switchboard *current = nullptr;
+LinkTable *current = nullptr;
 
-// Outlives the switchboard, since a deferred task cannot be taken back.
+// Outlives the link table, since a deferred task cannot be cancelled.
 weft_task flush_task{};
 
 // A job on one host opens no port to the network, unless that is all it may use.
@@ -30,10 +30,10 @@ template <class T> std::vector<T> look_up(weft_peer peer, const char *key) {
 
 } // namespace
 
-Switchboard::Switchboard(std::uint32_t max_message)
+LinkTable::LinkTable(std::uint32_t max_message)
     : max_message_(max_message), host_addresses_(host_addresses()),
       epoll_(epoll_create1(EPOLL_CLOEXEC)),
-      door_(addresses_to_listen_on(host_addresses_), on_called) {
+      acceptor_(addresses_to_listen_on(host_addresses_), on_accepted) {
   if (!epoll_) fail_for_lack_of_descriptors();
   weft_wake_on(epoll_.get());
   publish_addresses();
@@ -41,106 +41,107 @@ Switchboard::Switchboard(std::uint32_t max_message)
   current = this;
 }
 
-Switchboard::~Switchboard() {
+LinkTable::~LinkTable() {
   current = nullptr;
   weft_wake_off(epoll_.get());
-  // No fence of the launcher says that a guest has got this process's last message.
+  // The launcher's last fence covers only this job, so a guest may not yet have this process's last
+  // message.
   for (auto &[peer, link] : links_)
-    if (weft_peer_is_guest(peer)) link.close_gently();
+    if (weft_peer_is_guest(peer)) link.discard_unread();
 }
 
-void Switchboard::publish_addresses() const {
-  weft_publish("tcp", door_.addresses().data(), door_.addresses().size_bytes());
+void LinkTable::publish_addresses() const {
+  weft_publish("tcp", acceptor_.addresses().data(), acceptor_.addresses().size_bytes());
 }
 
-void Switchboard::face_other_hosts() {
-  if (!std::ranges::all_of(door_.addresses(), &Address::loopback)) return;
+void LinkTable::face_other_hosts() {
+  if (!std::ranges::all_of(acceptor_.addresses(), &Address::loopback)) return;
   std::vector<Address> more = select(host_addresses_);
   std::erase_if(more, [](const Address &address) { return address.loopback; });
-  door_.listen(more);
+  acceptor_.listen(more);
   publish_addresses();
 }
 
-void Switchboard::forget(weft_peer guest) {
+void LinkTable::forget(weft_peer guest) {
   const auto found = links_.find(guest);
   if (found == links_.end()) return;
   Link &link = found->second;
   remove_connection(link);
   std::erase(turns_, &link);
-  std::erase(attended_, &link);
+  std::erase(active_, &link);
   links_.erase(found);
 }
 
-bool Switchboard::is_flushed() const {
+bool LinkTable::is_flushed() const {
   return std::ranges::all_of(links_, [](const auto &entry) { return entry.second.is_flushed(); });
 }
 
-Link *Switchboard::link_to(weft_peer peer) {
+Link *LinkTable::link_to(weft_peer peer) {
   if (const auto found = links_.find(peer); found != links_.end()) return &found->second;
   const auto addresses = look_up<Address>(peer, "tcp");
   if (addresses.empty()) {
     weft_because(WEFT_DECLINED, "it does not use tcp");
     return nullptr;
   }
-  auto endpoints = by_promise(addresses, host_addresses_, weft_peer_is_local(peer));
+  auto candidates = in_order_of_preference(addresses, host_addresses_, weft_peer_is_local(peer));
   // A launcher may take one host for two, as Hydra does if it is listed twice.
-  if (endpoints.empty() &&
+  if (candidates.empty() &&
       std::strcmp(weft_peer_hostname(peer), weft_peer_hostname(weft_self())) == 0)
-    endpoints = by_promise(addresses, host_addresses_, true);
-  if (endpoints.empty()) {
+    candidates = in_order_of_preference(addresses, host_addresses_, true);
+  if (candidates.empty()) {
     std::string hosts;
-    for (const Address &address : addresses) hosts += " " + address.endpoint.host();
+    for (const Address &address : addresses) hosts += " " + address.socket_address.host();
     weft_because(WEFT_DECLINED, "all of its addresses lead to this host:%s", hosts.c_str());
     return nullptr;
   }
   const std::size_t size = std::max(max_message_, look_up<std::uint32_t>(peer, "tcp size").at(0));
-  return &links_.try_emplace(peer, *this, peer, std::move(endpoints), size).first->second;
+  return &links_.try_emplace(peer, *this, peer, std::move(candidates), size).first->second;
 }
 
-void Switchboard::on_called(weft_peer peer, Socket socket) {
+void LinkTable::on_accepted(weft_peer peer, Socket socket) {
   if (Link *link = current->link_to(peer)) link->answer(std::move(socket));
 }
 
-void Switchboard::on_connected(weft_peer peer, Socket socket) {
+void LinkTable::on_connected(weft_peer peer, Socket socket) {
   current->link_to(peer)->establish(std::move(socket));
 }
 
-void Switchboard::enrol(Link &link) const {
+void LinkTable::add_to_epoll(Link &link) const {
   epoll_event event{.events = EPOLLIN, .data = {.ptr = &link}};
   if (epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, link.fd(), &event) != 0 && errno != EEXIST)
     weft_fatal("rank %d cannot watch a socket: %m", weft_peer_rank(weft_self()));
 }
 
-void Switchboard::add_connection(Link &link) {
+void LinkTable::add_connection(Link &link) {
   if (!health_.running()) check_health();
   direct_.push_back(&link);
   many_ |= direct_.size() > most_read_directly;
   if (many_ || armed_)
-    for (Link *each : direct_) enrol(*each);
+    for (Link *each : direct_) add_to_epoll(*each);
   if (many_) direct_.clear();
 }
 
-void Switchboard::remove_connection(Link &link) {
+void LinkTable::remove_connection(Link &link) {
   std::erase(direct_, &link);
   epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, link.fd(), nullptr);
 }
 
-void Switchboard::check_health() {
+void LinkTable::check_health() {
   for (auto &entry : links_) entry.second.check_health();
   health_.start(*link_timeout / 4);
 }
 
-void Switchboard::flush_soon() {
+void LinkTable::flush_soon() {
   if (flush_task.run != nullptr) return;
   flush_task.run = [](weft_task *task) {
     task->run = nullptr;
     if (current == nullptr) return;
-    for (Link *link : current->attended_) link->flush();
+    for (Link *link : current->active_) link->flush();
   };
   weft_defer(&flush_task);
 }
 
-void Switchboard::choose_turns() {
+void LinkTable::choose_turns() {
   ++round_;
   for (Link *link : turns_) link->round = round_;
   const auto give_turn = [this](Link *link) {
@@ -154,30 +155,30 @@ void Switchboard::choose_turns() {
     give_turn(static_cast<Link *>(events[index].data.ptr));
 }
 
-bool Switchboard::attend_links() {
+bool LinkTable::progress_links() {
   bool busy = false;
-  // By index, since attending to one link can list another.
-  for (std::size_t index = 0; index < attended_.size(); ++index) // NOLINT(modernize-loop-convert)
-    busy |= attended_[index]->attend();
-  std::erase_if(attended_, [](Link *link) { return !(link->listed = link->needs_attention()); });
+  // By index, since progress on one link can activate another.
+  for (std::size_t index = 0; index < active_.size(); ++index) // NOLINT(modernize-loop-convert)
+    busy |= active_[index]->progress();
+  std::erase_if(active_, [](Link *link) { return !(link->is_active = link->needs_progress()); });
   return busy;
 }
 
-bool Switchboard::poll() {
-  bool busy = !attended_.empty() && attend_links();
+bool LinkTable::poll() {
+  bool busy = !active_.empty() && progress_links();
   choose_turns();
   for (Link *link : turns_) busy |= link->take_turn();
   std::erase_if(turns_, [](const Link *link) { return !link->has_frames(); });
   return busy;
 }
 
-void Switchboard::arm() {
+void LinkTable::arm() {
   armed_ = true;
-  for (Link *link : direct_) enrol(*link);
-  for (Link *link : attended_) link->hand_to_service();
+  for (Link *link : direct_) add_to_epoll(*link);
+  for (Link *link : active_) link->hand_to_service();
 }
 
-void Switchboard::disarm() {
+void LinkTable::disarm() {
   armed_ = false;
   for (const Link *link : direct_) epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, link->fd(), nullptr);
 }

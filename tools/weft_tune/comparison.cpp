@@ -1,4 +1,4 @@
-#include "tools/weft_tune/contest.hpp"
+#include "tools/weft_tune/comparison.hpp"
 
 #include "tools/weft_tune/verdict.hpp"
 
@@ -9,7 +9,7 @@
 namespace weft::tune {
 namespace {
 
-constexpr int heat_rounds = 3;
+constexpr int screening_rounds = 3;
 
 class Stopwatch {
 public:
@@ -25,7 +25,7 @@ public:
   }
 
   // Samples of each value, taken in turn, and in a different order each round.
-  std::vector<Samples> race(const params::Texts &values, int rounds) const {
+  std::vector<Samples> sample(const params::Texts &values, int rounds) const {
     std::vector<Samples> samples(values.size());
     for (int round = 0; round < rounds; ++round)
       for (std::size_t turn = 0; turn < values.size(); ++turn) {
@@ -43,7 +43,7 @@ private:
     for (std::size_t index = 0; index < repeats_.size(); ++index) {
       const std::size_t size = experiment_.sizes[index];
       const long times = repeats_[index];
-      seconds_to_repeat(experiment_.workload, size, times / 4); // The last value's traces fade.
+      seconds_to_repeat(experiment_.workload, size, times / 4); // Warms up with the new value.
       log_sum += std::log(1e6 * seconds_to_repeat(experiment_.workload, size, times) /
                           static_cast<double>(times));
     }
@@ -73,18 +73,19 @@ std::string first_words(params::Texts texts, const std::string &left_out) {
 
 } // namespace
 
-Finding hold_contest(const Experiment &experiment, double seconds) {
+Finding compare_candidates(const Experiment &experiment, double seconds) {
   constexpr double overhead = 1.35; // Of warming up, and of finding the repeat counts.
   const std::string present = value_of(experiment.parameter);
   params::Texts values = experiment.candidates;
   if (experiment.prepends && !present.empty())
     for (std::string &value : values) value += "," + present;
 
-  const std::size_t sample_count = heat_rounds * values.size() + 2 * std::size_t{deciding_rounds};
+  const std::size_t sample_count =
+      screening_rounds * values.size() + 2 * std::size_t{deciding_rounds};
   const Stopwatch stopwatch(experiment, seconds / overhead / static_cast<double>(sample_count));
-  const std::vector<Samples> heats = stopwatch.race(values, heat_rounds);
-  const std::size_t best = std::ranges::min_element(heats, {}, median) - heats.begin();
-  const std::vector<Samples> final = stopwatch.race({present, values[best]}, deciding_rounds);
+  const std::vector<Samples> screening = stopwatch.sample(values, screening_rounds);
+  const std::size_t best = std::ranges::min_element(screening, {}, median) - screening.begin();
+  const std::vector<Samples> final = stopwatch.sample({present, values[best]}, deciding_rounds);
 
   const bool wins = values[best] != present && is_clear_gain(final[0], final[1]);
   set(experiment.parameter, wins ? values[best] : present);

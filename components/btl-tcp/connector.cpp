@@ -1,4 +1,4 @@
-#include "dial.hpp"
+#include "connector.hpp"
 
 #include <weft/report.h>
 
@@ -8,7 +8,7 @@
 namespace weft::btl_tcp {
 
 using namespace std::chrono_literals;
-using Word = wire::Greeting::Word;
+using Step = wire::Handshake::Step;
 
 const Param<Duration> connect_timeout{"connect_timeout",
                                       60s,
@@ -17,34 +17,36 @@ const Param<Duration> connect_timeout{"connect_timeout",
 
 namespace {
 
-constexpr int most_looked_at = 4;
-int looked_at = 0;
+constexpr int most_polled = 4;
+int polled_count = 0;
 
 } // namespace
 
-Dial::Dial(weft_peer peer, std::span<const Endpoint> endpoints, Connected connected)
-    : peer_(peer), connected_(connected), wants_looks_(looked_at < most_looked_at) {
-  if (wants_looks_) ++looked_at;
+Connector::Connector(weft_peer peer, std::span<const SocketAddress> candidates, Connected connected)
+    : peer_(peer), connected_(connected), is_polled_(polled_count < most_polled) {
+  if (is_polled_) ++polled_count;
   weft_log("btl", 2, "tcp: dialling rank %d", weft_peer_rank(peer));
-  for (const Endpoint &endpoint : endpoints) attempts_.push_back({*this, endpoint});
+  for (const SocketAddress &socket_address : candidates)
+    attempts_.push_back({*this, socket_address});
   deadline_.start(*connect_timeout);
   try_next();
 }
 
-Dial::~Dial() {
-  if (wants_looks_) --looked_at;
+Connector::~Connector() {
+  if (is_polled_) --polled_count;
 }
 
-bool Dial::has_greeted() const {
-  return std::ranges::find(attempts_, Attempt::State::greeted, &Attempt::state) != attempts_.end();
+bool Connector::has_sent_hello() const {
+  return std::ranges::find(attempts_, Attempt::State::sent_hello, &Attempt::state) !=
+         attempts_.end();
 }
 
-void Dial::look() {
-  const auto greeted = std::ranges::find(attempts_, Attempt::State::greeted, &Attempt::state);
-  if (greeted != attempts_.end()) greeted->on_event(EPOLLIN);
+void Connector::poll() {
+  const auto sent_hello = std::ranges::find(attempts_, Attempt::State::sent_hello, &Attempt::state);
+  if (sent_hello != attempts_.end()) sent_hello->on_event(EPOLLIN);
 }
 
-void Dial::try_next() {
+void Connector::try_next() {
   if (crossed_) return;
   const auto next = std::ranges::find(attempts_, Attempt::State::untried, &Attempt::state);
   if (next != attempts_.end()) {
@@ -56,15 +58,15 @@ void Dial::try_next() {
   }
 }
 
-void Dial::time_out() {
+void Connector::time_out() {
   give_up(fmt::format(" within {:g} s (btl_tcp_connect_timeout)",
                       std::chrono::duration<double>(*connect_timeout).count()));
 }
 
-void Dial::give_up(const std::string &when) {
+void Connector::give_up(const std::string &when) {
   std::string tried;
   for (const Attempt &attempt : attempts_)
-    tried += fmt::format("{} {} ({})", tried.empty() ? "" : ",", attempt.endpoint.in_words(),
+    tried += fmt::format("{} {} ({})", tried.empty() ? "" : ",", attempt.socket_address.in_words(),
                          attempt.outcome);
   weft_peer_lost(peer_,
                  "no TCP connection%s; tried%s. Check the firewall, or name the right network "
@@ -72,42 +74,43 @@ void Dial::give_up(const std::string &when) {
                  when.c_str(), tried.c_str());
 }
 
-void Dial::Attempt::begin() {
+void Connector::Attempt::begin() {
   ++tries;
   watch.reset();
   answer = {};
-  socket = Socket::dial(endpoint);
+  socket = Socket::connect(socket_address);
   if (socket.failed()) return end(socket.reason());
   state = State::connecting;
   watch = weft::watch<&Attempt::on_event>(*this, socket.fd(), EPOLLOUT);
 }
 
-void Dial::Attempt::end(std::string why) {
+void Connector::Attempt::end(std::string why) {
   state = State::over;
   outcome = std::move(why);
   watch.reset();
   socket = {};
-  dial.try_next();
+  connector.try_next();
 }
 
-void Dial::Attempt::on_event(std::uint32_t /*events*/) {
-  // A door that strangers crowd may drop a caller whose hello is late.
+void Connector::Attempt::on_event(std::uint32_t /*events*/) {
+  // A peer that is flooded with unknown connections may drop one whose hello is late, so that is
+  // retried.
   constexpr int most_tries = 4;
 
   if (state == State::connecting) {
-    if (!send_whole(socket, wire::Greeting::to_peer(dial.peer_, Word::hello)))
+    if (!send_whole(socket, wire::Handshake::to_peer(connector.peer_, Step::hello)))
       return end(socket.reason());
-    state = State::greeted;
+    state = State::sent_hello;
     weft_watch_change(watch.get(), EPOLLIN);
   } else if (!answer.receive_from(socket)) {
     if (socket.failed()) tries < most_tries ? begin() : end(socket.reason());
-  } else if (answer->sender() != dial.peer_) {
+  } else if (answer->sender() != connector.peer_) {
     end("a stranger answered");
-  } else if (answer->word == Word::welcome) {
+  } else if (answer->step == Step::welcome) {
     watch.reset();
-    dial.connected_(dial.peer_, std::move(socket));
+    connector.connected_(connector.peer_, std::move(socket));
   } else {
-    dial.crossed_ = true;
+    connector.crossed_ = true;
     end("it answered, but its own connection never came");
   }
 }

@@ -1,20 +1,21 @@
 // What has been accepted for a socket and not yet written.
 //
-// Messages are copied, and leave in order. Bodies stay where they are, and leave in order too, in
-// frames between which messages pass.
+// Messages are copied into a staging buffer, and leave in order. Bodies, which answer the peer's
+// remote reads, stay in the program's memory. They leave in order too, cut into frames so that
+// messages can pass between them.
 #pragma once
 
-#include "shelf.hpp"
 #include "splicer.hpp"
+#include "staging_buffer.hpp"
 #include "wire.hpp"
 
 #include <deque>
 
 namespace weft::btl_tcp {
 
-class Outbox {
+class FrameWriter {
 public:
-  Outbox(std::size_t max_message, Splicer &splicer);
+  FrameWriter(std::size_t max_message, Splicer &splicer);
 
   bool empty() const { return begin_ == end_ && bodies_.empty(); }
 
@@ -22,24 +23,26 @@ public:
   std::byte *reserve(std::size_t size);
   void commit(wire::Frame frame);
 
-  // Sends a message with no copy of what the socket takes at once. The outbox must be empty.
+  // Sends a message, copying only the part that the socket does not take at once. The writer must
+  // be empty.
   void send_through(Socket &socket, weft_handler_id handler, std::span<const std::byte> header,
                     std::span<const std::byte> payload);
 
   // The bytes stay in place until they have been written.
   void add_body(std::span<const std::byte> body) { bodies_.push_back(body); }
 
-  // Writes what the socket takes, up to the end of one frame of a body. Returns whether any.
+  // Writes what the socket takes, but at most one frame of a body. Returns whether it wrote
+  // anything.
   bool flush(Socket &socket);
 
 private:
-  void fill_up_lead(std::size_t header_size);
+  void align_payload(std::size_t header_size);
   bool begin_body_frame();
   std::size_t write(Socket &socket, std::span<const std::byte> copied,
                     std::span<const std::byte> body);
 
   std::size_t capacity_;
-  Shelf bytes_;
+  StagingBuffer bytes_;
   std::size_t begin_ = 0, end_ = 0;
   std::deque<std::span<const std::byte>> bodies_;
   // While a body's frame is under way: the bytes that precede it, and what is left of it.

@@ -1,4 +1,4 @@
-// The messages from one peer that have arrived and await its turn.
+// The messages from one peer that have arrived, and wait for a poll to deliver them.
 #pragma once
 
 #include "adapter.hpp"
@@ -11,9 +11,9 @@
 
 namespace weft::btl_openib {
 
-class Inbox {
+class ArrivalQueue {
 public:
-  explicit Inbox(weft_peer peer) : peer_(peer) {}
+  explicit ArrivalQueue(weft_peer peer) : peer_(peer) {}
 
   bool empty() const { return arrivals_.empty(); }
   std::size_t stashed_bytes() const { return stashed_bytes_; }
@@ -52,7 +52,7 @@ public:
 
 private:
   struct Arrival {
-    Adapter *adapter; // Whose buffer `bytes` is, until it is stashed.
+    Adapter *adapter; // The owner of the buffer at `bytes`, until the message is stashed.
     std::byte *bytes;
     std::uint32_t size;
     weft_handler_id handler;

@@ -1,8 +1,9 @@
-// Cuts what a socket brings into frames. Bodies go straight to where their reads want them.
+// Cuts the bytes from a socket into frames. A body, which answers a remote read, goes straight to
+// that read's destination.
 #pragma once
 
-#include "shelf.hpp"
 #include "socket.hpp"
+#include "staging_buffer.hpp"
 #include "wire.hpp"
 
 #include <deque>
@@ -10,28 +11,28 @@
 
 namespace weft::btl_tcp {
 
-class Inbox {
+class FrameReader {
 public:
-  struct Parcel {
+  struct Received {
     wire::Frame frame;
     const std::byte *bytes; // Valid until the next `receive`.
   };
   struct Malformed {};
 
-  explicit Inbox(std::size_t max_message);
+  explicit FrameReader(std::size_t max_message);
 
   // The next bodies answer this read, once earlier ones are answered.
   void expect(weft_copy &read) { reads_.push_back(&read); }
 
-  // Whether `next` can get on without the socket.
+  // Whether `next` can proceed without more bytes from the socket.
   bool has_frame() const;
 
-  // Makes one system call. Returns whether it brought anything.
+  // Makes one system call. Returns whether any bytes came.
   bool receive(Socket &socket);
 
-  // The next whole frame that is no body or filler. Ends the reads that it passes. Throws
-  // Malformed.
-  std::optional<Parcel> next();
+  // Returns the next whole frame that is neither a body nor a filler. Completes each read whose
+  // last body it passes. Throws Malformed.
+  std::optional<Received> next();
 
 private:
   std::size_t held() const { return end_ - begin_; }
@@ -39,11 +40,11 @@ private:
   void note_body_bytes(std::size_t count);
 
   std::size_t max_message_, capacity_;
-  Shelf bytes_;
+  StagingBuffer bytes_;
   std::size_t begin_ = 0, end_ = 0;
   std::deque<weft_copy *> reads_;
   std::size_t read_so_far_ = 0; // Of the first read.
-  std::size_t body_left_ = 0;   // Of the frame under way; nothing is held meanwhile.
+  std::size_t body_left_ = 0;   // Of the body being received; the buffer is empty meanwhile.
 };
 
 } // namespace weft::btl_tcp

@@ -1,4 +1,4 @@
-#include "inbox.hpp"
+#include "frame_reader.hpp"
 
 #include <algorithm>
 
@@ -6,23 +6,23 @@ namespace weft::btl_tcp {
 
 using wire::Frame;
 
-Inbox::Inbox(std::size_t max_message)
+FrameReader::FrameReader(std::size_t max_message)
     : max_message_(max_message), capacity_(2 * (sizeof(Frame) + max_message)), bytes_(capacity_) {}
 
-Frame Inbox::front() const {
+Frame FrameReader::front() const {
   Frame frame;
   std::memcpy(&frame, bytes_.at(begin_), sizeof frame);
   return frame;
 }
 
-bool Inbox::has_frame() const {
+bool FrameReader::has_frame() const {
   if (held() < sizeof(Frame)) return false;
   const Frame frame = front();
   return frame.kind == Frame::Kind::body || frame.size > max_message_ ||
          frame.size <= held() - sizeof frame;
 }
 
-bool Inbox::receive(Socket &socket) {
+bool FrameReader::receive(Socket &socket) {
   if (body_left_ != 0) {
     const std::size_t count =
         socket.receive(static_cast<std::byte *>(reads_.front()->local) + read_so_far_, body_left_);
@@ -34,17 +34,18 @@ bool Inbox::receive(Socket &socket) {
     std::memmove(bytes_.at(0), bytes_.at(begin_), held());
     end_ -= std::exchange(begin_, 0);
   }
-  // What is read past the start of a body is copied twice, so that should be little.
-  constexpr std::size_t glance = 2048;
+  // Bytes of a body that land in the staging buffer are copied twice. So while a body is expected,
+  // only a little is received beyond the current frame.
+  constexpr std::size_t read_ahead = 2048;
   std::size_t wanted = capacity_ - end_;
   if (!reads_.empty())
-    wanted = std::min(wanted, glance + (held() < sizeof(Frame) ? 0 : front().size - held()));
+    wanted = std::min(wanted, read_ahead + (held() < sizeof(Frame) ? 0 : front().size - held()));
   const std::size_t count = socket.receive(bytes_.at(end_), wanted);
   end_ += count;
   return count != 0;
 }
 
-std::optional<Inbox::Parcel> Inbox::next() {
+std::optional<FrameReader::Received> FrameReader::next() {
   while (has_frame()) {
     const Frame frame = front();
     begin_ += sizeof frame;
@@ -53,7 +54,7 @@ std::optional<Inbox::Parcel> Inbox::next() {
       if (frame.size > max_message_) throw Malformed();
       begin_ += frame.size;
       if (frame.kind == Frame::Kind::filler) continue;
-      return Parcel{frame, bytes};
+      return Received{frame, bytes};
     }
 
     if (reads_.empty() || frame.size > reads_.front()->size - read_so_far_) throw Malformed();
@@ -66,7 +67,7 @@ std::optional<Inbox::Parcel> Inbox::next() {
   return std::nullopt;
 }
 
-void Inbox::note_body_bytes(std::size_t count) {
+void FrameReader::note_body_bytes(std::size_t count) {
   body_left_ -= count;
   read_so_far_ += count;
   weft_copy *read = reads_.front();

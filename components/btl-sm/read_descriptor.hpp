@@ -1,12 +1,13 @@
-// A reader's order for bytes of another process, which either of the two can fill.
+// Describes, in shared memory, one read of another process's buffer. Either process may do the
+// copying.
 //
-// The source, if it is polling, claims chunks from the front and sends them through the ring, so
-// that both cores copy at once. If it is not, the reader claims chunks from the back and copies
-// them alone. The reader reuses an order only when it has every chunk, so whoever holds a claim
-// may trust the description.
+// If the buffer's owner is polling, it claims chunks from the front and sends them through the
+// ring, so that both cores copy at once. Otherwise the reader claims chunks from the back and
+// copies them through the kernel. The reader reuses a descriptor only when it has every chunk, so
+// whoever holds a claim may trust the addresses.
 //
-// An order that names its destination is split instead: at once, the reader copies the back half
-// and the source the front half, each through the kernel.
+// A descriptor that names its destination is for a split read: the reader copies the back half
+// while the owner copies the front half, both through the kernel.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +16,7 @@
 
 namespace weft::btl_sm {
 
-class alignas(64) Order {
+class alignas(64) ReadDescriptor {
 public:
   // Consecutive chunks; empty if there were none to claim.
   struct Claim {
@@ -38,7 +39,8 @@ public:
     return range.front != range.back;
   }
 
-  // A side's share of a split order, and otherwise zero. Without a claim it is only a hint.
+  // How many chunks each side copies in a split read, and otherwise zero. The descriptor may be
+  // reused at any time, so without a claim this is only a hint.
   std::uint32_t half_chunks() const { return half_chunks_.load(std::memory_order_relaxed); }
 
   Claim claim(End end, std::uint32_t most_chunks, std::size_t chunk_size) {
@@ -65,7 +67,7 @@ public:
     }
   }
 
-  // An address in the source.
+  // An address in the buffer's owner.
   std::uint64_t source() const { return source_; }
   // An address in the reader, or zero.
   std::uint64_t destination() const { return destination_; }
@@ -80,14 +82,14 @@ private:
   std::atomic<std::uint32_t> half_chunks_;
 };
 
-// Enough that the source need not pause between short ones.
-constexpr std::size_t orders_per_lane = 8;
+// Enough that the owner need not pause between short reads.
+constexpr std::size_t descriptors_per_ring = 8;
 
-// Precedes a chunk in the ring. It fills a line, so that the chunk's lines stay whole.
+// Precedes a chunk in the ring. It fills a cache line, so that the chunk begins on one.
 struct alignas(64) ChunkHeader {
   static constexpr std::uint8_t handler = 16;
-  std::uint64_t order, offset;
-  std::uint64_t written = 0; // Bytes that are in place already, if no chunk follows.
+  std::uint64_t descriptor, offset;
+  std::uint64_t written = 0; // If no chunk follows: how many bytes the owner has put in place.
 };
 
 } // namespace weft::btl_sm

@@ -1,8 +1,9 @@
 // Memory for the bytes that pass between a socket and the program's buffers.
 //
 // AMD's Zen 3 copies twenty times slower when the destination lies 1 to 31 bytes further into its
-// page than the source. Large buffers begin early in theirs, and so do the kernel's, so a shelf
-// begins in the middle of one. For the same reason wire::lead keeps a long payload in line.
+// page than the source. The program's large buffers begin early in their pages, and so do the
+// kernel's, so a staging buffer begins in the middle of a page. For the same reason, filler frames
+// align a long payload.
 #pragma once
 
 #include <memory>
@@ -10,9 +11,9 @@
 
 namespace weft::btl_tcp {
 
-class Shelf {
+class StagingBuffer {
 public:
-  explicit Shelf(std::size_t size)
+  explicit StagingBuffer(std::size_t size)
       : pages_(static_cast<std::byte *>(operator new(skipped_bytes + size, page))) {}
 
   std::byte *at(std::size_t offset) const { return pages_.get() + skipped_bytes + offset; }

@@ -10,7 +10,7 @@
 #include <functional>
 #include <string>
 
-namespace weft::btl_check::stage {
+namespace weft::btl_check::control {
 
 void open(const std::string &parent_folder, std::chrono::seconds timeout);
 void close();
@@ -36,4 +36,4 @@ void note_progress();
 void pause();
 std::chrono::milliseconds pause_length();
 
-} // namespace weft::btl_check::stage
+} // namespace weft::btl_check::control

@@ -1,4 +1,4 @@
-#include "stage.hpp"
+#include "control.hpp"
 
 #include <weft/report.h>
 
@@ -13,18 +13,19 @@
 #include <fstream>
 #include <thread>
 
-namespace weft::btl_check::stage {
+namespace weft::btl_check::control {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-constexpr std::chrono::microseconds glance_period{200};
+constexpr std::chrono::microseconds poll_period{200};
 
 std::string folder;
 std::chrono::seconds time_limit;
 std::atomic<const char *> current_check = "start-up";
 int barriers = 0;
 
-// A thread of its own, since a transport that blocks keeps the engine from Weft's timers.
+// Fails the job if a wait lasts too long. It has a thread of its own, since a transport that blocks
+// holds the lock, and so stops Weft's timers.
 class Watchdog {
 public:
   ~Watchdog() {
@@ -33,7 +34,7 @@ public:
     thread_.join();
   }
 
-  // No patience at all dismisses it.
+  // A `patience` of zero ends the thread.
   void expect(const std::string &what, Clock::duration patience) {
     const std::lock_guard lock(mutex_);
     what_ = what;
@@ -143,11 +144,12 @@ bool has_happened(const std::string &event, weft_peer announcer) {
 }
 
 std::string await(const std::string &event, weft_peer announcer, Where where) {
-  // More patient than the rank that is waited for, which knows better what is wrong.
+  // This waits longer than the awaited rank does, so that the message comes from the rank that
+  // knows the cause.
   watchdog->expect("rank " + std::to_string(announcer) + " to say \"" + event + '"',
                    3 * time_limit);
   const std::function<bool()> never = [] { return false; };
-  for (Condition idle(never); !has_happened(event, announcer); stay_outside(glance_period))
+  for (Condition idle(never); !has_happened(event, announcer); stay_outside(poll_period))
     if (where == Where::inside) weft_test(&idle);
   expect_transport();
   std::string text;
@@ -177,4 +179,4 @@ std::chrono::milliseconds pause_length() {
   return std::max(50ms, std::chrono::milliseconds(time_limit) / 200);
 }
 
-} // namespace weft::btl_check::stage
+} // namespace weft::btl_check::control

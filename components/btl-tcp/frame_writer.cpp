@@ -1,4 +1,4 @@
-#include "outbox.hpp"
+#include "frame_writer.hpp"
 
 #include <weft/host.h>
 
@@ -13,13 +13,13 @@ iovec part_of(std::span<const std::byte> bytes) {
 
 } // namespace
 
-Outbox::Outbox(std::size_t max_message, Splicer &splicer)
+FrameWriter::FrameWriter(std::size_t max_message, Splicer &splicer)
     : capacity_(2 * (sizeof(wire::Frame) + max_message)), bytes_(capacity_), splicer_(splicer) {}
 
-std::byte *Outbox::reserve(std::size_t size) {
+std::byte *FrameWriter::reserve(std::size_t size) {
   const std::size_t needed = sizeof(wire::Frame) + size;
   if (needed > capacity_ - end_) {
-    // Waiting for half to be free bounds the moving at one byte for each that is sent.
+    // Compacting only when half is free moves at most one byte for each that is sent.
     if (end_ - begin_ > capacity_ / 2) return nullptr;
     std::memmove(bytes_.at(0), bytes_.at(begin_), end_ - begin_);
     end_ -= std::exchange(begin_, 0);
@@ -27,21 +27,22 @@ std::byte *Outbox::reserve(std::size_t size) {
   return bytes_.at(end_) + sizeof(wire::Frame);
 }
 
-void Outbox::commit(wire::Frame frame) {
+void FrameWriter::commit(wire::Frame frame) {
   std::memcpy(bytes_.at(end_), &frame, sizeof frame);
   end_ += sizeof frame + (frame.kind == wire::Frame::Kind::body ? 0 : frame.size);
 }
 
-// There is room.
-void Outbox::fill_up_lead(std::size_t header_size) {
-  const std::size_t size = -(2 * sizeof(wire::Frame) + header_size) % wire::lead;
+// Adds a filler frame that aligns the payload after a header of this size. The buffer has room.
+void FrameWriter::align_payload(std::size_t header_size) {
+  const std::size_t size = -(2 * sizeof(wire::Frame) + header_size) % wire::payload_alignment;
   std::fill_n(bytes_.at(end_ + sizeof(wire::Frame)), size, std::byte{});
   commit({static_cast<std::uint32_t>(size), wire::Frame::Kind::filler});
 }
 
-void Outbox::send_through(Socket &socket, weft_handler_id handler,
-                          std::span<const std::byte> header, std::span<const std::byte> payload) {
-  fill_up_lead(header.size());
+void FrameWriter::send_through(Socket &socket, weft_handler_id handler,
+                               std::span<const std::byte> header,
+                               std::span<const std::byte> payload) {
+  align_payload(header.size());
   std::byte *rest = std::copy(header.begin(), header.end(), reserve(header.size()));
   commit({static_cast<std::uint32_t>(header.size() + payload.size()), wire::Frame::Kind::message,
           handler});
@@ -53,12 +54,13 @@ void Outbox::send_through(Socket &socket, weft_handler_id handler,
   if (begin_ == end_) begin_ = end_ = 0;
 }
 
-bool Outbox::begin_body_frame() {
-  if (bodies_.empty() || reserve(wire::lead) == nullptr) return false;
-  fill_up_lead(0);
+bool FrameWriter::begin_body_frame() {
+  if (bodies_.empty() || reserve(wire::payload_alignment) == nullptr) return false;
+  align_payload(0);
   body_left_ = std::min(bodies_.front().size(), Splicer::capacity);
-  // A copy loads the sender and spliced pages the receiver, so taking turns is fastest. But a core
-  // of a cluster reads another's pages about as fast as its own.
+  // Copying costs the sender's time and splicing costs the receiver's, so alternating is fastest.
+  // But within a cluster a core reads another's pages about as fast as its own, so every frame is
+  // spliced.
   splices_frame_ = body_left_ >= Splicer::capacity / 2 &&
                    (!splices_frame_ || weft_host_traits()->clustered_cache);
   commit({static_cast<std::uint32_t>(body_left_), wire::Frame::Kind::body});
@@ -66,8 +68,8 @@ bool Outbox::begin_body_frame() {
   return true;
 }
 
-std::size_t Outbox::write(Socket &socket, std::span<const std::byte> copied,
-                          std::span<const std::byte> body) {
+std::size_t FrameWriter::write(Socket &socket, std::span<const std::byte> copied,
+                               std::span<const std::byte> body) {
   std::array parts{part_of(copied), part_of(body)};
   if (body.empty() || (splices_frame_ && !copied.empty()))
     return socket.send(std::span(parts).first(1));
@@ -76,7 +78,7 @@ std::size_t Outbox::write(Socket &socket, std::span<const std::byte> copied,
   return socket.send(parts);
 }
 
-bool Outbox::flush(Socket &socket) {
+bool FrameWriter::flush(Socket &socket) {
   if (empty()) return false;
   const bool with_body = body_left_ != 0 || begin_body_frame();
   const std::span bytes(bytes_.at(begin_), with_body ? before_body_ : end_ - begin_);

@@ -1,5 +1,5 @@
-// Runs one experiment. Heats pick a challenger, and fresh rounds against the present value decide,
-// since the best of several noisy times flatters its owner.
+// Runs one experiment. A few screening rounds pick the best candidate, and fresh rounds then
+// compare it with the present value, since the best of several noisy times is biased low.
 #pragma once
 
 #include "tools/weft_tune/experiments.hpp"
@@ -14,6 +14,6 @@ struct Finding {
 };
 
 // A collective, which takes about `seconds` and leaves the winner set.
-Finding hold_contest(const Experiment &experiment, double seconds);
+Finding compare_candidates(const Experiment &experiment, double seconds);
 
 } // namespace weft::tune

@@ -1,0 +1,83 @@
+// Chooses how one link moves large messages, by timing two methods.
+//
+// A split has the kernel copy each byte once, which is quick if the source has not changed since it
+// was last copied. The pipeline copies twice, through the ring, but is better at fetching lines
+// from another core. So the faster method depends on the program as well as the machine, and may
+// change. The slower one therefore gets a trial in each round: several transfers in a row, since
+// the first finds the caches as the other method left them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+
+namespace weft::btl_sm {
+
+class MethodSelector {
+public:
+  enum class Method : std::uint8_t { pipeline, split };
+
+  // The pipeline's first lap of the ring is all page faults, so timing begins after that lap.
+  explicit MethodSelector(std::size_t ring_bytes) : untouched_bytes_(ring_bytes) {}
+
+  // For the next transfer of this size.
+  Method choose(std::size_t size) {
+    if (untouched_bytes_ != 0) {
+      untouched_bytes_ -= std::min(untouched_bytes_, size);
+      return Method::pipeline;
+    }
+    SizeClass &sizes = class_of(size);
+    if (sizes.turns == sizes.round_length) sizes.begin_round();
+    const std::uint32_t turn = sizes.turns++;
+    if (turn == trial_length) {
+      sizes.on_trial = sizes.fastest() == Method::split ? Method::pipeline : Method::split;
+      sizes.cost(sizes.on_trial) = unknown;
+    }
+    return turn >= trial_length && turn < 2 * trial_length ? sizes.on_trial : sizes.fastest();
+  }
+
+  // A slow transfer may only mean that the peer was late, so costs fall at once but rise slowly.
+  void record(Method method, std::size_t size, std::int64_t duration_ns) {
+    float &cost = class_of(size).cost(method);
+    const float ns_per_byte = static_cast<float>(duration_ns) / static_cast<float>(size);
+    cost =
+        std::min(ns_per_byte * (method == Method::split ? split_penalty(size) : 1), cost * 1.125F);
+  }
+
+private:
+  static constexpr std::uint32_t trial_length = 3, shortest_round = 12, longest_round = 192;
+  static constexpr float unknown = 1e9;
+
+  // The factor by which a split's time is inflated. A split leaves half of the bytes in the
+  // sender's cache, if they fit, and the receiving program pays to fetch them afterwards.
+  static float split_penalty(std::size_t size) { return size <= (1U << 20U) ? 1.5F : 1.0F; }
+
+  // The timings of sizes that lie within a factor of two.
+  struct SizeClass {
+    std::array<float, 2> costs{unknown, unknown};
+    std::uint32_t turns = 0, round_length = shortest_round;
+    Method on_trial = Method::split;
+
+    float &cost(Method method) { return costs[static_cast<int>(method)]; }
+    Method fastest() {
+      return cost(Method::split) < cost(Method::pipeline) ? Method::split : Method::pipeline;
+    }
+
+    // The next trial comes soon if the last one changed the choice, and ever later if it did not.
+    void begin_round() {
+      turns = 0;
+      round_length =
+          fastest() == on_trial ? shortest_round : std::min(2 * round_length, longest_round);
+    }
+  };
+
+  SizeClass &class_of(std::size_t size) {
+    return classes_[std::min<std::size_t>(std::bit_width(size >> 16U), classes_.size() - 1)];
+  }
+
+  std::size_t untouched_bytes_;
+  std::array<SizeClass, 10> classes_;
+};
+
+} // namespace weft::btl_sm

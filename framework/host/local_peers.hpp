@@ -1,0 +1,22 @@
+// Connections between the processes of one host, made on first use by their service threads. Two
+// connected processes can wake each other, pass shared memory, and notice each other's death.
+#pragma once
+
+#include <weft/peers.h>
+
+#include <cstdint>
+
+namespace weft::host::local_peers {
+
+// Call this before the business cards are exchanged, since it publishes an address.
+void open();
+void close();
+
+// The table of peers has grown.
+void make_room(std::int32_t peer_count);
+void forget(weft_peer guest);
+
+// Asks a local peer for one of its segments. The answer goes to segments::arrived().
+void fetch_segment(weft_peer owner, std::uint64_t id);
+
+} // namespace weft::host::local_peers
