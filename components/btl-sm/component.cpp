@@ -31,6 +31,8 @@ const Param<std::string> single_copy_mechanism{
 
 bool wants_single_copy() { return *single_copy && *single_copy_mechanism != "none"; }
 
+bool host_denies_single_copy = false; // As query() has found.
+
 struct Transport {
   weft_segment *segment;
   Address address;
@@ -66,6 +68,7 @@ weft_result query() {
   const char *const setting =
       *single_copy ? "btl_sm_single_copy_mechanism is none" : "btl_sm_single_copy is false";
   const std::string obstacle = wants_single_copy() ? why_remote_access_is_denied() : setting;
+  host_denies_single_copy = !obstacle.empty();
   if (obstacle.empty()) return WEFT_OK;
   return weft_because(
       WEFT_OK, "no single copy, so a large message moves only while its sender is in MPI: %s",
@@ -114,8 +117,8 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
 
   RingControl *incoming = control_of(peer);
   if (incoming == nullptr) return WEFT_DECLINED;
-  const bool copies =
-      wants_single_copy() && address.pid_namespace == transport->address.pid_namespace;
+  const bool copies = wants_single_copy() && !host_denies_single_copy &&
+                      address.pid_namespace == transport->address.pid_namespace;
   const auto made = transport->links.try_emplace(peer, peer, address,
                                                  static_cast<pid_t>(copies ? address.pid : 0),
                                                  *incoming, transport->address);

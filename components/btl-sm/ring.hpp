@@ -48,7 +48,7 @@ struct alignas(8) Position {
 // Where a ring lies in this process. Zeroed memory is an empty ring.
 struct RingMemory {
   RingShape shape;
-  Slot *slots; // The bulk area follows them.
+  Slot *slots; // The body area follows them.
   std::atomic<Position> *returned;
 };
 

@@ -39,6 +39,31 @@ def test_shared_memory_and_tcp_keep_the_contract_side_by_side(cluster):
     assert len(verdicts(result)) == 13
 
 
+@pytest.mark.parametrize("params, declared", [
+    ({"btl": "tcp,self"}, "reads: two-sided; writes: none"),
+    ({"btl_sm_single_copy": "false"}, "reads: two-sided; writes: none"),
+    ({}, "reads: one-sided or two-sided; writes: one-sided"),
+], ids=["tcp", "sm-without-single-copy", "sm"])
+def test_the_declared_copies_are_printed_and_hold(sandbox, params, declared):
+    if not params and "no single copy" in sandbox.run(["weft_info"], check=True).stdout:
+        pytest.skip("this host denies process_vm_readv")
+    result = sandbox.mpiexec(2, *CHECK, "read", params=params, check=True)
+    assert result.stdout.splitlines()[0].endswith(declared) and verdicts(result) == {"read": "ok"}
+
+
+@pytest.mark.parametrize("check, declared, complaint", [
+    ("read", "WEFT_COPY_ONE_SIDED_READ", "declares one-sided to end while"),
+    ("write", "WEFT_COPY_TWO_SIDED_WRITE", "declares a write, but"),
+])
+def test_a_false_declaration_of_copies_fails(sandbox, source, prefix, check, declared, complaint):
+    sandbox.run(["cc", "-shared", "-fPIC", f"-I{prefix}/include", f"-DDECLARED={declared}",
+                 f'-DREAL="{prefix}/lib/weft/weft_btl_tcp.so"', "-o", "weft_btl_tcp.so",
+                 source / "test/system/programs/false_copies.c"], check=True)
+    result = sandbox.mpiexec(2, *CHECK, "--timeout", 2, check,
+                             params={"btl": "tcp,self", "component_path": sandbox.directory})
+    assert result.returncode != 0 and re.search(f"FAILED {check}: .*{complaint}", result.stderr)
+
+
 def test_a_named_check_runs_alone(sandbox):
     result = sandbox.mpiexec(2, *CHECK, "first-send", check=True)
     assert verdicts(result) == {"first-send": "ok"}

@@ -4,6 +4,7 @@
 #include "tools/standard_output.hpp"
 #include "traffic.hpp"
 
+#include <weft/endpoint.h>
 #include <weft/report.h>
 
 #include <algorithm>
@@ -25,7 +26,7 @@ struct Check {
 constexpr Check checks[] = {
     {"first-send", "a first message needs no receiver, and one poll finds it", check_first_send,
      true},
-    {"dialling", "peers that dial each other at once lose nothing", check_dialling, true},
+    {"dialling", "peers that connect to each other at once lose nothing", check_dialling, true},
     {"sizes", "messages up to max_message arrive intact, by commit and send", check_sizes},
     {"order", "messages arrive in order, once, and for their handler", check_order},
     {"full", "\"not now\" is followed by ready, which wakes the sender", check_full},
@@ -35,8 +36,8 @@ constexpr Check checks[] = {
     {"sleep", "an idle rank sleeps, and a message wakes it", check_sleep},
     {"reentry", "deliver and ready may send", check_reentry},
     {"service", "the service thread may send", check_service_thread},
-    {"read", "remote reads copy the right bytes, and end once", check_read},
-    {"write", "remote writes copy the right bytes, and end once", check_write},
+    {"read", "reads copy the right bytes, end once, and are as declared", check_read},
+    {"write", "writes copy the right bytes, end once, and are as declared", check_write},
 };
 
 constexpr const char *usage =
@@ -101,12 +102,23 @@ std::string scratch_folder(const Options &options) {
   return temporary != nullptr ? temporary : "/tmp";
 }
 
+const char *sides_in_words(unsigned copies) {
+  const bool one_sided = (copies & (WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE)) != 0;
+  const bool two_sided = (copies & (WEFT_COPY_TWO_SIDED_READ | WEFT_COPY_TWO_SIDED_WRITE)) != 0;
+  if (one_sided) return two_sided ? "one-sided or two-sided" : "one-sided";
+  return two_sided ? "two-sided" : "none";
+}
+
 void print_transports() {
   std::set<std::string> names;
-  for (weft_peer peer = weft_peer_count() == 1 ? 0 : 1; peer < weft_peer_count(); ++peer)
-    if (const weft_route &route = *weft_route_to(peer); names.insert(route.name).second)
-      std::printf("checking btl %s, whose messages hold up to %zu bytes\n", route.name,
-                  route.limits.max_message);
+  for (weft_peer peer = weft_peer_count() == 1 ? 0 : 1; peer < weft_peer_count(); ++peer) {
+    const weft_endpoint &endpoint = *weft_endpoint_to(peer);
+    if (names.insert(endpoint.route.name).second)
+      std::printf("checking btl %s, whose messages hold up to %zu bytes; reads: %s; writes: %s\n",
+                  endpoint.route.name, endpoint.route.limits.max_message,
+                  sides_in_words(endpoint.copies & WEFT_COPY_ANY_READ),
+                  sides_in_words(endpoint.copies & WEFT_COPY_ANY_WRITE));
+  }
 }
 
 void run(const Options &options) {

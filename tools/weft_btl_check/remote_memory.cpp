@@ -3,6 +3,8 @@
 #include "control.hpp"
 #include "traffic.hpp"
 
+#include <weft/endpoint.h>
+
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -27,7 +29,17 @@ std::size_t offset_of(std::size_t piece) {
 }
 
 enum class Side { exposed, local };
-enum class Exposure { plain, attended };
+
+enum class Exposure {
+  plain,
+  attended,  // By expose_attended.
+  abandoned, // Plain, but the owner stays outside Weft, so only one-sided copies are tried.
+};
+
+std::string suffix_of(Exposure exposure) {
+  if (exposure == Exposure::plain) return "";
+  return exposure == Exposure::attended ? "-attended" : "-abandoned";
+}
 
 Memory initial_memory(weft_peer owner, Side side) {
   Memory memory(offset_of(piece_sizes.size()));
@@ -43,12 +55,12 @@ public:
     const weft_btl &btl = *back_.btl;
     if ((access == WEFT_ACCESS_READ ? btl.read : btl.write) == nullptr) return;
     weft_key key = 0;
-    if (exposure == Exposure::plain && btl.expose != nullptr &&
+    if (exposure != Exposure::attended && btl.expose != nullptr &&
         btl.expose(back_.link, memory.data(), memory.size(), access, &key) == WEFT_OK) {
       keys_.push_back(key);
       for (std::size_t piece = 0; piece < piece_sizes.size(); ++piece) add(memory, piece);
     }
-    if (exposure == Exposure::plain || btl.expose_attended == nullptr) return;
+    if (exposure != Exposure::attended || btl.expose_attended == nullptr) return;
     // Each piece alone, but with the gap after it, so that its read falls short.
     for (std::size_t piece = 0; piece < piece_sizes.size(); ++piece) {
       if (btl.expose_attended(back_.link, &memory[offset_of(piece)], piece_sizes[piece] + gap_size,
@@ -92,9 +104,9 @@ public:
   }
 
   // Returns, for each piece, 'y' if it was copied and 'n' if it was declined.
-  std::string run() {
+  std::string run(const char *awaited) {
     while (started_ < pieces_.size() / 2) start_next();
-    control::wait_for("the `done` of a copy", [this] { return finished_ == pieces_.size(); });
+    control::wait_for(awaited, [this] { return finished_ == pieces_.size(); });
     std::string copied;
     for (const Piece &piece : pieces_) copied += piece.result == WEFT_OK ? 'y' : 'n';
     return copied;
@@ -141,8 +153,39 @@ void verify(const Memory &actual, Memory expected, const Memory &source,
     control::fail("after the copies, byte %td of the destination is wrong", wrong - actual.begin());
 }
 
+// Fails if the link to the next rank declares a copy for which the transport has no function.
+bool is_declared_one_sided(Operation operation, unsigned access) {
+  const bool reads = access == WEFT_ACCESS_READ;
+  const weft_endpoint &next = *weft_endpoint_to(next_peer());
+  const weft_btl &btl = *next.route.btl;
+  const unsigned declared = btl.copies != nullptr ? btl.copies(next.route.link) : 0;
+  if ((declared & (reads ? WEFT_COPY_ANY_READ : WEFT_COPY_ANY_WRITE)) != 0 &&
+      (btl.*operation == nullptr || btl.expose == nullptr))
+    control::fail("`copies` declares a %s, but that function or `expose` is NULL",
+                  reads ? "read" : "write");
+  return (declared & (reads ? WEFT_COPY_ONE_SIDED_READ : WEFT_COPY_ONE_SIDED_WRITE)) != 0;
+}
+
+// The ranks copy one after another, and all the others stay outside Weft meanwhile.
+std::string copy_in_turn(std::optional<Copies> &copies) {
+  control::barrier(control::Where::inside);
+  control::barrier(control::Where::outside);
+  std::string copied;
+  for (weft_peer copier = 0; copier < weft_peer_count(); ++copier) {
+    if (copier == weft_self()) {
+      if (copies)
+        copied = copies->run("a copy that `copies` declares one-sided to end while the memory's "
+                             "owner is outside Weft");
+      control::announce("had its turn");
+    }
+    control::await("had its turn", copier, control::Where::outside);
+  }
+  return copied;
+}
+
 SkipReason check_copies(Operation operation, unsigned access, Exposure exposure) {
-  const std::string round = exposure == Exposure::attended ? "-attended" : "";
+  const std::string round = suffix_of(exposure);
+  const bool abandoned = exposure == Exposure::abandoned;
   Memory exposed = initial_memory(weft_self(), Side::exposed);
   Memory local = initial_memory(weft_self(), Side::local);
   const ExposedPieces ours(exposed, access, exposure);
@@ -150,8 +193,13 @@ SkipReason check_copies(Operation operation, unsigned access, Exposure exposure)
 
   const std::string theirs = control::await("exposed" + round, next_peer(), control::Where::inside);
   std::optional<Copies> copies; // Outlives a `done` that comes twice.
-  if (!theirs.empty()) copies.emplace(operation, local, theirs);
-  const std::string copied = copies ? copies->run() : "";
+  if ((!abandoned || is_declared_one_sided(operation, access)) && !theirs.empty())
+    copies.emplace(operation, local, theirs);
+  std::string copied;
+  if (abandoned)
+    copied = copy_in_turn(copies);
+  else if (copies)
+    copied = copies->run("the `done` of a copy");
   if (access == WEFT_ACCESS_READ)
     verify(local, initial_memory(weft_self(), Side::local),
            initial_memory(next_peer(), Side::exposed), copied);
@@ -163,8 +211,14 @@ SkipReason check_copies(Operation operation, unsigned access, Exposure exposure)
          initial_memory(previous_peer(), Side::local), access == WEFT_ACCESS_WRITE ? written : "");
   ours.conceal();
   traffic::settle();
-  if (!copies) return "the transport does not offer it";
+  if (!copies) return "the transport has no such copy";
   return copied.find('y') == std::string::npos ? "the transport declined every copy" : nullptr;
+}
+
+SkipReason check_plain_copies(Operation operation, unsigned access) {
+  const SkipReason skip_reason = check_copies(operation, access, Exposure::plain);
+  check_copies(operation, access, Exposure::abandoned);
+  return skip_reason;
 }
 
 } // namespace
@@ -172,11 +226,9 @@ SkipReason check_copies(Operation operation, unsigned access, Exposure exposure)
 SkipReason check_read() {
   // A transport may lack or decline expose_attended.
   check_copies(&weft_btl::read, WEFT_ACCESS_READ, Exposure::attended);
-  return check_copies(&weft_btl::read, WEFT_ACCESS_READ, Exposure::plain);
+  return check_plain_copies(&weft_btl::read, WEFT_ACCESS_READ);
 }
 
-SkipReason check_write() {
-  return check_copies(&weft_btl::write, WEFT_ACCESS_WRITE, Exposure::plain);
-}
+SkipReason check_write() { return check_plain_copies(&weft_btl::write, WEFT_ACCESS_WRITE); }
 
 } // namespace weft::btl_check
