@@ -34,13 +34,17 @@ bool is_complete(MPI_Request handle) {
   return handle != MPI_REQUEST_NULL && request_of(handle).active() && !is_pending(handle);
 }
 
+void visit_needs(ConstRequestArray handles, weft_need_visitor visit, void *context) {
+  for (MPI_Request handle : handles)
+    if (auto *request = find<Request>(handle); request != nullptr && request->pending())
+      request->needs(visit, context);
+}
+
 // Waits until `done()`, or tests it once. Returns whether it holds.
 template <CallMode mode, class Done>
 bool progress_until(ConstRequestArray handles, bool one_suffices, Done done) {
   const auto needs = [handles](weft_need_visitor visit, void *context) {
-    for (MPI_Request handle : handles)
-      if (auto *request = find<Request>(handle); request != nullptr && request->pending())
-        request->needs(visit, context);
+    visit_needs(handles, visit, context);
   };
   progress::Waiter waiter(done, needs, one_suffices);
   if constexpr (mode == CallMode::test) return waiter.test();
@@ -186,20 +190,34 @@ std::optional<std::size_t> next_passed_over(ConstRequestArray handles) {
 // Tests whether none of a long array is pending. It begins at the request that the last test found
 // pending, and checks only the handles that it reaches.
 bool test_all_of_long(ConstRequestArray handles) {
-  std::size_t index = bookmark_of(handles).pending % handles.size(), left = handles.size();
+  const Bookmark before = bookmark_of(handles);
+  std::size_t index = before.pending % handles.size(), left = handles.size();
   const auto done = [&index, &left, handles] {
     for (; left > 0; --left, index = index + 1 < handles.size() ? index + 1 : 0)
       if (const Request *request = active_request(handles, index); request && request->pending())
         return false;
     return true;
   };
+  // While a sender is throttled, flow control asks every fruitless test what it needs. Listing the
+  // whole array for each window of messages would cost the square of its length. So a test that is
+  // still advancing names only the next request, and lists all once it has stood still for longer
+  // than such a list takes.
+  const auto needs = [&](weft_need_visitor visit, void *context) {
+    constexpr std::int64_t list_per_request_ns = 50;
+    const bool is_advancing =
+        left != handles.size() ||
+        weft_now() - before.advanced_ns < list_per_request_ns * std::ssize(handles);
+    visit_needs(is_advancing ? handles.subspan(index, 1) : handles, visit, context);
+  };
   const std::uint64_t first_round = progress::busy_rounds();
   // Even a test that stops early costs the whole length where the bindings translate the array, so
   // it pays to wait for more messages. Otherwise a test is cheap, so that wait has a bound.
   constexpr std::size_t most_patience = 10'000;
-  if (!progress_until<CallMode::test>(handles, false, done))
+  if (!progress::Waiter(done, needs).test())
     poll_while_busy(first_round, std::min(handles.size(), most_patience), done);
-  bookmark_of(handles).pending = index;
+  Bookmark &bookmark = bookmark_of(handles);
+  bookmark.pending = index;
+  if (left != handles.size()) bookmark.advanced_ns = weft_now();
   return done();
 }
 

@@ -15,6 +15,7 @@ inline bool is_long(ConstRequestArray handles) { return handles.size() > 128; }
 struct Bookmark {
   const void *array = nullptr;
   std::size_t pending = 0;       // The request that kept MPI_Testall from succeeding.
+  std::int64_t advanced_ns = 0;  // When `pending` last moved on.
   std::size_t next = 0, end = 0; // The range in which MPI_Waitany has passed requests over.
 };
 

@@ -315,6 +315,25 @@ TEST(overdrafts_buffer_for_a_loop_of_tests, .ranks = "2", .params = "pml_weft_fl
   receive_messages(total, buffered_count, flooder);
 }
 
+// The array's first request waits for an answer to its last, which is held back behind the flood.
+// So MPI_Testall must tell flow control of more than the request at which it has stopped.
+TEST(overdrafts_buffer_for_the_end_of_a_long_testall, .ranks = "2",
+     .params = "pml_weft_flow_trickle=0", .memory_mib = 512) {
+  enum { total = 20000 };
+  prepare();
+  if (world_rank == receiver) {
+    await_notice(flooder);
+    notify(flooder);
+    receive_messages(total, message_count, flooder);
+    return;
+  }
+  start_messages(total);
+  requests[total] = requests[0];
+  MPI_Irecv(NULL, 0, MPI_INT, receiver, other_tag, MPI_COMM_WORLD, &requests[0]);
+  MPI_Isend(NULL, 0, MPI_INT, receiver, other_tag, MPI_COMM_WORLD, &requests[total + 1]);
+  for (int done = 0; !done;) MPI_Testall(total + 2, requests, &done, MPI_STATUSES_IGNORE);
+}
+
 enum polling { fetching_own_flag, getting_remote_flag, locking_each_time, loading_after_sync };
 
 static long read_flag(enum polling polling, const long *own, int owner, MPI_Win win) {
