@@ -24,7 +24,7 @@ enum layout { PLAIN, SPACED, SHIFTED, PAIRED, LAYOUT_COUNT };
 static struct {
   int words_per_element, stride, shift;
   MPI_Datatype type;
-} layouts[] = {{1, 1, 0}, {1, 2, 0}, {1, 1, 3}, {2, 2, 0}};
+} layouts[] = {{1, 1, 0, 0}, {1, 2, 0, 0}, {1, 1, 3, 0}, {2, 2, 0, 0}};
 
 enum flavour {
   PREDEFINED, // Plain words, and MPI_SUM.

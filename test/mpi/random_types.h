@@ -78,8 +78,7 @@ static inline struct model random_scalar(void) {
   const MPI_Datatype types[] = {MPI_CHAR, MPI_SHORT, MPI_INT, MPI_DOUBLE};
   const int choice = between(0, 3);
   const int size = 1 << choice;
-  struct model model = {types[choice], malloc(sizeof(struct entry)), 1, size, {true, 0, size}, {0},
-                        false};
+  struct model model = {types[choice], malloc(sizeof(struct entry)), 1, size, {true, 0, size}, {0}};
   model.entries[0] = (struct entry){0, size};
   return model;
 }
