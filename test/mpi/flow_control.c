@@ -419,7 +419,7 @@ TEST(overdrafts_buffer_for_a_wildcard_among_many_ranks, .ranks = "66", .transpor
   for (int rank = latecomer; rank < world_size; rank++) notify(rank);
 }
 
-TEST(buffering_is_lent_over_many_communicators, .ranks = "2", .params = "pml_weft_flow_trickle=0",
+TEST(overdrafts_buffer_over_many_communicators, .ranks = "2", .params = "pml_weft_flow_trickle=0",
      .memory_mib = 512) {
   enum { most = 12500, count = 1024 };
   static MPI_Comm comms[most];

@@ -42,7 +42,7 @@ TEST(talk_once, .ranks = "2") { talk(); }
 
 static void print_rdma_requests_of(void (*scene)(void)) {
   start_tools(MPI_THREAD_SINGLE);
-  MPI_T_pvar_session session = new_experiment();
+  MPI_T_pvar_session session = new_pvar_session();
   MPI_T_pvar_handle requests = meter(session, "btl_openib_rdma_requests", MPI_T_PVAR_CLASS_COUNTER);
   MPI_T_pvar_start(session, requests);
   scene();
