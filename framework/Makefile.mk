@@ -7,7 +7,6 @@ sdk_HEADERS = \
   %D%/include/weft/coll.h \
   %D%/include/weft/coll.hpp \
   %D%/include/weft/component.h \
-  %D%/include/weft/descriptor.hpp \
   %D%/include/weft/endpoint.h \
   %D%/include/weft/events.h \
   %D%/include/weft/host.h \
@@ -20,13 +19,9 @@ sdk_HEADERS = \
   %D%/include/weft/peers.h \
   %D%/include/weft/pml.h \
   %D%/include/weft/progress.h \
-  %D%/include/weft/reduction_order.hpp \
+  %D%/include/weft/progress.hpp \
   %D%/include/weft/report.h \
-  %D%/include/weft/service.hpp \
-  %D%/include/weft/steps.hpp \
-  %D%/include/weft/task.hpp \
-  %D%/include/weft/turns.hpp \
-  %D%/include/weft/wait.hpp
+  %D%/include/weft/task.hpp
 
 sdkconfigdir = $(libdir)/pkgconfig
 sdkconfig_DATA = %D%/weft-sdk.pc

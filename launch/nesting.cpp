@@ -7,7 +7,7 @@
 #include "launch/supervisor.hpp"
 
 #include <weft/boot.h>
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <fmt/core.h>
 #include <sys/mman.h>

@@ -4,7 +4,7 @@
 // that finishes early and exits must not make the others abort, so they need to know of the signal.
 #pragma once
 
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <chrono>
 #include <string>

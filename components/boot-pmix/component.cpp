@@ -3,7 +3,7 @@
 
 #include <weft/boot.h>
 #include <weft/component.h>
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 #include <weft/report.h>
 
 #include <pmix.h>

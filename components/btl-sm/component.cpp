@@ -220,6 +220,7 @@ const weft_btl btl{
           const unsigned by_kernel = WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE;
           return WEFT_COPY_TWO_SIDED_READ | (link_of(link).memory().allowed() ? by_kernel : 0);
         },
+    .shares_memory = true,
 };
 
 const weft_component component{

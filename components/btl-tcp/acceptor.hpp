@@ -6,7 +6,7 @@
 #include "socket.hpp"
 #include "wire.hpp"
 
-#include <weft/service.hpp>
+#include <weft/progress.hpp>
 
 #include <list>
 

@@ -6,7 +6,7 @@
 #include "wire.hpp"
 
 #include <weft/params.hpp>
-#include <weft/service.hpp>
+#include <weft/progress.hpp>
 
 #include <list>
 

@@ -3,7 +3,7 @@
 
 #include "addresses.hpp"
 
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <sys/uio.h>
 

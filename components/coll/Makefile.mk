@@ -1,3 +1,7 @@
+# What the family shares. These headers are not installed.
+EXTRA_DIST += %D%/common/binomial_tree.hpp %D%/common/partition.hpp \
+  %D%/common/reduction_order.hpp %D%/common/turns.hpp
+
 component_LTLIBRARIES += weft_coll_basic.la
 weft_coll_basic_la_SOURCES = %D%/basic/across.cpp %D%/basic/algorithms.hpp \
   %D%/basic/component.cpp %D%/basic/movement.cpp %D%/basic/reductions.cpp

@@ -1,8 +1,6 @@
 #include "errand.hpp"
 
-#include <weft/descriptor.hpp>
-#include <weft/service.hpp>
-#include <weft/wait.hpp>
+#include <weft/progress.hpp>
 
 #include <sys/epoll.h>
 #include <sys/eventfd.h>

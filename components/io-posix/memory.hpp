@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/task.hpp>
+#include <weft/base.h>
 
 #include <cstdint>
 #include <memory>

@@ -1,7 +1,7 @@
 #include "shared_number.hpp"
 
 #include <weft/endpoint.h>
-#include <weft/wait.hpp>
+#include <weft/progress.hpp>
 
 #include <cerrno>
 #include <cstring>
@@ -82,7 +82,7 @@ SharedNumber::~SharedNumber() {
 int SharedNumber::create() {
   int neighbours = 0;
   for (int rank = 1; rank < team_.size; ++rank)
-    neighbours += weft_peer_is_local(weft_team_peer(&team_, rank)) ? 1 : 0;
+    neighbours += weft_may_share_memory(weft_team_peer(&team_, rank)) ? 1 : 0;
   if (neighbours > 0) {
     segment_.reset(weft_segment_create(sizeof(Number)));
     if (!segment_) return errno == EMFILE ? EMFILE : ENOMEM;
@@ -103,7 +103,7 @@ Number &SharedNumber::number() {
 int SharedNumber::add(std::int64_t amount, std::int64_t &before) {
   const weft_peer owner = weft_team_peer(&team_, 0);
   if (team_.rank != 0) {
-    if (!weft_peer_is_local(owner)) {
+    if (!weft_may_share_memory(owner)) {
       before = add_remotely(owner, team_.context->id, amount);
       return 0;
     }

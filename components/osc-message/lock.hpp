@@ -4,7 +4,7 @@
 // reader that has waited a while joins the other readers, who may be waiting for it.
 #pragma once
 
-#include <weft/service.hpp>
+#include <weft/progress.hpp>
 
 #include <list>
 #include <set>

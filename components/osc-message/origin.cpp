@@ -1,7 +1,7 @@
 #include "origin.hpp"
 
-#include <weft/osc.hpp>
 #include <weft/params.hpp>
+#include <weft/progress.hpp>
 
 #include <atomic>
 
@@ -15,12 +15,6 @@ const Param<int> queue_limit{"queue_limit",
                              "Unfinished operations on one target of a window. With more, the call "
                              "that starts another waits.",
                              {.minimum = 1, .maximum = 1 << 30}};
-
-// The engine excludes all who serve this process's part of the window.
-struct NoMutex {
-  void lock() {}
-  void unlock() {}
-};
 
 void wait_for(const Channel &channel, Channel::Ticket ticket) {
   if (channel.has_retired(ticket)) return;
@@ -40,8 +34,8 @@ Origin::Line &Origin::channel_to(int rank) {
 
 weft_result Origin::start(const weft_rma &rma) {
   if (rma.rank == window_.rank && window_.kind != WEFT_WINDOW_DYNAMIC) {
-    NoMutex none;
-    osc::perform(rma, window_.bases[rma.rank], none);
+    // No mutex is needed: Weft's lock excludes every thread that serves this rank's memory.
+    weft_rma_perform(&rma, window_.bases[rma.rank], nullptr);
     return WEFT_OK;
   }
   const Channel &channel = channel_to(rma.rank);

@@ -1,5 +1,6 @@
 component_LTLIBRARIES += weft_osc_sm.la
 weft_osc_sm_la_SOURCES = \
+  %D%/access.hpp \
   %D%/component.cpp \
   %D%/locks.cpp \
   %D%/locks.hpp

@@ -1,11 +1,11 @@
 // osc-sm: a window whose members share a host is one segment, which all of them map. An access is
 // complete when its call returns, and the target takes no part.
+#include "access.hpp"
 #include "locks.hpp"
 
 #include <weft/coll.hpp>
 #include <weft/component.h>
 #include <weft/endpoint.h>
-#include <weft/osc.hpp>
 #include <weft/params.hpp>
 #include <weft/peers.h>
 
@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include <memory>
-#include <string_view>
 #include <vector>
 
 namespace weft::osc_sm {
@@ -56,20 +55,17 @@ std::vector<std::size_t> lay_out(const weft_window &window) {
   return offsets;
 }
 
-// A job that has chosen a network for its messages within a host gets it for its windows too.
-bool talks_through_memory(const Team &team) {
-  return team.size() == 1 ||
-         std::string_view(weft_endpoint_to(team.peer(team.ahead(1)))->route.name) == "sm";
-}
-
 struct Vote {
   std::uint64_t segment_id;
   std::uint64_t in_favour;
 };
 
+Task allgather(Team team, Buffer from, Buffer to) { co_await team.allgather(from, to); }
+
 // Returns rank 0's segment, and whether all are in favour.
 Vote cast(const Team &team, Vote own) {
-  const std::vector<Vote> votes = gather_from_all(team, own);
+  std::vector<Vote> votes(team.size());
+  wait_for(allgather(team, bytes_of(own), bytes_of(votes.front())));
   return {votes.front().segment_id, std::ranges::all_of(votes, &Vote::in_favour)};
 }
 
@@ -93,10 +89,13 @@ weft_result open(const weft_window *window, weft_team *members, std::int32_t tag
     return weft_because(WEFT_FAILED, "the window is larger than this host's %llu MiB of memory",
                         static_cast<unsigned long long>(memory_of_host() >> 20U));
 
-  const bool willing = window->kind == WEFT_WINDOW_SHARED || talks_through_memory(team);
+  // A program that asks for a shared window gets one, whatever carries its messages.
+  const bool willing =
+      window->kind == WEFT_WINDOW_SHARED || weft_may_share_memory(team.peer(team.ahead(1)));
   Segment segment(willing && team.rank() == 0 ? weft_segment_create(offsets.back()) : nullptr);
   const Vote offer = cast(team, {segment ? segment->id : 0, willing});
-  if (!offer.in_favour) return weft_because(WEFT_DECLINED, "the ranks do not talk through btl sm");
+  if (!offer.in_favour)
+    return weft_because(WEFT_DECLINED, "the ranks' messages do not go through shared memory");
   if (!segment && offer.segment_id != 0) {
     segment.reset(weft_segment_attach(team.peer(0), offer.segment_id, nullptr));
     wait_for_answer(team.peer(0), [&] { return segment->result != WEFT_PENDING; });
@@ -120,7 +119,7 @@ weft_result open(const weft_window *window, weft_team *members, std::int32_t tag
 
 weft_result start(void *state, const weft_rma *rma) {
   const Window &window = window_of(state);
-  osc::perform(*rma, window.bases[rma->rank], window.locks.update_mutex(rma->rank));
+  access(*rma, window.bases[rma->rank], window.locks.update_mutex(rma->rank));
   return WEFT_OK;
 }
 

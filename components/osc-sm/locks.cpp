@@ -1,8 +1,8 @@
 #include "locks.hpp"
 
-#include <weft/osc.hpp>
 #include <weft/params.hpp>
 #include <weft/peers.h>
+#include <weft/progress.hpp>
 
 #include <thread>
 

@@ -184,6 +184,7 @@ static const weft_btl btl = {
     .reserve = reserve,
     .commit = commit,
     .poll = poll_mailboxes,
+    .shares_memory = true, // So collectives and windows may use shared memory too.
 };
 
 static const weft_component component = {

@@ -137,6 +137,14 @@ weft_endpoint *weft_endpoint_to(weft_peer peer) {
   return existing(peer);
 }
 
+bool weft_may_share_memory(weft_peer peer) {
+  if (peer == weft_self()) return true;
+  if (!weft_peer_is_local(peer)) return false;
+  weft::endpoint::route(peer);
+  const weft_btl *btl = weft::endpoint::of(peer).route.btl;
+  return btl != nullptr && btl->shares_memory;
+}
+
 const weft_route *weft_route_to(weft_peer peer) { return &weft_endpoint_to(peer)->route; }
 
 void weft_on_ready(void (*ready)(weft_peer)) {

@@ -7,6 +7,7 @@
 #include "framework/job/hosts.hpp"
 #include "framework/progress/agenda.hpp"
 
+#include <weft/endpoint.h>
 #include <weft/report.h>
 
 #include <algorithm>
@@ -49,6 +50,8 @@ weft_btl fit_for_checkers(weft_btl btl) {
 // A process's card has three fields for each of its transports: the name, the name with the
 // version, and the priority.
 constexpr const char *card_key = "transports";
+// On the card only if none of those transports goes through shared memory.
+constexpr const char *no_shared_memory_key = "no_shared_memory";
 
 void publish_transports() {
   Fields fields;
@@ -59,6 +62,8 @@ void publish_transports() {
   }
   const std::string bytes = pack(fields);
   weft_publish(card_key, bytes.data(), bytes.size());
+  if (std::ranges::none_of(table->transports, &weft_btl::shares_memory, &Transport::btl))
+    weft_publish(no_shared_memory_key, "1", 1);
 }
 
 // One of this process's transports, as a candidate for one peer.
@@ -206,3 +211,7 @@ std::size_t most_eager(const weft_link_limits &limits) {
 }
 
 } // namespace weft::endpoint::transports
+
+bool weft_peer_rules_out_shared_memory(weft_peer peer) {
+  return !weft::job::cards::lookup(peer, weft::endpoint::transports::no_shared_memory_key).empty();
+}

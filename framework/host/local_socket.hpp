@@ -2,7 +2,7 @@
 // processes of one user. Failures leave errno set.
 #pragma once
 
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <cstddef>
 #include <span>

@@ -1,7 +1,7 @@
 // Shared memory with no name: a memfd, mapped for this object's lifetime.
 #pragma once
 
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <sys/mman.h>
 #include <sys/resource.h>

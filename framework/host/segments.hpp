@@ -1,8 +1,8 @@
 // The segments that this process has made or attached; see <weft/peers.h>.
 #pragma once
 
-#include <weft/descriptor.hpp>
 #include <weft/peers.h>
+#include <weft/progress.hpp>
 
 #include <cstdint>
 

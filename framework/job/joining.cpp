@@ -25,7 +25,7 @@
 #include "framework/status/summary.hpp"
 #include "framework/teams/changes.hpp"
 
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <sys/eventfd.h>
 

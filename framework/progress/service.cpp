@@ -5,7 +5,7 @@
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <weft/peers.h>
 

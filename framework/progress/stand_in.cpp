@@ -11,7 +11,7 @@
 #include "framework/progress/alarm.hpp"
 
 #include <weft/btl.h>
-#include <weft/service.hpp>
+#include <weft/progress.hpp>
 
 #include <sys/epoll.h>
 

@@ -1,1 +1,1 @@
-WEFT_SOURCES += %D%/changes.cpp %D%/changes.hpp %D%/stack.cpp %D%/stack.hpp
+WEFT_SOURCES += %D%/batch.cpp %D%/changes.cpp %D%/changes.hpp %D%/stack.cpp %D%/stack.hpp

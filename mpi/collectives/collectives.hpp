@@ -7,6 +7,7 @@
 #include <weft/coll.hpp>
 
 #include <memory>
+#include <vector>
 
 namespace weft::mpi {
 
@@ -71,5 +72,14 @@ private:
 };
 
 void wait_at_barrier(const Team &team);
+
+// A blocking allgather: returns every member's value, by rank.
+template <class T> std::vector<T> gather_from_all(const Team &team, const T &own) {
+  std::vector<T> all(team.size());
+  wait_for([](Team members, Buffer from, Buffer to) -> Task {
+    co_await members.allgather(from, to);
+  }(team, bytes_of(own), bytes_of(all.front())));
+  return all;
+}
 
 } // namespace weft::mpi

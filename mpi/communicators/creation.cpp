@@ -75,8 +75,8 @@ struct Bridge {
   int rank = 0, tag = 0;
 
   auto swap(const Buffer &ours, const Buffer &theirs) const {
-    return all(Message{ours, context, rank, tag, WEFT_SEND, nullptr},
-               Message{theirs, context, rank, tag, WEFT_RECEIVE, nullptr});
+    return all(TeamMessage{{ours, context, rank, tag, WEFT_SEND, nullptr}},
+               TeamMessage{{theirs, context, rank, tag, WEFT_RECEIVE, nullptr}});
   }
 };
 

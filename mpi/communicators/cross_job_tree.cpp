@@ -52,8 +52,8 @@ void CrossJobTree::find_neighbours(std::vector<weft_peer> members) {
     if (child < own.size()) neighbours_.push_back(own[child]);
 }
 
-Message CrossJobTree::message(Tag tag, int neighbour, weft_transfer_kind kind) const {
-  return {{}, context_.get(), neighbour, static_cast<int>(tag), kind, nullptr, false};
+TeamMessage CrossJobTree::message(Tag tag, int neighbour, weft_transfer_kind kind) const {
+  return {{{}, context_.get(), neighbour, static_cast<int>(tag), kind, nullptr, false}};
 }
 
 Task CrossJobTree::connect_jobs() {

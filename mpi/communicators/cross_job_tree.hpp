@@ -10,7 +10,7 @@
 #include "framework/job/dependencies.hpp"
 #include "mpi/owned_context.hpp"
 
-#include <weft/steps.hpp>
+#include <weft/coll.hpp>
 
 #include <list>
 #include <map>
@@ -35,7 +35,7 @@ private:
   enum class Tag { hello, finished, go };
 
   void find_neighbours(std::vector<weft_peer> members);
-  Message message(Tag tag, int neighbour, weft_transfer_kind kind) const;
+  TeamMessage message(Tag tag, int neighbour, weft_transfer_kind kind) const;
   Task connect_jobs();
   Task run_disconnect();
 

@@ -96,7 +96,7 @@ void Op::apply_function(const weft_reduction *self, const void *left, const void
   const Count batch = std::min(count, 1 + scratch_bytes / (1 + std::abs(type.extent())));
   const Scratch scratch(type.buffer(nullptr, batch));
   for (Count done = 0; done < count; done += batch) {
-    const Buffer part = slice_up_to(results, done, batch);
+    const Buffer part = slice(results, done, std::min(batch, count - done));
     copy(scratch, slice(rights, done, part.count));
     function(part.base, scratch.base, part.count, type);
     copy(part, scratch);

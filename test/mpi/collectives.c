@@ -38,7 +38,7 @@ static void run_around(enum kind kind, int bytes) {
               MPI_COMM_WORLD);
 }
 
-TEST(lengths_on_both_sides_of_each_threshold_are_right, .ranks = "2 3 5", .transports = "sm") {
+TEST(lengths_on_both_sides_of_each_threshold_are_right, .ranks = "2 3 5") {
   static const enum kind kinds[] = {ALLREDUCE, BCAST,    REDUCE,
                                     ALLGATHER, ALLTOALL, REDUCE_SCATTER_BLOCK};
   for (int index = 0; index < 6; ++index) {

@@ -74,7 +74,7 @@ TEST(a_sum_has_the_same_bits_in_every_call_and_form, .ranks = "3 6 7") {
   for (int each = 0; each < 4; ++each) compare_new_with_busy(spread, counts[each]);
 }
 
-TEST(so_has_a_sum_of_nans, .ranks = "2 3", .transports = "sm") {
+TEST(so_has_a_sum_of_nans, .ranks = "2 3") {
   make_the_world_busy();
   const int counts[] = {7, 301, 5003};
   for (int each = 0; each < 3; ++each) compare_new_with_busy(signed_nan, counts[each]);

@@ -176,3 +176,16 @@ def test_hier_crosses_the_network_once_for_each_host(cluster, runs, kind, mebiby
         return (received_so_far() - before) / 2**20
 
     assert mebibytes <= traffic_mib() < 1.3 * mebibytes < traffic_mib("--mca", "coll", "^hier")
+
+
+@pytest.mark.parametrize("transports", ["self,sm,tcp", "self,tcp"])
+@pytest.mark.parametrize("hosts, case", [
+    ("h1:2,h2", "a_nonblocking_collective_may_start_on_either_side_of_a_blocking_one"),
+    ("h1:2,h2", "starting_a_nonblocking_call_waits_for_nobody"),
+    ("h1:2,h2:2", "many_outstanding_calls_complete_in_any_order"),
+    ("h1:2,h2:2", "ranks_may_start_persistent_calls_in_different_orders")])
+def test_hier_lets_calls_overlap(cluster, sandbox, program, source, transports, hosts, case):
+    result = cluster.mpiexec(hosts, "--mca", "btl", transports, "--mca", "coll_base_verbose", 2,
+                             "env", f"TEST_DIRECTORY={sandbox.directory}",
+                             program(source / "test/mpi/collectives.c"), case, check=True)
+    assert "hier: a call in a team" in result.stderr

@@ -50,6 +50,9 @@ class Rule:
 
     def may_include(self, path, name, quoted):
         layer, top = path.parts[0], name.split("/")[0]
+        # The coll family shares one folder, which itself includes only the SDK and its own files.
+        if path.parts[:2] == ("components", "coll") and re.fullmatch(r"\.\./common/[\w.]+", name):
+            return True
         if ".." in name or os.path.isabs(name):
             return False
         if name == "mpi.h":
@@ -88,6 +91,9 @@ def test_sources_keep_to_their_layer(rule, source, layer):
     ("components/btl-x/a.cpp", '#include "framework/base/report/report.hpp"'),
     ("components/btl-x/a.cpp", "#include <components/btl-sm/ring.hpp>"),
     ("components/btl-x/a.cpp", '#include "../btl-sm/ring.hpp"'),
+    ("components/osc-x/a.cpp", '#include "../coll/common/turns.hpp"'),
+    ("components/coll/x/a.cpp", '#include "../sm/exchange.hpp"'),
+    ("components/coll/common/a.hpp", '#include "../common/../sm/exchange.hpp"'),
     ("components/btl-x/a.cpp", "#include <weft/not_installed.h>"),
     ("mpi/a.cpp", '#include "components/pml-weft/pml.hpp"'),
     ("components/btl-x/a.cpp", '#include "launch/pmi_wire.hpp"'),

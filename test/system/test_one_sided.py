@@ -26,7 +26,7 @@ def test_a_job_without_windows_loads_no_component_for_them(sandbox, windows):
 def test_a_window_that_nothing_serves_says_why(sandbox, windows):
     result = sandbox.mpiexec(2, windows, "plain", transport="tcp", params={"osc": "sm"})
     assert result.returncode != 0
-    assert "sm: the ranks do not talk through btl sm; message: left out" in result.stderr
+    assert "messages do not go through shared memory; message: left out" in result.stderr
 
 
 def test_ranks_with_different_components_are_told(sandbox, windows):

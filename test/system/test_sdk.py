@@ -63,6 +63,14 @@ def test_every_c_header_compiles_alone_as_c(moved, sdk_flags):
                     "-fsyntax-only", *headers, *sdk_flags], check=True)
 
 
+def test_the_cpp_helpers_stay_small(source):
+    """Read from the source tree, since an installation keeps headers that have been removed."""
+    lines = {header.name: header.read_text().count("\n")
+             for header in (source / "framework/include/weft").glob("*.hpp")}
+    assert "coll.hpp" in lines
+    assert sum(lines.values()) <= 800, f"move what not all authors need out of the SDK: {lines}"
+
+
 @pytest.fixture
 def frozen(source):
     return source / "test/system/programs/sdk_v1.c"

@@ -1,7 +1,7 @@
 // What several parts of mpiexec need from the operating system.
 #pragma once
 
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <unistd.h>
 

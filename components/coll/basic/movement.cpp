@@ -1,6 +1,8 @@
 // Collectives that move data and combine none.
 #include "algorithms.hpp"
 
+#include "../common/binomial_tree.hpp"
+
 namespace weft::basic {
 namespace {
 
@@ -18,8 +20,8 @@ Task barrier(Team team) {
 }
 
 Task bcast(Team team, Buffer data, int root) {
-  const int place = team.distance_from(root);
-  int reach = team.binomial_reach(root);
+  const int place = distance_from(team, root);
+  int reach = binomial_reach(team, root);
   if (place != 0) co_await team.receive(data, team.behind(reach));
   while ((reach /= 2) > 0)
     if (place + reach < team.size()) co_await team.send(data, team.ahead(reach));

@@ -1,7 +1,7 @@
 // Collectives that combine data. Operands keep the order of their ranks.
 #include "algorithms.hpp"
 
-#include <weft/reduction_order.hpp>
+#include "../common/reduction_order.hpp"
 
 namespace weft::basic {
 

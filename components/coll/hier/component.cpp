@@ -1,9 +1,10 @@
 // Collectives that cross the network once for each host, not once for each rank.
 #include "hierarchy.hpp"
 
+#include "../common/turns.hpp"
+
 #include <weft/component.h>
 #include <weft/report.h>
-#include <weft/turns.hpp>
 
 namespace weft::hier {
 namespace {

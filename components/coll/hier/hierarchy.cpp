@@ -1,5 +1,7 @@
 #include "hierarchy.hpp"
 
+#include "../common/partition.hpp"
+
 #include <weft/peers.h>
 
 #include <unordered_map>

@@ -1,8 +1,10 @@
 // Data travel as packed streams, so ranks may lay them out differently.
 #include "algorithms.hpp"
 
+#include "../common/partition.hpp"
+#include "../common/reduction_order.hpp"
+
 #include <weft/params.hpp>
-#include <weft/reduction_order.hpp>
 
 namespace weft::sm {
 namespace {

@@ -1,10 +1,12 @@
 // Collectives through shared memory, for teams within one host that have proved busy.
 #include "algorithms.hpp"
 
+#include "../common/turns.hpp"
+
 #include <weft/component.h>
+#include <weft/endpoint.h>
 #include <weft/params.hpp>
 #include <weft/report.h>
-#include <weft/turns.hpp>
 
 namespace weft::sm {
 namespace {
@@ -62,7 +64,7 @@ private:
     Turn turn(turns_);
     co_await turn;
     if (!std::exchange(warm_, true)) {
-      const bool willing = quota_.take();
+      const bool willing = quota_.take() && weft_may_share_memory(team.peer(team.ahead(1)));
       co_await make_exchange(team, ring_bytes(), willing, exchange_);
       if (!exchange_) quota_.give_back();
     }
@@ -99,6 +101,9 @@ weft_result join(weft_team *team, void **state) {
   }
   // Different jobs need not count hosts alike, so they leave it to the vote on the exchange.
   if (spans_hosts && !spans_jobs) return weft_because(WEFT_DECLINED, "it spans hosts");
+  // If only other ranks rule it out, not all ranks know that, and the vote decides.
+  if (weft_peer_rules_out_shared_memory(weft_team_peer(team, 0)))
+    return weft_because(WEFT_DECLINED, "the btl parameter rules out shared memory");
   *state = new Sequences;
   return WEFT_OK;
 }

@@ -1,7 +1,8 @@
 // Algorithms whose partners are twice as far away at each step.
 #include "algorithms.hpp"
 
-#include <weft/reduction_order.hpp>
+#include "../common/partition.hpp"
+#include "../common/reduction_order.hpp"
 
 namespace weft::tuned {
 namespace {

@@ -1,8 +1,10 @@
 // Algorithms of one step for each other rank, in which every rank is always busy.
 #include "algorithms.hpp"
 
+#include "../common/partition.hpp"
+#include "../common/reduction_order.hpp"
+
 #include <weft/params.hpp>
-#include <weft/reduction_order.hpp>
 
 namespace weft::tuned {
 namespace {

@@ -1,8 +1,11 @@
 // Algorithms with a root.
 #include "algorithms.hpp"
 
+#include "../common/binomial_tree.hpp"
+#include "../common/partition.hpp"
+#include "../common/reduction_order.hpp"
+
 #include <weft/params.hpp>
-#include <weft/reduction_order.hpp>
 
 namespace weft::tuned {
 namespace {
@@ -16,7 +19,7 @@ const Param<Bytes> segment_size{"segment_size",
 class Tree {
 public:
   Tree(const Team &team, int root, int fan)
-      : root_(root), size_(team.size()), fan_(fan), place_(team.distance_from(root)) {}
+      : root_(root), size_(team.size()), fan_(fan), place_(distance_from(team, root)) {}
 
   bool is_root() const { return place_ == 0; }
   int parent() const { return rank_at((place_ - 1) / fan_); }
@@ -34,7 +37,7 @@ std::int64_t elements_per_segment(const Buffer &data) {
 }
 
 int binomial_subtree_size(const Team &team, int root) {
-  return std::min(team.binomial_reach(root), team.size() - team.distance_from(root));
+  return std::min(binomial_reach(team, root), team.size() - distance_from(team, root));
 }
 
 } // namespace
@@ -91,14 +94,14 @@ Task gather_binomial(Team team, const Call &call) {
     co_await team.receive(held.at(distance, std::min(distance, count - distance)),
                           team.ahead(distance));
   if (team.rank() != call.root)
-    co_await team.send(held.at(0, count), team.behind(team.binomial_reach(call.root)));
+    co_await team.send(held.at(0, count), team.behind(binomial_reach(team, call.root)));
   else
     for (int index = 0; index < count; ++index)
       team.keep(block(call.receive, team.ahead(index)), held.at(index));
 }
 
 Task scatter_binomial(Team team, const Call &call) {
-  const int reach = team.binomial_reach(call.root);
+  const int reach = binomial_reach(team, call.root);
   const int count = binomial_subtree_size(team, call.root);
   const PackedBlocks held(size_of(call.receive.buffer), count);
   if (team.rank() == call.root) {

@@ -21,6 +21,15 @@
 
 #define WEFT_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 
+/* Whether this code is built with AddressSanitizer, from which a free list would hide errors. */
+#ifdef __SANITIZE_ADDRESS__
+#define WEFT_ADDRESS_SANITIZER true
+#elif defined __has_feature
+#define WEFT_ADDRESS_SANITIZER __has_feature(address_sanitizer)
+#else
+#define WEFT_ADDRESS_SANITIZER false
+#endif
+
 typedef enum weft_result {
   WEFT_OK = 0,
   WEFT_PENDING,   /* Started; a callback reports the end. */

@@ -113,6 +113,9 @@ typedef struct weft_btl {
   /* The WEFT_COPY_ flags of a link. Asked once, after `reach`. If NULL, whichever of `read` and
    * `write` the transport has count as two-sided. */
   unsigned (*copies)(weft_link *link);
+
+  /* Its messages go through memory that both processes map; see weft_may_share_memory(). */
+  bool shares_memory;
 } weft_btl;
 
 /* ---- What a transport calls ---- */

@@ -5,8 +5,6 @@
 #include <weft/task.hpp>
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <type_traits>
 
@@ -27,7 +25,7 @@ template <class T> Buffer bytes_of(const T &object) {
   return bytes(&object, sizeof object);
 }
 
-// In integers, since a base may be null or lie outside any object.
+// Adds an offset to an address as integers, since a base may be null or lie outside any object.
 inline void *displaced(const void *base, std::int64_t offset_bytes) {
   return reinterpret_cast<void *>(reinterpret_cast<std::uintptr_t>(base) +
                                   static_cast<std::uintptr_t>(offset_bytes));
@@ -36,21 +34,6 @@ inline void *displaced(const void *base, std::int64_t offset_bytes) {
 // `count` elements, from the one numbered `first`.
 inline Buffer slice(const Buffer &buffer, std::int64_t first, std::int64_t count) {
   return {displaced(buffer.base, first * buffer.layout->extent), count, buffer.layout};
-}
-
-// The same, but stopping at the buffer's end.
-inline Buffer slice_up_to(const Buffer &buffer, std::int64_t first, std::int64_t count) {
-  return slice(buffer, first, std::min(count, buffer.count - first));
-}
-
-// Where one of `count` consecutive shares of `total` elements begins. Earlier ones are no smaller.
-inline std::int64_t share_start(std::int64_t total, int index, int count) {
-  return total / count * index + std::min<std::int64_t>(index, total % count);
-}
-
-inline Buffer share(const Buffer &whole, int index, int count) {
-  const std::int64_t first = share_start(whole.count, index, count);
-  return slice(whole, first, share_start(whole.count, index + 1, count) - first);
 }
 
 // `count` consecutive blocks the size of `block`, from the one numbered `first`.
@@ -66,7 +49,7 @@ inline bool same_place(const Buffer &one, const Buffer &other) {
   return one.base == other.base && one.layout == other.layout;
 }
 
-// Copies as much as both hold, unless it is in place already.
+// Copies as much as both buffers hold, unless they are the same buffer.
 inline void copy(const Buffer &to, const Buffer &from) {
   const std::size_t size = std::min(size_of(to), size_of(from));
   if (size == 0 || same_place(to, from)) return;
@@ -92,15 +75,10 @@ public:
   explicit Scratch(const Buffer &model, std::int64_t copies = 1)
       : Buffer{nullptr, model.count * copies, model.layout} {
     if (count == 0) return;
-    const std::int64_t last = (count - 1) * layout->extent;
-    // Rounded down, so that the base is as well aligned as any that a program allocates.
-    const std::int64_t lowest = (layout->true_lower + std::min<std::int64_t>(last, 0)) & -alignment;
-    // A user's operation may assign whole structs, with their trailing padding.
-    const std::int64_t end = layout->true_lower + std::max<std::int64_t>(last, 0) +
-                             std::max(layout->true_extent, layout->extent) + alignment;
-    size_ = static_cast<std::size_t>(end - lowest);
+    const weft_allocation needed = weft_buffer_allocation(this);
+    size_ = needed.size;
     memory_ = Pool::take(size_);
-    base = displaced(memory_, -lowest);
+    base = displaced(memory_, needed.base_offset);
   }
   ~Scratch() {
     if (memory_ != nullptr) Pool::give_back(memory_, size_);
@@ -109,22 +87,8 @@ public:
   Scratch &operator=(const Scratch &) = delete;
 
 private:
-  static constexpr std::int64_t alignment = alignof(std::max_align_t);
   void *memory_ = nullptr;
   std::size_t size_ = 0;
-};
-
-// Scratch space for equal blocks of bytes.
-class PackedBlocks {
-public:
-  PackedBlocks(std::size_t block_size, int count)
-      : memory_(block_size * count), first_(bytes(memory_.base, block_size)) {}
-
-  Buffer at(int first, int count = 1) const { return blocks(first_, first, count); }
-
-private:
-  Scratch memory_;
-  Buffer first_;
 };
 
 } // namespace weft

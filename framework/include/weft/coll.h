@@ -11,7 +11,8 @@
 
 #include <weft/pml.h>
 
-/* The public head of a group of processes. Only Weft makes these. */
+/* A team is the group of processes behind a communicator, or a subset of it. This is its public
+ * part; only Weft makes these. */
 typedef struct weft_team {
   weft_context *context;        /* For the team's messages, under the tag of the call. */
   const int32_t *context_ranks; /* What the context calls each rank; NULL if the same. */
@@ -34,6 +35,36 @@ static inline weft_peer weft_team_peer(const weft_team *team, int32_t rank) {
  * `whole`, so its calls use the tag of a call on `whole`, and it must be freed first. */
 WEFT_API weft_team *weft_team_select(const weft_team *whole, const int32_t *ranks, int32_t size);
 WEFT_API void weft_team_free(weft_team *team);
+
+/* A send or a receive of a collective algorithm. */
+typedef struct weft_team_message {
+  weft_buffer buffer; /* With no layout, the message is empty. */
+  weft_context *context;
+  int32_t rank, tag;
+  weft_transfer_kind kind;
+  weft_result *outcome; /* Unless NULL, set if the transfer's result is not WEFT_OK. */
+  bool must_fill;       /* A receive of less than the buffer holds counts as truncated too. */
+} weft_team_message;
+
+/* Room for one pending message of a batch. Its members are Weft's. */
+typedef struct weft_batch_slot {
+  weft_transfer transfer;
+  struct weft_batch *batch;
+  weft_result *outcome;
+  bool must_fill;
+} weft_batch_slot;
+
+/* Messages that are awaited together. It stays in place, with its slots, while any is pending. */
+typedef struct weft_batch {
+  weft_batch_slot *slots; /* One for each message that is added. */
+  int32_t used, pending;  /* Start both at zero. With none pending, `used` may be reset. */
+  void (*done)(struct weft_batch *batch); /* Called from a task whenever `pending` falls to zero. */
+} weft_batch;
+
+/* Begins the message. One that completes at once takes no slot, and does not count as pending. */
+WEFT_API void weft_batch_add(weft_batch *batch, const weft_team_message *message);
+/* Visits the pending transfers. */
+WEFT_API void weft_batch_needs(const weft_batch *batch, weft_need_visitor visit, void *context);
 
 /* "Blocks" are one buffer for each rank. Kinds that end in V give them by `each`. */
 typedef enum weft_coll_kind {
@@ -68,7 +99,8 @@ typedef struct weft_neighbours {
   int32_t source_count, destination_count;
 } weft_neighbours;
 
-/* On a team of two sides: the `root` of the root itself, and of the others on its side. */
+/* On a team of two sides: the `root` of the root itself, and of the others on its side,
+ * which MPI calls MPI_ROOT and MPI_PROC_NULL. */
 #define WEFT_ROOT_HERE (-1)
 #define WEFT_ROOT_BESIDE (-2)
 
@@ -83,7 +115,7 @@ typedef struct weft_coll_call {
   weft_team *team;
   weft_coll_kind kind;
   uint32_t flags;
-  int32_t tag; /* The call's alone, for any number of messages and of calls made one by one. */
+  int32_t tag; /* Reserved for this call's messages, and for inner calls made one at a time. */
   int32_t root;
   weft_blocks send, receive;
   /* `send` and `receive` overlap: this rank's own block is where it belongs already, or a

@@ -1,24 +1,103 @@
-// Collective algorithms as coroutines. One serves blocking, nonblocking and persistent calls alike:
-//
-//   Task barrier(Team team) {
-//     for (int distance = 1; distance < team.size(); distance *= 2)
-//       co_await all(team.send({}, team.ahead(distance)), team.receive({}, team.behind(distance)));
-//   }
-//
-//   weft_result start(weft_coll_call *call, void *) {
-//     if (call->kind != WEFT_COLL_BARRIER) return WEFT_DECLINED;
-//     return serve(*call, barrier(Team(*call)));
-//   }
+// Collective algorithms as coroutines over a team's messages. One coroutine serves blocking,
+// nonblocking and persistent calls alike. The manual's writing-a-component.md has an example.
 #pragma once
 
-#include <weft/steps.hpp>
+#include <weft/buffers.hpp>
 
-#include <bit>
+#include <span>
+#include <stdexcept>
 #include <vector>
 
 namespace weft {
 
 using Call = weft_coll_call;
+
+// A send or a receive that has not begun. Await it alone, in `all`, or in a Batch.
+struct TeamMessage : weft_team_message {};
+
+namespace detail {
+
+// Awaits a weft_batch, whose slots a subclass provides.
+class BatchStep : public Step, protected weft_batch {
+public:
+  void add(const TeamMessage &message) { weft_batch_add(this, &message); }
+  bool await_ready() const { return pending == 0; }
+  void await_resume() { used = 0; }
+  void list_needs(weft_need_visitor visit, void *context) const override {
+    weft_batch_needs(this, visit, context);
+  }
+
+protected:
+  BatchStep() : weft_batch{nullptr, 0, 0, resume_if_awaited} {}
+  ~BatchStep() = default;
+
+private:
+  static void resume_if_awaited(weft_batch *batch) {
+    if (auto *step = static_cast<BatchStep *>(batch); step->is_awaited()) step->resume_waiter();
+  }
+};
+
+} // namespace detail
+
+// A fixed number of messages, which begin when they are awaited.
+template <std::size_t Count> class [[nodiscard]] All final : public detail::BatchStep {
+public:
+  explicit All(const std::array<TeamMessage, Count> &messages) : messages_(messages) {}
+
+  bool await_ready() {
+    slots = slots_.data();
+    for (const TeamMessage &message : messages_) add(message);
+    return pending == 0;
+  }
+
+private:
+  std::array<TeamMessage, Count> messages_;
+  std::array<weft_batch_slot, Count> slots_;
+};
+
+// Begins the messages in order, and awaits them all.
+template <class... Messages> auto all(const Messages &...messages) {
+  return All<sizeof...(Messages)>({messages...});
+}
+
+inline All<1> operator co_await(const TeamMessage &message) { return all(message); }
+
+// Messages that begin as they are added. Await the batch before it is destroyed, which empties it.
+class Batch final : public detail::BatchStep {
+public:
+  explicit Batch(std::size_t capacity) : size_(capacity * sizeof(weft_batch_slot)) {
+    slots = static_cast<weft_batch_slot *>(Pool::take(size_));
+  }
+  ~Batch() { Pool::give_back(slots, size_); }
+  Batch(const Batch &) = delete;
+  Batch &operator=(const Batch &) = delete;
+
+private:
+  std::size_t size_;
+};
+
+// A collective that is part of a longer task. It starts when it is awaited.
+class [[nodiscard]] Collective final : public Step {
+public:
+  Collective(const Call &call, weft_result *outcome) : call_(call), outcome_(outcome) {}
+
+  bool await_ready() {
+    call_.caller_state = this;
+    call_.done = [](Call *call) { static_cast<Collective *>(call->caller_state)->resume_waiter(); };
+    return weft_coll_start(&call_) != WEFT_PENDING;
+  }
+  void await_resume() const {
+    if (call_.result == WEFT_FAILED) throw std::runtime_error(weft_last_error());
+    if (call_.result != WEFT_OK && outcome_ != nullptr) *outcome_ = call_.result;
+  }
+  void list_needs(weft_need_visitor visit, void *context) const override {
+    call_.needs(&call_, visit, context);
+  }
+
+private:
+  Call call_;
+  weft_result *outcome_;
+};
 
 // A team as one call sees it: all that is done through it carries that call's tag.
 class Team {
@@ -26,7 +105,7 @@ public:
   // For the component that serves `call`. Its collectives go to the rest of the stack.
   explicit Team(Call &call)
       : team_(call.team), outcome_(&call.result), tag_(call.tag), depth_(call.depth),
-        // The parts of calls that overlap do not start in the same order everywhere.
+        // Overlapping calls need not start their inner collectives in the same order on all ranks.
         flags_((call.flags & WEFT_COLL_BLOCKING) != 0 ? call.flags : 0),
         reduces_(call.reduction != nullptr) {}
   Team(weft_team &team, int tag) : team_(&team), tag_(tag) {}
@@ -35,19 +114,9 @@ public:
   int size() const { return team_->size; }
   weft_peer peer(int rank) const { return weft_team_peer(team_, rank); }
 
-  // Round the ring of ranks, by at most its size.
+  // The rank that far round the ring of ranks. The distance is at most the team's size.
   int ahead(int distance) const { return wrapped(rank() + distance); }
   int behind(int distance) const { return wrapped(rank() + size() - distance); }
-
-  int distance_from(int root) const { return wrapped(rank() + size() - root); }
-
-  // In the binomial tree from `root`, a rank's parent is this far behind it, and its children are
-  // ahead of it by each smaller power of two that does not lead round to the root.
-  int binomial_reach(int root) const {
-    const int place = distance_from(root);
-    return place != 0 ? place & -place
-                      : static_cast<int>(std::bit_ceil(static_cast<unsigned>(size())));
-  }
 
   // The same call, on a team from weft_team_select().
   Team on(weft_team &part) const {
@@ -55,25 +124,25 @@ public:
     team.team_ = &part;
     return team;
   }
-  // The same call on this side of a team of two, with the whole stack to serve it.
+  // The same call on an intercommunicator's local group, with the whole stack to serve it.
   Team own_side() const {
     Team team = on(*team_->own_side);
     team.depth_ = 0;
     return team;
   }
-  // For a caller that sees to it that all members start these collectives in one order.
+  // The same call, with a promise that all members start its collectives in one order.
   Team ordered() const {
     Team team = *this;
     team.flags_ |= WEFT_COLL_ORDERED;
     return team;
   }
 
-  Message send(const Buffer &buffer, int to) const { return message(buffer, to, WEFT_SEND); }
-  Message receive(const Buffer &buffer, int from) const {
+  TeamMessage send(const Buffer &buffer, int to) const { return message(buffer, to, WEFT_SEND); }
+  TeamMessage receive(const Buffer &buffer, int from) const {
     return message(buffer, from, WEFT_RECEIVE);
   }
 
-  // A rank's message to itself.
+  // Copies a rank's block to itself, and reports truncation as a message would.
   void keep(const Buffer &to, const Buffer &from) const {
     if (size_of(from) > size_of(to)) report(WEFT_TRUNCATED);
     copy(to, from);
@@ -131,11 +200,11 @@ public:
 
 private:
   int wrapped(int rank) const { return rank >= size() ? rank - size() : rank; }
-  Message message(const Buffer &buffer, int rank, weft_transfer_kind kind) const {
-    // The missing part of a short operand would be whatever the scratch memory held.
+  TeamMessage message(const Buffer &buffer, int rank, weft_transfer_kind kind) const {
+    // A short operand is an error, since the rest would be whatever the scratch memory held.
     const bool must_fill = reduces_ && kind == WEFT_RECEIVE;
     const int other = weft_team_context_rank(team_, rank);
-    return {buffer, team_->context, other, tag_, kind, outcome_, must_fill};
+    return {{buffer, team_->context, other, tag_, kind, outcome_, must_fill}};
   }
 
   weft_team *team_;
@@ -148,15 +217,13 @@ private:
 
 namespace detail {
 
-inline weft_result conclude(Call &call, const Task &task) {
-  try {
-    task.rethrow();
-  } catch (const std::bad_alloc &) {
-    call.result = weft_because(WEFT_FAILED, "out of memory for the collective's temporaries");
-  } catch (const std::exception &error) {
-    call.result = weft_because(WEFT_FAILED, "%s", error.what());
-  }
+inline weft_result conclude(Call &call, const Task &task) try {
+  task.rethrow();
   return call.result;
+} catch (const std::bad_alloc &) {
+  return call.result = weft_because(WEFT_FAILED, "out of memory for the collective's temporaries");
+} catch (const std::exception &error) {
+  return call.result = weft_because(WEFT_FAILED, "%s", error.what());
 }
 
 inline Task reclaim_task(const Call &call) {
@@ -182,15 +249,6 @@ inline weft_result serve(Call &call, Task task) {
   };
   call.component_state = task.release().address();
   return WEFT_PENDING;
-}
-
-// What every member says, by rank. Blocks.
-template <class T> std::vector<T> gather_from_all(const Team &team, const T &own) {
-  std::vector<T> all(team.size());
-  wait_for([](Team members, Buffer from, Buffer to) -> Task {
-    co_await members.allgather(from, to);
-  }(team, bytes_of(own), bytes_of(all.front())));
-  return all;
 }
 
 } // namespace weft

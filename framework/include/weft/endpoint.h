@@ -31,6 +31,15 @@ typedef struct weft_endpoint {
  * ends, saying what was tried. Valid until the job ends, or weft_on_forget() tells of the peer. */
 WEFT_API weft_endpoint *weft_endpoint_to(weft_peer peer);
 
+/* The rule for collectives, windows and shared file pointers: two processes share memory only if
+ * their messages go through shared memory too. So a user who chooses a network within a host gets
+ * it for everything. Both processes get the same answer, and asking makes no connection. */
+WEFT_API bool weft_may_share_memory(weft_peer peer);
+
+/* Whether a process has no transport through shared memory, so that it may share memory with no
+ * other. All processes get the same answer, so a team can act on it without a vote. */
+WEFT_API bool weft_peer_rules_out_shared_memory(weft_peer peer);
+
 /* ---- Messages ---- */
 
 /* The handler may also run on the service thread. Its messages can then overtake those of handlers

@@ -9,10 +9,11 @@
 
 #include <weft/coll.h>
 
-/* ---- Views. Their functions need no engine, and nor do the walks of <weft/layout.h>. ---- */
+/* ---- Views. Their functions do not need the lock, and nor do the walks of <weft/layout.h>. ----
+ */
 
 /* The bytes of a file that one process sees: `tile`, repeated without end from `displacement`.
- * Read in order they are the view's stream, in which a "position" counts bytes. */
+ * A "position" counts these bytes in order, from 0. */
 typedef struct weft_view {
   int64_t displacement;
   const weft_layout *tile;
@@ -25,7 +26,7 @@ typedef struct weft_runs {
   int64_t offset, size, count, stride;
 } weft_runs;
 
-/* For weft_visit_runs(): a buffer whose addresses are offsets in the file, and whose stream is the
+/* For weft_visit_runs(): a buffer whose addresses are offsets in the file, and whose bytes are the
  * view's up to at least the position `end`. The tile must not be empty. */
 static inline weft_buffer weft_view_buffer(const weft_view *view, int64_t end) {
   const weft_buffer buffer = {(void *)view->displacement, (end - 1) / view->tile->size + 1,
@@ -33,7 +34,7 @@ static inline weft_buffer weft_view_buffer(const weft_view *view, int64_t end) {
   return buffer;
 }
 
-/* Where a byte of the stream lies in the file. */
+/* Where the byte at a position lies in the file. */
 WEFT_API int64_t weft_view_offset(const weft_view *view, int64_t position);
 
 /* In an ascending view, the first position from `first` that lies at or past `offset`; or `end`. */
@@ -52,7 +53,7 @@ typedef struct weft_file weft_file;
 
 typedef struct weft_io_error {
   int32_t number; /* As errno; 0 for success. */
-  int32_t rank;   /* The member that met it. */
+  int32_t rank;   /* The member on which the error occurred. */
 } weft_io_error;
 
 /* A number beside those of errno: the members have opened different files. */
@@ -83,15 +84,15 @@ typedef struct weft_io_transfer {
   size_t struct_size;
   weft_file *file;
   weft_view view;
-  int64_t position; /* No byte of the transfer lies past 2^62, in the stream or in the file. */
+  int64_t position; /* No byte of the transfer lies past 2^62, in the view or in the file. */
   weft_buffer buffer;
   bool writes;
   bool atomic; /* Other atomic transfers see all of it or none. The same in all members. */
 
   bool collective;
-  /* Of a collective one. In: this member has another transfer to follow. Out: some member has. */
+  /* If collective. In: this member has another transfer to follow. Out: some member has. */
   bool more;
-  int32_t tags[2]; /* A collective one's alone, as long as it lasts. */
+  int32_t tags[2]; /* Reserved for a collective transfer, as long as it lasts. */
 
   /* Set by the component. A read stops at the end of the file, and leaves the rest of its buffer
    * untouched. */
@@ -123,7 +124,7 @@ typedef struct weft_io {
   /* Returns WEFT_OK if the transfer is over, whatever its `error`, and otherwise WEFT_PENDING. */
   weft_result (*transfer)(weft_io_transfer *transfer);
 
-  /* Adds to the file's shared number, at once for all members, and tells what it was. The number
+  /* Adds atomically to the shared file pointer, and tells what it was before. The pointer
    * starts at 0. No other member need be calling Weft. */
   weft_io_error (*add_to_shared)(weft_file *file, int64_t amount, int64_t *before);
 

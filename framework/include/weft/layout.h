@@ -39,6 +39,13 @@ WEFT_API void weft_unpack(const weft_buffer *to, size_t offset, const void *from
 /* Copies as much of one stream to the other as both hold. */
 WEFT_API void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from);
 
+/* The memory for a temporary with a buffer's count, which is not zero, and its layout. */
+typedef struct weft_allocation {
+  size_t size;
+  int64_t base_offset; /* From the start of that memory to the temporary's base address. */
+} weft_allocation;
+WEFT_API weft_allocation weft_buffer_allocation(const weft_buffer *buffer);
+
 /* `count` runs of `size` bytes each, `stride` bytes apart. */
 typedef void (*weft_run_visitor)(void *context, uintptr_t address, size_t size, ptrdiff_t stride,
                                  size_t count);

@@ -1,4 +1,4 @@
-/* Kind "osc": one-sided access to memory that each member of a team has laid open.
+/* Kind "osc": one-sided access to memory that each member of a team has put in a window.
  *
  * A new window is offered to each component, by priority, and the one that takes it serves all of
  * it. Weft keeps track of epochs, and builds those that involve the target out of `flush` and its
@@ -32,7 +32,7 @@ typedef enum weft_window_kind {
 typedef struct weft_window {
   size_t struct_size;
   uint64_t id;            /* The same in all members, and no other window of theirs has it. */
-  const weft_peer *peers; /* Whom ranks denote. */
+  const weft_peer *peers; /* The peer of each rank. */
   int32_t size, rank;
   weft_window_kind kind;
   const uint64_t *sizes; /* Of each rank's memory. */
@@ -71,6 +71,17 @@ typedef struct weft_rma {
   weft_rma_completion *completion; /* Unless NULL, deferred at the end of a pending access. */
 } weft_rma;
 
+/* Makes updates atomic where several processes apply them to the same memory. */
+typedef struct weft_rma_mutex {
+  void (*lock)(void *state);
+  void (*unlock)(void *state);
+  void *state;
+} weft_rma_mutex;
+
+/* Does a whole access with loads and stores, on a rank's memory that begins at `base`. An update
+ * holds the mutex, unless that is NULL, for a few KiB at a time. */
+WEFT_API void weft_rma_perform(const weft_rma *rma, void *base, const weft_rma_mutex *mutex);
+
 #define WEFT_ALL_RANKS (-1)
 
 typedef struct weft_osc {
@@ -83,7 +94,8 @@ typedef struct weft_osc {
   /* Every member has flushed and unlocked. Must not communicate. */
   void (*close)(void *state);
 
-  /* WEFT_OK if the buffers and layouts are free again, else WEFT_PENDING. `rma` itself is. */
+  /* Returns WEFT_OK if the buffers and layouts may be reused, else WEFT_PENDING. The struct `rma`
+   * may be reused either way. */
   weft_result (*start)(void *state, const weft_rma *rma);
 
   /* Waits until the accesses started so far, to one rank or WEFT_ALL_RANKS, have freed their
@@ -91,8 +103,8 @@ typedef struct weft_osc {
    * weft_because(WEFT_FAILED, where) tells, once, of accesses to memory that was not attached. */
   weft_result (*flush)(void *state, int32_t rank, bool locally);
 
-  /* One rank, which this process has not locked, or WEFT_ALL_RANKS if not `exclusive`. In that case
-   * the other ranks' locks need only be held by the time that an access takes effect. */
+  /* Locks one rank that this process has not locked yet, or, if not `exclusive`, WEFT_ALL_RANKS.
+   * Then the other ranks' locks need only be held by the time that an access takes effect. */
   void (*lock)(void *state, int32_t rank, bool exclusive);
   /* Flushes, and undoes a `lock` with the same `rank`. */
   weft_result (*unlock)(void *state, int32_t rank);

@@ -10,9 +10,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <string>
-#include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -42,10 +41,23 @@ struct ParamRules {
 namespace detail {
 
 // Never destroyed, since programs call MPI from their exit handlers.
-template <class Declaration> std::vector<Declaration *> &declared() {
-  static auto &all = *new std::vector<Declaration *>;
+inline auto &declarations() {
+  static auto &all = *new std::vector<std::function<void(weft_scope *)>>;
   return all;
 }
+
+// Keeps one of the C structs at a fixed address, and has `declare_all` pass it to `Declare`.
+template <class Struct, auto Declare> class Declared {
+public:
+  Declared(const Declared &) = delete;
+  Declared &operator=(const Declared &) = delete;
+
+protected:
+  explicit Declared(const Struct &initial) : struct_(initial) {
+    declarations().emplace_back([this](weft_scope *scope) { Declare(scope, &struct_); });
+  }
+  mutable Struct struct_;
+};
 
 template <class T> constexpr weft_param_type param_type() {
   if (std::is_same_v<T, bool>) return WEFT_PARAM_BOOL;
@@ -70,120 +82,79 @@ inline List split_list(std::string_view text) {
 }
 
 // T is bool, int, Bytes, Duration, std::string or List. Define these at namespace scope.
-template <class T> class Param {
+template <class T> class Param : detail::Declared<weft_param, weft_declare_param> {
   static constexpr bool textual = std::is_same_v<T, std::string> || std::is_same_v<T, List>;
 
 public:
   Param(const char *name, std::conditional_t<textual, const char *, T> initial, const char *help,
         ParamRules rules = {})
-      : param_{.struct_size = sizeof(weft_param),
-               .name = name,
-               .help = help,
-               .type = detail::param_type<T>(),
-               .flags = (rules.unanimous ? WEFT_PARAM_UNANIMOUS : 0) |
-                        (rules.live ? WEFT_PARAM_LIVE : 0),
-               .number = 0,
-               .text = nullptr,
-               .minimum = rules.minimum,
-               .maximum = rules.maximum,
-               .choices = rules.choices,
-               .aliases = rules.aliases,
-               .check = rules.check} {
+      : Declared({sizeof(weft_param), name, help, detail::param_type<T>(),
+                  (rules.unanimous ? WEFT_PARAM_UNANIMOUS : 0) | (rules.live ? WEFT_PARAM_LIVE : 0),
+                  0, nullptr, rules.minimum, rules.maximum, rules.choices, rules.aliases,
+                  rules.check}) {
     if constexpr (textual)
-      param_.text = initial;
+      struct_.text = initial;
     else if constexpr (std::is_same_v<T, Duration>)
-      param_.number = initial.count();
+      struct_.number = initial.count();
     else
-      param_.number = static_cast<std::int64_t>(initial);
-    detail::declared<weft_param>().push_back(&param_);
+      struct_.number = static_cast<std::int64_t>(initial);
   }
-  Param(const Param &) = delete;
-  Param &operator=(const Param &) = delete;
 
   T operator*() const {
     if constexpr (std::is_same_v<T, List>)
-      return split_list(param_.text);
+      return split_list(struct_.text);
     else if constexpr (textual)
-      return param_.text;
+      return struct_.text;
     else
-      return static_cast<T>(param_.number);
+      return static_cast<T>(struct_.number);
   }
 
   // A value that a tool sets in a running job has a new address.
-  const char *text() const { return param_.text; }
-
-private:
-  mutable weft_param param_;
+  const char *text() const { return struct_.text; }
 };
 
 // See `weft_counter`.
-class Counter {
+class Counter : detail::Declared<weft_counter, weft_declare_counter> {
 public:
   Counter(const char *name, const char *help, weft_counter_unit unit = WEFT_COUNTS_OCCURRENCES,
           std::uint64_t (*rest)() = nullptr)
-      : counter_{sizeof(weft_counter), name, help, 0, unit, rest} {
-    detail::declared<weft_counter>().push_back(&counter_);
-  }
-  Counter(const Counter &) = delete;
-  Counter &operator=(const Counter &) = delete;
+      : Declared({sizeof(weft_counter), name, help, 0, unit, rest}) {}
 
-  void operator+=(std::uint64_t amount) { counter_.value += amount; }
-  std::uint64_t operator*() const { return counter_.value; }
-
-  // Takes in the rest, before whatever holds that is destroyed.
-  void keep_rest() { counter_.value += counter_.rest(); }
-
-private:
-  weft_counter counter_;
+  void operator+=(std::uint64_t amount) { struct_.value += amount; }
+  std::uint64_t operator*() const { return struct_.value; }
+  // Adds `rest()` to the value for good. Call it before destroying what `rest` reads.
+  void keep_rest() { struct_.value += struct_.rest(); }
 };
 
 // See `weft_level`.
-class Level {
+class Level : detail::Declared<weft_level, weft_declare_level> {
 public:
-  Level(const char *name, const char *help) : level_{sizeof(weft_level), name, help, 0, 0} {
-    detail::declared<weft_level>().push_back(&level_);
-  }
-  Level(const Level &) = delete;
-  Level &operator=(const Level &) = delete;
+  Level(const char *name, const char *help) : Declared({sizeof(weft_level), name, help, 0, 0}) {}
 
-  void operator+=(std::uint64_t amount) { weft_level_rise(&level_, amount); }
-  void operator-=(std::uint64_t amount) { weft_level_fall(&level_, amount); }
-  std::uint64_t operator*() const { return weft_level_now(&level_); }
-  weft_level *level() { return &level_; }
-
-private:
-  weft_level level_;
+  void operator+=(std::uint64_t amount) { weft_level_rise(&struct_, amount); }
+  void operator-=(std::uint64_t amount) { weft_level_fall(&struct_, amount); }
+  std::uint64_t operator*() const { return weft_level_now(&struct_); }
+  weft_level *level() { return &struct_; }
 };
 
 // See `weft_event`.
-class Event {
+class Event : detail::Declared<weft_event, weft_declare_event> {
 public:
   Event(const char *name, const char *fields, const char *help)
-      : event_{sizeof(weft_event), name, help, fields, false} {
-    detail::declared<weft_event>().push_back(&event_);
-  }
-  Event(const Event &) = delete;
-  Event &operator=(const Event &) = delete;
+      : Declared({sizeof(weft_event), name, help, fields, false}) {}
 
   // Takes an integer for each field.
   template <class... Integers> void raise(Integers... values) const {
-    if (event_.heard) [[unlikely]] {
+    if (struct_.heard) [[unlikely]] {
       const std::int64_t all[] = {static_cast<std::int64_t>(values)...};
-      weft_raise(&event_, all, sizeof...(values));
+      weft_raise(&struct_, all, sizeof...(values));
     }
   }
-
-private:
-  mutable weft_event event_;
 };
 
 // Declares every Param, Counter, Level and Event of this shared object.
 inline void declare_all(weft_scope *scope) {
-  for (weft_param *param : detail::declared<weft_param>()) weft_declare_param(scope, param);
-  for (weft_counter *counter : detail::declared<weft_counter>())
-    weft_declare_counter(scope, counter);
-  for (weft_level *level : detail::declared<weft_level>()) weft_declare_level(scope, level);
-  for (weft_event *event : detail::declared<weft_event>()) weft_declare_event(scope, event);
+  for (const auto &declare : detail::declarations()) declare(scope);
 }
 
 } // namespace weft

@@ -1,21 +1,13 @@
-// Coroutines that Weft's progress drives. They run under the engine, on threads of the program.
+// Coroutines that Weft's progress drives. They run under the lock, on threads of the program.
 #pragma once
 
-#include <weft/wait.hpp>
+#include <weft/progress.hpp>
 
 #include <array>
 #include <coroutine>
 #include <exception>
 #include <new>
 #include <utility>
-
-#ifdef __SANITIZE_ADDRESS__
-#define WEFT_ADDRESS_SANITIZER true
-#elif defined __has_feature
-#define WEFT_ADDRESS_SANITIZER __has_feature(address_sanitizer)
-#else
-#define WEFT_ADDRESS_SANITIZER false
-#endif
 
 namespace weft {
 
@@ -45,7 +37,29 @@ private:
   static inline std::array<Block *, largest_bytes / grain_bytes + 2> free_{};
 };
 
-class Step;
+// Something that a Task can await, and that can say what it is waiting for.
+//
+// GCC 12 destroys a braced temporary in a co_await expression twice, so steps that are made there,
+// and their arguments, are trivially destructible.
+class Step {
+public:
+  virtual void list_needs(weft_need_visitor visit, void *context) const = 0;
+
+  template <class Promise> void await_suspend(std::coroutine_handle<Promise> waiter) {
+    waiter_ = waiter;
+    waiter.promise().awaited = this;
+  }
+  static void await_resume() {}
+
+protected:
+  ~Step() = default;
+  bool is_awaited() const { return static_cast<bool>(waiter_); }
+  // The step may have been destroyed when this returns.
+  void resume_waiter() { std::exchange(waiter_, {}).resume(); }
+
+private:
+  std::coroutine_handle<> waiter_;
+};
 
 // A coroutine. It runs as soon as it is called, and suspends only where it must wait.
 // Its Task must be kept until it is done; awaiting the Task rethrows what the coroutine threw.
@@ -90,72 +104,39 @@ public:
 
   bool done() const { return handle_.done(); }
 
-  // Of a task that is done.
+  // Rethrows what the coroutine threw, if anything. Only once it is done.
   void rethrow() const {
     if (handle_.promise().error) std::rethrow_exception(handle_.promise().error);
   }
 
-  // Of a task that is not.
+  // Sets the one callback for the end of a coroutine that is still running.
   void when_done(void (*callback)(void *), void *argument) const {
     handle_.promise().then = callback;
     handle_.promise().then_argument = argument;
   }
-  void list_needs(weft_need_visitor visit, void *context) const;
+  void list_needs(weft_need_visitor visit, void *context) const {
+    if (!done() && handle_.promise().awaited != nullptr)
+      handle_.promise().awaited->list_needs(visit, context);
+  }
 
-  class Awaiter;
-  Awaiter operator co_await() const;
+  struct Awaiter final : Step {
+    explicit Awaiter(const Task &awaited) : task(&awaited) {}
+    bool await_ready() const { return task->done(); }
+    void await_suspend(Handle waiter) {
+      Step::await_suspend(waiter);
+      task->when_done([](void *self) { static_cast<Awaiter *>(self)->resume_waiter(); }, this);
+    }
+    void await_resume() const { task->rethrow(); }
+    void list_needs(weft_need_visitor visit, void *context) const override {
+      task->list_needs(visit, context);
+    }
+    const Task *task;
+  };
+  Awaiter operator co_await() const { return Awaiter(*this); }
 
 private:
   Handle handle_;
 };
-
-// Something that a Task can await, and that can say what it is waiting for.
-//
-// GCC 12 destroys a braced temporary in a co_await expression twice, so steps that are made there,
-// and their arguments, are trivially destructible.
-class Step {
-public:
-  virtual void list_needs(weft_need_visitor visit, void *context) const = 0;
-
-  void await_suspend(Task::Handle waiter) {
-    waiter_ = waiter;
-    waiter.promise().awaited = this;
-  }
-  static void await_resume() {}
-
-protected:
-  ~Step() = default;
-  bool is_awaited() const { return static_cast<bool>(waiter_); }
-  // The step may be gone when this returns.
-  void resume_waiter() { std::exchange(waiter_, {}).resume(); }
-
-private:
-  Task::Handle waiter_;
-};
-
-class Task::Awaiter final : public Step {
-public:
-  explicit Awaiter(const Task &task) : task_(&task) {}
-  bool await_ready() const { return task_->done(); }
-  void await_suspend(Handle waiter) {
-    Step::await_suspend(waiter);
-    task_->when_done([](void *self) { static_cast<Awaiter *>(self)->resume_waiter(); }, this);
-  }
-  void await_resume() const { task_->rethrow(); }
-  void list_needs(weft_need_visitor visit, void *context) const override {
-    task_->list_needs(visit, context);
-  }
-
-private:
-  const Task *task_;
-};
-
-inline Task::Awaiter Task::operator co_await() const { return Awaiter(*this); }
-
-inline void Task::list_needs(weft_need_visitor visit, void *context) const {
-  if (!done() && handle_.promise().awaited != nullptr)
-    handle_.promise().awaited->list_needs(visit, context);
-}
 
 // Makes progress until the task is done, and rethrows what it threw.
 inline void wait_for(const Task &task) {

@@ -2,7 +2,7 @@
 
 #include "framework/progress/progress.hpp"
 
-#include <weft/service.hpp>
+#include <weft/progress.hpp>
 
 #include <sys/epoll.h>
 

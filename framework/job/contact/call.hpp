@@ -3,7 +3,7 @@
 
 #include "framework/job/contact/awaiting.hpp"
 
-#include <weft/descriptor.hpp>
+#include <weft/progress.hpp>
 
 #include <string_view>
 

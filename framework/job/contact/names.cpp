@@ -6,7 +6,7 @@
 #include "framework/job/exchange.hpp"
 #include "framework/job/fields.hpp"
 
-#include <weft/service.hpp>
+#include <weft/progress.hpp>
 
 #include <fmt/core.h>
 #include <sys/epoll.h>

@@ -7,8 +7,7 @@
 
 #include "framework/job/contact/port_name.hpp"
 
-#include <weft/descriptor.hpp>
-#include <weft/service.hpp>
+#include <weft/progress.hpp>
 
 #include <deque>
 #include <list>
