@@ -3,8 +3,8 @@ EXTRA_DIST += %D%/common/binomial_tree.hpp %D%/common/partition.hpp \
   %D%/common/reduction_order.hpp %D%/common/turns.hpp
 
 component_LTLIBRARIES += weft_coll_basic.la
-weft_coll_basic_la_SOURCES = %D%/basic/across.cpp %D%/basic/algorithms.hpp \
-  %D%/basic/component.cpp %D%/basic/movement.cpp %D%/basic/reductions.cpp
+weft_coll_basic_la_SOURCES = %D%/basic/algorithms.hpp %D%/basic/component.cpp \
+  %D%/basic/intercommunicator.cpp %D%/basic/movement.cpp %D%/basic/reductions.cpp
 weft_coll_basic_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 EXTRA_weft_coll_basic_la_DEPENDENCIES = libweft.la
 
@@ -22,7 +22,7 @@ EXTRA_weft_coll_tuned_la_DEPENDENCIES = libweft.la
 
 component_LTLIBRARIES += weft_coll_sm.la
 weft_coll_sm_la_SOURCES = %D%/sm/algorithms.cpp %D%/sm/algorithms.hpp %D%/sm/component.cpp \
-  %D%/sm/exchange.cpp %D%/sm/exchange.hpp %D%/sm/outbox.hpp
+  %D%/sm/set_up.cpp %D%/sm/step_buffer.hpp %D%/sm/team_buffers.cpp %D%/sm/team_buffers.hpp
 weft_coll_sm_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 EXTRA_weft_coll_sm_la_DEPENDENCIES = libweft.la
 

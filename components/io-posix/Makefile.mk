@@ -8,19 +8,19 @@ weft_io_posix_la_SOURCES = \
   %D%/coverage.hpp \
   %D%/disk.cpp \
   %D%/disk.hpp \
-  %D%/errand.cpp \
-  %D%/errand.hpp \
+  %D%/disk_operation.cpp \
+  %D%/disk_operation.hpp \
   %D%/file.cpp \
   %D%/file.hpp \
   %D%/hints.cpp \
   %D%/hints.hpp \
   %D%/independent.cpp \
-  %D%/memory.hpp \
-  %D%/shared_number.cpp \
-  %D%/shared_number.hpp \
-  %D%/stream.cpp \
-  %D%/stream.hpp \
+  %D%/member_data.cpp \
+  %D%/member_data.hpp \
+  %D%/shared_pointer.cpp \
+  %D%/shared_pointer.hpp \
   %D%/transfer.hpp \
-  %D%/two_phase.hpp
+  %D%/two_phase.hpp \
+  %D%/work_buffer.hpp
 weft_io_posix_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 EXTRA_weft_io_posix_la_DEPENDENCIES = libweft.la

@@ -1,7 +1,7 @@
 // The side of a two-phase transfer that accesses the file; see two_phase.hpp.
 //
-// It writes only the bytes that it was sent, never a gap between them. After an error it accesses
-// the file no more, but still plays its part to the end.
+// An aggregator writes only the bytes that it was sent, never a gap between them. After an error it
+// accesses the file no more, but still plays its part to the end.
 #include "coverage.hpp"
 #include "two_phase.hpp"
 
@@ -10,8 +10,8 @@
 namespace weft::posix {
 namespace {
 
-// Another member's part in the current window.
-struct Share {
+// Another member's part in the current chunk.
+struct MemberPart {
   int rank;
   Header header;
   std::span<weft_runs> runs;
@@ -23,114 +23,114 @@ struct Share {
 
 class Aggregator {
 public:
-  Aggregator(const TwoPhase &call, Caller *caller, std::int64_t turn)
+  Aggregator(const TwoPhase &call, BlockingCaller *caller, std::int64_t index)
       : call_(call), plan_(call.plan), writes_(call.transfer.writes),
-        error_(call.transfer.error.number), caller_(caller), batch_(2 * plan_.reaches.size()) {
+        error_(call.transfer.error.number), caller_(caller), batch_(2 * plan_.ranges.size()) {
     for (int rank = 0; rank < call.requests.size(); ++rank)
-      expect(plan_.next_like(turn, rank, plan_.reaches[rank].low), rank);
+      expect(plan_.next_chunk_of_aggregator(index, rank, plan_.ranges[rank].low), rank);
   }
 
   Task run() try {
     while (!expected_.empty()) {
-      co_await learn_of_next_window();
-      if (reach_.empty()) continue;
-      image_ = {window_.reserve(reach_.high - reach_.low), reach_.low, reach_.low};
-      const Task window = writes_ ? write_window() : read_window();
-      co_await window;
+      co_await learn_of_next_chunk();
+      if (range_.empty()) continue;
+      image_ = {chunk_.reserve(range_.high - range_.low), range_.low, range_.low};
+      const Task chunk = writes_ ? write_chunk() : read_chunk();
+      co_await chunk;
     }
   } catch (const std::bad_alloc &) {
     abandon_for_lack_of_memory();
   }
 
 private:
-  void expect(std::int64_t window, int rank) {
-    if (window >= 0) expected_.emplace(window, rank);
+  void expect(std::int64_t chunk, int rank) {
+    if (chunk >= 0) expected_.emplace(chunk, rank);
   }
 
-  Task learn_of_next_window() {
-    const std::int64_t window = expected_.top().first;
-    shares_.clear();
+  Task learn_of_next_chunk() {
+    const std::int64_t chunk = expected_.top().first;
+    parts_.clear();
     own_.size = 0;
-    reach_ = {};
-    for (; !expected_.empty() && expected_.top().first == window; expected_.pop())
-      shares_.push_back({.rank = expected_.top().second});
-    for (Share &share : shares_) {
-      if (share.rank == call_.requests.rank()) {
-        share.header = call_.cut(own_, own_.first, window);
+    range_ = {};
+    for (; !expected_.empty() && expected_.top().first == chunk; expected_.pop())
+      parts_.push_back({.rank = expected_.top().second});
+    for (MemberPart &part : parts_) {
+      if (part.rank == call_.requests.rank()) {
+        part.header = call_.cut(own_, own_.first, chunk);
       } else {
-        batch_.add(call_.requests.receive(bytes_of(share.header), share.rank));
+        batch_.add(call_.requests.receive(bytes_of(part.header), part.rank));
       }
     }
     co_await batch_;
 
-    for (const Share &share : shares_) {
-      expect(share.header.next_window, share.rank);
-      const Reach &more = share.header.reach;
+    for (const MemberPart &part : parts_) {
+      expect(part.header.next_chunk, part.rank);
+      const FileRange &more = part.header.range;
       if (more.empty()) continue;
-      reach_ = reach_.empty()
+      range_ = range_.empty()
                    ? more
-                   : Reach{std::min(reach_.low, more.low), std::max(reach_.high, more.high)};
+                   : FileRange{std::min(range_.low, more.low), std::max(range_.high, more.high)};
     }
-    std::erase_if(shares_, [this](const Share &share) {
-      return share.header.size == 0 || share.rank == call_.requests.rank();
+    std::erase_if(parts_, [this](const MemberPart &part) {
+      return part.header.size == 0 || part.rank == call_.requests.rank();
     });
   }
 
-  // Its own bytes come first, since the others may still be writing their last windows.
-  Task write_window() {
-    coverage_.reset(reach_.low, reach_.high);
-    if (own_.size > 0) put(own_.runs, call_.stream.packed(own_, inbox_));
-    for (std::span<Share> rest = shares_; !rest.empty();) co_await serve(take_group(rest));
-    if (error_ == 0) error_ = co_await errand(caller_, [this] { return access(); });
+  // The aggregator's own bytes come first, since the others may still be writing their last chunks.
+  Task write_chunk() {
+    coverage_.reset(range_.low, range_.high);
+    if (own_.size > 0) put(own_.runs, call_.data.packed(own_, receive_buffer_));
+    for (std::span<MemberPart> rest = parts_; !rest.empty();) co_await serve(take_group(rest));
+    if (error_ == 0) error_ = co_await disk_operation(caller_, [this] { return access(); });
   }
 
-  Task read_window() {
-    if (error_ == 0) error_ = co_await errand(caller_, [this] { return access(); });
-    for (std::span<Share> rest = shares_; !rest.empty();) co_await serve(take_group(rest));
+  Task read_chunk() {
+    if (error_ == 0) error_ = co_await disk_operation(caller_, [this] { return access(); });
+    for (std::span<MemberPart> rest = parts_; !rest.empty();) co_await serve(take_group(rest));
     if (own_.size == 0) co_return;
-    char *room = call_.stream.room_for(own_, inbox_);
+    char *room = call_.data.room_for(own_, receive_buffer_);
     const std::int64_t size = image_.get(own_.runs, room);
-    call_.stream.deliver(own_, room, size);
+    call_.data.deliver(own_, room, size);
     call_.note_received(own_, size);
   }
 
-  // Takes shares until they amount to a window, and gives them room in the inbox.
-  std::span<Share> take_group(std::span<Share> &rest) {
+  // Takes parts until they amount to a chunk, and gives them room in the receive buffer.
+  std::span<MemberPart> take_group(std::span<MemberPart> &rest) {
     std::size_t count = 0;
     std::int64_t runs_bytes = 0, data_bytes = 0;
-    for (; count < rest.size() && runs_bytes + data_bytes < plan_.window_size; ++count) {
+    for (; count < rest.size() && runs_bytes + data_bytes < plan_.chunk_size; ++count) {
       runs_bytes += rest[count].runs_bytes();
       data_bytes += rest[count].header.size;
     }
-    const std::span<Share> group = std::exchange(rest, rest.subspan(count)).first(count);
-    char *inbox = inbox_.reserve(runs_bytes + data_bytes);
-    auto *runs = reinterpret_cast<weft_runs *>(inbox);
-    char *data = inbox + runs_bytes;
-    for (Share &share : group) {
-      share.runs = {runs, static_cast<std::size_t>(share.header.run_count)};
-      share.bytes = data;
-      runs += share.header.run_count;
-      data += share.header.size;
+    const std::span<MemberPart> group = std::exchange(rest, rest.subspan(count)).first(count);
+    char *room = receive_buffer_.reserve(runs_bytes + data_bytes);
+    auto *runs = reinterpret_cast<weft_runs *>(room);
+    char *data = room + runs_bytes;
+    for (MemberPart &part : group) {
+      part.runs = {runs, static_cast<std::size_t>(part.header.run_count)};
+      part.bytes = data;
+      runs += part.header.run_count;
+      data += part.header.size;
     }
     return group;
   }
 
-  Task serve(std::span<Share> group) {
-    for (const Share &share : group) {
-      batch_.add(call_.requests.receive(bytes(share.runs.data(), share.runs_bytes()), share.rank));
+  Task serve(std::span<MemberPart> group) {
+    for (const MemberPart &part : group) {
+      batch_.add(call_.requests.receive(bytes(part.runs.data(), part.runs_bytes()), part.rank));
       if (writes_)
-        batch_.add(call_.requests.receive(bytes(share.bytes, share.header.size), share.rank));
+        batch_.add(call_.requests.receive(bytes(part.bytes, part.header.size), part.rank));
     }
     co_await batch_;
 
-    for (Share &share : group) {
+    for (MemberPart &part : group) {
       if (writes_) {
-        put(share.runs, share.bytes);
+        put(part.runs, part.bytes);
         continue;
       }
-      share.bytes_read = image_.get(share.runs, share.bytes);
-      batch_.add(call_.replies.send(bytes_of(share.bytes_read), share.rank));
-      batch_.add(call_.replies.send(bytes(share.bytes, share.bytes_read), share.rank));
+      part.bytes_read = image_.get(part.runs, part.bytes);
+      batch_.add(call_.replies.send(bytes_of(part.bytes_read), part.rank));
+      batch_.add(call_.replies.send(bytes(part.bytes, part.bytes_read), part.rank));
     }
     co_await batch_;
   }
@@ -140,19 +140,19 @@ private:
     coverage_.add(runs);
   }
 
-  // The errand.
+  // Runs as a disk operation, without the lock.
   int access() {
     File &file = file_of(call_.transfer);
-    const std::int64_t size = reach_.high - reach_.low;
+    const std::int64_t size = range_.high - range_.low;
     const auto work = [&] {
       return writes_ ? write_covered(file.disk())
-                     : file.disk().read(image_.bytes, size, reach_.low, image_.end);
+                     : file.disk().read(image_.bytes, size, range_.low, image_.end);
     };
-    return file.locks_always() ? file.disk().locked(writes_, reach_.low, size, work) : work();
+    return file.locks_always() ? file.disk().locked(writes_, range_.low, size, work) : work();
   }
 
   int write_covered(const Disk &disk) const {
-    for (std::int64_t offset = reach_.low; offset < reach_.high;) {
+    for (std::int64_t offset = range_.low; offset < range_.high;) {
       const std::int64_t gap = coverage_.next(false, offset);
       std::int64_t moved = 0;
       if (const int error =
@@ -163,28 +163,30 @@ private:
     return 0;
   }
 
-  using Promise = std::pair<std::int64_t, int>; // A window, and who will send a header for it.
+  // A chunk, and the rank that will send a header for it.
+  using ExpectedHeader = std::pair<std::int64_t, int>;
 
   const TwoPhase &call_;
   const Plan &plan_;
   bool writes_;
   std::int32_t &error_;
-  Caller *caller_;
+  BlockingCaller *caller_;
   Batch batch_;
-  std::priority_queue<Promise, std::vector<Promise>, std::greater<>> expected_; // Lowest first.
+  // The lowest chunk first.
+  std::priority_queue<ExpectedHeader, std::vector<ExpectedHeader>, std::greater<>> expected_;
 
-  // Of the current window.
-  std::vector<Share> shares_;
+  // Of the current chunk.
+  std::vector<MemberPart> parts_;
   Portion own_;
-  Reach reach_;
-  Image image_{};
-  Memory window_, inbox_;
+  FileRange range_;
+  FileImage image_{};
+  WorkBuffer chunk_, receive_buffer_;
   Coverage coverage_;
 };
 
 } // namespace
 
-Task aggregate(const TwoPhase &call, Caller *caller) {
+Task aggregate(const TwoPhase &call, BlockingCaller *caller) {
   const std::span<const int> all = call.plan.aggregators;
   const auto own = std::find(all.begin(), all.end(), call.requests.rank());
   if (own == all.end()) co_return;

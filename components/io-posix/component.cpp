@@ -1,6 +1,6 @@
 // Files through the POSIX calls, on any file system that the hosts have mounted.
-#include "memory.hpp"
 #include "transfer.hpp"
+#include "work_buffer.hpp"
 
 #include <weft/component.h>
 #include <weft/params.hpp>
@@ -47,7 +47,7 @@ weft_io_error open_file(const weft_io_opening *opening, weft_file **opened) {
 
 weft_io_error close_file(weft_file *file) {
   const std::unique_ptr<File> owned(&as_file(file));
-  Memory::free_spares();
+  WorkBuffer::free_spares();
   return on_file<&File::close>(file);
 }
 
@@ -65,7 +65,7 @@ weft_io_error remove_file(const char *name) {
   return {removal.error, 0};
 }
 
-Task carry_out(weft_io_transfer &transfer, Caller *caller) {
+Task carry_out(weft_io_transfer &transfer, BlockingCaller *caller) {
   if (transfer.collective && file_of(transfer).team().size > 1)
     return transfer_collectively(transfer, caller);
   return transfer_independently(transfer, caller);
@@ -114,7 +114,7 @@ weft_result transfer_data(weft_io_transfer *transfer) {
     if (transfer->done != nullptr) {
       result = start(*transfer);
     } else {
-      Caller caller;
+      BlockingCaller caller;
       caller.finish(carry_out(*transfer, &caller));
     }
     return weft_io_error{};
@@ -125,14 +125,14 @@ weft_result transfer_data(weft_io_transfer *transfer) {
 }
 
 weft_result open() {
-  SharedNumber::start_service();
+  SharedPointer::start_service();
   return WEFT_OK;
 }
 
 void close() {
   stop_worker();
-  SharedNumber::stop_service();
-  Memory::free_spares();
+  SharedPointer::stop_service();
+  WorkBuffer::free_spares();
 }
 
 void set_hints(weft_file *file, const weft_hint *hints, std::size_t count) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "memory.hpp"
+#include "work_buffer.hpp"
 
 #include <weft/io.h>
 
@@ -61,7 +61,7 @@ private:
     }
   }
 
-  Memory memory_;
+  WorkBuffer memory_;
   std::span<Word> words_;
   std::int64_t low_ = 0, high_ = 0;
 };

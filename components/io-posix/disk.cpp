@@ -13,7 +13,8 @@
 namespace weft::posix {
 namespace {
 
-// Of a system call that returns -1 if it fails, and that may be repeated after a signal.
+// The error number of a system call that returns -1 if it fails, and that may be repeated after a
+// signal.
 template <class Call> int error_of(Call call) { return TEMP_FAILURE_RETRY(call()) < 0 ? errno : 0; }
 
 // The kernel copies while it holds the file's lock, for which other ranks may be waiting.

@@ -1,4 +1,4 @@
-// The system calls on one open file. Any thread may make them, and none needs the engine.
+// The system calls on one open file. Any thread may make them, and none needs Weft's lock.
 // Those that return an int return an error number, or 0.
 #pragma once
 
@@ -21,10 +21,11 @@ public:
 
   int open(const std::string &path, int flags, mode_t permissions);
   int close();
-  // Tells what `close` would, and leaves the file open.
+  // Returns the error that `close` would, and leaves the file open.
   int close_copy();
 
-  // It means something on one host only, where two mounts may still show the same file.
+  // A file's identity means something on one host only, where two mounts may still show the same
+  // file.
   struct Identity {
     dev_t device;
     ino_t inode;
@@ -45,7 +46,7 @@ public:
   int get_size(std::int64_t &size) const;
   int resize(std::int64_t size) const;
   int reserve(std::int64_t size) const;
-  // Once it has failed, so do all later flushes, and `close`.
+  // Once a flush has failed, so do all later flushes, and `close`.
   int flush();
   // Makes the file's name durable.
   int flush_entry(const std::string &path) const;
@@ -73,7 +74,7 @@ private:
   Identity identity_{};
   std::int64_t block_size_ = 0;
   int lost_data_ = 0; // The kernel reports a failed write-back once, and then forgets the pages.
-  std::mutex lock_holder_; // The kernel takes all users of one descriptor for one.
+  std::mutex lock_holder_; // The kernel's locks do not exclude threads that share a descriptor.
 };
 
 } // namespace weft::posix

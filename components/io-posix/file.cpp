@@ -29,8 +29,8 @@ bool has_prefix(std::string_view name, std::string_view prefix) {
          strncasecmp(name.data(), prefix.data(), prefix.size()) == 0;
 }
 
-template <class Work> Task run_errand(Caller &caller, Work work, int &error) {
-  error = co_await errand(&caller, work);
+template <class Work> Task run_operation(BlockingCaller &caller, Work work, int &error) {
+  error = co_await disk_operation(&caller, work);
 }
 
 } // namespace
@@ -64,7 +64,7 @@ void File::survey_hosts() {
 }
 
 void File::set_hints(std::span<const weft_hint> hints) {
-  const auto permissions = hints_.permissions; // They were for the file's creation.
+  const auto permissions = hints_.permissions; // These apply only when the file is created.
   hints_.take(hints);
   hints_.permissions = permissions;
   hints_.complete(disk_.block_size(), std::int64_t{host_count_} * *aggregators_per_host,
@@ -72,15 +72,15 @@ void File::set_hints(std::span<const weft_hint> hints) {
 }
 
 template <class Work> weft_io_error File::alone(Work work) {
-  Caller caller;
+  BlockingCaller caller;
   weft_io_error error{0, team_.rank};
-  caller.finish(run_errand(caller, work, error.number));
+  caller.finish(run_operation(caller, work, error.number));
   return error;
 }
 
 template <class Work> weft_io_error File::together(Work work) {
   Outcome outcome{alone(work)};
-  Caller().finish(agree(own_calls_, outcome));
+  BlockingCaller().finish(agree(own_calls_, outcome));
   return outcome.error;
 }
 
@@ -114,8 +114,8 @@ weft_io_error File::open() {
     first.identity = disk_.identity();
     first.on_nfs = disk_.is_on_nfs();
   }
-  Caller().finish([](Team team, Buffer news) -> Task {
-    co_await team.bcast(news, 0);
+  BlockingCaller().finish([](Team team, Buffer data) -> Task {
+    co_await team.bcast(data, 0);
   }(own_calls_, bytes_of(first)));
   if (first.error.number != 0) return first.error;
   shared_.segment_id = first.segment_id;
@@ -126,7 +126,7 @@ weft_io_error File::open() {
     return beside_first && disk_.identity().is_surely_not(first.identity) ? WEFT_IO_NOT_SAME : 0;
   });
   set_hints({});
-  // Only an exclusive open knows that the file is of its own making.
+  // Only an exclusive open knows that it has created the file.
   if (error.number != 0 && entry_may_be_new_ && (mode_ & WEFT_IO_EXCLUSIVE) != 0)
     alone([this] { return unlink(path_.c_str()); });
   return error;

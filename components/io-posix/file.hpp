@@ -1,9 +1,9 @@
 #pragma once
 
 #include "disk.hpp"
-#include "errand.hpp"
+#include "disk_operation.hpp"
 #include "hints.hpp"
-#include "shared_number.hpp"
+#include "shared_pointer.hpp"
 
 #include <weft/coll.hpp>
 
@@ -17,7 +17,7 @@ namespace weft::posix {
 // The path that a name stands for: itself, unless it begins with a file system, as in "ufs:data".
 std::string_view path_in(std::string_view name);
 
-// One member's share in an open file. Every member has a descriptor of its own, and only rank 0
+// One member's state of an open file. Every member has a descriptor of its own, and only rank 0
 // creates, resizes and deletes. The functions that return an error are those of weft_io.
 class File : public weft_file {
 public:
@@ -51,6 +51,7 @@ private:
   int open_here(bool may_create);
   int flush_here();
   int flush_before_closing();
+  // Both run a disk operation. `together` is collective, and gives all members the same error.
   template <class Work> weft_io_error alone(Work work);
   template <class Work> weft_io_error together(Work work);
 
@@ -60,7 +61,7 @@ private:
   std::string path_;
   Disk disk_;
   Hints hints_;
-  SharedNumber shared_;
+  SharedPointer shared_;
   int host_count_ = 0;
   std::vector<int> aggregator_order_;
   bool locks_always_;

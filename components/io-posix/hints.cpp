@@ -26,7 +26,7 @@ struct ChoiceKey {
   Choice Hints::*member;
 };
 
-constexpr NumberKey number_keys[] = {{"cb_buffer_size", &Hints::window_size},
+constexpr NumberKey number_keys[] = {{"cb_buffer_size", &Hints::chunk_size},
                                      {"cb_nodes", &Hints::aggregators},
                                      {"ind_rd_buffer_size", &Hints::read_buffer_size},
                                      {"ind_wr_buffer_size", &Hints::write_buffer_size}};
@@ -75,11 +75,11 @@ void Hints::take(std::span<const weft_hint> hints) {
 }
 
 void Hints::complete(std::int64_t block_size, std::int64_t default_aggregators, int team_size) {
-  if (window_size == 0) {
+  if (chunk_size == 0) {
     // Aggregators that shared a stripe would fight over its lock.
     constexpr std::int64_t page_bytes = 4096;
     const std::int64_t unit = block_size > page_bytes ? std::min(block_size, largest_buffer) : 1;
-    window_size = (static_cast<std::int64_t>(*buffer_size) + unit - 1) / unit * unit;
+    chunk_size = (static_cast<std::int64_t>(*buffer_size) + unit - 1) / unit * unit;
   }
   aggregators =
       std::min<std::int64_t>(aggregators != 0 ? aggregators : default_aggregators, team_size);

@@ -22,7 +22,7 @@ struct Hints {
   void complete(std::int64_t block_size, std::int64_t default_aggregators, int team_size);
   void list(void (*visit)(void *context, weft_hint hint), void *context) const;
 
-  std::int64_t window_size = 0; // What an aggregator handles at once.
+  std::int64_t chunk_size = 0; // What an aggregator handles at once.
   std::int64_t aggregators = 0;
   std::int64_t read_buffer_size, write_buffer_size;
   Choice aggregate_reads = Choice::automatic, aggregate_writes = Choice::automatic;

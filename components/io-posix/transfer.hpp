@@ -10,9 +10,9 @@ inline File &file_of(const weft_io_transfer &transfer) {
 }
 
 // Makes the system calls for this member's own data.
-Task transfer_independently(weft_io_transfer &transfer, Caller *caller);
+Task transfer_independently(weft_io_transfer &transfer, BlockingCaller *caller);
 
 // Aggregates the members' data if that helps. An error is every member's.
-Task transfer_collectively(weft_io_transfer &transfer, Caller *caller);
+Task transfer_collectively(weft_io_transfer &transfer, BlockingCaller *caller);
 
 } // namespace weft::posix

@@ -1,14 +1,14 @@
 component_LTLIBRARIES += weft_osc_message.la
 weft_osc_message_la_SOURCES = \
-  %D%/channel.cpp \
-  %D%/channel.hpp \
+  %D%/attached_ranges.cpp \
+  %D%/attached_ranges.hpp \
   %D%/component.cpp \
-  %D%/lock.cpp \
-  %D%/lock.hpp \
+  %D%/epoch_lock.cpp \
+  %D%/epoch_lock.hpp \
+  %D%/operation_queue.cpp \
+  %D%/operation_queue.hpp \
   %D%/origin.cpp \
   %D%/origin.hpp \
-  %D%/regions.cpp \
-  %D%/regions.hpp \
   %D%/runs.cpp \
   %D%/runs.hpp \
   %D%/target.cpp \

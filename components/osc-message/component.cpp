@@ -1,5 +1,6 @@
 // osc-message: windows over any transport. Each target serves requests for its own memory, on the
-// service thread if its program is away; long runs go by RDMA where the transport offers that.
+// service thread if its program is outside MPI; long runs go by RDMA where the transport offers
+// that.
 #include "origin.hpp"
 #include "target.hpp"
 
@@ -13,10 +14,7 @@
 namespace weft::osc_message {
 namespace {
 
-struct Free {
-  void operator()(void *memory) const { std::free(memory); }
-};
-using Memory = std::unique_ptr<void, Free>;
+using Memory = std::unique_ptr<void, Deleter<std::free>>;
 
 class Window {
 public:
@@ -63,12 +61,12 @@ Window &addressed(std::uint64_t id, int sender_rank, weft_peer sender) {
   return found->second;
 }
 
-void on_request(weft_peer from, Span message) {
+void on_request(weft_peer from, ByteSpan message) {
   const auto request = wire::take<wire::Request>(message);
   addressed(request.window, request.origin, from).target.serve(request, message);
 }
 
-void on_answer(weft_peer from, Span message) {
+void on_answer(weft_peer from, ByteSpan message) {
   const auto answer = wire::take<wire::Answer>(message);
   addressed(answer.window, answer.target, from).origin.on_answer(answer, message);
 }

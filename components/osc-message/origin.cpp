@@ -16,20 +16,20 @@ const Param<int> queue_limit{"queue_limit",
                              "that starts another waits.",
                              {.minimum = 1, .maximum = 1 << 30}};
 
-void wait_for(const Channel &channel, Channel::Ticket ticket) {
-  if (channel.has_retired(ticket)) return;
-  wait_until([&] { return channel.has_retired(ticket); },
-             [&](weft_need_visitor visit, void *context) { visit(context, channel.need()); });
+void wait_for(const OperationQueue &queue, OperationQueue::Ticket ticket) {
+  if (queue.has_retired(ticket)) return;
+  wait_until([&] { return queue.has_retired(ticket); },
+             [&](weft_need_visitor visit, void *context) { visit(context, queue.need()); });
 }
 
 } // namespace
 
-Origin::Line &Origin::channel_to(int rank) {
-  if (!channels_[rank]) channels_[rank] = std::make_unique<Line>(window_, rank);
-  Line &channel = *channels_[rank];
-  if (!std::exchange(channel.listed, true)) in_use_.push_back(rank);
-  if (locks_all_ && !std::exchange(channel.locked, true)) channel.order(Kind::share);
-  return channel;
+Origin::TargetQueue &Origin::queue_to(int rank) {
+  if (!queues_[rank]) queues_[rank] = std::make_unique<TargetQueue>(window_, rank);
+  TargetQueue &queue = *queues_[rank];
+  if (!std::exchange(queue.listed, true)) in_use_.push_back(rank);
+  if (locks_all_ && !std::exchange(queue.locked, true)) queue.synchronise(Kind::lock_shared);
+  return queue;
 }
 
 weft_result Origin::start(const weft_rma &rma) {
@@ -38,58 +38,60 @@ weft_result Origin::start(const weft_rma &rma) {
     weft_rma_perform(&rma, window_.bases[rma.rank], nullptr);
     return WEFT_OK;
   }
-  const Channel &channel = channel_to(rma.rank);
-  if (std::cmp_greater_equal(channel.backlog(), *queue_limit))
-    wait_for(channel, channel.ticket() - channel.backlog() / 2);
-  return channel_to(rma.rank).start(rma); // Another thread may have flushed meanwhile.
+  const OperationQueue &queue = queue_to(rma.rank);
+  if (std::cmp_greater_equal(queue.length(), *queue_limit))
+    wait_for(queue, queue.ticket() - queue.length() / 2);
+  return queue_to(rma.rank).start(rma); // Another thread may have flushed meanwhile.
 }
 
-weft_result Origin::finish(std::span<const int> ranks, std::optional<Kind> order) {
-  std::vector<Channel::Ticket> tickets;
+weft_result Origin::finish(std::span<const int> ranks, std::optional<Kind> synchronisation) {
+  std::vector<OperationQueue::Ticket> tickets;
   for (const int rank : ranks) {
-    Line &channel = *channels_[rank];
-    if (order == Kind::unlock && std::exchange(channel.locked, false))
-      channel.order(Kind::unlock);
-    else if (order && !channel.is_settled())
-      channel.order(Kind::flush);
-    tickets.push_back(channel.ticket());
+    TargetQueue &queue = *queues_[rank];
+    if (synchronisation == Kind::unlock && std::exchange(queue.locked, false))
+      queue.synchronise(Kind::unlock);
+    else if (synchronisation && !queue.is_settled())
+      queue.synchronise(Kind::flush);
+    tickets.push_back(queue.ticket());
   }
   for (std::size_t index = 0; index < ranks.size(); ++index)
-    wait_for(*channels_[ranks[index]], tickets[index]);
+    wait_for(*queues_[ranks[index]], tickets[index]);
   std::atomic_thread_fence(std::memory_order_seq_cst); // For copies that this thread has made.
 
   weft_result result = WEFT_OK;
   for (const int rank : ranks)
-    if (channels_[rank]->take_fault())
+    if (queues_[rank]->take_fault())
       result =
           weft_because(WEFT_FAILED, "an access was to memory that rank %d has not attached", rank);
   return result;
 }
 
-weft_result Origin::finish_all(std::optional<Kind> order) {
-  const weft_result result = finish(std::vector(in_use_), order);
+weft_result Origin::finish_all(std::optional<Kind> synchronisation) {
+  const weft_result result = finish(std::vector(in_use_), synchronisation);
   std::erase_if(in_use_, [this](int rank) {
-    Line &channel = *channels_[rank];
-    channel.listed = channel.locked || !channel.is_settled() || channel.has_fault();
-    return !channel.listed;
+    TargetQueue &queue = *queues_[rank];
+    queue.listed = queue.locked || !queue.is_settled() || queue.has_fault();
+    return !queue.listed;
   });
   return result;
 }
 
 weft_result Origin::flush(int rank, bool locally) {
-  const auto order = locally ? std::nullopt : std::optional(Kind::flush);
-  if (rank == WEFT_ALL_RANKS) return finish_all(order);
-  channel_to(rank);
-  return finish({&rank, 1}, order);
+  const auto synchronisation = locally ? std::nullopt : std::optional(Kind::flush);
+  if (rank == WEFT_ALL_RANKS) return finish_all(synchronisation);
+  queue_to(rank);
+  return finish({&rank, 1}, synchronisation);
 }
 
-// Locking all ranks at once would connect to all of them. The program's own loads and stores come
-// with no notice, so its own rank cannot be put off.
+// MPI_Win_lock_all locks each other rank at its first access, since locking all at once would
+// connect to all. This rank is locked now, because Weft does not see the program's own loads and
+// stores.
 void Origin::lock(int rank, bool exclusive) {
   locks_all_ = rank == WEFT_ALL_RANKS;
-  Line &channel = channel_to(locks_all_ ? window_.rank : rank);
-  if (!std::exchange(channel.locked, true)) channel.order(exclusive ? Kind::own : Kind::share);
-  wait_for(channel, channel.ticket());
+  TargetQueue &queue = queue_to(locks_all_ ? window_.rank : rank);
+  if (!std::exchange(queue.locked, true))
+    queue.synchronise(exclusive ? Kind::lock_exclusive : Kind::lock_shared);
+  wait_for(queue, queue.ticket());
 }
 
 weft_result Origin::unlock(int rank) {
@@ -97,9 +99,9 @@ weft_result Origin::unlock(int rank) {
   return rank == WEFT_ALL_RANKS ? finish_all(Kind::unlock) : finish({&rank, 1}, Kind::unlock);
 }
 
-void Origin::on_answer(const wire::Answer &answer, Span data) {
-  if (!channels_[answer.target]) throw wire::Malformed();
-  channels_[answer.target]->on_answer(answer, data);
+void Origin::on_answer(const wire::Answer &answer, ByteSpan data) {
+  if (!queues_[answer.target]) throw wire::Malformed();
+  queues_[answer.target]->on_answer(answer, data);
 }
 
 } // namespace weft::osc_message

@@ -1,7 +1,7 @@
-// This process's accesses to one window. A channel is made when its target is first addressed.
+// This process's accesses to one window. A queue is made when its target is first addressed.
 #pragma once
 
-#include "channel.hpp"
+#include "operation_queue.hpp"
 
 #include <memory>
 
@@ -9,7 +9,7 @@ namespace weft::osc_message {
 
 class Origin {
 public:
-  explicit Origin(const weft_window &window) : window_(window), channels_(window.size) {}
+  explicit Origin(const weft_window &window) : window_(window), queues_(window.size) {}
 
   // As in weft_osc.
   weft_result start(const weft_rma &rma);
@@ -18,24 +18,24 @@ public:
   weft_result unlock(int rank);
 
   // Throws wire::Malformed.
-  void on_answer(const wire::Answer &answer, Span data);
+  void on_answer(const wire::Answer &answer, ByteSpan data);
 
 private:
-  struct Line : Channel {
-    using Channel::Channel;
-    bool listed = false; // Among those in use.
+  struct TargetQueue : OperationQueue {
+    using OperationQueue::OperationQueue;
+    bool listed = false; // Its rank is in `in_use_`.
     bool locked = false;
   };
 
-  // Locks the rank first, if that has been put off.
-  Line &channel_to(int rank);
-  // Gives each rank's channel the order, if it needs it, and waits for all that is queued there.
-  weft_result finish(std::span<const int> ranks, std::optional<wire::Kind> order);
-  weft_result finish_all(std::optional<wire::Kind> order);
+  // Within MPI_Win_lock_all, this first queues the lock on that rank.
+  TargetQueue &queue_to(int rank);
+  // Queues a flush or an unlock for each rank that needs one, and waits for all that is queued.
+  weft_result finish(std::span<const int> ranks, std::optional<wire::Kind> synchronisation);
+  weft_result finish_all(std::optional<wire::Kind> synchronisation);
 
   const weft_window &window_;
-  std::vector<std::unique_ptr<Line>> channels_;
-  std::vector<int> in_use_; // Ranks whose channels are not settled, or are locked, among others.
+  std::vector<std::unique_ptr<TargetQueue>> queues_;
+  std::vector<int> in_use_; // Includes every rank whose queue is locked or not settled.
   bool locks_all_ = false;
 };
 

@@ -18,13 +18,13 @@ std::uint64_t offset_of(const Run &run, std::uint32_t block) {
   return run.offset + static_cast<std::uint64_t>(run.stride) * block;
 }
 
-bool lies_within(const Run &run, const Regions &regions) {
+bool lies_within(const Run &run, const AttachedRanges &attached) {
   constexpr std::int64_t longest_safe_stride = INT64_MAX / wire::longest_fragment;
   if (run.stride >= 0 && run.stride <= longest_safe_stride &&
-      regions.contain(run.offset, run.stride * (run.count - 1) + run.size))
+      attached.contain(run.offset, run.stride * (run.count - 1) + run.size))
     return true;
   for (std::uint32_t block = 0; block < run.count; ++block)
-    if (!regions.contain(offset_of(run, block), run.size)) return false;
+    if (!attached.contain(offset_of(run, block), run.size)) return false;
   return true;
 }
 
@@ -50,7 +50,7 @@ void Runs::describe(const weft_rma &rma, std::size_t offset, std::size_t wanted,
   }
 }
 
-void Runs::take(Span &message, const wire::Request &request) {
+void Runs::take(ByteSpan &message, const wire::Request &request) {
   if (request.size == 0 || request.size > wire::longest_fragment) throw wire::Malformed();
   runs_.clear();
   size_ = 0;
@@ -63,8 +63,8 @@ void Runs::take(Span &message, const wire::Request &request) {
   if (size_ != request.size) throw wire::Malformed();
 }
 
-bool Runs::lie_within(const Regions &regions) const {
-  return std::ranges::all_of(runs_, [&](const Run &run) { return lies_within(run, regions); });
+bool Runs::lie_within(const AttachedRanges &attached) const {
+  return std::ranges::all_of(runs_, [&](const Run &run) { return lies_within(run, attached); });
 }
 
 std::byte *Runs::only_run(std::uintptr_t base) const {

@@ -1,7 +1,7 @@
 // The memory that one fragment touches, in a form that needs no datatype at the target.
 #pragma once
 
-#include "regions.hpp"
+#include "attached_ranges.hpp"
 #include "wire.hpp"
 
 #include <weft/osc.h>
@@ -16,11 +16,11 @@ public:
   // `room` together with its runs. That is at least one element.
   void describe(const weft_rma &rma, std::size_t offset, std::size_t wanted, std::size_t room);
   // At the target. Throws wire::Malformed.
-  void take(Span &message, const wire::Request &request);
+  void take(ByteSpan &message, const wire::Request &request);
 
   std::span<const wire::Run> list() const { return runs_; }
   std::size_t size() const { return size_; }
-  bool lie_within(const Regions &regions) const;
+  bool lie_within(const AttachedRanges &attached) const;
 
   // `base` is the address that offsets count from. This is null unless the bytes are consecutive.
   std::byte *only_run(std::uintptr_t base) const;

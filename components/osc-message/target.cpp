@@ -7,11 +7,12 @@ namespace weft::osc_message {
 namespace {
 
 using wire::Kind;
-using Word = wire::Answer::Word;
+using Status = wire::Answer::Status;
 
 Level held_bytes{"held_bytes", "Answers that wait for room in a transport."};
 
-// For the request being served. Never destroyed, since a program may use MPI while it exits.
+// Scratch space for the request being served. Never destroyed, since a program may use MPI while it
+// exits.
 Runs &touched = *new Runs;
 alignas(64) std::array<std::byte, wire::longest_fragment> fetched, updated;
 
@@ -23,14 +24,14 @@ void require(bool holds) {
 
 Target::Target(const weft_window &window)
     : window_(window), base_(reinterpret_cast<std::uintptr_t>(window.bases[window.rank])) {
-  if (window.kind != WEFT_WINDOW_DYNAMIC) regions_.add(0, window.sizes[window.rank]);
+  if (window.kind != WEFT_WINDOW_DYNAMIC) attached_.add(0, window.sizes[window.rank]);
 }
 
 Target::~Target() {
-  while (!leases_.empty()) take_back(leases_.begin()->first);
+  while (!keys_.empty()) conceal(keys_.begin()->first);
 }
 
-void Target::serve(const wire::Request &request, Span rest) {
+void Target::serve(const wire::Request &request, ByteSpan rest) {
   const int origin = request.origin;
   switch (request.kind) {
   case Kind::put:
@@ -39,27 +40,27 @@ void Target::serve(const wire::Request &request, Span rest) {
   case Kind::fetch_update:
   case Kind::swap: return access(request, rest);
   case Kind::flush: return answer(origin);
-  case Kind::share:
-  case Kind::own:
+  case Kind::lock_shared:
+  case Kind::lock_exclusive:
     require(!lock_.is_held_by(origin));
-    return lock_.request(origin, request.kind == Kind::own);
+    return lock_.request(origin, request.kind == Kind::lock_exclusive);
   case Kind::unlock:
     require(lock_.is_held_by(origin));
     lock_.release(origin);
     return answer(origin);
-  case Kind::borrow: return lend(origin, wire::take<wire::Lease>(rest));
-  case Kind::give_back: return take_back(origin);
+  case Kind::request_key: return expose(origin, wire::take<wire::WindowKey>(rest));
+  case Kind::release_key: return conceal(origin);
   }
   throw wire::Malformed();
 }
 
-void Target::access(const wire::Request &request, Span rest) {
+void Target::access(const wire::Request &request, ByteSpan rest) {
   touched.take(rest, request);
-  if (!touched.lie_within(regions_)) {
+  if (!touched.lie_within(attached_)) {
     if (request.kind == Kind::put || request.kind == Kind::update)
-      strayed_.insert(request.origin);
+      out_of_range_.insert(request.origin);
     else
-      answer(request.origin, {}, Word::refused);
+      answer(request.origin, {}, Status::refused);
   } else if (request.kind == Kind::put) {
     require(rest.size() == touched.size());
     touched.scatter(base_, rest.data());
@@ -73,7 +74,7 @@ void Target::access(const wire::Request &request, Span rest) {
 }
 
 // The answer comes last, since it also says that the update has been made.
-void Target::update(const wire::Request &request, Span rest) {
+void Target::update(const wire::Request &request, ByteSpan rest) {
   const std::size_t size = touched.size();
   const weft_arithmetic *arithmetic = window_.find_arithmetic(request.arithmetic);
   require(arithmetic != nullptr);
@@ -90,42 +91,42 @@ void Target::update(const wire::Request &request, Span rest) {
   if (request.kind != Kind::update) answer(request.origin, {fetched.data(), size});
 }
 
-// A dynamic window lends just what one transfer needs. Another lends all of itself.
-void Target::lend(int origin, wire::Lease lease) {
-  require(!leases_.contains(origin) &&
-          (lease.access == WEFT_ACCESS_READ || lease.access == WEFT_ACCESS_WRITE));
-  if (!regions_.contain(lease.offset, lease.size)) return answer(origin, {}, Word::refused);
+// A dynamic window's key covers just one transfer. Any other window's key covers all its memory.
+void Target::expose(int origin, wire::WindowKey key) {
+  require(!keys_.contains(origin) &&
+          (key.access == WEFT_ACCESS_READ || key.access == WEFT_ACCESS_WRITE));
+  if (!attached_.contain(key.offset, key.size)) return answer(origin, {}, Status::refused);
   if (window_.kind != WEFT_WINDOW_DYNAMIC)
-    lease = {0, window_.sizes[window_.rank], WEFT_ACCESS_READ | WEFT_ACCESS_WRITE};
-  const weft_exposure exposure{bytes(reinterpret_cast<void *>(base_ + lease.offset), lease.size),
-                               static_cast<unsigned>(lease.access)};
-  lease.region = weft_expose(endpoint_to(origin), &exposure);
-  leases_.emplace(origin, lease);
-  answer(origin, span_of(lease));
+    key = {0, window_.sizes[window_.rank], WEFT_ACCESS_READ | WEFT_ACCESS_WRITE};
+  const weft_exposure exposure{bytes(reinterpret_cast<void *>(base_ + key.offset), key.size),
+                               static_cast<unsigned>(key.access)};
+  key.region = weft_expose(endpoint_to(origin), &exposure);
+  keys_.emplace(origin, key);
+  answer(origin, span_of(key));
 }
 
-void Target::take_back(int origin) {
-  const auto lease = leases_.extract(origin);
-  require(!lease.empty());
-  weft_conceal(endpoint_to(origin), lease.mapped().region.id);
+void Target::conceal(int origin) {
+  const auto key = keys_.extract(origin);
+  require(!key.empty());
+  weft_conceal(endpoint_to(origin), key.mapped().region.id);
 }
 
 weft_result Target::attach(void *base, std::size_t size) {
-  if (regions_.add(reinterpret_cast<std::uintptr_t>(base), size)) return WEFT_OK;
+  if (attached_.add(reinterpret_cast<std::uintptr_t>(base), size)) return WEFT_OK;
   return weft_because(WEFT_FAILED, "the %zu bytes at %p overlap memory that is attached already",
                       size, base);
 }
 
 weft_result Target::detach(const void *base) {
   const auto start = reinterpret_cast<std::uintptr_t>(base);
-  const std::optional<std::uint64_t> size = regions_.remove(start);
+  const std::optional<std::uint64_t> size = attached_.remove(start);
   if (!size) return weft_because(WEFT_FAILED, "no memory is attached at %p", base);
   const auto is_there = [&](const auto &entry) {
     return entry.second.offset < start + *size && start < entry.second.offset + entry.second.size;
   };
-  wait_until([&] { return std::ranges::none_of(leases_, is_there); },
+  wait_until([&] { return std::ranges::none_of(keys_, is_there); },
              [&](weft_need_visitor visit, void *context) {
-               for (const auto &entry : leases_)
+               for (const auto &entry : keys_)
                  if (is_there(entry))
                    visit(context, {nullptr, window_.peers[entry.first], WEFT_DEED_ANSWER});
              });
@@ -134,13 +135,14 @@ weft_result Target::detach(const void *base) {
 
 // A handler may not wait, so an answer that finds no room is copied. The origin's limit on what it
 // fetches at once bounds those copies.
-void Target::answer(int origin, Span data, Word word) {
-  const bool has_strayed = !strayed_.empty() && strayed_.erase(origin) != 0;
-  const wire::Answer head{window_.id, window_.rank, word, has_strayed};
+void Target::answer(int origin, ByteSpan data, Status status) {
+  const bool was_out_of_range = !out_of_range_.empty() && out_of_range_.erase(origin) != 0;
+  const wire::Answer head{window_.id, window_.rank, status, was_out_of_range};
   weft_endpoint *to = endpoint_to(origin);
   const unsigned flags = data.empty() ? 0 : WEFT_SEND_MAY_HOLD;
   do {
-    const Span piece = wire::take(data, std::min(data.size(), wire::room_at(*to) - sizeof head));
+    const ByteSpan piece =
+        wire::take(data, std::min(data.size(), wire::room_at(*to) - sizeof head));
     weft_endpoint_post(to, wire::answer_handler, &head, sizeof head, piece.data(), piece.size(),
                        flags, held_bytes.level());
   } while (!data.empty());

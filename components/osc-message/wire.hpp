@@ -1,8 +1,8 @@
-// What origins and targets say to each other.
+// The messages between origins and targets.
 //
 // A request stands alone: a long access is cut into fragments, each with the runs of memory that it
-// touches, so a target keeps nothing between two. It serves an origin's requests in order, and its
-// answers come back in that order.
+// touches, so a target keeps nothing between requests. A target serves each origin in order, and
+// the answers come back in that order.
 #pragma once
 
 #include <weft/endpoint.h>
@@ -14,17 +14,20 @@
 
 namespace weft::osc_message {
 
-using Span = std::span<const std::byte>;
+using ByteSpan = std::span<const std::byte>;
 
-template <class T> Span span_of(const T &object) { return std::as_bytes(std::span(&object, 1)); }
+template <class T> ByteSpan span_of(const T &object) {
+  return std::as_bytes(std::span(&object, 1));
+}
 
 namespace wire {
 
 constexpr weft_handler_id request_handler = 20, answer_handler = 21;
 
-// Of the data that one request brings or fetches.
+// The most data that one request brings or fetches.
 constexpr std::size_t longest_fragment = 64U << 10U;
 
+// Each comment says what follows the Request in its message.
 enum class Kind : std::uint8_t {
   put,          // Runs, data.
   update,       // Runs, operands.
@@ -32,11 +35,11 @@ enum class Kind : std::uint8_t {
   fetch_update, // Runs, any operands.        Likewise.
   swap,         // Runs, comparand, operand.  Likewise.
   flush,        // Answered, as are the next three.
-  share,
-  own,
+  lock_shared,
+  lock_exclusive,
   unlock,
-  borrow, // A Lease without its region, answered with a whole one or refused.
-  give_back
+  request_key, // A WindowKey without its region, answered with a whole one or refused.
+  release_key
 };
 
 struct Request {
@@ -65,36 +68,36 @@ inline std::size_t room_at(const weft_endpoint &peer) {
   return std::min(payload + sizeof(Request) + sizeof(Run), limits.max_message);
 }
 
-// Lets one origin make bulk transfers to or from part of the window.
-struct Lease {
+// A key, which lets one origin make bulk transfers to or from part of the window.
+struct WindowKey {
   std::uint64_t offset, size;
   std::uint64_t access;
   weft_region region;
 };
 
-// Data follow. They may take several answers.
+// Fetched data follow this header. They may take several answers.
 struct Answer {
   std::uint64_t window;
   std::int32_t target;
-  enum class Word : std::uint16_t {
+  enum class Status : std::uint16_t {
     done,
     refused,
-    queued // Not yet the answer to a lock. The rank of a holder follows.
-  } word = Word::done;
-  std::uint16_t has_strayed = 0; // An unanswered request was outside the window.
+    queued // The lock is taken, and the grant comes later. A holder's rank follows.
+  } status = Status::done;
+  std::uint16_t was_out_of_range = 0; // An unanswered request was outside the window.
 };
 
 struct Malformed {};
 
 // Takes the first bytes of a message, which may have any alignment.
-inline Span take(Span &message, std::size_t size) {
+inline ByteSpan take(ByteSpan &message, std::size_t size) {
   if (message.size() < size) throw Malformed();
-  const Span taken = message.first(size);
+  const ByteSpan taken = message.first(size);
   message = message.subspan(size);
   return taken;
 }
 
-template <class T> T take(Span &message) {
+template <class T> T take(ByteSpan &message) {
   T value;
   std::memcpy(&value, take(message, sizeof value).data(), sizeof value);
   return value;

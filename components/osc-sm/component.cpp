@@ -18,10 +18,7 @@
 namespace weft::osc_sm {
 namespace {
 
-struct ReleaseSegment {
-  void operator()(weft_segment *segment) const { weft_segment_release(segment); }
-};
-using Segment = std::unique_ptr<weft_segment, ReleaseSegment>;
+using Segment = std::unique_ptr<weft_segment, Deleter<weft_segment_release>>;
 
 struct Window {
   void *const *bases;
@@ -34,15 +31,15 @@ Window &window_of(void *state) { return *static_cast<Window *>(state); }
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
-// A segment of any size can be made, and would fail only when it is touched.
+// The limit for a window. A larger segment could be made, and would fail only when it is touched.
 std::uint64_t memory_of_host() {
   struct sysinfo host {};
   sysinfo(&host);
   return (std::uint64_t{host.totalram} + host.totalswap) * host.mem_unit;
 }
 
-// Where each rank's memory begins, after the locks, and last where it all ends. Pages of its own
-// let a rank's memory lie near its core. Empty if the host cannot hold it.
+// Returns the offset of each rank's memory, after the locks, and then the total size; or nothing if
+// the host cannot hold that. Ranks get separate pages, so that each one's can lie near its core.
 std::vector<std::size_t> lay_out(const weft_window &window) {
   const std::uint64_t limit = memory_of_host();
   std::vector<std::size_t> offsets{Locks::size(window.size)};
@@ -63,13 +60,13 @@ struct Vote {
 Task allgather(Team team, Buffer from, Buffer to) { co_await team.allgather(from, to); }
 
 // Returns rank 0's segment, and whether all are in favour.
-Vote cast(const Team &team, Vote own) {
+Vote exchange_votes(const Team &team, Vote own) {
   std::vector<Vote> votes(team.size());
   wait_for(allgather(team, bytes_of(own), bytes_of(votes.front())));
   return {votes.front().segment_id, std::ranges::all_of(votes, &Vote::in_favour)};
 }
 
-weft_result consider(const weft_window &window, const Team &team) {
+weft_result check_suitable(const weft_window &window, const Team &team) {
   if (window.kind == WEFT_WINDOW_GIVEN || window.kind == WEFT_WINDOW_DYNAMIC)
     return weft_because(WEFT_DECLINED, "the memory is the program's own");
   for (int rank = 0; rank < team.size(); ++rank)
@@ -83,7 +80,7 @@ weft_result consider(const weft_window &window, const Team &team) {
 weft_result open(const weft_window *window, weft_team *members, std::int32_t tag,
                  void **state) try {
   const Team team(*members, tag);
-  if (consider(*window, team) != WEFT_OK) return WEFT_DECLINED;
+  if (check_suitable(*window, team) != WEFT_OK) return WEFT_DECLINED;
   const std::vector<std::size_t> offsets = lay_out(*window);
   if (offsets.empty())
     return weft_because(WEFT_FAILED, "the window is larger than this host's %llu MiB of memory",
@@ -93,14 +90,14 @@ weft_result open(const weft_window *window, weft_team *members, std::int32_t tag
   const bool willing =
       window->kind == WEFT_WINDOW_SHARED || weft_may_share_memory(team.peer(team.ahead(1)));
   Segment segment(willing && team.rank() == 0 ? weft_segment_create(offsets.back()) : nullptr);
-  const Vote offer = cast(team, {segment ? segment->id : 0, willing});
-  if (!offer.in_favour)
+  const Vote first = exchange_votes(team, {segment ? segment->id : 0, willing});
+  if (!first.in_favour)
     return weft_because(WEFT_DECLINED, "the ranks' messages do not go through shared memory");
-  if (!segment && offer.segment_id != 0) {
-    segment.reset(weft_segment_attach(team.peer(0), offer.segment_id, nullptr));
+  if (!segment && first.segment_id != 0) {
+    segment.reset(weft_segment_attach(team.peer(0), first.segment_id, nullptr));
     wait_for_answer(team.peer(0), [&] { return segment->result != WEFT_PENDING; });
   }
-  if (!cast(team, {0, segment && segment->result == WEFT_OK}).in_favour)
+  if (!exchange_votes(team, {0, segment && segment->result == WEFT_OK}).in_favour)
     return weft_because(WEFT_FAILED,
                         "not every rank can map the window's %zu bytes of shared memory; see "
                         "ulimit -v, -n and -f",
@@ -124,7 +121,7 @@ weft_result start(void *state, const weft_rma *rma) {
 }
 
 void full_fence() {
-#ifdef __x86_64__ // The compiler's own locks the return address, for which the return then waits.
+#ifdef __x86_64__ // The compiler's fence locks the return address, which delays the return.
   asm volatile("lock addl $0, -64(%%rsp)" : : : "memory", "cc");
 #else
   std::atomic_thread_fence(std::memory_order_seq_cst);

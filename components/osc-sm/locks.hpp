@@ -7,12 +7,12 @@
 
 namespace weft::osc_sm {
 
-// Processors fetch lines in pairs, so words with different users keep this far apart.
-constexpr std::size_t apart = 128;
+// Processors fetch cache lines in pairs, so words that different ranks use lie this far apart.
+constexpr std::size_t line_pair_bytes = 128;
 
 // Makes updates of one rank's memory atomic, whatever their type, length and alignment. It is held
 // for a few microseconds at most, and never across a wait.
-class alignas(apart) UpdateMutex {
+class alignas(line_pair_bytes) UpdateMutex {
 public:
   void lock() {
     if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
@@ -26,8 +26,9 @@ private:
   std::atomic<bool> held_;
 };
 
-// This process's view of them. A rank's epoch lock is acquired and released with the orders of
-// those names. Those who wait for it may sleep, so a release wakes them.
+// This process's view of a window's locks. Each rank has an UpdateMutex, and an epoch lock for
+// MPI_Win_lock, which has acquire and release semantics. Waiters may sleep, so a release wakes
+// them.
 class Locks {
 public:
   Locks(const weft_window &window, void *memory);
@@ -40,24 +41,25 @@ public:
   void release(int rank);
 
 private:
-  struct OfRank {
+  struct RankLocks {
     UpdateMutex update_mutex;
-    alignas(apart) std::atomic<std::int32_t> holders; // -1 if held exclusively.
+    alignas(line_pair_bytes) std::atomic<std::int32_t> holders; // -1 if held exclusively.
     std::atomic<std::int32_t> waiters, exclusive_waiters;
   };
-  enum class Standing : std::uint8_t { none, waiting, sharing, owning };
+  enum class LockState : std::uint8_t { none, waiting, shared, exclusive };
 
-  // Only `origin` writes it. Others read it to know whom to wake, and whom they wait for.
-  std::atomic<Standing> &standing(int origin, int rank) const;
+  // What `origin` has to do with the lock of `rank`. Only `origin` writes this; others read it to
+  // know whom to wake, and whom they wait for.
+  std::atomic<LockState> &state_of(int origin, int rank) const;
   bool try_acquire(int rank, bool exclusive);
   bool gives_way(int rank, std::int64_t until_ns) const;
-  void wait_to_acquire(int rank, bool exclusive, std::int64_t courteous_until_ns);
+  void wait_to_acquire(int rank, bool exclusive, std::int64_t give_way_until_ns);
   void list_holders(int rank, weft_need_visitor visit, void *context) const;
   void wake_waiters(int rank) const;
 
   const weft_window &window_;
-  OfRank *ranks_;
-  std::atomic<Standing> *standings_;
+  RankLocks *ranks_;
+  std::atomic<LockState> *states_;
 };
 
 } // namespace weft::osc_sm

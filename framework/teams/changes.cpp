@@ -40,23 +40,24 @@ struct PeerNotice {
   Notice notice;
 };
 
-struct Watch {
+// What this process remembers of one team.
+struct TeamRecord {
   std::uint64_t calls = 0;
   std::uint64_t changes_seen;
   std::int32_t tag_mask;
   std::uint64_t context;
   std::map<std::uint64_t, Values> history; // By the first call that had them.
-  std::list<Watch>::iterator place;
+  std::list<TeamRecord>::iterator place;
 };
 
-// A notice can arrive after its team has been freed, so the watches of the latest such are kept.
-constexpr std::size_t most_freed_watches = 256;
+// A notice can arrive after its team has been freed, so the latest freed teams keep their records.
+constexpr std::size_t most_freed_records = 256;
 
 struct State {
   std::uint64_t changes_at_start_up = 0;
   Values at_start_up{};
-  std::list<Watch> live, freed;  // The latest first.
-  std::vector<PeerNotice> early; // Received, for calls that this process has yet to make.
+  std::list<TeamRecord> live, freed; // The latest first.
+  std::vector<PeerNotice> early;     // Received, for calls that this process has yet to make.
 };
 // Never destroyed, since a program may use MPI while it exits.
 State &state = *new State;
@@ -74,23 +75,24 @@ Values current_values() {
   return values;
 }
 
-// It flips a high bit, so that a tag does not become that of a call made at about the same time.
+// The bits to flip in a call's tag. One is a high bit, so that the tag cannot become that of a call
+// made at about the same time.
 std::int32_t tag_mask_of(const Values &values) {
   constexpr std::uint64_t high_bit = 1U << 28U;
   if (values.fingerprint == 0) return 0;
   return static_cast<std::int32_t>(high_bit + values.fingerprint % high_bit);
 }
 
-const Values &values_at(const Watch &watch, std::uint64_t call) {
-  const auto later = watch.history.upper_bound(call);
-  return later == watch.history.begin() ? state.at_start_up : std::prev(later)->second;
+const Values &values_at(const TeamRecord &record, std::uint64_t call) {
+  const auto later = record.history.upper_bound(call);
+  return later == record.history.begin() ? state.at_start_up : std::prev(later)->second;
 }
 
 // Returns false if the notice is for another context, or for a call that is yet to come.
-bool check(const Watch &watch, const PeerNotice &item) {
+bool check(const TeamRecord &record, const PeerNotice &item) {
   const Notice &notice = item.notice;
-  if (notice.context != watch.context || notice.call > watch.calls) return false;
-  const Values &own = values_at(watch, notice.call);
+  if (notice.context != record.context || notice.call > record.calls) return false;
+  const Values &own = values_at(record, notice.call);
   if (own.fingerprint != notice.values.fingerprint)
     weft_fatal("in one collective call, %s has %s, while %s has %s; write such a parameter on all "
                "ranks between the same two collectives, with none pending",
@@ -103,27 +105,28 @@ weft_turn receive(weft_peer from, const void *message, std::size_t size) {
   PeerNotice item{.peer = from};
   std::memcpy(&item.notice, message, std::min(size, sizeof item.notice));
   item.notice.values.text.back() = '\0';
-  const auto checks = [&item](const Watch &watch) { return check(watch, item); };
+  const auto checks = [&item](const TeamRecord &record) { return check(record, item); };
   if (std::ranges::none_of(state.live, checks) && std::ranges::none_of(state.freed, checks))
     state.early.push_back(item);
   return WEFT_TURN_GOES_ON;
 }
 
-// A team's first call tells the values of a process that has had any write. Even those that it
-// started with need not be those of a job that it has connected to since.
-[[gnu::cold]] void catch_up(Watch &watch, const weft_team &team) {
-  if (std::exchange(watch.changes_seen, params::change_count) != params::change_count) {
+// Sends a notice if the values have changed, and checks the notices that came early. After any
+// write, a team's first call sends one even for unchanged values, since a connected job's may
+// differ.
+[[gnu::cold]] void catch_up(TeamRecord &record, const weft_team &team) {
+  if (std::exchange(record.changes_seen, params::change_count) != params::change_count) {
     const Values values = current_values();
-    if (watch.calls == 1 || values.fingerprint != values_at(watch, watch.calls).fingerprint) {
-      watch.history[watch.calls] = values;
-      watch.tag_mask = tag_mask_of(values);
+    if (record.calls == 1 || values.fingerprint != values_at(record, record.calls).fingerprint) {
+      record.history[record.calls] = values;
+      record.tag_mask = tag_mask_of(values);
       const weft_peer next = weft_team_peer(&team, (team.rank + 1) % team.size);
-      const Notice notice{watch.context, watch.calls, values};
+      const Notice notice{record.context, record.calls, values};
       weft_endpoint_post(weft_endpoint_to(next), notice_handler, &notice, sizeof notice, nullptr, 0,
                          0, nullptr);
     }
   }
-  std::erase_if(state.early, [&watch](const PeerNotice &item) { return check(watch, item); });
+  std::erase_if(state.early, [&record](const PeerNotice &item) { return check(record, item); });
 }
 
 } // namespace
@@ -145,17 +148,17 @@ void *join(const weft_team &team) {
 }
 
 weft_result start(weft_coll_call *call, void *joined) {
-  Watch &watch = *static_cast<Watch *>(joined);
-  ++watch.calls;
-  if (watch.changes_seen != params::change_count || !state.early.empty())
-    catch_up(watch, *call->team);
-  call->tag ^= watch.tag_mask;
+  TeamRecord &record = *static_cast<TeamRecord *>(joined);
+  ++record.calls;
+  if (record.changes_seen != params::change_count || !state.early.empty())
+    catch_up(record, *call->team);
+  call->tag ^= record.tag_mask;
   return WEFT_DECLINED;
 }
 
 void leave(void *joined) {
-  state.freed.splice(state.freed.begin(), state.live, static_cast<Watch *>(joined)->place);
-  if (state.freed.size() > most_freed_watches) state.freed.pop_back();
+  state.freed.splice(state.freed.begin(), state.live, static_cast<TeamRecord *>(joined)->place);
+  if (state.freed.size() > most_freed_records) state.freed.pop_back();
 }
 
 } // namespace weft::changes

@@ -9,11 +9,11 @@
 
 namespace weft {
 
-// What stands behind every weft_team. Components join it at its first call.
+// The object behind every weft_team. Components join the team at its first call.
 class StackedTeam : public weft_team {
 public:
   explicit StackedTeam(weft_context &whole, weft_team *side = nullptr);
-  // `ranks` are those of the context, and include its own.
+  // A subset of the context's ranks, which must include this process's.
   StackedTeam(weft_context &whole, std::vector<std::int32_t> ranks);
   ~StackedTeam();
   StackedTeam(const StackedTeam &) = delete;
@@ -39,7 +39,7 @@ private:
     decltype(weft_coll::start) start;
     decltype(weft_coll::leave) leave;
     void *state;
-    int depth_below; // Counts every open component, so it means the same on all teams.
+    int depth_below; // Counts every open component, so a depth means the same on all teams.
   };
 
   void build_stack();

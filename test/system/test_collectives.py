@@ -66,19 +66,19 @@ def test_basic_matches_the_model_on_1_to_9_ranks(logged, kind):
 
 def test_no_tuned_algorithm_is_left_out(sandbox):
     listing = sandbox.run(["weft_info", "--param", "coll", "tuned"], check=True).stdout
-    menus = re.findall(r"Rules for (\w+); the first that fits chooses among (.*?), basic\.",
+    rule_lists = re.findall(r"Rules for (\w+); the first that fits chooses among (.*?), basic\.",
                        " ".join(listing.split()))
-    assert {menu: names.split(", ") for menu, names in menus} == TUNED
+    assert {rules: names.split(", ") for rules, names in rule_lists} == TUNED
 
 
 @pytest.mark.parametrize("kind, algorithm", [
     (kind, algorithm) for kind in KINDS
     for algorithm in TUNED.get(SHARED_RULES.get(kind, kind), [])])
 def test_tuned_matches_the_model_on_1_to_9_ranks(logged, kind, algorithm):
-    menu = SHARED_RULES.get(kind, kind)
+    rules = SHARED_RULES.get(kind, kind)
     log = logged(9, "in_teams_of_every_size", kind, coll="tuned", coll_tuned_segment_size=500,
-                 **LONG_SENDS_WAIT, **{f"coll_tuned_{menu}": algorithm})
-    assert team_sizes(log, f"tuned: {menu} by {algorithm}") == set(range(2, 10))
+                 **LONG_SENDS_WAIT, **{f"coll_tuned_{rules}": algorithm})
+    assert team_sizes(log, f"tuned: {rules} by {algorithm}") == set(range(2, 10))
 
 
 @pytest.mark.parametrize("ring_size", ["1KiB", "512KiB"])
@@ -126,7 +126,7 @@ coll:
     assert choices("--params", "rules.yaml") == ["ring", "halving_doubling"]
 
 
-@pytest.mark.parametrize("menu, rule, complaint", [
+@pytest.mark.parametrize("rules, rule, complaint", [
     ("bcast", "ring", "the algorithms are tree, chain, scatter_allgather, basic"),
     ("bcast", "tree size>4", 'expected ranks or bytes at "size>4"'),
     ("bcast", "tree ranks 4", "expected <, <=, =, >= or >"),
@@ -135,10 +135,10 @@ coll:
     ("bcast", "tree ranks>8 ranks<4", "no call can fit"),
     ("allgatherv", "ring bytes>1KiB", "only ranks can decide"),
 ])
-def test_a_bad_rule_stops_the_job_and_is_named(sandbox, runs, menu, rule, complaint):
-    (sandbox.directory / "rules.yaml").write_text(f"coll:\n  tuned:\n    {menu}: ['{rule}']\n")
+def test_a_bad_rule_stops_the_job_and_is_named(sandbox, runs, rules, rule, complaint):
+    (sandbox.directory / "rules.yaml").write_text(f"coll:\n  tuned:\n    {rules}: ['{rule}']\n")
     result = sandbox.mpiexec(2, "--params", "rules.yaml", runs, "short_then_long",
-                             env={"KIND": menu})
+                             env={"KIND": rules})
     assert result.returncode != 0 and "finished" not in result.stdout
     assert "rules.yaml:3" in result.stderr and f'"{rule}"' in result.stderr
     assert result.stderr.count(complaint) == 1

@@ -20,7 +20,7 @@ def check_finished(result, ranks):
     assert result.stdout.count("finished") == ranks
 
 
-def test_interleaved_data_take_one_system_call_for_each_window(sandbox, storage):
+def test_interleaved_data_take_one_system_call_for_each_chunk(sandbox, storage):
     check_finished(sandbox.mpiexec(3, storage, "few_calls"), 3)
 
 

@@ -5,7 +5,7 @@
 
 namespace weft::basic {
 
-// For teams of one side.
+// For intracommunicators.
 Task barrier(Team team);
 Task bcast(Team team, Buffer data, int root);
 Task alltoall_in_place(Team team, const weft_blocks &data);
@@ -14,22 +14,22 @@ Task allreduce(Team team, const Call &call);
 Task reduce_scatter(Team team, const Call &call);
 Task scan(Team team, const Call &call);
 
-// Rank 0 deals out `whole`, cut as the parts of a reduce-scatter are.
+// Rank 0 scatters `whole`, cut into the parts of the reduce-scatter `call`.
 Task scatter_parts(Team team, Buffer whole, const Call &call);
 
-// For teams of one side or two.
+// For both kinds of communicator.
 Task gather(Team team, const Call &call);
 Task scatter(Team team, const Call &call);
 Task exchange(Team team, const Call &call);
 Task neighbours(Team team, const Call &call);
 
-// For teams of two sides. Each side's rank 0 speaks for it.
-namespace across {
+// For intercommunicators. Only the two groups' ranks 0 send messages between the groups.
+namespace inter {
 Task barrier(Team team);
 Task bcast(Team team, Buffer data, int root);
 Task reduce(Team team, const Call &call);
 Task allreduce(Team team, const Call &call);
 Task reduce_scatter(Team team, const Call &call);
-} // namespace across
+} // namespace inter
 
 } // namespace weft::basic

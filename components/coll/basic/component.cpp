@@ -9,14 +9,13 @@ weft_result start(Call *started, void * /*state*/) {
   Call &call = *started;
   if (call.root == WEFT_ROOT_BESIDE) return WEFT_OK;
   const Team team(call);
-  const bool two_sides = call.team->own_side != nullptr;
+  const bool is_inter = call.team->own_side != nullptr;
   const Buffer &from = call.send.buffer;
   const Buffer &to = call.receive.buffer;
 
   switch (call.kind) {
-  case WEFT_COLL_BARRIER: return serve(call, (two_sides ? across::barrier : barrier)(team));
-  case WEFT_COLL_BCAST:
-    return serve(call, (two_sides ? across::bcast : bcast)(team, to, call.root));
+  case WEFT_COLL_BARRIER: return serve(call, (is_inter ? inter::barrier : barrier)(team));
+  case WEFT_COLL_BCAST: return serve(call, (is_inter ? inter::bcast : bcast)(team, to, call.root));
   case WEFT_COLL_GATHER:
   case WEFT_COLL_GATHERV: return serve(call, gather(team, call));
   case WEFT_COLL_SCATTER:
@@ -28,12 +27,12 @@ weft_result start(Call *started, void * /*state*/) {
     if (call.in_place) return serve(call, alltoall_in_place(team, call.receive));
     return serve(call, exchange(team, call));
   case WEFT_COLL_REDUCE:
-    if (two_sides) return serve(call, across::reduce(team, call));
+    if (is_inter) return serve(call, inter::reduce(team, call));
     return serve(call, reduce(team, from, to, *call.reduction, call.root));
   case WEFT_COLL_ALLREDUCE:
-    return serve(call, (two_sides ? across::allreduce : allreduce)(team, call));
+    return serve(call, (is_inter ? inter::allreduce : allreduce)(team, call));
   case WEFT_COLL_REDUCE_SCATTER:
-    return serve(call, (two_sides ? across::reduce_scatter : reduce_scatter)(team, call));
+    return serve(call, (is_inter ? inter::reduce_scatter : reduce_scatter)(team, call));
   case WEFT_COLL_SCAN:
   case WEFT_COLL_EXSCAN: return serve(call, scan(team, call));
   case WEFT_COLL_NEIGHBOURS: return serve(call, neighbours(team, call));

@@ -1,7 +1,7 @@
 // Lets coroutines use something one at a time, in the order in which they asked:
 //
 //   Turn turn(turns);
-//   co_await turn; // It lasts until `turn` is destroyed.
+//   co_await turn; // The turn lasts until this object is destroyed.
 #pragma once
 
 #include <weft/task.hpp>
@@ -32,7 +32,7 @@ public:
   Turn(const Turn &) = delete;
   Turn &operator=(const Turn &) = delete;
 
-  // Never ready, so as to learn whose turn this is.
+  // Never ready, so that await_suspend() always records the coroutine.
   static bool await_ready() { return false; }
   bool await_suspend(Task::Handle holder) {
     holder_ = holder;
@@ -40,7 +40,7 @@ public:
     return turns_.first_ != this;
   }
 
-  // Those of the coroutine whose turn it is.
+  // A waiting coroutine needs whatever the one whose turn it is needs.
   void list_needs(weft_need_visitor visit, void *context) const override {
     const Step *ahead = turns_.first_->holder_.promise().awaited;
     if (ahead != turns_.first_) ahead->list_needs(visit, context);

@@ -13,7 +13,7 @@ using Algorithm = Task (Hierarchy::*)(Team, const Call &) const;
 
 struct State {
   Hierarchy hierarchy;
-  Turns blocking, nonblocking; // Ranks need not agree on how the two sequences interleave.
+  Turns blocking, nonblocking; // Apart, since ranks may interleave the two kinds differently.
 };
 
 Algorithm choose_algorithm(const Hierarchy &hierarchy, const Call &call) {
@@ -29,7 +29,8 @@ Algorithm choose_algorithm(const Hierarchy &hierarchy, const Call &call) {
   }
 }
 
-// Calls take turns, so that their parts are ordered, as shared memory on the host needs.
+// Runs calls one at a time, so that all ranks start the inner collectives in the same order.
+// Components that use shared memory take only calls with that promise.
 Task in_turn(State &state, Call &call, Algorithm algorithm) {
   Turn turn((call.flags & WEFT_COLL_BLOCKING) != 0 ? state.blocking : state.nonblocking);
   co_await turn;
@@ -50,7 +51,7 @@ weft_result start(Call *call, void *joined) {
 }
 
 weft_result join(weft_team *team, void **state) {
-  if (team->own_side != nullptr) return weft_because(WEFT_DECLINED, "it has two sides");
+  if (team->own_side != nullptr) return weft_because(WEFT_DECLINED, "it is an intercommunicator");
   Hierarchy hierarchy(*team);
   if (hierarchy.host_count() == 1) return weft_because(WEFT_DECLINED, "it is on one host");
   if (hierarchy.host_count() == team->size)

@@ -6,7 +6,7 @@
 
 namespace weft::hier {
 
-// A team by hosts. Each host's lowest rank is its leader, and only leaders use the network.
+// A team, grouped by host. Each host's lowest rank is its leader, and only leaders use the network.
 // Hosts are numbered in the order of their leaders.
 class Hierarchy {
 public:
@@ -24,10 +24,6 @@ public:
   Task allgather(Team team, const Call &call) const;
 
 private:
-  struct FreeTeam {
-    void operator()(weft_team *team) const { weft_team_free(team); }
-  };
-
   Team on_host(const Team &team) const { return team.on(*host_team_); }
   Team among_leaders(const Team &team) const { return team.on(*leader_team_); }
   bool leads() const { return leader_team_ != nullptr; }
@@ -35,7 +31,7 @@ private:
   std::vector<int> host_of_;                       // By rank.
   std::vector<std::vector<std::int32_t>> members_; // By host.
   bool keeps_order_ = true;
-  std::unique_ptr<weft_team, FreeTeam> host_team_, leader_team_;
+  std::unique_ptr<weft_team, Deleter<weft_team_free>> host_team_, leader_team_;
 };
 
 } // namespace weft::hier

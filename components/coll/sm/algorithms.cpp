@@ -1,4 +1,4 @@
-// Data travel as packed streams, so ranks may lay them out differently.
+// Data travel as packed bytes, so ranks may lay them out differently.
 #include "algorithms.hpp"
 
 #include "../common/partition.hpp"
@@ -34,11 +34,11 @@ const Param<Bytes> block_limit{
 // Short enough for readers to start soon, and long enough to be worth a step.
 constexpr std::size_t bcast_piece_bytes = 32_KiB;
 
-using Posted = std::span<const std::byte>;
+using Payload = std::span<const std::byte>;
 
-std::size_t largest_post() { return Ledger::largest_post(ring_bytes()); }
+std::size_t largest_payload() { return RingAllocator::largest_payload(ring_bytes()); }
 
-void unpack(Call &call, const Buffer &to, std::size_t offset, Posted from) {
+void unpack(Call &call, const Buffer &to, std::size_t offset, Payload from) {
   const std::size_t size = std::min(from.size(), size_of(to) - offset);
   if (size < from.size()) call.result = WEFT_TRUNCATED;
   if (size == 0) return;
@@ -49,83 +49,83 @@ void unpack(Call &call, const Buffer &to, std::size_t offset, Posted from) {
 }
 
 // Reduces all ranks' contributions in their order. This rank's is `own`; the others' begin at
-// `offset` in their posts, which are `post_size` long.
-void fold(const Exchange &exchange, Call &call, const Buffer &own, std::size_t offset,
-          std::size_t post_size, const Buffer &result) {
-  for (int rank = 0; rank < exchange.size(); ++rank)
-    if (rank != exchange.rank() && exchange.read(rank).size() != post_size) {
+// `offset` in their payloads, which are `payload_size` long.
+void reduce_payloads(const TeamBuffers &buffers, Call &call, const Buffer &own, std::size_t offset,
+                     std::size_t payload_size, const Buffer &result) {
+  for (int rank = 0; rank < buffers.size(); ++rank)
+    if (rank != buffers.rank() && buffers.read(rank).size() != payload_size) {
       call.result = WEFT_TRUNCATED;
       return;
     }
-  const auto packed_of = [&](int rank) { return exchange.read(rank).data() + offset; };
-  LocalReduction(*call.reduction, exchange.size(), exchange.rank(), own, packed_of).into(result);
+  const auto packed_of = [&](int rank) { return buffers.read(rank).data() + offset; };
+  LocalReduction(*call.reduction, buffers.size(), buffers.rank(), own, packed_of).into(result);
 }
 
-Task barrier(Exchange &exchange, Call & /*call*/) {
-  co_await exchange.room(0);
-  exchange.post();
-  co_await exchange.posts();
-  exchange.finish();
+Task barrier(TeamBuffers &buffers, Call & /*call*/) {
+  co_await buffers.reserve(0);
+  buffers.publish();
+  co_await buffers.all_published();
+  buffers.finish();
 }
 
-Task bcast(Exchange &exchange, Call &call) {
+Task bcast(TeamBuffers &buffers, Call &call) {
   const Buffer &data = call.receive.buffer;
   const int root = call.kind == WEFT_COLL_BCAST ? call.root : 0;
-  const std::size_t piece_bytes = std::min(bcast_piece_bytes, largest_post());
+  const std::size_t piece_bytes = std::min(bcast_piece_bytes, largest_payload());
   std::size_t offset = 0;
   do {
-    if (exchange.rank() == root) {
+    if (buffers.rank() == root) {
       const std::size_t size = std::min(piece_bytes, size_of(data) - offset);
-      co_await exchange.room(size);
-      exchange.write(0, data, offset, size);
-      exchange.post();
+      co_await buffers.reserve(size);
+      buffers.write(0, data, offset, size);
+      buffers.publish();
     } else {
-      co_await exchange.post_of(root);
-      unpack(call, data, offset, exchange.read(root));
+      co_await buffers.published_by(root);
+      unpack(call, data, offset, buffers.read(root));
     }
-    exchange.finish();
+    buffers.finish();
     offset += piece_bytes;
   } while (offset < size_of(data));
 }
 
-Task reduce_at_root(Exchange &exchange, Call &call) {
+Task reduce_at_root(TeamBuffers &buffers, Call &call) {
   const Buffer &own = call.send.buffer;
-  if (exchange.rank() == (call.kind == WEFT_COLL_REDUCE ? call.root : 0)) {
-    co_await exchange.posts();
-    fold(exchange, call, own, 0, size_of(own), call.receive.buffer);
+  if (buffers.rank() == (call.kind == WEFT_COLL_REDUCE ? call.root : 0)) {
+    co_await buffers.all_published();
+    reduce_payloads(buffers, call, own, 0, size_of(own), call.receive.buffer);
   } else {
-    co_await exchange.room(size_of(own));
-    exchange.write(0, own);
-    exchange.post();
+    co_await buffers.reserve(size_of(own));
+    buffers.write(0, own);
+    buffers.publish();
   }
-  exchange.finish();
+  buffers.finish();
 }
 
-// An allreduce, or with no data a barrier, in which only rank 0 reads every line.
-Task through_first_rank(Exchange &exchange, Call &call) {
-  co_await reduce_at_root(exchange, call);
-  co_await bcast(exchange, call);
+// An allreduce, or with no data a barrier, in which only rank 0 reads every slot.
+Task through_first_rank(TeamBuffers &buffers, Call &call) {
+  co_await reduce_at_root(buffers, call);
+  co_await bcast(buffers, call);
 }
 
 // Every rank does the same arithmetic in the same order, and so gets the same bits.
-Task reduce_everywhere(Exchange &exchange, Call &call) {
+Task reduce_everywhere(TeamBuffers &buffers, Call &call) {
   const Buffer &own = call.send.buffer;
-  co_await exchange.room(size_of(own));
-  exchange.write(0, own);
-  exchange.post();
-  co_await exchange.posts();
-  fold(exchange, call, own, 0, size_of(own), call.receive.buffer);
-  exchange.finish();
+  co_await buffers.reserve(size_of(own));
+  buffers.write(0, own);
+  buffers.publish();
+  co_await buffers.all_published();
+  reduce_payloads(buffers, call, own, 0, size_of(own), call.receive.buffer);
+  buffers.finish();
 }
 
-// Chunk by chunk, each rank reduces its own slice and posts that for those who want the result.
-Task reduce_in_slices(Exchange &exchange, Call &call) {
-  const int rank = exchange.rank();
-  const int size = exchange.size();
+// Chunk by chunk, each rank reduces its own slice and publishes that for those who want the result.
+Task reduce_in_slices(TeamBuffers &buffers, Call &call) {
+  const int rank = buffers.rank();
+  const int size = buffers.size();
   const bool wants_result = call.kind == WEFT_COLL_ALLREDUCE || rank == call.root;
   const bool others_want_it = call.kind == WEFT_COLL_ALLREDUCE || rank != call.root;
   const Buffer &input = call.send.buffer;
-  const auto chunk_count = static_cast<std::int64_t>(largest_post()) / input.layout->size;
+  const auto chunk_count = static_cast<std::int64_t>(largest_payload()) / input.layout->size;
   const Scratch spare(share(slice_up_to(input, 0, chunk_count), rank, size), wants_result ? 0 : 1);
 
   for (std::int64_t first = 0; first < input.count; first += chunk_count) {
@@ -136,62 +136,63 @@ Task reduce_in_slices(Exchange &exchange, Call &call) {
     const std::size_t own_start = share_start(chunk.count, rank, size) * input.layout->size;
     const std::size_t own_end = own_start + size_of(own);
 
-    co_await exchange.room(size_of(chunk));
-    exchange.write(0, chunk, 0, own_start);
-    exchange.write(own_end, chunk, own_end, size_of(chunk) - own_end);
-    exchange.post();
-    co_await exchange.posts();
-    fold(exchange, call, own, own_start, size_of(chunk), sum);
-    exchange.finish();
+    co_await buffers.reserve(size_of(chunk));
+    buffers.write(0, chunk, 0, own_start);
+    buffers.write(own_end, chunk, own_end, size_of(chunk) - own_end);
+    buffers.publish();
+    co_await buffers.all_published();
+    reduce_payloads(buffers, call, own, own_start, size_of(chunk), sum);
+    buffers.finish();
 
     if (others_want_it) {
-      co_await exchange.room(size_of(sum));
-      exchange.write(0, sum);
-      exchange.post();
+      co_await buffers.reserve(size_of(sum));
+      buffers.write(0, sum);
+      buffers.publish();
     }
     for (int distance = 1; wants_result && distance < size; ++distance) {
       const int other = (rank + distance) % size;
-      co_await exchange.post_of(other);
-      unpack(call, share(output, other, size), 0, exchange.read(other));
+      co_await buffers.published_by(other);
+      unpack(call, share(output, other, size), 0, buffers.read(other));
     }
-    exchange.finish();
+    buffers.finish();
   }
 }
 
-Task allgather(Exchange &exchange, Call &call) {
-  co_await exchange.room(size_of(call.send.buffer));
-  exchange.write(0, call.send.buffer);
-  exchange.post();
-  Team(call).keep(block(call.receive, exchange.rank()), call.send.buffer);
-  co_await exchange.posts();
-  for (int rank = 0; rank < exchange.size(); ++rank)
-    if (rank != exchange.rank()) unpack(call, block(call.receive, rank), 0, exchange.read(rank));
-  exchange.finish();
+Task allgather(TeamBuffers &buffers, Call &call) {
+  co_await buffers.reserve(size_of(call.send.buffer));
+  buffers.write(0, call.send.buffer);
+  buffers.publish();
+  Team(call).keep(block(call.receive, buffers.rank()), call.send.buffer);
+  co_await buffers.all_published();
+  for (int rank = 0; rank < buffers.size(); ++rank)
+    if (rank != buffers.rank()) unpack(call, block(call.receive, rank), 0, buffers.read(rank));
+  buffers.finish();
 }
 
-// A post holds a block for each other rank, beginning with the one just ahead.
-Task alltoall(Exchange &exchange, Call &call) {
+// A payload holds a block for each other rank, beginning with the one just ahead.
+Task alltoall(TeamBuffers &buffers, Call &call) {
   const Team team(call);
   const std::size_t others = team.size() - 1;
   const std::size_t block_size = size_of(call.send.buffer);
-  co_await exchange.room(others * block_size);
+  co_await buffers.reserve(others * block_size);
   for (int distance = 1; distance < team.size(); ++distance)
-    exchange.write((distance - 1) * block_size, block(call.send, team.ahead(distance)));
-  exchange.post();
+    buffers.write((distance - 1) * block_size, block(call.send, team.ahead(distance)));
+  buffers.publish();
   team.keep(block(call.receive, team.rank()), block(call.send, team.rank()));
-  co_await exchange.posts();
+  co_await buffers.all_published();
   for (int distance = 1; distance < team.size(); ++distance) {
-    const Posted post = exchange.read(team.behind(distance));
-    const std::size_t size = post.size() == others * block_size ? block_size : post.size() / others;
+    const Payload payload = buffers.read(team.behind(distance));
+    const std::size_t size =
+        payload.size() == others * block_size ? block_size : payload.size() / others;
     unpack(call, block(call.receive, team.behind(distance)), 0,
-           post.subspan((distance - 1) * size, size));
+           payload.subspan((distance - 1) * size, size));
   }
-  exchange.finish();
+  buffers.finish();
 }
 
 } // namespace
 
-std::size_t ring_bytes() { return *ring_size & -(4 * Outbox::line_bytes); }
+std::size_t ring_bytes() { return *ring_size & -(4 * StepBuffer::line_bytes); }
 
 const char *name_of(Algorithm algorithm) {
   static constexpr std::pair<Algorithm, const char *> names[] = {
@@ -220,14 +221,15 @@ Algorithm choose_algorithm(const Call &call) {
   case WEFT_COLL_REDUCE:
   case WEFT_COLL_ALLREDUCE:
     // Slices spare a pair no traffic, only arithmetic, and cost a second step.
-    if (size > std::min(*slice_threshold * (ranks == 2 ? 8 : 1), largest_post()))
-      return size_of(slice(call.send.buffer, 0, 1)) <= largest_post() ? reduce_in_slices : nullptr;
+    if (size > std::min(*slice_threshold * (ranks == 2 ? 8 : 1), largest_payload()))
+      return size_of(slice(call.send.buffer, 0, 1)) <= largest_payload() ? reduce_in_slices
+                                                                         : nullptr;
     if (call.kind == WEFT_COLL_REDUCE) return reduce_at_root;
     return flat ? reduce_everywhere : through_first_rank;
   case WEFT_COLL_ALLGATHER:
-    return size <= largest_post() && (ranks > 2 || one_reader_is_worth_it) ? allgather : nullptr;
+    return size <= largest_payload() && (ranks > 2 || one_reader_is_worth_it) ? allgather : nullptr;
   case WEFT_COLL_ALLTOALL:
-    return size * (ranks - 1) <= largest_post() && one_reader_is_worth_it ? alltoall : nullptr;
+    return size * (ranks - 1) <= largest_payload() && one_reader_is_worth_it ? alltoall : nullptr;
   default: return nullptr;
   }
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "exchange.hpp"
+#include "team_buffers.hpp"
 
 namespace weft::sm {
 
-using Algorithm = Task (*)(Exchange &exchange, Call &call);
+using Algorithm = Task (*)(TeamBuffers &buffers, Call &call);
 
-// Null if messages serve the call better. Rests only on what all ranks know.
+// Null if messages serve the call better. The choice rests only on what all ranks know.
 Algorithm choose_algorithm(const Call &call);
 
 const char *name_of(Algorithm algorithm);

@@ -1,4 +1,4 @@
-// Collectives through shared memory, for teams within one host that have proved busy.
+// Collectives through shared memory, for teams within one host that make many calls.
 #include "algorithms.hpp"
 
 #include "../common/turns.hpp"
@@ -21,39 +21,40 @@ const Param<std::int64_t> team_limit{"team_limit", 32,
 
 std::int64_t teams_with_memory = 0;
 
-// A team counts once against the limit, whether it has one exchange or two.
+// A team counts once against the limit, whether it has one set of buffers or two.
 class Quota {
 public:
-  // Returns whether the limit allows another exchange. It counts until `give_back` either way.
-  bool take() { return exchanges_++ > 0 || ++teams_with_memory <= *team_limit; }
-  void give_back() { teams_with_memory -= --exchanges_ == 0 ? 1 : 0; }
+  // Returns whether the limit allows another set. Call `give_back` later in either case.
+  bool take() { return sets_++ > 0 || ++teams_with_memory <= *team_limit; }
+  void give_back() { teams_with_memory -= --sets_ == 0 ? 1 : 0; }
 
 private:
-  int exchanges_ = 0;
+  int sets_ = 0;
 };
 
-// Making the exchange has every rank wait for all the others, as these calls do anyway.
+// Setting up the buffers makes every rank wait for all the others, as these calls do anyway.
 bool synchronises(const Call &call) {
   return call.kind != WEFT_COLL_BCAST && call.kind != WEFT_COLL_REDUCE;
 }
 
-// All ranks count the same calls, so all begin to make the exchange in the same one. From then on
-// calls take turns, in the order in which they were started. It serves one sequence of calls.
-class SharedTeam {
+// A team's blocking calls, or its nonblocking ones. All ranks count the same calls, so all set up
+// the buffers in the same call. From then on calls take turns, in the order in which they were
+// started.
+class CallSequence {
 public:
-  explicit SharedTeam(Quota &quota) : quota_(quota) {}
-  ~SharedTeam() {
-    if (exchange_) quota_.give_back();
+  explicit CallSequence(Quota &quota) : quota_(quota) {}
+  ~CallSequence() {
+    if (buffers_) quota_.give_back();
   }
-  SharedTeam(const SharedTeam &) = delete;
-  SharedTeam &operator=(const SharedTeam &) = delete;
+  CallSequence(const CallSequence &) = delete;
+  CallSequence &operator=(const CallSequence &) = delete;
 
   weft_result start(Call &call) {
     const Algorithm algorithm = choose_algorithm(call);
     if (algorithm == nullptr || (call.flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
-    // No call can come after a blocking one, so that needs no turn if none is before it.
-    if (exchange_ && turns_.idle() && (call.flags & WEFT_COLL_BLOCKING) != 0) [[likely]]
-      return serve(call, algorithm(*exchange_, call));
+    // No other call starts during a blocking one, so it needs no turn if none is ahead of it.
+    if (buffers_ && turns_.idle() && (call.flags & WEFT_COLL_BLOCKING) != 0) [[likely]]
+      return serve(call, algorithm(*buffers_, call));
     if (!warm_ && (++calls_ <= *warm_up_calls || !synchronises(call))) return WEFT_DECLINED;
     return serve(call, in_turn(call, algorithm));
   }
@@ -65,20 +66,20 @@ private:
     co_await turn;
     if (!std::exchange(warm_, true)) {
       const bool willing = quota_.take() && weft_may_share_memory(team.peer(team.ahead(1)));
-      co_await make_exchange(team, ring_bytes(), willing, exchange_);
-      if (!exchange_) quota_.give_back();
+      co_await set_up_buffers(team, ring_bytes(), willing, buffers_);
+      if (!buffers_) quota_.give_back();
     }
-    if (!exchange_) {
+    if (!buffers_) {
       co_await team.perform(call);
       co_return;
     }
     if (team.rank() == 0)
       weft_log("coll", 2, "sm: %s in a team of %d", name_of(algorithm), team.size());
-    co_await algorithm(*exchange_, call);
+    co_await algorithm(*buffers_, call);
   }
 
   Quota &quota_;
-  std::unique_ptr<Exchange> exchange_;
+  std::unique_ptr<TeamBuffers> buffers_;
   Turns turns_;
   std::int64_t calls_ = 0;
   bool warm_ = false;
@@ -87,21 +88,22 @@ private:
 // Ranks need not agree on how the two sequences interleave, and neither waits for the other.
 struct Sequences {
   Quota quota;
-  SharedTeam blocking{quota}, nonblocking{quota};
+  CallSequence blocking{quota}, nonblocking{quota};
 };
 
 weft_result join(weft_team *team, void **state) {
   if (team->own_side != nullptr || team->size == 1)
-    return weft_because(WEFT_DECLINED, "it has two sides, or one rank");
+    return weft_because(WEFT_DECLINED, "it is an intercommunicator, or has one rank");
   bool spans_hosts = false, spans_jobs = false;
   for (int rank = 0; rank < team->size; ++rank) {
     const weft_peer peer = weft_team_peer(team, rank);
     spans_hosts |= weft_peer_host(peer) != weft_peer_host(weft_self());
     spans_jobs |= weft_peer_is_guest(peer);
   }
-  // Different jobs need not count hosts alike, so they leave it to the vote on the exchange.
+  // Different jobs need not count hosts alike, so they leave it to the vote during set-up.
   if (spans_hosts && !spans_jobs) return weft_because(WEFT_DECLINED, "it spans hosts");
-  // If only other ranks rule it out, not all ranks know that, and the vote decides.
+  // All ranks must decline alike, so all ask about rank 0. The other ranks have their say in the
+  // vote during set-up.
   if (weft_peer_rules_out_shared_memory(weft_team_peer(team, 0)))
     return weft_because(WEFT_DECLINED, "the btl parameter rules out shared memory");
   *state = new Sequences;
@@ -131,6 +133,6 @@ const weft_component *weft_component_v1() {
                                         .priority = 50,
                                         .interface = &weft::sm::interface,
                                         .declare = weft::declare_all,
-                                        .close = weft::sm::Arrival::stop_polling};
+                                        .close = weft::sm::StepWait::stop_polling};
   return &component;
 }

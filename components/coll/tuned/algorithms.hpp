@@ -1,4 +1,4 @@
-// Algorithms for teams of one side and at least two ranks.
+// Algorithms for intracommunicators of at least two ranks.
 #pragma once
 
 #include <weft/coll.hpp>
@@ -25,11 +25,11 @@ Task bcast_pipeline(Team team, const Call &call, int fan_out);
 Task reduce_halving_doubling(Team team, const Call &call);
 Task reduce_pipeline(Team team, const Call &call);
 
-// A buffer's stream as one run of bytes, which all ranks can cut alike whatever their types.
-// It is the buffer's own memory if that is dense.
-class Stream {
+// A buffer's packed bytes as one run, which all ranks can cut alike whatever their types. A dense
+// buffer is used in place, and any other through a temporary.
+class PackedBytes {
 public:
-  Stream(const Buffer &data, bool is_source)
+  PackedBytes(const Buffer &data, bool is_source)
       : data_(data), staging_(data.layout->dense ? 0 : size_of(data)), is_source_(is_source) {
     if (is_source) copy(staging_, data);
   }

@@ -26,9 +26,9 @@ Counter calls{"calls", "Collectives that one of these algorithms has served."};
 weft_result check_rules(const weft_param *param, const char *text);
 
 // One collective's algorithms, and the parameter that chooses among them.
-class Menu {
+class RuleSet {
 public:
-  Menu(const char *name, const char *default_rules, std::initializer_list<Algorithm> algorithms)
+  RuleSet(const char *name, const char *default_rules, std::initializer_list<Algorithm> algorithms)
       : name_(name), algorithms_(algorithms), help_(describe()),
         rules_(name, default_rules, help_.c_str(),
                {.unanimous = true, .live = true, .check = check_rules}) {}
@@ -106,59 +106,63 @@ private:
   std::vector<Choice> choices_;
 };
 
-using Menus = std::array<Menu *, WEFT_COLL_NEIGHBOURS>;
+using RuleSets = std::array<RuleSet *, WEFT_COLL_NEIGHBOURS>;
 
 // By kind. They are never destroyed, since a program may use MPI while it exits.
-Menus make_menus() {
-  Menus menus{};
-  menus[WEFT_COLL_BCAST] =
-      new Menu("bcast", "basic ranks=2,basic bytes<256KiB,scatter_allgather ranks<=32,tree",
-               {{"tree", bcast_with_fan_out<2>},
-                {"chain", bcast_with_fan_out<1>},
-                {"scatter_allgather", bcast_scatter_allgather}});
-  // A real chain would put a sum's brackets elsewhere than all other algorithms do.
-  menus[WEFT_COLL_REDUCE] = new Menu("reduce", "basic bytes<256KiB,tree ranks<=16,halving_doubling",
-                                     {{"tree", reduce_pipeline},
-                                      {"chain", reduce_pipeline},
-                                      {"halving_doubling", reduce_halving_doubling}});
-  menus[WEFT_COLL_ALLREDUCE] = new Menu(
+RuleSets make_rule_sets() {
+  RuleSets rule_sets{};
+  rule_sets[WEFT_COLL_BCAST] =
+      new RuleSet("bcast", "basic ranks=2,basic bytes<256KiB,scatter_allgather ranks<=32,tree",
+                  {{"tree", bcast_with_fan_out<2>},
+                   {"chain", bcast_with_fan_out<1>},
+                   {"scatter_allgather", bcast_scatter_allgather}});
+  // "chain" runs the tree, since a real chain would combine operands in another order.
+  rule_sets[WEFT_COLL_REDUCE] =
+      new RuleSet("reduce", "basic bytes<256KiB,tree ranks<=16,halving_doubling",
+                  {{"tree", reduce_pipeline},
+                   {"chain", reduce_pipeline},
+                   {"halving_doubling", reduce_halving_doubling}});
+  rule_sets[WEFT_COLL_ALLREDUCE] = new RuleSet(
       "allreduce", "recursive_doubling bytes<=8KiB,ring ranks<=32 bytes>=1MiB,halving_doubling",
       {{"recursive_doubling", allreduce_recursive_doubling},
        {"halving_doubling", allreduce_halving_doubling},
        {"ring", allreduce_ring}});
-  menus[WEFT_COLL_REDUCE_SCATTER] =
-      new Menu("reduce_scatter", "recursive_doubling bytes<=8KiB,pairwise",
-               {{"recursive_doubling", reduce_scatter_recursive_doubling},
-                {"pairwise", reduce_scatter_pairwise}});
-  menus[WEFT_COLL_SCAN] = menus[WEFT_COLL_EXSCAN] = new Menu(
+  rule_sets[WEFT_COLL_REDUCE_SCATTER] =
+      new RuleSet("reduce_scatter", "recursive_doubling bytes<=8KiB,pairwise",
+                  {{"recursive_doubling", reduce_scatter_recursive_doubling},
+                   {"pairwise", reduce_scatter_pairwise}});
+  rule_sets[WEFT_COLL_SCAN] = rule_sets[WEFT_COLL_EXSCAN] = new RuleSet(
       "scan", "recursive_doubling ranks>3", {{"recursive_doubling", scan_recursive_doubling}});
-  menus[WEFT_COLL_GATHER] =
-      new Menu("gather", "binomial ranks>16 bytes<=1KiB", {{"binomial", gather_binomial}});
-  menus[WEFT_COLL_SCATTER] =
-      new Menu("scatter", "binomial ranks>16 bytes<=1KiB", {{"binomial", scatter_binomial}});
-  menus[WEFT_COLL_ALLGATHER] = new Menu("allgather", "basic ranks<=4,bruck bytes<=4KiB,ring",
-                                        {{"bruck", allgather_bruck}, {"ring", allgather_ring}});
-  menus[WEFT_COLL_ALLGATHERV] = new Menu("allgatherv", "ring ranks>16", {{"ring", allgather_ring}});
-  menus[WEFT_COLL_ALLTOALL] =
-      new Menu("alltoall", "basic ranks<=8,bruck bytes<=256,pairwise bytes>=32KiB",
-               {{"bruck", alltoall_bruck}, {"pairwise", alltoall_pairwise, not_in_place}});
-  menus[WEFT_COLL_ALLTOALLV] =
-      new Menu("alltoallv", "basic", {{"pairwise", alltoall_pairwise, not_in_place}});
-  return menus;
+  rule_sets[WEFT_COLL_GATHER] =
+      new RuleSet("gather", "binomial ranks>16 bytes<=1KiB", {{"binomial", gather_binomial}});
+  rule_sets[WEFT_COLL_SCATTER] =
+      new RuleSet("scatter", "binomial ranks>16 bytes<=1KiB", {{"binomial", scatter_binomial}});
+  rule_sets[WEFT_COLL_ALLGATHER] =
+      new RuleSet("allgather", "basic ranks<=4,bruck bytes<=4KiB,ring",
+                  {{"bruck", allgather_bruck}, {"ring", allgather_ring}});
+  rule_sets[WEFT_COLL_ALLGATHERV] =
+      new RuleSet("allgatherv", "ring ranks>16", {{"ring", allgather_ring}});
+  rule_sets[WEFT_COLL_ALLTOALL] =
+      new RuleSet("alltoall", "basic ranks<=8,bruck bytes<=256,pairwise bytes>=32KiB",
+                  {{"bruck", alltoall_bruck}, {"pairwise", alltoall_pairwise, not_in_place}});
+  rule_sets[WEFT_COLL_ALLTOALLV] =
+      new RuleSet("alltoallv", "basic", {{"pairwise", alltoall_pairwise, not_in_place}});
+  return rule_sets;
 }
 
-const Menus menus = make_menus();
+const RuleSets rule_sets = make_rule_sets();
 
 weft_result check_rules(const weft_param *param, const char *text) {
-  const auto *menu = std::find_if(menus.begin(), menus.end(), [param](const Menu *each) {
-    return each != nullptr && each->name() == param->name;
-  });
-  return (*menu)->check(split_list(text));
+  const auto *rule_set =
+      std::find_if(rule_sets.begin(), rule_sets.end(), [param](const RuleSet *each) {
+        return each != nullptr && each->name() == param->name;
+      });
+  return (*rule_set)->check(split_list(text));
 }
 
 weft_result join(weft_team *team, void ** /*state*/) {
   if (team->own_side == nullptr && team->size > 1) return WEFT_OK;
-  return weft_because(WEFT_DECLINED, "it has two sides, or one rank");
+  return weft_because(WEFT_DECLINED, "it is an intercommunicator, or has one rank");
 }
 
 Counter calls_offered{"calls_offered",
@@ -166,8 +170,8 @@ Counter calls_offered{"calls_offered",
 
 weft_result start(Call *call, void * /*state*/) {
   calls_offered += 1;
-  Menu *menu = call->kind < menus.size() ? menus[call->kind] : nullptr;
-  return menu != nullptr ? menu->start(*call) : WEFT_DECLINED;
+  RuleSet *rule_set = call->kind < rule_sets.size() ? rule_sets[call->kind] : nullptr;
+  return rule_set != nullptr ? rule_set->start(*call) : WEFT_DECLINED;
 }
 
 const weft_coll interface { .struct_size = sizeof(weft_coll), .join = join, .start = start };

@@ -7,8 +7,8 @@
 namespace weft::tuned {
 namespace {
 
-// The places of the reduction's order, as the corners of a hypercube. Of two ranks that share a
-// place, the lower stays outside, and its twin acts for both.
+// A hypercube whose corners are the places of ReductionOrder. Where two ranks share a place, the
+// lower one hands its operand to the higher, its twin, which acts for both.
 struct Cube {
   explicit Cube(const Team &team, const weft_reduction &reduction)
       : team(team), reduction(&reduction), order(team.size()), size(order.place_count()),
@@ -108,17 +108,18 @@ Task scan_recursive_doubling(Team team, const Call &call) {
   const Buffer &result = call.receive.buffer;
   const Scratch incoming(call.send.buffer);
   const Scratch spare(call.send.buffer, inclusive ? 0 : 1);
-  const Buffer &window = inclusive ? result : spare; // Over the last `distance` ranks.
-  copy(window, call.send.buffer);
+  const Buffer &partial =
+      inclusive ? result : spare; // The reduction over the last `distance` ranks.
+  copy(partial, call.send.buffer);
 
   Batch step(2);
   for (int distance = 1; distance < team.size(); distance *= 2) {
     const bool receives = team.rank() >= distance;
-    if (team.rank() + distance < team.size()) step.add(team.send(window, team.ahead(distance)));
+    if (team.rank() + distance < team.size()) step.add(team.send(partial, team.ahead(distance)));
     if (receives) step.add(team.receive(incoming, team.behind(distance)));
     co_await step;
     if (!receives) continue;
-    combine(*call.reduction, incoming, window, window);
+    combine(*call.reduction, incoming, partial, partial);
     if (inclusive) continue;
     if (distance == 1)
       copy(result, incoming);

@@ -63,8 +63,8 @@ Task allreduce_ring(Team team, const Call &call) {
 
 Task bcast_scatter_allgather(Team team, const Call &call) {
   const bool is_root = team.rank() == call.root;
-  const Stream stream(call.receive.buffer, is_root);
-  const auto part_of = shares_of(stream.run(), team);
+  const PackedBytes packed(call.receive.buffer, is_root);
+  const auto part_of = shares_of(packed.run(), team);
   const bool passes_on = team.ahead(1) != call.root; // The root's buffer is only ever read.
 
   Batch messages(team.size());
@@ -78,7 +78,7 @@ Task bcast_scatter_allgather(Team team, const Call &call) {
     if (!is_root) messages.add(team.receive(part_of(team.behind(step + 1)), team.behind(1)));
     co_await messages;
   }
-  stream.deliver();
+  packed.deliver();
 }
 
 Task alltoall_pairwise(Team team, const Call &call) {

@@ -10,9 +10,9 @@ namespace weft::tuned {
 namespace {
 
 // Takes words and numbers off the front of a text, ignoring the spaces between them.
-class Reader {
+class RuleReader {
 public:
-  explicit Reader(std::string_view text) : rest_(text) { drop(0); }
+  explicit RuleReader(std::string_view text) : rest_(text) { drop(0); }
 
   bool at_end() const { return rest_.empty(); }
 
@@ -56,7 +56,7 @@ private:
   std::string_view rest_;
 };
 
-void narrow(Range &range, Reader &reader) {
+void narrow(Range &range, RuleReader &reader) {
   if (reader.take("<="))
     range.most = reader.take_amount();
   else if (reader.take(">="))
@@ -77,7 +77,7 @@ Rule parse_rule(const std::string &text) {
   std::string lower = text;
   for (char &letter : lower)
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  Reader reader(lower);
+  RuleReader reader(lower);
   Rule rule{std::string(reader.take_word())};
   while (!reader.at_end()) {
     if (reader.take("ranks"))

@@ -42,8 +42,9 @@ int binomial_subtree_size(const Team &team, int root) {
 
 } // namespace
 
-// A rank passes one segment on while the next arrives. Segments are cut from the stream, which is
-// the same whatever a rank's type; those of a buffer with gaps take turns in two staging areas.
+// A rank passes one segment on while the next arrives. Segments are cut from the packed bytes,
+// which are the same whatever a rank's type. A buffer with gaps alternates between two staging
+// areas.
 Task bcast_pipeline(Team team, const Call &call, int fan_out) {
   const Tree tree(team, call.root, fan_out);
   const Buffer &data = call.receive.buffer;

@@ -88,11 +88,11 @@ static void check_read(MPI_File file, bool collective) {
 
 TEST(few_calls) {
   MPI_File file = interleaved("a", 2, HINTS("cb_buffer_size", "131072"));
-  const int windows = 2 * world_size;
+  const int chunks = 2 * world_size;
   OK(MPI_File_write_all(file, out, COUNT, MPI_INT, MPI_STATUS_IGNORE));
-  CHECK(total(&writes) == windows && total(&reads) == 0);
+  CHECK(total(&writes) == chunks && total(&reads) == 0);
   check_read(file, true);
-  CHECK_EQ(total(&reads), windows);
+  CHECK_EQ(total(&reads), chunks);
   check_read(file, false);
   CHECK_LE(reads, 2);
   OK(MPI_File_close(&file));

@@ -1,4 +1,4 @@
-#include "channel.hpp"
+#include "operation_queue.hpp"
 
 #include "runs.hpp"
 
@@ -8,7 +8,7 @@ namespace weft::osc_message {
 namespace {
 
 using wire::Kind;
-using Word = wire::Answer::Word;
+using Status = wire::Answer::Status;
 
 const Param<Bytes> rdma_from{"rdma_from", 64_KiB,
                              "Shortest contiguous put or get that the transport copies straight to "
@@ -22,13 +22,15 @@ Counter requests{"requests", "Messages sent to targets."};
 Counter rdma_bytes{"rdma_bytes", "Bytes that transports copied straight to or from windows.",
                    WEFT_COUNTS_BYTES};
 
+// What an answer counts against the fetch limit, besides its data.
 constexpr std::size_t cost_of_an_answer = 128;
 
-// For the request being made. Never destroyed, since a program may use MPI while it exits.
+// Scratch space for the request being made. Never destroyed, since a program may use MPI while it
+// exits.
 Runs &runs = *new Runs;
 auto &head = *new std::vector<std::byte>;
 
-void append_to_head(Span bytes) { head.insert(head.end(), bytes.begin(), bytes.end()); }
+void append_to_head(ByteSpan bytes) { head.insert(head.end(), bytes.begin(), bytes.end()); }
 
 Kind kind_of(const weft_rma &rma) {
   if (rma.kind != WEFT_RMA_UPDATE) return rma.kind == WEFT_RMA_PUT ? Kind::put : Kind::get;
@@ -40,7 +42,7 @@ bool is_access(Kind kind) { return kind < Kind::flush; }
 bool fetches(Kind kind) { return kind >= Kind::get && is_access(kind); }
 unsigned access_for(Kind kind) { return kind == Kind::put ? WEFT_ACCESS_WRITE : WEFT_ACCESS_READ; }
 
-// Where the transport has no copy, a lease would only cost a round trip.
+// Where the transport has no copy, asking for a key would only cost a round trip.
 bool suits_a_copy(const weft_rma &rma, const weft_endpoint &target) {
   if (rma.size < *rdma_from || !rma.target.layout->dense) return false;
   if (rma.kind == WEFT_RMA_PUT)
@@ -55,17 +57,18 @@ std::uint64_t first_offset(const weft_rma &rma) {
 
 } // namespace
 
-Channel::Channel(const weft_window &window, int target)
-    : weft_sender{.resume = [](weft_sender *self) { static_cast<Channel *>(self)->advance(); }},
+OperationQueue::OperationQueue(const weft_window &window, int target)
+    : weft_sender{.resume =
+                      [](weft_sender *self) { static_cast<OperationQueue *>(self)->advance(); }},
       window_(window), endpoint_(*weft_endpoint_to(window.peers[target])) {}
 
 // ---- The queue ----
 
-Channel::Operation &Channel::enqueue(Kind kind, const weft_rma &rma) {
+OperationQueue::Operation &OperationQueue::enqueue(Kind kind, const weft_rma &rma) {
   return operations_.emplace_back(Operation{{}, this, kind, rma});
 }
 
-weft_result Channel::start(const weft_rma &rma) {
+weft_result OperationQueue::start(const weft_rma &rma) {
   Operation &operation = enqueue(kind_of(rma), rma);
   const Ticket own = ticket();
   operation.by_messages = !suits_a_copy(rma, endpoint_);
@@ -76,13 +79,13 @@ weft_result Channel::start(const weft_rma &rma) {
   return WEFT_PENDING;
 }
 
-void Channel::order(Kind kind) {
+void OperationQueue::synchronise(Kind kind) {
   enqueue(kind, {});
   advance();
 }
 
-void Channel::advance() {
-  for (; give_back_lease() && !halted_ && next_to_issue_ != ticket(); ++next_to_issue_) {
+void OperationQueue::advance() {
+  for (; release_key() && !halted_ && next_to_issue_ != ticket(); ++next_to_issue_) {
     Operation &operation = operations_[next_to_issue_ - retired_];
     if (!issue(operation)) break;
     operation.issued = true;
@@ -92,30 +95,30 @@ void Channel::advance() {
     operations_.pop_front();
 }
 
-void Channel::conclude_if_over(Operation &operation) {
+void OperationQueue::conclude_if_over(Operation &operation) {
   weft_rma_completion *completion = operation.rma.completion;
   if (completion == nullptr || !operation.is_over()) return;
   completion->result = operation.refused ? WEFT_FAILED : WEFT_OK;
   weft_defer(&completion->task);
 }
 
-bool Channel::issue(Operation &operation) {
-  if (!is_access(operation.kind)) return send_order(operation);
+bool OperationQueue::issue(Operation &operation) {
+  if (!is_access(operation.kind)) return send_synchronisation(operation);
   return operation.by_messages ? send_fragments(operation) : copy(operation);
 }
 
-weft_need Channel::need() const {
+weft_need OperationQueue::need() const {
   if (lock_holder_) return {nullptr, window_.peers[*lock_holder_], WEFT_DEED_UNLOCK};
   return {nullptr, endpoint_.peer, WEFT_DEED_ANSWER};
 }
 
 // ---- Requests and answers ----
 
-wire::Request Channel::request(Kind kind) const {
+wire::Request OperationQueue::request(Kind kind) const {
   return {.window = window_.id, .origin = window_.rank, .kind = kind};
 }
 
-bool Channel::send(const wire::Request &request, Span more, const Payload &payload) {
+bool OperationQueue::send(const wire::Request &request, ByteSpan more, const Payload &payload) {
   head.clear();
   append_to_head(span_of(request));
   if (is_access(request.kind)) append_to_head(std::as_bytes(runs.list()));
@@ -131,15 +134,15 @@ bool Channel::send(const wire::Request &request, Span more, const Payload &paylo
   return true;
 }
 
-void Channel::expect(Operation &operation, Kind kind, std::size_t offset, std::size_t size) {
+void OperationQueue::expect(Operation &operation, Kind kind, std::size_t offset, std::size_t size) {
   expected_.push_back({&operation, kind, offset, size});
   expected_bytes_ += cost_of_an_answer + size;
   ++operation.awaited;
   unconfirmed_ = false;
-  halted_ = kind == Kind::share || kind == Kind::own || kind == Kind::borrow;
+  halted_ = kind == Kind::lock_shared || kind == Kind::lock_exclusive || kind == Kind::request_key;
 }
 
-bool Channel::send_order(Operation &operation) {
+bool OperationQueue::send_synchronisation(Operation &operation) {
   if (copies_ != 0) return false;
   if (operation.kind == Kind::flush && !unconfirmed_) return true;
   if (!send(request(operation.kind))) return false;
@@ -147,11 +150,11 @@ bool Channel::send_order(Operation &operation) {
   return true;
 }
 
-bool Channel::send_fragments(Operation &operation) {
+bool OperationQueue::send_fragments(Operation &operation) {
   const weft_rma &rma = operation.rma;
   const bool updates = rma.kind == WEFT_RMA_UPDATE;
   const bool brings_data = updates ? rma.arithmetic->apply != nullptr : rma.kind == WEFT_RMA_PUT;
-  const Span compare(static_cast<const std::byte *>(rma.compare), rma.compare ? rma.size : 0);
+  const ByteSpan compare(static_cast<const std::byte *>(rma.compare), rma.compare ? rma.size : 0);
 
   for (std::size_t &offset = operation.sent_bytes; offset != rma.size; offset += runs.size()) {
     if (fetches(operation.kind) && expected_bytes_ >= *fetch_limit) return false;
@@ -168,10 +171,10 @@ bool Channel::send_fragments(Operation &operation) {
   return true;
 }
 
-void Channel::on_answer(const wire::Answer &answer, Span data) {
-  if (expected_.empty() || answer.word > Word::queued) throw wire::Malformed();
-  has_strayed_ |= answer.has_strayed != 0;
-  if (answer.word == Word::queued) {
+void OperationQueue::on_answer(const wire::Answer &answer, ByteSpan data) {
+  if (expected_.empty() || answer.status > Status::queued) throw wire::Malformed();
+  was_out_of_range_ |= answer.was_out_of_range != 0;
+  if (answer.status == Status::queued) {
     lock_holder_ = wire::take<std::int32_t>(data);
     if (*lock_holder_ < 0 || *lock_holder_ >= window_.size) throw wire::Malformed();
     return;
@@ -179,10 +182,10 @@ void Channel::on_answer(const wire::Answer &answer, Span data) {
 
   Expected &expected = expected_.front();
   Operation &operation = *expected.operation;
-  if (expected.kind == Kind::borrow) {
-    on_lease(operation, data);
-  } else if (answer.word == Word::refused) {
-    operation.refused = has_strayed_ = true;
+  if (expected.kind == Kind::request_key) {
+    on_key(operation, data);
+  } else if (answer.status == Status::refused) {
+    operation.refused = was_out_of_range_ = true;
   } else {
     if (data.size() > expected.size) throw wire::Malformed();
     if (!data.empty())
@@ -204,41 +207,43 @@ void Channel::on_answer(const wire::Answer &answer, Span data) {
 
 // ---- Bulk transfers ----
 
-bool Channel::borrow(Operation &operation) {
-  const wire::Lease wanted{.offset = first_offset(operation.rma),
-                           .size = operation.rma.size,
-                           .access = access_for(operation.kind)};
-  if (send(request(Kind::borrow), span_of(wanted))) expect(operation, Kind::borrow, 0, 0);
+bool OperationQueue::request_key(Operation &operation) {
+  const wire::WindowKey wanted{.offset = first_offset(operation.rma),
+                               .size = operation.rma.size,
+                               .access = access_for(operation.kind)};
+  if (send(request(Kind::request_key), span_of(wanted))) expect(operation, Kind::request_key, 0, 0);
   return false;
 }
 
-// A target refuses memory that it has not attached. Requests then bring that fault to light.
-void Channel::on_lease(Operation &operation, Span data) {
+// A target gives no key for memory that it has not attached. The access then goes as requests,
+// whose refusal reports the error.
+void OperationQueue::on_key(Operation &operation, ByteSpan data) {
   operation.by_messages = data.empty();
   if (data.empty()) return;
-  lease_ = wire::take<wire::Lease>(data);
-  if ((lease_->access & access_for(operation.kind)) == 0) throw wire::Malformed();
+  key_ = wire::take<wire::WindowKey>(data);
+  if ((key_->access & access_for(operation.kind)) == 0) throw wire::Malformed();
 }
 
-bool Channel::give_back_lease() {
-  if (!lease_is_spent_ || copies_ != 0) return true;
-  if (!send(request(Kind::give_back))) return false;
-  lease_.reset();
-  lease_is_spent_ = false;
+bool OperationQueue::release_key() {
+  if (!key_is_spent_ || copies_ != 0) return true;
+  if (!send(request(Kind::release_key))) return false;
+  key_.reset();
+  key_is_spent_ = false;
   return true;
 }
 
-bool Channel::copy(Operation &operation) {
-  if (!lease_) return borrow(operation);
-  if (lease_is_spent_) return false;
-  // The target's transport may make a key next time, as when its connection was not yet ready.
-  lease_is_spent_ = window_.kind == WEFT_WINDOW_DYNAMIC || lease_->region.direct_access == 0;
+bool OperationQueue::copy(Operation &operation) {
+  if (!key_) return request_key(operation);
+  if (key_is_spent_) return false;
+  // A dynamic window's key covers one transfer. A key without direct access is not kept either: the
+  // target's transport may do better next time, as when its connection was not yet ready.
+  key_is_spent_ = window_.kind == WEFT_WINDOW_DYNAMIC || key_->region.direct_access == 0;
   const weft_rma &rma = operation.rma;
   const bool writes = operation.kind == Kind::put;
   static_cast<weft_bulk &>(operation) = {.local = writes ? rma.origin : rma.result,
                                          .size = rma.size,
-                                         .remote = lease_->region,
-                                         .remote_offset = first_offset(rma) - lease_->offset,
+                                         .remote = key_->region,
+                                         .remote_offset = first_offset(rma) - key_->offset,
                                          .done = on_copied};
   if ((writes ? weft_bulk_write : weft_bulk_read)(&endpoint_, &operation)) {
     note_copied(operation);
@@ -249,21 +254,21 @@ bool Channel::copy(Operation &operation) {
   return true;
 }
 
-void Channel::note_copied(const Operation &operation) {
+void OperationQueue::note_copied(const Operation &operation) {
   if (!operation.by_fragments)
     rdma_bytes += operation.size;
   else if (operation.kind == Kind::put)
-    unconfirmed_ = true; // Its fragments have only left.
+    unconfirmed_ = true; // The fragments have been sent, but may not have arrived.
 }
 
-void Channel::on_copied(weft_bulk *bulk) {
+void OperationQueue::on_copied(weft_bulk *bulk) {
   auto &operation = static_cast<Operation &>(*bulk);
-  Channel &channel = *operation.channel;
-  --channel.copies_;
+  OperationQueue &queue = *operation.queue;
+  --queue.copies_;
   --operation.awaited;
-  channel.note_copied(operation);
+  queue.note_copied(operation);
   conclude_if_over(operation);
-  channel.advance();
+  queue.advance();
 }
 
 } // namespace weft::osc_message

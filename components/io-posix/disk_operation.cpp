@@ -1,4 +1,4 @@
-#include "errand.hpp"
+#include "disk_operation.hpp"
 
 #include <weft/progress.hpp>
 
@@ -14,12 +14,13 @@
 
 namespace weft::posix {
 
-// It hands errands back through the service thread, so waits have nothing more to poll.
+// The thread for nonblocking calls. It reports finished operations through the service thread, so
+// that waits have nothing more to poll.
 class Worker {
 public:
   Worker() {
-    if (!bell_) throw std::system_error(errno, std::generic_category());
-    watch_ = watch<&Worker::hand_back>(*this, bell_.get(), EPOLLIN);
+    if (!performed_event_) throw std::system_error(errno, std::generic_category());
+    watch_ = watch<&Worker::hand_back>(*this, performed_event_.get(), EPOLLIN);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -35,9 +36,9 @@ public:
   }
 
   // Null ends the thread.
-  void add(Errand *errand) {
+  void add(DiskOperation *operation) {
     const std::lock_guard lock(mutex_);
-    waiting_.push_back(errand);
+    waiting_.push_back(operation);
     added_.notify_one();
   }
 
@@ -45,29 +46,29 @@ private:
   void run() {
     for (std::unique_lock lock(mutex_);;) {
       added_.wait(lock, [this] { return !waiting_.empty(); });
-      Errand *errand = waiting_.front();
+      DiskOperation *operation = waiting_.front();
       waiting_.pop_front();
-      if (errand == nullptr) return;
+      if (operation == nullptr) return;
       lock.unlock();
-      errand->perform();
+      operation->perform();
       lock.lock();
-      if (performed_.empty()) eventfd_write(bell_.get(), 1);
-      performed_.push_back(errand);
+      if (performed_.empty()) eventfd_write(performed_event_.get(), 1);
+      performed_.push_back(operation);
     }
   }
 
   void hand_back(std::uint32_t /*events*/) {
     const std::lock_guard lock(mutex_);
-    eventfd_t rings = 0;
-    eventfd_read(bell_.get(), &rings);
-    for (Errand *errand : performed_) weft_defer(errand);
+    eventfd_t count = 0;
+    eventfd_read(performed_event_.get(), &count);
+    for (DiskOperation *operation : performed_) weft_defer(operation);
     performed_.clear();
   }
 
   std::mutex mutex_;
   std::condition_variable added_;
-  std::deque<Errand *> waiting_, performed_;
-  Descriptor bell_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  std::deque<DiskOperation *> waiting_, performed_;
+  Descriptor performed_event_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   Watch watch_;
   std::thread thread_;
 };
@@ -82,26 +83,26 @@ void start_worker() {
 
 void stop_worker() { delete std::exchange(worker, nullptr); }
 
-void Errand::await_suspend(Task::Handle waiter) {
+void DiskOperation::await_suspend(Task::Handle waiter) {
   Step::await_suspend(waiter);
   if (caller_ != nullptr)
-    caller_->errand_ = this;
+    caller_->operation_ = this;
   else
     worker->add(this);
 }
 
-void Errand::perform() try { error_ = work(); } catch (const std::bad_alloc &) {
+void DiskOperation::perform() try { error_ = work(); } catch (const std::bad_alloc &) {
   error_ = ENOMEM;
 }
 
-void Caller::finish(const Task &task) {
+void BlockingCaller::finish(const Task &task) {
   while (!task.done()) {
-    if (errand_ == nullptr)
-      wait_until([&] { return errand_ != nullptr || task.done(); },
+    if (operation_ == nullptr)
+      wait_until([&] { return operation_ != nullptr || task.done(); },
                  [&](weft_need_visitor visit, void *context) { task.list_needs(visit, context); });
-    if (Errand *errand = std::exchange(errand_, nullptr)) {
-      weft_outside([](void *taken) { static_cast<Errand *>(taken)->perform(); }, errand);
-      Errand::finish(errand);
+    if (DiskOperation *operation = std::exchange(operation_, nullptr)) {
+      weft_outside([](void *taken) { static_cast<DiskOperation *>(taken)->perform(); }, operation);
+      DiskOperation::finish(operation);
     }
   }
   task.rethrow();

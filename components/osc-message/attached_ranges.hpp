@@ -1,4 +1,4 @@
-// The offsets that a window has memory for. No two regions overlap.
+// The offsets that a window has memory for. No two ranges overlap.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,14 @@
 
 namespace weft::osc_message {
 
-class Regions {
+class AttachedRanges {
 public:
-  // Returns false, and adds nothing, if it would overlap another.
+  // Returns false, and adds nothing, if the range would overlap another.
   bool add(std::uint64_t start, std::uint64_t size);
-  // Returns the size of the region that began there, if one did.
+  // Returns the size of the range that began there, if one did.
   std::optional<std::uint64_t> remove(std::uint64_t start);
 
-  // The bytes may span regions that touch.
+  // The bytes may span ranges that touch.
   bool contain(std::uint64_t start, std::uint64_t size) const;
 
 private:

@@ -1,4 +1,4 @@
-// The lock on one rank's memory, which that rank keeps.
+// The lock of MPI_Win_lock on one rank's memory. That rank manages it.
 //
 // Origins get it in the order in which they asked, so that readers cannot starve a writer. But a
 // reader that has waited a while joins the other readers, who may be waiting for it.
@@ -11,19 +11,19 @@
 
 namespace weft::osc_message {
 
-class Lock {
+class EpochLock {
 public:
-  class Keeper {
+  class Notifier {
   public:
     virtual void grant(int origin) = 0;
-    // For the origin's reports of what it waits for.
+    // Tells a waiting origin who holds the lock, for hang reports.
     virtual void name_holder(int origin, int holder) = 0;
 
   protected:
-    ~Keeper() = default;
+    ~Notifier() = default;
   };
 
-  explicit Lock(Keeper &keeper) : keeper_(keeper) {}
+  explicit EpochLock(Notifier &notifier) : notifier_(notifier) {}
 
   bool is_held_by(int origin) const { return holders_.contains(origin); }
   void request(int origin, bool exclusive);
@@ -37,14 +37,14 @@ private:
   };
 
   bool admit(const Waiter &waiter);
-  void serve_line();
-  void review_line();
+  void grant_in_order();
+  void review_waiters();
 
-  Keeper &keeper_;
+  Notifier &notifier_;
   std::set<int> holders_;
-  bool exclusive_ = false; // Of the holders, if there are any.
-  std::list<Waiter> line_;
-  Timer<Lock, &Lock::review_line> review_{*this};
+  bool exclusive_ = false; // How the lock is held, if it is.
+  std::list<Waiter> waiters_;
+  Timer<EpochLock, &EpochLock::review_waiters> review_{*this};
 };
 
 } // namespace weft::osc_message

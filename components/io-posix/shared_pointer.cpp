@@ -1,4 +1,4 @@
-#include "shared_number.hpp"
+#include "shared_pointer.hpp"
 
 #include <weft/endpoint.h>
 #include <weft/progress.hpp>
@@ -15,8 +15,8 @@ using Number = std::atomic<std::int64_t>;
 
 constexpr weft_handler_id request_handler = 30, reply_handler = 31;
 
-// A request carries the amount, and its reply what the number was.
-struct Note {
+// A request carries the amount, and its reply what the pointer was.
+struct PointerMessage {
   std::uint64_t context_id, ticket;
   std::int64_t value;
 };
@@ -28,27 +28,28 @@ struct Service {
 };
 Service *service = nullptr;
 
-void send(weft_peer peer, weft_handler_id handler, const Note &note) {
-  weft_endpoint_post(weft_endpoint_to(peer), handler, &note, sizeof note, nullptr, 0, 0, nullptr);
+void send(weft_peer peer, weft_handler_id handler, const PointerMessage &update) {
+  weft_endpoint_post(weft_endpoint_to(peer), handler, &update, sizeof update, nullptr, 0, 0,
+                     nullptr);
 }
 
-Note note_in(const void *message) {
-  Note note;
-  std::memcpy(&note, message, sizeof note);
-  return note;
+PointerMessage update_in(const void *message) {
+  PointerMessage update;
+  std::memcpy(&update, message, sizeof update);
+  return update;
 }
 
 weft_turn on_request(weft_peer from, const void *message, std::size_t /*size*/) {
-  Note note = note_in(message);
-  note.value =
-      service->served.at(note.context_id)->fetch_add(note.value, std::memory_order_seq_cst);
-  send(from, reply_handler, note);
+  PointerMessage update = update_in(message);
+  update.value =
+      service->served.at(update.context_id)->fetch_add(update.value, std::memory_order_seq_cst);
+  send(from, reply_handler, update);
   return WEFT_TURN_GOES_ON;
 }
 
 weft_turn on_reply(weft_peer /*from*/, const void *message, std::size_t /*size*/) {
-  const Note note = note_in(message);
-  service->replies[note.ticket] = note.value;
+  const PointerMessage update = update_in(message);
+  service->replies[update.ticket] = update.value;
   return WEFT_TURN_GOES_ON;
 }
 
@@ -61,34 +62,34 @@ std::int64_t add_remotely(weft_peer owner, std::uint64_t context_id, std::int64_
 
 } // namespace
 
-void SharedNumber::start_service() {
+void SharedPointer::start_service() {
   service = new Service;
   weft_endpoint_handle(request_handler, on_request, WEFT_HANDLE_ANYWHERE);
   weft_endpoint_handle(reply_handler, on_reply, WEFT_HANDLE_ANYWHERE);
 }
 
-void SharedNumber::stop_service() {
-  // Of files that the program never closed.
+void SharedPointer::stop_service() {
+  // Ends the asynchronous progress of files that the program never closed.
   for (std::size_t left = service->served.size(); left > 0; --left) weft_stand_in_end();
   delete std::exchange(service, nullptr);
 }
 
-SharedNumber::~SharedNumber() {
+SharedPointer::~SharedPointer() {
   if (!serves_) return;
   service->served.erase(team_.context->id);
   weft_stand_in_end();
 }
 
-int SharedNumber::create() {
-  int neighbours = 0;
+int SharedPointer::create() {
+  int sharers = 0;
   for (int rank = 1; rank < team_.size; ++rank)
-    neighbours += weft_may_share_memory(weft_team_peer(&team_, rank)) ? 1 : 0;
-  if (neighbours > 0) {
+    sharers += weft_may_share_memory(weft_team_peer(&team_, rank)) ? 1 : 0;
+  if (sharers > 0) {
     segment_.reset(weft_segment_create(sizeof(Number)));
     if (!segment_) return errno == EMFILE ? EMFILE : ENOMEM;
     segment_id = segment_->id;
   }
-  serves_ = neighbours < team_.size - 1;
+  serves_ = sharers < team_.size - 1;
   if (serves_) {
     service->served[team_.context->id] = &number();
     weft_stand_in_begin();
@@ -96,11 +97,11 @@ int SharedNumber::create() {
   return 0;
 }
 
-Number &SharedNumber::number() {
+Number &SharedPointer::number() {
   return segment_ ? *static_cast<Number *>(segment_->base) : unshared_;
 }
 
-int SharedNumber::add(std::int64_t amount, std::int64_t &before) {
+int SharedPointer::add(std::int64_t amount, std::int64_t &before) {
   const weft_peer owner = weft_team_peer(&team_, 0);
   if (team_.rank != 0) {
     if (!weft_may_share_memory(owner)) {

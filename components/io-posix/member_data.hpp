@@ -1,7 +1,7 @@
 // One member's data in a transfer, seen both in memory and in the file.
 #pragma once
 
-#include "memory.hpp"
+#include "work_buffer.hpp"
 
 #include <weft/io.h>
 
@@ -9,22 +9,22 @@
 
 namespace weft::posix {
 
-// Consecutive bytes of a stream, and where in the file they lie.
+// Consecutive bytes of those data, and where in the file they lie.
 struct Portion {
   std::int64_t first = 0, size = 0;
   std::vector<weft_runs> runs;
 
-  // In the file, if the view ascends and there are any.
+  // Offsets in the file. The view must ascend, and the portion must not be empty.
   std::int64_t low() const { return runs.front().offset; }
   std::int64_t high() const {
     return runs.back().offset + (runs.back().count - 1) * runs.back().stride + runs.back().size;
   }
 };
 
-// An index counts its bytes from 0. Nothing here needs the engine.
-class Stream {
+// An index counts the transfer's bytes from 0. Nothing here needs the lock.
+class MemberData {
 public:
-  explicit Stream(const weft_io_transfer &transfer)
+  explicit MemberData(const weft_io_transfer &transfer)
       : view_(transfer.view), position_(transfer.position), buffer_(transfer.buffer),
         size_(static_cast<std::int64_t>(weft_buffer_size(&buffer_))) {}
 
@@ -34,7 +34,7 @@ public:
     return weft_view_offset(&view_, position_ + index);
   }
 
-  // These four are for an ascending stream that is not empty.
+  // These four are for data that ascend in the file, and are not empty.
   std::int64_t low() const { return offset_of(0); }
   std::int64_t high() const { return offset_of(size_ - 1) + 1; }
   std::int64_t estimated_runs() const;
@@ -60,8 +60,8 @@ public:
 
   // A portion's bytes as one run, which is in `staging` unless they are in place. After a read has
   // put some there, `deliver` gives them to the program.
-  char *room_for(const Portion &portion, Memory &staging) const;
-  char *packed(const Portion &portion, Memory &staging) const;
+  char *room_for(const Portion &portion, WorkBuffer &staging) const;
+  char *packed(const Portion &portion, WorkBuffer &staging) const;
   void deliver(const Portion &portion, const char *room, std::int64_t size) const;
 
 private:
@@ -72,7 +72,7 @@ private:
 };
 
 // A range of the file, in memory.
-struct Image {
+struct FileImage {
   char *bytes;
   std::int64_t origin, end;
 

@@ -1,8 +1,8 @@
-#include "regions.hpp"
+#include "attached_ranges.hpp"
 
 namespace weft::osc_message {
 
-bool Regions::add(std::uint64_t start, std::uint64_t size) {
+bool AttachedRanges::add(std::uint64_t start, std::uint64_t size) {
   if (size == 0) {
     empty_starts_.insert(start);
     return true;
@@ -14,13 +14,13 @@ bool Regions::add(std::uint64_t start, std::uint64_t size) {
   return true;
 }
 
-std::optional<std::uint64_t> Regions::remove(std::uint64_t start) {
+std::optional<std::uint64_t> AttachedRanges::remove(std::uint64_t start) {
   if (empty_starts_.extract(start)) return 0;
-  if (const auto region = ends_.extract(start)) return region.mapped() - start;
+  if (const auto range = ends_.extract(start)) return range.mapped() - start;
   return std::nullopt;
 }
 
-bool Regions::contain(std::uint64_t start, std::uint64_t size) const {
+bool AttachedRanges::contain(std::uint64_t start, std::uint64_t size) const {
   auto next = ends_.upper_bound(start);
   if (start + size < start || next == ends_.begin()) return false;
   std::uint64_t end = std::prev(next)->second;

@@ -9,21 +9,21 @@
 namespace weft::posix {
 
 // Working memory that later calls use again, since faulting it in costs more than filling it.
-// Making and destroying one needs the engine; `reserve` does not.
-class Memory {
+// Making and destroying one needs the lock; `reserve` does not.
+class WorkBuffer {
 public:
-  Memory() {
+  WorkBuffer() {
     if (spares().empty()) return;
     block_ = std::move(spares().back());
     spares().pop_back();
   }
-  ~Memory() {
+  ~WorkBuffer() {
     if (block_.size > 0 && spares().size() != most_spares) spares().push_back(std::move(block_));
   }
-  Memory(const Memory &) = delete;
-  Memory &operator=(const Memory &) = delete;
+  WorkBuffer(const WorkBuffer &) = delete;
+  WorkBuffer &operator=(const WorkBuffer &) = delete;
 
-  // What it held may be lost.
+  // Returns at least `size` bytes. The earlier contents may be lost.
   char *reserve(std::int64_t size) {
     if (size > block_.size) {
       block_ = {};

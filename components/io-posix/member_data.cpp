@@ -1,4 +1,4 @@
-#include "stream.hpp"
+#include "member_data.hpp"
 
 #include <algorithm>
 
@@ -19,12 +19,12 @@ void append(void *list, std::uintptr_t address, std::size_t size, std::ptrdiff_t
 
 } // namespace
 
-std::int64_t Stream::estimated_runs() const {
+std::int64_t MemberData::estimated_runs() const {
   if (high() - low() == size_) return 1;
   return std::max<std::int64_t>(size_ / (view_.tile->size / view_.tile_runs), 2);
 }
 
-void Stream::cut(Portion &portion, std::int64_t first, std::int64_t size) const {
+void MemberData::cut(Portion &portion, std::int64_t first, std::int64_t size) const {
   portion.first = first;
   portion.size = std::min(size, size_ - first);
   portion.runs.clear();
@@ -32,7 +32,7 @@ void Stream::cut(Portion &portion, std::int64_t first, std::int64_t size) const 
   weft_visit_runs(&file, position_ + first, portion.size, append, &portion.runs);
 }
 
-std::int64_t Stream::index_at(std::int64_t offset, std::int64_t first) const {
+std::int64_t MemberData::index_at(std::int64_t offset, std::int64_t first) const {
   // No more bytes can lie before the offset than there is room for.
   const std::int64_t most =
       first == size_ ? 0 : std::clamp<std::int64_t>(offset - offset_of(first), 0, size_ - first);
@@ -40,28 +40,28 @@ std::int64_t Stream::index_at(std::int64_t offset, std::int64_t first) const {
   return weft_view_position(&view_, offset, start, start + most) - position_;
 }
 
-char *Stream::room_for(const Portion &portion, Memory &staging) const {
+char *MemberData::room_for(const Portion &portion, WorkBuffer &staging) const {
   return buffer_.layout->dense ? in_place(portion.first) : staging.reserve(portion.size);
 }
 
-char *Stream::packed(const Portion &portion, Memory &staging) const {
+char *MemberData::packed(const Portion &portion, WorkBuffer &staging) const {
   char *room = room_for(portion, staging);
   if (!buffer_.layout->dense) pack(portion.first, room, portion.size);
   return room;
 }
 
-void Stream::deliver(const Portion &portion, const char *room, std::int64_t size) const {
+void MemberData::deliver(const Portion &portion, const char *room, std::int64_t size) const {
   if (!buffer_.layout->dense) unpack(portion.first, room, size);
 }
 
-void Image::put(std::span<const weft_runs> all, const char *from) const {
+void FileImage::put(std::span<const weft_runs> all, const char *from) const {
   for (const weft_runs &runs : all) {
     weft_runs_scatter(from, bytes, origin, &runs);
     from += runs.size * runs.count;
   }
 }
 
-std::int64_t Image::get(std::span<const weft_runs> all, char *to) const {
+std::int64_t FileImage::get(std::span<const weft_runs> all, char *to) const {
   std::int64_t copied = 0;
   const auto copy = [&](const weft_runs &runs) {
     if (runs.size <= 0 || runs.count <= 0) return;

@@ -1,0 +1,89 @@
+// The shared memory through which one rank of one team publishes data to the others.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+
+namespace weft::sm {
+
+// A team moves through numbered steps, from 1 up. In each, a rank may publish one payload, may read
+// the others' payloads, and then finishes the step. Only its owner writes a StepBuffer.
+//
+// Memory order. The owner fills a slot and then stores its step with release; a reader loads that
+// with acquire. A reader stores `finished` with release after its last read; the owner loads that
+// with acquire before it reuses the space.
+struct StepBuffer {
+  static constexpr std::size_t line_bytes = 64;
+  static constexpr std::uint64_t slot_count = 64;
+
+  // A short payload shares the cache line that readers poll. Processors fetch lines in pairs, so
+  // each slot has a pair to itself.
+  struct alignas(2 * line_bytes) Slot {
+    std::atomic<std::uint64_t> step;
+    std::uint32_t size, ring_offset;
+    std::array<std::byte, line_bytes - 16> payload;
+  };
+  static constexpr std::size_t short_bytes = sizeof(Slot::payload);
+
+  Slot &slot(std::uint64_t step) { return slots[step % slot_count]; }
+
+  std::span<std::byte> payload(std::uint64_t step) {
+    Slot &filled = slot(step);
+    return {filled.size <= short_bytes ? filled.payload.data() : ring() + filled.ring_offset,
+            filled.size};
+  }
+
+  // Longer payloads lie in a ring that follows this struct.
+  std::byte *ring() { return reinterpret_cast<std::byte *>(this + 1); }
+
+  alignas(2 * line_bytes) std::atomic<std::uint64_t> finished;
+  std::array<Slot, slot_count> slots;
+};
+
+// The owner's private record of its ring: where each payload goes, and when that space is free.
+class RingAllocator {
+public:
+  explicit RingAllocator(std::size_t ring_bytes) : ring_bytes_(ring_bytes) {}
+
+  // Four such payloads fit, so that a writer can keep ahead of its readers.
+  static constexpr std::size_t largest_payload(std::size_t ring_bytes) { return ring_bytes / 4; }
+
+  std::uint64_t step() const { return step_; }
+  void finish_step() { ends_[step_++ % StepBuffer::slot_count] = end_; }
+
+  // Assigns this step's payload its offset in the ring.
+  std::uint32_t place(std::size_t size) {
+    if (size <= StepBuffer::short_bytes) return 0;
+    if (size > largest_payload(ring_bytes_))
+      throw std::length_error("coll sm has tried to publish more than its ring has room for");
+    const std::size_t length = (size + StepBuffer::line_bytes - 1) & -StepBuffer::line_bytes;
+    std::size_t offset = end_ % ring_bytes_;
+    if (offset + length > ring_bytes_) {
+      end_ += ring_bytes_ - offset;
+      offset = 0;
+    }
+    end_ += length;
+    return static_cast<std::uint32_t>(offset);
+  }
+
+  // The step that all ranks must have finished before this step's payload may be written. That is
+  // `known`, the latest step that all are known to have finished, if it suffices.
+  std::uint64_t prerequisite(std::uint64_t known) const {
+    std::uint64_t needed = std::max(known, step_ - std::min(step_, StepBuffer::slot_count));
+    while (end_ - ends_[needed % StepBuffer::slot_count] > ring_bytes_) ++needed;
+    return needed;
+  }
+
+private:
+  std::size_t ring_bytes_;
+  std::uint64_t step_ = 1;
+  std::uint64_t end_ = 0;                                    // Bytes of ring ever used or skipped.
+  std::array<std::uint64_t, StepBuffer::slot_count> ends_{}; // `end_` after each recent step.
+};
+
+} // namespace weft::sm

@@ -1,0 +1,181 @@
+#pragma once
+
+#include "step_buffer.hpp"
+
+#include <weft/coll.hpp>
+#include <weft/host.h>
+#include <weft/peers.h>
+
+#include <memory>
+#include <vector>
+
+namespace weft::sm {
+
+using Segment = std::unique_ptr<weft_segment, Deleter<weft_segment_release>>;
+
+class StepWait;
+
+// The step buffers of a whole team, as one rank uses them. One coroutine at a time takes steps:
+//
+//   co_await buffers.reserve(size);
+//   buffers.write(0, data);
+//   buffers.publish();
+//   co_await buffers.all_published();
+//   use(buffers.read(rank));
+//   buffers.finish();
+class TeamBuffers {
+public:
+  // `segments` hold each rank's StepBuffer and ring.
+  TeamBuffers(const Team &team, std::vector<Segment> segments, std::size_t ring_bytes);
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+
+  StepWait reserve(std::size_t size);
+  // Packs `size` bytes of `from`, beginning at its `offset`, at `position` in the reserved space.
+  void write(std::size_t position, const Buffer &from, std::size_t offset, std::size_t size) const {
+    if (size == 0) return;
+    if (!from.layout->dense) return weft_pack(&from, offset, payload_ + position, size);
+    const auto *bytes = reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset;
+    if (streaming_)
+      weft_memcpy_nontemporal(payload_ + position, bytes, size);
+    else
+      weft_memcpy(payload_ + position, bytes, size);
+  }
+  void write(std::size_t position, const Buffer &from) const {
+    write(position, from, 0, size_of(from));
+  }
+  void publish() {
+    if (streaming_) weft_nontemporal_fence();
+    StepBuffer::Slot &slot = own_->slot(allocator_.step());
+    slot.size = payload_size_;
+    slot.ring_offset = payload_offset_;
+    slot.step.store(allocator_.step(), std::memory_order_release);
+    // Without a fence, this rank's polling could overtake that store. Between distant cores such an
+    // early load takes the cache line from the other rank, and delays its publishing.
+    if (far_) std::atomic_thread_fence(std::memory_order_seq_cst);
+    weft_prefetch_to_write(&own_->slot(allocator_.step() + 1));
+    wake_others();
+  }
+
+  StepWait all_published();
+  StepWait published_by(int rank);
+  std::span<const std::byte> read(int rank) const {
+    return members_[rank].buffer->payload(allocator_.step());
+  }
+
+  void finish() {
+    own_->finished.store(allocator_.step(), std::memory_order_release);
+    allocator_.finish_step();
+    wake_others();
+  }
+
+private:
+  friend class StepWait;
+  struct Member {
+    StepBuffer *buffer;
+    weft_peer peer;
+  };
+
+  // The rank halfway round is the likeliest to be far.
+  bool readers_are_far() const {
+    return weft_peer_is_far(members_[(rank_ + size_ / 2) % size_].peer);
+  }
+
+  void wake_others() const {
+    for (const Member &member : members_)
+      if (member.buffer != own_) weft_wake_peer(member.peer);
+  }
+
+  std::vector<Member> members_;
+  StepBuffer *own_;
+  int rank_, size_;
+  int spin_limit_;
+  std::uint64_t all_finished_ = 0; // Every rank has finished this step, and perhaps later ones.
+  std::byte *payload_ = nullptr;
+  std::uint32_t payload_size_ = 0, payload_offset_ = 0;
+  bool far_ = false;
+  bool streaming_ = false; // The payload is written with non-temporal stores.
+  RingAllocator allocator_;
+  std::vector<Segment> segments_;
+};
+
+// Waits until each of a range of ranks has published in a given step, or has finished that step.
+class [[nodiscard]] StepWait final : public Step, private weft_task {
+public:
+  enum class Event { published, finished };
+  StepWait(TeamBuffers &buffers, Event event, std::uint64_t step, int first_rank, int end_rank)
+      : weft_task{}, buffers_(&buffers), step_(step), event_(event), next_rank_(first_rank),
+        end_rank_(end_rank), covers_all_(end_rank - first_rank == buffers.size()) {}
+
+  // Spins first: ranks with cores of their own usually arrive in less time than suspending takes.
+  bool await_ready() {
+    for (int spins = buffers_->spin_limit_; !advance(); --spins)
+      if (spins == 0) return false;
+    return true;
+  }
+  void await_suspend(Task::Handle waiter);
+  void list_needs(weft_need_visitor visit, void *context) const override;
+
+  // Ends the polling that the first suspension began.
+  static void stop_polling();
+
+private:
+  static bool poll();
+
+  std::uint64_t progress_of(int rank) const {
+    StepBuffer &buffer = *buffers_->members_[rank].buffer;
+    const auto &mark = event_ == Event::published ? buffer.slot(step_).step : buffer.finished;
+    return mark.load(std::memory_order_acquire);
+  }
+
+  bool advance() {
+    for (; next_rank_ < end_rank_; ++next_rank_) {
+      if (next_rank_ == buffers_->rank_) continue;
+      const std::uint64_t progress = progress_of(next_rank_);
+      if (progress < step_) return false;
+      slowest_ = std::min(slowest_, progress);
+    }
+    // Whoever has published in this step has finished the one before.
+    if (covers_all_) buffers_->all_finished_ = std::min(slowest_, buffers_->allocator_.step() - 1);
+    return true;
+  }
+
+  TeamBuffers *buffers_;
+  std::uint64_t step_;
+  std::uint64_t slowest_ = UINT64_MAX;
+  Event event_;
+  int next_rank_, end_rank_;
+  bool covers_all_;
+  StepWait *next_suspended_ = nullptr;
+};
+
+static_assert(std::is_trivially_destructible_v<StepWait>);
+
+inline StepWait TeamBuffers::reserve(std::size_t size) {
+  payload_size_ = static_cast<std::uint32_t>(size);
+  payload_offset_ = allocator_.place(size);
+  // Odd, since a rank may publish only in every other step.
+  constexpr std::uint64_t steps_between_checks = 31;
+  if (size >= WEFT_LONG_COPY || allocator_.step() % steps_between_checks == 0)
+    far_ = readers_are_far();
+  streaming_ = far_ && size >= WEFT_LONG_COPY;
+  payload_ = size <= StepBuffer::short_bytes ? own_->slot(allocator_.step()).payload.data()
+                                             : own_->ring() + payload_offset_;
+  const std::uint64_t needed = allocator_.prerequisite(all_finished_);
+  return {*this, StepWait::Event::finished, needed, 0, needed > all_finished_ ? size_ : 0};
+}
+
+inline StepWait TeamBuffers::all_published() {
+  return {*this, StepWait::Event::published, allocator_.step(), 0, size_};
+}
+
+inline StepWait TeamBuffers::published_by(int rank) {
+  return {*this, StepWait::Event::published, allocator_.step(), rank, rank + 1};
+}
+
+// A collective. Sets `buffers` on every rank, or on none if any cannot or is not `willing`.
+Task set_up_buffers(Team team, std::size_t ring_bytes, bool willing,
+                    std::unique_ptr<TeamBuffers> &buffers);
+
+} // namespace weft::sm

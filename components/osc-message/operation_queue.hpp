@@ -1,0 +1,107 @@
+// The queue of this process's operations on one target of one window.
+//
+// Operations are numbered, are issued in order, and retire in order. A waiting operation holds only
+// its description: the data stay in the program's buffers. All of this may run on the service
+// thread.
+#pragma once
+
+#include "wire.hpp"
+
+#include <weft/buffers.hpp>
+#include <weft/osc.h>
+
+#include <deque>
+#include <optional>
+
+namespace weft::osc_message {
+
+class OperationQueue : weft_sender {
+public:
+  using Ticket = std::uint64_t;
+
+  OperationQueue(const weft_window &window, int target);
+  ~OperationQueue() { weft_endpoint_dequeue(&endpoint_, this); }
+  OperationQueue(const OperationQueue &) = delete;
+  OperationQueue &operator=(const OperationQueue &) = delete;
+
+  // As weft_osc::start, but it never waits.
+  weft_result start(const weft_rma &rma);
+  // Queues a flush, a lock or an unlock. Later operations wait until a lock has been granted.
+  void synchronise(wire::Kind kind);
+
+  // The ticket retires once everything that has been queued so far has.
+  Ticket ticket() const { return retired_ + operations_.size(); }
+  bool has_retired(Ticket ticket) const { return retired_ >= ticket; }
+  std::size_t length() const { return operations_.size(); }
+  // Nothing is queued, and every earlier operation has taken effect at the target.
+  bool is_settled() const { return operations_.empty() && !unconfirmed_ && !key_is_spent_; }
+  // Whether the target has refused an access, and no flush has reported that yet.
+  bool has_fault() const { return was_out_of_range_; }
+  bool take_fault() { return std::exchange(was_out_of_range_, false); }
+  weft_need need() const;
+
+  // Throws wire::Malformed.
+  void on_answer(const wire::Answer &answer, ByteSpan data);
+
+private:
+  struct Operation : weft_bulk {
+    OperationQueue *queue;
+    wire::Kind kind;
+    weft_rma rma;
+    std::size_t sent_bytes = 0;
+    std::size_t next_fragment_bytes = SIZE_MAX; // A guess, from how many runs the last one had.
+    unsigned awaited = 0; // How many answers and bulk transfers are outstanding.
+    bool issued = false;
+    bool by_messages = false; // The data go in requests or answers, not in a bulk transfer.
+    bool refused = false;
+
+    bool is_over() const { return issued && awaited == 0; }
+  };
+  struct Expected {
+    Operation *operation;
+    wire::Kind kind;
+    std::size_t offset, size; // Of the data that are still to come.
+  };
+
+  // Part of a buffer's packed bytes.
+  struct Payload {
+    Buffer buffer;
+    std::size_t offset, size;
+  };
+
+  void advance();
+  Operation &enqueue(wire::Kind kind, const weft_rma &rma);
+
+  // Each returns false if it must be called again later.
+  bool issue(Operation &operation);
+  bool send_synchronisation(Operation &operation);
+  bool send_fragments(Operation &operation);
+  bool copy(Operation &operation);
+  bool request_key(Operation &operation);
+  bool release_key();
+
+  void note_copied(const Operation &operation);
+  static void on_copied(weft_bulk *bulk);
+  bool send(const wire::Request &request, ByteSpan more = {}, const Payload &payload = {});
+  wire::Request request(wire::Kind kind) const;
+  void expect(Operation &operation, wire::Kind kind, std::size_t offset, std::size_t size);
+  void on_key(Operation &operation, ByteSpan data);
+  static void conclude_if_over(Operation &operation);
+
+  const weft_window &window_;
+  weft_endpoint &endpoint_;
+  std::deque<Operation> operations_;
+  Ticket retired_ = 0, next_to_issue_ = 0;
+  std::deque<Expected> expected_;
+  std::size_t expected_bytes_ = 0; // What the target may have to hold, headers included.
+  bool halted_ = false;            // Nothing is issued until a lock or a key request is answered.
+  bool unconfirmed_ = false;       // No answer will confirm the latest request, so a flush must.
+  bool was_out_of_range_ = false;
+  std::optional<int> lock_holder_;
+
+  std::optional<wire::WindowKey> key_;
+  bool key_is_spent_ = false; // The key is to be released once its transfer has ended.
+  unsigned copies_ = 0;       // Bulk transfers under way.
+};
+
+} // namespace weft::osc_message
