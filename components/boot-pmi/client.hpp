@@ -17,7 +17,7 @@ namespace weft::pmi {
 //
 // Only Weft's mpiexec promises to serve a rank that is in a barrier. Others may answer in order, or
 // misread two commands that arrive together, so with them a request first waits for the barrier.
-// Any thread may call `send`; the rest needs the engine.
+// Any thread may call `send`; the rest needs the lock.
 class Client {
 public:
   explicit Client(int socket) : socket_(socket) {}

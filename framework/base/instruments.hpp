@@ -1,5 +1,5 @@
-// The counters, levels and events that have been declared. Callers hold the engine, or have only
-// one thread.
+// The counters, levels and events that have been declared. Callers hold the lock, or have only one
+// thread.
 #pragma once
 
 #include "framework/base/params/text.hpp"

@@ -5,7 +5,7 @@
 #include "framework/job/cards.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/job/hosts.hpp"
-#include "framework/progress/agenda.hpp"
+#include "framework/progress/pollers.hpp"
 
 #include <weft/endpoint.h>
 #include <weft/report.h>

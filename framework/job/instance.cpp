@@ -130,7 +130,7 @@ const weft_job &job() { return exchange::job(); }
 
 namespace {
 
-// The engine, as held by each weft_start() that has not been stopped.
+// The lock, as held by each weft_start() that has not been stopped.
 struct Hold {
   weft::progress::Locked locked{"weft_start"};
   weft::progress::KeepingLock keeping;

@@ -8,8 +8,8 @@ namespace weft::instance {
 
 enum class Waiting { for_all_ranks, for_nobody };
 
-// Joins the job, if this is the first client; see joining.hpp. The caller holds the engine.
-// Throws std::runtime_error with a message for the user.
+// Joins the job, if this is the first client; see joining.hpp. The caller holds the lock. Throws
+// std::runtime_error with a message for the user.
 void acquire(Waiting waiting);
 
 // Returns whether all ranks want to leave the job now. If so, the caller must release it without

@@ -31,7 +31,6 @@
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <memory>
 #include <numeric>
 #include <stdexcept>
@@ -121,11 +120,8 @@ void meet_all_ranks_as_helper(std::unique_ptr<StartupWarnings> warnings) {
 
 void start_helper(std::unique_ptr<StartupWarnings> warnings) {
   progress::admit_helper_thread();
-  sigset_t all, before; // The program's signals are not for this thread.
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  helper = new std::thread(meet_all_ranks_as_helper, std::move(warnings));
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  helper = new std::thread(
+      progress::start_thread_without_signals(meet_all_ranks_as_helper, std::move(warnings)));
   under_way = true;
 }
 

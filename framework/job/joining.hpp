@@ -1,5 +1,5 @@
 // How a process joins its job: with all other ranks, as MPI_Init may, or without waiting for any,
-// as a session must. The caller holds the engine. Failures throw std::runtime_error.
+// as a session must. The caller holds the lock. Failures throw std::runtime_error.
 #pragma once
 
 #include <weft/base.h>

@@ -1,15 +1,16 @@
 WEFT_SOURCES += \
-  %D%/agenda.cpp \
-  %D%/agenda.hpp \
   %D%/alarm.cpp \
   %D%/alarm.hpp \
+  %D%/async_progress.cpp \
+  %D%/forks.cpp \
   %D%/lock.cpp \
   %D%/lock.hpp \
-  %D%/forks.cpp \
+  %D%/pollers.cpp \
+  %D%/pollers.hpp \
   %D%/progress.hpp \
   %D%/service.cpp \
   %D%/service.hpp \
   %D%/sharing.hpp \
-  %D%/stand_in.cpp \
   %D%/wait.cpp \
+  %D%/wait_policy.hpp \
   %D%/waiter.hpp

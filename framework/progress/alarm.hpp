@@ -8,14 +8,15 @@ namespace weft::progress::alarm {
 void open();
 void close();
 
-// Writing to this, from any process that has it, ends the sleep.
+// The eventfd. Any process that has a copy can end the sleep by writing to it, as ring() does.
 int descriptor();
 void ring();
 
 // An epoll set that is readable whenever a sleep would end.
 int set_descriptor();
 
-// Returns false if the time ran out; a negative time never does. Call it Unlocked.
+// Sleeps until an event, and returns false if the time-out or a signal came first. A negative
+// time-out is for ever. The caller must not hold the lock.
 bool sleep(std::int64_t timeout_ns);
 
 } // namespace weft::progress::alarm

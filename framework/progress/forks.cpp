@@ -18,7 +18,8 @@ std::vector<bool> &marked() {
   return *all;
 }
 
-// The numbers stay taken, so that a destructor in the child cannot close a file of the child's own.
+// Replaces each marked descriptor with /dev/null. Closing them would free their numbers, and a
+// destructor in the child could then close one of the child's own files.
 void drop_in_child() {
   const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
   for (std::size_t fd = 0; fd < marked().size(); ++fd)

@@ -16,13 +16,14 @@
 
 namespace weft::progress {
 
-detail::Gate detail::gate;
+detail::LockState detail::lock_state;
 
 namespace {
 
-using detail::gate;
+using detail::lock_state;
 
-// While the engine is biased only a borrower holds this, and the biased thread queues on it.
+// While the lock is biased, only a non-owner holds this mutex for long. The owner takes it just to
+// wait for that thread.
 std::mutex mutex;
 std::atomic<int> queued_threads{0};
 thread_local const char *shared_call = nullptr;
@@ -38,20 +39,20 @@ void lock_shared() {
   queued_threads.fetch_sub(1, std::memory_order_relaxed);
 }
 
-// A forked child has only the thread that forked, and its exit handlers may call MPI_Finalize.
-// It would wait for ever for another thread that held the engine at that moment.
+// A forked child has only the thread that forked, and its exit handlers may call MPI_Finalize. It
+// would wait for ever for another thread that held the lock at that moment.
 void forget_other_threads() {
-  gate.wanted.store(false, std::memory_order_relaxed);
+  lock_state.wanted.store(false, std::memory_order_relaxed);
   queued_threads.store(0, std::memory_order_relaxed);
   if (shared_call == nullptr) std::construct_at(&mutex);
 }
 
-// The caller is Locked, and stays so.
+// Turns the lock into a mutex. The caller holds the lock before and after.
 void end_bias() {
   if (lock_is_shared()) return;
-  shared_call = gate.call.exchange(nullptr, std::memory_order_release);
+  shared_call = lock_state.call.exchange(nullptr, std::memory_order_release);
   mutex.lock();
-  gate.shared.store(true, std::memory_order_relaxed);
+  lock_state.shared.store(true, std::memory_order_relaxed);
 }
 
 } // namespace
@@ -62,19 +63,19 @@ const char *detail::enter_shared(const char *call) {
 }
 
 void detail::leave_shared(const char *outer) {
-  if (outer == nullptr) Wait::rouse_sleepers();
+  if (outer == nullptr) Wait::wake_sleepers();
   shared_call = outer;
   if (outer == nullptr) mutex.unlock();
 }
 
-void detail::wait_for_borrower() {
-  const char *call = gate.call.exchange(nullptr, std::memory_order_release);
+void detail::wait_for_non_owner() {
+  const char *call = lock_state.call.exchange(nullptr, std::memory_order_release);
   mutex.lock();
-  if (lock_is_shared()) { // The borrower has ended the bias, so this thread keeps the mutex.
+  if (lock_is_shared()) { // The non-owner has ended the bias, so this thread keeps the mutex.
     shared_call = call;
     return;
   }
-  gate.call.store(call, std::memory_order_relaxed);
+  lock_state.call.store(call, std::memory_order_relaxed);
   mutex.unlock();
 }
 
@@ -87,8 +88,8 @@ void admit_threads() {
   if (shared_for_good) return;
   if (lock_is_shared() ? shared_call != nullptr : keeping_depth != 0) return share_lock();
   membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); // The library may not have started yet.
-  const Borrowed borrowed;
-  gate.shared.store(true, std::memory_order_relaxed);
+  const NonOwnerLocked locked;
+  lock_state.shared.store(true, std::memory_order_relaxed);
   shared_for_good = true;
 }
 
@@ -102,13 +103,13 @@ void admit_helper_thread() { end_bias(); }
 
 void dismiss_helper_thread() {
   if (shared_for_good) return;
-  gate.call.store(std::exchange(shared_call, nullptr), std::memory_order_relaxed);
-  gate.shared.store(false, std::memory_order_relaxed);
+  lock_state.call.store(std::exchange(shared_call, nullptr), std::memory_order_relaxed);
+  lock_state.shared.store(false, std::memory_order_relaxed);
   mutex.unlock();
 }
 
 const char *current_call() {
-  return lock_is_shared() ? shared_call : gate.call.load(std::memory_order_relaxed);
+  return lock_is_shared() ? shared_call : lock_state.call.load(std::memory_order_relaxed);
 }
 
 void prepare_lock() {
@@ -118,7 +119,7 @@ void prepare_lock() {
 }
 
 bool lock_is_wanted() {
-  return (gate.wanted.load(std::memory_order_relaxed) && !lock_is_shared()) ||
+  return (lock_state.wanted.load(std::memory_order_relaxed) && !lock_is_shared()) ||
          queued_threads.load(std::memory_order_relaxed) != 0;
 }
 
@@ -127,7 +128,7 @@ Unlocked::Unlocked() : call_(current_call()) {
     shared_call = nullptr;
     mutex.unlock();
   } else {
-    gate.call.store(nullptr, std::memory_order_release);
+    lock_state.call.store(nullptr, std::memory_order_release);
   }
 }
 
@@ -136,29 +137,30 @@ Unlocked::~Unlocked() {
     detail::enter_shared(call_);
     return;
   }
-  gate.call.store(call_, std::memory_order_relaxed);
+  lock_state.call.store(call_, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (gate.wanted.load(std::memory_order_acquire)) detail::wait_for_borrower();
+  if (lock_state.wanted.load(std::memory_order_acquire)) detail::wait_for_non_owner();
 }
 
-Borrowed::Borrowed() {
+NonOwnerLocked::NonOwnerLocked() {
   lock_shared();
   if (lock_is_shared()) return;
-  // After the barrier, either the biased thread's entry is visible here, or it will see `wanted`.
-  gate.wanted.store(true, std::memory_order_relaxed);
+  // After the barrier, either the owner's store to `call` is visible here, or the owner will see
+  // `wanted`.
+  lock_state.wanted.store(true, std::memory_order_relaxed);
   membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
-  for (int look = 0; gate.call.load(std::memory_order_acquire) != nullptr; ++look) {
-    if (look < 8)
+  for (int attempt = 0; lock_state.call.load(std::memory_order_acquire) != nullptr; ++attempt) {
+    if (attempt < 8)
       std::this_thread::yield();
     else
       std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
 }
 
-// If the borrower has ended the bias, `wanted` stays set. The biased thread may have found the
-// engine unshared just before, and this sends it to the mutex all the same.
-Borrowed::~Borrowed() {
-  if (!lock_is_shared()) gate.wanted.store(false, std::memory_order_release);
+// If this thread has ended the bias, `wanted` stays set. The owner may have found the lock biased
+// just before, and `wanted` sends it to the mutex all the same.
+NonOwnerLocked::~NonOwnerLocked() {
+  if (!lock_is_shared()) lock_state.wanted.store(false, std::memory_order_release);
   mutex.unlock();
 }
 

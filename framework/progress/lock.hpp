@@ -1,7 +1,9 @@
-// The engine: the one lock that guards all of Weft.
+// The one lock that guards all of Weft.
 //
-// Until `share_lock()`, it is biased: the program's one thread takes it with a plain store and a
-// load, and the service thread pays for both sides, with membarrier(2), when it borrows it.
+// The lock starts out biased to the program's one thread, its owner, which takes it with a plain
+// store and a load. Any other thread, normally the service thread, pays for both sides: it orders
+// the owner's accesses with membarrier(2). Once several threads of the program may call MPI, the
+// lock becomes shared, which means an ordinary mutex.
 #pragma once
 
 #include <atomic>
@@ -9,38 +11,38 @@
 namespace weft::progress {
 
 namespace detail {
-struct alignas(64) Gate {
-  std::atomic<const char *> call{nullptr}; // Set while the biased thread holds the engine.
-  std::atomic<bool> wanted{false};         // The service thread asks for it, or has it.
+struct alignas(64) LockState {
+  std::atomic<const char *> call{nullptr}; // The call in which the owner holds the lock.
+  std::atomic<bool> wanted{false};         // Another thread waits for the lock, or has it.
   std::atomic<bool> shared{false};         // The bias has ended: all take the mutex.
 };
-[[gnu::visibility("default")]] extern Gate gate;
+[[gnu::visibility("default")]] extern LockState lock_state;
 [[gnu::visibility("default")]] const char *enter_shared(const char *call);
 [[gnu::visibility("default")]] void leave_shared(const char *outer);
-[[gnu::visibility("default")]] void wait_for_borrower();
+[[gnu::visibility("default")]] void wait_for_non_owner();
 } // namespace detail
 
-// Holds the engine for one call of the program. Calls may nest, as when a callback calls MPI.
+// Holds the lock for one call of the program. Calls may nest, as when a callback calls MPI.
 class Locked {
 public:
   // `call` is a static text that names the call in status reports.
   explicit Locked(const char *call) {
-    using detail::gate;
-    if (gate.shared.load(std::memory_order_relaxed)) [[unlikely]] {
+    using detail::lock_state;
+    if (lock_state.shared.load(std::memory_order_relaxed)) [[unlikely]] {
       outer_ = detail::enter_shared(call);
       return;
     }
-    outer_ = gate.call.load(std::memory_order_relaxed);
-    gate.call.store(call, std::memory_order_relaxed);
+    outer_ = lock_state.call.load(std::memory_order_relaxed);
+    lock_state.call.store(call, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (gate.wanted.load(std::memory_order_acquire) && outer_ == nullptr) [[unlikely]]
-      detail::wait_for_borrower();
+    if (lock_state.wanted.load(std::memory_order_acquire) && outer_ == nullptr) [[unlikely]]
+      detail::wait_for_non_owner();
   }
   ~Locked() {
-    if (detail::gate.shared.load(std::memory_order_relaxed)) [[unlikely]]
+    if (detail::lock_state.shared.load(std::memory_order_relaxed)) [[unlikely]]
       detail::leave_shared(outer_);
     else
-      detail::gate.call.store(outer_, std::memory_order_release);
+      detail::lock_state.call.store(outer_, std::memory_order_release);
   }
   Locked(const Locked &) = delete;
   Locked &operator=(const Locked &) = delete;
@@ -49,23 +51,24 @@ private:
   const char *outer_;
 };
 
-// Lets any number of the program's threads call at once from now on. The caller is Locked.
+// Lets any number of the program's threads call at once from now on. The caller holds the lock.
 void share_lock();
 
-// The call that this thread is Locked, or null.
+// The name of the call in which this thread holds the lock, or null.
 const char *current_call();
 
 // The rest is for waiting, for callbacks and for the service thread.
 
-// Readies the bias, or ends it where the kernel lacks membarrier. Before any thread is started.
+// Registers the process for membarrier(2), or shares the lock if the kernel lacks that. Call it
+// before any thread is started.
 void prepare_lock();
 
-inline bool lock_is_shared() { return detail::gate.shared.load(std::memory_order_relaxed); }
+inline bool lock_is_shared() { return detail::lock_state.shared.load(std::memory_order_relaxed); }
 
-// Whether a thread that holds the engine for long should let another in.
+// Whether a thread that holds the lock for long should let another in.
 bool lock_is_wanted();
 
-// Lets go of the engine, however deeply it is held, for its lifetime.
+// Releases the lock for its own lifetime, however deeply the calls that hold it are nested.
 class [[gnu::visibility("default")]] Unlocked {
 public:
   Unlocked();
@@ -77,13 +80,14 @@ private:
   const char *call_;
 };
 
-// Holds the engine on the service thread.
-class Borrowed {
+// Holds the lock on a thread that is not its owner, such as the service thread. While the lock is
+// biased this costs microseconds.
+class NonOwnerLocked {
 public:
-  Borrowed();
-  ~Borrowed();
-  Borrowed(const Borrowed &) = delete;
-  Borrowed &operator=(const Borrowed &) = delete;
+  NonOwnerLocked();
+  ~NonOwnerLocked();
+  NonOwnerLocked(const NonOwnerLocked &) = delete;
+  NonOwnerLocked &operator=(const NonOwnerLocked &) = delete;
 };
 
 } // namespace weft::progress

@@ -1,6 +1,8 @@
-// Polling, deferred tasks and waiting, inline for the callers inside libweft.
-// Everything here needs the engine.
+// Polling, deferred tasks and waiting, inline for the callers inside libweft. The caller of
+// everything here holds the lock.
 #pragma once
+
+#include "framework/progress/wait_policy.hpp"
 
 #include <weft/progress.h>
 
@@ -13,21 +15,22 @@
 namespace weft::progress {
 
 namespace detail {
-struct Agenda {
+// All that a round of polling reads, kept together so that it shares cache lines.
+struct PollState {
   static constexpr int max_pollers = 32;
   weft_task *first_task = nullptr;
   std::uint64_t busy_rounds = 0;
   int poll_count = 0;
   std::array<bool (*)(), max_pollers> polls{};
 };
-[[gnu::visibility("hidden")]] extern Agenda agenda;
+[[gnu::visibility("hidden")]] extern PollState poll_state;
 void run_tasks();
 void after_fruitless_test(weft_waiter &waiter);
 } // namespace detail
 
-// Returns whether there were any.
+// Runs the tasks of weft_defer(). Returns whether there were any.
 inline bool run_deferred() {
-  if (detail::agenda.first_task == nullptr) [[likely]]
+  if (detail::poll_state.first_task == nullptr) [[likely]]
     return false;
   detail::run_tasks();
   return true;
@@ -36,65 +39,65 @@ inline bool run_deferred() {
 // One round of every poller. Returns whether anything happened.
 inline bool poll() {
   bool busy = false;
-  for (int index = 0; index < detail::agenda.poll_count; ++index)
-    busy |= detail::agenda.polls[index]();
-  detail::agenda.busy_rounds += busy;
+  for (int index = 0; index < detail::poll_state.poll_count; ++index)
+    busy |= detail::poll_state.polls[index]();
+  detail::poll_state.busy_rounds += busy;
   return busy;
 }
 
 // How many rounds have found something.
-inline std::uint64_t busy_rounds() { return detail::agenda.busy_rounds; }
+inline std::uint64_t busy_rounds() { return detail::poll_state.busy_rounds; }
 
-// What a thread does between the polls of one wait: it spins, then yields, then sleeps.
-// Of the threads that sleep, one does so on the transports, and wakes the others when they are
-// done.
+// One thread's wait, from its first fruitless poll to its end. Between polls it spins, yields or
+// sleeps, as its WaitPolicy decides. Only one sleeping thread, the leader, sleeps on the
+// transports. The others sleep on semaphores, and whichever thread finds their waiters done wakes
+// them.
 class Wait {
 public:
   explicit Wait(weft_waiter &waiter) : waiter_(waiter) {}
   ~Wait() {
     if (number_ != 0) [[unlikely]]
-      withdraw();
+      unlist();
   }
   Wait(const Wait &) = delete;
   Wait &operator=(const Wait &) = delete;
 
-  // Returns true if the waiter has been found done meanwhile.
+  // Call this after each poll, which was `busy` if it found something. Returns true if the waiter
+  // has been found done meanwhile.
   bool pause(bool busy);
 
   // Makes this wait sleep without spinning first, for events that take milliseconds.
-  void expect_long() { spins_ = false; }
+  void expect_long() { policy_.expect_long(); }
 
-  // The waits that have lasted more than a moment, for status reports.
+  // The waits that have stopped spinning or have spun for long, for status reports. While the lock
+  // is shared, this is every wait.
   static const std::vector<Wait *> &stalled();
   weft_waiter &waiter() const { return waiter_; }
   std::uint64_t number() const { return number_; } // Unique in this process.
   const char *call() const { return call_; }
   std::int64_t since_ns() const { return since_ns_; }
 
-  // Tells sleeping threads that this one has changed something. The service thread, which must not
-  // run a waiter's code, tells only the leader.
-  static void rouse_sleepers();
-  static void rouse_leader();
+  // These tell sleeping threads that the caller has changed something. The service thread must not
+  // run a waiter's `done`, so it wakes only the leader.
+  static void wake_sleepers();
+  static void wake_leader();
 
 private:
-  bool rest(bool busy);
-  void enrol();
-  void withdraw();
+  bool pause_slowly(bool busy);
+  void list_as_stalled();
+  void unlist();
   void sleep_on_transports(std::int64_t deadline_ns);
   void sleep_behind_leader();
   void wake();
 
   weft_waiter &waiter_;
-  std::uint64_t number_ = 0; // Zero until enrolled among the stalled.
-  std::int64_t idle_since_ns_ = 0;
-  std::uint32_t pauses_ = 0;
-  bool spins_ = true;
-  bool resting_ = false;
+  std::uint64_t number_ = 0; // Zero until this wait is listed in stalled().
+  WaitPolicy policy_;
   bool found_done_ = false;
-  // These are set on enrolment.
+  // These are set when the wait is listed.
   const char *call_;
   std::int64_t since_ns_;
-  sem_t *bed_; // Set while asleep behind the leader.
+  sem_t *semaphore_; // Set while asleep behind the leader.
 };
 
 // Makes progress until `done()`, which is `waiter.done` in a form that can be inlined.
@@ -111,7 +114,7 @@ template <class Done>
 
 // Handles what has arrived, stopping as soon as `done()`. Returns whether it is.
 template <class Done> bool test_once(weft_waiter &waiter, Done done) {
-  // Only a peer that sends as fast as we receive, to receives that renew themselves, gets this far.
+  // The limit ends a test during an endless flood, in which each receive posts the next.
   constexpr int max_rounds = 1 << 16;
   run_deferred();
   if (done()) return true;
@@ -125,27 +128,38 @@ template <class Done> bool test_once(weft_waiter &waiter, Done done) {
   return false;
 }
 
-// What this process's waiting has come to, for status reports.
+// Polls and runs tasks until nothing more happens.
+inline void drain() {
+  for (bool busy = true; busy;) {
+    busy = poll();
+    busy |= run_deferred();
+  }
+}
+
+// Totals of this process's waits, for status reports.
 struct History {
-  std::int64_t stalled_ns = 0;  // In waits that have ended and lasted more than a moment.
-  std::uint64_t busy_polls = 0; // Of waits that went on afterwards.
+  std::int64_t stalled_ns = 0;  // Spent in stalled waits that have ended.
+  std::uint64_t busy_polls = 0; // Polls that found something but did not end the wait.
 };
 const History &history();
 
-// Told of stalled waits and fruitless tests, as in weft_pml::stalled. May be null.
+// Sets the function that is told of stalled waits and fruitless tests, as weft_pml::stalled is. It
+// may be null.
 void observe_stalls(std::int64_t (*observer)(weft_waiter *waiter, std::uint64_t wait_number));
 
-// The program seems to poll something other than a request, which hang reports could not describe.
-// Tells only the observer of stalls, and returns whether that wants to hear of the next poll too.
+// Tells the observer of stalls that the program is polling something other than a request. Hang
+// reports could not describe that, so they are not told. Returns whether the observer wants to hear
+// of the next poll too.
 bool report_polling(weft_waiter &waiter);
 
-// Told of each test that finds nothing.
+// Sets the function that is told of each test that finds nothing.
 void observe_fruitless_tests(void (*observer)(weft_waiter &waiter));
 
-// Whether this host has more ranks than cores, so that waits should yield at once.
+// Says whether this host has more ranks than cores, in which case waits yield at once.
 void set_crowded(bool crowded);
 
-// For events that take milliseconds. The waiter may be asked again after it has said yes.
+// Waits without spinning, for events that take milliseconds. The waiter's `done` may be called
+// again after it has returned true.
 void wait_long(weft_waiter &waiter);
 
 } // namespace weft::progress

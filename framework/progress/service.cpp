@@ -12,7 +12,6 @@
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
 
-#include <csignal>
 #include <limits>
 #include <mutex>
 #include <set>
@@ -32,8 +31,9 @@ namespace {
 
 using report::checked;
 
-// Has a lock of its own, so that the service thread can find out without borrowing the engine that
-// a timer was cancelled or moved. The descriptor may fire early, but never late.
+// The pending timers. They have a mutex of their own, so that the service thread can learn that a
+// timer was cancelled or moved without taking Weft's lock. The descriptor may fire early, but never
+// late.
 class Timers {
 public:
   int descriptor() const { return timer_.get(); }
@@ -76,16 +76,13 @@ private:
   std::unordered_map<weft_task *, std::int64_t> due_ns_;
 };
 
-// Events name watches by id, since a watch can be removed between an event and its turn.
+// The service thread and its watches. An epoll event names its watch by id and not by address,
+// since the watch can be removed before the event is dispatched.
 class Service {
 public:
   Service() {
     control(EPOLL_CTL_ADD, timers.descriptor(), EPOLLIN, timer_id);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    thread_ = std::thread([this] { run(); });
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    thread_ = start_thread_without_signals([this] { run(); });
     pthread_setname_np(thread_.native_handle(), "weft-service");
   }
 
@@ -129,10 +126,10 @@ private:
       if (count <= 0) continue;
       if (count == 1 && events[0].data.u64 == timer_id && timers.due(weft_now()) == nullptr)
         continue;
-      const Borrowed borrowed;
+      const NonOwnerLocked locked;
       if (stopping_) return;
       for (const epoll_event &event : std::span(events.data(), count)) dispatch(event);
-      Wait::rouse_leader();
+      Wait::wake_leader();
     }
   } catch (const std::bad_alloc &) {
     weft_fatal("rank %d is out of memory", weft_peer_rank(weft_self()));

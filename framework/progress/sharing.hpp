@@ -1,17 +1,17 @@
-// How the engine goes from being biased to one thread to being shared by many; see lock.hpp.
+// How the lock goes from being biased to one thread to being shared by many; see lock.hpp.
 #pragma once
 
 #pragma GCC visibility push(default)
 namespace weft::progress {
 
-// As share_lock(), for a thread that may be another than the biased one, which may be inside a
-// call. The caller is not Locked, unless it is in the scope of a KeepingLock.
+// Works like share_lock(), but the caller need not be the lock's owner, and the owner may be inside
+// a call. The caller must not hold the lock, except in the scope of a KeepingLock.
 void admit_threads();
 
 // Whether the program's threads have been admitted.
 bool admits_threads();
 
-// Marks where a thread runs the program's code without letting go of the biased engine.
+// Marks a scope in which the owner runs the program's code without releasing the biased lock.
 class KeepingLock {
 public:
   KeepingLock();
@@ -20,8 +20,9 @@ public:
   KeepingLock &operator=(const KeepingLock &) = delete;
 };
 
-// Between these two, a thread of Weft's own may call as the program's do. The second restores the
-// bias, unless the program's threads have been admitted meanwhile. The caller is Locked.
+// Between these two calls the lock is shared, so that a helper thread of Weft's can take it as the
+// program's threads do. The second call restores the bias, unless the program's threads have been
+// admitted meanwhile. The caller holds the lock.
 void admit_helper_thread();
 void dismiss_helper_thread();
 

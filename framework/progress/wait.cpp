@@ -1,7 +1,9 @@
-#include "framework/progress/agenda.hpp"
+// Carries out what the wait policy decides, and reports the waits that have stalled.
 #include "framework/progress/alarm.hpp"
 #include "framework/progress/lock.hpp"
+#include "framework/progress/pollers.hpp"
 #include "framework/progress/progress.hpp"
+#include "framework/progress/wait_policy.hpp"
 
 #include <weft/params.hpp>
 
@@ -21,35 +23,29 @@ const Param<bool> yield_when_idle{
     "mpi_yield_when_idle", false,
     "Yield the core at once when waiting, even if the host has a core for every rank."};
 
-// Before a wait starts to yield between polls.
-constexpr std::int64_t moment_ns = 30'000;
-// Long enough for a store that raced with going to sleep to have become visible.
+// A thread first sleeps only this long, and then polls once more. That finds a message whose sender
+// looked for sleepers just too early, and so spares every sender a memory fence.
 constexpr std::int64_t nap_ns = 1'000'000;
-constexpr std::uint32_t pauses_per_clock_reading = 64;
-// A wait that other traffic keeps busy is stalled all the same.
-constexpr std::uint32_t pauses_per_stall_report = 16 * pauses_per_clock_reading;
 
-bool host_is_crowded = false;
-bool yields_at_once = false;
+CoreContention core;
 std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
-std::int64_t sleep_early_until_ns = 0, awake_until_ns = 0;
 void (*test_observer)(weft_waiter &) = nullptr;
 std::uint64_t last_wait_number = 0;
 std::int64_t next_report_ns = 0;
-Wait *leader = nullptr; // The one that sleeps on the transports.
-bool leader_roused = false;
-History past;
+Wait *leader = nullptr; // The wait that sleeps on the transports.
+bool leader_is_woken = false;
+History totals;
 
 Counter time_stalled{"mpi_stalled_ns", "Time in waits that lasted more than a moment.",
                      WEFT_COUNTS_NANOSECONDS};
 Counter sleeps{"mpi_sleeps", "How often a wait gave up polling and slept."};
 
-std::vector<Wait *> &enrolled() {
+std::vector<Wait *> &stalled_waits() {
   static auto *all = new std::vector<Wait *>;
   return *all;
 }
 
-// Returns whether something woke it. A signal must not cut it short.
+// Sleeps for nap_ns, even if signals arrive. Returns whether an event ended the nap early.
 bool take_nap() {
   const std::int64_t end_ns = weft_now() + nap_ns;
   while (!alarm::sleep(nap_ns))
@@ -57,16 +53,17 @@ bool take_nap() {
   return true;
 }
 
-// Returns the time by which to do so again, or 0. A wait for many requests takes long to look
-// through, and answers nobody meanwhile, so reports get only a small share of the time.
+// Tells the observer of each stalled wait. Returns the time at which the next report is due, or 0.
+// Reporting a wait for many requests is slow, and no peer is served meanwhile, so reports get only
+// a small share of the time.
 std::int64_t report_stalls(std::int64_t now_ns) {
   constexpr std::int64_t pause_per_report_time = 8;
-  // A report also seems slow if the process was stopped during it, for however long.
+  // The pause is capped, because a report also seems slow if the process was stopped during it.
   constexpr std::int64_t longest_pause_ns = 500'000'000;
   if (stall_observer == nullptr) return 0;
   if (now_ns < next_report_ns) return next_report_ns;
   std::int64_t deadline_ns = 0;
-  for (const Wait *wait : enrolled()) {
+  for (const Wait *wait : stalled_waits()) {
     const std::int64_t wanted_ns = stall_observer(&wait->waiter(), wait->number());
     if (wanted_ns != 0 && (deadline_ns == 0 || wanted_ns < deadline_ns)) deadline_ns = wanted_ns;
   }
@@ -75,16 +72,10 @@ std::int64_t report_stalls(std::int64_t now_ns) {
   return deadline_ns;
 }
 
-// The other ranks of a crowded host may be asleep. If yields give the core to nobody, they only
-// delay the next poll.
-void review_yielding() {
-  constexpr unsigned yields_per_review = 64;
-  static unsigned yields = 0;
-  static long switches = 0;
-  if (yields_at_once && ++yields % yields_per_review != 0) return;
+long involuntary_context_switches() {
   rusage usage{};
   getrusage(RUSAGE_THREAD, &usage);
-  yields_at_once = std::exchange(switches, usage.ru_nivcsw) != usage.ru_nivcsw;
+  return usage.ru_nivcsw;
 }
 
 void yield() {
@@ -92,25 +83,19 @@ void yield() {
     const Unlocked unlocked;
     sched_yield();
   }
-  if (host_is_crowded && !*yield_when_idle) review_yielding();
+  if (core.is_crowded() && !*yield_when_idle) core.review_yielding(involuntary_context_switches);
 }
 
-// A yield to a process that computes costs its whole time slice, whereas a sleeper is woken at
-// once.
 void yield_and_time_it() {
-  constexpr std::int64_t time_slice_ns = 1'500'000, lesson_per_loss = 4,
-                         longest_lesson_ns = 16'000'000;
   const std::int64_t start_ns = weft_now();
   yield();
-  const std::int64_t lost_ns = weft_now() - start_ns;
-  if (lost_ns >= time_slice_ns)
-    sleep_early_until_ns = start_ns + std::min(lesson_per_loss * lost_ns, longest_lesson_ns);
+  core.note_yield(start_ns, weft_now());
 }
 
 bool anything_happened() {
   bool busy = poll();
   busy |= run_deferred();
-  past.busy_polls += busy;
+  totals.busy_polls += busy;
   return busy;
 }
 
@@ -126,73 +111,56 @@ bool report_polling(weft_waiter &waiter) {
 
 void observe_fruitless_tests(void (*observer)(weft_waiter &)) { test_observer = observer; }
 
-const History &history() { return past; }
+const History &history() { return totals; }
 
-void set_crowded(bool crowded) {
-  host_is_crowded = crowded;
-  yields_at_once = crowded || *yield_when_idle;
-}
+void set_crowded(bool crowded) { core.set_crowded(crowded, *yield_when_idle); }
 
 void detail::after_fruitless_test(weft_waiter &waiter) {
   if (test_observer != nullptr) test_observer(waiter);
-  // A loop that only tests loses little by this, and one that also works is spared most switches.
-  // Flow control tells a wait from work by a long run of close tests, which a yield would break.
-  const unsigned tests_per_yield = report_polling(waiter) ? 64 : 8;
-  static unsigned tests = 0;
-  if (((host_is_crowded || yields_at_once) && (++tests & (tests_per_yield - 1)) == 0) ||
-      lock_is_wanted())
-    yield();
+  if (core.yields_after_test(report_polling(waiter)) || lock_is_wanted()) yield();
 }
 
-const std::vector<Wait *> &Wait::stalled() { return enrolled(); }
+const std::vector<Wait *> &Wait::stalled() { return stalled_waits(); }
 
 bool Wait::pause(bool busy) {
-  if (busy) {
-    ++past.busy_polls;
-    idle_since_ns_ = 0;
-    resting_ = false;
-  }
-  if (++pauses_ % pauses_per_clock_reading != 0 && !resting_ && spins_ && !yields_at_once &&
-      !lock_is_shared()) [[likely]]
+  if (busy) ++totals.busy_polls;
+  if (policy_.count_poll(busy) && !core.yields_at_once() && !lock_is_shared()) [[likely]]
     return false;
-  return rest(busy);
+  return pause_slowly(busy);
 }
 
-bool Wait::rest(bool busy) {
+bool Wait::pause_slowly(bool busy) {
   const bool shared = lock_is_shared();
   if (shared) {
-    if (number_ == 0) enrol();
-    // An idle wait must not rouse the leader, or two of them would keep each other awake.
-    if (busy || pauses_ == 1 || leader == nullptr) rouse_sleepers();
+    if (number_ == 0) list_as_stalled();
+    // An idle wait must not wake the leader, or two idle waits would keep each other awake.
+    if (busy || policy_.is_first_poll() || leader == nullptr) wake_sleepers();
   }
   const std::int64_t now_ns = weft_now();
-  if (idle_since_ns_ == 0) idle_since_ns_ = now_ns;
-  const std::int64_t idle_ns = now_ns - idle_since_ns_;
-
-  resting_ = !busy && (idle_ns >= moment_ns || !spins_);
   std::int64_t deadline_ns = 0;
-  if (resting_ || pauses_ % pauses_per_stall_report == 0) {
-    if (number_ == 0) enrol();
+  if (policy_.read_clock(now_ns, busy)) {
+    if (number_ == 0) list_as_stalled();
     deadline_ns = report_stalls(now_ns);
   }
 
-  const bool is_early = idle_ns < (*spin_time).count() || now_ns < awake_until_ns;
-  if (!resting_ || (spins_ && is_early && now_ns >= sleep_early_until_ns)) {
-    const bool others_need_core = yields_at_once || (shared && enrolled().size() > 1);
-    if (resting_ || lock_is_wanted() ||
-        (others_need_core && !busy && now_ns >= sleep_early_until_ns))
-      yield_and_time_it();
-  } else if (leader == nullptr) {
-    sleep_on_transports(deadline_ns);
-  } else {
-    sleep_behind_leader();
+  switch (policy_.decide(now_ns, busy, core,
+                         {.spin_time_ns = (*spin_time).count(),
+                          .lock_is_wanted = lock_is_wanted(),
+                          .other_threads_wait = shared && stalled_waits().size() > 1})) {
+  case WaitPolicy::State::spin: break;
+  case WaitPolicy::State::yield: yield_and_time_it(); break;
+  case WaitPolicy::State::sleep:
+    if (leader == nullptr)
+      sleep_on_transports(deadline_ns);
+    else
+      sleep_behind_leader();
   }
   return found_done_;
 }
 
 void Wait::sleep_on_transports(std::int64_t deadline_ns) {
   leader = this;
-  leader_roused = false;
+  leader_is_woken = false;
   arm_pollers();
   bool woken = false;
   for (const bool napping : {true, false}) {
@@ -208,55 +176,56 @@ void Wait::sleep_on_transports(std::int64_t deadline_ns) {
   }
   disarm_pollers();
   leader = nullptr;
-  if (woken) idle_since_ns_ = 0;
-  if (!found_done_) rouse_sleepers();
+  if (woken) policy_.note_wake_up();
+  if (!found_done_) wake_sleepers();
 }
 
 void Wait::sleep_behind_leader() {
-  rouse_sleepers();
-  sem_t bed;
-  sem_init(&bed, 0, 0);
-  bed_ = &bed;
-  while (bed_ != nullptr) {
+  wake_sleepers();
+  sem_t semaphore;
+  sem_init(&semaphore, 0, 0);
+  semaphore_ = &semaphore;
+  while (semaphore_ != nullptr) {
     const Unlocked unlocked;
-    sem_wait(&bed);
+    sem_wait(&semaphore);
   }
-  sem_destroy(&bed);
-  idle_since_ns_ = 0;
+  sem_destroy(&semaphore);
+  policy_.note_wake_up();
 }
 
-void Wait::wake() { sem_post(std::exchange(bed_, nullptr)); }
+void Wait::wake() { sem_post(std::exchange(semaphore_, nullptr)); }
 
-void Wait::rouse_leader() {
-  if (leader != nullptr && !std::exchange(leader_roused, true)) alarm::ring();
+void Wait::wake_leader() {
+  if (leader != nullptr && !std::exchange(leader_is_woken, true)) alarm::ring();
 }
 
-void Wait::rouse_sleepers() {
-  rouse_leader();
-  for (Wait *wait : enrolled()) {
-    if (wait->bed_ == nullptr || !wait->waiter_.done(&wait->waiter_)) continue;
+void Wait::wake_sleepers() {
+  wake_leader();
+  for (Wait *wait : stalled_waits()) {
+    if (wait->semaphore_ == nullptr || !wait->waiter_.done(&wait->waiter_)) continue;
     wait->found_done_ = true;
     wait->wake();
   }
 }
 
-void Wait::enrol() {
+void Wait::list_as_stalled() {
   number_ = ++last_wait_number;
   call_ = current_call();
   since_ns_ = weft_now();
-  bed_ = nullptr;
-  enrolled().push_back(this);
+  semaphore_ = nullptr;
+  stalled_waits().push_back(this);
 }
 
-void Wait::withdraw() {
-  std::erase(enrolled(), this);
+void Wait::unlist() {
+  std::erase(stalled_waits(), this);
   const std::int64_t lasted_ns = weft_now() - since_ns_;
-  past.stalled_ns += lasted_ns;
+  totals.stalled_ns += lasted_ns;
   time_stalled += lasted_ns;
-  // Somebody must go on polling for the sleepers.
-  const auto asleep = [](const Wait *wait) { return wait->bed_ != nullptr; };
-  if (!enrolled().empty() && std::all_of(enrolled().begin(), enrolled().end(), asleep))
-    enrolled().front()->wake();
+  // If all remaining waits are asleep on their semaphores, one must take over the polling.
+  const auto asleep = [](const Wait *wait) { return wait->semaphore_ != nullptr; };
+  if (!stalled_waits().empty() &&
+      std::all_of(stalled_waits().begin(), stalled_waits().end(), asleep))
+    stalled_waits().front()->wake();
 }
 
 void wait_long(weft_waiter &waiter) {
@@ -276,9 +245,7 @@ int64_t weft_now() {
 
 void weft_stay_awake() {
   using namespace weft::progress;
-  constexpr int spins = 25;
-  const std::int64_t spin_ns = std::min<weft::Duration>(*spin_time, 2ms).count();
-  if (!host_is_crowded) awake_until_ns = weft_now() + spins * spin_ns;
+  core.stay_awake(weft_now(), (*spin_time).count());
 }
 
 void weft_wait(weft_waiter *waiter) {

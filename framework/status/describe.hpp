@@ -1,4 +1,4 @@
-// Puts contexts and waiters in the program's terms. Needs the engine.
+// Puts contexts and waiters in the program's terms. Needs the lock.
 #pragma once
 
 #include "framework/status/snapshot.hpp"

@@ -114,7 +114,7 @@ struct Snapshot {
 };
 static_assert(std::has_unique_object_representations_v<Snapshot>);
 
-// Of this process. Needs the engine.
+// Of this process. Needs the lock.
 Snapshot take_snapshot();
 
 } // namespace weft::status

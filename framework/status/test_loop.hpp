@@ -1,4 +1,4 @@
-// Follows a program that waits by testing in a loop. Needs the engine.
+// Follows a program that waits by testing in a loop. Needs the lock.
 //
 // A test's waiter is gone by the time anyone asks, so one is described now and then. The other
 // tests pay at most for a reading of the coarse clock, unless they are being timed.

@@ -91,7 +91,7 @@ std::string open_port(Info *info) try {
 void close_port(const std::string &port_name) {
   own_port(port_name)->close();
   open_ports().erase(port_name);
-  progress::Wait::rouse_sleepers();
+  progress::Wait::wake_sleepers();
 }
 
 Ref<Comm> comm_accept(const char *port_name, Later<Info> info, int root, Comm &comm) {

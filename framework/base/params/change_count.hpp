@@ -5,7 +5,7 @@
 
 namespace weft::params {
 
-// How often a parameter has been set since the sources were read. The engine guards it.
+// How often a parameter has been set since the sources were read. The lock guards it.
 inline std::uint64_t change_count = 0;
 
 } // namespace weft::params

@@ -1,5 +1,5 @@
-// The process's parameters: every declaration, joined to the settings that name it.
-// Callers hold the engine, or have only one thread.
+// The process's parameters: every declaration, joined to the settings that name it. Callers hold
+// the lock, or have only one thread.
 #pragma once
 
 #include "framework/base/params/sources.hpp"

@@ -1,4 +1,4 @@
-// The part of the agenda that only sleeping and the program's stand-in need.
+// The operations on pollers that only sleeping, asynchronous progress and the endpoint layer need.
 #pragma once
 
 #include <weft/progress.h>
@@ -9,7 +9,8 @@ void arm_pollers();
 void disarm_pollers();
 bool pollers_are_armed();
 
-// Both are as weft_poller_add(), and weft_poller_remove() undoes them.
+// Both work like weft_poller_add(), and weft_poller_remove() undoes them. A transport is also
+// polled by poll_transports(). The first poller runs before all others in each round.
 void add_transport(const weft_poller *poller);
 void add_first_poller(const weft_poller *poller);
 

@@ -1,5 +1,5 @@
 // The pollers, and the queue of deferred tasks.
-#include "framework/progress/agenda.hpp"
+#include "framework/progress/pollers.hpp"
 
 #include "framework/progress/progress.hpp"
 
@@ -10,11 +10,11 @@
 
 namespace weft::progress {
 
-detail::Agenda detail::agenda;
+detail::PollState detail::poll_state;
 
 namespace {
 
-using detail::agenda;
+using detail::poll_state;
 
 struct Slot {
   const weft_poller *poller;
@@ -22,23 +22,23 @@ struct Slot {
 };
 
 weft_task *last_task = nullptr;
-std::array<Slot, detail::Agenda::max_pollers> poller_slots;
+std::array<Slot, detail::PollState::max_pollers> poller_slots;
 std::size_t poller_count = 0;
 bool armed = false;
 
 std::span<Slot> pollers() { return {poller_slots.data(), poller_count}; }
 
 void list_polls() {
-  agenda.poll_count = 0;
+  poll_state.poll_count = 0;
   for (const Slot &slot : pollers())
-    if (slot.poller->poll != nullptr) agenda.polls[agenda.poll_count++] = slot.poller->poll;
+    if (slot.poller->poll != nullptr) poll_state.polls[poll_state.poll_count++] = slot.poller->poll;
 }
 
 } // namespace
 
 void detail::run_tasks() {
-  while (weft_task *task = agenda.first_task) {
-    agenda.first_task = task->next;
+  while (weft_task *task = poll_state.first_task) {
+    poll_state.first_task = task->next;
     task->run(task);
   }
 }
@@ -81,7 +81,7 @@ using namespace weft::progress;
 
 void weft_defer(weft_task *task) {
   task->next = nullptr;
-  (agenda.first_task == nullptr ? agenda.first_task : last_task->next) = task;
+  (poll_state.first_task == nullptr ? poll_state.first_task : last_task->next) = task;
   last_task = task;
 }
 
