@@ -1,6 +1,6 @@
 WEFT_SOURCES += \
   %D%/ancestors.hpp \
-  %D%/last_words.hpp \
+  %D%/output_drain.hpp \
   %D%/nesting.cpp \
   %D%/nesting.hpp \
   %D%/pmi_wire.hpp \

@@ -1,5 +1,6 @@
-// A program that a rank starts, as by system(), inherits the variables that gave the rank its place
-// in the job. That place is taken, so the program has to run as a job of its own.
+// A rank's place is its job and rank number, as the launcher's variables give them. A program that
+// a rank starts, as by system(), inherits those variables. But the place is taken, so that program
+// has to run as a job of its own.
 #pragma once
 
 #include <sys/types.h>

@@ -31,9 +31,9 @@ inline std::optional<int> parse_integer(std::string_view text, int base = 10) {
 }
 
 // Servers order and omit fields as they please, so they are found by name.
-class Message {
+class WireMessage {
 public:
-  explicit Message(std::string line) : line_(std::move(line)) {}
+  explicit WireMessage(std::string line) : line_(std::move(line)) {}
 
   // Empty if there is no such field.
   std::string_view field(std::string_view name) const {
@@ -57,15 +57,15 @@ private:
 };
 
 // Cuts a stream of bytes into messages.
-class Inbox {
+class LineBuffer {
 public:
   void add(std::string_view bytes) { unread_ += bytes; }
   std::size_t unread_bytes() const { return unread_.size(); }
 
-  std::optional<Message> take() {
+  std::optional<WireMessage> take() {
     const std::size_t end = unread_.find('\n');
     if (end == std::string::npos) return std::nullopt;
-    Message message(unread_.substr(0, end));
+    WireMessage message(unread_.substr(0, end));
     unread_.erase(0, end + 1);
     return message;
   }

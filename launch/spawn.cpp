@@ -16,11 +16,11 @@
 #include <algorithm>
 #include <cstdlib>
 
-namespace weft::contact::spawn {
+namespace weft::launch::spawn {
 namespace {
 
-constexpr std::size_t longest_word = 900;         // Hydra's lines have 1024 bytes.
-constexpr std::size_t longest_orders = 256 << 10; // In hex, a quarter of Linux's usual limit.
+constexpr std::size_t longest_word = 900;           // Hydra's lines have 1024 bytes.
+constexpr std::size_t longest_encoding = 256 << 10; // In hex, a quarter of Linux's usual limit.
 
 bool names_hosts(const std::vector<Program> &programs) {
   return std::ranges::any_of(programs, [](const Program &each) { return !each.hosts.empty(); });
@@ -39,19 +39,19 @@ job::Fields inherited_variables() {
 
 job::Fields rank_command(const std::vector<Program> &programs) {
   const std::string inherited = job::pack(inherited_variables());
-  std::string orders;
+  std::string encoded;
   for (const Program &program : programs)
-    orders += job::pack(
+    encoded += job::pack(
         {job::pack({std::to_string(program.ranks), program.executable, program.directory,
                     job::pack(program.arguments), inherited + job::pack(program.variables)})});
-  if (orders.size() > longest_orders)
+  if (encoded.size() > longest_encoding)
     throw std::runtime_error(
-        fmt::format("the arguments take more than {} KiB", longest_orders >> 10U));
+        fmt::format("the arguments take more than {} KiB", longest_encoding >> 10U));
 
   job::Fields words{installation::prefix() + "/bin/mpiexec", std::string(become_child_flag)};
-  for (std::size_t index = 0; index < orders.size(); ++index) {
+  for (std::size_t index = 0; index < encoded.size(); ++index) {
     if (2 * index % longest_word == 0) words.emplace_back();
-    words.back() += fmt::format("{:02x}", static_cast<unsigned char>(orders[index]));
+    words.back() += fmt::format("{:02x}", static_cast<unsigned char>(encoded[index]));
   }
   return words;
 }
@@ -73,7 +73,7 @@ std::vector<char *> pointers_to(job::Fields &words) {
   return pointers;
 }
 
-// This process's, without what ties it to its own launcher.
+// This process's environment, without the variables of its own launcher.
 job::Fields environment_for(const weft_launch &launch) {
   job::Fields variables{fmt::format(WEFT_PARENT_VARIABLE "={}", launch.parent)};
   for (char **entry = environ; *entry != nullptr; ++entry)
@@ -101,7 +101,7 @@ void start_own_launcher(const weft_launch &launch, const job::Fields &command) {
   posix_spawn_file_actions_destroy(&actions);
   if ((errno = error) != 0)
     throw std::runtime_error(fmt::format("cannot run {}: {}", words[0], report::system_error()));
-  int status = 0; // It stays so if the program reaps its children itself.
+  int status = 0; // It stays 0 if the program reaps its children itself.
   TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
   if (status != 0) throw std::runtime_error(words[0] + " has failed");
 }
@@ -129,9 +129,9 @@ void start(const std::vector<Program> &programs, const std::string &parent_port)
   if (result == WEFT_DECLINED) start_own_launcher(launch, command);
 }
 
-std::vector<Program> programs_in(std::string_view orders) {
+std::vector<Program> programs_in(std::string_view encoded) {
   std::vector<Program> programs;
-  for (const std::string &packed : job::unpack(orders)) {
+  for (const std::string &packed : job::unpack(encoded)) {
     const job::Fields fields = job::unpack(packed);
     programs.push_back({std::stoi(fields.at(0)), fields.at(1), fields.at(2),
                         job::unpack(fields.at(3)), job::unpack(fields.at(4))});
@@ -147,4 +147,4 @@ std::string take_parent_port() {
   return port;
 }
 
-} // namespace weft::contact::spawn
+} // namespace weft::launch::spawn

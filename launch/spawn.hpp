@@ -1,12 +1,13 @@
 // Starts a new job: through the launcher if that can, and else through an mpiexec of its own.
 //
-// What is started for each rank is mpiexec, which then becomes the rank. So the user's words travel
-// in hex, where no launcher can reinterpret them, and mean the same under every one.
+// The launcher starts mpiexec for each rank, and that mpiexec then executes the rank's program. So
+// the user's arguments travel in hex, where no launcher can reinterpret them, and mean the same
+// under every launcher.
 #pragma once
 
 #include "framework/job/fields.hpp"
 
-namespace weft::contact::spawn {
+namespace weft::launch::spawn {
 
 // mpiexec BECOME_CHILD HEX...
 inline constexpr std::string_view become_child_flag = "--become-child";
@@ -26,15 +27,15 @@ struct Program {
 // Whether the new ranks might run on other hosts.
 bool may_be_remote(const std::vector<Program> &programs);
 
-// The new ranks inherit this process's parameters. Under an mpiexec of Weft, a failure that comes
-// before they call `parent_port` is told there. Throws std::runtime_error.
+// The new ranks inherit this process's parameters. If they fail before connecting to `parent_port`,
+// Weft's mpiexec reports the failure to that port. Throws std::runtime_error.
 void start(const std::vector<Program> &programs, const std::string &parent_port);
 
 // The programs, without their hosts, whose HEX has been decoded to these bytes.
-[[gnu::visibility("default")]] std::vector<Program> programs_in(std::string_view orders);
+[[gnu::visibility("default")]] std::vector<Program> programs_in(std::string_view encoded);
 
 // The port of the processes that have spawned this one, or empty. It can be taken only once, so
 // that programs which this one runs do not take themselves for spawned.
 std::string take_parent_port();
 
-} // namespace weft::contact::spawn
+} // namespace weft::launch::spawn

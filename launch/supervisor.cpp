@@ -17,7 +17,8 @@ const Param<Duration> kill_timeout{
     "that they can write a checkpoint, before it kills them.",
     {.aliases = "odls_base_sigkill_timeout"}};
 
-// The announcement is a socket that listens there, so asking needs no answer from the supervisor.
+// A supervisor announces an interruption by listening at this address. A rank only has to connect,
+// and needs no answer.
 std::string announcement_address(const std::string &name) {
   return address_of_supervisor(name) + "-interrupted";
 }

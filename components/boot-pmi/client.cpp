@@ -24,7 +24,7 @@ std::string piece_key(const std::string &key, int index) {
   throw std::runtime_error("the launcher has closed its connection");
 }
 
-[[noreturn]] void throw_unexpected(const Message &message) {
+[[noreturn]] void throw_unexpected(const WireMessage &message) {
   throw std::runtime_error("unexpected answer from the launcher: " + message.line());
 }
 
@@ -32,13 +32,14 @@ std::string piece_key(const std::string &key, int index) {
 
 void Client::begin_round() {
   if (++round_ > 1 && weft_launcher_ == 0) return;
-  const Message welcome = request("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init");
+  const WireMessage welcome =
+      request("cmd=init pmi_version=1 pmi_subversion=1", "response_to_init");
   if (!welcome.succeeded()) throw_unexpected(welcome);
   weft_launcher_ = welcome.number("weft_launcher", 0);
   round_ = welcome.number("weft_round", round_);
   seed_ = from_hex(welcome.field("weft_seed")).value_or("");
 
-  const Message limits = request("cmd=get_maxes", "maxes");
+  const WireMessage limits = request("cmd=get_maxes", "maxes");
   longest_key_ = std::max(limits.number("keylen_max", 0), 1) - 1;
   // Slurm applies the limit of a value to the whole line, and drops the excess without a word.
   longest_line_ = std::max(limits.number("vallen_max", 0), 2) - 2;
@@ -58,11 +59,11 @@ bool Client::send(std::string line) {
   return true;
 }
 
-Message Client::request(const std::string &line, std::string_view expected_answer) {
+WireMessage Client::request(const std::string &line, std::string_view expected_answer) {
   if (weft_launcher_ == 0) await_barrier();
   if (!send(line)) throw_launcher_gone();
   for (;;) {
-    Message message = next_message();
+    WireMessage message = next_message();
     if (message.command() == expected_answer) {
       take_buffered();
       return message;
@@ -79,7 +80,7 @@ void Client::put(const std::string &key, std::string_view bytes) {
       throw std::runtime_error("the key " + name + " is too long for the launcher");
     const std::string_view piece = bytes.substr(0, (longest_line_ - start.size() - 1) / 2);
     bytes.remove_prefix(piece.size());
-    const Message answer =
+    const WireMessage answer =
         request(start + to_hex(piece) + (bytes.empty() ? last_piece : more_follows), "put_result");
     if (!answer.succeeded()) throw_unexpected(answer);
     if (bytes.empty()) return;
@@ -104,7 +105,7 @@ std::optional<std::string> Client::get(const std::string &key) {
 std::optional<std::string> Client::get_text(const std::string &key) {
   const std::string line = "cmd=get kvsname=" + store_name_ + " key=" + key;
   const bool during_barrier = barrier_done_ != nullptr;
-  Message answer = request(line, "get_result");
+  WireMessage answer = request(line, "get_result");
   if (!answer.succeeded() && during_barrier) {
     await_barrier();
     answer = request(line, "get_result");
@@ -142,18 +143,18 @@ bool Client::receive(int flags) {
   while (count < 0 && errno == EINTR);
   if (count < 0 && errno == EAGAIN) return false;
   if (count <= 0) throw_launcher_gone();
-  inbox_.add({buffer.data(), static_cast<std::size_t>(count)});
+  received_.add({buffer.data(), static_cast<std::size_t>(count)});
   return true;
 }
 
-Message Client::next_message() {
+WireMessage Client::next_message() {
   for (;;) {
-    if (std::optional<Message> message = inbox_.take()) return *message;
+    if (std::optional<WireMessage> message = received_.take()) return *message;
     receive(0);
   }
 }
 
-void Client::take_unasked(const Message &message) {
+void Client::take_unasked(const WireMessage &message) {
   if (message.command() != "barrier_out" || !message.succeeded() || barrier_done_ == nullptr)
     throw_unexpected(message);
   barrier_was_whole_ = message.number("whole", 1) != 0;
@@ -163,7 +164,7 @@ void Client::take_unasked(const Message &message) {
 }
 
 void Client::take_buffered() {
-  while (const std::optional<Message> message = inbox_.take()) take_unasked(*message);
+  while (const std::optional<WireMessage> message = received_.take()) take_unasked(*message);
 }
 
 void Client::on_readable() {

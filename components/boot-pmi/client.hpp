@@ -35,7 +35,7 @@ public:
 
   // Returns whether the server was still there.
   bool send(std::string line);
-  Message request(const std::string &line, std::string_view expected_answer);
+  WireMessage request(const std::string &line, std::string_view expected_answer);
 
   // Any bytes, in as many pieces as the server's limits demand.
   void put(const std::string &key, std::string_view bytes);
@@ -55,14 +55,14 @@ private:
   void await_barrier();
   // Returns whether there was anything to read.
   bool receive(int flags);
-  Message next_message();
-  void take_unasked(const Message &message);
+  WireMessage next_message();
+  void take_unasked(const WireMessage &message);
   void take_buffered();
   void on_readable();
 
   int socket_;
   std::mutex sending_;
-  Inbox inbox_;
+  LineBuffer received_;
   pid_t weft_launcher_ = 0;
   int round_ = 0;
   bool barrier_was_whole_ = true;

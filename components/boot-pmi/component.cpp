@@ -1,6 +1,6 @@
 // Joins a job through PMI-1, as served by Weft's mpiexec, Hydra and `srun --mpi=pmi2`.
 #include "client.hpp"
-#include "launch/last_words.hpp"
+#include "launch/output_drain.hpp"
 #include "mapping.hpp"
 #include "services.hpp"
 
@@ -65,8 +65,8 @@ void say_goodbye() {
   guarded([] { client->request("cmd=finalize", "finalize_ack"); });
 }
 
-// Other launchers hang up on a goodbye, and the program may yet start another session, even in an
-// exit handler. Only another library's destructor can run later than this.
+// Other launchers hang up after PMI's `finalize`, and the program may yet start another session,
+// even in an exit handler. Only another library's destructor can run later than this.
 [[gnu::destructor]] void say_goodbye_at_exit() {
   exiting = true;
   if (getpid() == client_owner && !under_weft() && membership == nullptr) say_goodbye();
@@ -81,7 +81,8 @@ void connect_to_launcher() {
   client_owner = getpid();
 }
 
-// On these two, Weft's mpiexec knows better than an engine that it has handed the job to.
+// On the section number and the host map, Weft's mpiexec knows better than a launch engine that it
+// has handed the job to.
 std::string process_mapping() {
   const char *from_mpiexec = std::getenv("WEFT_PROCESS_MAPPING");
   if (from_mpiexec != nullptr && !under_weft()) return from_mpiexec;
@@ -186,7 +187,7 @@ weft_result announce(bool may_exit) {
 
 weft_result stage_of(std::int32_t rank, weft_stage *stage) {
   return guarded([=] {
-    const Message answer = client->request("cmd=stage rank=" + std::to_string(rank), "stage");
+    const WireMessage answer = client->request("cmd=stage rank=" + std::to_string(rank), "stage");
     *stage = static_cast<weft_stage>(answer.number("stage", WEFT_STAGE_UNKNOWN));
   });
 }

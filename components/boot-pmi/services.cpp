@@ -8,12 +8,12 @@ namespace {
 
 constexpr const char *parent_key = "weft-parent";
 
-// Its spawn would wait for the resources that this very job holds.
+// Slurm's spawn would wait for the resources that this very job holds.
 bool is_slurm(const Client &client) {
   return client.weft_launcher() == 0 && std::getenv("PMI_JOBID") != nullptr;
 }
 
-// Weft's mpiexec has none: its jobs are on one host, where Weft keeps names itself.
+// Weft's mpiexec has no name service: its jobs are on one host, where Weft keeps names itself.
 bool has_name_service(const Client &client) { return client.weft_launcher() == 0; }
 
 std::string request_to_weft(const weft_launch &launch) {
@@ -70,9 +70,9 @@ std::string standard_request(const weft_launch &launch) {
 
 bool spawn(Client &client, const weft_launch &launch) {
   if (is_slurm(client)) return false;
-  const Message answer = client.request(client.weft_launcher() != 0 ? request_to_weft(launch)
-                                                                    : standard_request(launch),
-                                        "spawn_result");
+  const WireMessage answer = client.request(client.weft_launcher() != 0 ? request_to_weft(launch)
+                                                                        : standard_request(launch),
+                                            "spawn_result");
   if (answer.succeeded()) return true;
   const std::string reason = from_hex(answer.field("text")).value_or("");
   throw std::runtime_error(!reason.empty() ? reason : "the launcher refuses: " + answer.line());
@@ -86,7 +86,7 @@ std::optional<std::string> parent_of_job(Client &client) {
 bool publish(Client &client, std::string_view service, std::string_view value) {
   if (!has_name_service(client)) return false;
   if (look_up(client, service)) throw std::runtime_error("the launcher has that name already");
-  const Message answer = client.request(
+  const WireMessage answer = client.request(
       "cmd=publish_name service=" + to_hex(service) + " port=" + to_hex(value), "publish_result");
   if (!answer.succeeded()) throw std::runtime_error("the launcher refuses: " + answer.line());
   return true;
@@ -98,7 +98,7 @@ void unpublish(Client &client, std::string_view service) {
 
 std::optional<std::string> look_up(Client &client, std::string_view service) {
   if (!has_name_service(client)) return std::nullopt;
-  const Message answer =
+  const WireMessage answer =
       client.request("cmd=lookup_name service=" + to_hex(service), "lookup_result");
   if (!answer.succeeded() || answer.field("port").empty()) return std::nullopt;
   return from_hex(answer.field("port"));

@@ -85,7 +85,7 @@ std::vector<std::int32_t> number_hosts(int job_size) {
   return host_of_rank;
 }
 
-// Weft's mpiexec knows better than an engine that it has handed the job to.
+// Weft's mpiexec knows better than a launch engine that it has handed the job to.
 std::int32_t app_number() {
   const char *from_mpiexec = std::getenv("WEFT_APP_NUMBER");
   if (from_mpiexec == nullptr) return number(own_name.rank, PMIX_APPNUM);

@@ -7,12 +7,12 @@
 
 #include <utility>
 
-namespace weft::params {
+namespace weft::instruments {
 namespace {
 
 using Class = Meter::Class;
 
-EventListener event_listener = nullptr;
+EventCallback event_callback = nullptr;
 
 // Never destroyed, since programs call MPI from their exit handlers.
 template <class Entry> std::map<std::string, Entry> &registry() {
@@ -53,7 +53,7 @@ std::string_view Meter::class_name() const {
 
 std::uint64_t Meter::read() const {
   if (level != nullptr) return weft_level_now(level);
-  const weft_counter whole = extended(*counter);
+  const weft_counter whole = params::extended(*counter);
   return whole.value + (whole.rest != nullptr ? whole.rest() : 0);
 }
 
@@ -64,24 +64,25 @@ std::uint64_t Meter::take_peak() const {
 const std::map<std::string, Meter> &meters() { return registry<Meter>(); }
 const std::map<std::string, EventType> &event_types() { return registry<EventType>(); }
 
-void listen(EventListener listener) { event_listener = listener; }
+void listen(EventCallback callback) { event_callback = callback; }
 
-} // namespace weft::params
+} // namespace weft::instruments
 
-using namespace weft::params;
+using namespace weft::instruments;
+namespace params = weft::params;
 
 void weft_declare_counter(weft_scope *scope, weft_counter *counter) {
   if (!is_whole(*scope, *counter, offsetof(weft_counter, value), "a counter")) return;
   add(*scope, Meter{.name = counter->name,
-                    .help = or_empty(counter->help),
-                    .type = class_of(extended(*counter).unit),
+                    .help = params::or_empty(counter->help),
+                    .type = class_of(params::extended(*counter).unit),
                     .counter = counter});
 }
 
 void weft_declare_level(weft_scope *scope, weft_level *level) {
   if (!is_whole(*scope, *level, offsetof(weft_level, below_peak), "a level")) return;
   const std::string name = level->name;
-  const std::string help = or_empty(level->help);
+  const std::string help = params::or_empty(level->help);
   add(*scope, Meter{.name = name, .help = help, .type = Class::level, .level = level});
   add(*scope, Meter{.name = name + "_peak",
                     .help = "The most at one time. " + help,
@@ -91,18 +92,18 @@ void weft_declare_level(weft_scope *scope, weft_level *level) {
 
 void weft_declare_event(weft_scope *scope, weft_event *event) {
   if (!is_whole(*scope, *event, offsetof(weft_event, heard), "an event")) return;
-  const Texts fields = split(or_empty(event->fields));
+  const params::Texts fields = params::split(params::or_empty(event->fields));
   if (fields.empty() || fields.size() > WEFT_MAX_EVENT_FIELDS) {
     scope->bad_declaration = fmt::format("its event {} has {} fields, but must have 1 to {}",
                                          event->name, fields.size(), WEFT_MAX_EVENT_FIELDS);
     return;
   }
   add(*scope, EventType{.name = event->name,
-                        .help = or_empty(event->help),
+                        .help = params::or_empty(event->help),
                         .fields = fields,
                         .declaration = event});
 }
 
 void weft_raise(const weft_event *event, const int64_t *values, size_t count) {
-  if (event->heard) event_listener(*event, {values, count});
+  if (event->heard) event_callback(*event, {values, count});
 }

@@ -10,7 +10,7 @@
 #include <span>
 
 #pragma GCC visibility push(default)
-namespace weft::params {
+namespace weft::instruments {
 
 // Something that a tool can read. A level makes two: itself and its peak.
 struct Meter {
@@ -33,7 +33,7 @@ struct Meter {
 
 struct EventType {
   std::string name, owner, help;
-  Texts fields;
+  params::Texts fields;
   weft_event *declaration;
 
   bool concerns_context() const { return !fields.empty() && fields.front() == "context"; }
@@ -43,9 +43,9 @@ struct EventType {
 const std::map<std::string, Meter> &meters();
 const std::map<std::string, EventType> &event_types();
 
-// Gets the events that are raised while their declarations are `heard`.
-using EventListener = void (*)(const weft_event &event, std::span<const std::int64_t> values);
-void listen(EventListener listener);
+// Sets the function that gets each event which is raised while its declaration is `heard`.
+using EventCallback = void (*)(const weft_event &event, std::span<const std::int64_t> values);
+void listen(EventCallback callback);
 
-} // namespace weft::params
+} // namespace weft::instruments
 #pragma GCC visibility pop

@@ -15,8 +15,12 @@ WEFT_SOURCES += \
   %D%/contact/port.hpp \
   %D%/contact/port_name.cpp \
   %D%/contact/port_name.hpp \
+  %D%/dependencies.cpp \
+  %D%/dependencies.hpp \
   %D%/exchange.cpp \
   %D%/exchange.hpp \
+  %D%/fenceless.cpp \
+  %D%/fenceless.hpp \
   %D%/fields.hpp \
   %D%/guests.cpp \
   %D%/guests.hpp \
@@ -32,8 +36,6 @@ WEFT_SOURCES += \
   %D%/launcher_process.hpp \
   %D%/losses.cpp \
   %D%/losses.hpp \
-  %D%/own_pace.cpp \
-  %D%/own_pace.hpp \
   %D%/preconnect.cpp \
   %D%/preconnect.hpp \
   %D%/process/line_buffering.cpp \
@@ -44,6 +46,4 @@ WEFT_SOURCES += \
   %D%/process/process.hpp \
   %D%/secrets.hpp \
   %D%/startup_warnings.cpp \
-  %D%/startup_warnings.hpp \
-  %D%/dependencies.cpp \
-  %D%/dependencies.hpp
+  %D%/startup_warnings.hpp

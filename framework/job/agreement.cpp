@@ -15,9 +15,10 @@
 namespace weft::job::agreement {
 namespace {
 
-// The keys are `version_key`, the names of parameters that are not at their defaults, and a kind
-// followed by `components_suffix`. A kind alone holds its selection. That only explains a
-// difference, and is never one itself, since two selections can open the same components.
+// What two processes must agree on. A key is `version_key`, the name of a parameter that is not at
+// its default, or a kind followed by `components_suffix`. A kind alone is a key too, and holds the
+// user's selection. A selection only helps to explain a difference and never counts as one, since
+// two selections can open the same components.
 using Setup = std::map<std::string, std::string>;
 
 constexpr const char *version_key = "Weft";
@@ -38,7 +39,8 @@ Setup parse(std::string_view bytes) {
   return setup;
 }
 
-// In the order of their priorities, which decides what serves a call.
+// Adds the open components of a kind in the order of their priorities, which decides which one
+// serves a call.
 void add_components(Setup &setup, const std::string &kind, bool for_other_jobs = false) {
   params::Texts components;
   for (const loader::Component *each : loader::in_use(kind))
@@ -49,7 +51,8 @@ void add_components(Setup &setup, const std::string &kind, bool for_other_jobs =
     setup[kind] = selection;
 }
 
-// Those whose names begin with `group`: a kind, or "mpi" for Weft's own.
+// Adds the unanimous parameters whose names begin with `group`, which is a kind, or "mpi" for
+// Weft's own.
 void add_parameters(Setup &setup, const std::string &group) {
   for (const std::string &line : params::split(params::unanimous_values(), "\n")) {
     const std::size_t equals = line.find('=');

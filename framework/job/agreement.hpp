@@ -1,6 +1,7 @@
 // Stops processes from working together if they differ in something that all must share: the
 // version of Weft, the components that exchange messages of their own, and unanimous parameters.
-// Transports are not among those, since two processes use one that both have; see routes.cpp.
+// Transports are not among those, since two processes use one that both have; see
+// framework/endpoint/transports.cpp.
 #pragma once
 
 #include "framework/base/loader/loader.hpp"
@@ -22,7 +23,8 @@ void require(weft_peer other);
 std::string setup_for_other_jobs();
 std::string setup_of_kind(std::string_view kind);
 
-// In words, what each of two setups has in place of what the other has.
+// How two setups differ: for each, a phrase that names what it has where the other has something
+// else.
 struct Difference {
   std::string first, second;
 };

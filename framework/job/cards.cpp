@@ -23,7 +23,8 @@ using Card = std::map<std::string, std::string, std::less<>>;
 
 std::unordered_map<weft_peer, Card> *known = nullptr;
 
-// The launcher's seed. If there is none, rank 0 draws this and puts it on its card.
+// The job's secret and id. They are the launcher's seed if it has one. Otherwise rank 0 draws them
+// and puts them on its card.
 struct JobIdentity {
   std::array<std::uint8_t, WEFT_SECRET_SIZE> secret;
   std::uint64_t id;
@@ -53,7 +54,7 @@ Card parse(std::string_view bytes) {
 
 const Card &fetch(weft_peer peer) {
   if (const auto found = known->find(peer); found != known->end()) return found->second;
-  if (weft_peer_is_guest(peer)) return (*known)[peer] = parse(""); // It has been forgotten.
+  if (weft_peer_is_guest(peer)) return (*known)[peer] = parse(""); // The guest has been forgotten.
   return (*known)[peer] = parse(exchange::get(peer, "card"));
 }
 
@@ -80,7 +81,7 @@ void open() {
   }
 }
 
-void hand_in() {
+void submit() {
   if (weft_peer_count() > 1) exchange::put("card", own());
 }
 
@@ -102,7 +103,7 @@ void adopt(weft_peer guest, std::string_view card) { (*known)[guest] = parse(car
 
 void forget(weft_peer guest) { known->erase(guest); }
 
-// Without its top bit, so that adding a rank keeps the ranks' order.
+// The top bit is dropped, so that adding a rank to the id cannot overflow.
 std::uint64_t job_id() {
   JobIdentity identity{};
   std::memcpy(&identity, job_identity(), sizeof identity);

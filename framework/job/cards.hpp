@@ -1,5 +1,6 @@
-// A card is all that one process has published. It goes to the launcher as one value, and peers
-// fetch it on first use.
+// A process's business card holds all that it has published with weft_publish(), such as its
+// transports' addresses. The card goes to the launcher as one value, and peers fetch it on first
+// use.
 #pragma once
 
 #include <weft/peers.h>
@@ -11,15 +12,17 @@ namespace weft::job::cards {
 
 void open();
 
-// Hands in this process's card. Peers can fetch it after a fence, or once it has announced.
-void hand_in();
+// Gives this process's card to the launcher. Peers can fetch it after the next fence, or once this
+// process has called exchange::announce().
+void submit();
 
 // Whether the launcher has the card of a rank.
 bool is_available(weft_peer rank);
 
 void close();
 
-// This process's card as it is now, and one that a guest has made in that way.
+// own() serialises this process's card as it is now. adopt() stores a card that a guest has
+// serialised.
 std::string own();
 void adopt(weft_peer guest, std::string_view card);
 void forget(weft_peer guest);

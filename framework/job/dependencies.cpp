@@ -16,97 +16,100 @@
 namespace weft::job {
 namespace {
 
-struct Standing {
-  int ties = 0, firm_ties = 0, references = 0;
-  std::int64_t lost_ns = 0; // Zero while it lives.
-  std::string story;
+struct GuestState {
+  int dependencies = 0, strong_dependencies = 0, references = 0;
+  std::int64_t lost_ns = 0; // When the guest was lost, or zero.
+  std::string message;
 };
 
-struct Ledger {
-  std::unordered_map<weft_peer, Standing> standings;
+struct GuestStates {
+  std::unordered_map<weft_peer, GuestState> states;
   std::set<weft_peer> under_review;
 };
-Ledger *the_ledger = nullptr;
-int ledgers_closed = 0;
+GuestStates *current_states = nullptr;
+int generation = 0;
 
-Ledger &ledger() { return *(the_ledger != nullptr ? the_ledger : the_ledger = new Ledger); }
-
-bool is_overdue(const Standing &standing) {
-  return standing.ties != 0 && standing.lost_ns != 0 &&
-         weft_now() - standing.lost_ns >= losses::launcher_grace_ns &&
-         !launch::job_is_interrupted();
+GuestStates &guest_states() {
+  return *(current_states != nullptr ? current_states : current_states = new GuestStates);
 }
 
-// A loose tie is judged by the program's thread, in two tasks: between them run the completions of
-// whatever the first has brought in.
-bool hearing = false;
+bool is_overdue(const GuestState &state) {
+  return state.dependencies != 0 && state.lost_ns != 0 &&
+         weft_now() - state.lost_ns >= losses::launcher_grace_ns && !launch::job_is_interrupted();
+}
+
+// The loss of a guest that has only weak dependencies is judged on the program's thread, in two
+// tasks. The first polls for the guest's last messages. The completions that those defer, which may
+// end the dependencies, then run before the second.
+bool judgement_is_pending = false;
 
 weft_task judge{.run = [](weft_task *) {
-  hearing = false;
-  for (const weft_peer guest : ledger().under_review)
-    if (const Standing &standing = ledger().standings[guest]; is_overdue(standing))
-      report::abort_job(1, standing.story);
+  judgement_is_pending = false;
+  for (const weft_peer guest : guest_states().under_review)
+    if (const GuestState &state = guest_states().states[guest]; is_overdue(state))
+      report::abort_job(1, state.message);
 }};
 
-weft_task hear_last_words{.run = [](weft_task *) {
+weft_task poll_then_judge{.run = [](weft_task *) {
   constexpr int most_rounds = 64; // Other peers may never stop.
   for (int round = 0; round < most_rounds && progress::poll(); ++round) {
   }
   weft_defer(&judge);
 }};
 
-// A guest that lives is kept while it has a connection, since its end would take a close for a
-// loss.
-bool can_be_forgotten(weft_peer guest, const Standing &standing) {
-  if (standing.ties != 0 || standing.references != 0) return false;
-  return standing.lost_ns != 0 ||
-         !(guests::has_been_contacted(guest) || endpoint::has_route(guest));
+// A live guest is kept while it has a connection, since the guest would take the closing of that
+// connection for the loss of this process.
+bool can_be_forgotten(weft_peer guest, const GuestState &state) {
+  if (state.dependencies != 0 || state.references != 0) return false;
+  return state.lost_ns != 0 || !(guests::has_been_contacted(guest) || endpoint::has_route(guest));
 }
 
-void let_go(weft_peer guest, const Standing &standing) {
-  if (standing.lost_ns != 0) {
+void release_guest(weft_peer guest, const GuestState &state) {
+  if (state.lost_ns != 0) {
     endpoint::disconnect(guest);
     host::local_peers::forget(guest);
   }
-  if (!can_be_forgotten(guest, standing)) return;
+  if (!can_be_forgotten(guest, state)) return;
   endpoint::forget(guest);
   guests::forget(guest);
-  ledger().standings.erase(guest);
+  guest_states().states.erase(guest);
 }
 
-// A timer, so that no transport is in the middle of a call when it is told to forget.
+// Releases the guests that are no longer needed, and ends the job if a needed one is lost. This
+// runs as a timer, so that no transport is in the middle of a call when it is told to forget a
+// guest.
 weft_task review{.run = [](weft_task *self) {
-  for (const weft_peer guest : std::set(ledger().under_review)) {
-    const Standing &standing = ledger().standings[guest];
-    if (standing.ties == 0 || standing.lost_ns == 0) {
-      ledger().under_review.erase(guest);
-      let_go(guest, standing);
-    } else if (!is_overdue(standing)) {
+  for (const weft_peer guest : std::set(guest_states().under_review)) {
+    const GuestState &state = guest_states().states[guest];
+    if (state.dependencies == 0 || state.lost_ns == 0) {
+      guest_states().under_review.erase(guest);
+      release_guest(guest, state);
+    } else if (!is_overdue(state)) {
       weft_timer_start(self, losses::launcher_grace_ns / 4);
-    } else if (standing.firm_ties != 0) {
-      report::abort_job(1, standing.story);
-    } else if (!std::exchange(hearing, true)) {
-      weft_defer(&hear_last_words);
+    } else if (state.strong_dependencies != 0) {
+      report::abort_job(1, state.message);
+    } else if (!std::exchange(judgement_is_pending, true)) {
+      weft_defer(&poll_then_judge);
     }
   }
 }};
 
-void review_if_due(weft_peer guest, const Standing &standing) {
-  if (standing.lost_ns == 0 && !can_be_forgotten(guest, standing)) return;
-  ledger().under_review.insert(guest);
+void review_if_due(weft_peer guest, const GuestState &state) {
+  if (state.lost_ns == 0 && !can_be_forgotten(guest, state)) return;
+  guest_states().under_review.insert(guest);
   weft_timer_start(&review, 1);
 }
 
 void count(weft_peer guest, Dependency::Strength strength, int change) {
-  Standing &standing = ledger().standings[guest];
-  const bool was_tied = standing.ties != 0;
-  standing.ties += change;
-  if (strength == Dependency::Strength::strong) standing.firm_ties += change;
-  if (was_tied != (standing.ties != 0) && weft_peer_is_local(guest)) {
+  GuestState &state = guest_states().states[guest];
+  const bool was_needed = state.dependencies != 0;
+  state.dependencies += change;
+  if (strength == Dependency::Strength::strong) state.strong_dependencies += change;
+  if (was_needed != (state.dependencies != 0) && weft_peer_is_local(guest)) {
     hosts::count_local_guests(change);
     progress::set_crowded(weft_host_is_crowded());
   }
-  review_if_due(guest, standing);
+  review_if_due(guest, state);
 }
 
 } // namespace
@@ -117,30 +120,30 @@ Dependency::Dependency(weft_peer guest, Strength strength) : guest_(guest), stre
 
 Dependency::~Dependency() { count(guest_, strength_, -1); }
 
-GuestReference::GuestReference(weft_peer guest) : guest_(guest), ledger_number_(ledgers_closed) {
-  ++ledger().standings[guest_].references;
+GuestReference::GuestReference(weft_peer guest) : guest_(guest), generation_(generation) {
+  ++guest_states().states[guest_].references;
 }
 
 GuestReference::~GuestReference() {
-  if (ledger_number_ != ledgers_closed) return;
-  Standing &standing = ledger().standings[guest_];
-  if (--standing.references == 0) review_if_due(guest_, standing);
+  if (generation_ != generation) return;
+  GuestState &state = guest_states().states[guest_];
+  if (--state.references == 0) review_if_due(guest_, state);
 }
 
-void dependencies::note_loss(weft_peer guest, std::string story) {
-  Standing &standing = ledger().standings[guest];
-  if (standing.lost_ns == 0) {
-    standing.lost_ns = weft_now();
-    standing.story = std::move(story);
+void dependencies::note_loss(weft_peer guest, std::string message) {
+  GuestState &state = guest_states().states[guest];
+  if (state.lost_ns == 0) {
+    state.lost_ns = weft_now();
+    state.message = std::move(message);
   }
-  review_if_due(guest, standing);
+  review_if_due(guest, state);
 }
 
 void dependencies::close() {
-  if (the_ledger == nullptr) return;
-  ++ledgers_closed;
+  if (current_states == nullptr) return;
+  ++generation;
   weft_timer_cancel(&review);
-  delete std::exchange(the_ledger, nullptr);
+  delete std::exchange(current_states, nullptr);
 }
 
 } // namespace weft::job

@@ -1,5 +1,6 @@
-// Whether this process still depends on a guest. The loss of one that is tied ends the job; one
-// that is not is disconnected. A guest that has no connection is forgotten once nothing names it.
+// Tracks which guests (processes of other jobs) this process still depends on. Losing a guest that
+// has a Dependency ends the job. Losing any other guest only closes its connections. A guest that
+// has no connection is forgotten once no Dependency or GuestReference names it.
 #pragma once
 
 #include <weft/base.h>
@@ -11,9 +12,9 @@ namespace weft::job {
 class Dependency {
 public:
   enum class Strength {
-    strong, // The guest has no business ending.
-    // The guest may end once it has sent what this process awaits. Its loss counts only if the tie
-    // is still there after all that has arrived has been handled.
+    strong, // The guest must not end.
+    // The guest may end once it has sent what this process awaits. Its loss counts only if the
+    // dependency is still there after all that has arrived has been handled.
     weak
   };
 
@@ -27,7 +28,8 @@ private:
   Strength strength_;
 };
 
-// Keeps a guest's number and card, whatever becomes of the guest. It may outlive the job.
+// Keeps a guest's peer number and card valid, even if the guest ends. A reference may outlive the
+// job.
 class GuestReference {
 public:
   explicit GuestReference(weft_peer guest);
@@ -37,15 +39,15 @@ public:
 
 private:
   weft_peer guest_;
-  int ledger_number_;
+  int generation_;
 };
 
 namespace dependencies {
 
-// `story` is what the job says if it ends because of this.
-void note_loss(weft_peer guest, std::string story);
+// Records that a guest is lost. The job prints `message` if it ends because of that.
+void note_loss(weft_peer guest, std::string message);
 
-// No Dependency is left.
+// Forgets all guests. No Dependency may be left.
 void close();
 
 } // namespace dependencies

@@ -32,7 +32,7 @@ struct Fence : weft_task, weft_waiter {
 } // namespace
 
 void open() {
-  launch::prepare_process();
+  prepare_process();
   boot = loader::open_best("boot").interface<weft_boot>();
   this_job = params::extended(*boot.job());
   if (this_job.launcher_pid == 0 && this_job.size > 1) this_job.launcher_pid = find_launcher();
@@ -64,10 +64,10 @@ bool fence() {
   Fence fence;
   require(boot.fence(&fence));
   progress::wait_long(fence);
-  return !allows_own_pace() || boot.fence_was_whole();
+  return !can_skip_fences() || boot.fence_was_whole();
 }
 
-bool allows_own_pace() { return this_job.seed != nullptr; }
+bool can_skip_fences() { return this_job.seed != nullptr; }
 
 void announce(bool may_exit) {
   require(boot.announce(may_exit));

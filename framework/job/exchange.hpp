@@ -18,12 +18,13 @@ const weft_boot &launcher();
 void put(const char *key, std::string_view value);
 std::string get(std::int32_t rank, const char *key);
 
-// Waits for all ranks, making progress meanwhile. Returns false if some have announced instead.
+// A barrier of all ranks through the launcher, after which they can get what the others have put.
+// It makes progress meanwhile. Returns false if some ranks have called announce() instead.
 bool fence();
 
-// Whether the launcher lets ranks join and leave each at its own pace. The rest is for that case,
-// and is as in weft_boot.
-bool allows_own_pace();
+// Whether the launcher lets each rank join and leave without a fence, as Weft's mpiexec does on one
+// host. The remaining functions are for that case; weft_boot describes them.
+bool can_skip_fences();
 void announce(bool may_exit);
 bool has_announced();
 weft_stage stage_of(std::int32_t rank);

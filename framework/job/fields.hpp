@@ -1,4 +1,4 @@
-// Several strings of any bytes as one, each after its length.
+// Packs several strings of any bytes into one, each preceded by its length.
 #pragma once
 
 #include <cstdint>
@@ -34,7 +34,7 @@ inline Fields unpack(std::string_view bytes) {
   return fields;
 }
 
-// FNV-1a, so that all builds agree.
+// A hash that is the same in every build, unlike std::hash. It is FNV-1a.
 inline std::uint64_t fingerprint(std::string_view bytes) {
   std::uint64_t hash = 0xcbf29ce484222325;
   for (const unsigned char byte : bytes) hash = (hash ^ byte) * 0x100000001b3;

@@ -28,32 +28,32 @@ Counter guests_met{"mpi_guests_met", "Processes of other jobs that this one has 
 
 using Secret = std::array<std::uint8_t, WEFT_SECRET_SIZE>;
 
-struct Job {
+struct OtherJob {
   std::string name;
   Secret shared_secret; // Both jobs' secrets combined, so that using it gives away neither.
   std::map<std::int32_t, weft_peer> members;
 };
 
 struct Guest {
-  const Job *job;
+  const OtherJob *job;
   std::uint64_t id;
   std::int32_t rank, host;
   bool contacted = false;
 };
 
 struct Table {
-  std::map<std::uint64_t, Job> jobs; // By the id of rank 0.
+  std::map<std::uint64_t, OtherJob> jobs; // By the id of rank 0.
   std::unordered_map<weft_peer, Guest> guests;
-  Job unknown_job{.name = "(ended)"};
+  OtherJob unknown_job{.name = "(ended)"};
   Guest forgotten{.job = &unknown_job, .host = -1}; // Answers for those that are no longer here.
   weft_peer next_number = weft_peer_count();
   std::size_t most_guests = 0; // At one time.
-  std::map<std::string, std::int32_t> hosts{{own_site(), weft_peer_host(weft_self())}};
+  std::map<std::string, std::int32_t> hosts{{own_memory_domain(), weft_peer_host(weft_self())}};
 };
 Table *table = nullptr; // Null until the first guest.
 
 namespace field {
-enum : std::size_t { version, job_id, job_name, secret, rank, site, setup, card, count };
+enum : std::size_t { version, job_id, job_name, secret, rank, memory_domain, setup, card, count };
 }
 
 Guest &guest(weft_peer peer) {
@@ -68,23 +68,23 @@ template <class Number> Number number_in(const std::string &text) {
   return number;
 }
 
-void require_fit(const Fields &passport) {
-  if (passport.size() != field::count || passport[field::version] != PACKAGE_VERSION ||
-      passport[field::secret].size() != WEFT_SECRET_SIZE)
+void require_compatible(const Fields &credentials) {
+  if (credentials.size() != field::count || credentials[field::version] != PACKAGE_VERSION ||
+      credentials[field::secret].size() != WEFT_SECRET_SIZE)
     throw std::runtime_error("the other job does not run Weft " PACKAGE_VERSION);
   if (const auto found =
-          agreement::difference(agreement::setup_for_other_jobs(), passport[field::setup]))
+          agreement::difference(agreement::setup_for_other_jobs(), credentials[field::setup]))
     throw std::runtime_error(fmt::format("jobs that connect need the same components and "
                                          "parameters, but this one has {}, while the other has {}",
                                          found->first, found->second));
 }
 
-Job &job_of(std::uint64_t id, const Fields &passport) {
+OtherJob &job_of(std::uint64_t id, const Fields &credentials) {
   const auto [entry, is_new] = table->jobs.try_emplace(id);
-  Job &job = entry->second;
+  OtherJob &job = entry->second;
   if (is_new) {
-    job.name = passport[field::job_name];
-    std::memcpy(job.shared_secret.data(), passport[field::secret].data(), WEFT_SECRET_SIZE);
+    job.name = credentials[field::job_name];
+    std::memcpy(job.shared_secret.data(), credentials[field::secret].data(), WEFT_SECRET_SIZE);
     for (std::size_t index = 0; index < WEFT_SECRET_SIZE; ++index)
       job.shared_secret[index] ^= weft_secret()[index];
   }
@@ -93,28 +93,28 @@ Job &job_of(std::uint64_t id, const Fields &passport) {
 
 } // namespace
 
-std::string own_passport() {
+std::string own_credentials() {
   return pack({PACKAGE_VERSION, std::to_string(cards::job_id()), exchange::job().name,
                std::string(reinterpret_cast<const char *>(weft_secret()), WEFT_SECRET_SIZE),
-               std::to_string(weft_self()), own_site(), agreement::setup_for_other_jobs(),
+               std::to_string(weft_self()), own_memory_domain(), agreement::setup_for_other_jobs(),
                cards::own()});
 }
 
 weft_peer admit(std::string_view bytes) {
-  const Fields passport = unpack(bytes);
-  require_fit(passport);
-  const auto job_id = number_in<std::uint64_t>(passport[field::job_id]);
-  const auto rank = number_in<std::int32_t>(passport[field::rank]);
+  const Fields credentials = unpack(bytes);
+  require_compatible(credentials);
+  const auto job_id = number_in<std::uint64_t>(credentials[field::job_id]);
+  const auto rank = number_in<std::int32_t>(credentials[field::rank]);
   if (job_id == cards::job_id()) return rank;
 
   if (table == nullptr) table = new Table;
-  Job &job = job_of(job_id, passport);
+  OtherJob &job = job_of(job_id, credentials);
   if (const auto known = job.members.find(rank); known != job.members.end()) return known->second;
 
   const weft_peer peer = table->next_number++;
   const auto unused_host = static_cast<std::int32_t>(weft_peer_count() + table->hosts.size());
-  cards::adopt(peer, passport[field::card]);
-  const auto host = table->hosts.try_emplace(passport[field::site], unused_host).first;
+  cards::adopt(peer, credentials[field::card]);
+  const auto host = table->hosts.try_emplace(credentials[field::memory_domain], unused_host).first;
   table->guests[peer] = {&job, job_id + rank, rank, host->second};
   if (table->guests.size() > table->most_guests) {
     ++table->most_guests;
@@ -125,7 +125,7 @@ weft_peer admit(std::string_view bytes) {
   return job.members[rank] = peer;
 }
 
-std::string own_site() { return fmt::format("{}/{}", hosts::identity(), geteuid()); }
+std::string own_memory_domain() { return fmt::format("{}/{}", hosts::identity(), geteuid()); }
 
 bool any() { return table != nullptr; }
 

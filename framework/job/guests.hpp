@@ -1,5 +1,5 @@
-// The processes of other jobs that this one has met. They follow the job's own ranks in the table
-// of peers. A number is never used twice.
+// Guests are the processes of other jobs that this one has met. They follow the job's own ranks in
+// the table of peers. A peer number is never used twice.
 #pragma once
 
 #include <weft/peers.h>
@@ -10,25 +10,28 @@
 
 namespace weft::job::guests {
 
-// All that another job needs in order to reach this process. It holds the job's secret.
-std::string own_passport();
+// All that another job needs in order to reach this process. That includes the job's secret.
+std::string own_credentials();
 
-// The peer whose passport this is, which may be of this job or known already.
-// Throws std::runtime_error if it is malformed, or if the two jobs could not work together.
-weft_peer admit(std::string_view passport);
+// Returns the peer that has these credentials, and adds it as a guest unless it is a rank of this
+// job or known already. Throws std::runtime_error if they are malformed, or if the two jobs could
+// not work together.
+weft_peer admit(std::string_view credentials);
 
-// Equal in processes, of any jobs, that can share memory.
-std::string own_site();
+// A text that is equal in processes, of any jobs, that can share memory.
+std::string own_memory_domain();
 
 bool any();
 
-// A number that no host of this job has, unless the guest is at this process's site.
+// The guest's host number. That is this process's own if the two can share memory, and otherwise a
+// number that no host of this job has.
 std::int32_t host_of(weft_peer guest);
 
-// Whether either side has begun to connect, which takes the secret that they share.
+// Whether either side has begun to connect. That shows when a transport uses the secret that the
+// two share.
 bool has_been_contacted(weft_peer guest);
 
-// If it is met again, it gets a new number.
+// If the guest is met again, it gets a new number.
 void forget(weft_peer guest);
 bool is_forgotten(weft_peer peer);
 

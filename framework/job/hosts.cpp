@@ -19,17 +19,18 @@ namespace {
 
 using HostOfRank = std::vector<std::int32_t>;
 
-struct Layout {
+struct HostMap {
   HostOfRank host_of_rank;
   std::vector<weft_peer> local_ranks; // Ascending.
   int cores = 0;                      // Less those that guests take.
 };
-Layout *layout = nullptr;
+HostMap *host_map = nullptr;
 
-// Rank 0 compares identities, since a launcher cannot see that a rank has changed namespace.
-// The answer goes as runs of (host, ranks), which is short. It is empty if some ranks keep their
-// own pace: they have taken the launcher's word, so all must.
-HostOfRank take_census(const weft_job &job) {
+// Returns each rank's host. Rank 0 compares the ranks' identities, since a launcher cannot see that
+// a rank has changed namespace, and publishes the result as runs of ranks on one host. The result
+// is empty if some ranks have skipped the fence: they rely on the launcher's host map, so all ranks
+// must.
+HostOfRank identify_hosts(const weft_job &job) {
   struct Run {
     std::int32_t host, ranks;
   };
@@ -57,12 +58,12 @@ HostOfRank take_census(const weft_job &job) {
   return hosts;
 }
 
-void lay_out(HostOfRank host_of_rank) {
+void set_host_map(HostOfRank host_of_rank) {
   const weft_job &job = exchange::job();
-  layout->host_of_rank = std::move(host_of_rank);
-  layout->local_ranks.clear();
+  host_map->host_of_rank = std::move(host_of_rank);
+  host_map->local_ranks.clear();
   for (weft_peer rank = 0; rank < job.size; ++rank)
-    if (weft_peer_host(rank) == weft_peer_host(job.rank)) layout->local_ranks.push_back(rank);
+    if (weft_peer_host(rank) == weft_peer_host(job.rank)) host_map->local_ranks.push_back(rank);
 }
 
 // Zero if it cannot be told.
@@ -76,30 +77,31 @@ ino_t network_namespace_of(const std::string &process_folder) {
 
 void assume() {
   const weft_job &job = exchange::job();
-  layout = new Layout{.cores = host::usable_cores(job.launcher_pid)};
-  lay_out(job.host_of_rank != nullptr ? HostOfRank(job.host_of_rank, job.host_of_rank + job.size)
-                                      : HostOfRank(job.size));
+  host_map = new HostMap{.cores = host::usable_cores(job.launcher_pid)};
+  set_host_map(job.host_of_rank != nullptr
+                   ? HostOfRank(job.host_of_rank, job.host_of_rank + job.size)
+                   : HostOfRank(job.size));
 }
 
 void survey() {
   if (weft_peer_count() == 1 || many()) return;
-  if (HostOfRank counted = take_census(exchange::job()); !counted.empty())
-    lay_out(std::move(counted));
+  if (HostOfRank counted = identify_hosts(exchange::job()); !counted.empty())
+    set_host_map(std::move(counted));
 }
 
 void forget() {
-  delete layout;
-  layout = nullptr;
+  delete host_map;
+  host_map = nullptr;
 }
 
-bool many() { return layout->local_ranks.size() != layout->host_of_rank.size(); }
+bool many() { return host_map->local_ranks.size() != host_map->host_of_rank.size(); }
 
 bool is_beside_launcher() {
   return network_namespace_of("/proc/self") ==
          network_namespace_of("/proc/" + std::to_string(weft_launcher_pid()));
 }
 
-void count_local_guests(int change) { layout->cores -= change; }
+void count_local_guests(int change) { host_map->cores -= change; }
 
 std::string identity() {
   std::string boot_id;
@@ -110,7 +112,7 @@ std::string identity() {
 } // namespace weft::job::hosts
 
 using weft::job::exchange::job;
-using weft::job::hosts::layout;
+using weft::job::hosts::host_map;
 
 weft_peer weft_self() { return job().rank; }
 int32_t weft_peer_count() { return job().size; }
@@ -118,13 +120,13 @@ int32_t weft_launcher_pid() { return job().launcher_pid; }
 
 int32_t weft_peer_host(weft_peer peer) {
   using namespace weft::job;
-  return weft_peer_is_guest(peer) ? guests::host_of(peer) : layout->host_of_rank[peer];
+  return weft_peer_is_guest(peer) ? guests::host_of(peer) : host_map->host_of_rank[peer];
 }
 
-int32_t weft_local_count() { return static_cast<int32_t>(layout->local_ranks.size()); }
-bool weft_host_is_crowded() { return layout->cores < weft_local_count(); }
+int32_t weft_local_count() { return static_cast<int32_t>(host_map->local_ranks.size()); }
+bool weft_host_is_crowded() { return host_map->cores < weft_local_count(); }
 
 int32_t weft_local_index(weft_peer peer) {
-  const auto &ranks = layout->local_ranks;
+  const auto &ranks = host_map->local_ranks;
   return static_cast<int32_t>(std::lower_bound(ranks.begin(), ranks.end(), peer) - ranks.begin());
 }

@@ -8,7 +8,8 @@ namespace weft::job::hosts {
 
 // Takes the launcher's word for where the ranks are.
 void assume();
-// Then counts the hosts, unless the launcher has said that there are several. Collective.
+// After assume(), finds out where the ranks really are, unless the launcher has said that there are
+// several hosts. Collective.
 void survey();
 void forget();
 
@@ -17,10 +18,10 @@ bool many();
 // Whether this process has stayed in the network namespace of the launcher, whose word then holds.
 bool is_beside_launcher();
 
-// Guests on this host compete for its cores while they are tied.
+// Guests on this host compete for its cores while this process depends on them.
 void count_local_guests(int change);
 
-// Equal in two processes that could share memory.
+// A text that is equal in two processes that could share memory.
 std::string identity();
 
 } // namespace weft::job::hosts

@@ -34,20 +34,20 @@ int clients = 0;
 std::exception_ptr &failure = *new std::exception_ptr;
 
 // How far the ranks have got in leaving together.
-enum class Parting { not_begun, agreed, past_last_fence };
-Parting parting = Parting::not_begun;
+enum class Leaving { not_begun, agreed, past_last_fence };
+Leaving leaving = Leaving::not_begun;
 bool all_ranks_left_together = true;
 
 // Every rank enters the last fence having received all that it wants, and goes on sending while it
 // waits. So once the fence is passed, closing a connection can lose nothing.
 //
-// Returns false if it turns out not to be the last, because other ranks keep their own pace.
+// Returns false if this was not the last fence after all, because other ranks have skipped it.
 bool pass_last_fence() {
   losses::expect();
   status::offer_summary();
   all_ranks_left_together = job().size == 1 || exchange::fence();
   if (all_ranks_left_together || exchange::has_announced()) {
-    parting = Parting::past_last_fence;
+    leaving = Leaving::past_last_fence;
     return true;
   }
   losses::heed();
@@ -64,12 +64,12 @@ void prepare_to_leave() {
 // Another launcher's fence may time out, as that of Slurm's PMIx does after five minutes, while a
 // rank is still writing its results. So there the ranks wait for each other in a vote first.
 void leave_together() {
-  if (parting == Parting::not_begun) {
+  if (leaving == Leaving::not_begun) {
     prepare_to_leave();
-    while (!exchange::allows_own_pace() && !job_context::all_say_yes(true)) continue;
+    while (!exchange::can_skip_fences() && !job_context::all_say_yes(true)) continue;
   }
-  while (parting != Parting::past_last_fence) pass_last_fence();
-  parting = Parting::not_begun;
+  while (leaving != Leaving::past_last_fence) pass_last_fence();
+  leaving = Leaving::not_begun;
   if (all_ranks_left_together) status::print_summary();
   losses::ignore();
 }
@@ -105,16 +105,17 @@ void acquire(Waiting waiting) try {
   throw;
 }
 
-// If all ranks want to leave and none has kept its own pace, the last fence alone settles it.
+// If all ranks want to leave and none has skipped a fence, the last fence alone settles the
+// question. Otherwise the ranks vote.
 bool agree_to_leave(bool wants_to) {
   prepare_to_leave();
   wants_to = wants_to && clients == 1;
-  if (exchange::allows_own_pace() && !exchange::has_announced()) {
+  if (exchange::can_skip_fences() && !exchange::has_announced()) {
     if (wants_to && pass_last_fence()) return true;
     exchange::announce(false);
   }
   if (!job_context::all_say_yes(wants_to)) return false;
-  parting = Parting::agreed;
+  leaving = Leaving::agreed;
   return true;
 }
 
@@ -131,29 +132,29 @@ const weft_job &job() { return exchange::job(); }
 namespace {
 
 // The lock, as held by each weft_start() that has not been stopped.
-struct Hold {
+struct HeldLock {
   weft::progress::Locked locked{"weft_start"};
   weft::progress::KeepingLock keeping;
-  Hold *outer;
+  HeldLock *outer;
 };
-Hold *hold = nullptr;
+HeldLock *held_lock = nullptr;
 
-void let_go() { delete std::exchange(hold, hold->outer); }
+void release_lock() { delete std::exchange(held_lock, held_lock->outer); }
 
 } // namespace
 
 weft_result weft_start() try {
-  hold = new Hold{.outer = hold};
+  held_lock = new HeldLock{.outer = held_lock};
   weft::instance::acquire(weft::instance::Waiting::for_all_ranks);
   return WEFT_OK;
 } catch (const std::runtime_error &error) {
-  let_go();
+  release_lock();
   return weft_because(WEFT_FAILED, "%s", error.what());
 }
 
 void weft_stop() {
   weft::instance::release();
-  let_go();
+  release_lock();
 }
 
 const weft_pml *weft_the_pml() { return &weft::instance::pml(); }

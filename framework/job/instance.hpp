@@ -1,4 +1,5 @@
-// The running framework: booted, with transports and a pml open. Its clients share one instance.
+// The running framework: booted, with transports and a pml open. Its clients, such as MPI or a tool
+// that calls weft_start(), share one instance.
 #pragma once
 
 #include <weft/boot.h>
@@ -16,11 +17,11 @@ void acquire(Waiting waiting);
 // sending anything new. Collective.
 bool agree_to_leave(bool wants_to);
 
-// The last client waits for the other ranks, sending meanwhile, and closes everything that
-// `acquire` opened.
+// Ends a client. The last one waits for the other ranks, making progress meanwhile, and closes
+// everything that acquire() opened.
 void release();
 
-// These two are valid in between.
+// job() and pml() are valid between acquire() and release().
 const weft_job &job();
 
 namespace detail {

@@ -10,10 +10,10 @@
 #include "framework/job/agreement.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
+#include "framework/job/fenceless.hpp"
 #include "framework/job/hosts.hpp"
 #include "framework/job/instance.hpp"
 #include "framework/job/losses.hpp"
-#include "framework/job/own_pace.hpp"
 #include "framework/job/preconnect.hpp"
 #include "framework/job/startup_warnings.hpp"
 #include "framework/progress/lock.hpp"
@@ -48,14 +48,15 @@ bool is_idle = false;
 bool under_way = false;
 std::thread *helper = nullptr;
 
-// Without them, files of parameters and components would seem to be missing or faulty.
+// Fails early if few descriptors are free. Otherwise parameter files and components would seem to
+// be missing or faulty.
 void require_spare_descriptors() {
   std::array<Descriptor, 12> spares;
   for (Descriptor &spare : spares)
     spare = Descriptor(report::checked(eventfd(0, EFD_CLOEXEC), "open the files of start-up"));
 }
 
-void greet_launcher() {
+void connect_to_launcher() {
   knows_all_ranks = is_idle = false;
   require_spare_descriptors();
   params::load();
@@ -67,7 +68,7 @@ void greet_launcher() {
   hosts::assume();
 }
 
-// Opens the components, and hands in what they publish.
+// Opens the components, and submits the card with what they publish.
 void open_components(StartupWarnings &warnings) {
   progress::set_crowded(weft_host_is_crowded());
   losses::heed();
@@ -83,7 +84,7 @@ void open_components(StartupWarnings &warnings) {
   agreement::publish();
   changes::listen();
   warnings.publish();
-  cards::hand_in();
+  cards::submit();
 }
 
 void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
@@ -102,11 +103,12 @@ void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
 }
 
 bool needs_fences() {
-  return !exchange::allows_own_pace() || !hosts::is_beside_launcher() ||
+  return !exchange::can_skip_fences() || !hosts::is_beside_launcher() ||
          status::wants_explanation() || connects_all_at_start();
 }
 
-// The call that has started this has returned, so a failure can only end the job.
+// Runs on the helper thread. The call that started the thread has returned, so a failure can only
+// end the job.
 void meet_all_ranks_as_helper(std::unique_ptr<StartupWarnings> warnings) {
   const progress::Locked locked("MPI_Session_init");
   try {
@@ -129,13 +131,13 @@ void start_helper(std::unique_ptr<StartupWarnings> warnings) {
 
 void join_with_all() {
   auto warnings = std::make_unique<StartupWarnings>();
-  greet_launcher();
+  connect_to_launcher();
   meet_all_ranks(std::move(warnings));
 }
 
 void join_alone() {
   auto warnings = std::make_unique<StartupWarnings>();
-  greet_launcher();
+  connect_to_launcher();
   if (weft_peer_count() == 1) return meet_all_ranks(std::move(warnings));
   if (needs_fences()) return start_helper(std::move(warnings));
   open_components(*warnings);
@@ -158,7 +160,7 @@ void finish() {
 void await_peers(std::span<const weft_peer> peers) try {
   finish();
   if (knows_all_ranks) return;
-  own_pace::await_cards(peers);
+  fenceless::await_cards(peers);
   const auto first = std::ranges::find_if_not(peers, weft_peer_is_guest);
   if (first != peers.end()) agreement::require(*first);
 } catch (const std::runtime_error &error) {
@@ -175,8 +177,8 @@ void await_all_ranks() {
 }
 
 void set_idle(bool idle) {
-  if (!exchange::allows_own_pace() || std::exchange(is_idle, idle) == idle || under_way) return;
-  if (idle) own_pace::flush();
+  if (!exchange::can_skip_fences() || std::exchange(is_idle, idle) == idle || under_way) return;
+  if (idle) fenceless::flush();
   // Another thread may have started a session meanwhile.
   exchange::announce(is_idle);
 }

@@ -10,10 +10,11 @@ namespace weft::joining {
 
 void join_with_all();
 
-// Where the launcher cannot pass on one rank's addresses alone, a thread goes through the fences.
+// Returns without waiting for other ranks. Where the launcher passes on addresses only in a fence,
+// a helper thread goes through the fences in the background.
 void join_alone();
 
-// Waits for that thread, if there is one. Until then no component may be used.
+// Waits for the helper thread, if there is one. Until then no component may be used.
 void finish();
 
 // Waits until these peers can be reached, which a process that has joined alone must do before it
@@ -21,7 +22,8 @@ void finish();
 void await_peers(std::span<const weft_peer> peers);
 void await_all_ranks();
 
-// Tells a launcher which cares whether the process may now end without leaving its job.
+// Tells the launcher whether the process may now exit without leaving its job. It does nothing
+// under a launcher that needs fences.
 void set_idle(bool idle);
 
 } // namespace weft::joining

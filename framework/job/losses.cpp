@@ -23,15 +23,15 @@ namespace {
 // How much earlier than this rank a peer may be let through the last fence. Slurm sends the release
 // again after 1, 2, 4 and 8 s if it is not delivered.
 constexpr std::int64_t fence_grace_ns = 60'000'000'000;
-// A process frees a terabyte of memory in less.
+// How long a rank may take to exit. That is enough to free a terabyte of memory.
 constexpr std::int64_t longest_death_ns = 300'000'000'000;
 
-enum class Attitude { heeding, expecting, ignoring };
-Attitude attitude = Attitude::heeding;
+enum class Mode { heeding, expecting, ignoring };
+Mode mode = Mode::heeding;
 
 struct Loss {
   weft_peer rank;
-  std::string story;
+  std::string message;
   std::int64_t noticed_ns = weft_now();
   bool was_dying = false; // At the last look.
 };
@@ -57,38 +57,39 @@ bool is_dying(weft_peer rank) {
 }
 
 bool launcher_has_seen_end_of(weft_peer rank) try {
-  return exchange::allows_own_pace() && exchange::stage_of(rank) == WEFT_STAGE_GONE;
+  return exchange::can_skip_fences() && exchange::stage_of(rank) == WEFT_STAGE_GONE;
 } catch (const std::runtime_error &) {
   return false;
 }
 
-// Whether the launcher should have more time to speak first.
+// Whether to give the launcher more time to report the rank's end before this process does.
 bool can_wait(Loss &loss) {
   const std::int64_t age_ns = weft_now() - loss.noticed_ns;
   const bool was_dying = std::exchange(loss.was_dying, is_dying(loss.rank));
-  if (age_ns < (attitude == Attitude::expecting ? fence_grace_ns : launcher_grace_ns)) return true;
+  if (age_ns < (mode == Mode::expecting ? fence_grace_ns : launcher_grace_ns)) return true;
   return ((was_dying || loss.was_dying) && age_ns < longest_death_ns) ||
          launch::job_is_interrupted();
 }
 
-// A launcher that has seen a rank end knows why, and whether the job can go on.
+// Ends the job for a loss that the launcher has not noticed in time. A launcher that has seen the
+// rank end knows why, and decides itself whether the job can go on.
 weft_task judge{.run = [](weft_task *self) {
   for (; !all->unjudged.empty(); all->unjudged.pop_front()) {
     Loss &loss = all->unjudged.front();
     if (launcher_has_seen_end_of(loss.rank)) continue;
-    if (!can_wait(loss)) report::abort_job(1, loss.story);
+    if (!can_wait(loss)) report::abort_job(1, loss.message);
     return weft_timer_start(self, launcher_grace_ns / 2);
   }
 }};
 
 } // namespace
 
-void heed() { attitude = Attitude::heeding; }
+void heed() { mode = Mode::heeding; }
 
-void expect() { attitude = Attitude::expecting; }
+void expect() { mode = Mode::expecting; }
 
 void ignore() {
-  attitude = Attitude::ignoring;
+  mode = Mode::ignoring;
   weft_timer_cancel(&judge);
   dependencies::close();
   delete std::exchange(all, nullptr);
@@ -101,12 +102,12 @@ bool is_lost(weft_peer rank) { return all != nullptr && all->ranks.contains(rank
 void weft_peer_lost(weft_peer peer, const char *format, ...) {
   using namespace weft::job;
   using namespace losses;
-  if (attitude == Attitude::ignoring || is_lost(peer)) return;
+  if (mode == Mode::ignoring || is_lost(peer)) return;
   const std::string cause = WEFT_FORMAT_ARGUMENTS(format);
-  std::string story = fmt::format("{} lost {}: {}", describe(weft_self()), describe(peer), cause);
-  if (weft_peer_is_guest(peer)) return dependencies::note_loss(peer, std::move(story));
+  std::string message = fmt::format("{} lost {}: {}", describe(weft_self()), describe(peer), cause);
+  if (weft_peer_is_guest(peer)) return dependencies::note_loss(peer, std::move(message));
   if (all == nullptr) all = new Losses;
   all->ranks.insert(peer);
   if (all->unjudged.empty()) weft_timer_start(&judge, launcher_grace_ns / 2);
-  all->unjudged.push_back({peer, std::move(story)});
+  all->unjudged.push_back({peer, std::move(message)});
 }

@@ -10,10 +10,11 @@ namespace weft::job::losses {
 // A launcher that saw the peer die knows the cause and the exit status, so it gets to speak first.
 inline constexpr std::int64_t launcher_grace_ns = 500'000'000;
 
-// This rank is about to enter the last fence, after which peers may leave.
+// Says that this rank is about to enter the last fence, after which peers may leave, so that a loss
+// is reported only much later.
 void expect();
 
-// The last fence has been passed: no loss matters, until the next `heed`.
+// Says that the last fence has been passed. Losses are ignored until heed() is called.
 void ignore();
 void heed();
 

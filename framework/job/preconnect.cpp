@@ -50,9 +50,10 @@ void preconnect(const weft_pml &pml, bool supervised) {
     for (weft_transfer &transfer : shift.transfers) pml.start(&transfer);
     weft_wait(&shift);
   };
-  // Each step calls one new rank and answers another. A send completes only once its link is up, so
-  // the answer leaves the pair connected both ways. This step's target was the next rank's in the
-  // last, so waiting for that rank's word has at most two dial anyone: one calling, one answering.
+  // In each step a rank connects to one new rank and answers another. A send completes only once
+  // its link is up, so the answer leaves the pair connected both ways. A rank's target was the next
+  // rank's target one step earlier. Waiting for a turn from the next rank therefore lets at most
+  // two ranks connect to any one at a time.
   for (int distance = 1; distance <= steps; ++distance) {
     if (distance > 1) shift(-1, Tag::turn_tag);
     shift(distance, Tag::call_tag);

@@ -12,8 +12,8 @@ constexpr const char *key = "warnings";
 
 std::string delimited(const std::string &warning) { return '\0' + warning + '\0'; }
 
-// Each rank that has it looks no further than the next such rank down, so that all of them together
-// fetch each card at most once.
+// The search stops at the nearest lower rank that has the warning, so all ranks together fetch each
+// card at most once.
 bool lower_rank_has(const std::string &warning) {
   const std::string entry = delimited(warning);
   for (weft_peer rank = weft_self() - 1; rank >= 0; --rank)

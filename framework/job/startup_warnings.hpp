@@ -1,5 +1,6 @@
-// What is amiss at start-up is mostly amiss on many ranks, and few launchers drop repeated lines.
-// So warnings are held back and put on the rank's card, and the lowest rank that has one prints it.
+// A problem at start-up usually affects many ranks, and few launchers drop repeated lines. So each
+// rank holds its warnings back and puts them on its card, and the lowest rank that has a warning
+// prints it.
 #pragma once
 
 #include <string>
@@ -16,7 +17,7 @@ public:
   StartupWarnings(const StartupWarnings &) = delete;
   StartupWarnings &operator=(const StartupWarnings &) = delete;
 
-  // Before and after the exchange of cards.
+  // Call publish() before the exchange of cards, and leave_to_lower_ranks() after it.
   void publish();
   void leave_to_lower_ranks();
 

@@ -1,5 +1,5 @@
-// What the pml's contexts mean to a program. A context that has messages need not be open here, so
-// this goes by id.
+// What the pml's contexts mean to a program. Contexts are identified by id, because messages can
+// arrive for one that is not open in this process.
 #pragma once
 
 #include <cstdint>

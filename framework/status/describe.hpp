@@ -1,4 +1,4 @@
-// Puts contexts and waiters in the program's terms. Needs the lock.
+// Puts contexts and waiters in the program's terms. The caller holds the lock.
 #pragma once
 
 #include "framework/status/snapshot.hpp"
@@ -7,9 +7,9 @@
 
 namespace weft::status {
 
-Lane describe(const weft_context &context);
+ContextInfo describe(const weft_context &context);
 
 // Leaves the wait's number and duration at zero.
-Wait describe(weft_waiter &waiter, const char *call);
+WaitInfo describe(weft_waiter &waiter, const char *call);
 
 } // namespace weft::status

@@ -71,7 +71,8 @@ std::string route_in_words(weft_peer peer) {
   return text;
 }
 
-// Peers that are all reached alike go by their description, so that many ranks say the same.
+// Adds a statement for each route to these peers. If all have the same route, it names them by
+// `description` and not by rank, so that many ranks make the same statement and share a line.
 void add_routes(Texts &statements, const Ranks &peers, std::string_view description) {
   std::map<std::string, Ranks> reached;
   for (const weft_peer peer : sample_of(peers)) reached[route_in_words(peer)].push_back(peer);

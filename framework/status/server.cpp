@@ -48,8 +48,8 @@ void start_server() {
       fmt::format("{}{}{}/{}/{}", '\0', address_prefix(), job_key(weft_peer_job(weft_self())),
                   weft_self(), getpid());
   listener = new Descriptor(local_socket::listen(address));
-  // A job can do without being seen. Edges suffice, and spare a rank out of descriptors a busy
-  // loop.
+  // If listening fails, the job runs without status reports. The watch is edge-triggered, so that a
+  // rank that is out of descriptors does not loop.
   if (*listener)
     watch = weft_watch_add(listener->get(), EPOLLIN | EPOLLET, answer_callers, nullptr);
   follow_tests();

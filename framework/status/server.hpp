@@ -1,4 +1,5 @@
-// Each rank answers its owner's call with a snapshot, on the service thread, and hangs up.
+// Each rank listens on a local socket. When the job's user connects, the service thread sends a
+// Snapshot and hangs up.
 #pragma once
 
 #include <fmt/core.h>
@@ -20,7 +21,7 @@ inline std::string job_key(std::string_view job_name) {
 // The exit status of a job that has run out of time, as in timeout(1).
 constexpr int timeout_status = 124;
 
-// As soon as the rank is known, since start-up too can hang.
+// Call this as soon as the rank is known, since start-up too can hang.
 void start_server();
 void start_timeout();
 void stop_server();

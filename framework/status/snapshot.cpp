@@ -17,8 +17,8 @@
 namespace weft::status {
 namespace {
 
-Wait wait_of(const progress::Wait &stalled) {
-  Wait wait = describe(stalled.waiter(), stalled.call());
+WaitInfo wait_of(const progress::Wait &stalled) {
+  WaitInfo wait = describe(stalled.waiter(), stalled.call());
   wait.number = stalled.number();
   wait.duration_ns = weft_now() - stalled.since_ns();
   return wait;
@@ -36,22 +36,22 @@ weft_peer as_shown(weft_peer peer) { return weft_peer_is_guest(peer) ? of_anothe
 
 void add_queues(Snapshot &snapshot) {
   const auto inflow = [&](const weft_inflow &flow) {
-    const Lane lane = describe(*flow.context);
-    if (lane.purpose == Purpose::messages) {
+    const ContextInfo context = describe(*flow.context);
+    if (context.purpose == Purpose::messages) {
       snapshot.posted += flow.posted;
       snapshot.unexpected += flow.unexpected;
       snapshot.unexpected_bytes += flow.unexpected_bytes;
     }
-    if (lane.purpose == Purpose::collective)
+    if (context.purpose == Purpose::collective)
       snapshot.collective_bytes += flow.unexpected_bytes;
-    else if (flow.unexpected != 0 && lane.purpose != Purpose::partitions)
-      snapshot.inflows.add({as_shown(flow.peer), flow.first_unexpected_tag, lane, flow.unexpected,
-                            flow.unexpected_bytes});
+    else if (flow.unexpected != 0 && context.purpose != Purpose::partitions)
+      snapshot.inflows.add({as_shown(flow.peer), flow.first_unexpected_tag, context,
+                            flow.unexpected, flow.unexpected_bytes});
   };
   const auto outflow = [&](const weft_outflow &flow) {
-    const Lane lane = describe(*flow.context);
-    if (lane.purpose == Purpose::messages) snapshot.queued += flow.queued;
-    snapshot.outflows.add({as_shown(flow.peer), flow.throttled, lane, flow.queued});
+    const ContextInfo context = describe(*flow.context);
+    if (context.purpose == Purpose::messages) snapshot.queued += flow.queued;
+    snapshot.outflows.add({as_shown(flow.peer), flow.throttled, context, flow.queued});
   };
   const auto traffic = [&](const weft_traffic &totals) {
     if (weft_peer_is_guest(totals.peer)) return;
@@ -74,7 +74,7 @@ Snapshot take_snapshot() {
                     .pid = getpid(),
                     .busy_polls = progress::history().busy_polls};
   for (const progress::Wait *wait : progress::Wait::stalled()) snapshot.waits.add(wait_of(*wait));
-  if (const std::optional<Wait> test = test_in_vain()) snapshot.tests.add(*test);
+  if (const std::optional<WaitInfo> test = test_in_vain()) snapshot.tests.add(*test);
   snapshot.every_thread_waits = every_thread_waits(snapshot.waits.total());
   add_queues(snapshot);
   return snapshot;

@@ -47,8 +47,9 @@ private:
 
 constexpr weft_peer anyone = -1, of_another_job = -2;
 
-// One kind of traffic on one communicator.
-struct Lane {
+// A context in the program's terms: which communicator it belongs to, and which kind of traffic it
+// carries.
+struct ContextInfo {
   static constexpr std::uint64_t unknown = UINT64_MAX;
 
   Purpose purpose;
@@ -56,7 +57,7 @@ struct Lane {
   Text communicator_name;
 
   bool has_communicator() const { return communicator_id != unknown; }
-  bool is_same_as(const Lane &other) const {
+  bool is_same_as(const ContextInfo &other) const {
     return purpose == other.purpose && communicator_id == other.communicator_id;
   }
 };
@@ -65,15 +66,15 @@ struct Need {
   enum class Kind : std::uint64_t { receive, send, collective } kind; // A collective has no tag.
   weft_peer peer;
   std::int32_t tag;
-  Lane lane;
+  ContextInfo context;
   std::uint64_t count = 1; // Of requests that are alike.
 };
 
-struct Wait {
+struct WaitInfo {
   Text call;
   std::uint64_t number;
   std::int64_t duration_ns;
-  Flag explained; // If so and it has no needs, it waits for all ranks to finish.
+  Flag explained; // Its needs are known. If there are none, it waits for all ranks.
   Flag one_suffices;
   Excerpt<Need, 8> needs;
 };
@@ -81,14 +82,14 @@ struct Wait {
 struct Inflow {
   weft_peer peer;
   std::int32_t first_tag;
-  Lane lane;
+  ContextInfo context;
   std::uint64_t unexpected, unexpected_bytes;
 };
 
 struct Outflow {
   weft_peer peer;
   Flag throttled;
-  Lane lane;
+  ContextInfo context;
   std::uint64_t queued;
 };
 
@@ -96,25 +97,25 @@ struct Snapshot {
   Text job, program;
   std::int32_t rank, size, pid;
 
-  Flag every_thread_waits; // So nothing in this process can end those waits.
-  Excerpt<Wait, 4> waits;  // One for each thread that waits.
-  Excerpt<Wait, 1> tests;  // One if it is testing in a loop, in vain.
+  Flag every_thread_waits;    // So nothing in this process can end those waits.
+  Excerpt<WaitInfo, 4> waits; // One for each thread that waits.
+  Excerpt<WaitInfo, 1> tests; // One if it is testing in a loop, in vain.
 
   std::uint64_t posted, unexpected, unexpected_bytes, queued; // Of the program's own messages.
   std::uint64_t collective_bytes; // Held for collectives in which other ranks are ahead.
   Excerpt<Inflow, 16> inflows;    // Those with unexpected messages, other than of collectives.
   Excerpt<Outflow, 16> outflows;
 
-  // These stand still only when nothing happens.
+  // If none of these changes between two snapshots, the rank has done nothing.
   std::uint64_t records_sent, records_received, busy_polls;
 
-  std::span<const Wait> waits_or_test() const {
+  std::span<const WaitInfo> waits_or_test() const {
     return waits.total() == 0 ? tests.shown() : waits.shown();
   }
 };
 static_assert(std::has_unique_object_representations_v<Snapshot>);
 
-// Of this process. Needs the lock.
+// Takes a snapshot of this process. The caller holds the lock.
 Snapshot take_snapshot();
 
 } // namespace weft::status

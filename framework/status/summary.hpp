@@ -1,4 +1,5 @@
-// The account of a job that mpi_summary asks for. Each of these does nothing unless it is set.
+// The summary of a job that mpi_summary asks for. These functions do nothing unless that parameter
+// is set.
 #pragma once
 
 namespace weft::status {
@@ -9,7 +10,8 @@ void begin_summary();
 // When this rank has done its work, and before it waits for the others.
 void end_summary();
 
-// Before the last fence, and after it if all ranks have entered that.
+// offer_summary() comes before the last fence, and print_summary() after it if all ranks have
+// entered it.
 void offer_summary();
 void print_summary();
 

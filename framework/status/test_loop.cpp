@@ -20,7 +20,7 @@ struct Look {
   std::int64_t quiet_since_ns = 0;
   std::uint64_t busy_rounds = 0;
 } last_look;
-Wait last_test;
+WaitInfo last_test;
 
 bool timing = false;
 std::int64_t tested_ns = 0;
@@ -42,7 +42,8 @@ void look(weft_waiter &waiter, std::int64_t now_ns) {
   last_test = describe(waiter, progress::current_call());
 }
 
-// Processor time tells work from yielding, napping and being preempted.
+// Counts the time since the last test as waiting, unless the thread computed in it. Processor time
+// tells computing from yielding, sleeping and being preempted.
 void time_since_last_test() {
   constexpr std::int64_t spin_ns = 10'000, waking_ns = 100'000, longest_nap_ns = 100'000'000;
   struct Mark {
@@ -78,11 +79,11 @@ void on_fruitless_test(weft_waiter &waiter) {
 
 void follow_tests() { progress::observe_fruitless_tests(on_fruitless_test); }
 
-std::optional<Wait> test_in_vain() {
+std::optional<WaitInfo> test_in_vain() {
   const std::int64_t now_ns = read_ns(CLOCK_MONOTONIC_COARSE);
   const bool overdue = now_ns - last_look.time_ns > 2 * (last_look.interval_ns + look_interval_ns);
   if (overdue || last_look.interval_ns >= longest_interval_ns) return std::nullopt;
-  Wait test = last_test;
+  WaitInfo test = last_test;
   test.duration_ns = now_ns - last_look.quiet_since_ns;
   return test;
 }

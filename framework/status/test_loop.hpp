@@ -1,7 +1,8 @@
-// Follows a program that waits by testing in a loop. Needs the lock.
+// Follows a program that waits by testing in a loop. The caller holds the lock.
 //
-// A test's waiter is gone by the time anyone asks, so one is described now and then. The other
-// tests pay at most for a reading of the coarse clock, unless they are being timed.
+// A test's waiter is gone by the time a status report is asked for, so a description of one is
+// saved now and then. The other tests pay at most for a reading of the coarse clock, unless they
+// are being timed.
 #pragma once
 
 #include "framework/status/snapshot.hpp"
@@ -12,7 +13,7 @@ void follow_tests();
 
 // What a recent test lacked, if the program keeps testing. Its duration is the time for which
 // nothing has arrived.
-std::optional<Wait> test_in_vain();
+std::optional<WaitInfo> test_in_vain();
 
 // From now on, adds up the time between fruitless tests in which the thread does not compute.
 void time_tests();

@@ -11,9 +11,9 @@ std::string rank_in_words(weft_peer peer) {
 }
 
 // "on MPI_COMM_WORLD"
-std::string lane_in_words(const Lane &lane) {
-  const std::string on = lane.has_communicator() ? " on " + communicator_in_words(lane) : "";
-  switch (lane.purpose) {
+std::string context_in_words(const ContextInfo &context) {
+  const std::string on = context.has_communicator() ? " on " + communicator_in_words(context) : "";
+  switch (context.purpose) {
   case Purpose::collective: return "in a collective" + on;
   case Purpose::pairing:
   case Purpose::partitions: return "in a partitioned transfer" + on;
@@ -28,17 +28,17 @@ std::string lane_in_words(const Lane &lane) {
 }
 
 std::string need_in_words(const Need &need) {
-  if (need.kind == Need::Kind::collective || need.lane.purpose == Purpose::partitions)
-    return fmt::format("{} {}", rank_in_words(need.peer), lane_in_words(need.lane));
+  if (need.kind == Need::Kind::collective || need.context.purpose == Purpose::partitions)
+    return fmt::format("{} {}", rank_in_words(need.peer), context_in_words(need.context));
   return fmt::format("{}{}, {}, {}{}", rank_in_words(need.peer),
                      need.kind == Need::Kind::send ? " to receive" : "",
                      need.tag < 0 ? "any tag" : fmt::format("tag {}", need.tag),
-                     lane_in_words(need.lane),
+                     context_in_words(need.context),
                      need.count > 1 ? fmt::format(" ({} requests)", need.count) : "");
 }
 
 // " for rank 1, tag 7, on MPI_COMM_WORLD", or nothing.
-std::string needs_in_words(const Wait &wait) {
+std::string needs_in_words(const WaitInfo &wait) {
   std::string text;
   const char *joint = " for ";
   for (const Need &need : wait.needs.shown()) {
@@ -49,19 +49,20 @@ std::string needs_in_words(const Wait &wait) {
   return text;
 }
 
-std::string duration_in_words(const Wait &wait) {
+std::string duration_in_words(const WaitInfo &wait) {
   return fmt::format("({:.1f} s)", static_cast<double>(wait.duration_ns) / 1e9);
 }
 
-std::string near_miss_of(const Wait &wait, std::span<const Inflow> held) {
+std::string near_miss_of(const WaitInfo &wait, std::span<const Inflow> held) {
   for (const Need &need : wait.needs.shown())
     for (const Inflow &flow : held) {
-      if (need.kind != Need::Kind::receive || need.lane.purpose != flow.lane.purpose) continue;
+      if (need.kind != Need::Kind::receive || need.context.purpose != flow.context.purpose)
+        continue;
       const bool source = need.peer == anyone || need.peer == flow.peer;
       const bool tag = need.tag < 0 || need.tag == flow.first_tag;
-      if (source + tag + need.lane.is_same_as(flow.lane) != 2) continue;
+      if (source + tag + need.context.is_same_as(flow.context) != 2) continue;
       return fmt::format("holds a message from {} with tag {} {}: only the {} differs",
-                         rank_in_words(flow.peer), flow.first_tag, lane_in_words(flow.lane),
+                         rank_in_words(flow.peer), flow.first_tag, context_in_words(flow.context),
                          !source ? "source"
                          : !tag  ? "tag"
                                  : "communicator");
@@ -78,14 +79,14 @@ std::string queues_in_words(const Snapshot &snapshot) {
   for (const Inflow &flow : snapshot.inflows.shown())
     text += fmt::format("  holds {} ({}) from {} {}, the first with tag {}\n",
                         counted(flow.unexpected, "message"), size_in_words(flow.unexpected_bytes),
-                        rank_in_words(flow.peer), lane_in_words(flow.lane), flow.first_tag);
+                        rank_in_words(flow.peer), context_in_words(flow.context), flow.first_tag);
   if (snapshot.collective_bytes != 0)
     text += fmt::format("  holds {} for collectives in which other ranks are ahead\n",
                         size_in_words(snapshot.collective_bytes));
   for (const Outflow &flow : snapshot.outflows.shown())
     text += fmt::format(
         "  {} {} {}: {} queued\n", flow.throttled ? "throttled by" : "out of room towards",
-        rank_in_words(flow.peer), lane_in_words(flow.lane), counted(flow.queued, "send"));
+        rank_in_words(flow.peer), context_in_words(flow.context), counted(flow.queued, "send"));
   if (const std::size_t more = snapshot.inflows.left_out() + snapshot.outflows.left_out())
     text += fmt::format("  and {} more\n", more);
   return text;
@@ -106,20 +107,20 @@ std::string size_in_words(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
-std::string communicator_in_words(const Lane &lane) {
-  const std::string_view name = lane.communicator_name.view();
-  return name.empty() ? fmt::format("unnamed communicator {:#x}", lane.communicator_id)
+std::string communicator_in_words(const ContextInfo &context) {
+  const std::string_view name = context.communicator_name.view();
+  return name.empty() ? fmt::format("unnamed communicator {:#x}", context.communicator_id)
                       : std::string(name);
 }
 
-std::string in_words(const Wait &wait) {
+std::string in_words(const WaitInfo &wait) {
   const bool for_all = wait.explained && wait.needs.total() == 0;
   return fmt::format("waits in {}{}", wait.call.view(),
                      for_all ? " for the other ranks" : needs_in_words(wait));
 }
 
 std::string near_miss(const Snapshot &snapshot) {
-  for (const Wait &wait : snapshot.waits_or_test())
+  for (const WaitInfo &wait : snapshot.waits_or_test())
     if (std::string miss = near_miss_of(wait, snapshot.inflows.shown()); !miss.empty()) return miss;
   return "";
 }
@@ -129,7 +130,7 @@ std::string in_words(const Snapshot &snapshot) {
   const auto say = [&](const std::string &doing) {
     text += fmt::format("rank {} {}\n", snapshot.rank, doing);
   };
-  for (const Wait &wait : snapshot.waits.shown())
+  for (const WaitInfo &wait : snapshot.waits.shown())
     say(in_words(wait) + ' ' + duration_in_words(wait));
   if (snapshot.waits.left_out() != 0)
     say(fmt::format("has {} waiting too", counted(snapshot.waits.left_out(), "more thread")));

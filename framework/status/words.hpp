@@ -8,11 +8,11 @@
 #pragma GCC visibility push(default)
 namespace weft::status {
 
-// Its name, if it has one. The lane must have a communicator.
-std::string communicator_in_words(const Lane &lane);
+// Its name, if it has one. The context must have a communicator.
+std::string communicator_in_words(const ContextInfo &context);
 
 // "waits in MPI_Recv for rank 1, tag 7, on MPI_COMM_WORLD"
-std::string in_words(const Wait &wait);
+std::string in_words(const WaitInfo &wait);
 
 // "holds a message from rank 1 with tag 8", if a waiting message differs in just one way from what
 // a receive waits for. Otherwise empty.

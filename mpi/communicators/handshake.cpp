@@ -75,7 +75,7 @@ struct Handshake {
 struct Survey {
   explicit Survey(const Handshake &handshake) {
     const std::string job = std::to_string(weft_peer_id(weft_self()) - weft_self());
-    const Fields own{job::guests::own_site(), job, pack(common_transports)};
+    const Fields own{job::guests::own_memory_domain(), job, pack(common_transports)};
     const Contributions all = handshake.allgather(pack(own));
     for (const Fields &group : {all.ours, all.theirs})
       for (const std::string &text : group) {
@@ -129,8 +129,8 @@ Ref<Comm> connect_groups(Comm &local, int leader, const LeaderExchange &exchange
   find_common_transport(handshake);
 
   std::vector<weft_peer> remote;
-  for (const std::string &passport : handshake.allgather(job::guests::own_passport()).theirs)
-    remote.push_back(job::guests::admit(passport));
+  for (const std::string &credentials : handshake.allgather(job::guests::own_credentials()).theirs)
+    remote.push_back(job::guests::admit(credentials));
   const Ref<Group> named = Group::of(remote); // Or the guests might be forgotten meanwhile.
 
   // This round also keeps a member from sending to one that has not admitted it yet.

@@ -46,8 +46,8 @@ Choices choose(Comm &comm, std::uint64_t scope, int color, int key) {
 Choices choose_instance(Comm &comm, const Resource *resource, int key) {
   const auto instance = resource != nullptr ? resource->own_instance() : std::nullopt;
   // Each job numbers hosts in its own way.
-  const std::uint64_t host =
-      comm.spans_jobs() ? job::fingerprint(job::guests::own_site()) : weft_peer_host(weft_self());
+  const std::uint64_t host = comm.spans_jobs() ? job::fingerprint(job::guests::own_memory_domain())
+                                               : weft_peer_host(weft_self());
   return choose(comm, host, instance.value_or(MPI_UNDEFINED), key);
 }
 

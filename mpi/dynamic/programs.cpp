@@ -114,9 +114,9 @@ Texts variables_for(const Info *info, int number) {
 
 } // namespace
 
-contact::spawn::Program program_for(const std::string &command, char *const *argv, int maxprocs,
-                                    const Info *info, int number) {
-  contact::spawn::Program program{.ranks = maxprocs, .arguments = {command}};
+launch::spawn::Program program_for(const std::string &command, char *const *argv, int maxprocs,
+                                   const Info *info, int number) {
+  launch::spawn::Program program{.ranks = maxprocs, .arguments = {command}};
   if (const auto soft = hint(info, "soft")) {
     program.ranks = static_cast<int>(largest_allowed(*soft, maxprocs));
     if (program.ranks < 0)

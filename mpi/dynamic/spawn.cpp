@@ -16,7 +16,7 @@ namespace weft::mpi {
 namespace {
 
 using namespace std::chrono_literals;
-using contact::spawn::Program;
+using launch::spawn::Program;
 
 const Param<Duration> spawn_timeout{
     "mpi_spawn_timeout", 5min,
@@ -55,8 +55,8 @@ Descriptor launch(const std::vector<Program> &programs) try {
   if (std::ranges::count(programs, 0, &Program::ranks) == std::ssize(programs))
     throw std::runtime_error("soft leaves no process to start");
   contact::Port port;
-  if (contact::spawn::may_be_remote(programs)) open_to_network(port, nullptr);
-  contact::spawn::start(programs, port.name());
+  if (launch::spawn::may_be_remote(programs)) open_to_network(port, nullptr);
+  launch::spawn::start(programs, port.name());
   std::optional<contact::Port::Caller> caller = port.accept(deadline_after(*spawn_timeout));
   if (!caller) throw std::runtime_error("it has not called MPI_Init in time (mpi_spawn_timeout)");
   // The new job's first message is empty. Text there is an error from the launcher.
@@ -110,7 +110,7 @@ Ref<Comm> comm_spawn_multiple(int count, char **commands, char ***argvs, const i
 }
 
 void connect_to_parent() {
-  const std::string port = contact::spawn::take_parent_port();
+  const std::string port = launch::spawn::take_parent_port();
   if (port.empty()) return;
   Descriptor socket;
   try {

@@ -50,9 +50,9 @@ Catalog::Catalog() {
   for (const auto &[name, parameter] : params::parameters())
     append(controls, {&parameter, enumeration_of(parameter), scope_of(parameter)},
            category_of(name, parameter.owner).controls);
-  for (const auto &[name, meter] : params::meters())
+  for (const auto &[name, meter] : instruments::meters())
     append(meters, {&meter}, category_of(name, meter.owner).meters);
-  for (const auto &[name, event] : params::event_types())
+  for (const auto &[name, event] : instruments::event_types())
     append(events, {&event, enumerations.add(Enumeration{name + "_fields", event.fields})},
            category_of(name, event.owner).events);
 }

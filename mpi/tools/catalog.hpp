@@ -17,11 +17,11 @@ struct ControlVariable {
 };
 
 struct PerformanceVariable {
-  const params::Meter *declared;
+  const instruments::Meter *declared;
 };
 
 struct EventKind {
-  const params::EventType *declared;
+  const instruments::EventType *declared;
   MPI_T_enum fields;
 };
 

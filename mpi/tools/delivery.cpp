@@ -41,7 +41,7 @@ void report_loss(const Registration &registration, int source, Count count) {
 class EventDispatcher : weft_task {
 public:
   EventDispatcher() : weft_task{.run = on_progress} {
-    params::listen([](const weft_event &event, std::span<const std::int64_t> values) {
+    instruments::listen([](const weft_event &event, std::span<const std::int64_t> values) {
       the<EventDispatcher>().accept(event, values);
     });
   }
@@ -59,7 +59,7 @@ public:
         done(handle, MPI_T_CB_REQUIRE_MPI_RESTRICTED, user_data);
       });
     leaving.cancelled = true;
-    const params::EventType *type = leaving.type;
+    const instruments::EventType *type = leaving.type;
     std::erase_if(registrations_, [](const auto &each) { return each->cancelled; });
     type->declaration->heard = std::any_of(registrations_.begin(), registrations_.end(),
                                            [type](const auto &each) { return each->type == type; });

@@ -32,7 +32,7 @@ struct Registration {
     void *user_data = nullptr;
   };
 
-  const params::EventType *type;
+  const instruments::EventType *type;
   std::optional<std::uint64_t> context; // The only one that it listens to.
   MPI_T_event_registration handle = nullptr;
   std::map<MPI_T_cb_safety, Handler> handlers;

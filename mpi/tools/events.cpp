@@ -36,7 +36,8 @@ void check_safety(MPI_T_cb_safety safety) {
 }
 
 // With no communicator a tool hears of every context, also those of collectives.
-std::optional<std::uint64_t> bound_context(const params::EventType &type, const void *obj_handle) {
+std::optional<std::uint64_t> bound_context(const instruments::EventType &type,
+                                           const void *obj_handle) {
   if (!type.concerns_context() || obj_handle == nullptr) return {};
   const Comm *comm = find<Comm>(*static_cast<const MPI_Comm *>(obj_handle));
   if (comm == nullptr) refuse(MPI_T_ERR_INVALID_HANDLE);
@@ -72,7 +73,7 @@ void event_get_info(int event_index, char *name, int *name_len, int *verbosity,
                     MPI_Datatype *datatypes, MPI_Aint *displacements, int *num_elements,
                     MPI_T_enum *enumtype, MPI_Info *info, char *desc, int *desc_len, int *bind) {
   const EventKind &kind = at(the<Catalog>().events, event_index);
-  const params::EventType &type = *kind.declared;
+  const instruments::EventType &type = *kind.declared;
   if (num_elements != nullptr) {
     const int room = std::exchange(*num_elements, static_cast<int>(type.fields.size()));
     for (int index = 0; index < std::min(room, *num_elements); ++index) {
@@ -94,7 +95,7 @@ void event_get_index(const char *name, int *event_index) {
 
 void event_handle_alloc(int event_index, void *obj_handle, MPI_Info info,
                         MPI_T_event_registration *handle) {
-  const params::EventType &type = *at(the<Catalog>().events, event_index).declared;
+  const instruments::EventType &type = *at(the<Catalog>().events, event_index).declared;
   required(handle);
   check_info(info);
   const auto registration =

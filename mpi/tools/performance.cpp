@@ -7,7 +7,7 @@
 namespace weft::mpi::tools {
 namespace {
 
-using params::Meter;
+using instruments::Meter;
 using Class = Meter::Class;
 
 int class_of(const Meter &meter) {

@@ -26,7 +26,7 @@ void check_port_name(std::string_view text) {
   const auto name = contact::PortName::parse(text);
   if (!name) return;
   require(name->tcp_port >= 0 && name->tcp_port <= UINT16_MAX, "a port's number is one");
-  require(name->door_address().size <= sizeof(sockaddr_storage), "a door's address fits");
+  require(name->local_address().size <= sizeof(sockaddr_storage), "a port's local address fits");
 }
 
 } // namespace

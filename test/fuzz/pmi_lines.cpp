@@ -31,18 +31,18 @@ void run(FuzzedDataProvider &input) {
   const std::string text = input.ConsumeRemainingBytesAsString();
   check_mapping(text, job_size);
 
-  pmi::Inbox inbox;
+  pmi::LineBuffer received;
   std::string lines;
   for (std::size_t at = 0; at < text.size(); at += piece) {
-    inbox.add(std::string_view(text).substr(at, piece));
-    while (const auto message = inbox.take()) {
+    received.add(std::string_view(text).substr(at, piece));
+    while (const auto message = received.take()) {
       lines += message->line() + '\n';
       require(message->command().find(' ') == std::string::npos, "a field is one word");
       if (message->succeeded()) check_mapping(message->field("value"), job_size);
       check_hex(message->field("text"));
     }
   }
-  require(lines == text.substr(0, text.size() - inbox.unread_bytes()), "no byte is lost");
+  require(lines == text.substr(0, text.size() - received.unread_bytes()), "no byte is lost");
 }
 
 } // namespace weft::fuzz

@@ -47,12 +47,12 @@ TEST(PmiWire, OnlyPairsOfDigitsAreHexadecimal) {
 }
 
 TEST(PmiWire, MessagesAreFoundWhereverReadsEnd) {
-  Inbox inbox;
-  inbox.add("cmd=barrier_out\nvalues=no value=a=b  rc=");
-  EXPECT_EQ(inbox.take().value().command(), "barrier_out");
-  EXPECT_FALSE(inbox.take());
-  inbox.add("-1 cmd=get_result\n");
-  const Message message = inbox.take().value();
+  LineBuffer received;
+  received.add("cmd=barrier_out\nvalues=no value=a=b  rc=");
+  EXPECT_EQ(received.take().value().command(), "barrier_out");
+  EXPECT_FALSE(received.take());
+  received.add("-1 cmd=get_result\n");
+  const WireMessage message = received.take().value();
   EXPECT_EQ(message.field("value"), "a=b");
   EXPECT_FALSE(message.succeeded());
 }

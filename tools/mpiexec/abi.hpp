@@ -14,9 +14,9 @@ std::string parse_abi(const std::string &name, const std::string &earlier);
 // Sets the loader's variables for a rank. `abi` is empty if --abi was not given.
 void offer_libraries(const std::string &abi, Variables &variables);
 
-// Complains if a rank has an MPI library other than Weft: such ranks may each take themselves for a
-// whole job. Nothing tells mpiexec, so it looks at what its children and theirs have loaded, ever
-// more rarely, until each has an MPI library.
+// Complains if a rank has loaded an MPI library other than Weft, since such ranks may each take
+// themselves for a whole job. Nothing tells mpiexec of that, so it reads the memory maps of its
+// descendants, at growing intervals, until each rank has an MPI library.
 //
 // A look can come too late, and cannot see a library that is linked statically. MPICH then joins
 // the job through PMI, but Open MPI would not, so there is a tripwire for it. Open MPI is told of a
@@ -26,7 +26,7 @@ class LibraryWatch {
 public:
   using Complain = std::function<void(const std::string &message)>;
 
-  // Make it before any thread is started.
+  // Construct it before any thread is started.
   LibraryWatch(EventLoop &loop, std::string abi, Complain complain);
 
   // For the ranks' environment.

@@ -29,8 +29,8 @@ bool is_mpi_library(const std::string &file) {
          file.starts_with("libmpi_abi.so");
 }
 
-// Of any installation of Weft. The standard's name tells nothing, so a file of that name that
-// cannot be seen from here, as in a container, gets the benefit of the doubt.
+// Whether the library belongs to any installation of Weft. The standard ABI's file name tells
+// nothing, so such a file that cannot be seen from here, as in a container, is taken to be Weft's.
 bool is_wefts(const fs::path &library) {
   std::error_code error;
   return library.parent_path().parent_path().native().ends_with("/weft/abi") ||
@@ -52,7 +52,7 @@ struct Finding {
   fs::path other;
 };
 
-// In the first of this process and its descendants that has any MPI library.
+// The MPI libraries of the first process, among this one and its descendants, that has any.
 std::optional<Finding> search(pid_t process) {
   Finding found{.process = process};
   std::ifstream maps(fmt::format("/proc/{}/maps", process));
@@ -77,7 +77,7 @@ std::string name_of(pid_t process) {
 
 std::string complaint(const Finding &found) {
   const std::string abi = abi_of(found.other.filename());
-  std::string remedy = "Weft cannot stand in for it: rebuild the program";
+  std::string remedy = "Weft cannot replace it: rebuild the program";
   if (!abi.empty())
     remedy = fmt::format("Add --abi {} to run it on Weft whatever its run path says; if it opens "
                          "the library itself, have it ask for {}, with no path",
@@ -90,8 +90,8 @@ std::string complaint(const Finding &found) {
                      name_of(found.process), found.other.native(), remedy);
 }
 
-// Those that wait for any lease to be given up. Their lines read "1: -> LEASE BREAKER READ PID
-// ...".
+// The processes that wait for a file lease to be given up. Their lines in /proc/locks have the
+// words "BREAKER READ PID".
 std::set<pid_t> lease_breakers() {
   std::set<pid_t> breakers;
   std::ifstream locks("/proc/locks");
@@ -100,7 +100,8 @@ std::set<pid_t> lease_breakers() {
   return breakers;
 }
 
-// Its compiler wrappers and other commands read the parameter files too, but are no MPI programs.
+// Open MPI's compiler wrappers and other commands read the parameter files too, but are no MPI
+// programs.
 bool is_open_mpi_tool(pid_t process) {
   std::error_code error;
   const std::string name = fs::read_symlink(fmt::format("/proc/{}/exe", process), error).filename();
@@ -135,7 +136,7 @@ Variables LibraryWatch::variables() const {
   return {{name, others.empty() ? own : others + ',' + own}};
 }
 
-// Where the system offers no leases, looking has to do.
+// Where the system offers no leases, only the memory maps are watched.
 void LibraryWatch::set_tripwire() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -156,7 +157,7 @@ void LibraryWatch::set_tripwire() {
   });
 }
 
-// That fails for as long as another process has the file open.
+// Taking the lease fails for as long as another process has the file open, so this keeps trying.
 void LibraryWatch::renew_lease() {
   loop_.after(first_delay, [this] {
     if (fcntl(leased_file_.get(), F_SETLEASE, F_WRLCK) != 0) renew_lease();
@@ -172,7 +173,7 @@ void LibraryWatch::judge_openers() {
   if (const std::optional<Finding> found = search(opener); found && !found->other.empty())
     return complain_(complaint(*found));
   complain_(fmt::format("{} has Open MPI linked into it, or loaded under another name, so Weft "
-                        "cannot stand in for it. Rebuild it with Weft's mpicc, or start it with "
+                        "cannot replace it. Rebuild it with Weft's mpicc, or start it with "
                         "Open MPI's mpirun",
                         name_of(opener)));
 }

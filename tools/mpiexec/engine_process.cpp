@@ -22,8 +22,8 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// Ranks keep the time from the end of their start-up, and report before they end the job. This
-// much later mpiexec ends it, in case they never got that far.
+// Ranks count the time-out from the end of their start-up, and report what they are doing before
+// they end the job. In case they never get that far, mpiexec ends the job this much later.
 std::chrono::seconds allowance_for_start_up(std::chrono::seconds timeout) {
   return std::clamp(timeout / 10, 5s, 60s);
 }
@@ -34,9 +34,9 @@ constexpr auto allowance_for_ending = 3s;
 constexpr auto wait_for_reader = 2s;
 
 // The standard streams of a new process. It inherits those that are empty.
-using Streams = std::array<Descriptor, 3>;
+using StandardStreams = std::array<Descriptor, 3>;
 
-pid_t start(Words command, const Streams &streams, int kill_signal) {
+pid_t start(Words command, const StandardStreams &streams, int kill_signal) {
   // Weft's own descriptors do not survive a fork.
   std::array<int, 3> copies{};
   for (std::size_t stream = 0; stream < streams.size(); ++stream)
@@ -85,18 +85,18 @@ private:
   int looks_ = 0, failure_ = 0;
 };
 
-class EngineRun final : private Signals::Listener {
+class EngineRun final : private Signals::Observer {
 public:
-  EngineRun(const EngineOrders &orders, std::optional<std::chrono::seconds> timeout)
-      : orders_(orders), timeout_(timeout) {}
+  EngineRun(const EnginePlan &plan, std::optional<std::chrono::seconds> timeout)
+      : plan_(plan), timeout_(timeout) {}
 
   int run() {
     // The output passes through here, so that a failure to write it is noticed.
-    Streams streams;
+    StandardStreams streams;
     if (isatty(STDOUT_FILENO) == 0) streams[STDOUT_FILENO] = output_.add_stream(0, STDOUT_FILENO);
     streams[STDERR_FILENO] = output_.add_stream(0, STDERR_FILENO);
-    output_.intercept(status_note_prefix(orders_.job));
-    engine_ = start(orders_.command, std::exchange(streams, {}), orders_.kill_signal);
+    output_.intercept(status_note_prefix(plan_.job));
+    engine_ = start(plan_.command, std::exchange(streams, {}), plan_.kill_signal);
     output_.start();
     loop_.every(ShellWatch::period, [this] {
       if (!wait_status_) shells_.look(engine_);
@@ -124,7 +124,7 @@ private:
 
   void kill_engine() const {
     if (wait_status_) return;
-    kill(engine_, orders_.kill_signal);
+    kill(engine_, plan_.kill_signal);
     kill(engine_, SIGCONT);
   }
 
@@ -132,13 +132,13 @@ private:
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
       if (pid == engine_) finish(status);
-      if (pid != messenger_) continue;
-      messenger_ = 0;
+      if (pid != signal_sender_) continue;
+      signal_sender_ = 0;
       // Slurm starts nothing in a job that it is cancelling, whose ranks it has signalled itself.
       if (status != 0 && !wait_status_ && !verdict_)
         output_.post(fmt::format("weft: a signal may not have reached all ranks: {} has failed to "
                                  "start a process on each host",
-                                 orders_.command.front()));
+                                 plan_.command.front()));
       send_next_signal();
     }
   }
@@ -184,7 +184,7 @@ private:
   void send_to_ranks(int signal) {
     if (wait_status_) return;
     if (signal != SIGTSTP) kill(engine_, SIGCONT); // The terminal may have stopped it.
-    if (std::ranges::count(orders_.forwarded_signals, signal) != 0) {
+    if (std::ranges::count(plan_.forwarded_signals, signal) != 0) {
       kill(engine_, signal);
     } else {
       unsent_signals_.push_back(signal);
@@ -194,15 +194,15 @@ private:
 
   // One at a time, since SIGCONT must not overtake SIGTSTP.
   void send_next_signal() {
-    if (messenger_ != 0 || unsent_signals_.empty() || wait_status_) return;
-    Streams streams;
+    if (signal_sender_ != 0 || unsent_signals_.empty() || wait_status_) return;
+    StandardStreams streams;
     for (Descriptor &stream : streams) stream = Descriptor(open("/dev/null", O_RDWR | O_CLOEXEC));
-    messenger_ =
-        start(orders_.signal_command(unsent_signals_.front()), streams, orders_.kill_signal);
+    signal_sender_ =
+        start(plan_.signal_command(unsent_signals_.front()), streams, plan_.kill_signal);
     unsent_signals_.pop_front();
   }
 
-  const EngineOrders &orders_;
+  const EnginePlan &plan_;
   std::optional<std::chrono::seconds> timeout_;
   Clock::time_point began_ = Clock::now();
   Descriptor signal_descriptor_ = fork_supervisor(); // Before any other descriptor is opened.
@@ -213,7 +213,7 @@ private:
   pid_t engine_ = 0;
   std::optional<int> wait_status_;
   std::optional<Error> verdict_;
-  pid_t messenger_ = 0; // The run of the engine that is delivering a signal.
+  pid_t signal_sender_ = 0; // The run of the engine that is delivering a signal.
   std::deque<int> unsent_signals_;
   bool suspended_ = false;
   std::uint64_t written_at_last_look_ = 0;
@@ -221,9 +221,9 @@ private:
 
 } // namespace
 
-int run_engine(const EngineOrders &orders, std::optional<std::chrono::seconds> timeout) {
-  // It is never destroyed, since a thread of its may be stuck in writing.
-  static EngineRun &run = *new EngineRun(orders, timeout);
+int run_engine(const EnginePlan &plan, std::optional<std::chrono::seconds> timeout) {
+  // Never destroyed, since one of its threads may be stuck in writing.
+  static EngineRun &run = *new EngineRun(plan, timeout);
   return run.run();
 }
 

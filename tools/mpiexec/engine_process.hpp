@@ -1,4 +1,4 @@
-// mpiexec stays as the engine's parent, since an engine's status can hide why the job ended:
+// mpiexec stays as the engine's parent, since a launch engine's status can hide why the job ended:
 // Hydra's is often 0 after Ctrl-C, and srun's is 0 when the disk has not taken the output.
 #pragma once
 
@@ -12,6 +12,6 @@ namespace weft::mpiexec {
 // Runs the engine to its end and passes signals on to it. Returns the engine's
 // status, or throws if the job was interrupted, ran out of time, could not reach a host, or lost
 // output.
-int run_engine(const EngineOrders &orders, std::optional<std::chrono::seconds> timeout);
+int run_engine(const EnginePlan &plan, std::optional<std::chrono::seconds> timeout);
 
 } // namespace weft::mpiexec

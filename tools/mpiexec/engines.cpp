@@ -188,8 +188,7 @@ bool needs_engine(const Options &options, const Placement &placement) {
   return !options.engine.empty() || !placement.is_local();
 }
 
-EngineOrders plan_engine(const Options &options, const Placement &placement,
-                         const Words &arguments) {
+EnginePlan plan_engine(const Options &options, const Placement &placement, const Words &arguments) {
   const Engine &engine = choose(options.engine);
   Words command{locate(engine)};
   if (command[0].empty())

@@ -1,4 +1,5 @@
-// The launchers of other projects that start ranks on other hosts for mpiexec.
+// A launch engine is another project's launcher (Slurm, PRRTE or Hydra) that starts ranks on other
+// hosts for mpiexec.
 #pragma once
 
 #include "tools/mpiexec/placement.hpp"
@@ -7,23 +8,22 @@
 
 namespace weft::mpiexec {
 
-// Whether the job goes to an engine, and does not run under mpiexec itself.
+// Whether the job goes to a launch engine, and does not run under mpiexec itself.
 bool needs_engine(const Options &options, const Placement &placement);
 
-// How to run one job through an engine.
-struct EngineOrders {
+// How to run one job through a launch engine.
+struct EnginePlan {
   Words command;
   std::string job; // Its name, as the ranks' supervisors know it.
   int kill_signal; // Makes the engine end the ranks at once.
-  // Those that the engine passes on to the ranks. Others would end it, or have no effect.
+  // The signals that the engine passes on to the ranks. Others would end it, or have no effect.
   std::vector<int> forwarded_signals;
   // A second run of the engine, with a process on each host, which delivers any signal.
   std::function<Words(int signal)> signal_command;
 };
 
-// Chooses an engine for the job that these command-line arguments describe, and adjusts this
+// Chooses a launch engine for the job that these command-line arguments describe, and adjusts this
 // process's environment for it.
-EngineOrders plan_engine(const Options &options, const Placement &placement,
-                         const Words &arguments);
+EnginePlan plan_engine(const Options &options, const Placement &placement, const Words &arguments);
 
 } // namespace weft::mpiexec

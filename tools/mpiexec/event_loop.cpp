@@ -61,14 +61,14 @@ void EventLoop::run_due_timers() {
     timers_.extract(timers_.begin()).mapped()();
 }
 
-Doorbell::Doorbell(EventLoop &loop, EventLoop::Handler on_ring)
+Notifier::Notifier(EventLoop &loop, EventLoop::Handler on_notify)
     : event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event")) {
-  loop.watch(event_.get(), [event = event_.get(), on_ring = std::move(on_ring)] {
+  loop.watch(event_.get(), [event = event_.get(), on_notify = std::move(on_notify)] {
     eventfd_t rings = 0;
-    if (eventfd_read(event, &rings) == 0) on_ring();
+    if (eventfd_read(event, &rings) == 0) on_notify();
   });
 }
 
-void Doorbell::ring() const { eventfd_write(event_.get(), 1); }
+void Notifier::notify() const { eventfd_write(event_.get(), 1); }
 
 } // namespace weft::mpiexec

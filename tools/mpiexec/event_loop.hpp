@@ -37,11 +37,12 @@ private:
   bool stopped_ = false;
 };
 
-// Lets any thread have a loop run a handler. Rings that come close together may run it only once.
-class Doorbell {
+// Lets any thread have a loop run a handler. Notifications that come close together may run it only
+// once.
+class Notifier {
 public:
-  Doorbell(EventLoop &loop, EventLoop::Handler on_ring);
-  void ring() const;
+  Notifier(EventLoop &loop, EventLoop::Handler on_notify);
+  void notify() const;
 
 private:
   Descriptor event_;

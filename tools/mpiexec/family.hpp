@@ -1,5 +1,6 @@
-// A job and those that it has spawned, at any depth. Each has an mpiexec of its own, and ends on
-// its own. But the end of one soon ends all that are connected to it, and that is no news.
+// A family is a job and the jobs that it has spawned, at any depth. Each has an mpiexec of its own,
+// and ends on its own. But the failure of one soon ends all that are connected to it, and only that
+// first failure should be reported.
 #pragma once
 
 #include "tools/mpiexec/system.hpp"
@@ -15,7 +16,7 @@ public:
   // Takes the descriptor that the mpiexec above has handed down, or -1.
   explicit Family(int inherited) : file_(inherited) {}
 
-  // To hand down.
+  // The file's descriptor, for the mpiexec of a spawned job to inherit.
   int descriptor();
 
   // Returns the status of the failure that explains this one, if there is any. A failure explains

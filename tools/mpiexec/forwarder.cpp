@@ -26,30 +26,30 @@ constexpr auto prompt_delay = 50ms;
 constexpr auto wait_for_end_of_line = 1s;
 
 // A pipe or terminal between mpiexec and a rank.
-struct Channel {
+struct PipeEnds {
   Descriptor ours;
   Descriptor ranks;
 };
 
-Channel open_pipe() {
+PipeEnds open_pipe() {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
   return {.ours = Descriptor(ends[0]), .ranks = Descriptor(ends[1])};
 }
 
 // The C library passes on each line at once only if it writes to a terminal.
-Channel open_terminal_like(int model) {
+PipeEnds open_terminal_like(int model) {
   constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-  Channel channel{.ours = Descriptor(posix_openpt(flags))};
-  unlockpt(channel.ours.get());
-  channel.ranks = Descriptor(ioctl(channel.ours.get(), TIOCGPTPEER, flags));
+  PipeEnds ends{.ours = Descriptor(posix_openpt(flags))};
+  unlockpt(ends.ours.get());
+  ends.ranks = Descriptor(ioctl(ends.ours.get(), TIOCGPTPEER, flags));
   termios settings{};
-  if (tcgetattr(channel.ranks.get(), &settings) != 0) return open_pipe(); // They can run out.
+  if (tcgetattr(ends.ranks.get(), &settings) != 0) return open_pipe(); // None is left.
   cfmakeraw(&settings);
-  tcsetattr(channel.ranks.get(), TCSANOW, &settings);
+  tcsetattr(ends.ranks.get(), TCSANOW, &settings);
   winsize size{};
-  if (ioctl(model, TIOCGWINSZ, &size) == 0) ioctl(channel.ranks.get(), TIOCSWINSZ, &size);
-  return channel;
+  if (ioctl(model, TIOCGWINSZ, &size) == 0) ioctl(ends.ranks.get(), TIOCSWINSZ, &size);
+  return ends;
 }
 
 // Whole lines that a pipe takes in one piece, even if other programs write to it too.
@@ -61,7 +61,7 @@ std::string_view first_lines(std::string_view text) {
 
 } // namespace
 
-Forwarder::Forwarder(int destination, const Doorbell &news)
+Forwarder::Forwarder(int destination, const Notifier &news)
     : destination_{.descriptor = destination, .name = "the job's output"},
       to_terminal_(isatty(destination) != 0), news_(news),
       requests_(loop_, [this] { take_requests(); }) {}
@@ -73,25 +73,25 @@ Forwarder::~Forwarder() {
 }
 
 Descriptor Forwarder::add_stream(std::string label, bool may_be_terminal) {
-  Channel channel =
+  PipeEnds ends =
       may_be_terminal && to_terminal_ ? open_terminal_like(destination_.descriptor) : open_pipe();
-  watch(std::move(channel.ours)).label = std::move(label);
-  return std::move(channel.ranks);
+  watch(std::move(ends.ours)).label = std::move(label);
+  return std::move(ends.ranks);
 }
 
 Descriptor Forwarder::add_stream_to_file(const std::string &path) {
   Descriptor file(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
                           "create " + path));
-  Channel channel = open_pipe();
-  Stream &stream = watch(std::move(channel.ours));
+  PipeEnds ends = open_pipe();
+  RankOutput &stream = watch(std::move(ends.ours));
   stream.own_destination = {.descriptor = file.get(), .name = path};
   stream.file = std::move(file);
-  return std::move(channel.ranks);
+  return std::move(ends.ranks);
 }
 
-Forwarder::Stream &Forwarder::watch(Descriptor source) {
+Forwarder::RankOutput &Forwarder::watch(Descriptor source) {
   fcntl(source.get(), F_SETFL, O_NONBLOCK);
-  Stream &stream = streams_.emplace_back(Stream{.source = std::move(source)});
+  RankOutput &stream = streams_.emplace_back(RankOutput{.source = std::move(source)});
   loop_.watch(stream.source.get(), [this, &stream] { read_from(stream); });
   return stream;
 }
@@ -105,7 +105,7 @@ void Forwarder::start() {
   thread_ = std::thread([this] {
     loop_.run();
     finished_ = true;
-    news_.ring();
+    news_.notify();
   });
 }
 
@@ -117,14 +117,14 @@ bool Forwarder::finished() {
 void Forwarder::post(const std::string &line) {
   const std::lock_guard lock(mutex_);
   posted_ += line + '\n';
-  requests_.ring();
+  requests_.notify();
 }
 
 void Forwarder::finish(const std::string &last_line) {
   const std::lock_guard lock(mutex_);
   if (!last_line.empty()) last_line_ = last_line + '\n';
   finishing_ = true;
-  requests_.ring();
+  requests_.notify();
 }
 
 void Forwarder::take_requests() {
@@ -136,13 +136,13 @@ void Forwarder::take_requests() {
 
   emit(own_, posted);
   if (!finishing) return;
-  const auto drain = [this](Stream &stream) {
+  const auto drain = [this](RankOutput &stream) {
     while (stream.source && read_from(stream))
       if (stream.is_paused) flush(stream);
     flush(stream);
   };
   if (in_mid_line_ != nullptr) drain(*in_mid_line_);
-  for (Stream &stream : streams_) {
+  for (RankOutput &stream : streams_) {
     drain(stream);
     if (stream.file) check_on_close(stream.own_destination);
   }
@@ -151,7 +151,7 @@ void Forwarder::take_requests() {
   loop_.stop();
 }
 
-bool Forwarder::read_from(Stream &stream) {
+bool Forwarder::read_from(RankOutput &stream) {
   std::array<char, 65536> buffer;
   const ssize_t count = read(stream.source.get(), buffer.data(), buffer.size());
   if (count < 0 && errno == EAGAIN) return false;
@@ -168,7 +168,7 @@ bool Forwarder::read_from(Stream &stream) {
   const bool held_up_others = in_mid_line_ == &stream;
   write_what_is_due(stream);
   if (held_up_others && in_mid_line_ == nullptr)
-    for (Stream &other : streams_) write_what_is_due(other);
+    for (RankOutput &other : streams_) write_what_is_due(other);
   return count > 0;
 }
 
@@ -184,14 +184,14 @@ void Forwarder::take_out_notes(std::string &text) {
   }
 }
 
-bool Forwarder::must_wait(const Stream &stream) const {
+bool Forwarder::must_wait(const RankOutput &stream) const {
   // A line is waited for only once, or a progress bar would slow down all other output.
   return !to_terminal_ && in_mid_line_ != nullptr && in_mid_line_ != &stream &&
          in_mid_line_->source && !in_mid_line_->was_broken &&
          EventLoop::Clock::now() - stream.unwritten_since < wait_for_end_of_line;
 }
 
-void Forwarder::write_what_is_due(Stream &stream) {
+void Forwarder::write_what_is_due(RankOutput &stream) {
   std::string &text = stream.unwritten;
   if (!text.empty() && !must_wait(stream)) {
     if (const std::size_t whole = text.rfind('\n') + 1; whole > 0) {
@@ -215,7 +215,7 @@ void Forwarder::write_what_is_due(Stream &stream) {
 
 void Forwarder::look_at_unwritten() {
   look_is_due_ = false;
-  for (Stream &stream : streams_) {
+  for (RankOutput &stream : streams_) {
     if (stream.unwritten.empty()) continue;
     // The end of the line may have arrived while this thread was blocked in writing.
     if (stream.source && !stream.is_paused) read_from(stream);
@@ -225,9 +225,9 @@ void Forwarder::look_at_unwritten() {
   }
 }
 
-void Forwarder::flush(Stream &stream) { emit(stream, std::exchange(stream.unwritten, {})); }
+void Forwarder::flush(RankOutput &stream) { emit(stream, std::exchange(stream.unwritten, {})); }
 
-void Forwarder::emit(Stream &stream, std::string_view text) {
+void Forwarder::emit(RankOutput &stream, std::string_view text) {
   if (text.empty()) return;
   std::string output;
   if (in_mid_line_ != nullptr && in_mid_line_ != &stream) {
@@ -274,7 +274,7 @@ void Forwarder::note_failure(Destination &destination) {
   if (!error_)
     error_.emplace(fmt::format("cannot write {}: {}", destination.name, std::strerror(cause)),
                    cause == EPIPE ? status_for_signal(SIGPIPE) : 1);
-  news_.ring();
+  news_.notify();
 }
 
 } // namespace weft::mpiexec

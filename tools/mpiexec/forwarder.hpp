@@ -20,8 +20,8 @@ namespace weft::mpiexec {
 // come, a newline ends it.
 class Forwarder {
 public:
-  // Rings `news` when it has finished, and when writing has failed.
-  Forwarder(int destination, const Doorbell &news);
+  // Notifies `news` when it has finished, and when writing has failed.
+  Forwarder(int destination, const Notifier &news);
   Forwarder(const Forwarder &) = delete;
   Forwarder &operator=(const Forwarder &) = delete;
   ~Forwarder();
@@ -40,9 +40,9 @@ public:
   void finish(const std::string &last_line);
 
   bool finished();
-  // About the first write that failed. Later output to that place is dropped.
+  // The error of the first write that failed. Later output to that destination is dropped.
   std::optional<Error> error() const;
-  // That of the first note, or 0.
+  // The number in the first intercepted note, or 0.
   int intercepted_number() const { return intercepted_number_; }
   std::uint64_t bytes_written() const { return bytes_written_; }
 
@@ -52,7 +52,8 @@ private:
     std::string name;
     bool failed = false;
   };
-  struct Stream {
+  // One standard stream of one rank.
+  struct RankOutput {
     Descriptor source;
     std::string label;
     std::string unwritten;
@@ -63,15 +64,15 @@ private:
     Destination own_destination;
   };
 
-  Stream &watch(Descriptor source);
+  RankOutput &watch(Descriptor source);
   // Returns whether the stream may hold more.
-  bool read_from(Stream &stream);
+  bool read_from(RankOutput &stream);
   void take_out_notes(std::string &text);
-  bool must_wait(const Stream &stream) const;
-  void write_what_is_due(Stream &stream);
+  bool must_wait(const RankOutput &stream) const;
+  void write_what_is_due(RankOutput &stream);
   void look_at_unwritten();
-  void flush(Stream &stream);
-  void emit(Stream &stream, std::string_view text);
+  void flush(RankOutput &stream);
+  void emit(RankOutput &stream, std::string_view text);
   void write_out(Destination &destination, std::string_view text);
   void check_on_close(Destination &destination);
   void note_failure(Destination &destination);
@@ -79,13 +80,13 @@ private:
 
   Destination destination_;
   bool to_terminal_;
-  const Doorbell &news_;
+  const Notifier &news_;
   EventLoop loop_;
-  Doorbell requests_;
-  std::list<Stream> streams_;
+  Notifier requests_;
+  std::list<RankOutput> streams_;
   std::string note_prefix_;
-  Stream own_;
-  Stream *in_mid_line_ = nullptr;
+  RankOutput own_;
+  RankOutput *in_mid_line_ = nullptr;
   bool look_is_due_ = false;
   std::thread thread_;
 

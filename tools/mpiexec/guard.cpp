@@ -49,7 +49,7 @@ bool is_continued() {
 // Returns after SIGCONT. The supervisor itself runs on, and sees that the ranks stop.
 void suspend(pid_t supervisor) {
   if (is_continued()) return;
-  // While this one is pending, a SIGCONT that comes early cancels it.
+  // SIGTSTP is blocked here, so it stays pending, and a SIGCONT that comes early cancels it.
   raise(SIGTSTP);
   relay(SIGTSTP, supervisor);
   sigset_t stop;

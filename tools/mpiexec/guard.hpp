@@ -1,5 +1,6 @@
-// No process can clean up after its own SIGKILL, so mpiexec is two: the one that the user started,
-// and a child that runs the job. If either dies, the other ends every process of the job.
+// No process can clean up after its own SIGKILL, so mpiexec is two processes. The guard is the one
+// that the user started, and the supervisor is its child, which runs the job. If either dies, the
+// other ends every process of the job.
 #pragma once
 
 #include "tools/mpiexec/system.hpp"
@@ -17,8 +18,8 @@ Descriptor receive_signals();
 
 inline int parent_died_signal() { return SIGRTMIN; }
 
-// Carries another signal as its value. Unlike that one it is queued, so it never merges with a copy
-// that was sent to the whole process group.
+// A real-time signal that carries another signal as its value. It is queued, unlike an ordinary
+// signal, so it never merges with a copy that was sent to the whole process group.
 inline int relay_signal() { return SIGRTMIN + 1; }
 inline void relay(int signal, pid_t process) {
   sigqueue(process, relay_signal(), {.sival_int = signal});
@@ -29,7 +30,7 @@ inline bool is_interrupt(int signal) {
   return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
 }
 
-// The verdict on a job that one of them has ended.
+// The message for a job that this signal has ended.
 std::string interruption_in_words(int signal);
 
 } // namespace weft::mpiexec

@@ -10,7 +10,7 @@
 namespace weft::mpiexec {
 namespace {
 
-// The same for all names that mean one host.
+// A text that is the same for all names of one host.
 std::string identity_of(const std::string &name) {
   const std::string host = name.substr(name.rfind('@') + 1);
   return is_this_host(host) ? "" : lower_case(host);
@@ -48,11 +48,11 @@ Hosts merged(Hosts listed, const Mapping &mapping) {
   return hosts;
 }
 
-// What the entries of a list can refer to.
-class Pool {
+// The hosts that a list's entries can choose from: those of a host file or an allocation.
+class HostPool {
 public:
   // With `is_binding`, a list may name no other hosts.
-  Pool(Hosts hosts, bool is_binding, const Mapping &mapping, const Placement &so_far)
+  HostPool(Hosts hosts, bool is_binding, const Mapping &mapping, const Placement &so_far)
       : hosts_(std::move(hosts)), is_binding_(is_binding), mapping_(mapping) {
     for (const Placement::UsedHost &host : so_far.hosts()) used_.insert(identity_of(host.name));
     for (const Host &host : hosts_) by_identity_[identity_of(host.name)] = &host;
@@ -141,12 +141,12 @@ Hosts read_files(const Words &paths) {
   return hosts;
 }
 
-// Those of a job that names none.
+// The hosts of a job that names none.
 Hosts default_hosts(const Options &options) {
   if (in_slurm_allocation() && options.default_host_file.empty()) return slurm_hosts();
   const std::string file = options.default_host_file.empty() ? environment_value("HYDRA_HOST_FILE")
                                                              : options.default_host_file;
-  if (!file.empty()) return Pool({}, false, options.mapping, {}).select(read_host_file(file));
+  if (!file.empty()) return HostPool({}, false, options.mapping, {}).select(read_host_file(file));
   const bool slots_matter =
       !options.mapping.oversubscribe ||
       std::ranges::any_of(options.programs, [](const Program &each) { return each.ranks == 0; });
@@ -160,7 +160,7 @@ Hosts select_from_default(const Hosts &entries, const Options &options, const Pl
   const bool refers = entries.empty() || std::ranges::any_of(entries, [](const Host &entry) {
                         return entry.kind != Host::Kind::named;
                       });
-  return Pool(refers ? default_hosts(options) : Hosts(), false, options.mapping, so_far)
+  return HostPool(refers ? default_hosts(options) : Hosts(), false, options.mapping, so_far)
       .select(entries);
 }
 
@@ -179,7 +179,7 @@ Hosts choose_hosts(const Options &options, const Program &program, const Placeme
   Hosts hosts =
       select_from_default(has_files ? read_files(program.host_files) : listed, options, so_far);
   if (has_files && !listed.empty())
-    hosts = Pool(std::move(hosts), true, options.mapping, so_far).select(listed);
+    hosts = HostPool(std::move(hosts), true, options.mapping, so_far).select(listed);
 
   std::erase_if(hosts, [](const Host &host) { return host.slots == 0; });
   if (hosts.empty())

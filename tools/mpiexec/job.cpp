@@ -91,7 +91,7 @@ void Job::start_ranks() {
 // For a program whose wrapper has closed the first socket.
 Descriptor Job::reconnect(int rank) {
   if (rank < 0 || rank >= placement_.size()) return {};
-  pmi_.serve(rank); // An earlier program's goodbye may be unread.
+  pmi_.serve(rank); // An earlier program's `finalize` may be unread.
   if (pmi_.member(rank) != 0) return {};
   return pmi_.connect(rank, placement_.ranks()[rank].program);
 }
@@ -115,14 +115,14 @@ void Job::reap() {
 }
 
 void Job::judge_exit(int rank, int wait_status) {
-  pmi_.serve(rank); // Its abort or goodbye may be unread.
+  pmi_.serve(rank); // Its `abort` or `finalize` may be unread.
   pmi_.note_exit(rank);
   if (WIFSIGNALED(wait_status)) {
     const int signal = WTERMSIG(wait_status);
     return fail(status_for_signal(signal), about(rank, "was killed by " + describe_signal(signal)));
   }
   const int status = WEXITSTATUS(wait_status);
-  if (status != 0) judge_dying_ranks(); // It may have given up on one of them.
+  if (status != 0) judge_dying_ranks(); // It may have failed because another rank is dying.
   const std::string exited = about(rank, fmt::format("exited with status {}", status));
   if (pmi_.member(rank) != 0)
     return fail(std::max(status, 1), exited + " without calling MPI_Finalize");
@@ -164,7 +164,8 @@ void Job::on_join(int rank, pid_t pid) {
 
 void Job::on_hang_up(int rank) { check_member(rank, pmi_.member(rank)); }
 
-// The process has gone, or has become another program.
+// Fails the job if the rank's MPI process has exited, or executed another program, without
+// finalizing.
 void Job::check_member(int rank, pid_t member) {
   if (member == 0 || pmi_.member(rank) != member) return;
   loop_.after(wait_for_wrapper, [this, rank, member] {
@@ -233,10 +234,10 @@ void Job::check_parent() {
 void Job::time_out(std::chrono::seconds limit) {
   if (phase_ != Phase::running) return;
   std::string report = watch_.report();
-  std::map<int, pid_t> outsiders;
+  std::map<int, pid_t> outside_mpi;
   for (const auto &[pid, rank] : running_ranks_)
-    if (pmi_.member(rank) == 0) outsiders[rank] = pid;
-  for (const auto &[rank, pid] : outsiders)
+    if (pmi_.member(rank) == 0) outside_mpi[rank] = pid;
+  for (const auto &[rank, pid] : outside_mpi)
     report +=
         fmt::format("rank {} (pid {}) {}\n", rank, pid,
                     pmi_.has_finalized(rank) ? "is past MPI_Finalize" : "has not called MPI_Init");

@@ -15,13 +15,12 @@ namespace weft::mpiexec {
 
 // Starts the ranks on this host and sees the job to its end.
 //
-// The first thing that goes wrong is the verdict: it alone is printed, and it is the exit status.
-// What follows from it, such as other ranks' aborts and deaths, is not news.
-// A job is running, then ending until its last process has gone, then writing its last output.
-// A signal from the user leaves the ranks a grace period, during which no failure ends them.
-// Jobs that it has spawned outlive its end, unless that was the user's wish; mpiexec waits for
-// them.
-class Job final : private PmiServer::Listener, private Signals::Listener {
+// The first thing that goes wrong is the verdict: it alone is printed, and it gives the exit
+// status. Its consequences, such as other ranks' aborts and deaths, are not reported. A job is
+// running, then ending until its last process has gone, then writing its last output. A signal from
+// the user leaves the ranks a grace period, during which no failure ends them. Jobs that this one
+// has spawned outlive it, unless the user has ended it; mpiexec waits for them.
+class Job final : private PmiServer::Observer, private Signals::Observer {
 public:
   // `signals` comes from fork_supervisor().
   Job(const Options &options, const Placement &placement, const Origin &origin, Descriptor signals);
@@ -35,7 +34,7 @@ private:
     std::string line;
   };
   enum class Phase { running, ending, writing };
-  enum class Reach { job, family }; // Whom a failure befalls.
+  enum class Reach { job, family }; // Which jobs a failure affects.
 
   void start_ranks();
   Descriptor reconnect(int rank);

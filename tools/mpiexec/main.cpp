@@ -1,4 +1,4 @@
-// mpiexec: starts an MPI job on this host, or hands it to an engine that reaches others.
+// mpiexec: starts an MPI job on this host, or hands it to a launch engine that reaches others.
 #include "framework/base/loader/check.hpp"
 #include "launch/spawn.hpp"
 #include "tools/mpiexec/binding.hpp"
@@ -60,9 +60,8 @@ void print_plan(const Options &options, const Placement &placement, const Words 
   fmt::print("through {} ...\n", join(command, " "));
 }
 
-[[noreturn]] void hand_over(const EngineOrders &orders, const Options &options,
-                            const Origin &origin) {
-  const int status = run_engine(orders, options.timeout);
+[[noreturn]] void hand_over(const EnginePlan &plan, const Options &options, const Origin &origin) {
+  const int status = run_engine(plan, options.timeout);
   _exit(origin.fail_spawn(fmt::format("its launcher has ended with status {}", status)) ? 0
                                                                                         : status);
 }
@@ -85,7 +84,7 @@ void run_job(const Words &arguments, const Origin &origin) {
 void run(Words arguments) {
   if (!arguments.empty() && arguments[0] == become_rank_flag) become_remote_rank(arguments);
   if (!arguments.empty() && arguments[0] == signal_ranks_flag) return signal_ranks(arguments);
-  if (!arguments.empty() && arguments[0] == contact::spawn::become_child_flag)
+  if (!arguments.empty() && arguments[0] == launch::spawn::become_child_flag)
     become_child(arguments);
   const Origin origin = take_origin(arguments);
   try {

@@ -142,7 +142,7 @@ constexpr std::array flags{
 
     Flag{"--engine", "NAME", "reach other hosts with slurm, prrte or hydra",
          [](Parser &p) { p.options.engine = p.value(); }},
-    Flag{"--rsh -launcher-exec", "COMMAND", "have the engine use this in place of ssh",
+    Flag{"--rsh -launcher-exec", "COMMAND", "reach other hosts with this in place of ssh",
          [](Parser &p) { p.options.remote_shell = p.value(); }},
     Flag{"--dry-run", "", "print where each rank would run, and start nothing",
          [](Parser &p) { p.options.action = Options::Action::dry_run; }},

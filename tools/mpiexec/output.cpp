@@ -47,7 +47,7 @@ void Output::make_room() {
     if (fcntl(stream, F_GETPIPE_SZ) < most_bytes) fcntl(stream, F_SETPIPE_SZ, most_bytes);
 }
 
-// Each is asked, so that the thread of one is joined even if the other is stuck for good.
+// Both forwarders are asked, so that one's thread is joined even if the other is stuck for good.
 bool Output::finished() {
   const bool first = forwarders_.front().finished();
   return forwarders_.back().finished() && first;

@@ -32,13 +32,13 @@ public:
   static void make_room();
 
   bool finished();
-  // About a write that has failed.
+  // The error of a write that has failed.
   std::optional<Error> error() const;
   std::uint64_t bytes_written() const;
 
 private:
   Labels labels_;
-  Doorbell news_;
+  Notifier news_;
   std::list<Forwarder> forwarders_; // For standard output and standard error, or one for both.
 };
 

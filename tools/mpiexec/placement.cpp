@@ -11,9 +11,9 @@ namespace {
 
 // Hands out the slots of some hosts. When all are taken it starts again with those hosts that allow
 // more.
-class Dealer {
+class SlotAllocator {
 public:
-  Dealer(Hosts hosts, const Mapping &mapping)
+  SlotAllocator(Hosts hosts, const Mapping &mapping)
       : hosts_(std::move(hosts)), in_turn_(mapping.hosts_in_turn) {
     // Other hosts are taken to be built like this one.
     const std::int64_t per_host =
@@ -71,20 +71,20 @@ Placement Placement::plan(const Options &options) {
   const Program &first = options.programs.front();
   // The first program's hosts serve all programs that name none.
   Placement placement;
-  Dealer common(choose_hosts(options, first, placement), options.mapping);
+  SlotAllocator common(choose_hosts(options, first, placement), options.mapping);
   for (const Program &program : options.programs) {
-    std::optional<Dealer> own;
+    std::optional<SlotAllocator> own;
     if (&program != &first && names_hosts(program))
       own.emplace(choose_hosts(options, program, placement), options.mapping);
     if (program.ranks == 0 && options.programs.size() > 1 && !names_hosts(program))
       throw Error(
           fmt::format("with several programs each needs -n; {} has none", program.command[0]));
-    Dealer &dealer = own ? *own : common;
-    const std::int64_t ranks = program.ranks != 0 ? program.ranks : dealer.total_slots();
+    SlotAllocator &allocator = own ? *own : common;
+    const std::int64_t ranks = program.ranks != 0 ? program.ranks : allocator.total_slots();
     if (placement.size() + ranks > largest_count)
       throw Error(fmt::format("a job can have at most {} ranks", largest_count));
     for (int i = 0; i < ranks; ++i)
-      placement.add(static_cast<int>(&program - &first), dealer.next());
+      placement.add(static_cast<int>(&program - &first), allocator.next());
   }
   return placement;
 }

@@ -38,7 +38,7 @@ Received receive(int socket, std::array<char, 4096> &buffer) {
   return {.count = count, .sender = credentials.pid};
 }
 
-std::string text_of(const pmi::Message &message) {
+std::string text_of(const pmi::WireMessage &message) {
   return pmi::from_hex(message.field("text")).value_or("");
 }
 
@@ -62,8 +62,8 @@ int universe_size(int job_size) {
 
 } // namespace
 
-PmiServer::PmiServer(EventLoop &loop, Listener &listener, int job_size)
-    : loop_(loop), listener_(listener), job_name_(fmt::format("weft-{}", getpid())),
+PmiServer::PmiServer(EventLoop &loop, Observer &observer, int job_size)
+    : loop_(loop), observer_(observer), job_name_(fmt::format("weft-{}", getpid())),
       universe_size_(universe_size(job_size)), clients_(job_size) {
   store_["PMI_process_mapping"] = fmt::format("(vector,(0,1,{}))", job_size);
 }
@@ -74,7 +74,7 @@ Descriptor PmiServer::connect(int rank, int program_number) {
   Descriptor ranks_end(ends[1]);
   Client &client = clients_[rank]; // It may have had a connection before, and keeps its rounds.
   client.socket = Descriptor(ends[0]);
-  client.inbox = {};
+  client.received = {};
   client.program_number = program_number;
   const int on = 1;
   setsockopt(ends[0], SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
@@ -91,19 +91,19 @@ void PmiServer::serve(int rank) {
     if (count <= 0) {
       disconnect(rank);
       note_end_of_member(rank);
-      return listener_.on_hang_up(rank);
+      return observer_.on_hang_up(rank);
     }
-    client.inbox.add({buffer.data(), static_cast<std::size_t>(count)});
-    while (const std::optional<pmi::Message> message = client.inbox.take())
+    client.received.add({buffer.data(), static_cast<std::size_t>(count)});
+    while (const std::optional<pmi::WireMessage> message = client.received.take())
       handle(rank, *message, sender);
-    if (client.inbox.unread_bytes() > longest_request) {
+    if (client.received.unread_bytes() > longest_request) {
       disconnect(rank);
-      listener_.on_misuse(rank, "wrote an endless line to PMI_FD");
+      observer_.on_misuse(rank, "wrote an endless line to PMI_FD");
     }
   }
 }
 
-void PmiServer::handle(int rank, const pmi::Message &message, pid_t sender) {
+void PmiServer::handle(int rank, const pmi::WireMessage &message, pid_t sender) {
   Client &client = clients_[rank];
   const std::string_view command = message.command();
   if (command == "get") {
@@ -143,12 +143,12 @@ void PmiServer::handle(int rank, const pmi::Message &message, pid_t sender) {
   } else if (command == "spawn") {
     spawn(rank, message);
   } else if (command == "tell") {
-    listener_.on_tell(text_of(message));
+    observer_.on_tell(text_of(message));
   } else if (command == "abort") {
-    listener_.on_abort(rank, message.number("exitcode", 1), text_of(message));
+    observer_.on_abort(rank, message.number("exitcode", 1), text_of(message));
   } else {
     disconnect(rank);
-    listener_.on_misuse(rank, fmt::format("sent a PMI request that mpiexec does not serve: {}",
+    observer_.on_misuse(rank, fmt::format("sent a PMI request that mpiexec does not serve: {}",
                                           message.line().substr(0, 60)));
   }
 }
@@ -157,7 +157,7 @@ void PmiServer::join(int rank, pid_t sender) {
   Client &client = clients_[rank];
   if (client.member != 0 && kill(client.member, 0) != 0) note_end_of_member(rank);
   if (client.member != 0)
-    return listener_.on_misuse(rank, "started a second MPI program before the first one had "
+    return observer_.on_misuse(rank, "started a second MPI program before the first one had "
                                      "called MPI_Finalize");
   client.member = sender;
   client.finalized = client.announced = client.may_exit = false;
@@ -165,7 +165,7 @@ void PmiServer::join(int rank, pid_t sender) {
   answer(rank, fmt::format("cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 "
                            "weft_launcher={} weft_round={} weft_seed={}",
                            getpid(), client.round, pmi::to_hex(seeds_[client.round - 1])));
-  listener_.on_join(rank, sender);
+  observer_.on_join(rank, sender);
 }
 
 void PmiServer::leave(int rank) {
@@ -191,9 +191,9 @@ weft_stage PmiServer::stage_of(int rank, int round) const {
   return client.announced ? WEFT_STAGE_ANNOUNCED : WEFT_STAGE_UNKNOWN;
 }
 
-void PmiServer::spawn(int rank, const pmi::Message &message) try {
+void PmiServer::spawn(int rank, const pmi::WireMessage &message) try {
   using namespace std::string_view_literals;
-  listener_.on_spawn(
+  observer_.on_spawn(
       {.size = std::string(message.field("size")),
        .hosts = std::string(message.field("hosts")),
        .parent = std::string(message.field("parent")),
@@ -217,10 +217,10 @@ bool PmiServer::Barrier::awaits(const Client &client) const {
 void PmiServer::enter_barrier(int rank) {
   Client &client = clients_[rank];
   if (std::exchange(client.in_barrier, true))
-    return listener_.on_misuse(rank, "entered a PMI barrier twice");
+    return observer_.on_misuse(rank, "entered a PMI barrier twice");
   open_barriers_.insert({client.round, client.announced});
   end_full_barriers();
-  listener_.on_barrier_entered();
+  observer_.on_barrier_entered();
 }
 
 void PmiServer::end_full_barriers() {
@@ -254,7 +254,7 @@ void PmiServer::answer(int rank, std::string line) {
       send(clients_[rank].socket.get(), line.data(), line.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent < 0 ? errno != EAGAIN : static_cast<std::size_t>(sent) == line.size()) return;
   disconnect(rank);
-  listener_.on_misuse(rank, "does not read the answers to its PMI requests");
+  observer_.on_misuse(rank, "does not read the answers to its PMI requests");
 }
 
 void PmiServer::disconnect(int rank) {

@@ -11,11 +11,11 @@
 
 namespace weft::mpiexec {
 
-// Serves PMI-1, with the additions of wire.hpp, to the ranks on this host. It never blocks, and it
-// leaves all judgement to its listener.
+// Serves PMI-1, with the additions of launch/pmi_wire.hpp, to the ranks on this host. It never
+// blocks, and it leaves all decisions about the job to its observer.
 class PmiServer {
 public:
-  class Listener {
+  class Observer {
   public:
     // `pid` differs from the rank's own where a script has started the MPI program.
     virtual void on_join(int rank, pid_t pid) = 0;
@@ -30,10 +30,10 @@ public:
     virtual void on_misuse(int rank, const std::string &offence) = 0;
 
   protected:
-    ~Listener() = default;
+    ~Observer() = default;
   };
 
-  PmiServer(EventLoop &loop, Listener &listener, int job_size);
+  PmiServer(EventLoop &loop, Observer &observer, int job_size);
 
   const std::string &job_name() const { return job_name_; }
 
@@ -43,11 +43,13 @@ public:
   // Handles all that the rank has sent so far.
   void serve(int rank);
 
-  // The process that is between `init` and `finalize` as this rank, or 0.
+  // The rank's member: the process that has sent `init` as this rank and not yet `finalize`, or 0.
+  // Under a wrapper script it is not the process that mpiexec started.
   pid_t member(int rank) const { return clients_[rank].member; }
   bool has_finalized(int rank) const { return clients_[rank].finalized; }
 
-  // The member has ended, or become another program. If it had said that it might, it has left.
+  // Says that the member has exited, or executed another program. If it had announced that it
+  // might, it counts as having left the job.
   void note_end_of_member(int rank);
   // The rank's own process has exited.
   void note_exit(int rank);
@@ -58,7 +60,7 @@ private:
   // A rank may join the job many times, and meets the others of the same round.
   struct Client {
     Descriptor socket;
-    pmi::Inbox inbox;
+    pmi::LineBuffer received;
     int program_number = 0;
     int round = 0;
     pid_t member = 0;
@@ -76,9 +78,9 @@ private:
     bool awaits(const Client &client) const;
   };
 
-  void handle(int rank, const pmi::Message &message, pid_t sender);
+  void handle(int rank, const pmi::WireMessage &message, pid_t sender);
   void join(int rank, pid_t sender);
-  void spawn(int rank, const pmi::Message &message);
+  void spawn(int rank, const pmi::WireMessage &message);
   void leave(int rank);
   weft_stage stage_of(int rank, int round) const;
   void enter_barrier(int rank);
@@ -87,7 +89,7 @@ private:
   void disconnect(int rank);
 
   EventLoop &loop_;
-  Listener &listener_;
+  Observer &observer_;
   std::string job_name_;
   int universe_size_;
   std::vector<Client> clients_;

@@ -36,7 +36,7 @@ Variables rank_variables(const Options &options, const Placement &placement, int
   set({"MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_NODE_RANK"},
       place.local_rank);
   set({"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}, placement.host_of(rank).ranks);
-  set({"WEFT_APP_NUMBER"}, place.program); // To an engine, all sections are one program.
+  set({"WEFT_APP_NUMBER"}, place.program); // To a launch engine, all sections are one program.
   return variables;
 }
 

@@ -1,4 +1,4 @@
-// How a process becomes a rank: the same steps whether mpiexec or an engine has started it.
+// How a process becomes a rank: the same steps whether mpiexec or a launch engine has started it.
 #pragma once
 
 #include "tools/mpiexec/binding.hpp"
@@ -50,7 +50,7 @@ private:
   int error_number_ = 0;
 };
 
-// This process's, with these added or replaced.
+// This process's environment, with these variables added or replaced.
 Words environment_with(const Variables &variables);
 
 // Null-terminated, as execve wants it.

@@ -1,7 +1,7 @@
 #include "tools/mpiexec/rank_supervisor.hpp"
 
 #include "framework/host/local_socket.hpp"
-#include "launch/last_words.hpp"
+#include "launch/output_drain.hpp"
 #include "launch/supervisor.hpp"
 #include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/descendants.hpp"
@@ -27,21 +27,22 @@ using namespace std::chrono_literals;
 
 // Peers wait half a second before they report a lost rank. These two together must be shorter.
 constexpr auto look_interval = 250ms;
-// An engine that is ending the job may reach the rank before its supervisor. That death is no news.
+// A launch engine that is ending the job may reach the rank before its supervisor. That death must
+// not be reported.
 constexpr auto wait_for_engine = 100ms;
 
 std::string supervisor_name(const std::string &job, int rank) {
   return fmt::format("{}-{}", job, rank);
 }
 
-// -1 under an engine that speaks PMIx.
+// -1 under a launch engine that speaks PMIx.
 int engine_socket() { return pmi::parse_integer(environment_value("PMI_FD")).value_or(-1); }
 
 void tell_engine(const std::string &line) {
   send(engine_socket(), line.data(), line.size(), MSG_NOSIGNAL);
 }
 
-// Hydra ends the job when a rank's socket closes without a goodbye.
+// Hydra ends the job when a rank's socket closes without PMI's `finalize`.
 void say_goodbye_for_rank() {
   if (engine_socket() < 0) return;
   tell_engine("cmd=finalize\n");
@@ -49,7 +50,7 @@ void say_goodbye_for_rank() {
   poll(&answer, 1, 1000);
 }
 
-// Engines signal all processes of a rank, so only a signal that is relayed needs passing on.
+// Launch engines signal all processes of a rank, so only a signal that is relayed needs passing on.
 class RankSupervisor {
 public:
   RankSupervisor(const Options &options, int rank, const std::string &job,
@@ -93,8 +94,8 @@ private:
     look();
   }
 
-  // An engine's daemon passes on what mpiexec, or a batch system, has sent to the whole job. A
-  // signal from anyone else may be for this rank alone, whose failure must then end the job.
+  // A launch engine's daemon passes on what mpiexec, or a batch system, has sent to the whole job.
+  // A signal from anyone else may be for this rank alone, whose failure must then end the job.
   static bool is_engines(const signalfd_siginfo &info) {
     return static_cast<pid_t>(info.ssi_pid) == getppid();
   }

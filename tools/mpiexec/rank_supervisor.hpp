@@ -1,6 +1,6 @@
-// Under an engine each rank has a parent of Weft's, which does for that one rank what Job does on
-// a single host: it says how the rank ended, watches for another MPI library, writes its output
-// files, and gives it time to save its work after a signal.
+// Under a launch engine each rank has a parent of Weft's, which does for that one rank what Job
+// does on a single host: it says how the rank ended, watches for another MPI library, writes its
+// output files, and gives it time to save its work after a signal.
 #pragma once
 
 #include "tools/mpiexec/rank_process.hpp"

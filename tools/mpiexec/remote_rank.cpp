@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t longest_argument = 1 << 16;
 
 // All that a rank needs in order to start as it would on the user's host.
-struct Orders {
+struct RankPlan {
   std::string rank_variable;
   std::string job;
   std::chrono::nanoseconds grace_period;
@@ -26,52 +26,52 @@ struct Orders {
 };
 
 // Null-terminated fields. The placement is one of them, with "PROGRAM HOST" for each rank.
-std::string encode(const Orders &orders) {
+std::string encode(const RankPlan &plan) {
   std::string places;
-  for (const Placement::Rank &rank : orders.placement.ranks())
-    places += fmt::format("{} {} ", rank.program, orders.placement.hosts()[rank.host].name);
+  for (const Placement::Rank &rank : plan.placement.ranks())
+    places += fmt::format("{} {} ", rank.program, plan.placement.hosts()[rank.host].name);
   std::string bytes;
   for (const std::string &field :
-       {orders.rank_variable, orders.job, std::to_string(orders.grace_period.count()),
-        orders.directory, places})
+       {plan.rank_variable, plan.job, std::to_string(plan.grace_period.count()), plan.directory,
+        places})
     bytes += field + '\0';
-  for (const std::string &argument : orders.arguments) bytes += argument + '\0';
+  for (const std::string &argument : plan.arguments) bytes += argument + '\0';
   return pmi::to_hex(bytes);
 }
 
-Orders decode(std::string_view text) {
+RankPlan decode(std::string_view text) {
   std::istringstream bytes(pmi::from_hex(text).value_or(""));
-  Orders orders;
+  RankPlan plan;
   std::string field;
-  std::getline(bytes, orders.rank_variable, '\0');
-  std::getline(bytes, orders.job, '\0');
+  std::getline(bytes, plan.rank_variable, '\0');
+  std::getline(bytes, plan.job, '\0');
   std::getline(bytes, field, '\0');
-  orders.grace_period = std::chrono::nanoseconds(std::strtoll(field.c_str(), nullptr, 10));
-  std::getline(bytes, orders.directory, '\0');
+  plan.grace_period = std::chrono::nanoseconds(std::strtoll(field.c_str(), nullptr, 10));
+  std::getline(bytes, plan.directory, '\0');
   std::getline(bytes, field, '\0');
   std::istringstream places(field);
-  for (int program = 0; places >> program >> field;) orders.placement.add(program, field);
-  while (std::getline(bytes, field, '\0')) orders.arguments.push_back(field);
-  if (orders.arguments.empty())
+  for (int program = 0; places >> program >> field;) plan.placement.add(program, field);
+  while (std::getline(bytes, field, '\0')) plan.arguments.push_back(field);
+  if (plan.arguments.empty())
     throw Error(fmt::format("{} is for mpiexec's own use", become_rank_flag));
-  return orders;
+  return plan;
 }
 
-[[noreturn]] void start(const Orders &orders, int rank) {
-  const Options options = parse_command_line(orders.arguments);
-  const Placement::Rank &place = orders.placement.ranks()[rank];
+[[noreturn]] void start(const RankPlan &plan, int rank) {
+  const Options options = parse_command_line(plan.arguments);
+  const Placement::Rank &place = plan.placement.ranks()[rank];
   // A directory that this host lacks matters only if the program is to start in it.
-  if (chdir(orders.directory.c_str()) != 0 &&
+  if (chdir(plan.directory.c_str()) != 0 &&
       !options.programs.at(place.program).directory.starts_with('/'))
-    checked(-1, "enter " + orders.directory + " (--wdir names another)");
+    checked(-1, "enter " + plan.directory + " (--wdir names another)");
 
   const Cpus cpus =
-      plan_binding(options.mapping, orders.placement.host_of(rank).ranks)[place.local_rank];
+      plan_binding(options.mapping, plan.placement.host_of(rank).ranks)[place.local_rank];
   if (options.report_bindings)
     fmt::print(stderr, "weft: rank {} on {} is {}\n", rank, this_hostname(),
                describe_binding(cpus));
-  RankProcess process(options, orders.placement, rank, cpus);
-  supervise_rank(process, options, rank, orders.job, orders.grace_period);
+  RankProcess process(options, plan.placement, rank, cpus);
+  supervise_rank(process, options, rank, plan.job, plan.grace_period);
 }
 
 } // namespace
@@ -91,13 +91,13 @@ Words remote_rank_command(const Words &arguments, const Placement &placement,
 }
 
 void become_remote_rank(const Words &arguments) {
-  const Orders orders = decode(join({arguments.begin() + 1, arguments.end()}, ""));
-  const int rank = pmi::parse_integer(environment_value(orders.rank_variable.c_str())).value_or(-1);
-  if (rank < 0 || rank >= orders.placement.size())
+  const RankPlan plan = decode(join({arguments.begin() + 1, arguments.end()}, ""));
+  const int rank = pmi::parse_integer(environment_value(plan.rank_variable.c_str())).value_or(-1);
+  if (rank < 0 || rank >= plan.placement.size())
     throw Error(
-        fmt::format("the engine has set no valid {} on {}", orders.rank_variable, this_hostname()));
+        fmt::format("the engine has set no valid {} on {}", plan.rank_variable, this_hostname()));
   try {
-    start(orders, rank);
+    start(plan, rank);
   } catch (const Error &error) {
     fail_remote_rank(error.status(),
                      fmt::format("rank {} on {}: {}", rank, this_hostname(), error.what()));

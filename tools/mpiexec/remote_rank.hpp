@@ -1,6 +1,6 @@
-// What an engine starts for each rank is mpiexec again, which then starts the rank. So flags, rank
-// variables and binding mean the same under every engine, and the user's words travel in hex, where
-// no engine or shell can reinterpret them.
+// What a launch engine starts for each rank is mpiexec again, which then starts the rank's program.
+// So flags, rank variables and binding mean the same under every engine, and the user's words
+// travel in hex, where no engine or shell can reinterpret them.
 #pragma once
 
 #include "tools/mpiexec/placement.hpp"

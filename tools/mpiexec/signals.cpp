@@ -16,8 +16,8 @@ constexpr auto wait_for_echo = 100ms;
 
 } // namespace
 
-Signals::Signals(EventLoop &loop, Descriptor signals, Listener &listener)
-    : loop_(loop), signals_(std::move(signals)), listener_(listener) {
+Signals::Signals(EventLoop &loop, Descriptor signals, Observer &observer)
+    : loop_(loop), signals_(std::move(signals)), observer_(observer) {
   loop_.watch(signals_.get(), [this] { take(); });
 }
 
@@ -30,14 +30,14 @@ void Signals::take() {
     if (signal == SIGCHLD)
       child_exited = true;
     else if (signal == parent_died_signal())
-      listener_.on_guard_killed();
+      observer_.on_guard_killed();
     else if (is_interrupt(signal))
       count_interrupt(signal, relayed, info.ssi_code == SI_KERNEL && signal != SIGHUP);
     else if (relayed)
-      listener_.on_signal_for_ranks(signal);
+      observer_.on_signal_for_ranks(signal);
   }
   // Last, since a rank may have died of the interrupt.
-  if (child_exited) listener_.on_child_exit();
+  if (child_exited) observer_.on_child_exit();
 }
 
 void Signals::count_interrupt(int signal, bool through_guard, bool from_terminal) {
@@ -45,14 +45,14 @@ void Signals::count_interrupt(int signal, bool through_guard, bool from_terminal
   const bool is_first = !first_interrupt_;
   if (is_first) {
     first_interrupt_ = now;
-    listener_.on_interrupt(signal, from_terminal);
+    observer_.on_interrupt(signal, from_terminal);
   }
   if (signal == SIGHUP) return; // Both the shell and the terminal send one as they close.
   ++(through_guard ? relayed_interrupts_ : direct_interrupts_);
-  if (now - *first_interrupt_ > latest_echo) return listener_.on_second_interrupt();
+  if (now - *first_interrupt_ > latest_echo) return observer_.on_second_interrupt();
   loop_.after(wait_for_echo, [this] {
     const int to_guard_alone = relayed_interrupts_ - direct_interrupts_;
-    if (direct_interrupts_ > 1 || to_guard_alone > 1) listener_.on_second_interrupt();
+    if (direct_interrupts_ > 1 || to_guard_alone > 1) observer_.on_second_interrupt();
   });
 }
 

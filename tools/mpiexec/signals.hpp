@@ -8,12 +8,12 @@ namespace weft::mpiexec {
 
 // Reads the supervisor's signals, and says what each one asks for.
 //
-// One act of the user's can arrive several times. A signal to the process group reaches the
+// One signal from the user can arrive several times. A signal to the process group reaches the
 // supervisor both directly and through its guard, and timeout(1) signals the guard and then the
 // group. Such echoes must not pass for a second interrupt, which ends the ranks at once.
 class Signals {
 public:
-  class Listener {
+  class Observer {
   public:
     virtual void on_child_exit() = 0;
     // SIGINT, SIGTERM, SIGHUP or SIGQUIT, the first time. The terminal signals the whole group.
@@ -24,11 +24,11 @@ public:
     virtual void on_signal_for_ranks(int signal) = 0;
 
   protected:
-    ~Listener() = default;
+    ~Observer() = default;
   };
 
   // `signals` comes from fork_supervisor().
-  Signals(EventLoop &loop, Descriptor signals, Listener &listener);
+  Signals(EventLoop &loop, Descriptor signals, Observer &observer);
 
 private:
   void take();
@@ -36,7 +36,7 @@ private:
 
   EventLoop &loop_;
   Descriptor signals_;
-  Listener &listener_;
+  Observer &observer_;
   int direct_interrupts_ = 0;
   int relayed_interrupts_ = 0;
   std::optional<EventLoop::Clock::time_point> first_interrupt_;

@@ -1,7 +1,7 @@
 #include "tools/mpiexec/spawned.hpp"
 
 #include "framework/job/contact/call.hpp"
-#include "launch/last_words.hpp"
+#include "launch/output_drain.hpp"
 #include "launch/spawn.hpp"
 #include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/text.hpp"
@@ -20,7 +20,7 @@
 namespace weft::mpiexec {
 namespace {
 
-namespace spawn = contact::spawn;
+namespace spawn = launch::spawn;
 
 constexpr int handed_down = 3; // Where the family's descriptor goes.
 
@@ -56,7 +56,8 @@ Words sections(int size, const std::string &host_of_each_rank, const Words &comm
     if (rank < 0 || (rank -= program.ranks) >= 0) continue;
     checked(chdir(program.directory.c_str()), "enter " + program.directory);
     setenv("PWD", program.directory.c_str(), 1);
-    // An engine may have kept that of the first job. An empty one has the ranks find out.
+    // A launch engine may have kept the parent job's host map. With an empty one, the ranks find
+    // out their hosts themselves.
     setenv("WEFT_PROCESS_MAPPING", "", 1);
     for (std::string &assignment : program.variables) putenv(assignment.data());
     checked(execv(program.executable.c_str(), pointers_to(program.arguments).data()),

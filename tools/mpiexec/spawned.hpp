@@ -1,13 +1,13 @@
-// The three parts that mpiexec has in a spawn: it starts another mpiexec for the new job, it is
-// that other one, and it becomes each of the new ranks. launch/spawn.hpp has the
-// flags.
+// mpiexec has three roles in a spawn. The parent job's mpiexec starts another one for the new job;
+// that one supervises the new job; and for each new rank a further one executes the rank's program.
+// launch/spawn.hpp has their flags.
 #pragma once
 
 #include "tools/mpiexec/options.hpp"
 
 namespace weft::mpiexec {
 
-// As a weft_launch.
+// The fields of a weft_launch, as text.
 struct Launch {
   std::string size, hosts, parent;
   Words command;

@@ -31,7 +31,7 @@ constexpr int status_for_signal(int signal) { return 128 + signal; }
 
 constexpr int status_not_runnable = 126;
 
-// That of a process, given what waitpid() has said of it.
+// The exit status of a process, given what waitpid() has said of it.
 int exit_status(int wait_status);
 
 // Returns the result of a system call, or throws "cannot `attempt`: why".

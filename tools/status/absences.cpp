@@ -8,22 +8,22 @@ namespace weft::status {
 namespace {
 
 // A leader that waits for another group's is in a collective of its own group.
-bool may_serve(const Lane &own, const Lane &wanted) {
+bool may_serve(const ContextInfo &own, const ContextInfo &wanted) {
   if (own.purpose != Purpose::collective) return own.purpose == Purpose::leaders;
   return !own.has_communicator() || !wanted.has_communicator() || own.is_same_as(wanted);
 }
 
-bool may_take_part(const Snapshot &rank, const Lane &collective) {
-  for (const Wait &wait : rank.waits_or_test()) {
+bool may_take_part(const Snapshot &rank, const ContextInfo &collective) {
+  for (const WaitInfo &wait : rank.waits_or_test()) {
     if (wait.needs.left_out() != 0) return true;
     for (const Need &need : wait.needs.shown())
-      if (may_serve(need.lane, collective)) return true;
+      if (may_serve(need.context, collective)) return true;
   }
   return rank.waits.left_out() != 0;
 }
 
-std::string absence(const Snapshot &absent, const Snapshot &waiting, const Wait &wait) {
-  const std::span<const Wait> instead = absent.waits_or_test();
+std::string absence(const Snapshot &absent, const Snapshot &waiting, const WaitInfo &wait) {
+  const std::span<const WaitInfo> instead = absent.waits_or_test();
   return fmt::format("rank {} is not in the collective that rank {} waits for in {}: it is {}",
                      absent.rank, waiting.rank, wait.call.view(),
                      instead.empty() ? "computing" : fmt::format("in {}", instead[0].call.view()));
@@ -39,11 +39,11 @@ std::vector<std::string> absences(std::span<const Snapshot> ranks) {
 
   std::vector<std::string> sentences;
   for (const Snapshot &rank : ranks)
-    for (const Wait &wait : rank.waits_or_test())
+    for (const WaitInfo &wait : rank.waits_or_test())
       for (const Need &need : wait.needs.shown()) {
         const auto peer = unreported.find(need.peer);
-        if (need.lane.purpose != Purpose::collective || wait.duration_ns < long_ns ||
-            peer == unreported.end() || may_take_part(*peer->second, need.lane))
+        if (need.context.purpose != Purpose::collective || wait.duration_ns < long_ns ||
+            peer == unreported.end() || may_take_part(*peer->second, need.context))
           continue;
         sentences.push_back(absence(*peer->second, rank, wait));
         unreported.erase(peer);

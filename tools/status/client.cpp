@@ -31,7 +31,7 @@ std::optional<Snapshot> await_snapshot(const Descriptor &socket, std::int64_t de
 
 } // namespace
 
-std::map<std::string, std::vector<Contact>> find_jobs() {
+std::map<std::string, std::vector<RankAddress>> find_jobs() {
   // A name ends its line, and appears again for each connection.
   const std::string marker = " @" + address_prefix();
   std::set<std::string> names;
@@ -40,9 +40,9 @@ std::map<std::string, std::vector<Contact>> find_jobs() {
     if (const std::size_t at = line.find(marker); at != std::string::npos)
       names.insert(line.substr(at + marker.size()));
 
-  std::map<std::string, std::vector<Contact>> jobs;
+  std::map<std::string, std::vector<RankAddress>> jobs;
   for (const std::string &name : names) {
-    Contact contact{.address = '\0' + address_prefix() + name};
+    RankAddress contact{.address = '\0' + address_prefix() + name};
     std::istringstream fields(name);
     std::string key;
     char slash = 0;
@@ -50,19 +50,21 @@ std::map<std::string, std::vector<Contact>> find_jobs() {
       jobs[key].push_back(contact);
   }
   for (auto &job : jobs)
-    std::sort(job.second.begin(), job.second.end(),
-              [](const Contact &one, const Contact &other) { return one.rank < other.rank; });
+    std::sort(
+        job.second.begin(), job.second.end(),
+        [](const RankAddress &one, const RankAddress &other) { return one.rank < other.rank; });
   return jobs;
 }
 
-std::vector<Reply> ask(std::span<const Contact> contacts, std::chrono::nanoseconds patience) {
+std::vector<Reply> ask(std::span<const RankAddress> contacts, std::chrono::nanoseconds patience) {
   constexpr std::size_t at_once = 256;
   std::vector<Reply> replies;
   while (!contacts.empty()) {
     const auto batch = contacts.first(std::min(contacts.size(), at_once));
     contacts = contacts.subspan(batch.size());
     std::vector<Descriptor> sockets;
-    for (const Contact &contact : batch) sockets.push_back(local_socket::connect(contact.address));
+    for (const RankAddress &contact : batch)
+      sockets.push_back(local_socket::connect(contact.address));
     const std::int64_t deadline_ns = weft_now() + patience.count();
     for (std::size_t index = 0; index < batch.size(); ++index)
       replies.push_back({batch[index], await_snapshot(sockets[index], deadline_ns)});

@@ -11,20 +11,20 @@
 
 namespace weft::status {
 
-struct Contact {
+struct RankAddress {
   std::int32_t rank, pid;
   std::string address;
 };
 
 // By job key, each in order of rank.
-std::map<std::string, std::vector<Contact>> find_jobs();
+std::map<std::string, std::vector<RankAddress>> find_jobs();
 
 struct Reply {
-  Contact contact;
+  RankAddress contact;
   // Empty if the rank gave none in time: it is stopped, or in a long copy or reduction.
   std::optional<Snapshot> snapshot;
 };
-std::vector<Reply> ask(std::span<const Contact> contacts, std::chrono::nanoseconds patience);
+std::vector<Reply> ask(std::span<const RankAddress> contacts, std::chrono::nanoseconds patience);
 
 std::string in_words(const std::vector<Reply> &replies);
 

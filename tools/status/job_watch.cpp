@@ -11,13 +11,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A launcher has other duties.
+// How long to wait for a rank's answer. It is short, because the launcher does nothing else
+// meanwhile.
 constexpr auto patience = 200ms;
 
-// An answer needs no call by the peer's program, so it is on its way.
-bool is_stuck(const Wait &wait) {
+// A wait for an answer is never stuck, because the peer's program need make no call to send it.
+bool is_stuck(const WaitInfo &wait) {
   constexpr std::int64_t long_ns = 1'000'000'000;
-  const auto is_answer = [](const Need &need) { return need.lane.purpose == Purpose::answer; };
+  const auto is_answer = [](const Need &need) { return need.context.purpose == Purpose::answer; };
   return wait.explained && wait.duration_ns >= long_ns &&
          std::ranges::none_of(wait.needs.shown(), is_answer);
 }
@@ -27,7 +28,8 @@ bool is_stuck(const Reply &reply) {
   const auto waits = reply.snapshot->waits.shown();
   const auto outflows = reply.snapshot->outflows.shown();
   // A send that waits for room in a transport is in flight.
-  return std::all_of(waits.begin(), waits.end(), [](const Wait &wait) { return is_stuck(wait); }) &&
+  return std::all_of(waits.begin(), waits.end(),
+                     [](const WaitInfo &wait) { return is_stuck(wait); }) &&
          std::all_of(outflows.begin(), outflows.end(),
                      [](const Outflow &flow) { return flow.throttled; });
 }
@@ -36,13 +38,15 @@ bool has_not_moved(const Snapshot &before, const Snapshot &now) {
   const auto earlier = before.waits.shown();
   const auto later = now.waits.shown();
   return before.records_sent == now.records_sent && before.busy_polls == now.busy_polls &&
-         std::equal(earlier.begin(), earlier.end(), later.begin(), later.end(),
-                    [](const Wait &one, const Wait &other) { return one.number == other.number; });
+         std::equal(
+             earlier.begin(), earlier.end(), later.begin(), later.end(),
+             [](const WaitInfo &one, const WaitInfo &other) { return one.number == other.number; });
 }
 
-const Wait &first_wait(const Snapshot &snapshot) { return snapshot.waits.shown().front(); }
+const WaitInfo &first_wait(const Snapshot &snapshot) { return snapshot.waits.shown().front(); }
 
-// Follows who waits for whom until that comes round, or to a rank that has finished.
+// Follows the chain of who waits for whom, until it forms a cycle or reaches a rank that has
+// finished.
 std::vector<weft_peer> find_cycle(const std::vector<Snapshot> &ranks) {
   const auto start = std::find_if(ranks.begin(), ranks.end(), [](const Snapshot &rank) {
     return first_wait(rank).needs.total() != 0;
@@ -94,7 +98,7 @@ std::string JobWatch::look() {
   constexpr std::size_t most_shown = 16;
   std::string text = "weft: deadlock: every rank is blocked, and no message is in flight";
   for (const weft_peer rank : std::span(cycle).first(std::min(cycle.size(), most_shown)))
-    for (const Wait &wait : last_look_[rank].waits.shown())
+    for (const WaitInfo &wait : last_look_[rank].waits.shown())
       text += fmt::format("\n  rank {} {}", rank, in_words(wait));
   if (last_look_.size() > std::min(cycle.size(), most_shown))
     text += "\n  (weft_status shows all ranks)";

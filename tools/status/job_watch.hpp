@@ -11,9 +11,9 @@ public:
 
   explicit JobWatch(std::string_view job_name);
 
-  // Returns an account of a deadlock, once, and otherwise nothing. It is one when two looks in a
-  // row find every rank in the same wait, with nothing in flight and nothing done in between.
-  // While the first rank is not stuck, no other is disturbed.
+  // Returns a description of a deadlock, once, and otherwise an empty text. The job is deadlocked
+  // if two calls in a row find every rank in the same wait, with nothing in flight and nothing done
+  // in between. As long as the first rank is not stuck, no other is asked.
   std::string look();
 
   // What every rank is doing, with any near misses, as lines.
@@ -23,7 +23,7 @@ private:
   std::vector<Snapshot> all_if_stuck();
 
   std::string key_;
-  std::vector<Contact> contacts_;
+  std::vector<RankAddress> contacts_;
   std::vector<Snapshot> last_look_;
   bool told_ = false;
 };

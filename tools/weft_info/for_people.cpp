@@ -84,10 +84,10 @@ std::string as_text(const Listing &listing, const Filter &filter) {
   if (filter.all || filter.narrows()) {
     for (const params::Parameter *parameter : listing.parameters)
       paragraphs.push_back(describe_parameter(*parameter));
-    for (const params::Meter *meter : listing.meters)
+    for (const instruments::Meter *meter : listing.meters)
       paragraphs.push_back(
           fmt::format("{} ({})\n{}", meter->name, meter->class_name(), wrap("    ", meter->help)));
-    for (const params::EventType *event : listing.events)
+    for (const instruments::EventType *event : listing.events)
       paragraphs.push_back(event->name + " (event)\n" + wrap("    ", event->help) +
                            wrap("    fields:  ", params::join(event->fields, ", ")));
   } else {

@@ -57,13 +57,13 @@ std::string parsable_key(const auto &declared, std::string_view topic) {
   return fmt::format("mca:{}:{}:{}:{}:", kind, component, topic, declared.name);
 }
 
-std::string parsable_meter(const params::Meter &meter) {
+std::string parsable_meter(const instruments::Meter &meter) {
   const std::string key = parsable_key(meter, "pvar");
   return parsable_line(key + "class", std::string(meter.class_name())) +
          parsable_line(key + "help", meter.help);
 }
 
-std::string parsable_event(const params::EventType &event) {
+std::string parsable_event(const instruments::EventType &event) {
   const std::string key = parsable_key(event, "event");
   return parsable_line(key + "fields", params::join(event.fields)) +
          parsable_line(key + "help", event.help);
@@ -103,11 +103,11 @@ std::string as_json(const Listing &listing) {
         quote(each->name), json_value(each->domain, each->value),
         json_value(each->domain, each->initial), quote(source_of(*each)), quote(each->help)));
   Texts counters;
-  for (const params::Meter *each : listing.meters)
+  for (const instruments::Meter *each : listing.meters)
     counters.push_back(fmt::format(R"({{"name": {}, "class": "{}", "help": {}}})",
                                    quote(each->name), each->class_name(), quote(each->help)));
   Texts events;
-  for (const params::EventType *each : listing.events)
+  for (const instruments::EventType *each : listing.events)
     events.push_back(fmt::format(R"({{"name": {}, "fields": {}, "help": {}}})", quote(each->name),
                                  quoted_list(each->fields), quote(each->help)));
   Texts traits;
@@ -136,8 +136,8 @@ std::string as_parsable(const Listing &listing, const Filter &filter) {
     for (const Component *component : listing.components) text += parsable_component(*component);
   if (!filter.all && !filter.narrows()) return text;
   for (const Parameter *parameter : listing.parameters) text += parsable_parameter(*parameter);
-  for (const params::Meter *meter : listing.meters) text += parsable_meter(*meter);
-  for (const params::EventType *event : listing.events) text += parsable_event(*event);
+  for (const instruments::Meter *meter : listing.meters) text += parsable_meter(*meter);
+  for (const instruments::EventType *event : listing.events) text += parsable_event(*event);
   return text;
 }
 

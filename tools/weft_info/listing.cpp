@@ -82,9 +82,9 @@ Listing make_listing(const Filter &filter) {
       listing.parameters.begin(), listing.parameters.end(),
       [](const Parameter *left, const Parameter *right) { return left->owner < right->owner; });
   if (filter.changed) return listing;
-  for (const auto &[name, meter] : params::meters())
+  for (const auto &[name, meter] : instruments::meters())
     if (passes(filter, meter, owners, {})) listing.meters.push_back(&meter);
-  for (const auto &[name, event] : params::event_types())
+  for (const auto &[name, event] : instruments::event_types())
     if (passes(filter, event, owners, {})) listing.events.push_back(&event);
   return listing;
 }

@@ -11,8 +11,8 @@ namespace weft::info {
 struct Listing {
   std::vector<const loader::Component *> components;
   std::vector<const params::Parameter *> parameters; // Weft's own, then each component's.
-  std::vector<const params::Meter *> meters;
-  std::vector<const params::EventType *> events;
+  std::vector<const instruments::Meter *> meters;
+  std::vector<const instruments::EventType *> events;
 };
 
 // Loads and queries every component. Throws std::runtime_error if the filter names a kind or

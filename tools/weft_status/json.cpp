@@ -23,7 +23,7 @@ template <class Items, class Write> std::string array(const Items &items, Write 
 }
 
 const char *kind_of(const Need &need) {
-  switch (need.lane.purpose) {
+  switch (need.context.purpose) {
   case Purpose::unlock: return "unlock";
   case Purpose::answer: return "answer";
   case Purpose::post: return "post";
@@ -39,10 +39,11 @@ std::string need_as_json(const Need &need) {
   return fmt::format(
       R"({{"kind": "{}", "rank": {}, "tag": {}, "communicator": {}, "count": {}}})", kind_of(need),
       number_or_any(need.peer), untagged ? "null" : number_or_any(need.tag),
-      need.lane.has_communicator() ? text(communicator_in_words(need.lane)) : "null", need.count);
+      need.context.has_communicator() ? text(communicator_in_words(need.context)) : "null",
+      need.count);
 }
 
-std::string wait_as_json(const Wait &wait) {
+std::string wait_as_json(const WaitInfo &wait) {
   return fmt::format(R"({{"call": {}, "seconds": {:.3f}, "for": {}}})", text(wait.call.view()),
                      static_cast<double>(wait.duration_ns) / 1e9,
                      array(wait.needs.shown(), need_as_json));

@@ -26,8 +26,9 @@ struct Options {
   std::string job;
 };
 
-bool is_named(const std::string &name, const std::string &id, const std::vector<Contact> &ranks) {
-  return name == id || std::any_of(ranks.begin(), ranks.end(), [&name](const Contact &rank) {
+bool is_named(const std::string &name, const std::string &id,
+              const std::vector<RankAddress> &ranks) {
+  return name == id || std::any_of(ranks.begin(), ranks.end(), [&name](const RankAddress &rank) {
            return std::to_string(rank.pid) == name;
          });
 }

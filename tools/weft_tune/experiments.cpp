@@ -109,7 +109,7 @@ bool holds_everywhere(bool condition) {
 
 // Whether coll/tuned sees this traffic. Its rules do not apply to the calls that coll/sm takes.
 bool reaches_rules(const Experiment &experiment) {
-  const auto calls = [] { return params::meters().at("coll_tuned_calls_offered").read(); };
+  const auto calls = [] { return instruments::meters().at("coll_tuned_calls_offered").read(); };
   const std::uint64_t before = calls();
   experiment.workload(experiment.sizes.front());
   return calls() != before;

@@ -70,7 +70,7 @@ Catalog scan() {
   return catalog;
 }
 
-// As when a well-named link leads to it.
+// Whether the file is in the catalog all the same, because a correctly named link leads to it.
 bool is_a_candidate(const std::string &file) {
   const std::vector<Candidate *> all = candidates();
   return std::any_of(all.begin(), all.end(), [&](const Candidate *candidate) {

@@ -18,13 +18,13 @@ public:
 
   void add_file(const std::string &file);
 
-  // Loads it and declares its parameters, the first time. Returns whether it is loaded.
-  // Throws std::runtime_error if the user gave one of those parameters a bad value.
+  // Loads the component and declares its parameters, unless that has been done. Returns whether it
+  // is loaded. Throws std::runtime_error if the user gave one of those parameters a bad value.
   bool load();
   bool is_loaded() const { return loaded_; }
 
   const Marks &marks() const { return marks_; }
-  // "FILE: cause" for each file that was found wanting.
+  // "FILE: cause" for each file that was rejected.
   const params::Texts &faults() const { return faults_; }
 
 private:

@@ -81,7 +81,7 @@ params::Texts known_names() {
   return names;
 }
 
-// What a job survives.
+// The findings that are only warnings.
 Findings doubts() {
   Findings findings;
   std::set<std::string_view> seen;

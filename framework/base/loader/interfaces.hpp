@@ -5,7 +5,8 @@
 
 namespace weft::loader {
 
-// Throws std::runtime_error, with their names, if it lacks functions that Weft calls unasked.
+// Throws std::runtime_error if the component lacks functions that are not optional. The message
+// names them.
 void require_functions(const Component &component);
 
 } // namespace weft::loader

@@ -30,7 +30,8 @@ template <class Pointer> void sort_by_priority(std::vector<Pointer> &components)
                    [](Pointer left, Pointer right) { return left->priority > right->priority; });
 }
 
-// Empty if a condition of WEFT_LOAD_ONLY_IF holds. One from a later Weft is taken to hold.
+// Why the job need not load the component. Empty if one of its WEFT_LOAD_ONLY_IF conditions holds.
+// An unknown condition, from a later Weft, is taken to hold.
 std::string why_not_needed(const Candidate &candidate, Circumstances circumstances) {
   constexpr std::string_view variable_prefix = "env:";
   params::Texts unmet;
@@ -93,7 +94,7 @@ bool has_priority_setting(std::string_view kind) {
   const auto is_priority = [kind](const auto &each) {
     return each.name.ends_with("_priority") && each.name.starts_with(std::string(kind) + '_');
   };
-  // What a tool writes is in no setting.
+  // A value that a tool has written shows only in the parameter, not among the settings.
   for (const auto &[name, parameter] : params::parameters())
     if (!parameter.origin.empty() && is_priority(parameter)) return true;
   return std::any_of(params::settings().begin(), params::settings().end(), is_priority);
@@ -101,17 +102,18 @@ bool has_priority_setting(std::string_view kind) {
 
 // WEFT_LOAD_ONLY_IF presumes that the other components serve. That no longer holds if the user has
 // left one of them out, or ranked this one above it.
-bool stands_in(Candidate &spare, const Selection &selection) {
-  const bool reranked = has_priority_setting(spare.kind) && spare.load();
-  const std::vector<Candidate *> all = candidates(spare.kind);
+bool is_needed_after_all(Candidate &candidate, const Selection &selection) {
+  const bool reranked = has_priority_setting(candidate.kind) && candidate.load();
+  const std::vector<Candidate *> all = candidates(candidate.kind);
   return std::any_of(all.begin(), all.end(), [&](const Candidate *other) {
     if (!other->marks().only_if.empty()) return false;
     if (!selection.allows(*other)) return true;
-    return reranked && other->is_loaded() && spare.priority > other->priority;
+    return reranked && other->is_loaded() && candidate.priority > other->priority;
   });
 }
 
-// Loads those that are selected, needed and not open yet; highest priority first.
+// Loads the components that are selected, needed and not open yet. Returns them with the highest
+// priority first.
 std::vector<Candidate *> load_contenders(std::string_view kind, const Selection &selection,
                                          Circumstances circumstances) {
   std::vector<Candidate *> contenders;
@@ -123,7 +125,7 @@ std::vector<Candidate *> load_contenders(std::string_view kind, const Selection 
       refuse(candidate, selection);
     for (const std::string &fault : candidate.faults()) warn_of_skipping(fault);
   };
-  std::vector<Candidate *> spares;
+  std::vector<Candidate *> conditional;
   for (Candidate *candidate : candidates(kind)) {
     if (is_open(candidate)) continue;
     if (!selection.allows(*candidate)) {
@@ -135,10 +137,10 @@ std::vector<Candidate *> load_contenders(std::string_view kind, const Selection 
     if (candidate->reason.empty())
       admit(*candidate);
     else
-      spares.push_back(candidate);
+      conditional.push_back(candidate);
   }
-  for (Candidate *spare : spares)
-    if (stands_in(*spare, selection)) admit(*spare);
+  for (Candidate *candidate : conditional)
+    if (is_needed_after_all(*candidate, selection)) admit(*candidate);
   sort_by_priority(contenders);
   return contenders;
 }
@@ -225,7 +227,7 @@ std::vector<const Component *> survey() {
     if (!selection.allows(*candidate))
       candidate->reason = "left out by " + selection.description();
     else if (query(*candidate) == WEFT_OK && !selection.asks_for(*candidate) &&
-             candidate->reason.empty() && !stands_in(*candidate, selection))
+             candidate->reason.empty() && !is_needed_after_all(*candidate, selection))
       candidate->reason = why_not_needed(*candidate, {});
   }
   sort_by_priority(found);

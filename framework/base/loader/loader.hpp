@@ -29,7 +29,7 @@ struct Component {
     return all;
   }
 
-  // The struct of its kind, extended likewise.
+  // Its interface, such as a weft_btl. Members that an older component lacks are zero.
   template <class Interface> Interface interface() const {
     return params::extended(*static_cast<const Interface *>(description.interface));
   }

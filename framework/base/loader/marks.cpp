@@ -55,7 +55,7 @@ private:
   std::size_t size_ = 0;
 };
 
-// Empty if there is none.
+// The contents of a section of an ELF file. Empty if there is no such section.
 std::string read_section(const File &file, std::string_view name) {
   const FileHeader header =
       file.size() >= sizeof(FileHeader) ? file.read<FileHeader>(0, 1).front() : FileHeader{};

@@ -39,11 +39,13 @@ struct Parameter {
 // values. Does nothing the second time. Throws std::runtime_error naming file, line and cause.
 void load(const CommandLine &command_line = {});
 
-// Sets a parameter, for a tool that knows that its owner has yet to read it or keeps reading it.
-// The tool keeps ranks unanimous. Throws std::runtime_error with the cause if the value is bad.
+// Sets a parameter for a tool. The caller makes sure that the parameter's owner has yet to read it
+// or reads it at each use, and that a unanimous parameter stays the same on all ranks. Throws
+// std::runtime_error with the cause if the value is bad.
 void change(const std::string &name, std::string_view value, const std::string &origin = "a tool");
 
-// Says that the job has loaded a component, such as "btl_x", in order to use it. A tool loads all.
+// Records a contender: a component, such as "btl_x", that the job has loaded in order to use it.
+// That tells it from the components that were loaded only so that a tool could list them.
 void note_contender(const std::string &owner);
 
 // The unanimous parameters of Weft and of the contenders that differ from their defaults, as sorted

@@ -19,7 +19,7 @@ struct Setting {
   Source source = Source::named_file;
   std::string file;     // If this process read it from one.
   bool blank = false;   // A key with nothing after it, which may be an empty section.
-  bool checked = false; // The launcher has said what there is to say about this name.
+  bool checked = false; // The launcher has already warned of any problem with this name.
   bool claimed = false; // A parameter of this name has been declared.
   std::string fault;    // Why that parameter refuses it, as a whole message.
 };

@@ -33,7 +33,8 @@ struct Warnings {
 // Never destroyed, since programs call MPI from their exit handlers.
 Warnings &warnings = *new Warnings;
 
-// Through the launcher if it can drop other ranks' copies, else in one write.
+// Prints through the launcher if that can drop other ranks' copies of the line, and otherwise to
+// stderr in one write.
 void print(std::string_view message) {
   const std::string line = "weft: " + std::string(message);
   const weft_boot *boot = launcher.load();

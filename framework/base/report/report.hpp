@@ -14,7 +14,8 @@ namespace weft::report {
 // From now on messages and aborts go through this launcher; null for none.
 void use_launcher(const weft_boot *boot);
 
-// Between the first and the last, warnings are collected and not printed, unless the job aborts.
+// Between hold_warnings() and release_warnings(), warnings are collected and not printed, unless
+// the job aborts. Releasing prints those that are not `unwanted`.
 void hold_warnings();
 std::vector<std::string> held_warnings();
 void release_warnings(const std::vector<std::string> &unwanted);

@@ -1,6 +1,6 @@
 /* What every part of the SDK shares: results, peers and the threading rule.
  *
- * Threads. One lock, the engine, guards all of Weft. Weft holds it whenever it calls a component,
+ * Threads. One lock guards all of Weft. Weft holds it whenever it calls a component,
  * and a component calls Weft only from such a call, so components need no locks. The caller is a
  * thread of the program unless a contract names the service thread.
  *
@@ -39,7 +39,7 @@ typedef enum weft_result {
   WEFT_CANCELLED
 } weft_result;
 
-/* A process, as its index in this process's table of peers. In the first job it is the rank. */
+/* A process, as its index in this process's table of peers. In its own job, that is its rank. */
 typedef int32_t weft_peer;
 
 /* Records why this thread's current call failed or declined, and returns `result`. */

@@ -12,7 +12,7 @@ typedef struct weft_job {
   const int32_t *host_of_rank;       /* Hosts numbered from 0, or NULL if unknown. */
   bool supervised;                   /* The launcher ends and explains a job whose rank has died. */
   int32_t launcher_pid;              /* An ancestor of all ranks on this host, or 0 if unknown. */
-  const char *parent; /* That of the job's weft_launch, or NULL to leave it to the variable. */
+  const char *parent; /* From the job's weft_launch; NULL to read WEFT_PARENT_VARIABLE. */
   /* WEFT_SEED_SIZE random bytes that all ranks get and nobody else does, or NULL. */
   const uint8_t *seed;
 } weft_job;
@@ -22,7 +22,7 @@ typedef struct weft_job {
 /* What the launcher knows of a rank. */
 typedef enum weft_stage {
   WEFT_STAGE_UNKNOWN,   /* It has announced nothing, and may not even have started. */
-  WEFT_STAGE_ANNOUNCED, /* What it has put can be got. */
+  WEFT_STAGE_ANNOUNCED, /* Other ranks can get what it has put. */
   WEFT_STAGE_GONE /* It has left the job or its process is ending, which the launcher judges. */
 } weft_stage;
 
@@ -34,8 +34,8 @@ typedef struct weft_launch {
   int32_t size;
   char *const *command; /* For every rank: an absolute path, its arguments, and NULL. */
   const char *hosts;    /* One for each rank, comma-separated; empty to leave it to the launcher. */
-  /* For every rank's weft_job, or its WEFT_PARENT_VARIABLE. It is secret: no command line may show
-   * it. */
+  /* The port of the spawning job, which every rank must get in its weft_job or in
+   * WEFT_PARENT_VARIABLE. It is secret: no command line may show it. */
   const char *parent;
 } weft_launch;
 
@@ -75,8 +75,8 @@ typedef struct weft_boot {
   weft_result (*unpublish)(const char *service);
   weft_result (*look_up)(const char *service, const char **value);
 
-  /* These let ranks join and leave the job each at its own pace. They are called only if the job
-   * has a `seed`, and may otherwise be NULL. Each blocks only for the launcher's answer. */
+  /* These let ranks join and leave the job independently, without a fence. They are called only if
+   * the job has a `seed`, and may otherwise be NULL. Each blocks only for the launcher's answer. */
 
   /* Offers all that this rank has put to the others at once. From now on, the fences of ranks that
    * have not announced do not wait for this one. Its own next fence is its last, and ends when

@@ -31,9 +31,10 @@ WEFT_API const weft_component *weft_component_v1(void);
 /* Optional marks, at most one of each, at file scope. Weft reads them from the file, before dlopen.
  * Lists are comma-separated. */
 
-/* Spares jobs the loading of a component that cannot serve them, unless they name it, leave out
- * one that has no such mark, or set priorities that put it above one. One of the
- * conditions must hold: "many-hosts", or "env:NAME" for a variable that is set. */
+/* Spares jobs the loading of a component that cannot serve them. The component is loaded only if
+ * one of the conditions holds: "many-hosts", or "env:NAME" for a variable that is set. It is also
+ * loaded if the user names it, leaves out a component that has no such mark, or sets priorities
+ * that put it above such a component. */
 #define WEFT_LOAD_ONLY_IF(conditions) WEFT_MARK(only_if, conditions)
 
 /* Other names that mean this component, in a selection and in its parameters' names. */

@@ -19,9 +19,9 @@ typedef struct weft_event {
 /* Keeps the pointer for as long as the component is loaded. */
 WEFT_API void weft_declare_event(weft_scope *scope, weft_event *event);
 
-/* Call it if `heard`, with a value for each field. It only records the values and the time: the
- * tool's code runs later, on a thread of the program. So any call of a component may raise an
- * event, also in the midst of a change, and on the service thread. */
+/* Raises an event, with a value for each field. Call it only while `heard` is set. It just records
+ * the values and the time: the tool's code runs later, on a thread of the program. So a component
+ * may raise an event anywhere, even in the midst of a change or on the service thread. */
 WEFT_API void weft_raise(const weft_event *event, const int64_t *values, size_t count);
 
 #endif

@@ -1,8 +1,8 @@
 /* How work gets done.
  *
  * A thread of the program that waits inside Weft polls, runs deferred tasks, and at last sleeps.
- * The service thread runs watches and timers whatever the program is doing; it borrows the engine
- * to do so, which costs microseconds, so it is for slow paths. */
+ * The service thread runs watches and timers whatever the program is doing; taking the lock
+ * costs that thread microseconds, so it is for slow paths. */
 #ifndef WEFT_PROGRESS_H
 #define WEFT_PROGRESS_H
 
@@ -14,7 +14,7 @@ WEFT_API int64_t weft_now(void);
 /* Work for later. Embed it in a struct of your own, and keep that alive until it has run. */
 typedef struct weft_task {
   void (*run)(struct weft_task *task);
-  struct weft_task *next; /* Weft's. */
+  struct weft_task *next; /* For Weft's own use. */
 } weft_task;
 
 /* Runs the task once, on a thread of the program, outside any transport's call, and no later than
@@ -39,8 +39,9 @@ WEFT_API void weft_poller_remove(const weft_poller *poller);
 /* Polls every poller once and runs no tasks. Returns whether anything happened. */
 WEFT_API bool weft_poll(void);
 
-/* A device has been given work, of which polls will show nothing until it is done. For some tens of
- * milliseconds, waits do not take that silence for idleness, unless ranks outnumber cores. */
+/* Says that a device has been given work, of which polls will show nothing until it is done. For
+ * some tens of milliseconds, waits then keep polling and do not sleep, unless ranks outnumber
+ * cores. */
 WEFT_API void weft_stay_awake(void);
 
 /* Between these two calls, no thread sleeps in Weft while `fd` is readable. */
@@ -64,6 +65,7 @@ WEFT_API void weft_timer_cancel(weft_task *task);
 WEFT_API void weft_close_on_fork(int fd);
 WEFT_API void weft_close(int fd);
 
+/* An action of a peer that a wait can depend on. Hang reports put it in words. */
 typedef enum weft_deed {
   WEFT_DEED_TAKE_PART, /* In a collective. */
   WEFT_DEED_UNLOCK,
@@ -73,8 +75,9 @@ typedef enum weft_deed {
   WEFT_DEED_READY
 } weft_deed;
 
-/* One thing that a wait depends on: a transfer of the pml, or else a deed of `peer`. A transfer may
- * name the deed that it tells of. */
+/* One thing that a wait depends on: a transfer of the pml or, if that is NULL, an action (`deed`)
+ * of `peer`. If the transfer's message only reports such an action, set `deed` too, and hang
+ * reports name the action in place of the message. */
 typedef struct weft_need {
   const struct weft_transfer *transfer;
   weft_peer peer;
@@ -85,7 +88,8 @@ typedef void (*weft_need_visitor)(void *context, weft_need need);
 
 /* A wait, which can say what it is waiting for. Flow control and hang reports ask. */
 typedef struct weft_waiter {
-  /* Any thread of the program may ask; once it has said yes it is not asked again. */
+  /* Whether the wait is over. Any thread of the program may call it, but not after it has returned
+   * true. */
   bool (*done)(struct weft_waiter *waiter);
   /* Visits what is still outstanding. Visiting nothing says that the waiter's process will send
    * nothing more until all others have finished. NULL if the cause is no other process. */
@@ -100,7 +104,7 @@ WEFT_API void weft_wait(weft_waiter *waiter);
  */
 WEFT_API bool weft_test(weft_waiter *waiter);
 
-/* Lets go of the engine while `work` runs, as if the program had left Weft to compute. */
+/* Releases the lock while `work` runs, as if the program had left Weft to compute. */
 WEFT_API void weft_outside(void (*work)(void *context), void *context);
 
 #endif

@@ -12,7 +12,7 @@
 namespace weft::contact {
 namespace {
 
-// It lists no needs, since its cause is no process of this job.
+// A waiter that lists no needs, since no process of this job can end the wait.
 struct Condition : weft_waiter {
   explicit Condition(const std::function<bool()> &condition) : weft_waiter{}, holds(condition) {
     done = [](weft_waiter *self) { return static_cast<Condition *>(self)->is_over(); };

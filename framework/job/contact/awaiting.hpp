@@ -13,13 +13,13 @@ namespace weft::contact {
 // Deadlines are times of weft_now().
 inline constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
-// Until a watch or a timer has made the condition true. Returns false at the deadline.
+// Waits until a watch or a timer has made the condition true. Returns false at the deadline.
 bool await_condition(const std::function<bool()> &holds, std::int64_t deadline_ns);
 
-// As poll(), but returns false at the deadline.
+// Waits as poll() does, and returns false at the deadline.
 using AwaitSockets = bool (*)(std::span<pollfd> sockets, std::int64_t deadline_ns);
 bool await_sockets(std::span<pollfd> sockets, std::int64_t deadline_ns);
-// For a tool, which has no job to make progress on.
+// The same without making progress, for a tool that is not part of a job.
 bool await_sockets_idly(std::span<pollfd> sockets, std::int64_t deadline_ns);
 
 } // namespace weft::contact

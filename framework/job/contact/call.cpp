@@ -17,7 +17,7 @@
 namespace weft::contact {
 namespace {
 
-// One way to the port.
+// An attempt to reach the port at one of its addresses.
 class Attempt {
 public:
   Attempt(const SocketAddress &address, std::string where)
@@ -32,23 +32,26 @@ public:
   }
 
   Descriptor &socket_in_use() { return socket_; }
-  pollfd awaited() const { return {socket_.get(), knocked_ ? short{POLLIN} : short{POLLOUT}, 0}; }
+  pollfd awaited() const {
+    return {socket_.get(), token_sent_ ? short{POLLIN} : short{POLLOUT}, 0};
+  }
   std::string in_words() const { return fmt::format("{} ({})", where_, outcome_); }
 
-  // What it awaited has happened. Returns whether the call has been accepted.
+  // Call this when the socket has the events of awaited(). Returns whether the port's owner has
+  // accepted the call.
   bool advance(const PortName &name) {
-    if (!std::exchange(knocked_, true)) {
+    if (!std::exchange(token_sent_, true)) {
       outcome_ = "reached";
       if (send(socket_.get(), name.token.data(), name.token.size(), MSG_NOSIGNAL) < 0)
         fail(report::system_error());
       return false;
     }
-    std::array<char, PortName::door_size> bytes{};
-    const ssize_t count = recv(socket_.get(), bytes.data(), bytes.size() - heard_.size(), 0);
-    heard_.append(bytes.data(), std::max<ssize_t>(count, 0));
+    std::array<char, PortName::id_size> bytes{};
+    const ssize_t count = recv(socket_.get(), bytes.data(), bytes.size() - received_.size(), 0);
+    received_.append(bytes.data(), std::max<ssize_t>(count, 0));
     if (count <= 0) fail("it hung up");
-    if (!name.door.starts_with(heard_)) fail("a stranger answered");
-    return heard_ == name.door;
+    if (!name.id.starts_with(received_)) fail("a stranger answered");
+    return received_ == name.id;
   }
 
 private:
@@ -57,42 +60,45 @@ private:
     socket_ = {};
   }
 
-  std::string where_, outcome_ = "no answer", heard_;
+  std::string where_, outcome_ = "no answer", received_;
   Descriptor socket_;
-  bool knocked_ = false;
+  bool token_sent_ = false;
 };
 
-// Any user can take a door's name, but only this one is trusted with the token that way.
-std::vector<Attempt> ways_to(const PortName &name) {
-  std::vector<Attempt> ways;
-  const Descriptor &door = ways.emplace_back(name.door_address(), "this host").socket_in_use();
-  if (door && host::local_socket::is_same_user(door)) return ways;
-  if (door || !name.hosts.empty()) ways.clear();
+// Starts to connect: through the port's Unix socket if that is on this host, and otherwise to each
+// of its network addresses. Any user can bind a socket's name, so the token goes to a Unix socket
+// only if this user owns it.
+std::vector<Attempt> attempts_for(const PortName &name) {
+  std::vector<Attempt> attempts;
+  const Descriptor &local =
+      attempts.emplace_back(name.local_address(), "this host").socket_in_use();
+  if (local && host::local_socket::is_same_user(local)) return attempts;
+  if (local || !name.hosts.empty()) attempts.clear();
   for (const std::string &host : name.hosts)
     if (const auto address = SocketAddress::of(host, name.tcp_port))
-      ways.emplace_back(*address, fmt::format("{} port {}", host, name.tcp_port));
-  return ways;
+      attempts.emplace_back(*address, fmt::format("{} port {}", host, name.tcp_port));
+  return attempts;
 }
 
-[[noreturn]] void give_up(const char *why, const std::vector<Attempt> &ways) {
+[[noreturn]] void give_up(const char *why, const std::vector<Attempt> &attempts) {
   params::Texts tried;
-  for (const Attempt &way : ways) tried.push_back(way.in_words());
+  for (const Attempt &attempt : attempts) tried.push_back(attempt.in_words());
   throw std::runtime_error(fmt::format("{}; tried {}", why, params::join(tried, ", ")));
 }
 
 Descriptor call(const PortName &name, std::int64_t deadline_ns, AwaitSockets await) {
-  for (std::vector<Attempt> ways = ways_to(name);;) {
+  for (std::vector<Attempt> attempts = attempts_for(name);;) {
     std::vector<Attempt *> open;
     std::vector<pollfd> sockets;
-    for (Attempt &way : ways) {
-      if (!way.socket_in_use()) continue;
-      open.push_back(&way);
-      sockets.push_back(way.awaited());
+    for (Attempt &attempt : attempts) {
+      if (!attempt.socket_in_use()) continue;
+      open.push_back(&attempt);
+      sockets.push_back(attempt.awaited());
     }
-    if (open.empty()) give_up("the port is closed, or cannot be reached", ways);
+    if (open.empty()) give_up("the port is closed, or cannot be reached", attempts);
     if (!await(sockets, deadline_ns))
       give_up("nobody has accepted on the port within the hint timeout, or mpi_connect_timeout",
-              ways);
+              attempts);
     for (std::size_t index = 0; index < open.size(); ++index)
       if (sockets[index].revents != 0 && open[index]->advance(name))
         return std::move(open[index]->socket_in_use());
@@ -123,7 +129,7 @@ bool leave_message(std::string_view port_name, std::string_view message) try {
 
 bool is_open_here(std::string_view port_name) {
   const std::optional<PortName> name = PortName::parse(port_name);
-  return name && Attempt(name->door_address(), "this host").socket_in_use();
+  return name && Attempt(name->local_address(), "this host").socket_in_use();
 }
 
 } // namespace weft::contact

@@ -9,8 +9,8 @@
 
 namespace weft::contact {
 
-// Returns when the port's owner has accepted the call, and awaits the first message.
-// Throws std::runtime_error.
+// Connects to a port, and returns the socket once the port's owner has accepted the call. The owner
+// then expects the first message. Throws std::runtime_error.
 Descriptor call_port(std::string_view port_name, std::int64_t deadline_ns);
 
 // For a launcher: calls a port on this host, only to leave a message. Returns whether it could.

@@ -8,8 +8,8 @@
 
 namespace weft::contact {
 
-// It reads no byte beyond a message and leaves the socket's flags alone, so the socket may be the
-// program's. Failures throw std::runtime_error.
+// A Conversation reads no byte beyond a message and leaves the socket's flags alone, so the socket
+// may be the program's. Failures throw std::runtime_error.
 class Conversation {
 public:
   explicit Conversation(int socket, AwaitSockets await = await_sockets)

@@ -21,7 +21,7 @@
 namespace weft::contact {
 namespace {
 
-constexpr std::size_t most_strangers = 64;
+constexpr std::size_t most_unverified = 64;
 
 Counter refusals{"mpi_port_refusals", "Callers on this process's ports that sent a wrong token."};
 
@@ -45,7 +45,7 @@ std::vector<std::string> host_addresses() {
         continue;
       getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), host.data(), host.size(), nullptr, 0,
                   NI_NUMERICHOST);
-      // One that needs an interface's name means nothing on another host.
+      // A link-local address needs an interface's name, and so means nothing on another host.
       if (SocketAddress::of(host.data(), 0)) hosts.emplace_back(host.data());
     }
   freeifaddrs(first);
@@ -60,7 +60,7 @@ bool has_hung_up(const Descriptor &socket) {
 
 } // namespace
 
-Port::Port() { listen_at(name_.door_address()); }
+Port::Port() { listen_at(name_.local_address()); }
 
 // Returns the TCP port, if the address is of that sort.
 int Port::listen_at(const SocketAddress &address) {
@@ -93,35 +93,37 @@ void Port::open_to_network(const std::string &address, int tcp_port) {
 }
 
 void Port::Listener::on_callers(std::uint32_t /*events*/) {
-  std::list<Stranger> &strangers = port.strangers_;
-  for (std::size_t count = 0; count < most_strangers; ++count) {
+  std::list<UnverifiedCaller> &unverified = port.unverified_;
+  for (std::size_t count = 0; count < most_unverified; ++count) {
     Descriptor accepted(accept4(socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
-    // The kernel says so even when nobody is waiting, which only the first accept can rule out.
+    // Out of descriptors, drop the oldest unverified caller. The kernel reports this error even
+    // when nobody is waiting, and only the first accept is sure to have a caller.
     if (!accepted && (errno == EMFILE || errno == ENFILE) && count == 0) {
-      if (strangers.empty()) report::checked(-1, "accept a caller on a port");
-      strangers.pop_front();
+      if (unverified.empty()) report::checked(-1, "accept a caller on a port");
+      unverified.pop_front();
     }
     if (!accepted) return;
-    if (strangers.size() == most_strangers) strangers.pop_front();
-    Stranger &stranger = strangers.emplace_back(Stranger{port, std::move(accepted)});
-    stranger.watch = weft::watch<&Stranger::on_bytes>(stranger, stranger.socket.get(), EPOLLIN);
-    stranger.on_bytes(EPOLLIN);
+    if (unverified.size() == most_unverified) unverified.pop_front();
+    UnverifiedCaller &caller = unverified.emplace_back(UnverifiedCaller{port, std::move(accepted)});
+    caller.watch = weft::watch<&UnverifiedCaller::on_bytes>(caller, caller.socket.get(), EPOLLIN);
+    caller.on_bytes(EPOLLIN);
   }
 }
 
-void Port::Stranger::on_bytes(std::uint32_t /*events*/) {
+void Port::UnverifiedCaller::on_bytes(std::uint32_t /*events*/) {
   std::array<char, PortName::token_size> bytes{};
-  const ssize_t count = recv(socket.get(), bytes.data(), bytes.size() - said.size(), 0);
+  const ssize_t count = recv(socket.get(), bytes.data(), bytes.size() - received.size(), 0);
   if (count < 0 && errno == EAGAIN) return;
-  said.append(bytes.data(), std::max<ssize_t>(count, 0));
-  if (count > 0 && said.size() < bytes.size()) return;
+  received.append(bytes.data(), std::max<ssize_t>(count, 0));
+  if (count > 0 && received.size() < bytes.size()) return;
   watch.reset();
   std::erase_if(port.waiting_, has_hung_up);
-  if (count > 0 && job::is_same_secret(said.data(), port.name_.token.data(), PortName::token_size))
+  if (count > 0 &&
+      job::is_same_secret(received.data(), port.name_.token.data(), PortName::token_size))
     port.waiting_.push_back(std::move(socket));
   else if (count > 0)
     refusals += 1;
-  port.strangers_.remove_if([gone = this](const Stranger &each) { return &each == gone; });
+  port.unverified_.remove_if([gone = this](const UnverifiedCaller &each) { return &each == gone; });
 }
 
 std::optional<Port::Caller> Port::accept(std::int64_t deadline_ns) {
@@ -130,12 +132,12 @@ std::optional<Port::Caller> Port::accept(std::int64_t deadline_ns) {
          !waiting_.empty()) {
     Caller caller{std::move(waiting_.front())};
     waiting_.pop_front();
-    send(caller.socket.get(), name_.door.data(), name_.door.size(), MSG_NOSIGNAL);
+    send(caller.socket.get(), name_.id.data(), name_.id.size(), MSG_NOSIGNAL);
     try {
       caller.first_message = Conversation(caller.socket.get()).receive(weft_now() + patience_ns);
       return caller;
     } catch (const std::runtime_error &) {
-      continue; // It has given up, or has come in by another address too.
+      continue; // The caller has given up, or has also connected by another address.
     }
   }
   return std::nullopt;
@@ -143,7 +145,7 @@ std::optional<Port::Caller> Port::accept(std::int64_t deadline_ns) {
 
 void Port::close() {
   listeners_.clear();
-  strangers_.clear();
+  unverified_.clear();
   waiting_.clear();
 }
 

@@ -1,8 +1,9 @@
 // Where a process waits to be called by one of another job.
 //
-// A caller sends the token, and then hears nothing until the port's owner accepts it. The owner
-// then sends the door's name, and the caller, if it still waits, answers with its first message.
-// Strangers are told nothing, and cost a bounded number of descriptors.
+// A caller sends the token, and then hears nothing until the port's owner accepts the call. The
+// owner then sends the port's id, and the caller, if it is still waiting, answers with its first
+// message. A caller without the token is told nothing, and such callers can use up only a bounded
+// number of descriptors.
 #pragma once
 
 #include "framework/job/contact/port_name.hpp"
@@ -22,7 +23,7 @@ public:
     std::string first_message;
   };
 
-  // Only this host can reach it, at first.
+  // Opens a port that only this host can reach, until open_to_network().
   Port();
   Port(const Port &) = delete;
   Port &operator=(const Port &) = delete;
@@ -48,20 +49,20 @@ private:
     Watch watch;
   };
 
-  struct Stranger {
+  struct UnverifiedCaller {
     void on_bytes(std::uint32_t events);
 
     Port &port;
     Descriptor socket;
     Watch watch;
-    std::string said;
+    std::string received;
   };
 
   int listen_at(const SocketAddress &address);
 
   PortName name_ = PortName::draw();
   std::list<Listener> listeners_;
-  std::list<Stranger> strangers_; // Oldest first.
+  std::list<UnverifiedCaller> unverified_; // Oldest first.
   std::deque<Descriptor> waiting_;
 };
 

@@ -32,15 +32,15 @@ std::optional<SocketAddress> SocketAddress::of(const std::string &host, int tcp_
 }
 
 PortName PortName::draw() {
-  return {.door = sixteen_digits(), .token = sixteen_digits() + sixteen_digits()};
+  return {.id = sixteen_digits(), .token = sixteen_digits() + sixteen_digits()};
 }
 
 std::optional<PortName> PortName::parse(std::string_view text) {
   const params::Texts parts = params::split(text, "/,");
-  if (parts.size() < 4 || parts[0] != "weft" || parts[1].size() != door_size ||
+  if (parts.size() < 4 || parts[0] != "weft" || parts[1].size() != id_size ||
       parts[2].size() != token_size)
     return std::nullopt;
-  PortName name{.door = parts[1], .token = parts[2], .hosts = {parts.begin() + 4, parts.end()}};
+  PortName name{.id = parts[1], .token = parts[2], .hosts = {parts.begin() + 4, parts.end()}};
   std::uint16_t tcp_port = 0;
   const char *end = parts[3].data() + parts[3].size();
   const auto [stop, error] = std::from_chars(parts[3].data(), end, tcp_port);
@@ -53,16 +53,16 @@ std::optional<PortName> PortName::parse(std::string_view text) {
 
 std::string PortName::text() const {
   constexpr std::size_t longest = 255;
-  std::string text = fmt::format("weft/{}/{}/{}", door, token, tcp_port);
+  std::string text = fmt::format("weft/{}/{}/{}", id, token, tcp_port);
   for (const std::string &host : hosts)
     if (text.size() + 1 + host.size() <= longest)
       text += (&host == hosts.data() ? '/' : ',') + host;
   return text;
 }
 
-SocketAddress PortName::door_address() const {
+SocketAddress PortName::local_address() const {
   sockaddr_un address{.sun_family = AF_UNIX};
-  const std::string path = '\0' + ("weft-port/" + door);
+  const std::string path = '\0' + ("weft-port/" + id);
   return generic(address, offsetof(sockaddr_un, sun_path) +
                               path.copy(address.sun_path, sizeof address.sun_path));
 }

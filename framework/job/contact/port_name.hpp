@@ -1,8 +1,8 @@
 // Where a port is, and the token that opens it:
 //
-//   weft/DOOR/TOKEN/TCP-PORT/ADDRESS,ADDRESS
+//   weft/ID/TOKEN/TCP-PORT/ADDRESS,ADDRESS
 //
-// The door names a Unix socket, and is no secret. A port that only its own host can reach has no
+// The id names a Unix socket, and is no secret. A port that only its own host can reach has no
 // addresses.
 #pragma once
 
@@ -26,16 +26,16 @@ struct SocketAddress {
 };
 
 struct PortName {
-  static constexpr std::size_t door_size = 16, token_size = 32;
+  static constexpr std::size_t id_size = 16, token_size = 32;
 
   static PortName draw();
   static std::optional<PortName> parse(std::string_view text);
 
   // Leaves out the addresses that would make it longer than any ABI allows.
   std::string text() const;
-  SocketAddress door_address() const;
+  SocketAddress local_address() const;
 
-  std::string door, token;
+  std::string id, token;
   int tcp_port = 0;
   std::vector<std::string> hosts;
 };

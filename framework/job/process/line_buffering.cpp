@@ -12,7 +12,7 @@
 #include <string_view>
 #include <utility>
 
-namespace weft::launch {
+namespace weft::job {
 namespace {
 
 // Null unless the process has that function.
@@ -21,7 +21,7 @@ template <class Function> Function *function_named(const char *name) {
 }
 
 int reconfigure_python(void * /*argument*/) {
-  // `dict` stands in as a call that does nothing, if the stream cannot be reconfigured.
+  // If the stream cannot be reconfigured, `dict` is called instead, which does nothing.
   function_named<int(const char *, void *)>("PyRun_SimpleStringFlags")(
       "getattr(__import__('sys').stdout, 'reconfigure', dict)(line_buffering=True)", nullptr);
   return 0;
@@ -84,4 +84,4 @@ void buffer_output_by_lines() {
   std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size());
 }
 
-} // namespace weft::launch
+} // namespace weft::job

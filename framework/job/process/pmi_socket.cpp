@@ -11,7 +11,7 @@
 
 #include <cstdlib>
 
-namespace weft::launch {
+namespace weft::job {
 namespace {
 
 namespace local_socket = host::local_socket;
@@ -33,7 +33,7 @@ bool leads_to_launcher(int socket, pid_t holder) {
 }
 
 Descriptor ask_supervisor(const char *name) {
-  const Descriptor line = local_socket::connect(address_of_supervisor(name));
+  const Descriptor line = local_socket::connect(launch::address_of_supervisor(name));
   int rank = number_in("PMI_RANK");
   const auto note = std::as_writable_bytes(std::span(&rank, 1));
   if (!line || local_socket::send(line, note, {}) != local_socket::Outcome::done) return {};
@@ -47,8 +47,8 @@ Descriptor ask_supervisor(const char *name) {
 // The wrapper still has the socket. Copying it takes the permission that a debugger needs.
 Descriptor copy_from_wrapper(int number) {
   const std::string assignment = "PMI_FD=" + std::to_string(number) + '\0';
-  for (const pid_t ancestor : ancestors()) {
-    if (process_file(ancestor, "environ").find(assignment) == std::string::npos) break;
+  for (const pid_t ancestor : launch::ancestors()) {
+    if (launch::process_file(ancestor, "environ").find(assignment) == std::string::npos) break;
     const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, ancestor, 0)));
     Descriptor copy(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), number, 0)));
     if (copy && leads_to_launcher(copy.get(), ancestor)) return copy;
@@ -67,7 +67,7 @@ bool has_pmi_socket() {
 void recover_pmi_socket() {
   const int number = number_in("PMI_FD");
   if (number < 0) return;
-  const char *supervisor = std::getenv(supervisor_variable);
+  const char *supervisor = std::getenv(launch::supervisor_variable);
   const Descriptor socket =
       supervisor != nullptr ? ask_supervisor(supervisor) : copy_from_wrapper(number);
   if (!socket) return;
@@ -75,4 +75,4 @@ void recover_pmi_socket() {
   setenv("PMI_FD", std::to_string(fcntl(socket.get(), F_DUPFD_CLOEXEC, 3)).c_str(), 1);
 }
 
-} // namespace weft::launch
+} // namespace weft::job

@@ -2,7 +2,7 @@
 // such as Python's subprocess close it before they start the program.
 #pragma once
 
-namespace weft::launch {
+namespace weft::job {
 
 // Whether PMI_FD names a connected socket that this process has inherited.
 bool has_pmi_socket();
@@ -10,4 +10,4 @@ bool has_pmi_socket();
 // If PMI_FD is set, tries to get the launcher's socket back, and makes PMI_FD name it.
 void recover_pmi_socket();
 
-} // namespace weft::launch
+} // namespace weft::job

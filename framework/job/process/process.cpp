@@ -6,18 +6,18 @@
 
 #include <utility>
 
-namespace weft::launch {
+namespace weft::job {
 
 void prepare_process() {
   static bool prepared = false;
-  if (std::exchange(prepared, true) || !has_launcher_variables()) return;
+  if (std::exchange(prepared, true) || !launch::has_launcher_variables()) return;
   // A rank keeps its socket from the programs that it starts, so whoever has one is no such
   // program.
   const bool connected = has_pmi_socket();
-  if (!connected && place_is_taken()) return forget_launcher();
-  mark_place_as_taken();
+  if (!connected && launch::place_is_taken()) return launch::forget_launcher();
+  launch::mark_place_as_taken();
   if (!connected) recover_pmi_socket();
   buffer_output_by_lines();
 }
 
-} // namespace weft::launch
+} // namespace weft::job

@@ -1,4 +1,4 @@
-#include "framework/job/own_pace.hpp"
+#include "framework/job/fenceless.hpp"
 
 #include "framework/endpoint/table.hpp"
 #include "framework/endpoint/transports.hpp"
@@ -15,15 +15,16 @@
 #include <stdexcept>
 #include <utility>
 
-namespace weft::job::own_pace {
+namespace weft::job::fenceless {
 namespace {
 
-// Waits for something that wakes nobody, by having the service thread look ever less often.
-class Lookout : weft_task, weft_waiter {
+// Waits for a condition that causes no wake-up. The service thread checks it at growing intervals.
+class BackoffWait : weft_task, weft_waiter {
 public:
-  explicit Lookout(std::function<bool()> has_happened)
-      : weft_task{.run = [](weft_task *task) { static_cast<Lookout *>(task)->look(); }},
-        weft_waiter{.done = [](weft_waiter *self) { return static_cast<Lookout *>(self)->seen_; }},
+  explicit BackoffWait(std::function<bool()> has_happened)
+      : weft_task{.run = [](weft_task *task) { static_cast<BackoffWait *>(task)->look(); }},
+        weft_waiter{
+            .done = [](weft_waiter *self) { return static_cast<BackoffWait *>(self)->seen_; }},
         has_happened_(std::move(has_happened)) {}
 
   void wait() {
@@ -46,8 +47,9 @@ private:
   bool seen_ = false;
 };
 
-// A rank that has gone may have done its part of a collective first.
-bool has_handed_in_card(weft_peer peer) {
+// A rank may submit its card, do its part of a collective and exit between the two questions to the
+// launcher, so the card is asked for again.
+bool has_submitted_card(weft_peer peer) {
   if (weft_peer_is_guest(peer) || cards::is_available(peer)) return true;
   if (exchange::stage_of(peer) != WEFT_STAGE_GONE) return false;
   if (cards::is_available(peer)) return true;
@@ -64,15 +66,15 @@ bool backlogs_are_flushed() {
 } // namespace
 
 void await_cards(std::span<const weft_peer> peers) {
-  Lookout([&peers] {
-    while (!peers.empty() && has_handed_in_card(peers.front())) peers = peers.subspan(1);
+  BackoffWait([&peers] {
+    while (!peers.empty() && has_submitted_card(peers.front())) peers = peers.subspan(1);
     return peers.empty();
   }).wait();
 }
 
 void flush() {
   progress::run_deferred();
-  Lookout([] { return backlogs_are_flushed() && endpoint::transports::are_flushed(); }).wait();
+  BackoffWait([] { return backlogs_are_flushed() && endpoint::transports::are_flushed(); }).wait();
 }
 
-} // namespace weft::job::own_pace
+} // namespace weft::job::fenceless
