@@ -3,7 +3,7 @@
 // copy of the environment from before MPI_Init, such as Python's os.environ.
 #include "launch/nesting.hpp"
 
-#include "launch/ancestors.hpp"
+#include "launch/processes.hpp"
 #include "launch/supervisor.hpp"
 
 #include <weft/boot.h>

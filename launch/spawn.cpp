@@ -4,6 +4,8 @@
 #include "framework/base/params/params.hpp"
 #include "framework/base/report/report.hpp"
 #include "framework/job/exchange.hpp"
+#include "launch/argv.hpp"
+#include "launch/pmi_wire.hpp"
 
 #include <weft/peers.h>
 
@@ -49,10 +51,9 @@ job::Fields rank_command(const std::vector<Program> &programs) {
         fmt::format("the arguments take more than {} KiB", longest_encoding >> 10U));
 
   job::Fields words{installation::prefix() + "/bin/mpiexec", std::string(become_child_flag)};
-  for (std::size_t index = 0; index < encoded.size(); ++index) {
-    if (2 * index % longest_word == 0) words.emplace_back();
-    words.back() += fmt::format("{:02x}", static_cast<unsigned char>(encoded[index]));
-  }
+  const std::string hex = pmi::to_hex(encoded);
+  for (std::size_t offset = 0; offset < hex.size(); offset += longest_word)
+    words.push_back(hex.substr(offset, longest_word));
   return words;
 }
 
@@ -64,13 +65,6 @@ std::string host_of_each_rank(const std::vector<Program> &programs) {
       hosts.push_back(program.hosts.empty() ? weft_peer_hostname(weft_self())
                                             : program.hosts[rank % program.hosts.size()]);
   return params::join(hosts);
-}
-
-std::vector<char *> pointers_to(job::Fields &words) {
-  std::vector<char *> pointers;
-  for (std::string &word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 // This process's environment, without the variables of its own launcher.

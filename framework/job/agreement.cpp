@@ -9,7 +9,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <stdexcept>
 
 namespace weft::job::agreement {
@@ -19,25 +18,11 @@ namespace {
 // its default, or a kind followed by `components_suffix`. A kind alone is a key too, and holds the
 // user's selection. A selection only helps to explain a difference and never counts as one, since
 // two selections can open the same components.
-using Setup = std::map<std::string, std::string>;
+using Setup = FieldMap;
 
 constexpr const char *version_key = "Weft";
 constexpr const char *components_suffix = " components";
 constexpr const char *card_key = "setup";
-
-std::string serialise(const Setup &setup) {
-  Fields fields;
-  for (const auto &[key, value] : setup) fields.insert(fields.end(), {key, value});
-  return pack(fields);
-}
-
-Setup parse(std::string_view bytes) {
-  const Fields fields = unpack(bytes);
-  Setup setup;
-  for (std::size_t index = 0; index + 1 < fields.size(); index += 2)
-    setup[fields[index]] = fields[index + 1];
-  return setup;
-}
 
 // Adds the open components of a kind in the order of their priorities, which decides which one
 // serves a call.
@@ -87,7 +72,7 @@ std::string in_words(const Setup &setup, const std::string &key) {
 void publish() {
   Setup setup = setup_for_messages(false);
   for (const char *group : {"boot", "mpi"}) add_parameters(setup, group);
-  const std::string bytes = serialise(setup);
+  const std::string bytes = pack_map(setup);
   weft_publish(card_key, bytes.data(), bytes.size());
 }
 
@@ -107,19 +92,19 @@ void require(weft_peer other) {
         lower, found->first, higher, found->second));
 }
 
-std::string setup_for_other_jobs() { return serialise(setup_for_messages(true)); }
+std::string setup_for_other_jobs() { return pack_map(setup_for_messages(true)); }
 
 std::string setup_of_kind(std::string_view kind) {
   Setup setup;
   add_components(setup, std::string(kind));
   add_parameters(setup, std::string(kind));
-  return serialise(setup);
+  return pack_map(setup);
 }
 
 std::optional<Difference> difference(std::string_view first, std::string_view second) {
   if (first == second) return {};
-  const Setup one = parse(first);
-  const Setup other = parse(second);
+  const Setup one = unpack_map(first);
+  const Setup other = unpack_map(second);
   Setup both = one;
   both.insert(other.begin(), other.end());
 

@@ -12,14 +12,13 @@
 
 #include <array>
 #include <cstring>
-#include <map>
 #include <stdexcept>
 #include <unordered_map>
 
 namespace weft::job::cards {
 namespace {
 
-using Card = std::map<std::string, std::string, std::less<>>;
+using Card = FieldMap;
 
 std::unordered_map<weft_peer, Card> *known = nullptr;
 
@@ -37,18 +36,9 @@ const std::uint8_t *job_identity() {
   return seed != nullptr ? seed : reinterpret_cast<const std::uint8_t *>(lookup(0, "job").data());
 }
 
-// Keys and values alternate.
-std::string serialise(const Card &card) {
-  Fields fields;
-  for (const auto &[key, value] : card) fields.insert(fields.end(), {key, value});
-  return pack(fields);
-}
-
 Card parse(std::string_view bytes) {
-  Fields fields = unpack(bytes);
-  Card card{{"host", "an unnamed host"}};
-  for (std::size_t index = 0; index + 1 < fields.size(); index += 2)
-    card[fields[index]] = std::move(fields[index + 1]);
+  Card card = unpack_map(bytes);
+  card.try_emplace("host", "an unnamed host");
   return card;
 }
 
@@ -97,7 +87,7 @@ void close() {
   known = nullptr;
 }
 
-std::string own() { return serialise(card_of(weft_self())); }
+std::string own() { return pack_map(card_of(weft_self())); }
 
 void adopt(weft_peer guest, std::string_view card) { (*known)[guest] = parse(card); }
 

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace weft::job {
@@ -32,6 +35,23 @@ inline Fields unpack(std::string_view bytes) {
     bytes.remove_prefix(header + size);
   }
   return fields;
+}
+
+using FieldMap = std::map<std::string, std::string, std::less<>>;
+
+// Keys and values alternate.
+inline std::string pack_map(const FieldMap &map) {
+  Fields fields;
+  for (const auto &[key, value] : map) fields.insert(fields.end(), {key, value});
+  return pack(fields);
+}
+
+inline FieldMap unpack_map(std::string_view bytes) {
+  Fields fields = unpack(bytes);
+  FieldMap map;
+  for (std::size_t index = 0; index + 1 < fields.size(); index += 2)
+    map[fields[index]] = std::move(fields[index + 1]);
+  return map;
 }
 
 // A hash that is the same in every build, unlike std::hash. It is FNV-1a.

@@ -4,18 +4,16 @@
 #include "framework/job/cards.hpp"
 #include "framework/job/dependencies.hpp"
 #include "framework/job/exchange.hpp"
+#include "launch/pmi_wire.hpp"
+#include "launch/processes.hpp"
 #include "launch/supervisor.hpp"
 
 #include <fmt/core.h>
 
 #include <deque>
-#include <fstream>
-#include <iterator>
-#include <sstream>
 #include <stdexcept>
 #include <unordered_set>
 #include <utility>
-#include <vector>
 
 namespace weft::job::losses {
 namespace {
@@ -45,15 +43,9 @@ Losses *all = nullptr; // Null until the first.
 // Whether the kernel is taking a local rank's process apart. Its launcher hears of that only at the
 // end, which takes long if the process holds much memory.
 bool is_dying(weft_peer rank) {
-  constexpr unsigned long exiting_flag = 4;                 // PF_EXITING
-  constexpr std::size_t state = 0, flags = 6, threads = 17; // Among the fields after the name.
   if (!weft_peer_is_local(rank)) return false;
-  std::string line;
-  std::getline(std::ifstream(fmt::format("/proc/{}/stat", cards::lookup(rank, "pid"))), line);
-  std::istringstream rest(line.substr(line.rfind(')') + 1));
-  const std::vector<std::string> fields(std::istream_iterator<std::string>(rest), {});
-  if (fields.size() <= threads || (fields[state] == "Z" && fields[threads] == "1")) return false;
-  return (std::stoul(fields[flags]) & exiting_flag) != 0;
+  const launch::ProcessStatus process(pmi::parse_integer(cards::lookup(rank, "pid")).value_or(0));
+  return process.is_exiting() && !(process.is_zombie() && process.thread_count() == 1);
 }
 
 bool launcher_has_seen_end_of(weft_peer rank) try {

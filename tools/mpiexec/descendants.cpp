@@ -1,7 +1,7 @@
 #include "tools/mpiexec/descendants.hpp"
 
 #include "launch/pmi_wire.hpp"
-#include "tools/mpiexec/system.hpp"
+#include "launch/processes.hpp"
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
@@ -13,32 +13,10 @@
 #include <fstream>
 #include <iterator>
 #include <map>
-#include <sstream>
 
 namespace weft::mpiexec {
-namespace {
 
 namespace fs = std::filesystem;
-
-// Places in the result of `state_of`. The manual of proc(5) counts from 1, and from the pid.
-constexpr std::size_t flags_field = 9 - 3, ignored_signals_field = 33 - 3, exit_code_field = 52 - 3;
-
-// The fields of its stat file from the third on. Empty if the process has gone.
-Words state_of(const fs::path &process) {
-  // The file reads "PID (NAME) STATE PARENT ...", and a name may hold any character.
-  std::string text;
-  std::getline(std::ifstream(process / "stat"), text, '\0');
-  std::istringstream fields(text.substr(text.rfind(')') + 1));
-  return {std::istream_iterator<std::string>(fields), {}};
-}
-
-// 0 if the process has gone.
-pid_t parent_of(const fs::path &process) {
-  const Words state = state_of(process);
-  return state.size() > 1 ? pmi::parse_integer(state[1]).value_or(0) : 0;
-}
-
-} // namespace
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
@@ -61,10 +39,8 @@ int unnoticed_failure_below(pid_t parent) {
 }
 
 int exit_under_way(pid_t process) {
-  constexpr unsigned long exiting = 0x4; // Linux calls this flag PF_EXITING.
-  const Words state = state_of(fmt::format("/proc/{}", process));
-  if (state.size() <= exit_code_field || (std::stoul(state[flags_field]) & exiting) == 0) return 0;
-  return pmi::parse_integer(state[exit_code_field]).value_or(0);
+  const launch::ProcessStatus status(process);
+  return status.is_exiting() ? status.wait_status() : 0;
 }
 
 std::vector<pid_t> descendants(const std::set<pid_t> &spared) {
@@ -73,7 +49,7 @@ std::vector<pid_t> descendants(const std::set<pid_t> &spared) {
   std::multimap<pid_t, pid_t> children;
   for (const fs::directory_entry &entry : fs::directory_iterator("/proc", error))
     if (const std::optional<int> pid = pmi::parse_integer(entry.path().filename().native()))
-      if (!spared.contains(*pid)) children.emplace(parent_of(entry.path()), *pid);
+      if (!spared.contains(*pid)) children.emplace(launch::ProcessStatus(*pid).parent(), *pid);
 
   std::vector<pid_t> found{getpid()};
   for (std::size_t next = 0; next < found.size(); ++next)
@@ -97,9 +73,9 @@ void suspend_descendants() {
 
 bool descendant_heeds(int signal, const std::set<pid_t> &spared) {
   return std::ranges::any_of(descendants(spared), [signal](pid_t pid) {
-    const Words state = state_of(fmt::format("/proc/{}", pid));
-    return state.size() > ignored_signals_field && state[0] != "Z" && getsid(pid) == getsid(0) &&
-           (std::stoul(state[ignored_signals_field]) >> (signal - 1) & 1) == 0;
+    const launch::ProcessStatus status(pid);
+    return status.exists() && !status.is_zombie() && getsid(pid) == getsid(0) &&
+           !status.ignores(signal);
   });
 }
 

@@ -1,6 +1,7 @@
 #include "tools/mpiexec/engine_process.hpp"
 
 #include "framework/status/server.hpp"
+#include "launch/argv.hpp"
 #include "launch/supervisor.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
@@ -41,7 +42,7 @@ pid_t start(Words command, const StandardStreams &streams, int kill_signal) {
   std::array<int, 3> copies{};
   for (std::size_t stream = 0; stream < streams.size(); ++stream)
     copies.at(stream) = fcntl(streams.at(stream).get(), F_DUPFD_CLOEXEC, 0);
-  const std::vector<char *> words = pointers_to(command);
+  const std::vector<char *> words = launch::pointers_to(command);
   const pid_t parent = getpid();
   if (const pid_t child = checked(fork(), "create a process")) {
     for (const int copy : copies) close(copy);

@@ -1,5 +1,6 @@
 #include "tools/mpiexec/rank_process.hpp"
 
+#include "launch/argv.hpp"
 #include "tools/mpiexec/abi.hpp"
 
 #include <fcntl.h>
@@ -53,13 +54,6 @@ std::string find_program(const std::string &name, const std::string &search_path
 }
 
 } // namespace
-
-std::vector<char *> pointers_to(Words &words) {
-  std::vector<char *> pointers;
-  for (std::string &word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 Words environment_with(const Variables &variables) {
   Words assignments;
@@ -117,8 +111,8 @@ void RankProcess::give_pmi_socket(Descriptor socket) {
 
 void RankProcess::pack() {
   assignments_ = environment_with(variables_);
-  argument_pointers_ = pointers_to(command_);
-  environment_pointers_ = pointers_to(assignments_);
+  argument_pointers_ = launch::pointers_to(command_);
+  environment_pointers_ = launch::pointers_to(assignments_);
 }
 
 void RankProcess::execute() {

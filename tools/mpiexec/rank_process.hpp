@@ -53,7 +53,4 @@ private:
 // This process's environment, with these variables added or replaced.
 Words environment_with(const Variables &variables);
 
-// Null-terminated, as execve wants it.
-std::vector<char *> pointers_to(Words &words);
-
 } // namespace weft::mpiexec

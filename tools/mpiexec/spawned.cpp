@@ -1,6 +1,7 @@
 #include "tools/mpiexec/spawned.hpp"
 
 #include "framework/job/contact/call.hpp"
+#include "launch/argv.hpp"
 #include "launch/output_drain.hpp"
 #include "launch/spawn.hpp"
 #include "tools/mpiexec/rank_process.hpp"
@@ -60,7 +61,7 @@ Words sections(int size, const std::string &host_of_each_rank, const Words &comm
     // out their hosts themselves.
     setenv("WEFT_PROCESS_MAPPING", "", 1);
     for (std::string &assignment : program.variables) putenv(assignment.data());
-    checked(execv(program.executable.c_str(), pointers_to(program.arguments).data()),
+    checked(execv(program.executable.c_str(), launch::pointers_to(program.arguments).data()),
             "run " + program.arguments.front());
   }
   throw Error(fmt::format("{} is for mpiexec's own use", spawn::become_child_flag));
@@ -91,8 +92,8 @@ pid_t start_spawned_job(const Launch &launch, const Options &options, int family
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, family, handed_down);
   pid_t pid = 0;
-  errno = posix_spawn(&pid, words[0].c_str(), &actions, nullptr, pointers_to(words).data(),
-                      pointers_to(environment).data());
+  errno = posix_spawn(&pid, words[0].c_str(), &actions, nullptr, launch::pointers_to(words).data(),
+                      launch::pointers_to(environment).data());
   const int result = errno == 0 ? pid : -1;
   posix_spawn_file_actions_destroy(&actions);
   return checked(result, "start " + words[0]);

@@ -1,7 +1,7 @@
 #include "framework/job/process/pmi_socket.hpp"
 
 #include "framework/host/local_socket.hpp"
-#include "launch/ancestors.hpp"
+#include "launch/processes.hpp"
 #include "launch/supervisor.hpp"
 
 #include <fcntl.h>
@@ -46,9 +46,9 @@ Descriptor ask_supervisor(const char *name) {
 
 // The wrapper still has the socket. Copying it takes the permission that a debugger needs.
 Descriptor copy_from_wrapper(int number) {
-  const std::string assignment = "PMI_FD=" + std::to_string(number) + '\0';
+  const std::string assignment = "PMI_FD=" + std::to_string(number);
   for (const pid_t ancestor : launch::ancestors()) {
-    if (launch::process_file(ancestor, "environ").find(assignment) == std::string::npos) break;
+    if (!launch::was_started_with(ancestor, assignment)) break;
     const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, ancestor, 0)));
     Descriptor copy(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), number, 0)));
     if (copy && leads_to_launcher(copy.get(), ancestor)) return copy;
