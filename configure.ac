@@ -21,6 +21,8 @@ PKG_CHECK_MODULES([FMT], [fmt >= 8])
 PKG_CHECK_MODULES([YAML], [yaml-cpp >= 0.7])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
 AC_CHECK_HEADER([boost/dll/config.hpp], [], [AC_MSG_ERROR([Boost.DLL is missing: install libboost-dev])])
+AC_CHECK_HEADER([nlohmann/json_fwd.hpp], [],
+  [AC_MSG_ERROR([nlohmann/json is missing: install nlohmann-json3-dev])])
 PKG_CHECK_MODULES([GTEST], [gtest_main], [have_gtest=yes], [have_gtest=no])
 AM_CONDITIONAL([HAVE_GTEST], [test "$have_gtest" = yes])
 

@@ -53,6 +53,23 @@ def text_when(sandbox, job, *phrases):
     return eventually(text_if_complete)
 
 
+def test_json_keeps_its_order_and_stays_valid_for_a_name_that_is_not_utf8(sandbox, program):
+    link = sandbox.directory / os.fsdecode(b"caf\xe9")
+    link.symlink_to(program("waits.c"))
+    job = sandbox.start(sandbox.mpiexec_command(3, link, "flood", params=NO_TRICKLE))
+    eventually(lambda: len(list(sandbox.directory.glob("ready-*"))) == 3)
+    seen = when(sandbox, job, lambda ranks: ranks[0]["waits"] and ranks[0]["waits"][0]["for"])
+    assert seen["program"] == "caf\ufffd"
+    rank = seen["ranks"][0]
+    wait = rank["waits"][0]
+    assert [" ".join(each) for each in (seen, rank, wait, wait["for"][0])] == [
+        "id program size ranks",
+        "rank pid state waits posted unexpected unexpected_bytes collective_bytes queued_sends "
+        "throttled_by",
+        "call seconds for",
+        "kind rank tag communicator count"]
+
+
 def test_status_shows_who_waits_who_computes_and_who_throttles(sandbox, start, transport):
     job = start(3, "flood", transport=transport, params=NO_TRICKLE)
     seen = when(sandbox, job, lambda ranks: ranks[0]["waits"] and ranks[0]["unexpected"]

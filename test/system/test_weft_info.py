@@ -1,6 +1,7 @@
 """weft_info, and mpiexec --explain."""
 
 import json
+import os
 import re
 
 import pytest
@@ -109,6 +110,14 @@ def test_json_has_exactly_the_promised_fields(shown):
     limit, = (each for each in listing["parameters"] if each["name"] == "btl_sm_eager_limit")
     assert (limit["value"], limit["default"], limit["source"]) == (32768, 32768, "default")
     assert all(each["help"] for each in listing["parameters"])
+
+
+@pytest.mark.parametrize("label, expected", [
+    (b"a\xffb", "a\ufffdb"), (b"cut \xe2\x82", "cut \ufffd"), (b"\xc0\xaf", "\ufffd\ufffd")])
+def test_json_stays_valid_for_text_that_is_not_utf8(sandbox, label, expected):
+    build_probe(sandbox, sandbox.home / ".local/lib/weft")
+    listing = info(sandbox, "--mca", "btl_probe_label", os.fsdecode(label))
+    assert listing["btl_probe_label"]["value"] == expected
 
 
 @pytest.mark.parametrize("label", ["", "null", ' #a: "b" \\ \n\t{c}, \x01\x7f é 😀 '])

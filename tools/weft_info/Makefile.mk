@@ -2,6 +2,7 @@ bin_PROGRAMS += %D%/weft_info
 %C%_weft_info_SOURCES = \
   %D%/for_people.cpp %D%/for_people.hpp \
   %D%/for_programs.cpp %D%/for_programs.hpp \
+  %D%/json.cpp \
   %D%/listing.cpp %D%/listing.hpp \
   %D%/main.cpp \
   %D%/options.cpp %D%/options.hpp

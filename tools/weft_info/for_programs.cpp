@@ -1,7 +1,6 @@
 #include "tools/weft_info/for_programs.hpp"
 
 #include "framework/base/params/yaml.hpp"
-#include "framework/host/traits.hpp"
 
 #include <fmt/core.h>
 
@@ -23,16 +22,6 @@ std::string yaml_value(const params::Domain &domain, const Value &value) {
   if (domain.type() != WEFT_PARAM_LIST)
     return domain.is_textual() ? quote(value.text) : domain.format(value);
   return quoted_list(params::split(value.text));
-}
-
-// Sizes are bytes, and durations nanoseconds.
-std::string json_value(const params::Domain &domain, const Value &value) {
-  if (domain.is_textual() || domain.type() == WEFT_PARAM_BOOL) return yaml_value(domain, value);
-  return std::to_string(value.number);
-}
-
-std::string json_array(const Texts &items) {
-  return items.empty() ? "[]" : "[\n    " + params::join(items, ",\n    ") + "\n  ]";
 }
 
 // In quotes if it could pass for more than one field or line.
@@ -88,36 +77,6 @@ std::string parsable_parameter(const Parameter &parameter) {
 }
 
 } // namespace
-
-std::string as_json(const Listing &listing) {
-  Texts components;
-  for (const Component *each : listing.components)
-    components.push_back(fmt::format(
-        R"({{"kind": {}, "name": {}, "path": {}, "priority": {}, "usable": {}, "reason": {}}})",
-        quote(each->kind), quote(each->name), quote(each->path), each->priority, each->usable,
-        quote(each->reason)));
-  Texts parameters;
-  for (const Parameter *each : listing.parameters)
-    parameters.push_back(fmt::format(
-        R"({{"name": {}, "value": {}, "default": {}, "source": {}, "help": {}}})",
-        quote(each->name), json_value(each->domain, each->value),
-        json_value(each->domain, each->initial), quote(source_of(*each)), quote(each->help)));
-  Texts counters;
-  for (const instruments::Meter *each : listing.meters)
-    counters.push_back(fmt::format(R"({{"name": {}, "class": "{}", "help": {}}})",
-                                   quote(each->name), each->class_name(), quote(each->help)));
-  Texts events;
-  for (const instruments::EventType *each : listing.events)
-    events.push_back(fmt::format(R"({{"name": {}, "fields": {}, "help": {}}})", quote(each->name),
-                                 quoted_list(each->fields), quote(each->help)));
-  Texts traits;
-  for (const auto &[name, value] : host::named_traits())
-    traits.push_back(quote(name) + ": " + value);
-  return fmt::format("{{\n  \"components\": {},\n  \"parameters\": {},\n"
-                     "  \"counters\": {},\n  \"events\": {},\n  \"traits\": {{{}}}\n}}\n",
-                     json_array(components), json_array(parameters), json_array(counters),
-                     json_array(events), params::join(traits, ", "));
-}
 
 std::string as_yaml(const Listing &listing) {
   Texts entries;

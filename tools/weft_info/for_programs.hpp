@@ -5,6 +5,7 @@
 
 namespace weft::info {
 
+// The layout is in weft_info.1.
 std::string as_json(const Listing &listing);
 
 // A parameter file that sets each listed parameter to its value.

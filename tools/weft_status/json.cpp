@@ -1,25 +1,22 @@
 #include "tools/weft_status/json.hpp"
 
-#include "framework/base/params/yaml.hpp"
 #include "framework/status/words.hpp"
 
-#include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <set>
 
 namespace weft::status {
 namespace {
 
-std::string text(std::string_view words) { return params::quote(std::string(words)); }
+using Json = nlohmann::ordered_json;
 
-std::string number_or_any(std::int32_t number) {
-  return number < 0 ? "null" : std::to_string(number);
-}
+Json number_or_null(std::int32_t number) { return number < 0 ? Json() : Json(number); }
 
-template <class Items, class Write> std::string array(const Items &items, Write write) {
-  std::string json;
-  for (const auto &item : items) json += (json.empty() ? "" : ", ") + write(item);
-  return '[' + json + ']';
+template <class Items, class Convert> Json array_of(const Items &items, Convert convert) {
+  Json array = Json::array();
+  for (const auto &item : items) array.push_back(convert(item));
+  return array;
 }
 
 const char *kind_of(const Need &need) {
@@ -34,22 +31,23 @@ const char *kind_of(const Need &need) {
   }
 }
 
-std::string need_as_json(const Need &need) {
-  const bool untagged = need.kind == Need::Kind::collective;
-  return fmt::format(
-      R"({{"kind": "{}", "rank": {}, "tag": {}, "communicator": {}, "count": {}}})", kind_of(need),
-      number_or_any(need.peer), untagged ? "null" : number_or_any(need.tag),
-      need.context.has_communicator() ? text(communicator_in_words(need.context)) : "null",
-      need.count);
+Json need_as_json(const Need &need) {
+  return {{"kind", kind_of(need)},
+          {"rank", number_or_null(need.peer)},
+          {"tag", need.kind == Need::Kind::collective ? Json() : number_or_null(need.tag)},
+          {"communicator",
+           need.context.has_communicator() ? Json(communicator_in_words(need.context)) : Json()},
+          {"count", need.count}};
 }
 
-std::string wait_as_json(const WaitInfo &wait) {
-  return fmt::format(R"({{"call": {}, "seconds": {:.3f}, "for": {}}})", text(wait.call.view()),
-                     static_cast<double>(wait.duration_ns) / 1e9,
-                     array(wait.needs.shown(), need_as_json));
+Json wait_as_json(const WaitInfo &wait) {
+  const std::int64_t milliseconds = (wait.duration_ns + 500'000) / 1'000'000;
+  return {{"call", wait.call.view()},
+          {"seconds", static_cast<double>(milliseconds) / 1000},
+          {"for", array_of(wait.needs.shown(), need_as_json)}};
 }
 
-std::string rank_as_json(const Reply &reply) {
+Json rank_as_json(const Reply &reply) {
   const Snapshot snapshot = reply.snapshot.value_or(Snapshot{});
   const char *state = "computing";
   if (snapshot.tests.total() != 0) state = "testing";
@@ -57,26 +55,33 @@ std::string rank_as_json(const Reply &reply) {
   std::set<weft_peer> throttlers;
   for (const Outflow &flow : snapshot.outflows.shown())
     if (flow.throttled && flow.peer != of_another_job) throttlers.insert(flow.peer);
-  return fmt::format(
-      R"({{"rank": {}, "pid": {}, "state": "{}", "waits": {}, "posted": {}, "unexpected": {}, )"
-      R"("unexpected_bytes": {}, "collective_bytes": {}, "queued_sends": {}, "throttled_by": {}}})",
-      reply.contact.rank, reply.contact.pid, reply.snapshot ? state : "silent",
-      array(snapshot.waits_or_test(), wait_as_json), snapshot.posted, snapshot.unexpected,
-      snapshot.unexpected_bytes, snapshot.collective_bytes, snapshot.queued,
-      array(throttlers, number_or_any));
+  return {{"rank", reply.contact.rank},
+          {"pid", reply.contact.pid},
+          {"state", reply.snapshot ? state : "silent"},
+          {"waits", array_of(snapshot.waits_or_test(), wait_as_json)},
+          {"posted", snapshot.posted},
+          {"unexpected", snapshot.unexpected},
+          {"unexpected_bytes", snapshot.unexpected_bytes},
+          {"collective_bytes", snapshot.collective_bytes},
+          {"queued_sends", snapshot.queued},
+          {"throttled_by", array_of(throttlers, number_or_null)}};
 }
 
-std::string job_as_json(const Job &job) {
+Json job_as_json(const Job &job) {
   const Snapshot *any = job.any_snapshot();
-  return fmt::format(R"({{"id": {}, "program": {}, "size": {}, "ranks": {}}})", text(job.id),
-                     any ? text(any->program.view()) : "null", number_or_any(any ? any->size : -1),
-                     array(job.ranks, rank_as_json));
+  return {{"id", job.id},
+          {"program", any != nullptr ? Json(any->program.view()) : Json()},
+          {"size", any != nullptr ? Json(any->size) : Json()},
+          {"ranks", array_of(job.ranks, rank_as_json)}};
 }
 
 } // namespace
 
 std::string as_json(const std::vector<Job> &jobs) {
-  return fmt::format(R"({{"jobs": {}}})", array(jobs, job_as_json));
+  const Json json{{"jobs", array_of(jobs, job_as_json)}};
+  // A name can hold any bytes, or be cut in the middle of a character. Bytes that are not UTF-8
+  // become U+FFFD.
+  return json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
 }
 
 } // namespace weft::status
