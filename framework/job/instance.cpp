@@ -47,6 +47,9 @@ bool pass_last_fence() {
   status::offer_summary();
   all_ranks_left_together = job().size == 1 || exchange::fence();
   if (all_ranks_left_together || exchange::has_announced()) {
+    // No call waits for a receive that the program has freed, and the fence can end before the
+    // polls in it have handled all that has arrived.
+    progress::drain();
     leaving = Leaving::past_last_fence;
     return true;
   }

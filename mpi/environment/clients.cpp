@@ -2,7 +2,6 @@
 
 #include "framework/job/instance.hpp"
 #include "framework/job/joining.hpp"
-#include "framework/progress/progress.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/communicators/cross_job_tree.hpp"
 #include "mpi/dynamic/lifetime.hpp"
@@ -49,18 +48,8 @@ void finish_all_communication() {
   disconnect_from_other_jobs();
 }
 
-// Completes the receives that the program has freed. No call waits for those, and a job of one rank
-// has no final fence in which it would poll.
-void deliver_what_has_arrived() {
-  for (bool busy = true; busy;) {
-    busy = progress::poll();
-    busy |= progress::run_deferred();
-  }
-}
-
 void leave_job() {
   in_job = false;
-  if (instance::job().size == 1) deliver_what_has_arrived();
   finish_all_communication();
   Comm::end_all();
   instance::release();

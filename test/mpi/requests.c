@@ -3,6 +3,9 @@
 
 #include "messages.h"
 
+#include <sched.h>
+#include <signal.h>
+
 #define WORLD MPI_COMM_WORLD
 
 // Receives with their index as the tag, at 1, 3 and 4; a null handle at 0, an inactive one at 2.
@@ -278,4 +281,57 @@ TEST(finalize_completes_a_freed_receive, .ranks = "1", .manual_init = true) {
   MPI_Send(&(int){7}, 1, MPI_INT, 0, 0, WORLD);
   MPI_Finalize();
   CHECK_EQ(values[0], 7);
+}
+
+// Waits until the main thread of a process is in this state of proc(5).
+static void await_state(int pid, char wanted) {
+  for (char state = 0; state != wanted; sched_yield()) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    FILE *file = fopen(path, "r");
+    CHECK(file != NULL && fscanf(file, "%*d (%*[^)]) %c", &state) == 1);
+    fclose(file);
+  }
+}
+
+static int stopped_pid;
+static void resume(int signal_number) {
+  (void)signal_number;
+  kill(stopped_pid, SIGCONT);
+}
+
+// Rank 0 is stopped inside MPI_Finalize, so that it finds the messages and the end of the last
+// fence at the same moment.
+TEST(finalize_delivers_all_that_has_arrived_for_freed_receives, .ranks = "2",
+     .transports = "sm tcp", .manual_init = true) {
+  enum { MESSAGES = 200 };
+  static int received[MESSAGES];
+  int rank = 0;
+  int pid = getpid();
+  MPI_Init(NULL, NULL);
+  MPI_Comm_rank(WORLD, &rank);
+  MPI_Bcast(&pid, 1, MPI_INT, 0, WORLD);
+  if (rank == 0) {
+    MPI_Recv(values, 1, MPI_INT, 1, 1, WORLD, MPI_STATUS_IGNORE);
+    for (int index = 0; index < MESSAGES; ++index) {
+      MPI_Irecv(&received[index], 1, MPI_INT, 1, 0, WORLD, requests);
+      MPI_Request_free(requests);
+    }
+    signal_event("finalizing");
+    MPI_Finalize();
+    for (int index = 0; index < MESSAGES; ++index) CHECK_EQ(received[index], index + 1);
+  } else {
+    MPI_Ssend(values, 1, MPI_INT, 0, 1, WORLD); // Connects, which a stopped rank could not.
+    await_event("finalizing");
+    await_state(pid, 'S');
+    kill(pid, SIGSTOP);
+    await_state(pid, 'T');
+    for (int value = 1; value <= MESSAGES; ++value) MPI_Send(&value, 1, MPI_INT, 0, 0, WORLD);
+    // In case rank 0 was asleep on the lock, and has yet to enter the fence.
+    stopped_pid = pid;
+    signal(SIGALRM, resume);
+    alarm(2);
+    MPI_Finalize();
+    resume(0);
+  }
 }
