@@ -161,6 +161,9 @@ def test_a_bad_host_file_is_refused_with_its_line(sandbox, text, cause):
     ("-H a:9,b -ppn 2", "a*2 b*2"),
     ("-H a,b --map-by ppr:3:socket", "a*6 b*6"),
     ("-H n[09-10]:2", "n09*2 n10*2"),
+    ("-H n[01-02,07],b", "n01*1 n02*1 n07*1 b*1"),
+    ("-H n[2:9-10,3]:2", "n09*2 n10*2 n03*2"),
+    ("-H r[1:1]n[3:1-2]", "r1n001*1 r1n002*1"),
     ("-H a:2,b:2 -n 1 true : -n 2 true : -H c -n 1", "a*2 b*1 c*1"),
 ])
 def test_ranks_are_dealt_to_slots(sandbox, flags, hosts):

@@ -40,8 +40,14 @@ void check_length(std::size_t letters) {
     throw Error(fmt::format("a host name is over {} characters", longest_name));
 }
 
-// Turns "08-10,3" into 08, 09, 10 and 3.
-Words numbers_in(const Words &ranges) {
+// Turns "08-10,3" into 08, 09, 10 and 3, and Open MPI's "2:8-10,3" into 08, 09, 10 and 03.
+Words numbers_in(Words ranges) {
+  std::size_t width = 0;
+  if (const std::size_t colon = ranges.front().find(':'); colon != std::string::npos) {
+    width = parse_count(ranges.front().substr(0, colon));
+    check_length(width);
+    ranges.front().erase(0, colon + 1);
+  }
   Words numbers;
   for (const std::string &range : ranges) {
     const std::string start = range.substr(0, range.find('-'));
@@ -52,7 +58,7 @@ Words numbers_in(const Words &ranges) {
     check_length(start.size());
     check_count(numbers.size() + (last - first + 1));
     for (std::int64_t number = first; number <= last; ++number)
-      numbers.push_back(fmt::format("{:0{}}", number, start.size()));
+      numbers.push_back(fmt::format("{:0{}}", number, std::max(width, start.size())));
   }
   return numbers;
 }
@@ -129,10 +135,20 @@ Host parse_relative_entry(const std::string &name, const std::optional<std::stri
   return host;
 }
 
+// The place of the first colon that does not end the width of a range, as in "n[2:1-3]".
+std::size_t find_colon_before_slots(const std::string &entry) {
+  std::size_t colon = entry.find(':');
+  for (; colon != std::string::npos && colon > 0; colon = entry.find(':', colon + 1)) {
+    const std::size_t open = entry.find_last_not_of("0123456789", colon - 1);
+    if (open == std::string::npos || open == 0 || entry[open] != '[') break;
+  }
+  return colon;
+}
+
 // [^][USER@]NAME[:SLOTS]
 Hosts parse_entry(const std::string &entry) {
-  const std::size_t colon = entry.find(':');
-  if (colon != entry.rfind(':'))
+  const std::size_t colon = find_colon_before_slots(entry);
+  if (colon != std::string::npos && colon != entry.rfind(':'))
     throw Error(fmt::format("'{}' is not HOST or HOST:SLOTS; give an IPv6 host by name", entry));
   std::optional<std::string> count;
   if (colon != std::string::npos) count = entry.substr(colon + 1);
