@@ -1,6 +1,7 @@
 #include "framework/job/exchange.hpp"
 
 #include "framework/base/loader/loader.hpp"
+#include "framework/base/params/text.hpp"
 #include "framework/base/report/report.hpp"
 #include "framework/job/launcher_process.hpp"
 #include "framework/job/process/process.hpp"
@@ -19,6 +20,18 @@ void require(weft_result result) {
   if (result != WEFT_OK && result != WEFT_PENDING) throw std::runtime_error(weft_last_error());
 }
 
+// The loader cannot check these, since only an open component says whether it has a seed.
+void require_fenceless_functions(const loader::Component &component) {
+  params::Texts missing;
+  if (boot.announce == nullptr) missing.emplace_back("announce");
+  if (boot.stage_of == nullptr) missing.emplace_back("stage_of");
+  if (boot.fence_was_whole == nullptr) missing.emplace_back("fence_was_whole");
+  if (!missing.empty())
+    throw std::runtime_error(
+        component.path + ": its weft_job has a seed, but its weft_boot lacks " +
+        params::join(missing, ", ") + "; set what is missing, or leave the seed NULL");
+}
+
 struct Fence : weft_task, weft_waiter {
   bool passed = false;
 
@@ -33,8 +46,10 @@ struct Fence : weft_task, weft_waiter {
 
 void open() {
   prepare_process();
-  boot = loader::open_best("boot").interface<weft_boot>();
+  const loader::Component &component = loader::open_best("boot");
+  boot = component.interface<weft_boot>();
   this_job = params::extended(*boot.job());
+  if (can_skip_fences()) require_fenceless_functions(component);
   if (this_job.launcher_pid == 0 && this_job.size > 1) this_job.launcher_pid = find_launcher();
   report::use_launcher(&boot);
 }

@@ -109,3 +109,9 @@ def test_a_component_that_lacks_a_function_is_refused(sandbox, job, hollow, kind
     assert not listed["usable"] and cause in listed["reason"]
     case = {"io": "file", "osc": "window"}.get(kind, "sum")
     assert cause in in_one_line(job(case, [path], [path], check=True).stderr)
+
+
+@pytest.mark.parametrize("function", ["announce", "stage_of", "fence_was_whole"])
+def test_a_boot_component_with_a_seed_must_let_ranks_skip_fences(job, hollow, function):
+    path = hollow("boot", "-DSEEDED", f"-DMISSING={function}")
+    assert_stopped(job("sum", [path]), f"has a seed, but its weft_boot lacks {function};")
