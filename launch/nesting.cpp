@@ -19,6 +19,7 @@
 namespace weft::launch {
 namespace {
 
+constexpr std::string_view job_size_prefix = "weft-job-size-";
 constexpr const char *place_prefix = "mpi-place-";
 constexpr const char *mark_variable = "WEFT_PLACE_TAKEN"; // "NAME-OF-PLACE PID".
 
@@ -46,6 +47,12 @@ std::string name_of_place() {
 
 std::string own_mark() { return fmt::format("{} {}", name_of_place(), getpid()); }
 
+// The mapping is never touched. It only shows its file's name, for as long as the process lives.
+void show_in_memory_map(const std::string &name) {
+  if (const Descriptor file{memfd_create(name.c_str(), MFD_CLOEXEC)})
+    static_cast<void>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.get(), 0));
+}
+
 } // namespace
 
 bool has_launcher_variables() {
@@ -55,9 +62,7 @@ bool has_launcher_variables() {
 
 void mark_place_as_taken() {
   setenv(mark_variable, own_mark().c_str(), 1);
-  // The mapping is never touched. It only shows its file's name, for as long as the process lives.
-  if (const Descriptor file{memfd_create(name_of_place().c_str(), MFD_CLOEXEC)})
-    static_cast<void>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.get(), 0));
+  show_in_memory_map(name_of_place());
 }
 
 bool place_is_taken() {
@@ -72,6 +77,24 @@ bool place_is_taken() {
 
 bool has_taken_a_place(pid_t process) {
   return process_file(process, "maps").find(place_prefix) != std::string::npos;
+}
+
+void mark_as_supervisor(int job_size) {
+  show_in_memory_map(fmt::format("{}{}", job_size_prefix, job_size));
+}
+
+int size_of_job_above() {
+  if (std::getenv(mark_variable) != nullptr) return 0;
+  // Names are much quicker to read than memory maps, and most processes have no supervisor.
+  const std::vector<pid_t> all = ancestors();
+  const auto supervisor = std::ranges::find_if(all, [](pid_t ancestor) {
+    const std::string name = process_file(ancestor, "comm");
+    return name.starts_with("weft-job") || name.starts_with("weft-rank");
+  });
+  if (supervisor == all.end() || std::any_of(all.begin(), supervisor, has_taken_a_place)) return 0;
+  const std::string maps = process_file(*supervisor, "maps");
+  const std::size_t at = maps.find(job_size_prefix);
+  return at == std::string::npos ? 0 : std::stoi(maps.substr(at + job_size_prefix.size()));
 }
 
 void forget_launcher() {

@@ -20,6 +20,13 @@ bool place_is_taken();
 // Whether that process has taken a place in any job.
 bool has_taken_a_place(pid_t process);
 
+// For mpiexec: lets the processes below this one see that they belong to a job of this size.
+void mark_as_supervisor(int job_size);
+
+// For a process without a launcher's variables. If it is meant to be a rank of Weft's mpiexec, and
+// a wrapper has cleared its environment, returns the size of that job. Otherwise returns 0.
+int size_of_job_above();
+
 // Removes the variables, so that this process starts as if there were no launcher.
 void forget_launcher();
 

@@ -35,6 +35,9 @@ constexpr std::array launcher_signs{
                  "exclude the component boot-pmi"},
     LauncherSign{"SLURM_STEP_NUM_TASKS", true,
                  "Use srun --mpi=pmi2, srun --mpi=pmix or Weft's mpiexec"},
+    LauncherSign{"WEFT_JOB_SIZE", true,
+                 "A wrapper, such as env -i, has removed mpiexec's variables: let it pass on the "
+                 "environment"},
     LauncherSign{"OMPI_COMM_WORLD_SIZE", true, "Start the job with Weft's mpiexec"},
 };
 

@@ -32,6 +32,19 @@ def test_a_script_may_run_programs_with_and_without_such_a_wrapper(sandbox, prog
     assert places(result) == ["0/2"] * 3 + ["1/2"] * 3
 
 
+@pytest.mark.parametrize("wrapper", [["env", "-i"], [*CLOSING, "env", "-i"]], ids=["exec", "child"])
+def test_a_wrapper_that_clears_the_environment_is_named(sandbox, program, wrapper):
+    result = sandbox.mpiexec(2, *wrapper, program("whereabouts.c"))
+    assert result.returncode != 0 and "such as env -i" in result.stderr and result.stdout == ""
+
+
+def test_a_cleared_environment_is_no_fault_where_one_rank_is_right(sandbox, program):
+    alone = ["env", "-i", program("whereabouts.c")]
+    assert places(sandbox.mpiexec(1, *alone, check=True)) == ["0/1"]
+    alone.insert(2, "WEFT_MCA_boot_single_force=true")
+    assert places(sandbox.mpiexec(2, *alone, check=True)) == ["0/1"] * 2
+
+
 def test_a_failure_behind_such_a_wrapper_is_reported(sandbox, program):
     result = sandbox.mpiexec(2, *CLOSING, program("mishap.c"), "abort")
     assert result.returncode == 7 and "MPI_Abort" in result.stderr
@@ -40,9 +53,10 @@ def test_a_failure_behind_such_a_wrapper_is_reported(sandbox, program):
 @pytest.mark.parametrize("command, expected", [
     ("{}", ["0/1"]),
     ("env -u WEFT_PLACE_TAKEN {}", ["0/1"]),  # As with an environment from before MPI_Init.
+    ("env -i {}", ["0/1"]),
     ("(setsid {} &) | cat", ["0/1"]),
     ("mpiexec -n 2 {}", ["0/2", "1/2"]),
-], ids=["plain", "old-environment", "background", "mpiexec"])
+], ids=["plain", "old-environment", "no-environment", "background", "mpiexec"])
 def test_a_tool_that_a_rank_starts_is_a_job_of_its_own(sandbox, program, command, expected):
     result = sandbox.mpiexec(2, program("habits.c"), "tool",
                              command.format(program("whereabouts.c")), check=True)

@@ -1,5 +1,6 @@
 #include "tools/mpiexec/remote_rank.hpp"
 
+#include "launch/nesting.hpp"
 #include "launch/supervisor.hpp"
 #include "tools/mpiexec/rank_supervisor.hpp"
 #include "tools/mpiexec/text.hpp"
@@ -70,6 +71,7 @@ RankPlan decode(std::string_view text) {
   if (options.report_bindings)
     fmt::print(stderr, "weft: rank {} on {} is {}\n", rank, this_hostname(),
                describe_binding(cpus));
+  launch::mark_as_supervisor(plan.placement.size());
   RankProcess process(options, plan.placement, rank, cpus);
   supervise_rank(process, options, rank, plan.job, plan.grace_period);
 }
