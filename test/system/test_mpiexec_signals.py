@@ -39,6 +39,30 @@ def test_one_signal_to_both_mpiexec_and_its_group_is_one_interrupt(sandbox, prog
     assert job.wait().stdout == "rank 1 has saved\n"
 
 
+def as_timeout_does(pid, number):
+    os.kill(pid, number)
+    os.killpg(pid, number)
+
+
+def by_command_line(pid, number):
+    """As pkill -f would, but only in this job."""
+    supervisor, = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    for each in (pid, int(supervisor)):
+        if b"mpiexec" in Path(f"/proc/{each}/cmdline").read_bytes().split(b"\0")[0]:
+            os.kill(each, number)
+
+
+@pytest.mark.parametrize("send, number, wrapper", [
+    (os.kill, signal.SIGTERM, []), (os.killpg, signal.SIGTERM, []),
+    (as_timeout_does, signal.SIGTERM, []), (by_command_line, signal.SIGTERM, []),
+    (os.killpg, signal.SIGINT, ["setsid"]), (os.killpg, signal.SIGUSR1, []),
+])
+def test_each_rank_gets_a_signal_once(sandbox, program, send, number, wrapper):
+    job = started(sandbox, *wrapper, program("count_signals.c"), int(number))
+    send(job.process.pid, number)
+    assert job.wait().stdout.count("got") == 2
+
+
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_second_interrupt_ends_the_ranks(sandbox, send):
     job = started(sandbox, *STUBBORN)

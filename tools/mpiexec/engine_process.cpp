@@ -176,7 +176,7 @@ private:
     fail(Error(interruption_in_words(parent_died_signal()), status_for_signal(SIGKILL)));
   }
 
-  void on_signal_for_ranks(int signal) override {
+  void on_signal_for_ranks(int signal, bool /*group_has_it*/) override {
     if (signal == SIGTSTP) suspended_ = true;
     if (signal == SIGCONT && !std::exchange(suspended_, false)) return;
     send_to_ranks(signal);

@@ -7,6 +7,10 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include <cerrno>
+#include <cstring>
+#include <string_view>
+
 namespace weft::mpiexec {
 namespace {
 
@@ -38,6 +42,15 @@ void block_signals() {
   sigaddset(&blocked, SIGPIPE);
   sigaddset(&blocked, SIGXFSZ);
   sigprocmask(SIG_BLOCK, &blocked, nullptr);
+}
+
+// Killing mpiexec by its name or its command line must reach only the guard. The supervisor then
+// survives to clean up, and does not take the signal for one that the ranks have had too.
+void rename_process(const char *name) {
+  prctl(PR_SET_NAME, name);
+  const std::size_t room = std::strlen(program_invocation_name); // That is argv[0].
+  std::memset(program_invocation_name, 0, room);
+  std::string_view(name).copy(program_invocation_name, room);
 }
 
 bool is_continued() {
@@ -99,7 +112,7 @@ Descriptor fork_supervisor() {
   if (const pid_t child = checked(fork(), "create a process")) guard(child);
 
   adopt_orphans();
-  prctl(PR_SET_NAME, "weft-job"); // So that killing mpiexec by name leaves one of the two.
+  rename_process("weft-job");
   prctl(PR_SET_PDEATHSIG, parent_died_signal());
   if (getppid() != parent) _exit(1);
   return receive_signals();

@@ -1,6 +1,7 @@
 #include "tools/mpiexec/job.hpp"
 
 #include "framework/status/server.hpp"
+#include "launch/nesting.hpp"
 #include "launch/supervisor.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
@@ -47,6 +48,11 @@ rlimit raise_open_file_limit(int ranks, int files_per_rank) {
   return original;
 }
 
+// Sends the signal, unless the process has it already as a member of mpiexec's process group.
+void send_signal(pid_t process, int signal, bool group_has_it) {
+  if (!group_has_it || getpgid(process) != getpgrp()) kill(process, signal);
+}
+
 } // namespace
 
 Job::Job(const Options &options, const Placement &placement, const Origin &origin,
@@ -72,6 +78,7 @@ void Job::run() {
 }
 
 void Job::start_ranks() {
+  launch::mark_as_supervisor(placement_.size());
   const rlimit open_files =
       raise_open_file_limit(placement_.size(), options_.output_directory.empty() ? 3 : 5);
   const std::vector<Cpus> cpus = plan_binding(options_.mapping, placement_.size());
@@ -269,21 +276,23 @@ void Job::fail(int status, const std::string &message) {
   end_processes();
 }
 
-void Job::on_interrupt(int signal, bool from_terminal) {
+void Job::on_interrupt(int signal, bool /*from_terminal*/) {
   record(status_for_signal(signal), interruption_in_words(signal), Reach::family);
   cut_short_ = true;
   resume();
-  for (const pid_t pid : spawned_jobs_)
-    if (!from_terminal) kill(pid, signal);
   if (killing_ || phase_ == Phase::writing) return;
   // The job may be ending already, if a batch system's signal has reached some rank first.
   phase_ = Phase::ending;
   interruption_ = signal;
   in_grace_period_ = true;
   services_.announce_interruption();
-  if (!from_terminal) signal_all(signal);
   loop_.after(launch::grace_period(), [this] { kill_processes(); });
   loop_.every(kill_interval, [this] { reap(); }); // Not all who are waited for are children.
+}
+
+void Job::on_interrupt_traced(int signal, bool group_has_it) {
+  for (const pid_t pid : spawned_jobs_) send_signal(pid, signal, group_has_it);
+  if (in_grace_period_) signal_all(signal, group_has_it);
 }
 
 void Job::on_second_interrupt() {
@@ -300,10 +309,10 @@ void Job::on_guard_killed() {
   resume();
 }
 
-void Job::on_signal_for_ranks(int signal) {
+void Job::on_signal_for_ranks(int signal, bool group_has_it) {
   if (signal == SIGCONT) return resume();
   if (signal != SIGTSTP) {
-    for (const auto &[pid, rank] : running_ranks_) kill(pid, signal);
+    for (const auto &[pid, rank] : running_ranks_) send_signal(pid, signal, group_has_it);
     return;
   }
   suspended_ = true;
@@ -339,13 +348,13 @@ void Job::kill_processes() {
   loop_.after(wait_for_the_dead, [this] { write_last_output(); });
 }
 
-void Job::signal_all(int signal) {
+void Job::signal_all(int signal, bool group_has_it) {
   if (phase_ == Phase::writing) return;
   // Parents first, or shells would report the death of their children.
   const std::vector<pid_t> all = descendants(spawned_jobs_);
-  for (const auto &[pid, rank] : running_ranks_) kill(pid, signal);
+  for (const auto &[pid, rank] : running_ranks_) send_signal(pid, signal, group_has_it);
   for (const pid_t pid : all)
-    if (!running_ranks_.contains(pid)) kill(pid, signal);
+    if (!running_ranks_.contains(pid)) send_signal(pid, signal, group_has_it);
 }
 
 void Job::write_last_output() {

@@ -59,9 +59,10 @@ private:
 
   void on_child_exit() override { reap(); }
   void on_interrupt(int signal, bool from_terminal) override;
+  void on_interrupt_traced(int signal, bool group_has_it) override;
   void on_second_interrupt() override;
   void on_guard_killed() override;
-  void on_signal_for_ranks(int signal) override;
+  void on_signal_for_ranks(int signal, bool group_has_it) override;
 
   std::string about(int rank, const std::string &what) const;
   void record(int status, const std::string &message, Reach reach = Reach::job);
@@ -70,7 +71,7 @@ private:
   void kill_processes();
   bool is_saving_work() const;
   void resume();
-  void signal_all(int signal);
+  void signal_all(int signal, bool group_has_it = false);
   void write_last_output();
 
   const Options &options_;
