@@ -123,8 +123,11 @@ void detail::after_fruitless_test(weft_waiter &waiter) {
 const std::vector<Wait *> &Wait::stalled() { return stalled_waits(); }
 
 bool Wait::pause(bool busy) {
-  if (busy) ++totals.busy_polls;
-  if (policy_.count_poll(busy) && !core.yields_at_once() && !lock_is_shared()) [[likely]]
+  if (busy) {
+    ++totals.busy_polls;
+    policy_.note_busy_poll();
+  }
+  if (policy_.count_poll() && !core.yields_at_once() && !lock_is_shared()) [[likely]]
     return false;
   return pause_slowly(busy);
 }

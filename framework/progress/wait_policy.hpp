@@ -90,14 +90,15 @@ public:
   // Skips spinning and yielding, for events that take milliseconds.
   void expect_long() { is_long_ = true; }
 
-  // Counts a poll, which was `busy` if it found something. Returns whether the thread may poll
-  // again at once. If not, call read_clock() and then decide(). This is all that a spinning wait
-  // runs after most polls.
-  bool count_poll(bool busy) {
-    if (busy) {
-      idle_since_ns_ = 0;
-      state_ = State::spin;
-    }
+  // Call this before count_poll() if the poll has found something.
+  void note_busy_poll() {
+    idle_since_ns_ = 0;
+    state_ = State::spin;
+  }
+
+  // Counts a poll, and returns whether the thread may poll again at once. If not, call read_clock()
+  // and then decide(). This is all that a spinning wait runs after most polls.
+  bool count_poll() {
     return ++polls_ % polls_per_clock_reading != 0 && state_ == State::spin && !is_long_;
   }
   bool is_first_poll() const { return polls_ == 1; }

@@ -17,7 +17,8 @@ protected:
   // One poll that ends this long after the last, and is followed by a reading of the clock.
   State poll_after(std::int64_t delay_ns, bool busy = false) {
     now_ns += delay_ns;
-    policy.count_poll(busy);
+    if (busy) policy.note_busy_poll();
+    policy.count_poll();
     is_reported = policy.read_clock(now_ns, busy);
     return policy.decide(now_ns, busy, core, circumstances);
   }
@@ -52,15 +53,16 @@ TEST_F(Waiting, AnIdleWaitSpinsThenYieldsThenSleeps) {
 }
 
 TEST_F(Waiting, ASpinningWaitReadsTheClockOnceIn64Polls) {
-  for (int poll = 1; poll <= 256; ++poll) EXPECT_EQ(policy.count_poll(false), poll % 64 != 0);
+  for (int poll = 1; poll <= 256; ++poll) EXPECT_EQ(policy.count_poll(), poll % 64 != 0);
 }
 
 TEST_F(Waiting, AWaitThatHasStoppedSpinningReadsTheClockUntilAPollIsBusy) {
   poll_after(0);
   ASSERT_EQ(poll_after(30 * microsecond), State::yield);
-  EXPECT_FALSE(policy.count_poll(false));
-  EXPECT_TRUE(policy.count_poll(true));
-  EXPECT_TRUE(policy.count_poll(false));
+  EXPECT_FALSE(policy.count_poll());
+  policy.note_busy_poll();
+  EXPECT_TRUE(policy.count_poll());
+  EXPECT_TRUE(policy.count_poll());
 }
 
 TEST_F(Waiting, ABusyPollStartsTheIdleTimeAgain) {
@@ -86,7 +88,7 @@ TEST_F(Waiting, ASpinTimeOfZeroSkipsOnlyTheYielding) {
 TEST_F(Waiting, ALongWaitSleepsAtOnceUnlessThePollWasBusy) {
   policy.expect_long();
   core.stay_awake(now_ns, circumstances.spin_time_ns);
-  EXPECT_FALSE(policy.count_poll(true));
+  EXPECT_FALSE(policy.count_poll());
   EXPECT_EQ(poll_after(0), State::sleep);
   EXPECT_EQ(poll_after(0, true), State::spin);
 }

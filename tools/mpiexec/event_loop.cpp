@@ -64,8 +64,8 @@ void EventLoop::run_due_timers() {
 Notifier::Notifier(EventLoop &loop, EventLoop::Handler on_notify)
     : event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "create an event")) {
   loop.watch(event_.get(), [event = event_.get(), on_notify = std::move(on_notify)] {
-    eventfd_t rings = 0;
-    if (eventfd_read(event, &rings) == 0) on_notify();
+    eventfd_t count = 0;
+    if (eventfd_read(event, &count) == 0) on_notify();
   });
 }
 
