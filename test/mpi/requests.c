@@ -283,25 +283,25 @@ TEST(finalize_completes_a_freed_receive, .ranks = "1", .manual_init = true) {
   CHECK_EQ(values[0], 7);
 }
 
-// Waits until the main thread of a process is in this state of proc(5).
-static void await_state(int pid, char wanted) {
-  for (char state = 0; state != wanted; sched_yield()) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+static void await_sleep_of(int pid) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/stat", pid);
+  for (char state = 0; state != 'S'; sched_yield()) {
     FILE *file = fopen(path, "r");
     CHECK(file != NULL && fscanf(file, "%*d (%*[^)]) %c", &state) == 1);
     fclose(file);
   }
 }
 
-static int stopped_pid;
-static void resume(int signal_number) {
+// The limit is for a rank that was asleep on the lock, and has yet to enter the fence.
+static void hold_until_peer_has_finalized(int signal_number) {
   (void)signal_number;
-  kill(stopped_pid, SIGCONT);
+  signal_event("held");
+  for (int ms = 0; ms < 2000 && !event_happened("finalized"); ++ms) usleep(1000);
 }
 
-// Rank 0 is stopped inside MPI_Finalize, so that it finds the messages and the end of the last
-// fence at the same moment.
+// A signal handler holds rank 0 inside MPI_Finalize, so that it finds the last fence over before it
+// has seen any of the messages. They are more than one poll handles.
 TEST(finalize_delivers_all_that_has_arrived_for_freed_receives, .ranks = "2",
      .transports = "sm tcp", .manual_init = true) {
   enum { MESSAGES = 200 };
@@ -317,21 +317,18 @@ TEST(finalize_delivers_all_that_has_arrived_for_freed_receives, .ranks = "2",
       MPI_Irecv(&received[index], 1, MPI_INT, 1, 0, WORLD, requests);
       MPI_Request_free(requests);
     }
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = hold_until_peer_has_finalized}, NULL);
     signal_event("finalizing");
     MPI_Finalize();
     for (int index = 0; index < MESSAGES; ++index) CHECK_EQ(received[index], index + 1);
   } else {
-    MPI_Ssend(values, 1, MPI_INT, 0, 1, WORLD); // Connects, which a stopped rank could not.
+    MPI_Ssend(values, 1, MPI_INT, 0, 1, WORLD); // Connects the ranks.
     await_event("finalizing");
-    await_state(pid, 'S');
-    kill(pid, SIGSTOP);
-    await_state(pid, 'T');
+    await_sleep_of(pid);
+    kill(pid, SIGUSR1);
+    await_event("held");
     for (int value = 1; value <= MESSAGES; ++value) MPI_Send(&value, 1, MPI_INT, 0, 0, WORLD);
-    // In case rank 0 was asleep on the lock, and has yet to enter the fence.
-    stopped_pid = pid;
-    signal(SIGALRM, resume);
-    alarm(2);
     MPI_Finalize();
-    resume(0);
+    signal_event("finalized");
   }
 }
