@@ -38,6 +38,17 @@ enum class Leaving { not_begun, agreed, past_last_fence };
 Leaving leaving = Leaving::not_begun;
 bool all_ranks_left_together = true;
 
+// No call waits for a receive that the program has freed, and the last fence can end before the
+// polls in it have handled all that has arrived.
+void deliver_what_has_arrived() {
+  constexpr int most_rounds = 1 << 16; // In case a poller always claims to be busy.
+  bool busy = true;
+  for (int round = 0; busy && round < most_rounds; ++round) {
+    busy = progress::poll();
+    busy |= progress::run_deferred();
+  }
+}
+
 // Every rank enters the last fence having received all that it wants, and goes on sending while it
 // waits. So once the fence is passed, closing a connection can lose nothing.
 //
@@ -47,9 +58,7 @@ bool pass_last_fence() {
   status::offer_summary();
   all_ranks_left_together = job().size == 1 || exchange::fence();
   if (all_ranks_left_together || exchange::has_announced()) {
-    // No call waits for a receive that the program has freed, and the fence can end before the
-    // polls in it have handled all that has arrived.
-    progress::drain();
+    deliver_what_has_arrived();
     leaving = Leaving::past_last_fence;
     return true;
   }

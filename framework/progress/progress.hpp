@@ -128,14 +128,6 @@ template <class Done> bool test_once(weft_waiter &waiter, Done done) {
   return false;
 }
 
-// Polls and runs tasks until nothing more happens.
-inline void drain() {
-  for (bool busy = true; busy;) {
-    busy = poll();
-    busy |= run_deferred();
-  }
-}
-
 // Totals of this process's waits, for status reports.
 struct History {
   std::int64_t stalled_ns = 0;  // Spent in stalled waits that have ended.
