@@ -67,7 +67,7 @@ def test_basic_matches_the_model_on_1_to_9_ranks(logged, kind):
 def test_no_tuned_algorithm_is_left_out(sandbox):
     listing = sandbox.run(["weft_info", "--param", "coll", "tuned"], check=True).stdout
     rule_lists = re.findall(r"Rules for (\w+); the first that fits chooses among (.*?), basic\.",
-                       " ".join(listing.split()))
+                            " ".join(listing.split()))
     assert {rules: names.split(", ") for rules, names in rule_lists} == TUNED
 
 

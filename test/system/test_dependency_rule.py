@@ -13,7 +13,8 @@ from runner.inspection import exported, symbols
 COMMENT_OR_LITERAL = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'""", re.S)
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.M)
 MPI_PROCEDURE = re.compile(r"\bP?MPI_[A-Z][a-z0-9_]+\b")
-TRANSPORT_CALL = re.compile(r"\bbtl(?:->|\.)\*?(?:reserve|commit|send|read|write|expose\w*|conceal)\b")
+TRANSPORT_CALL = re.compile(
+    r"\bbtl(?:->|\.)\*?(?:reserve|commit|send|read|write|expose\w*|conceal)\b")
 # The contract suite tests transports with nothing in between.
 MAY_CALL_TRANSPORTS = ("framework/endpoint/", "framework/include/weft/endpoint.h",
                        "tools/weft_btl_check/")

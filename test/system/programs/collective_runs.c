@@ -26,7 +26,11 @@ TEST(in_teams_of_every_size) {
   for (int size = 1; size <= world_size; ++size) {
     MPI_Comm team = team_of(size);
     if (team == MPI_COMM_NULL) continue;
-    MPI_Barrier(team); // Shared memory is made in a call that synchronises anyway.
+    // Blocking and nonblocking calls each get shared memory in a call that synchronises anyway.
+    MPI_Request request;
+    MPI_Barrier(team);
+    MPI_Ibarrier(team, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     for (int length = 0; length < 7; ++length)
       run_variants(kind, (length + size) % FORM_COUNT, lengths[length], team);
     for (int root = 0; root < size; ++root)
