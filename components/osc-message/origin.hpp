@@ -4,6 +4,7 @@
 #include "operation_queue.hpp"
 
 #include <memory>
+#include <vector>
 
 namespace weft::osc_message {
 
