@@ -41,6 +41,9 @@ Ref<FileTransfer> launch(File &file, Access access, Count offset, const Data &da
 } // namespace
 
 void access_file(File &file, Access access, Count offset, const Data &data, MPI_Status *status) {
+  constexpr std::size_t longest_flag = 4096;
+  if (!access.writes && !access.collective && weft_buffer_size(&data.buffer) <= longest_flag)
+    file.make_progress_now_and_then();
   launch(file, access, offset, data, true)->report(status);
 }
 

@@ -5,6 +5,7 @@
 #include "mpi/io/unreported.hpp"
 #include "mpi/io/view.hpp"
 #include "mpi/point_to_point/request.hpp"
+#include "mpi/polling.hpp"
 
 #include <weft/io.h>
 
@@ -60,6 +61,12 @@ public:
   // Like `agree_on`, for work that has no value. On the other ranks, the error says "rank N <did>".
   void succeed_together(const char *did, const std::function<void()> &work);
 
+  // For calls with which a program may poll the file.
+  void make_progress_now_and_then() {
+    polling_.note_work();
+    polling_.count_call(*comm_);
+  }
+
   // Returns the shared pointer as it was.
   Count advance_shared_pointer(Count etypes);
   // Both are collective. The first waits until every member has finished with the shared pointer,
@@ -87,6 +94,7 @@ private:
   void require_no_lost_access();
 
   Ref<Comm> comm_;
+  Polling polling_;
   std::string name_;
   int mode_;
   weft_io io_;

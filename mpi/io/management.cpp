@@ -105,6 +105,7 @@ void file_preallocate(File &file, Count size) {
 }
 
 Count file_get_size(File &file) {
+  file.make_progress_now_and_then();
   Count size = 0;
   file.check(file.io().get_size(file.opened(), &size), "find the size of");
   return size;

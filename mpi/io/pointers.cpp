@@ -46,6 +46,9 @@ void file_seek_shared(File &file, Count offset, int whence) {
       [&] { return sought(file, file.advance_shared_pointer(0), offset, whence); });
 }
 
-Count file_get_position_shared(File &file) { return file.advance_shared_pointer(0); }
+Count file_get_position_shared(File &file) {
+  file.make_progress_now_and_then();
+  return file.advance_shared_pointer(0);
+}
 
 } // namespace weft::mpi

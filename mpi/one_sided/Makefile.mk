@@ -8,8 +8,6 @@ WEFT_SOURCES += \
   %D%/hints.cpp \
   %D%/hints.hpp \
   %D%/passive_target.cpp \
-  %D%/polling.cpp \
-  %D%/polling.hpp \
   %D%/properties.cpp \
   %D%/win.cpp \
   %D%/win.hpp

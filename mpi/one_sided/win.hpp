@@ -3,7 +3,7 @@
 #include "mpi/communicators/comm.hpp"
 #include "mpi/error.hpp"
 #include "mpi/one_sided/hints.hpp"
-#include "mpi/one_sided/polling.hpp"
+#include "mpi/polling.hpp"
 
 #include <weft/osc.h>
 
@@ -73,14 +73,14 @@ public:
   bool allows_direct_copies() const { return osc_.allows_direct_copies; }
   void note_direct_copy(weft_rma_kind what) {
     since_flush_ |= what == WEFT_RMA_GET ? direct_gets : anything_else;
-    if (what == WEFT_RMA_PUT) polling_.note_write();
+    if (what == WEFT_RMA_PUT) polling_.note_work();
   }
   void make_progress_now_and_then() { polling_.count_call(*comm_); }
 
   // This and the functions below call those of the same names in weft_osc.
   weft_result start(const weft_rma &rma) {
     since_flush_ |= anything_else;
-    if (rma.result.layout == nullptr) polling_.note_write();
+    if (rma.result.layout == nullptr) polling_.note_work();
     return osc_.start(state_, &rma);
   }
   // If there were only direct gets since the last flush, a local flush is enough. That does not
@@ -116,7 +116,7 @@ private:
   int flavor_;
   static constexpr unsigned direct_gets = 1, anything_else = 2;
   unsigned since_flush_ = 0;
-  WindowPolling polling_;
+  Polling polling_;
   int post_tag_, completion_tag_;
   unsigned member_count_;
   std::vector<Member> members_;

@@ -26,11 +26,13 @@ private:
   static constexpr weft_result success = WEFT_OK;
 };
 
-Request &shared_request = []() -> Request & {
+Request *make_shared_request() {
   auto *request = new CompleteRequest;
   request->retain();
-  return *request;
-}();
+  return request;
+}
+
+Request *shared_request = make_shared_request();
 auto &orphans = *new std::unordered_set<Request *>;
 
 bool is_startable(const Request &request) { return request.persistent() && !request.active(); }
@@ -44,9 +46,9 @@ bool is_startable(const Request &request) { return request.persistent() && !requ
 } // namespace
 
 Request &Request::already_complete() {
-  if (shared_request.times_passed_over() == 0) [[likely]]
-    return shared_request;
-  return *new CompleteRequest;
+  if (shared_request->times_passed_over() != 0) [[unlikely]]
+    std::exchange(shared_request, make_shared_request())->release();
+  return *shared_request;
 }
 
 void Request::cancel() {

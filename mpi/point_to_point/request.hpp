@@ -22,8 +22,8 @@ public:
   enum class Life : std::uint8_t { once, persistent };
 
   // Returns a request for an operation that was over before its call returned. All such operations
-  // share one request, and so allocate nothing, until MPI_Waitany has to tell them apart for
-  // fairness.
+  // share one request, and so allocate nothing. Once MPI_Waitany has passed that request over,
+  // later operations share a new one, so that the earlier ones keep their turn.
   static Request &already_complete();
 
   bool persistent() const { return life_ == Life::persistent; }

@@ -382,6 +382,40 @@ TEST(overdrafts_buffer_for_a_loop_that_polls_a_window, .ranks = "2",
     poll_window_behind_flood(polling);
 }
 
+enum file_polling { asking_for_size, asking_for_shared_pointer, reading_a_byte };
+
+static bool has_been_written(MPI_File file, enum file_polling polling) {
+  MPI_Offset sign = 0;
+  if (polling == asking_for_size) MPI_File_get_size(file, &sign);
+  if (polling == asking_for_shared_pointer) MPI_File_get_position_shared(file, &sign);
+  if (polling == reading_a_byte) MPI_File_read_at(file, 0, &sign, 1, MPI_BYTE, MPI_STATUS_IGNORE);
+  return sign != 0;
+}
+
+TEST(buffering_is_lent_to_a_loop_that_polls_a_file, .ranks = "2") {
+  enum { total = 300 };
+  prepare();
+  for (enum file_polling polling = 0; polling <= reading_a_byte; polling++) {
+    MPI_File file;
+    MPI_Comm comm;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_File_open(comm, numbered("sign", polling), MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL,
+                  &file);
+    if (world_rank == receiver)
+      while (!has_been_written(file, polling)) continue;
+    for (int number = 0; number < total; number++) {
+      int message[buffered_count];
+      if (world_rank == flooder)
+        MPI_Send(sequence, buffered_count, MPI_INT, receiver, data_tag, comm);
+      else
+        MPI_Recv(message, buffered_count, MPI_INT, flooder, data_tag, comm, MPI_STATUS_IGNORE);
+    }
+    if (world_rank == flooder) MPI_File_write_shared(file, "x", 1, MPI_BYTE, MPI_STATUS_IGNORE);
+    MPI_File_close(&file);
+    MPI_Comm_free(&comm);
+  }
+}
+
 TEST(a_rank_that_fills_a_window_is_not_taken_for_blocked, .ranks = "2", .memory_mib = 512) {
   enum { count = 1024 };
   int total = scaled(25000), *own;

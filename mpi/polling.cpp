@@ -1,4 +1,4 @@
-#include "mpi/one_sided/polling.hpp"
+#include "mpi/polling.hpp"
 
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
@@ -30,7 +30,7 @@ struct WaitForAnyMember : weft_waiter {
 
 } // namespace
 
-void WindowPolling::make_progress(const Comm &comm) {
+void Polling::make_progress(const Comm &comm) {
   constexpr int longest_period = 256;
   constexpr std::int64_t longest_gap_ns = 1'000'000;
   const int calls = period_;
@@ -39,7 +39,7 @@ void WindowPolling::make_progress(const Comm &comm) {
   progress::run_deferred();
 
   WaitForAnyMember waiter(comm);
-  if (std::exchange(has_written_, false)) waiter.needs = nullptr;
+  if (std::exchange(has_worked_, false) || comm.size() == 1) waiter.needs = nullptr;
   const bool flow_control_has_work = progress::report_polling(waiter);
 
   // A fast loop cannot afford progress in each call, and a slow one cannot wait for many.

@@ -1,0 +1,34 @@
+// Makes progress in loops of calls that never wait, such as a flush of a window in shared memory or
+// a query of a file's size. Programs spin on those until another rank has acted, which may need a
+// message, credit or the core from this rank. So every few calls make progress, and tell flow
+// control that this rank may be waiting.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::mpi {
+
+class Comm;
+
+class Polling {
+public:
+  // The loop may well be work and not a wait, as one that stores into a window is. Flow control
+  // then lends only its trickle.
+  void note_work() { has_worked_ = true; }
+
+  void count_call(const Comm &comm) {
+    if (--calls_left_ == 0) [[unlikely]]
+      make_progress(comm);
+  }
+
+private:
+  void make_progress(const Comm &comm);
+
+  int calls_left_ = 1;
+  bool has_worked_ = false;
+  int period_ = 1; // In calls.
+  int calls_since_yield_ = 0;
+  std::int64_t last_progress_ns_ = 0;
+};
+
+} // namespace weft::mpi
