@@ -206,8 +206,11 @@ def has_been_read(caller):
 
 
 def test_a_stranger_may_call_before_the_secret_is_known(sandbox, program):
-    job = sandbox.start(["mpiexec", "-n", 2, "--mca", "btl", "tcp,self", *VERBOSE,
-                         *tcp(if_include="127.0.0.1"), program("late_start.c", "-rdynamic")])
+    # Weft's own launcher hands out the secret at the start. Under Hydra, rank 0 draws it.
+    settings = {"btl": "tcp,self", "btl_base_verbose": "3", "btl_tcp_if_include": "127.0.0.1"}
+    job = sandbox.start(["mpiexec.hydra", "-localhost", "127.0.0.1", "-hosts", "127.0.0.1", "-n", 2,
+                         program("late_start.c", "-rdynamic")],
+                        env={f"WEFT_MCA_{name}": value for name, value in settings.items()})
     [address] = eventually(lambda: listeners(job.stderr))
     with socket.create_connection(address, DEFAULT_TIMEOUT_S) as caller:
         caller.sendall(hello(bytes(16)))
