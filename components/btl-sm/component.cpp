@@ -92,9 +92,8 @@ weft_result open() {
   weft_segment *segment = weft_segment_create(ReceiveSegment::size(weft_local_count(), shape));
   if (segment == nullptr) return WEFT_FAILED;
   if (wants_single_copy()) allow_remote_access();
-  const Address address{segment->id,     weft_segment_on_demand(segment_for),
-                        shape,           chunk_size_for(shape, weft_host_traits()->clustered_cache),
-                        pid_namespace(), wants_single_copy() ? getpid() : 0};
+  const Address address{segment->id, weft_segment_on_demand(segment_for), shape, pid_namespace(),
+                        wants_single_copy() ? getpid() : 0};
   transport = new Transport{segment, address};
   weft_handle_anywhere(ChunkHeader::handler, on_chunk);
   weft_publish("sm", &address, sizeof address);

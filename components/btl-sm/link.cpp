@@ -52,7 +52,7 @@ Link::Link(weft_peer peer, const Address &address, pid_t usable_pid, RingControl
            const Address &own)
     : peer_(peer), ring_index_(weft_peer_is_guest(peer) ? 0 : weft_local_index(weft_self())),
       address_(address), memory_(peer, usable_pid),
-      reads_(peer, memory_, incoming.descriptors, own.chunk_size, own.shape.body_area_size) {}
+      reads_(peer, memory_, incoming.descriptors, own.shape.body_area_size) {}
 
 Link::~Link() {
   if (segment_ != nullptr) weft_segment_release(segment_);
@@ -95,9 +95,12 @@ void *Link::reserve_slowly(std::size_t size) {
   return space;
 }
 
+// Precedes each long message. A job that sends none is spared the detection of the traits.
 void Link::update_distance() {
+  if (traits_ == nullptr) [[unlikely]]
+    traits_ = weft_host_traits();
   far_ = weft_peer_is_far(peer_);
-  ring_.take_long_laps(far_ || traits_.clustered_cache);
+  ring_.take_long_laps(far_ || traits_->clustered_cache);
 }
 
 void *Link::reserve_by_either_path(std::size_t size) {
@@ -135,7 +138,7 @@ void Link::write(weft_handler_id handler, Span header, Span payload, Copy copy) 
 // much as the copy did, so a sender that is streaming skips it.
 void Link::demote(Span message) const {
   constexpr std::size_t longest = (16U << 10U) + WEFT_MAX_HEADER;
-  if (far_ || !traits_.line_demotion || !to_prefetch_.empty() || message.size() > longest) return;
+  if (far_ || !traits_->line_demotion || !to_prefetch_.empty() || message.size() > longest) return;
   for (std::size_t offset = 0; offset < message.size(); offset += line_size)
     demote_line(&message[offset]);
 }
@@ -144,7 +147,7 @@ void Link::plan_prefetch(std::size_t size) {
   const std::byte *space = far_ ? nullptr : ring_.reserve(size);
   // Within a cluster only the start is worth prefetching: a copy that is under way fetches lines as
   // fast.
-  const std::size_t worth = traits_.clustered_cache ? std::min(size, prefetched_at_once) : size;
+  const std::size_t worth = traits_->clustered_cache ? std::min(size, prefetched_at_once) : size;
   to_prefetch_ = space != nullptr ? Span(space, worth) : Span();
 }
 
@@ -181,14 +184,14 @@ void Link::ring_doorbell() {
 
 // Writes this side's half of a split read through the kernel, and tells the reader; the ring has
 // room for that. Returns false if the bytes must go through the ring after all.
-bool Link::write_half(ReadDescriptor &descriptor, std::size_t chunk_size) {
+bool Link::write_half(ReadDescriptor &descriptor) {
   const ReadDescriptor::Claim claim =
-      descriptor.claim(ReadDescriptor::End::front, descriptor.half_chunks(), chunk_size);
+      descriptor.claim(ReadDescriptor::End::front, descriptor.half_chunks());
   if (claim.size == 0) return false;
   if (descriptor.destination() == 0 ||
       !memory_.write(reinterpret_cast<void *>(descriptor.source() + claim.offset),
                      descriptor.destination() + claim.offset, claim.size)) {
-    descriptor.give_back(ReadDescriptor::End::front, claim, chunk_size);
+    descriptor.give_back(ReadDescriptor::End::front, claim);
     return false;
   }
   const ChunkHeader header{current_descriptor_, claim.offset, claim.size};
@@ -206,7 +209,8 @@ bool Link::serve_reads() {
        current_descriptor_ = (current_descriptor_ + 1) % descriptors_per_ring)
     if (++looked_at > descriptors_per_ring) return false;
 
-  const std::size_t chunk_size = address_.chunk_size;
+  ReadDescriptor &descriptor = control_->descriptors[current_descriptor_];
+  const std::size_t chunk_size = descriptor.chunk_size();
   const auto room = [&] {
     return ring_.room_for(sizeof(ChunkHeader) + chunk_size, chunks_per_turn);
   };
@@ -214,10 +218,8 @@ bool Link::serve_reads() {
   if (room() < chunks_per_turn) look_for_space();
   if (room() == 0) return false;
 
-  ReadDescriptor &descriptor = control_->descriptors[current_descriptor_];
-  if (descriptor.half_chunks() != 0 && memory_.allowed() && write_half(descriptor, chunk_size))
-    return true;
-  const auto [first, size] = descriptor.claim(ReadDescriptor::End::front, room(), chunk_size);
+  if (descriptor.half_chunks() != 0 && memory_.allowed() && write_half(descriptor)) return true;
+  const auto [first, size] = descriptor.claim(ReadDescriptor::End::front, room());
   if (size == 0) return false;
   const Span claimed(reinterpret_cast<const std::byte *>(descriptor.source() + first), size);
   for (std::size_t done = 0; done < size; done += chunk_size) {

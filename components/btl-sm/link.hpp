@@ -15,7 +15,6 @@ namespace weft::btl_sm {
 struct Address {
   std::uint64_t segment_id, guest_segment_id;
   RingShape shape;
-  std::uint64_t chunk_size; // Of the reads that the process posts.
   std::uint64_t pid_namespace;
   std::int64_t pid; // Zero if the process wants no single copies.
 };
@@ -72,7 +71,7 @@ private:
   template <class Copy> void write(weft_handler_id handler, Span header, Span payload, Copy copy);
   void ring_doorbell();
   void look_for_space();
-  bool write_half(ReadDescriptor &descriptor, std::size_t chunk_size);
+  bool write_half(ReadDescriptor &descriptor);
   bool serve_reads();
   void demote(Span message) const;
   void plan_prefetch(std::size_t size);
@@ -82,7 +81,7 @@ private:
   RingControl *control_ = nullptr; // Null until connected.
   weft_peer peer_;
   int ring_index_;
-  const weft_traits traits_ = *weft_host_traits();
+  const weft_traits *traits_ = nullptr; // Null until the first long message.
   bool far_ = false;
   bool refused_ = false;    // A send has found no room.
   bool owes_ready_ = false; // Space has appeared since that refusal.

@@ -29,37 +29,42 @@ public:
     source_ = source;
     destination_ = destination;
     size_ = size;
+    chunk_size_.store(chunk_size, std::memory_order_relaxed);
     const auto chunks = static_cast<std::uint32_t>((size + chunk_size - 1) / chunk_size);
     half_chunks_.store(destination != 0 ? (chunks + 1) / 2 : 0, std::memory_order_relaxed);
     unclaimed_.store({0, chunks}, std::memory_order_release);
   }
 
   bool is_open() const {
-    const Range range = unclaimed_.load(std::memory_order_relaxed);
+    const Range range = unclaimed_.load(std::memory_order_acquire);
     return range.front != range.back;
   }
+
+  // Valid once is_open() has been true. All reads of one reader have the same chunk size.
+  std::size_t chunk_size() const { return chunk_size_.load(std::memory_order_relaxed); }
 
   // How many chunks each side copies in a split read, and otherwise zero. The descriptor may be
   // reused at any time, so without a claim this is only a hint.
   std::uint32_t half_chunks() const { return half_chunks_.load(std::memory_order_relaxed); }
 
-  Claim claim(End end, std::uint32_t most_chunks, std::size_t chunk_size) {
+  Claim claim(End end, std::uint32_t most_chunks) {
     for (Range range = unclaimed_.load(std::memory_order_relaxed); range.front != range.back;) {
       const std::uint32_t count = std::min(most_chunks, range.back - range.front);
       if (count == 0) break;
       const Range rest = end == End::front ? Range{range.front + count, range.back}
                                            : Range{range.front, range.back - count};
       if (!unclaimed_.compare_exchange_weak(range, rest, std::memory_order_acquire)) continue;
-      const std::uint64_t offset = (end == End::front ? range.front : rest.back) * chunk_size;
-      return {offset, std::min(count * chunk_size, size_ - offset)};
+      const std::uint64_t offset = (end == End::front ? range.front : rest.back) * chunk_size();
+      return {offset, std::min(count * chunk_size(), size_ - offset)};
     }
     return {};
   }
 
   // Undoes the latest claim from that end.
-  void give_back(End end, Claim claim, std::size_t chunk_size) {
-    const auto front = static_cast<std::uint32_t>(claim.offset / chunk_size);
-    const auto back = static_cast<std::uint32_t>((claim.offset + claim.size - 1) / chunk_size + 1);
+  void give_back(End end, Claim claim) {
+    const auto front = static_cast<std::uint32_t>(claim.offset / chunk_size());
+    const auto back =
+        static_cast<std::uint32_t>((claim.offset + claim.size - 1) / chunk_size() + 1);
     Range range = unclaimed_.load(std::memory_order_relaxed);
     while (!unclaimed_.compare_exchange_weak(
         range, end == End::front ? Range{front, range.back} : Range{range.front, back},
@@ -79,7 +84,7 @@ private:
 
   std::atomic<Range> unclaimed_;
   std::uint64_t source_, destination_, size_;
-  std::atomic<std::uint32_t> half_chunks_;
+  std::atomic<std::uint32_t> half_chunks_, chunk_size_;
 };
 
 // Enough that the owner need not pause between short reads.

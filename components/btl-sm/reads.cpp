@@ -32,11 +32,13 @@ constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 
 } // namespace
 
-// The two buffers of a longer message, and the ring, do not stay in a cluster's cache.
-std::size_t Reads::shortest_nontemporal_read() {
+// This waits for the first read, so that a job with none is spared the detection of the traits.
+void Reads::choose_sizes() {
   const weft_traits &traits = *weft_host_traits();
-  return traits.clustered_cache && traits.shared_cache_size != 0 ? traits.shared_cache_size / 4
-                                                                 : SIZE_MAX;
+  chunk_size_ = std::min(traits.clustered_cache ? 16_KiB : 8_KiB, ring_bytes_ / 8);
+  // The two buffers of a longer message, and the ring, do not stay in a cluster's cache.
+  if (traits.clustered_cache && traits.shared_cache_size != 0)
+    nontemporal_from_ = traits.shared_cache_size / 4;
 }
 
 weft_result Reads::start(weft_copy &copy, bool peer_is_busy) {
@@ -44,6 +46,7 @@ weft_result Reads::start(weft_copy &copy, bool peer_is_busy) {
   // copy.
   const bool alone = peer_is_busy || weft_host_is_crowded() || (*patience).count() == 0;
   if (copy.size == 0 || (alone && memory_.read(copy.local, copy.remote, copy.size))) return WEFT_OK;
+  if (chunk_size_ == 0) choose_sizes();
   if (reads_.empty()) restart_patience();
   Read read{&copy, copy.size, !alone};
   if (!alone && memory_.allowed() && may_split(copy.size)) {
@@ -117,14 +120,13 @@ bool Reads::copy_if_peer_is_silent() {
 void Reads::copy_alone(std::size_t index, std::uint32_t most_chunks) {
   Read &read = reads_[index];
   ReadDescriptor &descriptor = descriptor_of(index);
-  const ReadDescriptor::Claim claim =
-      descriptor.claim(ReadDescriptor::End::back, most_chunks, chunk_size_);
+  const ReadDescriptor::Claim claim = descriptor.claim(ReadDescriptor::End::back, most_chunks);
   if (claim.size == 0) return;
   if (memory_.read(static_cast<std::byte *>(read.copy->local) + claim.offset,
                    read.copy->remote + claim.offset, claim.size))
     return note_arrival(read, claim.size);
   read.copyable = false;
-  descriptor.give_back(ReadDescriptor::End::back, claim, chunk_size_);
+  descriptor.give_back(ReadDescriptor::End::back, claim);
   weft_wake_peer(peer_);
 }
 

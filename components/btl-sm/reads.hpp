@@ -14,9 +14,8 @@ namespace weft::btl_sm {
 class Reads {
 public:
   Reads(weft_peer peer, RemoteMemory &memory,
-        std::span<ReadDescriptor, descriptors_per_ring> descriptors, std::size_t chunk_size,
-        std::size_t ring_bytes)
-      : peer_(peer), memory_(memory), descriptors_(descriptors), chunk_size_(chunk_size),
+        std::span<ReadDescriptor, descriptors_per_ring> descriptors, std::size_t ring_bytes)
+      : peer_(peer), memory_(memory), descriptors_(descriptors), ring_bytes_(ring_bytes),
         selector_(ring_bytes) {}
 
   // As weft_btl::read.
@@ -42,7 +41,7 @@ private:
   ReadDescriptor &descriptor_of(std::size_t index) const {
     return descriptors_[(retired_ + index) % descriptors_per_ring];
   }
-  static std::size_t shortest_nontemporal_read();
+  void choose_sizes();
   void post(std::size_t index);
   bool copy_own_half();
   bool copy_if_peer_is_silent();
@@ -53,8 +52,9 @@ private:
   weft_peer peer_;
   RemoteMemory &memory_;
   std::span<ReadDescriptor, descriptors_per_ring> descriptors_;
-  std::size_t chunk_size_;
-  std::size_t nontemporal_from_ = shortest_nontemporal_read();
+  std::size_t ring_bytes_;
+  std::size_t chunk_size_ = 0;              // Zero until the first read.
+  std::size_t nontemporal_from_ = SIZE_MAX; // The shortest read whose bytes bypass the caches.
   std::deque<Read> reads_; // The oldest of them have a descriptor each, in rotation.
   std::size_t retired_ = 0;
   std::int64_t quiet_since_ns_ = 0;

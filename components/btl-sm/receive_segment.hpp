@@ -34,10 +34,6 @@ inline RingShape shape_for(int local_count, std::size_t eager_message_size) {
           static_cast<std::uint32_t>(std::max(body, needed))};
 }
 
-inline std::size_t chunk_size_for(RingShape shape, bool clustered_cache) {
-  return std::min<std::size_t>((clustered_cache ? 16U : 8U) << 10U, shape.body_area_size / 8);
-}
-
 class ReceiveSegment {
 public:
   using DoorbellWord = std::atomic<std::uint64_t>;

@@ -53,12 +53,10 @@ TEST(ReadDescriptor, BothEndsTogetherClaimEachByteOnce) {
   using End = ReadDescriptor::End;
   ReadDescriptor descriptor{};
   descriptor.post(1000, 950, 100);
-  for (const End end : {End::back, End::front})
-    descriptor.give_back(end, descriptor.claim(end, 3, 100), 100);
+  for (const End end : {End::back, End::front}) descriptor.give_back(end, descriptor.claim(end, 3));
   std::vector<int> claims(950);
   for (std::uint32_t turn = 0; descriptor.is_open(); ++turn) {
-    const auto [offset, size] =
-        descriptor.claim(turn % 2 == 0 ? End::back : End::front, turn + 1, 100);
+    const auto [offset, size] = descriptor.claim(turn % 2 == 0 ? End::back : End::front, turn + 1);
     for (std::uint64_t byte = 0; byte < size; ++byte) ++claims.at(offset + byte);
   }
   EXPECT_EQ(claims, std::vector<int>(950, 1));
