@@ -4,6 +4,11 @@
 
 #include <dlfcn.h>
 
+#ifndef REAL // The test defines both; these are for the linter.
+#define REAL ""
+#define DECLARED 0
+#endif
+
 static unsigned declare_copies(weft_link *link) {
   (void)link;
   return DECLARED;
