@@ -287,6 +287,8 @@ static void overstep_a_region(enum mistake mistake) {
   if (mistake == READ_TOO_LATE) route->btl->conceal(route->link, region.key);
   weft_stop();
   signal_event("ready");
+  // This rank must keep polling to see a bad request. The job ends before any message comes.
+  MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 TEST(read_after_the_transfer, .ranks = "2") { overstep_a_region(READ_TOO_LATE); }
