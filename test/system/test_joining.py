@@ -26,7 +26,7 @@ def paces(program):
 
 @pytest.mark.parametrize("launcher", LAUNCHERS.values(), ids=list(LAUNCHERS))
 @pytest.mark.parametrize("way", ["in-turn", "keep", "at-exit"])
-def test_ranks_keep_their_own_pace_under_other_launchers(slurm, paces, launcher, way):
+def test_sessions_start_independently_under_other_launchers(slurm, paces, launcher, way):
     result = slurm.run([*launcher, paces, way], check=True)
     assert (result.stdout, result.stderr) == ("3 ranks\n", "")
 

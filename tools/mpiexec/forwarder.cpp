@@ -61,9 +61,9 @@ std::string_view first_lines(std::string_view text) {
 
 } // namespace
 
-Forwarder::Forwarder(int destination, const Notifier &news)
+Forwarder::Forwarder(int destination, const Notifier &on_change)
     : destination_{.descriptor = destination, .name = "the job's output"},
-      to_terminal_(isatty(destination) != 0), news_(news),
+      to_terminal_(isatty(destination) != 0), on_change_(on_change),
       requests_(loop_, [this] { take_requests(); }) {}
 
 Forwarder::~Forwarder() {
@@ -105,7 +105,7 @@ void Forwarder::start() {
   thread_ = std::thread([this] {
     loop_.run();
     finished_ = true;
-    news_.notify();
+    on_change_.notify();
   });
 }
 
@@ -274,7 +274,7 @@ void Forwarder::note_failure(Destination &destination) {
   if (!error_)
     error_.emplace(fmt::format("cannot write {}: {}", destination.name, std::strerror(cause)),
                    cause == EPIPE ? status_for_signal(SIGPIPE) : 1);
-  news_.notify();
+  on_change_.notify();
 }
 
 } // namespace weft::mpiexec

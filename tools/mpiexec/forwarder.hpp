@@ -20,8 +20,8 @@ namespace weft::mpiexec {
 // come, a newline ends it.
 class Forwarder {
 public:
-  // Notifies `news` when it has finished, and when writing has failed.
-  Forwarder(int destination, const Notifier &news);
+  // Notifies `on_change` when it has finished, and when writing has failed.
+  Forwarder(int destination, const Notifier &on_change);
   Forwarder(const Forwarder &) = delete;
   Forwarder &operator=(const Forwarder &) = delete;
   ~Forwarder();
@@ -80,7 +80,7 @@ private:
 
   Destination destination_;
   bool to_terminal_;
-  const Notifier &news_;
+  const Notifier &on_change_;
   EventLoop loop_;
   Notifier requests_;
   std::list<RankOutput> streams_;

@@ -16,11 +16,11 @@ bool same_destination(int one, int other) {
 
 } // namespace
 
-Output::Output(EventLoop &loop, Labels labels, EventLoop::Handler on_news)
-    : labels_(labels), news_(loop, std::move(on_news)) {
-  forwarders_.emplace_back(STDOUT_FILENO, news_);
+Output::Output(EventLoop &loop, Labels labels, EventLoop::Handler on_change)
+    : labels_(labels), on_change_(loop, std::move(on_change)) {
+  forwarders_.emplace_back(STDOUT_FILENO, on_change_);
   if (!same_destination(STDOUT_FILENO, STDERR_FILENO))
-    forwarders_.emplace_back(STDERR_FILENO, news_);
+    forwarders_.emplace_back(STDERR_FILENO, on_change_);
 }
 
 Descriptor Output::add_stream(int rank, int stream) {

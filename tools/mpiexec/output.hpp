@@ -9,8 +9,8 @@ namespace weft::mpiexec {
 // reader of one does not hold up the other.
 class Output {
 public:
-  // Runs `on_news` when `finished` or `error` may have changed.
-  Output(EventLoop &loop, Labels labels, EventLoop::Handler on_news);
+  // Runs `on_change` when `finished` or `error` may have changed.
+  Output(EventLoop &loop, Labels labels, EventLoop::Handler on_change);
 
   // Before `start`. Returns what is to be the rank's standard output or standard error.
   Descriptor add_stream(int rank, int stream);
@@ -38,7 +38,7 @@ public:
 
 private:
   Labels labels_;
-  Notifier news_;
+  Notifier on_change_;
   std::list<Forwarder> forwarders_; // For standard output and standard error, or one for both.
 };
 
