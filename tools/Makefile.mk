@@ -2,7 +2,7 @@ EXTRA_DIST += %D%/standard_output.hpp
 
 include %D%/mpicc/Makefile.mk
 include %D%/mpiexec/Makefile.mk
-include %D%/status/Makefile.mk
+include %D%/status_client/Makefile.mk
 include %D%/weft_btl_check/Makefile.mk
 include %D%/weft_info/Makefile.mk
 include %D%/weft_status/Makefile.mk

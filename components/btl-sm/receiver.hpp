@@ -55,7 +55,7 @@ private:
 
   // Prefetches the start of a message. Otherwise its payload would be fetched only after its header
   // had been matched.
-  static void prefetch(const RingReader::Message &message) {
+  static void prefetch(const RingReader::Entry &message) {
     constexpr std::size_t most_bytes = 17 * line_size;
     const std::size_t size = std::min<std::size_t>(message.size, most_bytes);
     for (std::size_t offset = 0; offset < size; offset += line_size)
@@ -65,7 +65,7 @@ private:
   static bool give_turn(Incoming &incoming) {
     constexpr int longest_turn = 64;
     for (int count = 0; count < longest_turn; ++count) {
-      const RingReader::Message message = incoming.ring.peek();
+      const RingReader::Entry message = incoming.ring.peek();
       if (message.bytes == nullptr) return count != 0;
       if (message.size > line_size) prefetch(message);
       const weft_turn turn =

@@ -149,7 +149,7 @@ private:
 
 class RingReader : RingCursor {
 public:
-  struct Message {
+  struct Entry {
     const std::byte *bytes; // Null if the ring is empty.
     std::uint32_t size;
     std::uint8_t handler;
@@ -158,7 +158,7 @@ public:
 
   explicit RingReader(const RingMemory &memory) : RingCursor(memory) {}
 
-  Message peek() const {
+  Entry peek() const {
     const std::uint64_t mark = slot().mark.load(std::memory_order_acquire);
     if (static_cast<std::uint8_t>(mark) != lap_mark()) return {};
     const auto size = static_cast<std::uint32_t>(mark >> 32U);
@@ -168,7 +168,7 @@ public:
   }
 
   // Space goes back in batches. Returns whether this message completed one.
-  bool pop(const Message &message) {
+  bool pop(const Entry &message) {
     step(message.size, message.starts_over);
     if (at_.slot - last_returned_.slot < shape_.slot_count / 4 &&
         at_.body - last_returned_.body < shape_.short_lap() / 4)

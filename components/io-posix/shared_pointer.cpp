@@ -1,7 +1,7 @@
 #include "shared_pointer.hpp"
 
 #include <weft/endpoint.h>
-#include <weft/progress.hpp>
+#include <weft/task.hpp>
 
 #include <cerrno>
 #include <cstring>

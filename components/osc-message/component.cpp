@@ -7,6 +7,7 @@
 #include <weft/component.h>
 #include <weft/params.hpp>
 #include <weft/peers.h>
+#include <weft/progress.hpp>
 #include <weft/report.h>
 
 #include <cstdlib>

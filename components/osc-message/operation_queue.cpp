@@ -104,7 +104,7 @@ void OperationQueue::conclude_if_over(Operation &operation) {
 
 bool OperationQueue::issue(Operation &operation) {
   if (!is_access(operation.kind)) return send_synchronisation(operation);
-  return operation.by_messages ? send_fragments(operation) : copy(operation);
+  return operation.by_messages ? send_requests(operation) : copy(operation);
 }
 
 weft_need OperationQueue::need() const {
@@ -150,7 +150,7 @@ bool OperationQueue::send_synchronisation(Operation &operation) {
   return true;
 }
 
-bool OperationQueue::send_fragments(Operation &operation) {
+bool OperationQueue::send_requests(Operation &operation) {
   const weft_rma &rma = operation.rma;
   const bool updates = rma.kind == WEFT_RMA_UPDATE;
   const bool brings_data = updates ? rma.arithmetic->apply != nullptr : rma.kind == WEFT_RMA_PUT;

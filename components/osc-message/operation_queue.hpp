@@ -75,7 +75,7 @@ private:
   // Each returns false if it must be called again later.
   bool issue(Operation &operation);
   bool send_synchronisation(Operation &operation);
-  bool send_fragments(Operation &operation);
+  bool send_requests(Operation &operation);
   bool copy(Operation &operation);
   bool request_key(Operation &operation);
   bool release_key();

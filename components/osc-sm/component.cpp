@@ -8,6 +8,7 @@
 #include <weft/endpoint.h>
 #include <weft/params.hpp>
 #include <weft/peers.h>
+#include <weft/progress.hpp>
 
 #include <sys/sysinfo.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 
 #include <weft/params.hpp>
 #include <weft/peers.h>
-#include <weft/progress.hpp>
+#include <weft/task.hpp>
 
 #include <thread>
 

@@ -2,6 +2,9 @@
 //
 // Most searches end at the head, so members join the hash index only when one does not.
 // The indexed members are always the oldest ones.
+//
+// The links are written by hand because members live in C structs of the caller's, which nobody
+// constructs or destroys, and because order and index share them.
 #pragma once
 
 #include <cstddef>

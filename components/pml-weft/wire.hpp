@@ -32,6 +32,7 @@ enum Kind : weft_handler_id {
   peer_grant,
   kind_count
 };
+static_assert(kind_count <= 13, "the next handler ids are the core's");
 
 struct Envelope {
   static constexpr Kind kind = eager;

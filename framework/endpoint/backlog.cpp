@@ -8,7 +8,7 @@ void Backlog::post(weft_handler_id handler, Bytes header, Bytes payload, unsigne
                                               payload.data(), payload.size(), flags))
     return;
   if (endpoint_.has_failed) return;
-  Message &copy = messages_.emplace_back(Message{{header.begin(), header.end()}, held, handler});
+  Posted &copy = messages_.emplace_back(Posted{{header.begin(), header.end()}, held, handler});
   copy.bytes.insert(copy.bytes.end(), payload.begin(), payload.end());
   if (held != nullptr) weft_level_rise(held, copy.bytes.size());
   ++endpoint_.backlog_length;
@@ -30,7 +30,7 @@ void Backlog::dequeue(weft_sender &sender) {
 
 void Backlog::drain() {
   for (; !messages_.empty(); pop_message()) {
-    const Message &message = messages_.front();
+    const Posted &message = messages_.front();
     if (!weft_endpoint_send(&endpoint_, message.handler, message.bytes.data(), message.bytes.size(),
                             nullptr, 0, 0))
       return;
@@ -48,7 +48,7 @@ void Backlog::drop_messages() {
 }
 
 void Backlog::pop_message() {
-  const Message &message = messages_.front();
+  const Posted &message = messages_.front();
   if (message.held != nullptr) weft_level_fall(message.held, message.bytes.size());
   messages_.pop_front();
   --endpoint_.backlog_length;

@@ -37,7 +37,7 @@ public:
   void drop_messages();
 
 private:
-  struct Message {
+  struct Posted {
     std::vector<std::byte> bytes;
     weft_level *held;
     weft_handler_id handler;
@@ -61,7 +61,7 @@ private:
   void pop_message();
 
   weft_endpoint &endpoint_;
-  std::list<Message> messages_;
+  std::list<Posted> messages_;
   Senders senders_;
   bool was_refused_ = false; // Since drain() began.
 };

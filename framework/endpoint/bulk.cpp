@@ -25,7 +25,7 @@ unsigned direct_access_of(const weft_endpoint &endpoint) {
 } // namespace
 
 BulkTransfers::~BulkTransfers() {
-  for (Outflow &outflow : outflows_) backlog_.dequeue(outflow.sender);
+  for (FragmentSender &fragments : fragment_senders_) backlog_.dequeue(fragments.sender);
 }
 
 // ---- Exposing ----
@@ -128,10 +128,10 @@ bool BulkTransfers::start_fragments(weft_bulk &bulk) {
 
 void BulkTransfers::on(const wire::ReadRequest &request, Bytes /*nothing*/) {
   accessed(request.source_id, WEFT_ACCESS_READ, request.offset, request.size);
-  const Outflow answer{.source_id = request.source_id,
-                       .offset = request.offset,
-                       .end = request.offset + request.size,
-                       .next_header = {request.destination_id, 0}};
+  const FragmentSender answer{.source_id = request.source_id,
+                              .offset = request.offset,
+                              .end = request.offset + request.size,
+                              .next_header = {request.destination_id, 0}};
   if (begin(answer)) finish(answer);
 }
 
@@ -163,45 +163,45 @@ BulkTransfers::Region &BulkTransfers::accessed(std::uint64_t id, unsigned access
   return *region;
 }
 
-bool BulkTransfers::begin(Outflow outflow) {
-  if (send_fragments(outflow)) return true;
-  outflow.sender = {.resume = resume, .client = this};
-  Outflow &waiting = outflows_.emplace_front(outflow);
-  waiting.place = outflows_.begin();
+bool BulkTransfers::begin(FragmentSender fragments) {
+  if (send_fragments(fragments)) return true;
+  fragments.sender = {.resume = resume, .client = this};
+  FragmentSender &waiting = fragment_senders_.emplace_front(fragments);
+  waiting.place = fragment_senders_.begin();
   backlog_.enqueue(waiting.sender);
   return false;
 }
 
-bool BulkTransfers::send_fragments(Outflow &outflow) {
-  const weft_exposure *exposure = exposure_of(outflow.source_id);
-  if (outflow.write == nullptr && exposure == nullptr) return true; // It has been concealed.
-  const weft_buffer source = outflow.write != nullptr ? outflow.write->local : exposure->buffer;
+bool BulkTransfers::send_fragments(FragmentSender &fragments) {
+  const weft_exposure *exposure = exposure_of(fragments.source_id);
+  if (fragments.write == nullptr && exposure == nullptr) return true; // It has been concealed.
+  const weft_buffer source = fragments.write != nullptr ? fragments.write->local : exposure->buffer;
   const std::size_t most = fragment_size(endpoint_.route.limits);
-  while (const std::size_t size = std::min(most, outflow.end - outflow.offset)) {
-    if (!weft_endpoint_send_part(&endpoint_, wire::Fragment::handler, &outflow.next_header,
-                                 sizeof outflow.next_header, &source, outflow.offset, size,
+  while (const std::size_t size = std::min(most, fragments.end - fragments.offset)) {
+    if (!weft_endpoint_send_part(&endpoint_, wire::Fragment::handler, &fragments.next_header,
+                                 sizeof fragments.next_header, &source, fragments.offset, size,
                                  WEFT_SEND_MAY_HOLD))
       return false;
-    outflow.offset += size;
-    outflow.next_header.offset += size;
+    fragments.offset += size;
+    fragments.next_header.offset += size;
   }
   return true;
 }
 
 void BulkTransfers::resume(weft_sender *sender) {
   auto &self = *static_cast<BulkTransfers *>(sender->client);
-  auto &outflow = *reinterpret_cast<Outflow *>(sender);
-  if (!self.send_fragments(outflow)) return self.backlog_.enqueue(outflow.sender);
-  const Outflow finished = outflow;
-  self.outflows_.erase(finished.place);
+  auto &fragments = *reinterpret_cast<FragmentSender *>(sender);
+  if (!self.send_fragments(fragments)) return self.backlog_.enqueue(fragments.sender);
+  const FragmentSender finished = fragments;
+  self.fragment_senders_.erase(finished.place);
   self.finish(finished);
 }
 
-void BulkTransfers::finish(const Outflow &outflow) {
-  if (outflow.write != nullptr) return outflow.write->done(outflow.write);
-  const weft_exposure *source = exposure_of(outflow.source_id);
+void BulkTransfers::finish(const FragmentSender &fragments) {
+  if (fragments.write != nullptr) return fragments.write->done(fragments.write);
+  const weft_exposure *source = exposure_of(fragments.source_id);
   if (source != nullptr && source->on_sent != nullptr)
-    source->on_sent(source->client, outflow.source_id, source->item);
+    source->on_sent(source->client, fragments.source_id, source->item);
 }
 
 } // namespace weft::endpoint

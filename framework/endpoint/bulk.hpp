@@ -20,13 +20,13 @@ namespace weft::endpoint {
 namespace wire {
 
 struct ReadRequest {
-  static constexpr weft_handler_id handler = 253;
+  static constexpr weft_handler_id handler = 13;
   std::uint64_t source_id, offset, size;
   std::uint64_t destination_id;
 };
 
 struct Fragment {
-  static constexpr weft_handler_id handler = 254;
+  static constexpr weft_handler_id handler = 14;
   std::uint64_t destination_id, offset;
 };
 
@@ -68,13 +68,13 @@ private:
     std::size_t missing_bytes = 0;
   };
   // Fragments on their way out: those of a write, or the answer to a ReadRequest.
-  struct Outflow {
-    weft_sender sender;      // First, so that it converts to its Outflow.
+  struct FragmentSender {
+    weft_sender sender;      // First, so that it converts to its FragmentSender.
     weft_bulk *write;        // Null for an answer.
     std::uint64_t source_id; // Of an answer.
     std::size_t offset, end; // What is left to send of the source.
     wire::Fragment next_header;
-    std::list<Outflow>::iterator place;
+    std::list<FragmentSender>::iterator place;
   };
 
   void on(const wire::ReadRequest &request, Bytes /*nothing*/);
@@ -84,16 +84,16 @@ private:
   static void on_copied(weft_copy *copy, weft_result result);
   bool start_fragments(weft_bulk &bulk);
   // Each returns whether all fragments have left.
-  bool begin(Outflow outflow);
-  bool send_fragments(Outflow &outflow);
+  bool begin(FragmentSender fragments);
+  bool send_fragments(FragmentSender &fragments);
   static void resume(weft_sender *sender);
-  void finish(const Outflow &outflow);
+  void finish(const FragmentSender &fragments);
   Region &accessed(std::uint64_t id, unsigned access, std::uint64_t offset, std::uint64_t size);
 
   weft_endpoint &endpoint_;
   Backlog &backlog_;
   IdTable<Region> regions_;
-  std::list<Outflow> outflows_; // Those that have had to wait for room.
+  std::list<FragmentSender> fragment_senders_; // Those that have had to wait for room.
 };
 
 } // namespace weft::endpoint

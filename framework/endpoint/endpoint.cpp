@@ -66,6 +66,10 @@ void weft_endpoint_post(weft_endpoint *to, weft_handler_id handler, const void *
                         size_t header_size, const void *payload, size_t size, unsigned flags,
                         weft_level *held) {
   using weft::endpoint::bytes_at;
+  const weft_route &route = to->route;
+  if (header_size + size > route.limits.max_message && !to->has_failed) [[unlikely]]
+    weft_fatal("a component has posted a message of %zu bytes, but btl %s carries at most %zu",
+               header_size + size, route.name, route.limits.max_message);
   guarded(to, [=] {
     Endpoint::of(to).backlog.post(handler, bytes_at(header, header_size), bytes_at(payload, size),
                                   flags, held);

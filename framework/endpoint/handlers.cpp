@@ -53,12 +53,13 @@ std::map<weft_peer, std::deque<Held>> &held() {
 }
 
 void refuse_second_owner(weft_handler_id id, weft_handler handler) {
-  constexpr weft_handler_id first_of_core = 253;
-  if (id >= first_of_core && all[id] != nullptr && all[id] != handler)
-    weft_fatal("a component uses handler id %d, but those from %d on are Weft's own; give it one "
-               "from 32 to %d",
-               id, first_of_core, first_of_core - 1);
+  if (all[id] != nullptr && all[id] != handler)
+    weft_fatal("two handlers want the id %d; a component's own must lie from 32 to 255, and differ "
+               "from those of other components",
+               id);
 }
+
+bool belongs_to_core(weft_handler_id id) { return id >= 13 && id <= 15; }
 
 void give_turn(weft_peer sender, std::deque<Held> &messages) {
   for (weft_turn turn = WEFT_TURN_GOES_ON; turn == WEFT_TURN_GOES_ON && !messages.empty();
@@ -92,17 +93,18 @@ void forget() {
 using namespace weft::endpoint::handlers;
 
 void weft_handle(weft_handler_id id, weft_handler handler) {
-  refuse_second_owner(id, handler);
+  if (belongs_to_core(id)) refuse_second_owner(id, handler);
   all[id] = current[id] = handler;
   anywhere[id] = nullptr;
 }
 
 void weft_handle_anywhere(weft_handler_id id, weft_handler handler) {
-  refuse_second_owner(id, handler);
+  if (belongs_to_core(id)) refuse_second_owner(id, handler);
   all[id] = current[id] = anywhere[id] = handler;
 }
 
 void weft_endpoint_handle(weft_handler_id id, weft_handler handler, unsigned flags) {
+  refuse_second_owner(id, handler);
   ((flags & WEFT_HANDLE_ANYWHERE) != 0 ? weft_handle_anywhere : weft_handle)(id, handler);
   is_counted[id] = true;
 }

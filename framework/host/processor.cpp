@@ -30,7 +30,8 @@ int threads_in_mask(const std::string &file) {
 
 // A package with several caches is clustered by definition. But a virtual machine sees only some of
 // the cores, often around one cache, and then only the cache's true size tells: a cache that spans
-// a large processor has a slice for every core, and so is larger than a cluster's.
+// a large processor has a slice for every core, and so is larger than a cluster's or of an odd
+// size.
 bool is_clustered(const Topology &topology) {
   constexpr std::size_t largest_cluster_cache = 32_MiB;
   constexpr int most_cluster_threads = 32;
@@ -38,7 +39,8 @@ bool is_clustered(const Topology &topology) {
       topology.threads_per_cache > most_cluster_threads)
     return false;
   return topology.threads_per_cache < topology.threads_per_package ||
-         topology.shared_cache_bytes <= largest_cluster_cache;
+         (topology.shared_cache_bytes <= largest_cluster_cache &&
+          std::has_single_bit(topology.shared_cache_bytes));
 }
 
 } // namespace

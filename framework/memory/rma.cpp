@@ -31,15 +31,15 @@ void update_piece(const weft_rma &rma, const Buffer &target, std::size_t offset,
   // compare with.
   const bool fetches = rma.result.layout != nullptr;
   const bool is_word = rma.size <= sizeof(std::uint64_t);
-  std::uint64_t before = 0;
-  if (fetches && is_word) move_bytes(&before, elements, size);
+  std::array<std::uint64_t, 2> before{}; // As long as the longest value that move_bytes knows.
+  if (fetches && is_word) move_bytes(before.data(), elements, size);
   if (fetches && !is_word) weft_unpack(&rma.result, offset, elements, size);
   if (rma.arithmetic->apply != nullptr) {
     modify(*rma.arithmetic, elements, packed(rma.origin, offset, size, origin_room.data()),
            rma.compare, size);
     if (!target.layout->dense) weft_unpack(&target, offset, elements, size);
   }
-  if (fetches && is_word) transfer(rma.result, bytes(&before, size), size);
+  if (fetches && is_word) transfer(rma.result, bytes(before.data(), size), size);
 }
 
 void update(const weft_rma &rma, const Buffer &target, const weft_rma_mutex *mutex) {

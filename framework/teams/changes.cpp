@@ -21,7 +21,7 @@
 namespace weft::changes {
 namespace {
 
-constexpr weft_handler_id notice_handler = 255;
+constexpr weft_handler_id notice_handler = 15;
 
 // The parameters that can change and are not at their defaults.
 struct Values {

@@ -13,6 +13,7 @@
 
 #include <weft/params.hpp>
 #include <weft/peers.h>
+#include <weft/progress.hpp>
 
 #include <charconv>
 #include <climits>

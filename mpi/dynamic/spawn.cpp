@@ -9,6 +9,7 @@
 #include "mpi/dynamic/programs.hpp"
 
 #include <weft/params.hpp>
+#include <weft/progress.hpp>
 
 #include <algorithm>
 

@@ -12,7 +12,7 @@ from runner.waiting import eventually
 
 # A flooding rank then stays throttled for as long as the test takes to look.
 NO_TRICKLE = {"pml_weft_flow_trickle": 0}
-LOOK_INTERVAL_S = 2  # As in tools/status/job_watch.hpp.
+LOOK_INTERVAL_S = 2  # As in tools/status_client/job_watch.hpp.
 
 
 @pytest.fixture

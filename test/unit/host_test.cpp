@@ -29,6 +29,7 @@ TEST(Traits, ACacheThatSpansManyCoresIsNoCluster) {
 
 TEST(Traits, InASmallVirtualMachineTheSizeOfTheCacheDecides) {
   EXPECT_TRUE(is_clustered({32 * mib, 2, 2}));
+  EXPECT_FALSE(is_clustered({22 * mib, 32, 32}));
   EXPECT_FALSE(is_clustered({36 * mib, 2, 2}));
   EXPECT_FALSE(is_clustered({260 * mib, 2, 2}));
 }

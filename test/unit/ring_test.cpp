@@ -29,7 +29,7 @@ struct TestRing {
 
   // Takes the next message, if there is one, and returns whether it is that of write().
   bool read(std::uint32_t number, std::size_t size) {
-    const RingReader::Message message = reader.peek();
+    const RingReader::Entry message = reader.peek();
     if (message.bytes == nullptr) return false;
     const bool is_right =
         message.size == size && message.handler == static_cast<std::uint8_t>(number) &&

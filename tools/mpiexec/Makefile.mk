@@ -58,7 +58,7 @@ if HAVE_PMIX
 else
 %C%_mpiexec_CPPFLAGS += -DWEFT_HAS_PMIX=false
 endif
-%C%_mpiexec_LDADD = tools/status/libstatus.la $(FMT_LIBS) $(HWLOC_LIBS)
+%C%_mpiexec_LDADD = tools/status_client/libstatus.la $(FMT_LIBS) $(HWLOC_LIBS)
 %C%_mpiexec_LDFLAGS = $(TOOL_LINK)
 EXTRA_%C%_mpiexec_DEPENDENCIES = libweft.la
 

@@ -7,7 +7,7 @@
 #include "tools/mpiexec/pmi_server.hpp"
 #include "tools/mpiexec/rank_services.hpp"
 #include "tools/mpiexec/signals.hpp"
-#include "tools/status/job_watch.hpp"
+#include "tools/status_client/job_watch.hpp"
 
 #include <set>
 

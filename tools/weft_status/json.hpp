@@ -1,7 +1,7 @@
 // weft_status --json. Scripts rely on these fields: add to them, and never change one.
 #pragma once
 
-#include "tools/status/client.hpp"
+#include "tools/status_client/client.hpp"
 
 namespace weft::status {
 

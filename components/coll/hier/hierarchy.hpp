@@ -1,6 +1,7 @@
 #pragma once
 
 #include <weft/coll.hpp>
+#include <weft/progress.hpp>
 
 #include <vector>
 

@@ -5,6 +5,7 @@
 #include <weft/coll.hpp>
 #include <weft/host.h>
 #include <weft/peers.h>
+#include <weft/progress.hpp>
 
 #include <memory>
 #include <vector>

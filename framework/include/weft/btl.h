@@ -15,8 +15,8 @@
 /* A transport's own state for one peer. */
 typedef struct weft_link weft_link;
 
-/* Says who receives a message. Below 16 are the pml's, 16 to 19 a transport's own, 20 to 29 an
- * osc's, 30 and 31 an io's, and 253 to 255 the core's. The rest are free. */
+/* Says who receives a message. Up to 12 are the pml's, 13 to 15 the core's, 16 to 19 a transport's
+ * own, 20 to 29 an osc's, and 30 and 31 an io's. The rest are free. */
 typedef uint8_t weft_handler_id;
 
 /* More may follow at once: the transport may hold the message until a task that it defers has run,
@@ -68,8 +68,9 @@ typedef struct weft_btl {
    * why not). */
   weft_result (*reach)(weft_peer peer, weft_link **link, weft_link_limits *limits);
 
-  /* Lends space for one message of `size` bytes, or says "not now" with NULL. The first call starts
-   * connecting. The caller fills the space and commits it before any other call to the transport.
+  /* Returns space for one message of `size` bytes, or says "not now" with NULL. The first call
+   * starts connecting. The caller fills the space and commits it before any other call to the
+   * transport.
    */
   void *(*reserve)(weft_link *link, size_t size);
   void (*commit)(weft_link *link, weft_handler_id handler, size_t size, unsigned flags);

@@ -46,10 +46,11 @@ WEFT_API bool weft_peer_rules_out_shared_memory(weft_peer peer);
  * without this flag. */
 #define WEFT_HANDLE_ANYWHERE 1u
 
-/* Says who receives the messages that peers' endpoints send with this id. */
+/* Says who receives the messages that peers' endpoints send with this id. If the id has another
+ * handler already, the job ends. */
 WEFT_API void weft_endpoint_handle(weft_handler_id id, weft_handler handler, unsigned flags);
 
-/* Lends space for one message, or returns NULL if there is no room. The caller fills the space and
+/* Returns space for one message, or NULL if there is no room. The caller fills the space and
  * commits it before any other call. */
 static inline void *weft_endpoint_reserve(weft_endpoint *to, size_t size) {
   return to->route.btl->reserve(to->route.link, size);
@@ -128,7 +129,7 @@ typedef struct weft_region {
   uint64_t id;
   uint64_t address; /* These four are for the transport's copies. */
   weft_key key;
-  uint32_t transport;     /* A hash of its name, since each end chooses its own. */
+  uint32_t transport;     /* A hash of its name. A peer whose route differs uses fragments. */
   uint32_t direct_access; /* The WEFT_ACCESS_ flags that the key serves; without one, zero. */
 } weft_region;
 
@@ -155,16 +156,17 @@ WEFT_API weft_region weft_expose(weft_endpoint *to, const weft_exposure *exposur
 WEFT_API const weft_exposure *weft_exposure_of(weft_endpoint *to, uint64_t id);
 WEFT_API void weft_conceal(weft_endpoint *to, uint64_t id);
 
-/* Moves the first `size` packed bytes of a local buffer to or from a peer's region. */
+/* Moves the first `size` packed bytes of a local buffer to or from a peer's region. The caller
+ * keeps within the region, as with memcpy: a transport's copy may not check that. */
 typedef struct weft_bulk {
   weft_buffer local; /* Of any layout. */
   size_t size;
   weft_region remote;
-  uint64_t remote_offset;
+  uint64_t remote_offset; /* Into the region's packed bytes. */
   /* A read's bytes are in place. A write's have left, and are in place before the peer handles any
    * later message. */
   void (*done)(struct weft_bulk *bulk);
-  bool by_fragments; /* Set by the end: the transport has not copied it. */
+  bool by_fragments; /* Valid once the transfer is complete. */
 
   weft_copy copy; /* These are Weft's. */
   weft_endpoint *endpoint;

@@ -64,8 +64,8 @@ static inline void weft_nontemporal_fence(void) {
 
 /* Fetches a line that this core is about to write. */
 static inline void weft_prefetch_to_write(const void *address) {
-#ifdef __x86_64__ /* Compilers emit this only for a named processor, but all processors take it.   \
-                   */
+#ifdef __x86_64__
+  /* Compilers emit this only for a named processor, but all processors take it. */
   __asm__("prefetchw (%0)" : : "r"(address));
 #else
   __builtin_prefetch(address, 1);

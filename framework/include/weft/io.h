@@ -9,8 +9,7 @@
 
 #include <weft/coll.h>
 
-/* ---- Views. Their functions do not need the lock, and nor do the walks of <weft/layout.h>. ----
- */
+/* ---- Views. Like the walks of <weft/layout.h>, their functions do not need the lock. ---- */
 
 /* The bytes of a file that one process sees: `tile`, repeated without end from `displacement`.
  * A "position" counts these bytes in order, from 0. */

@@ -62,7 +62,7 @@ typedef struct weft_outflow {
 typedef struct weft_traffic {
   weft_peer peer;
   uint64_t messages_sent, bytes_sent;
-  /* What a pml has moved past the endpoints, which count the rest, with its protocol included.
+  /* Records that a pml sends or receives through a transport directly; zero if it uses endpoints.
    * Unequal ends mean "in flight". */
   uint64_t records_sent, records_received;
   uint64_t times_throttled;       /* Sends to the peer ran out of credit. */

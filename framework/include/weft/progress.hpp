@@ -1,4 +1,4 @@
-// <weft/progress.h> for C++: waits, and descriptors, watches and timers that end with their owner.
+// <weft/progress.h> for C++: descriptors, watches and timers that end with their owner.
 #pragma once
 
 #include <weft/progress.h>
@@ -8,26 +8,6 @@
 #include <utility>
 
 namespace weft {
-
-// Makes progress until `done()`. `needs(visit, context)` is as in weft_waiter.
-template <class Done, class Needs> void wait_until(Done done, Needs needs) {
-  struct Waiter : weft_waiter {
-    Done &is_done;
-    Needs &list_needs;
-  } waiter{{}, done, needs};
-  waiter.done = [](weft_waiter *self) { return static_cast<Waiter *>(self)->is_done(); };
-  waiter.needs = [](weft_waiter *self, weft_need_visitor visit, void *context) {
-    static_cast<Waiter *>(self)->list_needs(visit, context);
-  };
-  weft_wait(&waiter);
-}
-
-// The same, for a wait that ends once one peer has answered.
-template <class Done> void wait_for_answer(weft_peer peer, Done done) {
-  wait_until(done, [peer](weft_need_visitor visit, void *context) {
-    visit(context, {nullptr, peer, WEFT_DEED_ANSWER});
-  });
-}
 
 // An owned file descriptor that forked children do not keep.
 class Descriptor {

@@ -1,7 +1,7 @@
-// Coroutines that Weft's progress drives. They run under the lock, on threads of the program.
+// Waits, and coroutines that Weft drives. They run under the lock, on threads of the program.
 #pragma once
 
-#include <weft/progress.hpp>
+#include <weft/progress.h>
 
 #include <array>
 #include <coroutine>
@@ -10,6 +10,26 @@
 #include <utility>
 
 namespace weft {
+
+// Makes progress until `done()`. `needs(visit, context)` is as in weft_waiter.
+template <class Done, class Needs> void wait_until(Done done, Needs needs) {
+  struct Waiter : weft_waiter {
+    Done &is_done;
+    Needs &list_needs;
+  } waiter{{}, done, needs};
+  waiter.done = [](weft_waiter *self) { return static_cast<Waiter *>(self)->is_done(); };
+  waiter.needs = [](weft_waiter *self, weft_need_visitor visit, void *context) {
+    static_cast<Waiter *>(self)->list_needs(visit, context);
+  };
+  weft_wait(&waiter);
+}
+
+// The same, for a wait that ends once one peer has answered.
+template <class Done> void wait_for_answer(weft_peer peer, Done done) {
+  wait_until(done, [peer](weft_need_visitor visit, void *context) {
+    visit(context, {nullptr, peer, WEFT_DEED_ANSWER});
+  });
+}
 
 // Recycles small blocks, so that a short call costs no malloc. Under AddressSanitizer they go back
 // to its allocator instead, which poisons them and delays their reuse to catch a use after free.

@@ -79,8 +79,8 @@ int Port::listen_at(const SocketAddress &address) {
   sockaddr_in6 bound{}; // The port has the same place in both families.
   socklen_t size = sizeof bound;
   getsockname(listener.get(), reinterpret_cast<sockaddr *>(&bound), &size);
-  Listener &added = listeners_.emplace_back(Listener{*this, std::move(listener)});
-  added.watch = watch<&Listener::on_callers>(added, added.socket.get(), EPOLLIN);
+  PortSocket &added = listeners_.emplace_back(PortSocket{*this, std::move(listener)});
+  added.watch = watch<&PortSocket::on_callers>(added, added.socket.get(), EPOLLIN);
   return ntohs(bound.sin6_port);
 }
 
@@ -92,7 +92,7 @@ void Port::open_to_network(const std::string &address, int tcp_port) {
   name_.hosts = host == "::" || host == "0.0.0.0" ? host_addresses() : std::vector{host};
 }
 
-void Port::Listener::on_callers(std::uint32_t /*events*/) {
+void Port::PortSocket::on_callers(std::uint32_t /*events*/) {
   std::list<UnverifiedCaller> &unverified = port.unverified_;
   for (std::size_t count = 0; count < most_unverified; ++count) {
     Descriptor accepted(accept4(socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));

@@ -41,7 +41,7 @@ public:
   void close();
 
 private:
-  struct Listener {
+  struct PortSocket {
     void on_callers(std::uint32_t events);
 
     Port &port;
@@ -61,7 +61,7 @@ private:
   int listen_at(const SocketAddress &address);
 
   PortName name_ = PortName::draw();
-  std::list<Listener> listeners_;
+  std::list<PortSocket> listeners_;
   std::list<UnverifiedCaller> unverified_; // Oldest first.
   std::deque<Descriptor> waiting_;
 };

@@ -1,7 +1,7 @@
 // A launcher's view of a job whose ranks are all on this host.
 #pragma once
 
-#include "tools/status/client.hpp"
+#include "tools/status_client/client.hpp"
 
 namespace weft::status {
 

@@ -1,9 +1,9 @@
-#include "tools/status/client.hpp"
+#include "tools/status_client/client.hpp"
 
 #include "framework/host/local_socket.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/words.hpp"
-#include "tools/status/absences.hpp"
+#include "tools/status_client/absences.hpp"
 
 #include <poll.h>
 

@@ -1,8 +1,8 @@
-#include "tools/status/job_watch.hpp"
+#include "tools/status_client/job_watch.hpp"
 
 #include "framework/status/server.hpp"
 #include "framework/status/words.hpp"
-#include "tools/status/absences.hpp"
+#include "tools/status_client/absences.hpp"
 
 #include <utility>
 

@@ -1,4 +1,4 @@
-#include "tools/status/absences.hpp"
+#include "tools/status_client/absences.hpp"
 
 #include <fmt/core.h>
 
