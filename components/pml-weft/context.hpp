@@ -14,6 +14,7 @@
 
 #include <weft/params.hpp>
 
+#include <list>
 #include <unordered_map>
 
 namespace weft::pml {

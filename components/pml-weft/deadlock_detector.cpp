@@ -1,5 +1,8 @@
 #include "deadlock_detector.hpp"
 
+#include <algorithm>
+#include <span>
+
 namespace weft::pml {
 namespace {
 

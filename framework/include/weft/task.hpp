@@ -5,8 +5,9 @@
 
 #include <array>
 #include <coroutine>
+#include <cstdint>
 #include <exception>
-#include <new>
+#include <memory>
 #include <utility>
 
 namespace weft {

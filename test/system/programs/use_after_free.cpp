@@ -1,5 +1,5 @@
 // Reads memory that one of Weft's free lists has taken back. The argument names the list's user.
-#include "components/io-posix/memory.hpp"
+#include "components/io-posix/work_buffer.hpp"
 
 #include <weft/task.hpp>
 
@@ -25,7 +25,7 @@ char read_block(bool after_free) {
 char read_file_memory() {
   char *bytes = nullptr;
   {
-    weft::posix::Memory memory;
+    weft::posix::WorkBuffer memory;
     bytes = memory.reserve(block_bytes);
     bytes[50] = 1;
   }
