@@ -36,7 +36,8 @@ public:
 
   // Each writes one record, or returns false if there is no room.
   template <class Header>
-  bool write(const Header &header, const void *payload, std::size_t size, unsigned flags) {
+  [[gnu::always_inline]] bool write(const Header &header, const void *payload, std::size_t size,
+                                    unsigned flags) {
     weft_endpoint *to = &endpoint();
     if (size >= WEFT_GATHER_FROM)
       return weft_endpoint_send(to, Header::kind, &header, sizeof header, payload, size, flags);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -29,16 +30,18 @@ void prefetch_next_page(const std::byte *address) {
 
 // Where lines arrive quickly, memcpy's slow start shows. On Zen 3, memcpy is also twenty times
 // slower throughout if `to` lies 1 to 31 bytes further into its page than `from`.
-// `own` is whichever of the two is private and goes on after this copy, or null.
+// `own` is whichever of the two is private and goes on after this copy, or null. Each
+// case has a loop of its own, since a test in the loop shows in the latency of a kilobyte.
+template <class Own>
 #ifdef __x86_64__
 [[gnu::target("avx2")]]
 #endif
-void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size, const std::byte *own) {
+void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size, Own own) {
   using Half [[gnu::vector_size(line_bytes / 2), gnu::aligned(1), gnu::may_alias]] = char;
   std::size_t done = 0;
 #pragma GCC unroll 2
   for (; size - done >= line_bytes; done += line_bytes) {
-    if (own != nullptr) prefetch_next_page(own + done);
+    if constexpr (!std::is_null_pointer_v<Own>) prefetch_next_page(own + done);
     if (size - done > 2 * shared_lead) __builtin_prefetch(from + done + 2 * shared_lead);
     const Half *source = reinterpret_cast<const Half *>(from + done);
     Half *destination = reinterpret_cast<Half *>(to + done);

@@ -43,7 +43,7 @@ bool is_overdue(const GuestState &state) {
 // end the dependencies, then run before the second.
 bool judgement_is_pending = false;
 
-weft_task judge{.run = [](weft_task *) {
+weft_task judge_guests{.run = [](weft_task *) {
   judgement_is_pending = false;
   for (const weft_peer guest : guest_states().under_review)
     if (const GuestState &state = guest_states().states[guest]; is_overdue(state))
@@ -54,7 +54,7 @@ weft_task poll_then_judge{.run = [](weft_task *) {
   constexpr int most_rounds = 64; // Other peers may never stop.
   for (int round = 0; round < most_rounds && progress::poll(); ++round) {
   }
-  weft_defer(&judge);
+  weft_defer(&judge_guests);
 }};
 
 // A live guest is kept while it has a connection, since the guest would take the closing of that
