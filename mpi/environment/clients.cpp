@@ -12,6 +12,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <optional>
 
 #include <unistd.h>
 
@@ -19,6 +20,14 @@ namespace weft::mpi {
 
 bool running = false;
 std::recursive_mutex LifetimeLock::mutex_;
+
+// The mutex comes before the lock. A callback may hold the lock already, and so releases it while
+// it waits: the mutex's holder may be waiting for the lock.
+std::unique_lock<std::recursive_mutex> LifetimeLock::take_mutex() {
+  std::optional<progress::Unlocked> unlocked;
+  if (progress::lock_is_shared() && progress::current_call() != nullptr) unlocked.emplace();
+  return std::unique_lock(mutex_);
+}
 
 namespace {
 

@@ -14,13 +14,15 @@ namespace weft::mpi {
 // MPI_Finalize has released it.
 class LifetimeLock {
 public:
-  explicit LifetimeLock(const char *call) : lock_(mutex_), inside_(call) {}
+  explicit LifetimeLock(const char *call) : lock_(take_mutex()), locked_(call) {}
 
 private:
+  static std::unique_lock<std::recursive_mutex> take_mutex();
+
   static std::recursive_mutex mutex_;
 
-  std::lock_guard<std::recursive_mutex> lock_;
-  progress::Locked inside_;
+  std::unique_lock<std::recursive_mutex> lock_;
+  progress::Locked locked_;
 };
 
 // `session` is null for the World Model.
