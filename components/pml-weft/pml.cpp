@@ -17,9 +17,12 @@ void Pml::close_context(weft_context &context) {
   context = {.id = context.id}; // The other members point into the opener's memory.
   auto &closing = static_cast<Context &>(context);
   closing.closed = true;
-  if (closing.holds_cancellable()) return;
-  for (const auto &entry : closing.streams) budget_.close(entry.second);
-  directory_.erase(closing);
+  if (!closing.holds_cancellable()) erase(closing);
+}
+
+void Pml::erase(const Context &context) {
+  for (const auto &entry : context.streams) budget_.close(entry.second);
+  directory_.erase(context);
 }
 
 // A context that is not open here, and has had the guest as a member, never will be again.
@@ -27,8 +30,7 @@ void Pml::forget(weft_peer guest) {
   for (Stream *stream : directory_.streams_of(guest)) {
     Context &context = stream->context;
     if (context.peers == nullptr) {
-      for (const auto &entry : context.streams) budget_.close(entry.second);
-      directory_.erase(context);
+      erase(context);
     } else if (stream->posted.empty() && stream->unexpected.empty() &&
                stream->queued_sends.empty() && stream->unanswered_sends == 0) {
       budget_.close(*stream);

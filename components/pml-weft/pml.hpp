@@ -69,6 +69,7 @@ private:
       sender_.on(from, header);
     return WEFT_TURN_GOES_ON;
   }
+  void erase(const Context &context);
   void on_cancel(Peer &from, const wire::Cancel &request);
 
   Environment &environment_;
