@@ -34,6 +34,30 @@ static void *allocate(size_t bytes) {
   return memset(memory, 0, bytes);
 }
 
+static void *allocate_buffer(const struct trial *trial) {
+  size_t bytes = trial->blocks * trial->stride * sizeof(uint64_t);
+  if (!trial->by_alloc_mem) return allocate(bytes);
+  void *memory = NULL;
+  MPI_Alloc_mem((MPI_Aint)bytes + 1, MPI_INFO_NULL, &memory);
+  return memset(memory, 0, bytes);
+}
+
+static void free_buffer(const struct trial *trial, void *buffer) {
+  if (trial->by_alloc_mem)
+    MPI_Free_mem(buffer);
+  else
+    free(buffer);
+}
+
+static const struct pattern *find_pattern(const char *name) {
+  const struct pattern *lists[] = {basic_patterns, application_patterns, collective_patterns,
+                                   window_patterns, file_patterns};
+  for (size_t list = 0; list < sizeof lists / sizeof(void *); list++)
+    for (const struct pattern *pattern = lists[list]; pattern->name; pattern++)
+      if (strcmp(pattern->name, name) == 0) return pattern;
+  fail("no such pattern");
+}
+
 static struct trial open_trial(const struct pattern *pattern, int bytes) {
   struct trial trial = {.bytes = bytes,
                         .blocks = 1,
@@ -42,13 +66,14 @@ static struct trial open_trial(const struct pattern *pattern, int bytes) {
                         .window = MPI_WIN_NULL,
                         .file = MPI_FILE_NULL};
   if (pattern->shape) pattern->shape(&trial);
-  trial.outgoing = allocate(trial.blocks * trial.stride * sizeof(uint64_t));
-  trial.incoming = allocate(trial.blocks * trial.stride * sizeof(uint64_t));
+  trial.outgoing = allocate_buffer(&trial);
+  trial.incoming = allocate_buffer(&trial);
   trial.requests = allocate(trial.blocks * sizeof(MPI_Request));
   return trial;
 }
 
-static void close_trial(struct trial *trial) {
+static void close_trial(const struct pattern *pattern, struct trial *trial) {
+  if (pattern->close) pattern->close(trial);
   if (trial->window != MPI_WIN_NULL) {
     MPI_Win_unlock_all(trial->window);
     MPI_Win_free(&trial->window);
@@ -56,8 +81,8 @@ static void close_trial(struct trial *trial) {
   if (trial->file != MPI_FILE_NULL) MPI_File_close(&trial->file);
   if (trial->type != MPI_BYTE) MPI_Type_free(&trial->type);
   free(trial->requests);
-  free(trial->incoming);
-  free(trial->outgoing);
+  free_buffer(trial, trial->incoming);
+  free_buffer(trial, trial->outgoing);
 }
 
 static double slowest(double seconds) {
@@ -107,7 +132,7 @@ static void measure(const char *row, double budget_s) {
       printf("%s %g %.0f %.0f\n", row, 1e6 * batch.seconds / (double)batch.operations,
              batch.bounce_before_ns, batch.bounce_after_ns);
   }
-  close_trial(&trial);
+  close_trial(pattern, &trial);
 }
 
 // Measures each row that comes through this rank's pipe in the folder, and sleeps in between.

@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -23,6 +24,7 @@ struct trial {
   MPI_Datatype type;
   MPI_Win window;
   MPI_File file;
+  bool by_alloc_mem; // The buffers come from MPI_Alloc_mem.
   int batch; // Seeds the data, so that what an earlier batch left behind is wrong.
 };
 
@@ -33,16 +35,27 @@ struct pattern {
   void (*fill)(struct trial *);
   long (*repeat)(struct trial *, long times); // Returns how many operations it timed.
   void (*verify)(struct trial *);
+  void (*close)(struct trial *); // Optional: frees what `shape` has made.
 };
 
-const struct pattern *find_pattern(const char *name);
-extern const struct pattern put_pattern, get_pattern, fetch_pattern, interleaved_pattern;
+// Each list ends with a pattern that has no name.
+extern const struct pattern basic_patterns[], application_patterns[], collective_patterns[],
+    window_patterns[], file_patterns[];
+
+// The other rank of a job of two.
+int peer(void);
+void nothing(struct trial *trial);
 
 // What `rank` has at a position of its outgoing buffer, once `fill_words` has filled it.
 uint64_t word_of(const struct trial *trial, int rank, size_t position);
 void fill_words(struct trial *trial);
+uint64_t *block(const struct trial *trial, uint64_t *buffer, int index);
 // Checks that an incoming block holds one of the sender's outgoing ones.
 void expect_block(struct trial *trial, int index, int sender, int senders_index);
+
+// What a program does to a message: writes a word in each cache line, or reads and checks those.
+void write_lines(uint64_t *words, size_t bytes, uint64_t stamp);
+void read_lines(const uint64_t *words, size_t bytes, uint64_t stamp);
 
 // Runs a scenario, which measures something once and prints it, if `name` names one.
 int run_scenario(const char *name);

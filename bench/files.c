@@ -39,5 +39,7 @@ static void read_back(struct trial *trial) {
   for (int index = 0; index < trial->blocks; index++) expect_block(trial, index, world_rank, index);
 }
 
-const struct pattern interleaved_pattern = {"interleaved", open_interleaved, fill_words, write_all,
-                                            read_back};
+const struct pattern file_patterns[] = {
+    {"interleaved", open_interleaved, fill_words, write_all, read_back},
+    {NULL},
+};

@@ -66,7 +66,9 @@ static void verify_fetch(struct trial *trial) {
     fail("fetched a wrong value");
 }
 
-const struct pattern put_pattern = {"put", open_window, fill_window, put, verify_put};
-const struct pattern get_pattern = {"get", open_window, fill_window, get, verify_get};
-const struct pattern fetch_pattern = {"fetch", open_window, fill_window, fetch_and_add,
-                                      verify_fetch};
+const struct pattern window_patterns[] = {
+    {"put", open_window, fill_window, put, verify_put},
+    {"get", open_window, fill_window, get, verify_get},
+    {"fetch", open_window, fill_window, fetch_and_add, verify_fetch},
+    {NULL},
+};

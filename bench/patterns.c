@@ -1,17 +1,16 @@
-// The communication patterns, each with a check of the data that it moved.
+// The basic point-to-point patterns, each with a check of the data that it moved.
 #include "benchmark.h"
 
 #include <string.h>
 
 enum { words_per_line = 8, deep_receives = 10000 };
 
-// Point-to-point patterns run between ranks 0 and 1.
-static int peer(void) {
+int peer(void) {
   if (world_size != 2) fail("this pattern needs exactly two ranks");
   return 1 - world_rank;
 }
 
-static uint64_t *block(const struct trial *trial, uint64_t *buffer, int index) {
+uint64_t *block(const struct trial *trial, uint64_t *buffer, int index) {
   return buffer + index * trial->stride;
 }
 
@@ -36,6 +35,16 @@ void expect_block(struct trial *trial, int index, int sender, int senders_index)
     fail("received wrong data");
 }
 
+void write_lines(uint64_t *words, size_t bytes, uint64_t stamp) {
+  for (size_t word = 0; word < bytes / sizeof *words; word += words_per_line)
+    words[word] = stamp + word;
+}
+
+void read_lines(const uint64_t *words, size_t bytes, uint64_t stamp) {
+  for (size_t word = 0; word < bytes / sizeof *words; word += words_per_line)
+    if (words[word] != stamp + word) fail("received wrong data");
+}
+
 static void verify_from_peer(struct trial *trial) {
   for (int index = 0; index < trial->blocks; index++) expect_block(trial, index, peer(), index);
 }
@@ -44,7 +53,7 @@ static void verify_at_receiver(struct trial *trial) {
   if (world_rank == 1) verify_from_peer(trial);
 }
 
-static void nothing(struct trial *trial) { (void)trial; }
+void nothing(struct trial *trial) { (void)trial; }
 
 static long ping_pong(struct trial *trial, long times) {
   int other = peer();
@@ -54,26 +63,6 @@ static long ping_pong(struct trial *trial, long times) {
       MPI_Send(trial->outgoing, count, trial->type, other, 0, MPI_COMM_WORLD);
     else
       MPI_Recv(trial->incoming, count, trial->type, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  }
-  return 2 * times;
-}
-
-// A ping-pong as an application would see it: the sender writes, and the receiver reads, each line.
-static long touched_ping_pong(struct trial *trial, long times) {
-  int other = peer();
-  size_t words = trial->bytes / sizeof(uint64_t);
-  uint64_t *outgoing = trial->outgoing;
-  uint64_t *incoming = trial->incoming;
-  for (long turn = 0; turn < 2 * times; turn++) {
-    uint64_t stamp = word_of(trial, 0, turn);
-    if (turn % 2 == world_rank) {
-      for (size_t word = 0; word < words; word += words_per_line) outgoing[word] = stamp + word;
-      MPI_Send(outgoing, trial->bytes, MPI_BYTE, other, 0, MPI_COMM_WORLD);
-    } else {
-      MPI_Recv(incoming, trial->bytes, MPI_BYTE, other, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-      for (size_t word = 0; word < words; word += words_per_line)
-        if (incoming[word] != stamp + word) fail("received wrong data");
-    }
   }
   return 2 * times;
 }
@@ -139,91 +128,10 @@ static long match_in_reverse(struct trial *trial, long times) {
   return times * trial->blocks;
 }
 
-static long barrier(struct trial *trial, long times) {
-  (void)trial;
-  for (long time = 0; time < times; time++) MPI_Barrier(MPI_COMM_WORLD);
-  return times;
-}
-
-// Whole numbers, so that their sum is exact in any order.
-static void fill_doubles(struct trial *trial) {
-  double *terms = (double *)trial->outgoing;
-  for (int index = 0; index < trial->bytes / (int)sizeof *terms; index++)
-    terms[index] = index + trial->batch + world_rank;
-}
-
-static long allreduce(struct trial *trial, long times) {
-  int count = trial->bytes / (int)sizeof(double);
-  for (long time = 0; time < times; time++)
-    MPI_Allreduce(trial->outgoing, trial->incoming, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-  return times;
-}
-
-static void verify_sums(struct trial *trial) {
-  const double *sums = (const double *)trial->incoming;
-  for (int index = 0; index < trial->bytes / (int)sizeof *sums; index++)
-    if (sums[index] != world_size * (index + trial->batch + (world_size - 1) / 2.0))
-      fail("got a wrong sum");
-}
-
-static long bcast_from_each(struct trial *trial, long times) {
-  for (long time = 0; time < times; time++)
-    for (int root = 0; root < world_size; root++)
-      MPI_Bcast(root == world_rank ? trial->outgoing : trial->incoming, trial->bytes, MPI_BYTE,
-                root, MPI_COMM_WORLD);
-  return times * world_size;
-}
-
-static void verify_from_last_root(struct trial *trial) {
-  int last = world_size - 1;
-  expect_block(trial, 0, world_rank == last ? last - 1 : last, 0);
-}
-
-static void block_per_rank(struct trial *trial) {
-  if (trial->bytes % sizeof(uint64_t)) fail("alltoall needs a multiple of 8 bytes");
-  trial->blocks = world_size;
-}
-
-static long alltoall(struct trial *trial, long times) {
-  for (long time = 0; time < times; time++)
-    MPI_Alltoall(trial->outgoing, trial->bytes, MPI_BYTE, trial->incoming, trial->bytes, MPI_BYTE,
-                 MPI_COMM_WORLD);
-  return times;
-}
-
-static void verify_from_all(struct trial *trial) {
-  for (int rank = 0; rank < world_size; rank++) expect_block(trial, rank, rank, world_rank);
-}
-
-static long dup_and_free(struct trial *trial, long times) {
-  (void)trial;
-  for (long time = 0; time < times; time++) {
-    MPI_Comm copy;
-    MPI_Comm_dup(MPI_COMM_WORLD, &copy);
-    MPI_Comm_free(&copy);
-  }
-  return times;
-}
-
-static const struct pattern patterns[] = {
+const struct pattern basic_patterns[] = {
     {"latency", NULL, fill_words, ping_pong, verify_from_peer},
-    {"touched", NULL, nothing, touched_ping_pong, nothing},
     {"stream", window_of_messages, fill_words, stream, verify_at_receiver},
     {"deep", many_messages, fill_words, match_in_reverse, verify_at_receiver},
     {"vector", every_other_double, fill_words, ping_pong, verify_every_other},
-    {"barrier", NULL, nothing, barrier, nothing},
-    {"allreduce", NULL, fill_doubles, allreduce, verify_sums},
-    {"bcast", NULL, fill_words, bcast_from_each, verify_from_last_root},
-    {"alltoall", block_per_rank, fill_words, alltoall, verify_from_all},
-    {"dup", NULL, nothing, dup_and_free, nothing},
+    {NULL},
 };
-
-const struct pattern *find_pattern(const char *name) {
-  for (size_t index = 0; index < sizeof patterns / sizeof *patterns; index++)
-    if (strcmp(patterns[index].name, name) == 0) return &patterns[index];
-  const struct pattern *others[] = {&put_pattern, &get_pattern, &fetch_pattern,
-                                    &interleaved_pattern};
-  for (size_t index = 0; index < sizeof others / sizeof(void *); index++)
-    if (strcmp(others[index]->name, name) == 0) return others[index];
-  fail("no such pattern");
-}

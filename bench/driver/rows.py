@@ -28,7 +28,7 @@ class Row:
 
 
 PATTERN_SETTINGS = {"sm": Setting(2), "tcp": Setting(2, "tcp"), "crowded": Setting(8)}
-PATTERN_ROW = re.compile(rf"({'|'.join(PATTERN_SETTINGS)})/([a-z]+)(?:/(\d+)([KM]?))?")
+PATTERN_ROW = re.compile(rf"({'|'.join(PATTERN_SETTINGS)})/([a-z_]+)(?:/(\d+)([KM]?))?")
 
 
 def pattern_row(name: str, goal: float | None = None) -> Row:
@@ -47,12 +47,36 @@ def size_name(size: int) -> str:
 
 PATTERN_GOALS = {
     "sm/latency/8": 0.9,
+    "sm/latency/48": 1.0,
+    "sm/latency/100": 1.0,
+    "sm/latency/256": 1.0,
     "sm/latency/1K": 0.9,
     "sm/latency/8K": 0.9,
     "sm/latency/4M": 0.9,
+    "sm/touched/8K": 1.0,
+    "sm/touched/20000": 1.0,
+    "sm/touched/40000": 1.0,
     "sm/touched/64K": 0.9,
+    "sm/touched/150000": 1.0,
     "sm/touched/512K": 0.9,
+    "sm/touched/1500000": 1.0,
     "sm/touched/4M": 0.8,
+    "sm/exchange/16K": 0.95,
+    "sm/exchange/100000": 0.95,
+    "sm/exchange/400000": 0.95,
+    "sm/exchange/1M": 0.95,
+    "sm/exchange_init/8": 0.9,
+    "sm/touched_alloc/64K": 0.8,
+    "sm/touched_alloc/1M": 0.8,
+    "sm/exchange_alloc/64K": 0.8,
+    "sm/exchange_alloc/1M": 0.8,
+    "sm/faces/8K": 1.0,
+    "sm/faces/128K": 1.0,
+    "sm/particles/4K": 1.0,
+    "sm/particles/100000": 1.0,
+    "sm/probe/8": 0.9,
+    "sm/test": 0.8,
+    "sm/sparse/64": 0.8,
     "sm/stream/8": 0.5,
     "sm/stream/4K": 0.8,
     "sm/stream/1M": 0.7,
@@ -63,10 +87,17 @@ PATTERN_GOALS = {
     "sm/allreduce/8": 0.7,
     "sm/allreduce/64K": 0.9,
     "sm/allreduce/4M": 0.7,
+    "sm/allreduce_init/8": 0.8,
+    "sm/allreduce_init/64K": 0.8,
+    "sm/overlap/8": 1.0,
+    "sm/overlap/64K": 1.0,
     "sm/bcast/8": 0.9,
     "sm/bcast/1M": 0.8,
     "sm/alltoall/8": 0.8,
     "sm/alltoall/64K": 0.9,
+    "sm/allgatherv/4K": 0.8,
+    "sm/alltoallv/4K": 1.0,
+    "sm/alltoallv/100000": 1.0,
     "sm/dup": 0.2,
     "sm/put/8": 1.0,
     "sm/get/8": 1.0,
@@ -94,6 +125,9 @@ ROWS = [
     Row("job/memory", Setting(2, scenario="job"), "resident", "MiB", 0.8),
     Row("blocked/cpu", Setting(2, scenario="blocked"), "cpu", "%", 0.05),
 ]
+
+# Their ratios are so small that they would flatter it.
+NOT_IN_THE_MEAN = {"sm/dup", "blocked/cpu"}
 
 REDUCE_LOOP_ROWS = [
     Row("time after the delay", Setting(3, scenario="reduce-loop"), "time", "s"),

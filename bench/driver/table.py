@@ -1,10 +1,11 @@
 """Results as a table, with the ratio of the first Weft to the best other library."""
 
+import statistics
 from collections.abc import Sequence
 
 from .libraries import Weft
 from .measure import ANYWHERE, FAR, NEAR, Results
-from .rows import Row
+from .rows import NOT_IN_THE_MEAN, Row
 
 
 def best_other(results: Results, medians: dict[str, float]) -> float | None:
@@ -51,9 +52,23 @@ def lay_out(lines: Sequence[Sequence[str]], labels: int, markdown: bool = False)
                      for line in padded)
 
 
+def summary(results: Results, rows: Sequence[Row]) -> str:
+    """The geometric mean of the first Weft's ratios, in which each placement of a row counts."""
+    wefts = [library.name for library in results.libraries if isinstance(library, Weft)]
+    ratios = [medians[wefts[0]] / best
+              for row in rows if wefts and row.goal and row.name not in NOT_IN_THE_MEAN
+              for placement in (NEAR, FAR, ANYWHERE)
+              if wefts[0] in (medians := results.medians(row, placement))
+              and (best := best_other(results, medians))]
+    if len(ratios) < 2:
+        return ""
+    return (f"\n\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.2f}. "
+            f"Above 1: {sum(round(ratio, 2) > 1 for ratio in ratios)}.")
+
+
 def render(results: Results, rows: Sequence[Row], markdown: bool) -> str:
     lines = cells(results, rows)
-    text = lay_out(lines, labels=3, markdown=markdown)
+    text = lay_out(lines, labels=3, markdown=markdown) + summary(results, rows)
     if any(cell.endswith("?") for line in lines for cell in line):
         text += "\n\n? A library has no sample in this placement, so the best one may be missing."
     return text
