@@ -12,8 +12,9 @@ import tempfile
 from pathlib import Path
 
 from driver import table
+from driver.jobs import run_job
 from driver.libraries import CORES, Library, OpenMpi, Weft
-from driver.measure import Results, run_job
+from driver.measure import Results
 from driver.rows import Row, Setting
 
 SOURCE = Path(__file__).resolve().parents[1]

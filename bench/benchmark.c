@@ -51,7 +51,7 @@ static void free_buffer(const struct trial *trial, void *buffer) {
 
 static const struct pattern *find_pattern(const char *name) {
   const struct pattern *lists[] = {basic_patterns, application_patterns, collective_patterns,
-                                   window_patterns, file_patterns};
+                                   window_patterns, file_patterns, bare_patterns};
   for (size_t list = 0; list < sizeof lists / sizeof(void *); list++)
     for (const struct pattern *pattern = lists[list]; pattern->name; pattern++)
       if (strcmp(pattern->name, name) == 0) return pattern;
@@ -135,15 +135,18 @@ static void measure(const char *row, double budget_s) {
   close_trial(pattern, &trial);
 }
 
-// Measures each row that comes through this rank's pipe in the folder, and sleeps in between.
+// Measures each row that comes through this rank's pipe in the folder, for the seconds that follow
+// its name, and sleeps in between.
 static void measure_on_demand(const char *folder) {
-  const double turn_s = 15 * batch_s; // After a sleep, the first few batches run cold.
   char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/shared", folder);
+  if (world_size == 2) open_bounce(path);
   snprintf(path, sizeof path, "%s/%d", folder, world_rank);
   FILE *rows = fopen(path, "r");
   if (!rows) fail("cannot open the pipe that names the rows");
-  for (char row[64]; fscanf(rows, "%63s", row) == 1;) {
-    measure(row, turn_s);
+  char row[64], seconds[32];
+  while (fscanf(rows, "%63s %31s", row, seconds) == 2) {
+    measure(row, strtod(seconds, NULL));
     if (world_rank == 0) puts("done");
     fflush(stdout);
   }

@@ -40,7 +40,7 @@ struct pattern {
 
 // Each list ends with a pattern that has no name.
 extern const struct pattern basic_patterns[], application_patterns[], collective_patterns[],
-    window_patterns[], file_patterns[];
+    window_patterns[], file_patterns[], bare_patterns[];
 
 // The other rank of a job of two.
 int peer(void);
@@ -52,6 +52,12 @@ void fill_words(struct trial *trial);
 uint64_t *block(const struct trial *trial, uint64_t *buffer, int index);
 // Checks that an incoming block holds one of the sender's outgoing ones.
 void expect_block(struct trial *trial, int index, int sender, int senders_index);
+// Each checks all blocks: on both ranks of a pair, or on rank 1.
+void verify_from_peer(struct trial *trial);
+void verify_at_receiver(struct trial *trial);
+
+// How many messages a stream of this size sends before it waits.
+int messages_in_flight(const struct trial *trial);
 
 // What a program does to a message: writes a word in each cache line, or reads and checks those.
 void write_lines(uint64_t *words, size_t bytes, uint64_t stamp);
@@ -61,6 +67,9 @@ void read_lines(const uint64_t *words, size_t bytes, uint64_t stamp);
 int run_scenario(const char *name);
 void talk_among_sleepers(void);
 void stream_from_threads(void);
+
+// Maps a file that both ranks of a job name. It is created if need be.
+void *map_shared_file(const char *path, size_t bytes);
 
 // The time of one cache-line transfer between the two ranks of a job, through a page of the file.
 void open_bounce(const char *path);

@@ -45,11 +45,11 @@ void read_lines(const uint64_t *words, size_t bytes, uint64_t stamp) {
     if (words[word] != stamp + word) fail("received wrong data");
 }
 
-static void verify_from_peer(struct trial *trial) {
+void verify_from_peer(struct trial *trial) {
   for (int index = 0; index < trial->blocks; index++) expect_block(trial, index, peer(), index);
 }
 
-static void verify_at_receiver(struct trial *trial) {
+void verify_at_receiver(struct trial *trial) {
   if (world_rank == 1) verify_from_peer(trial);
 }
 
@@ -80,9 +80,11 @@ static void verify_every_other(struct trial *trial) {
       fail("received wrong data");
 }
 
-static void window_of_messages(struct trial *trial) {
-  trial->blocks = trial->bytes <= 128 << 10 ? 64 : trial->bytes <= 8 << 20 ? 8 : 2;
+int messages_in_flight(const struct trial *trial) {
+  return trial->bytes <= 128 << 10 ? 64 : trial->bytes <= 8 << 20 ? 8 : 2;
 }
+
+static void window_of_messages(struct trial *trial) { trial->blocks = messages_in_flight(trial); }
 
 static void signal_from_receiver(void) {
   if (world_rank == 1)

@@ -14,12 +14,17 @@ enum { page_bytes = 4096, laps = 3, trips_per_lap = 100, patience_spins = 20000 
 static atomic_ulong *ball;
 static unsigned long hits;
 
-void open_bounce(const char *path) {
+void *map_shared_file(const char *path, size_t bytes) {
   int file = open(path, O_RDWR | O_CREAT, 0600);
-  if (file < 0 || ftruncate(file, page_bytes) != 0) fail("cannot create the file to bounce in");
-  ball = mmap(NULL, page_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  if (ball == MAP_FAILED) fail("cannot map the file to bounce in");
+  if (file < 0 || ftruncate(file, (off_t)bytes) != 0) fail("cannot create a file to share");
+  void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (memory == MAP_FAILED) fail("cannot map a file to share");
   close(file);
+  return memory;
+}
+
+void open_bounce(const char *path) {
+  ball = map_shared_file(path, page_bytes);
   if (world_rank == 0) atomic_store_explicit(ball, 0, memory_order_seq_cst);
   MPI_Barrier(MPI_COMM_WORLD);
 }

@@ -16,15 +16,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from driver.jobs import StandingJob, standing_job
 from driver.libraries import Library, OpenMpiUcx, Weft, installed_library
 from driver.rows import Setting, size_name
-from driver.standing_job import standing_job
 from driver.table import figure, lay_out
 
 SCRIPT = Path(__file__).resolve()
 SOURCE = SCRIPT.parents[1]
 GUEST_PORT = "rxe0:1"
 SECONDS_PER_SIZE_AND_ROUND = 3
+TURN_S = 0.06  # After a sleep, the first few batches run cold.
 
 
 @dataclass
@@ -37,6 +38,10 @@ class OpenMpiVerbs(OpenMpiUcx):
         return {"UCX_TLS": "rc,self", "UCX_NET_DEVICES": self.port, **emulated}
 
 
+def latency_us(job: StandingJob, size: int) -> float:
+    return statistics.median(batch.microseconds for batch in job(f"latency/{size}", TURN_S))
+
+
 def pairs_of_one_round(programs: Sequence[tuple[Library, Path]],
                        sizes: Sequence[int]) -> Iterator[tuple[int, float, float]]:
     """Runs one job of each of two libraries. Yields a size, and its latency in each."""
@@ -44,14 +49,11 @@ def pairs_of_one_round(programs: Sequence[tuple[Library, Path]],
         first, second = (stack.enter_context(standing_job(library, Setting(2, "openib"), program))
                          for library, program in programs)
         for size in sizes:
-            key = f"latency/{size}"
-            for measure in first, second:  # The other job may still be starting.
-                measure(key)
             end = time.monotonic() + SECONDS_PER_SIZE_AND_ROUND
             while time.monotonic() < end:
-                yield size, first(key), second(key)
-                earlier_us = second(key)  # The two go first in turn.
-                yield size, first(key), earlier_us
+                yield size, latency_us(first, size), latency_us(second, size)
+                earlier_us = latency_us(second, size)  # The two go first in turn.
+                yield size, latency_us(first, size), earlier_us
 
 
 def print_table(pairs: Sequence[tuple[int, float, float]]) -> None:

@@ -10,8 +10,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from driver.jobs import run_job
 from driver.libraries import Weft
-from driver.measure import run_job
 from driver.rows import Setting
 
 FEW, MANY = 32, 320

@@ -23,8 +23,8 @@ REDUCE_LOOP_LIBRARIES = [
 
 
 def usual_far_ns() -> float:
-    """On an EPYC a line takes about 30 or 150 ns. Other makes are slower even when near."""
-    return 100 if "AuthenticAMD" in Path("/proc/cpuinfo").read_text() else 220
+    """On an EPYC a line takes under 100 ns, or over 150. Other makes are slower even when near."""
+    return 130 if "AuthenticAMD" in Path("/proc/cpuinfo").read_text() else 220
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -33,8 +33,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("rows", nargs="*", help="parts of the names of rows; by default all")
     add("-l", "--library", action="append", metavar="NAME[:PARAM=VALUE...]",
-        help=f"weft, {', '.join(libraries.OTHER_LIBRARIES)} or a prefix of Weft; repeatable; "
-             "by default all")
+        help=f"weft, {', '.join(libraries.OTHER_LIBRARIES)}, bare or a prefix of Weft; "
+             "repeatable; by default all")
     add("-t", "--seconds", type=float, help="the time to spend, though one round always runs")
     add("--markdown", action="store_true", help="print the table as Markdown")
     add("--far-ns", type=float, default=usual_far_ns(),
@@ -62,7 +62,7 @@ def save_plots(results: Results, sweeps: dict[str, dict[int, rows.Row]], folder:
 
 def main() -> int:
     arguments = parse_arguments()
-    names = ["weft", *libraries.OTHER_LIBRARIES]
+    names = ["weft", *libraries.OTHER_LIBRARIES, "bare"]
     sweeps = {}
     if arguments.reduce_loop:
         names, selected = REDUCE_LOOP_LIBRARIES, rows.REDUCE_LOOP_ROWS

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .rows import Setting
+from .rows import Row, Setting
 
 SOURCES = Path(__file__).resolve().parents[1]
 CORES = 2
@@ -47,6 +47,10 @@ class Library:
 
     def environment(self, setting: Setting) -> dict[str, str]:
         return {}
+
+    def key_of(self, row: Row) -> str | None:
+        """What to ask the benchmark for, or None if this library has no such row."""
+        return row.key
 
     def launcher(self) -> Path:
         return self.prefix / "bin/mpiexec"
@@ -86,6 +90,16 @@ class WeftWithForeignAbi(Weft):
 
     def flags(self, setting: Setting) -> list[str]:
         return ["--abi", self.abi, *super().flags(setting)]
+
+
+class Bare(Weft):
+    """Some patterns with no MPI at all, to show what the machine allows. Weft only starts them."""
+
+    PATTERNS = ("latency", "touched", "touched_alloc", "exchange", "exchange_alloc", "stream")
+
+    def key_of(self, row: Row) -> str | None:
+        is_known = row.setting == Setting(2) and row.key.split("/")[0] in self.PATTERNS
+        return f"bare_{row.key}" if is_known else None
 
 
 class OpenMpi(Library):
@@ -146,7 +160,10 @@ OTHER_LIBRARIES: dict[str, tuple[type[Library], str]] = {
 
 
 def find(word: str, weft: Path) -> Library:
-    """A word is another library, "weft", "weft-ABI" or a Weft's prefix; then any ":name=value"."""
+    """A word is another library, "bare", "weft", "weft-ABI" or a Weft's prefix.
+
+    Any number of ":name=value" may follow.
+    """
     name, *settings = word.split(":")
     if not all("=" in setting for setting in settings):
         raise SystemExit(f"bench: write parameters as {name}:name=value, not {word}")
@@ -156,6 +173,8 @@ def find(word: str, weft: Path) -> Library:
         if params and not issubclass(kind, OpenMpi):
             raise SystemExit(f"bench: {name} takes no parameters")
         return kind(word, installed_library(package), params)
+    if name == "bare":
+        return Bare(word, weft)
     if name in ("weft-mpich", "weft-openmpi"):
         return WeftWithForeignAbi(word, weft, params, abi=name.removeprefix("weft-"))
     prefix = weft if name == "weft" else Path(name).resolve()

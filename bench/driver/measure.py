@@ -1,22 +1,25 @@
-"""Runs jobs in rounds, each library in turn, and files the samples by placement."""
+"""Gives the libraries short turns at each row, and files the samples by placement."""
 
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
 
+from .jobs import StandingJob, run_job, standing_job
 from .libraries import CORES, Library
 from .rows import Row, Setting
 
 NEAR, FAR, ANYWHERE = "near", "far", ""
-JOB_TIMEOUT_S = 180
-LONGEST_TURN_S = 0.1  # For one row in one job; short turns spread drift evenly over the libraries.
+TURN_S = 0.025  # The cores rarely move while all libraries take a turn at one row.
+# Where a job's memory happens to lie changes its times by a tenth, so jobs are replaced now and then.
+JOBS_PER_LIBRARY, SHORTEST_JOB_S = 6, 3
+
+Programs = Mapping[str, Path]  # By library.
 
 
 class Results:
@@ -24,78 +27,113 @@ class Results:
         self.libraries = libraries
         self.far_ns = far_ns
         self.failed: set[tuple[str, Setting]] = set()
+        self.latest_placement = ANYWHERE
         self._samples: dict[tuple[Row, str, str], list[float]] = defaultdict(list)
 
     def add(self, row: Row, library: Library, value: float, *bounces_ns: float) -> None:
         placements = {FAR if ns > self.far_ns else NEAR for ns in bounces_ns if ns} or {ANYWHERE}
         if len(placements) == 1:  # Otherwise the cores moved during the batch.
-            self._samples[row, placements.pop(), library.name].append(value)
+            self.latest_placement = placements.pop()
+            self._samples[row, self.latest_placement, library.name].append(value)
+
+    def fail(self, library: Library, row: Row, error: Exception) -> None:
+        print(f"bench: {library.name} failed in {row.name}: {error}", file=sys.stderr)
+        self.failed.add((library.name, row.setting))
+
+    def able(self, row: Row) -> list[Library]:
+        """The libraries that have this row, and have not failed in a job of its kind."""
+        return [library for library in self.libraries
+                if library.key_of(row) and (library.name, row.setting) not in self.failed]
 
     def medians(self, row: Row, placement: str) -> dict[str, float]:
         return {library.name: statistics.median(samples) for library in self.libraries
                 if (samples := self._samples[row, placement, library.name])}
 
 
-def start_job(library: Library, setting: Setting, words: Sequence[str],
-              stderr: int | IO[str] = subprocess.PIPE) -> subprocess.Popen[str]:
-    tools = library.launcher().parent
-    command = [str(library.launcher()), *library.flags(setting), "-n", str(setting.ranks), *words]
-    environment = {**os.environ, "PATH": f"{tools}:{os.environ['PATH']}",
-                   **library.environment(setting)}
-    return subprocess.Popen(command, env=environment, text=True, stdin=subprocess.DEVNULL,
-                            stdout=subprocess.PIPE, stderr=stderr)
+def show(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"{text}\033[K", end="\r", file=sys.stderr)
 
 
-def run_job(library: Library, setting: Setting, words: Sequence[str]) -> str:
-    """Returns the job's output, with a line for its own duration."""
-    start = time.perf_counter()
-    with start_job(library, setting, words) as job:
+def rotated(libraries: list[Library], steps: int) -> list[Library]:
+    first = steps % max(len(libraries), 1)
+    return libraries[first:] + libraries[:first]
+
+
+def measure_scenario(results: Results, rows: Sequence[Row], budget_s: float,
+                     programs: Programs) -> None:
+    """Each sample takes a job of its own. Stops after the round that ends nearest the budget."""
+    by_key, setting = {row.key: row for row in rows}, rows[0].setting
+    start, rounds = time.monotonic(), 0
+    while results.able(rows[0]) and (
+            not rounds or (time.monotonic() - start) * (1 + 0.5 / rounds) < budget_s):
+        for library in rotated(results.able(rows[0]), rounds):
+            show(f"{rows[0].name}: {library.name}")
+            try:
+                output = run_job(library, setting, [str(programs[library.name]), setting.scenario])
+            except subprocess.SubprocessError as error:
+                results.fail(library, rows[0], error)
+                continue
+            for key, *values in filter(None, map(str.split, output.splitlines())):
+                if key in by_key:
+                    results.add(by_key[key], library, *map(float, values))
+        rounds += 1
+
+
+def take_turns(results: Results, row: Row, jobs: Mapping[str, StandingJob], order: int,
+               turn_s: float) -> None:
+    show(row.name)
+    for library in rotated(results.able(row), order):
         try:
-            output, errors = job.communicate(timeout=JOB_TIMEOUT_S)
-        finally:
-            job.terminate()  # Unlike a kill, this lets the launcher end its ranks.
-    if job.returncode != 0:
-        raise subprocess.SubprocessError(f"exit status {job.returncode}\n{errors[-1000:]}")
-    return f"{output}\nwall {time.perf_counter() - start}"
-
-
-def take_turn(results: Results, library: Library, program: Path, rows: Sequence[Row],
-              turn_s: float) -> None:
-    setting = rows[0].setting
-    by_key = {row.key: row for row in rows}
-    with tempfile.NamedTemporaryFile(prefix="weft-bounce-") as page:
-        words = [setting.scenario] if setting.scenario else [page.name, str(turn_s), *by_key]
-        try:
-            output = run_job(library, setting, [str(program), *words])
+            for batch in jobs[library.name](library.key_of(row) or "", turn_s):
+                results.add(row, library, *batch)
         except subprocess.SubprocessError as error:
-            print(f"bench: {library.name} failed in {rows[0].name}: {error}", file=sys.stderr)
-            results.failed.add((library.name, setting))
-            return
-    for key, *values in filter(None, map(str.split, output.splitlines())):
-        if key in by_key:
-            results.add(by_key[key], library, *map(float, values))
+            results.fail(library, row, error)
+
+
+def start_jobs(stack: ExitStack, results: Results, rows: Sequence[Row],
+               programs: Programs) -> dict[str, StandingJob]:
+    jobs = {}
+    for row in rows:
+        for library in results.able(row):
+            try:
+                if library.name not in jobs:
+                    jobs[library.name] = stack.enter_context(
+                        standing_job(library, row.setting, programs[library.name]))
+            except subprocess.SubprocessError as error:
+                results.fail(library, row, error)
+    return jobs
+
+
+def measure_patterns(results: Results, rows: Sequence[Row], budget_s: float,
+                     programs: Programs) -> None:
+    """The next row is always the one that has had the least time in the present placement."""
+    turn_s = min(TURN_S, budget_s / len(rows) / len(programs) / 2)
+    end = time.monotonic() + budget_s
+    turns: Counter[Row] = Counter()
+    spent_s: dict[tuple[Row, str], float] = defaultdict(float)
+
+    def due() -> list[Row]:
+        return [row for row in rows
+                if results.able(row) and (time.monotonic() < end or not turns[row])]
+
+    while due():
+        with ExitStack() as stack:
+            jobs = start_jobs(stack, results, rows, programs)
+            renewal = time.monotonic() + max(budget_s / JOBS_PER_LIBRARY, SHORTEST_JOB_S)
+            while (start := time.monotonic()) < renewal and (left := due()):
+                row = min(left, key=lambda row: spent_s[row, results.latest_placement])
+                take_turns(results, row, jobs, turns[row], turn_s)
+                turns[row] += 1
+                spent_s[row, results.latest_placement] += time.monotonic() - start
 
 
 def measure(results: Results, rows: Sequence[Row], budget_s: float, folder: Path) -> None:
-    """Gives each row an equal share of the budget, but at least one round."""
-    turns = [(library, library.compile(folder)) for library in results.libraries]
+    """Gives each row an equal share of the budget, but at least one turn."""
+    programs = {library.name: library.compile(folder) for library in results.libraries}
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
-    row_s = budget_s / len(rows)
-    turn_s = min(LONGEST_TURN_S, row_s / len(turns) / 4)
     for setting in dict.fromkeys(row.setting for row in rows):
         group = [row for row in rows if row.setting == setting]
-        start, rounds = time.monotonic(), 0
-        # Stops at the end of the round that is closest to the budget.
-        while not rounds or (time.monotonic() - start) * (1 + 0.5 / rounds) < row_s * len(group):
-            working = [turn for turn in turns if (turn[0].name, setting) not in results.failed]
-            if not working:
-                break
-            rounds += 1
-            for library, program in working:
-                if sys.stderr.isatty():
-                    print(f"{group[0].name}, round {rounds}: {library.name}\033[K", end="\r",
-                          file=sys.stderr)
-                take_turn(results, library, program, group, turn_s)
-            turns.append(turns.pop(0))
-    if sys.stderr.isatty():
-        print("\033[K", end="", file=sys.stderr)
+        (measure_scenario if setting.scenario else measure_patterns)(
+            results, group, budget_s * len(group) / len(rows), programs)
+    show("")

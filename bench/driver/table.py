@@ -3,9 +3,16 @@
 import statistics
 from collections.abc import Sequence
 
-from .libraries import Weft
+from .libraries import Bare, Weft
 from .measure import ANYWHERE, FAR, NEAR, Results
 from .rows import NOT_IN_THE_MEAN, Row
+
+BARE_MARGIN = 1.05  # A goal beyond the bare program's time counts as met this close to it.
+
+
+def wefts_of(results: Results) -> list[str]:
+    return [library.name for library in results.libraries
+            if isinstance(library, Weft) and not isinstance(library, Bare)]
 
 
 def best_other(results: Results, medians: dict[str, float]) -> float | None:
@@ -22,15 +29,22 @@ def verdict(results: Results, weft: str, row: Row, medians: dict[str, float]) ->
     if weft not in medians or not best:
         return ["-", f"{row.goal or ''}", ""]
     ratio = medians[weft] / best
-    unsure = "?" if len(medians) < len(results.libraries) else ""
-    outcome = "" if row.goal is None else "met" if ratio <= row.goal else "MISSED"
+    unsure = "?" if len(medians) < len(results.able(row)) else ""
+    bare = medians.get("bare", 0)
+    if row.goal is None:
+        outcome = ""
+    elif ratio <= row.goal:
+        outcome = "met"
+    else:
+        outcome = "limit" if bare > row.goal * best and medians[weft] <= BARE_MARGIN * bare else "MISSED"
     return [f"{ratio:.2f}{unsure}", f"{row.goal or ''}", outcome]
 
 
 def cells(results: Results, rows: Sequence[Row]) -> list[list[str]]:
     names = [library.name for library in results.libraries]
-    wefts = [library.name for library in results.libraries if isinstance(library, Weft)]
-    compare = 0 < len(wefts) < len(names) and any(row.goal for row in rows)
+    wefts = wefts_of(results)
+    has_others = any(not isinstance(library, Weft) for library in results.libraries)
+    compare = wefts and has_others and any(row.goal for row in rows)
     lines = [["row", "cores", "unit", *names, *(["ratio", "goal", ""] if compare else [])]]
     for row in rows:
         for placement in (NEAR, FAR, ANYWHERE):
@@ -54,7 +68,7 @@ def lay_out(lines: Sequence[Sequence[str]], labels: int, markdown: bool = False)
 
 def summary(results: Results, rows: Sequence[Row]) -> str:
     """The geometric mean of the first Weft's ratios, in which each placement of a row counts."""
-    wefts = [library.name for library in results.libraries if isinstance(library, Weft)]
+    wefts = wefts_of(results)
     ratios = [medians[wefts[0]] / best
               for row in rows if wefts and row.goal and row.name not in NOT_IN_THE_MEAN
               for placement in (NEAR, FAR, ANYWHERE)
