@@ -1,10 +1,13 @@
 component_LTLIBRARIES += weft_btl_sm.la
 weft_btl_sm_la_SOURCES = \
+  %D%/cells.hpp \
   %D%/component.cpp \
   %D%/guests.hpp \
   %D%/link.cpp \
   %D%/link.hpp \
   %D%/method_selector.hpp \
+  %D%/outbox.cpp \
+  %D%/outbox.hpp \
   %D%/read_descriptor.hpp \
   %D%/reads.cpp \
   %D%/reads.hpp \

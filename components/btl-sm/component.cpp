@@ -20,6 +20,12 @@ const Param<Bytes> eager_limit{"eager_limit",
                                "Largest message sent before its receive is posted. With more than "
                                "16 ranks on a host, their smaller rings may lower it.",
                                {.maximum = WEFT_MAX_EAGER}};
+const Param<Bytes> cell_memory{
+    "cell_memory",
+    1_MiB,
+    "Shared memory of each rank for cells: buffers that a receiver keeps for its own sends, since "
+    "they are in its cache. Without them all messages go through the rings.",
+    {.maximum = 256_MiB}};
 const Param<bool> single_copy{"single_copy", true,
                               "Let the receiver of a large message copy it straight from the "
                               "sender, where the kernel allows that, if the sender is busy."};
@@ -36,7 +42,8 @@ bool host_denies_single_copy = false; // As query() has found.
 struct Transport {
   weft_segment *segment;
   Address address;
-  ReceiveSegment layout{segment->base, weft_local_count(), address.shape};
+  ReceiveSegment layout{segment->base, weft_local_count(), address.shape,
+                        static_cast<std::uint32_t>(address.cell_count)};
   Receiver receiver{layout, weft_local_count()};
   std::vector<Link *> active;
   GuestSegments guests{address.shape};
@@ -80,19 +87,21 @@ weft_segment *segment_for(weft_peer guest) {
   return entry != nullptr ? entry->segment : nullptr;
 }
 
-// The control block of the ring from the peer to this process. Null if memory has run out.
-RingControl *control_of(weft_peer peer) {
-  if (!weft_peer_is_guest(peer)) return &transport->layout.control(weft_local_index(peer));
-  const GuestSegments::Entry *entry = transport->guests.entry_of(peer);
-  return entry != nullptr ? &entry->layout.control(0) : nullptr;
+// The ring from the peer to this process. Null if memory has run out.
+Incoming *incoming_from(weft_peer peer) {
+  if (!weft_peer_is_guest(peer)) return &transport->receiver.incoming(weft_local_index(peer), peer);
+  GuestSegments::Entry *entry = transport->guests.entry_of(peer);
+  return entry != nullptr ? &entry->receiver.incoming(0, peer) : nullptr;
 }
 
 weft_result open() {
   const RingShape shape = shape_for(weft_local_count(), *eager_limit + WEFT_MAX_HEADER);
-  weft_segment *segment = weft_segment_create(ReceiveSegment::size(weft_local_count(), shape));
+  const auto cell_count = static_cast<std::uint32_t>(*cell_memory / cell_payload);
+  weft_segment *segment =
+      weft_segment_create(ReceiveSegment::size(weft_local_count(), shape, cell_count));
   if (segment == nullptr) return WEFT_FAILED;
   if (wants_single_copy()) allow_remote_access();
-  const Address address{segment->id, weft_segment_on_demand(segment_for), shape, pid_namespace(),
+  const Address address{segment->id, weft_segment_on_demand(segment_for), shape, cell_count, pid_namespace(),
                         wants_single_copy() ? getpid() : 0};
   transport = new Transport{segment, address};
   weft_handle_anywhere(ChunkHeader::handler, on_chunk);
@@ -114,7 +123,7 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
   if (size != sizeof address) return weft_because(WEFT_DECLINED, "it does not use sm");
   std::memcpy(&address, published, size);
 
-  RingControl *incoming = control_of(peer);
+  Incoming *incoming = incoming_from(peer);
   if (incoming == nullptr) return WEFT_DECLINED;
   const bool copies = wants_single_copy() && !host_denies_single_copy &&
                       address.pid_namespace == transport->address.pid_namespace;
@@ -128,23 +137,22 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
 }
 
 [[gnu::noinline]] void *reserve_slowly(Link &link, std::size_t size) {
-  return keep_active(link,
-                     size < WEFT_LONG_COPY ? link.reserve_slowly(size) : link.reserve_long(size));
+  return keep_active(link, link.reserve(size));
 }
 
 void *reserve(weft_link *link, std::size_t size) {
-  void *space = size < WEFT_LONG_COPY ? link_of(link).reserve(size) : nullptr;
+  void *space = size < WEFT_LONG_COPY ? link_of(link).outbox().reserve(size) : nullptr;
   return space != nullptr ? space : reserve_slowly(link_of(link), size);
 }
 
 [[gnu::noinline]] void commit_long(Link &link, weft_handler_id handler, std::size_t size) {
-  link.commit_long(handler, size);
+  link.outbox().commit_long(handler, size);
   keep_active(link, true);
 }
 
 void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned /*flags*/) {
   if (size < WEFT_LONG_COPY) [[likely]]
-    link_of(link).commit(handler, size);
+    link_of(link).outbox().commit(handler, size);
   else
     commit_long(link_of(link), handler, size);
 }
@@ -205,7 +213,7 @@ const weft_btl btl{
         },
     .conceal = [](weft_link *link, weft_key) { link_of(link).conceal(); },
     .read = [](weft_link *link,
-               weft_copy *copy) { return keep_active(link_of(link), link_of(link).read(*copy)); },
+               weft_copy *copy) { return keep_active(link_of(link), link_of(link).reads().start(*copy)); },
     .write =
         [](weft_link *link, weft_copy *copy) {
           return link_of(link).memory().write(copy->local, copy->remote, copy->size)
@@ -220,6 +228,8 @@ const weft_btl btl{
           return WEFT_COPY_TWO_SIDED_READ | (link_of(link).memory().allowed() ? by_kernel : 0);
         },
     .shares_memory = true,
+    .plan_pipeline = [](weft_link *link, const void * /*data*/,
+                        std::size_t size) { return link_of(link).plan_pipeline(size); },
 };
 
 const weft_component component{

@@ -1,5 +1,5 @@
 // A process's receive segment has rings only for the ranks of its own job. So each guest that sends
-// gets a separate segment with one ring, which the guest attaches under an id that this process has
+// gets a separate segment with one ring and no cells, which the guest attaches under an id that this process has
 // published.
 #pragma once
 
@@ -13,7 +13,7 @@ class GuestSegments {
 public:
   struct Entry {
     Entry(weft_peer guest, weft_segment *segment, RingShape shape)
-        : segment(segment), layout(segment->base, 1, shape), receiver(layout, 1, guest) {}
+        : segment(segment), layout(segment->base, 1, shape, 0), receiver(layout, 1, guest) {}
     ~Entry() { weft_segment_release(segment); }
     Entry(const Entry &) = delete;
     Entry &operator=(const Entry &) = delete;
@@ -28,7 +28,7 @@ public:
   // Makes the guest's segment at first use. Null, with weft_last_error(), if memory has run out.
   Entry *entry_of(weft_peer guest) {
     if (const auto found = entries_.find(guest); found != entries_.end()) return &found->second;
-    weft_segment *segment = weft_segment_create(ReceiveSegment::size(1, shape_));
+    weft_segment *segment = weft_segment_create(ReceiveSegment::size(1, shape_, 0));
     if (segment == nullptr) return nullptr;
     Entry &entry = entries_.try_emplace(guest, guest, segment, shape_).first->second;
     if (armed_) entry.receiver.arm();

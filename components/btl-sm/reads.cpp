@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 const Param<Duration> patience{
-    "patience", 5us,
+    "patience", 20us,
     "How long the receiver of a large message waits for the sender to pass it through shared "
     "memory, before it copies alone. Zero makes it always copy alone."};
 
@@ -35,16 +35,16 @@ constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 // This waits for the first read, so that a job with none is spared the detection of the traits.
 void Reads::choose_sizes() {
   const weft_traits &traits = *weft_host_traits();
-  chunk_size_ = std::min(traits.clustered_cache ? 16_KiB : 8_KiB, ring_bytes_ / 8);
+  chunk_size_ = std::min(traits.clustered_cache ? cell_payload : 8_KiB, ring_bytes_ / 8);
   // The two buffers of a longer message, and the ring, do not stay in a cluster's cache.
-  if (traits.clustered_cache && traits.shared_cache_size != 0)
+  if (traits.clustered_cache && !traits.string_copy && traits.shared_cache_size != 0)
     nontemporal_from_ = traits.shared_cache_size / 4;
 }
 
-weft_result Reads::start(weft_copy &copy, bool peer_is_busy) {
+weft_result Reads::start(weft_copy &copy) {
   // On a crowded host the peer may have no core, and waiting for its help would only delay the
   // copy.
-  const bool alone = peer_is_busy || weft_host_is_crowded() || (*patience).count() == 0;
+  const bool alone = weft_host_is_crowded() || (*patience).count() == 0;
   if (copy.size == 0 || (alone && memory_.read(copy.local, copy.remote, copy.size))) return WEFT_OK;
   if (chunk_size_ == 0) choose_sizes();
   if (reads_.empty()) restart_patience();
@@ -65,10 +65,11 @@ void Reads::post(std::size_t index) {
   descriptor_of(index).post(copy.remote, copy.size, chunk_size_,
                             reads_[index].owes_half ? reinterpret_cast<std::uintptr_t>(copy.local)
                                                     : 0);
-  weft_wake_peer(peer_);
+  weft_wake_peer(incoming_.peer);
 }
 
 void Reads::restart_patience() {
+  messages_seen_ = incoming_.ring.messages_read();
   quiet_since_ns_ = 0;
   next_piece_bytes_ = first_piece_bytes;
 }
@@ -82,7 +83,6 @@ void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes
   } else {
     weft_memcpy_from_shared(to, bytes.data(), bytes.size());
   }
-  restart_patience();
   note_arrival(read, bytes.size() + header.written);
 }
 
@@ -102,6 +102,7 @@ bool Reads::copy_own_half() {
 }
 
 bool Reads::copy_if_peer_is_silent() {
+  if (messages_seen_ != incoming_.ring.messages_read()) restart_patience();
   for (std::size_t index = 0; index < std::min(reads_.size(), descriptors_per_ring); ++index) {
     if (!reads_[index].copyable || reads_[index].missing_bytes == 0) continue;
     const std::int64_t now_ns = weft_now();
@@ -127,7 +128,7 @@ void Reads::copy_alone(std::size_t index, std::uint32_t most_chunks) {
     return note_arrival(read, claim.size);
   read.copyable = false;
   descriptor.give_back(ReadDescriptor::End::back, claim);
-  weft_wake_peer(peer_);
+  weft_wake_peer(incoming_.peer);
 }
 
 void Reads::note_arrival(Read &read, std::size_t size) {

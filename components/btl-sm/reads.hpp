@@ -3,6 +3,7 @@
 
 #include "method_selector.hpp"
 #include "read_descriptor.hpp"
+#include "receiver.hpp"
 #include "remote_memory.hpp"
 
 #include <deque>
@@ -13,13 +14,11 @@ namespace weft::btl_sm {
 
 class Reads {
 public:
-  Reads(weft_peer peer, RemoteMemory &memory,
-        std::span<ReadDescriptor, descriptors_per_ring> descriptors, std::size_t ring_bytes)
-      : peer_(peer), memory_(memory), descriptors_(descriptors), ring_bytes_(ring_bytes),
-        selector_(ring_bytes) {}
+  Reads(RemoteMemory &memory, const Incoming &incoming, std::size_t ring_bytes)
+      : memory_(memory), incoming_(incoming), ring_bytes_(ring_bytes), selector_(ring_bytes) {}
 
   // As weft_btl::read.
-  weft_result start(weft_copy &copy, bool peer_is_busy);
+  weft_result start(weft_copy &copy);
   bool pending() const { return !reads_.empty(); }
 
   void on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes);
@@ -39,7 +38,7 @@ private:
   };
 
   ReadDescriptor &descriptor_of(std::size_t index) const {
-    return descriptors_[(retired_ + index) % descriptors_per_ring];
+    return incoming_.control->descriptors[(retired_ + index) % descriptors_per_ring];
   }
   void choose_sizes();
   void post(std::size_t index);
@@ -49,15 +48,15 @@ private:
   void note_arrival(Read &read, std::size_t size);
   void restart_patience();
 
-  weft_peer peer_;
   RemoteMemory &memory_;
-  std::span<ReadDescriptor, descriptors_per_ring> descriptors_;
+  const Incoming &incoming_;
   std::size_t ring_bytes_;
   std::size_t chunk_size_ = 0;              // Zero until the first read.
   std::size_t nontemporal_from_ = SIZE_MAX; // The shortest read whose bytes bypass the caches.
   std::deque<Read> reads_; // The oldest of them have a descriptor each, in rotation.
   std::size_t retired_ = 0;
   std::int64_t quiet_since_ns_ = 0;
+  std::uint32_t messages_seen_ = 0; // Any message shows that the peer is not silent.
   MethodSelector selector_;
   std::int64_t timing_began_ns_ = 0; // When the first of the reads came to the front.
   std::size_t next_piece_bytes_ = 0;

@@ -1,8 +1,9 @@
-// The shared memory in which one process receives: a doorbell, and then a ring for each process of
-// the host. Only the pages of rings in use are ever touched, and a sender needs only to map the
+// The shared memory in which one process receives: a doorbell, a ring for each process of the host,
+// and a pool of cells. Only the pages in use are ever touched, and a sender needs only to map the
 // segment.
 #pragma once
 
+#include "cells.hpp"
 #include "read_descriptor.hpp"
 #include "ring.hpp"
 
@@ -28,7 +29,7 @@ struct RingControl {
 inline RingShape shape_for(int local_count, std::size_t eager_message_size) {
   constexpr std::size_t segment_budget = 4U << 20U, roomy = 256U << 10U;
   const std::size_t share = std::bit_floor(segment_budget / local_count);
-  const std::size_t body = std::clamp<std::size_t>(share, 32U << 10U, 2U << 20U);
+  const std::size_t body = std::clamp<std::size_t>(share, 32U << 10U, 1U << 20U);
   const std::size_t needed = body >= roomy ? std::bit_ceil(3 * eager_message_size) : 0;
   return {static_cast<std::uint32_t>(std::min(body, roomy) / 4 / line_size),
           static_cast<std::uint32_t>(std::max(body, needed))};
@@ -38,11 +39,13 @@ class ReceiveSegment {
 public:
   using DoorbellWord = std::atomic<std::uint64_t>;
 
-  ReceiveSegment(void *base, int ring_count, RingShape shape)
-      : base_(static_cast<std::byte *>(base)), ring_count_(ring_count), shape_(shape) {}
+  ReceiveSegment(void *base, int ring_count, RingShape shape, std::uint32_t cell_count)
+      : base_(static_cast<std::byte *>(base)), ring_count_(ring_count), shape_(shape),
+        cell_count_(cell_count) {}
 
-  static std::size_t size(int ring_count, RingShape shape) {
-    return ReceiveSegment(nullptr, ring_count, shape).ring_offset(ring_count);
+  static std::size_t size(int ring_count, RingShape shape, std::uint32_t cell_count) {
+    return ReceiveSegment(nullptr, ring_count, shape, cell_count).ring_offset(ring_count) +
+           line_pair_size + cell_count * cell_size;
   }
 
   // One bit for each ring.
@@ -61,6 +64,18 @@ public:
     return {shape_, reinterpret_cast<Slot *>(&control(index) + 1), &control(index).returned};
   }
 
+  CellPool cells() const {
+    std::byte *const start = base_ + ring_offset(ring_count_);
+    return {start + line_pair_size, reinterpret_cast<std::atomic<std::uint32_t> *>(start),
+            cell_count_};
+  }
+  // How many of the cells one sender may take. A few neighbours can use them all.
+  std::uint32_t cell_share() const {
+    constexpr std::size_t most_sharers = 8;
+    const std::size_t sharers = std::clamp<std::size_t>(ring_count_ - 1, 1, most_sharers);
+    return static_cast<std::uint32_t>((cell_count_ + sharers - 1) / sharers);
+  }
+
 private:
   std::size_t ring_offset(std::size_t index) const {
     const std::size_t doorbell_size =
@@ -71,6 +86,7 @@ private:
   std::byte *base_;
   std::size_t ring_count_;
   RingShape shape_;
+  std::uint32_t cell_count_;
 };
 
 } // namespace weft::btl_sm

@@ -2,23 +2,29 @@
 
 #include <weft/report.h>
 
+#include <utility>
+
 namespace weft::btl_sm {
+
+Incoming &Receiver::incoming(int index, weft_peer peer) {
+  std::unique_ptr<Incoming> &found = incoming_[index];
+  if (!found)
+    found = std::make_unique<Incoming>(Incoming{
+        RingReader(layout_.ring(index)), peer, &layout_.control(index), CellStock(layout_.cells())});
+  return *found;
+}
 
 void Receiver::answer_doorbell(ReceiveSegment::DoorbellWord &word) {
   const auto first_ring = static_cast<int>(&word - doorbell_.data()) * 64;
   for (std::uint64_t bits = word.exchange(0, std::memory_order_acquire); bits != 0;
        bits &= bits - 1) {
     const int index = first_ring + std::countr_zero(bits);
-    std::unique_ptr<Incoming> &incoming = incoming_[index];
-    if (!incoming) {
-      RingControl &control = layout_.control(index);
-      const weft_peer peer = guest_.value_or(control.sender.load(std::memory_order_relaxed));
-      incoming =
-          std::make_unique<Incoming>(Incoming{RingReader(layout_.ring(index)), peer, &control});
-      weft_log("btl", 2, "sm: connected to rank %d", weft_peer_rank(incoming->peer));
-    }
-    if (incoming->state == Incoming::State::ignored) polled_.push_back(incoming.get());
-    set_state(*incoming, Incoming::State::watched);
+    Incoming &caller = incoming(
+        index, guest_.value_or(layout_.control(index).sender.load(std::memory_order_relaxed)));
+    if (!std::exchange(caller.has_called, true))
+      weft_log("btl", 2, "sm: connected to rank %d", weft_peer_rank(caller.peer));
+    if (caller.state == Incoming::State::ignored) polled_.push_back(&caller);
+    set_state(caller, Incoming::State::watched);
   }
 }
 
@@ -35,8 +41,8 @@ void Receiver::review() {
   if (weft_now() - last_review_ns_ < period_ns) return;
   std::erase_if(polled_, [this](Incoming *incoming) {
     using State = Incoming::State;
-    const bool quiet = incoming->ring.messages_read() == incoming->read_at_review &&
-                       incoming->ring.peek().bytes == nullptr;
+    const bool quiet =
+        incoming->ring.messages_read() == incoming->read_at_review && !incoming->ring.peek();
     incoming->read_at_review = incoming->ring.messages_read();
     if (quiet)
       set_state(*incoming, incoming->state == State::watched ? State::fading : State::ignored);

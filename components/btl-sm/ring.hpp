@@ -6,12 +6,16 @@
 // it, so no slot is ever cleared. A body never wraps: instead its mark says that it starts at the
 // beginning of the body area, to which the writer may also return early. The writer learns of free
 // space late, so "full" can be stale, but "has room" never is.
+//
+// A mark may instead name a cell (see cells.hpp) that holds the message, which then takes only its
+// slot.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace weft::btl_sm {
 
@@ -33,10 +37,14 @@ struct RingShape {
 };
 
 struct alignas(line_size) Slot {
-  // From the lowest byte up: the lap, the handler, whether the body starts over; and the size.
+  // From the lowest byte up: the lap, the handler, whether the body starts over, the cell;
+  // and the size.
   std::atomic<std::uint64_t> mark;
   std::byte bytes[line_size - sizeof mark];
 };
+
+// Names a cell between two processes. Zero is none.
+using CellId = std::uint16_t;
 
 // How far one side has come. Both counts wrap.
 struct alignas(8) Position {
@@ -101,9 +109,11 @@ public:
   // there is slow. Never call this between `reserve` and `commit`.
   void take_long_laps(bool long_laps) { long_laps_ = long_laps; }
 
+  std::uint32_t free_slots() const { return shape_.slot_count - (at_.slot - last_returned_.slot); }
+
   // Null if there is no room, as far as the writer knows.
   std::byte *reserve(std::size_t size) const {
-    if (at_.slot - last_returned_.slot == shape_.slot_count) return nullptr;
+    if (free_slots() == 0) return nullptr;
     if (fits_slot(size)) return slot().bytes;
     const std::uint32_t start = starts_over(size) ? next_body_lap() : at_.body;
     if (start + in_whole_lines(size) - last_returned_.body > shape_.body_area_size) return nullptr;
@@ -113,20 +123,25 @@ public:
   // A slot to prefetch, far enough ahead for the reader not to be polling it.
   const Slot *coming_slot() const { return &slots_[(at_.slot + 16) & (shape_.slot_count - 1)]; }
 
-  // How many messages of this size fit, up to `most`.
-  std::uint32_t room_for(std::size_t size, std::uint32_t most) const {
+  // How many messages of this size fit, up to `most`, behind one of `first_size` if that is given.
+  std::uint32_t room_for(std::size_t size, std::uint32_t most,
+                         std::optional<std::size_t> first_size = std::nullopt) const {
+    RingWriter trial = *this;
+    if (first_size && !trial.try_step(*first_size)) return 0;
     std::uint32_t count = 0;
-    for (RingWriter trial = *this; count < most && trial.reserve(size) != nullptr; ++count)
-      trial.step(size, trial.starts_over(size));
+    while (count < most && trial.try_step(size)) ++count;
     return count;
   }
 
   void commit(std::uint8_t handler, std::size_t size) {
     const bool over = starts_over(size);
-    slot().mark.store(std::uint64_t{size} << 32U | std::uint64_t{over} << 16U |
-                          std::uint64_t{handler} << 8U | lap_mark(),
-                      std::memory_order_release);
+    publish(handler, size, over);
     step(size, over);
+  }
+  // A slot must be free.
+  void commit_cell(std::uint8_t handler, std::size_t size, CellId cell) {
+    publish(handler, size, std::uint64_t{cell} << 1U);
+    step(0, false);
   }
 
   // Returns whether the reader has freed any space since the last call.
@@ -138,6 +153,16 @@ public:
   }
 
 private:
+  void publish(std::uint8_t handler, std::size_t size, std::uint64_t place) {
+    slot().mark.store(std::uint64_t{size} << 32U | place << 16U | std::uint64_t{handler} << 8U |
+                          lap_mark(),
+                      std::memory_order_release);
+  }
+  bool try_step(std::size_t size) {
+    if (reserve(size) == nullptr) return false;
+    step(size, starts_over(size));
+    return true;
+  }
   bool starts_over(std::size_t size) const {
     if (fits_slot(size)) return false;
     const bool short_lap = !long_laps_ && size <= shape_.short_lap() / 3;
@@ -149,27 +174,40 @@ private:
 
 class RingReader : RingCursor {
 public:
-  struct Entry {
-    const std::byte *bytes; // Null if the ring is empty.
-    std::uint32_t size;
-    std::uint8_t handler;
-    bool starts_over;
+  // A slot's mark, as read.
+  class Entry {
+  public:
+    explicit Entry(std::uint64_t mark = 0) : mark_(mark) {}
+    explicit operator bool() const { return mark_ != 0; }
+    std::uint8_t handler() const { return static_cast<std::uint8_t>(mark_ >> 8U); }
+    bool starts_over() const { return (mark_ >> 16U & 1U) != 0; }
+    CellId cell() const { return static_cast<CellId>(mark_ >> 16U) >> 1U; }
+    std::uint32_t size() const { return static_cast<std::uint32_t>(mark_ >> 32U); }
+    bool is_in_slot() const { return fits_slot(size()); }
+
+  private:
+    std::uint64_t mark_;
   };
 
   explicit RingReader(const RingMemory &memory) : RingCursor(memory) {}
 
+  // False if the ring is empty.
   Entry peek() const {
     const std::uint64_t mark = slot().mark.load(std::memory_order_acquire);
-    if (static_cast<std::uint8_t>(mark) != lap_mark()) return {};
-    const auto size = static_cast<std::uint32_t>(mark >> 32U);
-    const bool over = (mark >> 16U & 1U) != 0;
-    return {fits_slot(size) ? slot().bytes : bodies_ + (over ? 0 : body_offset(at_.body)), size,
-            static_cast<std::uint8_t>(mark >> 8U), over};
+    return Entry(static_cast<std::uint8_t>(mark) == lap_mark() ? mark : 0);
   }
 
+  // The bytes of the next message, which is in no cell.
+  const std::byte *bytes_of(Entry message) const {
+    return message.is_in_slot() ? slot().bytes : message.starts_over() ? bodies_ : next_body();
+  }
+  // Where the next body is likely to begin, and the slot after the one that `peek` reads.
+  const std::byte *next_body() const { return bodies_ + body_offset(at_.body); }
+  const Slot *following_slot() const { return &slots_[(at_.slot + 1) & (shape_.slot_count - 1)]; }
+
   // Space goes back in batches. Returns whether this message completed one.
-  bool pop(const Entry &message) {
-    step(message.size, message.starts_over);
+  bool pop(Entry message) {
+    step(message.cell() != 0 ? 0 : message.size(), message.starts_over());
     if (at_.slot - last_returned_.slot < shape_.slot_count / 4 &&
         at_.body - last_returned_.body < shape_.short_lap() / 4)
       return false;

@@ -12,6 +12,7 @@ noinst_LTLIBRARIES += %D%/libpml.la
   %D%/directory.cpp \
   %D%/directory.hpp \
   %D%/environment.hpp \
+  %D%/inbound.hpp \
   %D%/intrusive_queue.hpp \
   %D%/overdrafts.cpp \
   %D%/overdrafts.hpp \

@@ -28,6 +28,12 @@ const Param<Bytes> flow_limit{
 const Param<Bytes> flow_trickle{
     "flow_trickle", 4_MiB,
     "Memory that a waiting rank lends per second to senders whose wait it cannot explain."};
+const Param<Bytes> lead_limit{
+    "lead_limit",
+    256_KiB,
+    "Most bytes of large messages that go to one rank through shared memory before those messages "
+    "are matched. They take none of its memory: without a receive they are dropped.",
+    {.maximum = WEFT_MAX_EAGER}};
 
 class Process final : public Environment {
 public:
@@ -84,7 +90,8 @@ weft_result open() {
                           .peer_window = peer_window(),
                           .budget = *flow_budget,
                           .limit = *flow_limit,
-                          .trickle_per_second = *flow_trickle});
+                          .trickle_per_second = *flow_trickle,
+                          .lead_limit = static_cast<std::uint32_t>(*lead_limit)});
   for_each_record([]<class Header>(Header) {
     const weft_handler handler = [](weft_peer from, const void *record, std::size_t size) {
       return guarded([=] { return pml->deliver<Header>(from, record, size); });

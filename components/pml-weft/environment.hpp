@@ -15,6 +15,7 @@ struct Settings {
   std::uint64_t budget;      // For widening windows, over all streams.
   std::uint64_t limit; // On overdrafts, in bytes held. Zero means a quarter of memory_bytes().
   std::uint64_t trickle_per_second;
+  std::uint32_t lead_limit; // On the leads of the unanswered sends to one peer.
 };
 
 class Environment {

@@ -4,6 +4,7 @@
 #include "bytes.hpp"
 #include "credit.hpp"
 #include "environment.hpp"
+#include "inbound.hpp"
 #include "intrusive_queue.hpp"
 #include "wire.hpp"
 
@@ -58,6 +59,17 @@ public:
                                    size, flags);
   }
 
+  // These two write an eager message, as a pipeline where the transport has those.
+  [[gnu::always_inline]] bool write_eager(const wire::Envelope &envelope, const void *payload,
+                                          std::size_t size, unsigned flags) {
+    if (size < WEFT_PIPELINE_FROM) [[likely]]
+      return write(envelope, payload, size, flags);
+    return write_eager(
+        envelope, {const_cast<void *>(payload), static_cast<std::int64_t>(size), byte_layout_},
+        flags);
+  }
+  bool write_eager(wire::Envelope envelope, const weft_buffer &buffer, unsigned flags);
+
   // Sends a record without payload, now or as soon as there is room, in order with others posted.
   template <class Header> void post(const Header &header) {
     weft_endpoint_post(&endpoint(), Header::kind, &header, sizeof header, nullptr, 0, 0, nullptr);
@@ -75,12 +87,15 @@ public:
   std::uint64_t held_bytes = 0;       // In unexpected messages from the peer.
   std::uint64_t prefetched_bytes = 0; // Those of them that were fetched ahead of their receives.
   std::uint64_t deferred_matches = 0; // Of the peer's requests to send for want of credit.
+  std::uint32_t lead_bytes = 0;       // In the leads of unanswered sends to the peer.
+  Inbound inbound;
   IntrusiveQueue<Stream, WaitingForPeerCredit> starved_streams;
 
 private:
   void find_endpoint();
 
   weft_endpoint *endpoint_ = nullptr;
+  const weft_layout *byte_layout_ = weft_byte_layout();
   std::array<Stream *, 8> recent_{};
   Environment &environment_;
 };

@@ -32,13 +32,14 @@ public:
   // A transport has delivered a record.
   template <class Header>
   [[gnu::always_inline]] weft_turn deliver(weft_peer peer, const void *record, std::size_t size) {
-    if (size < sizeof(Header)) [[unlikely]]
+    constexpr std::size_t header_size = std::is_empty_v<Header> ? 0 : sizeof(Header);
+    if (size < header_size) [[unlikely]]
       environment_.reject(peer, "a record shorter than its header");
     Header header;
-    std::memcpy(&header, record, sizeof header);
+    std::memcpy(&header, record, header_size);
     Peer &from = directory_.peer(peer);
-    const std::span payload(static_cast<const std::byte *>(record) + sizeof header,
-                            size - sizeof header);
+    const std::span payload(static_cast<const std::byte *>(record) + header_size,
+                            size - header_size);
     return handle(from, header, payload);
   }
 
@@ -55,10 +56,13 @@ private:
   [[gnu::always_inline]] weft_turn handle(Peer &from, const Header &header,
                                           std::span<const std::byte> payload) {
     constexpr wire::Kind kind = Header::kind;
-    if constexpr (kind == wire::eager || kind == wire::eager_synchronous)
+    if constexpr (kind == wire::eager || kind == wire::eager_synchronous ||
+                  kind == wire::request_to_send)
       return receiver_.on(from, header, payload);
-    else if constexpr (kind == wire::request_to_send)
+    else if constexpr (kind == wire::eager_pipelined)
       return receiver_.on(from, header);
+    else if constexpr (kind == wire::fragment)
+      return receiver_.on_fragment(from, payload);
     else if constexpr (kind == wire::cancel)
       on_cancel(from, header);
     else if constexpr (kind == wire::credit_request)
@@ -90,7 +94,7 @@ template <class Visit> void for_each_record(Visit visit) {
     static_assert(sizeof...(Header) == kind_count);
     (visit(header), ...);
   }(Envelope{}, RequestToSend{}, Finish{}, Cancel{}, Cancelled{}, Grant{}, CreditRequest{}, Query{},
-    Answer{}, SynchronousEnvelope{}, PeerGrant{});
+    Answer{}, SynchronousEnvelope{}, PeerGrant{}, PipelinedEnvelope{}, Fragment{});
 }
 
 } // namespace weft::pml

@@ -73,12 +73,21 @@ bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
     receive.result = fill(receive, message->payload());
     return true;
   }
-  TransferState::begin(receive, Phase::fetching, nullptr);
+  TransferState::begin(receive, Phase::fetching, nullptr).parts_left = 0;
   if (message->state == State::prefetching) {
     message->fetch->receive = &receive;
+    ++TransferState::of(receive).parts_left;
     return false;
   }
-  if (!fetch(receive, directory_.peer(message->peer), message->region)) return false;
+  Peer &from = directory_.peer(message->peer);
+  if (message->state == State::arriving) {
+    unpack(receive.buffer, 0, message->payload(),
+           std::min<std::size_t>(from.inbound.offset, fitting_size(receive)));
+    redirect(from.inbound, receive);
+    return false;
+  }
+  const bool has_lead = from.inbound.is_whole_lead_of(message->region.id);
+  if (!fetch(receive, from, message->region, has_lead)) return false;
   receive.result = outcome(receive);
   return true;
 }
@@ -120,26 +129,85 @@ weft_turn Receiver::on(Peer &from, const wire::SynchronousEnvelope &header,
   return WEFT_TURN_GOES_ON;
 }
 
-weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts) {
+weft_turn Receiver::on(Peer &from, const wire::PipelinedEnvelope &header) {
+  if (header.size == 0 || header.size > WEFT_MAX_EAGER)
+    environment_.reject(from.number(), "a pipelined message of an impossible size");
+  begin_inbound(from, header.size);
+  Stream &stream = directory_.stream(from, header.envelope.context);
+  TransferState *pending = arrive(stream, header.envelope.tag, header.size);
+  if (pending == nullptr)
+    return hold_before_fragments(stream,
+                                 UnexpectedMessage::await(from.number(), header, from.inbound));
+  from.inbound.turn = turn_after(*pending);
+  redirect(from.inbound, match(*pending, header.envelope, header.size));
+  budget_.matched(stream, descriptor_cost + header.size);
+  return WEFT_TURN_GOES_ON;
+}
+
+weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts,
+                       std::span<const std::byte> lead_size) {
+  wire::LeadSize lead = 0;
+  if (lead_size.size() == sizeof lead) std::memcpy(&lead, lead_size.data(), sizeof lead);
+  if (lead > rts.size) environment_.reject(from.number(), "a lead that outruns its message");
   if (rts.deferred != 0 && (rts.size > WEFT_MAX_EAGER || rts.region.direct_access != 0))
     environment_.reject(from.number(), "a deferred message that is too large to be one");
+  begin_inbound(from, lead);
   Stream &stream = directory_.stream(from, rts.envelope.context);
   if (rts.deferred != 0) Budget::note_shortage(from);
   stream.receive_window.arrive(descriptor_cost);
   count(rts.size);
   TransferState *pending = stream.context.take_posted(stream, rts.envelope.tag);
   if (pending == nullptr) {
-    hold(stream, UnexpectedMessage::describe(from.number(), rts));
-    return WEFT_TURN_GOES_ON;
+    if (lead != 0) from.inbound.lead_of = rts.region.id;
+    return hold_before_fragments(stream, UnexpectedMessage::describe(from.number(), rts));
   }
-  const weft_turn turn = turn_after(*pending);
-  pending->phase = Phase::fetching;
-  weft_transfer &receive = pending->transfer();
-  record_match(receive, rts.envelope.source, rts.envelope.tag, rts.size);
-  if (fetch(receive, from, rts.region)) complete(environment_, receive, outcome(receive));
+  from.inbound.turn = turn_after(*pending);
+  weft_transfer &receive = match(*pending, rts.envelope, rts.size);
+  if (fetch(receive, from, rts.region, lead != 0)) complete(environment_, receive, outcome(receive));
   budget_.matched(stream, descriptor_cost);
   if (rts.deferred != 0) budget_.matched_deferred(stream);
-  return turn;
+  return lead != 0 ? WEFT_TURN_GOES_ON : from.inbound.turn;
+}
+
+void Receiver::begin_inbound(Peer &from, std::uint64_t size) {
+  if (from.inbound.is_under_way())
+    environment_.reject(from.number(), "a message amid the fragments of another");
+  from.inbound.begin(size);
+}
+
+// The program may be about to post the receive, as after a probe. Fragments that are left in the
+// transport until then are copied only once, so the turn ends, unless the receives lag behind.
+weft_turn Receiver::hold_before_fragments(Stream &stream, UnexpectedMessage::Owned &&message) {
+  const bool pauses = stream.peer.inbound.is_under_way() && stream.unexpected.empty();
+  hold(stream, std::move(message));
+  return pauses ? WEFT_TURN_ENDS : WEFT_TURN_GOES_ON;
+}
+
+void Receiver::redirect(Inbound &inbound, weft_transfer &receive) {
+  inbound.receive = &receive;
+  ++TransferState::of(receive).parts_left;
+}
+
+weft_turn Receiver::on_fragment(Peer &from, std::span<const std::byte> bytes) {
+  Inbound &inbound = from.inbound;
+  if (bytes.empty() || bytes.size() > inbound.size - inbound.offset)
+    environment_.reject(from.number(), "a fragment that no message has announced");
+  const std::uint64_t offset = std::exchange(inbound.offset, inbound.offset + bytes.size());
+  if (inbound.receive != nullptr && offset < fitting_size(*inbound.receive))
+    unpack(inbound.receive->buffer, offset, bytes.data(),
+           std::min<std::size_t>(bytes.size(), fitting_size(*inbound.receive) - offset));
+  else if (inbound.message != nullptr)
+    weft_memcpy(inbound.message->payload() + offset, bytes.data(), bytes.size());
+  if (inbound.is_under_way()) return WEFT_TURN_GOES_ON;
+  if (weft_transfer *receive = std::exchange(inbound.receive, nullptr)) end_part(*receive);
+  if (UnexpectedMessage *message = std::exchange(inbound.message, nullptr))
+    message->state = State::attached;
+  return inbound.turn;
+}
+
+void Receiver::end_part(weft_transfer &receive) {
+  if (--TransferState::of(receive).parts_left == 0)
+    complete(environment_, receive, outcome(receive));
 }
 
 void Receiver::drop_cancelled(Stream &stream, std::uint64_t send_id) {
@@ -150,13 +218,22 @@ void Receiver::drop_cancelled(Stream &stream, std::uint64_t send_id) {
   stream.peer.post(wire::Cancelled{send_id});
 }
 
-// Returns true if the bytes are already in place.
-bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region) {
-  std::unique_ptr<Fetch> fetch = make_fetch(from, region);
-  fetch->local = receive.buffer;
-  fetch->size = fitting_size(receive);
-  fetch->receive = &receive;
-  return start_fetch(std::move(fetch));
+// Returns true if the bytes are already in place. The sender has written all of a lead by the time
+// that it hears of the match, so it need not wait until that has been copied here.
+bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead) {
+  const auto lead_size = static_cast<wire::LeadSize>(has_lead ? from.inbound.size : 0);
+  if (has_lead) redirect(from.inbound, receive);
+  std::uint32_t &parts_left = TransferState::of(receive).parts_left;
+  if (fitting_size(receive) <= lead_size) {
+    from.post(wire::Finish{region.id});
+  } else {
+    std::unique_ptr<Fetch> fetch = make_fetch(from, region);
+    fetch->local = receive.buffer;
+    fetch->size = fitting_size(receive);
+    fetch->receive = &receive;
+    if (!start_fetch(std::move(fetch), lead_size)) ++parts_left;
+  }
+  return parts_left == 0;
 }
 
 std::unique_ptr<Fetch> Receiver::make_fetch(Peer &from, const weft_region &region) {
@@ -169,8 +246,8 @@ std::unique_ptr<Fetch> Receiver::make_fetch(Peer &from, const weft_region &regio
 }
 
 // Returns true if it has ended already.
-bool Receiver::start_fetch(std::unique_ptr<Fetch> fetch) {
-  if (!weft_bulk_read(&fetch->peer->endpoint(), fetch.get())) {
+bool Receiver::start_fetch(std::unique_ptr<Fetch> fetch, wire::LeadSize lead_size) {
+  if (!weft_bulk_read_rest(&fetch->peer->endpoint(), fetch.get(), lead_size)) {
     fetches_.admit(*fetch.release());
     return false;
   }
@@ -180,7 +257,7 @@ bool Receiver::start_fetch(std::unique_ptr<Fetch> fetch) {
 
 void Receiver::acknowledge(const Fetch &fetch) {
   if (fetch.by_fragments) return;
-  direct_reads += fetch.size != 0 ? 1 : 0;
+  direct_reads += 1;
   fetch.peer->post(wire::Finish{fetch.remote.id});
 }
 
@@ -188,8 +265,8 @@ void Receiver::on_fetched(weft_bulk *bulk) {
   const std::unique_ptr<Fetch> fetch(static_cast<Fetch *>(bulk));
   acknowledge(*fetch);
   if (weft_transfer *receive = fetch->receive) {
-    complete(fetch->receiver->environment_, *receive,
-             fetch->storage ? fill(*receive, fetch->storage.get()) : outcome(*receive));
+    if (fetch->storage) fill(*receive, fetch->storage.get());
+    fetch->receiver->end_part(*receive);
   } else if (UnexpectedMessage *message = fetch->message) {
     message->state = State::prefetched;
     message->prefetched_bytes = fetch->storage.release();

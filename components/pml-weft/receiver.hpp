@@ -45,7 +45,9 @@ public:
   }
   weft_turn on(Peer &from, const wire::SynchronousEnvelope &header,
                std::span<const std::byte> payload);
-  weft_turn on(Peer &from, const wire::RequestToSend &rts);
+  weft_turn on(Peer &from, const wire::PipelinedEnvelope &header);
+  weft_turn on(Peer &from, const wire::RequestToSend &rts, std::span<const std::byte> lead_size);
+  weft_turn on_fragment(Peer &from, std::span<const std::byte> bytes);
 
   // Drops a message and tells its sender so, unless the message has been matched.
   void drop_cancelled(Stream &stream, std::uint64_t send_id);
@@ -74,6 +76,14 @@ private:
     receive.matched_rank = source;
     receive.matched_tag = tag;
     receive.matched_size = size;
+  }
+  // For a posted receive whose bytes are yet to come.
+  static weft_transfer &match(TransferState &posted, const wire::Envelope &envelope,
+                              std::uint64_t size) {
+    posted.phase = TransferState::Phase::fetching;
+    posted.parts_left = 0;
+    record_match(posted.transfer(), envelope.source, envelope.tag, size);
+    return posted.transfer();
   }
   static std::size_t fitting_size(const weft_transfer &receive) {
     return std::min<std::size_t>(receive.matched_size, weft_buffer_size(&receive.buffer));
@@ -109,9 +119,13 @@ private:
   Stream *choose_sender(const weft_transfer &receive);
   void hold(Stream &stream, UnexpectedMessage::Owned &&message);
   UnexpectedMessage::Owned take(Stream &stream, UnexpectedMessage &message);
-  bool fetch(weft_transfer &receive, Peer &from, const weft_region &region);
+  void begin_inbound(Peer &from, std::uint64_t size);
+  weft_turn hold_before_fragments(Stream &stream, UnexpectedMessage::Owned &&message);
+  static void redirect(Inbound &inbound, weft_transfer &receive);
+  void end_part(weft_transfer &receive);
+  bool fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead);
   std::unique_ptr<Fetch> make_fetch(Peer &from, const weft_region &region);
-  bool start_fetch(std::unique_ptr<Fetch> fetch);
+  bool start_fetch(std::unique_ptr<Fetch> fetch, wire::LeadSize lead_size = 0);
   static void acknowledge(const Fetch &fetch);
   static void on_fetched(weft_bulk *bulk);
 

@@ -93,7 +93,7 @@ Sender::Outcome Sender::dispatch(TransferState &send, unsigned flags) {
     outcome = request_to_send(send, false, flags);
   else if (transfer.kind == WEFT_SEND_SYNCHRONOUS)
     outcome = send_synchronously(send, flags);
-  else if (stream.peer.write(envelope_of(transfer), transfer.buffer, flags))
+  else if (stream.peer.write_eager(envelope_of(transfer), transfer.buffer, flags))
     outcome = Outcome::delivered;
   if (outcome != Outcome::no_room) spend(stream, cost);
   return outcome;
@@ -115,8 +115,8 @@ Sender::Outcome Sender::dispatch_descriptor(TransferState &send, bool stream_has
 }
 
 // Every send that awaits an answer is exposed, so that the answer can name it by its region's id.
-weft_region Sender::expose(TransferState &send) {
-  const unsigned attended = send.caller == Caller::waits ? WEFT_EXPOSE_ATTENDED : 0;
+weft_region Sender::expose(TransferState &send, bool has_lead) {
+  const unsigned attended = send.caller == Caller::waits && !has_lead ? WEFT_EXPOSE_ATTENDED : 0;
   const weft_exposure exposure{.buffer = send.transfer().buffer,
                                .access = WEFT_ACCESS_READ,
                                .flags = is_small(send) ? WEFT_EXPOSE_NO_KEY : attended,
@@ -132,31 +132,48 @@ weft_region Sender::expose(TransferState &send) {
 
 Sender::Outcome Sender::send_synchronously(TransferState &send, unsigned flags) {
   Peer &peer = send.stream->peer;
-  const wire::SynchronousEnvelope header{envelope_of(send.transfer()), expose(send).id};
+  const wire::SynchronousEnvelope header{envelope_of(send.transfer()), expose(send, false).id};
   if (peer.write(header, send.transfer().buffer, flags))
-    return await_answer(send, header.send_id, false);
+    return await_answer(send, header.send_id, false, 0);
   weft_conceal(&peer.endpoint(), header.send_id);
   return Outcome::no_room;
 }
 
+// Of a burst of sends only the first few have a lead. The handshakes of the rest overlap with those.
+weft_pipeline Sender::plan_lead(TransferState &send) const {
+  Peer &peer = send.stream->peer;
+  const weft_buffer &buffer = send.transfer().buffer;
+  const std::size_t size = std::min<std::size_t>(weft_buffer_size(&buffer), settings_.lead_limit);
+  if (is_small(send) || size < WEFT_PIPELINE_FROM || peer.lead_bytes + size > settings_.lead_limit)
+    return {};
+  return weft_endpoint_plan_pipeline(&peer.endpoint(), &buffer, size);
+}
+
 Sender::Outcome Sender::request_to_send(TransferState &send, bool deferred, unsigned flags) {
   Peer &peer = send.stream->peer;
+  const weft_buffer &buffer = send.transfer().buffer;
+  const weft_pipeline lead = plan_lead(send);
+  const auto lead_size = static_cast<wire::LeadSize>(lead.size);
   const wire::RequestToSend record{.envelope = envelope_of(send.transfer()),
-                                   .size = weft_buffer_size(&send.transfer().buffer),
+                                   .size = weft_buffer_size(&buffer),
                                    .deferred = deferred,
-                                   .region = expose(send)};
-  if (!peer.write(record, nullptr, 0, flags)) {
+                                   .region = expose(send, lead_size != 0)};
+  if (!peer.write(record, &lead_size, lead_size != 0 ? sizeof lead_size : 0, flags)) {
     weft_conceal(&peer.endpoint(), record.region.id);
     return Outcome::no_room;
   }
+  weft_endpoint_send_fragments(&peer.endpoint(), wire::Fragment::kind, &buffer, lead);
   rendezvous_sends += 1;
-  return await_answer(send, record.region.id, deferred);
+  return await_answer(send, record.region.id, deferred, lead_size);
 }
 
-Sender::Outcome Sender::await_answer(TransferState &send, std::uint64_t send_id, bool deferred) {
+Sender::Outcome Sender::await_answer(TransferState &send, std::uint64_t send_id, bool deferred,
+                                     wire::LeadSize lead_size) {
   send.phase = Phase::unanswered;
   send.send_id = send_id;
   send.deferred = deferred;
+  send.lead_size = lead_size;
+  send.stream->peer.lead_bytes += lead_size;
   ++send.stream->unanswered_sends;
   send.stream->deferred_sends += deferred;
   throttled_sends_ += deferred;
@@ -221,6 +238,7 @@ TransferState &Sender::find_unanswered(Peer &to, std::uint64_t send_id) {
 void Sender::end_unanswered(TransferState &send, weft_result result) {
   Stream &stream = *send.stream;
   weft_conceal(&stream.peer.endpoint(), send.send_id);
+  stream.peer.lead_bytes -= send.lead_size;
   --stream.unanswered_sends;
   stream.deferred_sends -= send.deferred;
   throttled_sends_ -= send.deferred;

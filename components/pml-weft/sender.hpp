@@ -18,7 +18,7 @@ public:
     Peer &peer = stream.peer;
     if (size > peer.eager_limit() || !stream.queued_sends.empty() ||
         !has_credit(stream, descriptor_cost + size) || !peer.send_window.is_open() ||
-        !peer.write(wire::Envelope{context.id, context.rank, tag}, data, size, flags))
+        !peer.write_eager(wire::Envelope{context.id, context.rank, tag}, data, size, flags))
       return false;
     spend(stream, descriptor_cost + size);
     count(peer, size);
@@ -57,13 +57,15 @@ private:
   Outcome dispatch_descriptor(TransferState &send, bool stream_has_credit, unsigned flags);
   Outcome send_synchronously(TransferState &send, unsigned flags);
   Outcome request_to_send(TransferState &send, bool deferred, unsigned flags);
-  Outcome await_answer(TransferState &send, std::uint64_t send_id, bool deferred);
+  weft_pipeline plan_lead(TransferState &send) const;
+  Outcome await_answer(TransferState &send, std::uint64_t send_id, bool deferred,
+                       wire::LeadSize lead_size);
   void enqueue(TransferState &send);
   void dequeue(TransferState &send);
   void wait_for(Stream &stream, Outcome obstacle);
   void pump(Stream &stream);
   static void on_room(weft_sender *stream);
-  weft_region expose(TransferState &send);
+  weft_region expose(TransferState &send, bool has_lead);
   TransferState &find_unanswered(Peer &to, std::uint64_t send_id);
   void end_unanswered(TransferState &send, weft_result result);
 

@@ -24,6 +24,10 @@ struct TransferState : Tagged {
   } phase;
   bool deferred;  // Of an unanswered send: as in wire::RequestToSend.
   Caller caller;  // Of a send.
+  union {
+    std::uint32_t lead_size;  // unanswered
+    std::uint32_t parts_left; // fetching: its pipeline and its bulk read end in either order.
+  };
   Stream *stream; // Null for a receive from any source.
   union {
     std::uint64_t stamp;   // posted: lower is earlier.

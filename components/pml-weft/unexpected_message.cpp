@@ -30,6 +30,16 @@ UnexpectedMessage::Owned UnexpectedMessage::attach(weft_peer peer, const wire::E
   return message;
 }
 
+UnexpectedMessage::Owned
+UnexpectedMessage::await(weft_peer peer, const wire::PipelinedEnvelope &header, Inbound &inbound) {
+  Owned message = allocate(peer, header.envelope, header.size);
+  message->state = State::arriving;
+  message->size = header.size;
+  message->inbound = &inbound;
+  inbound.message = message.get();
+  return message;
+}
+
 UnexpectedMessage::Owned UnexpectedMessage::describe(weft_peer peer,
                                                      const wire::RequestToSend &rts) {
   Owned message = allocate(peer, rts.envelope, 0);
@@ -41,9 +51,15 @@ UnexpectedMessage::Owned UnexpectedMessage::describe(weft_peer peer,
 }
 
 void UnexpectedMessage::Deleter::operator()(UnexpectedMessage *message) const {
+  if (message->state == State::arriving) message->inbound->message = nullptr;
   if (message->state == State::prefetching) message->fetch->message = nullptr;
   if (message->state == State::prefetched) delete[] message->prefetched_bytes;
   operator delete(message);
+}
+
+// A probe may have claimed the message of a guest that has since ended.
+Inbound::~Inbound() {
+  if (message != nullptr) message->state = UnexpectedMessage::State::attached;
 }
 
 } // namespace weft::pml

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "credit.hpp"
+#include "inbound.hpp"
 #include "intrusive_queue.hpp"
 #include "tag_queue.hpp"
 
@@ -17,6 +18,7 @@ struct UnexpectedMessage : Tagged {
   // Where the payload is.
   enum class State : std::uint8_t {
     attached,    // It follows this struct.
+    arriving,    // Likewise, but `inbound` has yet to bring some of it.
     remote,      // With the sender.
     prefetching, // On its way here, by `fetch`.
     prefetched,  // In `prefetched_bytes`.
@@ -30,6 +32,7 @@ struct UnexpectedMessage : Tagged {
 
   union {
     weft_region region; // Of a synchronous message, only the id.
+    Inbound *inbound;
     Fetch *fetch;
     std::byte *prefetched_bytes;
   };
@@ -41,17 +44,19 @@ struct UnexpectedMessage : Tagged {
 
   static Owned attach(weft_peer peer, const wire::Envelope &envelope, const void *payload,
                       std::size_t size);
+  static Owned await(weft_peer peer, const wire::PipelinedEnvelope &header, Inbound &inbound);
   static Owned describe(weft_peer peer, const wire::RequestToSend &rts);
 
-  const void *payload() const {
-    return state == State::attached ? static_cast<const void *>(this + 1) : prefetched_bytes;
+  bool has_room_attached() const { return state == State::attached || state == State::arriving; }
+  std::byte *payload() {
+    return has_room_attached() ? reinterpret_cast<std::byte *>(this + 1) : prefetched_bytes;
   }
 
   // Whether its send is still pending, and so can be cancelled.
   bool awaits_answer() const { return state == State::remote || synchronous; }
 
   // The credit that the sender has spent on the message, and the memory that it takes here.
-  std::uint64_t cost() const { return descriptor_cost + (state == State::attached ? size : 0); }
+  std::uint64_t cost() const { return descriptor_cost + (has_room_attached() ? size : 0); }
   std::uint64_t footprint() const { return descriptor_cost + (state == State::remote ? 0 : size); }
 };
 

@@ -1,10 +1,16 @@
 // The records that two pmls exchange. Each kind has a handler of its own.
 //
 //   eager:        Envelope + bytes ->
+//   pipelined:    PipelinedEnvelope, Fragment... ->
 //   synchronous:  SynchronousEnvelope + bytes ->   once it is matched                  <- Finish
-//   rendezvous:   RequestToSend ->                 once it is matched, a bulk read     <- Finish
+//   rendezvous:   RequestToSend, Fragment... ->    once it is matched, a bulk read     <- Finish
 //
-// If the read went as fragments, the sender knows when the last has left, and needs no Finish.
+// A pipelined message is an eager one whose bytes follow in fragments, so that both sides copy at
+// once. The fragments after a request to send are its lead: they go without waiting for the match,
+// and are dropped if they find no receive. So they cost no credit. The bulk read takes the rest.
+//
+// If that read went as the endpoint's fragments, the sender knows when the last has left, and needs
+// no Finish.
 // The other records serve cancelling, flow control and its deadlock detection.
 //
 // A record names its stream by the context alone, since the endpoint tells who has sent it.
@@ -30,6 +36,8 @@ enum Kind : weft_handler_id {
   answer,
   eager_synchronous,
   peer_grant,
+  eager_pipelined,
+  fragment,
   kind_count
 };
 static_assert(kind_count <= 13, "the next handler ids are the core's");
@@ -53,6 +61,17 @@ inline void store(std::byte *to, const Envelope &envelope) {
   store(to + offsetof(Envelope, tag), envelope.tag);
 }
 
+struct PipelinedEnvelope {
+  static constexpr Kind kind = eager_pipelined;
+  Envelope envelope;
+  std::uint64_t size;
+};
+
+// The next bytes of the message that the sender announced last. It has no header.
+struct Fragment {
+  static constexpr Kind kind = fragment;
+};
+
 // A small synchronous send. Its bytes go at once, but the send ends only with Finish or Cancelled.
 struct SynchronousEnvelope {
   static constexpr Kind kind = eager_synchronous;
@@ -60,7 +79,9 @@ struct SynchronousEnvelope {
   std::uint64_t send_id;
 };
 
-// Announces a message whose bytes stay with the sender until the receiver reads them.
+// Announces a message whose bytes stay with the sender until the receiver reads them. If it has a
+// lead, the record's payload is a LeadSize.
+using LeadSize = std::uint32_t;
 struct RequestToSend {
   static constexpr Kind kind = request_to_send;
   Envelope envelope;

@@ -73,11 +73,12 @@ void BulkTransfers::conceal(std::uint64_t id) {
 
 // ---- Copies by the transport ----
 
-bool BulkTransfers::start(weft_bulk &bulk, unsigned access) {
+bool BulkTransfers::start(weft_bulk &bulk, unsigned access, std::uint32_t skipped) {
   bulk.endpoint = &endpoint_;
   bulk.access = access;
+  bulk.skipped = skipped;
   bulk.by_fragments = false;
-  const weft_result result = bulk.size == 0 ? WEFT_OK : copy_directly(bulk);
+  const weft_result result = bulk.size <= skipped ? WEFT_OK : copy_directly(bulk);
   if (result == WEFT_OK) return true;
   if (result != WEFT_PENDING) return start_fragments(bulk);
   // Until it ends, the copy counts as a message in flight, so that the job is not taken for hung.
@@ -90,9 +91,9 @@ weft_result BulkTransfers::copy_directly(weft_bulk &bulk) {
   if ((bulk.access & remote.direct_access & direct_access_of(endpoint_)) == 0 ||
       remote.transport != Endpoint::of(&endpoint_).transport_hash() || !bulk.local.layout->dense)
     return WEFT_DECLINED;
-  bulk.copy = {.local = weft_buffer_run(&bulk.local),
-               .remote = remote.address + bulk.remote_offset,
-               .size = bulk.size,
+  bulk.copy = {.local = weft_buffer_run(&bulk.local) + bulk.skipped,
+               .remote = remote.address + bulk.remote_offset + bulk.skipped,
+               .size = bulk.size - bulk.skipped,
                .key = remote.key,
                .done = on_copied};
   const weft_route &route = endpoint_.route;
@@ -118,9 +119,12 @@ bool BulkTransfers::start_fragments(weft_bulk &bulk) {
 
   const Region destination{.exposure = {.buffer = bulk.local, .access = WEFT_ACCESS_WRITE},
                            .read = &bulk,
-                           .missing_bytes = bulk.size};
-  const wire::ReadRequest request{bulk.remote.id, bulk.remote_offset, bulk.size,
-                                  regions_.add(destination)};
+                           .missing_bytes = bulk.size - bulk.skipped};
+  const wire::ReadRequest request{.source_id = bulk.remote.id,
+                                  .offset = bulk.remote_offset + bulk.skipped,
+                                  .size = destination.missing_bytes,
+                                  .destination_id = regions_.add(destination),
+                                  .destination_offset = bulk.skipped};
   backlog_.post(request.handler, std::as_bytes(std::span(&request, 1)), {}, WEFT_SEND_MAY_HOLD,
                 nullptr);
   return false;
@@ -131,7 +135,7 @@ void BulkTransfers::on(const wire::ReadRequest &request, Bytes /*nothing*/) {
   const FragmentSender answer{.source_id = request.source_id,
                               .offset = request.offset,
                               .end = request.offset + request.size,
-                              .next_header = {request.destination_id, 0}};
+                              .next_header = {request.destination_id, request.destination_offset}};
   if (begin(answer)) finish(answer);
 }
 

@@ -22,7 +22,7 @@ namespace wire {
 struct ReadRequest {
   static constexpr weft_handler_id handler = 13;
   std::uint64_t source_id, offset, size;
-  std::uint64_t destination_id;
+  std::uint64_t destination_id, destination_offset;
 };
 
 struct Fragment {
@@ -49,7 +49,7 @@ public:
   weft_region expose(const weft_exposure &exposure);
   const weft_exposure *exposure_of(std::uint64_t id);
   void conceal(std::uint64_t id);
-  bool start(weft_bulk &bulk, unsigned access);
+  bool start(weft_bulk &bulk, unsigned access, std::uint32_t skipped = 0);
 
   // Handles a message of one of the two kinds above. Throws wire::Malformed.
   template <class Header> void deliver(Bytes message) {

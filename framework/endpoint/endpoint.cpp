@@ -3,6 +3,7 @@
 #include <weft/peers.h>
 #include <weft/report.h>
 
+#include <algorithm>
 #include <string_view>
 
 namespace weft::endpoint {
@@ -76,6 +77,14 @@ void weft_endpoint_post(weft_endpoint *to, weft_handler_id handler, const void *
   });
 }
 
+void weft_endpoint_send_fragments(weft_endpoint *to, weft_handler_id handler,
+                                  const weft_buffer *buffer, weft_pipeline plan) {
+  for (std::size_t offset = 0; offset < plan.size; offset += plan.fragment_size)
+    if (!weft_endpoint_send_part(to, handler, "", 0, buffer, offset,
+                                 std::min(plan.fragment_size, plan.size - offset), 0))
+      weft_fatal("btl %s has no room for a pipeline that it has planned", to->route.name);
+}
+
 void weft_endpoint_enqueue(weft_endpoint *to, weft_sender *sender) {
   Endpoint::of(to).backlog.enqueue(*sender);
 }
@@ -97,7 +106,12 @@ void weft_conceal(weft_endpoint *to, uint64_t id) {
 }
 
 bool weft_bulk_read(weft_endpoint *from, weft_bulk *bulk) {
-  return guarded(from, [=] { return Endpoint::of(from).bulk.start(*bulk, WEFT_ACCESS_READ); });
+  return weft_bulk_read_rest(from, bulk, 0);
+}
+
+bool weft_bulk_read_rest(weft_endpoint *from, weft_bulk *bulk, uint32_t skipped) {
+  return guarded(from,
+                 [=] { return Endpoint::of(from).bulk.start(*bulk, WEFT_ACCESS_READ, skipped); });
 }
 
 bool weft_bulk_write(weft_endpoint *to, weft_bulk *bulk) {

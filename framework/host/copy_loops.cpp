@@ -52,11 +52,26 @@ void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size, Own
   if (done != size) std::memcpy(to + done, from + done, size - done);
 }
 
+// Only whole lines at an aligned destination are written without being fetched.
+void copy_as_string(std::byte *to, const std::byte *from, std::size_t size) {
+  const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
+  if (head != 0) std::memcpy(to, from, line_bytes);
+  to += head, from += head, size -= head;
+#ifdef __x86_64__
+  asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+#else
+  std::memcpy(to, from, size);
+#endif
+}
+
+bool suits_string(std::size_t size) { return size >= WEFT_STRING_COPY && traits().string_copy; }
+
 enum class Shared { source, destination };
 
 template <Shared shared>
 void copy_fragment(std::byte *to, const std::byte *from, std::size_t size) {
   constexpr bool writes_shared = shared == Shared::destination;
+  if (suits_string(size)) return copy_as_string(to, from, size);
   if (traits().vector_copy) return copy_by_vectors(to, from, size, writes_shared ? from : to);
   for (; size >= line_bytes; to += line_bytes, from += line_bytes, size -= line_bytes) {
     prefetch_next_page(writes_shared ? from : to);
@@ -89,7 +104,9 @@ copy_lines_nontemporally(std::byte *to, const std::byte *from, std::size_t size)
 using namespace weft::host;
 
 void weft_memcpy_long(void *to, const void *from, size_t size) {
-  if (traits().vector_copy)
+  if (suits_string(size))
+    copy_as_string(bytes(to), bytes(from), size);
+  else if (traits().vector_copy)
     copy_by_vectors(bytes(to), bytes(from), size, nullptr);
   else
     std::memcpy(to, from, size);

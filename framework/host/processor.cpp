@@ -59,22 +59,31 @@ Topology read_topology(const std::string &cpu_folder) {
 
 Instructions read_instructions() {
 #ifdef __x86_64__
-  constexpr unsigned extended_features = 7, cldemote_bit = 1U << 25U;
+  constexpr unsigned version = 1, extended_features = 7;
+  constexpr unsigned cldemote_bit = 1U << 25U, enhanced_rep_movsb_bit = 1U << 9U;
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  __get_cpuid(version, &eax, &ebx, &ecx, &edx);
+  const unsigned family = (eax >> 8U & 0xFU) + (eax >> 20U & 0xFFU);
   __get_cpuid_count(extended_features, 0, &eax, &ebx, &ecx, &edx);
-  return {.avx2 = __builtin_cpu_supports("avx2") != 0, .cldemote = (ecx & cldemote_bit) != 0};
+  return {.avx2 = __builtin_cpu_supports("avx2") != 0,
+          .cldemote = (ecx & cldemote_bit) != 0,
+          .rep_movsb = (ebx & enhanced_rep_movsb_bit) != 0,
+          .family = static_cast<int>(family)};
 #else
   return {};
 #endif
 }
 
-// Outside a cluster, waiting for lines takes so long that wider moves gain nothing.
+// Outside a cluster, waiting for lines takes so long that wider moves gain nothing. No feature bit
+// tells how good REP MOVSB is. It wins on Zen 5, whereas Zen 3 and Xeons do better with the loops.
 weft_traits derive_traits(const Topology &topology, const Instructions &instructions) {
+  constexpr int zen_5_family = 0x1A;
   const bool clustered = is_clustered(topology);
   return {.shared_cache_size = topology.shared_cache_bytes,
           .clustered_cache = clustered,
           .line_demotion = instructions.cldemote,
-          .vector_copy = clustered && instructions.avx2};
+          .vector_copy = clustered && instructions.avx2,
+          .string_copy = clustered && instructions.rep_movsb && instructions.family >= zen_5_family};
 }
 
 } // namespace weft::host

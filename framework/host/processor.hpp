@@ -18,6 +18,8 @@ struct Topology {
 struct Instructions {
   bool avx2 = false;
   bool cldemote = false;
+  bool rep_movsb = false;
+  int family = 0; // As CPUID gives it.
 };
 
 // Reads a CPU's folder in sysfs, which is also hwloc's source. This opens four files, whereas

@@ -24,6 +24,10 @@ const Param<std::string> vector_copy{
     "mpi_trait_vector_copy", "auto",
     "Whether copies through shared memory use AVX2. A processor without AVX2 ignores true.",
     three_way};
+const Param<std::string> string_copy{
+    "mpi_trait_string_copy", "auto",
+    "Whether long copies through shared memory use REP MOVSB. A processor without it ignores true.",
+    three_way};
 
 void override_with(const Param<std::string> &setting, bool &trait) {
   if (*setting != "auto") trait = *setting == "true";
@@ -39,6 +43,7 @@ weft_traits find_traits() {
   override_with(clustered_cache, found.clustered_cache);
   override_with(line_demotion, found.line_demotion); // Without CLDEMOTE, the opcode is a no-op.
   if (instructions.avx2) override_with(vector_copy, found.vector_copy);
+  if (instructions.rep_movsb) override_with(string_copy, found.string_copy);
   return found;
 }
 
@@ -47,7 +52,8 @@ std::vector<NamedTrait> named_traits() {
   return {{"shared_cache_size", std::to_string(traits().shared_cache_size)},
           {"clustered_cache", word(traits().clustered_cache)},
           {"line_demotion", word(traits().line_demotion)},
-          {"vector_copy", word(traits().vector_copy)}};
+          {"vector_copy", word(traits().vector_copy)},
+          {"string_copy", word(traits().string_copy)}};
 }
 
 } // namespace weft::host

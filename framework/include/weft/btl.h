@@ -60,6 +60,13 @@ typedef struct weft_link_limits {
   size_t max_message; /* At least eager_limit + WEFT_MAX_HEADER, and WEFT_MIN_MESSAGE. */
 } weft_link_limits;
 
+/* Bytes that follow a header as a series of messages, so that the peer copies one out while the
+ * sender copies the next in. */
+typedef struct weft_pipeline {
+  size_t size;
+  size_t fragment_size; /* Of each message but the last. */
+} weft_pipeline;
+
 typedef struct weft_btl {
   size_t struct_size;
 
@@ -117,6 +124,12 @@ typedef struct weft_btl {
 
   /* Its messages go through memory that both processes map; see weft_may_share_memory(). */
   bool shares_memory;
+
+  /* May be NULL. Plans a pipeline for as many of `size` bytes as is worthwhile, which may be none.
+   * `data` is where they lie, or NULL if they are not one run. The plan is a promise: if the next
+   * calls send one message of up to WEFT_MAX_HEADER bytes and then the fragments, none of them gets
+   * "not now". */
+  weft_pipeline (*plan_pipeline)(weft_link *link, const void *data, size_t size);
 } weft_btl;
 
 /* ---- What a transport calls ---- */

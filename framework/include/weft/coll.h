@@ -108,6 +108,9 @@ typedef struct weft_neighbours {
 #define WEFT_COLL_ORDERED 1u
 /* The caller waits for this call, and starts no other on the team meanwhile. Implies ordered. */
 #define WEFT_COLL_BLOCKING 2u
+/* A start of a persistent collective. Until weft_coll::forget, every call with this tag is the same
+ * one, and begins after the last has ended on this rank. */
+#define WEFT_COLL_PERSISTENT 4u
 
 /* One collective. The caller keeps it in place, with all it points to, until it is over. */
 typedef struct weft_coll_call {
@@ -151,6 +154,10 @@ typedef struct weft_coll {
   /* Never waits for another process. Returns WEFT_DECLINED, having done nothing; WEFT_PENDING,
    * having set `needs`; or the result of a call that is already over. */
   weft_result (*start)(weft_coll_call *call, void *state);
+
+  /* May be NULL. The persistent collective of this tag has been freed, so whatever was planned for
+   * it can go. Must not communicate. */
+  void (*forget)(void *state, int32_t tag);
 } weft_coll;
 
 /* Offers the call to the stack, from its `depth` down. Returns WEFT_PENDING, or its result. */

@@ -99,6 +99,26 @@ static inline bool weft_endpoint_send_part(weft_endpoint *to, weft_handler_id ha
   return true;
 }
 
+/* ---- Pipelines ---- */
+
+/* A shorter payload is best sent in one message with its header. */
+#define WEFT_PIPELINE_FROM 2048
+
+/* Plans a pipeline for at most the first `size` packed bytes of a buffer. Unless the plan's size is
+ * zero, there is room for one header, to be followed at once by weft_endpoint_send_fragments(). */
+static inline weft_pipeline weft_endpoint_plan_pipeline(weft_endpoint *to,
+                                                        const weft_buffer *buffer, size_t size) {
+  const weft_pipeline none = {0, 0};
+  const weft_btl *btl = to->route.btl;
+  if (!btl->plan_pipeline) return none;
+  return btl->plan_pipeline(to->route.link, buffer->layout->dense ? weft_buffer_run(buffer) : NULL,
+                            size);
+}
+
+/* The fragments have no header. The peer gets them in order, with no other message between. */
+WEFT_API void weft_endpoint_send_fragments(weft_endpoint *to, weft_handler_id handler,
+                                           const weft_buffer *buffer, weft_pipeline plan);
+
 /* ---- The backlog ---- */
 
 /* Sends a message now, or copies it and sends it as soon as there is room, in order with others
@@ -171,11 +191,14 @@ typedef struct weft_bulk {
   weft_copy copy; /* These are Weft's. */
   weft_endpoint *endpoint;
   unsigned access;
+  uint32_t skipped;
 } weft_bulk;
 
 /* Each returns true if the transfer is complete already. Otherwise it calls `done` later, and until
  * then `bulk` must stay where it is. */
 WEFT_API bool weft_bulk_read(weft_endpoint *from, weft_bulk *bulk);
 WEFT_API bool weft_bulk_write(weft_endpoint *to, weft_bulk *bulk);
+/* A read that leaves out the first `skipped` of its bytes, which come some other way. */
+WEFT_API bool weft_bulk_read_rest(weft_endpoint *from, weft_bulk *bulk, uint32_t skipped);
 
 #endif

@@ -19,6 +19,9 @@ typedef struct weft_traits {
   bool line_demotion;
   /* The copy loops below use AVX2. */
   bool vector_copy;
+  /* A string copy (REP MOVSB) of WEFT_STRING_COPY bytes or more writes whole lines without fetching
+   * them first. The copy loops below use it, and non-temporal stores then gain nothing. */
+  bool string_copy;
 } weft_traits;
 
 /* Detects the traits at the first call. The result never changes, so a fast path may keep it. */
@@ -30,6 +33,7 @@ WEFT_API const weft_traits *weft_host_traits(void);
 
 /* Shorter copies gain nothing over memcpy. */
 #define WEFT_LONG_COPY 512
+#define WEFT_STRING_COPY 2560
 
 /* Copies one whole message into or out of shared memory. */
 WEFT_API void weft_memcpy_long(void *to, const void *from, size_t size);

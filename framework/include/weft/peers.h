@@ -106,6 +106,10 @@ WEFT_API uint64_t weft_segment_on_demand(weft_segment *(*segment_for)(weft_peer 
  * weft_btl_ready(owner) is called then too, so that a transport need not wait for the program. */
 WEFT_API weft_segment *weft_segment_attach(weft_peer owner, uint64_t id, weft_task *done);
 
+/* The segment in which these bytes of the program lie, as those from MPI_Alloc_mem may, or NULL.
+ * Such a segment is never sealed or released. */
+WEFT_API const weft_segment *weft_segment_holding(const void *base, size_t size);
+
 /* Says that nobody else will attach, which frees a descriptor. */
 WEFT_API void weft_segment_seal(weft_segment *segment);
 
