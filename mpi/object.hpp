@@ -80,11 +80,15 @@ public:
     retain();
   }
   void drop_handle() {
-    if (is_predefined()) return;
+    if (!is_predefined()) drop_own_handle();
+  }
+  bool has_handle() const { return has_own_handle() || is_predefined(); }
+  // The same, for an object that is not predefined.
+  void drop_own_handle() {
     --handles_;
     release();
   }
-  bool has_handle() const { return handles_ != 0 || is_predefined(); }
+  bool has_own_handle() const { return handles_ != 0; }
 
 protected:
   explicit Object(Kind kind) : kind_(kind) {}

@@ -15,9 +15,10 @@ from .libraries import CORES, Library
 from .rows import Row, Setting
 
 NEAR, FAR, ANYWHERE = "near", "far", ""
+NAP_S = 0.015
 TURN_S = 0.025  # The cores rarely move while all libraries take a turn at one row.
 # Where a job's memory happens to lie changes its times by a tenth, so jobs are replaced now and then.
-JOBS_PER_LIBRARY, SHORTEST_JOB_S = 6, 3
+JOBS_PER_LIBRARY, SHORTEST_JOB_S = 12, 2
 
 Programs = Mapping[str, Path]  # By library.
 
@@ -30,10 +31,15 @@ class Results:
         self.latest_placement = ANYWHERE
         self._samples: dict[tuple[Row, str, str], list[float]] = defaultdict(list)
 
-    def add(self, row: Row, library: Library, value: float, *bounces_ns: float) -> None:
+    def note_placement(self, *bounces_ns: float) -> bool:
+        """Returns False if the cores moved between the bounces."""
         placements = {FAR if ns > self.far_ns else NEAR for ns in bounces_ns if ns} or {ANYWHERE}
-        if len(placements) == 1:  # Otherwise the cores moved during the batch.
-            self.latest_placement = placements.pop()
+        if len(placements) == 1:
+            self.latest_placement, = placements
+        return len(placements) == 1
+
+    def add(self, row: Row, library: Library, value: float, *bounces_ns: float) -> None:
+        if self.note_placement(*bounces_ns):
             self._samples[row, self.latest_placement, library.name].append(value)
 
     def fail(self, library: Library, row: Row, error: Exception) -> None:
@@ -105,6 +111,14 @@ def start_jobs(stack: ExitStack, results: Results, rows: Sequence[Row],
     return jobs
 
 
+def invite_a_move(results: Results, job: StandingJob, patience_s: float) -> None:
+    """A hypervisor places a virtual core anew when it wakes, so naps can change the placement."""
+    before, end = results.latest_placement, time.monotonic() + patience_s
+    while results.latest_placement == before and time.monotonic() < end:
+        time.sleep(NAP_S)
+        results.note_placement(*job("barrier", 0)[-1][1:])
+
+
 def measure_patterns(results: Results, rows: Sequence[Row], budget_s: float,
                      programs: Programs) -> None:
     """The next row is always the one that has had the least time in the present placement."""
@@ -125,7 +139,11 @@ def measure_patterns(results: Results, rows: Sequence[Row], budget_s: float,
                 row = min(left, key=lambda row: spent_s[row, results.latest_placement])
                 take_turns(results, row, jobs, turns[row], turn_s)
                 turns[row] += 1
-                spent_s[row, results.latest_placement] += time.monotonic() - start
+                here, turns_s = results.latest_placement, time.monotonic() - start
+                spent_s[row, here] += turns_s
+                there = {NEAR: FAR, FAR: NEAR}.get(here, here)
+                if spent_s[row, here] > spent_s[row, there] + turns_s and results.able(row):
+                    invite_a_move(results, jobs[results.able(row)[0].name], turns_s / 2)
 
 
 def measure(results: Results, rows: Sequence[Row], budget_s: float, folder: Path) -> None:

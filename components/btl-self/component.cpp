@@ -97,6 +97,7 @@ const weft_btl btl{
           return WEFT_OK;
         },
     .copies = [](weft_link *) { return WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE; },
+    .idle_until_reached = true,
 };
 
 const weft_component component{

@@ -1,27 +1,27 @@
-// Buffers for long messages that change hands between two processes.
+// Memory for long messages that changes hands between two processes.
 //
 // Writing a line that the other core holds costs about as much as reading one from there. A ring
-// pays both, since each lap overwrites what the reader has read. So a process keeps the cell in
+// pays both, since each lap overwrites what the reader has read. So a process keeps the cells in
 // which a message came, whose lines are now in its own cache, and sends its next message back in
-// it. Traffic in both directions then moves each line between the cores only once.
+// them. Traffic in both directions then moves each line between the cores only once.
 //
-// A cell belongs to one process at a time, and passes to the reader with the slot that names it.
-// None is ever asked back: a sender that has no cell uses the ring's body area.
+// A message takes a run of cells. A cell belongs to one process at a time, and passes to the reader
+// with the slot that names it. None is ever asked back: a sender without cells uses the ring.
 #pragma once
 
 #include "ring.hpp"
-
-#include <weft/btl.h>
 
 #include <vector>
 
 namespace weft::btl_sm {
 
-constexpr std::size_t cell_payload = 32U << 10U, cell_size = cell_payload + WEFT_MAX_HEADER;
+constexpr std::size_t cell_size = 4096;
 
 // The cells in one process's receive segment. A sender takes new ones from its receiver's pool, so
 // whoever holds a cell has mapped the segment in which it lies.
 struct CellPool {
+  static constexpr std::uint32_t most_cells = 8192;
+
   std::byte *cells = nullptr;
   std::atomic<std::uint32_t> *taken = nullptr;
   std::uint32_t count = 0;
@@ -32,44 +32,85 @@ class CellStock {
 public:
   explicit CellStock(const CellPool &own) : own_cells_(own.cells) {}
 
-  // Lets this process take up to `share` new cells from the peer's pool.
+  // Lets this process take `share` new cells from the peer's pool, when it first wants some.
   void connect(const CellPool &peers, std::uint32_t share) {
     peers_ = peers;
-    share_left_ = share;
+    share_ = share;
   }
 
-  // Takes new cells until `wanted` are held, if it may. Returns how many of those it holds.
-  std::uint32_t gather(std::uint32_t wanted) {
-    while (held_.size() < wanted && share_left_ != 0) {
-      const std::uint32_t index = peers_.taken->fetch_add(1, std::memory_order_relaxed);
-      share_left_ = index < peers_.count ? share_left_ - 1 : 0;
-      if (index < peers_.count) held_.insert(held_.begin(), id_of(index) | in_peers_pool);
-    }
-    return std::min<std::uint32_t>(held_.size(), wanted);
+  // Chooses cells for the next message, and returns where they begin; or null if no run is long
+  // enough. The run that came last is the likeliest to be cached. It also serves the message after,
+  // while it lasts, since a reader's prefetcher then runs on from one fragment into the next.
+  std::byte *choose(std::size_t size) {
+    const std::size_t wanted = cells_for(size);
+    const bool last_will_do = !runs_.empty() && runs_.back().count >= wanted;
+    return last_will_do || move_last(wanted) ? address_of(runs_.back().first) : nullptr;
   }
 
-  // The cell that came last, which is the likeliest to be cached. One must be held.
-  std::byte *next() const { return address_of(held_.back()); }
-  // Gives that cell up, and returns the id by which the peer knows it.
-  CellId hand_over() {
-    const CellId cell = held_.back();
-    held_.pop_back();
-    return cell ^ in_peers_pool;
+  // Gives the chosen cells up, and returns the id by which the peer knows the first.
+  CellId hand_over(std::size_t size) {
+    Run &run = runs_.back();
+    const CellId first = run.first;
+    run.first += cells_for(size);
+    if ((run.count -= cells_for(size)) == 0) runs_.pop_back();
+    return first ^ in_peers_pool;
+  }
+
+  // How many messages of this size the cells could take.
+  std::size_t room_for(std::size_t size) const {
+    std::size_t count = 0;
+    for (const Run run : runs_) count += run.count / cells_for(size);
+    return count;
   }
 
   std::byte *address_of(CellId cell) const {
-    return ((cell & in_peers_pool) != 0 ? peers_.cells : own_cells_) + (cell / 2 - 1) * cell_size;
+    const bool is_peers = (cell & in_peers_pool) != 0;
+    return (is_peers ? peers_.cells : own_cells_) + (cell % in_peers_pool - 1) * cell_size;
   }
-  void keep(CellId cell) { held_.push_back(cell); }
+
+  // Takes over the cells of a message that has been read.
+  void keep(CellId first, std::size_t size) {
+    Run kept{first, static_cast<CellId>(cells_for(size))};
+    std::erase_if(runs_, [&kept](Run run) {
+      if (run.first + run.count != kept.first && kept.first + kept.count != run.first) return false;
+      kept = {std::min(run.first, kept.first), static_cast<CellId>(run.count + kept.count)};
+      return true;
+    });
+    runs_.push_back(kept);
+  }
 
 private:
-  static constexpr CellId in_peers_pool = 1;
-  static CellId id_of(std::uint32_t index) { return static_cast<CellId>(2 * (index + 1)); }
+  // An id is a cell's place in its pool, from 1 up, and this bit.
+  static constexpr CellId in_peers_pool = 2 * CellPool::most_cells;
 
-  std::vector<CellId> held_;
+  struct Run {
+    CellId first, count;
+  };
+
+  static std::size_t cells_for(std::size_t size) { return (size + cell_size - 1) / cell_size; }
+
+  // Moves the latest run of at least this many cells to the end. Returns whether there is one.
+  [[gnu::noinline]] bool move_last(std::size_t wanted) {
+    if (share_ != 0) take_share();
+    const auto found = std::find_if(runs_.rbegin(), runs_.rend(),
+                                    [wanted](Run run) { return run.count >= wanted; });
+    if (found == runs_.rend()) return false;
+    std::rotate(runs_.rbegin(), found, found + 1);
+    return true;
+  }
+
+  void take_share() {
+    const std::uint32_t first = peers_.taken->fetch_add(share_, std::memory_order_relaxed);
+    if (first < peers_.count)
+      runs_.insert(runs_.begin(), {static_cast<CellId>((first + 1) | in_peers_pool),
+                                   static_cast<CellId>(std::min(share_, peers_.count - first))});
+    share_ = 0;
+  }
+
+  std::vector<Run> runs_; // None adjoins another. The one last used comes last.
   std::byte *own_cells_;
   CellPool peers_;
-  std::uint32_t share_left_ = 0;
+  std::uint32_t share_ = 0; // Until it has been taken.
 };
 
 } // namespace weft::btl_sm

@@ -25,7 +25,7 @@ const Param<Bytes> cell_memory{
     1_MiB,
     "Shared memory of each rank for cells: buffers that a receiver keeps for its own sends, since "
     "they are in its cache. Without them all messages go through the rings.",
-    {.maximum = 256_MiB}};
+    {.maximum = CellPool::most_cells * cell_size}};
 const Param<bool> single_copy{"single_copy", true,
                               "Let the receiver of a large message copy it straight from the "
                               "sender, where the kernel allows that, if the sender is busy."};
@@ -66,8 +66,9 @@ Link::Span bytes_at(const void *base, std::size_t size) {
 }
 
 weft_turn on_chunk(weft_peer from, const void *message, std::size_t size) {
-  transport->links.at(from).reads().on_chunk(*static_cast<const ChunkHeader *>(message),
-                                             bytes_at(message, size).subspan(sizeof(ChunkHeader)));
+  ChunkHeader header{};
+  std::memcpy(&header, message, sizeof header);
+  transport->links.at(from).reads().on_chunk(header, bytes_at(message, size).subspan(sizeof header));
   return WEFT_TURN_GOES_ON;
 }
 
@@ -96,7 +97,7 @@ Incoming *incoming_from(weft_peer peer) {
 
 weft_result open() {
   const RingShape shape = shape_for(weft_local_count(), *eager_limit + WEFT_MAX_HEADER);
-  const auto cell_count = static_cast<std::uint32_t>(*cell_memory / cell_payload);
+  const auto cell_count = static_cast<std::uint32_t>(*cell_memory / cell_size);
   weft_segment *segment =
       weft_segment_create(ReceiveSegment::size(weft_local_count(), shape, cell_count));
   if (segment == nullptr) return WEFT_FAILED;
@@ -204,10 +205,10 @@ const weft_btl btl{
     .poll = poll,
     .arm = arm,
     .disarm = disarm,
-    // Peers are processes of the same user, so keys carry nothing.
+    // Peers are processes of the same user, so a key only says where to find the memory.
     .expose =
-        [](weft_link *link, void *, std::size_t, unsigned, weft_key *key) {
-          *key = 0;
+        [](weft_link *link, void *base, std::size_t size, unsigned, weft_key *key) {
+          *key = key_of(base, size);
           link_of(link).expose();
           return keep_active(link_of(link), WEFT_OK);
         },
@@ -216,7 +217,7 @@ const weft_btl btl{
                weft_copy *copy) { return keep_active(link_of(link), link_of(link).reads().start(*copy)); },
     .write =
         [](weft_link *link, weft_copy *copy) {
-          return link_of(link).memory().write(copy->local, copy->remote, copy->size)
+          return link_of(link).memory().write(copy->local, {copy->remote, copy->key}, copy->size)
                      ? WEFT_OK
                      : WEFT_DECLINED;
         },
@@ -225,11 +226,11 @@ const weft_btl btl{
     .copies =
         [](weft_link *link) {
           const unsigned by_kernel = WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE;
-          return WEFT_COPY_TWO_SIDED_READ | (link_of(link).memory().allowed() ? by_kernel : 0);
+          return WEFT_COPY_TWO_SIDED_READ | (link_of(link).memory().has_kernel_copies() ? by_kernel : 0);
         },
     .shares_memory = true,
-    .plan_pipeline = [](weft_link *link, const void * /*data*/,
-                        std::size_t size) { return link_of(link).plan_pipeline(size); },
+    .plan_pipeline = [](weft_link *link, const void *data,
+                        std::size_t size) { return link_of(link).plan_pipeline(data, size); },
 };
 
 const weft_component component{

@@ -3,11 +3,13 @@
 #include <weft/params.hpp>
 #include <weft/report.h>
 
+#include <cmath>
+
 namespace weft::btl_sm {
 
 Link::Link(weft_peer peer, const Address &address, pid_t usable_pid, Incoming &incoming,
            const Address &own)
-    : outbox_(peer, incoming.cells), peer_(peer), address_(address), memory_(peer, usable_pid),
+    : outbox_(incoming), peer_(peer), address_(address), memory_(peer, usable_pid),
       reads_(memory_, incoming, own.shape.body_area_size) {}
 
 Link::~Link() {
@@ -42,70 +44,80 @@ void Link::look_for_space() {
   if (outbox_.look_for_space() && refused_) owes_ready_ = true;
 }
 
-template <class HasRoom> bool Link::find_room(HasRoom has_room) {
-  if (has_room()) return true;
+// Returns false until the link is connected.
+bool Link::find_room() {
   if (outbox_.control() == nullptr && !connect()) return false;
   look_for_space();
-  if (has_room()) return true;
+  return true;
+}
+
+bool Link::refuse() {
   refused_ = true;
   return false;
 }
 
 void *Link::reserve(std::size_t size) {
-  if (size >= WEFT_LONG_COPY)
-    return find_room([&] { return outbox_.has_room(size); }) ? outbox_.reserve_long(size) : nullptr;
-  return find_room([&] { return outbox_.reserve(size) != nullptr; }) ? outbox_.reserve(size)
-                                                                     : nullptr;
+  const auto attempt = [this, size] {
+    return size < WEFT_LONG_COPY ? outbox_.reserve(size) : outbox_.reserve_long(size);
+  };
+  void *space = attempt();
+  if (space == nullptr && find_room() && (space = attempt()) == nullptr) refuse();
+  return space;
 }
 
-bool Link::send(weft_handler_id handler, Span header, Span payload) {
-  if (!find_room([&] { return outbox_.has_room(header.size() + payload.size()); })) return false;
-  outbox_.write(handler, header, payload, outbox_.wants_prefetch());
-  return true;
-}
-
-std::uint32_t Link::room_for(std::size_t size, std::uint32_t most, std::size_t header_size) {
-  if (outbox_.room_for(size, most, header_size) == most) return most;
+std::uint32_t Link::room_for(std::size_t bytes, std::size_t size) {
+  if (const std::uint32_t count = outbox_.room_for(bytes, size); count * size >= bytes) return count;
   look_for_space();
-  return outbox_.room_for(size, most, header_size);
+  return outbox_.room_for(bytes, size);
 }
 
-// The reader idles while the first fragment is written, but each fragment has a fixed cost. They are
-// all of one size, so that a cell that has brought one is cached whole for the next.
-weft_pipeline Link::plan_pipeline(std::size_t size) {
-  constexpr std::size_t shortest = 8_KiB, usual_count = 4, largest_count = 64;
+// Two copies through cells are as fast as one while all fits in the cores' own caches, and always
+// between distant cores, where overwriting the reader's buffer must first take it from the reader.
+bool Link::prefers_single_copy(const void *data, std::size_t size) const {
+  constexpr std::size_t fits_in_private_cache = 384_KiB;
+  return size > fits_in_private_cache && weft_segment_holding(data, size) != nullptr &&
+         !weft_peer_is_far(peer_);
+}
+
+// The reader idles while the first fragment is written, but each fragment has a fixed cost. The sum
+// is least if a fragment is the geometric mean of the whole and of the bytes that are worth that cost.
+// A reader that is busy sending does not idle, and so gets longer ones.
+weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
+  constexpr std::size_t fixed_cost_bytes = 4000, longest = 64_KiB;
   if (outbox_.control() == nullptr) return {};
-  const std::size_t longest = std::min(cell_payload, address_.shape.max_message() & -line_size);
-  size = std::min(size, largest_count * longest);
-  const std::size_t aim = std::clamp(size / usual_count, shortest, longest);
-  const auto count = static_cast<std::uint32_t>((size + aim - 1) / aim);
-  const std::size_t fragment_size = ((size + count - 1) / count + line_size - 1) & -line_size;
-  return {std::min(size, room_for(fragment_size, count, WEFT_MAX_HEADER) * fragment_size),
-          fragment_size};
+  if (prefers_single_copy(data, size)) size = 32_KiB; // That outlasts the handshake.
+  // The first fragment is shorter by its indent, and all end with a cell, so that they adjoin.
+  const std::size_t indent = reinterpret_cast<std::uintptr_t>(data) % line_size;
+  const auto best = static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
+  const std::size_t aim = std::max(outbox_.was_crossed() ? 4 * best : best, 2 * cell_size);
+  const std::size_t share = (indent + size) / std::max<std::size_t>(1, (size + aim / 2) / aim);
+  const std::size_t fragment_size = std::min({(share + cell_size - 1) & -cell_size, longest,
+                                              address_.shape.max_message() & -cell_size});
+  const std::size_t room = room_for(indent + size, fragment_size);
+  if (room == 0) return {};
+  return {std::min(size, room * fragment_size - indent), fragment_size - indent, fragment_size};
 }
 
-// Writes this side's half of a split read through the kernel, and tells the reader; the ring has
-// room for that. Returns false if the bytes must go through the ring after all.
-bool Link::write_half(ReadDescriptor &descriptor) {
-  const ReadDescriptor::Claim claim =
-      descriptor.claim(ReadDescriptor::End::front, descriptor.half_chunks());
+// Copies claimed chunks straight into the reader's buffer, and tells the reader; the ring has room
+// for that. Returns false, having given them back, if they must go through the ring after all.
+bool Link::write_in_place(ReadDescriptor &descriptor, ReadDescriptor::Claim claim) {
   if (claim.size == 0) return false;
-  if (descriptor.destination() == 0 ||
-      !memory_.write(reinterpret_cast<void *>(descriptor.source() + claim.offset),
-                     descriptor.destination() + claim.offset, claim.size)) {
+  const auto [address, key] = descriptor.destination();
+  if (address == 0 || !memory_.write(reinterpret_cast<void *>(descriptor.source() + claim.offset),
+                                     {address + claim.offset, key}, claim.size)) {
     descriptor.give_back(ReadDescriptor::End::front, claim);
     return false;
   }
   const ChunkHeader header{current_descriptor_, claim.offset, claim.size};
   send(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)), {});
-  current_descriptor_ = (current_descriptor_ + 1) % descriptors_per_ring;
   return true;
 }
 
 // Sends chunks for the peer's reads, only a few at a time, so that this process's own reads get
 // their turn. Returns whether it sent any.
 bool Link::serve_reads() {
-  constexpr std::uint32_t chunks_per_turn = 8;
+  using End = ReadDescriptor::End;
+  constexpr std::uint32_t chunks_per_turn = 8, chunks_per_notice = 2;
   auto &descriptors = outbox_.control()->descriptors;
   std::size_t looked_at = 0;
   for (; !descriptors[current_descriptor_].is_open();
@@ -114,12 +126,21 @@ bool Link::serve_reads() {
 
   ReadDescriptor &descriptor = descriptors[current_descriptor_];
   const std::size_t chunk_size = descriptor.chunk_size();
-  const std::uint32_t room =
-      room_for(sizeof(ChunkHeader) + chunk_size, chunks_per_turn, sizeof(ChunkHeader));
+  const std::size_t message_size = ChunkHeader::overhead + chunk_size;
+  const std::uint32_t room = room_for(chunks_per_turn * message_size, message_size);
   if (room == 0) return false;
 
-  if (descriptor.half_chunks() != 0 && memory_.allowed() && write_half(descriptor)) return true;
-  const auto [first, size] = descriptor.claim(ReadDescriptor::End::front, room);
+  const RemoteAddress destination = descriptor.destination();
+  if (descriptor.half_chunks() != 0 && memory_.reaches(destination) &&
+      write_in_place(descriptor, descriptor.claim(End::front, descriptor.half_chunks()))) {
+    current_descriptor_ = (current_descriptor_ + 1) % descriptors_per_ring;
+    return true;
+  }
+  if (memory_.maps(destination) && !weft_peer_is_far(peer_) &&
+      write_in_place(descriptor, descriptor.claim(End::front, chunks_per_notice)))
+    return true;
+
+  const auto [first, size] = descriptor.claim(End::front, room);
   if (size == 0) return false;
   const Span claimed(reinterpret_cast<const std::byte *>(descriptor.source() + first), size);
   for (std::size_t done = 0; done < size; done += chunk_size) {

@@ -34,9 +34,14 @@ public:
   // These connect, and look for space that the reader has freed. After a refusal, progress() calls
   // weft_btl_ready() when there is room.
   void *reserve(std::size_t size);
-  bool send(weft_handler_id handler, Span header, Span payload);
+  bool send(weft_handler_id handler, Span header, Span payload) {
+    const auto write = [&] {
+      return outbox_.write(handler, header, payload, outbox_.wants_prefetch());
+    };
+    return write() || (find_room() && (write() || refuse()));
+  }
 
-  weft_pipeline plan_pipeline(std::size_t size);
+  weft_pipeline plan_pipeline(const void *data, std::size_t size);
 
   void expose() { ++exposed_; }
   void conceal() { --exposed_; }
@@ -55,9 +60,11 @@ public:
 private:
   bool connect();
   void look_for_space();
-  template <class HasRoom> bool find_room(HasRoom has_room);
-  std::uint32_t room_for(std::size_t size, std::uint32_t most, std::size_t header_size);
-  bool write_half(ReadDescriptor &descriptor);
+  bool find_room();
+  bool refuse();
+  std::uint32_t room_for(std::size_t bytes, std::size_t size);
+  bool prefers_single_copy(const void *data, std::size_t size) const;
+  bool write_in_place(ReadDescriptor &descriptor, ReadDescriptor::Claim claim);
   bool serve_reads();
 
   Outbox outbox_;

@@ -1,5 +1,7 @@
 #include "outbox.hpp"
 
+#include <weft/endpoint.h>
+
 namespace weft::btl_sm {
 namespace {
 
@@ -46,6 +48,7 @@ void Outbox::connect(const ReceiveSegment &layout, int index) {
   index_ = index;
   ring_ = RingWriter(layout.ring(index));
   cells_.connect(layout.cells(), layout.cell_share());
+  incoming_.replies = &ring_;
   control_ = &layout.control(index);
   control_->sender.store(weft_self(), std::memory_order_relaxed);
 }
@@ -55,72 +58,83 @@ void Outbox::ring_doorbell() {
   weft_wake_peer(peer_);
 }
 
-// A job that sends no long message is spared the detection of the traits.
-const weft_traits &Outbox::traits() {
-  if (traits_ == nullptr) [[unlikely]]
-    traits_ = weft_host_traits();
-  return *traits_;
-}
-
 // Whether to write the ring with non-temporal stores.
 bool Outbox::bypasses_caches() {
   return bypassing_ = has_nontemporal_stores && !traits().string_copy && weft_peer_is_far(peer_);
 }
 
 // The length of a lap changes only here, since that could take away room that has been promised.
-std::uint32_t Outbox::room_for(std::size_t size, std::uint32_t most, std::size_t header_size) {
+std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size) {
+  constexpr std::size_t short_bytes = WEFT_MAX_HEADER + WEFT_LONG_COPY;
+  const auto wanted = static_cast<std::uint32_t>((bytes + size - 1) / size);
   ring_.take_long_laps(bypassing_ || traits().clustered_cache);
-  if (ring_.reserve(header_size) == nullptr) return 0;
-  most = std::min(most, ring_.free_slots() - 1);
-  const std::uint32_t in_cells = size <= cell_size ? cells_.gather(most) : 0;
-  return in_cells + (in_cells < most ? ring_.room_for(size, most - in_cells, header_size) : 0);
+  if (ring_.reserve(short_bytes) == nullptr) return 0;
+  const std::uint32_t most = std::min(wanted, ring_.free_slots() - 1);
+  if (most == wanted && size % cell_size == 0 && cells_.choose(bytes) != nullptr) return most;
+  cells_.choose(size); // This takes the share of new cells, if that is still to do.
+  const auto in_cells = static_cast<std::uint32_t>(std::min<std::size_t>(cells_.room_for(size), most));
+  return in_cells + ring_.room_for(size, most - in_cells, short_bytes);
 }
 
-void Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_streaming) {
+// Copies are fastest between addresses that lie alike within their lines, so a long payload is
+// indented to match its source. The receiver's buffer is likely to lie the same way.
+bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_streaming) {
   const std::size_t size = header.size() + payload.size();
-  const auto copy = is_streaming ? weft_memcpy_to_shared : weft_memcpy;
-  if (has_cell(size)) {
-    std::byte *cell = cells_.next();
-    copy(append(cell, header), payload.data(), payload.size());
-    commit_cell(handler, size);
-    if (!is_streaming) demote({cell, size});
-    return;
-  }
-  std::byte *space = ring_.reserve(size);
-  if (bypasses_caches() && payload.size() >= WEFT_LONG_COPY)
+  const std::size_t indent =
+      payload.size() < WEFT_PIPELINE_FROM
+          ? 0
+          : (reinterpret_cast<std::uintptr_t>(payload.data()) - header.size()) % line_size;
+  std::byte *cells = cells_for(indent + size);
+  if (cells == nullptr) return write_ring(handler, header, payload, indent, is_streaming);
+  weft_memcpy(append(cells + indent, header), payload.data(), payload.size());
+  commit_cells(handler, size, indent);
+  if (!is_streaming) demote({cells, indent + size});
+  was_crossed_ = incoming_.ring.has_long_second();
+  return true;
+}
+
+bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload, std::size_t indent,
+                        bool is_streaming) {
+  const std::size_t size = header.size() + payload.size();
+  if (ring_.reserve(size) == nullptr) return false;
+  const bool bypasses = bypasses_caches() && payload.size() >= WEFT_LONG_COPY;
+  if (bypasses || ring_.reserve(indent + size) == nullptr) indent = 0;
+  std::byte *space = ring_.reserve(indent + size);
+  if (bypasses)
     write_nontemporally(space, header, payload);
+  else if (is_streaming)
+    weft_memcpy_to_shared(append(space + indent, header), payload.data(), payload.size());
   else
-    copy(append(space, header), payload.data(), payload.size());
-  commit(handler, size);
-  if (!is_streaming && !bypassing_) demote({space, size});
+    weft_memcpy(append(space + indent, header), payload.data(), payload.size());
+  ring_.commit(handler, size, indent);
+  announce();
+  if (!is_streaming && !bypasses) demote({space, indent + size});
   plan_prefetch(size);
   if (is_streaming) prefetch_front(to_prefetch_);
+  return true;
 }
 
 void *Outbox::reserve_long(std::size_t size) {
-  if (has_cell(size)) {
-    reserved_ = Place::cell;
-    return cells_.next();
-  }
-  reserved_ = bypasses_caches() && size <= staging.size() ? Place::staging : Place::ring;
-  return reserved_ == Place::staging ? staging.data() : ring_.reserve(size);
+  if ((reserved_cells_ = cells_for(size)) != nullptr) return reserved_cells_;
+  std::byte *space = ring_.reserve(size);
+  staged_ = space != nullptr && bypasses_caches() && size <= staging.size();
+  return staged_ ? staging.data() : space;
 }
 
 void Outbox::commit_long(weft_handler_id handler, std::size_t size) {
-  if (reserved_ == Place::cell) {
-    const Span message(cells_.next(), size);
-    commit_cell(handler, size);
-    return demote(message);
+  if (reserved_cells_ != nullptr) {
+    commit_cells(handler, size, 0);
+    return demote({reserved_cells_, size});
   }
   std::byte *space = ring_.reserve(size);
-  if (reserved_ == Place::staging) write_nontemporally(space, {}, std::span(staging).first(size));
+  if (staged_) write_nontemporally(space, {}, std::span(staging).first(size));
   commit(handler, size);
   if (!wants_prefetch() && !bypassing_) demote({space, size});
   plan_prefetch(size);
 }
 
-void Outbox::commit_cell(weft_handler_id handler, std::size_t size) {
-  ring_.commit_cell(handler, size, cells_.hand_over());
+void Outbox::commit_cells(weft_handler_id handler, std::size_t size, std::size_t indent) {
+  ring_.commit_cells(handler, size, indent, cells_.hand_over(indent + size));
   announce();
 }
 

@@ -2,7 +2,7 @@
 // by the copy that suits the processor and the distance between the cores.
 #pragma once
 
-#include "receive_segment.hpp"
+#include "receiver.hpp"
 
 #include <weft/host.h>
 #include <weft/peers.h>
@@ -15,7 +15,8 @@ class Outbox {
 public:
   using Span = std::span<const std::byte>;
 
-  Outbox(weft_peer peer, CellStock &cells) : peer_(peer), cells_(cells) {}
+  explicit Outbox(Incoming &incoming)
+      : peer_(incoming.peer), incoming_(incoming), cells_(incoming.cells) {}
 
   // Until then there is no room. `index` is this process's ring in the peer's segment.
   void connect(const ReceiveSegment &layout, int index);
@@ -31,27 +32,33 @@ public:
     announce();
   }
 
-  // For longer ones.
-  bool has_room(std::size_t size) { return has_cell(size) || ring_.reserve(size) != nullptr; }
-  // These three need room.
-  void write(weft_handler_id handler, Span header, Span payload, bool is_streaming);
+  // For longer ones. These two fail if there is no room.
+  bool write(weft_handler_id handler, Span header, Span payload, bool is_streaming);
   void *reserve_long(std::size_t size);
   void commit_long(weft_handler_id handler, std::size_t size);
 
-  // How many long messages of this size fit, up to `most`, behind a short one of `header_size`.
-  std::uint32_t room_for(std::size_t size, std::uint32_t most, std::size_t header_size = 0);
+  // Into how many messages of `size` so many `bytes` can go now, behind one short message. The last
+  // may be shorter. They will lie in one run of cells if they can.
+  std::uint32_t room_for(std::size_t bytes, std::size_t size);
+
+  // Whether the peer was sending a pipeline of its own while the last long message was written.
+  bool was_crossed() const { return was_crossed_; }
 
   // Half of the time to write the ring goes in fetching its lines back from the reader's cache, so
   // idle polls do that in advance. A sender that leaves them no time for it is streaming.
   bool wants_prefetch() const { return !to_prefetch_.empty(); }
   void prefetch_more();
 
-  const weft_traits &traits();
+  // A job that sends no long message is spared the detection of the traits.
+  const weft_traits &traits() {
+    if (traits_ == nullptr) [[unlikely]]
+      traits_ = weft_host_traits();
+    return *traits_;
+  }
 
 private:
-  bool has_cell(std::size_t size) {
-    return size >= WEFT_LONG_COPY && size <= cell_size && ring_.free_slots() != 0 &&
-           cells_.gather(1) != 0;
+  std::byte *cells_for(std::size_t size) {
+    return size >= WEFT_LONG_COPY && ring_.free_slots() != 0 ? cells_.choose(size) : nullptr;
   }
   void announce() {
     weft_prefetch_to_write(ring_.coming_slot());
@@ -61,17 +68,22 @@ private:
   }
   void ring_doorbell();
   bool bypasses_caches();
-  void commit_cell(weft_handler_id handler, std::size_t size);
+  bool write_ring(weft_handler_id handler, Span header, Span payload, std::size_t indent,
+                  bool is_streaming);
+  void commit_cells(weft_handler_id handler, std::size_t size, std::size_t indent);
   void demote(Span message);
   void plan_prefetch(std::size_t size);
 
   RingWriter ring_;
   RingControl *control_ = nullptr;
   weft_peer peer_;
+  Incoming &incoming_;
   CellStock &cells_;
   const weft_traits *traits_ = nullptr; // Null until the first long message.
   bool bypassing_ = false;              // As bypasses_caches() last found.
-  enum class Place { ring, cell, staging } reserved_ = Place::ring;
+  std::byte *reserved_cells_ = nullptr;
+  bool was_crossed_ = false;
+  bool staged_ = false; // The reserved message is being assembled outside the ring.
   Span to_prefetch_; // Ring space that the next long message is likely to take.
   std::optional<ReceiveSegment> layout_;
   int index_ = 0;

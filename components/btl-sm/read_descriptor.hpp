@@ -6,9 +6,12 @@
 // copies them through the kernel. The reader reuses a descriptor only when it has every chunk, so
 // whoever holds a claim may trust the addresses.
 //
-// A descriptor that names its destination is for a split read: the reader copies the back half
-// while the owner copies the front half, both through the kernel.
+// In a split read, the reader copies the back half while the owner copies the front half, both
+// straight between the buffers. And an owner that has mapped the reader's buffer puts all its chunks
+// there, and sends only their headers.
 #pragma once
+
+#include "remote_memory.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -25,13 +28,14 @@ public:
   enum class End { front, back };
 
   void post(std::uint64_t source, std::uint64_t size, std::size_t chunk_size,
-            std::uint64_t destination = 0) {
+            RemoteAddress destination = {}, bool is_split = false) {
     source_ = source;
-    destination_ = destination;
+    destination_.store(destination.address, std::memory_order_relaxed);
+    destination_key_.store(destination.key, std::memory_order_relaxed);
     size_ = size;
     chunk_size_.store(chunk_size, std::memory_order_relaxed);
     const auto chunks = static_cast<std::uint32_t>((size + chunk_size - 1) / chunk_size);
-    half_chunks_.store(destination != 0 ? (chunks + 1) / 2 : 0, std::memory_order_relaxed);
+    half_chunks_.store(is_split ? (chunks + 1) / 2 : 0, std::memory_order_relaxed);
     unclaimed_.store({0, chunks}, std::memory_order_release);
   }
 
@@ -74,8 +78,11 @@ public:
 
   // An address in the buffer's owner.
   std::uint64_t source() const { return source_; }
-  // An address in the reader, or zero.
-  std::uint64_t destination() const { return destination_; }
+  // In the reader; zero if it wants no direct writes. Without a claim this is only a hint.
+  RemoteAddress destination() const {
+    return {destination_.load(std::memory_order_relaxed),
+            destination_key_.load(std::memory_order_relaxed)};
+  }
 
 private:
   struct alignas(8) Range {
@@ -83,15 +90,17 @@ private:
   };
 
   std::atomic<Range> unclaimed_;
-  std::uint64_t source_, destination_, size_;
+  std::uint64_t source_, size_;
+  std::atomic<std::uint64_t> destination_, destination_key_;
   std::atomic<std::uint32_t> half_chunks_, chunk_size_;
 };
 
 // Enough that the owner need not pause between short reads.
 constexpr std::size_t descriptors_per_ring = 8;
 
-// Precedes a chunk in the ring. It fills a cache line, so that the chunk begins on one.
-struct alignas(64) ChunkHeader {
+// Precedes a chunk in the ring.
+struct ChunkHeader {
+  static constexpr std::size_t overhead = 128; // At least the header and its indent.
   static constexpr std::uint8_t handler = 16;
   std::uint64_t descriptor, offset;
   std::uint64_t written = 0; // If no chunk follows: how many bytes the owner has put in place.

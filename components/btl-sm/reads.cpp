@@ -35,7 +35,7 @@ constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 // This waits for the first read, so that a job with none is spared the detection of the traits.
 void Reads::choose_sizes() {
   const weft_traits &traits = *weft_host_traits();
-  chunk_size_ = std::min(traits.clustered_cache ? cell_payload : 8_KiB, ring_bytes_ / 8);
+  chunk_size_ = std::min<std::size_t>(traits.clustered_cache ? 32_KiB : 8_KiB, ring_bytes_ / 8) - ChunkHeader::overhead;
   // The two buffers of a longer message, and the ring, do not stay in a cluster's cache.
   if (traits.clustered_cache && !traits.string_copy && traits.shared_cache_size != 0)
     nontemporal_from_ = traits.shared_cache_size / 4;
@@ -45,11 +45,11 @@ weft_result Reads::start(weft_copy &copy) {
   // On a crowded host the peer may have no core, and waiting for its help would only delay the
   // copy.
   const bool alone = weft_host_is_crowded() || (*patience).count() == 0;
-  if (copy.size == 0 || (alone && memory_.read(copy.local, copy.remote, copy.size))) return WEFT_OK;
+  if (copy.size == 0 || (alone && memory_.read(copy.local, source_of(copy), copy.size))) return WEFT_OK;
   if (chunk_size_ == 0) choose_sizes();
   if (reads_.empty()) restart_patience();
   Read read{&copy, copy.size, !alone};
-  if (!alone && memory_.allowed() && may_split(copy.size)) {
+  if (!alone && memory_.reaches(source_of(copy)) && may_split(copy.size)) {
     if (*split == "auto") read.timed_method = selector_.choose(copy.size);
     if (reads_.empty()) timing_began_ns_ = weft_now();
     read.owes_half = read.timed_method != MethodSelector::Method::pipeline;
@@ -62,9 +62,12 @@ weft_result Reads::start(weft_copy &copy) {
 void Reads::post(std::size_t index) {
   if (index >= std::min(reads_.size(), descriptors_per_ring)) return;
   const weft_copy &copy = *reads_[index].copy;
+  const RemoteAddress destination{reinterpret_cast<std::uintptr_t>(copy.local),
+                                  key_of(copy.local, copy.size)};
+  const bool is_split = reads_[index].owes_half;
+  const bool invites_writes = is_split || destination.key != 0;
   descriptor_of(index).post(copy.remote, copy.size, chunk_size_,
-                            reads_[index].owes_half ? reinterpret_cast<std::uintptr_t>(copy.local)
-                                                    : 0);
+                            invites_writes ? destination : RemoteAddress{}, is_split);
   weft_wake_peer(incoming_.peer);
 }
 
@@ -87,7 +90,7 @@ void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes
 }
 
 bool Reads::progress() {
-  return memory_.allowed() && (copy_own_half() || copy_if_peer_is_silent());
+  return !reads_.empty() && (copy_own_half() || copy_if_peer_is_silent());
 }
 
 bool Reads::copy_own_half() {
@@ -104,7 +107,9 @@ bool Reads::copy_own_half() {
 bool Reads::copy_if_peer_is_silent() {
   if (messages_seen_ != incoming_.ring.messages_read()) restart_patience();
   for (std::size_t index = 0; index < std::min(reads_.size(), descriptors_per_ring); ++index) {
-    if (!reads_[index].copyable || reads_[index].missing_bytes == 0) continue;
+    const Read &read = reads_[index];
+    if (!read.copyable || read.missing_bytes == 0 || !memory_.reaches(source_of(*read.copy)))
+      continue;
     const std::int64_t now_ns = weft_now();
     if (quiet_since_ns_ == 0) quiet_since_ns_ = now_ns;
     // Until then the descriptor is left alone, since even a load would take its line from the peer.
@@ -124,7 +129,7 @@ void Reads::copy_alone(std::size_t index, std::uint32_t most_chunks) {
   const ReadDescriptor::Claim claim = descriptor.claim(ReadDescriptor::End::back, most_chunks);
   if (claim.size == 0) return;
   if (memory_.read(static_cast<std::byte *>(read.copy->local) + claim.offset,
-                   read.copy->remote + claim.offset, claim.size))
+                   source_of(*read.copy, claim.offset), claim.size))
     return note_arrival(read, claim.size);
   read.copyable = false;
   descriptor.give_back(ReadDescriptor::End::back, claim);

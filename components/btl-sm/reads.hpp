@@ -40,6 +40,9 @@ private:
   ReadDescriptor &descriptor_of(std::size_t index) const {
     return incoming_.control->descriptors[(retired_ + index) % descriptors_per_ring];
   }
+  static RemoteAddress source_of(const weft_copy &copy, std::size_t offset = 0) {
+    return {copy.remote + offset, copy.key};
+  }
   void choose_sizes();
   void post(std::size_t index);
   bool copy_own_half();

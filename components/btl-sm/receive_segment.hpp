@@ -44,8 +44,8 @@ public:
         cell_count_(cell_count) {}
 
   static std::size_t size(int ring_count, RingShape shape, std::uint32_t cell_count) {
-    return ReceiveSegment(nullptr, ring_count, shape, cell_count).ring_offset(ring_count) +
-           line_pair_size + cell_count * cell_size;
+    return ReceiveSegment(nullptr, ring_count, shape, cell_count).cells_offset() +
+           cell_count * cell_size;
   }
 
   // One bit for each ring.
@@ -65,8 +65,8 @@ public:
   }
 
   CellPool cells() const {
-    std::byte *const start = base_ + ring_offset(ring_count_);
-    return {start + line_pair_size, reinterpret_cast<std::atomic<std::uint32_t> *>(start),
+    return {base_ + cells_offset(),
+            reinterpret_cast<std::atomic<std::uint32_t> *>(base_ + ring_offset(ring_count_)),
             cell_count_};
   }
   // How many of the cells one sender may take. A few neighbours can use them all.
@@ -82,6 +82,9 @@ private:
         (doorbell().size_bytes() + line_pair_size - 1) & -line_pair_size;
     return doorbell_size + index * (sizeof(RingControl) + shape_.size());
   }
+
+  // The count of the cells that senders have taken comes between.
+  std::size_t cells_offset() const { return (ring_offset(ring_count_) + cell_size) & -cell_size; }
 
   std::byte *base_;
   std::size_t ring_count_;

@@ -1,10 +1,60 @@
 #include "receiver.hpp"
 
+#include <weft/endpoint.h>
 #include <weft/report.h>
 
 #include <utility>
 
 namespace weft::btl_sm {
+namespace {
+
+constexpr std::size_t longest_polled = 5 * line_size;
+
+// A short message is often answered at once, by one of its own size. The answer must first take its
+// lines from the peer, which is polling them. Asking now hides that trip behind the receive and the
+// send.
+void prepare_reply(const RingWriter &replies, RingReader::Entry message) {
+  if (message.size() > longest_polled) return;
+  if (!message.is_in_slot())
+    for (std::size_t offset = 0; offset < message.size(); offset += line_size)
+      weft_prefetch_to_write(replies.next_body() + offset);
+  weft_prefetch_to_write(replies.next_slot());
+}
+
+// Prefetches the start of a short body, which would otherwise wait until its header is matched.
+[[gnu::noinline]] weft_turn deliver_body(Incoming &incoming, RingReader::Entry message) {
+  constexpr std::size_t most_prefetched = 17 * line_size;
+  const std::size_t size = message.size();
+  const std::byte *bytes = message.cell() != 0
+                               ? incoming.cells.address_of(message.cell()) + message.indent()
+                               : incoming.ring.bytes_of(message);
+  if (size <= longest_polled)
+    incoming.polled_body_size = size;
+  else if (size < WEFT_PIPELINE_FROM)
+    for (std::size_t offset = 0; offset < std::min(size, most_prefetched); offset += line_size)
+      __builtin_prefetch(bytes + offset);
+  const weft_turn turn = weft_btl_deliver(incoming.peer, message.handler(), bytes, size);
+  if (message.cell() != 0) incoming.cells.keep(message.cell(), message.indent() + size);
+  return turn;
+}
+
+} // namespace
+
+void Receiver::deliver_messages(Incoming &incoming) {
+  constexpr int longest_turn = 64;
+  RingReader &ring = incoming.ring;
+  RingReader::Entry message = ring.peek();
+  if (incoming.replies != nullptr) prepare_reply(*incoming.replies, message);
+  for (int left = longest_turn; message && left != 0; --left, message = ring.peek()) {
+    __builtin_prefetch(ring.next_slot() + 1);
+    const weft_turn turn = message.is_in_slot()
+                               ? weft_btl_deliver(incoming.peer, message.handler(),
+                                                  ring.bytes_of(message), message.size())
+                               : deliver_body(incoming, message);
+    if (ring.pop(message)) weft_wake_peer(incoming.peer);
+    if (turn == WEFT_TURN_ENDS) return;
+  }
+}
 
 Incoming &Receiver::incoming(int index, weft_peer peer) {
   std::unique_ptr<Incoming> &found = incoming_[index];

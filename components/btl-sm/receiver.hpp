@@ -24,7 +24,8 @@ struct Incoming {
   weft_peer peer;
   RingControl *control;
   CellStock cells;
-  std::uint32_t polled_body_size = 0; // See Receiver::expect_body().
+  const RingWriter *replies = nullptr; // The ring in the other direction, once connected.
+  std::uint32_t polled_body_size = 0; // Of the last short body.
   enum class State { ignored, watched, fading } state = State::ignored;
   std::uint32_t read_at_review = 0;
   bool has_called = false; // The peer has rung the doorbell.
@@ -61,52 +62,19 @@ private:
   static constexpr std::size_t always_polled = 4;
   static constexpr std::uint32_t rounds_per_review = 256;
 
-  static constexpr std::size_t longest_polled_body = 5 * line_size;
-
-  // Fetching a body only after its slot would add a trip between the cores. So if the last body was
-  // short, idle polls also ask for the lines of the next, which then arrive together with the slot.
-  static void expect_body(const Incoming &incoming) {
+  static bool give_turn(Incoming &incoming) {
+    if (incoming.ring.peek()) {
+      deliver_messages(incoming);
+      return true;
+    }
+    // Fetching a body only after its slot would add a trip between the cores. So if the last body
+    // was short, idle polls ask for the lines of the next, which then arrive together with the slot.
     for (std::size_t offset = 0; offset < incoming.polled_body_size; offset += line_size)
       __builtin_prefetch(incoming.ring.next_body() + offset);
+    return false;
   }
 
-  // Prefetches the start of the body, which would otherwise wait until its header had been matched.
-  static const std::byte *fetch_body(Incoming &incoming, RingReader::Entry message) {
-    constexpr std::size_t most_bytes = 17 * line_size;
-    const std::byte *bytes = message.cell() != 0 ? incoming.cells.address_of(message.cell())
-                                                 : incoming.ring.bytes_of(message);
-    const std::size_t size = std::min<std::size_t>(message.size(), most_bytes);
-    for (std::size_t offset = 0; offset < size; offset += line_size)
-      __builtin_prefetch(bytes + offset);
-    if (size <= longest_polled_body) incoming.polled_body_size = message.size();
-    return bytes;
-  }
-
-  static bool give_turn(Incoming &incoming) {
-    if (!incoming.ring.peek()) {
-      expect_body(incoming);
-      return false;
-    }
-    deliver_messages(incoming);
-    return true;
-  }
-
-  [[gnu::noinline]] static void deliver_messages(Incoming &incoming) {
-    constexpr int longest_turn = 64;
-    for (int count = 0; count < longest_turn; ++count) {
-      const RingReader::Entry message = incoming.ring.peek();
-      if (!message) return;
-      const std::byte *bytes =
-          message.is_in_slot() ? incoming.ring.bytes_of(message) : fetch_body(incoming, message);
-      __builtin_prefetch(incoming.ring.following_slot());
-      const weft_turn turn =
-          weft_btl_deliver(incoming.peer, message.handler(), bytes, message.size());
-      if (message.cell() != 0) incoming.cells.keep(message.cell());
-      if (incoming.ring.pop(message)) weft_wake_peer(incoming.peer);
-      if (turn == WEFT_TURN_ENDS) return;
-    }
-  }
-
+  static void deliver_messages(Incoming &incoming);
   void answer_doorbell(ReceiveSegment::DoorbellWord &word);
   void set_state(Incoming &incoming, Incoming::State state) const;
   void review();

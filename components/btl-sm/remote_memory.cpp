@@ -1,6 +1,6 @@
 #include "remote_memory.hpp"
 
-#include <weft/peers.h>
+#include <weft/host.h>
 #include <weft/report.h>
 
 #include <sys/prctl.h>
@@ -13,6 +13,13 @@
 #include <system_error>
 
 namespace weft::btl_sm {
+namespace {
+
+// A key holds a segment's id, and below that its owner's address of it, in pages of 4 KiB.
+constexpr unsigned page_bits = 12, page_number_bits = 36;
+constexpr std::uint64_t page_number_mask = (std::uint64_t{1} << page_number_bits) - 1;
+
+} // namespace
 
 void allow_remote_access() {
   if (weft_launcher_pid() != 0) prctl(PR_SET_PTRACER, weft_launcher_pid(), 0, 0, 0);
@@ -42,10 +49,26 @@ std::uint64_t pid_namespace() {
   return file.st_ino;
 }
 
+weft_key key_of(const void *base, std::size_t size) {
+  const weft_segment *segment = weft_segment_holding(base, size);
+  if (segment == nullptr) return 0;
+  const std::uint64_t page_number = reinterpret_cast<std::uintptr_t>(segment->base) >> page_bits;
+  const weft_key key = segment->id << page_number_bits | page_number;
+  return key >> page_number_bits == segment->id && page_number <= page_number_mask ? key : 0;
+}
+
+std::byte *RemoteMemory::mapping_of(RemoteAddress remote) {
+  auto &segment = segments_[remote.key];
+  if (!segment) segment.reset(weft_segment_attach(peer_, remote.key >> page_number_bits, nullptr));
+  const std::uint64_t offset = remote.address - ((remote.key & page_number_mask) << page_bits);
+  if (segment->result != WEFT_OK || offset >= segment->size) return nullptr;
+  return static_cast<std::byte *>(segment->base) + offset;
+}
+
 template <class SystemCall>
 bool RemoteMemory::transfer(SystemCall call, void *local, std::uint64_t remote, std::size_t size) {
   std::size_t done = 0;
-  while (done != size && allowed()) {
+  while (done != size && has_kernel_copies()) {
     const iovec here{static_cast<std::byte *>(local) + done, size - done};
     const iovec there{reinterpret_cast<void *>(remote + done), size - done};
     const ssize_t moved = call(pid_, &here, 1, &there, 1, 0);
@@ -61,12 +84,16 @@ bool RemoteMemory::transfer(SystemCall call, void *local, std::uint64_t remote, 
   return done == size;
 }
 
-bool RemoteMemory::read(void *local, std::uint64_t remote, std::size_t size) {
-  return transfer(process_vm_readv, local, remote, size);
+bool RemoteMemory::read(void *local, RemoteAddress remote, std::size_t size) {
+  if (!maps(remote)) return transfer(process_vm_readv, local, remote.address, size);
+  weft_memcpy(local, mapping_of(remote), size);
+  return true;
 }
 
-bool RemoteMemory::write(void *local, std::uint64_t remote, std::size_t size) {
-  return transfer(process_vm_writev, local, remote, size);
+bool RemoteMemory::write(void *local, RemoteAddress remote, std::size_t size) {
+  if (!maps(remote)) return transfer(process_vm_writev, local, remote.address, size);
+  weft_memcpy(mapping_of(remote), local, size);
+  return true;
 }
 
 } // namespace weft::btl_sm

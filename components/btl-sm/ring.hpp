@@ -7,7 +7,7 @@
 // beginning of the body area, to which the writer may also return early. The writer learns of free
 // space late, so "full" can be stale, but "has room" never is.
 //
-// A mark may instead name a cell (see cells.hpp) that holds the message, which then takes only its
+// A mark may instead name cells (see cells.hpp) that hold the message, which then takes only its
 // slot.
 #pragma once
 
@@ -15,7 +15,6 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 namespace weft::btl_sm {
 
@@ -37,8 +36,8 @@ struct RingShape {
 };
 
 struct alignas(line_size) Slot {
-  // From the lowest byte up: the lap, the handler, whether the body starts over, the cell;
-  // and the size.
+  // From the lowest bit up: the lap (2 bits), the indent (6), the handler (8), whether the body
+  // starts over (1), the cell (15), and the size (32).
   std::atomic<std::uint64_t> mark;
   std::byte bytes[line_size - sizeof mark];
 };
@@ -62,19 +61,19 @@ struct RingMemory {
 
 // Walks the ring in the way that writer and reader must agree on.
 class RingCursor {
+public:
+  // For prefetching: where the next message goes, unless its body starts over.
+  const Slot *next_slot() const { return slot_; }
+  const std::byte *next_body() const { return bodies_ + body_offset(at_.body); }
+
 protected:
   RingCursor() = default;
   explicit RingCursor(const RingMemory &memory)
-      : slots_(memory.slots),
+      : slot_(memory.slots), slots_(memory.slots),
         bodies_(reinterpret_cast<std::byte *>(slots_ + memory.shape.slot_count)),
         returned_(memory.returned), shape_(memory.shape) {}
 
   static bool fits_slot(std::size_t size) { return size <= sizeof(Slot::bytes); }
-
-  Slot &slot() const { return slots_[at_.slot & (shape_.slot_count - 1)]; }
-
-  // Differs from the mark of the lap before, and is never zero.
-  std::uint32_t lap_mark() const { return (at_.slot & shape_.slot_count) != 0 ? 2 : 1; }
 
   std::uint32_t body_offset(std::uint32_t position) const {
     return position & (shape_.body_area_size - 1);
@@ -84,12 +83,22 @@ protected:
     return static_cast<std::uint32_t>((size + line_size - 1) & -line_size);
   }
 
-  void step(std::size_t size, bool starts_over) {
+  void step_slot() {
     ++at_.slot;
-    if (!fits_slot(size))
-      at_.body = (starts_over ? next_body_lap() : at_.body) + in_whole_lines(size);
+    if (++slot_ != reinterpret_cast<Slot *>(bodies_)) [[likely]]
+      return;
+    slot_ = slots_;
+    lap_mark_ ^= lap_bits;
+  }
+  // `size` includes the indent.
+  void step_body(std::size_t size, bool starts_over) {
+    at_.body = (starts_over ? next_body_lap() : at_.body) + in_whole_lines(size);
   }
 
+  static constexpr std::uint32_t lap_bits = 3;
+
+  Slot *slot_ = nullptr;
+  std::uint32_t lap_mark_ = 1; // Differs from the mark of the lap before, and is never zero.
   Slot *slots_ = nullptr;
   std::byte *bodies_ = nullptr;
   std::atomic<Position> *returned_ = nullptr;
@@ -99,7 +108,7 @@ protected:
 };
 
 // A default-constructed writer is always full.
-class RingWriter : RingCursor {
+class RingWriter : public RingCursor {
 public:
   RingWriter() = default;
   explicit RingWriter(const RingMemory &memory) : RingCursor(memory) {}
@@ -114,7 +123,7 @@ public:
   // Null if there is no room, as far as the writer knows.
   std::byte *reserve(std::size_t size) const {
     if (free_slots() == 0) return nullptr;
-    if (fits_slot(size)) return slot().bytes;
+    if (fits_slot(size)) return slot_->bytes;
     const std::uint32_t start = starts_over(size) ? next_body_lap() : at_.body;
     if (start + in_whole_lines(size) - last_returned_.body > shape_.body_area_size) return nullptr;
     return bodies_ + body_offset(start);
@@ -123,25 +132,26 @@ public:
   // A slot to prefetch, far enough ahead for the reader not to be polling it.
   const Slot *coming_slot() const { return &slots_[(at_.slot + 16) & (shape_.slot_count - 1)]; }
 
-  // How many messages of this size fit, up to `most`, behind one of `first_size` if that is given.
-  std::uint32_t room_for(std::size_t size, std::uint32_t most,
-                         std::optional<std::size_t> first_size = std::nullopt) const {
+  // How many messages of this size fit, up to `most`, behind one of `first_size`.
+  std::uint32_t room_for(std::size_t size, std::uint32_t most, std::size_t first_size) const {
     RingWriter trial = *this;
-    if (first_size && !trial.try_step(*first_size)) return 0;
+    if (!trial.try_step(first_size)) return 0;
     std::uint32_t count = 0;
     while (count < most && trial.try_step(size)) ++count;
     return count;
   }
 
-  void commit(std::uint8_t handler, std::size_t size) {
-    const bool over = starts_over(size);
-    publish(handler, size, over);
-    step(size, over);
+  // A long message may begin `indent` bytes into its space, which is less than a line. The space is
+  // then reserved for the sum.
+  void commit(std::uint8_t handler, std::size_t size, std::size_t indent = 0) {
+    if (fits_slot(size)) return publish(handler, size, 0, 0);
+    const bool over = starts_over(indent + size);
+    publish(handler, size, indent, over);
+    step_body(indent + size, over);
   }
   // A slot must be free.
-  void commit_cell(std::uint8_t handler, std::size_t size, CellId cell) {
-    publish(handler, size, std::uint64_t{cell} << 1U);
-    step(0, false);
+  void commit_cells(std::uint8_t handler, std::size_t size, std::size_t indent, CellId first) {
+    publish(handler, size, indent, std::uint64_t{first} << 1U);
   }
 
   // Returns whether the reader has freed any space since the last call.
@@ -153,14 +163,16 @@ public:
   }
 
 private:
-  void publish(std::uint8_t handler, std::size_t size, std::uint64_t place) {
-    slot().mark.store(std::uint64_t{size} << 32U | place << 16U | std::uint64_t{handler} << 8U |
-                          lap_mark(),
+  void publish(std::uint8_t handler, std::uint64_t size, std::uint64_t indent, std::uint64_t place) {
+    slot_->mark.store(size << 32U | place << 16U | std::uint64_t{handler} << 8U | indent << 2U |
+                          lap_mark_,
                       std::memory_order_release);
+    step_slot();
   }
   bool try_step(std::size_t size) {
     if (reserve(size) == nullptr) return false;
-    step(size, starts_over(size));
+    if (!fits_slot(size)) step_body(size, starts_over(size));
+    step_slot();
     return true;
   }
   bool starts_over(std::size_t size) const {
@@ -172,13 +184,14 @@ private:
   bool long_laps_ = false;
 };
 
-class RingReader : RingCursor {
+class RingReader : public RingCursor {
 public:
   // A slot's mark, as read.
   class Entry {
   public:
     explicit Entry(std::uint64_t mark = 0) : mark_(mark) {}
     explicit operator bool() const { return mark_ != 0; }
+    std::uint32_t indent() const { return static_cast<std::uint8_t>(mark_) >> 2U; }
     std::uint8_t handler() const { return static_cast<std::uint8_t>(mark_ >> 8U); }
     bool starts_over() const { return (mark_ >> 16U & 1U) != 0; }
     CellId cell() const { return static_cast<CellId>(mark_ >> 16U) >> 1U; }
@@ -189,27 +202,29 @@ public:
     std::uint64_t mark_;
   };
 
-  explicit RingReader(const RingMemory &memory) : RingCursor(memory) {}
+  explicit RingReader(const RingMemory &memory)
+      : RingCursor(memory), slot_batch_(shape_.slot_count / 4), body_batch_(shape_.short_lap() / 4) {}
 
   // False if the ring is empty.
-  Entry peek() const {
-    const std::uint64_t mark = slot().mark.load(std::memory_order_acquire);
-    return Entry(static_cast<std::uint8_t>(mark) == lap_mark() ? mark : 0);
+  Entry peek() const { return entry_in(*slot_); }
+
+  // Whether a long message waits behind the next one. It may miss one at the end of a lap.
+  bool has_long_second() const {
+    return slot_ + 1 != reinterpret_cast<Slot *>(bodies_) && !entry_in(slot_[1]).is_in_slot();
   }
 
   // The bytes of the next message, which is in no cell.
   const std::byte *bytes_of(Entry message) const {
-    return message.is_in_slot() ? slot().bytes : message.starts_over() ? bodies_ : next_body();
+    if (message.is_in_slot()) return slot_->bytes;
+    return (message.starts_over() ? bodies_ : next_body()) + message.indent();
   }
-  // Where the next body is likely to begin, and the slot after the one that `peek` reads.
-  const std::byte *next_body() const { return bodies_ + body_offset(at_.body); }
-  const Slot *following_slot() const { return &slots_[(at_.slot + 1) & (shape_.slot_count - 1)]; }
 
   // Space goes back in batches. Returns whether this message completed one.
   bool pop(Entry message) {
-    step(message.cell() != 0 ? 0 : message.size(), message.starts_over());
-    if (at_.slot - last_returned_.slot < shape_.slot_count / 4 &&
-        at_.body - last_returned_.body < shape_.short_lap() / 4)
+    step_slot();
+    if (!message.is_in_slot() && message.cell() == 0)
+      step_body(message.indent() + message.size(), message.starts_over());
+    if (at_.slot - last_returned_.slot < slot_batch_ && at_.body - last_returned_.body < body_batch_)
       return false;
     last_returned_ = at_;
     returned_->store(at_, std::memory_order_release);
@@ -217,6 +232,14 @@ public:
   }
 
   std::uint32_t messages_read() const { return at_.slot; }
+
+private:
+  Entry entry_in(const Slot &slot) const {
+    const std::uint64_t mark = slot.mark.load(std::memory_order_acquire);
+    return Entry((mark & lap_mark_) != 0 ? mark : 0);
+  }
+
+  std::uint32_t slot_batch_, body_batch_;
 };
 
 } // namespace weft::btl_sm

@@ -9,12 +9,22 @@
 
 namespace weft::pml {
 
-inline void copy_bytes(void *to, const void *from, std::size_t size) {
+// The two parts may overlap.
+template <std::size_t Part>
+void copy_both_ends(std::byte *to, const std::byte *from, std::size_t size) {
+  std::memcpy(to, from, Part);
+  std::memcpy(to + size - Part, from + size - Part, Part);
+}
+
+[[gnu::always_inline]] inline void copy_bytes(void *to, const void *from, std::size_t size) {
   auto *out = static_cast<std::byte *>(to);
   const auto *in = static_cast<const std::byte *>(from);
-  if (size >= 8 && size <= 16) { // Two words that may overlap.
-    std::memcpy(out, in, 8);
-    std::memcpy(out + size - 8, in + size - 8, 8);
+  if (size >= 8 && size <= 16) {
+    copy_both_ends<8>(out, in, size);
+  } else if (size > 16 && size <= 32) {
+    copy_both_ends<16>(out, in, size);
+  } else if (size > 32 && size <= 64) {
+    copy_both_ends<32>(out, in, size);
   } else if (size == 4) {
     std::memcpy(out, in, 4);
   } else {

@@ -30,9 +30,10 @@ const Param<Bytes> flow_trickle{
     "Memory that a waiting rank lends per second to senders whose wait it cannot explain."};
 const Param<Bytes> lead_limit{
     "lead_limit",
-    256_KiB,
+    2_MiB,
     "Most bytes of large messages that go to one rank through shared memory before those messages "
-    "are matched. They take none of its memory: without a receive they are dropped.",
+    "are matched. They take none of its memory: without a receive they are dropped. At most "
+    "pml_weft_flow_peer_limit.",
     {.maximum = WEFT_MAX_EAGER}};
 
 class Process final : public Environment {
@@ -78,7 +79,7 @@ std::uint64_t peer_window() {
 }
 
 // No exception may cross the component's boundary, and a message cannot be dropped.
-template <class Work> auto guarded(Work work) try {
+template <class Work> [[gnu::flatten]] auto guarded(Work work) try {
   return work();
 } catch (const std::bad_alloc &) {
   weft_fatal("rank %d is out of memory, of which %zu KiB hold messages that it has not received",
@@ -91,7 +92,7 @@ weft_result open() {
                           .budget = *flow_budget,
                           .limit = *flow_limit,
                           .trickle_per_second = *flow_trickle,
-                          .lead_limit = static_cast<std::uint32_t>(*lead_limit)});
+                          .lead_limit = static_cast<std::uint32_t>(std::min<std::uint64_t>(*lead_limit, peer_window()))});
   for_each_record([]<class Header>(Header) {
     const weft_handler handler = [](weft_peer from, const void *record, std::size_t size) {
       return guarded([=] { return pml->deliver<Header>(from, record, size); });

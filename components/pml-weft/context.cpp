@@ -39,43 +39,30 @@ Context::Line *Context::existing_line(std::int32_t tag) {
   return found == tag_lines_.end() ? nullptr : &found->second;
 }
 
-void Context::hold(Stream &stream, UnexpectedMessage::Owned &&message) {
-  if (Line *line = existing_line(message->tag)) line->admit(stream);
-  any_tag_line_.admit(stream);
-  if (stream.cancellable && message->awaits_answer()) [[unlikely]]
-    stream.cancellable->emplace(message->region.id, message.get());
-  stream.unexpected.push_back(*message.release());
-  unexpected_messages += 1;
+void Context::index(Stream &stream, UnexpectedMessage &message) {
+  if (Line *line = existing_line(message.tag)) line->admit(stream);
+  if (stream.cancellable && message.awaits_answer())
+    stream.cancellable->emplace(message.region.id, &message);
 }
 
-// A stream keeps its place in a line unless this message was its first for that line. So the sender
-// that a probe has named stays first until its message is received.
-UnexpectedMessage::Owned Context::release(Stream &stream, UnexpectedMessage &message) {
+void Context::remove_indexed(Stream &stream, UnexpectedMessage &message) {
   Line *line = existing_line(message.tag);
   const bool was_first_of_tag = line != nullptr && stream.unexpected.find(message.tag) == &message;
-  const bool was_first = stream.unexpected.front() == &message;
   stream.unexpected.remove(message);
-  unexpected_messages -= 1;
-  if (stream.cancellable) [[unlikely]] {
+  if (stream.cancellable) {
     if (message.awaits_answer()) stream.cancellable->erase(message.region.id);
     if (stream.unexpected.empty()) stream.cancellable.reset();
   }
-
-  if (stream.unexpected.empty())
-    any_tag_line_.remove(stream);
-  else if (was_first)
-    any_tag_line_.move_to_back(stream);
   if (was_first_of_tag) {
     line->remove(stream);
     if (stream.unexpected.find(message.tag) != nullptr) line->admit(stream);
   }
-  return UnexpectedMessage::Owned(&message);
 }
 
-Stream *Context::next_in_line(std::int32_t tag) {
-  if (any_tag_line_.empty()) return nullptr;
-  if (tag == WEFT_ANY_TAG) return &any_tag_line_.front();
-
+// While only one stream holds messages, there is no order to keep, and so no line to make.
+Stream *Context::next_in_tag_line(std::int32_t tag) {
+  if (Stream &first = any_tag_line_.front(); &first == &any_tag_line_.back())
+    return first.unexpected.find(tag) != nullptr ? &first : nullptr;
   Line *line = existing_line(tag);
   if (line == nullptr) {
     if (tag_lines_.size() >= tag_lines_to_tidy_at_) {

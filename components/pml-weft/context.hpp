@@ -128,13 +128,38 @@ public:
     if (receive != nullptr) unpost(*receive);
     return receive;
   }
+  bool holds_messages() const { return !any_tag_line_.empty(); }
   std::size_t wildcard_count() const { return from_anyone_.size(); }
 
-  void hold(Stream &stream, UnexpectedMessage::Owned &&message);
-  UnexpectedMessage::Owned release(Stream &stream, UnexpectedMessage &message);
+  void hold(Stream &stream, UnexpectedMessage::Owned &&message) {
+    if (!tag_lines_.empty() || stream.cancellable) [[unlikely]]
+      index(stream, *message);
+    any_tag_line_.admit(stream);
+    stream.unexpected.push_back(*message.release());
+    unexpected_messages += 1;
+  }
+
+  // A stream keeps its place in a line unless this message was its first for that line. So the
+  // sender that a probe has named stays first until its message is received.
+  UnexpectedMessage::Owned release(Stream &stream, UnexpectedMessage &message) {
+    const bool was_first = stream.unexpected.front() == &message;
+    if (!tag_lines_.empty() || stream.cancellable) [[unlikely]]
+      remove_indexed(stream, message);
+    else
+      stream.unexpected.remove(message);
+    unexpected_messages -= 1;
+    if (stream.unexpected.empty())
+      any_tag_line_.remove(stream);
+    else if (was_first)
+      any_tag_line_.move_to_back(stream);
+    return UnexpectedMessage::Owned(&message);
+  }
 
   // The stream whose turn it is, of those that hold a message for this tag pattern; or null.
-  Stream *next_in_line(std::int32_t tag);
+  Stream *next_in_line(std::int32_t tag) {
+    if (any_tag_line_.empty()) return nullptr;
+    return tag == WEFT_ANY_TAG ? &any_tag_line_.front() : next_in_tag_line(tag);
+  }
 
   // Whether any unexpected message is one that its sender can still cancel.
   bool holds_cancellable() const;
@@ -167,6 +192,10 @@ private:
     return receive.stream != nullptr ? receive.stream->posted : from_anyone_;
   }
   Line *existing_line(std::int32_t tag);
+  Stream *next_in_tag_line(std::int32_t tag);
+  // These two keep the lines of single tags, and the stream's index for cancels.
+  void index(Stream &stream, UnexpectedMessage &message);
+  void remove_indexed(Stream &stream, UnexpectedMessage &message);
 
   std::array<Addressed, 4> addressed_;
   PostedQueue from_anyone_;

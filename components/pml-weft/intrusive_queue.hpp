@@ -15,6 +15,7 @@ template <class T, class Purpose> class IntrusiveQueue {
 public:
   bool empty() const { return list_.empty(); }
   T &front() { return list_.front(); }
+  T &back() { return list_.back(); }
 
   // One that is a member already keeps its place.
   void admit(T &member) {

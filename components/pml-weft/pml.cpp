@@ -51,13 +51,6 @@ void Pml::on_cancel(Peer &from, const wire::Cancel &request) {
   if (stream->context.closed && !has_more) close_context(stream->context);
 }
 
-bool Pml::probe(weft_transfer &probe, weft_message **claim) {
-  UnexpectedMessage::Owned message;
-  if (!receiver_.probe(probe, claim != nullptr ? &message : nullptr)) return false;
-  if (claim != nullptr) *claim = reinterpret_cast<weft_message *>(message.release());
-  return true;
-}
-
 bool Pml::receive_claimed(weft_transfer &receive, weft_message *message) {
   return receiver_.start(receive,
                          UnexpectedMessage::Owned(reinterpret_cast<UnexpectedMessage *>(message)));
@@ -71,8 +64,7 @@ void Pml::cancel(weft_transfer &transfer) {
     sender_.cancel(transfer);
 }
 
-std::int64_t Pml::stalled(weft_waiter &waiter, std::uint64_t wait_number) {
-  if (!sender_.is_throttled() && budget_.requesting.empty() && !detector_.has_work()) return 0;
+std::int64_t Pml::attend(weft_waiter &waiter, std::uint64_t wait_number) {
   const std::int64_t now_ns = environment_.now_ns();
   const bool is_test = wait_number == 0;
   const bool working = is_test && !test_rhythm_.is_a_wait(now_ns);

@@ -14,8 +14,8 @@ public:
   // These are as in weft_pml.
   weft_context *open_context(std::uint64_t id, std::span<const weft_peer> peers, std::int32_t rank);
   void close_context(weft_context &context);
-  bool try_send(weft_context &context, std::int32_t rank, std::int32_t tag, const void *data,
-                std::size_t size, unsigned flags) {
+  [[gnu::always_inline]] bool try_send(weft_context &context, std::int32_t rank, std::int32_t tag,
+                                       const void *data, std::size_t size, unsigned flags) {
     return sender_.try_send(context, rank, tag, data, size, flags);
   }
   bool start(weft_transfer &transfer) {
@@ -23,10 +23,16 @@ public:
                                          : sender_.start(transfer, Caller::may_leave);
   }
   bool start_attended(weft_transfer &send) { return sender_.start(send, Caller::waits); }
-  bool probe(weft_transfer &probe, weft_message **claim);
+  bool probe(weft_transfer &probe, weft_message **claim) {
+    return static_cast<Context *>(probe.context)->holds_messages() && receiver_.probe(probe, claim);
+  }
   bool receive_claimed(weft_transfer &receive, weft_message *message);
   void cancel(weft_transfer &transfer);
-  std::int64_t stalled(weft_waiter &waiter, std::uint64_t wait_number);
+  std::int64_t stalled(weft_waiter &waiter, std::uint64_t wait_number) {
+    const bool credit_is_short =
+        sender_.is_throttled() || !budget_.requesting.empty() || detector_.has_work();
+    return credit_is_short ? attend(waiter, wait_number) : 0;
+  }
   void survey(weft_surveyor &surveyor) { directory_.survey(surveyor); }
 
   // A transport has delivered a record.
@@ -73,6 +79,7 @@ private:
       sender_.on(from, header);
     return WEFT_TURN_GOES_ON;
   }
+  std::int64_t attend(weft_waiter &waiter, std::uint64_t wait_number);
   void erase(const Context &context);
   void on_cancel(Peer &from, const wire::Cancel &request);
 

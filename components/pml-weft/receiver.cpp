@@ -59,40 +59,49 @@ Stream *Receiver::choose_sender(const weft_transfer &receive) {
 
 bool Receiver::start_from_anyone(weft_transfer &receive) {
   if (Stream *stream = choose_sender(receive))
-    return start(receive, take(*stream, *stream->find_unexpected(receive.tag)));
+    return start(receive, *stream, *stream->find_unexpected(receive.tag));
   static_cast<Context *>(receive.context)
       ->post(TransferState::begin(receive, Phase::posted, nullptr));
   return false;
 }
 
+[[gnu::flatten]] bool Receiver::start(weft_transfer &receive, Stream &stream,
+                                      UnexpectedMessage &message) {
+  return start(receive, take(stream, message));
+}
+
 bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
   record_match(receive, message->source, message->tag, message->size);
-  if (message->state == State::attached || message->state == State::prefetched) {
-    if (message->synchronous) [[unlikely]]
-      directory_.peer(message->peer).post(wire::Finish{message->region.id});
-    receive.result = fill(receive, message->payload());
-    return true;
-  }
+  if (message->state != State::attached && message->state != State::prefetched)
+    return start_pending(receive, *message);
+  if (message->synchronous) [[unlikely]]
+    directory_.peer(message->peer).post(wire::Finish{message->region.id});
+  receive.result = fill(receive, message->payload());
+  return true;
+}
+
+// For a message whose bytes are not all here yet.
+[[gnu::noinline]] bool Receiver::start_pending(weft_transfer &receive, UnexpectedMessage &message) {
   TransferState::begin(receive, Phase::fetching, nullptr).parts_left = 0;
-  if (message->state == State::prefetching) {
-    message->fetch->receive = &receive;
+  if (message.state == State::prefetching) {
+    message.fetch->receive = &receive;
     ++TransferState::of(receive).parts_left;
     return false;
   }
-  Peer &from = directory_.peer(message->peer);
-  if (message->state == State::arriving) {
-    unpack(receive.buffer, 0, message->payload(),
+  Peer &from = directory_.peer(message.peer);
+  if (message.state == State::arriving) {
+    unpack(receive.buffer, 0, message.payload(),
            std::min<std::size_t>(from.inbound.offset, fitting_size(receive)));
     redirect(from.inbound, receive);
     return false;
   }
-  const bool has_lead = from.inbound.is_whole_lead_of(message->region.id);
-  if (!fetch(receive, from, message->region, has_lead)) return false;
+  const bool has_lead = from.inbound.is_whole_lead_of(message.region.id);
+  if (!fetch(receive, from, message.region, has_lead)) return false;
   receive.result = outcome(receive);
   return true;
 }
 
-bool Receiver::probe(weft_transfer &probe, UnexpectedMessage::Owned *claim) {
+bool Receiver::probe(weft_transfer &probe, weft_message **claim) {
   Stream *stream = nullptr;
   if (probe.rank != WEFT_ANY_SOURCE)
     stream = &directory_.stream(*probe.context, probe.rank);
@@ -102,7 +111,7 @@ bool Receiver::probe(weft_transfer &probe, UnexpectedMessage::Owned *claim) {
   if (message == nullptr) return false;
   record_match(probe, message->source, message->tag, message->size);
   probe.result = WEFT_OK;
-  if (claim != nullptr) *claim = take(*stream, *message);
+  if (claim != nullptr) *claim = reinterpret_cast<weft_message *>(take(*stream, *message).release());
   return true;
 }
 
@@ -146,7 +155,7 @@ weft_turn Receiver::on(Peer &from, const wire::PipelinedEnvelope &header) {
 
 weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts,
                        std::span<const std::byte> lead_size) {
-  wire::LeadSize lead = 0;
+  auto lead = static_cast<wire::LeadSize>(rts.leads_all != 0 ? rts.size : 0);
   if (lead_size.size() == sizeof lead) std::memcpy(&lead, lead_size.data(), sizeof lead);
   if (lead > rts.size) environment_.reject(from.number(), "a lead that outruns its message");
   if (rts.deferred != 0 && (rts.size > WEFT_MAX_EAGER || rts.region.direct_access != 0))
@@ -273,7 +282,7 @@ void Receiver::on_fetched(weft_bulk *bulk) {
   }
 }
 
-std::uint64_t Receiver::prefetch(Stream &stream, std::uint64_t amount, std::size_t depth) {
+[[gnu::noinline]] std::uint64_t Receiver::prefetch(Stream &stream, std::uint64_t amount, std::size_t depth) {
   for (Tagged *member = stream.unexpected.front(); member != nullptr && amount != 0 && depth-- != 0;
        member = member->next) {
     auto &message = static_cast<UnexpectedMessage &>(*member);

@@ -26,12 +26,12 @@ public:
       return start_from_anyone(receive);
     Stream &stream = directory_.stream(*receive.context, receive.rank);
     if (UnexpectedMessage *message = stream.find_unexpected(receive.tag))
-      return start(receive, take(stream, *message));
+      return start(receive, stream, *message);
     stream.context.post(TransferState::begin(receive, TransferState::Phase::posted, &stream));
     return false;
   }
   bool start(weft_transfer &receive, UnexpectedMessage::Owned message);
-  bool probe(weft_transfer &probe, UnexpectedMessage::Owned *claim);
+  bool probe(weft_transfer &probe, weft_message **claim);
   void cancel(weft_transfer &receive);
 
   [[gnu::always_inline]] weft_turn on(Peer &from, const wire::Envelope &envelope,
@@ -115,6 +115,8 @@ private:
     return turn;
   }
 
+  bool start(weft_transfer &receive, Stream &stream, UnexpectedMessage &message);
+  bool start_pending(weft_transfer &receive, UnexpectedMessage &message);
   bool start_from_anyone(weft_transfer &receive);
   Stream *choose_sender(const weft_transfer &receive);
   void hold(Stream &stream, UnexpectedMessage::Owned &&message);

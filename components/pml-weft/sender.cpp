@@ -154,11 +154,13 @@ Sender::Outcome Sender::request_to_send(TransferState &send, bool deferred, unsi
   const weft_buffer &buffer = send.transfer().buffer;
   const weft_pipeline lead = plan_lead(send);
   const auto lead_size = static_cast<wire::LeadSize>(lead.size);
+  const bool leads_all = lead_size != 0 && lead_size == weft_buffer_size(&buffer);
   const wire::RequestToSend record{.envelope = envelope_of(send.transfer()),
                                    .size = weft_buffer_size(&buffer),
                                    .deferred = deferred,
+                                   .leads_all = leads_all,
                                    .region = expose(send, lead_size != 0)};
-  if (!peer.write(record, &lead_size, lead_size != 0 ? sizeof lead_size : 0, flags)) {
+  if (!peer.write(record, &lead_size, lead_size != 0 && !leads_all ? sizeof lead_size : 0, flags)) {
     weft_conceal(&peer.endpoint(), record.region.id);
     return Outcome::no_room;
   }

@@ -12,8 +12,8 @@ public:
       : environment_(environment), settings_(settings), directory_(directory) {}
 
   // These three are as in weft_pml.
-  bool try_send(weft_context &context, std::int32_t rank, std::int32_t tag, const void *data,
-                std::size_t size, unsigned flags) {
+  [[gnu::always_inline]] bool try_send(weft_context &context, std::int32_t rank, std::int32_t tag,
+                                       const void *data, std::size_t size, unsigned flags) {
     Stream &stream = directory_.stream(context, rank);
     Peer &peer = stream.peer;
     if (size > peer.eager_limit() || !stream.queued_sends.empty() ||

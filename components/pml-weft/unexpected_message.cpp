@@ -2,15 +2,42 @@
 
 #include "bytes.hpp"
 
+#include <array>
+#include <utility>
+
 namespace weft::pml {
 namespace {
 
 constexpr std::size_t allocator_overhead = 24;
 static_assert(sizeof(UnexpectedMessage) + allocator_overhead <= descriptor_cost);
 
+// A rank that probes makes and frees one short message after another, so the last block of each
+// small size is kept. The sizes are malloc's own steps, so a message takes no more memory for it.
+class SpareBlocks {
+public:
+  void *take(std::size_t size) {
+    if (!is_kept(size)) return operator new(size);
+    void *block = std::exchange(blocks_[step_of(size)], nullptr);
+    return block != nullptr ? block : operator new(step_of(size) * step_bytes + overhang_bytes);
+  }
+  void give_back(void *block, std::size_t size) {
+    if (is_kept(size)) std::swap(block, blocks_[step_of(size)]);
+    if (block != nullptr) operator delete(block);
+  }
+
+private:
+  static constexpr std::size_t step_bytes = 16, overhang_bytes = 8, largest = 512;
+  static bool is_kept(std::size_t size) { return !WEFT_ADDRESS_SANITIZER && size < largest; }
+  static std::size_t step_of(std::size_t size) {
+    return (size - overhang_bytes + step_bytes - 1) / step_bytes;
+  }
+
+  std::array<void *, largest / step_bytes + 1> blocks_{};
+} spare_blocks;
+
 UnexpectedMessage::Owned allocate(weft_peer peer, const wire::Envelope &envelope,
                                   std::size_t extra_size) {
-  UnexpectedMessage::Owned message(new (operator new(sizeof(UnexpectedMessage) + extra_size))
+  UnexpectedMessage::Owned message(new (spare_blocks.take(sizeof(UnexpectedMessage) + extra_size))
                                        UnexpectedMessage);
   message->tag = envelope.tag;
   message->source = envelope.source;
@@ -54,7 +81,7 @@ void UnexpectedMessage::Deleter::operator()(UnexpectedMessage *message) const {
   if (message->state == State::arriving) message->inbound->message = nullptr;
   if (message->state == State::prefetching) message->fetch->message = nullptr;
   if (message->state == State::prefetched) delete[] message->prefetched_bytes;
-  operator delete(message);
+  spare_blocks.give_back(message, sizeof *message + (message->has_room_attached() ? message->size : 0));
 }
 
 // A probe may have claimed the message of a guest that has since ended.

@@ -79,14 +79,15 @@ struct SynchronousEnvelope {
   std::uint64_t send_id;
 };
 
-// Announces a message whose bytes stay with the sender until the receiver reads them. If it has a
-// lead, the record's payload is a LeadSize.
+// Announces a message whose bytes stay with the sender until the receiver reads them. If only a
+// part of them follows as its lead, the record's payload is a LeadSize.
 using LeadSize = std::uint32_t;
 struct RequestToSend {
   static constexpr Kind kind = request_to_send;
   Envelope envelope;
-  std::uint64_t size : 63;
+  std::uint64_t size : 62;
   std::uint64_t deferred : 1; // It would have been eager, had there been credit.
+  std::uint64_t leads_all : 1; // All the bytes follow. Without a payload, the record fills one line.
   weft_region region;         // Its id is the send's id in later records.
 };
 

@@ -79,10 +79,13 @@ void weft_endpoint_post(weft_endpoint *to, weft_handler_id handler, const void *
 
 void weft_endpoint_send_fragments(weft_endpoint *to, weft_handler_id handler,
                                   const weft_buffer *buffer, weft_pipeline plan) {
-  for (std::size_t offset = 0; offset < plan.size; offset += plan.fragment_size)
-    if (!weft_endpoint_send_part(to, handler, "", 0, buffer, offset,
-                                 std::min(plan.fragment_size, plan.size - offset), 0))
+  for (std::size_t offset = 0; offset < plan.size;) {
+    const std::size_t size =
+        std::min(offset == 0 ? plan.first_size : plan.fragment_size, plan.size - offset);
+    if (!weft_endpoint_send_part(to, handler, "", 0, buffer, offset, size, 0))
       weft_fatal("btl %s has no room for a pipeline that it has planned", to->route.name);
+    offset += size;
+  }
 }
 
 void weft_endpoint_enqueue(weft_endpoint *to, weft_sender *sender) {

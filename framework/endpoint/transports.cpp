@@ -29,6 +29,11 @@ struct Transport {
   const loader::Component *component;
   weft_btl btl;
   weft_poller poller;
+  bool is_polled = false;
+
+  void start_polling() {
+    if (!std::exchange(is_polled, true)) progress::add_transport(&poller);
+  }
 };
 
 struct Table {
@@ -68,7 +73,7 @@ void publish_transports() {
 
 // One of this process's transports, as a candidate for one peer.
 struct Candidate {
-  const Transport *transport;
+  Transport *transport;
   int priority;
   std::optional<std::string> peers_version; // Empty if the peer lacks the transport.
 };
@@ -78,7 +83,7 @@ struct Candidate {
 std::vector<Candidate> candidates_for(weft_peer peer) {
   const Fields theirs = unpack(cards::lookup(peer, card_key));
   std::vector<Candidate> candidates;
-  for (const Transport &transport : table->transports) {
+  for (Transport &transport : table->transports) {
     Candidate candidate{&transport, transport.component->priority};
     for (std::size_t index = 0; index + 2 < theirs.size(); index += 3) {
       if (theirs[index] != transport.component->name) continue;
@@ -104,7 +109,7 @@ void open_transports() {
     if (std::ranges::count(transports, component, &Transport::component) != 0) continue;
     const weft_btl btl = fit_for_checkers(component->interface<weft_btl>());
     transports.push_back({component, btl, {sizeof(weft_poller), btl.poll, btl.arm, btl.disarm}});
-    progress::add_transport(&transports.back().poller);
+    if (!btl.idle_until_reached) transports.back().start_polling();
   }
   transports.sort([](const Transport &one, const Transport &other) {
     return one.component->priority > other.component->priority;
@@ -113,7 +118,7 @@ void open_transports() {
 }
 
 weft_route ask(const Candidate &candidate, weft_peer peer) {
-  const Transport &transport = *candidate.transport;
+  Transport &transport = *candidate.transport;
   const std::string version = agreement::name_and_version(*transport.component);
   if (!candidate.peers_version) {
     weft_because(WEFT_DECLINED, "it does not use %s", transport.component->name.c_str());
@@ -135,6 +140,7 @@ weft_route ask(const Candidate &candidate, weft_peer peer) {
     weft_fatal("btl %s carries messages of only %zu bytes, but a transport must carry %d",
                route.name, route.limits.max_message, WEFT_MIN_MESSAGE);
   route.limits.eager_limit = std::min(route.limits.eager_limit, most_eager(route.limits));
+  transport.start_polling();
   return route;
 }
 

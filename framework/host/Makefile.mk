@@ -14,5 +14,7 @@ WEFT_SOURCES += \
   %D%/resources.hpp \
   %D%/segments.cpp \
   %D%/segments.hpp \
+  %D%/shared_heap.cpp \
+  %D%/shared_heap.hpp \
   %D%/traits.cpp \
   %D%/traits.hpp

@@ -21,6 +21,7 @@ struct PollState {
   weft_task *first_task = nullptr;
   std::uint64_t busy_rounds = 0;
   int poll_count = 0;
+  int unreported_tests = 0; // How many more may skip after_fruitless_test(); see there.
   std::array<bool (*)(), max_pollers> polls{};
 };
 [[gnu::visibility("hidden")]] extern PollState poll_state;
@@ -41,7 +42,10 @@ inline bool poll() {
   bool busy = false;
   for (int index = 0; index < detail::poll_state.poll_count; ++index)
     busy |= detail::poll_state.polls[index]();
-  detail::poll_state.busy_rounds += busy;
+  if (busy) {
+    ++detail::poll_state.busy_rounds;
+    detail::poll_state.unreported_tests = 0;
+  }
   return busy;
 }
 
@@ -113,7 +117,7 @@ template <class Done>
 }
 
 // Handles what has arrived, stopping as soon as `done()`. Returns whether it is.
-template <class Done> bool test_once(weft_waiter &waiter, Done done) {
+template <class Done> [[gnu::always_inline]] inline bool test_once(weft_waiter &waiter, Done done) {
   // The limit ends a test during an endless flood, in which each receive posts the next.
   constexpr int max_rounds = 1 << 16;
   run_deferred();
@@ -124,7 +128,7 @@ template <class Done> bool test_once(weft_waiter &waiter, Done done) {
     if (done()) return true;
     if (!busy) break;
   }
-  detail::after_fruitless_test(waiter);
+  if (--detail::poll_state.unreported_tests < 0) detail::after_fruitless_test(waiter);
   return false;
 }
 
@@ -144,8 +148,9 @@ void observe_stalls(std::int64_t (*observer)(weft_waiter *waiter, std::uint64_t 
 // of the next poll too.
 bool report_polling(weft_waiter &waiter);
 
-// Sets the function that is told of each test that finds nothing.
-void observe_fruitless_tests(void (*observer)(weft_waiter &waiter));
+// Sets the function that is told of each test that finds nothing. It returns how many of the next it
+// could do without, if nothing happens meanwhile.
+void observe_fruitless_tests(int (*observer)(weft_waiter &waiter));
 
 // Says whether this host has more ranks than cores, in which case waits yield at once.
 void set_crowded(bool crowded);

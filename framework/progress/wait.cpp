@@ -29,7 +29,7 @@ constexpr std::int64_t nap_ns = 1'000'000;
 
 CoreContention core;
 std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
-void (*test_observer)(weft_waiter &) = nullptr;
+int (*test_observer)(weft_waiter &) = nullptr;
 std::uint64_t last_wait_number = 0;
 std::int64_t next_report_ns = 0;
 Wait *leader = nullptr; // The wait that sleeps on the transports.
@@ -109,15 +109,20 @@ bool report_polling(weft_waiter &waiter) {
   return stall_observer != nullptr && stall_observer(&waiter, 0) != 0;
 }
 
-void observe_fruitless_tests(void (*observer)(weft_waiter &)) { test_observer = observer; }
+void observe_fruitless_tests(int (*observer)(weft_waiter &)) { test_observer = observer; }
 
 const History &history() { return totals; }
 
 void set_crowded(bool crowded) { core.set_crowded(crowded, *yield_when_idle); }
 
+// A program may test after each step of its work, so most tests skip this while nobody is watching.
 void detail::after_fruitless_test(weft_waiter &waiter) {
-  if (test_observer != nullptr) test_observer(waiter);
-  if (core.yields_after_test(report_polling(waiter)) || lock_is_wanted()) yield();
+  const int skippable = test_observer != nullptr ? test_observer(waiter) : 0;
+  const bool flow_control_watches = report_polling(waiter);
+  const bool needs_each =
+      flow_control_watches || core.is_crowded() || core.yields_at_once() || lock_is_shared();
+  poll_state.unreported_tests = needs_each ? 0 : skippable;
+  if (core.yields_after_test(flow_control_watches) || lock_is_wanted()) yield();
 }
 
 const std::vector<Wait *> &Wait::stalled() { return stalled_waits(); }

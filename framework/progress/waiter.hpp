@@ -17,7 +17,7 @@ public:
         done_(is_done), needs_(list_needs) {}
 
   void wait() { wait_until(*this, done_); }
-  bool test() { return test_once(*this, done_); }
+  [[gnu::always_inline]] bool test() { return test_once(*this, done_); }
 
 private:
   Done done_;

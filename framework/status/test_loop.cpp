@@ -63,16 +63,14 @@ void time_since_last_test() {
     tested_ns += gap_ns;
 }
 
-// While tests come faster than the coarse clock ticks, most need not read it.
-void on_fruitless_test(weft_waiter &waiter) {
+// While tests come faster than the coarse clock ticks, most need not be looked at.
+int on_fruitless_test(weft_waiter &waiter) {
   constexpr int skipped_when_fast = 31;
-  static int to_skip = 0;
   static std::int64_t last_reading_ns = 0;
   if (timing) time_since_last_test();
-  if (to_skip-- > 0) return;
   const std::int64_t now_ns = read_ns(CLOCK_MONOTONIC_COARSE);
-  to_skip = std::exchange(last_reading_ns, now_ns) == now_ns ? skipped_when_fast : 0;
   if (now_ns - last_look.time_ns >= look_interval_ns) look(waiter, now_ns);
+  return std::exchange(last_reading_ns, now_ns) == now_ns && !timing ? skipped_when_fast : 0;
 }
 
 } // namespace

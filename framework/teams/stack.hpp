@@ -34,12 +34,19 @@ public:
     return call.result = refuse();
   }
 
+  // As weft_coll::forget, for every component.
+  void forget(std::int32_t tag) {
+    for (const Layer &layer : layers_)
+      if (layer.forget != nullptr) layer.forget(layer.state, tag);
+  }
+
 private:
   struct Layer {
     decltype(weft_coll::start) start;
     decltype(weft_coll::leave) leave;
     void *state;
     int depth_below; // Counts every open component, so a depth means the same on all teams.
+    decltype(weft_coll::forget) forget = nullptr;
   };
 
   void build_stack();

@@ -39,7 +39,7 @@ BlockList list_blocks(int size, const void *base, Numbers counts, Numbers displa
 
 BlockList list_blocks(int size, const void *base, Numbers counts, Numbers offsets,
                       Handles<Datatype> types, DataNames names) {
-  BlockList list{.blocks = std::vector<Buffer>(size, bytes(nullptr, 0)), .base = base};
+  BlockList list{.blocks = PooledVector<Buffer>(size, bytes(nullptr, 0)), .base = base};
   for (int index = 0; index < size; ++index) {
     const Count count = counts.count(index);
     if (count == 0) continue; // Programs leave the types of empty blocks unset.

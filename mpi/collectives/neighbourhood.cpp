@@ -24,7 +24,7 @@ bool is_unused(const std::vector<int> &ranks) {
 BlockList repeated(const LaterData &later, const std::vector<int> &ranks) {
   if (is_unused(ranks)) return {};
   const Data data = later.get();
-  return {.blocks = std::vector<Buffer>(ranks.size(), data.buffer),
+  return {.blocks = PooledVector<Buffer>(ranks.size(), data.buffer),
           .types = {data.type},
           .base = data.buffer.base};
 }
@@ -51,7 +51,7 @@ BlockList listed(const std::vector<int> &ranks, const void *base, Numbers counts
 
 // Pairs the blocks with `ranks`, and drops those for MPI_PROC_NULL.
 BlockList addressed(BlockList list, const std::vector<int> &ranks, bool swap_pairs) {
-  const std::vector<Buffer> all = std::exchange(list.blocks, {});
+  const PooledVector<Buffer> all = std::exchange(list.blocks, {});
   for (std::size_t place = 0; place < ranks.size(); ++place) {
     const std::size_t index = swap_pairs ? place ^ 1U : place;
     if (ranks[index] == MPI_PROC_NULL) continue;

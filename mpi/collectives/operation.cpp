@@ -88,9 +88,21 @@ public:
     };
   }
 
+  // The stack may have changed the tag, so the call's own counts.
+  ~CollectiveRequest() override {
+    if (const Call &call = operation_.call; (call.flags & WEFT_COLL_PERSISTENT) != 0)
+      static_cast<StackedTeam *>(call.team)->forget(call.tag);
+  }
+  CollectiveRequest(const CollectiveRequest &) = delete;
+  CollectiveRequest &operator=(const CollectiveRequest &) = delete;
+
+  static void *operator new(std::size_t size) { return Pool::take(size); }
+  static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
+
   void start() override {
     // Ranks may start their persistent collectives in different orders.
-    const weft_result result = start_call(operation_, persistent() ? 0 : WEFT_COLL_ORDERED, tag_);
+    const weft_result result =
+        start_call(operation_, persistent() ? WEFT_COLL_PERSISTENT : WEFT_COLL_ORDERED, tag_);
     begin();
     if (result != WEFT_PENDING) finish();
   }
@@ -107,7 +119,8 @@ public:
 private:
   void finish() {
     error_.reset();
-    if (operation_.call.result != WEFT_OK) error_ = error_of(operation_.call);
+    ends_plainly_ = operation_.call.result == WEFT_OK;
+    if (!ends_plainly_) error_ = error_of(operation_.call);
     complete();
   }
 

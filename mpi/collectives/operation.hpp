@@ -10,11 +10,22 @@ namespace weft::mpi {
 
 class Info;
 
+// A call with lists makes several, and malloc would show in the latency of a short one.
+template <class T> struct PoolAllocator {
+  using value_type = T;
+  PoolAllocator() = default;
+  template <class Other> PoolAllocator(const PoolAllocator<Other> & /*other*/) {}
+  static T *allocate(std::size_t count) { return static_cast<T *>(Pool::take(count * sizeof(T))); }
+  static void deallocate(T *memory, std::size_t count) { Pool::give_back(memory, count * sizeof(T)); }
+  bool operator==(const PoolAllocator &) const = default;
+};
+template <class T> using PooledVector = std::vector<T, PoolAllocator<T>>;
+
 // The blocks of one side of a call, where they differ from rank to rank.
 struct BlockList {
-  std::vector<Buffer> blocks;
-  std::vector<std::int32_t> ranks; // Of a neighbourhood collective.
-  std::vector<Ref<Datatype>> types;
+  PooledVector<Buffer> blocks;
+  PooledVector<std::int32_t> ranks; // Of a neighbourhood collective.
+  PooledVector<Ref<Datatype>> types;
   const void *base = nullptr; // The address that the program passed.
 };
 
@@ -26,6 +37,9 @@ struct Operation {
   struct Lists {
     BlockList send, receive;
     weft_neighbours neighbours;
+
+    static void *operator new(std::size_t size) { return Pool::take(size); }
+    static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
   };
 
   Call call;

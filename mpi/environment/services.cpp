@@ -1,4 +1,5 @@
 // Clocks, names and memory.
+#include "framework/host/shared_heap.hpp"
 #include "mpi/environment/api.hpp"
 
 #include <weft/progress.h>
@@ -57,8 +58,9 @@ std::size_t alignment_bytes(const Info *info) {
 
 void *alloc_mem(Count size, Info *info) {
   not_negative(size, "size", MPI_ERR_ARG);
-  void *memory = nullptr;
-  if (posix_memalign(&memory, alignment_bytes(info), size) != 0)
+  const std::size_t alignment = alignment_bytes(info);
+  void *memory = host::shared_heap::allocate(size, alignment);
+  if (memory == nullptr && posix_memalign(&memory, alignment, size) != 0)
     fail(MPI_ERR_NO_MEM, "size is {}, which is more memory than is left", size);
   allocations.insert(memory);
   return memory;
@@ -67,7 +69,7 @@ void *alloc_mem(Count size, Info *info) {
 void free_mem(void *base) {
   if (allocations.erase(base) == 0 && base != nullptr)
     fail(MPI_ERR_BASE, "base is not from MPI_Alloc_mem, or was freed already");
-  std::free(base);
+  if (!host::shared_heap::release(base)) std::free(base);
 }
 
 } // namespace weft::mpi

@@ -8,6 +8,7 @@ WEFT_SOURCES += \
   %D%/completion.cpp \
   %D%/exchange.cpp \
   %D%/generalized.cpp \
+  %D%/immediate.hpp \
   %D%/long_arrays.cpp \
   %D%/long_arrays.hpp \
   %D%/message.hpp \

@@ -3,6 +3,7 @@
 
 #include "mpi/data.hpp"
 #include "mpi/point_to_point/checks.hpp"
+#include "mpi/point_to_point/immediate.hpp"
 #include "mpi/point_to_point/message.hpp"
 #include "mpi/point_to_point/request.hpp"
 #include "mpi/point_to_point/status.hpp"
@@ -10,14 +11,14 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// blocking.cpp. A ready send is a standard one.
-void send(const Data &data, int dest, int tag, Comm &comm);
+// immediate.hpp has `send` and `isend`. A ready send is a standard one.
+
+// blocking.cpp
 void ssend(const Data &data, int dest, int tag, Comm &comm);
 void recv(const Data &data, int source, int tag, Comm &comm, MPI_Status *status);
 void mrecv(const Data &data, MPI_Message &handle, MPI_Status *status);
 
 // nonblocking.cpp
-Request &isend(const Data &data, int dest, int tag, Comm &comm);
 Request &issend(const Data &data, int dest, int tag, Comm &comm);
 Request &irecv(const Data &data, int source, int tag, Comm &comm);
 Request &imrecv(const Data &data, Message &message);

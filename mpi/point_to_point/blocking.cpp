@@ -5,8 +5,7 @@
 namespace weft::mpi {
 namespace {
 
-[[gnu::noinline]] void send_and_wait(weft_transfer_kind kind, const Data &data, int dest, int tag,
-                                     Comm &comm) {
+void start_and_wait(weft_transfer_kind kind, const Data &data, int dest, int tag, Comm &comm) {
   // Another thread may free the datatype or the communicator while this one waits.
   const Ref<Datatype> type(data.type);
   const Ref<Comm> kept(comm);
@@ -16,12 +15,12 @@ namespace {
 
 } // namespace
 
-void send(const Data &data, int dest, int tag, Comm &comm) {
-  if (!send_at_once(data.buffer, dest, tag, comm)) send_and_wait(WEFT_SEND, data, dest, tag, comm);
+void send_and_wait(const Data &data, int dest, int tag, Comm &comm) {
+  start_and_wait(WEFT_SEND, data, dest, tag, comm);
 }
 
 void ssend(const Data &data, int dest, int tag, Comm &comm) {
-  send_and_wait(WEFT_SEND_SYNCHRONOUS, data, dest, tag, comm);
+  start_and_wait(WEFT_SEND_SYNCHRONOUS, data, dest, tag, comm);
 }
 
 void recv(const Data &data, int source, int tag, Comm &comm, MPI_Status *status) {

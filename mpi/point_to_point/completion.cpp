@@ -12,14 +12,15 @@ namespace weft::mpi {
 namespace {
 
 // Null if the handle is null or inactive.
-inline Request *active_request(MPI_Request handle, const char *name, Count index = -1) {
-  if (handle == MPI_REQUEST_NULL) return nullptr;
-  Request &request = checked<Request>(handle, name, index);
-  if (!request.has_handle()) fail_handle(Request::kind, handle, name, index);
-  return request.active() ? &request : nullptr;
+[[gnu::always_inline]] inline Request *active_request(MPI_Request handle, const char *name,
+                                                      Count index = -1) {
+  Request *request = Request::named_by(handle);
+  if (request == nullptr && handle != MPI_REQUEST_NULL) [[unlikely]]
+    fail_handle(Request::kind, handle, name, index);
+  return request != nullptr && request->active() ? request : nullptr;
 }
 
-inline Request *active_request(ConstRequestArray handles, std::size_t index) {
+[[gnu::always_inline]] inline Request *active_request(ConstRequestArray handles, std::size_t index) {
   return active_request(handles[index], "array_of_requests", static_cast<Count>(index));
 }
 
@@ -72,7 +73,7 @@ void hand_over(const MPI_Request & /*handle*/, Request &request, MPI_Status *sta
         request.deactivate();
       } else {
         handle = MPI_REQUEST_NULL;
-        request.drop_handle();
+        request.drop_own_handle();
       }
     }
   } const retirement{handle, request};
@@ -223,8 +224,10 @@ bool test_all_of_long(ConstRequestArray handles) {
 
 template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
   if (mode == CallMode::test && is_long(handles)) return test_all_of_long(handles);
-  for (std::size_t index = 0; index < handles.size(); ++index) active_request(handles, index);
-  std::size_t first_pending = 0;
+  std::size_t first_pending = handles.size();
+  for (std::size_t index = 0; index < handles.size(); ++index)
+    if (const Request *request = active_request(handles, index); request && request->pending())
+      first_pending = std::min(first_pending, index);
   return progress_until<mode>(handles, false, [&first_pending, handles] {
     while (first_pending < handles.size() && !is_pending(handles[first_pending])) ++first_pending;
     return first_pending == handles.size();

@@ -26,8 +26,13 @@ public:
   static void *operator new(std::size_t size) { return Pool::take(size); }
   static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
 
+  void start_transfer() {
+    begin_following(transfer_.result);
+    transfer_.start();
+  }
   void start() override {
     begin_following(transfer_.result);
+    if (transfer_.kind == WEFT_SEND && transfer_.send_at_once(WEFT_SEND_MAY_HOLD)) return;
     transfer_.start();
   }
   void cancel() override { transfer_.cancel(); }
@@ -64,7 +69,7 @@ private:
 [[gnu::always_inline]] inline Request &started(weft_transfer_kind kind, const Data &data, int rank,
                                                int tag, Comm &comm) {
   auto *request = new TransferRequest(kind, data, rank, tag, comm, Request::Life::once);
-  request->start();
+  request->start_transfer();
   return *request;
 }
 
@@ -74,9 +79,7 @@ Ref<Request> prepared(weft_transfer_kind kind, const Data &data, int rank, int t
 
 } // namespace
 
-Request &isend(const Data &data, int dest, int tag, Comm &comm) {
-  if (send_at_once(data.buffer, dest, tag, comm, WEFT_SEND_MAY_HOLD))
-    return Request::already_complete();
+Request &start_send(const Data &data, int dest, int tag, Comm &comm) {
   return started(WEFT_SEND, data, dest, tag, comm);
 }
 

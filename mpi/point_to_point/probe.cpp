@@ -11,15 +11,15 @@ Message &message_from_nobody = []() -> Message & {
 }();
 
 // Returns whether there is a message. `claim` is as in weft_pml::probe.
-bool look(CallMode mode, int source, int tag, Comm &comm, MPI_Status *status,
-          weft_message **claim) {
+template <CallMode mode>
+bool look(int source, int tag, Comm &comm, MPI_Status *status, weft_message **claim) {
   const Ref<Comm> kept(comm);
   Transfer probe(WEFT_PROBE, {nullptr, 0, weft_byte_layout()}, source, tag, comm.context());
   if (source != MPI_PROC_NULL) probe.result = WEFT_PENDING;
   progress::Waiter waiter(
       [&] { return probe.probe(claim); },
       [&](weft_need_visitor visit, void *context) { probe.needs(visit, context); });
-  if (mode == CallMode::wait)
+  if constexpr (mode == CallMode::wait)
     waiter.wait();
   else if (!waiter.test())
     return false;
@@ -27,30 +27,30 @@ bool look(CallMode mode, int source, int tag, Comm &comm, MPI_Status *status,
   return true;
 }
 
-std::optional<Ref<Message>> claim(CallMode mode, int source, int tag, Comm &comm,
-                                  MPI_Status *status) {
+template <CallMode mode>
+std::optional<Ref<Message>> claim(int source, int tag, Comm &comm, MPI_Status *status) {
   const Ref<Comm> kept(comm);
   weft_message *claimed = nullptr;
-  if (!look(mode, source, tag, comm, status, &claimed)) return std::nullopt;
+  if (!look<mode>(source, tag, comm, status, &claimed)) return std::nullopt;
   return source == MPI_PROC_NULL ? message_from_nobody : make<Message>(kept, claimed);
 }
 
 } // namespace
 
 void probe(int source, int tag, Comm &comm, MPI_Status *status) {
-  look(CallMode::wait, source, tag, comm, status, nullptr);
+  look<CallMode::wait>(source, tag, comm, status, nullptr);
 }
 
 bool iprobe(int source, int tag, Comm &comm, MPI_Status *status) {
-  return look(CallMode::test, source, tag, comm, status, nullptr);
+  return look<CallMode::test>(source, tag, comm, status, nullptr);
 }
 
 Ref<Message> mprobe(int source, int tag, Comm &comm, MPI_Status *status) {
-  return *claim(CallMode::wait, source, tag, comm, status);
+  return *claim<CallMode::wait>(source, tag, comm, status);
 }
 
 std::optional<Ref<Message>> improbe(int source, int tag, Comm &comm, MPI_Status *status) {
-  return claim(CallMode::test, source, tag, comm, status);
+  return claim<CallMode::test>(source, tag, comm, status);
 }
 
 } // namespace weft::mpi

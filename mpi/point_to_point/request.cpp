@@ -32,7 +32,6 @@ Request *make_shared_request() {
   return request;
 }
 
-Request *shared_request = make_shared_request();
 auto &orphans = *new std::unordered_set<Request *>;
 
 bool is_startable(const Request &request) { return request.persistent() && !request.active(); }
@@ -45,11 +44,9 @@ bool is_startable(const Request &request) { return request.persistent() && !requ
 
 } // namespace
 
-Request &Request::already_complete() {
-  if (shared_request->times_passed_over() != 0) [[unlikely]]
-    std::exchange(shared_request, make_shared_request())->release();
-  return *shared_request;
-}
+Request *Request::shared_ = make_shared_request();
+
+void Request::renew_shared() { std::exchange(shared_, make_shared_request())->release(); }
 
 void Request::cancel() {
   throw Error(MPI_ERR_REQUEST, "a request of this kind cannot be cancelled", owner_);

@@ -24,7 +24,19 @@ public:
   // Returns a request for an operation that was over before its call returned. All such operations
   // share one request, and so allocate nothing. Once MPI_Waitany has passed that request over,
   // later operations share a new one, so that the earlier ones keep their turn.
-  static Request &already_complete();
+  static Request &already_complete() {
+    if (shared_->times_passed_over_ != 0) [[unlikely]]
+      renew_shared();
+    return *shared_;
+  }
+
+  // Null unless the program holds this handle. No request is predefined, so this is quicker than
+  // `find`, which shows in a wait for many.
+  static Request *named_by(MPI_Request handle) {
+    if (reinterpret_cast<std::uintptr_t>(handle) < detail::predefined_limit) return nullptr;
+    auto *object = reinterpret_cast<Object *>(handle);
+    return object->is(kind) && object->has_own_handle() ? static_cast<Request *>(object) : nullptr;
+  }
 
   bool persistent() const { return life_ == Life::persistent; }
   bool active() const { return active_; }
@@ -99,6 +111,9 @@ protected:
 
 private:
   void forget_orphan();
+  static void renew_shared();
+
+  static Request *shared_;
 
   std::uint32_t times_passed_over_ = 0;
   Ref<Object> owner_;

@@ -3,24 +3,14 @@
 
 #include "framework/job/instance.hpp"
 #include "framework/progress/waiter.hpp"
+#include "mpi/point_to_point/immediate.hpp"
 #include "mpi/point_to_point/message.hpp"
 #include "mpi/point_to_point/status.hpp"
-
-#include <weft/btl.h>
 
 namespace weft::mpi {
 
 // NOLINTNEXTLINE(misc-redundant-expression): two headers define these.
 static_assert(MPI_ANY_SOURCE == WEFT_ANY_SOURCE && MPI_ANY_TAG == WEFT_ANY_TAG);
-
-// Sends in standard mode if that can be over at once, and says whether it is.
-inline bool send_at_once(const weft_buffer &buffer, int dest, int tag, Comm &comm,
-                         unsigned flags = 0) {
-  return dest == MPI_PROC_NULL ||
-         (buffer.layout->dense &&
-          instance::pml().try_send(comm.context(), dest, tag, weft_buffer_run(&buffer),
-                                   weft_buffer_size(&buffer), flags));
-}
 
 // A transfer of the pml. While it is pending, its owner must not move it, and must keep its
 // datatype and communicator alive.
@@ -50,6 +40,15 @@ public:
 
   // Each returns true if the transfer is already over.
   bool start() { return rank == MPI_PROC_NULL ? skip() : instance::pml().start(this); }
+  // Tries only the way of mpi::send_at_once().
+  bool send_at_once(unsigned flags) {
+    if (rank == MPI_PROC_NULL || !buffer.layout->dense ||
+        !instance::pml().try_send(context, rank, tag, weft_buffer_run(&buffer),
+                                  weft_buffer_size(&buffer), flags))
+      return false;
+    result = WEFT_OK;
+    return true;
+  }
   // For a send that the caller then waits for.
   bool start_attended() {
     return rank == MPI_PROC_NULL ? skip() : instance::pml().start_attended(this);

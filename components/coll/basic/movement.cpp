@@ -63,14 +63,15 @@ Task exchange(Team team, const Call &call) {
   };
 
   Batch messages(2 * static_cast<std::size_t>(team.size()));
-  for (int rank = 0; rank < team.size(); ++rank)
-    if (const Buffer data = block(call.receive, rank); travels(data, rank))
-      messages.add(team.receive(data, rank));
+  // Nothing is delivered before the wait, so the receives are posted in time.
   for (int step = 0; step < team.size(); ++step) {
     const int rank = (team.rank() + step) % team.size(); // So that not all begin with rank 0.
     if (const Buffer data = block_for(rank); travels(data, rank))
       messages.add(team.send(data, rank));
   }
+  for (int rank = 0; rank < team.size(); ++rank)
+    if (const Buffer data = block(call.receive, rank); travels(data, rank))
+      messages.add(team.receive(data, rank));
   if (is_self(call, team.rank()))
     team.keep(block(call.receive, team.rank()), block_for(team.rank()));
   co_await messages;

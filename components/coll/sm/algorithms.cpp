@@ -159,8 +159,10 @@ Task reduce_in_slices(TeamBuffers &buffers, Call &call) {
 }
 
 Task allgather(TeamBuffers &buffers, Call &call) {
-  co_await buffers.reserve(size_of(call.send.buffer));
-  buffers.write(0, call.send.buffer);
+  // Only an erroneous allgatherv sends more than fits, and the others still find it too long.
+  const std::size_t size = std::min(size_of(call.send.buffer), largest_payload());
+  co_await buffers.reserve(size);
+  buffers.write(0, call.send.buffer, 0, size);
   buffers.publish();
   Team(call).keep(block(call.receive, buffers.rank()), call.send.buffer);
   co_await buffers.all_published();
@@ -190,6 +192,13 @@ Task alltoall(TeamBuffers &buffers, Call &call) {
   buffers.finish();
 }
 
+std::size_t longest_received(const Call &call) {
+  std::size_t longest = 0;
+  for (const Buffer &each : std::span(call.receive.each, call.team->size))
+    longest = std::max(longest, size_of(each));
+  return longest;
+}
+
 } // namespace
 
 std::size_t ring_bytes() { return *ring_size & -(4 * StepBuffer::line_bytes); }
@@ -212,7 +221,8 @@ const char *name_of(Algorithm algorithm) {
 Algorithm choose_algorithm(const Call &call) {
   const std::size_t ranks = call.team->size;
   const bool flat = call.team->size <= *flat_limit;
-  const std::size_t size = size_of(call.send.buffer);
+  const std::size_t size =
+      call.kind == WEFT_COLL_ALLGATHERV ? longest_received(call) : size_of(call.send.buffer);
   const bool one_reader_is_worth_it = size <= *block_limit;
 
   switch (call.kind) {
@@ -227,6 +237,7 @@ Algorithm choose_algorithm(const Call &call) {
     if (call.kind == WEFT_COLL_REDUCE) return reduce_at_root;
     return flat ? reduce_everywhere : through_first_rank;
   case WEFT_COLL_ALLGATHER:
+  case WEFT_COLL_ALLGATHERV:
     return size <= largest_payload() && (ranks > 2 || one_reader_is_worth_it) ? allgather : nullptr;
   case WEFT_COLL_ALLTOALL:
     return size * (ranks - 1) <= largest_payload() && one_reader_is_worth_it ? alltoall : nullptr;

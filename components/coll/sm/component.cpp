@@ -8,6 +8,8 @@
 #include <weft/params.hpp>
 #include <weft/report.h>
 
+#include <map>
+
 namespace weft::sm {
 namespace {
 
@@ -17,18 +19,22 @@ const Param<std::int64_t> warm_up_calls{
     "Calls that a team makes with messages before it gets shared memory.",
     {.unanimous = true}};
 const Param<std::int64_t> team_limit{"team_limit", 32,
-                                     "Most teams for which a process holds shared memory at once."};
+                                     "Most teams for which a process holds shared memory at once, "
+                                     "and likewise most persistent collectives."};
 
-std::int64_t teams_with_memory = 0;
+std::int64_t teams_with_memory = 0, plans_with_memory = 0;
 
 // A team counts once against the limit, whether it has one set of buffers or two.
 class Quota {
 public:
+  explicit Quota(std::int64_t &holders) : holders_(holders) {}
+
   // Returns whether the limit allows another set. Call `give_back` later in either case.
-  bool take() { return sets_++ > 0 || ++teams_with_memory <= *team_limit; }
-  void give_back() { teams_with_memory -= --sets_ == 0 ? 1 : 0; }
+  bool take() { return sets_++ > 0 || ++holders_ <= *team_limit; }
+  void give_back() { holders_ -= --sets_ == 0 ? 1 : 0; }
 
 private:
+  std::int64_t &holders_;
   int sets_ = 0;
 };
 
@@ -37,7 +43,7 @@ bool synchronises(const Call &call) {
   return call.kind != WEFT_COLL_BCAST && call.kind != WEFT_COLL_REDUCE;
 }
 
-// A team's blocking calls, or its nonblocking ones. All ranks count the same calls, so all set up
+// A team's blocking calls, its nonblocking ones, or the starts of one persistent collective. All ranks count the same calls, so all set up
 // the buffers in the same call. From then on calls take turns, in the order in which they were
 // started.
 class CallSequence {
@@ -49,11 +55,12 @@ public:
   CallSequence(const CallSequence &) = delete;
   CallSequence &operator=(const CallSequence &) = delete;
 
-  weft_result start(Call &call) {
-    const Algorithm algorithm = choose_algorithm(call);
-    if (algorithm == nullptr || (call.flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
-    // No other call starts during a blocking one, so it needs no turn if none is ahead of it.
-    if (buffers_ && turns_.idle() && (call.flags & WEFT_COLL_BLOCKING) != 0) [[likely]]
+  weft_result start(Call &call, Algorithm algorithm) {
+    if (algorithm == nullptr) return WEFT_DECLINED;
+    // No other call starts during a blocking one, so it needs no turn if none is ahead of it. The
+    // same holds for the starts of a persistent one.
+    constexpr unsigned runs_alone = WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT;
+    if (buffers_ && turns_.idle() && (call.flags & runs_alone) != 0) [[likely]]
       return serve(call, algorithm(*buffers_, call));
     if (!warm_ && (++calls_ <= *warm_up_calls || !synchronises(call))) return WEFT_DECLINED;
     return serve(call, in_turn(call, algorithm));
@@ -67,7 +74,10 @@ private:
     if (!std::exchange(warm_, true)) {
       const bool willing = quota_.take() && weft_may_share_memory(team.peer(team.ahead(1)));
       co_await set_up_buffers(team, ring_bytes(), willing, buffers_);
-      if (!buffers_) quota_.give_back();
+      if (buffers_)
+        buffers_->allow_spinning((call.flags & (WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT)) != 0);
+      else
+        quota_.give_back();
     }
     if (!buffers_) {
       co_await team.perform(call);
@@ -85,10 +95,20 @@ private:
   bool warm_ = false;
 };
 
-// Ranks need not agree on how the two sequences interleave, and neither waits for the other.
+// A persistent collective. Ranks may start those in different orders, so each has buffers of its own.
+struct Plan {
+  explicit Plan(const Call &call) : algorithm(choose_algorithm(call)) {}
+
+  Algorithm algorithm;
+  Quota quota{plans_with_memory};
+  CallSequence starts{quota};
+};
+
+// Ranks need not agree on how the sequences interleave, and none waits for another.
 struct Sequences {
-  Quota quota;
+  Quota quota{teams_with_memory};
   CallSequence blocking{quota}, nonblocking{quota};
+  std::map<std::int32_t, Plan> plans; // By tag.
 };
 
 weft_result join(weft_team *team, void **state) {
@@ -114,11 +134,18 @@ void leave(void *state) { delete static_cast<Sequences *>(state); }
 
 weft_result start(Call *call, void *state) {
   auto &sequences = *static_cast<Sequences *>(state);
+  if ((call->flags & WEFT_COLL_PERSISTENT) != 0) {
+    Plan &plan = sequences.plans.try_emplace(call->tag, *call).first->second;
+    return plan.starts.start(*call, plan.algorithm);
+  }
+  if ((call->flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
   const bool is_blocking = (call->flags & WEFT_COLL_BLOCKING) != 0;
-  return (is_blocking ? sequences.blocking : sequences.nonblocking).start(*call);
+  return (is_blocking ? sequences.blocking : sequences.nonblocking).start(*call, choose_algorithm(*call));
 }
 
-const weft_coll interface { sizeof(weft_coll), join, leave, start };
+void forget(void *state, std::int32_t tag) { static_cast<Sequences *>(state)->plans.erase(tag); }
+
+const weft_coll interface { sizeof(weft_coll), join, leave, start, forget };
 
 } // namespace
 } // namespace weft::sm

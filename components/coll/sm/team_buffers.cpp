@@ -13,10 +13,14 @@ weft_poller poller{.struct_size = sizeof(weft_poller)};
 
 TeamBuffers::TeamBuffers(const Team &team, std::vector<Segment> segments, std::size_t ring_bytes)
     : own_(static_cast<StepBuffer *>(segments[team.rank()]->base)), rank_(team.rank()),
-      size_(team.size()), spin_limit_(weft_host_is_crowded() ? 0 : spins_before_suspending),
+      size_(team.size()), may_bypass_caches_(!weft_host_traits()->string_copy),
       allocator_(ring_bytes), segments_(std::move(segments)) {
   for (int rank = 0; rank < size_; ++rank)
     members_.push_back({static_cast<StepBuffer *>(segments_[rank]->base), team.peer(rank)});
+}
+
+void TeamBuffers::allow_spinning(bool allowed) {
+  spin_limit_ = allowed && !weft_host_is_crowded() ? spins_before_suspending : 0;
 }
 
 void StepWait::await_suspend(Task::Handle waiter) {
@@ -33,7 +37,16 @@ void StepWait::stop_polling() {
   poller.poll = nullptr;
 }
 
+// Every poll of the process pays for this one, so it retires when it has long had nothing to do. It
+// then claims to have been busy, since the round in which the list of pollers changes may miss one.
 bool StepWait::poll() {
+  constexpr int idle_polls_to_retire = 1000;
+  static int idle_polls = 0;
+  idle_polls = first_suspended != nullptr ? 0 : idle_polls + 1;
+  if (idle_polls == idle_polls_to_retire) {
+    stop_polling();
+    return true;
+  }
   bool any = false;
   for (StepWait **link = &first_suspended; *link != nullptr;) {
     StepWait &wait = **link;

@@ -29,6 +29,9 @@ public:
   // `segments` hold each rank's StepBuffer and ring.
   TeamBuffers(const Team &team, std::vector<Segment> segments, std::size_t ring_bytes);
 
+  // Whether steps may spin for a moment, which pays only if the caller has nothing else to do.
+  void allow_spinning(bool allowed);
+
   int rank() const { return rank_; }
   int size() const { return size_; }
 
@@ -91,7 +94,8 @@ private:
   std::vector<Member> members_;
   StepBuffer *own_;
   int rank_, size_;
-  int spin_limit_;
+  int spin_limit_ = 0;
+  bool may_bypass_caches_;
   std::uint64_t all_finished_ = 0; // Every rank has finished this step, and perhaps later ones.
   std::byte *payload_ = nullptr;
   std::uint32_t payload_size_ = 0, payload_offset_ = 0;
@@ -160,7 +164,7 @@ inline StepWait TeamBuffers::reserve(std::size_t size) {
   constexpr std::uint64_t steps_between_checks = 31;
   if (size >= WEFT_LONG_COPY || allocator_.step() % steps_between_checks == 0)
     far_ = readers_are_far();
-  streaming_ = far_ && size >= WEFT_LONG_COPY;
+  streaming_ = far_ && may_bypass_caches_ && size >= WEFT_LONG_COPY;
   payload_ = size <= StepBuffer::short_bytes ? own_->slot(allocator_.step()).payload.data()
                                              : own_->ring() + payload_offset_;
   const std::uint64_t needed = allocator_.prerequisite(all_finished_);

@@ -64,7 +64,7 @@ typedef struct weft_link_limits {
  * sender copies the next in. */
 typedef struct weft_pipeline {
   size_t size;
-  size_t fragment_size; /* Of each message but the last. */
+  size_t first_size, fragment_size; /* Of the first message, and of each other but the last. */
 } weft_pipeline;
 
 typedef struct weft_btl {
@@ -130,6 +130,9 @@ typedef struct weft_btl {
    * calls send one message of up to WEFT_MAX_HEADER bytes and then the fragments, none of them gets
    * "not now". */
   weft_pipeline (*plan_pipeline)(weft_link *link, const void *data, size_t size);
+
+  /* Nothing arrives before `reach` has accepted a peer, so the transport is not polled until then. */
+  bool idle_until_reached;
 } weft_btl;
 
 /* ---- What a transport calls ---- */

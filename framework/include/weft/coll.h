@@ -3,7 +3,7 @@
  * Components form a stack, by priority. A call is offered to each in turn until one takes it. All
  * members must choose alike, so a choice may rest only on what all of them know: the team, the
  * kind, the flags, the root, whether the reduction commutes, and sizes in bytes. Where blocks are
- * given by `each`, not even their sizes are common knowledge.
+ * given by `each`, their sizes are common knowledge only in an allgatherv and a reduce-scatter.
  *
  * Only threads of the program call these functions. <weft/coll.hpp> wraps them for C++. */
 #ifndef WEFT_COLL_H

@@ -108,7 +108,7 @@ static inline bool weft_endpoint_send_part(weft_endpoint *to, weft_handler_id ha
  * zero, there is room for one header, to be followed at once by weft_endpoint_send_fragments(). */
 static inline weft_pipeline weft_endpoint_plan_pipeline(weft_endpoint *to,
                                                         const weft_buffer *buffer, size_t size) {
-  const weft_pipeline none = {0, 0};
+  const weft_pipeline none = {0, 0, 0};
   const weft_btl *btl = to->route.btl;
   if (!btl->plan_pipeline) return none;
   return btl->plan_pipeline(to->route.link, buffer->layout->dense ? weft_buffer_run(buffer) : NULL,
