@@ -27,9 +27,7 @@ struct side {
 static struct side *own, *other;
 static size_t side_bytes, fragment_bytes;
 static bool writes_in_place; // The sender copies straight into the receiver's buffer.
-static struct {
-  unsigned long fragments, bytes;
-} written, consumed;
+static struct { unsigned long fragments, bytes; } written, consumed;
 static unsigned long known_read, told_read;
 
 static void open_rings(struct trial *trial) {

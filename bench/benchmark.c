@@ -50,8 +50,8 @@ static void free_buffer(const struct trial *trial, void *buffer) {
 }
 
 static const struct pattern *find_pattern(const char *name) {
-  const struct pattern *lists[] = {basic_patterns, application_patterns, collective_patterns,
-                                   window_patterns, file_patterns, bare_patterns};
+  const struct pattern *lists[] = {basic_patterns,  application_patterns, collective_patterns,
+                                   window_patterns, file_patterns,        bare_patterns};
   for (size_t list = 0; list < sizeof lists / sizeof(void *); list++)
     for (const struct pattern *pattern = lists[list]; pattern->name; pattern++)
       if (strcmp(pattern->name, name) == 0) return pattern;

@@ -25,7 +25,7 @@ struct trial {
   MPI_Win window;
   MPI_File file;
   bool by_alloc_mem; // The buffers come from MPI_Alloc_mem.
-  int batch; // Seeds the data, so that what an earlier batch left behind is wrong.
+  int batch;         // Seeds the data, so that what an earlier batch left behind is wrong.
 };
 
 // A way to communicate. Only `repeat` is timed; `fill` comes before each batch and `verify` after.

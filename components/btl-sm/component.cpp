@@ -68,7 +68,8 @@ Link::Span bytes_at(const void *base, std::size_t size) {
 weft_turn on_chunk(weft_peer from, const void *message, std::size_t size) {
   ChunkHeader header{};
   std::memcpy(&header, message, sizeof header);
-  transport->links.at(from).reads().on_chunk(header, bytes_at(message, size).subspan(sizeof header));
+  transport->links.at(from).reads().on_chunk(header,
+                                             bytes_at(message, size).subspan(sizeof header));
   return WEFT_TURN_GOES_ON;
 }
 
@@ -102,8 +103,8 @@ weft_result open() {
       weft_segment_create(ReceiveSegment::size(weft_local_count(), shape, cell_count));
   if (segment == nullptr) return WEFT_FAILED;
   if (wants_single_copy()) allow_remote_access();
-  const Address address{segment->id, weft_segment_on_demand(segment_for), shape, cell_count, pid_namespace(),
-                        wants_single_copy() ? getpid() : 0};
+  const Address address{segment->id,     weft_segment_on_demand(segment_for), shape, cell_count,
+                        pid_namespace(), wants_single_copy() ? getpid() : 0};
   transport = new Transport{segment, address};
   weft_handle_anywhere(ChunkHeader::handler, on_chunk);
   weft_publish("sm", &address, sizeof address);
@@ -213,8 +214,10 @@ const weft_btl btl{
           return keep_active(link_of(link), WEFT_OK);
         },
     .conceal = [](weft_link *link, weft_key) { link_of(link).conceal(); },
-    .read = [](weft_link *link,
-               weft_copy *copy) { return keep_active(link_of(link), link_of(link).reads().start(*copy)); },
+    .read =
+        [](weft_link *link, weft_copy *copy) {
+          return keep_active(link_of(link), link_of(link).reads().start(*copy));
+        },
     .write =
         [](weft_link *link, weft_copy *copy) {
           return link_of(link).memory().write(copy->local, {copy->remote, copy->key}, copy->size)
@@ -226,7 +229,8 @@ const weft_btl btl{
     .copies =
         [](weft_link *link) {
           const unsigned by_kernel = WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE;
-          return WEFT_COPY_TWO_SIDED_READ | (link_of(link).memory().has_kernel_copies() ? by_kernel : 0);
+          return WEFT_COPY_TWO_SIDED_READ |
+                 (link_of(link).memory().has_kernel_copies() ? by_kernel : 0);
         },
     .shares_memory = true,
     .plan_pipeline = [](weft_link *link, const void *data,

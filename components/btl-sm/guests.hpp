@@ -1,6 +1,6 @@
 // A process's receive segment has rings only for the ranks of its own job. So each guest that sends
-// gets a separate segment with one ring and no cells, which the guest attaches under an id that this process has
-// published.
+// gets a separate segment with one ring and no cells, which the guest attaches under an id that
+// this process has published.
 #pragma once
 
 #include "receiver.hpp"

@@ -23,8 +23,8 @@ bool Link::connect() {
   const auto cell_count = static_cast<std::uint32_t>(is_guest ? 0 : address_.cell_count);
   if (segment_ == nullptr) {
     weft_log("btl", 2, "sm: dialling rank %d", weft_peer_rank(peer_));
-    segment_ = weft_segment_attach(peer_, is_guest ? address_.guest_segment_id : address_.segment_id,
-                                   nullptr);
+    segment_ = weft_segment_attach(
+        peer_, is_guest ? address_.guest_segment_id : address_.segment_id, nullptr);
   }
   if (segment_->result == WEFT_PENDING) return false;
   if (segment_->result != WEFT_OK)
@@ -66,7 +66,8 @@ void *Link::reserve(std::size_t size) {
 }
 
 std::uint32_t Link::room_for(std::size_t bytes, std::size_t size) {
-  if (const std::uint32_t count = outbox_.room_for(bytes, size); count * size >= bytes) return count;
+  if (const std::uint32_t count = outbox_.room_for(bytes, size); count * size >= bytes)
+    return count;
   look_for_space();
   return outbox_.room_for(bytes, size);
 }
@@ -80,19 +81,20 @@ bool Link::prefers_single_copy(const void *data, std::size_t size) const {
 }
 
 // The reader idles while the first fragment is written, but each fragment has a fixed cost. The sum
-// is least if a fragment is the geometric mean of the whole and of the bytes that are worth that cost.
-// A reader that is busy sending does not idle, and so gets longer ones.
+// is least if a fragment is the geometric mean of the whole and of the bytes that are worth that
+// cost. A reader that is busy sending does not idle, and so gets longer ones.
 weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
   constexpr std::size_t fixed_cost_bytes = 4000, longest = 64_KiB;
   if (outbox_.control() == nullptr) return {};
   if (prefers_single_copy(data, size)) size = 32_KiB; // That outlasts the handshake.
   // The first fragment is shorter by its indent, and all end with a cell, so that they adjoin.
   const std::size_t indent = reinterpret_cast<std::uintptr_t>(data) % line_size;
-  const auto best = static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
+  const auto best =
+      static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
   const std::size_t aim = std::max(outbox_.was_crossed() ? 4 * best : best, 2 * cell_size);
   const std::size_t share = (indent + size) / std::max<std::size_t>(1, (size + aim / 2) / aim);
-  const std::size_t fragment_size = std::min({(share + cell_size - 1) & -cell_size, longest,
-                                              address_.shape.max_message() & -cell_size});
+  const std::size_t fragment_size = std::min(
+      {(share + cell_size - 1) & -cell_size, longest, address_.shape.max_message() & -cell_size});
   const std::size_t room = room_for(indent + size, fragment_size);
   if (room == 0) return {};
   return {std::min(size, room * fragment_size - indent), fragment_size - indent, fragment_size};

@@ -72,7 +72,8 @@ std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size) {
   const std::uint32_t most = std::min(wanted, ring_.free_slots() - 1);
   if (most == wanted && size % cell_size == 0 && cells_.choose(bytes) != nullptr) return most;
   cells_.choose(size); // This takes the share of new cells, if that is still to do.
-  const auto in_cells = static_cast<std::uint32_t>(std::min<std::size_t>(cells_.room_for(size), most));
+  const auto in_cells =
+      static_cast<std::uint32_t>(std::min<std::size_t>(cells_.room_for(size), most));
   return in_cells + ring_.room_for(size, most - in_cells, short_bytes);
 }
 

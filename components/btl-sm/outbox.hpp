@@ -84,7 +84,7 @@ private:
   std::byte *reserved_cells_ = nullptr;
   bool was_crossed_ = false;
   bool staged_ = false; // The reserved message is being assembled outside the ring.
-  Span to_prefetch_; // Ring space that the next long message is likely to take.
+  Span to_prefetch_;    // Ring space that the next long message is likely to take.
   std::optional<ReceiveSegment> layout_;
   int index_ = 0;
 };

@@ -7,8 +7,8 @@
 // whoever holds a claim may trust the addresses.
 //
 // In a split read, the reader copies the back half while the owner copies the front half, both
-// straight between the buffers. And an owner that has mapped the reader's buffer puts all its chunks
-// there, and sends only their headers.
+// straight between the buffers. And an owner that has mapped the reader's buffer puts all its
+// chunks there, and sends only their headers.
 #pragma once
 
 #include "remote_memory.hpp"

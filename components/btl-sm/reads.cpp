@@ -35,7 +35,8 @@ constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 // This waits for the first read, so that a job with none is spared the detection of the traits.
 void Reads::choose_sizes() {
   const weft_traits &traits = *weft_host_traits();
-  chunk_size_ = std::min<std::size_t>(traits.clustered_cache ? 32_KiB : 8_KiB, ring_bytes_ / 8) - ChunkHeader::overhead;
+  chunk_size_ = std::min<std::size_t>(traits.clustered_cache ? 32_KiB : 8_KiB, ring_bytes_ / 8) -
+                ChunkHeader::overhead;
   // The two buffers of a longer message, and the ring, do not stay in a cluster's cache.
   if (traits.clustered_cache && !traits.string_copy && traits.shared_cache_size != 0)
     nontemporal_from_ = traits.shared_cache_size / 4;
@@ -45,7 +46,8 @@ weft_result Reads::start(weft_copy &copy) {
   // On a crowded host the peer may have no core, and waiting for its help would only delay the
   // copy.
   const bool alone = weft_host_is_crowded() || (*patience).count() == 0;
-  if (copy.size == 0 || (alone && memory_.read(copy.local, source_of(copy), copy.size))) return WEFT_OK;
+  if (copy.size == 0 || (alone && memory_.read(copy.local, source_of(copy), copy.size)))
+    return WEFT_OK;
   if (chunk_size_ == 0) choose_sizes();
   if (reads_.empty()) restart_patience();
   Read read{&copy, copy.size, !alone};
@@ -89,9 +91,7 @@ void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes
   note_arrival(read, bytes.size() + header.written);
 }
 
-bool Reads::progress() {
-  return !reads_.empty() && (copy_own_half() || copy_if_peer_is_silent());
-}
+bool Reads::progress() { return !reads_.empty() && (copy_own_half() || copy_if_peer_is_silent()); }
 
 bool Reads::copy_own_half() {
   for (std::size_t index = 0; index < std::min(reads_.size(), descriptors_per_ring); ++index) {
@@ -108,8 +108,9 @@ bool Reads::copy_if_peer_is_silent() {
   if (messages_seen_ != incoming_.ring.messages_read()) restart_patience();
   for (std::size_t index = 0; index < std::min(reads_.size(), descriptors_per_ring); ++index) {
     const Read &read = reads_[index];
-    if (!read.copyable || read.missing_bytes == 0 || !memory_.reaches(source_of(*read.copy)))
-      continue;
+    const bool can_copy = (read.copyable && memory_.has_kernel_copies()) ||
+                          memory_.maps(source_of(*read.copy));
+    if (!can_copy || read.missing_bytes == 0) continue;
     const std::int64_t now_ns = weft_now();
     if (quiet_since_ns_ == 0) quiet_since_ns_ = now_ns;
     // Until then the descriptor is left alone, since even a load would take its line from the peer.

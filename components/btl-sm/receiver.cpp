@@ -59,8 +59,9 @@ void Receiver::deliver_messages(Incoming &incoming) {
 Incoming &Receiver::incoming(int index, weft_peer peer) {
   std::unique_ptr<Incoming> &found = incoming_[index];
   if (!found)
-    found = std::make_unique<Incoming>(Incoming{
-        RingReader(layout_.ring(index)), peer, &layout_.control(index), CellStock(layout_.cells())});
+    found =
+        std::make_unique<Incoming>(Incoming{RingReader(layout_.ring(index)), peer,
+                                            &layout_.control(index), CellStock(layout_.cells())});
   return *found;
 }
 

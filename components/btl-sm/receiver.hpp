@@ -25,7 +25,7 @@ struct Incoming {
   RingControl *control;
   CellStock cells;
   const RingWriter *replies = nullptr; // The ring in the other direction, once connected.
-  std::uint32_t polled_body_size = 0; // Of the last short body.
+  std::uint32_t polled_body_size = 0;  // Of the last short body.
   enum class State { ignored, watched, fading } state = State::ignored;
   std::uint32_t read_at_review = 0;
   bool has_called = false; // The peer has rung the doorbell.
@@ -68,7 +68,8 @@ private:
       return true;
     }
     // Fetching a body only after its slot would add a trip between the cores. So if the last body
-    // was short, idle polls ask for the lines of the next, which then arrive together with the slot.
+    // was short, idle polls ask for the lines of the next, which then arrive together with the
+    // slot.
     for (std::size_t offset = 0; offset < incoming.polled_body_size; offset += line_size)
       __builtin_prefetch(incoming.ring.next_body() + offset);
     return false;

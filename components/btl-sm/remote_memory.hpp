@@ -1,5 +1,6 @@
-// Copies straight between this process's memory and one other's: with plain loads and stores if that
-// lies in a segment, as memory from MPI_Alloc_mem does, and otherwise by process_vm_readv and _writev.
+// Copies straight between this process's memory and one other's: with plain loads and stores if
+// that lies in a segment, as memory from MPI_Alloc_mem does, and otherwise by process_vm_readv and
+// _writev.
 #pragma once
 
 #include <weft/btl.h>

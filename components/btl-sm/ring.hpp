@@ -163,7 +163,8 @@ public:
   }
 
 private:
-  void publish(std::uint8_t handler, std::uint64_t size, std::uint64_t indent, std::uint64_t place) {
+  void publish(std::uint8_t handler, std::uint64_t size, std::uint64_t indent,
+               std::uint64_t place) {
     slot_->mark.store(size << 32U | place << 16U | std::uint64_t{handler} << 8U | indent << 2U |
                           lap_mark_,
                       std::memory_order_release);
@@ -203,7 +204,8 @@ public:
   };
 
   explicit RingReader(const RingMemory &memory)
-      : RingCursor(memory), slot_batch_(shape_.slot_count / 4), body_batch_(shape_.short_lap() / 4) {}
+      : RingCursor(memory), slot_batch_(shape_.slot_count / 4),
+        body_batch_(shape_.short_lap() / 4) {}
 
   // False if the ring is empty.
   Entry peek() const { return entry_in(*slot_); }
@@ -224,7 +226,8 @@ public:
     step_slot();
     if (!message.is_in_slot() && message.cell() == 0)
       step_body(message.indent() + message.size(), message.starts_over());
-    if (at_.slot - last_returned_.slot < slot_batch_ && at_.body - last_returned_.body < body_batch_)
+    if (at_.slot - last_returned_.slot < slot_batch_ &&
+        at_.body - last_returned_.body < body_batch_)
       return false;
     last_returned_ = at_;
     returned_->store(at_, std::memory_order_release);

@@ -92,7 +92,8 @@ weft_result open() {
                           .budget = *flow_budget,
                           .limit = *flow_limit,
                           .trickle_per_second = *flow_trickle,
-                          .lead_limit = static_cast<std::uint32_t>(std::min<std::uint64_t>(*lead_limit, peer_window()))});
+                          .lead_limit = static_cast<std::uint32_t>(
+                              std::min<std::uint64_t>(*lead_limit, peer_window()))});
   for_each_record([]<class Header>(Header) {
     const weft_handler handler = [](weft_peer from, const void *record, std::size_t size) {
       return guarded([=] { return pml->deliver<Header>(from, record, size); });

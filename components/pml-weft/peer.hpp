@@ -64,9 +64,9 @@ public:
                                           std::size_t size, unsigned flags) {
     if (size < WEFT_PIPELINE_FROM) [[likely]]
       return write(envelope, payload, size, flags);
-    return write_eager(
-        envelope, {const_cast<void *>(payload), static_cast<std::int64_t>(size), byte_layout_},
-        flags);
+    return write_eager(envelope,
+                       {const_cast<void *>(payload), static_cast<std::int64_t>(size), byte_layout_},
+                       flags);
   }
   bool write_eager(wire::Envelope envelope, const weft_buffer &buffer, unsigned flags);
 

@@ -111,7 +111,8 @@ bool Receiver::probe(weft_transfer &probe, weft_message **claim) {
   if (message == nullptr) return false;
   record_match(probe, message->source, message->tag, message->size);
   probe.result = WEFT_OK;
-  if (claim != nullptr) *claim = reinterpret_cast<weft_message *>(take(*stream, *message).release());
+  if (claim != nullptr)
+    *claim = reinterpret_cast<weft_message *>(take(*stream, *message).release());
   return true;
 }
 
@@ -172,7 +173,8 @@ weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts,
   }
   from.inbound.turn = turn_after(*pending);
   weft_transfer &receive = match(*pending, rts.envelope, rts.size);
-  if (fetch(receive, from, rts.region, lead != 0)) complete(environment_, receive, outcome(receive));
+  if (fetch(receive, from, rts.region, lead != 0))
+    complete(environment_, receive, outcome(receive));
   budget_.matched(stream, descriptor_cost);
   if (rts.deferred != 0) budget_.matched_deferred(stream);
   return lead != 0 ? WEFT_TURN_GOES_ON : from.inbound.turn;
@@ -282,7 +284,8 @@ void Receiver::on_fetched(weft_bulk *bulk) {
   }
 }
 
-[[gnu::noinline]] std::uint64_t Receiver::prefetch(Stream &stream, std::uint64_t amount, std::size_t depth) {
+[[gnu::noinline]] std::uint64_t Receiver::prefetch(Stream &stream, std::uint64_t amount,
+                                                   std::size_t depth) {
   for (Tagged *member = stream.unexpected.front(); member != nullptr && amount != 0 && depth-- != 0;
        member = member->next) {
     auto &message = static_cast<UnexpectedMessage &>(*member);

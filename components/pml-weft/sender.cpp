@@ -139,7 +139,8 @@ Sender::Outcome Sender::send_synchronously(TransferState &send, unsigned flags) 
   return Outcome::no_room;
 }
 
-// Of a burst of sends only the first few have a lead. The handshakes of the rest overlap with those.
+// Of a burst of sends only the first few have a lead. The handshakes of the rest overlap with
+// those.
 weft_pipeline Sender::plan_lead(TransferState &send) const {
   Peer &peer = send.stream->peer;
   const weft_buffer &buffer = send.transfer().buffer;

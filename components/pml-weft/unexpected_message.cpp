@@ -81,7 +81,8 @@ void UnexpectedMessage::Deleter::operator()(UnexpectedMessage *message) const {
   if (message->state == State::arriving) message->inbound->message = nullptr;
   if (message->state == State::prefetching) message->fetch->message = nullptr;
   if (message->state == State::prefetched) delete[] message->prefetched_bytes;
-  spare_blocks.give_back(message, sizeof *message + (message->has_room_attached() ? message->size : 0));
+  spare_blocks.give_back(message,
+                         sizeof *message + (message->has_room_attached() ? message->size : 0));
 }
 
 // A probe may have claimed the message of a guest that has since ended.

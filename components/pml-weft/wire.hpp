@@ -87,8 +87,9 @@ struct RequestToSend {
   Envelope envelope;
   std::uint64_t size : 62;
   std::uint64_t deferred : 1; // It would have been eager, had there been credit.
-  std::uint64_t leads_all : 1; // All the bytes follow. Without a payload, the record fills one line.
-  weft_region region;         // Its id is the send's id in later records.
+  std::uint64_t
+      leads_all : 1;  // All the bytes follow. Without a payload, the record fills one line.
+  weft_region region; // Its id is the send's id in later records.
 };
 
 struct Finish {

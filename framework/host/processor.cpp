@@ -83,7 +83,8 @@ weft_traits derive_traits(const Topology &topology, const Instructions &instruct
           .clustered_cache = clustered,
           .line_demotion = instructions.cldemote,
           .vector_copy = clustered && instructions.avx2,
-          .string_copy = clustered && instructions.rep_movsb && instructions.family >= zen_5_family};
+          .string_copy =
+              clustered && instructions.rep_movsb && instructions.family >= zen_5_family};
 }
 
 } // namespace weft::host

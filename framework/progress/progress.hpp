@@ -148,8 +148,8 @@ void observe_stalls(std::int64_t (*observer)(weft_waiter *waiter, std::uint64_t 
 // of the next poll too.
 bool report_polling(weft_waiter &waiter);
 
-// Sets the function that is told of each test that finds nothing. It returns how many of the next it
-// could do without, if nothing happens meanwhile.
+// Sets the function that is told of each test that finds nothing. It returns how many of the next
+// it could do without, if nothing happens meanwhile.
 void observe_fruitless_tests(int (*observer)(weft_waiter &waiter));
 
 // Says whether this host has more ranks than cores, in which case waits yield at once.

@@ -55,7 +55,8 @@ void StackedTeam::build_stack() {
     const auto interface = component->interface<weft_coll>();
     void *state = nullptr;
     const bool joins = join(*component, *this, &state) == WEFT_OK;
-    if (joins) layers_.push_back({interface.start, interface.leave, state, depth, interface.forget});
+    if (joins)
+      layers_.push_back({interface.start, interface.leave, state, depth, interface.forget});
     if (rank == 0)
       weft_log("coll", 1, "%s %s a team of %d%s%s", component->name.c_str(),
                joins ? "serves" : "declines", size, joins ? "" : ": ",

@@ -16,7 +16,9 @@ template <class T> struct PoolAllocator {
   PoolAllocator() = default;
   template <class Other> PoolAllocator(const PoolAllocator<Other> & /*other*/) {}
   static T *allocate(std::size_t count) { return static_cast<T *>(Pool::take(count * sizeof(T))); }
-  static void deallocate(T *memory, std::size_t count) { Pool::give_back(memory, count * sizeof(T)); }
+  static void deallocate(T *memory, std::size_t count) {
+    Pool::give_back(memory, count * sizeof(T));
+  }
   bool operator==(const PoolAllocator &) const = default;
 };
 template <class T> using PooledVector = std::vector<T, PoolAllocator<T>>;

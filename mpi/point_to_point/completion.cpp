@@ -20,7 +20,8 @@ namespace {
   return request != nullptr && request->active() ? request : nullptr;
 }
 
-[[gnu::always_inline]] inline Request *active_request(ConstRequestArray handles, std::size_t index) {
+[[gnu::always_inline]] inline Request *active_request(ConstRequestArray handles,
+                                                      std::size_t index) {
   return active_request(handles[index], "array_of_requests", static_cast<Count>(index));
 }
 

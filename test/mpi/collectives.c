@@ -78,17 +78,49 @@ TEST(many_outstanding_calls_complete_in_any_order, .ranks = "2 4") {
   }
 }
 
-TEST(ranks_may_start_persistent_calls_in_different_orders, .ranks = "2 4") {
-  enum { COUNT = 3 * KIND_COUNT };
+// Often enough for them to get shared memory, and too many for all to get it.
+TEST(ranks_may_start_persistent_calls_in_different_orders, .ranks = "2 4",
+     .params = "coll_sm_warm_up_calls=2 coll_sm_team_limit=8") {
+  enum { COUNT = 3 * KIND_COUNT, STARTS = 5 };
   struct call *calls[COUNT];
   for (int index = 0; index < COUNT; ++index)
     issue(calls[index] = prepare(assorted(index, PERSISTENT), MPI_COMM_WORLD));
-  for (int step = 0; step < COUNT; ++step)
-    MPI_Start(&calls[world_rank % 2 ? step : COUNT - 1 - step]->request);
-  for (int index = 0; index < COUNT; ++index) {
-    MPI_Wait(&calls[index]->request, MPI_STATUS_IGNORE);
-    verify(calls[index]);
-    release(calls[index]);
+  for (int start = 0; start < STARTS; ++start) {
+    for (int index = 0; index < COUNT; ++index) fill(calls[index]);
+    for (int step = 0; step < COUNT; ++step)
+      MPI_Start(&calls[(world_rank + start) % 2 ? step : COUNT - 1 - step]->request);
+    for (int index = 0; index < COUNT; ++index) {
+      MPI_Wait(&calls[index]->request, MPI_STATUS_IGNORE);
+      verify(calls[index]);
+    }
+  }
+  for (int index = 0; index < COUNT; ++index) release(calls[index]);
+}
+
+static int shared_mappings(void) {
+  FILE *maps = fopen("/proc/self/maps", "r");
+  int count = 0;
+  for (char line[PATH_MAX]; fgets(line, sizeof line, maps);) count += !!strstr(line, "memfd:weft");
+  fclose(maps);
+  return count;
+}
+
+TEST(a_persistent_call_has_shared_memory_from_its_warm_up_until_it_is_freed, .ranks = "2",
+     .transports = "sm") {
+  MPI_Barrier(MPI_COMM_WORLD);
+  const int before = shared_mappings();
+  for (int plan = 0; plan < 40; ++plan) {
+    MPI_Request request;
+    int term = 0, sum = 0;
+    MPI_Allreduce_init(&term, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &request);
+    for (term = 0; term < 20; ++term) {
+      MPI_Start(&request);
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+      CHECK_EQ(sum, term * world_size);
+    }
+    CHECK_EQ(shared_mappings(), before + world_size);
+    MPI_Request_free(&request);
+    CHECK_EQ(shared_mappings(), before);
   }
 }
 

@@ -1,27 +1,13 @@
 // Messages that the transports move from user memory to user memory.
 #include "harness.h"
 
+#include "large_messages.h"
+
 #include <dirent.h>
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 enum { largest = 3 << 20, beyond_caches = (8 << 20) + 77 };
-
-static unsigned char pattern(int index, int seed) { return (unsigned char)(index % 251 + seed); }
-
-static void fill(unsigned char *bytes, int size, int seed) {
-  for (int index = 0; index < size; ++index) bytes[index] = pattern(index, seed);
-}
-
-static void verify(const unsigned char *bytes, int size, int seed) {
-  for (int index = 0; index < size; ++index) CHECK_EQ(bytes[index], pattern(index, seed));
-}
 
 // From and to odd addresses. Both ranks send at once, and then rank 0 alone, which takes another
 // path.
@@ -54,39 +40,37 @@ TEST(a_message_too_long_for_the_caches_arrives_whole, .ranks = "2", .transports 
 }
 
 TEST(sizes_arrive_whole_when_each_side_copies_half, .ranks = "2", .transports = "sm",
-     .params = "btl_sm_split=always") {
+     .params = "btl_sm_split=always pml_weft_lead_limit=0") {
+  swap_every_size();
+}
+
+TEST(sizes_arrive_whole_when_a_read_follows_a_short_lead, .ranks = "2", .transports = "sm",
+     .params = "pml_weft_lead_limit=20000") {
+  swap_every_size();
+}
+
+TEST(sizes_arrive_whole_through_the_ring_alone, .ranks = "2", .transports = "sm",
+     .params = "btl_sm_cell_memory=0 mpi_trait_string_copy=true") {
   swap_every_size();
 }
 
 TEST(sizes_arrive_whole_between_far_cores, .ranks = "2", .transports = "sm",
-     .params = "mpi_far_latency=0") {
+     .params = "mpi_far_latency=0 mpi_trait_string_copy=false btl_sm_cell_memory=16KiB") {
   swap_every_size();
 }
 
-// Between them, these two run the copy loops of every machine on this one.
+// Between them, these two run the copy loops of other machines on this one.
 TEST(sizes_arrive_whole_with_the_traits_of_a_cluster, .ranks = "2", .transports = "sm",
      .params = "mpi_trait_clustered_cache=true mpi_trait_vector_copy=true btl_sm_split=never "
-               "mpi_trait_line_demotion=false mpi_trait_shared_cache_size=256KiB") {
+               "mpi_trait_line_demotion=false mpi_trait_shared_cache_size=256KiB "
+               "mpi_trait_string_copy=false pml_weft_lead_limit=64KiB") {
   swap_every_size();
 }
 
 TEST(sizes_arrive_whole_with_the_traits_of_a_large_cache, .ranks = "2", .transports = "sm",
      .params = "mpi_trait_clustered_cache=false mpi_trait_vector_copy=false btl_sm_split=never "
-               "mpi_trait_line_demotion=true mpi_far_latency=1s") {
+               "mpi_trait_line_demotion=true mpi_far_latency=1s mpi_trait_string_copy=false") {
   swap_every_size();
-}
-
-// As a container's default filter does.
-static void deny_cross_process_copies(void) {
-  struct sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
-  const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
-  CHECK_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  CHECK_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
 }
 
 TEST(copies_denied_in_mid_job_fall_back_silently, .ranks = "2", .transports = "sm") {

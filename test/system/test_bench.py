@@ -21,6 +21,14 @@ def test_every_pattern_moves_the_right_data(bench):
     assert measured == [*bench("--list", "sm").stdout.split(), "crowded/alltoall/1K", "job/memory"]
 
 
+def test_the_bare_program_moves_the_right_data(bench):
+    rows = ["sm/latency", "sm/touched*", "sm/exchange", "sm/exchange_alloc", "sm/stream"]
+    result = bench(*rows, "-l", "bare", "--far-ns", "1e12")
+    assert result.returncode == 0, result.stderr
+    figures = [float(line.split()[-1]) for line in result.stdout.splitlines()[1:]]
+    assert len(figures) == len(bench("--list", *rows).stdout.split())
+
+
 def test_a_sweep_draws_every_size(bench, sandbox):
     result = bench("--sweep", "--far-ns", "1e12")
     assert result.returncode == 0, result.stderr

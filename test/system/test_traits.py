@@ -14,7 +14,7 @@ def detected(sandbox):
 def test_text_and_json_show_the_same_traits(sandbox, detected):
     text = sandbox.run(["weft_info"], check=True).stdout.split("Machine traits")[1].split("\n\n")[0]
     shown = {name: json.loads(value) for name, value in re.findall(r"(?m)^  (\w+) +(\w+)$", text)}
-    assert shown == detected and len(shown) == 4
+    assert shown == detected and len(shown) == 5
 
 
 @pytest.mark.parametrize("trait", ["shared_cache_size", "clustered_cache", "line_demotion"])
@@ -25,10 +25,11 @@ def test_a_parameter_changes_its_own_trait_on_every_rank(sandbox, program, detec
     assert list(map(json.loads, result.stdout.splitlines())) == [detected | {trait: value}] * 2
 
 
-def test_vector_copies_can_be_turned_off(sandbox, detected):
-    command = ["weft_info", "--json", "--mca", "mpi_trait_vector_copy", "false"]
+@pytest.mark.parametrize("trait", ["vector_copy", "string_copy"])
+def test_special_copies_can_be_turned_off(sandbox, detected, trait):
+    command = ["weft_info", "--json", "--mca", f"mpi_trait_{trait}", "false"]
     shown = json.loads(sandbox.run(command, check=True).stdout)["traits"]
-    assert shown == detected | {"vector_copy": False}
+    assert shown == detected | {trait: False}
 
 
 def test_a_bad_value_is_refused_with_the_choices(sandbox):

@@ -46,6 +46,14 @@ TEST(Traits, NoneNeedsAnInstructionThatIsAbsent) {
   EXPECT_FALSE(derive_traits(mesh, {.avx2 = true}).vector_copy);
   EXPECT_TRUE(derive_traits(mesh, {.cldemote = true}).line_demotion);
   EXPECT_FALSE(derive_traits(mesh, {.avx2 = true}).line_demotion);
+  EXPECT_FALSE(derive_traits(cluster, {.family = 0x1A}).string_copy);
+}
+
+TEST(Traits, StringCopiesAreForTheProcessorsOnWhichTheyWin) {
+  const Topology cluster{32 * mib, 16, 128};
+  EXPECT_TRUE(derive_traits(cluster, {.rep_movsb = true, .family = 0x1A}).string_copy);
+  EXPECT_FALSE(derive_traits(cluster, {.rep_movsb = true, .family = 0x19}).string_copy);
+  EXPECT_FALSE(derive_traits(cluster, {.rep_movsb = true, .family = 6}).string_copy);
 }
 
 void write_file(const std::filesystem::path &path, const char *text) {

@@ -30,11 +30,12 @@ struct TestRing {
   // Takes the next message, if there is one, and returns whether it is that of write().
   bool read(std::uint32_t number, std::size_t size) {
     const RingReader::Entry message = reader.peek();
-    if (message.bytes == nullptr) return false;
-    const bool is_right =
-        message.size == size && message.handler == static_cast<std::uint8_t>(number) &&
-        std::count(message.bytes, message.bytes + size, static_cast<std::byte>(number)) ==
-            static_cast<std::ptrdiff_t>(size);
+    if (!message) return false;
+    const std::byte *bytes = reader.bytes_of(message);
+    const bool is_right = message.size() == size &&
+                          message.handler() == static_cast<std::uint8_t>(number) &&
+                          std::count(bytes, bytes + size, static_cast<std::byte>(number)) ==
+                              static_cast<std::ptrdiff_t>(size);
     reader.pop(message);
     return is_right;
   }
@@ -46,8 +47,9 @@ void carry_random_messages(RingShape shape, int steps) {
   std::deque<std::vector<std::byte>> sent;
   const auto read_one = [&] {
     const auto message = ring.reader.peek();
-    ASSERT_NE(message.bytes, nullptr);
-    ASSERT_EQ(std::vector(message.bytes, message.bytes + message.size), sent.front());
+    ASSERT_TRUE(message);
+    const std::byte *bytes = ring.reader.bytes_of(message);
+    ASSERT_EQ(std::vector(bytes, bytes + message.size()), sent.front());
     ring.reader.pop(message);
     sent.pop_front();
   };
@@ -62,11 +64,13 @@ void carry_random_messages(RingShape shape, int steps) {
     }
     // Bytes that look like lap marks must not be taken for them.
     sent.emplace_back(size, static_cast<std::byte>(step % 3));
-    std::copy(sent.back().begin(), sent.back().end(), ring.writer.reserve(size));
-    ring.writer.commit(0, size);
+    std::size_t indent = size > line_size ? random() % line_size : 0;
+    if (ring.writer.reserve(indent + size) == nullptr) indent = 0;
+    std::copy(sent.back().begin(), sent.back().end(), ring.writer.reserve(indent + size) + indent);
+    ring.writer.commit(0, size, indent);
     while (!sent.empty() && random() % 3 == 0) read_one();
     if (sent.empty()) {
-      ASSERT_EQ(ring.reader.peek().bytes, nullptr);
+      ASSERT_FALSE(ring.reader.peek());
     }
   }
 }
@@ -87,7 +91,7 @@ TEST(Ring, AWriterWithoutMemoryIsFull) { EXPECT_EQ(RingWriter().reserve(0), null
 
 TEST(Ring, IsFullWhenItsSlotsAre) {
   TestRing ring{{16, 4096}};
-  EXPECT_EQ(ring.writer.room_for(8, 100), 16U);
+  EXPECT_EQ(ring.writer.room_for(8, 100, 8), 15U);
   for (std::uint32_t number = 0; number < 16; ++number) ASSERT_TRUE(ring.write(number, 8));
   EXPECT_FALSE(ring.writer.look_for_space());
   EXPECT_FALSE(ring.write(16, 0));
@@ -96,7 +100,8 @@ TEST(Ring, IsFullWhenItsSlotsAre) {
 
 TEST(Ring, AFullBodyAreaStillLeavesRoomForShortMessages) {
   TestRing ring{{16, 4096}};
-  EXPECT_EQ(ring.writer.room_for(1024, 100), 4U);
+  EXPECT_EQ(ring.writer.room_for(1024, 100, 8), 4U);
+  EXPECT_EQ(ring.writer.room_for(1024, 100, 64), 3U);
   for (std::uint32_t number = 0; number < 4; ++number) ASSERT_TRUE(ring.write(number, 1024));
   EXPECT_FALSE(ring.write(4, sizeof(Slot::bytes) + 1));
   EXPECT_TRUE(ring.write(4, sizeof(Slot::bytes)));
@@ -110,7 +115,7 @@ TEST(Ring, FullIsStaleUntilTheReaderReturnsABatchAndTheWriterLooks) {
   EXPECT_TRUE(ring.reader.pop(ring.reader.peek()));
   EXPECT_EQ(ring.writer.reserve(8), nullptr);
   EXPECT_TRUE(ring.writer.look_for_space());
-  EXPECT_EQ(ring.writer.room_for(8, 100), 4U);
+  EXPECT_EQ(ring.writer.room_for(8, 100, 8), 3U);
 }
 
 TEST(Ring, AMessageIsInvisibleUntilCommittedAndIsNotSeenAgainOnTheNextLap) {
@@ -118,7 +123,7 @@ TEST(Ring, AMessageIsInvisibleUntilCommittedAndIsNotSeenAgainOnTheNextLap) {
   for (std::uint32_t number = 0; number < 5 * 16; ++number) {
     ring.writer.look_for_space();
     ASSERT_NE(ring.writer.reserve(8), nullptr);
-    ASSERT_EQ(ring.reader.peek().bytes, nullptr);
+    ASSERT_FALSE(ring.reader.peek());
     ASSERT_TRUE(ring.write(number, 8) && ring.read(number, 8));
   }
 }
@@ -134,6 +139,18 @@ TEST(Ring, ABodyThatWouldWrapStartsTheBodyAreaOver) {
   for (std::uint32_t number = 1; number < 4; ++number) EXPECT_TRUE(ring.read(number, 1280));
 }
 
+TEST(Ring, AMessageInCellsTakesOnlyItsSlot) {
+  TestRing ring{{16, 4096}};
+  const std::byte *start = ring.writer.reserve(1024);
+  ring.writer.commit_cells(7, 100'000, 48, 0x7FFF);
+  const RingReader::Entry message = ring.reader.peek();
+  EXPECT_EQ(std::tuple(message.handler(), message.size(), message.indent(), message.cell()),
+            std::tuple(7, 100'000, 48, 0x7FFF));
+  ring.reader.pop(message);
+  EXPECT_EQ(ring.writer.reserve(1024), start);
+  EXPECT_TRUE(ring.write(1, 1024) && ring.read(1, 1024));
+}
+
 TEST(Ring, ItsCountOfBytesMayPassThirtyTwoBits) {
   TestRing ring{{16, 1U << 20U}};
   const std::size_t size = ring.shape.max_message();
@@ -143,7 +160,7 @@ TEST(Ring, ItsCountOfBytesMayPassThirtyTwoBits) {
     const std::byte *space = ring.writer.reserve(size);
     ASSERT_TRUE(space != nullptr && space + size <= end);
     ring.writer.commit(0, size);
-    ASSERT_EQ(ring.reader.peek().bytes, space);
+    ASSERT_EQ(ring.reader.bytes_of(ring.reader.peek()), space);
     ring.reader.pop(ring.reader.peek());
   }
 }
@@ -159,7 +176,7 @@ TEST(Ring, CarriesMessagesWholeAndInOrderToAnotherThread) {
   });
   std::uint32_t intact = 0;
   for (std::uint32_t number = 0; number < count; ++number) {
-    while (ring.reader.peek().bytes == nullptr) std::this_thread::yield();
+    while (!ring.reader.peek()) std::this_thread::yield();
     intact += static_cast<std::uint32_t>(ring.read(number, size_of(number)));
   }
   EXPECT_EQ(intact, count);

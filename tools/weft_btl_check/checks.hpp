@@ -24,6 +24,7 @@ SkipReason check_dialling();
 SkipReason check_sizes();
 SkipReason check_order();
 SkipReason check_full();
+SkipReason check_pipelines();
 SkipReason check_unaided();
 SkipReason check_turns();
 SkipReason check_bounded_turn();

@@ -30,6 +30,7 @@ constexpr Check checks[] = {
     {"sizes", "messages up to max_message arrive intact, by commit and send", check_sizes},
     {"order", "messages arrive in order, once, and for their handler", check_order},
     {"full", "\"not now\" is followed by ready, which wakes the sender", check_full},
+    {"pipelines", "a planned pipeline finds room for all its messages", check_pipelines},
     {"unaided", "what was accepted arrives while the sender stays outside", check_unaided},
     {"turns", "a poll gives each peer a turn, and ends it when told to", check_turns},
     {"bounded-turn", "a turn ends, though the sender does not stop", check_bounded_turn},

@@ -168,6 +168,27 @@ SkipReason check_order() {
   return nullptr;
 }
 
+// Plans ever longer pipelines to a peer that is not polling, until the transport plans none.
+SkipReason check_pipelines() {
+  constexpr std::size_t longest = 64U << 20U;
+  const weft_route &route = *weft_route_to(next_peer());
+  const auto plan_pipeline = route.btl->plan_pipeline;
+  for (std::size_t size = 3000; plan_pipeline != nullptr && size < longest; size += size / 3) {
+    const weft_pipeline plan = plan_pipeline(route.link, nullptr, size);
+    if (plan.size == 0) break;
+    if (plan.size > size || plan.first_size == 0 || plan.fragment_size == 0)
+      control::fail("the plan for %zu bytes has more than those, or empty fragments", size);
+    bool accepted = traffic::try_send(next_peer(), {WEFT_MAX_HEADER});
+    for (std::size_t done = 0, next = plan.first_size; accepted && done < plan.size;
+         done += std::exchange(next, plan.fragment_size))
+      accepted = traffic::try_send(next_peer(), {std::min(next, plan.size - done)});
+    if (!accepted) control::fail("a planned pipeline of %zu bytes got \"not now\"", plan.size);
+  }
+  control::barrier(Where::outside);
+  traffic::settle();
+  return plan_pipeline == nullptr ? "the transport plans none" : nullptr;
+}
+
 SkipReason check_full() {
   fill_link(next_peer());
   control::barrier(Where::outside);

@@ -67,8 +67,10 @@ void plan_transport(Plan &plan, const Pairing &pairing) {
   if (name != "sm") return;
   const std::vector<std::size_t> large{128_KiB, 512_KiB, 4_MiB};
   plan.push_back({"mpi_far_latency", traffic, workload, large, {"0", "1s"}});
-  plan.push_back({"btl_sm_split", traffic, workload, large, {"auto", "always", "never"}});
-  plan.push_back({"btl_sm_patience", traffic, workload, large, {"0", "5us", "20us"}});
+  // Only what lies beyond a message's lead is read.
+  const std::vector<std::size_t> huge{4_MiB, 8_MiB};
+  plan.push_back({"btl_sm_split", traffic, workload, huge, {"auto", "always", "never"}});
+  plan.push_back({"btl_sm_patience", traffic, workload, huge, {"0", "5us", "20us"}});
 }
 
 void plan_shared_collectives(Plan &plan) {

@@ -43,9 +43,9 @@ bool synchronises(const Call &call) {
   return call.kind != WEFT_COLL_BCAST && call.kind != WEFT_COLL_REDUCE;
 }
 
-// A team's blocking calls, its nonblocking ones, or the starts of one persistent collective. All ranks count the same calls, so all set up
-// the buffers in the same call. From then on calls take turns, in the order in which they were
-// started.
+// A team's blocking calls, its nonblocking ones, or the starts of one persistent collective. All
+// ranks count the same calls, so all set up the buffers in the same call. From then on calls take
+// turns, in the order in which they were started.
 class CallSequence {
 public:
   explicit CallSequence(Quota &quota) : quota_(quota) {}
@@ -95,7 +95,8 @@ private:
   bool warm_ = false;
 };
 
-// A persistent collective. Ranks may start those in different orders, so each has buffers of its own.
+// A persistent collective. Ranks may start those in different orders, so each has buffers of its
+// own.
 struct Plan {
   explicit Plan(const Call &call) : algorithm(choose_algorithm(call)) {}
 
@@ -140,7 +141,8 @@ weft_result start(Call *call, void *state) {
   }
   if ((call->flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
   const bool is_blocking = (call->flags & WEFT_COLL_BLOCKING) != 0;
-  return (is_blocking ? sequences.blocking : sequences.nonblocking).start(*call, choose_algorithm(*call));
+  return (is_blocking ? sequences.blocking : sequences.nonblocking)
+      .start(*call, choose_algorithm(*call));
 }
 
 void forget(void *state, std::int32_t tag) { static_cast<Sequences *>(state)->plans.erase(tag); }

@@ -131,7 +131,8 @@ typedef struct weft_btl {
    * "not now". */
   weft_pipeline (*plan_pipeline)(weft_link *link, const void *data, size_t size);
 
-  /* Nothing arrives before `reach` has accepted a peer, so the transport is not polled until then. */
+  /* Nothing arrives before `reach` has accepted a peer, so the transport is not polled until then.
+   */
   bool idle_until_reached;
 } weft_btl;
 

@@ -49,6 +49,7 @@ struct Link {
   std::deque<Record> records;
   std::deque<std::pair<weft_copy *, unsigned>> copies; // Each with its access.
   bool refused = false;
+  std::size_t promised = 0; // Messages of a planned pipeline, which cannot be refused.
 
   bool has_arrival() const { return !records.empty() && records[0].arrival_ns <= schedule->now_ns; }
   bool has_room() const { return records.size() < schedule->link_capacity; }
@@ -69,7 +70,9 @@ struct Link {
 
   static void *reserve(weft_link *handle, std::size_t size) {
     Link &link = of(handle);
-    if (!link.has_room() || (link.schedule->refuses_at_random && link.schedule->one_in(8))) {
+    if (link.promised != 0) {
+      --link.promised;
+    } else if (!link.has_room() || (link.schedule->refuses_at_random && link.schedule->one_in(8))) {
       link.refused = true;
       return nullptr;
     }
@@ -82,6 +85,17 @@ struct Link {
     link.records.back().arrival_ns =
         link.schedule->now_ns +
         link.schedule->between(0, static_cast<int>(link.schedule->longest_delay_ns));
+  }
+
+  // Takes none of the bytes, some or all.
+  static weft_pipeline plan_pipeline(weft_link *handle, const void *, std::size_t size) {
+    Link &link = of(handle);
+    Schedule &schedule = *link.schedule;
+    if (!link.has_room() || schedule.one_in(4)) return {};
+    if (schedule.one_in(3)) size = schedule.between(1, static_cast<int>(size));
+    const std::size_t first = schedule.between(1, 1000), other = schedule.between(500, 1000);
+    link.promised = 2 + (size - std::min(size, first) + other - 1) / other;
+    return {size, first, other};
   }
 
   static weft_result copy_or_decline(Schedule &schedule, const weft_copy &copy, unsigned access) {
@@ -109,7 +123,8 @@ inline const weft_btl simulated_btl{.struct_size = sizeof(weft_btl),
                                     .commit = Link::commit,
                                     .expose = Link::expose,
                                     .read = Link::start_copy<WEFT_ACCESS_READ>,
-                                    .write = Link::start_copy<WEFT_ACCESS_WRITE>};
+                                    .write = Link::start_copy<WEFT_ACCESS_WRITE>,
+                                    .plan_pipeline = Link::plan_pipeline};
 
 inline weft_route Link::route(std::size_t eager_limit) {
   return {

@@ -15,7 +15,8 @@ constexpr pml::Settings tight{.window = 2048,
                               .peer_window = 4096,
                               .budget = 8192,
                               .limit = 1U << 30U,
-                              .trickle_per_second = 0};
+                              .trickle_per_second = 0,
+                              .lead_limit = 10'000};
 
 template <class Scenario>
 void for_seeds(unsigned count, Scenario scenario, pml::Settings settings = tight, int fewest = 2) {
@@ -112,6 +113,20 @@ TEST(Simulation, WildcardsAndCancelsAgreeWithTheReference) {
     const auto plans = plan_messages(world, 400, world.schedule.between(1, 12));
     world.run([&](Rank &rank) { return mix_wildcards(rank, world.schedule, plans); });
   });
+}
+
+// With this eager limit and these sizes, most messages are pipelined or have a lead.
+TEST(Simulation, FragmentsReachTheirReceivesWhetherThoseComeEarlyOrLate) {
+  for (unsigned seed = 1; seed <= 100 && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    World world(seed, std::vector(2 + seed % 3, tight), 6000);
+    auto plans = plan_messages(world, 100, world.schedule.between(1, 12));
+    for (Plan &plan : plans) plan.size = world.schedule.between(1500, 12'000);
+    EXPECT_NO_THROW(world.run([&](Rank &rank) {
+      return seed % 2 == 0 ? receive_in_any_order(rank, world.schedule, plans)
+                           : mix_wildcards(rank, world.schedule, plans);
+    }));
+  }
 }
 
 // Follows one global order of blocking calls, in which a small message's receive may come long
@@ -245,10 +260,22 @@ TEST(Simulation, TheTrickleStopsAtTheLimitAndNamesTheFlooder) {
 
 TEST(Simulation, AHugeMessageCannotPassForADeferredOne) {
   World world(1, 2, tight);
-  pml::wire::RequestToSend request{.size = UINT64_MAX / 2};
+  pml::wire::RequestToSend request{.size = UINT64_MAX / 4};
   world.ranks[0].forge(1, request);
   request.deferred = 1;
   EXPECT_THROW(world.ranks[0].forge(1, request), std::logic_error);
+}
+
+TEST(Simulation, NoMessageMayComeAmidTheFragmentsOfAnother) {
+  World world(1, 2, tight);
+  world.ranks[0].forge(1, pml::wire::PipelinedEnvelope{.size = 5000});
+  EXPECT_THROW(world.ranks[0].forge(1, pml::wire::PipelinedEnvelope{.size = 5000}),
+               std::logic_error);
+}
+
+TEST(Simulation, AFragmentMustHaveBeenAnnounced) {
+  World world(1, 2, tight);
+  EXPECT_THROW(world.ranks[0].forge(1, pml::wire::Fragment{}), std::logic_error);
 }
 
 enum class Way { wait, test_loop, probe, probe_loop, either, window };
@@ -377,7 +404,7 @@ Program serve_senders(Rank &rank, Schedule &schedule, int size, std::vector<int>
 
 TEST(Simulation, WildcardServesEachWaitingSenderInTurn) {
   const auto scenario = [](World &world) {
-    world.schedule.link_capacity = 2 * messages_each;
+    world.schedule.link_capacity = 30 * messages_each; // All sends leave at once.
     world.schedule.refuses_at_random = false;
     const int senders = size_of(world) - 1;
     std::vector<int> served;

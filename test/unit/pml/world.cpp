@@ -17,7 +17,7 @@ Rank::Rank(World &world, int number, const pml::Settings &settings)
     : weft_waiter{}, number(number), world_(world), pml_(*this, settings),
       links_(world.peers.size(), Link{&world.schedule}) {
   for (const weft_peer peer : world.peers)
-    endpoints_.emplace_back(peer).take_route(links_[peer].route(eager_limit));
+    endpoints_.emplace_back(peer).take_route(links_[peer].route(world.link_eager_limit));
   // A rank whose program has ended needs nothing, like one in MPI_Finalize.
   needs = [](weft_waiter *waiter, weft_need_visitor visit, void *context) {
     for (const Transfer *awaited : static_cast<Rank *>(waiter)->awaited_) visit(context, {awaited});
@@ -108,7 +108,8 @@ bool Rank::deliver_from(int peer) {
     const Link::Record record = std::move(link.records.front());
     link.records.pop_front();
     if (record.handler == pml::wire::eager || record.handler == pml::wire::request_to_send ||
-        record.handler == pml::wire::eager_synchronous) {
+        record.handler == pml::wire::eager_synchronous ||
+        record.handler == pml::wire::eager_pipelined) {
       pml::wire::Envelope envelope{};
       std::memcpy(&envelope, record.bytes.data(), sizeof envelope);
       reference_.arrive(envelope.context, envelope.source, envelope.tag);
@@ -182,8 +183,9 @@ void Rank::verify() const {
   require(pml_.held_bytes() == 0, "nothing is held at the end");
 }
 
-World::World(unsigned seed, const std::vector<pml::Settings> &settings_by_rank)
-    : schedule(seed), peers(settings_by_rank.size()) {
+World::World(unsigned seed, const std::vector<pml::Settings> &settings_by_rank,
+             std::size_t link_eager_limit)
+    : schedule(seed), link_eager_limit(link_eager_limit), peers(settings_by_rank.size()) {
   std::iota(peers.begin(), peers.end(), 0);
   for (const weft_peer peer : peers) ranks.emplace_back(*this, peer, settings_by_rank[peer]);
 }

@@ -103,7 +103,8 @@ class World {
 public:
   World(unsigned seed, int size, const pml::Settings &settings)
       : World(seed, std::vector(size, settings)) {}
-  World(unsigned seed, const std::vector<pml::Settings> &settings_by_rank);
+  World(unsigned seed, const std::vector<pml::Settings> &settings_by_rank,
+        std::size_t link_eager_limit = eager_limit);
   ~World();
   World(const World &) = delete;
   World &operator=(const World &) = delete;
@@ -112,6 +113,7 @@ public:
   void run(const std::function<Program(Rank &)> &program);
 
   Schedule schedule;
+  std::size_t link_eager_limit;
   std::deque<Rank> ranks;
   std::vector<weft_peer> peers;
 };
