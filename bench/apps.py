@@ -44,9 +44,12 @@ def run_hpcc(library: Library, setting: Setting) -> dict[str, float]:
     Path("hpccinf.txt").write_text(settings.replace("256      N", "1000     N"))
     Path("hpccoutf.txt").unlink(missing_ok=True)
     output = run_job(library, setting, ["hpcc"])
-    if "Success=1" not in Path("hpccoutf.txt").read_text():
+    report = Path("hpccoutf.txt").read_text()
+    if "Success=1" not in report:
         raise SystemExit(f"bench: hpcc got wrong results on {library.name}")
-    return {"hpcc/job": seconds_after("wall", output)}
+    # It may make fewer updates to save time, so this is the time for a thousand million.
+    updates = float(re.findall(r"^MPIRandomAccess_GUPs=(\S+)", report, re.MULTILINE)[0])
+    return {"hpcc/job": seconds_after("wall", output), "hpcc/random-access": 1 / updates}
 
 
 def main() -> None:
@@ -72,7 +75,8 @@ def main() -> None:
                 for library in libraries[::1 if turn % 2 else -1]:
                     times = run_lammps(library, setting) | run_hpcc(library, setting)
                     for key, seconds in times.items():
-                        rows.add(row := Row(f"{key}/{setting.ranks}", setting, key, "s", goal=1))
+                        goal = 0.9 if key == "hpcc/random-access" else 1
+                        rows.add(row := Row(f"{key}/{setting.ranks}", setting, key, "s", goal))
                         results.add(row, library, seconds)
     print(table.render(results, sorted(rows, key=lambda row: row.name), arguments.markdown))
 

@@ -72,6 +72,8 @@ const weft_btl btl{
     .face_other_hosts = [] { table->face_other_hosts(); },
     .is_flushed = [] { return table->is_flushed(); },
     .copies = [](weft_link *) { return WEFT_COPY_TWO_SIDED_READ; },
+    .plan_pipeline = [](weft_link *link, const void *data,
+                        std::size_t size) { return link_of(link).plan_pipeline(data, size); },
 };
 
 const weft_component component{

@@ -6,8 +6,10 @@ namespace weft::btl_tcp {
 
 using wire::Frame;
 
-FrameReader::FrameReader(std::size_t max_message)
-    : max_message_(max_message), capacity_(2 * (sizeof(Frame) + max_message)), bytes_(capacity_) {}
+// What lies beyond the capacity is touched only by a fragment that has no destination.
+FrameReader::FrameReader(weft_peer peer, std::size_t max_message)
+    : peer_(peer), longest_frame_(std::max(max_message, wire::longest_fragment)),
+      capacity_(2 * (sizeof(Frame) + max_message)), bytes_(capacity_ + wire::longest_fragment) {}
 
 Frame FrameReader::front() const {
   Frame frame;
@@ -16,9 +18,10 @@ Frame FrameReader::front() const {
 }
 
 bool FrameReader::has_frame() const {
+  if (placed_) return placed_left_.empty();
   if (held() < sizeof(Frame)) return false;
   const Frame frame = front();
-  return frame.kind == Frame::Kind::body || frame.size > max_message_ ||
+  return frame.kind == Frame::Kind::body || frame.size > longest_frame_ ||
          frame.size <= held() - sizeof frame;
 }
 
@@ -30,29 +33,60 @@ bool FrameReader::receive(Socket &socket) {
     return count != 0;
   }
 
+  if (!placed_ && held() >= sizeof(Frame)) try_to_place();
+  if (placed_) {
+    const std::size_t count = socket.receive(placed_left_.data(), placed_left_.size());
+    placed_left_ = placed_left_.subspan(count);
+    return count != 0;
+  }
+
   if (held() == 0 || begin_ > capacity_ / 2) {
     std::memmove(bytes_.at(0), bytes_.at(begin_), held());
     end_ -= std::exchange(begin_, 0);
   }
-  // Bytes of a body that land in the staging buffer are copied twice. So while a body is expected,
-  // only a little is received beyond the current frame.
-  constexpr std::size_t read_ahead = 2048;
-  std::size_t wanted = capacity_ - end_;
-  if (!reads_.empty())
-    wanted = std::min(wanted, read_ahead + (held() < sizeof(Frame) ? 0 : front().size - held()));
-  const std::size_t count = socket.receive(bytes_.at(end_), wanted);
+  const std::size_t count = socket.receive(bytes_.at(end_), bytes_to_stage());
   end_ += count;
   return count != 0;
 }
 
+// The frame at the front is incomplete.
+void FrameReader::try_to_place() {
+  const Frame frame = front();
+  if (frame.kind != Frame::Kind::message || frame.size < wire::shortest_fragment) return;
+  auto *place = static_cast<std::byte *>(weft_btl_destination(peer_, frame.handler, frame.size));
+  if (place == nullptr) return;
+  const std::size_t staged = held() - sizeof frame;
+  std::memcpy(place, bytes_.at(begin_ + sizeof frame), staged);
+  begin_ = end_ = 0;
+  placed_ = {frame, place};
+  placed_left_ = {place + staged, frame.size - staged};
+}
+
+// Bytes that land in the staging buffer are copied twice. So while a body or a long message is
+// expected, only a little is received beyond the current frame.
+std::size_t FrameReader::bytes_to_stage() const {
+  constexpr std::size_t read_ahead = 2048;
+  const std::size_t missing = held() < sizeof(Frame) ? 0 : sizeof(Frame) + front().size - held();
+  const std::size_t room = std::max(capacity_, end_ + missing) - end_;
+  return reads_.empty() && wary_frames_ == 0 ? room : std::min(room, missing + read_ahead);
+}
+
 std::optional<FrameReader::Received> FrameReader::next() {
+  // A header, a filler, a finish and a grant may come between two fragments.
+  constexpr int frames_between_long_ones = 6;
+  if (placed_ && placed_left_.empty()) {
+    wary_frames_ = frames_between_long_ones;
+    return std::exchange(placed_, std::nullopt);
+  }
   while (has_frame()) {
     const Frame frame = front();
     begin_ += sizeof frame;
     const std::byte *bytes = bytes_.at(begin_);
     if (frame.kind != Frame::Kind::body) {
-      if (frame.size > max_message_) throw Malformed();
+      if (frame.size > longest_frame_) throw Malformed();
       begin_ += frame.size;
+      wary_frames_ = frame.size >= wire::shortest_fragment ? frames_between_long_ones
+                                                           : std::max(wary_frames_ - 1, 0);
       if (frame.kind == Frame::Kind::filler) continue;
       return Received{frame, bytes};
     }

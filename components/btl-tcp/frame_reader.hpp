@@ -1,5 +1,5 @@
 // Cuts the bytes from a socket into frames. A body, which answers a remote read, goes straight to
-// that read's destination.
+// that read's destination, and so does a long message whose receiver names one.
 #pragma once
 
 #include "socket.hpp"
@@ -19,7 +19,7 @@ public:
   };
   struct Malformed {};
 
-  explicit FrameReader(std::size_t max_message);
+  FrameReader(weft_peer peer, std::size_t max_message);
 
   // The next bodies answer this read, once earlier ones are answered.
   void expect(weft_copy &read) { reads_.push_back(&read); }
@@ -38,13 +38,20 @@ private:
   std::size_t held() const { return end_ - begin_; }
   wire::Frame front() const;
   void note_body_bytes(std::size_t count);
+  void try_to_place();
+  std::size_t bytes_to_stage() const;
 
-  std::size_t max_message_, capacity_;
+  weft_peer peer_;
+  std::size_t longest_frame_, capacity_;
   StagingBuffer bytes_;
   std::size_t begin_ = 0, end_ = 0;
   std::deque<weft_copy *> reads_;
   std::size_t read_so_far_ = 0; // Of the first read.
   std::size_t body_left_ = 0;   // Of the body being received; the buffer is empty meanwhile.
+  // A message that is being received in place, and what is left of it. The buffer is empty too.
+  std::optional<Received> placed_;
+  std::span<std::byte> placed_left_;
+  int wary_frames_ = 0; // For how many more frames a long message is thought likely.
 };
 
 } // namespace weft::btl_tcp

@@ -13,12 +13,14 @@ iovec part_of(std::span<const std::byte> bytes) {
 
 } // namespace
 
+// What lies beyond the capacity is touched only if the socket leaves much of a fragment.
 FrameWriter::FrameWriter(std::size_t max_message, Splicer &splicer)
-    : capacity_(2 * (sizeof(wire::Frame) + max_message)), bytes_(capacity_), splicer_(splicer) {}
+    : capacity_(2 * (sizeof(wire::Frame) + max_message)),
+      bytes_(capacity_ + wire::longest_fragment), splicer_(splicer) {}
 
 std::byte *FrameWriter::reserve(std::size_t size) {
   const std::size_t needed = sizeof(wire::Frame) + size;
-  if (needed > capacity_ - end_) {
+  if (end_ + needed > capacity_) {
     // Compacting only when half is free moves at most one byte for each that is sent.
     if (end_ - begin_ > capacity_ / 2) return nullptr;
     std::memmove(bytes_.at(0), bytes_.at(begin_), end_ - begin_);
@@ -42,7 +44,7 @@ void FrameWriter::align_payload(std::size_t header_size) {
 void FrameWriter::send_through(Socket &socket, weft_handler_id handler,
                                std::span<const std::byte> header,
                                std::span<const std::byte> payload) {
-  align_payload(header.size());
+  align_payload(end_ + header.size());
   std::byte *rest = std::copy(header.begin(), header.end(), reserve(header.size()));
   commit({static_cast<std::uint32_t>(header.size() + payload.size()), wire::Frame::Kind::message,
           handler});

@@ -24,7 +24,7 @@ public:
   void commit(wire::Frame frame);
 
   // Sends a message, copying only the part that the socket does not take at once. The writer must
-  // be empty.
+  // be empty, but for the header of a pipeline of which this is the fragment.
   void send_through(Socket &socket, weft_handler_id handler, std::span<const std::byte> header,
                     std::span<const std::byte> payload);
 

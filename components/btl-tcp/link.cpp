@@ -32,7 +32,7 @@ std::chrono::seconds link_timeout_s() {
 Link::Link(LinkTable &table, weft_peer peer, std::vector<SocketAddress> candidates,
            std::size_t max_message)
     : table_(table), peer_(peer), candidates_(std::move(candidates)), max_message_(max_message),
-      reader_(max_message), writer_(max_message, table.splicer) {}
+      reader_(peer, max_message), writer_(max_message, table.splicer) {}
 
 // ---- Connecting ----
 
@@ -92,6 +92,8 @@ bool Link::may_hold(unsigned flags) {
 
 void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
   writer_.commit({static_cast<std::uint32_t>(size), Kind::message, handler});
+  fragment_follows_ = (flags & WEFT_SEND_FRAGMENTS_FOLLOW) != 0;
+  if (fragment_follows_) return;
   if (may_hold(flags)) {
     table_.flush_soon();
     return schedule_unwritten();
@@ -104,8 +106,9 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
                 std::span<const std::byte> payload, unsigned flags) {
   constexpr std::size_t cheaper_to_copy = 8192;
   const bool copies = payload.size() <= cheaper_to_copy;
-  if (connected_ && !copies) writer_.flush(socket_);
-  if (connected_ && !copies && writer_.empty()) {
+  const bool is_fragment = std::exchange(fragment_follows_, false);
+  if (connected_ && !copies && !is_fragment) writer_.flush(socket_);
+  if (is_fragment || (connected_ && !copies && writer_.empty())) {
     writer_.send_through(socket_, handler, header, payload);
     schedule_unwritten();
     return true;
@@ -115,6 +118,16 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   std::copy(payload.begin(), payload.end(), std::copy(header.begin(), header.end(), space));
   commit(handler, header.size() + payload.size(), flags);
   return true;
+}
+
+// The header and the fragment leave in one system call. What the pipeline gains is that the
+// receiver matches the one, and can then receive the other in place.
+weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
+  if (!connected_ || data == nullptr || size < wire::shortest_fragment) return {};
+  writer_.flush(socket_);
+  if (!writer_.empty()) return {};
+  size = std::min(size, wire::longest_fragment);
+  return {size, size, size};
 }
 
 void Link::flush() {

@@ -24,6 +24,7 @@ public:
   void commit(weft_handler_id handler, std::size_t size, unsigned flags);
   bool send(weft_handler_id handler, std::span<const std::byte> header,
             std::span<const std::byte> payload, unsigned flags);
+  weft_pipeline plan_pipeline(const void *data, std::size_t size);
   weft_key expose(std::span<const std::byte> region);
   void conceal(weft_key key) { exposed_.erase(key); }
   weft_result read(weft_copy &copy);
@@ -84,7 +85,8 @@ private:
   Timer<Link, &Link::on_no_poll> handover_timer_{*this};
   std::int64_t last_send_ns_ = 0;
   bool connected_ = false, lost_ = false;
-  bool refused_ = false;      // The link owes a weft_btl_ready().
+  bool refused_ = false; // The link owes a weft_btl_ready().
+  bool fragment_follows_ = false;
   bool with_service_ = false; // The watch includes EPOLLOUT.
 };
 

@@ -15,7 +15,7 @@ struct Handshake {
     welcome, // The answer: both sides use this connection.
     crossed, // The answer: another connection between the two is used.
   };
-  static constexpr std::uint32_t current_version = 0x57465401; // Reads differently when swapped.
+  static constexpr std::uint32_t current_version = 0x57465402; // Reads differently when swapped.
 
   static Handshake to_peer(weft_peer peer, Step step) {
     Handshake handshake{current_version, step, weft_self(), weft_peer_rank(peer), {}};
@@ -50,6 +50,10 @@ struct Frame {
   weft_handler_id handler;
   std::uint16_t unused;
 };
+
+// A pipeline is one fragment, whose frame may be longer than a message's. What the socket does not
+// take of it must be copied, which bounds it.
+constexpr std::size_t shortest_fragment = 24U << 10U, longest_fragment = 512U << 10U;
 
 // A filler pads what precedes a long payload to a multiple of this. staging_buffer.hpp says why.
 constexpr std::size_t payload_alignment = 64;

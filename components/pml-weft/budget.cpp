@@ -18,6 +18,15 @@ void Budget::on(Peer &from, const wire::CreditRequest &request) {
   grant_if_due(*stream);
 }
 
+// Half of the budget is kept for senders that run out of credit.
+void Budget::keep_up(Stream &stream, std::uint64_t cost) {
+  const std::uint64_t surplus = spare_bytes_ - std::min(spare_bytes_, settings_.budget / 2);
+  const std::uint64_t extra = stream.receive_window.widen_for(cost, surplus);
+  spare_bytes_ -= extra;
+  stream.peer.receive_window.widen(extra);
+  grant_if_due(stream);
+}
+
 bool Budget::grant_if_due(Stream &stream) {
   if (!stream.receive_window.grant_is_due()) return false;
   send(stream, stream.receive_window.grant());

@@ -31,7 +31,7 @@ const Param<Bytes> flow_trickle{
 const Param<Bytes> lead_limit{
     "lead_limit",
     2_MiB,
-    "Most bytes of large messages that go to one rank through shared memory before those messages "
+    "Most bytes of large messages that go to one rank before those messages "
     "are matched. They take none of its memory: without a receive they are dropped. At most "
     "pml_weft_flow_peer_limit.",
     {.maximum = WEFT_MAX_EAGER}};
@@ -99,6 +99,9 @@ weft_result open() {
       return guarded([=] { return pml->deliver<Header>(from, record, size); });
     };
     weft_endpoint_handle(Header::kind, handler, 0);
+  });
+  weft_endpoint_place(wire::Fragment::kind, [](weft_peer from, std::size_t size) {
+    return guarded([=] { return pml->destination(from, size); });
   });
   weft_on_forget([](weft_peer guest) {
     if (pml != nullptr) guarded([=] { pml->forget(guest); });

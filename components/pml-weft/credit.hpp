@@ -21,6 +21,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace weft::pml {
 
@@ -104,6 +105,15 @@ public:
     const std::uint64_t extra = std::min(std::max(window_, 2 * need_), budget / 4);
     window_ += extra;
     return extra;
+  }
+
+  // Each grant is a message, which on a network costs as much as a short one of the program's. So a
+  // window that holds only a few of the messages that are being received is doubled, under the same
+  // terms. Returns by how much.
+  std::uint64_t widen_for(std::uint64_t cost, std::uint64_t budget) {
+    constexpr std::uint64_t roomy_messages = 16;
+    if (held() != 0 || window_ >= roomy_messages * cost || window_ > budget / 4) return 0;
+    return std::exchange(window_, 2 * window_);
   }
 
   // Credit goes back a quarter of a window at a time, since smaller grants would cost a record for

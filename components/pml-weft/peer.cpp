@@ -21,7 +21,8 @@ bool Peer::write_eager(wire::Envelope envelope, const weft_buffer &buffer, unsig
   const std::size_t size = weft_buffer_size(&buffer);
   if (size >= WEFT_PIPELINE_FROM) {
     const weft_pipeline plan = weft_endpoint_plan_pipeline(&endpoint(), &buffer, size);
-    if (plan.size == size && write(wire::PipelinedEnvelope{envelope, size}, nullptr, 0, flags)) {
+    if (plan.size == size && write(wire::PipelinedEnvelope{envelope, size}, nullptr, 0,
+                                   flags | WEFT_SEND_FRAGMENTS_FOLLOW)) {
       weft_endpoint_send_fragments(endpoint_, wire::Fragment::kind, &buffer, plan);
       return true;
     }

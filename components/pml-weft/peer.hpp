@@ -88,6 +88,7 @@ public:
   std::uint64_t prefetched_bytes = 0; // Those of them that were fetched ahead of their receives.
   std::uint64_t deferred_matches = 0; // Of the peer's requests to send for want of credit.
   std::uint32_t lead_bytes = 0;       // In the leads of unanswered sends to the peer.
+  std::uint32_t leads_to_skip = 0;    // Since the peer last dropped one.
   Inbound inbound;
   IntrusiveQueue<Stream, WaitingForPeerCredit> starved_streams;
 

@@ -49,6 +49,11 @@ public:
     return handle(from, header, payload);
   }
 
+  // Where the peer's next fragment goes; see weft_endpoint_place().
+  void *destination(weft_peer peer, std::size_t size) {
+    return Receiver::place_of_fragment(directory_.peer(peer).inbound, size);
+  }
+
   // See weft_on_forget().
   void forget(weft_peer guest);
 

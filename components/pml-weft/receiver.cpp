@@ -95,8 +95,9 @@ bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
     redirect(from.inbound, receive);
     return false;
   }
-  const bool has_lead = from.inbound.is_whole_lead_of(message.region.id);
-  if (!fetch(receive, from, message.region, has_lead)) return false;
+  Lead lead = message.has_lead ? Lead::dropped : Lead::none;
+  if (from.inbound.is_whole_lead_of(message.region.id)) lead = Lead::coming;
+  if (!fetch(receive, from, message.region, lead)) return false;
   receive.result = outcome(receive);
   return true;
 }
@@ -169,11 +170,13 @@ weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts,
   TransferState *pending = stream.context.take_posted(stream, rts.envelope.tag);
   if (pending == nullptr) {
     if (lead != 0) from.inbound.lead_of = rts.region.id;
-    return hold_before_fragments(stream, UnexpectedMessage::describe(from.number(), rts));
+    UnexpectedMessage::Owned message = UnexpectedMessage::describe(from.number(), rts);
+    message->has_lead = lead != 0;
+    return hold_before_fragments(stream, std::move(message));
   }
   from.inbound.turn = turn_after(*pending);
   weft_transfer &receive = match(*pending, rts.envelope, rts.size);
-  if (fetch(receive, from, rts.region, lead != 0))
+  if (fetch(receive, from, rts.region, lead != 0 ? Lead::coming : Lead::none))
     complete(environment_, receive, outcome(receive));
   budget_.matched(stream, descriptor_cost);
   if (rts.deferred != 0) budget_.matched_deferred(stream);
@@ -203,8 +206,9 @@ weft_turn Receiver::on_fragment(Peer &from, std::span<const std::byte> bytes) {
   Inbound &inbound = from.inbound;
   if (bytes.empty() || bytes.size() > inbound.size - inbound.offset)
     environment_.reject(from.number(), "a fragment that no message has announced");
+  const bool is_in_place = place_of_fragment(inbound, bytes.size()) == bytes.data();
   const std::uint64_t offset = std::exchange(inbound.offset, inbound.offset + bytes.size());
-  if (inbound.receive != nullptr && offset < fitting_size(*inbound.receive))
+  if (inbound.receive != nullptr && !is_in_place && offset < fitting_size(*inbound.receive))
     unpack(inbound.receive->buffer, offset, bytes.data(),
            std::min<std::size_t>(bytes.size(), fitting_size(*inbound.receive) - offset));
   else if (inbound.message != nullptr)
@@ -231,9 +235,9 @@ void Receiver::drop_cancelled(Stream &stream, std::uint64_t send_id) {
 
 // Returns true if the bytes are already in place. The sender has written all of a lead by the time
 // that it hears of the match, so it need not wait until that has been copied here.
-bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead) {
-  const auto lead_size = static_cast<wire::LeadSize>(has_lead ? from.inbound.size : 0);
-  if (has_lead) redirect(from.inbound, receive);
+bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region, Lead lead) {
+  const auto lead_size = static_cast<wire::LeadSize>(lead == Lead::coming ? from.inbound.size : 0);
+  if (lead == Lead::coming) redirect(from.inbound, receive);
   std::uint32_t &parts_left = TransferState::of(receive).parts_left;
   if (fitting_size(receive) <= lead_size) {
     from.post(wire::Finish{region.id});
@@ -242,6 +246,7 @@ bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &regi
     fetch->local = receive.buffer;
     fetch->size = fitting_size(receive);
     fetch->receive = &receive;
+    fetch->lead_was_dropped = lead == Lead::dropped;
     if (!start_fetch(std::move(fetch), lead_size)) ++parts_left;
   }
   return parts_left == 0;
@@ -269,7 +274,7 @@ bool Receiver::start_fetch(std::unique_ptr<Fetch> fetch, wire::LeadSize lead_siz
 void Receiver::acknowledge(const Fetch &fetch) {
   if (fetch.by_fragments) return;
   direct_reads += 1;
-  fetch.peer->post(wire::Finish{fetch.remote.id});
+  fetch.peer->post(wire::Finish{fetch.remote.id, fetch.lead_was_dropped});
 }
 
 void Receiver::on_fetched(weft_bulk *bulk) {

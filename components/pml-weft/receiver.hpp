@@ -49,6 +49,15 @@ public:
   weft_turn on(Peer &from, const wire::RequestToSend &rts, std::span<const std::byte> lead_size);
   weft_turn on_fragment(Peer &from, std::span<const std::byte> bytes);
 
+  // Null unless all of the next fragment goes to one run of a receive's buffer.
+  static void *place_of_fragment(const Inbound &inbound, std::size_t size) {
+    const weft_transfer *receive = inbound.receive;
+    if (receive == nullptr || !receive->buffer.layout->dense ||
+        inbound.offset + size > fitting_size(*receive))
+      return nullptr;
+    return weft_buffer_run(&receive->buffer) + inbound.offset;
+  }
+
   // Drops a message and tells its sender so, unless the message has been matched.
   void drop_cancelled(Stream &stream, std::uint64_t send_id);
 
@@ -58,6 +67,8 @@ public:
   std::uint64_t prefetch(Stream &stream, std::uint64_t amount, std::size_t depth = SIZE_MAX);
 
 private:
+  enum class Lead { none, coming, dropped };
+
   // Whether the transport should deliver more from this sender now. After a receive from any
   // source, the other senders get their turn first. And once the sender's receives are used up, its
   // next message is better left in the transport, to be copied once when the next receive is
@@ -125,7 +136,7 @@ private:
   weft_turn hold_before_fragments(Stream &stream, UnexpectedMessage::Owned &&message);
   static void redirect(Inbound &inbound, weft_transfer &receive);
   void end_part(weft_transfer &receive);
-  bool fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead);
+  bool fetch(weft_transfer &receive, Peer &from, const weft_region &region, Lead lead);
   std::unique_ptr<Fetch> make_fetch(Peer &from, const weft_region &region);
   bool start_fetch(std::unique_ptr<Fetch> fetch, wire::LeadSize lead_size = 0);
   static void acknowledge(const Fetch &fetch);

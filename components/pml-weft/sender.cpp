@@ -147,6 +147,10 @@ weft_pipeline Sender::plan_lead(TransferState &send) const {
   const std::size_t size = std::min<std::size_t>(weft_buffer_size(&buffer), settings_.lead_limit);
   if (is_small(send) || size < WEFT_PIPELINE_FROM || peer.lead_bytes + size > settings_.lead_limit)
     return {};
+  if (peer.leads_to_skip != 0) {
+    --peer.leads_to_skip;
+    return {};
+  }
   return weft_endpoint_plan_pipeline(&peer.endpoint(), &buffer, size);
 }
 
@@ -161,6 +165,7 @@ Sender::Outcome Sender::request_to_send(TransferState &send, bool deferred, unsi
                                    .deferred = deferred,
                                    .leads_all = leads_all,
                                    .region = expose(send, lead_size != 0)};
+  if (lead_size != 0) flags |= WEFT_SEND_FRAGMENTS_FOLLOW;
   if (!peer.write(record, &lead_size, lead_size != 0 && !leads_all ? sizeof lead_size : 0, flags)) {
     weft_conceal(&peer.endpoint(), record.region.id);
     return Outcome::no_room;
@@ -249,7 +254,10 @@ void Sender::end_unanswered(TransferState &send, weft_result result) {
   if (stream.unanswered_sends == 0) pump(stream);
 }
 
+// A dropped lead has taken the link for nothing, so a peer that posts its receives late gets few.
 void Sender::on(Peer &from, const wire::Finish &finish) {
+  constexpr std::uint32_t leads_skipped_per_drop = 7;
+  if (finish.lead_was_dropped != 0) from.leads_to_skip = leads_skipped_per_drop;
   end_unanswered(find_unanswered(from, finish.send_id), WEFT_OK);
 }
 

@@ -42,7 +42,7 @@ UnexpectedMessage::Owned allocate(weft_peer peer, const wire::Envelope &envelope
   message->tag = envelope.tag;
   message->source = envelope.source;
   message->peer = peer;
-  message->synchronous = false;
+  message->deferred = message->synchronous = message->has_lead = message->in_overdraft = false;
   return message;
 }
 

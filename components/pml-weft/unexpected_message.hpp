@@ -23,9 +23,10 @@ struct UnexpectedMessage : Tagged {
     prefetching, // On its way here, by `fetch`.
     prefetched,  // In `prefetched_bytes`.
   } state;
-  bool deferred;     // As in wire::RequestToSend.
-  bool synchronous;  // It is attached, and its sender waits to hear of the match.
-  bool in_overdraft; // See PeerReceiveWindow.
+  bool deferred : 1;     // As in wire::RequestToSend.
+  bool synchronous : 1;  // It is attached, and its sender waits to hear of the match.
+  bool has_lead : 1;     // Of a remote one: it came with one, which may since have been dropped.
+  bool in_overdraft : 1; // See PeerReceiveWindow.
   std::int32_t source;
   weft_peer peer;
   std::uint64_t size;
@@ -65,8 +66,9 @@ struct UnexpectedMessage : Tagged {
 struct Fetch : weft_bulk, QueueLink<Fetch> {
   class Receiver *receiver;
   class Peer *peer;
-  weft_transfer *receive;               // Null until one has matched.
-  UnexpectedMessage *message;           // Null once one has, or the message is gone.
+  weft_transfer *receive;     // Null until one has matched.
+  UnexpectedMessage *message; // Null once one has, or the message is gone.
+  bool lead_was_dropped;
   std::unique_ptr<std::byte[]> storage; // Null if the bytes go straight to the receive.
 };
 

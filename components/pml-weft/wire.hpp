@@ -95,6 +95,7 @@ struct RequestToSend {
 struct Finish {
   static constexpr Kind kind = finish;
   std::uint64_t send_id;
+  std::uint64_t lead_was_dropped = 0;
 };
 
 // Asks to cancel a send that awaits an answer. The receiver replies only if it was still unmatched.

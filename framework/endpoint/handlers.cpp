@@ -22,6 +22,8 @@ Handlers current;  // A copy of one of those two, so that a delivery need not as
 // Whether a handler's messages pass through endpoints, and not just between two transports.
 std::array<bool, 256> is_counted;
 
+std::array<void *(*)(weft_peer, std::size_t), 256> destinations;
+
 struct Held {
   weft_handler_id handler;
   std::vector<std::byte> bytes;
@@ -86,6 +88,7 @@ bool release_held() {
 void forget() {
   all = anywhere = current = {};
   is_counted = {};
+  destinations = {};
 }
 
 } // namespace weft::endpoint::handlers
@@ -107,6 +110,17 @@ void weft_endpoint_handle(weft_handler_id id, weft_handler handler, unsigned fla
   refuse_second_owner(id, handler);
   ((flags & WEFT_HANDLE_ANYWHERE) != 0 ? weft_handle_anywhere : weft_handle)(id, handler);
   is_counted[id] = true;
+}
+
+void weft_endpoint_place(weft_handler_id id, void *(*destination)(weft_peer, size_t)) {
+  destinations[id] = destination;
+}
+
+// The receiver cannot tell while earlier messages have yet to reach it.
+void *weft_btl_destination(weft_peer from, weft_handler_id handler, size_t size) {
+  if (destinations[handler] == nullptr || current[handler] == nullptr || !held().empty())
+    return nullptr;
+  return destinations[handler](from, size);
 }
 
 weft_turn weft_btl_deliver(weft_peer from, weft_handler_id handler, const void *message,

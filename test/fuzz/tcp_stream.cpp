@@ -89,8 +89,13 @@ void run(FuzzedDataProvider &input) try {
 // A core in which this is rank 0 of two on one host, and time stands still.
 using namespace weft::fuzz;
 
+void *weft_btl_destination(weft_peer, weft_handler_id handler, size_t size) {
+  static std::vector<std::byte> place;
+  place = std::vector<std::byte>(size);
+  return handler % 2 == 0 ? place.data() : nullptr;
+}
 weft_turn weft_btl_deliver(weft_peer, weft_handler_id id, const void *message, std::size_t size) {
-  require(size <= max_message, "a message is within the link's limit");
+  require(size <= btl_tcp::wire::longest_fragment, "a message is within the link's limit");
   delivered += 1 + std::string(static_cast<const char *>(message), size).size();
   return id % 2 == 0 ? WEFT_TURN_GOES_ON : WEFT_TURN_ENDS;
 }

@@ -1,10 +1,10 @@
-// Messages whose bytes follow their envelope through shared memory, in fragments.
+// Messages whose bytes follow their envelope in fragments.
 #include "harness.h"
 
 #include "large_messages.h"
 
 // Eager; led whole; and longer than any lead.
-static const int sizes[] = {30000, 300000, 5 << 19};
+static const int sizes[] = {30000, 200000, 5 << 19};
 enum { size_count = sizeof sizes / sizeof *sizes, longest = 5 << 19, guard = 0x5a };
 
 static unsigned char out[longest], in[2 * longest + 1];
@@ -40,12 +40,12 @@ static void probe_and_receive(int size, int polls, int round) {
   MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-TEST(a_late_receive_gets_all_of_its_message, .ranks = "2", .transports = "sm") {
+TEST(a_late_receive_gets_all_of_its_message, .ranks = "2", .transports = "sm tcp") {
   for (int round = 0; round < 2 * size_count; ++round)
     probe_and_receive(sizes[round / 2], round % 2, round);
 }
 
-TEST(a_short_buffer_is_not_overrun, .ranks = "2", .transports = "sm") {
+TEST(a_short_buffer_is_not_overrun, .ranks = "2", .transports = "sm tcp") {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   for (int round = 0; round < 3 * size_count; ++round) {
     const int size = sizes[round / 3], rooms[] = {0, 10001, size - 1}, room = rooms[round % 3];
@@ -61,7 +61,7 @@ TEST(a_short_buffer_is_not_overrun, .ranks = "2", .transports = "sm") {
   }
 }
 
-TEST(a_strided_receive_gets_the_lead_and_the_rest_in_place, .ranks = "2", .transports = "sm") {
+TEST(a_strided_receive_gets_the_lead_and_the_rest_in_place, .ranks = "2", .transports = "sm tcp") {
   for (int round = 0; round < size_count; ++round) {
     MPI_Datatype every_other;
     MPI_Type_vector(sizes[round], 1, 2, MPI_BYTE, &every_other);
@@ -92,7 +92,7 @@ TEST(a_led_message_is_received_while_its_sender_computes, .ranks = "2", .transpo
 }
 
 TEST(a_send_with_a_lead_stays_pending_until_matched_and_can_be_cancelled, .ranks = "2",
-     .transports = "sm") {
+     .transports = "sm tcp") {
   MPI_Request request = start_from_rank_0(sizes[1], 0);
   MPI_Barrier(MPI_COMM_WORLD);
   int flag = 0;
@@ -108,7 +108,8 @@ TEST(a_send_with_a_lead_stays_pending_until_matched_and_can_be_cancelled, .ranks
   probe_and_receive(sizes[1], 0, 1);
 }
 
-TEST(leads_without_receives_take_none_of_the_receivers_memory, .ranks = "2", .transports = "sm") {
+TEST(leads_without_receives_take_none_of_the_receivers_memory, .ranks = "2",
+     .transports = "sm tcp") {
   enum { count = 200 };
   MPI_Request requests[count];
   fill(out, sizes[1], 0);
@@ -132,7 +133,7 @@ static int size_between(int from, int to, int round) {
 
 // Uneven traffic leaves the cells in runs of every length, and some ranks without any.
 TEST(all_ranks_exchange_uneven_messages_from_odd_addresses, .ranks = "3 10 18",
-     .transports = "sm") {
+     .transports = "sm tcp") {
   for (int round = 0; round < scaled(60); ++round) {
     const int step = 1 + round % (world_size - 1);
     const int to = (world_rank + step) % world_size;

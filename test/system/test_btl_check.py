@@ -21,8 +21,9 @@ def test_transport_keeps_the_contract(sandbox, transport, ranks):
     result = sandbox.mpiexec(ranks, *CHECK, transport=transport, check=True, timeout_s=300,
                              memory_mib=1024)
     assert f"checking btl {transport}," in result.stdout
-    assert len(verdicts(result)) == 13
-    assert skipped(result) - {"read", "write"} == ({"first-send"} if ranks == 2 else set())
+    assert len(verdicts(result)) == 14
+    optional = {"read", "write"} | (set() if transport == "sm" else {"pipelines"})
+    assert skipped(result) - optional == ({"first-send"} if ranks == 2 else set())
     assert result.stderr == ""
     assert not list(sandbox.directory.glob("weft_btl_check.*"))
 
@@ -36,7 +37,7 @@ def test_self_keeps_the_contract(sandbox):
 def test_shared_memory_and_tcp_keep_the_contract_side_by_side(cluster):
     result = cluster.mpiexec("h1:2,h2", *CHECK, check=True)
     assert "checking btl sm," in result.stdout and "checking btl tcp," in result.stdout
-    assert len(verdicts(result)) == 13
+    assert len(verdicts(result)) == 14
 
 
 @pytest.mark.parametrize("params, declared", [
@@ -74,7 +75,7 @@ def test_help_and_manual_list_every_check(sandbox, prefix):
     usage = sandbox.run(["weft_btl_check", "--help"], check=True).stdout
     names = re.findall(r"(?m)^  ([a-z-]+) ", usage.split("are named:")[1])
     manual = (prefix / "share/man/man1/weft_btl_check.1").read_text().replace("\\-", "-")
-    assert len(names) == 13
+    assert len(names) == 14
     assert [name for name in names if not re.search(rf"(?m)^\.BR? .*\b{name}\b", manual)] == []
 
 

@@ -135,7 +135,7 @@ def check_mailbox(sandbox, folder, *words, **options):
 def test_the_example_transport_keeps_the_contract(sandbox, examples):
     output = check_mailbox(sandbox, examples, check=True).stdout
     assert "checking btl mailbox," in output
-    assert re.findall(r"(?m)^skip (\S+)", output) == ["read", "write"]
+    assert re.findall(r"(?m)^skip (\S+)", output) == ["pipelines", "read", "write"]
 
 
 COPY_NOTHING = """

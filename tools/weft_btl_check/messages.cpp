@@ -172,13 +172,16 @@ SkipReason check_order() {
 SkipReason check_pipelines() {
   constexpr std::size_t longest = 64U << 20U;
   const weft_route &route = *weft_route_to(next_peer());
+  bool has_planned = false;
   const auto plan_pipeline = route.btl->plan_pipeline;
   for (std::size_t size = 3000; plan_pipeline != nullptr && size < longest; size += size / 3) {
     const weft_pipeline plan = plan_pipeline(route.link, nullptr, size);
     if (plan.size == 0) break;
+    has_planned = true;
     if (plan.size > size || plan.first_size == 0 || plan.fragment_size == 0)
       control::fail("the plan for %zu bytes has more than those, or empty fragments", size);
-    bool accepted = traffic::try_send(next_peer(), {WEFT_MAX_HEADER});
+    bool accepted = traffic::try_send(
+        next_peer(), {.size = WEFT_MAX_HEADER, .flags = WEFT_SEND_FRAGMENTS_FOLLOW});
     for (std::size_t done = 0, next = plan.first_size; accepted && done < plan.size;
          done += std::exchange(next, plan.fragment_size))
       accepted = traffic::try_send(next_peer(), {std::min(next, plan.size - done)});
@@ -186,7 +189,7 @@ SkipReason check_pipelines() {
   }
   control::barrier(Where::outside);
   traffic::settle();
-  return plan_pipeline == nullptr ? "the transport plans none" : nullptr;
+  return has_planned ? nullptr : "the transport plans none for data that are packed in place";
 }
 
 SkipReason check_full() {

@@ -22,6 +22,8 @@ typedef uint8_t weft_handler_id;
 /* More may follow at once: the transport may hold the message until a task that it defers has run,
  * or a timer of about a millisecond, whichever comes first. */
 #define WEFT_SEND_MAY_HOLD 1u
+/* This is the header of a planned pipeline, whose fragments follow at once. */
+#define WEFT_SEND_FRAGMENTS_FOLLOW 2u
 
 /* Lets one peer reach one region of memory. */
 typedef uint64_t weft_key;
@@ -127,8 +129,8 @@ typedef struct weft_btl {
 
   /* May be NULL. Plans a pipeline for as many of `size` bytes as is worthwhile, which may be none.
    * `data` is where they lie, or NULL if they are not one run. The plan is a promise: if the next
-   * calls send one message of up to WEFT_MAX_HEADER bytes and then the fragments, none of them gets
-   * "not now". */
+   * calls send a header of up to WEFT_MAX_HEADER bytes with WEFT_SEND_FRAGMENTS_FOLLOW, and then
+   * the fragments, none of them gets "not now". A fragment may be longer than `max_message`. */
   weft_pipeline (*plan_pipeline)(weft_link *link, const void *data, size_t size);
 
   /* Nothing arrives before `reach` has accepted a peer, so the transport is not polled until then.
@@ -143,6 +145,10 @@ typedef enum weft_turn { WEFT_TURN_GOES_ON, WEFT_TURN_ENDS } weft_turn;
 /* Hands over one message, from poll only. The bytes need no alignment, and are free on return. */
 WEFT_API weft_turn weft_btl_deliver(weft_peer from, weft_handler_id handler, const void *message,
                                     size_t size);
+
+/* Where the receiver of the next message, of this handler and size, will put its bytes; or NULL. A
+ * transport that would otherwise stage them may receive them there, and deliver them from there. */
+WEFT_API void *weft_btl_destination(weft_peer from, weft_handler_id handler, size_t size);
 
 /* A link that said "not now" may have room. From poll, a watch or a timer. */
 WEFT_API void weft_btl_ready(weft_peer peer);

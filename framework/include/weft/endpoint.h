@@ -105,7 +105,8 @@ static inline bool weft_endpoint_send_part(weft_endpoint *to, weft_handler_id ha
 #define WEFT_PIPELINE_FROM 2048
 
 /* Plans a pipeline for at most the first `size` packed bytes of a buffer. Unless the plan's size is
- * zero, there is room for one header, to be followed at once by weft_endpoint_send_fragments(). */
+ * zero, there is room for one header. Send it with WEFT_SEND_FRAGMENTS_FOLLOW, and then call
+ * weft_endpoint_send_fragments() at once. */
 static inline weft_pipeline weft_endpoint_plan_pipeline(weft_endpoint *to,
                                                         const weft_buffer *buffer, size_t size) {
   const weft_pipeline none = {0, 0, 0};
@@ -118,6 +119,11 @@ static inline weft_pipeline weft_endpoint_plan_pipeline(weft_endpoint *to,
 /* The fragments have no header. The peer gets them in order, with no other message between. */
 WEFT_API void weft_endpoint_send_fragments(weft_endpoint *to, weft_handler_id handler,
                                            const weft_buffer *buffer, weft_pipeline plan);
+
+/* Lets transports receive a handler's messages in place. `destination` answers
+ * weft_btl_destination(), and the handler then gets that same address. */
+WEFT_API void weft_endpoint_place(weft_handler_id id,
+                                  void *(*destination)(weft_peer from, size_t size));
 
 /* ---- The backlog ---- */
 
