@@ -145,10 +145,9 @@ def select(words: Sequence[str]) -> list[Row]:
 
 
 def sweep(curve: str) -> dict[int, Row]:
-    """Powers of two up to 64 MiB, and the sizes halfway between."""
-    sizes = {0, *(1 << power for power in range(27)), *(3 << power for power in range(25))}
-    of_doubles = curve.endswith(("allreduce", "alltoall", "vector", "touched", "interleaved"))
-    if curve.endswith("interleaved"):
+    """Three sizes for each doubling up to 64 MiB, so that most are not powers of two."""
+    word = 1 if curve.endswith(("latency", "stream")) else 8
+    sizes = {0, *(round(2 ** (step / 3) / word) * word for step in range(3 * 26 + 1))}
+    if word != 1:
         sizes.remove(0)
-    return {size: pattern_row(f"{curve}/{size_name(size)}", goal=1.0)
-            for size in sorted(sizes) if not of_doubles or size % 8 == 0}
+    return {size: pattern_row(f"{curve}/{size_name(size)}", goal=1.0) for size in sorted(sizes)}

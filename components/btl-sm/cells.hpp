@@ -43,6 +43,7 @@ public:
   // while it lasts, since a reader's prefetcher then runs on from one fragment into the next.
   std::byte *choose(std::size_t size) {
     const std::size_t wanted = cells_for(size);
+    if (runs_.empty() && share_ == 0) return nullptr;
     const bool last_will_do = !runs_.empty() && runs_.back().count >= wanted;
     return last_will_do || move_last(wanted) ? address_of(runs_.back().first) : nullptr;
   }

@@ -85,7 +85,7 @@ bool Link::prefers_single_copy(const void *data, std::size_t size) const {
 // cost. A reader that is busy sending does not idle, and so gets longer ones.
 weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
   constexpr std::size_t fixed_cost_bytes = 4000, longest = 64_KiB;
-  if (outbox_.control() == nullptr) return {};
+  if (outbox_.control() == nullptr || size < 3 * cell_size) return {};
   if (prefers_single_copy(data, size)) size = 32_KiB; // That outlasts the handshake.
   // The first fragment is shorter by its indent, and all end with a cell, so that they adjoin.
   const std::size_t indent = reinterpret_cast<std::uintptr_t>(data) % line_size;

@@ -149,6 +149,7 @@ void Outbox::demote(Span message) {
 }
 
 void Outbox::plan_prefetch(std::size_t size) {
+  if (traits().string_copy && size >= WEFT_STRING_COPY) weft_prefetch_to_write(ring_.next_body()); // For the header.
   const bool fetches_no_lines = bypassing_ || (traits().string_copy && size >= WEFT_STRING_COPY);
   const std::byte *space = fetches_no_lines ? nullptr : ring_.reserve(size);
   // Within a cluster only the start is worth prefetching: a copy that is under way fetches lines as

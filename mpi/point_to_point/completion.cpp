@@ -44,7 +44,7 @@ void visit_needs(ConstRequestArray handles, weft_need_visitor visit, void *conte
 
 // Waits until `done()`, or tests it once. Returns whether it holds.
 template <CallMode mode, class Done>
-bool progress_until(ConstRequestArray handles, bool one_suffices, Done done) {
+[[gnu::always_inline]] inline bool progress_until(ConstRequestArray handles, bool one_suffices, Done done) {
   const auto needs = [handles](weft_need_visitor visit, void *context) {
     visit_needs(handles, visit, context);
   };
@@ -245,8 +245,23 @@ template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_S
     hand_over(handle, *request, status);
 }
 
+// A program may test a few requests after each step of its work, and nearly always in vain. This is
+// that case alone. If it returns false, the call goes the usual way.
+[[gnu::always_inline]] inline bool all_stay_pending(ConstRequestArray handles) {
+  if (is_worth_resuming(handles)) return false;
+  bool any_active = false;
+  for (std::size_t index = 0; index < handles.size(); ++index)
+    any_active |= active_request(handles, index) != nullptr;
+  const auto any_complete = [handles] {
+    for (MPI_Request handle : handles)
+      if (is_complete(handle)) return true;
+    return false;
+  };
+  return any_active && !progress_until<CallMode::test>(handles, true, any_complete);
+}
+
 template <CallMode mode, class Handle>
-void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) {
+[[gnu::noinline]] void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) {
   index = MPI_UNDEFINED;
   flag = 1;
   std::optional<std::size_t> chosen = next_passed_over(handles);
@@ -317,7 +332,9 @@ void test(MPI_Request &handle, int &flag, MPI_Status *status) {
 }
 
 void testany(RequestArray handles, int &index, int &flag, MPI_Status *status) {
-  any<CallMode::test>(handles, index, flag, status);
+  if (!all_stay_pending(handles)) return any<CallMode::test>(handles, index, flag, status);
+  index = MPI_UNDEFINED;
+  flag = 0;
 }
 
 void testall(RequestArray handles, int &flag, MPI_Status *statuses) {

@@ -19,11 +19,19 @@ inline void mark(MPI_Status &status) {
   set_detail(status, untouched_size, false);
 }
 
+// As after a test that has found nothing.
+inline bool is_untouched(const MPI_Status &status) {
+  return status.MPI_SOURCE == untouched && status.MPI_TAG == untouched &&
+         status.MPI_ERROR == untouched && detail_of(status).size_bytes == untouched_size;
+}
+
 void write_some(Status &to, const MPI_Status &from);
 
 inline void write(Status &to, const MPI_Status &from) {
-  if ((from.MPI_SOURCE | from.MPI_TAG) < 0 || from.MPI_ERROR != untouched)
-    return write_some(to, from);
+  if ((from.MPI_SOURCE | from.MPI_TAG) < 0 || from.MPI_ERROR != untouched) {
+    if (!is_untouched(from)) write_some(to, from);
+    return;
+  }
   to.MPI_SOURCE = from.MPI_SOURCE;
   to.MPI_TAG = from.MPI_TAG;
   store_detail(to, detail_of(from));
