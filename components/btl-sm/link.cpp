@@ -81,20 +81,25 @@ bool Link::prefers_single_copy(const void *data, std::size_t size) const {
 }
 
 // The reader idles while the first fragment is written, but each fragment has a fixed cost. The sum
-// is least if a fragment is the geometric mean of the whole and of the bytes that are worth that
-// cost. A reader that is busy sending does not idle, and so gets longer ones.
+// of the two is least for the geometric mean of the whole size and of the bytes that cost as much.
+// A reader that is busy with a message of its own does not idle, so it gets the longest fragments.
+std::size_t Link::best_fragment_size(std::size_t size) const {
+  constexpr std::size_t fixed_cost_bytes = 4000, shortest = 8_KiB, longest = 256_KiB;
+  const auto mean =
+      static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
+  return outbox_.was_crossed() ? longest : std::clamp(mean, shortest, longest);
+}
+
 weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
-  constexpr std::size_t fixed_cost_bytes = 4000, longest = 64_KiB;
-  if (outbox_.control() == nullptr || size < 3 * cell_size) return {};
-  if (prefers_single_copy(data, size)) size = 32_KiB; // That outlasts the handshake.
+  constexpr std::size_t outlasts_handshake = 32_KiB;
+  if (outbox_.control() == nullptr) return {};
+  if (prefers_single_copy(data, size)) size = outlasts_handshake;
   // The first fragment is shorter by its indent, and all end with a cell, so that they adjoin.
   const std::size_t indent = reinterpret_cast<std::uintptr_t>(data) % line_size;
-  const auto best =
-      static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
-  const std::size_t aim = std::max(outbox_.was_crossed() ? 4 * best : best, 2 * cell_size);
-  const std::size_t share = (indent + size) / std::max<std::size_t>(1, (size + aim / 2) / aim);
-  const std::size_t fragment_size = std::min(
-      {(share + cell_size - 1) & -cell_size, longest, address_.shape.max_message() & -cell_size});
+  const std::size_t best = best_fragment_size(size);
+  const std::size_t share = (indent + size) / std::max<std::size_t>(1, (size + best / 2) / best);
+  const std::size_t fragment_size =
+      std::min(share + cell_size - 1, address_.shape.max_message()) & -cell_size;
   const std::size_t room = room_for(indent + size, fragment_size);
   if (room == 0) return {};
   return {std::min(size, room * fragment_size - indent), fragment_size - indent, fragment_size};

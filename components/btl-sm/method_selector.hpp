@@ -3,8 +3,8 @@
 // A split has the kernel copy each byte once, which is quick if the source has not changed since it
 // was last copied. The pipeline copies twice, through the ring, but is better at fetching lines
 // from another core. So the faster method depends on the program as well as the machine, and may
-// change. The slower one therefore gets a trial in each round: several transfers in a row, since
-// the first finds the caches as the other method left them.
+// change. The slower one therefore gets a trial at the end of each round: several transfers in a
+// row, since the first finds the caches as the other method left them.
 #pragma once
 
 #include <algorithm>
@@ -30,11 +30,12 @@ public:
     SizeClass &sizes = class_of(size);
     if (sizes.turns == sizes.round_length) sizes.begin_round();
     const std::uint32_t turn = sizes.turns++;
-    if (turn == trial_length) {
+    const std::uint32_t trial_start = sizes.round_length - trial_length;
+    if (turn == trial_start) {
       sizes.on_trial = sizes.fastest() == Method::split ? Method::pipeline : Method::split;
       sizes.cost(sizes.on_trial) = unknown;
     }
-    return turn >= trial_length && turn < 2 * trial_length ? sizes.on_trial : sizes.fastest();
+    return turn >= trial_start ? sizes.on_trial : sizes.fastest();
   }
 
   // A slow transfer may only mean that the peer was late, so costs fall at once but rise slowly.
@@ -46,7 +47,7 @@ public:
   }
 
 private:
-  static constexpr std::uint32_t trial_length = 3, shortest_round = 12, longest_round = 192;
+  static constexpr std::uint32_t trial_length = 3, shortest_round = 24, longest_round = 192;
   static constexpr float unknown = 1e9;
 
   // The factor by which a split's time is inflated. A split leaves half of the bytes in the
@@ -65,10 +66,16 @@ private:
     }
 
     // The next trial comes soon if the last one changed the choice, and ever later if it did not.
+    // One that was far behind has been expensive too, so the next comes as late as can be.
     void begin_round() {
+      constexpr float far_behind = 1.5F;
       turns = 0;
-      round_length =
-          fastest() == on_trial ? shortest_round : std::min(2 * round_length, longest_round);
+      if (fastest() == on_trial)
+        round_length = shortest_round;
+      else if (cost(on_trial) > far_behind * cost(fastest()))
+        round_length = longest_round;
+      else
+        round_length = std::min(2 * round_length, longest_round);
     }
   };
 

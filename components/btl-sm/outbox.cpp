@@ -1,7 +1,5 @@
 #include "outbox.hpp"
 
-#include <weft/endpoint.h>
-
 namespace weft::btl_sm {
 namespace {
 
@@ -19,14 +17,11 @@ std::byte *append(std::byte *to, Outbox::Span bytes) {
   return std::copy(bytes.begin(), bytes.end(), to);
 }
 
-constexpr std::size_t prefetched_at_once = 1024;
+constexpr std::size_t prefetched_at_once = 1024, shortest_indented = 2048;
 
-// Prefetches the start of `space` for writing. Returns how many bytes that was.
-std::size_t prefetch_front(Outbox::Span space) {
-  const std::size_t size = std::min(space.size(), prefetched_at_once);
-  for (std::size_t offset = 0; offset < size; offset += line_size)
+void prefetch_to_write(Outbox::Span space) {
+  for (std::size_t offset = 0; offset < space.size(); offset += line_size)
     weft_prefetch_to_write(&space[offset]);
-  return size;
 }
 
 // Moves a line that has just been written to the shared cache, where a reader finds it sooner.
@@ -82,7 +77,7 @@ std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size) {
 bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_streaming) {
   const std::size_t size = header.size() + payload.size();
   const std::size_t indent =
-      payload.size() < WEFT_PIPELINE_FROM
+      payload.size() < shortest_indented
           ? 0
           : (reinterpret_cast<std::uintptr_t>(payload.data()) - header.size()) % line_size;
   std::byte *cells = cells_for(indent + size);
@@ -111,7 +106,9 @@ bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload, std:
   announce();
   if (!is_streaming && !bypasses) demote({space, indent + size});
   plan_prefetch(size);
-  if (is_streaming) prefetch_front(to_prefetch_);
+  if (is_streaming)
+    prefetch_to_write(
+        to_prefetch_.first(std::min<std::size_t>(to_prefetch_.size(), WEFT_STRING_COPY)));
   return true;
 }
 
@@ -148,16 +145,22 @@ void Outbox::demote(Span message) {
     demote_line(&message[offset]);
 }
 
+// Within a cluster only the start of a long message is worth prefetching: a copy that is under way
+// fetches lines as fast. A string copy fetches none but its header's.
 void Outbox::plan_prefetch(std::size_t size) {
-  if (traits().string_copy && size >= WEFT_STRING_COPY) weft_prefetch_to_write(ring_.next_body()); // For the header.
-  const bool fetches_no_lines = bypassing_ || (traits().string_copy && size >= WEFT_STRING_COPY);
-  const std::byte *space = fetches_no_lines ? nullptr : ring_.reserve(size);
-  // Within a cluster only the start is worth prefetching: a copy that is under way fetches lines as
-  // fast.
-  const std::size_t worth = traits().clustered_cache ? std::min(size, prefetched_at_once) : size;
+  std::size_t worth = size;
+  if (size >= WEFT_STRING_COPY && traits().string_copy)
+    worth = line_size;
+  else if (size >= WEFT_STRING_COPY && traits().clustered_cache)
+    worth = prefetched_at_once;
+  const std::byte *space = bypassing_ ? nullptr : ring_.reserve(size);
   to_prefetch_ = space != nullptr ? Span(space, worth) : Span();
 }
 
-void Outbox::prefetch_more() { to_prefetch_ = to_prefetch_.subspan(prefetch_front(to_prefetch_)); }
+void Outbox::prefetch_more() {
+  const std::size_t size = std::min(to_prefetch_.size(), prefetched_at_once);
+  prefetch_to_write(to_prefetch_.first(size));
+  to_prefetch_ = to_prefetch_.subspan(size);
+}
 
 } // namespace weft::btl_sm

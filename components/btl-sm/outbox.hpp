@@ -29,6 +29,9 @@ public:
   void *reserve(std::size_t size) const { return ring_.reserve(size); }
   void commit(weft_handler_id handler, std::size_t size) {
     ring_.commit(handler, size);
+    if (size > sizeof(Slot::bytes))
+      for (std::size_t offset = 0; offset < size; offset += line_size)
+        weft_prefetch_to_write(ring_.coming_body(offset));
     announce();
   }
 

@@ -35,7 +35,7 @@ constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 // This waits for the first read, so that a job with none is spared the detection of the traits.
 void Reads::choose_sizes() {
   const weft_traits &traits = *weft_host_traits();
-  chunk_size_ = std::min<std::size_t>(traits.clustered_cache ? 32_KiB : 8_KiB, ring_bytes_ / 8) -
+  chunk_size_ = std::min<std::size_t>(traits.clustered_cache ? 64_KiB : 8_KiB, ring_bytes_ / 8) -
                 ChunkHeader::overhead;
   // The two buffers of a longer message, and the ring, do not stay in a cluster's cache.
   if (traits.clustered_cache && !traits.string_copy && traits.shared_cache_size != 0)
@@ -108,8 +108,8 @@ bool Reads::copy_if_peer_is_silent() {
   if (messages_seen_ != incoming_.ring.messages_read()) restart_patience();
   for (std::size_t index = 0; index < std::min(reads_.size(), descriptors_per_ring); ++index) {
     const Read &read = reads_[index];
-    const bool can_copy = (read.copyable && memory_.has_kernel_copies()) ||
-                          memory_.maps(source_of(*read.copy));
+    const bool can_copy =
+        (read.copyable && memory_.has_kernel_copies()) || memory_.maps(source_of(*read.copy));
     if (!can_copy || read.missing_bytes == 0) continue;
     const std::int64_t now_ns = weft_now();
     if (quiet_since_ns_ == 0) quiet_since_ns_ = now_ns;

@@ -1,6 +1,5 @@
 #include "receiver.hpp"
 
-#include <weft/endpoint.h>
 #include <weft/report.h>
 
 #include <utility>
@@ -30,7 +29,7 @@ void prepare_reply(const RingWriter &replies, RingReader::Entry message) {
                                : incoming.ring.bytes_of(message);
   if (size <= longest_polled)
     incoming.polled_body_size = size;
-  else if (size < WEFT_PIPELINE_FROM)
+  else if (size < WEFT_STRING_COPY)
     for (std::size_t offset = 0; offset < std::min(size, most_prefetched); offset += line_size)
       __builtin_prefetch(bytes + offset);
   const weft_turn turn = weft_btl_deliver(incoming.peer, message.handler(), bytes, size);

@@ -129,8 +129,12 @@ public:
     return bodies_ + body_offset(start);
   }
 
-  // A slot to prefetch, far enough ahead for the reader not to be polling it.
+  // A slot and a place in the body area to prefetch, far enough ahead for the reader not to be
+  // polling them.
   const Slot *coming_slot() const { return &slots_[(at_.slot + 16) & (shape_.slot_count - 1)]; }
+  const std::byte *coming_body(std::size_t offset) const {
+    return bodies_ + body_offset(static_cast<std::uint32_t>(at_.body + 16 * line_size + offset));
+  }
 
   // How many messages of this size fit, up to `most`, behind one of `first_size`.
   std::uint32_t room_for(std::size_t size, std::uint32_t most, std::size_t first_size) const {

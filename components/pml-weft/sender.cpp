@@ -145,8 +145,7 @@ weft_pipeline Sender::plan_lead(TransferState &send) const {
   Peer &peer = send.stream->peer;
   const weft_buffer &buffer = send.transfer().buffer;
   const std::size_t size = std::min<std::size_t>(weft_buffer_size(&buffer), settings_.lead_limit);
-  if (is_small(send) || size < WEFT_PIPELINE_FROM || peer.lead_bytes + size > settings_.lead_limit)
-    return {};
+  if (is_small(send) || size == 0 || peer.lead_bytes + size > settings_.lead_limit) return {};
   if (peer.leads_to_skip != 0) {
     --peer.leads_to_skip;
     return {};

@@ -44,7 +44,8 @@ void visit_needs(ConstRequestArray handles, weft_need_visitor visit, void *conte
 
 // Waits until `done()`, or tests it once. Returns whether it holds.
 template <CallMode mode, class Done>
-[[gnu::always_inline]] inline bool progress_until(ConstRequestArray handles, bool one_suffices, Done done) {
+[[gnu::always_inline]] inline bool progress_until(ConstRequestArray handles, bool one_suffices,
+                                                  Done done) {
   const auto needs = [handles](weft_need_visitor visit, void *context) {
     visit_needs(handles, visit, context);
   };

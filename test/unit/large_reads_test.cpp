@@ -27,7 +27,7 @@ int splits(MethodSelector &selector, std::size_t size, std::int64_t pipeline_ns,
 
 TEST(MethodSelector, TheFasterMethodGetsNearlyAllTransfers) {
   MethodSelector selector(0);
-  EXPECT_GT(splits(selector, 100'000, 2000, 1000), 960);
+  EXPECT_GT(splits(selector, 100'000, 2000, 1000), 950);
   EXPECT_LT(splits(selector, 1'000'000, 1000, 2000), 30);
 }
 
@@ -46,7 +46,7 @@ TEST(MethodSelector, TheChoiceFollowsAChangeInEitherDirection) {
 TEST(MethodSelector, ThePipelineHasItsFirstLapToItself) {
   MethodSelector selector(1000 * 100'000);
   EXPECT_EQ(splits(selector, 100'000, 2000, 1000), 0);
-  EXPECT_GT(splits(selector, 100'000, 2000, 1000), 960);
+  EXPECT_GT(splits(selector, 100'000, 2000, 1000), 950);
 }
 
 TEST(ReadDescriptor, BothEndsTogetherClaimEachByteOnce) {

@@ -102,7 +102,7 @@ static inline bool weft_endpoint_send_part(weft_endpoint *to, weft_handler_id ha
 /* ---- Pipelines ---- */
 
 /* A shorter payload is best sent in one message with its header. */
-#define WEFT_PIPELINE_FROM 2048
+#define WEFT_PIPELINE_FROM 12288
 
 /* Plans a pipeline for at most the first `size` packed bytes of a buffer. Unless the plan's size is
  * zero, there is room for one header. Send it with WEFT_SEND_FRAGMENTS_FOLLOW, and then call

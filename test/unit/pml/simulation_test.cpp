@@ -117,11 +117,13 @@ TEST(Simulation, WildcardsAndCancelsAgreeWithTheReference) {
 
 // With this eager limit and these sizes, most messages are pipelined or have a lead.
 TEST(Simulation, FragmentsReachTheirReceivesWhetherThoseComeEarlyOrLate) {
+  pml::Settings settings = tight;
+  settings.lead_limit = 19'000;
   for (unsigned seed = 1; seed <= 100 && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    World world(seed, std::vector(2 + seed % 3, tight), 6000);
+    World world(seed, std::vector(2 + seed % 3, settings), 16'000);
     auto plans = plan_messages(world, 100, world.schedule.between(1, 12));
-    for (Plan &plan : plans) plan.size = world.schedule.between(1500, 12'000);
+    for (Plan &plan : plans) plan.size = world.schedule.between(11'000, 20'000);
     EXPECT_NO_THROW(world.run([&](Rank &rank) {
       return seed % 2 == 0 ? receive_in_any_order(rank, world.schedule, plans)
                            : mix_wildcards(rank, world.schedule, plans);
