@@ -5,7 +5,7 @@
 namespace weft::simulation {
 namespace {
 
-constexpr std::size_t receive_capacity = 12'000;
+constexpr std::size_t receive_capacity = 20'000;
 
 void require(bool condition, const char *promise) {
   if (!condition) throw std::logic_error(promise);
