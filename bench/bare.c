@@ -1,5 +1,6 @@
 // Some patterns with no MPI in them, to show what the machine allows: no matching, no requests and
 // no checks, only a ring of shared memory each way. Its sizes are the best that were found by hand.
+// Where the ranks take turns, a long message goes back in the lines in which the last one came.
 #include "benchmark.h"
 
 #include <stdatomic.h>
@@ -28,6 +29,8 @@ static struct side *own, *other;
 static size_t side_bytes, fragment_bytes;
 static bool writes_in_place; // The sender copies straight into the receiver's buffer.
 static struct { unsigned long fragments, bytes; } written, consumed;
+static bool swaps_rings; // Each message starts at the beginning of the ring last read.
+static char *outgoing_ring, *incoming_ring;
 static unsigned long known_read, told_read;
 
 static void open_rings(struct trial *trial) {
@@ -43,6 +46,9 @@ static void open_rings(struct trial *trial) {
   written.fragments = written.bytes = consumed.fragments = consumed.bytes = 0;
   known_read = told_read = 0;
   writes_in_place = false;
+  swaps_rings = trial->bytes >= 512 && trial->bytes <= ring_bytes;
+  outgoing_ring = own->ring;
+  incoming_ring = other->ring;
   // The reader idles during the first fragment, but each fragment has a fixed cost.
   fragment_bytes = trial->bytes < 60000 ? 8192 : trial->bytes < 300000 ? 16384 : 65536;
 }
@@ -65,6 +71,7 @@ static void open_exchange_in_place(struct trial *trial) {
 
 static void open_stream(struct trial *trial) {
   open_exchange(trial);
+  swaps_rings = false;
   trial->blocks = messages_in_flight(trial);
 }
 
@@ -106,7 +113,7 @@ static bool put(const void *message, size_t *done, size_t total) {
     unsigned long start = start_of(written.bytes, size), end = (start + size + 63) & -64;
     if (end - known_read > ring_bytes) known_read = other->bytes_read;
     if (end - known_read > ring_bytes) return false;
-    copy(own->ring + start % ring_bytes, from, size);
+    copy(outgoing_ring + start % ring_bytes, from, size);
     written.bytes = end;
   }
   atomic_store_explicit(&slot->number, ++written.fragments, memory_order_release);
@@ -122,7 +129,7 @@ static bool get(void *message, size_t *done, size_t total, bool is_idle) {
   if (atomic_load_explicit(&slot->number, memory_order_acquire) != consumed.fragments + 1) {
     for (size_t line = 0; size > sizeof slot->bytes && size <= polled_bytes && line < size;
          line += line_bytes)
-      __builtin_prefetch(other->ring + start % ring_bytes + line);
+      __builtin_prefetch(incoming_ring + start % ring_bytes + line);
     return false;
   }
   if (size <= sizeof slot->bytes) {
@@ -130,14 +137,23 @@ static bool get(void *message, size_t *done, size_t total, bool is_idle) {
   } else if (writes_in_place) {
     for (size_t line = 0; is_idle && line < size; line += line_bytes) __builtin_prefetch(to + line);
   } else {
-    copy(to, other->ring + start % ring_bytes, size);
+    copy(to, incoming_ring + start % ring_bytes, size);
     consumed.bytes = (start + size + 63) & -64;
-    if (consumed.bytes - told_read >= ring_bytes / 8)
+    if (!swaps_rings && consumed.bytes - told_read >= ring_bytes / 8)
       atomic_store_explicit(&own->bytes_read, told_read = consumed.bytes, memory_order_release);
   }
   consumed.fragments++;
   *done += size;
   return true;
+}
+
+// Both ranks call this after each turn, or each exchange.
+static void swap_rings(void) {
+  if (!swaps_rings) return;
+  char *read = incoming_ring;
+  incoming_ring = outgoing_ring;
+  outgoing_ring = read;
+  written.bytes = consumed.bytes = known_read = told_read = 0;
 }
 
 static void send(const void *message, size_t size) {
@@ -153,11 +169,13 @@ static uint64_t *inbox(const struct trial *trial) {
 }
 
 static long ping_pong(struct trial *trial, long times) {
-  for (long turn = 0; turn < 2 * times; turn++)
+  for (long turn = 0; turn < 2 * times; turn++) {
     if (turn % 2 == world_rank)
       send(trial->outgoing, trial->bytes);
     else
       receive(trial->incoming, trial->bytes);
+    swap_rings();
+  }
   return 2 * times;
 }
 
@@ -171,6 +189,7 @@ static long touched_ping_pong(struct trial *trial, long times) {
       receive(inbox(trial), trial->bytes);
       read_lines(inbox(trial), trial->bytes, stamp);
     }
+    swap_rings();
   }
   return 2 * times;
 }
@@ -186,6 +205,7 @@ static long exchange(struct trial *trial, long times) {
       if (received < size) get(inbox(trial), &received, size, false);
     }
     read_lines(inbox(trial), size, word_of(trial, peer(), time));
+    swap_rings();
   }
   return times;
 }

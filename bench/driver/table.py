@@ -29,14 +29,17 @@ def verdict(results: Results, weft: str, row: Row, medians: dict[str, float]) ->
     if weft not in medians or not best:
         return ["-", f"{row.goal or ''}", ""]
     ratio = medians[weft] / best
-    unsure = "?" if len(medians) < len(results.able(row)) else ""
+    expected = [library for library in results.libraries if library.key_of(row)]
+    unsure = "?" if len(medians) < len(expected) else ""
+    # The bare program shows the machine's limit only where no library beats it.
     bare = medians.get("bare", 0)
+    is_at_limit = bare <= BARE_MARGIN * best and medians[weft] <= BARE_MARGIN * bare
     if row.goal is None:
         outcome = ""
     elif ratio <= row.goal:
         outcome = "met"
     else:
-        outcome = "limit" if bare > row.goal * best and medians[weft] <= BARE_MARGIN * bare else "MISSED"
+        outcome = "limit" if is_at_limit else "MISSED"
     return [f"{ratio:.2f}{unsure}", f"{row.goal or ''}", outcome]
 
 

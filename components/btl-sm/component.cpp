@@ -28,7 +28,8 @@ const Param<Bytes> cell_memory{
     {.maximum = CellPool::most_cells * cell_size}};
 const Param<bool> single_copy{"single_copy", true,
                               "Let the receiver of a large message copy it straight from the "
-                              "sender, where the kernel allows that, if the sender is busy."};
+                              "sender, where the kernel allows that, if the sender is busy. Memory "
+                              "from MPI_Alloc_mem needs no kernel, and is copied so in any case."};
 const Param<std::string> single_copy_mechanism{
     "single_copy_mechanism",
     "cma",

@@ -65,11 +65,11 @@ void *Link::reserve(std::size_t size) {
   return space;
 }
 
-std::uint32_t Link::room_for(std::size_t bytes, std::size_t size) {
-  if (const std::uint32_t count = outbox_.room_for(bytes, size); count * size >= bytes)
-    return count;
+std::uint32_t Link::room_for(std::size_t bytes, std::size_t size, bool leaves_room) {
+  const std::uint32_t count = outbox_.room_for(bytes, size, leaves_room);
+  if (count * size >= bytes) return count;
   look_for_space();
-  return outbox_.room_for(bytes, size);
+  return outbox_.room_for(bytes, size, leaves_room);
 }
 
 // Two copies through cells are as fast as one while all fits in the cores' own caches, and always
@@ -99,8 +99,9 @@ weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
   const std::size_t best = best_fragment_size(size);
   const std::size_t share = (indent + size) / std::max<std::size_t>(1, (size + best / 2) / best);
   const std::size_t fragment_size =
-      std::min(share + cell_size - 1, address_.shape.max_message()) & -cell_size;
-  const std::size_t room = room_for(indent + size, fragment_size);
+      std::min(share + cell_size - 1, outbox_.choose_lap() / 3) & -cell_size;
+  // The reader may be computing, and small sends must not have to wait for it.
+  const std::size_t room = room_for(indent + size, fragment_size, true);
   if (room == 0) return {};
   return {std::min(size, room * fragment_size - indent), fragment_size - indent, fragment_size};
 }
@@ -134,7 +135,8 @@ bool Link::serve_reads() {
   ReadDescriptor &descriptor = descriptors[current_descriptor_];
   const std::size_t chunk_size = descriptor.chunk_size();
   const std::size_t message_size = ChunkHeader::overhead + chunk_size;
-  const std::uint32_t room = room_for(chunks_per_turn * message_size, message_size);
+  outbox_.choose_lap();
+  const std::uint32_t room = room_for(chunks_per_turn * message_size, message_size, false);
   if (room == 0) return false;
 
   const RemoteAddress destination = descriptor.destination();
@@ -152,8 +154,9 @@ bool Link::serve_reads() {
   const Span claimed(reinterpret_cast<const std::byte *>(descriptor.source() + first), size);
   for (std::size_t done = 0; done < size; done += chunk_size) {
     const ChunkHeader header{current_descriptor_, first + done};
-    outbox_.write(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)),
-                  claimed.subspan(done, std::min(chunk_size, size - done)), true);
+    if (!outbox_.write(ChunkHeader::handler, std::as_bytes(std::span(&header, 1)),
+                       claimed.subspan(done, std::min(chunk_size, size - done)), true))
+      weft_fatal("btl sm has no room for a chunk that it has claimed");
   }
   return true;
 }

@@ -62,7 +62,7 @@ private:
   void look_for_space();
   bool find_room();
   bool refuse();
-  std::uint32_t room_for(std::size_t bytes, std::size_t size);
+  std::uint32_t room_for(std::size_t bytes, std::size_t size, bool leaves_room);
   std::size_t best_fragment_size(std::size_t size) const;
   bool prefers_single_copy(const void *data, std::size_t size) const;
   bool write_in_place(ReadDescriptor &descriptor, ReadDescriptor::Claim claim);

@@ -53,23 +53,31 @@ void Outbox::ring_doorbell() {
   weft_wake_peer(peer_);
 }
 
-// Whether to write the ring with non-temporal stores.
-bool Outbox::bypasses_caches() {
+// Decides whether to write the ring with non-temporal stores.
+bool Outbox::choose_bypassing() {
   return bypassing_ = has_nontemporal_stores && !traits().string_copy && weft_peer_is_far(peer_);
 }
 
 // The length of a lap changes only here, since that could take away room that has been promised.
-std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size) {
+std::size_t Outbox::choose_lap() {
+  ring_.take_long_laps(bypassing_ || traits().clustered_cache);
+  return ring_.lap_size();
+}
+
+std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_room) {
   constexpr std::size_t short_bytes = WEFT_MAX_HEADER + WEFT_LONG_COPY;
   const auto wanted = static_cast<std::uint32_t>((bytes + size - 1) / size);
-  ring_.take_long_laps(bypassing_ || traits().clustered_cache);
   if (ring_.reserve(short_bytes) == nullptr) return 0;
   const std::uint32_t most = std::min(wanted, ring_.free_slots() - 1);
   if (most == wanted && size % cell_size == 0 && cells_.choose(bytes) != nullptr) return most;
   cells_.choose(size); // This takes the share of new cells, if that is still to do.
   const auto in_cells =
       static_cast<std::uint32_t>(std::min<std::size_t>(cells_.room_for(size), most));
-  return in_cells + ring_.room_for(size, most - in_cells, short_bytes);
+  const std::size_t spare_bytes =
+      leaves_room ? std::min<std::size_t>(ring_.lap_size() / 2, 256U << 10U) : 0;
+  const auto spare = static_cast<std::uint32_t>((spare_bytes + size - 1) / size);
+  return in_cells + std::max(ring_.room_for(size, most - in_cells + spare, short_bytes), spare) -
+         spare;
 }
 
 // Copies are fastest between addresses that lie alike within their lines, so a long payload is
@@ -93,7 +101,7 @@ bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload, std:
                         bool is_streaming) {
   const std::size_t size = header.size() + payload.size();
   if (ring_.reserve(size) == nullptr) return false;
-  const bool bypasses = bypasses_caches() && payload.size() >= WEFT_LONG_COPY;
+  const bool bypasses = choose_bypassing() && payload.size() >= WEFT_LONG_COPY;
   if (bypasses || ring_.reserve(indent + size) == nullptr) indent = 0;
   std::byte *space = ring_.reserve(indent + size);
   if (bypasses)
@@ -115,7 +123,7 @@ bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload, std:
 void *Outbox::reserve_long(std::size_t size) {
   if ((reserved_cells_ = cells_for(size)) != nullptr) return reserved_cells_;
   std::byte *space = ring_.reserve(size);
-  staged_ = space != nullptr && bypasses_caches() && size <= staging.size();
+  staged_ = space != nullptr && choose_bypassing() && size <= staging.size();
   return staged_ ? staging.data() : space;
 }
 

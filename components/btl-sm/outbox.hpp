@@ -40,9 +40,12 @@ public:
   void *reserve_long(std::size_t size);
   void commit_long(weft_handler_id handler, std::size_t size);
 
-  // Into how many messages of `size` so many `bytes` can go now, behind one short message. The last
-  // may be shorter. They will lie in one run of cells if they can.
-  std::uint32_t room_for(std::size_t bytes, std::size_t size);
+  // Plans for `bytes` to go in messages of `size`, behind one short message. Returns how many of
+  // those messages fit now, in one run of cells if they can. The last may be shorter. With
+  // `leaves_room`, part of the ring stays free for other messages.
+  std::uint32_t room_for(std::size_t bytes, std::size_t size, bool leaves_room);
+  // Call this first. Returns the length of the ring's laps; `size` must be at most a third of it.
+  std::size_t choose_lap();
 
   // Whether the peer was sending a pipeline of its own while the last long message was written.
   bool was_crossed() const { return was_crossed_; }
@@ -70,7 +73,7 @@ private:
       ring_doorbell();
   }
   void ring_doorbell();
-  bool bypasses_caches();
+  bool choose_bypassing();
   bool write_ring(weft_handler_id handler, Span header, Span payload, std::size_t indent,
                   bool is_streaming);
   void commit_cells(weft_handler_id handler, std::size_t size, std::size_t indent);
@@ -83,7 +86,7 @@ private:
   Incoming &incoming_;
   CellStock &cells_;
   const weft_traits *traits_ = nullptr; // Null until the first long message.
-  bool bypassing_ = false;              // As bypasses_caches() last found.
+  bool bypassing_ = false;              // As choose_bypassing() last decided.
   std::byte *reserved_cells_ = nullptr;
   bool was_crossed_ = false;
   bool staged_ = false; // The reserved message is being assembled outside the ring.

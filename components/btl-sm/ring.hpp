@@ -118,6 +118,9 @@ public:
   // there is slow. Never call this between `reserve` and `commit`.
   void take_long_laps(bool long_laps) { long_laps_ = long_laps; }
 
+  // The bytes that a lap has for short messages. One of more than a third of that takes a long lap.
+  std::size_t lap_size() const { return long_laps_ ? shape_.body_area_size : shape_.short_lap(); }
+
   std::uint32_t free_slots() const { return shape_.slot_count - (at_.slot - last_returned_.slot); }
 
   // Null if there is no room, as far as the writer knows.
@@ -136,7 +139,8 @@ public:
     return bodies_ + body_offset(static_cast<std::uint32_t>(at_.body + 16 * line_size + offset));
   }
 
-  // How many messages of this size fit, up to `most`, behind one of `first_size`.
+  // How many messages of this size fit, up to `most`, behind one of `first_size`. Shorter ones then
+  // fit too, provided that the size is at most a third of lap_size().
   std::uint32_t room_for(std::size_t size, std::uint32_t most, std::size_t first_size) const {
     RingWriter trial = *this;
     if (!trial.try_step(first_size)) return 0;

@@ -27,26 +27,33 @@ bool FrameReader::has_frame() const {
 
 bool FrameReader::receive(Socket &socket) {
   if (body_left_ != 0) {
-    const std::size_t count =
-        socket.receive(static_cast<std::byte *>(reads_.front()->local) + read_so_far_, body_left_);
+    const std::size_t count = receive_into(
+        socket, {static_cast<std::byte *>(reads_.front()->local) + read_so_far_, body_left_});
     note_body_bytes(count);
     return count != 0;
   }
 
   if (!placed_ && held() >= sizeof(Frame)) try_to_place();
   if (placed_) {
-    const std::size_t count = socket.receive(placed_left_.data(), placed_left_.size());
+    const std::size_t count = receive_into(socket, placed_left_);
     placed_left_ = placed_left_.subspan(count);
     return count != 0;
   }
 
   if (held() == 0 || begin_ > capacity_ / 2) {
     std::memmove(bytes_.at(0), bytes_.at(begin_), held());
+    bytes_.release(std::max(held(), capacity_), end_);
     end_ -= std::exchange(begin_, 0);
   }
-  const std::size_t count = socket.receive(bytes_.at(end_), bytes_to_stage());
+  const std::size_t count = receive_into(socket, {bytes_.at(end_), bytes_to_stage()});
   end_ += count;
   return count != 0;
+}
+
+std::size_t FrameReader::receive_into(Socket &socket, std::span<std::byte> space) {
+  const std::size_t count = socket.receive(space.data(), space.size());
+  has_stopped_short_ = count == space.size();
+  return count;
 }
 
 // The frame at the front is incomplete.

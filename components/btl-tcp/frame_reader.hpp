@@ -30,6 +30,9 @@ public:
   // Makes one system call. Returns whether any bytes came.
   bool receive(Socket &socket);
 
+  // Whether the last `receive` got all that it asked for, so that more may have arrived.
+  bool has_stopped_short() const { return has_stopped_short_; }
+
   // Returns the next whole frame that is neither a body nor a filler. Completes each read whose
   // last body it passes. Throws Malformed.
   std::optional<Received> next();
@@ -38,6 +41,7 @@ private:
   std::size_t held() const { return end_ - begin_; }
   wire::Frame front() const;
   void note_body_bytes(std::size_t count);
+  std::size_t receive_into(Socket &socket, std::span<std::byte> space);
   void try_to_place();
   std::size_t bytes_to_stage() const;
 
@@ -51,6 +55,7 @@ private:
   // A message that is being received in place, and what is left of it. The buffer is empty too.
   std::optional<Received> placed_;
   std::span<std::byte> placed_left_;
+  bool has_stopped_short_ = false;
   int wary_frames_ = 0; // For how many more frames a long message is thought likely.
 };
 

@@ -20,13 +20,18 @@ FrameWriter::FrameWriter(std::size_t max_message, Splicer &splicer)
 
 std::byte *FrameWriter::reserve(std::size_t size) {
   const std::size_t needed = sizeof(wire::Frame) + size;
-  if (end_ + needed > capacity_) {
+  if (end_ + needed > capacity_ + fragment_room_) {
     // Compacting only when half is free moves at most one byte for each that is sent.
     if (end_ - begin_ > capacity_ / 2) return nullptr;
-    std::memmove(bytes_.at(0), bytes_.at(begin_), end_ - begin_);
-    end_ -= std::exchange(begin_, 0);
+    move_to_front();
   }
   return bytes_.at(end_) + sizeof(wire::Frame);
+}
+
+void FrameWriter::move_to_front() {
+  std::memmove(bytes_.at(0), bytes_.at(begin_), end_ - begin_);
+  if (std::exchange(fragment_room_, 0) != 0) bytes_.release(capacity_, end_);
+  end_ -= std::exchange(begin_, 0);
 }
 
 void FrameWriter::commit(wire::Frame frame) {
@@ -53,7 +58,10 @@ void FrameWriter::send_through(Socket &socket, weft_handler_id handler,
   begin_ = socket.send(parts);
   const std::size_t sent = begin_ - std::min(begin_, lead.size());
   std::copy_n(payload.data() + sent, payload.size() - sent, rest + sent);
-  if (begin_ == end_) begin_ = end_ = 0;
+  if (begin_ == end_)
+    begin_ = end_ = 0;
+  else if (payload.size() > capacity_ / 2)
+    fragment_room_ = payload.size();
 }
 
 bool FrameWriter::begin_body_frame() {
@@ -89,7 +97,7 @@ bool FrameWriter::flush(Socket &socket) {
 
   const std::size_t copied = std::min(written, bytes.size());
   begin_ += copied;
-  if (begin_ == end_) begin_ = end_ = 0;
+  if (begin_ == end_) move_to_front();
   if (with_body) {
     before_body_ -= copied;
     body_left_ -= written - copied;

@@ -36,6 +36,7 @@ public:
   bool flush(Socket &socket);
 
 private:
+  void move_to_front();
   void align_payload(std::size_t header_size);
   bool begin_body_frame();
   std::size_t write(Socket &socket, std::span<const std::byte> copied,
@@ -44,6 +45,7 @@ private:
   std::size_t capacity_;
   StagingBuffer bytes_;
   std::size_t begin_ = 0, end_ = 0;
+  std::size_t fragment_room_ = 0; // What a fragment takes besides the capacity, while it is there.
   std::deque<std::span<const std::byte>> bodies_;
   // While a body's frame is under way: the bytes that precede it, and what is left of it.
   std::size_t before_body_ = 0, body_left_ = 0;

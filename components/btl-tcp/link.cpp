@@ -106,6 +106,7 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
                 std::span<const std::byte> payload, unsigned flags) {
   constexpr std::size_t cheaper_to_copy = 8192;
   const bool copies = payload.size() <= cheaper_to_copy;
+  // For a fragment, plan_pipeline() has found the link connected and the writer empty.
   const bool is_fragment = std::exchange(fragment_follows_, false);
   if (connected_ && !copies && !is_fragment) writer_.flush(socket_);
   if (is_fragment || (connected_ && !copies && writer_.empty())) {
@@ -126,8 +127,10 @@ weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
   if (!connected_ || data == nullptr || size < wire::shortest_fragment) return {};
   writer_.flush(socket_);
   if (!writer_.empty()) return {};
+  // Later messages must not wait behind a lead, least of all until the peer's program reads it.
+  if (size > max_message_) size = std::min(size, socket_.room_in_flight() / 2);
   size = std::min(size, wire::longest_fragment);
-  return {size, size, size};
+  return size < wire::shortest_fragment ? weft_pipeline{} : weft_pipeline{size, size, size};
 }
 
 void Link::flush() {
@@ -215,18 +218,28 @@ bool Link::take_turn() try {
     }
     return false;
   }
-  while (const auto received = reader_.next()) {
-    const wire::Frame &frame = received->frame;
-    if (frame.kind != Kind::message)
-      serve(*received);
-    else if (weft_btl_deliver(peer_, frame.handler, received->bytes, frame.size) == WEFT_TURN_ENDS)
-      break;
-  }
+  // A receive may have stopped short of what has arrived, at the edge of a fragment. The turn must
+  // still reach the next message, or other senders would get more than their share.
+  constexpr int most_receives = 4;
+  for (int receives = 1; deliver_frames() && receives < most_receives; ++receives)
+    if (!reader_.has_stopped_short() || !reader_.receive(socket_)) break;
   return true;
 } catch (FrameReader::Malformed) {
   weft_fatal("rank %d got a malformed TCP frame from rank %d, between %s; do both run the same "
              "version of Weft?",
              weft_peer_rank(weft_self()), weft_peer_rank(peer_), ends_.c_str());
+}
+
+// Returns whether the turn goes on.
+bool Link::deliver_frames() {
+  while (const auto received = reader_.next()) {
+    const wire::Frame &frame = received->frame;
+    if (frame.kind != Kind::message)
+      serve(*received);
+    else if (weft_btl_deliver(peer_, frame.handler, received->bytes, frame.size) == WEFT_TURN_ENDS)
+      return false;
+  }
+  return true;
 }
 
 // ---- Failing ----

@@ -65,6 +65,7 @@ private:
   std::byte *room_for(std::size_t size);
   bool may_hold(unsigned flags);
   void schedule_unwritten();
+  bool deliver_frames();
   void serve(const FrameReader::Received &request);
   void on_event(std::uint32_t events);
   void on_no_poll();

@@ -43,6 +43,10 @@ public:
   // Whether the kernel has sent all the bytes that it was given.
   bool has_sent_all() const;
 
+  // How many more bytes would leave at once, within both the peer's window and the congestion
+  // window.
+  std::size_t room_in_flight() const;
+
   // The addresses of both ends of a connected socket.
   std::string in_words() const;
 

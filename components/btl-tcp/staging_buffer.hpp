@@ -6,6 +6,9 @@
 // align a long payload.
 #pragma once
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <memory>
 #include <new>
 
@@ -17,6 +20,15 @@ public:
       : pages_(static_cast<std::byte *>(operator new(skipped_bytes + size, page))) {}
 
   std::byte *at(std::size_t offset) const { return pages_.get() + skipped_bytes + offset; }
+
+  // Gives the pages that lie wholly between two offsets back to the kernel.
+  void release(std::size_t from, std::size_t to) const {
+    constexpr auto page_bytes = static_cast<std::size_t>(page);
+    const std::size_t first = (skipped_bytes + from + page_bytes - 1) & -page_bytes;
+    const std::size_t end = (skipped_bytes + to) & -page_bytes;
+    if (first < end && getpagesize() == page_bytes)
+      madvise(pages_.get() + first, end - first, MADV_DONTNEED);
+  }
 
 private:
   static constexpr std::align_val_t page{4096};

@@ -31,9 +31,8 @@ const Param<Bytes> flow_trickle{
 const Param<Bytes> lead_limit{
     "lead_limit",
     2_MiB,
-    "Most bytes of large messages that go to one rank before those messages "
-    "are matched. They take none of its memory: without a receive they are dropped. At most "
-    "pml_weft_flow_peer_limit.",
+    "Most bytes of large messages that go to one rank before those messages are matched, and at "
+    "most pml_weft_flow_peer_limit. Without a receive they are dropped.",
     {.maximum = WEFT_MAX_EAGER}};
 
 class Process final : public Environment {

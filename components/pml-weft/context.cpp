@@ -59,10 +59,14 @@ void Context::remove_indexed(Stream &stream, UnexpectedMessage &message) {
   }
 }
 
-// While only one stream holds messages, there is no order to keep, and so no line to make.
+// A line is made only if the order of streams could change while the answer must stand. It cannot
+// if the only stream that holds messages has the match at its head.
 Stream *Context::next_in_tag_line(std::int32_t tag) {
-  if (Stream &first = any_tag_line_.front(); &first == &any_tag_line_.back())
-    return first.unexpected.find(tag) != nullptr ? &first : nullptr;
+  if (Stream &only = any_tag_line_.front(); &only == &any_tag_line_.back()) {
+    const Tagged *match = only.unexpected.find(tag);
+    if (match == nullptr || match == only.unexpected.front())
+      return match != nullptr ? &only : nullptr;
+  }
   Line *line = existing_line(tag);
   if (line == nullptr) {
     if (tag_lines_.size() >= tag_lines_to_tidy_at_) {

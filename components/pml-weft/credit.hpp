@@ -21,7 +21,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 
 namespace weft::pml {
 
@@ -97,23 +96,17 @@ public:
     return true;
   }
 
-  // A sender that runs out of credit although little is held is limited by the window, and not by
-  // the receiver's pace. Widens the window then, by at most a quarter of the `budget` that is left,
-  // so that other streams get some too. Returns by how much.
-  std::uint64_t widen(std::uint64_t budget) {
-    if (need_ == 0 || held() >= window_ / 2) return 0;
+  // Widens the window of a stream whose receives keep up, if it is the window that holds the sender
+  // back: the sender has run out of credit, or the window holds so few messages of `usual_cost`
+  // that grants, which are messages too, would be a good part of the traffic. It takes at most a
+  // quarter of the `budget` that is left, so that other streams get some too. Returns by how much.
+  std::uint64_t widen(std::uint64_t budget, std::uint64_t usual_cost = 0) {
+    constexpr std::uint64_t roomy_messages = 16;
+    const bool is_tight = need_ != 0 || window_ < roomy_messages * usual_cost;
+    if (!is_tight || held() >= window_ / 2) return 0;
     const std::uint64_t extra = std::min(std::max(window_, 2 * need_), budget / 4);
     window_ += extra;
     return extra;
-  }
-
-  // Each grant is a message, which on a network costs as much as a short one of the program's. So a
-  // window that holds only a few of the messages that are being received is doubled, under the same
-  // terms. Returns by how much.
-  std::uint64_t widen_for(std::uint64_t cost, std::uint64_t budget) {
-    constexpr std::uint64_t roomy_messages = 16;
-    if (held() != 0 || window_ >= roomy_messages * cost || window_ > budget / 4) return 0;
-    return std::exchange(window_, 2 * window_);
   }
 
   // Credit goes back a quarter of a window at a time, since smaller grants would cost a record for

@@ -95,9 +95,9 @@ bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
     redirect(from.inbound, receive);
     return false;
   }
-  Lead lead = message.has_lead ? Lead::dropped : Lead::none;
-  if (from.inbound.is_whole_lead_of(message.region.id)) lead = Lead::coming;
-  if (!fetch(receive, from, message.region, lead)) return false;
+  const bool has_lead = from.inbound.is_whole_lead_of(message.region.id);
+  if (message.has_lead && !has_lead) from.post(wire::Finish{wire::Finish::lead_was_dropped});
+  if (!fetch(receive, from, message.region, has_lead)) return false;
   receive.result = outcome(receive);
   return true;
 }
@@ -176,7 +176,7 @@ weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts,
   }
   from.inbound.turn = turn_after(*pending);
   weft_transfer &receive = match(*pending, rts.envelope, rts.size);
-  if (fetch(receive, from, rts.region, lead != 0 ? Lead::coming : Lead::none))
+  if (fetch(receive, from, rts.region, lead != 0))
     complete(environment_, receive, outcome(receive));
   budget_.matched(stream, descriptor_cost);
   if (rts.deferred != 0) budget_.matched_deferred(stream);
@@ -235,9 +235,9 @@ void Receiver::drop_cancelled(Stream &stream, std::uint64_t send_id) {
 
 // Returns true if the bytes are already in place. The sender has written all of a lead by the time
 // that it hears of the match, so it need not wait until that has been copied here.
-bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region, Lead lead) {
-  const auto lead_size = static_cast<wire::LeadSize>(lead == Lead::coming ? from.inbound.size : 0);
-  if (lead == Lead::coming) redirect(from.inbound, receive);
+bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead) {
+  const auto lead_size = static_cast<wire::LeadSize>(has_lead ? from.inbound.size : 0);
+  if (has_lead) redirect(from.inbound, receive);
   std::uint32_t &parts_left = TransferState::of(receive).parts_left;
   if (fitting_size(receive) <= lead_size) {
     from.post(wire::Finish{region.id});
@@ -246,7 +246,6 @@ bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &regi
     fetch->local = receive.buffer;
     fetch->size = fitting_size(receive);
     fetch->receive = &receive;
-    fetch->lead_was_dropped = lead == Lead::dropped;
     if (!start_fetch(std::move(fetch), lead_size)) ++parts_left;
   }
   return parts_left == 0;
@@ -274,7 +273,7 @@ bool Receiver::start_fetch(std::unique_ptr<Fetch> fetch, wire::LeadSize lead_siz
 void Receiver::acknowledge(const Fetch &fetch) {
   if (fetch.by_fragments) return;
   direct_reads += 1;
-  fetch.peer->post(wire::Finish{fetch.remote.id, fetch.lead_was_dropped});
+  fetch.peer->post(wire::Finish{fetch.remote.id});
 }
 
 void Receiver::on_fetched(weft_bulk *bulk) {

@@ -67,8 +67,6 @@ public:
   std::uint64_t prefetch(Stream &stream, std::uint64_t amount, std::size_t depth = SIZE_MAX);
 
 private:
-  enum class Lead { none, coming, dropped };
-
   // Whether the transport should deliver more from this sender now. After a receive from any
   // source, the other senders get their turn first. And once the sender's receives are used up, its
   // next message is better left in the transport, to be copied once when the next receive is
@@ -136,7 +134,7 @@ private:
   weft_turn hold_before_fragments(Stream &stream, UnexpectedMessage::Owned &&message);
   static void redirect(Inbound &inbound, weft_transfer &receive);
   void end_part(weft_transfer &receive);
-  bool fetch(weft_transfer &receive, Peer &from, const weft_region &region, Lead lead);
+  bool fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead);
   std::unique_ptr<Fetch> make_fetch(Peer &from, const weft_region &region);
   bool start_fetch(std::unique_ptr<Fetch> fetch, wire::LeadSize lead_size = 0);
   static void acknowledge(const Fetch &fetch);

@@ -256,8 +256,10 @@ void Sender::end_unanswered(TransferState &send, weft_result result) {
 // A dropped lead has taken the link for nothing, so a peer that posts its receives late gets few.
 void Sender::on(Peer &from, const wire::Finish &finish) {
   constexpr std::uint32_t leads_skipped_per_drop = 7;
-  if (finish.lead_was_dropped != 0) from.leads_to_skip = leads_skipped_per_drop;
-  end_unanswered(find_unanswered(from, finish.send_id), WEFT_OK);
+  if (finish.send_id == wire::Finish::lead_was_dropped)
+    from.leads_to_skip = leads_skipped_per_drop;
+  else
+    end_unanswered(find_unanswered(from, finish.send_id), WEFT_OK);
 }
 
 void Sender::on(Peer &from, const wire::Cancelled &cancelled) {

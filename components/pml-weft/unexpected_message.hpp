@@ -66,9 +66,8 @@ struct UnexpectedMessage : Tagged {
 struct Fetch : weft_bulk, QueueLink<Fetch> {
   class Receiver *receiver;
   class Peer *peer;
-  weft_transfer *receive;     // Null until one has matched.
-  UnexpectedMessage *message; // Null once one has, or the message is gone.
-  bool lead_was_dropped;
+  weft_transfer *receive;               // Null until one has matched.
+  UnexpectedMessage *message;           // Null once one has, or the message is gone.
   std::unique_ptr<std::byte[]> storage; // Null if the bytes go straight to the receive.
 };
 

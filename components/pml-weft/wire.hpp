@@ -94,8 +94,9 @@ struct RequestToSend {
 
 struct Finish {
   static constexpr Kind kind = finish;
+  // In place of an id: no send has ended, but the receive for a dropped lead has now come.
+  static constexpr std::uint64_t lead_was_dropped = UINT64_MAX;
   std::uint64_t send_id;
-  std::uint64_t lead_was_dropped = 0;
 };
 
 // Asks to cancel a send that awaits an answer. The receiver replies only if it was still unmatched.

@@ -30,8 +30,8 @@ struct Held {
 };
 
 // Messages that the service thread has taken from a transport, and that wait for a thread of the
-// program. The clients' own flow control bounds them. Never destroyed, since a program may use MPI
-// as it exits.
+// program. The clients' own flow control bounds them, and the pml's limit on leads. Never
+// destroyed, since a program may use MPI as it exits.
 std::map<weft_peer, std::deque<Held>> &held() {
   static auto *by_sender = new std::map<weft_peer, std::deque<Held>>;
   return *by_sender;

@@ -30,10 +30,14 @@ public:
     begin_following(transfer_.result);
     transfer_.start();
   }
+  // A restart has no arguments to check and no request to make.
   void start() override {
+    if (transfer_.kind != WEFT_SEND ||
+        !send_at_once(transfer_.buffer, transfer_.rank, transfer_.tag,
+                      *static_cast<Comm *>(owner()), WEFT_SEND_MAY_HOLD))
+      return start_transfer();
+    transfer_.result = WEFT_OK;
     begin_following(transfer_.result);
-    if (transfer_.kind == WEFT_SEND && transfer_.send_at_once(WEFT_SEND_MAY_HOLD)) return;
-    transfer_.start();
   }
   void cancel() override { transfer_.cancel(); }
   void abandon() override {

@@ -40,15 +40,6 @@ public:
 
   // Each returns true if the transfer is already over.
   bool start() { return rank == MPI_PROC_NULL ? skip() : instance::pml().start(this); }
-  // Tries only the way of mpi::send_at_once().
-  bool send_at_once(unsigned flags) {
-    if (rank == MPI_PROC_NULL || !buffer.layout->dense ||
-        !instance::pml().try_send(context, rank, tag, weft_buffer_run(&buffer),
-                                  weft_buffer_size(&buffer), flags))
-      return false;
-    result = WEFT_OK;
-    return true;
-  }
   // For a send that the caller then waits for.
   bool start_attended() {
     return rank == MPI_PROC_NULL ? skip() : instance::pml().start_attended(this);

@@ -97,6 +97,27 @@ TEST(matched_probes_take_senders_in_turn, .ranks = "4") {
   take_waiting(large_count, by_matched_probe);
 }
 
+TEST(a_probes_answer_stands_while_its_senders_earlier_message_is_received, .ranks = "3") {
+  enum { earlier_tag = 3, probed_tag = 5 };
+  if (world_rank == 1) {
+    MPI_Send(NULL, 0, MPI_INT, 0, earlier_tag, MPI_COMM_WORLD);
+    MPI_Send(NULL, 0, MPI_INT, 0, probed_tag, MPI_COMM_WORLD);
+  } else if (world_rank == 2) {
+    await_event("probed");
+    MPI_Send(NULL, 0, MPI_INT, 0, probed_tag, MPI_COMM_WORLD);
+  } else {
+    MPI_Status status;
+    MPI_Probe(MPI_ANY_SOURCE, probed_tag, MPI_COMM_WORLD, &status);
+    signal_event("probed");
+    MPI_Probe(2, probed_tag, MPI_COMM_WORLD, &status);
+    MPI_Recv(NULL, 0, MPI_INT, 1, earlier_tag, MPI_COMM_WORLD, &status);
+    for (int sender = 1; sender <= 2; sender++) {
+      MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, probed_tag, MPI_COMM_WORLD, &status);
+      CHECK_EQ(status.MPI_SOURCE, sender);
+    }
+  }
+}
+
 // Rank 0 stays outside MPI until all have sent, so the messages wait in the transports.
 static void take_with_receives_posted(int count) {
   if (world_rank == 0) {

@@ -126,6 +126,38 @@ TEST(leads_without_receives_take_none_of_the_receivers_memory, .ranks = "2",
   if (world_rank == 1) verify(in, sizes[1], 0);
 }
 
+// Whatever a lead has taken, the link has room for more. Each length cuts its fragments anew.
+static void send_small_behind_large(void) {
+  for (int round = 0, size = 340000; size < longest; ++round, size += size / 12) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (world_rank == 0) {
+      await_event(numbered("ready", round));
+      fill(out, size, round);
+      MPI_Isend(out, size, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+      MPI_Send(out, 16000, MPI_BYTE, 1, 1, MPI_COMM_WORLD);
+      signal_event(numbered("sent", round));
+    } else {
+      signal_event(numbered("ready", round));
+      await_event(numbered("sent", round));
+      MPI_Recv(in, size, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      verify(in, size, round);
+      MPI_Recv(in, 16000, MPI_BYTE, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+}
+
+TEST(a_small_send_behind_a_lead_needs_no_receiver, .ranks = "2", .transports = "sm tcp",
+     .params = "mpi_trait_clustered_cache=true") {
+  send_small_behind_large();
+}
+
+TEST(a_small_send_behind_a_lead_needs_no_receiver_on_short_laps, .ranks = "2", .transports = "sm",
+     .params = "mpi_trait_clustered_cache=false mpi_far_latency=1s") {
+  send_small_behind_large();
+}
+
 static int size_between(int from, int to, int round) {
   const unsigned mixed = (unsigned)((from * 31 + to) * 1009 + round) * 2654435761U;
   return (int)(mixed >> 8U) % (round % 4 == 0 ? 200000 : 20000);

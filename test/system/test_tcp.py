@@ -129,7 +129,7 @@ def test_ranks_keep_to_the_port_range(cluster, program):
 
 # ---- Strangers ----
 
-def hello(secret, sender=0, receiver=1, version=0x57465401):
+def hello(secret, sender=0, receiver=1, version=0x57465402):
     """As components/btl-tcp/wire.hpp has it."""
     return struct.pack("=IIii", version, 0, sender, receiver) + secret
 

@@ -38,9 +38,11 @@ private:
   int sets_ = 0;
 };
 
-// Setting up the buffers makes every rank wait for all the others, as these calls do anyway.
-bool synchronises(const Call &call) {
-  return call.kind != WEFT_COLL_BCAST && call.kind != WEFT_COLL_REDUCE;
+// Setting up the buffers makes every rank wait for all the others, as most calls do anyway. A
+// persistent collective has no other call in which to do it.
+bool may_synchronise(const Call &call) {
+  return (call.kind != WEFT_COLL_BCAST && call.kind != WEFT_COLL_REDUCE) ||
+         (call.flags & WEFT_COLL_PERSISTENT) != 0;
 }
 
 // A team's blocking calls, its nonblocking ones, or the starts of one persistent collective. All
@@ -55,14 +57,15 @@ public:
   CallSequence(const CallSequence &) = delete;
   CallSequence &operator=(const CallSequence &) = delete;
 
-  weft_result start(Call &call, Algorithm algorithm) {
+  weft_result start(Call &call) {
+    const Algorithm algorithm = choose_algorithm(call);
     if (algorithm == nullptr) return WEFT_DECLINED;
     // No other call starts during a blocking one, so it needs no turn if none is ahead of it. The
     // same holds for the starts of a persistent one.
     constexpr unsigned runs_alone = WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT;
     if (buffers_ && turns_.idle() && (call.flags & runs_alone) != 0) [[likely]]
       return serve(call, algorithm(*buffers_, call));
-    if (!warm_ && (++calls_ <= *warm_up_calls || !synchronises(call))) return WEFT_DECLINED;
+    if (!warm_ && (++calls_ <= *warm_up_calls || !may_synchronise(call))) return WEFT_DECLINED;
     return serve(call, in_turn(call, algorithm));
   }
 
@@ -98,9 +101,6 @@ private:
 // A persistent collective. Ranks may start those in different orders, so each has buffers of its
 // own.
 struct Plan {
-  explicit Plan(const Call &call) : algorithm(choose_algorithm(call)) {}
-
-  Algorithm algorithm;
   Quota quota{plans_with_memory};
   CallSequence starts{quota};
 };
@@ -135,14 +135,11 @@ void leave(void *state) { delete static_cast<Sequences *>(state); }
 
 weft_result start(Call *call, void *state) {
   auto &sequences = *static_cast<Sequences *>(state);
-  if ((call->flags & WEFT_COLL_PERSISTENT) != 0) {
-    Plan &plan = sequences.plans.try_emplace(call->tag, *call).first->second;
-    return plan.starts.start(*call, plan.algorithm);
-  }
+  if ((call->flags & WEFT_COLL_PERSISTENT) != 0)
+    return sequences.plans[call->tag].starts.start(*call);
   if ((call->flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
   const bool is_blocking = (call->flags & WEFT_COLL_BLOCKING) != 0;
-  return (is_blocking ? sequences.blocking : sequences.nonblocking)
-      .start(*call, choose_algorithm(*call));
+  return (is_blocking ? sequences.blocking : sequences.nonblocking).start(*call);
 }
 
 void forget(void *state, std::int32_t tag) { static_cast<Sequences *>(state)->plans.erase(tag); }

@@ -203,6 +203,7 @@ FUNCTION(weft_endpoint_send_fragments,
          void(weft_endpoint *, weft_handler_id, const weft_buffer *, weft_pipeline));
 FUNCTION(weft_endpoint_place, void(weft_handler_id, void *(*)(weft_peer, size_t)));
 VALUE(WEFT_HANDLE_ANYWHERE, 1);
+VALUE(WEFT_PIPELINE_FROM, 12288);
 VALUE(WEFT_GATHER_FROM, 512);
 VALUE(WEFT_EXPOSE_NO_KEY, 1);
 VALUE(WEFT_EXPOSE_ATTENDED, 2);
@@ -313,6 +314,7 @@ MEMBER(weft_traits, 8, clustered_cache, bool);
 MEMBER(weft_traits, 9, line_demotion, bool);
 MEMBER(weft_traits, 10, vector_copy, bool);
 MEMBER(weft_traits, 11, string_copy, bool);
+VALUE(WEFT_STRING_COPY, 2560);
 FUNCTION(weft_host_traits, const weft_traits *(void));
 VALUE(WEFT_LONG_COPY, 512);
 FUNCTION(weft_memcpy_long, void(void *, const void *, size_t));
