@@ -201,6 +201,13 @@ def test_a_killed_rank_on_another_host_is_named(slurm, program, mpiexec):
 
 
 @engines
+def test_a_rank_on_another_host_that_exits_early_fails_the_job(slurm, program, mpiexec):
+    result = slurm.run([*mpiexec, "-H", "h1,h2", program("mishap.c"), "exit-0"])
+    assert result.returncode != 0, result.stderr
+    await_end_of(slurm, "mishap")
+
+
+@engines
 def test_lines_from_other_hosts_survive_an_abort(slurm, program, mpiexec):
     result = slurm.run([*mpiexec, "-H", "h1,h2", program("habits.c"), "log"])
     assert result.returncode != 0 and "after MPI_Init" in result.stdout

@@ -104,6 +104,9 @@ Words prrte_flags(const Options &options, const Placement &placement) {
               file_of_hosts(placement, true),
               "-n",
               std::to_string(placement.size())};
+  // Otherwise the first rank to die of an interruption would end those that are saving their work.
+  // A rank that ends early is still noticed by the one that watches it.
+  append(flags, {"--prtemca", "prte_allowed_exit_without_sync", "1"});
   if (!options.remote_shell.empty())
     append(flags, {"--prtemca", "plm_ssh_agent", options.remote_shell});
   if (options.labels != Labels::none) append(flags, {"--output", "tag"});
