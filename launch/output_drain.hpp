@@ -1,4 +1,4 @@
-// Hydra acts on an abort at once, and drops the output that it has yet to read.
+// Hydra and Slurm act on an abort at once, and drop the output that has yet to reach them.
 #pragma once
 
 #include <sys/ioctl.h>
@@ -17,13 +17,15 @@ inline bool is_pipe_with_bytes(int stream) {
          ioctl(stream, FIONREAD, &unread) == 0 && unread != 0;
 }
 
-// Returns when the launcher has read this process's output, or has had its chance.
+// Returns when the launcher has read what the job wrote before this call, or has had its chance.
 inline void let_launcher_read_output() {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 500ms;
   while ((is_pipe_with_bytes(STDOUT_FILENO) || is_pipe_with_bytes(STDERR_FILENO)) &&
          std::chrono::steady_clock::now() < deadline)
     std::this_thread::sleep_for(1ms);
+  // Lines may still be on their way from the launcher's daemons, also from those of other hosts.
+  std::this_thread::sleep_for(100ms);
 }
 
 } // namespace weft::pmi

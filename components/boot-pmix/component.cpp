@@ -1,4 +1,5 @@
 // Joins a job through libpmix, as served by PRRTE and `srun --mpi=pmix`.
+#include "launch/output_drain.hpp"
 #include "services.hpp"
 
 #include <weft/boot.h>
@@ -219,6 +220,7 @@ weft_result get(std::int32_t rank, const char *key, const void **bytes, std::siz
 void abort_job(int status, const char *line) {
   std::fprintf(stderr, "%s\n", line);
   if (getpid() != connection_owner) return;
+  weft::pmi::let_launcher_read_output();
   // PRRTE can lose count of a rank that exits while it is being killed, and then never ends.
   constexpr std::chrono::seconds wait_to_be_killed{3};
   if (PMIx_Abort(status, nullptr, nullptr, 0) == PMIX_SUCCESS)
