@@ -50,8 +50,9 @@ static void free_buffer(const struct trial *trial, void *buffer) {
 }
 
 static const struct pattern *find_pattern(const char *name) {
-  const struct pattern *lists[] = {basic_patterns,  application_patterns, collective_patterns,
-                                   window_patterns, file_patterns,        bare_patterns};
+  const struct pattern *lists[] = {basic_patterns,   application_patterns, collective_patterns,
+                                   overlap_patterns, window_patterns,      file_patterns,
+                                   bare_patterns};
   for (size_t list = 0; list < sizeof lists / sizeof(void *); list++)
     for (const struct pattern *pattern = lists[list]; pattern->name; pattern++)
       if (strcmp(pattern->name, name) == 0) return pattern;
@@ -74,10 +75,7 @@ static struct trial open_trial(const struct pattern *pattern, int bytes) {
 
 static void close_trial(const struct pattern *pattern, struct trial *trial) {
   if (pattern->close) pattern->close(trial);
-  if (trial->window != MPI_WIN_NULL) {
-    MPI_Win_unlock_all(trial->window);
-    MPI_Win_free(&trial->window);
-  }
+  if (trial->window != MPI_WIN_NULL) MPI_Win_free(&trial->window);
   if (trial->file != MPI_FILE_NULL) MPI_File_close(&trial->file);
   if (trial->type != MPI_BYTE) MPI_Type_free(&trial->type);
   free(trial->requests);

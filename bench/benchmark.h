@@ -40,7 +40,7 @@ struct pattern {
 
 // Each list ends with a pattern that has no name.
 extern const struct pattern basic_patterns[], application_patterns[], collective_patterns[],
-    window_patterns[], file_patterns[], bare_patterns[];
+    overlap_patterns[], window_patterns[], file_patterns[], bare_patterns[];
 
 // The other rank of a job of two.
 int peer(void);
@@ -67,6 +67,7 @@ void read_lines(const uint64_t *words, size_t bytes, uint64_t stamp);
 int run_scenario(const char *name);
 void talk_among_sleepers(void);
 void stream_from_threads(void);
+void wait_for_busy_partner(void);
 
 // Maps a file that both ranks of a job name. It is created if need be.
 void *map_shared_file(const char *path, size_t bytes);

@@ -1,6 +1,7 @@
-// Rank 0 reaches into rank 1's window, and waits for each operation to complete there.
+// One-sided operations, each of which is complete at its target before the next begins.
 #include "benchmark.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { origin = 0, target = 1 };
@@ -8,11 +9,15 @@ enum { origin = 0, target = 1 };
 static uint64_t *window_words;
 static uint64_t fetches; // Of this batch.
 
+// ---- Rank 0 reaches into a window that MPI has allocated ----
+
 static void open_window(struct trial *trial) {
   MPI_Win_allocate((MPI_Aint)((trial->stride + 1) * sizeof(uint64_t)), 1, MPI_INFO_NULL,
                    MPI_COMM_WORLD, &window_words, &trial->window);
   MPI_Win_lock_all(0, trial->window);
 }
+
+static void unlock_window(struct trial *trial) { MPI_Win_unlock_all(trial->window); }
 
 static void fill_window(struct trial *trial) {
   fill_words(trial);
@@ -66,9 +71,55 @@ static void verify_fetch(struct trial *trial) {
     fail("fetched a wrong value");
 }
 
+// ---- Windows over the program's own memory ----
+
+static void create_window(struct trial *trial) {
+  window_words = calloc(trial->stride + 1, sizeof(uint64_t));
+  if (!window_words) fail("out of memory");
+  MPI_Win_create(window_words, trial->bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &trial->window);
+}
+
+static void free_window(struct trial *trial) {
+  MPI_Win_free(&trial->window);
+  free(window_words);
+}
+
+// Both ranks put, as in a halo exchange.
+static long put_between_fences(struct trial *trial, long times) {
+  MPI_Win_fence(0, trial->window);
+  for (long time = 0; time < times; time++) {
+    MPI_Put(trial->outgoing, trial->bytes, MPI_BYTE, peer(), 0, trial->bytes, MPI_BYTE,
+            trial->window);
+    MPI_Win_fence(0, trial->window);
+  }
+  return times;
+}
+
+static void verify_fenced(struct trial *trial) {
+  memcpy(trial->incoming, window_words, trial->bytes);
+  verify_from_peer(trial);
+}
+
+static long put_and_get_under_lock(struct trial *trial, long times) {
+  for (long time = 0; time < times && world_rank == origin; time++) {
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, trial->window);
+    put(trial, 1);
+    MPI_Get(trial->incoming, trial->bytes, MPI_BYTE, target, 0, trial->bytes, MPI_BYTE,
+            trial->window);
+    MPI_Win_unlock(target, trial->window);
+  }
+  return times;
+}
+
+static void verify_locked(struct trial *trial) {
+  if (world_rank == origin) expect_block(trial, 0, origin, 0);
+}
+
 const struct pattern window_patterns[] = {
-    {"put", open_window, fill_window, put, verify_put},
-    {"get", open_window, fill_window, get, verify_get},
-    {"fetch", open_window, fill_window, fetch_and_add, verify_fetch},
+    {"put", open_window, fill_window, put, verify_put, unlock_window},
+    {"get", open_window, fill_window, get, verify_get, unlock_window},
+    {"fetch", open_window, fill_window, fetch_and_add, verify_fetch, unlock_window},
+    {"fenced", create_window, fill_words, put_between_fences, verify_fenced, free_window},
+    {"locked", create_window, fill_words, put_and_get_under_lock, verify_locked, free_window},
     {NULL},
 };

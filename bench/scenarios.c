@@ -88,6 +88,8 @@ int run_scenario(const char *name) {
     talk_among_sleepers();
   else if (strcmp(name, "threads") == 0)
     stream_from_threads();
+  else if (strcmp(name, "busy") == 0)
+    wait_for_busy_partner();
   else
     return 0;
   return 1;

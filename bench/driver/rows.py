@@ -70,6 +70,8 @@ PATTERN_GOALS = {
     "sm/touched_alloc/1M": 0.8,
     "sm/exchange_alloc/64K": 0.8,
     "sm/exchange_alloc/1M": 0.8,
+    "sm/stencil/512K": 1.0,
+    "sm/stencil_uneven/512K": 0.9,
     "sm/faces/8K": 1.0,
     "sm/faces/128K": 1.0,
     "sm/particles/4K": 1.0,
@@ -102,6 +104,10 @@ PATTERN_GOALS = {
     "sm/put/8": 1.0,
     "sm/get/8": 1.0,
     "sm/fetch/8": 1.0,
+    "sm/fenced/8": 0.9,
+    "sm/fenced/64K": 0.9,
+    "sm/locked/8": 0.9,
+    "sm/locked/64K": 0.9,
     "sm/interleaved/64": 1.0,
     "sm/interleaved/4K": 1.0,
     "sm/interleaved/256K": 1.0,
@@ -110,11 +116,18 @@ PATTERN_GOALS = {
     "tcp/latency/4M": 0.85,
     "tcp/stream/8": 0.5,
     "tcp/stream/1M": 0.9,
+    "tcp/stencil/512K": 1.0,
+    "tcp/stencil_uneven/512K": 0.9,
     "crowded/barrier": 0.9,
     "crowded/allreduce/8": 0.9,
     "crowded/allreduce/64K": 0.9,
     "crowded/alltoall/1K": 0.9,
 }
+
+BUSY_ROWS = [
+    Row(f"busy/{transport}/{call}", Setting(2, transport, "busy"), call, "ms", 0.05)
+    for transport in ("sm", "tcp") for call in ("irecv", "isend", "strided", "iallreduce")
+]
 
 ROWS = [
     *(pattern_row(name, goal) for name, goal in PATTERN_GOALS.items()),
@@ -124,10 +137,11 @@ ROWS = [
     Row("job/32", Setting(32, scenario="job"), "wall", "s", 0.2),
     Row("job/memory", Setting(2, scenario="job"), "resident", "MiB", 0.8),
     Row("blocked/cpu", Setting(2, scenario="blocked"), "cpu", "%", 0.05),
+    *BUSY_ROWS,
 ]
 
 # Their ratios are so small that they would flatter it.
-NOT_IN_THE_MEAN = {"sm/dup", "blocked/cpu"}
+NOT_IN_THE_MEAN = {"sm/dup", "blocked/cpu", *(row.name for row in BUSY_ROWS)}
 
 REDUCE_LOOP_ROWS = [
     Row("time after the delay", Setting(3, scenario="reduce-loop"), "time", "s"),

@@ -103,6 +103,8 @@ public:
     return link.copies.start(copy, direction);
   }
 
+  void interrupt(Link &link) { connections_.interrupt(link); }
+
   bool poll() {
     bool busy = false;
     for (Adapter &adapter : adapters_) busy |= adapter.reap(*this);
@@ -256,6 +258,7 @@ const weft_btl btl{
         },
     // A read is two-sided if its source was exposed by expose_attended.
     .copies = [](weft_link *) { return WEFT_COPY_ANY_READ | WEFT_COPY_ONE_SIDED_WRITE; },
+    .interrupt = [](weft_link *link) { transport->interrupt(link_of(link)); },
 };
 
 const weft_component component{

@@ -40,8 +40,9 @@ const Param<Duration> resolve_timeout{"resolve_timeout",
                                       {.minimum = Duration(1ms).count()}};
 
 struct Handshake {
-  std::uint32_t version = 2;
+  std::uint32_t version = 3;
   weft_peer peer = weft_self();
+  std::uint32_t is_interrupt = 0;
   std::array<std::uint8_t, WEFT_SECRET_SIZE> secret{};
 
   static Handshake own() {
@@ -51,8 +52,8 @@ struct Handshake {
   }
 };
 
-// The sender of the handshake, if that is a rank of this job.
-std::optional<weft_peer> sender_of(const rdma_conn_param &parameters) {
+// The handshake, if it comes from a rank of this job.
+std::optional<Handshake> handshake_in(const rdma_conn_param &parameters) {
   Handshake handshake;
   if (parameters.private_data == nullptr || parameters.private_data_len < sizeof handshake)
     return std::nullopt;
@@ -60,11 +61,21 @@ std::optional<weft_peer> sender_of(const rdma_conn_param &parameters) {
   const weft_peer peer = weft_peer_identify(handshake.secret.data(), handshake.peer);
   if (handshake.version != Handshake().version || peer == WEFT_STRANGER || weft_peer_is_guest(peer))
     return std::nullopt;
-  return peer;
+  return handshake;
 }
 
 int resolve_timeout_ms() {
   return static_cast<int>(std::min<std::int64_t>(*resolve_timeout / 1ms, INT32_MAX));
+}
+
+// Returns whether the interrupt is still under way.
+bool advance_interrupt(const rdma_cm_event &event) {
+  if (event.event == RDMA_CM_EVENT_ADDR_RESOLVED)
+    return rdma_resolve_route(event.id, resolve_timeout_ms()) == 0;
+  Handshake handshake = Handshake::own();
+  handshake.is_interrupt = 1;
+  rdma_conn_param parameters{.private_data = &handshake, .private_data_len = sizeof handshake};
+  return event.event == RDMA_CM_EVENT_ROUTE_RESOLVED && rdma_connect(event.id, &parameters) == 0;
 }
 
 std::string trouble_in_words(const rdma_cm_event &event) {
@@ -112,45 +123,56 @@ void Connections::connect(Link &link) {
   link.has_connection = true;
   Connection &connection =
       connections_.emplace_back(Connection{.link = &link, .sends = true, .is_outgoing = true});
+  if (dial(connection) != 0) link.failure.report("cannot start to connect: " + in_words(errno));
+}
+
+void Connections::interrupt(Link &link) {
+  const auto [place, is_new] =
+      interrupts_.try_emplace(link.peer, Connection{.link = &link, .is_interrupt = true});
+  if (is_new && dial(place->second) != 0) interrupts_.erase(place);
+}
+
+int Connections::dial(Connection &connection) {
   rdma_cm_id *id = nullptr;
-  if (rdma_create_id(events_, &id, &connection, RDMA_PS_TCP) != 0)
-    return link.failure.report("cannot start to connect: " + in_words(errno));
+  if (rdma_create_id(events_, &id, &connection, RDMA_PS_TCP) != 0) return -1;
   connection.id.reset(id);
-  resolve(connection);
+  return resolve(connection);
 }
 
 // The kernel misses an ARP reply that comes very soon, and then waits until the time is up. So the
 // first attempt is short.
-void Connections::resolve(Connection &connection) {
+int Connections::resolve(Connection &connection) {
   constexpr int first_timeout_ms = 100;
   const int timeout_ms = ++connection.resolve_attempts == 1
                              ? std::min(first_timeout_ms, resolve_timeout_ms())
                              : resolve_timeout_ms();
-  Link &link = *connection.link;
-  Address from = link.local, to = link.remote;
+  Address from = connection.link->local, to = connection.link->remote;
   from.socket.v4.sin_port = 0; // The port has the same place in both families.
-  if (rdma_resolve_addr(connection.id.get(), &from.socket.any, &to.socket.any, timeout_ms) != 0)
-    link.failure.report("cannot start to connect: " + in_words(errno));
+  return rdma_resolve_addr(connection.id.get(), &from.socket.any, &to.socket.any, timeout_ms);
 }
 
 void Connections::take_events() {
   for (rdma_cm_event *event = nullptr; rdma_get_cm_event(events_, &event) == 0;) {
     // An id cannot be destroyed until its events are acknowledged.
-    CmId refused;
+    CmId ended;
+    auto *connection = static_cast<Connection *>(event->id->context);
     if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
-      if (!accept(*event)) refused.reset(event->id);
-    } else if (event->id->context != nullptr) {
-      advance(*static_cast<Connection *>(event->id->context), *event);
+      if (!accept(*event)) ended.reset(event->id);
+    } else if (connection != nullptr && !connection->is_interrupt) {
+      advance(*connection, *event);
+    } else if (connection != nullptr && !advance_interrupt(*event)) {
+      ended = std::move(interrupts_.extract(connection->link->peer).mapped().id);
     }
     rdma_ack_cm_event(event);
   }
 }
 
 bool Connections::accept(const rdma_cm_event &request) {
-  const std::optional<weft_peer> peer = sender_of(request.param.conn);
-  Link *link = peer ? owner_.link_to(*peer) : nullptr;
+  const std::optional<Handshake> handshake = handshake_in(request.param.conn);
+  const bool is_interrupt = handshake && handshake->is_interrupt != 0;
+  Link *link = handshake && !is_interrupt ? owner_.link_to(handshake->peer) : nullptr;
   if (link == nullptr) {
-    weft_log("btl", 1, "openib: refused a stranger");
+    is_interrupt ? weft_btl_interrupted() : weft_log("btl", 1, "openib: refused a stranger");
     rdma_reject(request.id, nullptr, 0);
     return false;
   }
@@ -198,7 +220,9 @@ void Connections::advance(Connection &connection, const rdma_cm_event &event) {
     if (connection.resolve_attempts != 1) return link.failure.report(trouble_in_words(event));
     weft_log("btl", 2, "openib: asking again for the address of rank %d",
              weft_peer_rank(link.peer));
-    return resolve(connection);
+    if (resolve(connection) != 0)
+      link.failure.report("cannot start to connect: " + in_words(errno));
+    return;
   case RDMA_CM_EVENT_ADDR_RESOLVED:
     if (rdma_resolve_route(event.id, resolve_timeout_ms()) != 0)
       link.failure.report("cannot look for a route: " + in_words(errno));
@@ -209,7 +233,8 @@ void Connections::advance(Connection &connection, const rdma_cm_event &event) {
     return;
   case RDMA_CM_EVENT_ESTABLISHED:
     if (connection.is_outgoing) {
-      if (sender_of(event.param.conn) != link.peer)
+      const std::optional<Handshake> handshake = handshake_in(event.param.conn);
+      if (!handshake || handshake->peer != link.peer)
         return link.failure.report("a stranger answered");
       connection.pair.can_read = event.param.conn.initiator_depth != 0;
     }

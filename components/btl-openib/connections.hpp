@@ -27,6 +27,9 @@ public:
   Connections &operator=(const Connections &) = delete;
 
   void connect(Link &link);
+  // As in weft_btl. The peer's service thread hears of no message, but it does of requests to
+  // connect. So an interrupt is such a request, with no queue pair, which the peer refuses.
+  void interrupt(Link &link);
 
   // The number must come from a completion, so that the link is sure to exist.
   Link &link_of(const Adapter &adapter, std::uint32_t queue_pair_number) const {
@@ -42,6 +45,7 @@ private:
     Link *link;
     bool sends;
     bool is_outgoing;
+    bool is_interrupt = false;
     int resolve_attempts = 0;
     QueuePair pair;
   };
@@ -51,7 +55,8 @@ private:
     return std::uint64_t{adapter.number()} << 32U | queue_pair_number;
   }
 
-  void resolve(Connection &connection);
+  int dial(Connection &connection);
+  int resolve(Connection &connection);
   void take_events();
   bool accept(const rdma_cm_event &request);
   void advance(Connection &connection, const rdma_cm_event &event);
@@ -62,6 +67,7 @@ private:
   Owner &owner_;
   weft_watch *watch_;
   std::list<Connection> connections_;
+  std::unordered_map<weft_peer, Connection> interrupts_; // Those under way.
   std::unordered_map<std::uint64_t, Link *> by_queue_pair_;
 };
 

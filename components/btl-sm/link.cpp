@@ -28,8 +28,9 @@ bool Link::connect() {
   }
   if (segment_->result == WEFT_PENDING) return false;
   if (segment_->result != WEFT_OK)
-    weft_fatal("rank %d is out of memory: it cannot map the %zu bytes that it shares with rank %d; "
-               "raise the limit with ulimit -v",
+    weft_fatal("rank %d is out of memory or descriptors: it cannot map the %zu bytes that it "
+               "shares with rank %d; "
+               "raise the limit with ulimit -v or -n",
                weft_peer_rank(weft_self()),
                ReceiveSegment::size(ring_count, address_.shape, cell_count), weft_peer_rank(peer_));
   outbox_.connect({segment_->base, ring_count, address_.shape, cell_count},

@@ -11,6 +11,7 @@ weft_btl_tcp_la_SOURCES = \
   %D%/frame_reader.hpp \
   %D%/frame_writer.cpp \
   %D%/frame_writer.hpp \
+  %D%/interrupt.hpp \
   %D%/link.cpp \
   %D%/link.hpp \
   %D%/link_table.cpp \

@@ -86,6 +86,8 @@ void Acceptor::PendingConnection::on_bytes(std::uint32_t /*events*/) {
   const weft_peer peer = whole ? handshake->sender() : WEFT_STRANGER;
   if (peer != WEFT_STRANGER && handshake->step == wire::Handshake::Step::hello)
     acceptor.admit_(peer, std::move(socket));
+  else if (peer != WEFT_STRANGER && handshake->step == wire::Handshake::Step::interrupt)
+    weft_btl_interrupted();
   else if (whole)
     weft_log("btl", 1, "tcp: dropped a stranger, between %s", socket.in_words().c_str());
   drop();

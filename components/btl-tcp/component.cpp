@@ -74,6 +74,7 @@ const weft_btl btl{
     .copies = [](weft_link *) { return WEFT_COPY_TWO_SIDED_READ; },
     .plan_pipeline = [](weft_link *link, const void *data,
                         std::size_t size) { return link_of(link).plan_pipeline(data, size); },
+    .interrupt = [](weft_link *link) { link_of(link).interrupt(); },
 };
 
 const weft_component component{

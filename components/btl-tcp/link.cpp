@@ -63,6 +63,15 @@ void Link::establish(Socket socket) {
   if (std::exchange(refused_, false)) weft_btl_ready(peer_);
 }
 
+// Calls the host's address that the connection uses, since that one is known to work.
+void Link::interrupt() {
+  if (!connected_ || (interrupt_ && interrupt_->is_connecting())) return;
+  const std::string host = socket_.peer_address().host();
+  const auto in_use = std::ranges::find_if(
+      candidates_, [&host](const SocketAddress &candidate) { return candidate.host() == host; });
+  interrupt_.emplace(peer_, in_use != candidates_.end() ? *in_use : candidates_.front());
+}
+
 // ---- Sending ----
 
 std::byte *Link::room_for(std::size_t size) {
@@ -139,6 +148,7 @@ void Link::flush() {
 }
 
 void Link::schedule_unwritten() {
+  table_.watch_health();
   if (writer_.empty() && !refused_) return handover_timer_.cancel();
   table_.activate(*this);
   if (!handover_timer_.running() && !with_service_) handover_timer_.start(1ms);
@@ -252,8 +262,9 @@ void Link::on_event(std::uint32_t events) {
     progress();
 }
 
-void Link::check_health() {
+bool Link::check_health() {
   if (connected_ && socket_.is_unanswered_for(link_timeout_s())) lose("");
+  return connected_ && socket_.unacknowledged_bytes() != 0;
 }
 
 // Reports the peer as lost. The bytes that have already arrived can still be read.

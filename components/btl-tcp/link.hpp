@@ -7,7 +7,9 @@
 #include "connector.hpp"
 #include "frame_reader.hpp"
 #include "frame_writer.hpp"
+#include "interrupt.hpp"
 
+#include <optional>
 #include <unordered_map>
 
 namespace weft::btl_tcp {
@@ -28,6 +30,7 @@ public:
   weft_key expose(std::span<const std::byte> region);
   void conceal(weft_key key) { exposed_.erase(key); }
   weft_result read(weft_copy &copy);
+  void interrupt();
 
   // `answer` takes a connection that the peer has made, and may reject it. `establish` takes the
   // connection on which both ends have agreed.
@@ -49,8 +52,9 @@ public:
   // Leaves the writing to the service thread, since the program will not poll for a while.
   void hand_to_service();
 
-  // Reports the peer as lost if its host has stopped answering.
-  void check_health();
+  // Reports the peer as lost if its host has stopped answering. Returns whether bytes are still
+  // unacknowledged; without any, the kernel's keep-alive watches the link.
+  bool check_health();
 
   // Call this before closing the socket, so that the kernel goes on delivering what was sent.
   void discard_unread();
@@ -76,6 +80,7 @@ private:
   std::vector<SocketAddress> candidates_;
   std::size_t max_message_;
   std::unique_ptr<Connector> connector_;
+  std::optional<Interrupt> interrupt_;
   Socket socket_;
   Watch watch_;
   std::string ends_; // Both addresses, which a broken socket no longer tells.

@@ -113,7 +113,7 @@ void LinkTable::add_to_epoll(Link &link) const {
 }
 
 void LinkTable::add_connection(Link &link) {
-  if (!health_.running()) check_health();
+  watch_health(); // For the handshake.
   direct_.push_back(&link);
   many_ |= direct_.size() > most_read_directly;
   if (many_ || armed_)
@@ -127,8 +127,8 @@ void LinkTable::remove_connection(Link &link) {
 }
 
 void LinkTable::check_health() {
-  for (auto &entry : links_) entry.second.check_health();
-  health_.start(*link_timeout / 4);
+  for (auto &entry : links_)
+    if (entry.second.check_health()) watch_health();
 }
 
 void LinkTable::flush_soon() {

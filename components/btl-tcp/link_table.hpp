@@ -37,6 +37,10 @@ public:
   void activate(Link &link) {
     if (!std::exchange(link.is_active, true)) active_.push_back(&link);
   }
+  // Bytes have been written, so see to it that they are acknowledged in the end.
+  void watch_health() {
+    if (!health_.running()) health_.start(*link_timeout / 4);
+  }
   // Flushes held messages at the program's next wait or test.
   void flush_soon();
 

@@ -133,26 +133,34 @@ bool Socket::has_sent_all() const {
   return ioctl(fd(), SIOCOUTQNSD, &unsent) != 0 || unsent == 0;
 }
 
+std::size_t Socket::unacknowledged_bytes() const {
+  int unacknowledged = 0;
+  ioctl(fd(), SIOCOUTQ, &unacknowledged);
+  return unacknowledged;
+}
+
 // Kernels before 5.4 do not tell the peer's window, and leave it zero.
 std::size_t Socket::room_in_flight() const {
   tcp_info info{};
   socklen_t size = sizeof info;
-  int unacknowledged = 0;
-  if (getsockopt(fd(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
-      ioctl(fd(), SIOCOUTQ, &unacknowledged) != 0)
-    return 0;
+  if (getsockopt(fd(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return 0;
   const std::size_t window =
       std::min<std::size_t>(info.tcpi_snd_wnd, std::size_t{info.tcpi_snd_cwnd} * info.tcpi_snd_mss);
-  return window - std::min<std::size_t>(window, unacknowledged);
+  return window - std::min(window, unacknowledged_bytes());
 }
 
 std::string Socket::in_words() const {
-  SocketAddress here{}, there{};
+  SocketAddress here{};
   socklen_t size = sizeof here;
   getsockname(fd(), &here.any, &size);
-  size = sizeof there;
+  return here.in_words() + " and " + peer_address().in_words();
+}
+
+SocketAddress Socket::peer_address() const {
+  SocketAddress there{};
+  socklen_t size = sizeof there;
   getpeername(fd(), &there.any, &size);
-  return here.in_words() + " and " + there.in_words();
+  return there;
 }
 
 } // namespace weft::btl_tcp

@@ -42,6 +42,7 @@ public:
 
   // Whether the kernel has sent all the bytes that it was given.
   bool has_sent_all() const;
+  std::size_t unacknowledged_bytes() const;
 
   // How many more bytes would leave at once, within both the peer's window and the congestion
   // window.
@@ -49,6 +50,7 @@ public:
 
   // The addresses of both ends of a connected socket.
   std::string in_words() const;
+  SocketAddress peer_address() const;
 
 private:
   static constexpr int closed_by_peer = -1;

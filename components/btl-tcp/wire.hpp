@@ -11,9 +11,10 @@ namespace weft::btl_tcp::wire {
 
 struct Handshake {
   enum class Step : std::uint32_t {
-    hello,   // From the side that connects.
-    welcome, // The answer: both sides use this connection.
-    crossed, // The answer: another connection between the two is used.
+    hello,     // From the side that connects.
+    welcome,   // The answer: both sides use this connection.
+    crossed,   // The answer: another connection between the two is used.
+    interrupt, // In place of a hello: the connection is only a weft_btl::interrupt.
   };
   static constexpr std::uint32_t current_version = 0x57465402; // Reads differently when swapped.
 

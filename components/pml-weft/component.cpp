@@ -48,6 +48,7 @@ public:
     static const std::uint64_t share = weft_host_memory() / weft_local_count();
     return share;
   }
+  void interrupt(weft_endpoint &to) override { weft_endpoint_interrupt(&to); }
   bool poll() override { return weft_poll(); }
   void defer(weft_task &task) override { weft_defer(&task); }
   std::int64_t now_ns() override { return weft_now(); }
@@ -97,7 +98,7 @@ weft_result open() {
     const weft_handler handler = [](weft_peer from, const void *record, std::size_t size) {
       return guarded([=] { return pml->deliver<Header>(from, record, size); });
     };
-    weft_endpoint_handle(Header::kind, handler, 0);
+    weft_endpoint_handle(Header::kind, handler, WEFT_HANDLE_ANYWHERE);
   });
   weft_endpoint_place(wire::Fragment::kind, [](weft_peer from, std::size_t size) {
     return guarded([=] { return pml->destination(from, size); });

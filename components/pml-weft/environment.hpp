@@ -18,6 +18,11 @@ struct Settings {
   std::uint32_t lead_limit; // On the leads of the unanswered sends to one peer.
 };
 
+// The earlier of two deadlines, of which zero is none.
+inline std::int64_t sooner(std::int64_t one_ns, std::int64_t other_ns) {
+  return one_ns == 0 || (other_ns != 0 && other_ns < one_ns) ? other_ns : one_ns;
+}
+
 class Environment {
 public:
   virtual weft_peer self() const = 0;
@@ -26,6 +31,8 @@ public:
   virtual weft_endpoint &endpoint_to(weft_peer peer) = 0;
   // This process's share of its host's memory.
   virtual std::uint64_t memory_bytes() const { return UINT64_MAX; }
+  // As weft_endpoint_interrupt(). Processes that never leave Weft need none.
+  virtual void interrupt(weft_endpoint & /*to*/) {}
   virtual bool poll() = 0;
   virtual void defer(weft_task &task) = 0;
   virtual std::int64_t now_ns() = 0;

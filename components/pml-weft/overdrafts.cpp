@@ -21,10 +21,6 @@ Counter payload_loans{"payload_loans",
 Counter bytes_lent{"bytes_lent", "Memory lent to throttled senders.", WEFT_COUNTS_BYTES};
 const Event lent{"lent", "context,peer,bytes", "This rank has lent memory to a throttled sender."};
 
-std::int64_t sooner(std::int64_t one_ns, std::int64_t other_ns) {
-  return one_ns == 0 || (other_ns != 0 && other_ns < one_ns) ? other_ns : one_ns;
-}
-
 // Whether a receive or a probe could match one of the sends that are queued.
 bool wants_descriptors(const Stream &stream, const Stall &stall) {
   return stream.receive_window.starved() &&

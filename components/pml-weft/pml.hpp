@@ -31,7 +31,9 @@ public:
   std::int64_t stalled(weft_waiter &waiter, std::uint64_t wait_number) {
     const bool credit_is_short =
         sender_.is_throttled() || !budget_.requesting.empty() || detector_.has_work();
-    return credit_is_short ? attend(waiter, wait_number) : 0;
+    const std::int64_t due_ns = credit_is_short ? attend(waiter, wait_number) : 0;
+    if (!sender_.awaits_cancels()) return due_ns;
+    return sooner(due_ns, sender_.urge_cancels(environment_.now_ns()));
   }
   void survey(weft_surveyor &surveyor) { directory_.survey(surveyor); }
 

@@ -179,6 +179,7 @@ Sender::Outcome Sender::await_answer(TransferState &send, std::uint64_t send_id,
   send.phase = Phase::unanswered;
   send.send_id = send_id;
   send.deferred = deferred;
+  send.cancelling = false;
   send.lead_size = lead_size;
   send.stream->peer.lead_bytes += lead_size;
   ++send.stream->unanswered_sends;
@@ -249,6 +250,7 @@ void Sender::end_unanswered(TransferState &send, weft_result result) {
   --stream.unanswered_sends;
   stream.deferred_sends -= send.deferred;
   throttled_sends_ -= send.deferred;
+  if (send.cancelling && --cancels_[&stream.peer].count == 0) cancels_.erase(&stream.peer);
   complete(environment_, send.transfer(), result);
   if (stream.unanswered_sends == 0) pump(stream);
 }
@@ -286,12 +288,28 @@ void Sender::cancel(weft_transfer &send) {
   TransferState &pending = TransferState::of(send);
   Stream &stream = *pending.stream;
   if (pending.phase == Phase::unanswered) {
+    if (!std::exchange(pending.cancelling, true)) ++cancels_[&stream.peer].count;
     stream.peer.post(wire::Cancel{stream.context_id, pending.send_id});
   } else if (pending.phase == Phase::queued) {
     dequeue(pending);
     complete(environment_, send, WEFT_CANCELLED);
     pump(stream);
   }
+}
+
+std::int64_t Sender::urge_cancels(std::int64_t now_ns) {
+  constexpr std::int64_t first_interval_ns = 2'000'000, longest_interval_ns = 1'000'000'000;
+  std::int64_t earliest_ns = INT64_MAX;
+  for (auto &[peer, cancels] : cancels_) {
+    if (now_ns >= cancels.urge_at_ns) {
+      if (cancels.interval_ns != 0) environment_.interrupt(peer->endpoint());
+      cancels.interval_ns =
+          std::clamp(4 * cancels.interval_ns, first_interval_ns, longest_interval_ns);
+      cancels.urge_at_ns = now_ns + cancels.interval_ns;
+    }
+    earliest_ns = std::min(earliest_ns, cancels.urge_at_ns);
+  }
+  return earliest_ns;
 }
 
 } // namespace weft::pml

@@ -4,6 +4,8 @@
 
 #include "directory.hpp"
 
+#include <map>
+
 namespace weft::pml {
 
 class Sender {
@@ -34,11 +36,19 @@ public:
 
   // Whether any send may be waiting for credit.
   bool is_throttled() const { return throttled_sends_ != 0; }
+  bool awaits_cancels() const { return !cancels_.empty(); }
+  // Interrupts the receivers that are slow to answer a cancel, since their programs may be outside
+  // MPI. Returns the time at which to call again.
+  std::int64_t urge_cancels(std::int64_t now_ns);
   // Tells the receiver that the program waits for a send which credit would complete.
   static void report_blocked(Stream &stream);
 
 private:
   enum class Outcome { delivered, unanswered, no_stream_credit, no_peer_credit, no_room };
+  struct UnansweredCancels {
+    std::size_t count = 0;
+    std::int64_t urge_at_ns = 0, interval_ns = 0;
+  };
 
   bool has_credit(Stream &stream, std::uint64_t cost) const {
     return stream.send_window.covers(cost) || open_window(stream, cost);
@@ -73,6 +83,7 @@ private:
   const Settings &settings_;
   Directory &directory_;
   std::size_t throttled_sends_ = 0; // Queued, or deferred.
+  std::map<Peer *, UnansweredCancels> cancels_;
 };
 
 } // namespace weft::pml

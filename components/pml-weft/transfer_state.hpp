@@ -22,8 +22,9 @@ struct TransferState : Tagged {
     queued,     // A send that has not left.
     unanswered, // A send whose receiver has yet to match it, or to read it.
   } phase;
-  bool deferred; // Of an unanswered send: as in wire::RequestToSend.
-  Caller caller; // Of a send.
+  bool deferred;   // Of an unanswered send: as in wire::RequestToSend.
+  bool cancelling; // Of an unanswered send: its receiver has been asked to drop it.
+  Caller caller;   // Of a send.
   union {
     std::uint32_t lead_size;  // unanswered
     std::uint32_t parts_left; // fetching: its pipeline and its bulk read end in either order.

@@ -9,6 +9,7 @@ void Backlog::post(weft_handler_id handler, Bytes header, Bytes payload, unsigne
     return;
   if (endpoint_.has_failed) return;
   Posted &copy = messages_.emplace_back(Posted{{header.begin(), header.end()}, held, handler});
+  weft_stand_in_begin(); // Nobody waits for a posted message, so nobody need poll for its sake.
   copy.bytes.insert(copy.bytes.end(), payload.begin(), payload.end());
   if (held != nullptr) weft_level_rise(held, copy.bytes.size());
   ++endpoint_.backlog_length;
@@ -51,6 +52,7 @@ void Backlog::pop_message() {
   const Posted &message = messages_.front();
   if (message.held != nullptr) weft_level_fall(message.held, message.bytes.size());
   messages_.pop_front();
+  weft_stand_in_end();
   --endpoint_.backlog_length;
 }
 

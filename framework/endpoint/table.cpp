@@ -2,6 +2,7 @@
 
 #include "framework/endpoint/handlers.hpp"
 #include "framework/endpoint/transports.hpp"
+#include "framework/host/local_peers.hpp"
 #include "framework/job/guests.hpp"
 
 #include <weft/peers.h>
@@ -57,7 +58,6 @@ weft_turn deliver_to_bulk(weft_peer from, const void *message, std::size_t size)
              weft_peer_rank(from));
 }
 
-// Bulk transfers need nothing of the program, and would take much room to hold for it.
 template <class Header> void handle_bulk() {
   weft_endpoint_handle(Header::handler, deliver_to_bulk<Header>, WEFT_HANDLE_ANYWHERE);
 }
@@ -143,6 +143,14 @@ bool weft_may_share_memory(weft_peer peer) {
   weft::endpoint::route(peer);
   const weft_btl *btl = weft::endpoint::of(peer).route.btl;
   return btl != nullptr && btl->shares_memory;
+}
+
+void weft_endpoint_interrupt(weft_endpoint *to) {
+  const weft_route &route = to->route;
+  if (route.btl->interrupt != nullptr)
+    route.btl->interrupt(route.link);
+  else if (!to->has_failed && to->peer != weft_self() && weft_peer_is_local(to->peer))
+    weft::host::local_peers::interrupt(to->peer);
 }
 
 const weft_route *weft_route_to(weft_peer peer) { return &weft_endpoint_to(peer)->route; }

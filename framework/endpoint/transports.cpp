@@ -5,7 +5,6 @@
 #include "framework/job/cards.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/job/hosts.hpp"
-#include "framework/progress/pollers.hpp"
 
 #include <weft/endpoint.h>
 #include <weft/report.h>
@@ -32,7 +31,7 @@ struct Transport {
   bool is_polled = false;
 
   void start_polling() {
-    if (!std::exchange(is_polled, true)) progress::add_transport(&poller);
+    if (!std::exchange(is_polled, true)) weft_poller_add(&poller);
   }
 };
 

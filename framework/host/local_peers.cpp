@@ -8,6 +8,8 @@
 #include "framework/job/cards.hpp"
 #include "framework/progress/alarm.hpp"
 
+#include <weft/btl.h>
+
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
@@ -34,7 +36,7 @@ struct ControlMessage {
   // Each side's first message is a hello, which carries the descriptors of its wake page and of its
   // alarm. A fetch asks for a segment; the answer carries the segment's descriptor, unless that is
   // gone.
-  enum class Kind : std::uint32_t { hello, fetch, segment } kind;
+  enum class Kind : std::uint32_t { hello, fetch, segment, interrupt } kind;
   std::int32_t sender_rank;
   std::uint64_t segment_id;
   std::array<std::uint8_t, WEFT_SECRET_SIZE> secret;
@@ -149,7 +151,10 @@ bool Connection::read_messages() {
     case Outcome::closed: return false;
     case Outcome::failed:
       if (errno == EPROTO) return false;
-      fail("read from a rank on its host");
+      // A segment whose descriptor was dropped cannot be mapped, and some users can do without it.
+      if (errno != EMFILE || message.kind != ControlMessage::Kind::segment)
+        fail("read from a rank on its host");
+      [[fallthrough]];
     case Outcome::done:
       if (!handle(message, fds)) return false;
     }
@@ -178,6 +183,7 @@ bool Connection::handle(const ControlMessage &message, std::vector<Descriptor> &
   case ControlMessage::Kind::segment:
     segments::arrived(sender, message.segment_id, fds.empty() ? Descriptor() : std::move(fds[0]));
     return true;
+  case ControlMessage::Kind::interrupt: weft_btl_interrupted(); return true;
   }
   return false;
 }
@@ -248,6 +254,11 @@ void forget(weft_peer guest) {
 void fetch_segment(weft_peer owner, std::uint64_t id) {
   if (Connection *connection = connection_to(owner))
     connection->post(ControlMessage::Kind::fetch, id);
+}
+
+void interrupt(weft_peer peer) {
+  if (Connection *connection = connection_to(peer))
+    connection->post(ControlMessage::Kind::interrupt);
 }
 
 } // namespace weft::host::local_peers

@@ -19,4 +19,7 @@ void forget(weft_peer guest);
 // Asks a local peer for one of its segments. The answer goes to segments::arrived().
 void fetch_segment(weft_peer owner, std::uint64_t id);
 
+// Makes a local peer's service thread call weft_btl_interrupted().
+void interrupt(weft_peer peer);
+
 } // namespace weft::host::local_peers

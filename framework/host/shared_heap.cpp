@@ -17,6 +17,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <utility>
 
 namespace weft::host::shared_heap {
@@ -28,13 +29,60 @@ const Param<Bytes> share_from{
     "system call. Such memory gets no transparent huge pages. Zero keeps all blocks private."};
 
 constexpr std::size_t first_arena_size = 64_MiB;
-// Programs free a buffer and allocate it again, and each fresh page would cost a fault.
-constexpr std::size_t most_kept_bytes = 16_MiB;
+// Programs free a buffer and allocate it again, and each fresh page would cost a fault. This is as
+// much as glibc's malloc keeps at most.
+constexpr std::size_t most_kept_bytes = 64_MiB;
 
+// The free ranges of an arena. None adjoins another.
+class Gaps {
+public:
+  // Cuts from the smallest gap that is large enough, and returns the offset.
+  std::optional<std::size_t> take(std::size_t size) {
+    const auto fitting = by_size_.lower_bound({size, 0});
+    if (fitting == by_size_.end()) return std::nullopt;
+    const auto [gap_size, offset] = *fitting;
+    remove(by_offset_.find(offset));
+    if (gap_size != size) insert(offset + size, gap_size - size);
+    return offset;
+  }
+
+  void add(std::size_t offset, std::size_t size) {
+    if (const auto next = by_offset_.find(offset + size); next != by_offset_.end())
+      size += remove(next);
+    if (auto before = by_offset_.lower_bound(offset); before != by_offset_.begin()) {
+      --before;
+      if (before->first + before->second == offset) {
+        offset = before->first;
+        size += remove(before);
+      }
+    }
+    insert(offset, size);
+  }
+
+private:
+  using SizesByOffset = std::map<std::size_t, std::size_t>;
+
+  void insert(std::size_t offset, std::size_t size) {
+    by_offset_.emplace(offset, size);
+    by_size_.emplace(size, offset);
+  }
+  std::size_t remove(SizesByOffset::iterator gap) {
+    by_size_.erase({gap->second, gap->first});
+    return by_offset_.extract(gap).mapped();
+  }
+
+  SizesByOffset by_offset_;
+  std::set<std::pair<std::size_t, std::size_t>> by_size_;
+};
+
+// The kernel is told of an arena's used part as a whole, and never of single blocks, since a
+// process may have only so many mappings.
 struct Arena {
   weft_segment *segment;
   int descriptor;
-  std::map<std::size_t, std::size_t> gaps; // Their sizes, by offset. None adjoins another.
+  Gaps gaps;
+  std::size_t used_size = 0;   // No block has ever reached beyond this.
+  void *childs_copy = nullptr; // Of that much, during a fork.
 
   std::byte *base() const { return static_cast<std::byte *>(segment->base); }
 };
@@ -42,7 +90,6 @@ struct Arena {
 struct Block {
   Arena *arena;
   std::size_t offset, size;
-  void *childs_copy = nullptr; // During a fork.
 
   std::byte *base() const { return arena->base() + offset; }
 };
@@ -60,42 +107,45 @@ Heap *heap = nullptr;
 
 // ---- Forks ----
 
-// Pages that were never touched are skipped, since reading them would allocate them.
-void *private_copy_of(const Block &block) {
-  void *copy = mmap(nullptr, block.size, PROT_READ | PROT_WRITE,
+// Reads the file and not the mapping, of which the program may have protected parts. Pages that
+// were never touched are skipped.
+void *private_copy_of(const Arena &arena) {
+  void *copy = mmap(nullptr, arena.used_size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (copy == MAP_FAILED) return nullptr;
-  const int file = block.arena->descriptor;
-  const auto start = static_cast<off_t>(block.offset);
-  const off_t end = start + static_cast<off_t>(block.size);
-  for (off_t data = lseek(file, start, SEEK_DATA); data >= 0 && data < end;) {
-    const off_t hole = std::min(lseek(file, data, SEEK_HOLE), end);
-    std::memcpy(static_cast<std::byte *>(copy) + (data - start), block.arena->base() + data,
-                hole - data);
-    data = lseek(file, hole, SEEK_DATA);
+  const int file = arena.descriptor;
+  for (off_t data = lseek(file, 0, SEEK_DATA); data >= 0;) {
+    const ssize_t copied = pread(file, static_cast<std::byte *>(copy) + data,
+                                 lseek(file, data, SEEK_HOLE) - data, data);
+    if (copied <= 0) {
+      munmap(copy, arena.used_size);
+      return nullptr;
+    }
+    data = lseek(file, data + copied, SEEK_DATA);
   }
   return copy;
 }
 
 void before_fork() {
   heap->mutex.lock();
-  for (auto &[base, block] : heap->blocks)
-    block.childs_copy = heap->is_forked_child ? nullptr : private_copy_of(block);
+  for (Arena &arena : heap->arenas)
+    arena.childs_copy = heap->is_forked_child ? nullptr : private_copy_of(arena);
 }
 
 void in_parent() {
-  for (const auto &[base, block] : heap->blocks)
-    if (block.childs_copy != nullptr) munmap(block.childs_copy, block.size);
+  for (const Arena &arena : heap->arenas)
+    if (arena.childs_copy != nullptr) munmap(arena.childs_copy, arena.used_size);
   heap->mutex.unlock();
 }
 
 // If there was no memory for a copy, the child must at least not write to its parent's data.
 void in_child() {
   if (!std::exchange(heap->is_forked_child, true))
-    for (const auto &[base, block] : heap->blocks)
-      if (block.childs_copy == nullptr || mremap(block.childs_copy, block.size, block.size,
-                                                 MREMAP_MAYMOVE | MREMAP_FIXED, base) == MAP_FAILED)
-        mprotect(base, block.size, PROT_NONE);
+    for (const Arena &arena : heap->arenas)
+      if (arena.childs_copy == nullptr ||
+          mremap(arena.childs_copy, arena.used_size, arena.used_size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                 arena.base()) == MAP_FAILED)
+        mprotect(arena.base(), arena.used_size, PROT_NONE);
   heap->mutex.unlock();
 }
 
@@ -119,14 +169,13 @@ std::optional<Block> reuse(std::size_t size) {
 }
 
 std::optional<Block> cut_from(Arena &arena, std::size_t size) {
-  const auto gap = std::ranges::find_if(arena.gaps, [size](auto at) { return at.second >= size; });
-  if (gap == arena.gaps.end()) return std::nullopt;
-  const auto [offset, gap_size] = *gap;
-  arena.gaps.erase(gap);
-  if (gap_size != size) arena.gaps.emplace(offset + size, gap_size - size);
-  // A segment as a whole is left out of core dumps.
-  madvise(arena.base() + offset, size, MADV_DODUMP);
-  return Block{&arena, offset, size};
+  const std::optional<std::size_t> offset = arena.gaps.take(size);
+  if (!offset) return std::nullopt;
+  if (*offset + size > arena.used_size) {
+    arena.used_size = *offset + size;
+    madvise(arena.base(), arena.used_size, MADV_DODUMP); // Segments are left out of core dumps.
+  }
+  return Block{&arena, *offset, size};
 }
 
 // Each arena is at least twice as large as the one before, so they take few descriptors.
@@ -137,23 +186,14 @@ std::optional<Block> cut(std::size_t size) {
       heap->arenas.empty() ? first_arena_size : 2 * heap->arenas.back().segment->size;
   weft_segment *segment = weft_segment_create(std::max(size, least));
   if (segment == nullptr) return std::nullopt;
-  heap->arenas.push_back(
-      {segment, segments::descriptor(segment->id, weft_self()), {{0, segment->size}}});
+  heap->arenas.push_back({segment, segments::descriptor(segment->id, weft_self())});
+  heap->arenas.back().gaps.add(0, segment->size);
   return cut_from(heap->arenas.back(), size);
 }
 
 void give_back(const Block &block) {
   madvise(block.base(), block.size, MADV_REMOVE);
-  madvise(block.base(), block.size, MADV_DONTDUMP);
-  auto &gaps = block.arena->gaps;
-  const auto gap = gaps.emplace(block.offset, block.size).first;
-  const auto join_next = [&gaps](auto first) {
-    const auto next = std::next(first);
-    if (next != gaps.end() && first->first + first->second == next->first)
-      first->second += gaps.extract(next).mapped();
-  };
-  join_next(gap);
-  if (gap != gaps.begin()) join_next(std::prev(gap));
+  block.arena->gaps.add(block.offset, block.size);
 }
 
 } // namespace
@@ -179,7 +219,11 @@ bool release(void *block) {
   const auto freed = heap->blocks.extract(block);
   if (freed.empty()) return false;
   if (heap->is_forked_child) return true;
-  heap->kept.push_back(freed.mapped());
+  // One block that is too large to keep must not push out all the others.
+  if (freed.mapped().size > most_kept_bytes)
+    heap->kept.push_front(freed.mapped());
+  else
+    heap->kept.push_back(freed.mapped());
   for (heap->kept_bytes += freed.mapped().size; heap->kept_bytes > most_kept_bytes;
        heap->kept.pop_front()) {
     give_back(heap->kept.front());

@@ -1,129 +1,281 @@
-// Asynchronous progress: the service thread polls the transports while the program computes. See
-// weft_stand_in_begin().
-//
-//   idle --the program polls--> watching --no poll for a while--> active
-//                                  ^-------the program polls--------'
-//
-// While active, the service thread sleeps on the transports as a waiting thread would, and polls
-// them when they wake it. It is idle while a thread of the program sleeps on them. It learns of the
-// program's polls through a poller of its own, so a job that does not ask for asynchronous progress
-// runs none of this.
-#include "framework/endpoint/handlers.hpp"
+#include "framework/progress/async_progress.hpp"
+
 #include "framework/progress/alarm.hpp"
+#include "framework/progress/lock.hpp"
 #include "framework/progress/pollers.hpp"
+#include "framework/progress/progress.hpp"
+#include "framework/progress/rate_limit.hpp"
+#include "framework/progress/timer_descriptor.hpp"
 
 #include <weft/btl.h>
-#include <weft/progress.hpp>
+#include <weft/params.hpp>
 
 #include <sys/epoll.h>
 
-#include <utility>
+#include <cfenv>
+#include <climits>
 
-namespace weft::progress {
+namespace weft::progress::async {
 namespace {
 
 using namespace std::chrono_literals;
 
-// How long the program must have gone without polling before the service thread takes over.
-constexpr std::chrono::nanoseconds takeover_delay = 1ms;
-// The program cannot enter Weft while the service thread polls, so a flood is served in bursts.
-constexpr std::chrono::nanoseconds longest_burst = 500us;
-// The pause after a burst. It lets the program in, and the poll after it finds any message that
-// raced with arming the transports.
-constexpr std::chrono::nanoseconds nap = 100us;
-constexpr std::uint64_t polls_per_clock_reading = 64;
+const Param<bool> enabled{"mpi_async_progress", true,
+                          "Let the service thread advance large transfers, collectives, windows "
+                          "and files while the program is outside MPI."};
+const Param<Duration> takeover_delay{
+    "mpi_async_progress_delay",
+    1ms,
+    "How long the program may go without polling before the service thread takes its place.",
+    {.minimum = Duration(1us).count(), .maximum = Duration(1h).count()}};
+
+Counter takeovers{"mpi_async_takeovers", "How often the service thread took the program's place."};
+Counter time_serving{"mpi_async_ns", "Time for which the service thread polled in that place.",
+                     WEFT_COUNTS_NANOSECONDS};
+
+enum class State {
+  off, // By the parameter, or since there is no service thread.
+  idle,
+  watching,
+  serving,
+  suspended
+};
+
+// These are not in AsyncProgress, because they may outlast it. The service thread reads the state
+// without the lock.
+std::atomic<State> state{State::off};
+int outstanding = 0;
+int program_code_holders = 0;
+
+State current_state() { return state.load(std::memory_order_relaxed); }
+void enter(State next) { state.store(next, std::memory_order_relaxed); }
+
+void check_in_after(int polls) { detail::poll_state.polls_to_check_in = polls; }
 
 class AsyncProgress {
 public:
-  AsyncProgress() { watch_program(); }
-  ~AsyncProgress() { hand_back_to_program(); }
+  AsyncProgress() {
+    fegetmode(&floating_point_mode);
+    enter(*enabled ? State::idle : State::off);
+  }
+  ~AsyncProgress() { stop(State::off); }
   AsyncProgress(const AsyncProgress &) = delete;
   AsyncProgress &operator=(const AsyncProgress &) = delete;
 
-  bool on_program_poll() {
-    ++polls_;
-    if (state_ != State::watching) {
-      watch_program();
-      return hand_back_to_program();
-    }
-    // Postpone the timer before it fires, so that the service thread has no need to take the lock.
-    if (polls_ % polls_per_clock_reading == 0 &&
-        weft_now() - since_ns_ > takeover_delay.count() / 2)
-      watch_program();
+  void watch_program() {
+    const std::int64_t now_ns = weft_now();
+    leave_transports();
+    enter(State::watching);
+    stops_.refill(now_ns);
+    set_timer(now_ns + delay_ns_);
+    checked_in_ns_ = now_ns;
+    check_in_after(polls_per_check_in_ = 1);
+  }
+
+  // A program that computes with nothing outstanding must take no wake-up. But in a tight loop of
+  // short operations the timer is left to run, and check_in() looks after it.
+  void on_all_work_ended() {
+    if (current_state() == State::watching && stops_.spend()) stop(State::idle);
+  }
+
+  // A call that starts work need not poll, and the transports know nothing of that work yet.
+  void on_work_while_serving() {
+    if (due_ns_ == 0 && !is_standing_in) set_timer(weft_now() + delay_ns_);
+  }
+
+  void stop(State next) {
+    leave_transports();
+    if (std::exchange(due_ns_, 0) != 0) timer_.stop();
+    enter(next);
+    check_in_after(INT_MAX);
+  }
+
+  void check_in() {
+    if (current_state() == State::watching) return put_off_timer();
+    if (current_state() != State::serving || is_standing_in) return check_in_after(INT_MAX);
+    outstanding != 0 ? watch_program() : stop(State::idle);
+  }
+
+  // While the program is in a call, asking for the lock would only slow that call down.
+  bool timer_needs_lock() const {
+    if (!timer_.take_expiry()) return false;
+    if (current_state() != State::watching || !owner_is_in_call()) return true;
+    timer_.set(weft_now() + delay_ns_);
     return false;
   }
 
-private:
-  enum class State { idle, watching, active };
-
-  void watch_program() {
-    state_ = State::watching;
-    polls_seen_ = polls_;
-    since_ns_ = weft_now();
-    timer_.start(takeover_delay);
-  }
-
-  bool hand_back_to_program() {
-    if (std::exchange(alarms_, nullptr)) disarm_pollers();
-    return endpoint::handlers::release_held();
-  }
-
   void on_timer() {
-    if (state_ == State::active) {
-      if (poll_once()) poll_in_burst(0);
-    } else if (pollers_are_armed()) {
-      state_ = State::idle;
-    } else if (polls_ != polls_seen_) {
-      watch_program();
-    } else {
-      state_ = State::active;
-      // The watch is edge-triggered, since a descriptor that no transport drains stays readable.
-      alarms_ =
-          watch<&AsyncProgress::poll_in_burst>(*this, alarm::set_descriptor(), EPOLLIN | EPOLLET);
-      poll_in_burst(0);
+    if (current_state() == State::serving) {
+      due_ns_ = 0;
+      if (stand_in(make_progress)) serve();
+    } else if (current_state() == State::watching && weft_now() >= due_ns_) {
+      outstanding != 0 ? take_over() : stop(State::idle);
     }
   }
 
-  void poll_in_burst(std::uint32_t /*events*/) {
+  // Polls for as long as that finds something, and then sleeps on the transports again.
+  void serve() {
+    // The pause finds any message that has raced with arming the transports.
+    constexpr std::int64_t nap_ns = 100'000;
     if (pollers_are_armed()) disarm_pollers();
-    const std::int64_t end_ns = weft_now() + longest_burst.count();
-    while (poll_once() && weft_now() < end_ns) continue;
+    stand_in(poll_in_burst);
+    if (outstanding == 0) return stop(State::idle);
     arm_pollers();
-    poll_once();
-    timer_.start(nap);
+    const bool has_more = stand_in(make_progress) && !lock_is_contended();
+    if (outstanding == 0) return stop(State::idle);
+    set_timer(weft_now() + (has_more ? 0 : nap_ns));
   }
 
-  static bool poll_once() {
-    const endpoint::handlers::Holding holding;
-    return poll_transports();
+  int timer_descriptor() const { return timer_.get(); }
+
+  femode_t floating_point_mode{};
+  bool is_standing_in = false;
+
+private:
+  void set_timer(std::int64_t due_ns) { timer_.set(due_ns_ = due_ns); }
+
+  // Paces the check-ins at a few for each delay, however fast the program polls, since each reads
+  // the clock.
+  void put_off_timer() {
+    constexpr int most_polls_per_check_in = 64, check_ins_per_delay = 16;
+    const std::int64_t now_ns = weft_now();
+    const bool is_early =
+        now_ns - std::exchange(checked_in_ns_, now_ns) < delay_ns_ / check_ins_per_delay;
+    polls_per_check_in_ = is_early ? std::min(2 * polls_per_check_in_, most_polls_per_check_in) : 1;
+    check_in_after(polls_per_check_in_);
+    if (due_ns_ - now_ns > delay_ns_ / 2) return;
+    outstanding != 0 ? set_timer(now_ns + delay_ns_) : stop(State::idle);
   }
 
-  State state_ = State::idle;
-  std::uint64_t polls_ = 0, polls_seen_ = 0;
-  std::int64_t since_ns_ = 0;
-  Watch alarms_; // Set while active.
-  Timer<AsyncProgress, &AsyncProgress::on_timer> timer_{*this};
+  void take_over() {
+    takeovers += 1;
+    enter(State::serving);
+    // Every watch leads to serve(), so this one has nothing to do. It is edge-triggered, since a
+    // descriptor that no transport drains stays readable.
+    alarms_.reset(weft_watch_add(
+        alarm::set_descriptor(), EPOLLIN | EPOLLET, [](void *, std::uint32_t) {}, nullptr));
+    serve();
+  }
+
+  void leave_transports() {
+    if (std::exchange(alarms_, nullptr) && pollers_are_armed()) disarm_pollers();
+  }
+
+  // Runs `work` in the program's place. The program's next poll then ends the serving.
+  bool stand_in(bool (*work)()) {
+    const std::int64_t start_ns = weft_now();
+    fenv_t unused;
+    fesetmode(&floating_point_mode);
+    feholdexcept(&unused); // A trap would kill the process, since this thread blocks all signals.
+    is_standing_in = true;
+    const bool result = work();
+    is_standing_in = false;
+    check_in_after(1);
+    time_serving += weft_now() - start_ns;
+    return result;
+  }
+
+  static bool make_progress() {
+    const bool busy = poll();
+    return (program_code_holders == 0 && run_deferred()) || busy;
+  }
+
+  // Stops in time for the program, and this thread's watches, to get a turn. Returns whether the
+  // last poll has found anything.
+  static bool poll_in_burst() {
+    // The next fragment of a transfer often comes sooner than a wake-up would take.
+    constexpr std::int64_t linger_ns = 20'000, longest_burst_ns = 500'000;
+    const std::int64_t start_ns = weft_now();
+    for (std::int64_t busy_ns = start_ns;;) {
+      const bool busy = make_progress();
+      const std::int64_t now_ns = weft_now();
+      if (busy) busy_ns = now_ns;
+      if (outstanding == 0 || now_ns - busy_ns > linger_ns ||
+          now_ns - start_ns > longest_burst_ns || lock_is_contended())
+        return busy;
+    }
+  }
+
+  const std::int64_t delay_ns_ = (*takeover_delay).count();
+  TimerDescriptor timer_;   // Watching, it ends the delay. Serving, it asks for one more poll.
+  std::int64_t due_ns_ = 0; // Zero while the timer is not set.
+  std::int64_t checked_in_ns_ = 0;
+  int polls_per_check_in_ = 1;
+  RateLimit stops_;
+  Watch alarms_; // Set while serving.
 };
 
 AsyncProgress *async_progress = nullptr;
-int clients = 0;
 
-const weft_poller poller{.struct_size = sizeof(weft_poller),
-                         .poll = [] { return async_progress->on_program_poll(); }};
+// A peer waits for the answer to a message, which may still be on its way.
+bool is_interrupted = false;
+weft_task end_interrupt{.run = [](weft_task *) {
+  is_interrupted = false;
+  weft_stand_in_end();
+}};
 
 } // namespace
-} // namespace weft::progress
 
-using namespace weft::progress;
+ProgramCodeInTasks::ProgramCodeInTasks() { ++program_code_holders; }
+
+ProgramCodeInTasks::~ProgramCodeInTasks() { --program_code_holders; }
+
+void adopt_floating_point_mode() { fegetmode(&async_progress->floating_point_mode); }
+
+bool is_standing_in() { return async_progress != nullptr && async_progress->is_standing_in; }
+
+void turn_off() { async_progress->stop(State::off); }
+
+void check_in() {
+  async_progress != nullptr ? async_progress->check_in() : check_in_after(INT_MAX);
+}
+
+void suspend() {
+  if (current_state() != State::off) async_progress->stop(State::suspended);
+}
+
+void resume() {
+  if (current_state() != State::suspended) return;
+  outstanding != 0 ? async_progress->watch_program() : enter(State::idle);
+}
+
+int open() {
+  async_progress = new AsyncProgress;
+  return async_progress->timer_descriptor();
+}
+
+void close() {
+  if (is_interrupted) end_interrupt.run(&end_interrupt);
+  delete std::exchange(async_progress, nullptr);
+}
+
+bool timer_needs_lock() { return async_progress->timer_needs_lock(); }
+
+void on_timer() { async_progress->on_timer(); }
+
+void on_events() {
+  if (current_state() == State::serving) async_progress->serve();
+}
+
+} // namespace weft::progress::async
+
+using namespace weft::progress::async;
 
 void weft_stand_in_begin() {
-  if (clients++ != 0) return;
-  async_progress = new AsyncProgress;
-  add_first_poller(&poller);
+  ++outstanding;
+  if (current_state() == State::idle)
+    async_progress->watch_program();
+  else if (current_state() == State::serving)
+    async_progress->on_work_while_serving();
 }
 
 void weft_stand_in_end() {
-  if (--clients != 0) return;
-  weft_poller_remove(&poller);
-  delete std::exchange(async_progress, nullptr);
+  if (--outstanding == 0 && async_progress != nullptr) async_progress->on_all_work_ended();
+}
+
+void weft_btl_interrupted() {
+  constexpr std::chrono::nanoseconds time_to_arrive = 20ms;
+  if (current_state() == State::off) return;
+  if (!std::exchange(is_interrupted, true)) weft_stand_in_begin();
+  weft_timer_start(&end_interrupt, (*takeover_delay + time_to_arrive).count());
 }

@@ -70,7 +70,7 @@ void detail::leave_shared(const char *outer) {
 
 void detail::wait_for_non_owner() {
   const char *call = lock_state.call.exchange(nullptr, std::memory_order_release);
-  mutex.lock();
+  lock_shared();
   if (lock_is_shared()) { // The non-owner has ended the bias, so this thread keeps the mutex.
     shared_call = call;
     return;
@@ -120,8 +120,10 @@ void prepare_lock() {
 
 bool lock_is_wanted() {
   return (lock_state.wanted.load(std::memory_order_relaxed) && !lock_is_shared()) ||
-         queued_threads.load(std::memory_order_relaxed) != 0;
+         lock_is_contended();
 }
+
+bool lock_is_contended() { return queued_threads.load(std::memory_order_relaxed) != 0; }
 
 Unlocked::Unlocked() : call_(current_call()) {
   if (lock_is_shared()) {

@@ -67,6 +67,14 @@ inline bool lock_is_shared() { return detail::lock_state.shared.load(std::memory
 
 // Whether a thread that holds the lock for long should let another in.
 bool lock_is_wanted();
+// The same question, for a thread that is not the owner.
+bool lock_is_contended();
+
+// Whether the lock is biased, and its owner has it. Any thread may ask, and the answer may be
+// stale.
+inline bool owner_is_in_call() {
+  return detail::lock_state.call.load(std::memory_order_relaxed) != nullptr;
+}
 
 // Releases the lock for its own lifetime, however deeply the calls that hold it are nested.
 class [[gnu::visibility("default")]] Unlocked {

@@ -16,22 +16,17 @@ namespace {
 
 using detail::poll_state;
 
-struct Slot {
-  const weft_poller *poller;
-  bool is_transport;
-};
-
 weft_task *last_task = nullptr;
-std::array<Slot, detail::PollState::max_pollers> poller_slots;
+std::array<const weft_poller *, detail::PollState::max_pollers> poller_slots;
 std::size_t poller_count = 0;
 bool armed = false;
 
-std::span<Slot> pollers() { return {poller_slots.data(), poller_count}; }
+std::span<const weft_poller *> pollers() { return {poller_slots.data(), poller_count}; }
 
 void list_polls() {
   poll_state.poll_count = 0;
-  for (const Slot &slot : pollers())
-    if (slot.poller->poll != nullptr) poll_state.polls[poll_state.poll_count++] = slot.poller->poll;
+  for (const weft_poller *poller : pollers())
+    if (poller->poll != nullptr) poll_state.polls[poll_state.poll_count++] = poller->poll;
 }
 
 } // namespace
@@ -45,35 +40,17 @@ void detail::run_tasks() {
 
 void arm_pollers() {
   armed = true;
-  for (const Slot &slot : pollers())
-    if (slot.poller->arm != nullptr) slot.poller->arm();
+  for (const weft_poller *poller : pollers())
+    if (poller->arm != nullptr) poller->arm();
 }
 
 void disarm_pollers() {
   armed = false;
-  for (const Slot &slot : pollers())
-    if (slot.poller->disarm != nullptr) slot.poller->disarm();
+  for (const weft_poller *poller : pollers())
+    if (poller->disarm != nullptr) poller->disarm();
 }
 
 bool pollers_are_armed() { return armed; }
-
-void add_transport(const weft_poller *poller) {
-  weft_poller_add(poller);
-  pollers().back().is_transport = true;
-}
-
-void add_first_poller(const weft_poller *poller) {
-  weft_poller_add(poller);
-  std::rotate(pollers().begin(), pollers().end() - 1, pollers().end());
-  list_polls();
-}
-
-bool poll_transports() {
-  bool busy = false;
-  for (const Slot &slot : pollers())
-    if (slot.is_transport) busy |= slot.poller->poll();
-  return busy;
-}
 
 } // namespace weft::progress
 
@@ -89,15 +66,14 @@ void weft_poller_add(const weft_poller *poller) {
   if (poller_count == poller_slots.size())
     weft_fatal("more than %zu transports and pollers are in use; exclude some components",
                poller_slots.size());
-  poller_slots[poller_count++] = {poller, false};
+  poller_slots[poller_count++] = poller;
   list_polls();
   if (armed && poller->arm != nullptr) poller->arm();
 }
 
 void weft_poller_remove(const weft_poller *poller) {
   const auto all = pollers();
-  const auto is_it = [poller](const Slot &slot) { return slot.poller == poller; };
-  poller_count = std::remove_if(all.begin(), all.end(), is_it) - all.begin();
+  poller_count = std::remove(all.begin(), all.end(), poller) - all.begin();
   list_polls();
 }
 

@@ -2,6 +2,7 @@
 // everything here holds the lock.
 #pragma once
 
+#include "framework/progress/async_progress.hpp"
 #include "framework/progress/wait_policy.hpp"
 
 #include <weft/progress.h>
@@ -21,7 +22,8 @@ struct PollState {
   weft_task *first_task = nullptr;
   std::uint64_t busy_rounds = 0;
   int poll_count = 0;
-  int unreported_tests = 0; // How many more may skip after_fruitless_test(); see there.
+  int polls_to_check_in = 1; // With asynchronous progress, which so learns that the program polls.
+  int unreported_tests = 0;  // How many more may skip after_fruitless_test(); see there.
   std::array<bool (*)(), max_pollers> polls{};
 };
 [[gnu::visibility("hidden")]] extern PollState poll_state;
@@ -39,6 +41,8 @@ inline bool run_deferred() {
 
 // One round of every poller. Returns whether anything happened.
 inline bool poll() {
+  if (--detail::poll_state.polls_to_check_in == 0) [[unlikely]]
+    async::check_in();
   bool busy = false;
   for (int index = 0; index < detail::poll_state.poll_count; ++index)
     busy |= detail::poll_state.polls[index]();

@@ -4,13 +4,14 @@
 #include "framework/progress/alarm.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
+#include "framework/progress/rate_limit.hpp"
+#include "framework/progress/timer_descriptor.hpp"
 
 #include <weft/progress.hpp>
 
 #include <weft/peers.h>
 
 #include <sys/epoll.h>
-#include <sys/timerfd.h>
 
 #include <limits>
 #include <mutex>
@@ -38,39 +39,45 @@ class Timers {
 public:
   int descriptor() const { return timer_.get(); }
 
-  void start(weft_task *task, std::int64_t due_ns) {
-    cancel(task);
+  void start(weft_task *task, std::int64_t delay_ns) {
+    const std::int64_t now_ns = weft_now(), due_ns = now_ns + delay_ns;
     const std::lock_guard lock(mutex_);
+    remove(task);
     due_ns_[task] = due_ns;
     order_.emplace(due_ns, task);
+    postponements_.refill(now_ns);
     if (due_ns < armed_ns_) arm(due_ns);
   }
 
+  // Now and then this spares the service thread a wake-up in vain. That is often enough for a timer
+  // that is started and cancelled for every burst of messages never to fire.
   void cancel(weft_task *task) {
     const std::lock_guard lock(mutex_);
-    if (auto entry = due_ns_.extract(task)) order_.erase({entry.mapped(), task});
+    if (remove(task) && earliest_ns() > armed_ns_ && postponements_.spend()) arm(earliest_ns());
   }
 
   // The earliest task that is due. If none is, the descriptor is set for the next.
   weft_task *due(std::int64_t now_ns) {
     const std::lock_guard lock(mutex_);
-    if (!order_.empty() && order_.begin()->first <= now_ns) return order_.begin()->second;
-    arm(order_.empty() ? never : order_.begin()->first);
+    if (earliest_ns() <= now_ns) return order_.begin()->second;
+    arm(earliest_ns());
     return nullptr;
   }
 
 private:
   static constexpr std::int64_t never = std::numeric_limits<std::int64_t>::max();
 
-  void arm(std::int64_t due_ns) {
-    constexpr std::int64_t second = 1'000'000'000;
-    armed_ns_ = due_ns;
-    const itimerspec time{.it_value = {due_ns / second, due_ns % second}};
-    timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &time, nullptr);
+  std::int64_t earliest_ns() const { return order_.empty() ? never : order_.begin()->first; }
+  void arm(std::int64_t due_ns) { timer_.set(armed_ns_ = due_ns); }
+
+  bool remove(weft_task *task) {
+    const auto entry = due_ns_.extract(task);
+    return entry && order_.erase({entry.mapped(), task}) != 0;
   }
 
   std::mutex mutex_;
-  Descriptor timer_{checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make a timer")};
+  TimerDescriptor timer_;
+  RateLimit postponements_;
   std::int64_t armed_ns_ = never;
   std::set<std::pair<std::int64_t, weft_task *>> order_;
   std::unordered_map<weft_task *, std::int64_t> due_ns_;
@@ -82,16 +89,21 @@ class Service {
 public:
   Service() {
     control(EPOLL_CTL_ADD, timers.descriptor(), EPOLLIN, timer_id);
+    control(EPOLL_CTL_ADD, async::open(), EPOLLIN, async_timer_id);
     thread_ = start_thread_without_signals([this] { run(); });
     pthread_setname_np(thread_.native_handle(), "weft-service");
   }
 
   ~Service() {
+    async::turn_off();
     stopping_ = true;
     weft_task nothing{};
-    timers.start(&nothing, 1);
-    const Unlocked unlocked;
-    thread_.join();
+    timers.start(&nothing, 0);
+    {
+      const Unlocked unlocked;
+      thread_.join();
+    }
+    async::close();
   }
 
   weft_watch *add(weft_watch watch, std::uint32_t events) {
@@ -112,23 +124,41 @@ public:
   Timers timers;
 
 private:
-  static constexpr std::uint64_t timer_id = 0;
+  static constexpr std::uint64_t timer_id = 0, async_timer_id = 1;
 
   void control(int operation, int fd, std::uint32_t events, std::uint64_t id) {
     epoll_event event{.events = events, .data = {.u64 = id}};
     checked(epoll_ctl(epoll_.get(), operation, fd, &event), "watch a descriptor");
   }
 
+  struct Due {
+    bool async_timer = false;
+    std::span<epoll_event> others;
+  };
+
+  // Drops the events that can be settled without the lock.
+  Due sift(std::span<epoll_event> events) {
+    Due due;
+    const auto dropped = std::ranges::remove_if(events, [&](const epoll_event &event) {
+      if (event.data.u64 == timer_id) return timers.due(weft_now()) == nullptr;
+      if (event.data.u64 == async_timer_id) due.async_timer = async::timer_needs_lock();
+      return event.data.u64 == async_timer_id;
+    });
+    due.others = events.first(events.size() - dropped.size());
+    return due;
+  }
+
   void run() try {
     std::array<epoll_event, 64> events{};
     for (;;) {
       const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
-      if (count <= 0) continue;
-      if (count == 1 && events[0].data.u64 == timer_id && timers.due(weft_now()) == nullptr)
-        continue;
+      const auto [async_timer_is_due, others] = sift(std::span(events).first(std::max(count, 0)));
+      if (!async_timer_is_due && others.empty()) continue;
       const NonOwnerLocked locked;
       if (stopping_) return;
-      for (const epoll_event &event : std::span(events.data(), count)) dispatch(event);
+      for (const epoll_event &event : others) dispatch(event);
+      if (!others.empty()) async::on_events();
+      if (async_timer_is_due) async::on_timer();
       Wait::wake_leader();
     }
   } catch (const std::bad_alloc &) {
@@ -150,7 +180,7 @@ private:
 
   Descriptor epoll_{checked(epoll_create1(EPOLL_CLOEXEC), "make an epoll set")};
   std::unordered_map<std::uint64_t, weft_watch> watches_;
-  std::uint64_t last_id_ = timer_id;
+  std::uint64_t last_id_ = async_timer_id;
   bool stopping_ = false;
   std::thread thread_;
 };
@@ -184,8 +214,6 @@ void weft_watch_change(weft_watch *watch, uint32_t events) { service->change(*wa
 
 void weft_watch_remove(weft_watch *watch) { service->remove(*watch); }
 
-void weft_timer_start(weft_task *task, int64_t delay_ns) {
-  service->timers.start(task, weft_now() + delay_ns);
-}
+void weft_timer_start(weft_task *task, int64_t delay_ns) { service->timers.start(task, delay_ns); }
 
 void weft_timer_cancel(weft_task *task) { service->timers.cancel(task); }

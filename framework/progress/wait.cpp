@@ -169,6 +169,7 @@ bool Wait::pause_slowly(bool busy) {
 void Wait::sleep_on_transports(std::int64_t deadline_ns) {
   leader = this;
   leader_is_woken = false;
+  async::suspend();
   arm_pollers();
   bool woken = false;
   for (const bool napping : {true, false}) {
@@ -183,6 +184,7 @@ void Wait::sleep_on_transports(std::int64_t deadline_ns) {
     if (woken) break;
   }
   disarm_pollers();
+  async::resume();
   leader = nullptr;
   if (woken) policy_.note_wake_up();
   if (!found_done_) wake_sleepers();

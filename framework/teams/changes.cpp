@@ -136,7 +136,7 @@ void listen() {
   state.at_start_up = current_values();
   state.freed.clear();
   state.early.clear();
-  weft_endpoint_handle(notice_handler, receive, 0);
+  weft_endpoint_handle(notice_handler, receive, WEFT_HANDLE_ANYWHERE);
 }
 
 void *join(const weft_team &team) {

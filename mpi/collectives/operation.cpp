@@ -61,7 +61,23 @@ weft_result start_call(Operation &operation, unsigned flags, int tag) {
                             "datatype describe; all ranks must agree on the amounts"};
 }
 
-void wait_for_end(Call &call) {
+// Keeps the program's own operation off the service thread, for as long as a call is pending.
+class OperationGuard {
+public:
+  void raise(const Operation &operation) {
+    if (operation.reduction.op && operation.reduction.op->is_the_programs()) guard_.emplace();
+  }
+  void lower() { guard_.reset(); }
+
+private:
+  std::optional<progress::async::ProgramCodeInTasks> guard_;
+};
+
+// The service thread may run tasks even now, if this thread loses its core while it yields.
+void wait_for_end(Operation &operation) {
+  Call &call = operation.call;
+  OperationGuard guard;
+  guard.raise(operation);
   struct Waiter : weft_waiter {
     const Call *pending;
   };
@@ -104,7 +120,10 @@ public:
     const weft_result result =
         start_call(operation_, persistent() ? WEFT_COLL_PERSISTENT : WEFT_COLL_ORDERED, tag_);
     begin();
-    if (result != WEFT_PENDING) finish();
+    if (result != WEFT_PENDING) return finish();
+    guard_.raise(operation_);
+    if (operation_.reduction.op) progress::async::adopt_floating_point_mode();
+    advance_asynchronously();
   }
 
   void needs(weft_need_visitor visit, void *context) override {
@@ -118,6 +137,7 @@ public:
 
 private:
   void finish() {
+    guard_.lower();
     error_.reset();
     ends_plainly_ = operation_.call.result == WEFT_OK;
     if (!ends_plainly_) error_ = error_of(operation_.call);
@@ -125,6 +145,7 @@ private:
   }
 
   Operation operation_;
+  OperationGuard guard_;
   int tag_;
   std::optional<Error> error_;
 };
@@ -135,7 +156,7 @@ void run_blocking(Operation &&operation) {
   check_bounds(operation);
   const int tag = operation.comm->collectives().reserve_tag();
   if (start_call(operation, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, tag) == WEFT_PENDING)
-    wait_for_end(operation.call);
+    wait_for_end(operation);
   if (operation.call.result != WEFT_OK) throw error_of(operation.call);
 }
 

@@ -10,6 +10,7 @@ public:
   void follow() {
     begin();
     if (task_.done()) return complete();
+    advance_asynchronously();
     task_.when_done([](void *self) { static_cast<TaskRequest *>(self)->complete(); }, this);
   }
 

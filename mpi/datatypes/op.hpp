@@ -26,6 +26,7 @@ public:
       : Object(kind), function_(function), commutative_(commutative) {}
 
   bool commutative() const { return commutative_; }
+  bool is_the_programs() const { return standard_ == nullptr; }
 
   // Fails with MPI_ERR_OP if the standard does not define the operation on the type.
   Reduction bind(Datatype &type);

@@ -79,6 +79,8 @@ void FileTransfer::run(bool waits) {
     for (std::int32_t &tag : part_.tags) tag = file_.comm().collectives().reserve_tag();
   if (!waits) {
     file_.pending_transfers.insert(this);
+    if (conversion_ && view_->representation().form() == Representation::Form::programs)
+      converts_by_program_.emplace();
     part_.done = [](weft_io_transfer *part) {
       auto &self = *static_cast<FileTransfer *>(part->caller_state);
       self.part_is_pending_ = false;
@@ -86,6 +88,7 @@ void FileTransfer::run(bool waits) {
     };
   }
   begin();
+  if (!waits) advance_asynchronously();
   proceed();
 }
 
@@ -131,6 +134,7 @@ bool FileTransfer::conclude_part() {
 
 void FileTransfer::finish() {
   conversion_.reset();
+  converts_by_program_.reset();
   file_.pending_transfers.erase(this);
   if (failure_ && failure_matters_) file_.unreported.add(this, *failure_);
   complete();

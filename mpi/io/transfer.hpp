@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/progress/async_progress.hpp"
 #include "mpi/io/conversion.hpp"
 #include "mpi/io/file.hpp"
 
@@ -44,6 +45,7 @@ private:
   std::shared_ptr<const View> view_;
   Ref<Datatype> type_;
   std::optional<Conversion> conversion_;
+  std::optional<progress::async::ProgramCodeInTasks> converts_by_program_;
   Count etypes_ = 0;
   Count left_;            // Bytes of the file that the component has not been handed yet.
   Count moved_bytes_ = 0; // Of the program's data.

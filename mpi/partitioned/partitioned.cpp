@@ -79,6 +79,8 @@ void PartitionedRequest::cut() {
 
 void PartitionedRequest::begin_round() {
   begin();
+  if (std::cmp_greater(buffer_bytes(), progress::async::largest_small_message))
+    advance_asynchronously();
   for (Piece &piece : pieces_) piece.is_over = false;
   steps_left_ = is_planned_ ? 1 : 2;
 }

@@ -108,7 +108,12 @@ private:
   struct BufferedMessage {
     BufferedMessage(SendBuffer &home, const weft_buffer &data, int dest, int tag, Comm &comm)
         : home(home), serial(++home.last_serial_), comm(comm), copy(data),
-          transfer(*this, WEFT_SEND, copy.buffer(), dest, tag, comm.context()) {}
+          transfer(*this, WEFT_SEND, copy.buffer(), dest, tag, comm.context()) {
+      weft_stand_in_begin(); // The program has no request to wait for.
+    }
+    ~BufferedMessage() { weft_stand_in_end(); }
+    BufferedMessage(const BufferedMessage &) = delete;
+    BufferedMessage &operator=(const BufferedMessage &) = delete;
     void leave() { home.remove(*this); }
 
     SendBuffer &home;

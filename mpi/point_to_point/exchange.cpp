@@ -24,7 +24,10 @@ public:
     begin();
     for (auto *half : {&send_, &receive_}) {
       half->call_at_end();
-      if (half->start()) end_half();
+      if (half->start())
+        end_half();
+      else if (half->needs_polls())
+        advance_asynchronously();
     }
   }
   // The status describes the receive, so the send is cancelled only if the receive is.

@@ -8,7 +8,7 @@ namespace weft::mpi {
 namespace {
 
 // The request of one send or receive. Waits read the transfer's result directly, so its end needs
-// no callback unless the program has freed the request.
+// no callback, unless it is to advance asynchronously or the program has freed the request.
 class TransferRequest final : public Request {
 public:
   TransferRequest(weft_transfer_kind kind, const Data &data, int rank, int tag, Comm &comm,
@@ -20,7 +20,7 @@ public:
   TransferRequest(const Data &data, const Message &message)
       : Request(message.comm), type_(data.type), transfer_(*this, data.buffer, message) {
     begin_following(transfer_.result);
-    transfer_.start(message);
+    if (!transfer_.start(message) && transfer_.needs_polls()) follow_asynchronously();
   }
 
   static void *operator new(std::size_t size) { return Pool::take(size); }
@@ -28,7 +28,7 @@ public:
 
   void start_transfer() {
     begin_following(transfer_.result);
-    transfer_.start();
+    if (!transfer_.start() && transfer_.needs_polls()) follow_asynchronously();
   }
   // A restart has no arguments to check and no request to make.
   void start() override {
@@ -41,12 +41,11 @@ public:
   }
   void cancel() override { transfer_.cancel(); }
   void abandon() override {
-    if (pending()) {
-      retain();
-      transfer_.call_at_end();
-    } else if (active() && !was_reported_) {
+    is_abandoned_ = true;
+    if (pending() && transfer_.completion.run == nullptr)
+      call_at_end();
+    else if (!pending() && active() && !was_reported_)
       transfer_.end_job_if_failed();
-    }
   }
   void needs(weft_need_visitor visit, void *context) override { transfer_.needs(visit, context); }
   void report(MPI_Status *status) override {
@@ -59,14 +58,25 @@ public:
   }
 
 private:
-  void end_abandoned() {
-    transfer_.end_job_if_failed();
-    release();
+  void call_at_end() {
+    begin();
+    transfer_.call_at_end();
+  }
+  void follow_asynchronously() {
+    call_at_end();
+    advance_asynchronously();
+  }
+  void end() {
+    transfer_.completion.run = nullptr;
+    if (is_abandoned_) transfer_.end_job_if_failed();
+    begin_following(transfer_.result);
+    complete();
   }
 
+  bool is_abandoned_ = false;
   bool was_reported_ = false; // MPI_Request_get_status has told the program of a failure.
   Ref<Datatype> type_;
-  CallingTransfer<TransferRequest, &TransferRequest::end_abandoned> transfer_;
+  CallingTransfer<TransferRequest, &TransferRequest::end> transfer_;
 };
 
 // The handle that the program is about to get will be the first reference.

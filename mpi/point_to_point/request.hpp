@@ -5,6 +5,7 @@
 #include <weft/progress.h>
 
 #include <functional>
+#include <utility>
 
 #pragma GCC visibility push(default)
 namespace weft::mpi {
@@ -96,7 +97,12 @@ protected:
   // threads notice.
   void complete() {
     own_result_ = WEFT_OK;
+    if (std::exchange(is_asynchronous_, false)) weft_stand_in_end();
     release();
+  }
+  // After `begin`: until `complete`, the operation advances even while the program is outside MPI.
+  void advance_asynchronously() {
+    if (pending() && !std::exchange(is_asynchronous_, true)) weft_stand_in_begin();
   }
 
   // An alternative to `begin` and `complete` with no callback: the request is pending while
@@ -122,6 +128,7 @@ private:
   Life life_;
   bool active_ = false;
   bool orphaned_ = false;
+  bool is_asynchronous_ = false;
 };
 
 } // namespace weft::mpi

@@ -52,6 +52,11 @@ public:
   }
 
   bool pending() const { return result == WEFT_PENDING; }
+  // Of a pending transfer: whether the other side may have to wait until this process polls. A
+  // small standard send is pending only because it is queued.
+  bool needs_polls() const {
+    return kind == WEFT_SEND || weft_buffer_size(&buffer) > progress::async::largest_small_message;
+  }
   void cancel() {
     if (pending()) instance::pml().cancel(this);
   }

@@ -1,5 +1,6 @@
 #include "mpi/tools/delivery.hpp"
 
+#include "framework/progress/async_progress.hpp"
 #include "mpi/tools/arguments.hpp"
 
 #include <weft/params.hpp>
@@ -82,13 +83,15 @@ private:
   static void on_progress(weft_task *task) {
     auto &dispatcher = static_cast<EventDispatcher &>(*task);
     dispatcher.deferred_ = false;
-    dispatcher.deliver(MPI_T_CB_REQUIRE_MPI_RESTRICTED);
+    on_poll();
   }
 
-  // Delivers from polls too, since a receive from any source that finds a message runs no tasks.
+  // Delivers from polls too, since a receive from any source that finds a message runs no tasks,
+  // and the service thread leaves the callbacks to the program.
   static bool on_poll() {
     auto &dispatcher = the<EventDispatcher>();
-    if (dispatcher.deferred_) dispatcher.deliver(MPI_T_CB_REQUIRE_MPI_RESTRICTED);
+    if (!dispatcher.queues_[progress_source].empty() && !progress::async::is_standing_in())
+      dispatcher.deliver(MPI_T_CB_REQUIRE_MPI_RESTRICTED);
     return false;
   }
 

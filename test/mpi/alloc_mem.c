@@ -4,6 +4,7 @@
 #include "large_messages.h"
 
 #include <stdint.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -87,8 +88,8 @@ TEST(blocks_never_overlap_as_they_come_and_go, .ranks = "2", .transports = "sm")
 TEST(a_freed_block_gives_its_memory_back, .ranks = "2", .transports = "sm") {
   const long before_kib = resident_kib();
   for (int round = 0; round < 3; ++round) {
-    unsigned char *block = allocate(40 * mib + round * mib);
-    memset(block, 1, 40 * mib);
+    unsigned char *block = allocate(70 * mib + round * mib);
+    memset(block, 1, 70 * mib);
     MPI_Free_mem(block);
   }
   CHECK_LE(resident_kib() - before_kib, 1024);
@@ -112,6 +113,51 @@ TEST(a_forked_child_and_its_parent_each_keep_their_own_data, .ranks = "2", .tran
   CHECK_EQ(status, 0);
   verify(used, size, 2);
   CHECK_LE(process_status_kib("RssShmem:"), 10 * 1024);
+  MPI_Free_mem(block);
+}
+
+TEST(a_block_with_a_guard_page_survives_a_fork, .ranks = "2", .transports = "sm") {
+  unsigned char *block = allocate(size);
+  fill(block, size, 1);
+  CHECK_EQ(mprotect(block + 2 * mib, getpagesize(), PROT_NONE), 0);
+  const pid_t child = fork();
+  if (child == 0) {
+    verify(block, mib, 1);
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK_EQ(status, 0);
+}
+
+static int count_mappings(void) {
+  FILE *maps = fopen("/proc/self/maps", "r");
+  int lines = 0;
+  for (int character = 0; character != EOF; character = getc(maps)) lines += character == '\n';
+  fclose(maps);
+  return lines;
+}
+
+TEST(freeing_every_other_block_uses_up_no_mappings, .ranks = "2", .transports = "sm") {
+  enum { count = 6000, bytes = 70000 };
+  static unsigned char *blocks[count];
+  const int before = count_mappings();
+  for (int index = 0; index < count; ++index) blocks[index] = allocate(bytes);
+  for (int index = 0; index < count; index += 2) MPI_Free_mem(blocks[index]);
+  CHECK_LE(count_mappings() - before, 100);
+  for (int index = 1; index < count; index += 2) MPI_Free_mem(blocks[index]);
+}
+
+TEST(a_rank_with_no_descriptor_left_receives_from_blocks, .ranks = "2", .transports = "sm") {
+  static unsigned char in[size + 1];
+  unsigned char *block = allocate(size);
+  swap(block, in, 1, 0);
+  MPI_Barrier(MPI_COMM_WORLD);
+  struct rlimit before;
+  getrlimit(RLIMIT_NOFILE, &before);
+  CHECK_EQ(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max}), 0);
+  for (int round = 0; round < 10; ++round) swap(block, in, size, round);
+  setrlimit(RLIMIT_NOFILE, &before);
   MPI_Free_mem(block);
 }
 

@@ -80,7 +80,7 @@ TEST(many_outstanding_calls_complete_in_any_order, .ranks = "2 4") {
 
 // Often enough for them to get shared memory, and too many for all to get it.
 TEST(ranks_may_start_persistent_calls_in_different_orders, .ranks = "2 4",
-     .params = "coll_sm_warm_up_calls=2 coll_sm_team_limit=8") {
+     .params = "coll_sm_warm_up_starts=2 coll_sm_team_limit=8") {
   enum { COUNT = 3 * KIND_COUNT, STARTS = 5 };
   struct call *calls[COUNT];
   for (int index = 0; index < COUNT; ++index)
@@ -106,7 +106,7 @@ static int shared_mappings(void) {
 }
 
 TEST(a_persistent_call_has_shared_memory_from_its_warm_up_until_it_is_freed, .ranks = "2",
-     .transports = "sm") {
+     .transports = "sm", .params = "coll_sm_warm_up_starts=16") {
   MPI_Barrier(MPI_COMM_WORLD);
   const int before = shared_mappings();
   for (int plan = 0; plan < 40; ++plan) {

@@ -18,6 +18,12 @@ const Param<std::int64_t> warm_up_calls{
     16,
     "Calls that a team makes with messages before it gets shared memory.",
     {.unanimous = true}};
+const Param<std::int64_t> warm_up_starts{
+    "warm_up_starts",
+    1000,
+    "Starts that a persistent collective makes with messages before it gets shared memory of its "
+    "own, which takes as long to set up as hundreds of short starts.",
+    {.unanimous = true}};
 const Param<std::int64_t> team_limit{"team_limit", 32,
                                      "Most teams for which a process holds shared memory at once, "
                                      "and likewise most persistent collectives."};
@@ -50,7 +56,7 @@ bool may_synchronise(const Call &call) {
 // turns, in the order in which they were started.
 class CallSequence {
 public:
-  explicit CallSequence(Quota &quota) : quota_(quota) {}
+  CallSequence(Quota &quota, std::int64_t warm_up) : quota_(quota), warm_up_left_(warm_up) {}
   ~CallSequence() {
     if (buffers_) quota_.give_back();
   }
@@ -65,7 +71,7 @@ public:
     constexpr unsigned runs_alone = WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT;
     if (buffers_ && turns_.idle() && (call.flags & runs_alone) != 0) [[likely]]
       return serve(call, algorithm(*buffers_, call));
-    if (!warm_ && (++calls_ <= *warm_up_calls || !may_synchronise(call))) return WEFT_DECLINED;
+    if (!warm_ && (--warm_up_left_ >= 0 || !may_synchronise(call))) return WEFT_DECLINED;
     return serve(call, in_turn(call, algorithm));
   }
 
@@ -92,9 +98,9 @@ private:
   }
 
   Quota &quota_;
+  std::int64_t warm_up_left_;
   std::unique_ptr<TeamBuffers> buffers_;
   Turns turns_;
-  std::int64_t calls_ = 0;
   bool warm_ = false;
 };
 
@@ -102,13 +108,13 @@ private:
 // own.
 struct Plan {
   Quota quota{plans_with_memory};
-  CallSequence starts{quota};
+  CallSequence starts{quota, *warm_up_starts};
 };
 
 // Ranks need not agree on how the sequences interleave, and none waits for another.
 struct Sequences {
   Quota quota{teams_with_memory};
-  CallSequence blocking{quota}, nonblocking{quota};
+  CallSequence blocking{quota, *warm_up_calls}, nonblocking{quota, *warm_up_calls};
   std::map<std::int32_t, Plan> plans; // By tag.
 };
 

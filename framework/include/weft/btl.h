@@ -136,6 +136,10 @@ typedef struct weft_btl {
   /* Nothing arrives before `reach` has accepted a peer, so the transport is not polled until then.
    */
   bool idle_until_reached;
+
+  /* May be NULL. Makes the peer's service thread call weft_btl_interrupted(), whatever the peer's
+   * program is doing and however full the link is. It may fail silently, since Weft tries again. */
+  void (*interrupt)(weft_link *link);
 } weft_btl;
 
 /* ---- What a transport calls ---- */
@@ -153,6 +157,9 @@ WEFT_API void *weft_btl_destination(weft_peer from, weft_handler_id handler, siz
 /* A link that said "not now" may have room. From poll, a watch or a timer. */
 WEFT_API void weft_btl_ready(weft_peer peer);
 
+/* A peer has called `interrupt`, so this process should poll soon. From a watch. */
+WEFT_API void weft_btl_interrupted(void);
+
 /* ---- Direct access, for a transport's own messages and for tools that test one ----
  * Other clients use <weft/endpoint.h>. */
 
@@ -169,19 +176,10 @@ typedef struct weft_route {
 WEFT_API const weft_route *weft_route_to(weft_peer peer);
 
 typedef weft_turn (*weft_handler)(weft_peer from, const void *message, size_t size);
-/* The handler runs on threads of the program only. */
-WEFT_API void weft_handle(weft_handler_id id, weft_handler handler);
-
-/* The handler may also run on the service thread, and may send from there. Its messages can then
- * overtake those of the other sort of handler. */
+/* The handler runs on whichever thread polls. */
 WEFT_API void weft_handle_anywhere(weft_handler_id id, weft_handler handler);
-
-/* Asynchronous progress. Between these two calls, the service thread polls the transports whenever
- * the program has not polled for a millisecond or two. It runs the handlers of
- * weft_handle_anywhere(), and holds all other messages for the program's next poll. Pairs of calls
- * may overlap. Do not call them from a poller, handler, watch or timer. */
-WEFT_API void weft_stand_in_begin(void);
-WEFT_API void weft_stand_in_end(void);
+/* The handler runs on threads of the program only, which turns asynchronous progress off. */
+WEFT_API void weft_handle(weft_handler_id id, weft_handler handler);
 
 /* Subscribes to weft_btl_ready(), until the job ends. */
 WEFT_API void weft_on_ready(void (*ready)(weft_peer peer));

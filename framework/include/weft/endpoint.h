@@ -42,8 +42,8 @@ WEFT_API bool weft_peer_rules_out_shared_memory(weft_peer peer);
 
 /* ---- Messages ---- */
 
-/* The handler may also run on the service thread. Its messages can then overtake those of handlers
- * without this flag. */
+/* The handler may also run on the service thread. One without this flag turns asynchronous progress
+ * off. */
 #define WEFT_HANDLE_ANYWHERE 1u
 
 /* Says who receives the messages that peers' endpoints send with this id. If the id has another
@@ -98,6 +98,11 @@ static inline bool weft_endpoint_send_part(weft_endpoint *to, weft_handler_id ha
   weft_endpoint_commit(to, handler, header_size + size, flags);
   return true;
 }
+
+/* Makes the peer poll soon, even if its program is outside Weft with nothing outstanding. That
+ * takes many microseconds on both sides, and may fail silently: repeat it while an answer is late.
+ */
+WEFT_API void weft_endpoint_interrupt(weft_endpoint *to);
 
 /* ---- Pipelines ---- */
 

@@ -58,7 +58,7 @@ WEFT_API void weft_visit_runs(const weft_buffer *buffer, size_t offset, size_t s
 /* An operation, bound to the type of its elements. */
 typedef struct weft_reduction {
   /* result[i] = left[i] op right[i]. Each is the base address of `count` elements of `layout`;
-   * `result` may be either of the others. Only on a thread of the program. */
+   * `result` may be either of the others. Only from a call of the program, or from a task. */
   void (*apply)(const struct weft_reduction *self, const void *left, const void *right,
                 void *result, int64_t count);
   const weft_layout *layout;

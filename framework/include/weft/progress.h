@@ -2,7 +2,8 @@
  *
  * A thread of the program that waits inside Weft polls, runs deferred tasks, and at last sleeps.
  * The service thread runs watches and timers whatever the program is doing; taking the lock
- * costs that thread microseconds, so it is for slow paths. */
+ * costs that thread microseconds, so it is for slow paths. While the program is outside Weft with
+ * work outstanding, the service thread also polls and runs tasks in its place. */
 #ifndef WEFT_PROGRESS_H
 #define WEFT_PROGRESS_H
 
@@ -17,8 +18,8 @@ typedef struct weft_task {
   struct weft_task *next; /* For Weft's own use. */
 } weft_task;
 
-/* Runs the task once, on a thread of the program, outside any transport's call, and no later than
- * the program's next wait or test. A task must not be deferred again before it has run. */
+/* Runs the task once, outside any transport's call, and no later than the program's next wait or
+ * test. A task must not be deferred again before it has run. */
 WEFT_API void weft_defer(weft_task *task);
 
 /* A source of events that waiting threads ask again and again. */
@@ -28,7 +29,7 @@ typedef struct weft_poller {
   bool (*poll)(void);
   /* May be NULL. A thread is about to sleep: see to it that the next event wakes it, through a
    * descriptor of weft_wake_on() or weft_wake_peer(). Weft polls after arming, and again after a
-   * short nap, so whoever causes an event needs no fence. The service thread may call both. */
+   * short nap, so whoever causes an event needs no fence. */
   void (*arm)(void);
   void (*disarm)(void);
 } weft_poller;
@@ -38,6 +39,12 @@ WEFT_API void weft_poller_remove(const weft_poller *poller);
 
 /* Polls every poller once and runs no tasks. Returns whether anything happened. */
 WEFT_API bool weft_poll(void);
+
+/* Between these two calls there is work outstanding: if the program does not poll for a
+ * millisecond, the service thread makes asynchronous progress in its place. Pairs of calls may
+ * overlap. Weft makes them itself for the program's requests. */
+WEFT_API void weft_stand_in_begin(void);
+WEFT_API void weft_stand_in_end(void);
 
 /* Says that a device has been given work, of which polls will show nothing until it is done. For
  * some tens of milliseconds, waits then keep polling and do not sleep, unless ranks outnumber

@@ -1,4 +1,4 @@
-// Waits, and coroutines that Weft drives. They run under the lock, on threads of the program.
+// Waits, and coroutines that Weft drives. They run under the lock.
 #pragma once
 
 #include <weft/progress.h>
