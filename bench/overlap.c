@@ -9,9 +9,13 @@
 
 // Each rank has a strip of a grid, twice: the old values and the new. A row is one message. Row 0
 // is the halo, a copy of the peer's row 1.
-enum { strip_rows = 32, halo = 0, edge = 1 };
+enum { strip_bytes = 16 << 20, fewest_rows = 8, halo = 0, edge = 1 };
 
-static void make_strips(struct trial *trial) { trial->blocks = strip_rows; }
+static void make_strips(struct trial *trial) {
+  if (trial->bytes == 0) fail("a stencil needs a size");
+  trial->blocks = strip_bytes / trial->bytes;
+  if (trial->blocks < fewest_rows) trial->blocks = fewest_rows;
+}
 
 static void relax(const struct trial *trial, uint64_t *from, uint64_t *to, int first_row,
                   int end_row) {
@@ -30,7 +34,7 @@ static void step(struct trial *trial, uint64_t *from, uint64_t *to, int sweeps) 
             &requests[0]);
   MPI_Isend(block(trial, from, edge), trial->bytes, MPI_BYTE, peer(), 0, MPI_COMM_WORLD,
             &requests[1]);
-  for (int sweep = 0; sweep < sweeps; sweep++) relax(trial, from, to, edge + 1, strip_rows - 1);
+  for (int sweep = 0; sweep < sweeps; sweep++) relax(trial, from, to, edge + 1, trial->blocks - 1);
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   relax(trial, from, to, edge, edge + 1);
 }

@@ -44,14 +44,17 @@ void Reads::choose_sizes() {
 
 weft_result Reads::start(weft_copy &copy) {
   // On a crowded host the peer may have no core, and waiting for its help would only delay the
-  // copy.
-  const bool alone = weft_host_is_crowded() || (*patience).count() == 0;
+  // copy. A peer that computes is left to it.
+  const bool spares_peer =
+      weft_peer_is_computing(incoming_.peer) && memory_.reaches(source_of(copy));
+  const bool alone = weft_host_is_crowded() || (*patience).count() == 0 ||
+                     (spares_peer && copy.size <= first_piece_bytes);
   if (copy.size == 0 || (alone && memory_.read(copy.local, source_of(copy), copy.size)))
     return WEFT_OK;
   if (chunk_size_ == 0) choose_sizes();
   if (reads_.empty()) restart_patience();
   Read read{&copy, copy.size, !alone};
-  if (!alone && memory_.reaches(source_of(copy)) && may_split(copy.size)) {
+  if (!alone && !spares_peer && memory_.reaches(source_of(copy)) && may_split(copy.size)) {
     if (*split == "auto") read.timed_method = selector_.choose(copy.size);
     if (reads_.empty()) timing_began_ns_ = weft_now();
     read.owes_half = read.timed_method != MethodSelector::Method::pipeline;
@@ -70,7 +73,12 @@ void Reads::post(std::size_t index) {
   const bool invites_writes = is_split || destination.key != 0;
   descriptor_of(index).post(copy.remote, copy.size, chunk_size_,
                             invites_writes ? destination : RemoteAddress{}, is_split);
-  weft_wake_peer(incoming_.peer);
+  if (!can_copy_alone(reads_[index]) || !weft_peer_is_computing(incoming_.peer))
+    weft_wake_peer(incoming_.peer);
+}
+
+bool Reads::can_copy_alone(const Read &read) {
+  return (read.copyable && memory_.has_kernel_copies()) || memory_.maps(source_of(*read.copy));
 }
 
 void Reads::restart_patience() {
@@ -108,9 +116,7 @@ bool Reads::copy_if_peer_is_silent() {
   if (messages_seen_ != incoming_.ring.messages_read()) restart_patience();
   for (std::size_t index = 0; index < std::min(reads_.size(), descriptors_per_ring); ++index) {
     const Read &read = reads_[index];
-    const bool can_copy =
-        (read.copyable && memory_.has_kernel_copies()) || memory_.maps(source_of(*read.copy));
-    if (!can_copy || read.missing_bytes == 0) continue;
+    if (!can_copy_alone(read) || read.missing_bytes == 0) continue;
     const std::int64_t now_ns = weft_now();
     if (quiet_since_ns_ == 0) quiet_since_ns_ = now_ns;
     // Until then the descriptor is left alone, since even a load would take its line from the peer.

@@ -45,6 +45,7 @@ private:
   }
   void choose_sizes();
   void post(std::size_t index);
+  bool can_copy_alone(const Read &read);
   bool copy_own_half();
   bool copy_if_peer_is_silent();
   void copy_alone(std::size_t index, std::uint32_t most_chunks);

@@ -128,6 +128,7 @@ const weft_osc functions{
           return guarded([=] { return window_of(state).target.attach(base, size); });
         },
     .detach = [](void *state, const void *base) { return window_of(state).target.detach(base); },
+    .flags = WEFT_OSC_BORROWS_LOCKS,
 };
 
 const weft_component component{

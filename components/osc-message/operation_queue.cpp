@@ -3,6 +3,7 @@
 #include "runs.hpp"
 
 #include <weft/params.hpp>
+#include <weft/peers.h>
 
 namespace weft::osc_message {
 namespace {
@@ -10,9 +11,10 @@ namespace {
 using wire::Kind;
 using Status = wire::Answer::Status;
 
-const Param<Bytes> rdma_from{"rdma_from", 64_KiB,
-                             "Shortest contiguous put or get that the transport copies straight to "
-                             "or from the window, if it can."};
+const Param<Bytes> rdma_from{
+    "rdma_from", 64_KiB,
+    "Shortest contiguous put or get that the transport copies straight to or from the window, if "
+    "it can. Within a host that is done only if the target computes, or ranks outnumber cores."};
 const Param<Bytes> fetch_limit{"fetch_limit",
                                512_KiB,
                                "Data that an origin asks of one target at once, and that the "
@@ -42,15 +44,6 @@ bool is_access(Kind kind) { return kind < Kind::flush; }
 bool fetches(Kind kind) { return kind >= Kind::get && is_access(kind); }
 unsigned access_for(Kind kind) { return kind == Kind::put ? WEFT_ACCESS_WRITE : WEFT_ACCESS_READ; }
 
-// Where the transport has no copy, asking for a key would only cost a round trip.
-bool suits_a_copy(const weft_rma &rma, const weft_endpoint &target) {
-  if (rma.size < *rdma_from || !rma.target.layout->dense) return false;
-  if (rma.kind == WEFT_RMA_PUT)
-    return rma.origin.layout->dense && (target.copies & WEFT_COPY_ANY_WRITE) != 0;
-  return rma.kind == WEFT_RMA_GET && rma.result.layout->dense &&
-         (target.copies & WEFT_COPY_ANY_READ) != 0;
-}
-
 std::uint64_t first_offset(const weft_rma &rma) {
   return reinterpret_cast<std::uintptr_t>(weft_buffer_run(&rma.target));
 }
@@ -60,9 +53,35 @@ std::uint64_t first_offset(const weft_rma &rma) {
 OperationQueue::OperationQueue(const weft_window &window, int target)
     : weft_sender{.resume =
                       [](weft_sender *self) { static_cast<OperationQueue *>(self)->advance(); }},
-      window_(window), endpoint_(*weft_endpoint_to(window.peers[target])) {}
+      window_(window), endpoint_(*weft_endpoint_to(window.peers[target])),
+      shares_memory_(target != window.rank && weft_may_share_memory(endpoint_.peer)) {}
 
 // ---- The queue ----
+
+// Where the transport has no copy, asking for a key would only cost a round trip.
+//
+// Within a host a copy is a system call. Messages are faster at every length while the target
+// polls, since both cores then work. But they would have to wake a target that computes, which is
+// worth it only for a long series of short accesses.
+bool OperationQueue::suits_a_copy(const weft_rma &rma) {
+  constexpr int most_short_copies = 16;
+  const bool puts = rma.kind == WEFT_RMA_PUT, is_long = rma.size >= *rdma_from;
+  if (rma.kind == WEFT_RMA_UPDATE || !rma.target.layout->dense ||
+      !(puts ? rma.origin : rma.result).layout->dense)
+    return false;
+  const auto has = [&](unsigned write, unsigned read) {
+    return (endpoint_.copies & (puts ? write : read)) != 0;
+  };
+  if (!shares_memory_) return is_long && has(WEFT_COPY_ANY_WRITE, WEFT_COPY_ANY_READ);
+  if (!has(WEFT_COPY_ONE_SIDED_WRITE, WEFT_COPY_ONE_SIDED_READ)) return false;
+  if (is_long) return weft_peer_is_computing(endpoint_.peer) || weft_host_is_crowded();
+  // In a dynamic window, each copy needs a key from the target.
+  if (window_.kind == WEFT_WINDOW_DYNAMIC || short_copies_ == most_short_copies ||
+      !weft_peer_is_computing(endpoint_.peer))
+    return false;
+  ++short_copies_;
+  return true;
+}
 
 OperationQueue::Operation &OperationQueue::enqueue(Kind kind, const weft_rma &rma) {
   return operations_.emplace_back(Operation{{}, this, kind, rma});
@@ -71,7 +90,7 @@ OperationQueue::Operation &OperationQueue::enqueue(Kind kind, const weft_rma &rm
 weft_result OperationQueue::start(const weft_rma &rma) {
   Operation &operation = enqueue(kind_of(rma), rma);
   const Ticket own = ticket();
-  operation.by_messages = !suits_a_copy(rma, endpoint_);
+  operation.by_messages = !suits_a_copy(rma);
   operation.rma.completion = nullptr;
   advance();
   if (has_retired(own) || operation.is_over()) return WEFT_OK;

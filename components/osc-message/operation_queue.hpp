@@ -32,6 +32,7 @@ public:
   // The ticket retires once everything that has been queued so far has.
   Ticket ticket() const { return retired_ + operations_.size(); }
   bool has_retired(Ticket ticket) const { return retired_ >= ticket; }
+  void note_flush() { short_copies_ = 0; }
   std::size_t length() const { return operations_.size(); }
   // Nothing is queued, and every earlier operation has taken effect at the target.
   bool is_settled() const { return operations_.empty() && !unconfirmed_ && !key_is_spent_; }
@@ -69,6 +70,7 @@ private:
     std::size_t offset, size;
   };
 
+  bool suits_a_copy(const weft_rma &rma);
   void advance();
   Operation &enqueue(wire::Kind kind, const weft_rma &rma);
 
@@ -90,6 +92,8 @@ private:
 
   const weft_window &window_;
   weft_endpoint &endpoint_;
+  const bool shares_memory_; // With the target, which is another process.
+  int short_copies_ = 0;     // Since the last flush.
   std::deque<Operation> operations_;
   Ticket retired_ = 0, next_to_issue_ = 0;
   std::deque<Expected> expected_;

@@ -3,6 +3,8 @@
 #include <weft/params.hpp>
 #include <weft/progress.hpp>
 
+#include <boost/container/small_vector.hpp>
+
 #include <atomic>
 
 namespace weft::osc_message {
@@ -45,17 +47,15 @@ weft_result Origin::start(const weft_rma &rma) {
 }
 
 weft_result Origin::finish(std::span<const int> ranks, std::optional<Kind> synchronisation) {
-  std::vector<OperationQueue::Ticket> tickets;
   for (const int rank : ranks) {
     TargetQueue &queue = *queues_[rank];
     if (synchronisation == Kind::unlock && std::exchange(queue.locked, false))
       queue.synchronise(Kind::unlock);
     else if (synchronisation && !queue.is_settled())
       queue.synchronise(Kind::flush);
-    tickets.push_back(queue.ticket());
+    queue.note_flush();
   }
-  for (std::size_t index = 0; index < ranks.size(); ++index)
-    wait_for(*queues_[ranks[index]], tickets[index]);
+  for (const int rank : ranks) wait_for(*queues_[rank], queues_[rank]->ticket());
   std::atomic_thread_fence(std::memory_order_seq_cst); // For copies that this thread has made.
 
   weft_result result = WEFT_OK;
@@ -67,7 +67,9 @@ weft_result Origin::finish(std::span<const int> ranks, std::optional<Kind> synch
 }
 
 weft_result Origin::finish_all(std::optional<Kind> synchronisation) {
-  const weft_result result = finish(std::vector(in_use_), synchronisation);
+  // A copy, since other threads may change the list while this one waits.
+  const boost::container::small_vector<int, 32> ranks(in_use_.begin(), in_use_.end());
+  const weft_result result = finish({ranks.data(), ranks.size()}, synchronisation);
   std::erase_if(in_use_, [this](int rank) {
     TargetQueue &queue = *queues_[rank];
     queue.listed = queue.locked || !queue.is_settled() || queue.has_fault();

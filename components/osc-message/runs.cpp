@@ -43,7 +43,11 @@ void Runs::describe(const weft_rma &rma, std::size_t offset, std::size_t wanted,
   for (wanted = std::min({wanted, room - sizeof(Run), wire::longest_fragment});;) {
     size_ = wanted >= left ? left : std::min(std::max(wanted - wanted % element, element), left);
     runs_.clear();
-    weft_visit_runs(&rma.target, offset, size_, append, &runs_);
+    if (rma.target.layout->dense)
+      append(&runs_, reinterpret_cast<std::uintptr_t>(weft_buffer_run(&rma.target)) + offset, size_,
+             0, 1);
+    else
+      weft_visit_runs(&rma.target, offset, size_, append, &runs_);
     const std::size_t cost = size_ + runs_.size() * sizeof(Run);
     if (cost <= room) return;
     wanted = size_ * room / cost * 7 / 8;

@@ -7,6 +7,7 @@
 #include "framework/host/segments.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/progress/alarm.hpp"
+#include "framework/progress/async_progress.hpp"
 
 #include <weft/btl.h>
 
@@ -28,6 +29,7 @@ using local_socket::Outcome;
 // The page that a process shares with every local peer to which it is connected.
 struct WakePage {
   std::atomic<std::uint32_t> asleep;
+  std::atomic<bool> is_computing;
   ProbeLine
       probe; // Changes whenever the process writes something for a local peer, or is about to.
 };
@@ -233,9 +235,11 @@ void open() {
   const std::string address = local_socket::address_of(state->listener);
   weft_publish("local socket", address.data(), address.size());
   weft_poller_add(&sleep_announcer);
+  progress::async::show_serving_in(&wake_page_in(state->wake_page).is_computing);
 }
 
 void close() {
+  progress::async::show_serving_in(nullptr);
   weft_poller_remove(&sleep_announcer);
   weft_watch_remove(state->watch);
   delete state;
@@ -277,6 +281,12 @@ bool weft_peer_is_far(weft_peer peer) {
   // This load also keeps a TLB miss out of the measurement.
   const bool asleep = wake_page.asleep.load(std::memory_order_acquire) != 0;
   return !asleep && target->distance.is_far(wake_page.probe);
+}
+
+bool weft_peer_is_computing(weft_peer peer) {
+  const LocalPeer *target = state->by_peer[peer].get();
+  return target != nullptr && target->alarm &&
+         wake_page_in(target->wake_page).is_computing.load(std::memory_order_relaxed);
 }
 
 void weft_wake_peer(weft_peer peer) {

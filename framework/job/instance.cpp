@@ -87,6 +87,7 @@ void leave_together() {
 }
 
 void close_components() {
+  progress::async::turn_off();
   status::stop_server();
   loader::close_all("io");
   loader::close_all("osc");

@@ -130,6 +130,7 @@ public:
 
   femode_t floating_point_mode{};
   bool is_standing_in = false;
+  std::atomic<bool> *serving_flag = nullptr;
 
 private:
   void set_timer(std::int64_t due_ns) { timer_.set(due_ns_ = due_ns); }
@@ -150,6 +151,7 @@ private:
   void take_over() {
     takeovers += 1;
     enter(State::serving);
+    show_serving(true);
     // Every watch leads to serve(), so this one has nothing to do. It is edge-triggered, since a
     // descriptor that no transport drains stays readable.
     alarms_.reset(weft_watch_add(
@@ -158,7 +160,13 @@ private:
   }
 
   void leave_transports() {
-    if (std::exchange(alarms_, nullptr) && pollers_are_armed()) disarm_pollers();
+    if (!std::exchange(alarms_, nullptr)) return;
+    show_serving(false);
+    if (pollers_are_armed()) disarm_pollers();
+  }
+
+  void show_serving(bool is_serving) const {
+    if (serving_flag != nullptr) serving_flag->store(is_serving, std::memory_order_relaxed);
   }
 
   // Runs `work` in the program's place. The program's next poll then ends the serving.
@@ -225,6 +233,8 @@ void adopt_floating_point_mode() { fegetmode(&async_progress->floating_point_mod
 bool is_standing_in() { return async_progress != nullptr && async_progress->is_standing_in; }
 
 void turn_off() { async_progress->stop(State::off); }
+
+void show_serving_in(std::atomic<bool> *flag) { async_progress->serving_flag = flag; }
 
 void check_in() {
   async_progress != nullptr ? async_progress->check_in() : check_in_after(INT_MAX);

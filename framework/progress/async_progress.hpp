@@ -12,6 +12,7 @@
 // The caller of everything here holds the lock, unless a comment says otherwise.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 
 namespace weft::progress::async {
@@ -41,6 +42,9 @@ bool is_standing_in();
 
 // Turns asynchronous progress off until the job ends.
 void turn_off();
+
+// Keeps `*flag` set for as long as the service thread serves. It may be null.
+void show_serving_in(std::atomic<bool> *flag);
 
 // ---- For waits ----
 

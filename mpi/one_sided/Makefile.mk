@@ -4,6 +4,8 @@ WEFT_SOURCES += \
   %D%/api.hpp \
   %D%/arithmetic.cpp \
   %D%/arithmetic.hpp \
+  %D%/borrowed_locks.cpp \
+  %D%/borrowed_locks.hpp \
   %D%/creation.cpp \
   %D%/hints.cpp \
   %D%/hints.hpp \

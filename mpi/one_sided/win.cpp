@@ -72,9 +72,12 @@ void Win::open(void *base) {
 
   const std::optional<int> failed = first_to_fail(*comm_, own);
   if (own != WEFT_OK) fail(MPI_ERR_NO_MEM, "{}", cause);
-  if (!failed) return;
-  osc_.close(state_);
-  fail(MPI_ERR_NO_MEM, "rank {} has no memory for its part of the window", *failed);
+  if (failed) {
+    osc_.close(state_);
+    fail(MPI_ERR_NO_MEM, "rank {} has no memory for its part of the window", *failed);
+  }
+  if ((osc_.flags & WEFT_OSC_BORROWS_LOCKS) != 0 && member_count_ > 1)
+    borrowed_locks_ = BorrowedLocks::open(window_, *comm_);
 }
 
 weft_result Win::choose_component() {
@@ -103,6 +106,7 @@ void Win::close() {
   if (const std::optional<int> failed = first_to_fail(*comm_, flush(WEFT_ALL_RANKS)))
     fail(MPI_ERR_RMA_RANGE, "rank {} has accessed memory that was not attached", *failed);
   osc_.close(state_);
+  if (borrowed_locks_) borrowed_locks_->close();
 }
 
 void Win::barrier() const { wait_at_barrier(comm_->collectives().reserve().ordered()); }

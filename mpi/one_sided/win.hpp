@@ -2,6 +2,7 @@
 
 #include "mpi/communicators/comm.hpp"
 #include "mpi/error.hpp"
+#include "mpi/one_sided/borrowed_locks.hpp"
 #include "mpi/one_sided/hints.hpp"
 #include "mpi/polling.hpp"
 
@@ -90,8 +91,15 @@ public:
               (std::exchange(since_flush_, 0) == direct_gets && flavor_ != MPI_WIN_FLAVOR_SHARED);
     return osc_.flush(state_, rank, locally);
   }
-  void lock(int rank, bool exclusive) { osc_.lock(state_, rank, exclusive); }
-  weft_result unlock(int rank) { return osc_.unlock(state_, rank); }
+  void lock(int rank, bool exclusive) {
+    borrowed_locks_ ? borrowed_locks_->lock(rank, exclusive) : osc_.lock(state_, rank, exclusive);
+  }
+  weft_result unlock(int rank) {
+    if (!borrowed_locks_) return osc_.unlock(state_, rank);
+    const weft_result flushed = flush(rank);
+    borrowed_locks_->unlock(rank);
+    return flushed;
+  }
   weft_result attach(void *base, std::size_t size) { return osc_.attach(state_, base, size); }
   weft_result detach(const void *base) { return osc_.detach(state_, base); }
 
@@ -125,6 +133,7 @@ private:
   weft_window window_{};
   weft_osc osc_{};
   void *state_ = nullptr;
+  std::unique_ptr<BorrowedLocks> borrowed_locks_;
 };
 
 // Checks the argument `assert`.

@@ -119,5 +119,6 @@ void weft_wait(weft_waiter *waiter) {
 }
 weft_endpoint *weft_endpoint_to(weft_peer) { return &*weft::fuzz::to_everyone; }
 std::int32_t weft_peer_rank(weft_peer peer) { return peer; }
+bool weft_may_share_memory(weft_peer) { return false; }
 void weft_stand_in_begin() {}
 void weft_stand_in_end() {}

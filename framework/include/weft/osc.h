@@ -84,6 +84,11 @@ WEFT_API void weft_rma_perform(const weft_rma *rma, void *base, const weft_rma_m
 
 #define WEFT_ALL_RANKS (-1)
 
+/* The component's locks cost messages. Where another component that allows direct copies can serve
+ * the same members, Weft takes the locks of an empty window of that one's instead. This component
+ * then sees no `lock` or `unlock`, only flushes. */
+#define WEFT_OSC_BORROWS_LOCKS 1u
+
 typedef struct weft_osc {
   size_t struct_size;
 
@@ -117,6 +122,8 @@ typedef struct weft_osc {
   /* `open` sets the base of every rank that has memory, and Weft may do a put or get itself, with
    * loads and stores there. `flush` orders those too. */
   bool allows_direct_copies;
+
+  uint64_t flags; /* WEFT_OSC_ flags. */
 } weft_osc;
 
 #endif

@@ -80,6 +80,10 @@ WEFT_API void weft_wake_peer(weft_peer peer);
  * before each large write to shared memory; see <weft/host.h>. */
 WEFT_API bool weft_peer_is_far(weft_peer peer);
 
+/* Whether a connected local peer's program is outside Weft just now, and its service thread stands
+ * in. Asking that peer for help would cost a wake-up, and take its core from its computation. */
+WEFT_API bool weft_peer_is_computing(weft_peer peer);
+
 /* Starts connecting to a local peer, if need be, and says whether the two are connected. The peer's
  * service thread answers, so the peer may be computing. */
 WEFT_API bool weft_local_connect(weft_peer peer);

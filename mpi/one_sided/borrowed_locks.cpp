@@ -1,0 +1,38 @@
+#include "mpi/one_sided/borrowed_locks.hpp"
+
+#include "framework/base/loader/loader.hpp"
+
+#include <weft/report.h>
+
+#include <algorithm>
+
+namespace weft::mpi {
+
+BorrowedLocks::BorrowedLocks(const weft_window &borrower)
+    : sizes_(borrower.size), bases_(borrower.size), window_(borrower) {
+  window_.id = ~borrower.id;
+  window_.kind = WEFT_WINDOW_ALLOCATED;
+  window_.sizes = sizes_.data();
+  window_.bases = bases_.data();
+  window_.alignment = 1;
+}
+
+std::unique_ptr<BorrowedLocks> BorrowedLocks::open(const weft_window &borrower, Comm &comm) {
+  auto locks = std::make_unique<BorrowedLocks>(borrower);
+  Collectives &collectives = comm.collectives();
+  for (const loader::Component *component : loader::in_use("osc")) {
+    locks->lender_ = component->interface<weft_osc>();
+    if (!locks->lender_.allows_direct_copies) continue;
+    const weft_result own = locks->lender_.open(&locks->window_, &collectives.team(),
+                                                collectives.reserve_tag(), &locks->state_);
+    if (own == WEFT_DECLINED) continue;
+    if (std::ranges::count(gather_from_all(collectives.reserve(), own), WEFT_FAILED) == 0) {
+      if (comm.rank() == 0) weft_log("osc", 1, "%s lends it locks", component->name.c_str());
+      return locks;
+    }
+    if (own == WEFT_OK) locks->close();
+  }
+  return nullptr;
+}
+
+} // namespace weft::mpi
