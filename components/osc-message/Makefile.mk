@@ -5,6 +5,8 @@ weft_osc_message_la_SOURCES = \
   %D%/component.cpp \
   %D%/epoch_lock.cpp \
   %D%/epoch_lock.hpp \
+  %D%/fence.cpp \
+  %D%/fence.hpp \
   %D%/operation_queue.cpp \
   %D%/operation_queue.hpp \
   %D%/origin.cpp \

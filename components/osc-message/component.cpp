@@ -1,8 +1,7 @@
 // osc-message: windows over any transport. Each target serves requests for its own memory, on the
 // service thread if its program is outside MPI; long runs go by RDMA where the transport offers
 // that.
-#include "origin.hpp"
-#include "target.hpp"
+#include "fence.hpp"
 
 #include <weft/component.h>
 #include <weft/params.hpp>
@@ -30,6 +29,7 @@ public:
   Window &operator=(const Window &) = delete;
 
   std::uint64_t id() const { return window_.id; }
+  weft_result fence(const Team &team) { return osc_message::fence(window_, origin, target, team); }
   bool has_member(int rank, weft_peer peer) const {
     return rank >= 0 && rank < window_.size && window_.peers[rank] == peer;
   }
@@ -129,6 +129,11 @@ const weft_osc functions{
         },
     .detach = [](void *state, const void *base) { return window_of(state).target.detach(base); },
     .flags = WEFT_OSC_BORROWS_LOCKS,
+    .fence =
+        [](void *state, weft_team *team, std::int32_t tag) {
+          return guarded(
+              [=] { return window_of(state).fence(Team(*team, tag).ordered(WEFT_COLL_BLOCKING)); });
+        },
 };
 
 const weft_component component{

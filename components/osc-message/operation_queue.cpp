@@ -91,6 +91,7 @@ weft_result OperationQueue::start(const weft_rma &rma) {
   Operation &operation = enqueue(kind_of(rma), rma);
   const Ticket own = ticket();
   operation.by_messages = !suits_a_copy(rma);
+  has_copied_ |= !operation.by_messages;
   operation.rma.completion = nullptr;
   advance();
   if (has_retired(own) || operation.is_over()) return WEFT_OK;
@@ -149,6 +150,7 @@ bool OperationQueue::send(const wire::Request &request, ByteSpan more, const Pay
     return false;
   }
   requests += 1;
+  accesses_sent_ += is_access(request.kind);
   unconfirmed_ = true;
   return true;
 }

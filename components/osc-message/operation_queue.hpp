@@ -32,7 +32,15 @@ public:
   // The ticket retires once everything that has been queued so far has.
   Ticket ticket() const { return retired_ + operations_.size(); }
   bool has_retired(Ticket ticket) const { return retired_ >= ticket; }
-  void note_flush() { short_copies_ = 0; }
+  void note_flush() {
+    short_copies_ = 0;
+    has_copied_ = false;
+  }
+  std::uint32_t accesses_sent() const { return accesses_sent_; }
+  // Whether the target's count of requests can confirm all that has been queued so far.
+  bool is_countable() const { return !has_copied_; }
+  // Returns whether anything had yet to be confirmed, which the caller now sees to.
+  bool take_unconfirmed() { return std::exchange(unconfirmed_, false); }
   std::size_t length() const { return operations_.size(); }
   // Nothing is queued, and every earlier operation has taken effect at the target.
   bool is_settled() const { return operations_.empty() && !unconfirmed_ && !key_is_spent_; }
@@ -92,8 +100,10 @@ private:
 
   const weft_window &window_;
   weft_endpoint &endpoint_;
-  const bool shares_memory_; // With the target, which is another process.
-  int short_copies_ = 0;     // Since the last flush.
+  const bool shares_memory_;        // With the target, which is another process.
+  std::uint32_t accesses_sent_ = 0; // Requests, of which an access may take many.
+  bool has_copied_ = false;         // By a bulk transfer, since the last flush.
+  int short_copies_ = 0;            // Since the last flush.
   std::deque<Operation> operations_;
   Ticket retired_ = 0, next_to_issue_ = 0;
   std::deque<Expected> expected_;

@@ -53,7 +53,7 @@ weft_result Origin::finish(std::span<const int> ranks, std::optional<Kind> synch
       queue.synchronise(Kind::unlock);
     else if (synchronisation && !queue.is_settled())
       queue.synchronise(Kind::flush);
-    queue.note_flush();
+    if (synchronisation) queue.note_flush();
   }
   for (const int rank : ranks) wait_for(*queues_[rank], queues_[rank]->ticket());
   std::atomic_thread_fence(std::memory_order_seq_cst); // For copies that this thread has made.
@@ -83,6 +83,14 @@ weft_result Origin::flush(int rank, bool locally) {
   if (rank == WEFT_ALL_RANKS) return finish_all(synchronisation);
   queue_to(rank);
   return finish({&rank, 1}, synchronisation);
+}
+
+bool Origin::send_all_for_counting() {
+  const auto is_countable = [this](int rank) { return queues_[rank]->is_countable(); };
+  flush(WEFT_ALL_RANKS, std::ranges::all_of(in_use_, is_countable));
+  bool has_unconfirmed = false;
+  for (const int rank : in_use_) has_unconfirmed |= queues_[rank]->take_unconfirmed();
+  return has_unconfirmed;
 }
 
 // MPI_Win_lock_all locks each other rank at its first access, since locking all at once would

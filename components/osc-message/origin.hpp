@@ -18,6 +18,13 @@ public:
   void lock(int rank, bool exclusive);
   weft_result unlock(int rank);
 
+  // For a fence. Returns once every access has either taken effect, or left in requests that
+  // accesses_sent_to() counts. Returns whether there may be any of the latter.
+  bool send_all_for_counting();
+  std::uint32_t accesses_sent_to(int rank) const {
+    return queues_[rank] ? queues_[rank]->accesses_sent() : 0;
+  }
+
   // Throws wire::Malformed.
   void on_answer(const wire::Answer &answer, ByteSpan data);
 

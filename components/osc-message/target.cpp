@@ -55,6 +55,7 @@ void Target::serve(const wire::Request &request, ByteSpan rest) {
 }
 
 void Target::access(const wire::Request &request, ByteSpan rest) {
+  ++accesses_served_;
   touched.take(rest, request);
   if (!touched.lie_within(attached_)) {
     if (request.kind == Kind::put || request.kind == Kind::update)

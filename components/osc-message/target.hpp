@@ -22,6 +22,8 @@ public:
   // `rest` follows the request in its message. Throws wire::Malformed.
   void serve(const wire::Request &request, ByteSpan rest);
 
+  std::uint32_t accesses_served() const { return accesses_served_; }
+
   // As in weft_osc.
   weft_result attach(void *base, std::size_t size);
   weft_result detach(const void *base);
@@ -42,6 +44,7 @@ private:
 
   const weft_window &window_;
   std::uintptr_t base_;
+  std::uint32_t accesses_served_ = 0; // Requests, of which an access may take many.
   AttachedRanges attached_;
   EpochLock lock_{*this};
   std::unordered_set<int>

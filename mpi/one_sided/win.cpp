@@ -109,7 +109,15 @@ void Win::close() {
   if (borrowed_locks_) borrowed_locks_->close();
 }
 
-void Win::barrier() const { wait_at_barrier(comm_->collectives().reserve().ordered()); }
+void Win::barrier() const {
+  wait_at_barrier(comm_->collectives().reserve().ordered(WEFT_COLL_BLOCKING));
+}
+
+bool Win::fence_by_component() {
+  Collectives &collectives = comm_->collectives();
+  return osc_.fence != nullptr &&
+         osc_.fence(state_, &collectives.team(), collectives.reserve_tag()) == WEFT_OK;
+}
 
 void Win::take_up_epoch(const Member &target) {
   if (epoch.kind == Epoch::Kind::fence) {

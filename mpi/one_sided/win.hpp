@@ -107,6 +107,8 @@ public:
   Team posts() const { return {comm_->collectives().team(), post_tag_}; }
   Team completions() const { return {comm_->collectives().team(), completion_tag_}; }
   void barrier() const;
+  // Returns whether the component has done all of a fence.
+  bool fence_by_component();
 
   Epoch epoch;
   std::optional<Task> exposure; // From MPI_Win_post on. It ends when all origins have completed.

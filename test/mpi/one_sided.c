@@ -198,6 +198,27 @@ TEST(an_access_waits_for_the_post_and_the_wait_for_the_access, .ranks = "1 3") {
   MPI_Group_free(&target);
 }
 
+// Windows of up to eight ranks have a fence of their own.
+TEST(after_a_fence_a_third_rank_sees_every_put, .ranks = "3 8 9") {
+  enum { most_words = 30000 };
+  static int memory[most_words], sent[most_words], fetched[most_words];
+  MPI_Win window;
+  MPI_Win_create(memory, sizeof memory, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  MPI_Win_fence(0, window);
+  for (int round = 0; round < scaled(100); ++round) {
+    const int words = most_words >> round % 15, writer = round % world_size;
+    const int target = (writer + 1) % world_size;
+    fill_numbers(sent, words, round);
+    if (world_rank == writer) MPI_Put(sent, words, MPI_INT, target, 0, words, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    if (world_rank == target) check_numbers(memory, words, round);
+    MPI_Get(fetched, words, MPI_INT, target, 0, words, MPI_INT, window);
+    MPI_Win_fence(0, window);
+    check_numbers(fetched, words, round);
+  }
+  MPI_Win_free(&window);
+}
+
 TEST(a_shared_window_is_one_array, .ranks = "3") {
   int *own = NULL, *all = NULL, unit = 0;
   MPI_Aint size = 0;

@@ -3,6 +3,7 @@
 #include "windows.h"
 
 #include <pthread.h>
+#include <signal.h>
 
 static const int one = 1;
 
@@ -32,6 +33,38 @@ TEST(operations_complete_while_their_target_computes, .ranks = "2") {
     CHECK_EQ(before, 5);
     signal_event(numbered("done", flavour));
   }
+}
+
+static void put_and_get_under_lock(const struct window *window, int count) {
+  static int sent[40000], fetched[40000];
+  fill_numbers(sent, count, count);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window->win);
+  MPI_Put(sent, count, MPI_INT, 1, 0, count, MPI_INT, window->win);
+  MPI_Win_flush(1, window->win);
+  MPI_Get(fetched, count, MPI_INT, 1, 0, count, MPI_INT, window->win);
+  MPI_Win_unlock(1, window->win);
+  check_numbers(fetched, count, count);
+}
+
+// A stopped process cannot answer, not even by its service thread.
+TEST(within_a_host_a_target_that_computes_takes_no_part, .ranks = "2", .transports = "sm") {
+  enum { count = 40000 };
+  struct window window = open_window(created, count * sizeof(int));
+  int target = getpid();
+  MPI_Bcast(&target, 1, MPI_INT, 1, MPI_COMM_WORLD);
+  if (world_rank == 1) {
+    signal_event("away");
+    await_event("done");
+  } else {
+    await_event("away");
+    for (int warm_up = 0; warm_up < 2; ++warm_up) put_and_get_under_lock(&window, count);
+    kill(target, SIGSTOP);
+    usleep(10000);
+    for (int words = count; words > 0; words /= 7) put_and_get_under_lock(&window, words);
+    kill(target, SIGCONT);
+    signal_event("done");
+  }
+  close_window(&window);
 }
 
 // The unlock is served only after the messages ahead of it have been taken off the transport.

@@ -130,10 +130,10 @@ public:
     team.depth_ = 0;
     return team;
   }
-  // The same call, with a promise that all members start its collectives in one order.
-  Team ordered() const {
+  // The same call, with a promise of WEFT_COLL_ORDERED, and of any more flags, for its collectives.
+  Team ordered(unsigned more_flags = 0) const {
     Team team = *this;
-    team.flags_ |= WEFT_COLL_ORDERED;
+    team.flags_ |= WEFT_COLL_ORDERED | more_flags;
     return team;
   }
 

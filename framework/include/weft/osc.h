@@ -124,6 +124,11 @@ typedef struct weft_osc {
   bool allows_direct_copies;
 
   uint64_t flags; /* WEFT_OSC_ flags. */
+
+  /* May be NULL. All members call it together, and it does what a flush of all ranks and then a
+   * barrier would, in which it may use the team under `tag`. Or all return WEFT_DECLINED at once.
+   */
+  weft_result (*fence)(void *state, weft_team *team, int32_t tag);
 } weft_osc;
 
 #endif

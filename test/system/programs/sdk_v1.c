@@ -463,6 +463,7 @@ MEMBER(weft_osc, 56, attach, weft_result (*)(void *, void *, size_t));
 MEMBER(weft_osc, 64, detach, weft_result (*)(void *, const void *));
 MEMBER(weft_osc, 72, allows_direct_copies, bool);
 MEMBER(weft_osc, 80, flags, uint64_t);
+MEMBER(weft_osc, 88, fence, weft_result (*)(void *, weft_team *, int32_t));
 VALUE(WEFT_OSC_BORROWS_LOCKS, 1);
 VALUE(WEFT_ALL_RANKS, -1);
 SIZE(weft_rma_mutex, 24);
