@@ -147,7 +147,9 @@ TEST(receives_posted_ahead_take_small_messages_in_turn, .ranks = "4") {
   take_with_receives_posted(small_count);
 }
 
-TEST(receives_posted_ahead_take_large_messages_in_turn, .ranks = "4") {
+// The service thread would match each message as it comes, so that none had to wait.
+TEST(receives_posted_ahead_take_large_messages_in_turn, .ranks = "4",
+     .params = "mpi_async_progress=false") {
   take_with_receives_posted(large_count);
 }
 

@@ -67,14 +67,15 @@ TEST(within_a_host_a_target_that_computes_takes_no_part, .ranks = "2", .transpor
   close_window(&window);
 }
 
-// The unlock is served only after the messages ahead of it have been taken off the transport.
-TEST(messages_that_come_meanwhile_wait_in_order_and_in_turn, .ranks = "3") {
+TEST(messages_that_the_service_thread_matches_meanwhile_keep_their_order, .ranks = "3") {
   enum { count = 20 };
   struct window window = open_window(created, sizeof(int));
   if (world_rank != 0) {
     await_event("away");
     for (int index = 0; index < count; ++index) MPI_Send(&index, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
     MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window.win);
+    int before = 0;
+    MPI_Fetch_and_op(&one, &before, MPI_INT, 0, 0, MPI_SUM, window.win); // Served after those.
     MPI_Win_unlock(0, window.win);
     signal_event(numbered("sent", world_rank));
   } else {
@@ -87,9 +88,11 @@ TEST(messages_that_come_meanwhile_wait_in_order_and_in_turn, .ranks = "3") {
     signal_event("away");
     await_event("sent-1");
     await_event("sent-2");
-    CHECK_EQ(values[0], -1); // Nothing is matched outside MPI.
-    MPI_Waitall(2 * count, requests, MPI_STATUSES_IGNORE);
-    for (int index = 0; index < 2 * count; ++index) CHECK_EQ(values[index], index / 2);
+    MPI_Status statuses[2 * count];
+    MPI_Waitall(2 * count, requests, statuses);
+    int received[3] = {0};
+    for (int index = 0; index < 2 * count; ++index)
+      CHECK_EQ(values[index], received[statuses[index].MPI_SOURCE]++);
   }
   close_window(&window);
 }

@@ -70,7 +70,9 @@ class Job:
         if self.process.poll() is None:
             # Popen.wait() would poll, and notice the end up to 50 ms late.
             with open(os.pidfd_open(self.process.pid)) as end:
-                select.select([end], [], [], timeout_s)
+                ends = select.poll()
+                ends.register(end, select.POLLIN)
+                ends.poll(1000 * timeout_s)
         status = self.process.poll()
         if status is None:
             self.kill()

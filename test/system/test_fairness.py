@@ -7,5 +7,7 @@ import pytest
                                   "receives_posted_ahead_take_large_messages_in_turn"])
 def test_senders_on_shared_memory_and_on_tcp_take_turns(cluster, program, source, case):
     fairness = program(source / "test/mpi/fairness.c")
-    result = cluster.mpiexec("h1:2,h2,h3", fairness, case, check=True)
+    # The service thread would match each message as it comes, so that none had to wait.
+    result = cluster.mpiexec("h1:2,h2,h3", "--mca", "mpi_async_progress", "false", fairness, case,
+                             check=True)
     assert result.stdout.count("finished") == 4

@@ -314,7 +314,8 @@ def test_a_cut_link_fails_after_the_stated_time(cluster, sandbox, talk, scene):
 
 
 def test_a_peer_that_computes_with_a_full_socket_is_not_dead(cluster, sandbox, talk):
-    command = cluster.mpiexec_command("h1,h2", *tcp(link_timeout="2s"), talk, "full-socket")
+    command = cluster.mpiexec_command("h1,h2", *tcp(link_timeout="2s"), "--mca",
+                                      "mpi_async_progress", "false", talk, "full-socket")
     job = await_ready(cluster.start(command), sandbox.directory)
 
     def has_been_full_for_long():
