@@ -81,7 +81,7 @@ weft_result query() {
   host_denies_single_copy = !obstacle.empty();
   if (obstacle.empty()) return WEFT_OK;
   return weft_because(
-      WEFT_OK, "no single copy, so a large message moves only while its sender is in MPI: %s",
+      WEFT_OK, "no single copy, so a large message always takes its sender's time too: %s",
       obstacle.c_str());
 }
 

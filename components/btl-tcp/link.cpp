@@ -105,7 +105,7 @@ void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
   if (fragment_follows_) return;
   if (may_hold(flags)) {
     table_.flush_soon();
-    return schedule_unwritten();
+    return schedule_unwritten(patience_with_held);
   }
   flush();
   if ((flags & WEFT_SEND_MAY_HOLD) != 0) last_send_ns_ = weft_now();
@@ -147,11 +147,11 @@ void Link::flush() {
   schedule_unwritten();
 }
 
-void Link::schedule_unwritten() {
+void Link::schedule_unwritten(std::chrono::nanoseconds patience) {
   table_.watch_health();
   if (writer_.empty() && !refused_) return handover_timer_.cancel();
   table_.activate(*this);
-  if (!handover_timer_.running() && !with_service_) handover_timer_.start(1ms);
+  if (!handover_timer_.running() && !with_service_) handover_timer_.start(patience);
 }
 
 bool Link::progress() {

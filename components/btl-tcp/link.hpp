@@ -1,7 +1,7 @@
 // The one connection with a peer, for both directions.
 //
 // Bytes that the socket could not take yet are always written in the end: by polls while the
-// program is in Weft, and by the service thread after a millisecond without a poll.
+// program is in Weft, and by the service thread after a few milliseconds without a poll.
 #pragma once
 
 #include "connector.hpp"
@@ -66,9 +66,13 @@ public:
   std::uint64_t round = 0; // The round of polling in which the link last had a turn.
 
 private:
+  // How long unwritten bytes wait for the program's polls. A full socket needs time to drain
+  // anyway, and a timer beyond the kernel's next tick is much cheaper to set.
+  static constexpr std::chrono::milliseconds patience_with_held{1}, patience_with_full_socket{5};
+
   std::byte *room_for(std::size_t size);
   bool may_hold(unsigned flags);
-  void schedule_unwritten();
+  void schedule_unwritten(std::chrono::nanoseconds patience = patience_with_full_socket);
   bool deliver_frames();
   void serve(const FrameReader::Received &request);
   void on_event(std::uint32_t events);

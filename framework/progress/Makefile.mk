@@ -13,6 +13,7 @@ WEFT_SOURCES += \
   %D%/service.cpp \
   %D%/service.hpp \
   %D%/sharing.hpp \
+  %D%/takeover_delay.hpp \
   %D%/timer_descriptor.hpp \
   %D%/wait.cpp \
   %D%/wait_policy.hpp \

@@ -5,6 +5,7 @@
 #include "framework/progress/pollers.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/rate_limit.hpp"
+#include "framework/progress/takeover_delay.hpp"
 #include "framework/progress/timer_descriptor.hpp"
 
 #include <weft/btl.h>
@@ -26,7 +27,8 @@ const Param<bool> enabled{"mpi_async_progress", true,
 const Param<Duration> takeover_delay{
     "mpi_async_progress_delay",
     1ms,
-    "How long the program may go without polling before the service thread takes its place.",
+    "How long the program may go without polling before the service thread takes its place. It is "
+    "five times as long after many operations that were waited for at once.",
     {.minimum = Duration(1us).count(), .maximum = Duration(1h).count()}};
 
 Counter takeovers{"mpi_async_takeovers", "How often the service thread took the program's place."};
@@ -67,7 +69,7 @@ public:
     leave_transports();
     enter(State::watching);
     stops_.refill(now_ns);
-    set_timer(now_ns + delay_ns_);
+    start_delay(now_ns);
     checked_in_ns_ = now_ns;
     check_in_after(polls_per_check_in_ = 1);
   }
@@ -80,7 +82,7 @@ public:
 
   // A call that starts work need not poll, and the transports know nothing of that work yet.
   void on_work_while_serving() {
-    if (due_ns_ == 0 && !is_standing_in) set_timer(weft_now() + delay_ns_);
+    if (due_ns_ == 0 && !is_standing_in) set_timer(weft_now() + delay_.shortest_ns());
   }
 
   void stop(State next) {
@@ -100,7 +102,7 @@ public:
   bool timer_needs_lock() const {
     if (!timer_.take_expiry()) return false;
     if (current_state() != State::watching || !owner_is_in_call()) return true;
-    timer_.set(weft_now() + delay_ns_);
+    timer_.set(weft_now() + delay_.longest_ns());
     return false;
   }
 
@@ -126,6 +128,7 @@ public:
     set_timer(weft_now() + (has_more ? 0 : nap_ns));
   }
 
+  std::int64_t longest_delay_ns() const { return delay_.longest_ns(); }
   int timer_descriptor() const { return timer_.get(); }
 
   femode_t floating_point_mode{};
@@ -135,21 +138,29 @@ public:
 private:
   void set_timer(std::int64_t due_ns) { timer_.set(due_ns_ = due_ns); }
 
+  void start_delay(std::int64_t now_ns) {
+    const std::int64_t delay_ns = delay_.next_ns();
+    set_timer(now_ns + delay_ns);
+    put_off_ns_ = now_ns + delay_ns / 2;
+  }
+
   // Paces the check-ins at a few for each delay, however fast the program polls, since each reads
   // the clock.
   void put_off_timer() {
     constexpr int most_polls_per_check_in = 64, check_ins_per_delay = 16;
     const std::int64_t now_ns = weft_now();
-    const bool is_early =
-        now_ns - std::exchange(checked_in_ns_, now_ns) < delay_ns_ / check_ins_per_delay;
+    const std::int64_t gap_ns = now_ns - std::exchange(checked_in_ns_, now_ns);
+    if (outstanding != 0) delay_.note_absence(gap_ns);
+    const bool is_early = gap_ns < delay_.shortest_ns() / check_ins_per_delay;
     polls_per_check_in_ = is_early ? std::min(2 * polls_per_check_in_, most_polls_per_check_in) : 1;
     check_in_after(polls_per_check_in_);
-    if (due_ns_ - now_ns > delay_ns_ / 2) return;
-    outstanding != 0 ? set_timer(now_ns + delay_ns_) : stop(State::idle);
+    if (now_ns < put_off_ns_) return;
+    outstanding != 0 ? start_delay(now_ns) : stop(State::idle);
   }
 
   void take_over() {
     takeovers += 1;
+    delay_.note_absence(delay_.shortest_ns());
     enter(State::serving);
     show_serving(true);
     // Every watch leads to serve(), so this one has nothing to do. It is edge-triggered, since a
@@ -204,10 +215,10 @@ private:
     }
   }
 
-  const std::int64_t delay_ns_ = (*takeover_delay).count();
+  TakeoverDelay delay_{(*takeover_delay).count()};
   TimerDescriptor timer_;   // Watching, it ends the delay. Serving, it asks for one more poll.
   std::int64_t due_ns_ = 0; // Zero while the timer is not set.
-  std::int64_t checked_in_ns_ = 0;
+  std::int64_t checked_in_ns_ = 0, put_off_ns_ = 0;
   int polls_per_check_in_ = 1;
   RateLimit stops_;
   Watch alarms_; // Set while serving.
@@ -287,5 +298,5 @@ void weft_btl_interrupted() {
   constexpr std::chrono::nanoseconds time_to_arrive = 20ms;
   if (current_state() == State::off) return;
   if (!std::exchange(is_interrupted, true)) weft_stand_in_begin();
-  weft_timer_start(&end_interrupt, (*takeover_delay + time_to_arrive).count());
+  weft_timer_start(&end_interrupt, async_progress->longest_delay_ns() + time_to_arrive.count());
 }

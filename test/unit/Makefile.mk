@@ -11,7 +11,8 @@ check_PROGRAMS += %D%/host_test
 %C%_host_test_LDFLAGS = -no-install
 %C%_host_test_LDADD = libweft.la $(GTEST_LIBS) $(HWLOC_LIBS)
 check_PROGRAMS += %D%/progress_test
-%C%_progress_test_SOURCES = %D%/lock_test.cpp %D%/wait_policy_test.cpp framework/progress/lock.cpp
+%C%_progress_test_SOURCES = %D%/async_progress_test.cpp %D%/lock_test.cpp %D%/wait_policy_test.cpp \
+  framework/progress/lock.cpp
 %C%_progress_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 %C%_progress_test_LDADD = $(GTEST_LIBS)
 check_PROGRAMS += %D%/layout_test

@@ -40,8 +40,8 @@ WEFT_API void weft_poller_remove(const weft_poller *poller);
 /* Polls every poller once and runs no tasks. Returns whether anything happened. */
 WEFT_API bool weft_poll(void);
 
-/* Between these two calls there is work outstanding: if the program does not poll for a
- * millisecond, the service thread makes asynchronous progress in its place. Pairs of calls may
+/* Between these two calls there is work outstanding: if the program does not poll for a few
+ * milliseconds, the service thread makes asynchronous progress in its place. Pairs of calls may
  * overlap. Weft makes them itself for the program's requests. */
 WEFT_API void weft_stand_in_begin(void);
 WEFT_API void weft_stand_in_end(void);
