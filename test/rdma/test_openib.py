@@ -54,7 +54,7 @@ def large(sandbox: Sandbox, build: Build) -> Scenes:
 
 
 @pytest.fixture
-def windows(sandbox: Sandbox, build: Build, request: pytest.FixtureRequest) -> Scenes:
+def cases(sandbox: Sandbox, build: Build, request: pytest.FixtureRequest) -> Scenes:
     return Scenes(sandbox, build.compile(SOURCE / "test/mpi" / request.param))
 
 
@@ -240,15 +240,26 @@ class TestWindows:
         assert scenes.play("put_and_get_a_mebibyte", read_depth=read_depth).stderr == ""
         assert sum(count() for count in receives) in messages
 
-    @pytest.mark.parametrize("windows, case", [
+    @pytest.mark.parametrize("cases, case", [
         ("one_sided.c", "accumulates_from_one_origin_keep_their_order"),
         ("one_sided.c", "an_access_waits_for_the_post_and_the_wait_for_the_access"),
         ("one_sided_passive.c", "operations_complete_while_their_target_computes"),
         ("one_sided_passive.c", "updates_of_every_kind_are_atomic_together"),
         ("one_sided_errors.c", "detached_memory_is_out_of_reach_at_any_length"),
-    ], indirect=["windows"])
-    def test_a_promise_holds(self, windows: Scenes, case: str) -> None:
-        assert windows.play(case).stderr == ""
+    ], indirect=["cases"])
+    def test_a_promise_holds(self, cases: Scenes, case: str) -> None:
+        assert cases.play(case).stderr == ""
+
+
+@pytest.mark.parametrize("cases, case", [
+    ("async_transfers.c", "a_busy_rank_receives"),
+    ("async_transfers.c", "a_busy_rank_sends"),
+    ("async_transfers.c", "a_busy_rank_packs_a_type_that_it_has_freed"),
+    ("async_transfers.c", "a_send_is_cancelled_while_its_receiver_has_nothing_to_do_with_mpi"),
+    ("async_collectives.c", "a_reduction_rounds_as_the_program_has_asked"),
+], indirect=["cases"])
+def test_a_rank_that_computes_takes_part(cases: Scenes, case: str) -> None:
+    assert cases.play(case).stderr == ""
 
 
 def on_two_hosts(sandbox: Sandbox, scenes: Scenes, scene: str = "talk_once") -> list[Word]:
