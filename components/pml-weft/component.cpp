@@ -144,6 +144,7 @@ const weft_pml functions{
     .survey = [](weft_surveyor *surveyor) { pml->survey(*surveyor); },
     .start_attended =
         [](weft_transfer *send) { return guarded([=] { return pml->start_attended(*send); }); },
+    .unattended = [] { return guarded([] { return pml->unattended(); }); },
 };
 
 const weft_component component{

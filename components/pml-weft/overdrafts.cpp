@@ -22,9 +22,25 @@ Counter bytes_lent{"bytes_lent", "Memory lent to throttled senders.", WEFT_COUNT
 const Event lent{"lent", "context,peer,bytes", "This rank has lent memory to a throttled sender."};
 
 // Whether a receive or a probe could match one of the sends that are queued.
-bool wants_descriptors(const Stream &stream, const Stall &stall) {
+bool wants_descriptors(const Stream &stream, bool is_probed) {
   return stream.receive_window.starved() &&
-         (!stream.posted.empty() || stream.context.wildcard_count() != 0 || stall.probes(stream));
+         (!stream.posted.empty() || stream.context.wildcard_count() != 0 || is_probed);
+}
+
+// Notes since when nothing of the stream has been matched. Returns false if that is only now.
+bool is_quiet(Stream &stream, std::int64_t now_ns) {
+  const std::uint64_t matched = stream.receive_window.matched();
+  if (stream.look.matched == matched && stream.look.quiet_since_ns != 0) return true;
+  stream.look = {matched, now_ns};
+  return false;
+}
+
+// Returns false if the stream has no use for any.
+bool lend_descriptors(Stream &stream, bool is_probed, Budget &budget) {
+  if (!wants_descriptors(stream, is_probed)) return false;
+  descriptor_loans += 1;
+  budget.send(stream, stream.receive_window.overdraw_descriptors());
+  return true;
 }
 
 } // namespace
@@ -43,21 +59,27 @@ std::int64_t Overdrafts::attend(const Stall &stall) {
   return deadline_ns;
 }
 
+std::int64_t Overdrafts::attend_posted_receives() {
+  const std::int64_t now_ns = environment_.now_ns();
+  std::int64_t deadline_ns = 0;
+  budget_.requesting.for_each([&](Stream &stream) {
+    if (!wants_descriptors(stream, false) || budget_.grant_if_due(stream)) return;
+    if (is_quiet(stream, now_ns))
+      lend_descriptors(stream, false, budget_);
+    else
+      deadline_ns = now_ns + millisecond;
+  });
+  return deadline_ns;
+}
+
 std::int64_t Overdrafts::look_at(Stream &stream, const Stall &stall, std::int64_t now_ns) {
   ReceiveWindow &receive_window = stream.receive_window;
   if (receive_window.starved() && budget_.grant_if_due(stream)) return 0;
-  if (stream.look.matched != receive_window.matched() || stream.look.quiet_since_ns == 0) {
-    stream.look = {receive_window.matched(), now_ns};
-    return now_ns + millisecond;
-  }
+  if (!is_quiet(stream, now_ns)) return now_ns + millisecond;
   if (stall.is_test() && now_ns - stream.look.quiet_since_ns < quiet_before_test_counts_ns)
     return 0;
 
-  if (wants_descriptors(stream, stall)) {
-    descriptor_loans += 1;
-    budget_.send(stream, receive_window.overdraw_descriptors());
-    return 0;
-  }
+  if (lend_descriptors(stream, stall.probes(stream), budget_)) return 0;
   if (!receive_window.blocked()) return 0;
   const std::int64_t ask_again_ns = search_for_deadlock(stream.peer, stall, now_ns);
   return sooner(ask_again_ns, trickle(stream, now_ns));
@@ -110,7 +132,7 @@ void Overdrafts::resolve_deadlock(weft_peer suspect, const Stall &stall) {
   budget_.requesting.for_each([&](Stream &stream) {
     if (stream.peer.number() != suspect) return;
     peer = &stream.peer;
-    may_move_on |= wants_descriptors(stream, stall);
+    may_move_on |= wants_descriptors(stream, stall.probes(stream));
   });
   // The sender is not stuck after all, if its messages have been matched since the search began.
   SenderRecord &record = senders_[suspect];

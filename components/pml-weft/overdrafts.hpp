@@ -23,6 +23,8 @@ public:
 
   // Looks at each stream that has asked for credit. Returns the time by which to look again, or 0.
   std::int64_t attend(const Stall &stall);
+  // The same for a program that computes, which lends only descriptors.
+  std::int64_t attend_posted_receives();
 
   void forget(weft_peer peer) { senders_.erase(peer); }
 

@@ -35,6 +35,7 @@ public:
     if (!sender_.awaits_cancels()) return due_ns;
     return sooner(due_ns, sender_.urge_cancels(environment_.now_ns()));
   }
+  std::int64_t unattended() { return overdrafts_.attend_posted_receives(); }
   void survey(weft_surveyor &surveyor) { directory_.survey(surveyor); }
 
   // A transport has delivered a record.

@@ -114,9 +114,10 @@ void *private_copy_of(const Arena &arena) {
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (copy == MAP_FAILED) return nullptr;
   const int file = arena.descriptor;
-  for (off_t data = lseek(file, 0, SEEK_DATA); data >= 0;) {
+  const auto end = static_cast<off_t>(arena.used_size); // mlockall fills the pages beyond it too.
+  for (off_t data = lseek(file, 0, SEEK_DATA); data >= 0 && data < end;) {
     const ssize_t copied = pread(file, static_cast<std::byte *>(copy) + data,
-                                 lseek(file, data, SEEK_HOLE) - data, data);
+                                 std::min(lseek(file, data, SEEK_HOLE), end) - data, data);
     if (copied <= 0) {
       munmap(copy, arena.used_size);
       return nullptr;

@@ -38,7 +38,7 @@ bool is_overdue(const GuestState &state) {
          weft_now() - state.lost_ns >= losses::launcher_grace_ns && !launch::job_is_interrupted();
 }
 
-// The loss of a guest that has only weak dependencies is judged on the program's thread, in two
+// The loss of a guest that has only weak dependencies is judged in two
 // tasks. The first polls for the guest's last messages. The completions that those defer, which may
 // end the dependencies, then run before the second.
 bool judgement_is_pending = false;

@@ -78,6 +78,7 @@ void open_components(StartupWarnings &warnings) {
   weft_pml &pml = instance::detail::pml = loader::open_best("pml").interface<weft_pml>();
   if (pml.start_attended == nullptr) pml.start_attended = pml.start;
   progress::observe_stalls(pml.stalled);
+  progress::async::observe_idleness(pml.unattended);
   loader::open_all("coll", {hosts::many()});
 
   if (weft_self() == 0) loader::check_settings();

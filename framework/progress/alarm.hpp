@@ -1,4 +1,5 @@
-// What a thread of the program sleeps on: one eventfd, and the descriptors of weft_wake_on().
+// What a waiting thread sleeps on, or the service thread in its place: one eventfd, and the
+// descriptors of weft_wake_on().
 #pragma once
 
 #include <cstdint>

@@ -28,7 +28,7 @@ const Param<Duration> takeover_delay{
     "mpi_async_progress_delay",
     1ms,
     "How long the program may go without polling before the service thread takes its place. It is "
-    "five times as long after many operations that were waited for at once.",
+    "five times as long after many operations that were each waited for immediately.",
     {.minimum = Duration(1us).count(), .maximum = Duration(1h).count()}};
 
 Counter takeovers{"mpi_async_takeovers", "How often the service thread took the program's place."};
@@ -82,7 +82,7 @@ public:
 
   // A call that starts work need not poll, and the transports know nothing of that work yet.
   void on_work_while_serving() {
-    if (due_ns_ == 0 && !is_standing_in) set_timer(weft_now() + delay_.shortest_ns());
+    if (due_ns_ == 0 && !polls_for_program) set_timer(weft_now() + delay_.shortest_ns());
   }
 
   void stop(State next) {
@@ -94,7 +94,7 @@ public:
 
   void check_in() {
     if (current_state() == State::watching) return put_off_timer();
-    if (current_state() != State::serving || is_standing_in) return check_in_after(INT_MAX);
+    if (current_state() != State::serving || polls_for_program) return check_in_after(INT_MAX);
     outstanding != 0 ? watch_program() : stop(State::idle);
   }
 
@@ -109,8 +109,11 @@ public:
   void on_timer() {
     if (current_state() == State::serving) {
       due_ns_ = 0;
-      if (stand_in(make_progress)) serve();
-    } else if (current_state() == State::watching && weft_now() >= due_ns_) {
+      if (in_programs_place(make_progress)) return serve();
+      if (const std::int64_t due_ns = on_idleness != nullptr ? on_idleness() : 0) set_timer(due_ns);
+    } else if (current_state() == State::watching) {
+      // timer_needs_lock() may have overwritten a later time that the program had just set.
+      if (weft_now() < due_ns_) return set_timer(due_ns_);
       outstanding != 0 ? take_over() : stop(State::idle);
     }
   }
@@ -120,10 +123,10 @@ public:
     // The pause finds any message that has raced with arming the transports.
     constexpr std::int64_t nap_ns = 100'000;
     if (pollers_are_armed()) disarm_pollers();
-    stand_in(poll_in_burst);
+    in_programs_place(poll_in_burst);
     if (outstanding == 0) return stop(State::idle);
     arm_pollers();
-    const bool has_more = stand_in(make_progress) && !lock_is_contended();
+    const bool has_more = in_programs_place(make_progress) && !lock_is_contended();
     if (outstanding == 0) return stop(State::idle);
     set_timer(weft_now() + (has_more ? 0 : nap_ns));
   }
@@ -132,8 +135,9 @@ public:
   int timer_descriptor() const { return timer_.get(); }
 
   femode_t floating_point_mode{};
-  bool is_standing_in = false;
+  bool polls_for_program = false;
   std::atomic<bool> *serving_flag = nullptr;
+  std::int64_t (*on_idleness)() = nullptr;
 
 private:
   void set_timer(std::int64_t due_ns) { timer_.set(due_ns_ = due_ns); }
@@ -181,14 +185,14 @@ private:
   }
 
   // Runs `work` in the program's place. The program's next poll then ends the serving.
-  bool stand_in(bool (*work)()) {
+  bool in_programs_place(bool (*work)()) {
     const std::int64_t start_ns = weft_now();
     fenv_t unused;
     fesetmode(&floating_point_mode);
     feholdexcept(&unused); // A trap would kill the process, since this thread blocks all signals.
-    is_standing_in = true;
+    polls_for_program = true;
     const bool result = work();
-    is_standing_in = false;
+    polls_for_program = false;
     check_in_after(1);
     time_serving += weft_now() - start_ns;
     return result;
@@ -241,9 +245,11 @@ ProgramCodeInTasks::~ProgramCodeInTasks() { --program_code_holders; }
 
 void adopt_floating_point_mode() { fegetmode(&async_progress->floating_point_mode); }
 
-bool is_standing_in() { return async_progress != nullptr && async_progress->is_standing_in; }
+bool polls_for_program() { return async_progress != nullptr && async_progress->polls_for_program; }
 
 void turn_off() { async_progress->stop(State::off); }
+
+void observe_idleness(std::int64_t (*observer)()) { async_progress->on_idleness = observer; }
 
 void show_serving_in(std::atomic<bool> *flag) { async_progress->serving_flag = flag; }
 

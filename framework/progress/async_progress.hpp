@@ -5,6 +5,9 @@
 //   idle --work begins--> watching --no poll for mpi_async_progress_delay--> serving
 //    ^----all has ended-----'  ^---------------the program polls--------------'
 //
+// Serving also ends when all work has. From any state, a thread of the program that goes to sleep
+// on the transports suspends all this until it wakes.
+//
 // The delay is what makes this cheap. Arming the transports as each call returns would cost a
 // program that waits a microsecond later two system calls, and its peers a wake-up. So a timer
 // watches instead, and the program's own polls keep putting it off.
@@ -14,6 +17,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace weft::progress::async {
 
@@ -38,10 +42,13 @@ public:
 void adopt_floating_point_mode();
 
 // Whether the caller is the service thread, in the program's place.
-bool is_standing_in();
+bool polls_for_program();
 
 // Turns asynchronous progress off until the job ends.
 void turn_off();
+
+// Sets the function that is called as weft_pml::unattended is. It may be null.
+void observe_idleness(std::int64_t (*observer)());
 
 // Keeps `*flag` set for as long as the service thread serves. It may be null.
 void show_serving_in(std::atomic<bool> *flag);
@@ -51,7 +58,8 @@ void show_serving_in(std::atomic<bool> *flag);
 // progress::poll() calls this when its countdown has run out.
 void check_in();
 
-// Between these two calls a thread of the program sleeps on the transports, so no other need.
+// Between these two calls a thread of the program sleeps on the transports, so the service thread
+// must not.
 void suspend();
 void resume();
 

@@ -1,4 +1,5 @@
-// The service thread, which runs watches and timers. It sleeps in epoll with all signals blocked.
+// The service thread, which runs watches and timers, and makes asynchronous progress. It sleeps in
+// epoll with all signals blocked.
 #pragma once
 
 #include <csignal>

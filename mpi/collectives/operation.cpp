@@ -61,11 +61,14 @@ weft_result start_call(Operation &operation, unsigned flags, int tag) {
                             "datatype describe; all ranks must agree on the amounts"};
 }
 
-// Keeps the program's own operation off the service thread, for as long as a call is pending.
+// Readies the service thread for a pending reduction: it must round as the program does, and never
+// run an operation of the program's.
 class OperationGuard {
 public:
   void raise(const Operation &operation) {
-    if (operation.reduction.op && operation.reduction.op->is_the_programs()) guard_.emplace();
+    if (!operation.reduction.op) return;
+    progress::async::adopt_floating_point_mode();
+    if (operation.reduction.op->is_the_programs()) guard_.emplace();
   }
   void lower() { guard_.reset(); }
 
@@ -122,7 +125,6 @@ public:
     begin();
     if (result != WEFT_PENDING) return finish();
     guard_.raise(operation_);
-    if (operation_.reduction.op) progress::async::adopt_floating_point_mode();
     advance_asynchronously();
   }
 

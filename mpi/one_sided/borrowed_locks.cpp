@@ -9,7 +9,7 @@
 namespace weft::mpi {
 
 BorrowedLocks::BorrowedLocks(const weft_window &borrower)
-    : sizes_(borrower.size), bases_(borrower.size), window_(borrower) {
+    : shared_(borrower.size), sizes_(borrower.size), bases_(borrower.size), window_(borrower) {
   window_.id = ~borrower.id;
   window_.kind = WEFT_WINDOW_ALLOCATED;
   window_.sizes = sizes_.data();
@@ -27,12 +27,35 @@ std::unique_ptr<BorrowedLocks> BorrowedLocks::open(const weft_window &borrower, 
                                                 collectives.reserve_tag(), &locks->state_);
     if (own == WEFT_DECLINED) continue;
     if (std::ranges::count(gather_from_all(collectives.reserve(), own), WEFT_FAILED) == 0) {
-      if (comm.rank() == 0) weft_log("osc", 1, "%s lends it locks", component->name.c_str());
+      if (comm.rank() == 0)
+        weft_log("osc", 1, "%s supplies that window's locks", component->name.c_str());
       return locks;
     }
     if (own == WEFT_OK) locks->close();
   }
   return nullptr;
+}
+
+void BorrowedLocks::lock(int rank, bool exclusive) {
+  locks_all_ = rank == WEFT_ALL_RANKS;
+  locks_all_ ? share(window_.rank) : lender_.lock(state_, rank, exclusive);
+}
+
+void BorrowedLocks::unlock(int rank) {
+  if (!std::exchange(locks_all_, false)) lender_.unlock(state_, rank);
+  for (int each = 0; each < window_.size && rank == WEFT_ALL_RANKS; ++each)
+    if (std::exchange(shared_[each], Shared::no) == Shared::held) lender_.unlock(state_, each);
+}
+
+void BorrowedLocks::share(int rank) {
+  if (shared_[rank] == Shared::awaited) // By another thread.
+    return wait_until([&] { return shared_[rank] != Shared::awaited; },
+                      [](weft_need_visitor visit, void *context) {
+                        visit(context, {nullptr, -1});
+                      });
+  shared_[rank] = Shared::awaited;
+  lender_.lock(state_, rank, false);
+  shared_[rank] = Shared::held;
 }
 
 } // namespace weft::mpi

@@ -82,6 +82,7 @@ public:
   weft_result start(const weft_rma &rma) {
     since_flush_ |= anything_else;
     if (rma.result.layout == nullptr) polling_.note_work();
+    if (borrowed_locks_) borrowed_locks_->require(rma.rank);
     return osc_.start(state_, &rma);
   }
   // If there were only direct gets since the last flush, a local flush is enough. That does not
@@ -89,6 +90,7 @@ public:
   weft_result flush(int rank, bool locally = false) {
     locally = locally ||
               (std::exchange(since_flush_, 0) == direct_gets && flavor_ != MPI_WIN_FLAVOR_SHARED);
+    if (borrowed_locks_) borrowed_locks_->require(rank);
     return osc_.flush(state_, rank, locally);
   }
   void lock(int rank, bool exclusive) {

@@ -7,6 +7,20 @@
 namespace weft::mpi {
 namespace {
 
+// Small receives need no polls, until so many have been posted at once that their sender might run
+// out of credit. So one of them advances asynchronously for each half of a default window.
+bool ends_large_burst(const Transfer &small) {
+  constexpr std::size_t burst_bytes = 64U << 10U, overhead_bytes = 128;
+  static std::uint64_t round = 0;
+  static std::size_t posted_bytes = 0;
+  if (round != progress::busy_rounds()) posted_bytes = 0;
+  round = progress::busy_rounds();
+  posted_bytes += overhead_bytes + weft_buffer_size(&small.buffer);
+  if (posted_bytes < burst_bytes) return false;
+  posted_bytes = 0;
+  return true;
+}
+
 // The request of one send or receive. Waits read the transfer's result directly, so its end needs
 // no callback, unless it is to advance asynchronously or the program has freed the request.
 class TransferRequest final : public Request {
@@ -28,7 +42,8 @@ public:
 
   void start_transfer() {
     begin_following(transfer_.result);
-    if (!transfer_.start() && transfer_.needs_polls()) follow_asynchronously();
+    if (!transfer_.start() && (transfer_.needs_polls() || ends_large_burst(transfer_)))
+      follow_asynchronously();
   }
   // A restart has no arguments to check and no request to make.
   void start() override {

@@ -90,7 +90,7 @@ private:
   // and the service thread leaves the callbacks to the program.
   static bool on_poll() {
     auto &dispatcher = the<EventDispatcher>();
-    if (!dispatcher.queues_[progress_source].empty() && !progress::async::is_standing_in())
+    if (!dispatcher.queues_[progress_source].empty() && !progress::async::polls_for_program())
       dispatcher.deliver(MPI_T_CB_REQUIRE_MPI_RESTRICTED);
     return false;
   }

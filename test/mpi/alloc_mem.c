@@ -130,6 +130,23 @@ TEST(a_block_with_a_guard_page_survives_a_fork, .ranks = "2", .transports = "sm"
   CHECK_EQ(status, 0);
 }
 
+// As mlockall would, this fills pages of the segment that no block has.
+TEST(a_fork_copies_nothing_beyond_the_blocks, .ranks = "2", .transports = "sm") {
+  unsigned char *block = allocate(size);
+  fill(block, size, 1);
+  CHECK_EQ(madvise(block, 32 * (size_t)mib, MADV_POPULATE_WRITE), 0);
+  unsigned char *neighbour = malloc(32 * (size_t)mib);
+  fill(neighbour, 32 * mib, 2);
+  const pid_t child = fork();
+  verify(block, size, 1);
+  verify(neighbour, 32 * mib, 2);
+  if (child == 0) _exit(0);
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK_EQ(status, 0);
+  free(neighbour);
+}
+
 static int count_mappings(void) {
   FILE *maps = fopen("/proc/self/maps", "r");
   int lines = 0;

@@ -149,6 +149,33 @@ TEST(small_sends_that_have_run_out_of_credit_leave, .ranks = "2") {
   if (world_rank == waiter) verify(in, size, 1);
 }
 
+TEST(many_small_receives_advance, .ranks = "2") {
+  static MPI_Request requests[size / small];
+  fill(out, size, 1);
+  let_others_start_first();
+  for (int at = 0; at < size; at += small)
+    if (world_rank == waiter)
+      MPI_Isend(out + at, small, MPI_BYTE, busy, 0, WORLD, &requests[at / small]);
+    else
+      MPI_Irecv(in + at, small, MPI_BYTE, waiter, 0, WORLD, &requests[at / small]);
+  say_started();
+  finish_while_others_compute(size / small, requests);
+  if (world_rank == busy) verify(in, size, 1);
+}
+
+TEST(a_receive_reaches_its_message_behind_sends_that_have_no_credit, .ranks = "2") {
+  enum { count = 1000 };
+  static MPI_Request early[count];
+  for (int index = 0; index < count && world_rank == waiter; ++index)
+    MPI_Isend(in, small, MPI_BYTE, busy, 1, WORLD, &early[index]);
+  transfer(waiter, size, 1);
+  for (int index = 0; index < count; ++index)
+    if (world_rank == waiter)
+      MPI_Wait(&early[index], MPI_STATUS_IGNORE);
+    else
+      MPI_Recv(in, small, MPI_BYTE, waiter, 1, WORLD, MPI_STATUS_IGNORE);
+}
+
 TEST(partitions_advance_in_both_directions, .ranks = "2", .params = "btl_sm_single_copy=false") {
   for (int partitions = 4; partitions <= 4096; partitions *= 32) {
     const int bytes = partitions == 4096 ? size / 4 : size; // Then each piece is small.

@@ -97,6 +97,25 @@ TEST(messages_that_the_service_thread_matches_meanwhile_keep_their_order, .ranks
   close_window(&window);
 }
 
+TEST(locking_all_of_a_created_window_waits_only_for_the_ranks_that_are_accessed, .ranks = "2") {
+  struct window window = open_window(created, sizeof(int));
+  if (world_rank == 0) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window.win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank == 1) MPI_Win_lock_all(0, window.win);
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (world_rank == 0) {
+    usleep(20000);
+    *(int *)window.memory = 7;
+    MPI_Win_unlock(0, window.win);
+  } else {
+    int value = 0;
+    MPI_Get(&value, 1, MPI_INT, 0, 0, 1, MPI_INT, window.win);
+    MPI_Win_unlock_all(window.win);
+    CHECK_EQ(value, 7);
+  }
+  close_window(&window);
+}
+
 TEST(an_exclusive_lock_excludes_all_others, .ranks = "4") {
   const int rounds = scaled(20);
   FOR_EACH_WINDOW(window, 2 * sizeof(int)) {

@@ -1,8 +1,8 @@
 /* What every part of the SDK shares: results, peers and the threading rule.
  *
  * Threads. One lock guards all of Weft. Weft holds it whenever it calls a component,
- * and a component calls Weft only from such a call, so components need no locks. The caller is a
- * thread of the program unless a contract names the service thread.
+ * and a component calls Weft only from such a call, so components need no locks. The caller may
+ * be the service thread, unless a contract says that only threads of the program call.
  *
  * Growth. A struct that begins with `struct_size` gains members only at its end. Members that a
  * shorter, older struct lacks read as zero. */

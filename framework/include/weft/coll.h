@@ -5,8 +5,9 @@
  * kind, the flags, the root, whether the reduction commutes, and sizes in bytes. Where blocks are
  * given by `each`, their sizes are common knowledge only in an allgatherv and a reduce-scatter.
  *
- * The service thread may run the tasks of a pending call, and so start inner calls, but never those
- * of a reduction that the program has defined. <weft/coll.hpp> wraps these functions for C++. */
+ * The service thread may run the tasks of a pending call, and so make teams and start inner calls,
+ * but never those of a reduction that the program has defined. <weft/coll.hpp> wraps these
+ * functions for C++. */
 #ifndef WEFT_COLL_H
 #define WEFT_COLL_H
 

@@ -2,8 +2,8 @@
  *
  * A component moves bytes. Weft checks the arguments, keeps the views and the individual pointers,
  * and converts between representations. Only threads of the program call these functions, and each
- * may wait, except a transfer that has a `done`. All members call a "collective" function, in the
- * same order, and all get the same error from it. */
+ * may wait. The exception to both is a transfer that has a `done`. All members call a "collective"
+ * function, in the same order, and all get the same error from it. */
 #ifndef WEFT_IO_H
 #define WEFT_IO_H
 

@@ -118,11 +118,14 @@ typedef struct weft_pml {
    * which to call again, or 0. */
   int64_t (*stalled)(weft_waiter *waiter, uint64_t wait_number);
 
-  /* May be called on the service thread. */
   void (*survey)(weft_surveyor *surveyor);
 
   /* May be NULL. As `start`, for a send whose caller waits in Weft until it is over. */
   bool (*start_attended)(weft_transfer *send);
+
+  /* May be NULL. As `stalled`, when the service thread has found nothing to do for a program that
+   * computes, and so waits for nobody. */
+  int64_t (*unattended)(void);
 } weft_pml;
 
 /* The pml of this job. */

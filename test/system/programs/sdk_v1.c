@@ -608,6 +608,7 @@ MEMBER(weft_pml, 56, cancel, void (*)(weft_transfer *));
 MEMBER(weft_pml, 64, stalled, int64_t (*)(weft_waiter *, uint64_t));
 MEMBER(weft_pml, 72, survey, void (*)(weft_surveyor *));
 MEMBER(weft_pml, 80, start_attended, bool (*)(weft_transfer *));
+MEMBER(weft_pml, 88, unattended, int64_t (*)(void));
 FUNCTION(weft_the_pml, const weft_pml *(void));
 VALUE(WEFT_ANY_SOURCE, -1);
 VALUE(WEFT_ANY_TAG, -2);
