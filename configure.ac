@@ -49,6 +49,8 @@ WEFT_COMPONENT([osc-message])
 
 WEFT_COMPONENT([io-posix])
 
+WEFT_COMPONENT([accelerator-cuda])
+
 WEFT_FORTRAN
 
 AC_CONFIG_FILES([Makefile])

@@ -1,3 +1,4 @@
+include %D%/accelerator-cuda/Makefile.mk
 include %D%/boot-pmi/Makefile.mk
 include %D%/boot-pmix/Makefile.mk
 include %D%/boot-single/Makefile.mk

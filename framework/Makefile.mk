@@ -1,5 +1,6 @@
 sdkdir = $(includedir)/weft
 sdk_HEADERS = \
+  %D%/include/weft/accelerator.h \
   %D%/include/weft/base.h \
   %D%/include/weft/boot.h \
   %D%/include/weft/btl.h \
@@ -38,6 +39,7 @@ include %D%/endpoint/Makefile.mk
 include %D%/host/Makefile.mk
 include %D%/job/Makefile.mk
 include %D%/memory/Makefile.mk
+include %D%/memory/device/Makefile.mk
 include %D%/progress/Makefile.mk
 include %D%/status/Makefile.mk
 include %D%/teams/Makefile.mk

@@ -63,10 +63,10 @@ AC_DEFUN([WEFT_FORTRAN], [
   WEFT_SUMMARY_ROW([Fortran], [$weft_verdict])
 ])
 
-AC_DEFUN([WEFT_SUMMARY_ROW], [weft_summary=$(printf '%s\n  %-14s %s' "$weft_summary" "$1" "$2")])
+AC_DEFUN([WEFT_SUMMARY_ROW], [weft_summary=$(printf '%s\n  %-17s %s' "$weft_summary" "$1" "$2")])
 
 # WEFT_SUMMARY: prints the table of components.
 AC_DEFUN([WEFT_SUMMARY], [
-  printf '\n%s will install in %s\n\n  %-14s %s%s\n\n' \
+  printf '\n%s will install in %s\n\n  %-17s %s%s\n\n' \
     "$PACKAGE_STRING" "$prefix" Component Built "$weft_summary"
 ])

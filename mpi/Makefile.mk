@@ -15,4 +15,4 @@ include %D%/tools/Makefile.mk
 WEFT_SOURCES += %D%/arguments.cpp %D%/arguments.hpp %D%/callbacks.hpp %D%/data.cpp \
   %D%/data.hpp %D%/error.hpp %D%/bounded_memory.cpp %D%/bounded_memory.hpp %D%/ids.cpp \
   %D%/ids.hpp %D%/object.cpp %D%/object.hpp %D%/owned_context.hpp \
-  %D%/polling.cpp %D%/polling.hpp
+  %D%/device_memory.cpp %D%/device_memory.hpp %D%/polling.cpp %D%/polling.hpp

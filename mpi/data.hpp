@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mpi/arguments.hpp"
-#include "mpi/datatypes/datatype.hpp"
+#include "mpi/device_memory.hpp"
 
 #pragma GCC visibility push(default)
 namespace weft::mpi {
@@ -16,7 +16,9 @@ struct Data {
   // Copies `buffer` field by field, for a hot path. One wide load of fields that have just been
   // stored would wait for all earlier stores, among them those of the last message.
   [[gnu::always_inline]] weft_buffer by_fields() const {
-    return type.buffer(buffer.base, buffer.count);
+    const weft_layout *layout = buffer.layout;
+    asm("" : "+r"(layout)); // Keeps the compiler from joining this load to its neighbour.
+    return {buffer.base, buffer.count, layout};
   }
 };
 
@@ -30,15 +32,20 @@ struct DataNames {
 [[noreturn, gnu::cold]] void fail_uncommitted(const char *name);
 [[noreturn, gnu::cold]] void fail_too_long(const char *name, Count count, Count element_bytes);
 
-[[gnu::always_inline]] inline Data checked_data(const void *base, Count count, Datatype &type,
-                                                DataNames names) {
+[[gnu::always_inline]] inline void check_data(const void *base, Count count, const Datatype &type,
+                                              DataNames names) {
   not_negative(count, names.count, MPI_ERR_COUNT);
   if (!type.committed()) fail_uncommitted(names.type);
   if (Count bytes = 0; __builtin_mul_overflow(count, type.size(), &bytes))
     fail_too_long(names.count, count, type.size());
   if (reinterpret_cast<std::uintptr_t>(base) <= reinterpret_cast<std::uintptr_t>(MPI_IN_PLACE))
     check_odd_base(base, count, type, names.base);
-  return {{const_cast<void *>(base), count, &type.layout()}, type};
+}
+
+[[gnu::always_inline]] inline Data checked_data(const void *base, Count count, Datatype &type,
+                                                DataNames names) {
+  check_data(base, count, type, names);
+  return {located(base, count, type), type};
 }
 
 // Programs pass MPI_DATATYPE_NULL with a count of zero, for which this returns MPI_BYTE. It throws

@@ -2,8 +2,8 @@ include %D%/fuzz/Makefile.mk
 include %D%/unit/Makefile.mk
 
 EXTRA_DIST += dev CONTRIBUTING.md SECURITY.md .clang-format .clang-tidy .flake8 .ci \
-  %D%/conftest.py pytest.ini %D%/apps %D%/install %D%/mpi %D%/rdma %D%/runner %D%/scale %D%/soak \
-  %D%/system
+  %D%/conftest.py pytest.ini %D%/apps %D%/gpu %D%/install %D%/mpi %D%/rdma %D%/runner %D%/scale \
+  %D%/soak %D%/system
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +

@@ -12,7 +12,7 @@ from runner.build import SOURCE, Build
 from runner.cases import BUILD, MpiFile, UnitCase, UnitFile
 from runner.jobs import DEFAULT_TRANSPORTS, Sandbox
 
-pytest_plugins = ["runner.cluster", "runner.quick"]
+pytest_plugins = ["runner.cluster", "runner.gpu", "runner.quick"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

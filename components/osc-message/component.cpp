@@ -128,7 +128,7 @@ const weft_osc functions{
           return guarded([=] { return window_of(state).target.attach(base, size); });
         },
     .detach = [](void *state, const void *base) { return window_of(state).target.detach(base); },
-    .flags = WEFT_OSC_BORROWS_LOCKS,
+    .flags = WEFT_OSC_BORROWS_LOCKS | WEFT_OSC_DEVICE_MEMORY,
     .fence =
         [](void *state, weft_team *team, std::int32_t tag) {
           return guarded(

@@ -35,7 +35,7 @@ Origin::TargetQueue &Origin::queue_to(int rank) {
 }
 
 weft_result Origin::start(const weft_rma &rma) {
-  if (rma.rank == window_.rank && window_.kind != WEFT_WINDOW_DYNAMIC) {
+  if (rma.rank == window_.rank && reaches_itself_) {
     // No mutex is needed: Weft's lock excludes every thread that serves this rank's memory.
     weft_rma_perform(&rma, window_.bases[rma.rank], nullptr);
     return WEFT_OK;

@@ -3,6 +3,8 @@
 
 #include "operation_queue.hpp"
 
+#include <weft/accelerator.h>
+
 #include <memory>
 #include <vector>
 
@@ -10,7 +12,10 @@ namespace weft::osc_message {
 
 class Origin {
 public:
-  explicit Origin(const weft_window &window) : window_(window), queues_(window.size) {}
+  explicit Origin(const weft_window &window)
+      : window_(window), queues_(window.size),
+        reaches_itself_(window.kind != WEFT_WINDOW_DYNAMIC &&
+                        !weft_is_on_device(window.bases[window.rank])) {}
 
   // As in weft_osc.
   weft_result start(const weft_rma &rma);
@@ -44,6 +49,7 @@ private:
   const weft_window &window_;
   std::vector<std::unique_ptr<TargetQueue>> queues_;
   std::vector<int> in_use_; // Includes every rank whose queue is locked or not settled.
+  bool reaches_itself_;     // With loads and stores.
   bool locks_all_ = false;
 };
 

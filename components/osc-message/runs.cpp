@@ -1,5 +1,6 @@
 #include "runs.hpp"
 
+#include <weft/accelerator.h>
 #include <weft/osc.hpp>
 
 namespace weft::osc_message {
@@ -71,21 +72,38 @@ bool Runs::lie_within(const AttachedRanges &attached) const {
   return std::ranges::all_of(runs_, [&](const Run &run) { return lies_within(run, attached); });
 }
 
-std::byte *Runs::only_run(std::uintptr_t base) const {
-  const Run &first = runs_.front();
-  return first.size == size_ ? reinterpret_cast<std::byte *>(base + first.offset) : nullptr;
+void Runs::locate(std::uintptr_t base, bool may_be_on_device) {
+  base_ = base;
+  is_on_device_ =
+      may_be_on_device && weft_is_on_device(reinterpret_cast<void *>(base + runs_.front().offset));
 }
 
-void Runs::gather(std::uintptr_t base, std::byte *to) const {
-  for_each_block(runs_, base, [&to](const std::byte *block, std::size_t size) {
+std::byte *Runs::only_run() const {
+  const Run &first = runs_.front();
+  if (first.size != size_ || is_on_device_) return nullptr;
+  return reinterpret_cast<std::byte *>(base_ + first.offset);
+}
+
+void Runs::gather(std::byte *to) const {
+  if (is_on_device_) return copy_on_device(to, false);
+  for_each_block(runs_, base_, [&to](const std::byte *block, std::size_t size) {
     osc::move_bytes(std::exchange(to, to + size), block, size);
   });
 }
 
-void Runs::scatter(std::uintptr_t base, const std::byte *from) const {
-  for_each_block(runs_, base, [&from](std::byte *block, std::size_t size) {
+void Runs::scatter(const std::byte *from) const {
+  if (is_on_device_) return copy_on_device(const_cast<std::byte *>(from), true);
+  for_each_block(runs_, base_, [&from](std::byte *block, std::size_t size) {
     osc::move_bytes(block, std::exchange(from, from + size), size);
   });
+}
+
+void Runs::copy_on_device(void *packed, bool to_runs) const {
+  std::vector<weft_device_runs> list;
+  for (const Run &run : runs_)
+    list.push_back({base_ + run.offset, run.size, run.stride, run.count});
+  const weft_device_copy copy{list.data(), list.size(), packed, to_runs};
+  weft_copy_device_runs(&copy);
 }
 
 } // namespace weft::osc_message

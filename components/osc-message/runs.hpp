@@ -22,14 +22,20 @@ public:
   std::size_t size() const { return size_; }
   bool lie_within(const AttachedRanges &attached) const;
 
-  // `base` is the address that offsets count from. This is null unless the bytes are consecutive.
-  std::byte *only_run(std::uintptr_t base) const;
-  void gather(std::uintptr_t base, std::byte *to) const;
-  void scatter(std::uintptr_t base, const std::byte *from) const;
+  // Call this before the three below. `base` is the address that offsets count from.
+  void locate(std::uintptr_t base, bool may_be_on_device);
+  // Null unless the bytes are consecutive, and in the host's memory.
+  std::byte *only_run() const;
+  void gather(std::byte *to) const;
+  void scatter(const std::byte *from) const;
 
 private:
+  void copy_on_device(void *packed, bool to_runs) const;
+
   std::vector<wire::Run> runs_;
   std::size_t size_ = 0;
+  std::uintptr_t base_ = 0;
+  bool is_on_device_ = false;
 };
 
 } // namespace weft::osc_message

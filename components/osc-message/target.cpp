@@ -1,5 +1,6 @@
 #include "target.hpp"
 
+#include <weft/accelerator.h>
 #include <weft/osc.hpp>
 #include <weft/params.hpp>
 
@@ -23,7 +24,8 @@ void require(bool holds) {
 } // namespace
 
 Target::Target(const weft_window &window)
-    : window_(window), base_(reinterpret_cast<std::uintptr_t>(window.bases[window.rank])) {
+    : window_(window), base_(reinterpret_cast<std::uintptr_t>(window.bases[window.rank])),
+      has_device_memory_(weft_is_on_device(window.bases[window.rank])) {
   if (window.kind != WEFT_WINDOW_DYNAMIC) attached_.add(0, window.sizes[window.rank]);
 }
 
@@ -57,6 +59,7 @@ void Target::serve(const wire::Request &request, ByteSpan rest) {
 void Target::access(const wire::Request &request, ByteSpan rest) {
   ++accesses_served_;
   touched.take(rest, request);
+  touched.locate(base_, has_device_memory_);
   if (!touched.lie_within(attached_)) {
     if (request.kind == Kind::put || request.kind == Kind::update)
       out_of_range_.insert(request.origin);
@@ -64,10 +67,10 @@ void Target::access(const wire::Request &request, ByteSpan rest) {
       answer(request.origin, {}, Status::refused);
   } else if (request.kind == Kind::put) {
     require(rest.size() == touched.size());
-    touched.scatter(base_, rest.data());
+    touched.scatter(rest.data());
   } else if (request.kind == Kind::get) {
-    const std::byte *run = touched.only_run(base_);
-    if (run == nullptr) touched.gather(base_, fetched.data());
+    const std::byte *run = touched.only_run();
+    if (run == nullptr) touched.gather(fetched.data());
     answer(request.origin, {run != nullptr ? run : fetched.data(), touched.size()});
   } else {
     update(request, rest);
@@ -82,12 +85,12 @@ void Target::update(const wire::Request &request, ByteSpan rest) {
   const void *compare = request.kind == Kind::swap ? wire::take(rest, size).data() : nullptr;
   require(rest.size() == (arithmetic->apply != nullptr ? size : 0));
 
-  if (request.kind != Kind::update) touched.gather(base_, fetched.data());
+  if (request.kind != Kind::update) touched.gather(fetched.data());
   if (arithmetic->apply != nullptr) {
-    std::byte *run = touched.only_run(base_);
-    if (run == nullptr) touched.gather(base_, updated.data());
+    std::byte *run = touched.only_run();
+    if (run == nullptr) touched.gather(updated.data());
     osc::modify(*arithmetic, run != nullptr ? run : updated.data(), rest.data(), compare, size);
-    if (run == nullptr) touched.scatter(base_, updated.data());
+    if (run == nullptr) touched.scatter(updated.data());
   }
   if (request.kind != Kind::update) answer(request.origin, {fetched.data(), size});
 }
@@ -99,8 +102,10 @@ void Target::expose(int origin, wire::WindowKey key) {
   if (!attached_.contain(key.offset, key.size)) return answer(origin, {}, Status::refused);
   if (window_.kind != WEFT_WINDOW_DYNAMIC)
     key = {0, window_.sizes[window_.rank], WEFT_ACCESS_READ | WEFT_ACCESS_WRITE};
-  const weft_exposure exposure{bytes(reinterpret_cast<void *>(base_ + key.offset), key.size),
-                               static_cast<unsigned>(key.access)};
+  Buffer memory = bytes(reinterpret_cast<void *>(base_ + key.offset), key.size);
+  if (has_device_memory_ && weft_is_on_device(memory.base))
+    memory.layout = weft_device_byte_layout();
+  const weft_exposure exposure{memory, static_cast<unsigned>(key.access)};
   key.region = weft_expose(endpoint_to(origin), &exposure);
   keys_.emplace(origin, key);
   answer(origin, span_of(key));
@@ -113,6 +118,7 @@ void Target::conceal(int origin) {
 }
 
 weft_result Target::attach(void *base, std::size_t size) {
+  has_device_memory_ |= weft_is_on_device(base);
   if (attached_.add(reinterpret_cast<std::uintptr_t>(base), size)) return WEFT_OK;
   return weft_because(WEFT_FAILED, "the %zu bytes at %p overlap memory that is attached already",
                       size, base);

@@ -44,6 +44,7 @@ private:
 
   const weft_window &window_;
   std::uintptr_t base_;
+  bool has_device_memory_;            // In a dynamic window: has ever had.
   std::uint32_t accesses_served_ = 0; // Requests, of which an access may take many.
   AttachedRanges attached_;
   EpochLock lock_{*this};

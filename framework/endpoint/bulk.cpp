@@ -1,8 +1,11 @@
 #include "framework/endpoint/bulk.hpp"
 
 #include "framework/endpoint/endpoint.hpp"
+#include "framework/memory/device/copies.hpp"
+#include "framework/memory/device/mappings.hpp"
 
 #include <weft/host.h>
+#include <weft/peers.h>
 
 #include <algorithm>
 
@@ -21,6 +24,12 @@ unsigned direct_access_of(const weft_endpoint &endpoint) {
   return ((endpoint.copies & WEFT_COPY_ANY_READ) != 0 ? WEFT_ACCESS_READ : 0) |
          ((endpoint.copies & WEFT_COPY_ANY_WRITE) != 0 ? WEFT_ACCESS_WRITE : 0);
 }
+
+bool is_one_run_on_device(const weft_buffer &buffer) {
+  return buffer.layout->on_device && device::is_one_run(buffer);
+}
+
+using Step = wire::ReadRequest::Step;
 
 } // namespace
 
@@ -120,39 +129,54 @@ bool BulkTransfers::start_fragments(weft_bulk &bulk) {
   const Region destination{.exposure = {.buffer = bulk.local, .access = WEFT_ACCESS_WRITE},
                            .read = &bulk,
                            .missing_bytes = bulk.size - bulk.skipped};
-  const wire::ReadRequest request{.source_id = bulk.remote.id,
-                                  .offset = bulk.remote_offset + bulk.skipped,
-                                  .size = destination.missing_bytes,
-                                  .destination_id = regions_.add(destination),
-                                  .destination_offset = bulk.skipped};
-  backlog_.post(request.handler, std::as_bytes(std::span(&request, 1)), {}, WEFT_SEND_MAY_HOLD,
-                nullptr);
+  const bool may_map = is_one_run_on_device(bulk.local) && weft_peer_is_local(endpoint_.peer);
+  post({.source_id = bulk.remote.id,
+        .offset = bulk.remote_offset + bulk.skipped,
+        .size = destination.missing_bytes,
+        .destination_id = regions_.add(destination),
+        .destination_offset = bulk.skipped,
+        .step = may_map ? Step::may_map : Step::wants_fragments});
   return false;
 }
 
-void BulkTransfers::on(const wire::ReadRequest &request, Bytes /*nothing*/) {
-  accessed(request.source_id, WEFT_ACCESS_READ, request.offset, request.size);
+void BulkTransfers::post(const wire::ReadRequest &request, Bytes rest) {
+  backlog_.post(request.handler, std::as_bytes(std::span(&request, 1)), rest, WEFT_SEND_MAY_HOLD,
+                nullptr);
+}
+
+void BulkTransfers::on(wire::ReadRequest request, Bytes rest) {
+  if (request.step == Step::exported) return copy_from_mapping(request, rest);
+  const Region &source =
+      accessed(request.source_id, WEFT_ACCESS_READ, request.offset, request.size);
+  if (request.step == Step::may_map && offer_mapping(request, source.exposure.buffer)) return;
   const FragmentSender answer{.source_id = request.source_id,
                               .offset = request.offset,
                               .end = request.offset + request.size,
                               .next_header = {request.destination_id, request.destination_offset}};
-  if (begin(answer)) finish(answer);
+  if (request.step == Step::copied || begin(answer)) finish(answer);
 }
 
 void BulkTransfers::on(const wire::Fragment &fragment, Bytes bytes) {
   Region &region =
       accessed(fragment.destination_id, WEFT_ACCESS_WRITE, fragment.offset, bytes.size());
-  weft_bulk *read = region.read;
-  if (read != nullptr && bytes.size() > region.missing_bytes)
+  if (region.read != nullptr && bytes.size() > region.missing_bytes)
     throw wire::Malformed{"more bytes than it asked for"};
   const weft_buffer &buffer = region.exposure.buffer;
   if (buffer.layout->dense)
     weft_memcpy(reinterpret_cast<std::byte *>(weft_buffer_run(&buffer)) + fragment.offset,
                 bytes.data(), bytes.size());
+  else if (buffer.layout->on_device && region.read != nullptr)
+    store_on_device(fragment, region, bytes);
   else
     weft_unpack(&buffer, fragment.offset, bytes.data(), bytes.size());
-  if (read == nullptr || (region.missing_bytes -= bytes.size()) != 0) return;
-  regions_.remove(fragment.destination_id);
+  if (region.read != nullptr && (region.missing_bytes -= bytes.size()) == 0)
+    end_read(fragment.destination_id);
+}
+
+void BulkTransfers::end_read(std::uint64_t destination_id) {
+  weft_bulk *read = regions_.find(destination_id)->read;
+  streams_.erase(destination_id);
+  regions_.remove(destination_id);
   read->done(read);
 }
 
@@ -181,15 +205,28 @@ bool BulkTransfers::send_fragments(FragmentSender &fragments) {
   if (fragments.write == nullptr && exposure == nullptr) return true; // It has been concealed.
   const weft_buffer source = fragments.write != nullptr ? fragments.write->local : exposure->buffer;
   const std::size_t most = fragment_size(endpoint_.route.limits);
-  while (const std::size_t size = std::min(most, fragments.end - fragments.offset)) {
-    if (!weft_endpoint_send_part(&endpoint_, wire::Fragment::handler, &fragments.next_header,
-                                 sizeof fragments.next_header, &source, fragments.offset, size,
-                                 WEFT_SEND_MAY_HOLD))
-      return false;
+  while (std::size_t size = std::min(most, fragments.end - fragments.offset)) {
+    if (!send_fragment(fragments, source, size)) return false;
     fragments.offset += size;
     fragments.next_header.offset += size;
   }
+  fragments.stream.reset();
   return true;
+}
+
+// May send less than `size`, and then lowers that.
+bool BulkTransfers::send_fragment(FragmentSender &fragments, const weft_buffer &source,
+                                  std::size_t &size) {
+  const wire::Fragment &header = fragments.next_header;
+  if (source.layout->on_device && !fragments.stream)
+    fragments.stream = device::Stream::open(source, fragments.offset, fragments.end);
+  if (!fragments.stream)
+    return weft_endpoint_send_part(&endpoint_, header.handler, &header, sizeof header, &source,
+                                   fragments.offset, size, WEFT_SEND_MAY_HOLD);
+  const Bytes staged = fragments.stream->read(fragments.offset, size);
+  size = staged.size();
+  return weft_endpoint_send(&endpoint_, header.handler, &header, sizeof header, staged.data(), size,
+                            WEFT_SEND_MAY_HOLD);
 }
 
 void BulkTransfers::resume(weft_sender *sender) {
@@ -206,6 +243,44 @@ void BulkTransfers::finish(const FragmentSender &fragments) {
   const weft_exposure *source = exposure_of(fragments.source_id);
   if (source != nullptr && source->on_sent != nullptr)
     source->on_sent(source->client, fragments.source_id, source->item);
+}
+
+// ---- Devices ----
+
+void BulkTransfers::store_on_device(const wire::Fragment &fragment, const Region &region,
+                                    Bytes bytes) {
+  const weft_buffer &buffer = region.exposure.buffer;
+  if (fragment.offset != region.read->size - region.missing_bytes)
+    throw wire::Malformed{"a fragment out of order"};
+  std::unique_ptr<device::Stream> &stream = streams_[fragment.destination_id];
+  if (!stream) stream = device::Stream::open(buffer, fragment.offset, region.read->size);
+  stream ? stream->write(bytes) : weft_unpack(&buffer, fragment.offset, bytes.data(), bytes.size());
+}
+
+// Returns false if the bytes must go as fragments.
+bool BulkTransfers::offer_mapping(wire::ReadRequest request, const weft_buffer &source) {
+  if (!is_one_run_on_device(source)) return false;
+  const std::optional<device::Export> exported =
+      device::export_run(weft_buffer_run(&source) + request.offset, request.size, endpoint_.peer);
+  request.step = Step::exported;
+  if (exported) post(request, std::as_bytes(std::span(&*exported, 1)));
+  return exported.has_value();
+}
+
+void BulkTransfers::copy_from_mapping(wire::ReadRequest request, Bytes exported) {
+  const Region &region =
+      accessed(request.destination_id, WEFT_ACCESS_WRITE, request.destination_offset, request.size);
+  const weft_buffer &buffer = region.exposure.buffer;
+  device::Export source{};
+  if (region.read == nullptr || region.missing_bytes != request.size ||
+      !is_one_run_on_device(buffer) || exported.size() != sizeof source)
+    throw wire::Malformed{"a mapping that it has not asked for"};
+  std::memcpy(&source, exported.data(), sizeof source);
+  const bool has_copied = device::copy_export(weft_buffer_run(&buffer) + request.destination_offset,
+                                              source, request.size, endpoint_.peer);
+  request.step = has_copied ? Step::copied : Step::wants_fragments;
+  post(request);
+  if (has_copied) end_read(request.destination_id);
 }
 
 } // namespace weft::endpoint

@@ -7,13 +7,20 @@
 //
 // A read is a write in the other direction: the reader exposes its own buffer, and asks the peer to
 // write there. Fragments are packed straight into the transport, so nothing is held for them.
+//
+// Bytes on a device pass through a device::Stream at either end. But between two devices of one
+// host, the reader maps the owner's memory and copies by itself:
+//
+//   read:   ReadRequest (may_map) ->   <- ReadRequest (exported)   ReadRequest (copied) ->
 #pragma once
 
 #include "framework/endpoint/backlog.hpp"
 #include "framework/endpoint/id_table.hpp"
+#include "framework/memory/device/streams.hpp"
 
 #include <cstring>
 #include <list>
+#include <map>
 
 namespace weft::endpoint {
 
@@ -23,6 +30,7 @@ struct ReadRequest {
   static constexpr weft_handler_id handler = 13;
   std::uint64_t source_id, offset, size;
   std::uint64_t destination_id, destination_offset;
+  enum class Step : std::uint64_t { wants_fragments, may_map, exported, copied } step;
 };
 
 struct Fragment {
@@ -75,9 +83,15 @@ private:
     std::size_t offset, end; // What is left to send of the source.
     wire::Fragment next_header;
     std::list<FragmentSender>::iterator place;
+    std::shared_ptr<device::Stream> stream; // Null unless the source is on a device.
   };
 
-  void on(const wire::ReadRequest &request, Bytes /*nothing*/);
+  void on(wire::ReadRequest request, Bytes rest);
+  void post(const wire::ReadRequest &request, Bytes rest = {});
+  bool offer_mapping(wire::ReadRequest request, const weft_buffer &source);
+  void copy_from_mapping(wire::ReadRequest request, Bytes exported);
+  void store_on_device(const wire::Fragment &fragment, const Region &region, Bytes bytes);
+  void end_read(std::uint64_t destination_id);
   void on(const wire::Fragment &fragment, Bytes bytes);
   unsigned make_key(const weft_exposure &exposure, weft_key &key) const;
   weft_result copy_directly(weft_bulk &bulk);
@@ -86,6 +100,7 @@ private:
   // Each returns whether all fragments have left.
   bool begin(FragmentSender fragments);
   bool send_fragments(FragmentSender &fragments);
+  bool send_fragment(FragmentSender &fragments, const weft_buffer &source, std::size_t &size);
   static void resume(weft_sender *sender);
   void finish(const FragmentSender &fragments);
   Region &accessed(std::uint64_t id, unsigned access, std::uint64_t offset, std::uint64_t size);
@@ -94,6 +109,8 @@ private:
   Backlog &backlog_;
   IdTable<Region> regions_;
   std::list<FragmentSender> fragment_senders_; // Those that have had to wait for room.
+  // By destination, for reads into a device's memory.
+  std::map<std::uint64_t, std::unique_ptr<device::Stream>> streams_;
 };
 
 } // namespace weft::endpoint

@@ -10,6 +10,7 @@
 #include "framework/job/job_context.hpp"
 #include "framework/job/joining.hpp"
 #include "framework/job/losses.hpp"
+#include "framework/memory/device/mappings.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
@@ -96,6 +97,7 @@ void close_components() {
   job_context::close();
   loader::close_all("pml");
   endpoint::close();
+  device::unmap_all();
   host::local_peers::close();
   guests::close();
   cards::close();

@@ -47,7 +47,8 @@ struct Chain {
 
 struct Layout : weft_layout {
   Piece root;
-  const Chain *chain = nullptr; // Set if the root is a list that is not repeated.
+  const Chain *chain = nullptr;    // Set if the root is a list that is not repeated.
+  const Layout *on_host = nullptr; // If this one is `on_device`: the same layout, for the host.
 };
 
 inline const Layout &of(const weft_buffer &buffer) {
@@ -55,6 +56,15 @@ inline const Layout &of(const weft_buffer &buffer) {
 }
 
 constexpr Layout run(int64_t size) { return {{size, size, 0, size, true}, {.block_size = size}}; }
+
+// The same layout, for a buffer in a device's memory.
+constexpr Layout on_device(const Layout &layout) {
+  Layout twin = layout;
+  twin.dense = false;
+  twin.on_device = true;
+  twin.on_host = &layout;
+  return twin;
+}
 
 constexpr Layout with_extent(Layout layout, int64_t extent) {
   layout.extent = extent;

@@ -1,3 +1,4 @@
+#include "framework/memory/device/copies.hpp"
 #include "framework/memory/strided_copy.hpp"
 #include "framework/memory/walk.hpp"
 
@@ -48,10 +49,12 @@ constexpr size_t staging_bytes = 8192;
 using namespace weft::layout;
 
 void weft_pack(const weft_buffer *from, size_t offset, void *to, size_t size) {
+  if (from->layout->on_device) return weft::device::pack(*from, offset, to, size);
   walk(*from, offset, size, Packer{static_cast<char *>(to)});
 }
 
 void weft_unpack(const weft_buffer *to, size_t offset, const void *from, size_t size) {
+  if (to->layout->on_device) return weft::device::unpack(*to, offset, from, size);
   walk(*to, offset, size, Unpacker{static_cast<const char *>(from)});
 }
 
@@ -63,7 +66,9 @@ void weft_visit_runs(const weft_buffer *buffer, size_t offset, size_t size, weft
 void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from) {
   const size_t size = std::min(weft_buffer_size(to), weft_buffer_size(from));
   if (size == 0 || (to->base == from->base && to->layout == from->layout)) return;
-  if (to->layout->dense && from->layout->dense) {
+  if (to->layout->on_device || from->layout->on_device) {
+    weft::device::copy(*to, *from, size);
+  } else if (to->layout->dense && from->layout->dense) {
     std::memmove(weft_buffer_run(to), weft_buffer_run(from), size);
   } else if (to->layout->dense) {
     weft_pack(from, 0, weft_buffer_run(to), size);

@@ -56,6 +56,7 @@ BUILT_SOURCES += $(GENERATED)
 CLEANFILES += $(GENERATED) %D%/generated.stamp
 EXTRA_DIST += $(API_TABLES) $(GENERATOR) %D%/README.md %D%/exports.map
 nodist_include_HEADERS = mpi/include/mpi.h
+include_HEADERS = %D%/mpi-ext.h
 
 WEFT_SOURCES += %D%/entry.cpp %D%/entry.hpp %D%/handles.hpp \
   %D%/trampolines.hpp %D%/foreign/removed.cpp %D%/foreign/removed.hpp
@@ -65,7 +66,7 @@ nodist_libweft_la_SOURCES += $(API_SOURCES)
 ABI_CPPFLAGS_standard = $(AM_CPPFLAGS) -I%D%/standard
 ABI_CPPFLAGS_mpich = $(AM_CPPFLAGS) -I%D%/mpich
 ABI_CPPFLAGS_openmpi = $(AM_CPPFLAGS) -I%D%/openmpi
-TRANSLATION = %D%/translation/callbacks.hpp %D%/translation/handles.hpp \
+TRANSLATION = %D%/translation/callbacks.hpp %D%/translation/extensions.cpp %D%/translation/handles.hpp \
   %D%/translation/translation.cpp %D%/translation/translation.hpp %D%/translation/vocabulary.hpp
 # Not -Bsymbolic: a program may hold its own copy of a variable, such as ompi_mpi_comm_world.
 ABI_LINK = -Wl,-z,nodelete -Wl,-Bsymbolic-functions -Wl,--version-script=$(srcdir)/%D%/exports.map

@@ -6,6 +6,8 @@ WEFT_SOURCES += \
   %D%/collectives.hpp \
   %D%/explain.cpp \
   %D%/explain.hpp \
+  %D%/host_mirror.cpp \
+  %D%/host_mirror.hpp \
   %D%/late_components.cpp \
   %D%/late_components.hpp \
   %D%/movement.cpp \
@@ -17,5 +19,7 @@ WEFT_SOURCES += \
   %D%/shadow_buffer.hpp \
   %D%/sparse_reduction.cpp \
   %D%/sparse_reduction.hpp \
+  %D%/staging.cpp \
+  %D%/staging.hpp \
   %D%/task_request.cpp \
   %D%/task_request.hpp

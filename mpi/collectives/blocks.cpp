@@ -11,7 +11,7 @@ Operation::Lists &lists_of(Operation &operation) {
 Buffer checked_block(const void *base, Count offset, Count count, Datatype &type, DataNames names) {
   // With MPI_BOTTOM, the offset may be all of the address.
   void *start = displaced(base, offset);
-  checked_data(base == MPI_BOTTOM ? start : base, count, type, names);
+  check_data(base == MPI_BOTTOM ? start : base, count, type, names);
   return type.buffer(start, count);
 }
 
@@ -31,9 +31,16 @@ BlockList list_blocks(int size, const void *base, Numbers counts, Numbers displa
                       Datatype &type, DataNames names) {
   BlockList list{.types = {type}, .base = base};
   list.blocks.reserve(size);
-  for (int index = 0; index < size; ++index)
-    list.blocks.push_back(checked_block(base, displacements[index] * type.extent(),
-                                        counts.count(index), type, names));
+  // The blocks of one array are in one kind of memory, so one of them is enough to ask about.
+  const weft_layout *layout = nullptr;
+  for (int index = 0; index < size; ++index) {
+    Buffer block =
+        checked_block(base, displacements[index] * type.extent(), counts.count(index), type, names);
+    if (block.count != 0 && (layout == nullptr || base == MPI_BOTTOM))
+      layout = located(block.base, block.count, type).layout;
+    if (block.count != 0) block.layout = layout;
+    list.blocks.push_back(block);
+  }
   return list;
 }
 
@@ -44,7 +51,8 @@ BlockList list_blocks(int size, const void *base, Numbers counts, Numbers offset
     const Count count = counts.count(index);
     if (count == 0) continue; // Programs leave the types of empty blocks unset.
     Datatype &type = types[index];
-    list.blocks[index] = checked_block(base, offsets[index], count, type, names);
+    list.blocks[index] =
+        located(checked_block(base, offsets[index], count, type, names).base, count, type);
     list.types.emplace_back(type);
   }
   return list;

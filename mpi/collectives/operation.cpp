@@ -3,6 +3,7 @@
 #include "framework/progress/progress.hpp"
 #include "mpi/bounded_memory.hpp"
 #include "mpi/collectives/sparse_reduction.hpp"
+#include "mpi/collectives/staging.hpp"
 
 #include <weft/report.h>
 
@@ -22,18 +23,15 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
 [[gnu::cold]] void check_bounds_of_sides(const Operation &operation) {
   const Call &call = operation.call;
   const Operation::Lists *lists = operation.lists.get();
-  const auto blocks_in = [&](std::initializer_list<weft_coll_kind> kinds) {
-    return std::ranges::count(kinds, call.kind) != 0 ? operation.comm->addressed_size() : 1;
-  };
   require_inside(call.receive, lists != nullptr ? &lists->receive : nullptr,
-                 blocks_in({WEFT_COLL_GATHER, WEFT_COLL_ALLGATHER, WEFT_COLL_ALLTOALL}),
-                 call.kind == WEFT_COLL_BCAST ? "buffer" : "recvbuf");
-  require_inside(call.send, lists != nullptr ? &lists->send : nullptr,
-                 blocks_in({WEFT_COLL_SCATTER, WEFT_COLL_ALLTOALL}), "sendbuf");
+                 operation.blocks_received(), call.kind == WEFT_COLL_BCAST ? "buffer" : "recvbuf");
+  require_inside(call.send, lists != nullptr ? &lists->send : nullptr, operation.blocks_sent(),
+                 "sendbuf");
 }
 
-void check_bounds(const Operation &operation) {
+void prepare_buffers(Operation &operation) {
   if (!bounded_memory::areas.empty()) check_bounds_of_sides(operation);
+  if (device::may_be_in_use()) stage_device_buffers(operation);
 }
 
 // The operation must not move until its call is over.
@@ -44,6 +42,7 @@ weft_result start_call(Operation &operation, unsigned flags, int tag) {
   call.flags = flags;
   call.tag = tag;
   call.depth = 0;
+  if (operation.mirror) operation.mirror->fetch_inputs();
   if (operation.reduction.apply != nullptr) {
     call.reduction = &operation.reduction;
     if (!call.reduction->layout->dense && is_sparse(call)) return start_packed(call);
@@ -59,6 +58,15 @@ weft_result start_call(Operation &operation, unsigned flags, int tag) {
   if (call.result != WEFT_TRUNCATED) return {MPI_ERR_OTHER, weft_last_error()};
   return {MPI_ERR_TRUNCATE, "the data that arrived is not the amount that this rank's count and "
                             "datatype describe; all ranks must agree on the amounts"};
+}
+
+// A rank whose inputs could not be fetched has taken part all the same, or the others would hang.
+[[gnu::cold]] std::optional<Error> unstage(const Operation &operation) try {
+  if (operation.call.result == WEFT_OK) operation.mirror->store_outputs();
+  operation.mirror->raise_failure(nullptr);
+  return std::nullopt;
+} catch (const Error &error) {
+  return error;
 }
 
 // Readies the service thread for a pending reduction: it must round as the program does, and never
@@ -141,8 +149,10 @@ private:
   void finish() {
     guard_.lower();
     error_.reset();
-    ends_plainly_ = operation_.call.result == WEFT_OK;
-    if (!ends_plainly_) error_ = error_of(operation_.call);
+    if (operation_.call.result != WEFT_OK) error_ = error_of(operation_.call);
+    if (operation_.mirror)
+      if (std::optional<Error> failure = unstage(operation_)) error_ = std::move(failure);
+    ends_plainly_ = !error_;
     complete();
   }
 
@@ -155,22 +165,24 @@ private:
 } // namespace
 
 void run_blocking(Operation &&operation) {
-  check_bounds(operation);
+  prepare_buffers(operation);
   const int tag = operation.comm->collectives().reserve_tag();
   if (start_call(operation, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, tag) == WEFT_PENDING)
     wait_for_end(operation);
+  if (operation.mirror)
+    if (const std::optional<Error> failure = unstage(operation)) throw Error(*failure);
   if (operation.call.result != WEFT_OK) throw error_of(operation.call);
 }
 
 Ref<Request> run_nonblocking(Operation &&operation) {
-  check_bounds(operation);
+  prepare_buffers(operation);
   auto request = make<CollectiveRequest>(std::move(operation), Request::Life::once);
   request->start();
   return request;
 }
 
 Ref<Request> make_persistent(Operation &&operation) {
-  check_bounds(operation);
+  prepare_buffers(operation);
   return make<CollectiveRequest>(std::move(operation), Request::Life::persistent);
 }
 

@@ -1,6 +1,7 @@
 // A collective that the program has asked for, and the three ways in which it can run.
 #pragma once
 
+#include "mpi/collectives/host_mirror.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/datatypes/op.hpp"
 #include "mpi/point_to_point/request.hpp"
@@ -44,11 +45,23 @@ struct Operation {
     static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
   };
 
+  // How many equal blocks in a row each side has, unless its blocks are listed.
+  int blocks_sent() const {
+    const bool many = call.kind == WEFT_COLL_SCATTER || call.kind == WEFT_COLL_ALLTOALL;
+    return many ? comm->addressed_size() : 1;
+  }
+  int blocks_received() const {
+    const bool many = call.kind == WEFT_COLL_GATHER || call.kind == WEFT_COLL_ALLGATHER ||
+                      call.kind == WEFT_COLL_ALLTOALL;
+    return many ? comm->addressed_size() : 1;
+  }
+
   Call call;
   Ref<Comm> comm;
   Ref<Datatype> send_type, receive_type;
   Reduction reduction{};
   std::unique_ptr<Lists> lists;
+  std::unique_ptr<HostMirror> mirror; // If set, `call` points there in place of a device.
 };
 
 void run_blocking(Operation &&operation);

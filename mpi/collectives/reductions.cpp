@@ -30,7 +30,7 @@ Operation reduction_for_all(weft_coll_kind kind, const void *sendbuf, void *recv
   contribute(operation, sendbuf, recvbuf, count, type);
   // Rank 0 checks too, or it alone would go ahead with a call that the others refuse.
   if (!receives && !operation.call.in_place)
-    refuse_aliases(operation.call.send.buffer, type.buffer(recvbuf, count));
+    refuse_aliases(operation.call.send.buffer, located(recvbuf, count, type));
   return operation;
 }
 
@@ -48,6 +48,7 @@ Operation reduction_in_parts(const void *sendbuf, void *recvbuf, CountOf count_o
   }
   operation.call.receive.buffer = checked_operand(recvbuf, "recvbuf", count_of(comm.rank()), type);
   contribute(operation, sendbuf, recvbuf, total, type);
+  for (Buffer &part : parts.blocks) part.layout = operation.call.send.buffer.layout;
   set_send(operation, std::move(parts));
   return operation;
 }

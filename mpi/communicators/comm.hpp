@@ -5,6 +5,7 @@
 #include "mpi/communicators/group.hpp"
 #include "mpi/environment/attributes.hpp"
 #include "mpi/environment/errhandler.hpp"
+#include "mpi/environment/memory_kinds.hpp"
 #include "mpi/owned_context.hpp"
 
 #include <bitset>
@@ -89,6 +90,7 @@ public:
   std::shared_ptr<const Topology> topology; // Null if it has none.
   std::shared_ptr<SendBuffer> send_buffer;  // Null unless one is attached.
   std::bitset<8> assertions;                // One bit for each "mpi_assert_" hint that is true.
+  MemoryAssertion memory_assertion;
 
 private:
   void require_open() const {

@@ -31,6 +31,7 @@ void comm_set_name(Comm &comm, std::string_view comm_name) {
 
 void comm_set_info(Comm &comm, Info *info) {
   if (info == nullptr) return;
+  comm.memory_assertion.update(info);
   for (std::size_t bit = 0; bit < assertion_keys.size(); ++bit)
     if (const auto holds = info->get_boolean(assertion_keys[bit])) comm.assertions[bit] = *holds;
 }
@@ -39,7 +40,7 @@ Ref<Info> comm_get_info(Comm &comm) {
   Ref<Info> info = make<Info>();
   for (std::size_t bit = 0; bit < assertion_keys.size(); ++bit)
     info->set(assertion_keys[bit], comm.assertions[bit] ? "true" : "false");
-  info->set("mpi_memory_alloc_kinds", memory_alloc_kinds);
+  comm.memory_assertion.describe(*info, comm.group());
   return info;
 }
 

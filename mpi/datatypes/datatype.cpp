@@ -15,6 +15,12 @@ struct Labels {
 Datatype::Datatype() : Object(kind) {}
 Datatype::~Datatype() = default;
 
+const weft_layout &Datatype::device_layout() const {
+  if (!device_layout_)
+    device_layout_ = std::make_unique<layout::Layout>(layout::on_device(map_.layout));
+  return *device_layout_;
+}
+
 void Datatype::define(const TypeMap &map, std::span<const Member> members, const BasicType *basic) {
   map_ = map;
   members_ = members;

@@ -42,6 +42,8 @@ public:
   weft_buffer buffer(const void *base, Count count) const {
     return {const_cast<void *>(base), count, &map_.layout};
   }
+  // The layout of a buffer in a device's memory.
+  const weft_layout &device_layout() const;
   const TypeMap &map() const { return map_; }
   Count size() const { return map_.layout.size; }
   Count extent() const { return map_.layout.extent; }
@@ -79,6 +81,7 @@ private:
   const BasicType *element_ = nullptr;
   Count external_size_ = 0;
   std::unique_ptr<Labels> labels_;
+  mutable std::unique_ptr<layout::Layout> device_layout_;
 };
 
 } // namespace weft::mpi

@@ -2,6 +2,7 @@
 
 #include "framework/memory/reduce.hpp"
 #include "mpi/bounded_memory.hpp"
+#include "mpi/collectives/host_mirror.hpp"
 #include "mpi/datatypes/api.hpp"
 #include "mpi/datatypes/named.hpp"
 
@@ -108,13 +109,25 @@ void op_free(Op &op) {
 }
 
 void reduce_local(const void *in, void *inout, Count count, Datatype &type, Op &op) {
-  for (const auto &[base, name] : {std::pair(in, "inbuf"), {inout, "inoutbuf"}})
-    bounded_memory::require_inside(
-        checked_data(base, count, type, {name, "count", "datatype"}).buffer, name);
+  const auto operand = [&](const void *base, const char *name) {
+    const Buffer buffer = checked_data(base, count, type, {name, "count", "datatype"}).buffer;
+    bounded_memory::require_inside(buffer, name);
+    return buffer;
+  };
+  const std::array operands{operand(in, "inbuf"), operand(inout, "inoutbuf")};
+  const auto &[left, right] = operands;
   const Reduction reduction = op.bind(type);
   if (count > 0 && in == inout && in != MPI_BOTTOM)
     fail(MPI_ERR_BUFFER, "inbuf and inoutbuf are the same buffer");
-  reduction.apply(&reduction, in, inout, inout, count);
+  if (!left.layout->on_device && !right.layout->on_device)
+    return reduction.apply(&reduction, in, inout, inout, count);
+
+  const HostMirror mirror(operands, {&right, 1});
+  mirror.fetch_inputs();
+  mirror.raise_failure(nullptr);
+  combine(reduction, mirror.mirrored(left), mirror.mirrored(right), mirror.mirrored(right));
+  mirror.store_outputs();
+  mirror.raise_failure(nullptr);
 }
 
 } // namespace weft::mpi

@@ -31,20 +31,26 @@ Byte *advance(Byte *buffer, const char *name, Count capacity, Count &position, C
   return buffer + std::exchange(position, position + bytes);
 }
 
+void copy_and_check(const Buffer &to, const Buffer &from) {
+  weft_buffer_copy(&to, &from);
+  raise_device_failure(to);
+  raise_device_failure(from);
+}
+
 } // namespace
 
 Count pack_size(Count count, Datatype &type, Comm &) { return total_bytes(count, type.size()); }
 
 void pack(const Data &data, void *to, Count capacity, Count &position, Comm &comm) {
   const Count bytes = pack_size(data.buffer.count, data.type, comm);
-  weft_pack(&data.buffer, 0, advance(static_cast<char *>(to), "outbuf", capacity, position, bytes),
-            bytes);
+  char *place = advance(static_cast<char *>(to), "outbuf", capacity, position, bytes);
+  copy_and_check(located_bytes(place, bytes), data.buffer);
 }
 
 void unpack(const void *from, Count capacity, Count &position, const Data &data, Comm &comm) {
   const Count bytes = pack_size(data.buffer.count, data.type, comm);
-  weft_unpack(&data.buffer, 0,
-              advance(static_cast<const char *>(from), "inbuf", capacity, position, bytes), bytes);
+  const char *place = advance(static_cast<const char *>(from), "inbuf", capacity, position, bytes);
+  copy_and_check(data.buffer, located_bytes(place, bytes));
 }
 
 Count pack_external_size(std::string_view representation, Count count, Datatype &type) {
@@ -57,15 +63,24 @@ Count pack_external_size(std::string_view representation, Count count, Datatype 
 void pack_external(std::string_view representation, const Data &data, void *to, Count capacity,
                    Count &position) {
   const Count bytes = pack_external_size(representation, data.buffer.count, data.type);
-  external32::pack(data,
-                   advance(static_cast<unsigned char *>(to), "outbuf", capacity, position, bytes));
+  auto *place = advance(static_cast<unsigned char *>(to), "outbuf", capacity, position, bytes);
+  const Buffer packed = located_bytes(place, bytes);
+  const Scratch staging(packed.layout->on_device ? bytes : 0);
+  external32::pack(data, staging.count != 0 ? static_cast<unsigned char *>(staging.base) : place);
+  copy_and_check(packed, staging);
+  raise_device_failure(data.buffer);
 }
 
 void unpack_external(std::string_view representation, const void *from, Count capacity,
                      Count &position, const Data &data) {
   const Count bytes = pack_external_size(representation, data.buffer.count, data.type);
-  external32::unpack(
-      data, advance(static_cast<const unsigned char *>(from), "inbuf", capacity, position, bytes));
+  auto *place =
+      advance(static_cast<const unsigned char *>(from), "inbuf", capacity, position, bytes);
+  const Buffer packed = located_bytes(place, bytes);
+  const Scratch staging(packed.layout->on_device ? bytes : 0);
+  copy_and_check(staging, packed);
+  external32::unpack(data, staging.count != 0 ? static_cast<unsigned char *>(staging.base) : place);
+  raise_device_failure(data.buffer);
 }
 
 } // namespace weft::mpi

@@ -19,5 +19,7 @@ WEFT_SOURCES += \
   %D%/info.hpp \
   %D%/lifetime.cpp \
   %D%/lifetime.hpp \
+  %D%/memory_kinds.cpp \
+  %D%/memory_kinds.hpp \
   %D%/object_name.hpp \
   %D%/services.cpp

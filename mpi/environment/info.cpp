@@ -2,6 +2,7 @@
 
 #include "framework/base/params/text.hpp"
 #include "mpi/environment/api.hpp"
+#include "mpi/environment/memory_kinds.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -102,7 +103,7 @@ Ref<Info> info_create_env(int argc, char *const *argv) {
   char directory[PATH_MAX];
   if (getcwd(directory, sizeof directory) != nullptr) describe("wdir", directory);
   describe("mpi_initial_errhandler", Errhandler::initial_name());
-  describe("mpi_memory_alloc_kinds", memory_alloc_kinds);
+  describe(memory_kinds_key, "mpi,system");
   return info;
 }
 

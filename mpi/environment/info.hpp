@@ -12,9 +12,6 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// The value of the key "mpi_memory_alloc_kinds": what kinds of memory Weft can move.
-inline constexpr std::string_view memory_alloc_kinds = "mpi,system";
-
 // Keys and values. No key occurs twice, and keys stay in the order in which they were first set.
 class Info : public Object {
 public:

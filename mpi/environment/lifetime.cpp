@@ -7,6 +7,7 @@
 #include "mpi/dynamic/lifetime.hpp"
 #include "mpi/environment/api.hpp"
 #include "mpi/environment/clients.hpp"
+#include "mpi/environment/memory_kinds.hpp"
 #include "mpi/tools/lifetime.hpp"
 
 #include <atomic>
@@ -42,6 +43,8 @@ void describe_launch(const int *argc, char **const *argv, const char *level_name
   for (const auto &[key, value] : command->entries()) environment.set(key, value);
   environment.set("maxprocs", std::to_string(instance::job().size));
   environment.set("thread_level", level_name);
+  if (const std::string kinds = requested_memory_kinds(); !kinds.empty())
+    environment.set(memory_kinds_key, kinds);
 }
 
 // Deletes the attributes of the predefined communicators. Their callbacks are how libraries learn

@@ -76,6 +76,7 @@ Ref<File> file_open(Comm &comm, const char *name, int mode, Info *info) {
   const Ref<File> file = unopened_file(comm, name, mode);
   file->agree_on("amode", [mode] { return checked_mode(mode); });
   file->open(hints_of(info));
+  file->comm().memory_assertion.update(info);
   if ((mode & MPI_MODE_APPEND) != 0) move_pointers_to_end(*file);
   return file;
 }
@@ -145,6 +146,7 @@ Count file_get_type_extent(File &file, Datatype &type) {
 }
 
 void file_set_info(File &file, Info *info) {
+  file.comm().memory_assertion.update(info);
   const std::vector<weft_hint> hints = hints_of(info);
   file.io().set_hints(file.opened(), hints.data(), hints.size());
 }
@@ -152,7 +154,7 @@ void file_set_info(File &file, Info *info) {
 Ref<Info> file_get_info(File &file) {
   Ref<Info> info = make<Info>();
   if (file.name().size() < MPI_MAX_INFO_VAL) info->set("filename", file.name());
-  info->set("mpi_memory_alloc_kinds", memory_alloc_kinds);
+  file.comm().memory_assertion.describe(*info, file.comm().group());
   file.io().get_hints(
       file.opened(),
       [](void *all, weft_hint hint) { static_cast<Info *>(all)->set(hint.key, hint.value); },

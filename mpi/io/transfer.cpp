@@ -7,11 +7,11 @@
 namespace weft::mpi {
 namespace {
 
-const Param<Bytes> conversion_size{
-    "mpi_conversion_size",
-    8_MiB,
-    "Most data that a file access holds in converted form, except in atomic mode.",
-    {.minimum = 1}};
+const Param<Bytes> conversion_size{"mpi_conversion_size",
+                                   8_MiB,
+                                   "Most data that a file access holds in converted form, or "
+                                   "stages for a device, except in atomic mode.",
+                                   {.minimum = 1}};
 
 } // namespace
 
@@ -37,7 +37,7 @@ template <class Check> void FileTransfer::checking(Check check) {
 }
 
 FileTransfer::FileTransfer(File &file, Access access, const Data &data)
-    : Request(Ref<File>(file)), file_(file), view_(file.view), type_(data.type),
+    : Request(Ref<File>(file)), file_(file), view_(file.view), type_(data.type), data_(data.buffer),
       left_(static_cast<Count>(size_of(data.buffer))), part_{.struct_size = sizeof part_,
                                                              .file = file.opened(),
                                                              .buffer = data.buffer,
@@ -105,10 +105,24 @@ void FileTransfer::prepare_part() {
   if (left_ == 0 || conversion_) part_.buffer = bytes(nullptr, 0);
   if (left_ > 0 && conversion_)
     noting_failure([this] {
-      part_.buffer = part_.writes ? conversion_->encode_part() : conversion_->room_for_part();
+      const Buffer part = part_.writes ? conversion_->encode_part() : conversion_->room_for_part();
+      raise_device_failure(data_);
+      part_.buffer = part;
     });
+  else if (left_ > 0 && data_.layout->on_device)
+    stage_part();
   left_ -= static_cast<Count>(size_of(part_.buffer));
   part_.more = left_ > 0;
+}
+
+void FileTransfer::stage_part() {
+  part_.buffer = bytes(nullptr, 0);
+  noting_failure([this] {
+    staging_.resize(part_.atomic ? left_ : std::min<Count>(left_, *conversion_size));
+    if (part_.writes) weft_pack(&data_, moved_bytes_, staging_.data(), staging_.size());
+    raise_device_failure(data_);
+    part_.buffer = bytes(staging_.data(), staging_.size());
+  });
 }
 
 // Takes the result of a part, and returns whether another part follows.
@@ -120,11 +134,14 @@ bool FileTransfer::conclude_part() {
     if (part_.writes) failure_ = io_failure(EIO, "write all the data to", file_.name());
   }
   if (!conversion_) {
+    if (!staging_.empty() && !part_.writes)
+      weft_unpack(&data_, moved_bytes_, staging_.data(), part_.moved);
     moved_bytes_ += part_.moved;
   } else if (!failure_ && part_.error.number == 0) {
     if (!part_.writes) noting_failure([this] { conversion_->decode_part(part_.moved); });
     if (!failure_) moved_bytes_ = conversion_->native_bytes();
   }
+  noting_failure([this] { raise_device_failure(data_); });
   if (part_.error.number != 0) {
     failure_ = file_.failure(part_.error, part_.writes ? "write to" : "read from");
     return false;
@@ -134,6 +151,7 @@ bool FileTransfer::conclude_part() {
 
 void FileTransfer::finish() {
   conversion_.reset();
+  staging_ = {};
   converts_by_program_.reset();
   file_.pending_transfers.erase(this);
   if (failure_ && failure_matters_) file_.unreported.add(this, *failure_);

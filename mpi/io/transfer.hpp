@@ -8,9 +8,9 @@ namespace weft::mpi {
 
 // One read or write of the program, whether blocking, nonblocking or split.
 //
-// Data that need converting go to the component in parts, one after the other, so that they take
-// little memory. In a collective transfer, a member that has finished or failed goes on with empty
-// parts for as long as another has more.
+// Data that need converting, or are on a device, go to the component in parts, one after the other,
+// so that they take little memory. In a collective transfer, a member that has finished or failed
+// goes on with empty parts for as long as another has more.
 class FileTransfer final : public Request {
 public:
   // The constructor and `aim_at` check the arguments, and move no data. A mistake that the other
@@ -36,6 +36,7 @@ private:
   void measure(const Data &data);
   void proceed();
   void prepare_part();
+  void stage_part();
   bool conclude_part();
   void finish();
   template <class Work> void noting_failure(Work work);
@@ -44,7 +45,9 @@ private:
   File &file_;
   std::shared_ptr<const View> view_;
   Ref<Datatype> type_;
+  Buffer data_;
   std::optional<Conversion> conversion_;
+  std::vector<std::byte> staging_; // A part of the data, if they are on a device and not converted.
   std::optional<progress::async::ProgramCodeInTasks> converts_by_program_;
   Count etypes_ = 0;
   Count left_;            // Bytes of the file that the component has not been handed yet.

@@ -39,6 +39,12 @@ public:
 
   void launch(Win &win, weft_rma rma) {
     rma.completion = this;
+    if (rma.compare != nullptr) {
+      const Buffer compared = located_bytes(rma.compare, static_cast<Count>(rma.size));
+      weft_pack(&compared, 0, compared_.data(), rma.size);
+      raise_device_failure(compared);
+      rma.compare = compared_.data();
+    }
     begin();
     if (win.start(rma) == WEFT_PENDING) return;
     std::atomic_thread_fence(std::memory_order_acquire); // A get's loads precede all that follows.
@@ -51,6 +57,7 @@ public:
 
   void report(MPI_Status *status) override {
     Request::report(status);
+    static_cast<Win *>(owner())->raise_device_failure(owner());
     if (result != WEFT_OK)
       throw Error(MPI_ERR_RMA_RANGE,
                   fmt::format("the access is to memory that rank {} has not attached", rank_),
@@ -63,6 +70,7 @@ private:
   }
 
   Types types_;
+  std::array<std::byte, 16> compared_{}; // The program's own may be on a device.
   int rank_;
   weft_peer peer_;
 };
@@ -130,7 +138,8 @@ template <class Start>
   aim(
       win, target, action, [&](const weft_rma &rma) __attribute__((always_inline)) {
         if (target.type.is_predefined() && action.origin_type.is_predefined() &&
-            action.result_type.is_predefined()) [[likely]]
+            action.result_type.is_predefined() &&
+            (action.compare == nullptr || !device::may_be_in_use())) [[likely]]
           win.start(rma);
         else
           launch(win, rma, target.type, action.origin_type, action.result_type);
@@ -233,8 +242,8 @@ Action fetching(const LaterData &origin, const Data &result, const Target &targe
   not_null(result, "result_addr", MPI_ERR_BUFFER);
   Datatype &type = target.type;
   start_access(win, target,
-               {WEFT_RMA_UPDATE, target.size(), type, type, type.buffer(origin, 1),
-                type.buffer(result, 1), &arithmetic, compare});
+               {WEFT_RMA_UPDATE, target.size(), type, type, located(origin, 1, type),
+                located(result, 1, type), &arithmetic, compare});
 }
 
 [[gnu::noinline]] void start_copy(weft_rma_kind kind, const Data &own, int rank, Count disp,

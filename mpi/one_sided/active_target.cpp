@@ -58,6 +58,7 @@ void win_fence(int assertions, Win &win) {
   win.require_unposted();
   win.epoch = {(assertions & MPI_MODE_NOSUCCEED) != 0 ? Epoch::Kind::none : Epoch::Kind::fence};
   if (!win.fence_by_component()) flush_and(win, [&win] { win.barrier(); });
+  win.raise_device_failure();
 }
 
 void win_post(Group &group, int assertions, Win &win) {
@@ -84,16 +85,19 @@ void win_complete(Win &win) {
   for (const int rank : ending.targets) win.members()[rank].claim = Win::Claim::none;
   ending.wait_for_posts();
   flush_and(win, [&] { wait_for(notify(win.completions(), ending.targets)); });
+  win.raise_device_failure();
 }
 
 void win_wait(Win &win) {
   end_of_exposure(win).wait();
   win.exposure.reset();
+  win.raise_device_failure();
 }
 
 bool win_test(Win &win) {
   const bool ended = end_of_exposure(win).test();
   if (ended) win.exposure.reset();
+  win.raise_device_failure();
   return ended;
 }
 

@@ -15,6 +15,7 @@ struct Proposal {
   std::uint64_t alignment;
   std::uint64_t components; // Their fingerprint.
   std::uint32_t noncontiguous, lacks_memory;
+  std::uint64_t is_on_device;
 };
 
 void check(const Proposal &proposal, std::size_t rank) {
@@ -36,7 +37,9 @@ Ref<Win> make_window(int flavor, void *base, Count size, Count disp_unit, Info *
                      .alignment = hints.alignment,
                      .components = components.fingerprint(),
                      .noncontiguous = hints.noncontiguous,
-                     .lacks_memory = flavor == MPI_WIN_FLAVOR_CREATE && !base && size > 0};
+                     .lacks_memory = flavor == MPI_WIN_FLAVOR_CREATE && !base && size > 0,
+                     .is_on_device =
+                         located_bytes(base, base != nullptr ? size : 0).layout->on_device};
   const Ref<Comm> own_comm = make_child(comm, draw_ids(comm), comm.group());
   const std::vector<Proposal> proposals = gather_from_all(comm.collectives().reserve(), own);
 
@@ -50,8 +53,9 @@ Ref<Win> make_window(int flavor, void *base, Count size, Count disp_unit, Info *
     hints.noncontiguous &= proposal.noncontiguous != 0;
   }
   components.require_same(comm, fingerprints);
+  own_comm->memory_assertion.update(info);
   Ref<Win> win = make<Win>(own_comm, flavor, std::move(members), hints);
-  win->open(base);
+  win->open(base, std::ranges::any_of(proposals, &Proposal::is_on_device));
   return win;
 }
 
@@ -86,6 +90,7 @@ Ref<Win> win_create_dynamic(Info *info, Comm &comm) {
 void win_attach(Win &win, void *base, Count size) {
   require_dynamic(win);
   if (not_negative(size, "size", MPI_ERR_SIZE) > 0) not_null(base, "base", MPI_ERR_BASE);
+  win.note_memory(located_bytes(base, size));
   if (win.attach(base, size) != WEFT_OK) fail(MPI_ERR_RMA_ATTACH, "{}", weft_last_error());
 }
 

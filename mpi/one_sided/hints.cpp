@@ -60,7 +60,6 @@ void WinHints::update(const Info *info) {
 
 Ref<Info> WinHints::as_info(int flavor) const {
   Ref<Info> info = make<Info>(promises);
-  info->set("mpi_memory_alloc_kinds", memory_alloc_kinds);
   if (flavor == MPI_WIN_FLAVOR_ALLOCATE)
     info->set("mpi_minimum_memory_alignment", std::to_string(alignment));
   if (flavor == MPI_WIN_FLAVOR_SHARED)

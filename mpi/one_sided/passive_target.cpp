@@ -31,14 +31,14 @@ void count_unlock(Epoch &epoch) {
   const Win::Member &member = win.member(rank, "rank");
   if (win.epoch.kind != Epoch::Kind::lock_all && !is_locked(member)) fail_unlocked(rank);
   win.make_progress_now_and_then();
-  require_in_range(win.flush(rank, locally));
+  require_success(win, win.flush(rank, locally));
 }
 
 void flush_all(Win &win, bool locally) {
   if (win.epoch.kind != Epoch::Kind::lock_all && win.epoch.kind != Epoch::Kind::locks)
     fail(MPI_ERR_RMA_SYNC, "no rank is locked: call MPI_Win_lock or MPI_Win_lock_all first");
   win.make_progress_now_and_then();
-  require_in_range(win.flush(WEFT_ALL_RANKS, locally));
+  require_success(win, win.flush(WEFT_ALL_RANKS, locally));
 }
 
 } // namespace
@@ -70,7 +70,7 @@ void win_unlock(int rank, Win &win) {
   const weft_result flushed = member.claim == Claim::locked ? win.unlock(rank) : win.flush(rank);
   member.claim = Claim::none;
   count_unlock(win.epoch);
-  require_in_range(flushed);
+  require_success(win, flushed);
   win.make_progress_now_and_then();
 }
 
@@ -89,7 +89,7 @@ void win_unlock_all(Win &win) {
   const weft_result flushed =
       win.epoch.unchecked ? win.flush(WEFT_ALL_RANKS) : win.unlock(WEFT_ALL_RANKS);
   win.epoch = {};
-  require_in_range(flushed);
+  require_success(win, flushed);
   win.make_progress_now_and_then();
 }
 
@@ -101,6 +101,7 @@ void win_flush_local_all(Win &win) { flush_all(win, true); }
 void win_sync(Win &win) {
   win.make_progress_now_and_then();
   std::atomic_thread_fence(std::memory_order_seq_cst);
+  win.raise_device_failure();
 }
 
 } // namespace weft::mpi

@@ -35,9 +35,16 @@ void win_set_name(Win &win, std::string_view win_name) {
   if (!win.name.empty()) win.comm().set_name("window " + win.name);
 }
 
-Ref<Info> win_get_info(Win &win) { return win.hints.as_info(win.flavor()); }
+Ref<Info> win_get_info(Win &win) {
+  Ref<Info> info = win.hints.as_info(win.flavor());
+  win.comm().memory_assertion.describe(*info, win.comm().group());
+  return info;
+}
 
-void win_set_info(Win &win, Info *info) { win.hints.update(info); }
+void win_set_info(Win &win, Info *info) {
+  win.hints.update(info);
+  win.comm().memory_assertion.update(info);
+}
 
 int win_create_keyval(AttributeCopy copy, AttributeDelete remove, void *extra_state) {
   return create_keyval(Kind::win, copy, remove, extra_state);

@@ -54,7 +54,7 @@ Win::Win(Ref<Comm> comm, int flavor, std::vector<Member> members, const WinHints
   comm_->set_name("an unnamed window");
 }
 
-void Win::open(void *base) {
+void Win::open(void *base, bool any_is_on_device) {
   bases_[comm_->rank()] = base;
   window_ = {.struct_size = sizeof window_,
              .id = comm_->context()->id,
@@ -67,7 +67,7 @@ void Win::open(void *base) {
              .contiguous = flavor_ == MPI_WIN_FLAVOR_SHARED && !hints.noncontiguous,
              .bases = bases_.data(),
              .find_arithmetic = find_arithmetic};
-  const weft_result own = choose_component();
+  const weft_result own = choose_component(any_is_on_device);
   const std::string cause = own == WEFT_OK ? "" : weft_last_error();
 
   const std::optional<int> failed = first_to_fail(*comm_, own);
@@ -76,17 +76,37 @@ void Win::open(void *base) {
     osc_.close(state_);
     fail(MPI_ERR_NO_MEM, "rank {} has no memory for its part of the window", *failed);
   }
+  if (flavor_ == MPI_WIN_FLAVOR_CREATE)
+    note_memory(located_bytes(base, members_[comm_->rank()].size));
   if ((osc_.flags & WEFT_OSC_BORROWS_LOCKS) != 0 && member_count_ > 1)
     borrowed_locks_ = BorrowedLocks::open(window_, *comm_);
 }
 
-weft_result Win::choose_component() {
+void Win::note_memory(const Buffer &memory) {
+  if (!memory.layout->on_device) return;
+  if ((osc_.flags & WEFT_OSC_DEVICE_MEMORY) == 0)
+    fail(MPI_ERR_RMA_ATTACH,
+         "base is on a device, and this window's osc component takes no such memory");
+  device_memory_.include(device::Span::of(memory));
+}
+
+void Win::note_buffers(const weft_rma &rma) {
+  for (const Buffer &buffer : {rma.origin, rma.result})
+    if (buffer.layout != nullptr && buffer.layout->on_device)
+      device_memory_.include(device::Span::of(buffer));
+}
+
+weft_result Win::choose_component(bool any_is_on_device) {
   Collectives &collectives = comm_->collectives();
   std::string refusals;
   for (const loader::Component *component : loader::in_use("osc")) {
     osc_ = component->interface<weft_osc>();
     if (flavor_ == MPI_WIN_FLAVOR_DYNAMIC && osc_.attach == nullptr) {
       refusals += fmt::format("; {}: it lacks the functions attach and detach", component->name);
+      continue;
+    }
+    if (any_is_on_device && (osc_.flags & WEFT_OSC_DEVICE_MEMORY) == 0) {
+      refusals += fmt::format("; {}: it takes no memory on a device", component->name);
       continue;
     }
     const weft_result result =

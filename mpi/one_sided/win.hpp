@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mpi/communicators/comm.hpp"
+#include "mpi/device_memory.hpp"
 #include "mpi/error.hpp"
 #include "mpi/one_sided/borrowed_locks.hpp"
 #include "mpi/one_sided/hints.hpp"
@@ -48,7 +49,7 @@ public:
 
   // Both are collective, and fail on all members or none. `base` is this process's memory, if the
   // program supplies it.
-  void open(void *base);
+  void open(void *base, bool any_is_on_device);
   void close();
 
   Comm &comm() const { return *comm_; }
@@ -76,12 +77,20 @@ public:
     since_flush_ |= what == WEFT_RMA_GET ? direct_gets : anything_else;
     if (what == WEFT_RMA_PUT) polling_.note_work();
   }
+  // Call this for memory that the window exposes. Fails if the component cannot serve its kind.
+  void note_memory(const Buffer &memory);
+  // Throws an Error if a copy has failed, from or to a device's memory that this window has used.
+  void raise_device_failure(Object *on = nullptr) const {
+    if (!device_memory_.empty()) [[unlikely]]
+      mpi::raise_device_failure(device_memory_, on);
+  }
   void make_progress_now_and_then() { polling_.count_call(*comm_); }
 
   // This and the functions below call those of the same names in weft_osc.
   weft_result start(const weft_rma &rma) {
     since_flush_ |= anything_else;
     if (rma.result.layout == nullptr) polling_.note_work();
+    if (device::may_be_in_use()) note_buffers(rma);
     if (borrowed_locks_) borrowed_locks_->require(rma.rank);
     return osc_.start(state_, &rma);
   }
@@ -122,13 +131,15 @@ public:
 private:
   [[noreturn, gnu::cold]] void fail_rank(int rank, const char *name) const;
   void take_up_epoch(const Member &target);
-  weft_result choose_component();
+  weft_result choose_component(bool any_is_on_device);
+  void note_buffers(const weft_rma &rma);
 
   Ref<Comm> comm_;
   int flavor_;
   static constexpr unsigned direct_gets = 1, anything_else = 2;
   unsigned since_flush_ = 0;
   Polling polling_;
+  device::Span device_memory_; // Includes all that the window has exposed or accessed from.
   int post_tag_, completion_tag_;
   unsigned member_count_;
   std::vector<Member> members_;
@@ -144,8 +155,9 @@ private:
 void require_known_assertions(int assertions);
 
 // Raises what a flush or an unlock has reported.
-inline void require_in_range(weft_result flushed) {
+inline void require_success(const Win &win, weft_result flushed) {
   if (flushed != WEFT_OK) fail(MPI_ERR_RMA_RANGE, "{}", weft_last_error());
+  win.raise_device_failure();
 }
 
 } // namespace weft::mpi

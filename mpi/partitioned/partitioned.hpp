@@ -32,6 +32,10 @@ class PartitionedRequest : public Request {
 public:
   void needs(weft_need_visitor visit, void *context) override;
   void abandon() override;
+  void report(MPI_Status *status) override {
+    Request::report(status);
+    raise_device_failure(buffer_, owner());
+  }
 
 protected:
   PartitionedRequest(weft_transfer_kind kind, const void *base, int partitions, Count count,

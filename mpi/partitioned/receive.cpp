@@ -16,6 +16,7 @@ public:
   }
 
   void report(MPI_Status *status) override {
+    PartitionedRequest::report(status);
     set_status(status, plan_transfer().matched_rank, plan_transfer().matched_tag,
                std::min(plan_.total_bytes, buffer_bytes()));
     if (plan_.total_bytes > buffer_bytes())

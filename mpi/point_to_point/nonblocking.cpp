@@ -29,7 +29,7 @@ public:
                   Life life)
       : Request(comm, life), type_(data.type),
         transfer_(*this, kind, data.buffer, rank, tag, comm.context()) {
-    ends_plainly_ = true;
+    ends_plainly_ = !data.buffer.layout->on_device;
   }
   TransferRequest(const Data &data, const Message &message)
       : Request(message.comm), type_(data.type), transfer_(*this, data.buffer, message) {

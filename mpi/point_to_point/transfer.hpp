@@ -69,9 +69,10 @@ public:
     if (pending()) visit(visitor, {this, rank < 0 ? -1 : context->peers[rank]});
   }
 
-  // Fills in the status of a transfer that is over. A truncated one throws an Error for `on`'s
+  // Fills in the status of a transfer that is over. One that has failed throws an Error for `on`'s
   // handler.
   void report(MPI_Status *status, Object *on) const {
+    if (kind != WEFT_PROBE) raise_device_failure(buffer, on);
     if (result != WEFT_OK) [[unlikely]]
       report_failure(status, on);
     else if (kind == WEFT_RECEIVE || kind == WEFT_PROBE)

@@ -17,6 +17,7 @@ public:
   explicit Session(Errhandler &errhandler) : ErrorSource(kind, errhandler) {}
 
   std::shared_ptr<SendBuffer> send_buffer; // Null unless one is attached.
+  std::string requested_memory_kinds;
 };
 
 // session.cpp

@@ -1,5 +1,6 @@
 #include "framework/progress/sharing.hpp"
 #include "mpi/environment/clients.hpp"
+#include "mpi/environment/memory_kinds.hpp"
 #include "mpi/sessions/api.hpp"
 #include "mpi/sessions/process_sets.hpp"
 #include "mpi/tools/lifetime.hpp"
@@ -34,6 +35,7 @@ Ref<Session> session_init(Info *info, Errhandler &errhandler) {
   errhandler.require_suits(Kind::session);
   Ref<Session> session = make<Session>(errhandler);
   add_client(session.get(), many_threads);
+  session->requested_memory_kinds = requested_memory_kinds(info);
   return session;
 }
 
@@ -45,11 +47,11 @@ void session_finalize(Session &session) {
   drop_client(&session);
 }
 
-Ref<Info> session_get_info(Session & /*session*/) {
+Ref<Info> session_get_info(Session &session) {
   Ref<Info> info = make<Info>();
   info->set("thread_level",
             progress::admits_threads() ? "MPI_THREAD_MULTIPLE" : "MPI_THREAD_SINGLE");
-  info->set("mpi_memory_alloc_kinds", memory_alloc_kinds);
+  info->set(memory_kinds_key, supported_memory_kinds(session.requested_memory_kinds));
   return info;
 }
 

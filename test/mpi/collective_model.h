@@ -89,11 +89,30 @@ static inline void make_types_and_operations(void) {
 struct area {
   enum layout layout;
   uint32_t *memory, *image;
+  uint32_t *passed; // To MPI: `memory`, or its twin on a device.
+  int twins_memory;
   size_t length, defined_length;
   int first_words[MOST_RANKS];
   int counts[MOST_RANKS], displacements[MOST_RANKS], offsets[MOST_RANKS];
   MPI_Datatype types[MOST_RANKS];
 };
+
+#ifdef BUFFERS_ON_DEVICE // See test/gpu/on_device.h.
+static inline void make_twin_of(struct area *area) {
+  area->twins_memory = next_kind_of_memory();
+  area->passed = allocate_in(area->twins_memory, area->length * sizeof(uint32_t));
+}
+static inline void synchronise(const struct area *area, uint32_t *to, const uint32_t *from) {
+  copy_with(area->twins_memory, to, from, area->length * sizeof(uint32_t));
+}
+static inline void free_twin_of(const struct area *area) {
+  free_in(area->twins_memory, area->passed);
+}
+#else
+static inline void make_twin_of(struct area *area) { area->passed = area->memory; }
+#define synchronise(area, to, from) ((void)0)
+#define free_twin_of(area) ((void)0)
+#endif
 
 struct call {
   struct trial trial;
@@ -162,6 +181,7 @@ static inline void lay_out(const struct call *call, struct area *area, int block
   area->length = area->defined_length = place_of(area->layout, end) + 4;
   area->memory = malloc(2 * area->length * sizeof(uint32_t));
   area->image = area->memory + area->length;
+  make_twin_of(area);
 }
 
 static inline int words_in(const struct area *area, int block) {
@@ -234,6 +254,8 @@ static inline void fill(struct call *call) {
   memset(call->receive.memory, UNTOUCHED & 0xff, 2 * call->receive.length * sizeof(uint32_t));
   (is_reduction(call->trial.kind) ? model_reduction : model_movement)(call);
   memcpy(call->send.image, call->send.memory, call->send.length * sizeof(uint32_t));
+  synchronise(&call->send, call->send.passed, call->send.memory);
+  synchronise(&call->receive, call->receive.passed, call->receive.memory);
 }
 
 static inline void choose_root(struct call *call) {
@@ -299,8 +321,8 @@ static inline int issue(struct call *call) { // NOLINT(readability-function-cogn
   const struct area *s = &call->send;
   const struct area *r = &call->receive;
   const bool keeps_own = call->trial.in_place && scatters(call->trial.kind);
-  const void *from = call->trial.in_place && !keeps_own ? MPI_IN_PLACE : s->memory;
-  void *to = keeps_own ? MPI_IN_PLACE : r->memory;
+  const void *from = call->trial.in_place && !keeps_own ? MPI_IN_PLACE : s->passed;
+  void *to = keeps_own ? MPI_IN_PLACE : r->passed;
   MPI_Op op = operations[call->trial.flavour];
   const int root = call->root_argument;
 #define CALL(...) IN_FORM(call->trial.form, &call->request, __VA_ARGS__, call->comm)
@@ -336,6 +358,7 @@ static inline int issue(struct call *call) { // NOLINT(readability-function-cogn
 
 static inline void verify_area(const struct call *call, const struct area *area, const char *name) {
   const struct trial *trial = &call->trial;
+  synchronise(area, area->memory, area->passed);
   for (size_t at = 0; at < area->defined_length; ++at)
     if (area->memory[at] != area->image[at])
       FAIL("%s at rank %d of %d (form %d, flavour %d, in place %d, words %d, salt %d): "
@@ -352,6 +375,8 @@ static inline void verify(const struct call *call) {
 static inline void release(struct call *call) {
   if (call->trial.form == PERSISTENT) MPI_Request_free(&call->request);
   CHECK_EQ(call->request, MPI_REQUEST_NULL);
+  free_twin_of(&call->send);
+  free_twin_of(&call->receive);
   free(call->send.memory);
   free(call->receive.memory);
   free(call);

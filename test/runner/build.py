@@ -55,7 +55,7 @@ class Build:
         """Compiles with the installed mpicc or mpicxx, unless an earlier run's result holds."""
         wrapper = mpicc or self.prefix / "bin" / ("mpicc" if source.suffix == ".c" else "mpicxx")
         command = [str(wrapper), *CFLAGS, *self.cflags, str(source), *flags, "-lm"]
-        headers = {*source.parent.glob("*.h"), *(SOURCE / "test/mpi").glob("*.h")}
+        headers = {*source.parent.glob("*.h"), *(SOURCE / "test").glob("*/*.h")}
         digest = hashlib.sha256(repr(command).encode())
         for path in (source, self.prefix / "include/mpi.h", *sorted(headers)):
             digest.update(path.read_bytes())

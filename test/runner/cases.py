@@ -92,14 +92,16 @@ class MpiOptions:
 
 
 class MpiCase(Case):
-    def __init__(self, *, case: str, options: MpiOptions, ranks: int, transport: str,
+    def __init__(self, *, source: Path, case: str, options: MpiOptions, ranks: int, transport: str,
                  **node: Any) -> None:
         super().__init__(**node)
+        self.source = source
+        self.environment: dict[str, str] = {}
         self.case, self.options, self.ranks, self.transport = case, options, ranks, transport
 
     def setup(self) -> None:
         """Compiles, so that --setup-only readies the programs for a slower machine."""
-        self.program = self.config.stash[BUILD].compile(self.path, mpicc=self.config.option.mpicc)
+        self.program = self.config.stash[BUILD].compile(self.source, mpicc=self.config.option.mpicc)
 
     def run_in(self, sandbox: Sandbox, build: Build) -> None:
         params = dict(setting.split("=", 1) for setting in self.options.params.split())
@@ -109,7 +111,8 @@ class MpiCase(Case):
         divisor = self.options.network_divisor if self.transport != "sm" else 1
         job = sandbox.start(command, memory_mib=self.options.memory_mib,
                             env={"TEST_SCALE_DOWN": max(divisor, self.config.option.scale_down),
-                                 "TEST_WIRE_TIME_US": WIRE_TIME_US[self.transport]})
+                                 "TEST_WIRE_TIME_US": WIRE_TIME_US[self.transport],
+                                 **self.environment})
         result = job.wait(self.options.timeout_s, check=True)
         if any(f"rank {rank} finished" not in result.stdout for rank in range(self.ranks)):
             job.fail("not every rank finished")
@@ -122,14 +125,21 @@ class MpiCase(Case):
 
 
 class MpiFile(pytest.File):
+    case_type = MpiCase
+
     def collect(self) -> Iterator[MpiCase]:
-        for case, text in MPI_CASE.findall(self.path.read_text()):
+        return self.cases_in(self.path)
+
+    def cases_in(self, source: Path, left_out: str = "^$") -> Iterator[MpiCase]:
+        for case, text in MPI_CASE.findall(source.read_text()):
+            if re.search(left_out, case):
+                continue
             options = MpiOptions.parse(text)
             transports = [name for name in self.config.option.transports.split(",")
                           if not options.transports or name in options.transports.split()]
             for ranks in map(int, options.ranks.split()):
                 # A lone rank uses no transport, so one run says it all.
                 for transport in transports[:1] if ranks == 1 else transports:
-                    yield MpiCase.from_parent(
-                        self, name=f"{case}[{transport}-{ranks}]", case=case, options=options,
-                        ranks=ranks, transport=transport)
+                    yield self.case_type.from_parent(
+                        self, name=f"{case}[{transport}-{ranks}]", source=source, case=case,
+                        options=options, ranks=ranks, transport=transport)

@@ -18,7 +18,8 @@ check_PROGRAMS += %D%/progress_test
 check_PROGRAMS += %D%/layout_test
 %C%_layout_test_SOURCES = %D%/layout_test.cpp
 %C%_layout_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
-%C%_layout_test_LDADD = framework/memory/libmemory.la $(GTEST_LIBS)
+%C%_layout_test_LDFLAGS = -no-install
+%C%_layout_test_LDADD = framework/memory/libmemory.la libweft.la $(GTEST_LIBS)
 check_PROGRAMS += %D%/pml_test
 %C%_pml_test_SOURCES = %D%/endpoint_test.cpp %D%/pml/network.hpp %D%/pml/reference_matcher.hpp \
   %D%/pml/simulation_test.cpp %D%/pml/structures_test.cpp %D%/pml/world.cpp %D%/pml/world.hpp

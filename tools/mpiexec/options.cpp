@@ -119,6 +119,11 @@ constexpr std::array flags{
          [](Parser &p) {
            p.options.parameters.pairs.push_back({"mpi_summary", "true"});
          }},
+    Flag{"--memory-alloc-kinds -mpi_memory_alloc_kinds", "LIST",
+         "ask for kinds of memory, such as cuda",
+         [](Parser &p) {
+           p.options.parameters.pairs.push_back({"mpi_memory_alloc_kinds", p.value()});
+         }},
     Flag{"--timeout", "90|10min", "then print what each rank is doing, and end the job",
          [](Parser &p) { p.options.timeout = parse_timeout(p.value()); }},
 

@@ -29,15 +29,17 @@ std::string describe_traits() {
 }
 
 std::string describe_components(const std::vector<const Component *> &components) {
+  std::size_t kind_width = 4;
   std::size_t name_width = 4;
   std::size_t version_width = 7;
   for (const Component *component : components) {
+    kind_width = std::max(kind_width, component->kind.size());
     name_width = std::max(name_width, component->name.size());
     version_width = std::max(version_width, version_of(*component).size());
   }
   const auto columns = [&](const params::Texts &cells) {
-    return fmt::format("{:<4}  {:<{}}  {:<{}}  {:>8}  {:<6}  ", cells[0], cells[1], name_width,
-                       cells[2], version_width, cells[3], cells[4]);
+    return fmt::format("{:<{}}  {:<{}}  {:<{}}  {:>8}  {:<6}  ", cells[0], kind_width, cells[1],
+                       name_width, cells[2], version_width, cells[3], cells[4]);
   };
   std::string text =
       wrap(columns({"Kind", "Name", "Version", "Priority", "Usable"}), "What it is, or why not");

@@ -2,6 +2,7 @@
 
 #include "framework/base/params/text.hpp"
 
+#include <weft/accelerator.h>
 #include <weft/boot.h>
 #include <weft/btl.h>
 #include <weft/coll.h>
@@ -58,6 +59,15 @@ std::vector<Function> required_of(const weft_io &table) {
           WEFT_REQUIRED(reserve),       WEFT_REQUIRED(sync)};
 }
 
+std::vector<Function> required_of(const weft_accelerator &table) {
+  std::vector<Function> functions{WEFT_REQUIRED(owns), WEFT_REQUIRED(start_copy),
+                                  WEFT_REQUIRED(finish_copy), WEFT_REQUIRED(pin)};
+  if (table.map != nullptr)
+    functions.insert(functions.end(), {WEFT_REQUIRED(allocation_of),
+                                       WEFT_REQUIRED(export_allocation), WEFT_REQUIRED(unmap)});
+  return functions;
+}
+
 #undef WEFT_REQUIRED
 
 template <class Interface> void require(const Component &component) {
@@ -84,6 +94,7 @@ void require_functions(const Component &component) {
   if (component.kind == "coll") require<weft_coll>(component);
   if (component.kind == "osc") require<weft_osc>(component);
   if (component.kind == "io") require<weft_io>(component);
+  if (component.kind == "accelerator") require<weft_accelerator>(component);
 }
 
 } // namespace weft::loader

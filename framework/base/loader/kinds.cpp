@@ -26,9 +26,13 @@ constexpr ParamRules live{.live = true};
   }
 
 const Kind all_kinds[] = {
-    WEFT_KIND("boot", "launcher interfaces"), WEFT_KIND("pml", "matching layers"),
-    WEFT_KIND("btl", "transports"),           WEFT_KIND("coll", "collective components"),
-    WEFT_KIND("osc", "one-sided components"), WEFT_KIND("io", "file components"),
+    WEFT_KIND("boot", "launcher interfaces"),
+    WEFT_KIND("pml", "matching layers"),
+    WEFT_KIND("btl", "transports"),
+    WEFT_KIND("coll", "collective components"),
+    WEFT_KIND("osc", "one-sided components"),
+    WEFT_KIND("io", "file components"),
+    WEFT_KIND("accelerator", "components for the memory of GPUs"),
 };
 
 } // namespace

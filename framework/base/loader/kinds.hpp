@@ -11,6 +11,9 @@ struct Kind {
   std::string_view name;
   Param<List> selection;
   Param<int> verbosity;
+
+  // Whether a job can do without any component of this kind.
+  bool is_optional() const { return name == "accelerator"; }
 };
 
 std::span<const Kind> kinds();

@@ -1,6 +1,7 @@
 #include "framework/base/loader/loader.hpp"
 
 #include "framework/base/loader/kinds.hpp"
+#include "framework/base/loader/loaded_libraries.hpp"
 #include "framework/base/loader/selection.hpp"
 #include "framework/base/params/params.hpp"
 
@@ -33,7 +34,7 @@ template <class Pointer> void sort_by_priority(std::vector<Pointer> &components)
 // Why the job need not load the component. Empty if one of its WEFT_LOAD_ONLY_IF conditions holds.
 // An unknown condition, from a later Weft, is taken to hold.
 std::string why_not_needed(const Candidate &candidate, Circumstances circumstances) {
-  constexpr std::string_view variable_prefix = "env:";
+  constexpr std::string_view variable_prefix = "env:", library_prefix = "library:";
   params::Texts unmet;
   for (const std::string &condition : candidate.marks().only_if) {
     if (condition == "many-hosts" && !circumstances.many_hosts)
@@ -41,6 +42,9 @@ std::string why_not_needed(const Candidate &candidate, Circumstances circumstanc
     else if (condition.starts_with(variable_prefix) &&
              std::getenv(&condition[variable_prefix.size()]) == nullptr)
       unmet.push_back(condition.substr(variable_prefix.size()) + " is set");
+    else if (condition.starts_with(library_prefix) && !circumstances.needs_any_library &&
+             !loaded_libraries::include(condition.substr(library_prefix.size())))
+      unmet.push_back("the program loads " + condition.substr(library_prefix.size()));
     else
       return {};
   }

@@ -38,6 +38,7 @@ struct Component {
 // What WEFT_LOAD_ONLY_IF conditions are judged by.
 struct Circumstances {
   bool many_hosts = false;
+  bool needs_any_library = false; // As if the program had loaded every one.
 };
 
 // Opens every selected, usable component of a kind that is not open yet, and returns all that are

@@ -1,5 +1,6 @@
 #include "framework/base/loader/selection.hpp"
 
+#include "framework/base/loader/kinds.hpp"
 #include "framework/base/params/configured.hpp"
 
 #include <fmt/core.h>
@@ -55,7 +56,9 @@ params::Texts Selection::faults() const {
   if (excludes_) {
     const std::vector<Candidate *> all = candidates(kind);
     const auto is_left = [this](const Candidate *candidate) { return allows(*candidate); };
-    if (all.empty() || std::any_of(all.begin(), all.end(), is_left)) return {};
+    if (all.empty() || find_kind(kind)->is_optional() ||
+        std::any_of(all.begin(), all.end(), is_left))
+      return {};
     return {refusal("that leaves no component, and a job needs one")};
   }
   if (parameter_->value.text.find('^') != std::string::npos)

@@ -32,9 +32,10 @@ WEFT_API const weft_component *weft_component_v1(void);
  * Lists are comma-separated. */
 
 /* Spares jobs the loading of a component that cannot serve them. The component is loaded only if
- * one of the conditions holds: "many-hosts", or "env:NAME" for a variable that is set. It is also
- * loaded if the user names it, leaves out a component that has no such mark, or sets priorities
- * that put it above such a component. */
+ * one of the conditions holds: "many-hosts", "env:NAME" for a variable that is set, or
+ * "library:NAME" for a shared library that the program has loaded, and whose file name begins so.
+ * It is also loaded if the user names it, leaves out a component that has no such mark, or sets
+ * priorities that put it above such a component. */
 #define WEFT_LOAD_ONLY_IF(conditions) WEFT_MARK(only_if, conditions)
 
 /* Other names that mean this component, in a selection and in its parameters' names. */

@@ -116,7 +116,7 @@ static inline weft_pipeline weft_endpoint_plan_pipeline(weft_endpoint *to,
                                                         const weft_buffer *buffer, size_t size) {
   const weft_pipeline none = {0, 0, 0};
   const weft_btl *btl = to->route.btl;
-  if (!btl->plan_pipeline) return none;
+  if (!btl->plan_pipeline || buffer->layout->on_device) return none;
   return btl->plan_pipeline(to->route.link, buffer->layout->dense ? weft_buffer_run(buffer) : NULL,
                             size);
 }

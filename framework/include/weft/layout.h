@@ -10,7 +10,10 @@ typedef struct weft_layout {
   int64_t extent;      /* From one element to the next. */
   int64_t true_lower;  /* From the base address to the lowest byte of data. */
   int64_t true_extent; /* From the lowest byte to just past the highest. */
-  bool dense;          /* Any count of elements is one run, in order, from base + true_lower. */
+  /* Any count of elements is one run, in order, from base + true_lower, which the CPU may touch. */
+  bool dense;
+  /* The bytes are in a device's memory, so that only the functions below may move them. */
+  bool on_device;
 } weft_layout;
 
 /* One byte. */

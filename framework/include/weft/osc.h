@@ -88,6 +88,9 @@ WEFT_API void weft_rma_perform(const weft_rma *rma, void *base, const weft_rma_m
  * the same members, Weft takes the locks of an empty window of that one's instead. This component
  * then sees no `lock` or `unlock`, only flushes. */
 #define WEFT_OSC_BORROWS_LOCKS 1u
+/* Memory that a member brings or attaches may be on a device; see <weft/accelerator.h>. The buffers
+ * of an access may be so in any case, and are then not dense. */
+#define WEFT_OSC_DEVICE_MEMORY 2u
 
 typedef struct weft_osc {
   size_t struct_size;

@@ -31,16 +31,6 @@ WEFT_STATUS_CONVERSION(MPI_Status_f082c);
 WEFT_STATUS_CONVERSION(MPI_Status_f2f08);
 WEFT_STATUS_CONVERSION(MPI_Status_f082f);
 
-// Programs ask before they pass a GPU's memory, which Weft does not take.
-WEFT_API int MPIX_Query_cuda_support() { return 0; }
-WEFT_API int MPIX_Query_hip_support() { return 0; }
-WEFT_API int MPIX_Query_rocm_support() { return 0; }
-WEFT_API int MPIX_Query_ze_support() { return 0; }
-WEFT_API int MPIX_GPU_query_support(int /*kind*/, int *supported) {
-  *supported = 0;
-  return MPI_SUCCESS;
-}
-
 // The C++ classes that MPI-3.0 removed live in the headers and libraries of Open MPI and MPICH,
 // which need these symbols in order to load. They are called only if a program gives those classes
 // a callback.

@@ -2,6 +2,7 @@
 // compiles and links only while all of that holds. Lines are added, and never changed or removed.
 //
 // A struct with no SIZE may grow at its end: it has a struct_size, or only Weft makes it.
+#include <weft/accelerator.h>
 #include <weft/base.h>
 #include <weft/boot.h>
 #include <weft/btl.h>
@@ -29,6 +30,41 @@
 #define FUNCTION(name, type)                                                                       \
   TYPE(name, type);                                                                                \
   __typeof__(name) *const linked_##name = name
+
+// accelerator.h
+SIZE(weft_device_runs, 32);
+MEMBER(weft_device_runs, 0, address, uintptr_t);
+MEMBER(weft_device_runs, 8, size, size_t);
+MEMBER(weft_device_runs, 16, stride, ptrdiff_t);
+MEMBER(weft_device_runs, 24, count, size_t);
+SIZE(weft_device_copy, 32);
+MEMBER(weft_device_copy, 0, runs, const weft_device_runs *);
+MEMBER(weft_device_copy, 8, list_length, size_t);
+MEMBER(weft_device_copy, 16, packed, void *);
+MEMBER(weft_device_copy, 24, to_runs, bool);
+SIZE(weft_device_allocation, 32);
+MEMBER(weft_device_allocation, 0, base, uintptr_t);
+MEMBER(weft_device_allocation, 8, size, size_t);
+MEMBER(weft_device_allocation, 16, id, uint64_t);
+MEMBER(weft_device_allocation, 24, place, uint64_t);
+SIZE(weft_device_handle, 64);
+MEMBER(weft_device_handle, 0, bytes, unsigned char[64]);
+MEMBER(weft_accelerator, 0, struct_size, size_t);
+MEMBER(weft_accelerator, 8, restrictors, const char *);
+MEMBER(weft_accelerator, 16, owns, bool (*)(const void *));
+MEMBER(weft_accelerator, 24, start_copy, weft_result (*)(const weft_device_copy *, void **));
+MEMBER(weft_accelerator, 32, finish_copy, weft_result (*)(void *));
+MEMBER(weft_accelerator, 40, pin, void (*)(void *, size_t));
+MEMBER(weft_accelerator, 48, allocation_of,
+       weft_result (*)(const void *, weft_device_allocation *));
+MEMBER(weft_accelerator, 56, export_allocation,
+       weft_result (*)(const weft_device_allocation *, weft_device_handle *));
+MEMBER(weft_accelerator, 64, map,
+       weft_result (*)(const weft_device_handle *, const void *, void **));
+MEMBER(weft_accelerator, 72, unmap, void (*)(void *));
+FUNCTION(weft_is_on_device, bool(const void *));
+FUNCTION(weft_device_byte_layout, const weft_layout *(void));
+FUNCTION(weft_copy_device_runs, void(const weft_device_copy *));
 
 // base.h
 VALUE(WEFT_OK, 0);
@@ -396,6 +432,7 @@ MEMBER(weft_layout, 8, extent, int64_t);
 MEMBER(weft_layout, 16, true_lower, int64_t);
 MEMBER(weft_layout, 24, true_extent, int64_t);
 MEMBER(weft_layout, 32, dense, bool);
+MEMBER(weft_layout, 33, on_device, bool);
 FUNCTION(weft_byte_layout, const weft_layout *(void));
 SIZE(weft_buffer, 24);
 MEMBER(weft_buffer, 0, base, void *);
@@ -465,6 +502,7 @@ MEMBER(weft_osc, 72, allows_direct_copies, bool);
 MEMBER(weft_osc, 80, flags, uint64_t);
 MEMBER(weft_osc, 88, fence, weft_result (*)(void *, weft_team *, int32_t));
 VALUE(WEFT_OSC_BORROWS_LOCKS, 1);
+VALUE(WEFT_OSC_DEVICE_MEMORY, 2);
 VALUE(WEFT_ALL_RANKS, -1);
 SIZE(weft_rma_mutex, 24);
 MEMBER(weft_rma_mutex, 0, lock, void (*)(void *));

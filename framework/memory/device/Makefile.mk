@@ -1,0 +1,13 @@
+WEFT_SOURCES += \
+  %D%/accelerators.cpp \
+  %D%/accelerators.hpp \
+  %D%/copies.cpp \
+  %D%/copies.hpp \
+  %D%/failures.cpp \
+  %D%/failures.hpp \
+  %D%/mappings.cpp \
+  %D%/mappings.hpp \
+  %D%/staging.cpp \
+  %D%/staging.hpp \
+  %D%/streams.cpp \
+  %D%/streams.hpp

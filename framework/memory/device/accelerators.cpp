@@ -1,0 +1,61 @@
+#include "framework/memory/device/accelerators.hpp"
+
+#include "framework/base/loader/loaded_libraries.hpp"
+#include "framework/base/loader/loader.hpp"
+
+#include <algorithm>
+
+namespace weft::device {
+namespace {
+
+const void *const always_set = &always_set;
+
+// Never destroyed, since a program may use MPI as it exits.
+Accelerators &open_ones() {
+  static auto *all = new Accelerators;
+  return *all;
+}
+
+void open_accelerators(loader::Circumstances circumstances) {
+  for (const loader::Component *component : loader::open_all("accelerator", circumstances))
+    if (std::ranges::count(open_ones(), component->name, &Accelerator::name) == 0)
+      open_ones().push_back({component->interface<weft_accelerator>(), component->name});
+}
+
+} // namespace
+
+const void *const *detail::signal = &always_set;
+
+const Accelerators &accelerators_in_use() {
+  using namespace loader;
+  while (*loaded_libraries::growth_signal() != nullptr) {
+    detail::signal = &always_set;
+    if (!loaded_libraries::have_grown()) break;
+    open_accelerators({});
+  }
+  detail::signal = is_in_use() ? &always_set : loaded_libraries::growth_signal();
+  return open_ones();
+}
+
+const Accelerators &usable_accelerators() {
+  open_accelerators({.needs_any_library = true});
+  return accelerators_in_use();
+}
+
+bool is_in_use() { return !open_ones().empty(); }
+
+const Accelerator *owner_of(const void *address) {
+  for (const Accelerator &accelerator : open_ones())
+    if (accelerator.owns(address)) return &accelerator;
+  return nullptr;
+}
+
+// If the program has freed the memory since, the first component says so when it is asked to copy.
+const Accelerator &known_owner_of(const void *address) {
+  const Accelerator *owner = open_ones().size() > 1 ? owner_of(address) : nullptr;
+  return owner != nullptr ? *owner : open_ones().front();
+}
+
+} // namespace weft::device
+
+bool weft_is_on_device(const void *address) { return weft::device::owner_of(address) != nullptr; }

@@ -1,0 +1,35 @@
+// Buffers in a device's memory, as MPI's procedures see them; <weft/accelerator.h> has the idea.
+#pragma once
+
+#include "framework/memory/device/accelerators.hpp"
+#include "framework/memory/device/failures.hpp"
+#include "mpi/datatypes/datatype.hpp"
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+namespace detail {
+const weft_layout *layout_at(const void *base, Count count, const Datatype &type);
+} // namespace detail
+
+// A buffer of the program, with the layout that says which kind of memory it is in. Its first byte
+// decides that.
+[[gnu::always_inline]] inline weft_buffer located(const void *base, Count count,
+                                                  const Datatype &type) {
+  return {const_cast<void *>(base), count,
+          device::may_be_in_use() ? detail::layout_at(base, count, type) : &type.layout()};
+}
+
+weft_buffer located_bytes(const void *base, Count size);
+
+// Throws an Error, for the handler of `on` unless that is null, if a copy within the span has
+// failed.
+void raise_device_failure(device::Span span, Object *on = nullptr);
+
+inline void raise_device_failure(const weft_buffer &buffer, Object *on = nullptr) {
+  if (buffer.layout->on_device) [[unlikely]]
+    raise_device_failure(device::Span::of(buffer), on);
+}
+
+} // namespace weft::mpi
+#pragma GCC visibility pop
