@@ -1,8 +1,8 @@
 """accelerator-cuda as programs and users find it, and its facts against CUDA's own toolkit."""
 
-import ctypes.util
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,7 +14,7 @@ QUERY = SOURCE / "test/gpu/programs/query.c"
 COMPONENT = SOURCE / "components/accelerator-cuda"
 NVCC = shutil.which("nvcc")
 
-needs_no_driver = pytest.mark.skipif(bool(ctypes.util.find_library("cuda")),
+needs_no_driver = pytest.mark.skipif("libcuda.so.1" in subprocess.getoutput("/sbin/ldconfig -p"),
                                      reason="this host has a CUDA driver")
 needs_toolkit = pytest.mark.skipif(not NVCC, reason="needs CUDA's toolkit")
 
