@@ -9,7 +9,7 @@
 namespace weft::mpi {
 
 namespace detail {
-const weft_layout *layout_at(const void *base, Count count, const Datatype &type);
+[[gnu::cold]] const weft_layout *layout_at(const void *base, Count count, const Datatype &type);
 } // namespace detail
 
 // A buffer of the program, with the layout that says which kind of memory it is in. Its first byte
@@ -24,7 +24,7 @@ weft_buffer located_bytes(const void *base, Count size);
 
 // Throws an Error, for the handler of `on` unless that is null, if a copy within the span has
 // failed.
-void raise_device_failure(device::Span span, Object *on = nullptr);
+[[gnu::cold]] void raise_device_failure(device::Span span, Object *on = nullptr);
 
 inline void raise_device_failure(const weft_buffer &buffer, Object *on = nullptr) {
   if (buffer.layout->on_device) [[unlikely]]

@@ -5,7 +5,8 @@
 namespace weft::mpi {
 namespace {
 
-Buffer checked_operand(const void *base, const char *name, Count count, Datatype &type) {
+[[gnu::always_inline]] inline Buffer checked_operand(const void *base, const char *name,
+                                                     Count count, Datatype &type) {
   return checked_data(base, count, type, {name, "count", "datatype"}).buffer;
 }
 

@@ -81,7 +81,7 @@ public:
   void note_memory(const Buffer &memory);
   // Throws an Error if a copy has failed, from or to a device's memory that this window has used.
   void raise_device_failure(Object *on = nullptr) const {
-    if (!device_memory_.empty()) [[unlikely]]
+    if (device_memory_.end != 0) [[unlikely]]
       mpi::raise_device_failure(device_memory_, on);
   }
   void make_progress_now_and_then() { polling_.count_call(*comm_); }
@@ -132,7 +132,7 @@ private:
   [[noreturn, gnu::cold]] void fail_rank(int rank, const char *name) const;
   void take_up_epoch(const Member &target);
   weft_result choose_component(bool any_is_on_device);
-  void note_buffers(const weft_rma &rma);
+  [[gnu::cold]] void note_buffers(const weft_rma &rma);
 
   Ref<Comm> comm_;
   int flavor_;

@@ -20,7 +20,9 @@ extern const void *const *signal;
 
 // If this is false, no buffer is on a device. It is all that a job without one pays for each
 // buffer.
-[[gnu::always_inline]] inline bool may_be_in_use() { return *detail::signal != nullptr; }
+[[gnu::always_inline]] inline bool may_be_in_use() {
+  return __builtin_expect(*detail::signal != nullptr, false);
+}
 
 // Opens the components for the libraries that the program has loaded meanwhile, and returns all
 // that are open. Only for a thread of the program. Throws std::runtime_error if the user has asked
