@@ -67,7 +67,7 @@ def main() -> None:
     add = parser.add_argument
     add("sizes", nargs="*", default=SIZES, help=f"in bytes (default: {' '.join(SIZES)})")
     add("--rounds", type=int, default=3, help="jobs of each kind (default: %(default)s)")
-    add("--seconds", type=float, default=0.1, help="for each figure of a job (default: %(default)s)")
+    add("--seconds", type=float, default=0.1, help="for each figure (default: %(default)s)")
     add("--weft", type=Path, default=SOURCE / "build/prefix", help="Weft's prefix")
     add("--openmpi", type=Path, help="the prefix of a CUDA-aware Open MPI to compare with")
     add("--markdown", action="store_true", help="print the table as Markdown")

@@ -3,6 +3,13 @@
 #include "mpi/error.hpp"
 
 namespace weft::mpi {
+namespace {
+
+void throw_if_any(const std::optional<std::string> &cause, Object *on) {
+  if (cause) throw Error(MPI_ERR_OTHER, "a buffer on a device cannot be copied: " + *cause, on);
+}
+
+} // namespace
 
 const weft_layout *detail::layout_at(const void *base, Count count, const Datatype &type) {
   if (count == 0 || type.size() == 0 || device::accelerators_in_use().empty())
@@ -15,9 +22,12 @@ weft_buffer located_bytes(const void *base, Count size) {
   return located(base, size, *find<Datatype>(MPI_BYTE));
 }
 
-void raise_device_failure(device::Span span, Object *on) {
-  if (const std::optional<std::string> cause = device::take_failure(span))
-    throw Error(MPI_ERR_OTHER, "a buffer on a device cannot be copied: " + *cause, on);
+void DeviceFailures::raise_in(device::Span span, Object *on) const {
+  throw_if_any(device::failure_in(span, since_), on);
+}
+
+void DeviceFailures::raise_in(const weft_buffer &buffer, Object *on) const {
+  throw_if_any(device::failure_in(buffer, since_), on);
 }
 
 } // namespace weft::mpi

@@ -22,14 +22,21 @@ namespace detail {
 
 weft_buffer located_bytes(const void *base, Count size);
 
-// Throws an Error, for the handler of `on` unless that is null, if a copy within the span has
-// failed.
-[[gnu::cold]] void raise_device_failure(device::Span span, Object *on = nullptr);
+// The copies to and from devices that have failed since an operation began, and made this.
+class DeviceFailures {
+public:
+  // Both throw an Error, for the handler of `on` unless that is null, if one has failed there.
+  void raise(const weft_buffer &buffer, Object *on = nullptr) const {
+    if (buffer.layout->on_device) [[unlikely]]
+      raise_in(buffer, on);
+  }
+  [[gnu::cold]] void raise_in(device::Span span, Object *on) const;
 
-inline void raise_device_failure(const weft_buffer &buffer, Object *on = nullptr) {
-  if (buffer.layout->on_device) [[unlikely]]
-    raise_device_failure(device::Span::of(buffer), on);
-}
+private:
+  [[gnu::cold]] void raise_in(const weft_buffer &buffer, Object *on) const;
+
+  std::uint64_t since_ = device::failure_count;
+};
 
 } // namespace weft::mpi
 #pragma GCC visibility pop

@@ -67,8 +67,8 @@ class Library:
         if not program.exists():
             program.parent.mkdir(parents=True, exist_ok=True)
             subprocess.run(
-                [prefix / "bin/mpicc", "-O2", "-falign-loops=64", "-pthread", *sorted(SOURCES.glob("*.c")), "-o",
-                 program],
+                [prefix / "bin/mpicc", "-O2", "-falign-loops=64", "-pthread",
+                 *sorted(SOURCES.glob("*.c")), "-o", program],
                 env={**os.environ, "OMPI_CC": "gcc", "MPICH_CC": "gcc"}, check=True)
         return program
 

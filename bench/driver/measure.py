@@ -17,7 +17,7 @@ from .rows import Row, Setting
 NEAR, FAR, ANYWHERE = "near", "far", ""
 NAP_S = 0.015
 TURN_S = 0.025  # The cores rarely move while all libraries take a turn at one row.
-# Where a job's memory happens to lie changes its times by a tenth, so jobs are replaced now and then.
+# Where a job's memory happens to lie changes its times by a tenth, so jobs are often replaced.
 JOBS_PER_LIBRARY, SHORTEST_JOB_S = 12, 2
 
 Programs = Mapping[str, Path]  # By library.

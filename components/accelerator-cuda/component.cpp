@@ -5,8 +5,11 @@
 #include <weft/report.h>
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <bit>
 #include <memory>
 
@@ -22,16 +25,32 @@ template <class Work> weft_result guarded(Work work) try {
   return weft_because(WEFT_FAILED, "%s", failure.what());
 }
 
-// Counting the devices would initialise CUDA, so their files must tell.
+// Counting the devices needs CUDA initialised, which Weft must not do for the program. Mostly the
+// driver's files tell. But it may make them only when it is first used, so then a child tries.
+bool has_device() {
+  int count = 0;
+  if (access("/dev/nvidiactl", F_OK) == 0 || driver().count_devices.attempt(&count) == success)
+    return true;
+  std::array<int, 2> answer{};
+  if (pipe2(answer.data(), O_CLOEXEC) != 0) return true;
+  const pid_t child = fork();
+  if (child == 0)
+    _exit(driver().initialise.attempt(0) == success && write(answer[1], "y", 1) == 1 ? 0 : 1);
+  close(answer[1]);
+  const bool has_answered = TEMP_FAILURE_RETRY(read(answer[0], &count, 1)) == 1;
+  close(answer[0]);
+  if (child > 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  return has_answered || child < 0;
+}
+
 weft_result query() {
   bool has_driver = false;
   if (guarded([&] { has_driver = load_driver(); }) != WEFT_OK) return WEFT_FAILED;
   if (!has_driver)
     // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps that text for each thread.
     return weft_because(WEFT_DECLINED, "this host has no CUDA driver: %s", dlerror());
-  if (access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0) return WEFT_OK;
-  return weft_because(WEFT_OK, "this host has a CUDA driver, but no device: /dev/nvidiactl is "
-                               "missing");
+  if (has_device()) return WEFT_OK;
+  return weft_because(WEFT_DECLINED, "this host has a CUDA driver, but no device");
 }
 
 Context &context_for(const void *address) {
@@ -74,7 +93,7 @@ weft_result export_allocation(const weft_device_allocation *allocation,
     if (!can_be_exported) return;
     const Context::Current current(Context::of(found).handle());
     // The other process's copy cannot queue behind this one's default stream, so that is awaited.
-    driver().synchronize_stream(nullptr);
+    if (*follows_default_stream) driver().synchronize_stream(nullptr);
     IpcHandle exported{};
     driver().export_memory(&exported, found.base);
     *handle = std::bit_cast<weft_device_handle>(exported);
@@ -116,6 +135,7 @@ const weft_component component{.struct_size = sizeof(weft_component),
                                .summary = "Buffers in the memory of NVIDIA's GPUs",
                                .priority = 50,
                                .interface = &accelerator,
+                               .declare = declare_all,
                                .query = query};
 
 } // namespace

@@ -3,6 +3,13 @@
 #include <map>
 
 namespace weft::cuda {
+
+// A cudaMemcpy or cudaMemset can return before it has ended, and programs send its result at once.
+const Param<bool> follows_default_stream{
+    "follow_default_stream", true,
+    "Queue Weft's copies behind the work on CUDA's legacy default stream. Without that, transfers "
+    "overlap with kernels there, but the program must synchronise even after cudaMemcpy."};
+
 namespace {
 
 // These are never destroyed, since a program may use MPI as it exits.
@@ -42,15 +49,14 @@ void Context::pin(void *base, std::size_t size) {
 }
 
 // The memory is pinned for all contexts at once, but only until the one that has pinned it ends.
-void Context::pin_staging() {
-  const Result result = driver().register_host.attempt(staging.data(), staging.size(),
-                                                       register_portable | register_mapped);
-  if (result != already_registered) driver().register_host.check(result);
-  has_pinned_ = true;
+Result Context::pin_staging() {
+  has_tried_to_pin_ = true;
+  return driver().register_host.attempt(staging.data(), staging.size(),
+                                        register_portable | register_mapped);
 }
 
 void Context::start_work(const weft_device_copy &copy) {
-  if (!has_pinned_ && !staging.empty()) pin_staging();
+  if (!has_tried_to_pin_ && !staging.empty()) pin_staging(); // Only kernels cannot do without.
   const weft_device_runs &first = *copy.runs;
   if (copy.list_length == 1 && first.count == 1) {
     const auto packed = reinterpret_cast<DevicePointer>(copy.packed);
@@ -59,18 +65,18 @@ void Context::start_work(const weft_device_copy &copy) {
   }
   DevicePointer packed = 0;
   if (driver().device_view.attempt(&packed, copy.packed, 0) != success) {
-    pin_staging();
+    if (const Result result = pin_staging(); result != already_registered)
+      driver().register_host.check(result);
     driver().device_view(&packed, copy.packed, 0);
   }
   if (!kernels_) kernels_.emplace();
   kernels_->copy({copy.runs, copy.list_length}, packed, copy.to_runs, stream_);
 }
 
-// The stream waits for the default stream. A cudaMemcpy or cudaMemset can return before it has
-// ended there, and programs send its result at once.
 Event Context::start_copy(const weft_device_copy &copy) {
   const Current current(handle_);
-  if (stream_ == nullptr) driver().create_stream(&stream_, 0);
+  if (stream_ == nullptr)
+    driver().create_stream(&stream_, *follows_default_stream ? 0 : stream_non_blocking);
   if (spare_events_.empty()) {
     Event made = nullptr;
     driver().create_event(&made, event_without_timing);

@@ -7,10 +7,14 @@
 #include "kernels.hpp"
 #include "pointers.hpp"
 
+#include <weft/params.hpp>
+
 #include <optional>
 #include <vector>
 
 namespace weft::cuda {
+
+extern const Param<bool> follows_default_stream;
 
 class Context {
 public:
@@ -40,7 +44,7 @@ public:
   void finish_copy(Event event);
 
 private:
-  void pin_staging();
+  Result pin_staging();
   void start_work(const weft_device_copy &copy);
 
   ContextHandle handle_;
@@ -48,7 +52,7 @@ private:
   Stream stream_ = nullptr;
   std::vector<Event> spare_events_;
   std::optional<Kernels> kernels_;
-  bool has_pinned_ = false;
+  bool has_tried_to_pin_ = false;
 };
 
 } // namespace weft::cuda

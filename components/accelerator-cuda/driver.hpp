@@ -18,10 +18,11 @@ struct IpcHandle {
   char reserved[64];
 };
 
-constexpr Result success = 0, already_registered = 712;
+constexpr Result success = 0, not_initialised = 3, deinitialised = 4, already_registered = 712;
 constexpr unsigned memory_type_device = 2;
 constexpr unsigned event_without_timing = 2;
-constexpr unsigned register_portable = 1, register_mapped = 2;
+constexpr unsigned register_portable = 1, register_mapped = 2, allocate_mapped = 2;
+constexpr unsigned stream_non_blocking = 1;
 constexpr unsigned enable_peer_access = 1;
 
 enum class Attribute : int {
@@ -67,6 +68,9 @@ struct Driver {
   Call<Result, const char **> error_name{library, "cuGetErrorName"};
   Call<unsigned, const Attribute *, void **, DevicePointer> pointer_attributes{
       library, "cuPointerGetAttributes"};
+
+  Call<unsigned> initialise{library, "cuInit"};
+  Call<int *> count_devices{library, "cuDeviceGetCount"};
 
   Call<ContextHandle *> current_context{library, "cuCtxGetCurrent"};
   Call<Device *> current_device{library, "cuCtxGetDevice"};

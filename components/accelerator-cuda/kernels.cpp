@@ -11,31 +11,31 @@ namespace {
 
 constexpr unsigned threads_per_block = 64, most_words_per_block = 32 * threads_per_block;
 
-// Block b copies shares[b], and its threads take the words in turn:
+// Block b copies tiles[b], and its threads take the words in turn:
 //
-//   for (word = thread; word < share.words; word += threads) {
-//     in_run = share.address + word / words_per_run * stride + word % words_per_run * size;
-//     in_packed = share.packed + word * size;
+//   for (word = thread; word < tile.words; word += threads) {
+//     in_run = tile.address + word / words_per_run * stride + word % words_per_run * size;
+//     in_packed = tile.packed + word * size;
 //     to_runs ? *in_run = *in_packed : *in_packed = *in_run;
 //   }
 constexpr std::string_view kernel_text = R"(
-.visible .entry copy_{size}(.param .u64 shares, .param .u32 to_runs)
+.visible .entry copy_{size}(.param .u64 tiles, .param .u32 to_runs)
 {{
   .reg .pred %is_done, %goes_to_runs;
   .reg .u32 %block, %word, %threads, %words, %words_per_run, %run, %column, %direction;
-  .reg .u64 %share, %address, %stride, %packed, %wide_run, %in_run, %in_packed, %from, %to, %value;
+  .reg .u64 %tile, %address, %stride, %packed, %wide_run, %in_run, %in_packed, %from, %to, %value;
 
-  ld.param.u64 %share, [shares];
+  ld.param.u64 %tile, [tiles];
   ld.param.u32 %direction, [to_runs];
   mov.u32 %block, %ctaid.x;
   mov.u32 %word, %tid.x;
   mov.u32 %threads, %ntid.x;
-  mad.wide.u32 %share, %block, 32, %share;
-  ld.u64 %address, [%share];
-  ld.u64 %stride, [%share+8];
-  ld.u64 %packed, [%share+16];
-  ld.u32 %words_per_run, [%share+24];
-  ld.u32 %words, [%share+28];
+  mad.wide.u32 %tile, %block, 32, %tile;
+  ld.u64 %address, [%tile];
+  ld.u64 %stride, [%tile+8];
+  ld.u64 %packed, [%tile+16];
+  ld.u32 %words_per_run, [%tile+24];
+  ld.u32 %words, [%tile+28];
   setp.ne.u32 %goes_to_runs, %direction, 0;
 NEXT:
   setp.ge.u32 %is_done, %word, %words;
@@ -67,9 +67,9 @@ Kernels::Kernels() {
     driver().find_function(&functions_[kernel], module,
                            fmt::format("copy_{}", word_sizes[kernel]).c_str());
   void *memory = nullptr;
-  driver().allocate_host(&memory, most_shares * sizeof(Share), register_mapped);
-  driver().device_view(&shares_on_device_, memory, 0);
-  shares_ = static_cast<Share *>(memory);
+  driver().allocate_host(&memory, most_tiles * sizeof(Tile), allocate_mapped);
+  driver().device_view(&tiles_on_device_, memory, 0);
+  tiles_ = static_cast<Tile *>(memory);
 }
 
 void Kernels::copy(std::span<const weft_device_runs> list, DevicePointer packed, bool to_runs,
@@ -83,21 +83,21 @@ void Kernels::copy(std::span<const weft_device_runs> list, DevicePointer packed,
 
   const auto add = [&](std::uint64_t address, std::size_t size, std::ptrdiff_t stride,
                        std::size_t count) {
-    if (filled_ == most_shares) {
+    if (filled_ == most_tiles) {
       launch(kernel, to_runs, stream);
       driver().synchronize_stream(stream);
       launched_ = filled_ = 0;
     }
-    shares_[filled_++] = {address, stride, packed, static_cast<std::uint32_t>(size / word),
-                          static_cast<std::uint32_t>(size * count / word)};
+    tiles_[filled_++] = {address, stride, packed, static_cast<std::uint32_t>(size / word),
+                         static_cast<std::uint32_t>(size * count / word)};
     packed += size * count;
   };
   for (const weft_device_runs &runs : list) {
-    const std::size_t runs_per_share = std::max<std::size_t>(most_bytes / runs.size, 1);
-    for (std::size_t run = 0; run < runs.count; run += runs_per_share)
+    const std::size_t runs_per_tile = std::max<std::size_t>(most_bytes / runs.size, 1);
+    for (std::size_t run = 0; run < runs.count; run += runs_per_tile)
       for (std::size_t offset = 0; offset < runs.size; offset += most_bytes)
         add(runs.address + run * runs.stride + offset, std::min(most_bytes, runs.size - offset),
-            runs.stride, std::min(runs_per_share, runs.count - run));
+            runs.stride, std::min(runs_per_tile, runs.count - run));
   }
   launch(kernel, to_runs, stream);
 }
@@ -105,9 +105,9 @@ void Kernels::copy(std::span<const weft_device_runs> list, DevicePointer packed,
 void Kernels::launch(std::size_t kernel, bool to_runs, Stream stream) {
   const std::size_t first = std::exchange(launched_, filled_);
   if (first == filled_) return;
-  DevicePointer shares = shares_on_device_ + first * sizeof(Share);
+  DevicePointer tiles = tiles_on_device_ + first * sizeof(Tile);
   unsigned direction = to_runs ? 1 : 0;
-  std::array<void *, 2> parameters{&shares, &direction};
+  std::array<void *, 2> parameters{&tiles, &direction};
   driver().launch(functions_[kernel], filled_ - first, 1, 1, threads_per_block, 1, 1, 0, stream,
                   parameters.data(), nullptr);
 }

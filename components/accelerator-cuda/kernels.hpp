@@ -23,21 +23,21 @@ public:
 
 private:
   // What one block of threads copies. The kernels read it, so its layout is fixed.
-  struct Share {
+  struct Tile {
     std::uint64_t address;
     std::int64_t stride;
     std::uint64_t packed;
     std::uint32_t words_per_run, words;
   };
   static constexpr std::array<unsigned, 3> word_sizes{8, 4, 1};
-  static constexpr std::size_t most_shares = 32768;
+  static constexpr std::size_t most_tiles = 32768;
 
   void launch(std::size_t kernel, bool to_runs, Stream stream);
 
   std::array<Function, word_sizes.size()> functions_{};
   // In pinned memory. Those up to `launched_` may still be read by a kernel.
-  Share *shares_ = nullptr;
-  DevicePointer shares_on_device_ = 0;
+  Tile *tiles_ = nullptr;
+  DevicePointer tiles_on_device_ = 0;
   std::size_t launched_ = 0, filled_ = 0;
 };
 

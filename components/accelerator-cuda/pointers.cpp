@@ -1,20 +1,34 @@
 #include "pointers.hpp"
 
 #include <fmt/core.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <array>
+#include <cerrno>
 
 namespace weft::cuda {
 
-// From driver 580 on, the call for a single attribute is the slow one. Any error here means that
-// the program has not initialised CUDA, or has ended it.
+namespace {
+
+bool cpu_can_read(const void *address) {
+  char byte = 0;
+  const iovec to{&byte, 1}, from{const_cast<void *>(address), 1};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT;
+}
+
+} // namespace
+
+// From driver 580 on, the call for a single attribute is the slow one.
 bool is_device_memory(const void *address) {
   unsigned type = 0, is_managed = 0;
   constexpr std::array wanted{Attribute::memory_type, Attribute::is_managed};
   std::array<void *, wanted.size()> values{&type, &is_managed};
-  return driver().pointer_attributes.attempt(wanted.size(), wanted.data(), values.data(),
-                                             reinterpret_cast<DevicePointer>(address)) == success &&
-         (type == memory_type_device || is_managed != 0);
+  const Result result = driver().pointer_attributes.attempt(
+      wanted.size(), wanted.data(), values.data(), reinterpret_cast<DevicePointer>(address));
+  if (result == success) return type == memory_type_device || is_managed != 0;
+  // A driver that has failed must cost the program neither its host buffers nor a crash.
+  return result != not_initialised && result != deinitialised && !cpu_can_read(address);
 }
 
 Allocation allocation_at(std::uintptr_t address) {

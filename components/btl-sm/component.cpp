@@ -80,9 +80,9 @@ weft_result query() {
   const std::string obstacle = wants_single_copy() ? why_remote_access_is_denied() : setting;
   host_denies_single_copy = !obstacle.empty();
   if (obstacle.empty()) return WEFT_OK;
-  return weft_because(
-      WEFT_OK, "no single copy, so a large message always takes its sender's time too: %s",
-      obstacle.c_str());
+  return weft_because(WEFT_OK,
+                      "no single copy, so a large message always takes its sender's time too: %s",
+                      obstacle.c_str());
 }
 
 weft_segment *segment_for(weft_peer guest) {

@@ -175,7 +175,7 @@ void BulkTransfers::on(const wire::Fragment &fragment, Bytes bytes) {
 
 void BulkTransfers::end_read(std::uint64_t destination_id) {
   weft_bulk *read = regions_.find(destination_id)->read;
-  streams_.erase(destination_id);
+  pipelines_.erase(destination_id);
   regions_.remove(destination_id);
   read->done(read);
 }
@@ -210,7 +210,7 @@ bool BulkTransfers::send_fragments(FragmentSender &fragments) {
     fragments.offset += size;
     fragments.next_header.offset += size;
   }
-  fragments.stream.reset();
+  fragments.pipeline.reset();
   return true;
 }
 
@@ -218,12 +218,12 @@ bool BulkTransfers::send_fragments(FragmentSender &fragments) {
 bool BulkTransfers::send_fragment(FragmentSender &fragments, const weft_buffer &source,
                                   std::size_t &size) {
   const wire::Fragment &header = fragments.next_header;
-  if (source.layout->on_device && !fragments.stream)
-    fragments.stream = device::Stream::open(source, fragments.offset, fragments.end);
-  if (!fragments.stream)
+  if (source.layout->on_device && !fragments.pipeline)
+    fragments.pipeline = device::Pipeline::open(source, fragments.offset, fragments.end);
+  if (!fragments.pipeline)
     return weft_endpoint_send_part(&endpoint_, header.handler, &header, sizeof header, &source,
                                    fragments.offset, size, WEFT_SEND_MAY_HOLD);
-  const Bytes staged = fragments.stream->read(fragments.offset, size);
+  const Bytes staged = fragments.pipeline->read(fragments.offset, size);
   size = staged.size();
   return weft_endpoint_send(&endpoint_, header.handler, &header, sizeof header, staged.data(), size,
                             WEFT_SEND_MAY_HOLD);
@@ -252,9 +252,10 @@ void BulkTransfers::store_on_device(const wire::Fragment &fragment, const Region
   const weft_buffer &buffer = region.exposure.buffer;
   if (fragment.offset != region.read->size - region.missing_bytes)
     throw wire::Malformed{"a fragment out of order"};
-  std::unique_ptr<device::Stream> &stream = streams_[fragment.destination_id];
-  if (!stream) stream = device::Stream::open(buffer, fragment.offset, region.read->size);
-  stream ? stream->write(bytes) : weft_unpack(&buffer, fragment.offset, bytes.data(), bytes.size());
+  std::unique_ptr<device::Pipeline> &pipeline = pipelines_[fragment.destination_id];
+  if (!pipeline) pipeline = device::Pipeline::open(buffer, fragment.offset, region.read->size);
+  pipeline ? pipeline->write(bytes)
+           : weft_unpack(&buffer, fragment.offset, bytes.data(), bytes.size());
 }
 
 // Returns false if the bytes must go as fragments.

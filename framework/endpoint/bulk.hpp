@@ -8,7 +8,7 @@
 // A read is a write in the other direction: the reader exposes its own buffer, and asks the peer to
 // write there. Fragments are packed straight into the transport, so nothing is held for them.
 //
-// Bytes on a device pass through a device::Stream at either end. But between two devices of one
+// Bytes on a device pass through a device::Pipeline at either end. But between two devices of one
 // host, the reader maps the owner's memory and copies by itself:
 //
 //   read:   ReadRequest (may_map) ->   <- ReadRequest (exported)   ReadRequest (copied) ->
@@ -16,7 +16,7 @@
 
 #include "framework/endpoint/backlog.hpp"
 #include "framework/endpoint/id_table.hpp"
-#include "framework/memory/device/streams.hpp"
+#include "framework/memory/device/pipeline.hpp"
 
 #include <cstring>
 #include <list>
@@ -83,7 +83,7 @@ private:
     std::size_t offset, end; // What is left to send of the source.
     wire::Fragment next_header;
     std::list<FragmentSender>::iterator place;
-    std::shared_ptr<device::Stream> stream; // Null unless the source is on a device.
+    std::shared_ptr<device::Pipeline> pipeline; // Null unless the source is on a device.
   };
 
   void on(wire::ReadRequest request, Bytes rest);
@@ -110,7 +110,7 @@ private:
   IdTable<Region> regions_;
   std::list<FragmentSender> fragment_senders_; // Those that have had to wait for room.
   // By destination, for reads into a device's memory.
-  std::map<std::uint64_t, std::unique_ptr<device::Stream>> streams_;
+  std::map<std::uint64_t, std::unique_ptr<device::Pipeline>> pipelines_;
 };
 
 } // namespace weft::endpoint

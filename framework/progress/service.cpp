@@ -139,12 +139,12 @@ private:
   // Drops the events that can be settled without the lock.
   Due sift(std::span<epoll_event> events) {
     Due due;
-    const auto dropped = std::ranges::remove_if(events, [&](const epoll_event &event) {
+    const auto end = std::remove_if(events.begin(), events.end(), [&](const epoll_event &event) {
       if (event.data.u64 == timer_id) return timers.due(weft_now()) == nullptr;
       if (event.data.u64 == async_timer_id) due.async_timer = async::timer_needs_lock();
       return event.data.u64 == async_timer_id;
     });
-    due.others = events.first(events.size() - dropped.size());
+    due.others = events.first(end - events.begin());
     return due;
   }
 

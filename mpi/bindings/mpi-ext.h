@@ -12,8 +12,8 @@ extern "C" {
 #define MPIX_CUDA_AWARE_SUPPORT 1
 #define OMPI_HAVE_MPI_EXT_CUDA 1
 
-/* Whether this host has that driver: 1 or 0. It may be called at any time, and does not initialise
- * CUDA. */
+/* Whether this host has that driver, and a device: 1 or 0. It may be called at any time, and does
+ * not initialise CUDA. */
 int MPIX_Query_cuda_support(void);
 
 /* The same answer, for one of these kinds of GPU. */

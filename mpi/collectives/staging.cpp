@@ -35,7 +35,10 @@ void stage_device_buffers(Operation &operation) {
   const auto is_on_device = [](const Buffer &buffer) { return buffer.layout->on_device; };
   if (std::ranges::none_of(inputs, is_on_device) && std::ranges::none_of(outputs, is_on_device))
     return;
-  operation.mirror = std::make_unique<HostMirror>(inputs, outputs);
+  operation.mirror = std::make_unique<HostMirror>(inputs, outputs,
+                                                  operation.reduction.apply != nullptr
+                                                      ? HostMirror::Form::same_layout
+                                                      : HostMirror::Form::packed);
   const HostMirror &mirror = *operation.mirror;
   if (lists != nullptr) {
     const bool is_sliced = call.kind == WEFT_COLL_REDUCE_SCATTER;

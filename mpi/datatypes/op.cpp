@@ -122,7 +122,7 @@ void reduce_local(const void *in, void *inout, Count count, Datatype &type, Op &
   if (!left.layout->on_device && !right.layout->on_device)
     return reduction.apply(&reduction, in, inout, inout, count);
 
-  const HostMirror mirror(operands, {&right, 1});
+  HostMirror mirror(operands, {&right, 1}, HostMirror::Form::same_layout);
   mirror.fetch_inputs();
   mirror.raise_failure(nullptr);
   combine(reduction, mirror.mirrored(left), mirror.mirrored(right), mirror.mirrored(right));

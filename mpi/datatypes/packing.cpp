@@ -32,9 +32,10 @@ Byte *advance(Byte *buffer, const char *name, Count capacity, Count &position, C
 }
 
 void copy_and_check(const Buffer &to, const Buffer &from) {
+  const DeviceFailures failures;
   weft_buffer_copy(&to, &from);
-  raise_device_failure(to);
-  raise_device_failure(from);
+  failures.raise(to);
+  failures.raise(from);
 }
 
 } // namespace
@@ -66,9 +67,10 @@ void pack_external(std::string_view representation, const Data &data, void *to, 
   auto *place = advance(static_cast<unsigned char *>(to), "outbuf", capacity, position, bytes);
   const Buffer packed = located_bytes(place, bytes);
   const Scratch staging(packed.layout->on_device ? bytes : 0);
+  const DeviceFailures failures;
   external32::pack(data, staging.count != 0 ? static_cast<unsigned char *>(staging.base) : place);
   copy_and_check(packed, staging);
-  raise_device_failure(data.buffer);
+  failures.raise(data.buffer);
 }
 
 void unpack_external(std::string_view representation, const void *from, Count capacity,
@@ -79,8 +81,9 @@ void unpack_external(std::string_view representation, const void *from, Count ca
   const Buffer packed = located_bytes(place, bytes);
   const Scratch staging(packed.layout->on_device ? bytes : 0);
   copy_and_check(staging, packed);
+  const DeviceFailures failures;
   external32::unpack(data, staging.count != 0 ? static_cast<unsigned char *>(staging.base) : place);
-  raise_device_failure(data.buffer);
+  failures.raise(data.buffer);
 }
 
 } // namespace weft::mpi

@@ -69,8 +69,14 @@ void Conversion::convert(Count size, bool writes) {
 void Conversion::call_program(bool writes, Count first_scalar, unsigned char *in_file) {
   const Representation::Functions &functions = representation_.functions();
   const DatarepConversion &function = writes ? functions.write : functions.read;
-  if (const int code = function(data_.buffer.base, data_.type, scalars_ - first_scalar, in_file,
-                                first_scalar, functions.extra_state))
+  if (data_.buffer.layout->on_device && !mirror_) {
+    const std::span all(&data_.buffer, 1);
+    mirror_.emplace(all, all.first(writes ? 0 : 1), HostMirror::Form::same_layout).fetch_inputs();
+    mirror_->raise_failure(nullptr);
+  }
+  void *base = mirror_ ? mirror_->mirrored(data_.buffer).base : data_.buffer.base;
+  if (const int code = function(base, data_.type, scalars_ - first_scalar, in_file, first_scalar,
+                                functions.extra_state))
     fail(MPI_ERR_CONVERSION, "the {} function of datarep \"{}\" returned {}",
          writes ? "write" : "read", representation_.name(), code);
 }

@@ -1,6 +1,7 @@
 // The program's data, converted to or from a file's representation one part at a time.
 #pragma once
 
+#include "mpi/collectives/host_mirror.hpp"
 #include "mpi/data.hpp"
 #include "mpi/datatypes/signature.hpp"
 #include "mpi/io/representation.hpp"
@@ -20,6 +21,11 @@ public:
   // Converts the whole scalars among the first `size` bytes of the buffer from `room_for_part`.
   void decode_part(Count size);
 
+  // Call this when the last part has been decoded.
+  void store_on_device() const {
+    if (mirror_) mirror_->store_outputs();
+  }
+
   // How much of the program's data has been converted.
   Count native_bytes() const { return native_bytes_; }
 
@@ -28,6 +34,7 @@ private:
   void call_program(bool writes, Count first_scalar, unsigned char *in_file);
 
   Data data_;
+  std::optional<HostMirror> mirror_; // For the program's functions, if the data are on a device.
   Representation &representation_;
   Count part_limit_;
   Signature unconverted_;

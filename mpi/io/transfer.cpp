@@ -106,7 +106,7 @@ void FileTransfer::prepare_part() {
   if (left_ > 0 && conversion_)
     noting_failure([this] {
       const Buffer part = part_.writes ? conversion_->encode_part() : conversion_->room_for_part();
-      raise_device_failure(data_);
+      device_failures_.raise(data_);
       part_.buffer = part;
     });
   else if (left_ > 0 && data_.layout->on_device)
@@ -120,7 +120,7 @@ void FileTransfer::stage_part() {
   noting_failure([this] {
     staging_.resize(part_.atomic ? left_ : std::min<Count>(left_, *conversion_size));
     if (part_.writes) weft_pack(&data_, moved_bytes_, staging_.data(), staging_.size());
-    raise_device_failure(data_);
+    device_failures_.raise(data_);
     part_.buffer = bytes(staging_.data(), staging_.size());
   });
 }
@@ -141,7 +141,7 @@ bool FileTransfer::conclude_part() {
     if (!part_.writes) noting_failure([this] { conversion_->decode_part(part_.moved); });
     if (!failure_) moved_bytes_ = conversion_->native_bytes();
   }
-  noting_failure([this] { raise_device_failure(data_); });
+  noting_failure([this] { device_failures_.raise(data_); });
   if (part_.error.number != 0) {
     failure_ = file_.failure(part_.error, part_.writes ? "write to" : "read from");
     return false;
@@ -150,6 +150,11 @@ bool FileTransfer::conclude_part() {
 }
 
 void FileTransfer::finish() {
+  if (conversion_ && !failure_)
+    noting_failure([this] {
+      conversion_->store_on_device();
+      device_failures_.raise(data_);
+    });
   conversion_.reset();
   staging_ = {};
   converts_by_program_.reset();

@@ -46,6 +46,7 @@ private:
   std::shared_ptr<const View> view_;
   Ref<Datatype> type_;
   Buffer data_;
+  DeviceFailures device_failures_;
   std::optional<Conversion> conversion_;
   std::vector<std::byte> staging_; // A part of the data, if they are on a device and not converted.
   std::optional<progress::async::ProgramCodeInTasks> converts_by_program_;

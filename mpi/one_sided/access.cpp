@@ -39,10 +39,12 @@ public:
 
   void launch(Win &win, weft_rma rma) {
     rma.completion = this;
+    buffers_ = {rma.origin, rma.result};
     if (rma.compare != nullptr) {
       const Buffer compared = located_bytes(rma.compare, static_cast<Count>(rma.size));
+      const DeviceFailures failures;
       weft_pack(&compared, 0, compared_.data(), rma.size);
-      raise_device_failure(compared);
+      failures.raise(compared);
       rma.compare = compared_.data();
     }
     begin();
@@ -57,7 +59,8 @@ public:
 
   void report(MPI_Status *status) override {
     Request::report(status);
-    static_cast<Win *>(owner())->raise_device_failure(owner());
+    for (const Buffer &buffer : buffers_)
+      if (buffer.layout != nullptr) device_failures_.raise(buffer, owner());
     if (result != WEFT_OK)
       throw Error(MPI_ERR_RMA_RANGE,
                   fmt::format("the access is to memory that rank {} has not attached", rank_),
@@ -70,6 +73,8 @@ private:
   }
 
   Types types_;
+  std::array<Buffer, 2> buffers_{};
+  DeviceFailures device_failures_;
   std::array<std::byte, 16> compared_{}; // The program's own may be on a device.
   int rank_;
   weft_peer peer_;

@@ -104,6 +104,7 @@ void win_free(Win &win) {
   win.require_unposted();
   win.attributes.clear(win);
   win.close();
+  win.raise_device_failure();
 }
 
 } // namespace weft::mpi

@@ -79,10 +79,11 @@ public:
   }
   // Call this for memory that the window exposes. Fails if the component cannot serve its kind.
   void note_memory(const Buffer &memory);
-  // Throws an Error if a copy has failed, from or to a device's memory that this window has used.
-  void raise_device_failure(Object *on = nullptr) const {
+  // Throws an Error if a copy has failed, from or to a device's memory that this window has used,
+  // since the last call.
+  void raise_device_failure() {
     if (device_memory_.end != 0) [[unlikely]]
-      mpi::raise_device_failure(device_memory_, on);
+      std::exchange(device_failures_, {}).raise_in(device_memory_, nullptr);
   }
   void make_progress_now_and_then() { polling_.count_call(*comm_); }
 
@@ -140,6 +141,7 @@ private:
   unsigned since_flush_ = 0;
   Polling polling_;
   device::Span device_memory_; // Includes all that the window has exposed or accessed from.
+  DeviceFailures device_failures_;
   int post_tag_, completion_tag_;
   unsigned member_count_;
   std::vector<Member> members_;
@@ -155,7 +157,7 @@ private:
 void require_known_assertions(int assertions);
 
 // Raises what a flush or an unlock has reported.
-inline void require_success(const Win &win, weft_result flushed) {
+inline void require_success(Win &win, weft_result flushed) {
   if (flushed != WEFT_OK) fail(MPI_ERR_RMA_RANGE, "{}", weft_last_error());
   win.raise_device_failure();
 }

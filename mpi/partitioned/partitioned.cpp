@@ -79,6 +79,7 @@ void PartitionedRequest::cut() {
 
 void PartitionedRequest::begin_round() {
   begin();
+  device_failures_ = {};
   if (std::cmp_greater(buffer_bytes(), progress::async::largest_small_message))
     advance_asynchronously();
   for (Piece &piece : pieces_) piece.is_over = false;

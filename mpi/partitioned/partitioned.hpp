@@ -34,8 +34,9 @@ public:
   void abandon() override;
   void report(MPI_Status *status) override {
     Request::report(status);
-    raise_device_failure(buffer_, owner());
+    raise_device_failure();
   }
+  void raise_device_failure() const { device_failures_.raise(buffer_, owner()); }
 
 protected:
   PartitionedRequest(weft_transfer_kind kind, const void *base, int partitions, Count count,
@@ -81,6 +82,7 @@ private:
 
   Ref<Datatype> type_;
   weft_buffer buffer_;
+  DeviceFailures device_failures_;
   int partition_count_;
   Count partition_bytes_;
   CallingTransfer<PartitionedRequest, &PartitionedRequest::end_plan_transfer> plan_transfer_;

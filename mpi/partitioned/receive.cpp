@@ -29,10 +29,12 @@ public:
 
   bool test(int partition) {
     require_partition(partition, "partition");
-    return progress::Waiter(
-               [=, this] { return has_arrived(partition); },
-               [this](weft_need_visitor visit, void *context) { needs(visit, context); })
-        .test();
+    const bool arrived =
+        progress::Waiter([=, this] { return has_arrived(partition); },
+                         [this](weft_need_visitor visit, void *context) { needs(visit, context); })
+            .test();
+    raise_device_failure();
+    return arrived;
   }
 
 private:

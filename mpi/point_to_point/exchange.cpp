@@ -45,7 +45,7 @@ public:
   }
   void report(MPI_Status *status) override {
     was_reported_ = true;
-    raise_device_failure(send_.buffer, owner());
+    send_.device_failures.raise(send_.buffer, owner());
     receive_.report(status, owner());
   }
 
@@ -84,7 +84,7 @@ void exchange_and_wait(const weft_buffer &out, int dest, int send_tag, const Hal
                      receive.needs(visit, context);
                    })
       .wait();
-  raise_device_failure(send.buffer);
+  send.device_failures.raise(send.buffer);
   receive.report(status, &comm);
 }
 

@@ -47,6 +47,7 @@ public:
   }
   // A restart has no arguments to check and no request to make.
   void start() override {
+    transfer_.device_failures = {};
     if (transfer_.kind != WEFT_SEND ||
         !send_at_once(transfer_.buffer, transfer_.rank, transfer_.tag,
                       *static_cast<Comm *>(owner()), WEFT_SEND_MAY_HOLD))

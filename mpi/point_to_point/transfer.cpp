@@ -28,8 +28,9 @@ void Transfer::end_job_if_failed() const {
 PackedCopy::PackedCopy(const weft_buffer &original)
     : bytes_(std::make_unique_for_overwrite<std::byte[]>(weft_buffer_size(&original))),
       buffer_{bytes_.get(), static_cast<Count>(weft_buffer_size(&original)), weft_byte_layout()} {
+  const DeviceFailures failures;
   weft_pack(&original, 0, bytes_.get(), weft_buffer_size(&original));
-  raise_device_failure(original);
+  failures.raise(original);
 }
 
 } // namespace weft::mpi

@@ -72,7 +72,7 @@ public:
   // Fills in the status of a transfer that is over. One that has failed throws an Error for `on`'s
   // handler.
   void report(MPI_Status *status, Object *on) const {
-    if (kind != WEFT_PROBE) raise_device_failure(buffer, on);
+    if (kind != WEFT_PROBE) device_failures.raise(buffer, on);
     if (result != WEFT_OK) [[unlikely]]
       report_failure(status, on);
     else if (kind == WEFT_RECEIVE || kind == WEFT_PROBE)
@@ -84,6 +84,8 @@ public:
   // For a transfer that is over, and whose request the program has freed. No call can return its
   // error, so the standard makes that fatal.
   void end_job_if_failed() const;
+
+  DeviceFailures device_failures;
 
 private:
   bool skip() {

@@ -67,7 +67,35 @@ TEST(a_failed_copy_is_an_error_of_its_own_operation, .ranks = "2") {
                     : MPI_Irecv(ints.at, count, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
     if (error == MPI_SUCCESS) error = MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (world_rank == failing) check_names(error, calls[trial / 4]);
-    pass(ints, trial); // The failure is forgotten.
+    if (world_rank != failing) OK(error);
+    pass(ints, trial); // A later operation is not blamed.
+    free_ints(ints);
+  }
+}
+
+TEST(of_two_columns_of_a_matrix_the_one_that_fails_is_told_each_time, .ranks = "1") {
+  NEEDS_THE_STAND_IN;
+  MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  const struct ints matrix = make_ints(DEVICE, 2 * SHORT, 0, 1);
+  MPI_Datatype column = every_other_int(SHORT);
+  MPI_Request good = MPI_REQUEST_NULL, bad = MPI_REQUEST_NULL;
+  MPI_Isend(matrix.at, 1, column, 0, 0, MPI_COMM_SELF, &good);
+  fail_next("cuLaunchKernel");
+  MPI_Isend(matrix.at + 1, 1, column, 0, 0, MPI_COMM_SELF, &bad);
+  for (int turn = 0; turn < 2; ++turn)
+    MPI_Recv((int[SHORT]){0}, SHORT, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  OK(MPI_Wait(&good, MPI_STATUS_IGNORE));
+  check_names(MPI_Request_get_status(bad, &(int){0}, MPI_STATUS_IGNORE), "cuLaunchKernel");
+  check_names(MPI_Wait(&bad, MPI_STATUS_IGNORE), "cuLaunchKernel");
+}
+
+TEST(a_driver_that_fails_to_answer_or_to_pin_costs_no_message, .ranks = "2") {
+  NEEDS_THE_STAND_IN;
+  const enum memory kinds[] = {POOL, HOST, DEVICE};
+  for (int trial = 0; trial < 3; ++trial) {
+    const struct ints ints = make_ints(kinds[trial], LONG, 0, 0);
+    fail_next(trial == 0 ? "cuMemHostRegister_v2" : "cuPointerGetAttributes");
+    pass(ints, 1);
     free_ints(ints);
   }
 }

@@ -69,6 +69,20 @@ TEST(a_buffer_may_be_on_another_device_than_the_current_one, .ranks = "2") {
   expect(second, 0, 2);
 }
 
+TEST(a_rank_sends_to_itself_from_one_device_to_another, .ranks = "1") {
+  for (enum memory memory = DEVICE; memory <= POOL; ++memory) {
+    use_device(0);
+    const struct ints from = make_ints(memory, VERY_LONG, 5, 1);
+    use_device(1);
+    const struct ints to = make_ints(memory, VERY_LONG, 0, 0);
+    MPI_Sendrecv(from.at, VERY_LONG, MPI_INT, 0, 0, to.at, VERY_LONG, MPI_INT, 0, 0, MPI_COMM_SELF,
+                 MPI_STATUS_IGNORE);
+    expect(to, 5, 1);
+    MPI_Pack(from.at + 1, LONG, MPI_INT, to.at, LONG * sizeof(int), &(int){0}, MPI_COMM_SELF);
+    expect(part_of(to, 0, LONG), 6, 1);
+  }
+}
+
 TEST(a_device_may_be_reset_between_messages, .ranks = "2") {
   MPI_Datatype type = every_other_int(SHORT);
   for (int round = 0; round < 3; ++round) {

@@ -41,6 +41,26 @@ def test_a_host_without_a_driver_says_so(sandbox, build):
     assert (result.stdout, result.stderr) == ("supported 0, loaded 0\n", "")
 
 
+def test_a_host_with_a_driver_and_no_device_says_so(sandbox, build, cuda):
+    if Path("/dev/nvidiactl").exists():
+        pytest.skip("this host has a device")
+    hidden = cuda | {"CUDA_VISIBLE_DEVICES": ""}
+    listing = sandbox.run(["weft_info"], env=hidden, check=True).stdout
+    assert re.search(r"accelerator +cuda .* no +this host has a CUDA driver, but no device",
+                     " ".join(listing.split()))
+    assert "supported 0" in sandbox.mpiexec(1, build.compile(QUERY), "ask", env=hidden).stdout
+
+
+@pytest.mark.parametrize("mpifort", ["mpifort", "mpifort.mpich"])
+def test_fortran_asks_and_passes_sections(sandbox, prefix, cuda, mpifort):
+    if not (prefix / "include/mpi_f08.mod").exists():
+        pytest.skip("this build has no Fortran")
+    sections = ["-DSECTIONS"] if mpifort == "mpifort" else []
+    sandbox.run([mpifort, "-cpp", *sections, QUERY.with_name("sections.f90"), "-o", "sections"],
+                check=True)
+    assert sandbox.mpiexec(2, "./sections", env=cuda, check=True).stderr == ""
+
+
 def test_a_driver_that_is_too_old_is_named(sandbox, build):
     sandbox.run(["gcc", "-shared", "-x", "c", "/dev/null", "-o", "libcuda.so.1"], check=True)
     result = sandbox.mpiexec(1, build.compile(QUERY), "ask",
@@ -69,6 +89,10 @@ def test_the_declarations_agree_with_cuda_s_header(sandbox):
         "event_without_timing": "CU_EVENT_DISABLE_TIMING",
         "register_portable": "CU_MEMHOSTREGISTER_PORTABLE",
         "register_mapped": "CU_MEMHOSTREGISTER_DEVICEMAP",
+        "allocate_mapped": "CU_MEMHOSTALLOC_DEVICEMAP",
+        "stream_non_blocking": "CU_STREAM_NON_BLOCKING",
+        "not_initialised": "CUDA_ERROR_NOT_INITIALIZED",
+        "deinitialised": "CUDA_ERROR_DEINITIALIZED",
         "enable_peer_access": "CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS",
         **{f"Attribute::{ours}": f"CU_POINTER_ATTRIBUTE_{theirs}" for ours, theirs in (
             ("context", "CONTEXT"), ("memory_type", "MEMORY_TYPE"), ("buffer_id", "BUFFER_ID"),

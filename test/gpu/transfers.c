@@ -141,6 +141,16 @@ TEST(neighbours_exchange_blocks, .ranks = "3") {
   expect(part_of(in, 0, SHORT), (world_rank + 1) % 3, 3);
 }
 
+TEST(a_broadcast_takes_no_host_memory_for_a_datatype_s_gaps, .ranks = "2") {
+  const struct ints ints = make_ints(DEVICE, 2, world_rank == 0 ? 7 : 0, 0);
+  MPI_Datatype spread = MPI_DATATYPE_NULL;
+  MPI_Type_vector(2, 1, 1, MPI_INT, &spread);
+  MPI_Type_create_resized(spread, 0, 1L << 40, &spread);
+  MPI_Type_commit(&spread);
+  OK(MPI_Bcast(ints.at, 1, spread, 0, MPI_COMM_WORLD));
+  expect(ints, 7, 0);
+}
+
 TEST(reduce_local_and_external32_take_any_mix_of_memory, .ranks = "1") {
   for (int mix = 0; mix < MEMORY_KINDS * MEMORY_KINDS; ++mix) {
     const struct ints left = make_ints(mix / MEMORY_KINDS, LONG, 1, 2);

@@ -131,6 +131,36 @@ TEST(files_take_and_give_data_in_parts, .ranks = "2", .params = "mpi_conversion_
   }
 }
 
+static int negate(const int *from, int *to, int count) {
+  for (int index = 0; index < count; ++index) to[index] = -from[index];
+  return MPI_SUCCESS;
+}
+static int decode(void *own, MPI_Datatype type, int count, void *file, MPI_Offset at, void *state) {
+  (void)type, (void)state;
+  return negate(file, (int *)own + at, count);
+}
+static int encode(void *own, MPI_Datatype type, int count, void *file, MPI_Offset at, void *state) {
+  (void)type, (void)state;
+  return negate((int *)own + at, file, count);
+}
+static int extent_in_file(MPI_Datatype type, MPI_Aint *extent, void *state) {
+  (void)state;
+  return MPI_Type_get_extent(type, &(MPI_Aint){0}, extent);
+}
+
+TEST(the_program_s_conversions_get_host_memory, .ranks = "1",
+     .params = "mpi_conversion_size=30000") {
+  MPI_File file = MPI_FILE_NULL;
+  OK(MPI_Register_datarep("negated", decode, encode, extent_in_file, NULL));
+  OK(MPI_File_open(MPI_COMM_SELF, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file));
+  OK(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "negated", MPI_INFO_NULL));
+  OK(MPI_File_write(file, make_ints(DEVICE, LONG, 5, 1).at, LONG, MPI_INT, MPI_STATUS_IGNORE));
+  const struct ints in = make_ints(DEVICE, LONG, 0, 0);
+  OK(MPI_File_read_at(file, 0, in.at, LONG, MPI_INT, MPI_STATUS_IGNORE));
+  expect(in, 5, 1);
+  OK(MPI_File_close(&file));
+}
+
 TEST(a_read_past_the_end_of_a_file_leaves_the_rest_of_the_buffer, .ranks = "1") {
   MPI_File file = MPI_FILE_NULL;
   OK(MPI_File_open(MPI_COMM_SELF, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file));

@@ -64,7 +64,8 @@ def pytest_runtest_protocol(item: pytest.Item) -> None:
     """Compiles the multi-rank programs on all cores, which would otherwise take most of the run."""
     items = item.session.items
     if item.config.option.quick and item is items[0]:
-        one_per_file = {(case.path, case.source): case for case in items if isinstance(case, MpiCase)}
+        one_per_file = {(case.path, case.source): case
+                        for case in items if isinstance(case, MpiCase)}
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             for case in one_per_file.values():
                 pool.submit(case.setup)  # A failure comes up again in the case's own setup.

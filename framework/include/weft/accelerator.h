@@ -32,8 +32,8 @@ typedef struct weft_device_allocation {
   uintptr_t base;
   size_t size;
   uint64_t id; /* No other allocation of this process has it, or ever will. */
-  /* Allocations with the same number can use the same mappings of others' memory. */
-  uint64_t place;
+  /* Allocations with the same number are on one device, and can use the same mappings. */
+  uint64_t context;
 } weft_device_allocation;
 
 /* Lets another process of this host map an allocation. */
@@ -54,8 +54,8 @@ typedef struct weft_accelerator {
   bool (*owns)(const void *address);
 
   /* Starts a copy, behind the work that the program has given the device by default. `packed` is
-   * pinned, unless there is only one run: then it may be any memory, a device's too. The list of
-   * runs may be reused on return. */
+   * pinned, unless there is only one run: then it may be any memory, also the same device's. The
+   * list of runs may be reused on return. */
   weft_result (*start_copy)(const weft_device_copy *copy, void **pending);
   /* Waits for the end of a copy. Called once for each that has started. */
   weft_result (*finish_copy)(void *pending);
@@ -69,7 +69,7 @@ typedef struct weft_accelerator {
   /* Also waits for the work that `start_copy` would. */
   weft_result (*export_allocation)(const weft_device_allocation *allocation,
                                    weft_device_handle *handle);
-  /* Maps another process's allocation, for copies to and from the place of the address `own`. */
+  /* Maps another process's allocation, for copies to and from the context of the address `own`. */
   weft_result (*map)(const weft_device_handle *handle, const void *own, void **base);
   void (*unmap)(void *base);
 } weft_accelerator;

@@ -12,7 +12,8 @@ typedef struct weft_layout {
   int64_t true_extent; /* From the lowest byte to just past the highest. */
   /* Any count of elements is one run, in order, from base + true_lower, which the CPU may touch. */
   bool dense;
-  /* The bytes are in a device's memory, so that only the functions below may move them. */
+  /* The bytes are in a device's memory, so only weft_pack, weft_unpack and weft_buffer_copy may
+   * move them. */
   bool on_device;
 } weft_layout;
 

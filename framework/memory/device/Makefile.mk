@@ -9,5 +9,5 @@ WEFT_SOURCES += \
   %D%/mappings.hpp \
   %D%/staging.cpp \
   %D%/staging.hpp \
-  %D%/streams.cpp \
-  %D%/streams.hpp
+  %D%/pipeline.cpp \
+  %D%/pipeline.hpp

@@ -24,16 +24,16 @@ void open_accelerators(loader::Circumstances circumstances) {
 
 } // namespace
 
-const void *const *detail::signal = &always_set;
+const void *const *detail::in_use_flag = &always_set;
 
 const Accelerators &accelerators_in_use() {
   using namespace loader;
   while (*loaded_libraries::growth_signal() != nullptr) {
-    detail::signal = &always_set;
+    detail::in_use_flag = &always_set;
     if (!loaded_libraries::have_grown()) break;
     open_accelerators({});
   }
-  detail::signal = is_in_use() ? &always_set : loaded_libraries::growth_signal();
+  detail::in_use_flag = is_in_use() ? &always_set : loaded_libraries::growth_signal();
   return open_ones();
 }
 
@@ -54,6 +54,14 @@ const Accelerator *owner_of(const void *address) {
 const Accelerator &known_owner_of(const void *address) {
   const Accelerator *owner = open_ones().size() > 1 ? owner_of(address) : nullptr;
   return owner != nullptr ? *owner : open_ones().front();
+}
+
+bool are_on_one_device(const void *one, const void *other) {
+  const Accelerator &owner = known_owner_of(one);
+  weft_device_allocation first{}, second{};
+  return &owner == &known_owner_of(other) && owner.allocation_of != nullptr &&
+         owner.allocation_of(one, &first) == WEFT_OK &&
+         owner.allocation_of(other, &second) == WEFT_OK && first.context == second.context;
 }
 
 } // namespace weft::device

@@ -15,13 +15,14 @@ struct Accelerator : weft_accelerator {
 using Accelerators = std::list<Accelerator>;
 
 namespace detail {
-extern const void *const *signal;
+// Points to a word that is null while no accelerator is open, and no library has been loaded.
+extern const void *const *in_use_flag;
 } // namespace detail
 
 // If this is false, no buffer is on a device. It is all that a job without one pays for each
 // buffer.
 [[gnu::always_inline]] inline bool may_be_in_use() {
-  return __builtin_expect(*detail::signal != nullptr, false);
+  return __builtin_expect(*detail::in_use_flag != nullptr, false);
 }
 
 // Opens the components for the libraries that the program has loaded meanwhile, and returns all
@@ -40,6 +41,9 @@ const Accelerator *owner_of(const void *address);
 
 // The owner of an address that has been found to be on a device.
 const Accelerator &known_owner_of(const void *address);
+
+// Whether one copy can go straight from one of two such addresses to the other.
+bool are_on_one_device(const void *one, const void *other);
 
 } // namespace weft::device
 #pragma GCC visibility pop

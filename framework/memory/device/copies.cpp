@@ -15,7 +15,7 @@ const Accelerator &owner_of_buffer(const weft_buffer &buffer) {
   return known_owner_of(weft_buffer_run(&buffer));
 }
 
-// `packed` may be on the same accelerator's devices.
+// `packed` may be on the same device.
 void copy_run(const weft_buffer &buffer, std::size_t offset, void *packed, std::size_t size,
               bool to_buffer) {
   const weft_device_runs run{reinterpret_cast<std::uintptr_t>(weft_buffer_run(&buffer)) + offset,
@@ -23,7 +23,7 @@ void copy_run(const weft_buffer &buffer, std::size_t offset, void *packed, std::
   PendingCopy().start(owner_of_buffer(buffer), {&run, 1, packed, to_buffer});
 }
 
-// Calls `copy(offset, pinned)` for each chunk of `host`, of which `pinned` is the stand-in.
+// Calls `copy(offset, pinned)` for each chunk of `host`, whose bytes pass through `pinned`.
 template <class Copy>
 void through_scratch(const Accelerator &owner, std::span<std::byte> host, bool from_host,
                      Copy copy) {
@@ -65,7 +65,7 @@ void copy(const weft_buffer &to, const weft_buffer &from, std::size_t size) {
   if (to.layout->dense) return pack(from, 0, weft_buffer_run(&to), size);
   if (from.layout->dense) return unpack(to, 0, weft_buffer_run(&from), size);
   if (to.layout->on_device && from.layout->on_device && is_one_run(to) && is_one_run(from) &&
-      &owner_of_buffer(to) == &owner_of_buffer(from))
+      are_on_one_device(weft_buffer_run(&to), weft_buffer_run(&from)))
     return copy_run(to, 0, weft_buffer_run(&from), size, true);
   std::vector<std::byte> packed(std::min(size, chunk_bytes));
   for (std::size_t done = 0; done < size; done += packed.size()) {

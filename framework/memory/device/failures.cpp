@@ -6,13 +6,44 @@
 namespace weft::device {
 namespace {
 
-// Never destroyed, since a program may use MPI as it exits.
-std::map<std::uintptr_t, std::string> &causes_by_address() {
-  static auto *all = new std::map<std::uintptr_t, std::string>;
+struct Failure {
+  std::uint64_t number;
+  std::string cause;
+};
+
+// The latest at each address. Never destroyed, since a program may use MPI as it exits.
+std::map<std::uintptr_t, Failure> &failures_by_address() {
+  static auto *all = new std::map<std::uintptr_t, Failure>;
   return *all;
 }
 
+bool has_data_at(const weft_buffer &buffer, std::uintptr_t address) {
+  struct Search {
+    std::uintptr_t address;
+    bool is_found = false;
+  } search{address};
+  weft_visit_runs(
+      &buffer, 0, weft_buffer_size(&buffer),
+      [](void *context, std::uintptr_t run, std::size_t size, std::ptrdiff_t stride,
+         std::size_t count) {
+        auto &wanted = *static_cast<Search *>(context);
+        for (; count != 0; --count, run += stride) wanted.is_found |= wanted.address - run < size;
+      },
+      &search);
+  return search.is_found;
+}
+
+template <class Concerns>
+std::optional<std::string> first_failure(Span span, std::uint64_t since, Concerns concerns) {
+  const auto &all = failures_by_address();
+  for (auto each = all.lower_bound(span.start); each != all.lower_bound(span.end); ++each)
+    if (each->second.number >= since && concerns(each->first)) return each->second.cause;
+  return std::nullopt;
+}
+
 } // namespace
+
+std::uint64_t failure_count = 0;
 
 Span Span::of(const weft_buffer &buffer) {
   if (buffer.count == 0) return {};
@@ -29,16 +60,16 @@ void Span::include(Span other) {
 }
 
 void note_failure(std::uintptr_t address) {
-  causes_by_address().try_emplace(address, weft_last_error());
+  failures_by_address()[address] = {failure_count++, weft_last_error()};
 }
 
-std::optional<std::string> take_failure(Span span) {
-  auto &all = causes_by_address();
-  const auto first = all.lower_bound(span.start), end = all.lower_bound(span.end);
-  if (first == end) return std::nullopt;
-  std::string cause = std::move(first->second);
-  all.erase(first, end);
-  return cause;
+std::optional<std::string> failure_in(Span span, std::uint64_t since) {
+  return first_failure(span, since, [](std::uintptr_t /*address*/) { return true; });
+}
+
+std::optional<std::string> failure_in(const weft_buffer &buffer, std::uint64_t since) {
+  return first_failure(Span::of(buffer), since,
+                       [&buffer](std::uintptr_t address) { return has_data_at(buffer, address); });
 }
 
 } // namespace weft::device

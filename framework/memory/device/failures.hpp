@@ -1,6 +1,6 @@
 // Copies to and from devices happen deep inside transfers, where nothing can return an error. So a
-// failure is noted by the address that it concerns, and the operation that owns that address raises
-// it when it ends.
+// failure is logged with the address that it concerns. When an operation ends, it looks for one
+// that has happened in its buffer during its lifetime.
 #pragma once
 
 #include <weft/layout.h>
@@ -22,11 +22,15 @@ struct Span {
   void include(Span other);
 };
 
+// How many have been noted. It marks the start of an operation.
+extern std::uint64_t failure_count;
+
 // Notes weft_last_error().
 void note_failure(std::uintptr_t address);
 
-// Forgets the failures within the span, and returns the cause of the first.
-std::optional<std::string> take_failure(Span span);
+// The cause of a failure there since `failure_count` was `since`.
+std::optional<std::string> failure_in(Span span, std::uint64_t since);
+std::optional<std::string> failure_in(const weft_buffer &buffer, std::uint64_t since);
 
 } // namespace weft::device
 #pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <weft/peers.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace weft::device {
 namespace {
@@ -14,6 +15,10 @@ const Param<int> most_mappings{
     "mpi_device_mappings", 64,
     "Allocations of other ranks' device memory that a rank keeps mapped. The device cannot reuse "
     "one that is freed until its mapping has gone. Zero stages all transfers through the host."};
+
+const Param<Bytes> most_mapped{
+    "mpi_device_mapped_limit", 8_GiB,
+    "The most that the mappings of mpi_device_mappings may add up to. A single one may be larger."};
 
 Counter mapped_bytes{"mpi_device_mapped_bytes", "Bytes copied straight from another rank's device.",
                      WEFT_COUNTS_BYTES};
@@ -30,11 +35,12 @@ bool holds(const weft_device_allocation &allocation, std::uintptr_t address, std
 class Mapping {
 public:
   Mapping(const Accelerator &accelerator, weft_peer owner, const Export &exported, const void *own,
-          std::uint64_t place)
+          std::uint64_t context)
       : accelerator_(accelerator), owner_(weft_peer_id(owner)), theirs_(exported.allocation),
-        place_(place) {
+        context_(context) {
     if (accelerator.map(&exported.handle, own, &base_) != WEFT_OK) base_ = nullptr;
-    if (base_ != nullptr) accelerator.allocation_of(base_, &mapped_);
+    if (base_ != nullptr && accelerator.allocation_of(base_, &mapped_) != WEFT_OK)
+      accelerator.unmap(std::exchange(base_, nullptr));
   }
   // A reset of the device undoes a mapping, and something else may since have its address.
   ~Mapping() {
@@ -46,8 +52,8 @@ public:
   Mapping(const Mapping &) = delete;
   Mapping &operator=(const Mapping &) = delete;
 
-  bool is_of(weft_peer owner, const weft_device_allocation &theirs, std::uint64_t place) const {
-    return owner_ == weft_peer_id(owner) && theirs_.id == theirs.id && place_ == place;
+  bool is_of(weft_peer owner, const weft_device_allocation &theirs, std::uint64_t context) const {
+    return owner_ == weft_peer_id(owner) && theirs_.id == theirs.id && context_ == context;
   }
   // Whether the owner must have freed this allocation, since `newer` has taken its addresses.
   bool is_replaced_by(weft_peer owner, const weft_device_allocation &newer) const {
@@ -55,6 +61,7 @@ public:
            theirs_.base < newer.base + newer.size && newer.base < theirs_.base + theirs_.size;
   }
 
+  std::size_t size() const { return mapped_.size; }
   // Null if the mapping has failed, which is remembered too.
   std::byte *base() const { return static_cast<std::byte *>(base_); }
 
@@ -62,7 +69,7 @@ private:
   const Accelerator &accelerator_;
   std::uint64_t owner_;
   weft_device_allocation theirs_, mapped_{};
-  std::uint64_t place_;
+  std::uint64_t context_;
   void *base_ = nullptr;
 };
 
@@ -72,22 +79,35 @@ std::list<Mapping> &mappings() {
   return *all;
 }
 
+void make_room_for(std::size_t size) {
+  std::list<Mapping> &all = mappings();
+  for (const Mapping &each : all) size += each.size();
+  for (; !all.empty() && (std::ssize(all) >= *most_mappings || size > *most_mapped); all.pop_back())
+    size -= all.back().size();
+}
+
 // Where this process can reach the exported bytes, or null.
 void *mapped_address(const Accelerator &accelerator, weft_peer owner, const Export &exported,
                      const void *own) {
-  if (owner == weft_self()) return reinterpret_cast<void *>(exported.address);
+  if (auto *address = reinterpret_cast<void *>(exported.address); owner == weft_self())
+    return are_on_one_device(address, own) ? address : nullptr;
   weft_device_allocation here{};
   if (accelerator.allocation_of(own, &here) != WEFT_OK) return nullptr;
   const weft_device_allocation &theirs = exported.allocation;
   std::list<Mapping> &all = mappings();
   const auto found = std::ranges::find_if(
-      all, [&](const Mapping &each) { return each.is_of(owner, theirs, here.place); });
+      all, [&](const Mapping &each) { return each.is_of(owner, theirs, here.context); });
   if (found != all.end()) {
     all.splice(all.begin(), all, found);
   } else {
     all.remove_if([&](const Mapping &each) { return each.is_replaced_by(owner, theirs); });
-    if (std::ssize(all) == *most_mappings) all.pop_back();
-    all.emplace_front(accelerator, owner, exported, own, here.place);
+    make_room_for(theirs.size);
+    all.emplace_front(accelerator, owner, exported, own, here.context);
+    // Mappings of memory that has been freed may be what stands in the way.
+    if (all.front().base() == nullptr && std::ranges::any_of(all, &Mapping::base)) {
+      all.clear();
+      all.emplace_front(accelerator, owner, exported, own, here.context);
+    }
   }
   std::byte *base = all.front().base();
   return base != nullptr ? base + (exported.address - theirs.base) : nullptr;

@@ -26,7 +26,7 @@ nodist_include_HEADERS += mpi/include/mpif.h $(FORTRAN_MODULES)
 noinst_LTLIBRARIES += libfortran_common.la
 libfortran_common_la_SOURCES = %D%/attributes.hpp %D%/callbacks.hpp %D%/dialect.hpp %D%/entry.hpp \
   %D%/handle_lists.hpp %D%/handles.hpp %D%/predefined_callbacks.cpp %D%/predefined_callbacks.hpp \
-  %D%/symbols.hpp %D%/texts.cpp %D%/texts.hpp
+  %D%/extensions.cpp %D%/symbols.hpp %D%/texts.cpp %D%/texts.hpp
 # Nothing is bound symbolically: a program has its own common blocks, and may replace a procedure.
 FORTRAN_LINK = -Wl,-z,nodelete -Wl,--version-script=$(srcdir)/%D%/exports.map
 

@@ -3,7 +3,10 @@
 #include "framework/progress/lock.hpp"
 #include "mpi/bindings/fortran/handles.hpp"
 #include "mpi/bounded_memory.hpp"
+#include "mpi/device_memory.hpp"
 #include "mpi/point_to_point/request.hpp"
+
+#include <weft/report.h>
 
 #include <cstring>
 
@@ -12,16 +15,20 @@ namespace weft::mpi::fortran {
 class Copies::Copy {
 public:
   Copy(const Array &array, bool changes)
-      : section_(array), bytes_(section_.size_bytes()), before_(changes ? bytes_.size() : 0) {
+      : section_(array), bytes_(section_.size_bytes()), before_(changes ? bytes_.size() : 0),
+        is_on_device_(located_bytes(section_.base(), section_.size_bytes()).layout->on_device) {
     renew();
   }
 
   std::span<char> bytes() { return bytes_; }
 
   void renew() {
-    section_.for_each_run([this](const char *run, Count position) {
-      std::memcpy(&bytes_[position], run, section_.run_bytes());
-    });
+    if (is_on_device_)
+      copy_on_device(bytes_, false);
+    else
+      section_.for_each_run([this](const char *run, Count position) {
+        std::memcpy(&bytes_[position], run, section_.run_bytes());
+      });
     if (!before_.empty()) before_ = bytes_;
   }
 
@@ -29,6 +36,7 @@ public:
   // rest.
   void return_changes() {
     if (before_.empty()) return;
+    if (is_on_device_) return return_changes_to_device();
     section_.for_each_run([this](char *run, Count position) {
       for (const char *end = run + section_.run_bytes(); run != end; ++run, ++position)
         if (bytes_[position] != before_[position]) *run = before_[position] = bytes_[position];
@@ -36,9 +44,37 @@ public:
   }
 
 private:
+  void copy_on_device(std::vector<char> &packed, bool to_section) const {
+    const Section::Loop inner = section_.loops().front();
+    const auto run_bytes = static_cast<std::size_t>(section_.run_bytes());
+    std::vector<weft_device_runs> list;
+    for (Count position = 0; position < section_.size_bytes();
+         position += inner.count * section_.run_bytes())
+      list.push_back(
+          {reinterpret_cast<std::uintptr_t>(section_.base() + section_.displacement(position)),
+           run_bytes, inner.stride_bytes, static_cast<std::size_t>(inner.count)});
+    const weft_device_copy copy{list.data(), list.size(), packed.data(), to_section};
+    const std::uint64_t failures = device::failure_count;
+    weft_copy_device_runs(&copy);
+    // The collective is outside this copy's reach, and cannot return the error.
+    if (device::failure_count != failures)
+      weft_fatal("an array section on a device cannot be copied: %s", weft_last_error());
+  }
+
+  void return_changes_to_device() {
+    if (bytes_ == before_) return;
+    std::vector<char> merged(bytes_.size());
+    copy_on_device(merged, false);
+    for (std::size_t position = 0; position < merged.size(); ++position)
+      if (bytes_[position] != before_[position]) merged[position] = bytes_[position];
+    copy_on_device(merged, true);
+    before_ = bytes_;
+  }
+
   Section section_;
   std::vector<char> bytes_;
   std::vector<char> before_; // Empty if the call only reads.
+  bool is_on_device_;
 };
 
 namespace {
@@ -82,15 +118,15 @@ Copies::Copies() = default;
 
 Copies::~Copies() {
   if (copies_.empty()) return;
-  for (Copy &copy : copies_) copy.return_changes();
   const progress::Locked lock("an array section");
+  for (Copy &copy : copies_) copy.return_changes();
   forget_bounds();
 }
 
 void *Copies::contiguous(const Array &array, bool changes) {
   if (array.is_contiguous()) return array.base;
-  const std::span<char> bytes = copies_.emplace_back(array, changes).bytes();
   const progress::Locked lock("an array section");
+  const std::span<char> bytes = copies_.emplace_back(array, changes).bytes();
   bounded_memory::areas.emplace_back(bytes);
   return bytes.data();
 }

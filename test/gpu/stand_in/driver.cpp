@@ -4,11 +4,16 @@
 // - Work on a stream is done only when somebody waits for it, as is a cuMemcpy to a device.
 // - A handle is refused in another context than its own, and after a reset of the device.
 // - Managed memory and that of cuMemAllocAsync cannot be exported, and the latter has no context.
+// - Memory from cuMemAllocAsync cannot be copied in another device's context.
+//
+// It is more lenient in two ways: an error does not stick to its context, and memory may be freed
+// while another process has it mapped.
 //
 // Tests also get stand_in_calls(), and stand_in_fail_next().
 #include "memory.hpp"
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <mutex>
@@ -157,6 +162,8 @@ using namespace stand_in;
 // clang-format off
 CALL(cuInit, (unsigned flags),
   require(flags == 0);
+  const char *visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  require(visible == nullptr || *visible != 0, no_device);
   if (driver == nullptr) driver = new Driver)
 CALL(cuDeviceGetCount, (int *count), *count = 2)
 CALL(cuDevicePrimaryCtxRetain, (Context **context, int device),
@@ -224,6 +231,8 @@ CALL(cuEventSynchronize, (Event *event),
 CALL(cuMemcpyAsync, (Address to, Address from, std::size_t size, Stream *stream),
   driver->memory.reach(to, size, true);
   driver->memory.reach(from, size, true);
+  for (const Allocation *side : {driver->memory.find(to), driver->memory.find(from)})
+    require(side == nullptr || side->kind != Kind::pool || side->device == current().device);
   enqueue(stream_of(stream), [=] { copy_now(to, from, size); }))
 CALL(cuMemcpy, (Address to, Address from, std::size_t size),
   run_until(current().default_stream);

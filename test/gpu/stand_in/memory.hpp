@@ -12,9 +12,9 @@
 
 namespace stand_in {
 
-constexpr int invalid_value = 1, out_of_memory = 2, not_initialised = 3, invalid_device = 101,
-              invalid_context = 201, invalid_handle = 400, not_found = 500, illegal_address = 700,
-              already_registered = 712, launch_failed = 719;
+constexpr int invalid_value = 1, out_of_memory = 2, not_initialised = 3, no_device = 100,
+              invalid_device = 101, invalid_context = 201, invalid_handle = 400, not_found = 500,
+              illegal_address = 700, already_registered = 712, launch_failed = 719;
 
 inline void require(bool holds, int result = invalid_value) {
   if (!holds) throw Refusal{result};

@@ -46,7 +46,7 @@ SIZE(weft_device_allocation, 32);
 MEMBER(weft_device_allocation, 0, base, uintptr_t);
 MEMBER(weft_device_allocation, 8, size, size_t);
 MEMBER(weft_device_allocation, 16, id, uint64_t);
-MEMBER(weft_device_allocation, 24, place, uint64_t);
+MEMBER(weft_device_allocation, 24, context, uint64_t);
 SIZE(weft_device_handle, 64);
 MEMBER(weft_device_handle, 0, bytes, unsigned char[64]);
 MEMBER(weft_accelerator, 0, struct_size, size_t);

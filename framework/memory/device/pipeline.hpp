@@ -10,18 +10,18 @@
 namespace weft::device {
 
 // The packed bytes of a buffer on a device, from `start` up to `end`, taken or given in order.
-class Stream {
+class Pipeline {
 public:
   // Null if there is not enough staging memory.
-  static std::unique_ptr<Stream> open(const weft_buffer &buffer, std::size_t start,
-                                      std::size_t end);
-  Stream(const weft_buffer &buffer, std::size_t start, std::size_t end);
+  static std::unique_ptr<Pipeline> open(const weft_buffer &buffer, std::size_t start,
+                                        std::size_t end);
+  Pipeline(const weft_buffer &buffer, std::size_t start, std::size_t end);
 
   // From the device: at most `most` bytes from `offset` on, which must not go back to an earlier
   // chunk. They are valid until the next call.
   std::span<const std::byte> read(std::size_t offset, std::size_t most);
 
-  // To the device: the next bytes. They are in place once the stream has been destroyed.
+  // To the device: the next bytes. They are in place once the pipeline has been destroyed.
   void write(std::span<const std::byte> bytes);
 
 private:
