@@ -60,7 +60,8 @@ def test_everyday_hpcc(run, sandbox, ranks):
     (sandbox.directory / "hpccinf.txt").write_text(settings)
     run("hpcc")
     report = (sandbox.directory / "hpccoutf.txt").read_text()
-    assert report.count("PASSED") == 11 and "FAILED" not in report
+    # PTRANS repeats a verdict in a line for the CPU's time, if the clock has ticked.
+    assert len(re.findall(r"(?m)^(?!CPU).*PASSED", report)) == 6 and "FAILED" not in report
     assert {f"CommWorldProcs={ranks}", "Success=1", "PTRANS_residual=0",
             "MPIRandomAccess_Errors=0"} <= set(report.splitlines())
     assert float(re.search("MPIFFT_maxErr=(.*)", report)[1]) < 1e-14

@@ -95,7 +95,7 @@ void *weft_btl_destination(weft_peer, weft_handler_id handler, size_t size) {
   return handler % 2 == 0 ? place.data() : nullptr;
 }
 weft_turn weft_btl_deliver(weft_peer, weft_handler_id id, const void *message, std::size_t size) {
-  require(size <= btl_tcp::wire::longest_fragment, "a message is within the link's limit");
+  require(size <= weft::btl_tcp::wire::longest_fragment, "a message is within the link's limit");
   delivered += 1 + std::string(static_cast<const char *>(message), size).size();
   return id % 2 == 0 ? WEFT_TURN_GOES_ON : WEFT_TURN_ENDS;
 }

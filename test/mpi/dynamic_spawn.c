@@ -257,7 +257,8 @@ TEST(spawning_again_and_again_keeps_no_memory, .ranks = "1") {
     return;
   }
   if (SANITIZED) SKIP("a sanitizer has a heap of its own");
-  spawn_and_disconnect(__func__, 4);
+  // That fills the caches of malloc, whose blocks count as used.
+  spawn_and_disconnect(__func__, ROUNDS);
   const size_t before = mallinfo2().uordblks;
   spawn_and_disconnect(__func__, ROUNDS);
   // The last children may take a moment to end.

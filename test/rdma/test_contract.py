@@ -17,7 +17,9 @@ def check(sandbox: Sandbox, transport: str, ranks: int, limits: dict[str, Word],
                              params=params, check=True, timeout_s=200)
     heading, *verdicts, summary = result.stdout.splitlines()
     assert "checking btl openib" in heading and result.stderr == ""
-    assert summary.endswith(f"{len(verdicts)} passed, 0 skipped")
+    assert verdicts and summary.startswith("no check failed")
+    # Only shared memory plans pipelines.
+    assert {line.split()[1] for line in verdicts if not line.startswith("ok")} <= {"pipelines"}
 
 
 def test_the_contract_holds(sandbox: Sandbox, transport: str) -> None:

@@ -29,8 +29,9 @@ class Rule:
         components = [file.stem.split("_", 2)[1:] for file in prefix.glob("lib/weft/weft_*.so")]
         assert ["btl", "sm"] in components
         qualified = "|".join(f"{kind}[-_]{name}" for kind, name in components)
-        # A pml and an osc have names that are also plain words of Weft's.
-        bare = "|".join(name for _, name in components if name not in ("weft", "message"))
+        # A pml and an osc have names that are also plain words of Weft's, and an accelerator is
+        # named as MPI names its kind of memory.
+        bare = "|".join(name for _, name in components if name not in ("weft", "message", "cuda"))
         # Advice in a message may name a parameter; code may not, nor compare with a bare name.
         self.component_in_code = re.compile(rf"(?<![a-z])(?:{qualified})(?![a-z])")
         self.component_as_text = re.compile(rf'"(?:{bare}|(?:weft_)?(?:{qualified})[\w.]*)"')
@@ -162,7 +163,7 @@ def test_the_framework_defines_all_of_the_sdk(build, source, sdk):
 
 
 def test_components_link_to_the_sdk_alone_and_export_one_symbol(prefix, sdk):
-    for component in prefix.glob("lib/weft/*.so"):
+    for component in prefix.glob("lib/weft/weft_*.so"):
         needed = {name for name in symbols(component, "-D", "-u") if "weft" in name}
         assert needed and needed <= sdk, f"{component.name} needs {needed - sdk}"
         assert exported(component) == {"weft_component_v1"}

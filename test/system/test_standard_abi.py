@@ -99,7 +99,8 @@ def false_claims(sandbox, claims):
 @pytest.fixture
 def exported(prefix):
     names = inspection.exported(prefix / "lib/libmpi_abi.so")
-    return {name for name in names if "weft" not in name}  # The others are for Fortran's library.
+    # The others are for Fortran's library, or are extensions, which mpi-ext.h declares.
+    return {name for name in names if "weft" not in name and not name.startswith("MPIX_")}
 
 
 @needs_standard

@@ -67,7 +67,7 @@ def test_filters_choose_counters_and_events_too(shown):
 
 
 @pytest.mark.parametrize("words, message", [
-    (["--param", "blt"], 'no kind "blt"; there are boot, btl'),
+    (["--param", "blt"], 'no kind "blt"; there are accelerator, boot'),
     (["--param", "btl", "smm"], 'no btl component "smm"; there are'),
     (["btl_sm_eager_limt"], "did you mean btl_sm_eager_limit?"),
     (["preconect"], "did you mean mpi_preconnect?"),

@@ -1,6 +1,10 @@
 ! Asks for GPU support as MPICH's programs do, and reduces a strided section of a device's array.
 program sections
+#ifdef SECTIONS
   use mpi_f08
+#else
+  use mpi
+#endif
   use iso_c_binding
   implicit none
   interface
@@ -22,14 +26,15 @@ program sections
   logical :: is_supported
   integer :: error
 
-  call MPI_Init()
+  call MPI_Init(error)
   call MPIX_GPU_query_support(0, is_supported, error)
 #ifdef SECTIONS
   call reduce_a_section()
 #endif
   if (.not. is_supported .or. error /= 0) error stop 'the query says no'
-  call MPI_Finalize()
+  call MPI_Finalize(error)
 
+#ifdef SECTIONS
 contains
 
   subroutine cuda(name, first, second, third)
@@ -60,4 +65,5 @@ contains
     call cuda('cuMemcpy', loc(on_host), address, bytes)
     if (any(on_host /= [2, 2, 12, 4, 10, 6, 28, 8])) error stop 'wrong sums'
   end subroutine
+#endif
 end program
