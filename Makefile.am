@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir)/framework/include -I$(srcdir) -I$(builddir) -I$(builddir)/mpi/include \
-  $(FMT_CFLAGS) $(YAML_CFLAGS)
+  $(FMT_CFLAGS) $(SODIUM_CFLAGS) $(YAML_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(WARNINGS)
 DIALECT = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
   -fopenmp-simd -ffp-contract=off $(TUNING)
@@ -11,7 +11,7 @@ AM_CXXFLAGS = $(DIALECT) $(WARNINGS)
 lib_LTLIBRARIES = libweft.la
 WEFT_SOURCES =
 nodist_libweft_la_SOURCES =
-libweft_la_LIBADD = $(FMT_LIBS)
+libweft_la_LIBADD = $(FMT_LIBS) $(SODIUM_LIBS)
 libweft_la_LDFLAGS = -version-info 1:0:0 -Wl,-z,nodelete -Wl,-Bsymbolic-functions \
   -Wl,--version-script=$(srcdir)/framework/exports.map
 EXTRA_libweft_la_DEPENDENCIES = framework/exports.map

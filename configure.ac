@@ -18,6 +18,7 @@ AC_LANG([C++])
 WEFT_COMPILER
 
 PKG_CHECK_MODULES([FMT], [fmt >= 8])
+PKG_CHECK_MODULES([SODIUM], [libsodium >= 1.0.12])
 PKG_CHECK_MODULES([YAML], [yaml-cpp >= 0.7])
 PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
 AC_CHECK_HEADER([boost/dll/config.hpp], [], [AC_MSG_ERROR([Boost.DLL is missing: install libboost-dev])])

@@ -48,11 +48,12 @@ private:
   std::vector<std::string> fields_;
 };
 
-// The processes above this one, the parent first.
-inline std::vector<pid_t> ancestors() {
+// The processes above that one, the parent first.
+inline std::vector<pid_t> ancestors(pid_t process = getpid()) {
   constexpr std::size_t most = 64; // The /proc of another namespace could lead in a circle.
   std::vector<pid_t> found;
-  for (pid_t next = getppid(); next > 0 && found.size() < most; next = ProcessStatus(next).parent())
+  const pid_t parent = process == getpid() ? getppid() : ProcessStatus(process).parent();
+  for (pid_t next = parent; next > 0 && found.size() < most; next = ProcessStatus(next).parent())
     found.push_back(next);
   return found;
 }

@@ -6,6 +6,7 @@
 #include "framework/job/exchange.hpp"
 #include "launch/argv.hpp"
 #include "launch/pmi_wire.hpp"
+#include "launch/rank_report.hpp"
 
 #include <weft/peers.h>
 
@@ -117,6 +118,7 @@ void start(const std::vector<Program> &programs, const std::string &parent_port)
                      .parent = parent_port.c_str()};
   for (const Program &program : programs) launch.size += program.ranks;
 
+  rank_report::note_spawn();
   const weft_boot &boot = job::exchange::launcher();
   const weft_result result = boot.spawn != nullptr ? boot.spawn(&launch) : WEFT_DECLINED;
   if (result == WEFT_FAILED) throw std::runtime_error(weft_last_error());

@@ -17,6 +17,13 @@ const Param<Duration> kill_timeout{
     "that they can write a checkpoint, before it kills them.",
     {.aliases = "odls_base_sigkill_timeout"}};
 
+const Param<Duration> longest_silence{
+    "mpi_host_timeout",
+    std::chrono::seconds(60),
+    "How long mpiexec waits for a sign of life from another host, at start-up or later, before it "
+    "ends the job. Ranks that compute or are stopped do not matter to it.",
+    {.minimum = Duration(std::chrono::seconds(5)).count()}};
+
 // A supervisor announces an interruption by listening at this address. A rank only has to connect,
 // and needs no answer.
 std::string announcement_address(const std::string &name) {
@@ -26,6 +33,8 @@ std::string announcement_address(const std::string &name) {
 } // namespace
 
 std::chrono::nanoseconds grace_period() { return *kill_timeout; }
+
+std::chrono::nanoseconds host_timeout() { return *longest_silence; }
 
 Descriptor announce_interruption(const std::string &name) {
   return host::local_socket::listen(announcement_address(name));

@@ -19,8 +19,10 @@ inline constexpr const char *supervisor_variable = "WEFT_SUPERVISOR";
 // rank's number, as an int. The answer repeats that, and carries the descriptor.
 inline std::string address_of_supervisor(const std::string &name) { return '\0' + name; }
 
-// How long ranks have between the signal and SIGKILL. The parameters must be loaded.
+// How long ranks have between the signal and SIGKILL, and how long a host may be silent. The
+// parameters must be loaded.
 std::chrono::nanoseconds grace_period();
+std::chrono::nanoseconds host_timeout();
 
 // For a supervisor: its ranks find the job interrupted for as long as it keeps the result.
 Descriptor announce_interruption(const std::string &name);

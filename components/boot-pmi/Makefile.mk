@@ -3,7 +3,6 @@ weft_boot_pmi_la_SOURCES = \
   %D%/client.cpp \
   %D%/client.hpp \
   %D%/component.cpp \
-  %D%/mapping.hpp \
   %D%/services.cpp \
   %D%/services.hpp
 weft_boot_pmi_la_LDFLAGS = $(COMPONENT_LDFLAGS)

@@ -1,7 +1,7 @@
 // Joins a job through PMI-1, as served by Weft's mpiexec, Hydra and `srun --mpi=pmi2`.
 #include "client.hpp"
 #include "launch/output_drain.hpp"
-#include "mapping.hpp"
+#include "launch/process_mapping.hpp"
 #include "services.hpp"
 
 #include <weft/boot.h>
@@ -13,7 +13,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 #include <stdexcept>
 #include <vector>
 
@@ -29,9 +28,7 @@ struct Membership {
   weft_job job{};
   std::vector<std::int32_t> host_of_rank;
   std::optional<std::string> parent, latest_name;
-  std::vector<std::string> unfenced_keys; // Put since the last fence.
-  std::vector<std::string> fenced_keys;   // Put before it, and not yet fetched from every rank.
-  std::map<std::string, std::string> fetched;
+  std::string latest_value;
 };
 Membership *membership = nullptr;
 bool exiting = false;
@@ -84,7 +81,7 @@ void connect_to_launcher() {
 // On the section number and the host map, Weft's mpiexec knows better than a launch engine that it
 // has handed the job to.
 std::string process_mapping() {
-  const char *from_mpiexec = std::getenv("WEFT_PROCESS_MAPPING");
+  const char *from_mpiexec = std::getenv(mapping_variable);
   if (from_mpiexec != nullptr && !under_weft()) return from_mpiexec;
   // Slurm then gives each rank a host of its own, wherever it runs.
   const char *distribution = std::getenv("SLURM_DISTRIBUTION");
@@ -136,45 +133,25 @@ std::string store_key(int rank, const std::string &key) {
   return "weft" + std::to_string(client->round()) + '-' + std::to_string(rank) + '-' + key;
 }
 
-const std::string *fetch(int rank, const std::string &key) {
-  const std::string name = store_key(rank, key);
-  auto found = membership->fetched.find(name);
-  if (found == membership->fetched.end()) {
-    std::optional<std::string> value = client->get(name);
-    if (!value) return nullptr;
-    found = membership->fetched.emplace(name, std::move(*value)).first;
-  }
-  return &found->second;
-}
-
 weft_result put(const char *key, const void *value, std::size_t size) {
   return guarded([&] {
     client->put(store_key(membership->job.rank, key), {static_cast<const char *>(value), size});
-    membership->unfenced_keys.emplace_back(key);
   });
 }
 
-// Under another launcher a get waits for the fence to end. That is harmless for a value which this
-// fence publishes: whoever prompts the get has left the fence. But a rank that has yet to enter may
-// depend on a get of an older value, so those are fetched beforehand.
 weft_result fence(weft_task *done) {
-  return guarded([&] {
-    if (!under_weft())
-      for (const std::string &key : membership->fenced_keys)
-        for (int rank = 0; rank < membership->job.size; ++rank) fetch(rank, key);
-    membership->fenced_keys = std::exchange(membership->unfenced_keys, {});
-    client->enter_barrier(done);
-  });
+  return guarded([=] { client->enter_barrier(done); });
 }
 
 weft_result get(std::int32_t rank, const char *key, const void **value, std::size_t *size) {
   return guarded([&] {
-    const std::string *bytes = fetch(rank, key);
-    if (bytes == nullptr)
+    std::optional<std::string> bytes = client->get(store_key(rank, key));
+    if (!bytes)
       throw std::runtime_error("rank " + std::to_string(rank) + " has offered no value named " +
                                key);
-    *value = bytes->data();
-    *size = bytes->size();
+    membership->latest_value = std::move(*bytes);
+    *value = membership->latest_value.data();
+    *size = membership->latest_value.size();
   });
 }
 

@@ -209,6 +209,7 @@ weft_result open() {
   if (opened->addresses().empty())
     return weft_because(WEFT_FAILED, "no active port has the IP address that rdma_cm needs; on "
                                      "InfiniBand, configure IPoIB");
+  weft_publish_key();
   weft_publish("openib", opened->addresses().data(), opened->addresses().size_bytes());
   transport = opened.release();
   return WEFT_OK;

@@ -39,41 +39,49 @@ const Param<Duration> resolve_timeout{"resolve_timeout",
                                       "Time to resolve a peer's address, and then the route to it.",
                                       {.minimum = Duration(1ms).count()}};
 
+// A request to connect has room for 56 bytes, and no challenge can come before it. So it has a
+// serial number that is accepted only once, and which is the challenge for the answer.
 struct Handshake {
-  std::uint32_t version = 3;
-  weft_peer peer = weft_self();
-  std::uint32_t is_interrupt = 0;
-  std::array<std::uint8_t, WEFT_SECRET_SIZE> secret{};
+  enum class Step : std::uint32_t { request, answer, interrupt };
 
-  static Handshake own() {
-    Handshake handshake;
-    std::memcpy(handshake.secret.data(), weft_secret(), handshake.secret.size());
+  static Handshake to(weft_peer peer, Step step, std::uint64_t serial) {
+    Handshake handshake{.step = step, .from = weft_peer_id(weft_self()), .serial = serial};
+    weft_prove(peer, &handshake, offsetof(Handshake, proof), handshake.proof.data());
     return handshake;
   }
-};
 
-// The handshake, if it comes from a rank of this job.
-std::optional<Handshake> handshake_in(const rdma_conn_param &parameters) {
-  Handshake handshake;
-  if (parameters.private_data == nullptr || parameters.private_data_len < sizeof handshake)
-    return std::nullopt;
-  std::memcpy(&handshake, parameters.private_data, sizeof handshake);
-  const weft_peer peer = weft_peer_identify(handshake.secret.data(), handshake.peer);
-  if (handshake.version != Handshake().version || peer == WEFT_STRANGER || weft_peer_is_guest(peer))
-    return std::nullopt;
-  return handshake;
-}
+  static Handshake in(const rdma_conn_param &parameters) {
+    Handshake handshake{.version = 0};
+    if (parameters.private_data != nullptr && parameters.private_data_len >= sizeof handshake)
+      std::memcpy(&handshake, parameters.private_data, sizeof handshake);
+    return handshake;
+  }
+
+  // WEFT_STRANGER unless it comes from a rank of this job.
+  weft_peer sender() const {
+    if (version != Handshake().version) return WEFT_STRANGER;
+    const weft_peer peer = weft_verify(from, this, offsetof(Handshake, proof), proof.data());
+    return weft_peer_is_guest(peer) ? WEFT_STRANGER : peer;
+  }
+
+  std::uint32_t version = 4;
+  Step step{};
+  std::uint64_t from = 0, serial = 0;
+  std::array<std::uint8_t, WEFT_PROOF_SIZE> proof{};
+};
+using Step = Handshake::Step;
+
+std::uint64_t last_serial = 0;
 
 int resolve_timeout_ms() {
   return static_cast<int>(std::min<std::int64_t>(*resolve_timeout / 1ms, INT32_MAX));
 }
 
 // Returns whether the interrupt is still under way.
-bool advance_interrupt(const rdma_cm_event &event) {
+bool advance_interrupt(weft_peer peer, const rdma_cm_event &event) {
   if (event.event == RDMA_CM_EVENT_ADDR_RESOLVED)
     return rdma_resolve_route(event.id, resolve_timeout_ms()) == 0;
-  Handshake handshake = Handshake::own();
-  handshake.is_interrupt = 1;
+  const Handshake handshake = Handshake::to(peer, Step::interrupt, ++last_serial);
   rdma_conn_param parameters{.private_data = &handshake, .private_data_len = sizeof handshake};
   return event.event == RDMA_CM_EVENT_ROUTE_RESOLVED && rdma_connect(event.id, &parameters) == 0;
 }
@@ -160,7 +168,7 @@ void Connections::take_events() {
       if (!accept(*event)) ended.reset(event->id);
     } else if (connection != nullptr && !connection->is_interrupt) {
       advance(*connection, *event);
-    } else if (connection != nullptr && !advance_interrupt(*event)) {
+    } else if (connection != nullptr && !advance_interrupt(connection->link->peer, *event)) {
       ended = std::move(interrupts_.extract(connection->link->peer).mapped().id);
     }
     rdma_ack_cm_event(event);
@@ -168,9 +176,16 @@ void Connections::take_events() {
 }
 
 bool Connections::accept(const rdma_cm_event &request) {
-  const std::optional<Handshake> handshake = handshake_in(request.param.conn);
-  const bool is_interrupt = handshake && handshake->is_interrupt != 0;
-  Link *link = handshake && !is_interrupt ? owner_.link_to(handshake->peer) : nullptr;
+  const Handshake handshake = Handshake::in(request.param.conn);
+  const weft_peer peer = handshake.sender();
+  bool is_fresh = false;
+  if (peer != WEFT_STRANGER) {
+    std::uint64_t &highest = highest_serials_[{peer, handshake.step == Step::interrupt}];
+    is_fresh = handshake.serial > highest;
+    highest = std::max(highest, handshake.serial);
+  }
+  const bool is_interrupt = is_fresh && handshake.step == Step::interrupt;
+  Link *link = is_fresh && handshake.step == Step::request ? owner_.link_to(peer) : nullptr;
   if (link == nullptr) {
     is_interrupt ? weft_btl_interrupted() : weft_log("btl", 1, "openib: refused a stranger");
     rdma_reject(request.id, nullptr, 0);
@@ -179,6 +194,7 @@ bool Connections::accept(const rdma_cm_event &request) {
   Connection &connection = connections_.emplace_back(Connection{
       .id = CmId(request.id), .link = link, .sends = !std::exchange(link->has_connection, true)});
   request.id->context = &connection;
+  connection.serial = handshake.serial;
   if (connect_or_accept(connection, &request.param.conn) != 0)
     link->failure.report("cannot accept: " + in_words(errno));
   return true;
@@ -197,7 +213,9 @@ int Connections::connect_or_accept(Connection &connection, const rdma_conn_param
   by_queue_pair_.emplace(name_of(*connection.pair.adapter, id->qp->qp_num), connection.link);
 
   constexpr std::uint8_t for_ever = 7; // A receiver without buffers is only slow.
-  const Handshake handshake = Handshake::own();
+  if (request == nullptr) connection.serial = ++last_serial;
+  const Handshake handshake = Handshake::to(
+      connection.link->peer, request == nullptr ? Step::request : Step::answer, connection.serial);
   const Limits &limits = connection.pair.adapter->limits();
   rdma_conn_param parameters{.private_data = &handshake,
                              .private_data_len = sizeof handshake,
@@ -233,8 +251,9 @@ void Connections::advance(Connection &connection, const rdma_cm_event &event) {
     return;
   case RDMA_CM_EVENT_ESTABLISHED:
     if (connection.is_outgoing) {
-      const std::optional<Handshake> handshake = handshake_in(event.param.conn);
-      if (!handshake || handshake->peer != link.peer)
+      const Handshake answer = Handshake::in(event.param.conn);
+      if (answer.sender() != link.peer || answer.step != Step::answer ||
+          answer.serial != connection.serial)
         return link.failure.report("a stranger answered");
       connection.pair.can_read = event.param.conn.initiator_depth != 0;
     }

@@ -1,4 +1,4 @@
-// Makes queue pairs with rdma_cm, on the service thread. Each side shows the job's secret before
+// Makes queue pairs with rdma_cm, on the service thread. Each side proves who it is before
 // the other sends or exposes anything.
 //
 // A link always sends on the first queue pair that it connected or accepted. Two peers that connect
@@ -6,6 +6,8 @@
 #pragma once
 
 #include "link.hpp"
+
+#include <map>
 
 namespace weft::btl_openib {
 
@@ -47,6 +49,7 @@ private:
     bool is_outgoing;
     bool is_interrupt = false;
     int resolve_attempts = 0;
+    std::uint64_t serial = 0; // Of the request.
     QueuePair pair;
   };
 
@@ -68,6 +71,8 @@ private:
   weft_watch *watch_;
   std::list<Connection> connections_;
   std::unordered_map<weft_peer, Connection> interrupts_; // Those under way.
+  // Of the requests that have come, by peer and by whether they are interrupts.
+  std::map<std::pair<weft_peer, bool>, std::uint64_t> highest_serials_;
   std::unordered_map<std::uint64_t, Link *> by_queue_pair_;
 };
 

@@ -2,6 +2,7 @@
 
 #include "connector.hpp"
 
+#include <weft/btl.h>
 #include <weft/report.h>
 
 #include <fmt/core.h>
@@ -75,7 +76,8 @@ void Acceptor::Listener::on_connections(std::uint32_t /*events*/) {
     connection.watch =
         weft::watch<&PendingConnection::on_bytes>(connection, connection.socket.fd(), EPOLLIN);
     connection.deadline.start(*connect_timeout);
-    connection.on_bytes(EPOLLIN);
+    send_whole(connection.socket,
+               wire::Challenge{.rank = weft_self(), .nonce = connection.challenge});
   }
 }
 
@@ -83,9 +85,9 @@ void Acceptor::PendingConnection::on_bytes(std::uint32_t /*events*/) {
   const bool whole = handshake.receive_from(socket);
   if (!whole && !socket.failed()) return;
   watch.reset();
-  const weft_peer peer = whole ? handshake->sender() : WEFT_STRANGER;
+  const weft_peer peer = whole ? handshake->sender(challenge) : WEFT_STRANGER;
   if (peer != WEFT_STRANGER && handshake->step == wire::Handshake::Step::hello)
-    acceptor.admit_(peer, std::move(socket));
+    acceptor.admit_(peer, std::move(socket), *handshake);
   else if (peer != WEFT_STRANGER && handshake->step == wire::Handshake::Step::interrupt)
     weft_btl_interrupted();
   else if (whole)

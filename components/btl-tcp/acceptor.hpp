@@ -1,10 +1,10 @@
-// Accepts incoming connections, and passes on those that show the job's secret. Any other
+// Accepts incoming connections, and passes on those whose caller proves to be a peer. Any other
 // connection is a stranger: strangers cost a bounded number of descriptors, and nothing that they
 // send is believed.
 #pragma once
 
+#include "handshake.hpp"
 #include "socket.hpp"
-#include "wire.hpp"
 
 #include <weft/progress.hpp>
 
@@ -14,7 +14,7 @@ namespace weft::btl_tcp {
 
 class Acceptor {
 public:
-  using Admit = void (*)(weft_peer peer, Socket socket);
+  using Admit = void (*)(weft_peer peer, Socket socket, const wire::Handshake &hello);
 
   Acceptor(std::span<const Address> addresses, Admit admit) : admit_(admit) { listen(addresses); }
 
@@ -43,6 +43,7 @@ private:
     Acceptor &acceptor;
     Socket socket;
     Watch watch;
+    wire::Nonce challenge = wire::draw_nonce();
     PartialRead<wire::Handshake> handshake;
     Timer<PendingConnection, &PendingConnection::drop> deadline{*this};
     std::list<PendingConnection>::iterator place; // In the acceptor's list of pending connections.

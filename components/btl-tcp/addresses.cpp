@@ -1,10 +1,14 @@
 #include "addresses.hpp"
 
 #include <weft/params.hpp>
+#include <weft/progress.hpp>
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <ifaddrs.h>
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 
 #include <bit>
 #include <charconv>
@@ -80,6 +84,18 @@ bool is_container_bridge(const Address &address) {
   });
 }
 
+std::uint32_t speed_of(const ifaddrs &interface) {
+  constexpr std::uint32_t if_unknown = 10'000; // As for a virtual machine's adapter.
+  if ((interface.ifa_flags & IFF_RUNNING) == 0) return 0;
+  ethtool_cmd settings{.cmd = ETHTOOL_GSET};
+  ifreq request{.ifr_ifru = {.ifru_data = reinterpret_cast<char *>(&settings)}};
+  std::string_view(interface.ifa_name).copy(request.ifr_name, sizeof request.ifr_name - 1);
+  const Descriptor any_socket(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ioctl(any_socket.get(), SIOCETHTOOL, &request);
+  const std::uint32_t speed = ethtool_cmd_speed(&settings);
+  return speed == 0 || speed == static_cast<std::uint32_t>(SPEED_UNKNOWN) ? if_unknown : speed;
+}
+
 } // namespace
 
 std::span<const std::uint8_t> SocketAddress::bytes() const {
@@ -117,6 +133,7 @@ std::vector<Address> host_addresses() {
     const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
     if ((entry->ifa_flags & IFF_UP) == 0 || (family != AF_INET && family != AF_INET6)) continue;
     Address address{.socket_address = socket_address_of(*entry->ifa_addr, family),
+                    .megabits_per_s = speed_of(*entry),
                     .loopback = (entry->ifa_flags & IFF_LOOPBACK) != 0};
     // A link-local address is useless without the connecting host's own name for the interface.
     if (family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&address.socket_address.v6.sin6_addr)) continue;
@@ -155,9 +172,16 @@ std::vector<SocketAddress> in_order_of_preference(std::span<const Address> their
   });
   std::erase_if(usable, [=](const Address &address) { return address.loopback && !same_host; });
   std::ranges::stable_sort(usable, {}, [own](const Address &address) {
-    const bool routed = std::ranges::none_of(
-        own, [&address](const Address &mine) { return mine.contains(address.socket_address); });
-    return std::tuple(!address.loopback, is_container_bridge(address), routed,
+    bool routed = true;
+    std::uint32_t own_speed = 0;
+    for (const Address &mine : own) {
+      if (!mine.contains(address.socket_address)) continue;
+      routed = false;
+      own_speed = std::max(own_speed, mine.megabits_per_s);
+    }
+    const std::int64_t speed =
+        routed ? address.megabits_per_s : std::min(address.megabits_per_s, own_speed);
+    return std::tuple(!address.loopback, speed == 0, is_container_bridge(address), routed, -speed,
                       address.socket_address.family());
   });
   std::vector<SocketAddress> candidates(usable.size());

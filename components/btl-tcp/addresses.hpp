@@ -29,6 +29,7 @@ union SocketAddress {
 // One address of an interface. A process publishes those that it listens on.
 struct Address {
   SocketAddress socket_address;
+  std::uint32_t megabits_per_s; // Zero if the interface has no carrier.
   std::uint16_t prefix_bits;
   bool loopback;
   char interface[IF_NAMESIZE + 1]; // Leaves no padding to be published.
@@ -43,8 +44,8 @@ std::vector<Address> host_addresses();
 // that is none or an item is malformed.
 std::vector<Address> select(std::span<const Address> all);
 
-// The addresses of a peer that are worth trying from a host that has `own`, the likeliest to work
-// first.
+// The addresses of a peer that are worth trying from a host that has `own`, the fastest of those
+// that are likely to work first.
 std::vector<SocketAddress> in_order_of_preference(std::span<const Address> theirs,
                                                   std::span<const Address> own, bool same_host);
 

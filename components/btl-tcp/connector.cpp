@@ -5,114 +5,134 @@
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
+#include <algorithm>
+
 namespace weft::btl_tcp {
 
 using namespace std::chrono_literals;
-using Step = wire::Handshake::Step;
 
-const Param<Duration> connect_timeout{"connect_timeout",
-                                      60s,
-                                      "How long a peer may take to answer a new connection.",
-                                      {.minimum = Duration(1ms).count()}};
+const Param<Duration> connect_timeout{
+    "connect_timeout",
+    60s,
+    "How long a rank keeps trying to make its first connection to a peer.",
+    {.minimum = Duration(1ms).count()}};
 
 namespace {
 
 constexpr int most_polled = 4;
 int polled_count = 0;
 
+// How long an address has to itself: if its host is silent, and if only its process is.
+constexpr auto head_start = 250ms, head_start_once_connected = 750ms;
+constexpr auto longest_pause = 1s;
+constexpr auto longest_round = 16s;
+
 } // namespace
 
-Connector::Connector(weft_peer peer, std::span<const SocketAddress> candidates, Connected connected)
-    : peer_(peer), connected_(connected), is_polled_(polled_count < most_polled) {
+Connector::Connector(Client &client, weft_peer peer, std::span<const SocketAddress> candidates,
+                     Duration delay, Duration patience)
+    : client_(client), peer_(peer), is_polled_(polled_count < most_polled) {
   if (is_polled_) ++polled_count;
   weft_log("btl", 2, "tcp: dialling rank %d", weft_peer_rank(peer));
-  for (const SocketAddress &socket_address : candidates)
-    attempts_.push_back({*this, socket_address});
-  deadline_.start(*connect_timeout);
-  try_next();
+  for (const SocketAddress &address : candidates) attempts_.push_back({*this, address});
+  deadline_.start(patience);
+  delay == 0s ? begin_round() : next_round_.start(delay);
 }
 
 Connector::~Connector() {
   if (is_polled_) --polled_count;
 }
 
-bool Connector::has_sent_hello() const {
-  return std::ranges::find(attempts_, Attempt::State::sent_hello, &Attempt::state) !=
-         attempts_.end();
+void Connector::Attempt::hang_up() {
+  watch.reset();
+  call.reset();
+}
+
+// A round does not last for ever, since the kernel tries again ever more rarely.
+void Connector::begin_round() {
+  for (Attempt &attempt : attempts_) attempt.hang_up();
+  next_ = attempts_.begin();
+  next_round_.start(round_length_);
+  call_next();
+}
+
+// A call that has failed at once is seen to by its watch, since the client must not be called here.
+void Connector::call_next() {
+  Attempt &attempt = *next_++;
+  Socket &socket = attempt.call.emplace(peer_, attempt.address).socket();
+  has_waited_longer_ = false;
+  if (socket.fd() >= 0) attempt.watch = watch<&Attempt::on_bytes>(attempt, socket.fd(), EPOLLIN);
+  if (next_ != attempts_.end())
+    stagger_.start(std::min<Duration>(head_start, *connect_timeout / attempts_.size()));
+}
+
+void Connector::on_slow_answer() {
+  if (next_ == attempts_.end()) return;
+  std::optional<Call> &latest = std::prev(next_)->call;
+  if (latest && latest->socket().is_connected() && !std::exchange(has_waited_longer_, true))
+    return stagger_.start(head_start_once_connected);
+  call_next();
 }
 
 void Connector::poll() {
-  const auto sent_hello = std::ranges::find(attempts_, Attempt::State::sent_hello, &Attempt::state);
-  if (sent_hello != attempts_.end()) sent_hello->on_event(EPOLLIN);
+  const auto calling =
+      std::ranges::find_if(attempts_, [](const Attempt &each) { return each.call.has_value(); });
+  if (calling != attempts_.end()) advance(*calling);
 }
 
-void Connector::try_next() {
-  if (crossed_) return;
-  const auto next = std::ranges::find(attempts_, Attempt::State::untried, &Attempt::state);
-  if (next != attempts_.end()) {
-    stagger_.start(std::min<Duration>(500ms, *connect_timeout / attempts_.size()));
-    next->begin();
-  } else if (std::ranges::count(attempts_, Attempt::State::over, &Attempt::state) ==
-             std::ssize(attempts_)) {
-    give_up("");
+void Connector::advance(Attempt &attempt) {
+  switch (attempt.call->advance()) {
+  case Call::State::challenged: // Only one hello is out at a time.
+    for (Attempt &other : attempts_)
+      if (&other != &attempt) other.hang_up();
+    stagger_.cancel();
+    round_length_ = std::min<Duration>(2 * round_length_, longest_round);
+    return attempt.call->send(client_.next_hello());
+  case Call::State::answered: {
+    const wire::Handshake answer = attempt.call->answer();
+    attempt.watch.reset();
+    Socket socket = std::move(attempt.call->socket());
+    attempt.outcome = "it answered, but its own connection never came";
+    pause_ = longest_pause;
+    end_round();
+    return client_.on_answer(std::move(socket), answer);
+  }
+  case Call::State::failed: return fail(attempt);
+  default: return;
   }
 }
 
-void Connector::time_out() {
-  give_up(fmt::format(" within {:g} s (btl_tcp_connect_timeout)",
-                      std::chrono::duration<double>(*connect_timeout).count()));
+void Connector::fail(Attempt &attempt) {
+  attempt.outcome = attempt.call->failure();
+  const bool is_absent = attempt.call->has_found_peer_absent();
+  attempt.hang_up();
+  if (is_absent && has_peer_ended()) return give_up(true);
+  if (next_ != attempts_.end()) return call_next();
+  if (std::ranges::none_of(attempts_, [](const Attempt &each) { return each.call.has_value(); }))
+    end_round();
 }
 
-void Connector::give_up(const std::string &when) {
+void Connector::end_round() {
+  for (Attempt &attempt : attempts_) attempt.hang_up();
+  next_ = attempts_.end();
+  next_round_.start(pause_);
+  pause_ = std::min<Duration>(2 * pause_, longest_pause);
+}
+
+// A firewall can refuse a call too. That is waited out if the launcher would tell of a death.
+bool Connector::has_peer_ended() {
+  constexpr std::int64_t patience_ns = 1'000'000'000;
+  if (absent_since_ns_ == 0) absent_since_ns_ = weft_now();
+  return !weft_peer_is_presumed_alive(peer_) &&
+         (weft_peer_is_local(peer_) || weft_now() - absent_since_ns_ >= patience_ns);
+}
+
+void Connector::give_up(bool peer_has_ended) {
   std::string tried;
   for (const Attempt &attempt : attempts_)
-    tried += fmt::format("{} {} ({})", tried.empty() ? "" : ",", attempt.socket_address.in_words(),
+    tried += fmt::format("{}{} ({})", tried.empty() ? "" : ", ", attempt.address.in_words(),
                          attempt.outcome);
-  weft_peer_lost(peer_,
-                 "no TCP connection%s; tried%s. Check the firewall, or name the right network "
-                 "with btl_tcp_if_include",
-                 when.c_str(), tried.c_str());
-}
-
-void Connector::Attempt::begin() {
-  ++tries;
-  watch.reset();
-  answer = {};
-  socket = Socket::connect(socket_address);
-  if (socket.failed()) return end(socket.reason());
-  state = State::connecting;
-  watch = weft::watch<&Attempt::on_event>(*this, socket.fd(), EPOLLOUT);
-}
-
-void Connector::Attempt::end(std::string why) {
-  state = State::over;
-  outcome = std::move(why);
-  watch.reset();
-  socket = {};
-  connector.try_next();
-}
-
-void Connector::Attempt::on_event(std::uint32_t /*events*/) {
-  // A peer that is flooded with unknown connections may drop one whose hello is late, so that is
-  // retried.
-  constexpr int most_tries = 4;
-
-  if (state == State::connecting) {
-    if (!send_whole(socket, wire::Handshake::to_peer(connector.peer_, Step::hello)))
-      return end(socket.reason());
-    state = State::sent_hello;
-    weft_watch_change(watch.get(), EPOLLIN);
-  } else if (!answer.receive_from(socket)) {
-    if (socket.failed()) tries < most_tries ? begin() : end(socket.reason());
-  } else if (answer->sender() != connector.peer_) {
-    end("a stranger answered");
-  } else if (answer->step == Step::welcome) {
-    watch.reset();
-    connector.connected_(connector.peer_, std::move(socket));
-  } else {
-    connector.crossed_ = true;
-    end("it answered, but its own connection never came");
-  }
+  client_.on_no_answer(peer_has_ended, tried);
 }
 
 } // namespace weft::btl_tcp

@@ -1,14 +1,14 @@
-// Makes an outgoing connection: tries a peer's addresses until the peer itself answers on one. An
-// attempt that is slow to be answered goes on, while the next address is tried beside it.
+// Makes an outgoing connection: calls a peer's addresses, round after round, until the peer itself
+// answers on one. An address that is slow to answer stays called while the next is tried beside it.
 #pragma once
 
-#include "socket.hpp"
-#include "wire.hpp"
+#include "call.hpp"
 
 #include <weft/params.hpp>
 #include <weft/progress.hpp>
 
 #include <list>
+#include <optional>
 
 namespace weft::btl_tcp {
 
@@ -16,49 +16,63 @@ extern const Param<Duration> connect_timeout;
 
 class Connector {
 public:
-  // Receives the connection, on the service thread or from `poll`. It may destroy the Connector.
-  using Connected = void (*)(weft_peer peer, Socket socket);
+  // Called on the service thread, or from `poll`. The last two may destroy the Connector.
+  class Client {
+  public:
+    virtual wire::Handshake next_hello() = 0;
+    virtual void on_answer(Socket socket, const wire::Handshake &answer) = 0;
+    // `tried` lists each address, and its outcome.
+    virtual void on_no_answer(bool peer_has_ended, const std::string &tried) = 0;
 
-  Connector(weft_peer peer, std::span<const SocketAddress> candidates, Connected connected);
+  protected:
+    ~Client() = default;
+  };
+
+  // The first round begins after `delay`.
+  Connector(Client &client, weft_peer peer, std::span<const SocketAddress> candidates,
+            Duration delay, Duration patience);
   ~Connector();
   Connector(const Connector &) = delete;
   Connector &operator=(const Connector &) = delete;
 
-  // Whether a hello has been sent, which the peer may already have accepted.
-  bool has_sent_hello() const;
-
-  // Handles an answer that has arrived, without waiting for the service thread.
+  // Handles what has arrived, without waiting for the service thread.
   void poll();
   // poll() costs a system call, so only a few connectors at a time are polled.
   bool is_polled() const { return is_polled_; }
 
 private:
   struct Attempt {
-    enum class State { untried, connecting, sent_hello, over };
-    void on_event(std::uint32_t events);
-    void begin();
-    void end(std::string why);
+    void on_bytes(std::uint32_t /*events*/) { connector.advance(*this); }
+    void hang_up();
 
     Connector &connector;
-    SocketAddress socket_address;
-    State state = State::untried;
-    int tries = 0;
+    SocketAddress address;
     std::string outcome = "no answer";
-    Socket socket;
+    std::optional<Call> call;
     Watch watch;
-    PartialRead<wire::Handshake> answer;
   };
 
-  void try_next();
-  void time_out();
-  void give_up(const std::string &when);
+  void begin_round();
+  void call_next();
+  void on_slow_answer();
+  void advance(Attempt &attempt);
+  void fail(Attempt &attempt);
+  void end_round();
+  bool has_peer_ended();
+  void time_out() { give_up(false); }
+  void give_up(bool peer_has_ended);
 
+  Client &client_;
   weft_peer peer_;
-  Connected connected_;
   std::list<Attempt> attempts_;
+  std::list<Attempt>::iterator next_; // The first that this round has yet to call.
   bool is_polled_;
-  bool crossed_ = false; // The peer is connecting too, and its connection is the one to keep.
-  Timer<Connector, &Connector::try_next> stagger_{*this};
+  // Both grow from round to round.
+  Duration round_length_ = std::chrono::seconds(2), pause_ = std::chrono::milliseconds(10);
+  std::int64_t absent_since_ns_ = 0; // When calls began to be refused, or zero.
+  bool has_waited_longer_ = false;
+  Timer<Connector, &Connector::begin_round> next_round_{*this};
+  Timer<Connector, &Connector::on_slow_answer> stagger_{*this};
   Timer<Connector, &Connector::time_out> deadline_{*this};
 };
 

@@ -5,10 +5,12 @@
 namespace weft::btl_tcp {
 
 using wire::Frame;
+using wire::Malformed;
 
 // What lies beyond the capacity is touched only by a fragment that has no destination.
-FrameReader::FrameReader(weft_peer peer, std::size_t max_message)
-    : peer_(peer), longest_frame_(std::max(max_message, wire::longest_fragment)),
+FrameReader::FrameReader(Connection &connection, weft_peer peer, std::size_t max_message)
+    : connection_(connection), peer_(peer),
+      longest_frame_(std::max(max_message, wire::longest_fragment)),
       capacity_(2 * (sizeof(Frame) + max_message)), bytes_(capacity_ + wire::longest_fragment) {}
 
 Frame FrameReader::front() const {
@@ -25,17 +27,17 @@ bool FrameReader::has_frame() const {
          frame.size <= held() - sizeof frame;
 }
 
-bool FrameReader::receive(Socket &socket) {
+bool FrameReader::receive() {
   if (body_left_ != 0) {
-    const std::size_t count = receive_into(
-        socket, {static_cast<std::byte *>(reads_.front()->local) + read_so_far_, body_left_});
+    const std::size_t count =
+        receive_into({static_cast<std::byte *>(reads_.front()->local) + read_so_far_, body_left_});
     note_body_bytes(count);
     return count != 0;
   }
 
   if (!placed_ && held() >= sizeof(Frame)) try_to_place();
   if (placed_) {
-    const std::size_t count = receive_into(socket, placed_left_);
+    const std::size_t count = receive_into(placed_left_);
     placed_left_ = placed_left_.subspan(count);
     return count != 0;
   }
@@ -45,13 +47,13 @@ bool FrameReader::receive(Socket &socket) {
     bytes_.release(std::max(held(), capacity_), end_);
     end_ -= std::exchange(begin_, 0);
   }
-  const std::size_t count = receive_into(socket, {bytes_.at(end_), bytes_to_stage()});
+  const std::size_t count = receive_into({bytes_.at(end_), bytes_to_stage()});
   end_ += count;
   return count != 0;
 }
 
-std::size_t FrameReader::receive_into(Socket &socket, std::span<std::byte> space) {
-  const std::size_t count = socket.receive(space.data(), space.size());
+std::size_t FrameReader::receive_into(std::span<std::byte> space) {
+  const std::size_t count = connection_.receive(space);
   has_stopped_short_ = count == space.size();
   return count;
 }
@@ -62,6 +64,7 @@ void FrameReader::try_to_place() {
   if (frame.kind != Frame::Kind::message || frame.size < wire::shortest_fragment) return;
   auto *place = static_cast<std::byte *>(weft_btl_destination(peer_, frame.handler, frame.size));
   if (place == nullptr) return;
+  connection_.take(frame.acknowledgement);
   const std::size_t staged = held() - sizeof frame;
   std::memcpy(place, bytes_.at(begin_ + sizeof frame), staged);
   begin_ = end_ = 0;
@@ -87,6 +90,7 @@ std::optional<FrameReader::Received> FrameReader::next() {
   }
   while (has_frame()) {
     const Frame frame = front();
+    connection_.take(frame.acknowledgement);
     begin_ += sizeof frame;
     const std::byte *bytes = bytes_.at(begin_);
     if (frame.kind != Frame::Kind::body) {

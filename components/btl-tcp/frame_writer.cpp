@@ -5,18 +5,11 @@
 #include <algorithm>
 
 namespace weft::btl_tcp {
-namespace {
-
-iovec part_of(std::span<const std::byte> bytes) {
-  return {const_cast<std::byte *>(bytes.data()), bytes.size()};
-}
-
-} // namespace
 
 // What lies beyond the capacity is touched only if the socket leaves much of a fragment.
-FrameWriter::FrameWriter(std::size_t max_message, Splicer &splicer)
-    : capacity_(2 * (sizeof(wire::Frame) + max_message)),
-      bytes_(capacity_ + wire::longest_fragment), splicer_(splicer) {}
+FrameWriter::FrameWriter(Connection &connection, std::size_t max_message)
+    : connection_(connection), capacity_(2 * (sizeof(wire::Frame) + max_message)),
+      bytes_(capacity_ + wire::longest_fragment) {}
 
 std::byte *FrameWriter::reserve(std::size_t size) {
   const std::size_t needed = sizeof(wire::Frame) + size;
@@ -35,6 +28,7 @@ void FrameWriter::move_to_front() {
 }
 
 void FrameWriter::commit(wire::Frame frame) {
+  frame.acknowledgement = connection_.next_acknowledgement();
   std::memcpy(bytes_.at(end_), &frame, sizeof frame);
   end_ += sizeof frame + (frame.kind == wire::Frame::Kind::body ? 0 : frame.size);
 }
@@ -46,16 +40,15 @@ void FrameWriter::align_payload(std::size_t header_size) {
   commit({static_cast<std::uint32_t>(size), wire::Frame::Kind::filler});
 }
 
-void FrameWriter::send_through(Socket &socket, weft_handler_id handler,
-                               std::span<const std::byte> header,
-                               std::span<const std::byte> payload) {
+void FrameWriter::send_through(weft_handler_id handler, std::span<const std::byte> header,
+                               Payload exposed) {
+  const std::span payload = exposed.bytes;
   align_payload(end_ + header.size());
   std::byte *rest = std::copy(header.begin(), header.end(), reserve(header.size()));
   commit({static_cast<std::uint32_t>(header.size() + payload.size()), wire::Frame::Kind::message,
           handler});
   const std::span lead(bytes_.at(0), rest);
-  std::array parts{part_of(lead), part_of(payload)};
-  begin_ = socket.send(parts);
+  begin_ = connection_.send(lead, exposed);
   const std::size_t sent = begin_ - std::min(begin_, lead.size());
   std::copy_n(payload.data() + sent, payload.size() - sent, rest + sent);
   if (begin_ == end_)
@@ -67,7 +60,7 @@ void FrameWriter::send_through(Socket &socket, weft_handler_id handler,
 bool FrameWriter::begin_body_frame() {
   if (bodies_.empty() || reserve(wire::payload_alignment) == nullptr) return false;
   align_payload(0);
-  body_left_ = std::min(bodies_.front().size(), Splicer::capacity);
+  body_left_ = std::min(bodies_.front().bytes.size(), Splicer::capacity);
   // Copying costs the sender's time and splicing costs the receiver's, so alternating is fastest.
   // But within a cluster a core reads another's pages about as fast as its own, so every frame is
   // spliced.
@@ -78,22 +71,20 @@ bool FrameWriter::begin_body_frame() {
   return true;
 }
 
-std::size_t FrameWriter::write(Socket &socket, std::span<const std::byte> copied,
-                               std::span<const std::byte> body) {
-  std::array parts{part_of(copied), part_of(body)};
-  if (body.empty() || (splices_frame_ && !copied.empty()))
-    return socket.send(std::span(parts).first(1));
+std::size_t FrameWriter::write(std::span<const std::byte> copied, Payload body) {
+  if (body.bytes.empty() || (splices_frame_ && !copied.empty())) return connection_.send(copied);
   if (splices_frame_)
-    if (const std::optional<std::size_t> spliced = splicer_.send(socket, body)) return *spliced;
-  return socket.send(parts);
+    if (const std::optional<std::size_t> spliced = connection_.splice(body)) return *spliced;
+  return connection_.send(copied, body);
 }
 
-bool FrameWriter::flush(Socket &socket) {
+bool FrameWriter::flush() {
   if (empty()) return false;
+  if (connection_.is_behind()) return connection_.resend();
   const bool with_body = body_left_ != 0 || begin_body_frame();
   const std::span bytes(bytes_.at(begin_), with_body ? before_body_ : end_ - begin_);
   const std::size_t written =
-      write(socket, bytes, with_body ? bodies_.front().first(body_left_) : bytes.first(0));
+      write(bytes, with_body ? bodies_.front().first(body_left_) : Payload{});
 
   const std::size_t copied = std::min(written, bytes.size());
   begin_ += copied;
@@ -101,8 +92,8 @@ bool FrameWriter::flush(Socket &socket) {
   if (with_body) {
     before_body_ -= copied;
     body_left_ -= written - copied;
-    bodies_.front() = bodies_.front().subspan(written - copied);
-    if (bodies_.front().empty()) bodies_.pop_front();
+    bodies_.front().bytes = bodies_.front().bytes.subspan(written - copied);
+    if (bodies_.front().bytes.empty()) bodies_.pop_front();
   }
   return written != 0;
 }

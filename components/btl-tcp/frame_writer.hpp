@@ -5,7 +5,7 @@
 // messages can pass between them.
 #pragma once
 
-#include "splicer.hpp"
+#include "connection.hpp"
 #include "staging_buffer.hpp"
 #include "wire.hpp"
 
@@ -15,9 +15,9 @@ namespace weft::btl_tcp {
 
 class FrameWriter {
 public:
-  FrameWriter(std::size_t max_message, Splicer &splicer);
+  FrameWriter(Connection &connection, std::size_t max_message);
 
-  bool empty() const { return begin_ == end_ && bodies_.empty(); }
+  bool empty() const { return begin_ == end_ && bodies_.empty() && !connection_.is_behind(); }
 
   // Space for a frame's bytes, or null.
   std::byte *reserve(std::size_t size);
@@ -25,32 +25,30 @@ public:
 
   // Sends a message, copying only the part that the socket does not take at once. The writer must
   // be empty, but for the header of a pipeline of which this is the fragment.
-  void send_through(Socket &socket, weft_handler_id handler, std::span<const std::byte> header,
-                    std::span<const std::byte> payload);
+  void send_through(weft_handler_id handler, std::span<const std::byte> header, Payload payload);
 
   // The bytes stay in place until they have been written.
-  void add_body(std::span<const std::byte> body) { bodies_.push_back(body); }
+  void add_body(Payload body) { bodies_.push_back(body); }
 
   // Writes what the socket takes, but at most one frame of a body. Returns whether it wrote
   // anything.
-  bool flush(Socket &socket);
+  bool flush();
 
 private:
   void move_to_front();
   void align_payload(std::size_t header_size);
   bool begin_body_frame();
-  std::size_t write(Socket &socket, std::span<const std::byte> copied,
-                    std::span<const std::byte> body);
+  std::size_t write(std::span<const std::byte> copied, Payload body);
 
+  Connection &connection_;
   std::size_t capacity_;
   StagingBuffer bytes_;
   std::size_t begin_ = 0, end_ = 0;
   std::size_t fragment_room_ = 0; // What a fragment takes besides the capacity, while it is there.
-  std::deque<std::span<const std::byte>> bodies_;
+  std::deque<Payload> bodies_;
   // While a body's frame is under way: the bytes that precede it, and what is left of it.
   std::size_t before_body_ = 0, body_left_ = 0;
   bool splices_frame_ = false;
-  Splicer &splicer_;
 };
 
 } // namespace weft::btl_tcp

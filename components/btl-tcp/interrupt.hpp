@@ -2,18 +2,19 @@
 // full, but it does accept new ones. So an interrupt is a connection that carries one handshake.
 #pragma once
 
-#include "socket.hpp"
-#include "wire.hpp"
+#include "call.hpp"
 
 #include <sys/epoll.h>
+
+#include <optional>
 
 namespace weft::btl_tcp {
 
 class Interrupt {
 public:
-  Interrupt(weft_peer peer, const SocketAddress &listener)
-      : peer_(peer), socket_(Socket::connect(listener)) {
-    if (!socket_.failed()) watch_ = watch<&Interrupt::on_connected>(*this, socket_.fd(), EPOLLOUT);
+  Interrupt(weft_peer peer, const SocketAddress &listener) : call_(std::in_place, peer, listener) {
+    if (!call_->socket().failed())
+      watch_ = watch<&Interrupt::on_bytes>(*this, call_->socket().fd(), EPOLLIN);
   }
   Interrupt(const Interrupt &) = delete;
   Interrupt &operator=(const Interrupt &) = delete;
@@ -21,14 +22,15 @@ public:
   bool is_connecting() const { return watch_ != nullptr; }
 
 private:
-  void on_connected(std::uint32_t /*events*/) {
-    send_whole(socket_, wire::Handshake::to_peer(peer_, wire::Handshake::Step::interrupt));
+  void on_bytes(std::uint32_t /*events*/) {
+    const Call::State state = call_->advance();
+    if (state == Call::State::awaits_challenge) return;
+    if (state == Call::State::challenged) call_->send({.step = wire::Handshake::Step::interrupt});
     watch_.reset();
-    socket_ = {};
+    call_.reset();
   }
 
-  weft_peer peer_;
-  Socket socket_;
+  std::optional<Call> call_;
   Watch watch_;
 };
 

@@ -37,6 +37,7 @@ LinkTable::LinkTable(std::uint32_t max_message)
   if (!epoll_) fail_for_lack_of_descriptors();
   weft_wake_on(epoll_.get());
   publish_addresses();
+  weft_publish_key();
   weft_publish("tcp size", &max_message, sizeof max_message);
   current = this;
 }
@@ -98,12 +99,8 @@ Link *LinkTable::link_to(weft_peer peer) {
   return &links_.try_emplace(peer, *this, peer, std::move(candidates), size).first->second;
 }
 
-void LinkTable::on_accepted(weft_peer peer, Socket socket) {
-  if (Link *link = current->link_to(peer)) link->answer(std::move(socket));
-}
-
-void LinkTable::on_connected(weft_peer peer, Socket socket) {
-  current->link_to(peer)->establish(std::move(socket));
+void LinkTable::on_accepted(weft_peer peer, Socket socket, const wire::Handshake &hello) {
+  if (Link *link = current->link_to(peer)) link->answer(std::move(socket), hello);
 }
 
 void LinkTable::add_to_epoll(Link &link) const {
@@ -113,7 +110,8 @@ void LinkTable::add_to_epoll(Link &link) const {
 }
 
 void LinkTable::add_connection(Link &link) {
-  watch_health(); // For the handshake.
+  if (link.has_other_ways())
+    health_interval_ = std::min<Duration>(health_interval_, Link::failover_delay / 3);
   direct_.push_back(&link);
   many_ |= direct_.size() > most_read_directly;
   if (many_ || armed_)
@@ -144,15 +142,14 @@ void LinkTable::flush_soon() {
 void LinkTable::choose_turns() {
   ++round_;
   for (Link *link : turns_) link->round = round_;
-  const auto give_turn = [this](Link *link) {
+  const auto add_turn = [this](Link *link) {
     if (std::exchange(link->round, round_) != round_) turns_.push_back(link);
   };
-  for (Link *link : direct_) give_turn(link);
+  for (Link *link : direct_) add_turn(link);
   if (!many_) return;
   std::array<epoll_event, 256> events; // NOLINT(*-member-init): zeroing would cost every poll.
   const int count = epoll_wait(epoll_.get(), events.data(), events.size(), 0);
-  for (int index = 0; index < count; ++index)
-    give_turn(static_cast<Link *>(events[index].data.ptr));
+  for (int index = 0; index < count; ++index) add_turn(static_cast<Link *>(events[index].data.ptr));
 }
 
 bool LinkTable::progress_links() {

@@ -31,25 +31,29 @@ public:
   bool is_flushed() const;
 
   // For links.
-  static void on_connected(weft_peer peer, Socket socket);
   void add_connection(Link &link);
   void remove_connection(Link &link);
+  // For a link that has bytes to deliver, though no socket shows it.
+  void give_turn(Link &link) {
+    if (std::ranges::count(turns_, &link) == 0) turns_.push_back(&link);
+  }
   void activate(Link &link) {
     if (!std::exchange(link.is_active, true)) active_.push_back(&link);
   }
   // Bytes have been written, so see to it that they are acknowledged in the end.
   void watch_health() {
-    if (!health_.running()) health_.start(*link_timeout / 4);
+    if (!health_.running()) health_.start(health_interval_);
   }
   // Flushes held messages at the program's next wait or test.
   void flush_soon();
 
   Splicer splicer;
+  SentLog::SpareChunks spare_chunks;
 
 private:
   static constexpr std::size_t most_read_directly = 2;
 
-  static void on_accepted(weft_peer peer, Socket socket);
+  static void on_accepted(weft_peer peer, Socket socket, const wire::Handshake &hello);
   void publish_addresses() const;
   void add_to_epoll(Link &link) const;
   void choose_turns();
@@ -66,6 +70,7 @@ private:
   std::vector<Link *> active_; // See Link::needs_progress.
   std::uint64_t round_ = 0;
   bool many_ = false, armed_ = false;
+  Duration health_interval_ = *link_timeout / 4;
   Timer<LinkTable, &LinkTable::check_health> health_{*this};
   Acceptor acceptor_;
 };

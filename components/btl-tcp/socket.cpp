@@ -73,6 +73,12 @@ Socket Socket::listen(SocketAddress &at) {
 
 Socket Socket::accept() const { return Socket(accept4(fd(), nullptr, nullptr, socket_flags)); }
 
+void Socket::reset() {
+  const linger not_at_all{.l_onoff = 1, .l_linger = 0};
+  if (fd_) setsockopt(fd(), SOL_SOCKET, SO_LINGER, &not_at_all, sizeof not_at_all);
+  *this = Socket();
+}
+
 std::size_t Socket::receive(void *to, std::size_t size) {
   const ssize_t count = recv(fd(), to, size, 0);
   fail_if_buffer_is_bad(count, "write to its own receive");
@@ -119,7 +125,7 @@ void Socket::stop_pacing() const {
   setsockopt(fd(), IPPROTO_TCP, TCP_CONGESTION, always_allowed.data(), always_allowed.size());
 }
 
-bool Socket::is_unanswered_for(std::chrono::seconds timeout) const {
+bool Socket::is_unanswered_for(std::chrono::nanoseconds timeout) const {
   tcp_info info{};
   socklen_t size = sizeof info;
   getsockopt(fd(), IPPROTO_TCP, TCP_INFO, &info, &size);

@@ -21,7 +21,11 @@ public:
   // The result counts as failed also if no connection is waiting.
   Socket accept() const;
 
+  // Closes it, and drops what it has yet to send.
+  void reset();
+
   int fd() const { return fd_.get(); }
+  bool is_connected() const { return peer_address().family() != AF_UNSPEC; }
 
   // Each returns the bytes moved, which is 0 if it would block or has failed.
   std::size_t receive(void *to, std::size_t size);
@@ -29,6 +33,7 @@ public:
 
   bool failed() const { return error_ != 0; }
   int error() const { return error_; }
+  bool is_closed_by_peer() const { return error_ == closed_by_peer; }
   std::string reason() const;
   // Takes note of the error that epoll has reported.
   void note_hang_up();
@@ -38,7 +43,7 @@ public:
   void stop_pacing() const;
   // Whether the peer's host has acknowledged nothing for this long, though it was asked again and
   // again. A host whose program merely does not read still answers.
-  bool is_unanswered_for(std::chrono::seconds timeout) const;
+  bool is_unanswered_for(std::chrono::nanoseconds timeout) const;
 
   // Whether the kernel has sent all the bytes that it was given.
   bool has_sent_all() const;
@@ -72,6 +77,7 @@ public:
         socket.receive(reinterpret_cast<char *>(&value_) + received_, sizeof(T) - received_);
     return received_ == sizeof(T);
   }
+  const T &operator*() const { return value_; }
   const T *operator->() const { return &value_; }
 
 private:

@@ -44,6 +44,10 @@ bool Splicer::open() {
   return static_cast<bool>(inlet_);
 }
 
+void Splicer::abandon(const Socket &socket) {
+  if (held_ != 0 && user_ == &socket) *this = Splicer();
+}
+
 std::optional<std::size_t> Splicer::send(const Socket &socket, std::span<const std::byte> bytes) {
   if (!open() || (held_ != 0 && user_ != &socket)) return std::nullopt;
   if (held_ == 0) {
@@ -54,7 +58,7 @@ std::optional<std::size_t> Splicer::send(const Socket &socket, std::span<const s
     user_ = &socket;
   }
   const ssize_t moved = splice_quietly(outlet_.get(), socket.fd(), held_);
-  if (moved < 0) { // If the socket is at fault, copying will find that out.
+  if (moved < 0) { // If the socket is at fault, copying will find that out, and then abandon it.
     inlet_ = Descriptor();
     outlet_ = Descriptor();
     return std::nullopt;

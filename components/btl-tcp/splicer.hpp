@@ -16,6 +16,8 @@ public:
   // if the caller must copy the bytes, because the pipe is busy with another socket or the kernel
   // refuses.
   std::optional<std::size_t> send(const Socket &socket, std::span<const std::byte> bytes);
+  // Drops what the pipe holds for a socket that is about to be closed.
+  void abandon(const Socket &socket);
 
 private:
   bool open();

@@ -1,40 +1,28 @@
-// What travels on a connection: a Handshake each way, and then frames.
+// What travels on a connection after its handshake: frames.
 #pragma once
 
 #include <weft/btl.h>
-#include <weft/peers.h>
 
-#include <array>
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace weft::btl_tcp::wire {
 
-struct Handshake {
-  enum class Step : std::uint32_t {
-    hello,     // From the side that connects.
-    welcome,   // The answer: both sides use this connection.
-    crossed,   // The answer: another connection between the two is used.
-    interrupt, // In place of a hello: the connection is only a weft_btl::interrupt.
-  };
-  static constexpr std::uint32_t current_version = 0x57465402; // Reads differently when swapped.
+// Thrown for what no peer would send.
+struct Malformed {};
 
-  static Handshake to_peer(weft_peer peer, Step step) {
-    Handshake handshake{current_version, step, weft_self(), weft_peer_rank(peer), {}};
-    std::memcpy(handshake.secret.data(), weft_secret_with(peer), WEFT_SECRET_SIZE);
-    return handshake;
+// Says that so many more bytes have been received. To fit into every frame it is a floating-point
+// number, which is exact up to 4 KiB and falls short by at most a thousandth beyond.
+struct Acknowledgement {
+  static Acknowledgement of_at_most(std::uint64_t bytes) {
+    const auto exponent = std::min<unsigned>((std::bit_width(bytes >> 12U) + 1) / 2, 15);
+    const auto mantissa = std::min<std::uint64_t>(bytes >> 2 * exponent, 4095);
+    return {static_cast<std::uint16_t>(mantissa << 4U | exponent)};
   }
+  std::uint64_t bytes() const { return std::uint64_t{bits} >> 4U << 2 * (bits & 15U); }
 
-  // The peer that sent the handshake. WEFT_STRANGER unless its version, secret and addressee are
-  // right.
-  weft_peer sender() const {
-    const weft_peer peer = weft_peer_identify(secret.data(), from);
-    return version == current_version && to == weft_self() && peer != to ? peer : WEFT_STRANGER;
-  }
-
-  std::uint32_t version;
-  Step step;
-  std::int32_t from, to; // Ranks, each in its own job.
-  std::array<std::uint8_t, WEFT_SECRET_SIZE> secret;
+  std::uint16_t bits;
 };
 
 // Precedes `size` bytes.
@@ -43,13 +31,13 @@ struct Frame {
     message, // For `handler`.
     read,    // A Read.
     body,    // The next part of the answer to the oldest Read.
-    filler,  // Padding, to be skipped.
+    filler,  // Padding, or only an acknowledgement.
   };
 
   std::uint32_t size;
   Kind kind;
   weft_handler_id handler;
-  std::uint16_t unused;
+  Acknowledgement acknowledgement;
 };
 
 // A pipeline is one fragment, whose frame may be longer than a message's. What the socket does not

@@ -19,6 +19,8 @@ weft_io_posix_la_SOURCES = \
   %D%/member_data.hpp \
   %D%/shared_pointer.cpp \
   %D%/shared_pointer.hpp \
+  %D%/striping.cpp \
+  %D%/striping.hpp \
   %D%/transfer.hpp \
   %D%/two_phase.hpp \
   %D%/work_buffer.hpp

@@ -2,6 +2,8 @@
 // Those that return an int return an error number, or 0.
 #pragma once
 
+#include "striping.hpp"
+
 #include <sys/types.h>
 
 #include <cerrno>
@@ -35,8 +37,9 @@ public:
   };
   Identity identity() const { return identity_; }
 
-  // The size in which the file system likes to be written: a stripe, where it has those.
+  // The size in which the file system likes to be written.
   std::int64_t block_size() const { return block_size_; }
+  Striping striping() const { return striping_of(fd_); }
   bool is_on_nfs() const;
 
   // Both add what they move to `moved`. Only an error, or the end of the file, stops them short.

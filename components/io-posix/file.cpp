@@ -64,9 +64,10 @@ void File::survey_hosts() {
 }
 
 void File::set_hints(std::span<const weft_hint> hints) {
-  const auto permissions = hints_.permissions; // These apply only when the file is created.
+  const Hints before = hints_;
   hints_.take(hints);
-  hints_.permissions = permissions;
+  hints_.permissions = before.permissions;
+  hints_.striping = before.striping;
   hints_.complete(disk_.block_size(), std::int64_t{host_count_} * *aggregators_per_host,
                   team_.size);
 }
@@ -91,6 +92,9 @@ int File::open_here(bool may_create) {
     flags |= O_CREAT | (team_.rank == 0 && has(WEFT_IO_EXCLUSIVE) ? O_EXCL : 0);
   // Only the open that creates a file is exempt from its permissions.
   const unsigned permissions = hints_.permissions.value_or(0666) | (team_.size > 1 ? 0600 : 0);
+  if (team_.rank == 0 && (flags & O_CREAT) != 0 && (permissions & 0600) == 0600 &&
+      create_striped(path_, permissions, hints_.striping))
+    flags &= ~O_EXCL;
   if (const int error = disk_.open(path_, flags, permissions)) return error;
   locks_always_ = locks_always_ || disk_.is_on_nfs();
 
@@ -105,6 +109,7 @@ weft_io_error File::open() {
     weft_io_error error;
     std::uint64_t segment_id;
     Disk::Identity identity;
+    Striping striping;
     bool on_nfs; // Other hosts may remember that the name was absent, unless they create it too.
   } first{};
   if (team_.rank == 0) {
@@ -112,6 +117,7 @@ weft_io_error File::open() {
     if (first.error.number == 0) first.error = alone([this] { return open_here(true); });
     first.segment_id = shared_.segment_id;
     first.identity = disk_.identity();
+    first.striping = disk_.striping();
     first.on_nfs = disk_.is_on_nfs();
   }
   BlockingCaller().finish([](Team team, Buffer data) -> Task {
@@ -119,6 +125,7 @@ weft_io_error File::open() {
   }(own_calls_, bytes_of(first)));
   if (first.error.number != 0) return first.error;
   shared_.segment_id = first.segment_id;
+  hints_.striping = first.striping;
 
   const bool beside_first = weft_peer_is_local(weft_team_peer(&team_, 0));
   const weft_io_error error = together([&] {

@@ -51,8 +51,21 @@ void take_one(Hints &hints, std::string_view key, std::string_view value) {
     if (key == name && choice != choice_names.end())
       hints.*member = static_cast<Choice>(choice - choice_names.begin());
 
+  if (key == "striping_unit" && number_in(value, 10) > 0)
+    hints.striping.unit = number_in(value, 10);
+  if (key == "striping_factor" && number_in(value, 10) > 0)
+    hints.striping.count = number_in(value, 10);
   if (key == "file_perm" && number_in(value, 8) >= 0 && number_in(value, 8) <= 0777)
     hints.permissions = number_in(value, 8);
+}
+
+// Each aggregator has targets of its own if their number divides that of the targets. That is not
+// worth losing half of them.
+std::int64_t aggregators_for(std::int64_t targets, std::int64_t most) {
+  most = std::min(most, targets);
+  for (std::int64_t count = most; 2 * count > most; --count)
+    if (targets % count == 0) return count;
+  return most;
 }
 
 } // namespace
@@ -75,8 +88,13 @@ void Hints::take(std::span<const weft_hint> hints) {
 }
 
 void Hints::complete(std::int64_t block_size, std::int64_t default_aggregators, int team_size) {
+  constexpr std::int64_t largest_default = 32_MiB;
+  default_aggregators = std::min<std::int64_t>(default_aggregators, team_size);
+  if (striping.count != 0)
+    default_aggregators = aggregators_for(striping.count, default_aggregators);
+  if (chunk_size == 0) chunk_size = std::min(striping.unit, largest_default);
   if (chunk_size == 0) {
-    // Aggregators that shared a stripe would fight over its lock.
+    // Aggregators that shared a block would fight over its lock.
     constexpr std::int64_t page_bytes = 4096;
     const std::int64_t unit = block_size > page_bytes ? std::min(block_size, largest_buffer) : 1;
     chunk_size = (static_cast<std::int64_t>(*buffer_size) + unit - 1) / unit * unit;
@@ -92,6 +110,9 @@ void Hints::list(void (*visit)(void *context, weft_hint hint), void *context) co
     visit(context, {name, std::to_string(this->*member).c_str()});
   for (const auto [name, member] : choice_keys)
     visit(context, {name, choice_names[static_cast<int>(this->*member)]});
+  if (striping.unit != 0) visit(context, {"striping_unit", std::to_string(striping.unit).c_str()});
+  if (striping.count != 0)
+    visit(context, {"striping_factor", std::to_string(striping.count).c_str()});
   if (permissions) {
     std::array<char, 8> octal{'0'};
     std::to_chars(&octal[1], &octal.back(), *permissions, 8);

@@ -1,6 +1,8 @@
 // A file's settings: the parameters, as far as hints have not overruled them.
 #pragma once
 
+#include "striping.hpp"
+
 #include <weft/io.h>
 
 #include <sys/types.h>
@@ -27,7 +29,9 @@ struct Hints {
   std::int64_t read_buffer_size, write_buffer_size;
   Choice aggregate_reads = Choice::automatic, aggregate_writes = Choice::automatic;
   Choice sieve_reads = Choice::automatic;
+  // These two apply when the file is created. From then on, the striping is the one that it has.
   std::optional<mode_t> permissions;
+  Striping striping;
 };
 
 } // namespace weft::posix

@@ -36,6 +36,8 @@ WEFT_SOURCES += \
   %D%/launcher_process.hpp \
   %D%/losses.cpp \
   %D%/losses.hpp \
+  %D%/pair_keys.cpp \
+  %D%/pair_keys.hpp \
   %D%/preconnect.cpp \
   %D%/preconnect.hpp \
   %D%/process/line_buffering.cpp \
@@ -44,6 +46,7 @@ WEFT_SOURCES += \
   %D%/process/pmi_socket.hpp \
   %D%/process/process.cpp \
   %D%/process/process.hpp \
+  %D%/secrets.cpp \
   %D%/secrets.hpp \
   %D%/startup_warnings.cpp \
   %D%/startup_warnings.hpp

@@ -6,6 +6,7 @@
 #include "framework/job/launcher_process.hpp"
 #include "framework/job/process/process.hpp"
 #include "framework/progress/progress.hpp"
+#include "launch/rank_report.hpp"
 
 #include <stdexcept>
 
@@ -51,12 +52,14 @@ void open() {
   this_job = params::extended(*boot.job());
   if (can_skip_fences()) require_fenceless_functions(component);
   if (this_job.launcher_pid == 0 && this_job.size > 1) this_job.launcher_pid = find_launcher();
+  launch::rank_report::open(this_job);
   report::use_launcher(&boot);
 }
 
 void close() {
   announced = false;
   report::use_launcher(nullptr);
+  launch::rank_report::close();
   loader::close_all("boot");
 }
 

@@ -7,7 +7,7 @@
 #include "framework/job/exchange.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/job/hosts.hpp"
-#include "framework/job/secrets.hpp"
+#include "framework/job/pair_keys.hpp"
 
 #include <weft/params.hpp>
 
@@ -16,7 +16,6 @@
 
 #include <array>
 #include <charconv>
-#include <cstring>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -26,11 +25,8 @@ namespace {
 
 Counter guests_met{"mpi_guests_met", "Processes of other jobs that this one has met."};
 
-using Secret = std::array<std::uint8_t, WEFT_SECRET_SIZE>;
-
 struct OtherJob {
   std::string name;
-  Secret shared_secret; // Both jobs' secrets combined, so that using it gives away neither.
   std::map<std::int32_t, weft_peer> members;
 };
 
@@ -53,7 +49,7 @@ struct Table {
 Table *table = nullptr; // Null until the first guest.
 
 namespace field {
-enum : std::size_t { version, job_id, job_name, secret, rank, memory_domain, setup, card, count };
+enum : std::size_t { version, job_id, job_name, rank, memory_domain, setup, card, count };
 }
 
 Guest &guest(weft_peer peer) {
@@ -69,8 +65,7 @@ template <class Number> Number number_in(const std::string &text) {
 }
 
 void require_compatible(const Fields &credentials) {
-  if (credentials.size() != field::count || credentials[field::version] != PACKAGE_VERSION ||
-      credentials[field::secret].size() != WEFT_SECRET_SIZE)
+  if (credentials.size() != field::count || credentials[field::version] != PACKAGE_VERSION)
     throw std::runtime_error("the other job does not run Weft " PACKAGE_VERSION);
   if (const auto found =
           agreement::difference(agreement::setup_for_other_jobs(), credentials[field::setup]))
@@ -82,20 +77,15 @@ void require_compatible(const Fields &credentials) {
 OtherJob &job_of(std::uint64_t id, const Fields &credentials) {
   const auto [entry, is_new] = table->jobs.try_emplace(id);
   OtherJob &job = entry->second;
-  if (is_new) {
-    job.name = credentials[field::job_name];
-    std::memcpy(job.shared_secret.data(), credentials[field::secret].data(), WEFT_SECRET_SIZE);
-    for (std::size_t index = 0; index < WEFT_SECRET_SIZE; ++index)
-      job.shared_secret[index] ^= weft_secret()[index];
-  }
+  if (is_new) job.name = credentials[field::job_name];
   return job;
 }
 
 } // namespace
 
 std::string own_credentials() {
+  weft_publish_key();
   return pack({PACKAGE_VERSION, std::to_string(cards::job_id()), exchange::job().name,
-               std::string(reinterpret_cast<const char *>(weft_secret()), WEFT_SECRET_SIZE),
                std::to_string(weft_self()), own_memory_domain(), agreement::setup_for_other_jobs(),
                cards::own()});
 }
@@ -131,12 +121,25 @@ bool any() { return table != nullptr; }
 
 std::int32_t host_of(weft_peer peer) { return guest(peer).host; }
 
+weft_peer with_id(std::uint64_t id) {
+  if (!any() || table->jobs.upper_bound(id) == table->jobs.begin()) return WEFT_STRANGER;
+  const auto &[first_id, job] = *std::prev(table->jobs.upper_bound(id));
+  const auto found = job.members.find(static_cast<std::int32_t>(id - first_id));
+  return found != job.members.end() && guest(found->second).id == id ? found->second
+                                                                     : WEFT_STRANGER;
+}
+
+void note_contact(weft_peer peer) {
+  if (weft_peer_is_guest(peer)) guest(peer).contacted = true;
+}
+
 bool has_been_contacted(weft_peer peer) { return guest(peer).contacted; }
 
 void forget(weft_peer peer) {
   const auto entry = table->guests.extract(peer);
   if (!entry) return;
   cards::forget(peer);
+  pair_keys::forget(peer);
   const auto job = table->jobs.find(entry.mapped().id - entry.mapped().rank);
   job->second.members.erase(entry.mapped().rank);
   if (job->second.members.empty()) table->jobs.erase(job);
@@ -168,8 +171,10 @@ uint64_t weft_peer_id(weft_peer peer) {
 
 const uint8_t *weft_secret_with(weft_peer peer) {
   if (!weft_peer_is_guest(peer)) return weft_secret();
-  guest(peer).contacted = true;
-  return guest(peer).job->shared_secret.data();
+  static constexpr std::array<std::uint8_t, WEFT_SECRET_SIZE> of_the_forgotten{};
+  guests::note_contact(peer);
+  const std::uint8_t *secret = pair_keys::secret_with(peer);
+  return secret != nullptr ? secret : of_the_forgotten.data();
 }
 
 weft_peer weft_peer_identify(const uint8_t *secret, int32_t rank) {
@@ -177,11 +182,12 @@ weft_peer weft_peer_identify(const uint8_t *secret, int32_t rank) {
     return rank >= 0 && rank < weft_peer_count() ? rank : WEFT_STRANGER;
   if (!guests::any()) return WEFT_STRANGER;
   for (const auto &[id, job] : guests::table->jobs) {
-    if (!is_same_secret(secret, job.shared_secret.data(), WEFT_SECRET_SIZE) ||
-        !job.members.contains(rank))
-      continue;
-    guest(job.members.at(rank)).contacted = true;
-    return job.members.at(rank);
+    const auto member = job.members.find(rank);
+    const std::uint8_t *shared =
+        member != job.members.end() ? pair_keys::secret_with(member->second) : nullptr;
+    if (shared == nullptr || !is_same_secret(secret, shared, WEFT_SECRET_SIZE)) continue;
+    guests::note_contact(member->second);
+    return member->second;
   }
   return WEFT_STRANGER;
 }

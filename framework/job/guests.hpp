@@ -10,7 +10,7 @@
 
 namespace weft::job::guests {
 
-// All that another job needs in order to reach this process. That includes the job's secret.
+// All that another job needs in order to reach this process. None of it is secret.
 std::string own_credentials();
 
 // Returns the peer that has these credentials, and adds it as a guest unless it is a rank of this
@@ -27,8 +27,12 @@ bool any();
 // number that no host of this job has.
 std::int32_t host_of(weft_peer guest);
 
-// Whether either side has begun to connect. That shows when a transport uses the secret that the
-// two share.
+// WEFT_STRANGER if no guest has this weft_peer_id().
+weft_peer with_id(std::uint64_t id);
+
+// Whether either side has begun to connect. That shows when a transport uses the key or the secret
+// that the two share.
+void note_contact(weft_peer peer);
 bool has_been_contacted(weft_peer guest);
 
 // If the guest is met again, it gets a new number.

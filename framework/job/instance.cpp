@@ -5,11 +5,13 @@
 #include "framework/host/local_peers.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
+#include "framework/job/fenceless.hpp"
 #include "framework/job/guests.hpp"
 #include "framework/job/hosts.hpp"
 #include "framework/job/job_context.hpp"
 #include "framework/job/joining.hpp"
 #include "framework/job/losses.hpp"
+#include "framework/job/pair_keys.hpp"
 #include "framework/memory/device/mappings.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
@@ -50,11 +52,18 @@ void deliver_what_has_arrived() {
   }
 }
 
+// Another launcher may answer nothing during a fence, so a rank in the last one cannot fetch the
+// card of a peer that calls it for the first time. Nobody may still need such a connection by then.
+void flush_unless_launcher_is_wefts() {
+  if (!exchange::can_skip_fences()) fenceless::flush();
+}
+
 // Every rank enters the last fence having received all that it wants, and goes on sending while it
 // waits. So once the fence is passed, closing a connection can lose nothing.
 //
 // Returns false if this was not the last fence after all, because other ranks have skipped it.
 bool pass_last_fence() {
+  flush_unless_launcher_is_wefts();
   losses::expect();
   status::offer_summary();
   all_ranks_left_together = job().size == 1 || exchange::fence();
@@ -72,6 +81,7 @@ void prepare_to_leave() {
   joining::finish();
   progress::run_deferred();
   status::end_summary();
+  flush_unless_launcher_is_wefts();
 }
 
 // Another launcher's fence may time out, as that of Slurm's PMIx does after five minutes, while a
@@ -100,6 +110,7 @@ void close_components() {
   device::unmap_all();
   host::local_peers::close();
   guests::close();
+  pair_keys::close();
   cards::close();
   hosts::forget();
   exchange::close();

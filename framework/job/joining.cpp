@@ -24,6 +24,7 @@
 #include "framework/status/server.hpp"
 #include "framework/status/summary.hpp"
 #include "framework/teams/changes.hpp"
+#include "launch/rank_report.hpp"
 
 #include <weft/progress.hpp>
 
@@ -92,6 +93,7 @@ void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
   hosts::survey();
   open_components(*warnings);
   if (weft_peer_count() > 1 && !exchange::fence()) exchange::announce(false);
+  launch::rank_report::note_meeting();
   warnings->leave_to_lower_ranks();
   agreement::require(0);
   knows_all_ranks = true;

@@ -6,6 +6,7 @@
 #include "framework/job/exchange.hpp"
 #include "launch/pmi_wire.hpp"
 #include "launch/processes.hpp"
+#include "launch/rank_report.hpp"
 #include "launch/supervisor.hpp"
 
 #include <fmt/core.h>
@@ -90,6 +91,13 @@ void ignore() {
 bool is_lost(weft_peer rank) { return all != nullptr && all->ranks.contains(rank); }
 
 } // namespace weft::job::losses
+
+bool weft_peer_is_presumed_alive(weft_peer peer) {
+  using namespace weft::job;
+  if (weft_peer_is_guest(peer) || losses::mode != losses::Mode::heeding) return false;
+  return exchange::can_skip_fences() ? !losses::launcher_has_seen_end_of(peer)
+                                     : weft::launch::rank_report::is_open();
+}
 
 void weft_peer_lost(weft_peer peer, const char *format, ...) {
   using namespace weft::job;

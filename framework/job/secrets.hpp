@@ -1,12 +1,14 @@
-// Drawing and comparing secrets.
+// Drawing secrets, comparing them, and proving that one knows them.
 #pragma once
 
 #include "framework/base/report/report.hpp"
 
 #include <sys/random.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace weft::job {
 
@@ -18,12 +20,15 @@ template <class T> T draw() {
 }
 
 // The time that it takes says nothing of the secret.
-inline bool is_same_secret(const void *shown, const void *secret, std::size_t size) {
-  unsigned difference = 0;
-  for (std::size_t index = 0; index < size; ++index)
-    difference |= static_cast<const std::uint8_t *>(shown)[index] ^
-                  static_cast<const std::uint8_t *>(secret)[index];
-  return difference == 0;
+bool is_same_secret(const void *shown, const void *secret, std::size_t size);
+
+using Mac = std::array<char, 32>;
+
+// HMAC-SHA-256 of the parts, one after the other.
+Mac mac_of(std::string_view key, std::initializer_list<std::string_view> parts);
+
+template <class T> std::string_view bytes_of(const T &value) {
+  return {reinterpret_cast<const char *>(&value), sizeof value};
 }
 
 } // namespace weft::job

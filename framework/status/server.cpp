@@ -44,9 +44,7 @@ weft_task report_and_end{.run = [](weft_task *) {
 } // namespace
 
 void start_server() {
-  const std::string address =
-      fmt::format("{}{}{}/{}/{}", '\0', address_prefix(), job_key(weft_peer_job(weft_self())),
-                  weft_self(), getpid());
+  const std::string address = address_of(job_key(weft_peer_job(weft_self())), weft_self());
   listener = new Descriptor(local_socket::listen(address));
   // If listening fails, the job runs without status reports. The watch is edge-triggered, so that a
   // rank that is out of descriptors does not loop.

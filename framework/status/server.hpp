@@ -18,6 +18,12 @@ inline std::string job_key(std::string_view job_name) {
   return fmt::format("{:08x}", static_cast<std::uint32_t>(std::hash<std::string_view>()(job_name)));
 }
 
+// The address of this process. mpiexec has one too, where it can ask ranks on other hosts.
+constexpr int launcher_rank = -1;
+inline std::string address_of(std::string_view key, int rank) {
+  return fmt::format("{}{}{}/{}/{}", '\0', address_prefix(), key, rank, getpid());
+}
+
 // The exit status of a job that has run out of time, as in timeout(1).
 constexpr int timeout_status = 124;
 

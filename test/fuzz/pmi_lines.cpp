@@ -1,7 +1,7 @@
 // PMI-1 lines, cut anywhere, and the process mappings and hexadecimal texts in them.
-#include "components/boot-pmi/mapping.hpp"
 #include "fuzz.hpp"
 #include "launch/pmi_wire.hpp"
+#include "launch/process_mapping.hpp"
 
 namespace weft::fuzz {
 namespace {

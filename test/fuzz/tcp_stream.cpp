@@ -20,7 +20,8 @@ namespace {
 using namespace btl_tcp;
 
 constexpr std::size_t max_message = 300;
-constexpr std::array<std::uint8_t, WEFT_SECRET_SIZE> secret{'s', 'e', 'c', 'r', 'e', 't'};
+// It holds for any challenge, so that an input can get in.
+constexpr std::array<std::uint8_t, WEFT_PROOF_SIZE> proof{'p', 'r', 'o', 'o', 'f'};
 
 const int watches = epoll_create1(EPOLL_CLOEXEC);
 std::map<std::string, std::string> published;
@@ -71,13 +72,15 @@ void converse(FuzzedDataProvider &input, const std::string &hello) {
     asked = asked || link.read(read) == WEFT_PENDING;
     while (table.poll()) continue;
   }
-  require(stream.starts_with(hello) || (!asked && delivered == 0), "only a peer is admitted");
+  const bool has_proof =
+      stream.find(hello.substr(offsetof(wire::Handshake, proof))) != std::string::npos;
+  require(has_proof || (!asked && delivered == 0), "only a peer is admitted");
 }
 
 } // namespace
 
 void run(FuzzedDataProvider &input) try {
-  const wire::Handshake hello{wire::Handshake::current_version, {}, 1, 0, secret};
+  const wire::Handshake hello{.from = 1, .serial = 2, .proof = proof};
   delivered = 0;
   converse(input, {reinterpret_cast<const char *>(&hello), sizeof hello});
 } catch (const Fatal &fatal) {
@@ -100,10 +103,10 @@ weft_turn weft_btl_deliver(weft_peer, weft_handler_id id, const void *message, s
   return id % 2 == 0 ? WEFT_TURN_GOES_ON : WEFT_TURN_ENDS;
 }
 
-weft_peer weft_peer_identify(const std::uint8_t *shown, std::int32_t rank) {
-  return std::memcmp(shown, secret.data(), secret.size()) == 0 && rank >= 0 && rank < 2
-             ? rank
-             : WEFT_STRANGER;
+void weft_publish_key() {}
+void weft_prove(weft_peer, const void *, std::size_t, std::uint8_t *) {}
+weft_peer weft_verify(std::uint64_t id, const void *, std::size_t, const std::uint8_t *shown) {
+  return id == 1 && std::memcmp(shown, proof.data(), proof.size()) == 0 ? 1 : WEFT_STRANGER;
 }
 
 void weft_publish(const char *key, const void *value, std::size_t size) {
@@ -132,7 +135,9 @@ std::int32_t weft_peer_count() { return 2; }
 std::int32_t weft_local_count() { return 2; }
 std::int32_t weft_peer_rank(weft_peer peer) { return peer; }
 bool weft_peer_is_local(weft_peer) { return true; }
-const std::uint8_t *weft_secret_with(weft_peer) { return secret.data(); }
+std::uint64_t weft_peer_id(weft_peer peer) { return peer; }
+bool weft_peer_is_presumed_alive(weft_peer) { return true; }
+void weft_btl_interrupted() {}
 void weft_peer_lost(weft_peer, const char *, ...) {}
 void weft_btl_ready(weft_peer) {}
 void weft_wake_on(int) {}

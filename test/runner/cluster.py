@@ -42,11 +42,11 @@ def require_privilege() -> None:
 class Hosts:
     """Every process started in them ends with close()."""
 
-    def __init__(self, count: int = 3, slurm: bool = False) -> None:
+    def __init__(self, count: int = 3, daemons: bool = False) -> None:
         require_privilege()
         script = Path(__file__).with_name("hosts.sh")
         self._holder = subprocess.Popen(
-            [*UNSHARE, "bash", script, str(count), "slurm" if slurm else ""],
+            [*UNSHARE, "bash", script, str(count), "daemons" if daemons else ""],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"PATH": SEARCH_PATH})
         said = self._holder.stdout
         assert said is not None
@@ -108,11 +108,11 @@ def cluster(sandbox: Sandbox) -> Iterator[Cluster]:
 
 @pytest.fixture(scope="module")
 def slurm_hosts() -> Iterator[Hosts]:
-    with closing(Hosts(slurm=True)) as hosts:
+    with closing(Hosts(daemons=True)) as hosts:
         yield hosts
 
 
 @pytest.fixture
 def slurm(slurm_hosts: Hosts, sandbox: Sandbox) -> Cluster:
-    """Hosts that run Slurm, shared by a file's tests."""
+    """Hosts that run Slurm and sshd, shared by a file's tests."""
     return Cluster(slurm_hosts, sandbox)

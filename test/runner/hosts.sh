@@ -1,10 +1,10 @@
 #!/bin/bash
-# usage: hosts.sh N [slurm]
+# usage: hosts.sh N [daemons]
 # Runs as the first process of new namespaces, and makes hosts in them:
 #   head  10.77.0.254   where commands start
 #   h1-hN 10.77.0.1-N   on eth0, whose other ends v1-vN are ports of head's bridge br0
 # Each of h1-hN also has a docker0 at 172.17.0.1, listed first, that leads nowhere.
-# With "slurm" they are also a Slurm cluster. All ends when standard input does.
+# With "daemons" each runs sshd, and they are a Slurm cluster. All ends when standard input does.
 set -eu
 count=$1
 mapfile -t names < <(seq -f h%g "$count")
@@ -51,7 +51,28 @@ exec env -i -C / PATH="$PATH" HOME="$HOME" PRTE_MCA_prte_tmpdir_base=/run \
 END
 chmod +x rsh
 
-start_slurm() {
+configure_ssh() {
+  mkdir /run/sshd
+  ssh-keygen -q -t ed25519 -N '' -f ssh-key
+  echo "* $(<ssh-key.pub)" >known-hosts
+  cat >sshd.conf <<END
+HostKey $PWD/ssh-key
+AuthorizedKeysFile $PWD/ssh-key.pub
+PidFile none
+StrictModes no
+KexAlgorithms curve25519-sha256
+SetEnv HOME=$PWD PRTE_MCA_prte_tmpdir_base=/run
+END
+  cat >ssh.conf <<END
+IdentityFile $PWD/ssh-key
+UserKnownHostsFile $PWD/known-hosts
+BatchMode yes
+END
+  mount --bind ssh.conf /etc/ssh/ssh_config
+}
+
+start_daemons() {
+  configure_ssh
   mkdir state "${names[@]/#/spool-}" "${names[@]/#/tmp-}"
   (umask 077 && head -c 128 /dev/urandom >key)
   cat >slurm.conf <<END
@@ -77,12 +98,14 @@ END
     --seed-file="$PWD/munge.seed" --log-file="$PWD/munge.log"
   slurmctld -c -L "$PWD/head.log"
   until ss -Hltn 'sport = 6817' | grep -q .; do sleep 0.05; done
-  for host in "${names[@]}"; do ./rsh "$host" "slurmd -f $SLURM_CONF -L $PWD/$host.log"; done
+  for host in "${names[@]}"; do
+    ./rsh "$host" "/usr/sbin/sshd -f $PWD/sshd.conf && slurmd -f $SLURM_CONF -L $PWD/$host.log"
+  done
   until [[ $(sinfo --noheader --responding --states=idle --format=%D) == "$count" ]]; do
     sleep 0.05
   done
 }
-[[ ${2-} != slurm ]] || start_slurm >&2
+[[ ${2-} != daemons ]] || start_daemons >&2
 
 echo ready
 cat

@@ -156,9 +156,9 @@ def test_a_port_admits_only_those_who_hold_its_name(sandbox, kin):
             return caller
         for _ in range(200):
             call(token[:-1].encode())
-        for words in random.Random(1).randbytes(4096), wrong_token.encode():
+        for words in random.Random(1).randbytes(4096), 2 * token.encode():
             with contextlib.suppress(ConnectionResetError):
-                assert call(words).recv(4096) == b""
+                assert len(call(words).recv(4096, socket.MSG_WAITALL)) == 16, "only a challenge"
         assert len(list(Path(f"/proc/{server.process.pid}/fd").iterdir())) < 100
 
         refused = sandbox.run([kin, "connect", "live"],

@@ -24,6 +24,10 @@ def test_interleaved_data_take_one_system_call_for_each_chunk(sandbox, storage):
     check_finished(sandbox.mpiexec(3, storage, "few_calls"), 3)
 
 
+def test_on_lustre_each_aggregator_has_storage_targets_of_its_own(sandbox, storage):
+    check_finished(sandbox.mpiexec(3, storage, "on_lustre"), 3)
+
+
 def test_long_runs_are_not_aggregated(sandbox, storage):
     check_finished(sandbox.mpiexec(2, storage, "long_runs"), 2)
 

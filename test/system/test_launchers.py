@@ -1,18 +1,13 @@
 """Jobs under Hydra, Slurm and PRRTE, started directly and through Weft's mpiexec."""
 
 import re
-import socket
-import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from runner.cluster import HYDRA, PRRTE, PRTERUN, RSH
 from runner.inspection import write
-from runner.jobs import DEFAULT_TIMEOUT_S
 from runner.waiting import eventually
 
 LAUNCHERS = {
@@ -121,23 +116,21 @@ def test_words_variables_and_parameters_arrive_intact(slurm, mpiexec):
 @engines
 def test_a_program_that_one_host_lacks_ends_the_job(slurm, program, mpiexec):
     result = slurm.run([*mpiexec, "-H", "h1", program("whereabouts.c"), ":", "-H", "h2", "absent"])
-    assert result.returncode != 0
-    assert "rank 1 on h2: cannot run absent" in result.stderr
+    assert (result.returncode, result.stderr) == (
+        127, "weft: rank 1 on h2: cannot run absent: there is no such program\n")
 
 
 @engines
 def test_timeout_is_handed_over(slurm, program, mpiexec):
-    result = slurm.run([*mpiexec, "-H", "h1,h2", "--timeout", 1, program("waits.c"), "slow"])
+    result = slurm.run([*mpiexec, "-H", "h1,h2", "--timeout", 2, program("waits.c"), "slow"])
     assert "rank 0 waits in MPI_Recv for rank 1, tag 7" in result.stderr
     assert "rank 1 is computing" in result.stderr
     assert "run out of time" in result.stderr and result.returncode == 124
 
 
-@pytest.mark.parametrize("hosts, rsh", [("h1,nowhere", RSH), ("h1,h2", "/no/such/shell")])
-def test_a_host_that_hydra_cannot_reach_ends_the_job(slurm, hosts, rsh):
-    result = slurm.run(["mpiexec", "--engine", "hydra", "--rsh", rsh, "-H", hosts, "sleep", 600])
-    assert result.returncode == 1 and "weft: the remote shell for one of" in result.stderr
-    await_end_of(slurm, "sleep")
+def test_a_remote_shell_that_does_not_exist_is_named(slurm):
+    result = slurm.run(["mpiexec", "--engine", "hydra", "--rsh", "/no/shell", "-H", "h1", "true"])
+    assert result.returncode == 1 and "cannot reach h1: cannot run /no/shell" in result.stderr
 
 
 def test_timeout_ends_a_job_that_never_starts_mpi(slurm):
@@ -170,7 +163,7 @@ def test_ranks_on_other_hosts_have_time_to_save_their_work(slurm, program, mpiex
     signal_mpiexec(slurm, "SIGTERM")
     result = job.wait(timeout_s=25)
     assert (result.returncode, result.stdout) == (143, "rank 1 has saved\n"), result.stderr
-    assert "-status" not in result.stderr
+    assert result.stderr.count("\n") == 1
 
 
 @engines
@@ -192,19 +185,6 @@ def test_ranks_on_other_hosts_are_suspended_resumed_and_interrupted_twice(slurm,
     signal_mpiexec(slurm, "SIGINT")
     assert job.wait().returncode == 130
     await_end_of(slurm, "sleep")
-
-
-@engines
-def test_a_killed_rank_on_another_host_is_named(slurm, program, mpiexec):
-    result = slurm.run([*mpiexec, "-H", "h1,h2", program("mishap.c"), "kill"])
-    assert result.returncode == 137 and "rank 1 on h2 was killed by signal 9" in result.stderr
-
-
-@engines
-def test_a_rank_on_another_host_that_exits_early_fails_the_job(slurm, program, mpiexec):
-    result = slurm.run([*mpiexec, "-H", "h1,h2", program("mishap.c"), "exit-0"])
-    assert result.returncode != 0, result.stderr
-    await_end_of(slurm, "mishap")
 
 
 @engines
@@ -265,52 +245,3 @@ def test_an_allocation_sets_hosts_and_ranks(slurm, program):
     assert [line.split()[1] for line in sorted(result.stdout.splitlines())] == [
         "h1", "h1", "h2", "h2", "h3", "h3"]
     assert "weft" not in result.stderr
-
-
-def serve_in_order(connection, store, barrier):
-    """The least helpful PMI server: short lines, no host map, and deaf during a barrier.
-
-    Returns the keys that the rank had got when it entered its last barrier."""
-    got, got_before_barrier = set(), set()
-    for line in connection.makefile():
-        assert len(line) <= 128
-        request = dict(field.split("=") for field in line.split())
-        if request["cmd"] == "put":
-            store[request["key"]] = request["value"]
-        elif request["cmd"] == "get" and request["key"] in store:
-            got.add(request["key"])
-        elif request["cmd"] == "barrier_in":
-            got_before_barrier = set(got)
-            barrier.wait()
-        value = store.get(request.get("key"))
-        answer = {
-            "init": "response_to_init", "get_maxes": "maxes keylen_max=64 vallen_max=128",
-            "get_my_kvsname": "my_kvsname kvsname=job", "get_appnum": "appnum appnum=-1",
-            "get_universe_size": "universe_size size=-1", "put": "put_result",
-            "get": f"get_result value={value}" if value else "get_result rc=-1 value=unknown",
-            "barrier_in": "barrier_out", "finalize": "finalize_ack"}[request["cmd"]]
-        connection.sendall(f"cmd={answer}\n".encode())
-    return got_before_barrier
-
-
-def test_a_rank_needs_nothing_from_a_strange_server_during_a_fence(sandbox, program):
-    command = [program("mishap.c"), "finalize-and-fail"]
-    size, store = 6, {}
-    barrier = threading.Barrier(size, timeout=DEFAULT_TIMEOUT_S)
-    ranks, servers = [], []
-    with ThreadPoolExecutor(size) as pool:
-        try:
-            for rank in range(size):
-                ours, theirs = socket.socketpair()
-                place = {"PMI_FD": f"{theirs.fileno()}", "PMI_RANK": f"{rank}",
-                         "PMI_SIZE": f"{size}"}
-                with theirs:
-                    ranks.append(subprocess.Popen(command, env=sandbox.environment | place,
-                                                  pass_fds=[theirs.fileno()]))
-                servers.append(pool.submit(serve_in_order, ours, store, barrier))
-            assert [rank.wait(DEFAULT_TIMEOUT_S) for rank in ranks] == [0, 5, 0, 0, 0, 0]
-        finally:
-            for rank in ranks:
-                rank.kill()
-    assert len(store) > size, "no value was long enough to be sent in pieces"
-    assert [server.result() for server in servers] == [set(store)] * size

@@ -65,7 +65,7 @@ def test_json_keeps_its_order_and_stays_valid_for_a_name_that_is_not_utf8(sandbo
     assert [" ".join(each) for each in (seen, rank, wait, wait["for"][0])] == [
         "id program size ranks",
         "rank pid state waits posted unexpected unexpected_bytes collective_bytes queued_sends "
-        "throttled_by",
+        "throttled_by host",
         "call seconds for",
         "kind rank tag communicator count"]
 

@@ -1,4 +1,4 @@
-"""btl-tcp: which addresses it uses, whom it lets in, and how it gives up."""
+"""btl-tcp: which addresses it uses, whom it lets in, how it heals, and how it gives up."""
 
 import base64
 import contextlib
@@ -7,11 +7,13 @@ import re
 import select
 import socket
 import struct
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
-from runner.jobs import DEFAULT_TIMEOUT_S
+from runner.jobs import DEFAULT_TIMEOUT_S, without_sanitizers
 from runner.waiting import eventually
 
 VERBOSE = ("--mca", "btl_base_verbose", 3)
@@ -129,9 +131,12 @@ def test_ranks_keep_to_the_port_range(cluster, program):
 
 # ---- Strangers ----
 
-def hello(secret, sender=0, receiver=1, version=0x57465402):
-    """As components/btl-tcp/wire.hpp has it."""
-    return struct.pack("=IIii", version, 0, sender, receiver) + secret
+CHALLENGE_SIZE = 24
+
+
+def hello(sender_id, proof=bytes(32), version=0x57465403):
+    """As components/btl-tcp/handshake.hpp has it."""
+    return struct.pack("=IIQQQ", version, 0, sender_id, 3, 0) + bytes(16) + proof
 
 
 HUGE_FRAME = struct.pack("=IBBH", 0xFFFFFFFF, 0, 0, 0)
@@ -147,6 +152,7 @@ class WaitingJob:
         self.job = await_ready(sandbox.start(["mpiexec", "-n", ranks, *flags, talk, "later"],
                                              cwd=folder), folder)
         self.secret = (folder / "secret").read_bytes()
+        self.first_id = int((folder / "id").read_text())
         listening = r"\[1] weft\[(\d+)].*listening on 127.0.0.1:(\d+)\n"
         self.pid, self.port = map(int, eventually(
             lambda: re.search(listening, self.job.stderr)).groups())
@@ -159,7 +165,7 @@ class WaitingJob:
 
     def answer_to(self, words):
         try:
-            return self.call(words).recv(4096)
+            return self.call(words).recv(4096, socket.MSG_WAITALL)[CHALLENGE_SIZE:]
         except ConnectionResetError:
             return b""
 
@@ -178,17 +184,16 @@ def waiting_job(sandbox, talk):
 
 def test_a_stranger_is_dropped_without_a_word(waiting_job):
     job, other = waiting_job(), waiting_job("other")
-    secret = job.secret
     strangers = {
         "garbage": random.Random(1).randbytes(4096),
         "a huge length": HUGE_FRAME * 16,
-        "a wrong first bit": hello(bytes([secret[0] ^ 1]) + secret[1:]) + HUGE_FRAME,
-        "a wrong last bit": hello(secret[:-1] + bytes([secret[-1] ^ 128])),
-        "another job": hello(other.secret),
-        "another version": hello(secret, version=0x57465400),
-        "a call for another rank": hello(secret, sender=1, receiver=0),
-        "a rank beyond the job": hello(secret, sender=2),
-        "a negative rank": hello(secret, sender=-1),
+        "no proof": hello(job.first_id) + HUGE_FRAME,
+        "the secret for a proof": hello(job.first_id, 2 * job.secret),
+        "another job": hello(other.first_id),
+        "another version": hello(job.first_id, version=0x57465402),
+        "the listener's own rank": hello(job.first_id + 1),
+        "a rank beyond the job": hello(job.first_id + 2),
+        "a negative rank": hello(job.first_id - 1),
     }
     assert [name for name, words in strangers.items() if job.answer_to(words)] == []
     job.finish()
@@ -213,24 +218,16 @@ def test_a_stranger_may_call_before_the_secret_is_known(sandbox, program):
                         env={f"WEFT_MCA_{name}": value for name, value in settings.items()})
     [address] = eventually(lambda: listeners(job.stderr))
     with socket.create_connection(address, DEFAULT_TIMEOUT_S) as caller:
-        caller.sendall(hello(bytes(16)))
+        caller.sendall(hello(0))
         eventually(lambda: job.process.poll() is not None or has_been_read(caller))
         (sandbox.directory / "go").touch()
         assert "dropped a stranger" in job.wait(check=True).stderr
 
 
-def test_the_secret_lets_in_and_even_then_a_huge_length_is_only_an_error(waiting_job):
-    job = waiting_job()
-    assert job.answer_to(hello(job.secret) + HUGE_FRAME).endswith(job.secret)
-    result = job.finish(check=False)
-    assert result.returncode == 1
-    assert "rank 1 got a malformed TCP frame from rank 0" in result.stderr
-
-
 def test_a_silent_stranger_is_dropped_in_time(waiting_job):
     job = waiting_job(connect_timeout="1s")
-    for caller in [job.call(), job.call(hello(job.secret)[:-1])]:
-        assert caller.recv(1) == b""
+    for caller in [job.call(), job.call(hello(job.first_id)[:-1])]:
+        assert len(caller.recv(4096, socket.MSG_WAITALL)) == CHALLENGE_SIZE
     job.finish()
 
 
@@ -238,7 +235,7 @@ def test_many_idle_strangers_take_few_descriptors_and_stall_nothing(waiting_job)
     job = waiting_job(connect_timeout="3600s")
     for _ in range(500):
         job.call()
-    assert job.answer_to(hello(bytes(len(job.secret)))) == b""  # So all before it were accepted.
+    assert job.answer_to(hello(0)) == b""  # So all before it were accepted.
     assert len(list(Path(f"/proc/{job.pid}/fd").iterdir())) < 100
     job.finish()
 
@@ -246,7 +243,8 @@ def test_many_idle_strangers_take_few_descriptors_and_stall_nothing(waiting_job)
 def test_every_rank_of_a_large_job_may_be_late_with_its_hello(waiting_job):
     job = waiting_job(ranks=80, connect_timeout="3600s")
     callers = [job.call() for _ in range(79)]
-    assert job.answer_to(hello(bytes(len(job.secret)))) == b""  # So all before it were accepted.
+    assert job.answer_to(hello(0)) == b""  # So all before it were accepted.
+    assert {len(caller.recv(4096)) for caller in callers} == {CHALLENGE_SIZE}
     assert select.select(callers, [], [], 0)[0] == []
     job.finish()
 
@@ -265,20 +263,116 @@ def test_the_secret_is_on_no_command_line_and_in_no_environment(cluster, sandbox
     job.wait(check=True)
 
 
+# Writes the payload of each TCP segment that crosses eth0 to or from h1, as a line of hex.
+LISTEN_IN = """
+import socket
+wire = socket.socket(socket.AF_PACKET, socket.SOCK_DGRAM, socket.htons(3))
+wire.bind(("eth0", 3))
+print(flush=True)
+while True:
+    packet = wire.recv(1 << 17)
+    if packet[9] == socket.IPPROTO_TCP and socket.inet_aton("10.77.0.1") in packet[12:20]:
+        print(packet[20 + 4 * (packet[32] >> 4):][:1000].hex(), flush=True)
+"""
+
+
+def test_the_secret_never_crosses_and_a_recorded_hello_is_of_no_use(cluster, sandbox, talk):
+    spy = cluster.start([sys.executable, "-c", LISTEN_IN], host="h2")
+    eventually(lambda: spy.stdout)
+    job = await_ready(cluster.start(cluster.mpiexec_command("h1,h2", *VERBOSE, talk, "later")),
+                      sandbox.directory)
+    start = hello(int((sandbox.directory / "id").read_text()))[:16].hex()
+    recorded = eventually(lambda: re.search(f"{start[:8]}.{{8}}{start[16:]}.{{128}}", spy.stdout))[0]
+    replay = ("import socket, sys; call = socket.create_connection((sys.argv[1], sys.argv[2])); "
+              f"call.sendall(bytes.fromhex('{start}{recorded[32:]}')); "
+              "print(len(call.recv(4096, socket.MSG_WAITALL)))")
+    port = dict(listeners(job.stderr))["10.77.0.2"]
+    answer = cluster.run([sys.executable, "-c", replay, "10.77.0.2", port], check=True)
+    assert int(answer.stdout) == CHALLENGE_SIZE
+    reset_connections(cluster)
+    (sandbox.directory / "go").touch()
+    assert "reconnected" in job.wait(check=True).stderr
+    assert (sandbox.directory / "secret").read_bytes().hex() not in spy.stdout
+
+
 # ---- Broken networks ----
 
-def drop(cluster, packets, host="h2"):
-    """Has the host discard such packets as they arrive."""
+def reset_connections(cluster):
+    """h2 answers the next packet of each connection from h1 with a reset, and accepts new ones."""
+    ports = re.findall(r"10\.77\.0\.2:(\d+) +10\.77\.0\.1:(\d+)",
+                       cluster.run(["ss", "-Htn"], host="h2", check=True).stdout)
+    for own, theirs in ports:
+        filter_input(cluster, f"tcp sport {theirs} tcp dport {own} reject with tcp reset")
+
+
+def filter_input(cluster, rule, host="h2"):
     rules = f"""table inet test {{
-        chain input {{ type filter hook input priority 0; {packets} drop; }}
+        chain input {{ type filter hook input priority 0; {rule}; }}
     }}"""
     cluster.run(["nft", "-f", "-"], host=host, stdin=rules, check=True)
 
 
 def cut_link(cluster):
     """Hydra's own connections, which go to `head`, survive."""
-    drop(cluster, "ip saddr 10.77.0.1", "h2")
-    drop(cluster, "ip saddr 10.77.0.2", "h1")
+    filter_input(cluster, "ip saddr 10.77.0.1 drop", "h2")
+    filter_input(cluster, "ip saddr 10.77.0.2 drop", "h1")
+
+
+def mend_link(cluster):
+    for host in "h1", "h2":
+        cluster.run(["nft", "flush", "ruleset"], host=host, check=True)
+
+
+def await_more_rounds(job, folder):
+    """For a job of mixed.c."""
+    for _ in range(2):
+        for ready in folder.glob("ready-*"):
+            ready.unlink()
+        await_ready(job, folder)
+
+
+@without_sanitizers
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_connections_that_are_cut_at_any_byte_lose_nothing(sandbox, program, seed):
+    cutter = program("cutter.c", "-shared", "-fPIC")
+    result = sandbox.mpiexec(
+        2 + seed % 2, "env", f"LD_PRELOAD={cutter}", f"CUT_SEED={seed}", program("mixed.c"), 30,
+        transport="tcp", params={"osc": "message", "btl_base_verbose": 2}, check=True)
+    assert result.stderr.count("reconnected") > 100
+
+
+def test_a_reset_between_hosts_heals(cluster, sandbox, program):
+    job = cluster.start(cluster.mpiexec_command("h1,h2", *VERBOSE, program("mixed.c"), 0))
+    for _ in range(3):
+        await_more_rounds(job, sandbox.directory)
+        reset_connections(cluster)
+    await_more_rounds(job, sandbox.directory)
+    (sandbox.directory / "go").touch()
+    assert job.wait(check=True).stderr.count("reconnected") >= 2 * 3
+
+
+def test_an_outage_of_ten_seconds_is_outlasted_and_is_no_deadlock(cluster, sandbox, program):
+    """One job is in the middle of its transfers, and the other has yet to connect."""
+    old = await_ready(cluster.start(cluster.mpiexec_command("h1,h2", program("mixed.c"), 0)),
+                      sandbox.directory)
+    cut_link(cluster)
+    new = cluster.start(cluster.mpiexec_command("h1,h2", program("traffic.c")))
+    time.sleep(10)
+    assert new.process.poll() is None, new.stderr
+    mend_link(cluster)
+    (sandbox.directory / "go").touch()
+    assert [job.wait(check=True).stderr for job in (old, new)] == ["", ""]
+
+
+def test_a_link_fails_over_to_another_network(two_networks, sandbox, program):
+    command = two_networks.mpiexec_command("h1,h2", *VERBOSE, *tcp(if_exclude="fd77::/64"),
+                                           program("mixed.c"), 0)
+    job = await_ready(two_networks.start(command), sandbox.directory)
+    assert connected_addresses(job.stderr) == {"10.77.0.1", "10.77.0.2"}
+    cut_link(two_networks)
+    await_more_rounds(job, sandbox.directory)
+    (sandbox.directory / "go").touch()
+    assert {"10.88.0.1", "10.88.0.2"} < connected_addresses(job.wait(check=True).stderr)
 
 
 def assert_names_both_ranks(result, *patterns):

@@ -1,7 +1,8 @@
 
 if HAVE_GTEST
 check_PROGRAMS += %D%/pmi
-%C%_pmi_SOURCES = %D%/pmi.cpp %D%/verdict_test.cpp
+%C%_pmi_SOURCES = %D%/frames_test.cpp %D%/pmi.cpp %D%/verdict_test.cpp \
+  tools/mpiexec/remote/frames.cpp
 %C%_pmi_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 %C%_pmi_LDADD = $(GTEST_LIBS)
 check_PROGRAMS += %D%/host_test

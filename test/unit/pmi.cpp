@@ -1,5 +1,5 @@
-#include "components/boot-pmi/mapping.hpp"
 #include "launch/pmi_wire.hpp"
+#include "launch/process_mapping.hpp"
 
 #include <gtest/gtest.h>
 

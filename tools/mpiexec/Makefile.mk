@@ -8,12 +8,10 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/binding.hpp \
   %D%/descendants.cpp \
   %D%/descendants.hpp \
-  %D%/engine_process.cpp \
-  %D%/engine_process.hpp \
-  %D%/engines.cpp \
-  %D%/engines.hpp \
   %D%/event_loop.cpp \
   %D%/event_loop.hpp \
+  %D%/failure.cpp \
+  %D%/failure.hpp \
   %D%/family.cpp \
   %D%/family.hpp \
   %D%/forwarder.cpp \
@@ -41,10 +39,35 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/rank_process.hpp \
   %D%/rank_services.cpp \
   %D%/rank_services.hpp \
-  %D%/rank_supervisor.cpp \
-  %D%/rank_supervisor.hpp \
-  %D%/remote_rank.cpp \
-  %D%/remote_rank.hpp \
+  %D%/remote/children.cpp \
+  %D%/remote/children.hpp \
+  %D%/remote/engine_output.cpp \
+  %D%/remote/engine_output.hpp \
+  %D%/remote/engine_process.cpp \
+  %D%/remote/engine_process.hpp \
+  %D%/remote/engines.cpp \
+  %D%/remote/engines.hpp \
+  %D%/remote/frames.cpp \
+  %D%/remote/frames.hpp \
+  %D%/remote/host_beat.cpp \
+  %D%/remote/host_beat.hpp \
+  %D%/remote/host_probe.cpp \
+  %D%/remote/host_probe.hpp \
+  %D%/remote/notes.hpp \
+  %D%/remote/rank_supervisor.cpp \
+  %D%/remote/rank_supervisor.hpp \
+  %D%/remote/remote_job.cpp \
+  %D%/remote/remote_job.hpp \
+  %D%/remote/remote_rank.cpp \
+  %D%/remote/remote_rank.hpp \
+  %D%/remote/report_server.cpp \
+  %D%/remote/report_server.hpp \
+  %D%/remote/roster.cpp \
+  %D%/remote/roster.hpp \
+  %D%/remote/survey.cpp \
+  %D%/remote/survey.hpp \
+  %D%/remote/uplink.cpp \
+  %D%/remote/uplink.hpp \
   %D%/signals.cpp \
   %D%/signals.hpp \
   %D%/spawned.cpp \

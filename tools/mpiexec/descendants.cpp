@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,12 +31,6 @@ std::vector<pid_t> children_of(pid_t parent) {
     children.insert(children.end(), std::istream_iterator<pid_t>(list), {});
   }
   return children;
-}
-
-int unnoticed_failure_below(pid_t parent) {
-  for (const pid_t child : children_of(parent))
-    if (const int status = exit_under_way(child)) return status;
-  return 0;
 }
 
 int exit_under_way(pid_t process) {
@@ -69,6 +64,15 @@ void suspend_descendants() {
     for (const pid_t pid : descendants())
       if (!stopped.contains(pid) && kill(pid, SIGSTOP) == 0)
         found_more = stopped.insert(pid).second;
+}
+
+void kill_all_descendants() {
+  for (std::vector<pid_t> pids; !(pids = descendants()).empty();) {
+    // One that belongs to another user now cannot be killed, and must not be waited for.
+    std::erase_if(pids, [](pid_t pid) { return kill(pid, SIGKILL) != 0; });
+    if (pids.empty()) return;
+    for (const pid_t pid : pids) waitpid(pid, nullptr, 0);
+  }
 }
 
 bool descendant_heeds(int signal, const std::set<pid_t> &spared) {

@@ -13,15 +13,14 @@ void adopt_orphans();
 
 std::vector<pid_t> children_of(pid_t parent);
 
-// The wait status of a child that has failed, and that its parent has yet to wait for; or 0.
-int unnoticed_failure_below(pid_t parent);
-
 // Parents before children. Empty if /proc is missing, or shows another namespace's process ids.
 // The `spared` are left out, with all below them.
 std::vector<pid_t> descendants(const std::set<pid_t> &spared = {});
 
 void signal_descendants(int signal);
 void suspend_descendants();
+// Returns when they have gone.
+void kill_all_descendants();
 
 // Whether one is left that may be acting on the signal, such as a program whose wrapper has died of
 // it. Those that ignore it, and daemons in sessions of their own, do not count.

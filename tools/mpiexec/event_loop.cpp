@@ -1,6 +1,5 @@
 #include "tools/mpiexec/event_loop.hpp"
 
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -11,10 +10,10 @@ namespace weft::mpiexec {
 
 EventLoop::EventLoop() : epoll_(checked(epoll_create1(EPOLL_CLOEXEC), "create an event queue")) {}
 
-void EventLoop::watch(int descriptor, Handler on_readable) {
-  epoll_event event{.events = EPOLLIN, .data = {.fd = descriptor}};
+void EventLoop::watch(int descriptor, Handler on_ready, std::uint32_t events) {
+  epoll_event event{.events = events, .data = {.fd = descriptor}};
   checked(epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor, &event), "watch a descriptor");
-  watches_[descriptor] = std::move(on_readable);
+  watches_[descriptor] = std::move(on_ready);
 }
 
 void EventLoop::unwatch(int descriptor) {

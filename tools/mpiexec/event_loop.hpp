@@ -2,13 +2,15 @@
 
 #include "tools/mpiexec/system.hpp"
 
+#include <sys/epoll.h>
+
 #include <chrono>
 #include <functional>
 #include <map>
 
 namespace weft::mpiexec {
 
-// Sleeps until a descriptor is readable or a timer is due. It belongs to one thread.
+// Sleeps until a descriptor is ready or a timer is due. It belongs to one thread.
 // A handler may find nothing to read, and may add or remove any handler, itself included.
 class EventLoop {
 public:
@@ -17,7 +19,8 @@ public:
 
   EventLoop();
 
-  void watch(int descriptor, Handler on_readable);
+  // The handler also runs when the other end has been closed.
+  void watch(int descriptor, Handler on_ready, std::uint32_t events = EPOLLIN);
   void unwatch(int descriptor);
 
   void after(Clock::duration delay, Handler handler);

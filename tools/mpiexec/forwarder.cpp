@@ -20,35 +20,25 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t longest_whole_line = 1 << 20;
 
-// A line that stays unfinished for this long is shown.
-constexpr auto prompt_delay = 50ms;
-// How long other streams then wait for its end. On a terminal they do not wait at all.
+// How long other streams wait for the end of a line that has been shown in part. On a terminal they
+// do not wait at all.
 constexpr auto wait_for_end_of_line = 1s;
 
-// A pipe or terminal between mpiexec and a rank.
-struct PipeEnds {
-  Descriptor ours;
-  Descriptor ranks;
-};
-
-PipeEnds open_pipe() {
-  std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
-  return {.ours = Descriptor(ends[0]), .ranks = Descriptor(ends[1])};
-}
+constexpr std::size_t most_fed_bytes = 1 << 20;
+constexpr std::pair own_stream{-1, -1};
 
 // The C library passes on each line at once only if it writes to a terminal.
-PipeEnds open_terminal_like(int model) {
+Pipe open_terminal_like(int model) {
   constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-  PipeEnds ends{.ours = Descriptor(posix_openpt(flags))};
-  unlockpt(ends.ours.get());
-  ends.ranks = Descriptor(ioctl(ends.ours.get(), TIOCGPTPEER, flags));
+  Pipe ends{.reader = Descriptor(posix_openpt(flags))};
+  unlockpt(ends.reader.get());
+  ends.writer = Descriptor(ioctl(ends.reader.get(), TIOCGPTPEER, flags));
   termios settings{};
-  if (tcgetattr(ends.ranks.get(), &settings) != 0) return open_pipe(); // None is left.
+  if (tcgetattr(ends.writer.get(), &settings) != 0) return open_pipe(); // None is left.
   cfmakeraw(&settings);
-  tcsetattr(ends.ranks.get(), TCSANOW, &settings);
+  tcsetattr(ends.writer.get(), TCSANOW, &settings);
   winsize size{};
-  if (ioctl(model, TIOCGWINSZ, &size) == 0) ioctl(ends.ranks.get(), TIOCSWINSZ, &size);
+  if (ioctl(model, TIOCGWINSZ, &size) == 0) ioctl(ends.writer.get(), TIOCSWINSZ, &size);
   return ends;
 }
 
@@ -73,20 +63,20 @@ Forwarder::~Forwarder() {
 }
 
 Descriptor Forwarder::add_stream(std::string label, bool may_be_terminal) {
-  PipeEnds ends =
+  Pipe ends =
       may_be_terminal && to_terminal_ ? open_terminal_like(destination_.descriptor) : open_pipe();
-  watch(std::move(ends.ours)).label = std::move(label);
-  return std::move(ends.ranks);
+  watch(std::move(ends.reader)).label = std::move(label);
+  return std::move(ends.writer);
 }
 
 Descriptor Forwarder::add_stream_to_file(const std::string &path) {
   Descriptor file(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
                           "create " + path));
-  PipeEnds ends = open_pipe();
-  RankOutput &stream = watch(std::move(ends.ours));
+  Pipe ends = open_pipe();
+  RankOutput &stream = watch(std::move(ends.reader));
   stream.own_destination = {.descriptor = file.get(), .name = path};
   stream.file = std::move(file);
-  return std::move(ends.ranks);
+  return std::move(ends.writer);
 }
 
 Forwarder::RankOutput &Forwarder::watch(Descriptor source) {
@@ -114,10 +104,24 @@ bool Forwarder::finished() {
   return !thread_.joinable() && finished_;
 }
 
-void Forwarder::post(const std::string &line) {
+void Forwarder::feed(Piece piece) {
   const std::lock_guard lock(mutex_);
-  posted_ += line + '\n';
-  requests_.notify();
+  if (fed_.empty()) requests_.notify();
+  fed_bytes_ += sizeof piece + piece.bytes.size();
+  if (!fed_.empty() && fed_.back().stream == piece.stream && !fed_.back().bytes.empty() &&
+      !piece.bytes.empty())
+    fed_.back().bytes += piece.bytes;
+  else
+    fed_.push_back(std::move(piece));
+}
+
+bool Forwarder::is_backed_up() const {
+  const std::lock_guard lock(mutex_);
+  return fed_bytes_ > most_fed_bytes;
+}
+
+void Forwarder::post(const std::string &line) {
+  feed({.stream = own_stream, .bytes = line + '\n'});
 }
 
 void Forwarder::finish(const std::string &last_line) {
@@ -127,14 +131,21 @@ void Forwarder::finish(const std::string &last_line) {
   requests_.notify();
 }
 
+void Forwarder::take_pieces() {
+  std::unique_lock lock(mutex_);
+  const std::vector<Piece> pieces = std::exchange(fed_, {});
+  if (std::exchange(fed_bytes_, 0) > most_fed_bytes) on_change_.notify();
+  lock.unlock();
+  for (const Piece &piece : pieces) take(piece);
+}
+
 void Forwarder::take_requests() {
   std::unique_lock lock(mutex_);
-  const std::string posted = std::exchange(posted_, {});
   const std::string last_line = last_line_;
   const bool finishing = finishing_;
   lock.unlock();
 
-  emit(own_, posted);
+  take_pieces();
   if (!finishing) return;
   const auto drain = [this](RankOutput &stream) {
     while (stream.source && read_from(stream))
@@ -158,36 +169,40 @@ bool Forwarder::read_from(RankOutput &stream) {
   if (count <= 0) {
     loop_.unwatch(stream.source.get());
     stream.source = {};
-  } else if (stream.file) {
-    write_out(stream.own_destination, {buffer.data(), static_cast<std::size_t>(count)});
-  } else {
-    if (stream.unwritten.empty()) stream.unwritten_since = EventLoop::Clock::now();
-    stream.unwritten.append(buffer.data(), count);
-    if (!note_prefix_.empty()) take_out_notes(stream.unwritten);
   }
+  const std::string_view bytes(buffer.data(), std::max<ssize_t>(count, 0));
+  stream.file ? write_out(stream.own_destination, bytes) : add_bytes(stream, bytes);
+  return count > 0;
+}
+
+void Forwarder::take(const Piece &piece) {
+  if (piece.stream == own_stream) return emit(own_, piece.bytes);
+  const auto [entry, is_new] = fed_streams_.try_emplace(piece.stream);
+  if (is_new) entry->second = streams_.insert(streams_.end(), {.label = piece.label});
+  RankOutput &stream = *entry->second;
+  stream.is_fed = !piece.is_last;
+  stream.has_paused = piece.bytes.empty();
+  add_bytes(stream, piece.bytes);
+  if (!stream.unwritten.empty() || in_mid_line_ == &stream) return;
+  streams_.erase(entry->second);
+  fed_streams_.erase(entry);
+}
+
+void Forwarder::add_bytes(RankOutput &stream, std::string_view bytes) {
+  if (stream.unwritten.empty()) stream.unwritten_since = EventLoop::Clock::now();
+  stream.unwritten += bytes;
   const bool held_up_others = in_mid_line_ == &stream;
   write_what_is_due(stream);
   if (held_up_others && in_mid_line_ == nullptr)
     for (RankOutput &other : streams_) write_what_is_due(other);
-  return count > 0;
-}
-
-void Forwarder::take_out_notes(std::string &text) {
-  for (std::size_t start = 0; (start = text.find(note_prefix_, start)) != std::string::npos;) {
-    const std::size_t end = text.find('\n', start);
-    if (end == std::string::npos) return;
-    if (intercepted_number_ == 0)
-      intercepted_number_ =
-          static_cast<int>(std::strtol(&text[start + note_prefix_.size()], nullptr, 10));
-    const bool is_whole_line = start == 0 || text[start - 1] == '\n';
-    text.erase(start, end - start + (is_whole_line ? 1 : 0));
-  }
 }
 
 bool Forwarder::must_wait(const RankOutput &stream) const {
+  // A stream without a pipe cannot be paused.
+  if (stream.is_fed && stream.unwritten.size() > longest_whole_line) return false;
   // A line is waited for only once, or a progress bar would slow down all other output.
   return !to_terminal_ && in_mid_line_ != nullptr && in_mid_line_ != &stream &&
-         in_mid_line_->source && !in_mid_line_->was_broken &&
+         in_mid_line_->is_open() && !in_mid_line_->was_broken &&
          EventLoop::Clock::now() - stream.unwritten_since < wait_for_end_of_line;
 }
 
@@ -199,7 +214,7 @@ void Forwarder::write_what_is_due(RankOutput &stream) {
       text.erase(0, whole);
       stream.unwritten_since = EventLoop::Clock::now();
     }
-    if (!stream.source || text.size() > longest_whole_line) flush(stream);
+    if (!stream.is_open() || stream.has_paused || text.size() > longest_whole_line) flush(stream);
   }
 
   const bool is_full = text.size() > longest_whole_line;
@@ -220,7 +235,8 @@ void Forwarder::look_at_unwritten() {
     // The end of the line may have arrived while this thread was blocked in writing.
     if (stream.source && !stream.is_paused) read_from(stream);
     write_what_is_due(stream);
-    if (EventLoop::Clock::now() - stream.unwritten_since >= prompt_delay && !must_wait(stream))
+    if (!stream.is_fed && EventLoop::Clock::now() - stream.unwritten_since >= prompt_delay &&
+        !must_wait(stream))
       flush(stream);
   }
 }

@@ -10,6 +10,9 @@
 
 namespace weft::mpiexec {
 
+// A line that stays unfinished for this long is shown.
+constexpr std::chrono::milliseconds prompt_delay(50);
+
 // Copies ranks' output to one destination, in whole lines, or to a file for each stream.
 //
 // It has a thread of its own that simply blocks while the destination is full. The ranks' pipes
@@ -20,7 +23,8 @@ namespace weft::mpiexec {
 // come, a newline ends it.
 class Forwarder {
 public:
-  // Notifies `on_change` when it has finished, and when writing has failed.
+  // Notifies `on_change` when it has finished, when writing has failed, and when it is no longer
+  // backed up.
   Forwarder(int destination, const Notifier &on_change);
   Forwarder(const Forwarder &) = delete;
   Forwarder &operator=(const Forwarder &) = delete;
@@ -30,9 +34,18 @@ public:
   Descriptor add_stream(std::string label, bool may_be_terminal);
   // The same, for a stream whose bytes go to a file of its own.
   Descriptor add_stream_to_file(const std::string &path);
-  // Before `start`. Takes out of the output each note that has this prefix, a number and a newline.
-  void intercept(std::string prefix) { note_prefix_ = std::move(prefix); }
   void start();
+
+  // Bytes of a stream that has no pipe. It begins with its first piece. Its unfinished line is
+  // shown only after a piece with no bytes, which says that the rank has paused.
+  struct Piece {
+    std::pair<int, int> stream; // Tells it from all others.
+    std::string label, bytes;
+    bool is_last = false;
+  };
+  // Never blocks.
+  void feed(Piece piece);
+  bool is_backed_up() const;
 
   // Prints a line of mpiexec's own. Never blocks.
   void post(const std::string &line);
@@ -42,8 +55,6 @@ public:
   bool finished();
   // The error of the first write that failed. Later output to that destination is dropped.
   std::optional<Error> error() const;
-  // The number in the first intercepted note, or 0.
-  int intercepted_number() const { return intercepted_number_; }
   std::uint64_t bytes_written() const { return bytes_written_; }
 
 private:
@@ -55,6 +66,8 @@ private:
   // One standard stream of one rank.
   struct RankOutput {
     Descriptor source;
+    bool is_fed = false;     // It has no source, and more pieces may come.
+    bool has_paused = false; // As its last piece has said.
     std::string label;
     std::string unwritten;
     EventLoop::Clock::time_point unwritten_since;
@@ -62,12 +75,16 @@ private:
     bool is_paused = false;  // It is not being read, since it holds enough while it waits.
     Descriptor file;
     Destination own_destination;
+
+    bool is_open() const { return source || is_fed; }
   };
 
   RankOutput &watch(Descriptor source);
   // Returns whether the stream may hold more.
   bool read_from(RankOutput &stream);
-  void take_out_notes(std::string &text);
+  void take_pieces();
+  void take(const Piece &piece);
+  void add_bytes(RankOutput &stream, std::string_view bytes);
   bool must_wait(const RankOutput &stream) const;
   void write_what_is_due(RankOutput &stream);
   void look_at_unwritten();
@@ -84,20 +101,21 @@ private:
   EventLoop loop_;
   Notifier requests_;
   std::list<RankOutput> streams_;
-  std::string note_prefix_;
+  // Only those with an unfinished line.
+  std::map<std::pair<int, int>, std::list<RankOutput>::iterator> fed_streams_;
   RankOutput own_;
   RankOutput *in_mid_line_ = nullptr;
   bool look_is_due_ = false;
   std::thread thread_;
 
-  mutable std::mutex mutex_; // Guards the next four.
+  mutable std::mutex mutex_; // Guards the next five.
   std::optional<Error> error_;
-  std::string posted_;
+  std::vector<Piece> fed_; // With the posted lines, as pieces of no stream.
+  std::size_t fed_bytes_ = 0;
   std::string last_line_;
   bool finishing_ = false;
 
   std::atomic<bool> finished_ = false;
-  std::atomic<int> intercepted_number_ = 0;
   std::atomic<std::uint64_t> bytes_written_ = 0;
 };
 

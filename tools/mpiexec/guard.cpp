@@ -14,15 +14,6 @@
 namespace weft::mpiexec {
 namespace {
 
-void kill_all_descendants() {
-  for (std::vector<pid_t> pids; !(pids = descendants()).empty();) {
-    // One that belongs to another user now cannot be killed, and must not be waited for.
-    std::erase_if(pids, [](pid_t pid) { return kill(pid, SIGKILL) != 0; });
-    if (pids.empty()) return;
-    for (const pid_t pid : pids) waitpid(pid, nullptr, 0);
-  }
-}
-
 sigset_t handled_signals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -93,29 +84,24 @@ void suspend(pid_t supervisor) {
 
 } // namespace
 
-Descriptor receive_signals() {
-  block_signals();
-  const sigset_t signals = handled_signals();
-  return Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals"));
-}
-
 std::string interruption_in_words(int signal) {
   const std::string cause =
       signal == parent_died_signal() ? "was killed" : "received " + describe_signal(signal);
   return fmt::format("mpiexec on {} {}, and has ended the job", this_hostname(), cause);
 }
 
-Descriptor fork_supervisor() {
+Descriptor fork_supervisor(const char *name) {
   block_signals();
   adopt_orphans();
   const pid_t parent = getpid();
   if (const pid_t child = checked(fork(), "create a process")) guard(child);
 
   adopt_orphans();
-  rename_process("weft-job");
+  rename_process(name);
   prctl(PR_SET_PDEATHSIG, parent_died_signal());
   if (getppid() != parent) _exit(1);
-  return receive_signals();
+  const sigset_t signals = handled_signals();
+  return Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals"));
 }
 
 } // namespace weft::mpiexec

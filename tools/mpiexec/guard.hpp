@@ -9,12 +9,10 @@
 
 namespace weft::mpiexec {
 
-// Returns only in the child, with the result of `receive_signals`. The parent relays signals to the
-// child, stops on SIGTSTP, and exits with the child's status.
-Descriptor fork_supervisor();
-
-// Blocks SIGCHLD, the signals from the user and the two below, and returns a signalfd for them.
-Descriptor receive_signals();
+// Returns only in the child, which takes this name, with a signalfd for SIGCHLD, the signals from
+// the user and the two below. The parent relays signals to the child, stops on SIGTSTP, and exits
+// with the child's status.
+Descriptor fork_supervisor(const char *name);
 
 inline int parent_died_signal() { return SIGRTMIN; }
 

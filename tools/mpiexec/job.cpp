@@ -19,20 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view prefix = "weft: ";
-
-// Together these keep the promise that a broken job ends within a second.
-// For a script to exit with the status of its MPI program, which says more than "it has gone".
-constexpr auto wait_for_wrapper = 150ms;
-// For ranks that fail together to print why, and for a rank's helpers to finish.
-constexpr auto wait_before_terminating = 100ms;
-constexpr auto wait_before_killing = 500ms;
 constexpr auto kill_interval = 100ms;
-// A job that was cut short does not wait for ever for a reader who has stopped reading.
-constexpr auto wait_for_reader = 2s;
-// Some processes cannot be killed: those of another user, and those stuck in the kernel.
-constexpr auto wait_for_the_dead = 10s;
-
 constexpr auto parent_check_interval = 500ms;
 
 // Makes room for mpiexec's descriptors, and returns the limit that the ranks are to keep.
@@ -66,7 +53,7 @@ void Job::run() {
   try {
     start_ranks();
   } catch (const Error &error) {
-    fail(error.status(), error.what());
+    fail({error.status(), error.what()});
   }
   output_.start();
   loop_.every(status::JobWatch::look_interval, [this] { look_for_deadlock(); });
@@ -83,15 +70,14 @@ void Job::start_ranks() {
       raise_open_file_limit(placement_.size(), options_.output_directory.empty() ? 3 : 5);
   const std::vector<Cpus> cpus = plan_binding(options_.mapping, placement_.size());
   for (int rank = 0; rank < placement_.size(); ++rank)
-    in_context(fmt::format("rank {} on {}", rank, hostname_), [&] {
+    in_context(name_of_rank(rank), [&] {
       RankProcess process(options_, placement_, rank, cpus[rank]);
       process.give_pmi_socket(pmi_.connect(rank, placement_.ranks()[rank].program));
       process.send_output_to(output_);
       process.add_variables(services_.variables());
       process.add_variables(library_watch_.variables());
       running_ranks_[process.spawn(open_files)] = rank;
-      if (options_.report_bindings)
-        output_.post("weft: " + about(rank, "is " + describe_binding(cpus[rank])));
+      if (options_.report_bindings) output_.post(binding_report(rank, cpus[rank]));
     });
 }
 
@@ -124,19 +110,16 @@ void Job::reap() {
 void Job::judge_exit(int rank, int wait_status) {
   pmi_.serve(rank); // Its `abort` or `finalize` may be unread.
   pmi_.note_exit(rank);
-  if (WIFSIGNALED(wait_status)) {
-    const int signal = WTERMSIG(wait_status);
-    return fail(status_for_signal(signal), about(rank, "was killed by " + describe_signal(signal)));
-  }
-  const int status = WEXITSTATUS(wait_status);
-  if (status != 0) judge_dying_ranks(); // It may have failed because another rank is dying.
-  const std::string exited = about(rank, fmt::format("exited with status {}", status));
-  if (pmi_.member(rank) != 0)
-    return fail(std::max(status, 1), exited + " without calling MPI_Finalize");
-  if (status != 0 && !pmi_.has_finalized(rank)) return fail(status, exited);
-  // Nobody depends on a rank that has finalized, so the others may finish their work.
-  if (status != 0) record(status, exited);
+  // It may have failed because another rank is dying.
+  if (!WIFSIGNALED(wait_status) && wait_status != 0) judge_dying_ranks();
+  if (const std::optional<Failure> failure = failure_of_exit(rank, wait_status, stage_of(rank)))
+    fail(*failure);
   check_barrier();
+}
+
+Stage Job::stage_of(int rank) const {
+  if (pmi_.member(rank) != 0) return Stage::in_mpi;
+  return pmi_.has_finalized(rank) ? Stage::finalized : Stage::before_init;
 }
 
 // A rank with much memory takes long to die, and closes its sockets before it can be reaped.
@@ -145,13 +128,12 @@ void Job::judge_dying_ranks() {
   for (const auto &[pid, rank] : running_ranks_)
     for (const pid_t process : {pid, pmi_.member(rank)})
       if (const int status = exit_under_way(process); WIFSIGNALED(status))
-        return fail(status_for_signal(WTERMSIG(status)),
-                    about(rank, "was killed by " + describe_signal(WTERMSIG(status))));
+        return fail(failure_of_member(rank, status));
 }
 
 void Job::check_barrier() {
   if (const std::optional<int> rank = pmi_.rank_awaited_in_vain())
-    fail(1, about(*rank, "exited without calling MPI_Init, where others wait for it"));
+    fail(failure_to_join(name_of_rank(*rank)));
 }
 
 void Job::on_join(int rank, pid_t pid) {
@@ -177,8 +159,7 @@ void Job::check_member(int rank, pid_t member) {
   if (member == 0 || pmi_.member(rank) != member) return;
   loop_.after(wait_for_wrapper, [this, rank, member] {
     judge_dying_ranks();
-    const int status = std::max(WEXITSTATUS(exit_under_way(member)), 1);
-    fail(status, about(rank, "ended without calling MPI_Finalize"));
+    fail(failure_of_member(rank, exit_under_way(member)));
   });
 }
 
@@ -188,10 +169,7 @@ void Job::on_tell(const std::string &line) {
 
 void Job::on_abort(int rank, int code, const std::string &line) {
   judge_dying_ranks();
-  // An exit status has eight bits, and an aborted job must not look like a success.
-  const int status = std::max(code & 0xff, 1);
-  if (!line.empty()) record(status, line.substr(line.starts_with(prefix) ? prefix.size() : 0));
-  fail(status, about(rank, fmt::format("aborted the job with code {}", code)));
+  fail(failure_of_abort(rank, code, line));
 }
 
 void Job::on_spawn(const Launch &launch) {
@@ -204,11 +182,13 @@ void Job::on_spawn(const Launch &launch) {
   spawned_jobs_.insert(start_spawned_job(launch, options_, family_.descriptor(), time_left));
 }
 
-void Job::on_misuse(int rank, const std::string &offence) { fail(1, about(rank, offence)); }
+void Job::on_misuse(int rank, const std::string &offence) {
+  fail({1, name_of_rank(rank) + ' ' + offence});
+}
 
 void Job::check_output() {
   written_ = written_ || output_.finished(); // First, since the last write may be the one to fail.
-  if (const std::optional<Error> error = output_.error()) fail(error->status(), error->what());
+  if (const std::optional<Error> error = output_.error()) fail({error->status(), error->what()});
   leave_if_done();
 }
 
@@ -244,16 +224,9 @@ void Job::time_out(std::chrono::seconds limit) {
   std::map<int, pid_t> outside_mpi;
   for (const auto &[pid, rank] : running_ranks_)
     if (pmi_.member(rank) == 0) outside_mpi[rank] = pid;
-  for (const auto &[rank, pid] : outside_mpi)
-    report +=
-        fmt::format("rank {} (pid {}) {}\n", rank, pid,
-                    pmi_.has_finalized(rank) ? "is past MPI_Finalize" : "has not called MPI_Init");
+  for (const auto &[rank, pid] : outside_mpi) report += rank_outside_mpi(rank, pid, stage_of(rank));
   if (!report.empty()) output_.post(report.substr(0, report.size() - 1));
-  fail(status::timeout_status, timeout_in_words(limit));
-}
-
-std::string Job::about(int rank, const std::string &what) const {
-  return fmt::format("rank {} on {} {}", rank, hostname_, what);
+  fail({status::timeout_status, timeout_in_words(limit)});
 }
 
 void Job::record(int status, const std::string &message, Reach reach) {
@@ -268,12 +241,12 @@ void Job::record(int status, const std::string &message, Reach reach) {
   else if (const std::optional<int> first = family_.note_failure(status, message, mark))
     verdict_ = {.status = *first};
   else
-    verdict_ = {.status = status, .line = fmt::format("{}{}{}", prefix, where, message)};
+    verdict_ = {.status = status, .line = fmt::format("weft: {}{}", where, message)};
 }
 
-void Job::fail(int status, const std::string &message) {
-  record(status, message);
-  end_processes();
+void Job::fail(const Failure &failure) {
+  record(failure.status, failure.message);
+  if (failure.ends_job) end_processes();
 }
 
 void Job::on_interrupt(int signal, bool /*from_terminal*/) {

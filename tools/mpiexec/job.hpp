@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/mpiexec/abi.hpp"
+#include "tools/mpiexec/failure.hpp"
 #include "tools/mpiexec/family.hpp"
 #include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/placement.hpp"
@@ -64,9 +65,9 @@ private:
   void on_guard_killed() override;
   void on_signal_for_ranks(int signal, bool group_has_it) override;
 
-  std::string about(int rank, const std::string &what) const;
+  Stage stage_of(int rank) const;
   void record(int status, const std::string &message, Reach reach = Reach::job);
-  void fail(int status, const std::string &message);
+  void fail(const Failure &failure);
   void end_processes();
   void kill_processes();
   bool is_saving_work() const;
@@ -79,13 +80,13 @@ private:
   const Origin &origin_;
   Family family_{origin_.family};
   EventLoop::Clock::time_point began_ = EventLoop::Clock::now();
-  std::string hostname_ = this_hostname();
   EventLoop loop_;
   Signals signals_;
   RankServices services_{loop_, new_supervisor_name(),
                          [this](int rank) { return reconnect(rank); }};
-  LibraryWatch library_watch_{loop_, options_.abi,
-                              [this](const std::string &message) { fail(1, message); }};
+  LibraryWatch library_watch_{loop_, options_.abi, [this](const std::string &message) {
+                                fail({1, message});
+                              }};
   Output output_;
   PmiServer pmi_;
   status::JobWatch watch_{pmi_.job_name()};

@@ -2,11 +2,12 @@
 #include "framework/base/loader/check.hpp"
 #include "launch/spawn.hpp"
 #include "tools/mpiexec/binding.hpp"
-#include "tools/mpiexec/engine_process.hpp"
-#include "tools/mpiexec/engines.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/job.hpp"
-#include "tools/mpiexec/remote_rank.hpp"
+#include "tools/mpiexec/remote/engines.hpp"
+#include "tools/mpiexec/remote/remote_job.hpp"
+#include "tools/mpiexec/remote/remote_rank.hpp"
+#include "tools/mpiexec/remote/survey.hpp"
 #include "tools/mpiexec/spawned.hpp"
 #include "tools/mpiexec/text.hpp"
 #include "tools/standard_output.hpp"
@@ -32,15 +33,11 @@ void default_timeout(Options &options) {
 }
 
 // Ranks inherit this process's environment, on any host.
-void prepare_environment(const Options &options, const Placement &placement) {
+void prepare_environment(const Options &options) {
   for (const std::string &name : options.exported_names)
     if (std::getenv(name.c_str()) == nullptr)
       fmt::print(stderr, "weft: -x {0}: {0} is not set, so the ranks will not have it\n", name);
-  params::CommandLine parameters = options.parameters;
-  // This process cannot ask ranks on other hosts, so they keep the time and report themselves.
-  if (options.timeout && needs_engine(options, placement))
-    parameters.pairs.push_back({"mpi_timeout", fmt::format("{}s", options.timeout->count())});
-  for (const params::Variable &variable : loader::prepare_job(parameters))
+  for (const params::Variable &variable : loader::prepare_job(options.parameters))
     checked(setenv(variable.name.c_str(), variable.value.c_str(), 1), "set " + variable.name);
 }
 
@@ -60,30 +57,25 @@ void print_plan(const Options &options, const Placement &placement, const Words 
   fmt::print("through {} ...\n", join(command, " "));
 }
 
-[[noreturn]] void hand_over(const EnginePlan &plan, const Options &options, const Origin &origin) {
-  const int status = run_engine(plan, options.timeout);
-  _exit(origin.fail_spawn(fmt::format("its launcher has ended with status {}", status)) ? 0
-                                                                                        : status);
-}
-
 void run_job(const Words &arguments, const Origin &origin) {
   Options options = parse_command_line(arguments);
   if (options.action == Options::Action::help) return fmt::print("{}", usage());
   if (options.action == Options::Action::version)
-    return fmt::print("mpiexec (Weft) {}\n", PACKAGE_VERSION);
+    return fmt::print("{}{}\n", version_prefix, PACKAGE_VERSION);
 
   default_timeout(options);
   const Placement placement = Placement::plan(options);
-  prepare_environment(options, placement);
+  prepare_environment(options);
   if (options.action == Options::Action::dry_run) return print_plan(options, placement, arguments);
   if (needs_engine(options, placement))
-    hand_over(plan_engine(options, placement, arguments), options, origin);
-  Job(options, placement, origin, fork_supervisor()).run();
+    run_remote_job(options, placement, origin, plan_engine(options, placement, arguments));
+  Job(options, placement, origin, fork_supervisor("weft-job")).run();
 }
 
 void run(Words arguments) {
   if (!arguments.empty() && arguments[0] == become_rank_flag) become_remote_rank(arguments);
   if (!arguments.empty() && arguments[0] == signal_ranks_flag) return signal_ranks(arguments);
+  if (!arguments.empty() && arguments[0] == ask_ranks_flag) return ask_ranks(arguments);
   if (!arguments.empty() && arguments[0] == launch::spawn::become_child_flag)
     become_child(arguments);
   const Origin origin = take_origin(arguments);

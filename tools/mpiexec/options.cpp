@@ -149,6 +149,8 @@ constexpr std::array flags{
          [](Parser &p) { p.options.engine = p.value(); }},
     Flag{"--rsh -launcher-exec", "COMMAND", "reach other hosts with this in place of ssh",
          [](Parser &p) { p.options.remote_shell = p.value(); }},
+    Flag{"--verbose -v", "", "show the launch engine's own messages",
+         [](Parser &p) { p.options.verbose = true; }},
     Flag{"--dry-run", "", "print where each rank would run, and start nothing",
          [](Parser &p) { p.options.action = Options::Action::dry_run; }},
     Flag{"--version -V", "", "print the version",

@@ -53,6 +53,7 @@ struct Options {
   std::string abi;
   std::string engine;
   std::string remote_shell;
+  bool verbose = false;
 };
 
 // Reads nothing but its arguments, so it gives the same answer on every host.
@@ -62,5 +63,8 @@ Options parse_command_line(const Words &arguments);
 std::chrono::seconds parse_timeout(std::string_view text);
 
 std::string usage();
+
+// What --version prints before the number.
+inline constexpr std::string_view version_prefix = "mpiexec (Weft) ";
 
 } // namespace weft::mpiexec

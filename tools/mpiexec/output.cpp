@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+
 namespace weft::mpiexec {
 namespace {
 
@@ -23,13 +25,31 @@ Output::Output(EventLoop &loop, Labels labels, EventLoop::Handler on_change)
     forwarders_.emplace_back(STDERR_FILENO, on_change_);
 }
 
+std::string Output::label_of(int rank, int stream) const {
+  if (labels_ == Labels::none || rank == no_rank) return "";
+  if (labels_ == Labels::rank) return fmt::format("[{}] ", rank);
+  return fmt::format("[1,{}]<{}>:", rank, stream == STDOUT_FILENO ? "stdout" : "stderr");
+}
+
+Forwarder &Output::forwarder_of(int stream) {
+  return stream == STDOUT_FILENO ? forwarders_.front() : forwarders_.back();
+}
+
 Descriptor Output::add_stream(int rank, int stream) {
-  const bool is_stdout = stream == STDOUT_FILENO;
-  std::string label;
-  if (labels_ == Labels::rank) label = fmt::format("[{}] ", rank);
-  if (labels_ == Labels::rank_and_stream)
-    label = fmt::format("[1,{}]<{}>:", rank, is_stdout ? "stdout" : "stderr");
-  return (is_stdout ? forwarders_.front() : forwarders_.back()).add_stream(label, is_stdout);
+  return forwarder_of(stream).add_stream(label_of(rank, stream), stream == STDOUT_FILENO);
+}
+
+void Output::feed(int rank, int stream, std::string_view bytes) {
+  forwarder_of(stream).feed({{rank, stream}, label_of(rank, stream), std::string(bytes)});
+}
+
+void Output::end_feeds(int rank) {
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    forwarder_of(stream).feed({.stream = {rank, stream}, .is_last = true});
+}
+
+bool Output::is_backed_up() const {
+  return std::ranges::any_of(forwarders_, &Forwarder::is_backed_up);
 }
 
 void Output::start() {

@@ -9,7 +9,7 @@ namespace weft::mpiexec {
 // reader of one does not hold up the other.
 class Output {
 public:
-  // Runs `on_change` when `finished` or `error` may have changed.
+  // Runs `on_change` when `finished`, `error` or `is_backed_up` may have changed.
   Output(EventLoop &loop, Labels labels, EventLoop::Handler on_change);
 
   // Before `start`. Returns what is to be the rank's standard output or standard error.
@@ -18,9 +18,14 @@ public:
   Descriptor add_stream_to_file(const std::string &path) {
     return forwarders_.front().add_stream_to_file(path);
   }
-  // For standard error; see Forwarder.
-  void intercept(std::string prefix) { forwarders_.back().intercept(std::move(prefix)); }
-  int intercepted_number() const { return forwarders_.back().intercepted_number(); }
+
+  // For a stream that has no pipe here, since its rank is on another host. These never block, so
+  // the caller must pause while the output is backed up. No bytes say that the rank has paused.
+  static constexpr int no_rank = -1; // Its lines have no label.
+  void feed(int rank, int stream, std::string_view bytes);
+  void end_feeds(int rank);
+  bool is_backed_up() const;
+
   void start();
 
   // Prints a line on standard error. Never blocks.
@@ -37,6 +42,9 @@ public:
   std::uint64_t bytes_written() const;
 
 private:
+  std::string label_of(int rank, int stream) const;
+  Forwarder &forwarder_of(int stream);
+
   Labels labels_;
   Notifier on_change_;
   std::list<Forwarder> forwarders_; // For standard output and standard error, or one for both.

@@ -96,6 +96,24 @@ void Placement::add(int program, const std::string &host) {
       {.program = program, .host = place->second, .local_rank = hosts_[place->second].ranks++});
 }
 
+// The shortest cycle is what is left without the longest end that repeats the start. Knuth, Morris
+// and Pratt's table finds that in linear time.
+std::vector<Placement::Run> Placement::shortest_cycle() const {
+  std::vector<int> repeated(size()); // For each rank: how much of the start ends there again.
+  for (int rank = 1, length = 0; rank < size(); ++rank) {
+    while (length > 0 && ranks_[length].host != ranks_[rank].host) length = repeated[length - 1];
+    if (ranks_[length].host == ranks_[rank].host) ++length;
+    repeated[rank] = length;
+  }
+  std::vector<Run> runs;
+  for (int rank = 0; rank < size() - repeated.back(); ++rank) {
+    if (runs.empty() || runs.back().host != ranks_[rank].host)
+      runs.push_back({ranks_[rank].host, 0});
+    ++runs.back().ranks;
+  }
+  return runs;
+}
+
 bool Placement::is_local() const {
   return std::all_of(hosts_.begin(), hosts_.end(),
                      [](const UsedHost &host) { return is_this_host(host.name); });

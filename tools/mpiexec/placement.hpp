@@ -17,6 +17,12 @@ public:
     int ranks = 0;
   };
 
+  // Consecutive ranks on one host.
+  struct Run {
+    int host, ranks;
+    bool operator==(const Run &) const = default;
+  };
+
   // Deals the ranks to the hosts that the options name, else to Slurm's, else to this one.
   static Placement plan(const Options &options);
 
@@ -30,6 +36,9 @@ public:
   const UsedHost &host_of(int rank) const { return hosts_[ranks_[rank].host]; }
 
   bool is_local() const;
+
+  // The fewest runs that, repeated, give the whole placement.
+  std::vector<Run> shortest_cycle() const;
 
 private:
   std::vector<Rank> ranks_;

@@ -2,6 +2,7 @@
 
 #include "launch/argv.hpp"
 #include "tools/mpiexec/abi.hpp"
+#include "tools/mpiexec/failure.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -54,6 +55,10 @@ std::string find_program(const std::string &name, const std::string &search_path
 }
 
 } // namespace
+
+std::string binding_report(int rank, const Cpus &cpus) {
+  return fmt::format("weft: {} is {}", name_of_rank(rank), describe_binding(cpus));
+}
 
 Words environment_with(const Variables &variables) {
   Words assignments;

@@ -20,6 +20,7 @@ public:
 
   // Leads standard output and standard error through `output`, to files if the options say so.
   void send_output_to(Output &output);
+  void give_stream(int stream, Descriptor end) { streams_.at(stream) = std::move(end); }
   void add_variables(const Variables &variables);
   void give_pmi_socket(Descriptor socket);
 
@@ -49,6 +50,9 @@ private:
   enum class Step { none, bind, enter_directory, run } failed_step_ = Step::none;
   int error_number_ = 0;
 };
+
+// The line for --report-bindings.
+std::string binding_report(int rank, const Cpus &cpus);
 
 // This process's environment, with these variables added or replaced.
 Words environment_with(const Variables &variables);

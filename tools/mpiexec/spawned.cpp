@@ -3,6 +3,7 @@
 #include "framework/job/contact/call.hpp"
 #include "launch/argv.hpp"
 #include "launch/output_drain.hpp"
+#include "launch/process_mapping.hpp"
 #include "launch/spawn.hpp"
 #include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/text.hpp"
@@ -16,7 +17,6 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 
 namespace weft::mpiexec {
 namespace {
@@ -30,6 +30,7 @@ Words inherited_flags(const Options &options, std::optional<std::chrono::seconds
   if (options.labels != Labels::none)
     flags.emplace_back(options.labels == Labels::rank ? "--prepend-rank" : "--tag-output");
   if (!options.remote_shell.empty()) flags.push_back("--rsh=" + options.remote_shell);
+  if (options.verbose) flags.emplace_back("--verbose");
   if (options.abi == "none") flags.emplace_back("--abi=none"); // Others come with LD_PRELOAD.
   if (time_left) flags.push_back(fmt::format("--timeout={}", time_left->count()));
   return flags;
@@ -59,7 +60,7 @@ Words sections(int size, const std::string &host_of_each_rank, const Words &comm
     setenv("PWD", program.directory.c_str(), 1);
     // A launch engine may have kept the parent job's host map. With an empty one, the ranks find
     // out their hosts themselves.
-    setenv("WEFT_PROCESS_MAPPING", "", 1);
+    setenv(pmi::mapping_variable, "", 1);
     for (std::string &assignment : program.variables) putenv(assignment.data());
     checked(execv(program.executable.c_str(), launch::pointers_to(program.arguments).data()),
             "run " + program.arguments.front());
@@ -79,8 +80,8 @@ bool server_is_weft(int socket) {
 
 pid_t start_spawned_job(const Launch &launch, const Options &options, int family,
                         std::optional<std::chrono::seconds> time_left) {
-  Words words{std::filesystem::read_symlink("/proc/self/exe"), std::string(spawn::supervise_flag),
-              std::to_string(handed_down), launch.size, launch.hosts};
+  Words words{own_program(), std::string(spawn::supervise_flag), std::to_string(handed_down),
+              launch.size, launch.hosts};
   for (const Words &more : {inherited_flags(options, time_left), Words{"--"}, launch.command})
     words.insert(words.end(), more.begin(), more.end());
   Variables variables = options.variables;

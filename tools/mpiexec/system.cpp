@@ -1,8 +1,13 @@
 #include "tools/mpiexec/system.hpp"
 
+#include "launch/processes.hpp"
 #include "tools/mpiexec/text.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -27,6 +32,55 @@ std::string this_hostname() {
   utsname names{};
   uname(&names);
   return names.nodename;
+}
+
+std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+Pipe open_pipe() {
+  std::array<int, 2> ends{};
+  checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::optional<std::string> read_all_in(const Descriptor &pipe) {
+  int unread = 0;
+  ioctl(pipe.get(), FIONREAD, &unread);
+  std::string bytes(std::max(unread, 1), '\0');
+  const ssize_t count = read(pipe.get(), bytes.data(), bytes.size());
+  if (count == 0) return std::nullopt;
+  bytes.resize(std::max<ssize_t>(count, 0));
+  return bytes;
+}
+
+Descriptor file_in_memory() {
+  Descriptor file(checked(memfd_create("weft-mpiexec", MFD_CLOEXEC), "create a file"));
+  fcntl(file.get(), F_SETFL, O_APPEND);
+  return file;
+}
+
+void append_to(const Descriptor &file, std::string_view bytes) {
+  while (!bytes.empty())
+    bytes.remove_prefix(
+        checked(static_cast<int>(write(file.get(), bytes.data(), bytes.size())), "fill a file"));
+}
+
+std::string contents_of(const Descriptor &file) {
+  return launch::process_file(getpid(), fmt::format("fd/{}", file.get()).c_str());
+}
+
+std::string output_of(const char *command) {
+  std::string text;
+  const std::unique_ptr<FILE, int (*)(FILE *)> pipe(popen(command, "re"), pclose);
+  for (int letter = 0; pipe && (letter = std::fgetc(pipe.get())) != EOF;)
+    text += static_cast<char>(letter);
+  return text;
+}
+
+pid_t process_behind(const Descriptor &socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  return peer.pid;
 }
 
 std::string describe_signal(int signal) {

@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -38,6 +39,27 @@ int exit_status(int wait_status);
 int checked(int result, std::string_view attempt);
 
 std::string this_hostname();
+
+// The path of this mpiexec.
+std::string own_program();
+
+struct Pipe {
+  Descriptor reader, writer;
+};
+Pipe open_pipe();
+// What a pipe that does not block holds now, if anything. Empty once its writers have gone.
+std::optional<std::string> read_all_in(const Descriptor &pipe);
+
+// It has no name, and every write appends.
+Descriptor file_in_memory();
+void append_to(const Descriptor &file, std::string_view bytes);
+std::string contents_of(const Descriptor &file);
+
+// What a shell command prints.
+std::string output_of(const char *command);
+
+// The process that holds the other end of a Unix socket.
+pid_t process_behind(const Descriptor &socket);
 
 // Such as "signal 11 (SIGSEGV, Segmentation fault)".
 std::string describe_signal(int signal);

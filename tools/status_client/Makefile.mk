@@ -5,5 +5,7 @@ noinst_LTLIBRARIES += %D%/libstatus.la
   %D%/absences.hpp \
   %D%/client.cpp \
   %D%/client.hpp \
+  %D%/deadlock.cpp \
+  %D%/deadlock.hpp \
   %D%/job_watch.cpp \
   %D%/job_watch.hpp

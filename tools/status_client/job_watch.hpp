@@ -1,7 +1,9 @@
-// A launcher's view of a job whose ranks are all on this host.
+// A launcher's view of a job's ranks on this host.
 #pragma once
 
-#include "tools/status_client/client.hpp"
+#include "tools/status_client/deadlock.hpp"
+
+#include <set>
 
 namespace weft::status {
 
@@ -9,22 +11,27 @@ class JobWatch {
 public:
   static constexpr std::chrono::seconds look_interval{2};
 
-  explicit JobWatch(std::string_view job_name);
+  // Watches only these ranks, unless there are none.
+  explicit JobWatch(std::string_view job_name, std::set<int> ranks = {});
 
-  // Returns a description of a deadlock, once, and otherwise an empty text. The job is deadlocked
-  // if two calls in a row find every rank in the same wait, with nothing in flight and nothing done
-  // in between. As long as the first rank is not stuck, no other is asked.
+  // Asks the first rank, and the others only if that one is stuck. Otherwise returns nothing.
+  std::vector<Reply> ask_if_stuck();
+
+  // For a job that is all on this host. Returns a description of a deadlock, once, and otherwise an
+  // empty text. The job is deadlocked if two calls in a row find every rank in the same wait, with
+  // nothing in flight and nothing done in between.
   std::string look();
 
   // What every rank is doing, with any near misses, as lines.
   std::string report() const;
 
 private:
-  std::vector<Snapshot> all_if_stuck();
+  std::vector<RankAddress> find_ranks() const;
 
   std::string key_;
+  std::set<int> ranks_;
   std::vector<RankAddress> contacts_;
-  std::vector<Snapshot> last_look_;
+  std::optional<Stall> last_stall_;
   bool told_ = false;
 };
 

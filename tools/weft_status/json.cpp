@@ -64,7 +64,8 @@ Json rank_as_json(const Reply &reply) {
           {"unexpected_bytes", snapshot.unexpected_bytes},
           {"collective_bytes", snapshot.collective_bytes},
           {"queued_sends", snapshot.queued},
-          {"throttled_by", array_of(throttlers, number_or_null)}};
+          {"throttled_by", array_of(throttlers, number_or_null)},
+          {"host", reply.host}};
 }
 
 Json job_as_json(const Job &job) {

@@ -7,7 +7,8 @@ namespace weft::status {
 
 struct Job {
   std::string id;
-  std::vector<Reply> ranks; // Those on this host.
+  std::vector<Reply> ranks; // Those on this host, or all if its mpiexec runs here.
+  std::size_t ranks_here;
 
   // Null if no rank has answered.
   const Snapshot *any_snapshot() const {

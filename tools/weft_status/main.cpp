@@ -1,4 +1,5 @@
-// weft_status: shows what the ranks of this user's jobs on this host are doing.
+// weft_status: shows what the ranks of this user's jobs are doing.
+#include "framework/status/words.hpp"
 #include "tools/standard_output.hpp"
 #include "tools/weft_status/json.hpp"
 
@@ -13,7 +14,8 @@ constexpr const char *usage = R"(usage: weft_status [--json] [JOB]
 
 Lists your Weft jobs on this host. For JOB, or if there is only one, shows each
 rank: whether it computes or in which call it waits, for how long and for whom,
-its queues, and who throttles it. The job is not disturbed.
+its queues, and who throttles it. The job is not disturbed. Where its mpiexec
+runs, that covers all hosts; elsewhere, the ranks on this one.
 
   JOB         a job's id from the list, or the process id of one of its ranks
   --json      print every rank of JOB, or of all jobs, for a script
@@ -35,9 +37,13 @@ bool is_named(const std::string &name, const std::string &id,
 
 std::vector<Job> ask_jobs(const std::string &name) {
   std::vector<Job> jobs;
-  for (const auto &[id, ranks] : find_jobs())
-    if (name.empty() || is_named(name, id, ranks))
-      jobs.push_back({id, ask(ranks, std::chrono::seconds(1))});
+  for (const auto &[id, found] : find_jobs()) {
+    if (!name.empty() && !is_named(name, id, found.ranks)) continue;
+    std::vector<Reply> replies =
+        found.launcher ? ask_launcher(*found.launcher) : std::vector<Reply>();
+    if (replies.size() < found.ranks.size()) replies = ask(found.ranks, std::chrono::seconds(1));
+    if (!replies.empty()) jobs.push_back({id, std::move(replies), found.ranks.size()});
+  }
   if (jobs.empty() && !name.empty())
     throw std::runtime_error("you have no job " + name + " on this host; weft_status lists them");
   return jobs;
@@ -52,9 +58,19 @@ void print_list(const std::vector<Job> &jobs) {
     });
     const Snapshot *any = job.any_snapshot();
     fmt::print("{:<9} {:<24} {:>5} {:>5} {:>8}  {}\n", job.id, any ? any->program.view() : "?",
-               any ? std::to_string(any->size) : "?", job.ranks.size(), waiting,
+               any ? std::to_string(any->size) : "?", job.ranks_here, waiting,
                job.ranks[0].contact.pid);
   }
+}
+
+std::string ranks_in_words(const Job &job) {
+  const Snapshot *any = job.any_snapshot();
+  const std::int64_t unseen = any != nullptr ? any->size - std::ssize(job.ranks) : 0;
+  return in_words(job.ranks) +
+         (unseen <= 0 ? ""
+                      : fmt::format("{} not shown: outside MPI, or on a host that was not asked. "
+                                    "Where mpiexec runs, weft_status asks all hosts.\n",
+                                    counted(unseen, "rank")));
 }
 
 void show(const Options &options) {
@@ -63,7 +79,7 @@ void show(const Options &options) {
   if (jobs.empty()) return fmt::print("You have no Weft job running on this host.\n");
   print_list(jobs);
   fmt::print("\n{}",
-             jobs.size() == 1 ? in_words(jobs[0].ranks) : "weft_status JOB shows its ranks.\n");
+             jobs.size() == 1 ? ranks_in_words(jobs[0]) : "weft_status JOB shows its ranks.\n");
 }
 
 void run(std::span<char *> arguments) {

@@ -1,7 +1,7 @@
 #include "framework/base/report/report.hpp"
 
 #include "framework/base/report/reserve.hpp"
-#include "launch/supervisor.hpp"
+#include "launch/rank_report.hpp"
 
 #include <unistd.h>
 
@@ -37,6 +37,7 @@ Warnings &warnings = *new Warnings;
 // stderr in one write.
 void print(std::string_view message) {
   const std::string line = "weft: " + std::string(message);
+  if (launch::rank_report::tell(line)) return;
   const weft_boot *boot = launcher.load();
   if (boot == nullptr || boot->tell == nullptr || boot->tell(line.c_str()) != WEFT_OK)
     std::fputs((line + '\n').c_str(), stderr);
@@ -89,11 +90,13 @@ void release_warnings(const std::vector<std::string> &unwanted) {
 void abort_job(int status, std::string_view message) {
   std::fflush(stdout);
   release_warnings({});
+  const std::string line = "weft: " + std::string(message);
+  const weft_boot *boot = launcher.load();
   // After a signal the job is ending already, and an abort would kill ranks that are saving work.
-  if (const weft_boot *boot = launcher.load(); boot != nullptr && !launch::job_is_interrupted())
-    boot->abort(status, ("weft: " + std::string(message)).c_str());
-  else
+  if (boot == nullptr || launch::job_is_interrupted())
     print(message);
+  else if (!launch::rank_report::abort(status, line))
+    boot->abort(status, line.c_str());
   _exit(status);
 }
 

@@ -46,16 +46,28 @@ WEFT_API uint64_t weft_host_memory(void);
 /* An ancestor of all ranks on this host, or 0 if unknown. */
 WEFT_API int32_t weft_launcher_pid(void);
 
-/* Random bytes that only the job's processes know. Valid once start-up has ended. */
+/* Random bytes that only the job's processes and its launcher know. Valid once start-up has ended.
+ * A launch engine may carry them between hosts in clear, so on a network use weft_prove(). */
 #define WEFT_SECRET_SIZE 16
 WEFT_API const uint8_t *weft_secret(void);
 
-/* The secret that this job shares with the peer's: for a rank, the job's own. */
+/* The secret that this process shares with the peer: for a rank, the job's own. */
 WEFT_API const uint8_t *weft_secret_with(weft_peer peer);
 
-/* The peer of this rank in the job that shares this secret, or WEFT_STRANGER. */
+/* The peer that has this rank in its own job and shares this secret, or WEFT_STRANGER. */
 #define WEFT_STRANGER (-1)
 WEFT_API weft_peer weft_peer_identify(const uint8_t *secret, int32_t rank);
+
+/* Proofs of who sends a statement, by a MAC under a key that only the two processes have and that
+ * is never sent. Put a fresh challenge of the peer's into the statement, so that it cannot be
+ * replayed. Both processes must have called weft_publish_key(), where they may call weft_publish().
+ */
+#define WEFT_PROOF_SIZE 32
+WEFT_API void weft_publish_key(void);
+WEFT_API void weft_prove(weft_peer peer, const void *statement, size_t size, uint8_t *proof);
+/* The peer that has this weft_peer_id() if it has made this proof, or else WEFT_STRANGER. */
+WEFT_API weft_peer weft_verify(uint64_t id, const void *statement, size_t size,
+                               const uint8_t *proof);
 
 /* Adds a value, such as an address, to this process's business card, which all peers can read. Call
  * it only from a transport's open or face_other_hosts. After start-up, the value reaches only the
@@ -70,6 +82,10 @@ WEFT_API const void *weft_lookup(weft_peer peer, const char *key, size_t *size);
  * leaving, and of a guest that is no longer connected. Otherwise the job ends soon, with this
  * cause, unless the launcher has seen the peer end and judges that itself. Returns either way. */
 WEFT_API void weft_peer_lost(weft_peer peer, const char *format, ...) WEFT_PRINTF(2);
+
+/* Whether the launcher would tell of the peer's end, and has not. A peer that then refuses a
+ * connection is worth calling again. */
+WEFT_API bool weft_peer_is_presumed_alive(weft_peer peer);
 
 /* Wakes a local peer that sleeps in Weft, and costs one load otherwise. Call it after a store to
  * shared memory that the peer may be waiting for, and after weft_local_connect(peer) has said yes.

@@ -32,41 +32,43 @@ public:
   }
 
   Descriptor &socket_in_use() { return socket_; }
-  pollfd awaited() const {
-    return {socket_.get(), token_sent_ ? short{POLLIN} : short{POLLOUT}, 0};
-  }
+  pollfd awaited() const { return {socket_.get(), POLLIN, 0}; }
   std::string in_words() const { return fmt::format("{} ({})", where_, outcome_); }
 
   // Call this when the socket has the events of awaited(). Returns whether the port's owner has
   // accepted the call.
   bool advance(const PortName &name) {
-    if (!std::exchange(token_sent_, true)) {
-      outcome_ = "reached";
-      if (send(socket_.get(), name.token.data(), name.token.size(), MSG_NOSIGNAL) < 0)
-        fail(report::system_error());
-      return false;
-    }
-    std::array<char, PortName::id_size> bytes{};
-    const ssize_t count = recv(socket_.get(), bytes.data(), bytes.size() - received_.size(), 0);
-    received_.append(bytes.data(), std::max<ssize_t>(count, 0));
-    if (count <= 0) fail("it hung up");
-    if (!name.id.starts_with(received_)) fail("a stranger answered");
-    return received_ == name.id;
+    const bool is_challenged = !owners_proof_.empty();
+    const std::size_t wanted = is_challenged ? PortName::proof_size : PortName::challenge_size;
+    std::array<char, PortName::proof_size> bytes{};
+    const ssize_t count = recv(socket_.get(), bytes.data(), wanted - received_.size(), 0);
+    if (count <= 0)
+      return fail(count == 0 || is_challenged ? "it hung up" : report::system_error());
+    if (received_.append(bytes.data(), count).size() < wanted) return false;
+    if (is_challenged) return received_ == owners_proof_ || fail("a stranger answered");
+
+    const std::string own = PortName::draw_challenge(), both = std::exchange(received_, {}) + own;
+    const std::string answer = own + name.proof(PortName::Prover::caller, both);
+    owners_proof_ = name.proof(PortName::Prover::owner, both);
+    outcome_ = "reached";
+    return send(socket_.get(), answer.data(), answer.size(), MSG_NOSIGNAL) < 0 &&
+           fail(report::system_error());
   }
 
 private:
-  void fail(std::string outcome) {
+  // Returns false.
+  bool fail(std::string outcome) {
     outcome_ = std::move(outcome);
     socket_ = {};
+    return false;
   }
 
-  std::string where_, outcome_ = "no answer", received_;
+  std::string where_, outcome_ = "no answer", received_, owners_proof_;
   Descriptor socket_;
-  bool token_sent_ = false;
 };
 
 // Starts to connect: through the port's Unix socket if that is on this host, and otherwise to each
-// of its network addresses. Any user can bind a socket's name, so the token goes to a Unix socket
+// of its network addresses. Any user can bind a socket's name, so a Unix socket is called
 // only if this user owns it.
 std::vector<Attempt> attempts_for(const PortName &name) {
   std::vector<Attempt> attempts;

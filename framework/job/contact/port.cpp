@@ -23,7 +23,8 @@ namespace {
 
 constexpr std::size_t most_unverified = 64;
 
-Counter refusals{"mpi_port_refusals", "Callers on this process's ports that sent a wrong token."};
+Counter refusals{"mpi_port_refusals",
+                 "Callers on this process's ports that did not know the token."};
 
 void set(const Descriptor &socket, int level, int option, int value) {
   setsockopt(socket.get(), level, option, &value, sizeof value);
@@ -106,21 +107,25 @@ void Port::PortSocket::on_callers(std::uint32_t /*events*/) {
     if (unverified.size() == most_unverified) unverified.pop_front();
     UnverifiedCaller &caller = unverified.emplace_back(UnverifiedCaller{port, std::move(accepted)});
     caller.watch = weft::watch<&UnverifiedCaller::on_bytes>(caller, caller.socket.get(), EPOLLIN);
-    caller.on_bytes(EPOLLIN);
+    send(caller.socket.get(), caller.challenge.data(), caller.challenge.size(), MSG_NOSIGNAL);
   }
 }
 
 void Port::UnverifiedCaller::on_bytes(std::uint32_t /*events*/) {
-  std::array<char, PortName::token_size> bytes{};
+  std::array<char, PortName::challenge_size + PortName::proof_size> bytes{};
   const ssize_t count = recv(socket.get(), bytes.data(), bytes.size() - received.size(), 0);
   if (count < 0 && errno == EAGAIN) return;
   received.append(bytes.data(), std::max<ssize_t>(count, 0));
   if (count > 0 && received.size() < bytes.size()) return;
   watch.reset();
-  std::erase_if(port.waiting_, has_hung_up);
+  std::erase_if(port.waiting_, [](const VerifiedCaller &each) { return has_hung_up(each.socket); });
+  const auto proof = [this](PortName::Prover prover) {
+    return port.name_.proof(prover, challenge + received.substr(0, PortName::challenge_size));
+  };
   if (count > 0 &&
-      job::is_same_secret(received.data(), port.name_.token.data(), PortName::token_size))
-    port.waiting_.push_back(std::move(socket));
+      job::is_same_secret(&received[PortName::challenge_size],
+                          proof(PortName::Prover::caller).data(), PortName::proof_size))
+    port.waiting_.push_back({std::move(socket), proof(PortName::Prover::owner)});
   else if (count > 0)
     refusals += 1;
   port.unverified_.remove_if([gone = this](const UnverifiedCaller &each) { return &each == gone; });
@@ -130,9 +135,10 @@ std::optional<Port::Caller> Port::accept(std::int64_t deadline_ns) {
   constexpr std::int64_t patience_ns = 30'000'000'000;
   while (await_condition([this] { return !waiting_.empty() || listeners_.empty(); }, deadline_ns) &&
          !waiting_.empty()) {
-    Caller caller{std::move(waiting_.front())};
+    Caller caller{std::move(waiting_.front().socket)};
+    send(caller.socket.get(), waiting_.front().owners_proof.data(), PortName::proof_size,
+         MSG_NOSIGNAL);
     waiting_.pop_front();
-    send(caller.socket.get(), name_.id.data(), name_.id.size(), MSG_NOSIGNAL);
     try {
       caller.first_message = Conversation(caller.socket.get()).receive(weft_now() + patience_ns);
       return caller;

@@ -1,9 +1,9 @@
 // Where a process waits to be called by one of another job.
 //
-// A caller sends the token, and then hears nothing until the port's owner accepts the call. The
-// owner then sends the port's id, and the caller, if it is still waiting, answers with its first
-// message. A caller without the token is told nothing, and such callers can use up only a bounded
-// number of descriptors.
+// The port sends a challenge. The caller answers with one of its own and a proof that it knows the
+// token, and then hears nothing until the port's owner accepts the call. The owner then sends its
+// proof, and the caller, if it is still waiting, answers with its first message. Callers without
+// the token can use up only a bounded number of descriptors.
 #pragma once
 
 #include "framework/job/contact/port_name.hpp"
@@ -55,7 +55,13 @@ private:
     Port &port;
     Descriptor socket;
     Watch watch;
+    std::string challenge = PortName::draw_challenge();
     std::string received;
+  };
+
+  struct VerifiedCaller {
+    Descriptor socket;
+    std::string owners_proof;
   };
 
   int listen_at(const SocketAddress &address);
@@ -63,7 +69,7 @@ private:
   PortName name_ = PortName::draw();
   std::list<PortSocket> listeners_;
   std::list<UnverifiedCaller> unverified_; // Oldest first.
-  std::deque<Descriptor> waiting_;
+  std::deque<VerifiedCaller> waiting_;
 };
 
 } // namespace weft::contact

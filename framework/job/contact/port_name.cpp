@@ -35,6 +35,14 @@ PortName PortName::draw() {
   return {.id = sixteen_digits(), .token = sixteen_digits() + sixteen_digits()};
 }
 
+std::string PortName::draw_challenge() {
+  return std::string(job::bytes_of(job::draw<std::array<char, challenge_size>>()));
+}
+
+std::string PortName::proof(Prover prover, std::string_view both_challenges) const {
+  return std::string(job::bytes_of(job::mac_of(token, {job::bytes_of(prover), both_challenges})));
+}
+
 std::optional<PortName> PortName::parse(std::string_view text) {
   const params::Texts parts = params::split(text, "/,");
   if (parts.size() < 4 || parts[0] != "weft" || parts[1].size() != id_size ||

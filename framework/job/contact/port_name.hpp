@@ -2,8 +2,8 @@
 //
 //   weft/ID/TOKEN/TCP-PORT/ADDRESS,ADDRESS
 //
-// The id names a Unix socket, and is no secret. A port that only its own host can reach has no
-// addresses.
+// The token is never sent. The id names a Unix socket, and is no secret. A port that only its own
+// host can reach has no addresses.
 #pragma once
 
 #include <sys/socket.h>
@@ -27,6 +27,12 @@ struct SocketAddress {
 
 struct PortName {
   static constexpr std::size_t id_size = 16, token_size = 32;
+
+  // The port and its caller each draw a challenge, and each prove that they know the token.
+  static constexpr std::size_t challenge_size = 16, proof_size = 32;
+  enum class Prover : char { caller = 'c', owner = 'o' };
+  static std::string draw_challenge();
+  std::string proof(Prover prover, std::string_view both_challenges) const;
 
   static PortName draw();
   static std::optional<PortName> parse(std::string_view text);

@@ -2,13 +2,14 @@
 #include "gate.h"
 
 #include <mpi.h>
+#include <weft/boot.h>
 
 #include <sys/random.h>
 #include <sys/syscall.h>
 
 // Takes the place of the C library's, from which rank 0 draws the secret.
 ssize_t getrandom(void *buffer, size_t length, unsigned flags) {
-  compute_until_go();
+  if (length == WEFT_SEED_SIZE) compute_until_go();
   return syscall(SYS_getrandom, buffer, length, flags);
 }
 

@@ -586,6 +586,11 @@ FUNCTION(weft_segment_holding, const weft_segment *(const void *, size_t));
 FUNCTION(weft_segment_seal, void(weft_segment *));
 FUNCTION(weft_segment_release, void(weft_segment *));
 VALUE(WEFT_SECRET_SIZE, 16);
+VALUE(WEFT_PROOF_SIZE, 32);
+FUNCTION(weft_publish_key, void(void));
+FUNCTION(weft_prove, void(weft_peer, const void *, size_t, uint8_t *));
+FUNCTION(weft_verify, weft_peer(uint64_t, const void *, size_t, const uint8_t *));
+FUNCTION(weft_peer_is_presumed_alive, bool(weft_peer));
 VALUE(WEFT_STRANGER, -1);
 
 // pml.h

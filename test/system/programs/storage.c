@@ -9,18 +9,44 @@
 #include <signal.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
+#include <sys/xattr.h>
 
 static int reads, writes, file_syncs, folder_syncs;
 static bool grudging;
 static int write_error, sync_error;
 
-static bool plays_nfs;
+static bool plays_nfs, plays_lustre;
+enum { LUSTRE_MAGIC = 0x0BD00BD0, STRIPE = 1 << 16 };
+static unsigned targets_written; // A bit for each of four.
 static int locked_calls;
 
 int fstatfs(int fd, struct statfs *status) {
   const int result = (int)syscall(SYS_fstatfs, fd, status);
   if (plays_nfs) status->f_type = NFS_SUPER_MAGIC;
+  if (plays_lustre) status->f_type = LUSTRE_MAGIC;
   return result;
+}
+
+int statfs(const char *path, struct statfs *status) {
+  const int result = (int)syscall(SYS_statfs, path, status);
+  if (plays_lustre) status->f_type = LUSTRE_MAGIC;
+  return result;
+}
+
+// The layout of the one file on Lustre, which only rank 0 sets and gets.
+static uint32_t layout[64];
+static size_t layout_size;
+
+int setxattr(const char *path, const char *name, const void *value, size_t size, int flags) {
+  CHECK(access(path, F_OK) == 0 && strcmp(name, "lustre.lov") == 0 && size == 32 && flags == 0);
+  memcpy(layout, value, layout_size = size);
+  return 0;
+}
+
+ssize_t fgetxattr(int fd, const char *name, void *value, size_t size) {
+  CHECK(fd >= 0 && strcmp(name, "lustre.lov") == 0 && size >= layout_size);
+  memcpy(value, layout, layout_size);
+  return (ssize_t)layout_size;
 }
 
 // An NFS client is sure to be up to date only under a lock.
@@ -50,6 +76,8 @@ ssize_t pread(int fd, void *to, size_t size, off_t offset) {
 
 ssize_t pwrite(int fd, const void *from, size_t size, off_t offset) {
   if (write_error != 0) return errno = write_error, -1;
+  for (size_t at = offset; plays_lustre && at < offset + size; at += STRIPE - at % STRIPE)
+    targets_written |= 1U << at / STRIPE % 4;
   return move(SYS_pwrite64, ++writes, fd, from, size, offset);
 }
 
@@ -95,6 +123,39 @@ TEST(few_calls) {
   CHECK_EQ(total(&reads), chunks);
   check_read(file, false);
   CHECK_LE(reads, 2);
+  OK(MPI_File_close(&file));
+}
+
+static int number_in_hint(MPI_File file, const char *key) {
+  MPI_Info info;
+  char value[32] = "0";
+  MPI_File_get_info(file, &info);
+  MPI_Info_get_string(info, key, &(int){sizeof value}, value, &(int){0});
+  MPI_Info_free(&info);
+  return atoi(value);
+}
+
+TEST(on_lustre) {
+  plays_lustre = true;
+  MPI_File file = interleaved("a", 2, HINTS("striping_unit", "65536", "striping_factor", "4"));
+  CHECK(world_rank != 0 ||
+        (layout[0] == 0x0BD10BD0 && layout[6] == STRIPE && layout[7] == 0xffff0004));
+  OK(MPI_File_write_all(file, out, COUNT, MPI_INT, MPI_STATUS_IGNORE));
+  // Of three ranks, two aggregate, and no target has two writers.
+  int targets = __builtin_popcount(targets_written);
+  CHECK(number_in_hint(file, "cb_nodes") == 2 && total(&targets) == 4);
+  check_read(file, true);
+  OK(MPI_File_close(&file));
+
+  // A file in two parts, with stripes of 1 MiB on one target and then of 4 MiB on nine.
+  const uint32_t composite[] = {
+      0x0BD60BD0, [3] = 2 << 16,     [14] = 128,     [26] = 160, [32] = 0x0BD10BD0, [38] = 1 << 20,
+      1,          [40] = 0x0BD30BD0, [46] = 4 << 20, 9};
+  memcpy(layout, composite, layout_size = sizeof composite);
+  file = open_file("a", MPI_MODE_CREATE | MPI_MODE_RDWR, HINTS("striping_factor", "2"));
+  CHECK(number_in_hint(file, "striping_factor") == 9 && number_in_hint(file, "cb_nodes") == 3);
+  CHECK(number_in_hint(file, "striping_unit") == 4 << 20 &&
+        number_in_hint(file, "cb_buffer_size") == 4 << 20);
   OK(MPI_File_close(&file));
 }
 

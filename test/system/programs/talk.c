@@ -28,11 +28,15 @@ static void transfer(int count) {
   }
 }
 
-// The first message leaves after "go". Until then the file "secret" holds the job's secret.
+// The first message leaves after "go". Until then "secret" holds the job's secret, and "id" rank
+// 0's id.
 static void later(void) {
   if (rank == 0) {
     FILE *file = fopen("secret", "w");
     fwrite(weft_secret(), 1, WEFT_SECRET_SIZE, file);
+    fclose(file);
+    file = fopen("id", "w");
+    fprintf(file, "%llu", (unsigned long long)weft_peer_id(0));
     fclose(file);
   }
   say_ready(rank);

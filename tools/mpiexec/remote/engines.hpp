@@ -14,12 +14,21 @@ bool needs_engine(const Options &options, const Placement &placement);
 // How to run one job through a launch engine.
 struct EnginePlan {
   Words command;
-  std::string job; // Its name, as the ranks' supervisors know it.
   int kill_signal; // Makes the engine end the ranks at once.
   // The signals that the engine passes on to the ranks. Others would end it, or have no effect.
   std::vector<int> forwarded_signals;
-  // A second run of the engine, with a process on each host, which delivers any signal.
+  bool may_queue;     // It may wait for long before it starts any rank.
+  bool can_spawn;     // It starts the jobs that ranks spawn.
+  std::string daemon; // The path of a program that it needs on each host, or empty.
+
+  // A second run of the engine, which starts that command once on each host.
+  std::function<Words(const Words &command)> on_each_host;
+  // Such a run that delivers any signal to the ranks.
   std::function<Words(int signal)> signal_command;
+  // Runs a shell script on one host, which it reaches as the engine would.
+  std::function<Words(const std::string &host, const std::string &script)> script_on_host;
+  // What to check if that fails, as a sentence.
+  std::function<std::string(const std::string &host)> advice_for;
 };
 
 // Chooses a launch engine for the job that these command-line arguments describe, and adjusts this

@@ -15,6 +15,9 @@
 
 namespace weft::pmi {
 
+// Holds such a value from Weft's mpiexec, for a job that it has handed to a launch engine.
+inline constexpr const char *mapping_variable = "WEFT_PROCESS_MAPPING";
+
 // Lists no more hosts than the job has ranks, whatever counts the text holds.
 class MappingParser {
 public:

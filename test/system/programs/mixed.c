@@ -1,0 +1,76 @@
+// Rounds of messages of seeded sizes, collectives and window accesses among all ranks, with every
+// word checked. usage: mixed ROUNDS. With 0 it says "ready", and goes on until "go".
+#include "gate.h"
+
+#include <mpi.h>
+
+#include <stdlib.h>
+
+enum { MESSAGES = 12, LONGEST = 1 << 19, WINDOW = 1 << 16 };
+static unsigned out[MESSAGES][LONGEST], in[MESSAGES][LONGEST], window[WINDOW + 1];
+static int rank, size;
+
+static unsigned word(int sender, int message, int index) {
+  return 0x9e3779b1U * (index + 1) + 1000003U * message + sender;
+}
+
+// All have the same tag, so only their order tells them apart. Every third is strided.
+static void pass_messages(int round) {
+  const int distance = 1 + round % (size - 1), from = (rank + size - distance) % size;
+  unsigned seed = round;
+  int lengths[MESSAGES];
+  MPI_Request requests[2 * MESSAGES];
+  for (int each = 0; each < MESSAGES; ++each) {
+    const int stride = each % 3 == 0 ? 2 : 1;
+    const int length = lengths[each] = rand_r(&seed) % (LONGEST / stride >> rand_r(&seed) % 18);
+    for (int index = 0; index < length; ++index)
+      out[each][stride * index] = word(rank, round * MESSAGES + each, index);
+    MPI_Datatype type;
+    MPI_Type_vector(length, 1, stride, MPI_UNSIGNED, &type);
+    MPI_Type_commit(&type);
+    MPI_Isend(out[each], 1, type, (rank + distance) % size, 0, MPI_COMM_WORLD, &requests[each]);
+    MPI_Irecv(in[each], LONGEST, MPI_UNSIGNED, from, 0, MPI_COMM_WORLD, &requests[MESSAGES + each]);
+    MPI_Type_free(&type);
+  }
+  MPI_Status statuses[2 * MESSAGES];
+  MPI_Waitall(2 * MESSAGES, requests, statuses);
+  for (int each = 0, length = 0; each < MESSAGES; ++each) {
+    MPI_Get_count(&statuses[MESSAGES + each], MPI_UNSIGNED, &length);
+    assert(length == lengths[each]);
+    for (int index = 0; index < length; ++index)
+      assert(in[each][index] == word(from, round * MESSAGES + each, index));
+  }
+}
+
+// The window's last word counts the rounds, so an accumulate that is repeated or lost shows.
+static void access_window(MPI_Win win, int round) {
+  const int target = (rank + 1) % size;
+  unsigned count = 0;
+  for (int index = 0; index < WINDOW; ++index) out[0][index] = word(rank, round, index);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, target, 0, win);
+  MPI_Put(out[0], WINDOW, MPI_UNSIGNED, target, 0, WINDOW, MPI_UNSIGNED, win);
+  MPI_Fetch_and_op(&(unsigned){1}, &count, MPI_UNSIGNED, target, WINDOW, MPI_SUM, win);
+  MPI_Win_flush(target, win);
+  MPI_Get(in[0], WINDOW, MPI_UNSIGNED, target, 0, WINDOW, MPI_UNSIGNED, win);
+  MPI_Win_unlock(target, win);
+  assert(count == (unsigned)round);
+  for (int index = 0; index < WINDOW; ++index) assert(in[0][index] == out[0][index]);
+}
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  const int rounds = atoi(argv[1]);
+  MPI_Win win;
+  MPI_Win_create(window, sizeof window, sizeof window[0], MPI_INFO_NULL, MPI_COMM_WORLD, &win);
+  for (int round = 0, done = 0; !done; ++round) {
+    pass_messages(round);
+    access_window(win, round);
+    if (rounds == 0) say_ready(rank);
+    done = rounds == 0 ? access("go", F_OK) == 0 : round + 1 == rounds;
+    MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  }
+  MPI_Win_free(&win);
+  return MPI_Finalize();
+}

@@ -1,0 +1,50 @@
+// What it means for the job when a rank ends, on this host or on another.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+namespace weft::mpiexec {
+
+// Together these keep the promise that a broken job ends within a second.
+// For a script to exit with the status of its MPI program, which says more than "it has gone".
+constexpr std::chrono::milliseconds wait_for_wrapper(150);
+// For ranks that fail together to print why, and for a rank's helpers to finish.
+constexpr std::chrono::milliseconds wait_before_terminating(100), wait_before_killing(500);
+
+// A job that was cut short does not wait for ever for a reader who has stopped reading.
+constexpr std::chrono::seconds wait_for_reader(2);
+// Some processes cannot be killed: those of another user, and those stuck in the kernel.
+constexpr std::chrono::seconds wait_for_the_dead(10);
+
+struct Failure {
+  int status; // For mpiexec to exit with.
+  std::string message;
+  bool ends_job = true;
+};
+
+enum class Stage { before_init, in_mpi, finalized };
+
+// "rank 3 on node7", for this host.
+std::string name_of_rank(int rank);
+
+// Empty if the rank has done well.
+std::optional<Failure> failure_of_exit(int rank, int wait_status, Stage stage);
+
+// For an MPI program that has gone while the script that started it runs on, or that has executed
+// another program.
+Failure failure_of_member(int rank, int wait_status);
+
+// `line` is what the rank wants to have printed, or empty.
+Failure failure_of_abort(int rank, int code, const std::string &line);
+
+// For a rank that has exited with status 0.
+Failure failure_to_join(const std::string &rank_name);
+
+// A line for the report of a job that has run out of time.
+std::string rank_outside_mpi(int rank, pid_t pid, Stage stage);
+
+} // namespace weft::mpiexec

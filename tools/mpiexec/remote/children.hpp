@@ -1,0 +1,40 @@
+#pragma once
+
+#include "tools/mpiexec/system.hpp"
+
+#include <array>
+#include <functional>
+#include <map>
+
+namespace weft::mpiexec {
+
+// The processes that mpiexec runs for a job on other hosts: the engine, and short runs beside it.
+// Each gets `kill_signal` if this process dies.
+class Children {
+public:
+  // A process inherits those that are empty.
+  using StandardStreams = std::array<Descriptor, 3>;
+
+  struct Result {
+    int wait_status;
+    std::string output, errors;
+  };
+
+  explicit Children(int kill_signal) : kill_signal_(kill_signal) {}
+
+  pid_t start(Words command, const StandardStreams &streams, std::function<void(int)> on_exit);
+  // Gives the command no input and no terminal, and collects what it writes.
+  pid_t run_aside(Words command, std::function<void(const Result &)> on_exit);
+
+  // Call this after SIGCHLD.
+  void reap();
+
+private:
+  int kill_signal_;
+  std::map<pid_t, std::function<void(int wait_status)>> running_;
+};
+
+// The last line that is not blank, without the blanks around it.
+std::string last_line_of(std::string_view text);
+
+} // namespace weft::mpiexec

@@ -1,0 +1,48 @@
+// What a rank's supervisor tells mpiexec, in the form of PMI lines. It passes on the rank's own
+// reports (launch/rank_report.hpp), except for an abort, and adds these:
+//
+//   cmd=started pid=P host=HEX
+//   cmd=failed status=N ends_job=0|1 interrupted=0|1 text=HEX
+//   cmd=ended                          after the rank's last output
+//   cmd=orphaned                       its guard has been killed, so it kills the rank
+//   cmd=beat [stall=HEX]               from one supervisor on each host, at each look for a
+//   deadlock cmd=suspended                      no beat may come until the job is resumed
+#pragma once
+
+#include "launch/pmi_wire.hpp"
+#include "tools/mpiexec/failure.hpp"
+#include "tools/status_client/deadlock.hpp"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+namespace weft::mpiexec::notes {
+
+inline std::string text_in(const pmi::WireMessage &note, std::string_view field = "text") {
+  return pmi::from_hex(note.field(field)).value_or("");
+}
+
+inline std::string failed(const Failure &failure, bool interrupted) {
+  return fmt::format("cmd=failed status={} ends_job={:d} interrupted={:d} text={}", failure.status,
+                     failure.ends_job, interrupted, pmi::to_hex(failure.message));
+}
+
+inline Failure failure_in(const pmi::WireMessage &note) {
+  return {note.number("status", 1), text_in(note), note.number("ends_job", 1) != 0};
+}
+
+inline std::string beat(const std::optional<status::Stall> &stall) {
+  if (!stall) return "cmd=beat";
+  return "cmd=beat stall=" + pmi::to_hex({reinterpret_cast<const char *>(&*stall), sizeof *stall});
+}
+
+inline std::optional<status::Stall> stall_in(const pmi::WireMessage &note) {
+  const std::string bytes = text_in(note, "stall");
+  status::Stall stall;
+  if (bytes.size() != sizeof stall) return std::nullopt;
+  bytes.copy(reinterpret_cast<char *>(&stall), sizeof stall);
+  return stall;
+}
+
+} // namespace weft::mpiexec::notes

@@ -1,0 +1,343 @@
+#include "tools/mpiexec/remote/remote_job.hpp"
+
+#include "framework/status/server.hpp"
+#include "launch/supervisor.hpp"
+#include "tools/mpiexec/guard.hpp"
+#include "tools/mpiexec/remote/engine_output.hpp"
+#include "tools/mpiexec/remote/engine_process.hpp"
+#include "tools/mpiexec/remote/host_probe.hpp"
+#include "tools/mpiexec/remote/notes.hpp"
+#include "tools/mpiexec/remote/roster.hpp"
+#include "tools/mpiexec/remote/survey.hpp"
+#include "tools/mpiexec/signals.hpp"
+#include "tools/mpiexec/text.hpp"
+
+#include <fmt/core.h>
+
+namespace weft::mpiexec {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto tick = 1s;
+// For the ranks' own supervisors to end them, and for the engine to notice.
+constexpr auto allowance_for_ending = 3s;
+// Notes from different hosts can overtake each other by this much.
+constexpr auto wait_for_notes = 500ms;
+constexpr auto wait_for_probes = 5s;
+
+// The first failure decides the exit status and the message. A job is running, then ending until
+// the engine has gone and any fault of a host has been found, then writing its last output.
+class RemoteJob final : private Signals::Observer, private EngineOutput::Observer {
+public:
+  RemoteJob(const Options &options, const Placement &placement, const Origin &origin,
+            const EnginePlan &plan, Descriptor signals)
+      : options_(options), placement_(placement), origin_(origin), plan_(plan),
+        signals_(loop_, std::move(signals), *this) {}
+
+  [[noreturn]] void run() {
+    if (options_.verbose) engine_output_.show_messages();
+    engine_.start(engine_output_.open(), [this](int status) { on_engine_exit(status); });
+    output_.start();
+    loop_.every(tick, [this] { look(); });
+    if (options_.timeout) loop_.after(*options_.timeout, [this] { time_out(); });
+    loop_.run();
+    _exit(status_); // A thread may be stuck in writing.
+  }
+
+private:
+  // ---- Notes ----
+
+  void on_word_from(int rank) override { roster_.hear_from(rank); }
+
+  void on_note(int rank, const pmi::WireMessage &note) override {
+    roster_.take(rank, note);
+    const std::string_view command = note.command();
+    if (command == "joined") survey_.open(notes::text_in(note, "job"));
+    if (command == "tell") tell(notes::text_in(note));
+    if (command == "failed") judge(notes::failure_in(note), note.number("interrupted", 0) != 0);
+    // An engine kills all guards when a job that it has spawned fails, and says why itself.
+    if (command == "orphaned" && !has_spawned_)
+      judge({status_for_signal(SIGKILL),
+             roster_.name_of(rank) + " has ended, since its parent weft-rank was killed"},
+            false);
+    if (command == "joined" || command == "ended") check_meeting();
+    if (command == "ended") note_end(rank);
+    // The ranks that an engine spawns have no supervisors, so their output is not in frames.
+    if (command == "spawns" && plan_.can_spawn) {
+      has_spawned_ = true;
+      engine_output_.show_messages();
+    }
+  }
+
+  void tell(const std::string &line) {
+    if (!is_ending_ && told_.insert(line).second) output_.post(line);
+  }
+
+  // A signal from the engine is no cause yet: a batch system may have sent it, or the engine itself
+  // for a fault elsewhere. The other ranks then have their grace period too.
+  void judge(const Failure &failure, bool rank_was_interrupted) {
+    if (rank_was_interrupted) {
+      if (!first_interrupted_) kill_after_grace_period();
+      first_interrupted_ = first_interrupted_.value_or(failure);
+    } else if (!undiagnosed_) {
+      record(first_interrupted_.value_or(failure));
+      if (failure.ends_job && !in_grace_period_) end_job();
+    }
+  }
+
+  void check_meeting() {
+    if (!roster_.failure_to_meet() || std::exchange(is_checking_meeting_, true)) return;
+    loop_.after(wait_for_notes, [this] {
+      is_checking_meeting_ = false;
+      if (const std::optional<Failure> failure = roster_.failure_to_meet()) judge(*failure, false);
+    });
+  }
+
+  void note_end(int rank) {
+    output_.end_feeds(rank);
+    if (roster_.have_all_ended() && !has_spawned_)
+      loop_.after(allowance_for_ending, [this] { engine_.kill(); });
+  }
+
+  // ---- Watching the hosts ----
+
+  void look() {
+    // Beats cannot come while the output is held up, or while the engine is stopped.
+    const bool is_deaf = engine_output_.take_pause() || suspended_;
+    if (is_ending_ || !engine_.is_running() || is_deaf) return;
+    // A look apart, since an engine that does notice is quicker, and says more.
+    const bool has_lost_a_shell = engine_.has_lost_a_shell();
+    if (std::exchange(had_lost_a_shell_, has_lost_a_shell) && has_lost_a_shell)
+      return diagnose({1, "the launch engine has lost one of the hosts"});
+    if (std::exchange(engine_has_spoken_, false)) follow_up_message();
+    look_for_silence();
+    look_for_deadlock();
+  }
+
+  void on_engine_message() override { engine_has_spoken_ = true; }
+
+  // What the engine has said may be harmless, such as a login's banner.
+  void follow_up_message() {
+    const std::vector<int> hosts = roster_.unheard_hosts();
+    if (hosts.empty())
+      engine_output_.forget_messages();
+    else if (!std::exchange(has_probed_, true))
+      probe_.start(hosts);
+  }
+
+  void look_for_silence() {
+    const auto limit = std::chrono::ceil<std::chrono::seconds>(launch::host_timeout());
+    if (plan_.may_queue && !roster_.has_begun()) return;
+    const std::vector<int> hosts = roster_.count_silence(limit);
+    if (hosts.empty()) return;
+    const std::string &name = placement_.hosts()[hosts.front()].name;
+    const std::string others =
+        hosts.size() > 1 ? fmt::format(", like {} more", hosts.size() - 1) : "";
+    const std::string limit_in_words =
+        fmt::format("{} s (mpi_host_timeout){}", limit.count(), others);
+    if (roster_.has_heard_from(hosts.front()))
+      return fail({1, fmt::format("{} has been silent for {}: it is down, or cut off from {}", name,
+                                  limit_in_words, this_hostname())});
+    diagnose(
+        {1, fmt::format("no rank has started on {} within {}\n  Check that it can connect back "
+                        "to {}, by that name.",
+                        name, limit_in_words, this_hostname())});
+  }
+
+  // The hosts' beats are not taken at the same instant. But the survey comes after them all, so if
+  // it finds the same, there was an instant at which all ranks were stuck with nothing in flight.
+  void look_for_deadlock() {
+    const std::optional<status::Stall> stall = roster_.stall();
+    if (std::exchange(last_stall_, stall) != stall || !stall || has_told_deadlock_ ||
+        !stall->is_deadlock_of(placement_.size()) || std::exchange(surveyed_stall_, stall) == stall)
+      return;
+    survey_.ask([this, stall](const std::vector<status::Reply> &replies) {
+      if (status::stall_of(replies) != stall || has_told_deadlock_) return;
+      const std::string account = status::deadlock_in_words(replies);
+      has_told_deadlock_ = !account.empty();
+      if (has_told_deadlock_) tell(account);
+    });
+  }
+
+  void time_out() {
+    if (is_ending_ || in_grace_period_ || roster_.have_all_ended()) return;
+    survey_.ask([this](const std::vector<status::Reply> &replies) {
+      const std::string report = status::in_words(replies) + roster_.ranks_outside_mpi();
+      if (!report.empty()) tell(report.substr(0, report.size() - 1));
+      end_job();
+    });
+    record({status::timeout_status, timeout_in_words(*options_.timeout)});
+  }
+
+  // ---- Faults of hosts ----
+
+  // Ends the job for a fault of a host that a probe finds, or else for this vaguer failure.
+  void diagnose(Failure failure) {
+    if (verdict_) return end_job();
+    const std::string messages = engine_output_.messages();
+    if (!messages.empty())
+      failure.message += "\n  The engine has said (--verbose shows all):" + messages;
+    undiagnosed_ = failure;
+    const std::vector<int> unheard = roster_.unheard_hosts();
+    end_job();
+    probe_.start(unheard.empty() ? roster_.busy_hosts() : unheard);
+    loop_.after(wait_for_probes, [this] {
+      if (const std::optional<int> host = probe_.unanswered_host()) {
+        const std::string &name = placement_.hosts()[*host].name;
+        fail({1, fmt::format("cannot reach {}: it does not answer\n  {}", name,
+                             plan_.advice_for(name))});
+      }
+      end_diagnosis();
+    });
+  }
+
+  // An engine may have its own way to a host, so a failed login alone proves nothing.
+  void on_finding(const HostProbe::Finding &finding) {
+    if (undiagnosed_ || (finding.was_reached && !roster_.has_heard_from(finding.host)))
+      fail({1, finding.message});
+    if (verdict_) end_diagnosis();
+  }
+
+  void end_diagnosis() {
+    if (undiagnosed_) record(*std::exchange(undiagnosed_, std::nullopt));
+    write_last_output();
+  }
+
+  // ---- Signals ----
+
+  void on_child_exit() override { children_.reap(); }
+
+  void on_interrupt(int signal, bool from_terminal) override {
+    record({status_for_signal(signal), interruption_in_words(signal)});
+    if (is_ending_ || !roster_.has_begun()) return on_second_interrupt();
+    in_grace_period_ = true;
+    if (!from_terminal || !engine_.is_in_own_group()) engine_.signal_ranks(signal);
+    kill_after_grace_period();
+  }
+
+  void on_second_interrupt() override {
+    is_ending_ = true;
+    engine_.kill();
+    end_diagnosis();
+  }
+
+  void on_guard_killed() override {
+    record({status_for_signal(SIGKILL), interruption_in_words(parent_died_signal())});
+    on_second_interrupt();
+  }
+
+  void on_signal_for_ranks(int signal, bool /*group_has_it*/) override {
+    if (signal == SIGTSTP) suspended_ = true;
+    if (signal == SIGCONT && !std::exchange(suspended_, false)) return;
+    engine_.signal_ranks(signal);
+  }
+
+  // Slurm starts nothing in a job that it is cancelling, whose ranks it has signalled itself.
+  void warn_of_unsent_signal() {
+    if (!verdict_)
+      tell(fmt::format("weft: a signal may not have reached all ranks: {} has failed to start a "
+                       "process on each host",
+                       plan_.command.front()));
+  }
+
+  // ---- Ending ----
+
+  void record(const Failure &failure) {
+    if (!verdict_) verdict_ = failure;
+  }
+
+  void fail(const Failure &failure) {
+    record(failure);
+    end_job();
+  }
+
+  void end_job() {
+    is_ending_ = true;
+    engine_.terminate();
+  }
+
+  void kill_after_grace_period() {
+    loop_.after(launch::grace_period() + allowance_for_ending, [this] { engine_.kill(); });
+  }
+
+  void on_engine_exit(int wait_status) {
+    engine_output_.drain();
+    const int status = exit_status(wait_status);
+    if (has_spawned_) status_ = status; // The engine has said why.
+    const Failure early_end{
+        std::max(status, 1),
+        fmt::format("the launch engine has ended early, with status {}", status)};
+    if (!undiagnosed_ && (first_interrupted_ || (!roster_.have_all_ended() && status_ == 0)))
+      diagnose(first_interrupted_.value_or(early_end));
+    write_last_output();
+  }
+
+  void write_last_output() {
+    if (engine_.is_running() || undiagnosed_ || std::exchange(is_writing_, true)) return;
+    if (verdict_) {
+      engine_.kill_helpers();
+      Output::make_room();
+    }
+    // A spawning call that is still waiting reports the failure in place of this process.
+    if (origin_.fail_spawn(verdict_ ? verdict_->message : "it has ended without calling MPI_Init"))
+      verdict_ = {.status = 0};
+    output_.finish(take_last_line());
+    loop_.every(wait_for_reader, [this] {
+      const std::uint64_t written = output_.bytes_written();
+      if (std::exchange(written_at_last_look_, written) == written && verdict_) loop_.stop();
+    });
+  }
+
+  std::string take_last_line() {
+    if (!verdict_) return "";
+    status_ = verdict_->status;
+    const std::string message = std::exchange(verdict_->message, {});
+    return message.empty() ? "" : "weft: " + message;
+  }
+
+  void check_output() {
+    const bool finished = output_.finished(); // First, since the last write may be the one to fail.
+    if (const std::optional<Error> error = output_.error()) fail({error->status(), error->what()});
+    engine_output_.resume_if_possible();
+    if (!finished) return;
+    if (const std::string line = take_last_line(); !line.empty()) fmt::print(stderr, "{}\n", line);
+    loop_.stop();
+  }
+
+  const Options &options_;
+  const Placement &placement_;
+  const Origin &origin_;
+  const EnginePlan &plan_;
+  EventLoop loop_;
+  Signals signals_;
+  Output output_{loop_, options_.labels, [this] { check_output(); }};
+  Children children_{plan_.kill_signal};
+  EngineOutput engine_output_{loop_, output_, *this, placement_.size()};
+  EngineProcess engine_{loop_, children_, plan_, [this] { warn_of_unsent_signal(); }};
+  Roster roster_{placement_};
+  Survey survey_{loop_, children_, plan_};
+  HostProbe probe_{children_, plan_, placement_, [this](const auto &found) { on_finding(found); },
+                   [this] { end_diagnosis(); }};
+
+  std::set<std::string> told_;
+  std::optional<Failure> verdict_;
+  std::optional<Failure> undiagnosed_; // The verdict, unless the probes find a better one.
+  std::optional<Failure> first_interrupted_;
+  int status_ = 0;
+  bool in_grace_period_ = false, suspended_ = false, is_ending_ = false, is_writing_ = false;
+  bool has_spawned_ = false, is_checking_meeting_ = false;
+  bool engine_has_spoken_ = false, had_lost_a_shell_ = false, has_probed_ = false;
+  std::optional<status::Stall> last_stall_, surveyed_stall_;
+  bool has_told_deadlock_ = false;
+  std::uint64_t written_at_last_look_ = 0;
+};
+
+} // namespace
+
+void run_remote_job(const Options &options, const Placement &placement, const Origin &origin,
+                    const EnginePlan &plan) {
+  RemoteJob(options, placement, origin, plan, fork_supervisor("weft-job")).run();
+}
+
+} // namespace weft::mpiexec

@@ -1,0 +1,99 @@
+#include "tools/mpiexec/remote/roster.hpp"
+
+#include "tools/mpiexec/remote/notes.hpp"
+
+namespace weft::mpiexec {
+
+Roster::Roster(const Placement &placement)
+    : placement_(placement), ranks_(placement.size()), running_(placement.size()) {
+  for (const Placement::UsedHost &host : placement.hosts())
+    hosts_.push_back({.name = host.name, .running = host.ranks});
+}
+
+void Roster::hear_from(int rank) {
+  Host &host = host_of(rank);
+  host.silence = {};
+  if (!std::exchange(host.is_heard, true)) has_begun_ = has_new_host_ = true;
+}
+
+void Roster::take(int rank, const pmi::WireMessage &note) {
+  Rank &state = ranks_[rank];
+  Host &host = host_of(rank);
+  const std::string_view command = note.command();
+  if (command == "started") {
+    state.pid = note.number("pid", 0);
+    host.name = notes::text_in(note, "host");
+  } else if (command == "joined") {
+    state.stage = Stage::in_mpi;
+    rounds_begun_ = std::max(rounds_begun_, ++state.rounds);
+  } else if (command == "met") {
+    rounds_met_ = std::max(rounds_met_, state.rounds);
+  } else if (command == "left") {
+    state.stage = Stage::finalized;
+  } else if (command == "beat" || command == "suspended") {
+    host.is_suspended = command == "suspended";
+    host.stall = notes::stall_in(note);
+  } else if (command == "ended" && !std::exchange(state.has_ended, true)) {
+    --running_;
+    --host.running;
+    host.stall.reset();
+    if (!earliest_leaver_ || state.rounds < ranks_[*earliest_leaver_].rounds)
+      earliest_leaver_ = rank;
+  }
+}
+
+std::string Roster::name_of(int rank) const {
+  return fmt::format("rank {} on {}", rank, hosts_[placement_.ranks()[rank].host].name);
+}
+
+std::vector<int> Roster::unheard_hosts() const {
+  std::vector<int> hosts = busy_hosts();
+  std::erase_if(hosts, [this](int host) { return has_heard_from(host); });
+  return hosts;
+}
+
+std::vector<int> Roster::busy_hosts() const {
+  std::vector<int> hosts;
+  for (int host = 0; host < std::ssize(hosts_); ++host)
+    if (hosts_[host].running != 0) hosts.push_back(host);
+  return hosts;
+}
+
+std::vector<int> Roster::count_silence(std::chrono::seconds limit) {
+  const bool is_starting = std::exchange(has_new_host_, false);
+  std::vector<int> silent = busy_hosts();
+  std::erase_if(silent, [&](int number) {
+    Host &host = hosts_[number];
+    if (host.is_suspended || (is_starting && !host.is_heard)) host.silence = {};
+    return ++host.silence < limit;
+  });
+  return silent;
+}
+
+std::optional<status::Stall> Roster::stall() const {
+  status::Stall sum;
+  for (const Host &host : hosts_) {
+    if (!host.stall) return std::nullopt;
+    sum += *host.stall;
+  }
+  return sum;
+}
+
+// A rank that cannot reach its supervisor seems never to join. But then the others have met it.
+std::optional<Failure> Roster::failure_to_meet() const {
+  if (!earliest_leaver_ || rounds_met_ == rounds_begun_ ||
+      ranks_[*earliest_leaver_].rounds == rounds_begun_)
+    return std::nullopt;
+  return failure_to_join(name_of(*earliest_leaver_));
+}
+
+std::string Roster::ranks_outside_mpi() const {
+  std::string lines;
+  for (int rank = 0; rank < placement_.size(); ++rank)
+    if (const Rank &state = ranks_[rank];
+        state.pid != 0 && !state.has_ended && state.stage != Stage::in_mpi)
+      lines += rank_outside_mpi(rank, state.pid, state.stage);
+  return lines;
+}
+
+} // namespace weft::mpiexec

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "tools/mpiexec/failure.hpp"
+#include "tools/mpiexec/placement.hpp"
+#include "tools/status_client/deadlock.hpp"
+
+#include "launch/pmi_wire.hpp"
+
+namespace weft::mpiexec {
+
+// What mpiexec knows of the ranks and hosts of a job under an engine, from their supervisors'
+// notes. It has no clock, and does nothing by itself.
+class Roster {
+public:
+  explicit Roster(const Placement &placement);
+
+  void hear_from(int rank);
+  void take(int rank, const pmi::WireMessage &note);
+
+  // "rank 3 on node7"
+  std::string name_of(int rank) const;
+
+  bool has_begun() const { return has_begun_; }
+  bool have_all_ended() const { return running_ == 0; }
+  // Those from which nothing has come.
+  std::vector<int> unheard_hosts() const;
+  // Those with a rank that has not ended.
+  std::vector<int> busy_hosts() const;
+  bool has_heard_from(int host) const { return hosts_[host].is_heard; }
+
+  // Counts one second, and returns the busy hosts that have now been silent for `limit`. A host
+  // that has yet to start is given time for as long as others are starting.
+  std::vector<int> count_silence(std::chrono::seconds limit);
+
+  // The sum of the hosts' last beats, if each has said that all its ranks are stuck.
+  std::optional<status::Stall> stall() const;
+
+  // For a rank that has ended while others wait for it in MPI_Init.
+  std::optional<Failure> failure_to_meet() const;
+
+  // A line for each running rank that is not in MPI, and so cannot be asked what it does.
+  std::string ranks_outside_mpi() const;
+
+private:
+  struct Rank {
+    pid_t pid = 0;
+    int rounds = 0; // How often it has joined the job.
+    Stage stage = Stage::before_init;
+    bool has_ended = false;
+  };
+  struct Host {
+    std::string name; // Its own name for itself.
+    int running = 0;
+    std::chrono::seconds silence{};
+    bool is_heard = false, is_suspended = false;
+    std::optional<status::Stall> stall;
+  };
+
+  Host &host_of(int rank) { return hosts_[placement_.ranks()[rank].host]; }
+
+  const Placement &placement_;
+  std::vector<Rank> ranks_;
+  std::vector<Host> hosts_;
+  int running_;
+  int rounds_begun_ = 0, rounds_met_ = 0;
+  std::optional<int> earliest_leaver_; // Of the ranks that have ended, one with the fewest rounds.
+  bool has_begun_ = false, has_new_host_ = false;
+};
+
+} // namespace weft::mpiexec
