@@ -238,6 +238,13 @@ def test_a_prompt_shows_before_its_line_ends(slurm, mpiexec):
     assert job.wait(check=True).stdout == "Go? yes\n"
 
 
+@engines
+def test_a_late_reader_gets_the_last_line(slurm, mpiexec):
+    result = slurm.run(["bash", "-c", 'set -o pipefail; "$@" | { sleep 1; wc -l; }', "bash",
+                        *mpiexec, "-H", "h1:2,h2:2", "seq", 200_000], check=True)
+    assert result.stdout == "800000\n"
+
+
 def test_a_stalled_reader_costs_no_memory_and_is_no_vanished_host(slurm):
     job = slurm.start(["bash", "-c", 'set -o pipefail; "$@" | { sleep 7; wc -c; }', "bash",
                        *ENGINES["hydra"], "--mca", "mpi_host_timeout", "5s", "-H", "h1",

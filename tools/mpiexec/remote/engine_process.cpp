@@ -35,6 +35,10 @@ void EngineProcess::send(int signal) {
 void EngineProcess::signal_ranks(int signal) {
   if (std::ranges::count(plan_.forwarded_signals, signal) != 0) return send(signal);
   if (signal != SIGTSTP) send(0);
+  signal_own_ranks(signal);
+}
+
+void EngineProcess::signal_own_ranks(int signal) {
   unsent_signals_.push_back(signal);
   send_next_signal();
 }

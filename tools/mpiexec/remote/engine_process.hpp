@@ -28,6 +28,8 @@ public:
   bool has_lost_a_shell();
 
   void signal_ranks(int signal);
+  // Spares the ranks that the engine has spawned, but takes a second run of the engine.
+  void signal_own_ranks(int signal);
 
   // Both end the ranks, and the engine itself if it takes too long. The first gives the ranks a
   // moment between SIGTERM and SIGKILL, where the engine can.

@@ -128,7 +128,7 @@ struct Engine {
   const char *name;
   const char *program;
   const char *daemon; // Beside the program. Null for Slurm, which uses no remote shell.
-  const char *rank_variable;
+  EngineTraits traits;
   bool (*suitable)();
   Words (*flags)(const Options &, const Placement &);
   int kill_signal;
@@ -140,7 +140,7 @@ const std::array engines{
     Engine{"slurm",
            "srun",
            nullptr,
-           "SLURM_PROCID",
+           {.rank_variable = "SLURM_PROCID", .loses_last_output = true},
            in_slurm_allocation,
            slurm_flags,
            SIGTERM,
@@ -148,7 +148,7 @@ const std::array engines{
     Engine{"prrte",
            "prterun",
            "prted",
-           "PMIX_RANK",
+           {.rank_variable = "PMIX_RANK", .loses_last_output = true},
            [] { return WEFT_HAS_PMIX; },
            prrte_flags,
            SIGTERM,
@@ -156,7 +156,7 @@ const std::array engines{
     Engine{"hydra",
            "mpiexec.hydra",
            "hydra_pmi_proxy",
-           "PMI_RANK",
+           {.rank_variable = "PMI_RANK", .loses_last_output = false},
            [] { return true; },
            hydra_flags,
            SIGKILL,
@@ -232,13 +232,14 @@ EnginePlan plan_engine(const Options &options, const Placement &placement, const
         fmt::format("--engine {} needs {}, which is not in PATH", engine.name, engine.program));
   unsetenv(frames::packets_variable); // This process may be below a rank of another engine.
   const std::string job = new_supervisor_name();
-  const Words rank_command = remote_rank_command(arguments, placement, engine.rank_variable, job);
+  const Words rank_command = remote_rank_command(arguments, placement, engine.traits, job);
   const bool is_slurm = engine.daemon == nullptr;
   EnginePlan plan{.command = run_of(engine, options, placement),
                   .kill_signal = engine.kill_signal,
                   .forwarded_signals = engine.forwarded_signals,
                   .may_queue = is_slurm,
-                  .can_spawn = !is_slurm};
+                  .can_spawn = !is_slurm,
+                  .needs_release = engine.traits.loses_last_output};
   append(plan.command, rank_command);
 
   Placement one_on_each_host;

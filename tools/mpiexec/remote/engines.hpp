@@ -19,6 +19,7 @@ struct EnginePlan {
   std::vector<int> forwarded_signals;
   bool may_queue;     // It may wait for long before it starts any rank.
   bool can_spawn;     // It starts the jobs that ranks spawn.
+  bool needs_release; // As notes.hpp describes.
   std::string daemon; // The path of a program that it needs on each host, or empty.
 
   // A second run of the engine, which starts that command once on each host.

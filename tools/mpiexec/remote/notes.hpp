@@ -15,9 +15,14 @@
 
 #include <fmt/core.h>
 
-#include <cstring>
+#include <csignal>
 
 namespace weft::mpiexec::notes {
+
+// When a process exits, Slurm cuts its last lines at any byte. When the last one does, PRRTE drops
+// all that it has yet to write. So under those two a supervisor stays until it gets this signal,
+// which mpiexec sends once all have said `ended`.
+constexpr int release_signal = SIGUSR2;
 
 inline std::string text_in(const pmi::WireMessage &note, std::string_view field = "text") {
   return pmi::from_hex(note.field(field)).value_or("");

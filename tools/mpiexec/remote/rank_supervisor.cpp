@@ -102,6 +102,7 @@ private:
         end_with_engine();
       }
       if (is_interrupt(signal) && interruption_ == 0) begin_grace_period(signal);
+      if (is_lingering_ && (signal == notes::release_signal || is_interrupt(signal))) loop_.stop();
       if (signal == SIGTSTP) uplink_.note("cmd=suspended"); // Slurm's SIGSTOP comes next.
       if (relayed && static_cast<pid_t>(info.ssi_pid) != getppid()) pass_on(signal);
     }
@@ -193,7 +194,13 @@ private:
 
   void leave() {
     uplink_.note("cmd=ended");
-    uplink_.close([this] { loop_.stop(); });
+    uplink_.close([this] { rank_.awaits_release ? linger() : loop_.stop(); });
+  }
+
+  // A batch system that is ending the job may pass on no more signals.
+  void linger() {
+    if (!std::exchange(is_lingering_, true) && interruption_ != 0)
+      loop_.after(1s, [this] { loop_.stop(); });
   }
 
   const SupervisedRank &rank_;
@@ -212,7 +219,8 @@ private:
   pid_t child_ = 0;      // Zero once it has been reaped.
   int interruption_ = 0; // The signal, once there has been one.
   bool has_spawned_ = false, has_failed_ = false;
-  bool is_judged_ = false, is_ending_leftovers_ = false, is_finishing_ = false;
+  bool is_judged_ = false, is_ending_leftovers_ = false, is_finishing_ = false,
+       is_lingering_ = false;
 };
 
 } // namespace

@@ -17,6 +17,7 @@ struct SupervisedRank {
   int rank;
   std::string job; // The name that mpiexec has drawn.
   std::chrono::nanoseconds grace_period;
+  bool awaits_release; // As notes.hpp describes.
 };
 
 // Starts the rank, and exits when it has ended.

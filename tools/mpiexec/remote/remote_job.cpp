@@ -96,8 +96,11 @@ private:
 
   void note_end(int rank) {
     output_.end_feeds(rank);
-    if (roster_.have_all_ended() && !has_spawned_)
-      loop_.after(allowance_for_ending, [this] { engine_.kill(); });
+    if (!roster_.have_all_ended()) return;
+    if (plan_.needs_release)
+      has_spawned_ ? engine_.signal_own_ranks(notes::release_signal)
+                   : engine_.signal_ranks(notes::release_signal);
+    if (!has_spawned_) loop_.after(allowance_for_ending, [this] { engine_.kill(); });
   }
 
   // ---- Watching the hosts ----

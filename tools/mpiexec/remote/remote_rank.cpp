@@ -20,7 +20,7 @@ constexpr std::size_t longest_argument = 1 << 16;
 
 // All that a rank needs in order to start as it would on the user's host, but for the hosts' map.
 struct RankPlan {
-  std::string rank_variable;
+  EngineTraits engine;
   std::string job;
   std::chrono::nanoseconds grace_period;
   std::string directory;
@@ -34,8 +34,8 @@ std::string encode(const RankPlan &plan) {
   for (const int size : plan.program_sizes) sizes += fmt::format("{} ", size);
   std::string bytes;
   for (const std::string &field :
-       {plan.rank_variable, plan.job, std::to_string(plan.grace_period.count()), plan.directory,
-        sizes})
+       {plan.engine.rank_variable, std::to_string(static_cast<int>(plan.engine.loses_last_output)),
+        plan.job, std::to_string(plan.grace_period.count()), plan.directory, sizes})
     bytes += field + '\0';
   for (const std::string &argument : plan.arguments) bytes += argument + '\0';
   return pmi::to_hex(bytes);
@@ -45,7 +45,9 @@ RankPlan decode(std::string_view text) {
   std::istringstream bytes(pmi::from_hex(text).value_or(""));
   RankPlan plan;
   std::string field;
-  std::getline(bytes, plan.rank_variable, '\0');
+  std::getline(bytes, plan.engine.rank_variable, '\0');
+  std::getline(bytes, field, '\0');
+  plan.engine.loses_last_output = field == "1";
   std::getline(bytes, plan.job, '\0');
   std::getline(bytes, field, '\0');
   plan.grace_period = std::chrono::nanoseconds(std::strtoll(field.c_str(), nullptr, 10));
@@ -95,19 +97,19 @@ Placement placement_of(const RankPlan &plan) {
   else if (!options.programs.at(placement.ranks().at(rank).program).directory.starts_with('/'))
     checked(-1, "enter " + plan.directory + " (--wdir names another)");
   launch::mark_as_supervisor(placement.size());
-  supervise({options, placement, rank, plan.job, plan.grace_period});
+  supervise({options, placement, rank, plan.job, plan.grace_period, plan.engine.loses_last_output});
 }
 
 } // namespace
 
 Words remote_rank_command(const Words &arguments, const Placement &placement,
-                          const std::string &rank_variable, const std::string &job) {
+                          const EngineTraits &engine, const std::string &job) {
   // The ranks need it too: Hydra and Slurm would take a host that is listed twice for two hosts.
   setenv(pmi::mapping_variable, process_mapping(placement).c_str(), 1);
   // This name keeps the links through which the user has come, as other hosts may need.
   const std::unique_ptr<char, void (*)(void *)> directory(get_current_dir_name(), std::free);
   if (!directory) checked(-1, "find the current directory");
-  RankPlan plan{.rank_variable = rank_variable,
+  RankPlan plan{.engine = engine,
                 .job = job,
                 .grace_period = launch::grace_period(),
                 .directory = directory.get(),
@@ -126,10 +128,11 @@ void become_remote_rank(const Words &arguments) {
   if (arguments.size() < 2 || arguments[1] != PACKAGE_VERSION)
     throw Error(fmt::format("{} is for the use of mpiexec {}", become_rank_flag, PACKAGE_VERSION));
   const RankPlan plan = decode(join({arguments.begin() + 2, arguments.end()}, ""));
-  const int rank = pmi::parse_integer(environment_value(plan.rank_variable.c_str())).value_or(-1);
+  const int rank =
+      pmi::parse_integer(environment_value(plan.engine.rank_variable.c_str())).value_or(-1);
   if (rank < 0)
-    throw Error(
-        fmt::format("the engine has set no valid {} on {}", plan.rank_variable, this_hostname()));
+    throw Error(fmt::format("the engine has set no valid {} on {}", plan.engine.rank_variable,
+                            this_hostname()));
   try {
     start(plan, rank);
   } catch (const Error &error) {

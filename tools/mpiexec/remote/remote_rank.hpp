@@ -11,10 +11,16 @@ inline constexpr std::string_view become_rank_flag = "--become-rank";
 // Followed by the job's name and size, and a signal for its ranks on the host.
 inline constexpr std::string_view signal_ranks_flag = "--signal-ranks";
 
-// The command for the engine to start, which gives each process its rank in `rank_variable`. The
+// What a supervisor must know of the engine that starts it.
+struct EngineTraits {
+  std::string rank_variable;
+  bool loses_last_output;
+};
+
+// The command for the engine to start. The
 // ranks' hosts go into the environment, in a form that does not grow with a regular job.
 Words remote_rank_command(const Words &arguments, const Placement &placement,
-                          const std::string &rank_variable, const std::string &job);
+                          const EngineTraits &engine, const std::string &job);
 
 // Takes that command's arguments.
 [[noreturn]] void become_remote_rank(const Words &arguments);
