@@ -3,9 +3,12 @@
 //
 // Each report is one packet on a local socket, in the form of a PMI line:
 //
-//   cmd=joined rank=R size=N job=HEX    answered by any packet if the caller is that supervisor's
-//   rank cmd=met                             all ranks have joined cmd=spawns cmd=tell text=HEX a
-//   line to print once per job cmd=abort exitcode=N text=HEX cmd=left
+//   cmd=joined rank=R size=N job=HEX    answered if the caller is that supervisor's rank
+//   cmd=met                             all ranks have joined
+//   cmd=spawns
+//   cmd=tell text=HEX                   a line to print once per job
+//   cmd=abort exitcode=N text=HEX
+//   cmd=left
 #pragma once
 
 #include "launch/supervisor.hpp"

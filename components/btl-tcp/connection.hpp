@@ -32,7 +32,7 @@ public:
   bool resend();
 
   bool has_salvaged_bytes() const { return !salvaged_.empty(); }
-  // Counts the salvaged ones.
+  // Including those that were taken out of a broken socket, and have yet to be read.
   std::uint64_t bytes_received() const { return received_; }
 
   std::uint64_t bytes_to_acknowledge() const { return received_ - acknowledged_; }
@@ -49,8 +49,7 @@ private:
   Splicer &splicer_;
   Socket socket_;
   SentLog log_;
-  std::uint64_t written_ =
-      0; // The position in the log up to which the socket has been given bytes.
+  std::uint64_t written_ = 0; // The position in the log that the socket has got to.
   std::uint64_t received_ = 0, acknowledged_ = 0;
   std::vector<std::byte> salvaged_; // From closed sockets.
   std::size_t salvaged_and_read_ = 0;

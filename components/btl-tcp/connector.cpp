@@ -1,7 +1,5 @@
 #include "connector.hpp"
 
-#include <weft/report.h>
-
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
@@ -33,7 +31,6 @@ Connector::Connector(Client &client, weft_peer peer, std::span<const SocketAddre
                      Duration delay, Duration patience)
     : client_(client), peer_(peer), is_polled_(polled_count < most_polled) {
   if (is_polled_) ++polled_count;
-  weft_log("btl", 2, "tcp: dialling rank %d", weft_peer_rank(peer));
   for (const SocketAddress &address : candidates) attempts_.push_back({*this, address});
   deadline_.start(patience);
   delay == 0s ? begin_round() : next_round_.start(delay);
@@ -106,7 +103,9 @@ void Connector::fail(Attempt &attempt) {
   attempt.outcome = attempt.call->failure();
   const bool is_absent = attempt.call->has_found_peer_absent();
   attempt.hang_up();
-  if (is_absent && has_peer_ended()) return give_up(true);
+  if (!is_absent || attempt.absent_since_ns == 0)
+    attempt.absent_since_ns = is_absent ? weft_now() : 0;
+  if (is_absent && has_peer_ended(attempt)) return give_up(true);
   if (next_ != attempts_.end()) return call_next();
   if (std::ranges::none_of(attempts_, [](const Attempt &each) { return each.call.has_value(); }))
     end_round();
@@ -119,12 +118,17 @@ void Connector::end_round() {
   pause_ = std::min<Duration>(2 * pause_, longest_pause);
 }
 
-// A firewall can refuse a call too. That is waited out if the launcher would tell of a death.
-bool Connector::has_peer_ended() {
-  constexpr std::int64_t patience_ns = 1'000'000'000;
-  if (absent_since_ns_ == 0) absent_since_ns_ = weft_now();
-  return !weft_peer_is_presumed_alive(peer_) &&
-         (weft_peer_is_local(peer_) || weft_now() - absent_since_ns_ >= patience_ns);
+// A refusal may come from another host that has the same address, or from a firewall. That is
+// waited out if the launcher would tell of a death.
+bool Connector::has_peer_ended(const Attempt &refused) const {
+  const auto has_long_refused = [](const Attempt &attempt) {
+    constexpr std::int64_t patience_ns = 1'000'000'000;
+    return attempt.absent_since_ns != 0 && weft_now() - attempt.absent_since_ns >= patience_ns;
+  };
+  const bool is_sure = weft_peer_is_local(peer_) ||
+                       std::ranges::all_of(attempts_, has_long_refused) ||
+                       (client_.has_worked(refused.address) && has_long_refused(refused));
+  return is_sure && !weft_peer_is_presumed_alive(peer_);
 }
 
 void Connector::give_up(bool peer_has_ended) {

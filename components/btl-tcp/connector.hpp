@@ -20,6 +20,7 @@ public:
   class Client {
   public:
     virtual wire::Handshake next_hello() = 0;
+    virtual bool has_worked(const SocketAddress &address) const = 0;
     virtual void on_answer(Socket socket, const wire::Handshake &answer) = 0;
     // `tried` lists each address, and its outcome.
     virtual void on_no_answer(bool peer_has_ended, const std::string &tried) = 0;
@@ -48,6 +49,7 @@ private:
     Connector &connector;
     SocketAddress address;
     std::string outcome = "no answer";
+    std::int64_t absent_since_ns = 0; // When calls began to be refused, or zero.
     std::optional<Call> call;
     Watch watch;
   };
@@ -58,7 +60,7 @@ private:
   void advance(Attempt &attempt);
   void fail(Attempt &attempt);
   void end_round();
-  bool has_peer_ended();
+  bool has_peer_ended(const Attempt &refused) const;
   void time_out() { give_up(false); }
   void give_up(bool peer_has_ended);
 
@@ -69,7 +71,6 @@ private:
   bool is_polled_;
   // Both grow from round to round.
   Duration round_length_ = std::chrono::seconds(2), pause_ = std::chrono::milliseconds(10);
-  std::int64_t absent_since_ns_ = 0; // When calls began to be refused, or zero.
   bool has_waited_longer_ = false;
   Timer<Connector, &Connector::begin_round> next_round_{*this};
   Timer<Connector, &Connector::on_slow_answer> stagger_{*this};

@@ -64,6 +64,7 @@ bool Link::may_hold(unsigned flags) {
 void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
   writer_.commit({static_cast<std::uint32_t>(size), Kind::message, handler});
   fragment_follows_ = (flags & WEFT_SEND_FRAGMENTS_FOLLOW) != 0;
+  fragment_stays_ = (flags & WEFT_SEND_FRAGMENTS_STAY) != 0;
   if (fragment_follows_) return;
   if (may_hold(flags)) {
     table_.flush_soon();
@@ -81,7 +82,8 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   const bool is_fragment = std::exchange(fragment_follows_, false);
   if (connected_ && !copies && !is_fragment) writer_.flush();
   if (is_fragment || (!copies && writer_.empty() && accepts_messages())) {
-    writer_.send_through(handler, header, {payload, key_of_lead(payload)});
+    writer_.send_through(handler, header,
+                         {payload, is_fragment && fragment_stays_ ? key_of_lead(payload) : 0});
     schedule_unwritten();
     return true;
   }
@@ -92,7 +94,7 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   return true;
 }
 
-// A lead is sent right after its message's buffer has been exposed. Zero for any other bytes.
+// A lead is sent right after its message's buffer has been exposed. Zero if that had no key.
 weft_key Link::key_of_lead(std::span<const std::byte> bytes) const {
   const auto latest = exposed_.find(last_key_);
   return latest != exposed_.end() && bytes.data() == latest->second.data() &&
@@ -217,11 +219,10 @@ bool Link::take_turn() try {
 }
 
 // Every frame carries an acknowledgement, so one of its own is needed only for traffic that goes
-// one way. A body costs its sender no memory, and so can wait for the frame that follows its read.
+// one way. A body costs its sender memory only for the headers of its frames, and so needs few.
 void Link::acknowledge() {
-  if (connection_.bytes_to_acknowledge() < most_unacknowledged || reader_.awaits_body() ||
-      writer_.reserve(0) == nullptr)
-    return;
+  const std::size_t due_at = reader_.awaits_body() ? 32 * most_unacknowledged : most_unacknowledged;
+  if (connection_.bytes_to_acknowledge() < due_at || writer_.reserve(0) == nullptr) return;
   writer_.commit({0, Kind::filler});
   flush();
 }

@@ -58,7 +58,7 @@ public:
   // still unacknowledged; without any, the kernel's keep-alive watches the link.
   bool check_health();
   // Whether another address is worth trying as soon as `failover_delay` after the last answer.
-  bool has_other_ways() const { return candidates_.size() > 1 && !weft_peer_is_local(peer_); }
+  bool has_other_addresses() const { return candidates_.size() > 1 && !weft_peer_is_local(peer_); }
   static constexpr std::chrono::seconds failover_delay{3};
 
   // Call this before closing the socket, so that the kernel goes on delivering what was sent.
@@ -93,6 +93,9 @@ private:
   // In link_healing.cpp.
   void dial(Duration delay, Duration patience);
   wire::Handshake next_hello() override;
+  bool has_worked(const SocketAddress &address) const override {
+    return address.host() == working_host_;
+  }
   void on_answer(Socket socket, const wire::Handshake &answer) override;
   void on_no_answer(bool peer_has_ended, const std::string &tried) override;
   void establish(Socket made, std::uint64_t peer_has_received);
@@ -109,8 +112,9 @@ private:
   std::optional<Interrupt> interrupt_;
   Connection connection_;
   Watch watch_;
-  std::string
-      ends_; // Both addresses, which a broken socket no longer tells. Empty until connected.
+  // Both addresses, which a broken socket no longer tells. Empty until connected.
+  std::string ends_;
+  std::string working_host_; // The peer's address in the last connection.
   std::string cause_of_break_;
   std::uint64_t serial_ = 0; // The highest of any hello between the two.
   FrameReader reader_;
@@ -122,7 +126,7 @@ private:
   bool connected_ = false, lost_ = false;
   bool refused_ = false;     // The link owes a weft_btl_ready().
   bool has_written_ = false; // Since its health was last found good.
-  bool fragment_follows_ = false;
+  bool fragment_follows_ = false, fragment_stays_ = false;
   bool with_service_ = false; // The watch includes EPOLLOUT.
 };
 

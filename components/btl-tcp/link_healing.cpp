@@ -33,6 +33,7 @@ double in_seconds(Duration time) { return std::chrono::duration<double>(time).co
 // ---- Connecting ----
 
 void Link::dial(Duration delay, Duration patience) {
+  if (ends_.empty()) weft_log("btl", 2, "tcp: dialling rank %d", weft_peer_rank(peer_));
   connector_ = std::make_unique<Connector>(static_cast<Client &>(*this), peer_, candidates_, delay,
                                            patience);
 }
@@ -65,6 +66,7 @@ void Link::on_answer(Socket socket, const wire::Handshake &answer) {
 void Link::establish(Socket made, std::uint64_t peer_has_received) try {
   const bool is_first = ends_.empty();
   ends_ = made.in_words();
+  working_host_ = made.peer_address().host();
   connection_.attach(std::move(made), peer_has_received);
   connector_.reset();
   // Half of the time is left for trying the other addresses.
@@ -87,9 +89,8 @@ void Link::establish(Socket made, std::uint64_t peer_has_received) try {
 // Calls the host's address that the connection uses, since that one is known to work.
 void Link::interrupt() {
   if (!connected_ || (interrupt_ && interrupt_->is_connecting())) return;
-  const std::string host = socket().peer_address().host();
   const auto in_use = std::ranges::find_if(
-      candidates_, [&host](const SocketAddress &candidate) { return candidate.host() == host; });
+      candidates_, [this](const SocketAddress &each) { return has_worked(each); });
   interrupt_.emplace(peer_, in_use != candidates_.end() ? *in_use : candidates_.front());
 }
 
@@ -102,8 +103,9 @@ void Link::on_event(std::uint32_t events) {
 
 bool Link::check_health() {
   if (!connected_ || !has_written_) return false;
-  const Duration patience =
-      has_other_ways() ? std::min<Duration>(failover_delay, *link_timeout / 2) : *link_timeout / 2;
+  const Duration patience = has_other_addresses()
+                                ? std::min<Duration>(failover_delay, *link_timeout / 2)
+                                : *link_timeout / 2;
   if (socket().is_unanswered_for(patience)) break_off(patience);
   return has_written_ = connected_ && socket().unacknowledged_bytes() != 0;
 }

@@ -110,7 +110,7 @@ void LinkTable::add_to_epoll(Link &link) const {
 }
 
 void LinkTable::add_connection(Link &link) {
-  if (link.has_other_ways())
+  if (link.has_other_addresses())
     health_interval_ = std::min<Duration>(health_interval_, Link::failover_delay / 3);
   direct_.push_back(&link);
   many_ |= direct_.size() > most_read_directly;

@@ -37,7 +37,7 @@ public:
   std::uint64_t begin() const { return begin_; }
   std::uint64_t end() const { return end_; }
   // The memory that the copies take.
-  std::size_t bytes_held() const { return chunks_ * sizeof(Chunk); }
+  std::size_t bytes_held() const { return chunks_.size() * sizeof(Chunk); }
 
   void append(Payload payload);
   void drop_first(std::uint64_t size);
@@ -48,16 +48,18 @@ public:
   std::span<iovec> bytes_from(std::uint64_t position, std::span<iovec> parts) const;
 
 private:
-  struct Piece {
-    Payload payload;
-    std::unique_ptr<Chunk> chunk; // Holds the bytes, unless they have a key.
+  struct UsedChunk {
+    std::unique_ptr<Chunk> bytes;
+    std::uint64_t needed_until; // It holds nothing from this position on.
   };
 
   void append_copy(std::span<const std::byte> bytes);
 
   SpareChunks &spares_;
-  std::deque<Piece> pieces_;
-  std::size_t chunks_ = 0;
+  std::deque<Payload> pieces_; // Those without a key lie in the chunks.
+  std::deque<UsedChunk> chunks_;
+  std::span<std::byte> room_; // The rest of the last chunk.
+  std::size_t exposed_pieces_ = 0;
   std::uint64_t begin_ = 0, end_ = 0;
 };
 

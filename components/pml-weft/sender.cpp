@@ -164,7 +164,7 @@ Sender::Outcome Sender::request_to_send(TransferState &send, bool deferred, unsi
                                    .deferred = deferred,
                                    .leads_all = leads_all,
                                    .region = expose(send, lead_size != 0)};
-  if (lead_size != 0) flags |= WEFT_SEND_FRAGMENTS_FOLLOW;
+  if (lead_size != 0) flags |= WEFT_SEND_FRAGMENTS_FOLLOW | WEFT_SEND_FRAGMENTS_STAY;
   if (!peer.write(record, &lead_size, lead_size != 0 && !leads_all ? sizeof lead_size : 0, flags)) {
     weft_conceal(&peer.endpoint(), record.region.id);
     return Outcome::no_room;

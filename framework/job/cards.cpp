@@ -72,7 +72,7 @@ void open() {
 }
 
 void submit() {
-  if (weft_peer_count() > 1) exchange::put("card", own());
+  if (weft_peer_count() > 1) exchange::put("card", pack_map(card_of(weft_self())));
 }
 
 bool is_available(weft_peer rank) try {
@@ -87,7 +87,11 @@ void close() {
   known = nullptr;
 }
 
-std::string own() { return pack_map(card_of(weft_self())); }
+std::string own() {
+  Card card = card_of(weft_self());
+  card.erase("job");
+  return pack_map(card);
+}
 
 void adopt(weft_peer guest, std::string_view card) { (*known)[guest] = parse(card); }
 

@@ -21,8 +21,8 @@ bool is_available(weft_peer rank);
 
 void close();
 
-// own() serialises this process's card as it is now. adopt() stores a card that a guest has
-// serialised.
+// own() serialises this process's card as it is now, without the job's secret. adopt() stores a
+// card that a guest has serialised.
 std::string own();
 void adopt(weft_peer guest, std::string_view card);
 void forget(weft_peer guest);

@@ -122,6 +122,7 @@ public:
   }
 
   Timers timers;
+  int eventful_calls = 0; // Of watches and timers, in this round.
 
 private:
   static constexpr std::uint64_t timer_id = 0, async_timer_id = 1;
@@ -156,10 +157,11 @@ private:
       if (!async_timer_is_due && others.empty()) continue;
       const NonOwnerLocked locked;
       if (stopping_) return;
+      eventful_calls = 0;
       for (const epoll_event &event : others) dispatch(event);
-      if (!others.empty()) async::on_events();
+      if (eventful_calls > 0) async::on_events();
       if (async_timer_is_due) async::on_timer();
-      Wait::wake_leader();
+      if (eventful_calls > 0 || async_timer_is_due) Wait::wake_leader();
     }
   } catch (const std::bad_alloc &) {
     weft_fatal("rank %d is out of memory", weft_peer_rank(weft_self()));
@@ -171,9 +173,11 @@ private:
       const std::int64_t now_ns = weft_now();
       while (weft_task *task = timers.due(now_ns)) {
         timers.cancel(task);
+        ++eventful_calls;
         task->run(task);
       }
     } else if (const auto found = watches_.find(id); found != watches_.end()) {
+      ++eventful_calls;
       found->second.ready(found->second.context, event.events);
     }
   }
@@ -215,5 +219,7 @@ void weft_watch_change(weft_watch *watch, uint32_t events) { service->change(*wa
 void weft_watch_remove(weft_watch *watch) { service->remove(*watch); }
 
 void weft_timer_start(weft_task *task, int64_t delay_ns) { service->timers.start(task, delay_ns); }
+
+void weft_found_nothing() { --service->eventful_calls; }
 
 void weft_timer_cancel(weft_task *task) { service->timers.cancel(task); }

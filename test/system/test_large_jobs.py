@@ -3,15 +3,18 @@
 import collections
 import contextlib
 import json
+import mmap
+import re
 import socket
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from runner.jobs import DEFAULT_TIMEOUT_S
+from runner.jobs import DEFAULT_TIMEOUT_S, without_sanitizers
 
 RANKS_PER_HOST = 100
 
@@ -111,6 +114,41 @@ def test_ranks_find_their_hosts_under_a_server_that_has_no_map(sandbox, program)
         sandbox, [program("mishap.c"), "finalize-and-fail"], 6, store)
     assert statuses == [0, 5, 0, 0, 0, 0]
     assert any(key.endswith("card-1") for key in store), "no value was sent in pieces"
+
+
+class Lookalikes(dict):
+    """A store in which all other ranks have put what rank 0 has."""
+
+    def get(self, key):
+        return super().get(key and re.sub(r"-\d+-", "-0-", key, count=1))
+
+
+def cost_of_joining(sandbox, program, size):
+    """Rank 0's requests and resident memory, by the time that it calls its neighbour."""
+    store = Lookalikes(PMI_process_mapping=f"(vector,(0,{size},1))")
+    ours, theirs = socket.socketpair()
+    place = {"PMI_FD": f"{theirs.fileno()}", "PMI_RANK": "0", "PMI_SIZE": f"{size}",
+             "WEFT_MCA_btl_base_verbose": "2", "WEFT_MCA_btl_tcp_if_include": "127.0.0.1"}
+    with ThreadPoolExecutor(1) as pool:
+        with theirs:
+            rank = subprocess.Popen([program("whereabouts.c")], env=sandbox.environment | place,
+                                    pass_fds=[theirs.fileno()], stderr=subprocess.PIPE, text=True)
+        server = pool.submit(serve_in_order, ours, store, threading.Barrier(1))
+        with rank:
+            try:
+                assert any("dialling rank 1" in line for line in rank.stderr)
+                pages = int(Path(f"/proc/{rank.pid}/statm").read_text().split()[1])
+            finally:
+                rank.kill()
+    return server.result(), pages * mmap.PAGESIZE
+
+
+@without_sanitizers
+def test_joining_costs_a_rank_no_more_requests_and_a_few_bytes_for_each_peer(sandbox, program):
+    few_requests, little_memory = cost_of_joining(sandbox, program, 1000)
+    requests, memory = cost_of_joining(sandbox, program, 100_000)
+    assert requests == few_requests
+    assert memory - little_memory < 100 * 100_000
 
 
 def test_a_rank_fetches_the_addresses_of_few_others(sandbox, program):

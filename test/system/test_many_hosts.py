@@ -4,6 +4,7 @@ import contextlib
 import json
 import random
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,13 @@ def mounted_on_h2(hosts, *words):
         yield
     finally:
         hosts.run(["ssh", "h2", "umount", "--lazy", words[-1]], check=True)
+
+
+@engines_over_ssh
+def test_the_host_of_mpiexec_may_be_one_of_the_jobs(slurm, program, mpiexec):
+    result = slurm.run([*mpiexec, "-H", "localhost,h1", program("whereabouts.c")], timeout_s=20,
+                       check=True)
+    assert sorted(result.stdout.splitlines()) == ["0/2 head 1 0", "1/2 h1 1 0"]
 
 
 # ---- Ranks that fail ----
@@ -175,6 +183,15 @@ def test_a_host_that_vanishes_ends_the_job(sandbox, program):
         eventually(lambda: not re.search("mishap|weft-rank", left_on_the_others()))
 
 
+def test_a_job_that_slurm_suspends_has_not_vanished(slurm, program):
+    job = slurm.start([*ENGINES["slurm"], "--mca", "mpi_host_timeout", "5s", "-H", "h1,h2",
+                       program("waits.c"), "slow"])
+    await_ready(slurm, 2)
+    slurm.run(["sh", "-ec", "job=$(squeue -ho %i); scontrol suspend $job; sleep 9; "
+               "scontrol resume $job; touch go"], check=True)
+    assert "weft" not in job.wait(check=True).stderr
+
+
 # ---- Hangs ----
 
 def test_a_deadlock_reads_as_on_one_host_and_a_slow_job_is_left_alone(slurm, sandbox, program):
@@ -210,7 +227,39 @@ def test_the_status_tool_sees_all_hosts(slurm, program, mpiexec):
     assert job.wait(check=True).stderr == ""
 
 
-# ---- Output ----
+# ---- Input and output ----
+
+@engines
+def test_a_long_input_arrives_whole_though_the_rank_is_slow_to_read(slurm, mpiexec):
+    data = random.Random(2).randbytes(1 << 20)
+    (slurm.sandbox.directory / "in").write_bytes(data)
+    slurm.run(["sh", "-c", '"$@" -H h1,h2 sh -c "sleep 0.3; cat >out-\\$PMI_RANK" <in', "sh",
+               *mpiexec], check=True)
+    assert [(slurm.sandbox.directory / f"out-{rank}").read_bytes() for rank in (0, 1)] == [data, b""]
+
+
+# Starts a command in the background of a terminal, brings it forward, and types a line and Ctrl-C.
+AT_A_TERMINAL = """
+import os, pty, sys, time
+child, terminal = pty.fork()
+if child == 0:
+    os.execvp("bash", ["bash", "-mc", '"$@" & until [ -e ready ]; do sleep .01; done; fg', "-",
+                       *sys.argv[1:]])
+os.write(terminal, b"typed\\n")
+while not os.path.exists("typed"):
+    time.sleep(0.01)
+os.write(terminal, b"\\x03")
+os.wait()
+"""
+
+
+@engines_over_ssh
+def test_a_terminals_input_and_interrupt_reach_the_rank(slurm, mpiexec):
+    script = "trap 'touch saved; exit' INT; touch ready; read name; touch $name; sleep 600"
+    slurm.run([sys.executable, "-c", AT_A_TERMINAL, *mpiexec, "-H", "h1", "sh", "-c", script],
+              timeout_s=20)
+    eventually((slurm.sandbox.directory / "saved").exists)
+
 
 @engines
 def test_any_bytes_arrive_unchanged(slurm, mpiexec):

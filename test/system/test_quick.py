@@ -7,7 +7,7 @@ import sys
 from runner.quick import SLOW_FILES
 
 # Every test of these starts hosts in namespaces.
-ONLY_ON_CLUSTERS = {"test_fairness.py"}
+ONLY_ON_CLUSTERS = {"test_fairness.py", "test_launchers.py"}
 
 
 def test_the_quick_tests_come_from_every_file_and_use_both_transports(build, source):

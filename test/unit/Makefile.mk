@@ -23,11 +23,13 @@ check_PROGRAMS += %D%/layout_test
 %C%_layout_test_LDADD = framework/memory/libmemory.la libweft.la $(GTEST_LIBS)
 check_PROGRAMS += %D%/pml_test
 %C%_pml_test_SOURCES = %D%/endpoint_test.cpp %D%/pml/network.hpp %D%/pml/reference_matcher.hpp \
-  %D%/pml/simulation_test.cpp %D%/pml/structures_test.cpp %D%/pml/world.cpp %D%/pml/world.hpp
+  %D%/pml/simulation_test.cpp %D%/pml/structures_test.cpp %D%/pml/world.cpp %D%/pml/world.hpp \
+  %D%/tcp_test.cpp
 # Otherwise it would be a script of Libtool's, which an emulator cannot run.
 %C%_pml_test_LDFLAGS = -no-install
 %C%_pml_test_LDADD = components/pml-weft/libpml.la framework/endpoint/libendpoint.la \
-  framework/memory/libmemory.la libweft.la $(GTEST_LIBS)
+  components/btl-tcp/addresses.lo components/btl-tcp/sent_log.lo \
+  framework/memory/libmemory.la libweft.la $(FMT_LIBS) $(GTEST_LIBS)
 if HAVE_VERBS
 %C%_pml_test_SOURCES += %D%/openib_test.cpp
 %C%_pml_test_LDADD += components/btl-openib/weft_btl_openib_la-address.lo

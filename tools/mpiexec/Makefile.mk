@@ -41,6 +41,7 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/rank_services.hpp \
   %D%/remote/children.cpp \
   %D%/remote/children.hpp \
+  %D%/remote/deadlock_watch.hpp \
   %D%/remote/engine_output.cpp \
   %D%/remote/engine_output.hpp \
   %D%/remote/engine_process.cpp \
@@ -49,8 +50,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/remote/engines.hpp \
   %D%/remote/frames.cpp \
   %D%/remote/frames.hpp \
-  %D%/remote/host_beat.cpp \
-  %D%/remote/host_beat.hpp \
+  %D%/remote/heartbeat.cpp \
+  %D%/remote/heartbeat.hpp \
   %D%/remote/host_probe.cpp \
   %D%/remote/host_probe.hpp \
   %D%/remote/notes.hpp \
@@ -64,6 +65,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/remote/report_server.hpp \
   %D%/remote/roster.cpp \
   %D%/remote/roster.hpp \
+  %D%/remote/standard_input.cpp \
+  %D%/remote/standard_input.hpp \
   %D%/remote/survey.cpp \
   %D%/remote/survey.hpp \
   %D%/remote/uplink.cpp \

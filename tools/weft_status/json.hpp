@@ -9,6 +9,7 @@ struct Job {
   std::string id;
   std::vector<Reply> ranks; // Those on this host, or all if its mpiexec runs here.
   std::size_t ranks_here;
+  bool has_launcher_here;
 
   // Null if no rank has answered.
   const Snapshot *any_snapshot() const {

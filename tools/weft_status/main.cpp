@@ -42,7 +42,11 @@ std::vector<Job> ask_jobs(const std::string &name) {
     std::vector<Reply> replies =
         found.launcher ? ask_launcher(*found.launcher) : std::vector<Reply>();
     if (replies.size() < found.ranks.size()) replies = ask(found.ranks, std::chrono::seconds(1));
-    if (!replies.empty()) jobs.push_back({id, std::move(replies), found.ranks.size()});
+    if (!replies.empty())
+      jobs.push_back({id, std::move(replies), found.ranks.size(), found.launcher.has_value()});
+    else if (found.launcher)
+      fmt::print(stderr, "weft_status: no rank of the job {} answers; its mpiexec has pid {}\n", id,
+                 found.launcher->pid);
   }
   if (jobs.empty() && !name.empty())
     throw std::runtime_error("you have no job " + name + " on this host; weft_status lists them");
@@ -66,11 +70,11 @@ void print_list(const std::vector<Job> &jobs) {
 std::string ranks_in_words(const Job &job) {
   const Snapshot *any = job.any_snapshot();
   const std::int64_t unseen = any != nullptr ? any->size - std::ssize(job.ranks) : 0;
-  return in_words(job.ranks) +
-         (unseen <= 0 ? ""
-                      : fmt::format("{} not shown: outside MPI, or on a host that was not asked. "
-                                    "Where mpiexec runs, weft_status asks all hosts.\n",
-                                    counted(unseen, "rank")));
+  if (unseen <= 0) return in_words(job.ranks);
+  return fmt::format(
+      "{}{} not shown: outside MPI, or on {}.\n", in_words(job.ranks), counted(unseen, "rank"),
+      job.has_launcher_here ? "a host that does not answer"
+                            : "another host. Where mpiexec runs, weft_status asks all hosts");
 }
 
 void show(const Options &options) {

@@ -242,3 +242,10 @@ std::vector<const Component *> survey() {
 }
 
 } // namespace weft::loader
+
+bool weft_component_is_named(const char *kind, const char *name) {
+  using namespace weft::loader;
+  return std::ranges::any_of(candidates(kind), [=](const Candidate *candidate) {
+    return candidate->name == name && Selection(kind).asks_for(*candidate);
+  });
+}

@@ -24,6 +24,8 @@ typedef uint8_t weft_handler_id;
 #define WEFT_SEND_MAY_HOLD 1u
 /* This is the header of a planned pipeline, whose fragments follow at once. */
 #define WEFT_SEND_FRAGMENTS_FOLLOW 2u
+/* With that: the fragments' bytes do not change until the peer has received them. */
+#define WEFT_SEND_FRAGMENTS_STAY 4u
 
 /* Lets one peer reach one region of memory. */
 typedef uint64_t weft_key;

@@ -28,6 +28,10 @@ typedef struct weft_component {
 /* The number is the interface's major version. */
 WEFT_API const weft_component *weft_component_v1(void);
 
+/* Whether the user's selection of that kind lists the component. For a `query` that would decline
+ * to be a default. */
+WEFT_API bool weft_component_is_named(const char *kind, const char *name);
+
 /* Optional marks, at most one of each, at file scope. Weft reads them from the file, before dlopen.
  * Lists are comma-separated. */
 

@@ -67,6 +67,10 @@ WEFT_API void weft_watch_remove(weft_watch *watch);
 WEFT_API void weft_timer_start(weft_task *task, int64_t delay_ns);
 WEFT_API void weft_timer_cancel(weft_task *task);
 
+/* Every watch and timer wakes a thread that sleeps in Weft, since it may have ended the wait. One
+ * that has only looked for work, and found none, calls this once to let the thread sleep on. */
+WEFT_API void weft_found_nothing(void);
+
 /* Makes a forked child drop its copy of `fd`, which would keep a dead rank looking alive.
  * Close such a descriptor with weft_close(). Any thread may call these two. */
 WEFT_API void weft_close_on_fork(int fd);

@@ -5,6 +5,7 @@
 #include <mpi.h>
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MESSAGES = 12, LONGEST = 1 << 19, WINDOW = 1 << 16 };
 static unsigned out[MESSAGES][LONGEST], in[MESSAGES][LONGEST], window[WINDOW + 1];
@@ -57,6 +58,19 @@ static void access_window(MPI_Win win, int round) {
   for (int index = 0; index < WINDOW; ++index) assert(in[0][index] == out[0][index]);
 }
 
+// A short message may be overwritten as soon as it is sent, also if it lies where a window begins.
+static void pass_from_window(int round) {
+  enum { LENGTH = 10000 };
+  MPI_Request request;
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Irecv(in[0], LENGTH, MPI_UNSIGNED, (rank + 1) % size, 1, MPI_COMM_WORLD, &request);
+  for (int index = 0; index < LENGTH; ++index) window[index] = word(0, round, index);
+  MPI_Send(window, LENGTH, MPI_UNSIGNED, (rank + size - 1) % size, 1, MPI_COMM_WORLD);
+  memset(window, 0, LENGTH * sizeof window[0]);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  for (int index = 0; index < LENGTH; ++index) assert(in[0][index] == word(0, round, index));
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -67,6 +81,7 @@ int main(int argc, char **argv) {
   for (int round = 0, done = 0; !done; ++round) {
     pass_messages(round);
     access_window(win, round);
+    pass_from_window(round);
     if (rounds == 0) say_ready(rank);
     done = rounds == 0 ? access("go", F_OK) == 0 : round + 1 == rounds;
     MPI_Allreduce(MPI_IN_PLACE, &done, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);

@@ -25,9 +25,7 @@ pid_t Children::start(Words command, const StandardStreams &streams,
     return child;
   }
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(copies.at(stream), stream);
-  // A signal to mpiexec's process group would make some engines kill the ranks at once. But only a
-  // member of that group may read the terminal.
-  if (isatty(STDIN_FILENO) == 0) setsid();
+  setsid(); // A signal to mpiexec's process group would make some engines kill the ranks at once.
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -9,7 +9,7 @@
 namespace weft::mpiexec {
 
 // The processes that mpiexec runs for a job on other hosts: the engine, and short runs beside it.
-// Each gets `kill_signal` if this process dies.
+// They have no terminal, and each gets `kill_signal` if this process dies.
 class Children {
 public:
   // A process inherits those that are empty.
@@ -23,7 +23,7 @@ public:
   explicit Children(int kill_signal) : kill_signal_(kill_signal) {}
 
   pid_t start(Words command, const StandardStreams &streams, std::function<void(int)> on_exit);
-  // Gives the command no input and no terminal, and collects what it writes.
+  // Gives the command no input, and collects what it writes.
   pid_t run_aside(Words command, std::function<void(const Result &)> on_exit);
 
   // Call this after SIGCHLD.

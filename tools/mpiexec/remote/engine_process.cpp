@@ -24,17 +24,14 @@ bool EngineProcess::has_lost_a_shell() {
   return std::ranges::any_of(children, [](pid_t child) { return exit_under_way(child) != 0; });
 }
 
-// The terminal may have stopped the engine.
 void EngineProcess::send(int signal) {
   if (!is_running()) return;
   for (const pid_t child : children_of(pid_)) helpers_.insert(child);
-  ::kill(pid_, SIGCONT);
   ::kill(pid_, signal);
 }
 
 void EngineProcess::signal_ranks(int signal) {
   if (std::ranges::count(plan_.forwarded_signals, signal) != 0) return send(signal);
-  if (signal != SIGTSTP) send(0);
   signal_own_ranks(signal);
 }
 

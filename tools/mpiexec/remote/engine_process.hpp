@@ -21,8 +21,6 @@ public:
   void start(const Children::StandardStreams &streams,
              std::function<void(int wait_status)> on_exit);
   bool is_running() const { return pid_ != 0; }
-  // Whether it gets the terminal's signals by itself.
-  bool is_in_own_group() const { return getpgid(pid_) == getpgrp(); }
 
   // Whether one of its remote shells has failed, which Hydra does not notice.
   bool has_lost_a_shell();

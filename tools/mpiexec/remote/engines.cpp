@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <numeric>
 
 namespace weft::mpiexec {
 namespace {
@@ -19,9 +20,12 @@ namespace {
 // The path of a file with this text, which lasts as long as this process. One argument holds only a
 // few thousand names of hosts.
 std::string file_with(const std::string &text) {
+  static std::map<std::string, std::string> paths; // By text, so that surveys do not pile up files.
+  std::string &path = paths[text];
+  if (!path.empty()) return path;
   const Descriptor &file = *new Descriptor(file_in_memory());
   append_to(file, text);
-  return fmt::format("/proc/{}/fd/{}", getpid(), file.get());
+  return path = fmt::format("/proc/{}/fd/{}", getpid(), file.get());
 }
 
 std::string host_of_each_rank(const Placement &placement, bool with_users) {
@@ -115,8 +119,13 @@ Words prrte_flags(const Options &options, const Placement &placement) {
 
 Words hydra_flags(const Options &options, const Placement &placement) {
   std::string hosts;
-  for (const Placement::Run &run : placement.shortest_cycle())
-    hosts += fmt::format("{}:{}\n", placement.hosts()[run.host].name, run.ranks);
+  for (const Placement::Run &run : placement.shortest_cycle()) {
+    // Hydra would tell the other hosts to call back to "localhost".
+    const std::string &name = placement.hosts()[run.host].name;
+    const bool needs_real_name =
+        (name == "localhost" || name.starts_with("127.")) && !placement.is_local();
+    hosts += fmt::format("{}:{}\n", needs_real_name ? this_hostname() : name, run.ranks);
+  }
   Words flags{"-f", file_with(hosts), "-wdir", "/"};
   if (!options.remote_shell.empty())
     append(flags, {"-launcher", "ssh", "-launcher-exec", options.remote_shell});
@@ -131,6 +140,7 @@ struct Engine {
   EngineTraits traits;
   bool (*suitable)();
   Words (*flags)(const Options &, const Placement &);
+  std::size_t input_window;
   int kill_signal;
   std::vector<int> forwarded_signals;
 };
@@ -143,6 +153,7 @@ const std::array engines{
            {.rank_variable = "SLURM_PROCID", .loses_last_output = true},
            in_slurm_allocation,
            slurm_flags,
+           32768,
            SIGTERM,
            {SIGINT, SIGUSR1, SIGUSR2}},
     Engine{"prrte",
@@ -151,6 +162,7 @@ const std::array engines{
            {.rank_variable = "PMIX_RANK", .loses_last_output = true},
            [] { return WEFT_HAS_PMIX; },
            prrte_flags,
+           4000,
            SIGTERM,
            {SIGUSR1, SIGUSR2}},
     Engine{"hydra",
@@ -159,6 +171,7 @@ const std::array engines{
            {.rank_variable = "PMI_RANK", .loses_last_output = false},
            [] { return true; },
            hydra_flags,
+           32768,
            SIGKILL,
            {SIGINT, SIGTERM, SIGQUIT, SIGUSR1}},
 };
@@ -239,19 +252,22 @@ EnginePlan plan_engine(const Options &options, const Placement &placement, const
                   .forwarded_signals = engine.forwarded_signals,
                   .may_queue = is_slurm,
                   .can_spawn = !is_slurm,
-                  .needs_release = engine.traits.loses_last_output};
+                  .needs_release = engine.traits.loses_last_output,
+                  .input_window = engine.input_window};
   append(plan.command, rank_command);
 
-  Placement one_on_each_host;
-  for (const Placement::UsedHost &host : placement.hosts()) one_on_each_host.add(0, host.name);
-  plan.on_each_host = [start = run_of(engine, options, one_on_each_host)](const Words &command) {
-    Words words = start;
+  plan.on_hosts = [&engine, &options, &placement](const std::vector<int> &hosts,
+                                                  const Words &command) {
+    Placement one_on_each;
+    for (const int host : hosts) one_on_each.add(0, placement.hosts()[host].name);
+    Words words = run_of(engine, options, one_on_each);
     append(words, command);
     return words;
   };
-  plan.signal_command = [on_each_host = plan.on_each_host, job,
-                         size = placement.size()](int signal) {
-    return on_each_host(signal_ranks_command(job, size, signal));
+  plan.signal_command = [on_hosts = plan.on_hosts, job, &placement](int signal) {
+    std::vector<int> all(placement.hosts().size());
+    std::iota(all.begin(), all.end(), 0);
+    return on_hosts(all, signal_ranks_command(job, placement.size(), signal));
   };
   (is_slurm ? plan_probes_by_slurm : plan_probes_by_shell)(plan, engine, options);
   return plan;

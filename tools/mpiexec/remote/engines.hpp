@@ -17,14 +17,15 @@ struct EnginePlan {
   int kill_signal; // Makes the engine end the ranks at once.
   // The signals that the engine passes on to the ranks. Others would end it, or have no effect.
   std::vector<int> forwarded_signals;
-  bool may_queue;     // It may wait for long before it starts any rank.
-  bool can_spawn;     // It starts the jobs that ranks spawn.
-  bool needs_release; // As notes.hpp describes.
-  std::string daemon; // The path of a program that it needs on each host, or empty.
+  bool may_queue;           // It may wait for long before it starts any rank.
+  bool can_spawn;           // It starts the jobs that ranks spawn.
+  bool needs_release;       // As notes.hpp describes.
+  std::size_t input_window; // How much of the standard input it can be given at a time.
+  std::string daemon;       // The path of a program that it needs on each host, or empty.
 
-  // A second run of the engine, which starts that command once on each host.
-  std::function<Words(const Words &command)> on_each_host;
-  // Such a run that delivers any signal to the ranks.
+  // A second run of the engine, which starts that command once on each of these hosts.
+  std::function<Words(const std::vector<int> &hosts, const Words &command)> on_hosts;
+  // Such a run, on all hosts, that delivers any signal to the ranks.
   std::function<Words(int signal)> signal_command;
   // Runs a shell script on one host, which it reaches as the engine would.
   std::function<Words(const std::string &host, const std::string &script)> script_on_host;

@@ -21,7 +21,7 @@ constexpr std::size_t most_zeros = 0x7f;
 
 bool needs_escape(char byte) { return static_cast<unsigned char>(byte) < ' '; }
 
-// Moves bytes into the frame until it has this size or one less.
+// Moves bytes to the end of `frames`, for as long as that stays within `full_size`.
 void fill(std::string &frames, std::size_t full_size, std::string_view &bytes) {
   while (!bytes.empty() && frames.size() + 2 <= full_size) {
     const std::string_view fitting = bytes.substr(0, full_size - frames.size());
@@ -51,7 +51,7 @@ void encode(std::string &frames, int rank, Stream stream, std::string_view bytes
   } while (!bytes.empty());
 }
 
-void open_carrier(int flags) {
+void prepare_stream(int flags) {
   fcntl(STDERR_FILENO, F_SETFL, flags | (std::getenv(packets_variable) != nullptr ? O_DIRECT : 0));
 }
 

@@ -7,7 +7,8 @@
 //   MARK RANK STREAM BYTES "\n"
 //
 // In BYTES, control characters are escaped. A frame with none says that the rank has paused in the
-// middle of a line, which may be a prompt. A delay on the way would look the same without it.
+// middle of a line, which may be a prompt. Otherwise mpiexec could not tell that from a line whose
+// end is still on its way.
 #pragma once
 
 #include <string>
@@ -34,7 +35,7 @@ void encode(std::string &frames, int rank, Stream stream, std::string_view bytes
 inline constexpr const char *packets_variable = "WEFT_FRAMES_IN_PACKETS";
 
 // Prepares standard error for frames. `flags` are those of fcntl(2).
-void open_carrier(int flags);
+void prepare_stream(int flags);
 // Writes as many of the frames as it takes, and returns the rest. errno then tells why.
 std::string_view write_out(std::string_view frames);
 

@@ -3,10 +3,11 @@
 //
 //   cmd=started pid=P host=HEX
 //   cmd=failed status=N ends_job=0|1 interrupted=0|1 text=HEX
+//   cmd=input bytes=N                  rank 0 has taken so much more of its standard input
 //   cmd=ended                          after the rank's last output
 //   cmd=orphaned                       its guard has been killed, so it kills the rank
-//   cmd=beat [stall=HEX]               from one supervisor on each host, at each look for a
-//   deadlock cmd=suspended                      no beat may come until the job is resumed
+//   cmd=heartbeat [stall=HEX]          from one supervisor on each host, every few seconds
+//   cmd=suspended                      in place of that, while the host may be stopped
 #pragma once
 
 #include "launch/pmi_wire.hpp"
@@ -37,9 +38,10 @@ inline Failure failure_in(const pmi::WireMessage &note) {
   return {note.number("status", 1), text_in(note), note.number("ends_job", 1) != 0};
 }
 
-inline std::string beat(const std::optional<status::Stall> &stall) {
-  if (!stall) return "cmd=beat";
-  return "cmd=beat stall=" + pmi::to_hex({reinterpret_cast<const char *>(&*stall), sizeof *stall});
+inline std::string heartbeat(const std::optional<status::Stall> &stall) {
+  if (!stall) return "cmd=heartbeat";
+  return "cmd=heartbeat stall=" +
+         pmi::to_hex({reinterpret_cast<const char *>(&*stall), sizeof *stall});
 }
 
 inline std::optional<status::Stall> stall_in(const pmi::WireMessage &note) {

@@ -7,9 +7,10 @@
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/rank_services.hpp"
-#include "tools/mpiexec/remote/host_beat.hpp"
+#include "tools/mpiexec/remote/heartbeat.hpp"
 #include "tools/mpiexec/remote/notes.hpp"
 #include "tools/mpiexec/remote/report_server.hpp"
+#include "tools/mpiexec/remote/standard_input.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -78,6 +79,7 @@ private:
     } else {
       process.send_output_to(files_.emplace(loop_, Labels::none, [this] { check_files(); }));
     }
+    if (rank_.rank == 0) process.give_stream(STDIN_FILENO, input_.start());
     process.add_variables(services_.variables());
     process.add_variables(library_watch_.variables());
     if (rank_.options.report_bindings)
@@ -91,19 +93,20 @@ private:
 
   // ---- Signals ----
 
-  // Launch engines signal the rank along with the guard. Only `signal_supervisors` needs more.
+  // A signal from the engine reaches both the rank and the guard, which relays it here. One that
+  // `signal_supervisors` relays has not reached the rank, and is passed on.
   void take_signals() {
     signalfd_siginfo info{};
     while (read(signals_.get(), &info, sizeof info) > 0) {
       const bool relayed = static_cast<int>(info.ssi_signo) == relay_signal();
       const int signal = relayed ? info.ssi_int : static_cast<int>(info.ssi_signo);
       if (signal == parent_died_signal()) {
-        uplink_.note("cmd=orphaned");
+        if (!is_finishing_) uplink_.note("cmd=orphaned");
         end_with_engine();
       }
       if (is_interrupt(signal) && interruption_ == 0) begin_grace_period(signal);
       if (is_lingering_ && (signal == notes::release_signal || is_interrupt(signal))) loop_.stop();
-      if (signal == SIGTSTP) uplink_.note("cmd=suspended"); // Slurm's SIGSTOP comes next.
+      if (signal == SIGTSTP || signal == SIGCONT) heartbeat_.note_suspension(signal == SIGTSTP);
       if (relayed && static_cast<pid_t>(info.ssi_pid) != getppid()) pass_on(signal);
     }
     reap();
@@ -126,7 +129,7 @@ private:
   // ---- The rank's end ----
 
   void on_report(const pmi::WireMessage &report) override {
-    if (report.command() == "joined") beat_.watch_ranks(notes::text_in(report, "job"));
+    if (report.command() == "joined") heartbeat_.watch_ranks(notes::text_in(report, "job"));
     has_spawned_ = has_spawned_ || report.command() == "spawns";
     if (report.command() == "abort")
       fail(failure_of_abort(rank_.rank, report.number("exitcode", 1), notes::text_in(report)));
@@ -197,10 +200,11 @@ private:
     uplink_.close([this] { rank_.awaits_release ? linger() : loop_.stop(); });
   }
 
-  // A batch system that is ending the job may pass on no more signals.
+  // After an interrupt it is brief. A batch system may pass on no more signals, and Slurm's PMIx
+  // kills all ranks a second after one has died, unless its task has ended.
   void linger() {
     if (!std::exchange(is_lingering_, true) && interruption_ != 0)
-      loop_.after(1s, [this] { loop_.stop(); });
+      loop_.after(wait_for_engine, [this] { loop_.stop(); });
   }
 
   const SupervisedRank &rank_;
@@ -208,10 +212,11 @@ private:
   std::string name_ = supervisor_name(rank_.job, rank_.rank);
   EventLoop loop_;
   Uplink uplink_{loop_, rank_.rank, end_with_engine};
+  InputReceiver input_{loop_, uplink_};
   RankServices services_{
       loop_, name_, [](int) { return Descriptor(fcntl(engine_socket(), F_DUPFD_CLOEXEC, 0)); }};
   ReportServer reports_{loop_, *this, name_, rank_.rank, rank_.placement.size()};
-  HostBeat beat_{loop_, uplink_, rank_.job, rank_.placement, rank_.rank};
+  Heartbeat heartbeat_{loop_, uplink_, rank_.job, rank_.placement, rank_.rank};
   LibraryWatch library_watch_{loop_, rank_.options.abi, [this](const std::string &message) {
                                 fail({1, message});
                               }};
@@ -235,7 +240,7 @@ void fail_remote_rank(int rank, const Failure &failure) {
   std::string bytes;
   frames::encode(bytes, rank, frames::Stream::notes,
                  notes::failed(failure, false) + "\ncmd=ended\n");
-  frames::open_carrier(0);
+  frames::prepare_stream(0);
   frames::write_out(bytes);
   _exit(0);
 }

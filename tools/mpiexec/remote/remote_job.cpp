@@ -3,11 +3,13 @@
 #include "framework/status/server.hpp"
 #include "launch/supervisor.hpp"
 #include "tools/mpiexec/guard.hpp"
+#include "tools/mpiexec/remote/deadlock_watch.hpp"
 #include "tools/mpiexec/remote/engine_output.hpp"
 #include "tools/mpiexec/remote/engine_process.hpp"
 #include "tools/mpiexec/remote/host_probe.hpp"
 #include "tools/mpiexec/remote/notes.hpp"
 #include "tools/mpiexec/remote/roster.hpp"
+#include "tools/mpiexec/remote/standard_input.hpp"
 #include "tools/mpiexec/remote/survey.hpp"
 #include "tools/mpiexec/signals.hpp"
 #include "tools/mpiexec/text.hpp"
@@ -37,7 +39,7 @@ public:
 
   [[noreturn]] void run() {
     if (options_.verbose) engine_output_.show_messages();
-    engine_.start(engine_output_.open(), [this](int status) { on_engine_exit(status); });
+    start_engine();
     output_.start();
     loop_.every(tick, [this] { look(); });
     if (options_.timeout) loop_.after(*options_.timeout, [this] { time_out(); });
@@ -46,6 +48,12 @@ public:
   }
 
 private:
+  void start_engine() {
+    Children::StandardStreams streams = engine_output_.open();
+    streams[STDIN_FILENO] = input_.start(plan_.input_window);
+    engine_.start(streams, [this](int status) { on_engine_exit(status); });
+  }
+
   // ---- Notes ----
 
   void on_word_from(int rank) override { roster_.hear_from(rank); }
@@ -54,6 +62,7 @@ private:
     roster_.take(rank, note);
     const std::string_view command = note.command();
     if (command == "joined") survey_.open(notes::text_in(note, "job"));
+    if (command == "input") input_.note_taken(note.number("bytes", 0));
     if (command == "tell") tell(notes::text_in(note));
     if (command == "failed") judge(notes::failure_in(note), note.number("interrupted", 0) != 0);
     // An engine kills all guards when a job that it has spawned fails, and says why itself.
@@ -106,10 +115,10 @@ private:
   // ---- Watching the hosts ----
 
   void look() {
-    // Beats cannot come while the output is held up, or while the engine is stopped.
+    // Heartbeats cannot come while the output is held up, or while the job is suspended.
     const bool is_deaf = engine_output_.take_pause() || suspended_;
     if (is_ending_ || !engine_.is_running() || is_deaf) return;
-    // A look apart, since an engine that does notice is quicker, and says more.
+    // Only if two looks find it, so that an engine that does notice has time to say so.
     const bool has_lost_a_shell = engine_.has_lost_a_shell();
     if (std::exchange(had_lost_a_shell_, has_lost_a_shell) && has_lost_a_shell)
       return diagnose({1, "the launch engine has lost one of the hosts"});
@@ -122,7 +131,7 @@ private:
 
   // What the engine has said may be harmless, such as a login's banner.
   void follow_up_message() {
-    const std::vector<int> hosts = roster_.unheard_hosts();
+    const std::vector<int> hosts = roster_.starting_hosts();
     if (hosts.empty())
       engine_output_.forget_messages();
     else if (!std::exchange(has_probed_, true))
@@ -136,30 +145,23 @@ private:
     if (hosts.empty()) return;
     const std::string &name = placement_.hosts()[hosts.front()].name;
     const std::string others =
-        hosts.size() > 1 ? fmt::format(", like {} more", hosts.size() - 1) : "";
+        hosts.size() > 1 ? fmt::format(", as have {} other hosts", hosts.size() - 1) : "";
     const std::string limit_in_words =
         fmt::format("{} s (mpi_host_timeout){}", limit.count(), others);
-    if (roster_.has_heard_from(hosts.front()))
+    if (!roster_.is_starting(hosts.front()))
       return fail({1, fmt::format("{} has been silent for {}: it is down, or cut off from {}", name,
                                   limit_in_words, this_hostname())});
-    diagnose(
-        {1, fmt::format("no rank has started on {} within {}\n  Check that it can connect back "
-                        "to {}, by that name.",
-                        name, limit_in_words, this_hostname())});
+    diagnose({1, fmt::format(
+                     "the ranks on {} have not started within {}\n  Check that it can connect back "
+                     "to {}, by that name.",
+                     name, limit_in_words, this_hostname())});
   }
 
-  // The hosts' beats are not taken at the same instant. But the survey comes after them all, so if
-  // it finds the same, there was an instant at which all ranks were stuck with nothing in flight.
   void look_for_deadlock() {
-    const std::optional<status::Stall> stall = roster_.stall();
-    if (std::exchange(last_stall_, stall) != stall || !stall || has_told_deadlock_ ||
-        !stall->is_deadlock_of(placement_.size()) || std::exchange(surveyed_stall_, stall) == stall)
-      return;
-    survey_.ask([this, stall](const std::vector<status::Reply> &replies) {
-      if (status::stall_of(replies) != stall || has_told_deadlock_) return;
-      const std::string account = status::deadlock_in_words(replies);
-      has_told_deadlock_ = !account.empty();
-      if (has_told_deadlock_) tell(account);
+    if (!deadlock_watch_.look(roster_.stall())) return;
+    survey_.ask([this](const std::vector<status::Reply> &replies) {
+      if (const std::string account = deadlock_watch_.judge(replies); !account.empty())
+        tell(account);
     });
   }
 
@@ -182,9 +184,9 @@ private:
     if (!messages.empty())
       failure.message += "\n  The engine has said (--verbose shows all):" + messages;
     undiagnosed_ = failure;
-    const std::vector<int> unheard = roster_.unheard_hosts();
+    const std::vector<int> starting = roster_.starting_hosts();
     end_job();
-    probe_.start(unheard.empty() ? roster_.busy_hosts() : unheard);
+    probe_.start(starting.empty() ? roster_.busy_hosts() : starting);
     loop_.after(wait_for_probes, [this] {
       if (const std::optional<int> host = probe_.unanswered_host()) {
         const std::string &name = placement_.hosts()[*host].name;
@@ -197,7 +199,7 @@ private:
 
   // An engine may have its own way to a host, so a failed login alone proves nothing.
   void on_finding(const HostProbe::Finding &finding) {
-    if (undiagnosed_ || (finding.was_reached && !roster_.has_heard_from(finding.host)))
+    if (undiagnosed_ || (finding.was_reached && roster_.is_starting(finding.host)))
       fail({1, finding.message});
     if (verdict_) end_diagnosis();
   }
@@ -211,11 +213,11 @@ private:
 
   void on_child_exit() override { children_.reap(); }
 
-  void on_interrupt(int signal, bool from_terminal) override {
+  void on_interrupt(int signal, bool /*from_terminal*/) override {
     record({status_for_signal(signal), interruption_in_words(signal)});
     if (is_ending_ || !roster_.has_begun()) return on_second_interrupt();
     in_grace_period_ = true;
-    if (!from_terminal || !engine_.is_in_own_group()) engine_.signal_ranks(signal);
+    engine_.signal_ranks(signal);
     kill_after_grace_period();
   }
 
@@ -288,7 +290,9 @@ private:
     output_.finish(take_last_line());
     loop_.every(wait_for_reader, [this] {
       const std::uint64_t written = output_.bytes_written();
-      if (std::exchange(written_at_last_look_, written) == written && verdict_) loop_.stop();
+      if (std::exchange(written_at_last_look_, written) == written &&
+          (is_ending_ || in_grace_period_))
+        loop_.stop();
     });
   }
 
@@ -315,11 +319,13 @@ private:
   EventLoop loop_;
   Signals signals_;
   Output output_{loop_, options_.labels, [this] { check_output(); }};
+  InputSender input_;
   Children children_{plan_.kill_signal};
   EngineOutput engine_output_{loop_, output_, *this, placement_.size()};
   EngineProcess engine_{loop_, children_, plan_, [this] { warn_of_unsent_signal(); }};
   Roster roster_{placement_};
-  Survey survey_{loop_, children_, plan_};
+  DeadlockWatch deadlock_watch_{placement_.size()};
+  Survey survey_{loop_, children_, plan_, roster_};
   HostProbe probe_{children_, plan_, placement_, [this](const auto &found) { on_finding(found); },
                    [this] { end_diagnosis(); }};
 
@@ -331,8 +337,6 @@ private:
   bool in_grace_period_ = false, suspended_ = false, is_ending_ = false, is_writing_ = false;
   bool has_spawned_ = false, is_checking_meeting_ = false;
   bool engine_has_spoken_ = false, had_lost_a_shell_ = false, has_probed_ = false;
-  std::optional<status::Stall> last_stall_, surveyed_stall_;
-  bool has_told_deadlock_ = false;
   std::uint64_t written_at_last_look_ = 0;
 };
 

@@ -18,12 +18,14 @@ namespace {
 // Linux limits one argument to 128 KiB, and Hydra the number of arguments.
 constexpr std::size_t longest_argument = 1 << 16;
 
+constexpr const char *library_path_variable = "LD_LIBRARY_PATH";
+
 // All that a rank needs in order to start as it would on the user's host, but for the hosts' map.
 struct RankPlan {
   EngineTraits engine;
   std::string job;
   std::chrono::nanoseconds grace_period;
-  std::string directory;
+  std::string directory, library_path;
   std::vector<int> program_sizes;
   Words arguments;
 };
@@ -35,7 +37,8 @@ std::string encode(const RankPlan &plan) {
   std::string bytes;
   for (const std::string &field :
        {plan.engine.rank_variable, std::to_string(static_cast<int>(plan.engine.loses_last_output)),
-        plan.job, std::to_string(plan.grace_period.count()), plan.directory, sizes})
+        plan.job, std::to_string(plan.grace_period.count()), plan.directory, plan.library_path,
+        sizes})
     bytes += field + '\0';
   for (const std::string &argument : plan.arguments) bytes += argument + '\0';
   return pmi::to_hex(bytes);
@@ -52,6 +55,7 @@ RankPlan decode(std::string_view text) {
   std::getline(bytes, field, '\0');
   plan.grace_period = std::chrono::nanoseconds(std::strtoll(field.c_str(), nullptr, 10));
   std::getline(bytes, plan.directory, '\0');
+  std::getline(bytes, plan.library_path, '\0');
   std::getline(bytes, field, '\0');
   for (const std::string &size : split(field, " ")) plan.program_sizes.push_back(parse_count(size));
   while (std::getline(bytes, field, '\0')) plan.arguments.push_back(field);
@@ -96,6 +100,12 @@ Placement placement_of(const RankPlan &plan) {
     setenv("PWD", plan.directory.c_str(), 1);
   else if (!options.programs.at(placement.ranks().at(rank).program).directory.starts_with('/'))
     checked(-1, "enter " + plan.directory + " (--wdir names another)");
+  // PRRTE puts its own libraries first, on all hosts but that of mpiexec. Ranks that load different
+  // versions of libpmix never find each other.
+  if (plan.library_path.empty())
+    unsetenv(library_path_variable);
+  else
+    setenv(library_path_variable, plan.library_path.c_str(), 1);
   launch::mark_as_supervisor(placement.size());
   supervise({options, placement, rank, plan.job, plan.grace_period, plan.engine.loses_last_output});
 }
@@ -113,6 +123,7 @@ Words remote_rank_command(const Words &arguments, const Placement &placement,
                 .job = job,
                 .grace_period = launch::grace_period(),
                 .directory = directory.get(),
+                .library_path = environment_value(library_path_variable),
                 .program_sizes = std::vector<int>(placement.ranks().back().program + 1),
                 .arguments = arguments};
   for (const Placement::Rank &rank : placement.ranks()) ++plan.program_sizes[rank.program];

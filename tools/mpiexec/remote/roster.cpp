@@ -1,19 +1,23 @@
 #include "tools/mpiexec/remote/roster.hpp"
 
 #include "tools/mpiexec/remote/notes.hpp"
+#include "tools/status_client/job_watch.hpp"
 
 namespace weft::mpiexec {
 
 Roster::Roster(const Placement &placement)
     : placement_(placement), ranks_(placement.size()), running_(placement.size()) {
   for (const Placement::UsedHost &host : placement.hosts())
-    hosts_.push_back({.name = host.name, .running = host.ranks});
+    hosts_.push_back({.name = host.name, .unstarted = host.ranks, .running = host.ranks});
 }
 
 void Roster::hear_from(int rank) {
   Host &host = host_of(rank);
-  host.silence = {};
-  if (!std::exchange(host.is_heard, true)) has_begun_ = has_new_host_ = true;
+  if (!std::exchange(ranks_[rank].has_started, true)) {
+    --host.unstarted;
+    has_begun_ = has_new_rank_ = true;
+  }
+  if (host.unstarted == 0) host.silence = {};
 }
 
 void Roster::take(int rank, const pmi::WireMessage &note) {
@@ -30,7 +34,7 @@ void Roster::take(int rank, const pmi::WireMessage &note) {
     rounds_met_ = std::max(rounds_met_, state.rounds);
   } else if (command == "left") {
     state.stage = Stage::finalized;
-  } else if (command == "beat" || command == "suspended") {
+  } else if (command == "heartbeat" || command == "suspended") {
     host.is_suspended = command == "suspended";
     host.stall = notes::stall_in(note);
   } else if (command == "ended" && !std::exchange(state.has_ended, true)) {
@@ -46,9 +50,17 @@ std::string Roster::name_of(int rank) const {
   return fmt::format("rank {} on {}", rank, hosts_[placement_.ranks()[rank].host].name);
 }
 
-std::vector<int> Roster::unheard_hosts() const {
+std::vector<int> Roster::starting_hosts() const {
   std::vector<int> hosts = busy_hosts();
-  std::erase_if(hosts, [this](int host) { return has_heard_from(host); });
+  std::erase_if(hosts, [this](int host) { return !is_starting(host); });
+  return hosts;
+}
+
+std::vector<int> Roster::answering_hosts() const {
+  std::vector<int> hosts = busy_hosts();
+  std::erase_if(hosts, [this](int host) {
+    return hosts_[host].silence >= 2 * status::JobWatch::look_interval;
+  });
   return hosts;
 }
 
@@ -60,11 +72,11 @@ std::vector<int> Roster::busy_hosts() const {
 }
 
 std::vector<int> Roster::count_silence(std::chrono::seconds limit) {
-  const bool is_starting = std::exchange(has_new_host_, false);
+  const bool has_new_rank = std::exchange(has_new_rank_, false);
   std::vector<int> silent = busy_hosts();
   std::erase_if(silent, [&](int number) {
     Host &host = hosts_[number];
-    if (host.is_suspended || (is_starting && !host.is_heard)) host.silence = {};
+    if (host.is_suspended || (has_new_rank && host.unstarted != 0)) host.silence = {};
     return ++host.silence < limit;
   });
   return silent;
@@ -79,7 +91,8 @@ std::optional<status::Stall> Roster::stall() const {
   return sum;
 }
 
-// A rank that cannot reach its supervisor seems never to join. But then the others have met it.
+// A rank that cannot reach its supervisor, as from a container, joins the job unseen. So only a
+// round in which no rank has got through the first fence counts.
 std::optional<Failure> Roster::failure_to_meet() const {
   if (!earliest_leaver_ || rounds_met_ == rounds_begun_ ||
       ranks_[*earliest_leaver_].rounds == rounds_begun_)

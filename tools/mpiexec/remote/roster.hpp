@@ -22,17 +22,19 @@ public:
 
   bool has_begun() const { return has_begun_; }
   bool have_all_ended() const { return running_ == 0; }
-  // Those from which nothing has come.
-  std::vector<int> unheard_hosts() const;
+  // Those with a rank that has yet to start.
+  std::vector<int> starting_hosts() const;
   // Those with a rank that has not ended.
   std::vector<int> busy_hosts() const;
-  bool has_heard_from(int host) const { return hosts_[host].is_heard; }
+  // Those of them that have missed no heartbeat.
+  std::vector<int> answering_hosts() const;
+  bool is_starting(int host) const { return hosts_[host].unstarted != 0; }
 
-  // Counts one second, and returns the busy hosts that have now been silent for `limit`. A host
-  // that has yet to start is given time for as long as others are starting.
+  // Counts one second, and returns the busy hosts that have now been silent for `limit`. For a host
+  // that is starting, the time counts from the last start of any rank of the job.
   std::vector<int> count_silence(std::chrono::seconds limit);
 
-  // The sum of the hosts' last beats, if each has said that all its ranks are stuck.
+  // The sum of the hosts' last heartbeats, if each has said that all its ranks are stuck.
   std::optional<status::Stall> stall() const;
 
   // For a rank that has ended while others wait for it in MPI_Init.
@@ -46,13 +48,13 @@ private:
     pid_t pid = 0;
     int rounds = 0; // How often it has joined the job.
     Stage stage = Stage::before_init;
-    bool has_ended = false;
+    bool has_started = false, has_ended = false;
   };
   struct Host {
     std::string name; // Its own name for itself.
-    int running = 0;
+    int unstarted = 0, running = 0;
     std::chrono::seconds silence{};
-    bool is_heard = false, is_suspended = false;
+    bool is_suspended = false;
     std::optional<status::Stall> stall;
   };
 
@@ -64,7 +66,7 @@ private:
   int running_;
   int rounds_begun_ = 0, rounds_met_ = 0;
   std::optional<int> earliest_leaver_; // Of the ranks that have ended, one with the fewest rounds.
-  bool has_begun_ = false, has_new_host_ = false;
+  bool has_begun_ = false, has_new_rank_ = false;
 };
 
 } // namespace weft::mpiexec

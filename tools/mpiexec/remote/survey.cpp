@@ -2,6 +2,7 @@
 
 #include "framework/host/local_socket.hpp"
 #include "framework/status/server.hpp"
+#include "launch/output_drain.hpp"
 #include "tools/mpiexec/remote/frames.hpp"
 
 #include <fmt/core.h>
@@ -42,8 +43,9 @@ void ask_ranks(const Words &arguments) {
   std::string bytes;
   for (const status::Reply &reply : status::ask(status::find_jobs()[arguments[1]].ranks, 1s))
     frames::encode(bytes, reply.contact.rank, frames::Stream::status, status::pack(reply));
-  frames::open_carrier(0);
+  frames::prepare_stream(0);
   frames::write_out(bytes);
+  pmi::let_launcher_read_output();
 }
 
 void Survey::open(std::string_view job_name) {
@@ -70,8 +72,12 @@ void Survey::ask(Handler on_replies) {
 
 void Survey::start() {
   served_now_ = std::exchange(served_next_, {});
-  run_ = children_.run_aside(plan_.on_each_host({own_program(), std::string(ask_ranks_flag), key_}),
-                             [this](const Children::Result &result) { finish(result); });
+  // An engine may start nothing on any host while it waits for one that is down.
+  const std::vector<int> hosts = roster_.answering_hosts();
+  if (hosts.empty()) return finish({});
+  run_ =
+      children_.run_aside(plan_.on_hosts(hosts, {own_program(), std::string(ask_ranks_flag), key_}),
+                          [this](const Children::Result &result) { finish(result); });
   loop_.after(status::longest_survey, [this, run = run_] {
     if (run == run_) kill(run, SIGKILL);
   });

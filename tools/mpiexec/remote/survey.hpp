@@ -5,6 +5,7 @@
 #include "tools/mpiexec/event_loop.hpp"
 #include "tools/mpiexec/remote/children.hpp"
 #include "tools/mpiexec/remote/engines.hpp"
+#include "tools/mpiexec/remote/roster.hpp"
 #include "tools/status_client/client.hpp"
 
 namespace weft::mpiexec {
@@ -17,8 +18,8 @@ class Survey {
 public:
   using Handler = std::function<void(const std::vector<status::Reply> &)>;
 
-  Survey(EventLoop &loop, Children &children, const EnginePlan &plan)
-      : loop_(loop), children_(children), plan_(plan) {}
+  Survey(EventLoop &loop, Children &children, const EnginePlan &plan, const Roster &roster)
+      : loop_(loop), children_(children), plan_(plan), roster_(roster) {}
 
   // From now on ranks can be asked, and weft_status on this host finds the job. It takes the
   // engine's name for the job.
@@ -36,6 +37,7 @@ private:
   EventLoop &loop_;
   Children &children_;
   const EnginePlan &plan_;
+  const Roster &roster_;
   std::string key_;
   Descriptor listener_;
   pid_t run_ = 0;                                 // Of the engine, while it lasts.

@@ -8,7 +8,7 @@ namespace weft::mpiexec {
 
 Uplink::Uplink(EventLoop &loop, int rank, EventLoop::Handler on_broken)
     : loop_(loop), rank_(rank), on_broken_(std::move(on_broken)) {
-  frames::open_carrier(O_NONBLOCK);
+  frames::prepare_stream(O_NONBLOCK);
   renew_watches();
 }
 
