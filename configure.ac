@@ -36,6 +36,7 @@ WEFT_COMPONENT([btl-sm])
 WEFT_COMPONENT([btl-tcp])
 
 WEFT_OPTIONAL_COMPONENT([btl-openib], [VERBS], [libibverbs librdmacm], [librdmacm-dev])
+WEFT_OPTIONAL_COMPONENT([btl-ofi], [LIBFABRIC], [libfabric >= 1.9], [libfabric-dev])
 
 WEFT_COMPONENT([pml-weft])
 

@@ -15,6 +15,8 @@ SOURCES = Path(__file__).resolve().parents[1]
 CORES = 2
 PACKAGES = {"openmpi": ["openmpi=5", "ucx"], "mpich": ["mpich=5"], "intel": ["impi_rt"]}
 LOOPBACK_HYDRA = ["-hosts", "127.0.0.1", "-localhost", "127.0.0.1"]
+# The rows of "ofi" use this provider of libfabric.
+OFI_PROVIDER = {"FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
 
 
 def installed_library(name: str) -> Path:
@@ -75,8 +77,17 @@ class Library:
 
 class Weft(Library):
     def flags(self, setting: Setting) -> list[str]:
-        tcp = {"btl": "self,tcp", "btl_tcp_if_include": "lo"} if setting.transport == "tcp" else {}
-        return mca_flags(tcp | self.params)
+        forced = {"tcp": {"btl": "self,tcp", "btl_tcp_if_include": "lo"},
+                  "ofi": {"btl": "self,ofi"}}
+        return mca_flags(forced.get(setting.transport, {}) | self.params)
+
+    def environment(self, setting: Setting) -> dict[str, str]:
+        if setting.transport != "ofi":
+            return {}
+        # Builds of libfabric differ more than the libraries above them, so Weft takes Intel MPI's.
+        libraries = installed_library("intel") / "lib"
+        return {"LD_PRELOAD": f"{libraries}/libfabric.so.1", "FI_PROVIDER_PATH": str(libraries),
+                **OFI_PROVIDER}
 
 
 @dataclass
@@ -103,6 +114,10 @@ class Bare(Weft):
 
 
 class OpenMpi(Library):
+    def key_of(self, row: Row) -> str | None:
+        """The build from conda-forge does not start on libfabric's provider for TCP."""
+        return None if row.setting.transport == "ofi" else row.key
+
     def layers(self, transport: str) -> dict[str, str]:
         return {"pml": "ob1", "btl": f"{transport},self", "btl_tcp_if_include": "lo"}
 
@@ -129,9 +144,10 @@ class Mpich(Library):
         return [*LOOPBACK_HYDRA, "-bind-to", "core" if setting.ranks <= CORES else "none"]
 
     def environment(self, setting: Setting) -> dict[str, str]:
-        tcp = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo", "MPIR_CVAR_NOLOCAL": "1",
-               "MPIR_CVAR_CH4_NETMOD": "ucx"} if setting.transport == "tcp" else {}
-        return {"LD_LIBRARY_PATH": f"{self.prefix}/lib", **tcp}
+        forced = {"tcp": {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo",
+                          "MPIR_CVAR_NOLOCAL": "1", "MPIR_CVAR_CH4_NETMOD": "ucx"},
+                  "ofi": {"MPIR_CVAR_NOLOCAL": "1", "MPIR_CVAR_CH4_NETMOD": "ofi", **OFI_PROVIDER}}
+        return {"LD_LIBRARY_PATH": f"{self.prefix}/lib", **forced.get(setting.transport, {})}
 
 
 class IntelMpi(Library):
@@ -145,8 +161,7 @@ class IntelMpi(Library):
     def environment(self, setting: Setting) -> dict[str, str]:
         libraries = f"{self.prefix}/lib"
         fabric = {"I_MPI_FABRICS": "shm"} if setting.transport == "sm" else {
-            "I_MPI_FABRICS": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo",
-            "FI_PROVIDER_PATH": libraries}
+            "I_MPI_FABRICS": "ofi", "FI_PROVIDER_PATH": libraries, **OFI_PROVIDER}
         pinning = {"I_MPI_PIN": "0"} if setting.sleepers else {}
         return {"I_MPI_ROOT": str(self.prefix), "LD_LIBRARY_PATH": libraries, **fabric, **pinning}
 

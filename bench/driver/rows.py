@@ -27,7 +27,8 @@ class Row:
     goal: float | None = None  # The highest allowed ratio of Weft to the best other library.
 
 
-PATTERN_SETTINGS = {"sm": Setting(2), "tcp": Setting(2, "tcp"), "crowded": Setting(8)}
+PATTERN_SETTINGS = {"sm": Setting(2), "tcp": Setting(2, "tcp"), "ofi": Setting(2, "ofi"),
+                    "crowded": Setting(8)}
 PATTERN_ROW = re.compile(rf"({'|'.join(PATTERN_SETTINGS)})/([a-z_]+)(?:/(\d+)([KM]?))?")
 
 

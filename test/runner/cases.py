@@ -22,6 +22,17 @@ BUILD = pytest.StashKey[Build]()
 UNIT_CASE = re.compile(r"^(?:TYPED_)?TEST(?:_[FP])?\(\s*(\w+),\s*(\w+)\)", re.MULTILINE)
 # That a sanitizer has refused an allocation, or has met a forked child. Neither is a fault.
 SANITIZER_NOTICE = re.compile(r"==\d+==.*(failed to allocate|was not suspended).*\n")
+WAKES = "a provider's messages cannot be told from its requests to connect, which need a thread"
+POOLS = "a provider keeps memory of its own"
+# The cases that btl-ofi cannot pass, and why. docs/transports.md states these limits.
+BEYOND_LIBFABRIC = {
+    "small_messages_wake_no_thread": WAKES,
+    "a_rank_with_nothing_outstanding_is_left_asleep": WAKES,
+    "a_strided_message_needs_no_full_size_temporary": POOLS,
+    "a_flood_exhausts_neither_origin_nor_target": POOLS,
+    "spawning_again_and_again_keeps_no_memory": POOLS,
+}
+
 MPI_CASE = re.compile(r"^TEST\(\s*(\w+)(.*?)\)\s*\{", re.MULTILINE | re.DOTALL)
 MPI_OPTION = re.compile(r'\.(\w+)\s*=\s*((?:"(?:[^"\\]|\\.)*"\s*)+|[^,]+)')
 
@@ -105,6 +116,8 @@ class MpiCase(Case):
 
     def run_in(self, sandbox: Sandbox, build: Build) -> None:
         params = dict(setting.split("=", 1) for setting in self.options.params.split())
+        if self.transport.startswith("ofi") and self.case in BEYOND_LIBFABRIC:
+            pytest.skip(BEYOND_LIBFABRIC[self.case])
         command = sandbox.mpiexec_command(
             self.ranks, *build.run_under, self.program, self.case, transport=self.transport,
             params=params)

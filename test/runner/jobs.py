@@ -18,16 +18,21 @@ import pytest
 TRANSPORTS = {
     "sm": {"btl": "self,sm"},
     "tcp": {"btl": "self,tcp", "btl_tcp_if_include": "lo"},
+    "ofi-tcp": {"btl": "self,ofi", "btl_ofi_domain": "lo"},
+    "ofi-shm": {"btl": "self,ofi"},
     "openib": {"btl": "self,openib"},
     "openib-across": {"btl": "self,openib"},
 }
-# What starts each rank, where their settings differ: here, even and odd ones use different devices.
+# The words that follow mpiexec's flags. Across, even and odd ranks use different devices.
 RANK_WRAPPERS = {
+    "ofi-tcp": ("-x", "FI_PROVIDER=tcp"),
+    "ofi-shm": ("-x", "FI_PROVIDER=shm"),
     "openib-across": ("sh", "-c", 'WEFT_MCA_btl_openib_if_include=rxe$((PMI_RANK % 2)) exec "$@"',
                       "sh"),
 }
 # Ample time for a message to cross, also when the kernel's threads must first be given a core.
-WIRE_TIME_US = {"sm": 0, "tcp": 20_000, "openib": 200_000, "openib-across": 200_000}
+WIRE_TIME_US = {"sm": 0, "tcp": 20_000, "openib": 200_000, "openib-across": 200_000,
+                "ofi-tcp": 40_000, "ofi-shm": 40_000}
 DEFAULT_TRANSPORTS = ("sm", "tcp")
 DEFAULT_TIMEOUT_S = 60
 SANITIZER_OPTIONS = {name: os.environ[name] for name in os.environ if name.endswith("SAN_OPTIONS")}

@@ -17,7 +17,8 @@ from runner.cases import MpiCase, UnitCase
 # Files whose first test takes many seconds, mostly in other tools. Each must exist.
 SLOW_FILES = [SOURCE / "test" / name for name in (
     "system/test_bench.py", "system/test_build_systems.py", "system/test_distribution.py",
-    "system/test_many_hosts.py", "system/test_memory_checkers.py", "system/test_weft_tune.py",
+    "system/test_many_hosts.py", "system/test_memory_checkers.py", "system/test_ofi.py",
+    "system/test_weft_tune.py",
 )]
 # These start hosts in namespaces, which needs root.
 SLOW_FIXTURES = {"cluster", "slurm"}

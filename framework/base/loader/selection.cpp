@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view optional_components = WEFT_OPTIONAL_COMPONENTS;
 constexpr std::string_view open_mpi_components =
     "accelerator,acoll,adapt,bfo,cm,crcpw,cuda,fca,ftagree,han,hcoll,hierarch,inter,libnbc,ml,"
-    "monitoring,mx,ob1,ofi,portals4,psm,psm2,scif,self,smcuda,ubcl,ucc,uct,ucx,udapl,ugni,usnic,v,"
+    "monitoring,mx,ob1,portals4,psm,psm2,scif,self,smcuda,ubcl,ucc,uct,ucx,udapl,ugni,usnic,v,"
     "xhc,yalla";
 
 const params::Parameter &parameter_of(std::string_view kind) {

@@ -1,0 +1,199 @@
+#include "link_table.hpp"
+
+#include <weft/params.hpp>
+#include <weft/report.h>
+
+#include <sys/epoll.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace weft::btl_ofi {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How often the service thread looks whether the program still polls. If it does not, and the
+// provider has no descriptor, the pauses between looks grow from the shortest to the longest.
+constexpr auto look_interval = 4ms;
+constexpr std::chrono::nanoseconds shortest_pause = 50us, longest_pause = 10ms;
+
+constexpr const char *address_key = "ofi", *provider_key = "ofi provider";
+
+std::uint64_t draw_key() {
+  std::uint64_t key = 0;
+  while (getrandom(&key, sizeof key, 0) < 0) continue;
+  return key;
+}
+
+} // namespace
+
+LinkTable::LinkTable(Info provider, std::size_t max_message, int receive_buffers, int send_buffers)
+    : endpoint_(std::move(provider), sizeof(wire::Header) + max_message, receive_buffers,
+                send_buffers),
+      provider_name_(endpoint_.provider().fabric_attr->prov_name) {
+  const std::string address = endpoint_.address();
+  weft_publish(address_key, address.data(), address.size());
+  weft_publish(provider_key, provider_name_.data(), provider_name_.size());
+  weft_publish_key();
+  if (endpoint_.wait_descriptor() >= 0)
+    watch_ = watch<&LinkTable::on_event>(*this, endpoint_.wait_descriptor(), EPOLLONESHOT);
+  timer_.start(look_interval);
+}
+
+// The launcher's last fence covers only this job, so a guest may not yet have the last message.
+LinkTable::~LinkTable() {
+  const std::int64_t deadline_ns = weft_now() + Duration(1s).count();
+  for (auto &[peer, link] : links_)
+    while (weft_peer_is_guest(peer) && !link.has_all_arrived() && weft_now() < deadline_ns) {
+      link.progress();
+      read_completions(0);
+      usleep(100);
+    }
+}
+
+Link *LinkTable::link_to(weft_peer peer) {
+  if (const auto found = links_.find(peer); found != links_.end()) return &found->second;
+  std::size_t size = 0;
+  const auto *name = static_cast<const char *>(weft_lookup(peer, provider_key, &size));
+  if (const std::string theirs(name, size); theirs != provider_name_) {
+    weft_because(WEFT_DECLINED, "one has the provider %s and the other has %s",
+                 std::min(theirs, provider_name_).c_str(),
+                 std::max(theirs, provider_name_).c_str());
+    return nullptr;
+  }
+  const bool is_within_reach = weft_peer_is_local(peer) || provider_name_ != "shm";
+  const auto address =
+      is_within_reach ? endpoint_.add_peer(weft_lookup(peer, address_key, &size)) : std::nullopt;
+  if (!address) {
+    weft_because(WEFT_DECLINED, "the provider %s does not reach it", provider_name_.c_str());
+    return nullptr;
+  }
+  Link &link = links_.try_emplace(peer, endpoint_, peer, *address, draw_key()).first->second;
+  return links_by_key_[link.own_key()] = &link;
+}
+
+void LinkTable::forget(weft_peer guest) {
+  const auto found = links_.find(guest);
+  if (found == links_.end()) return;
+  links_by_key_.erase(found->second.own_key());
+  std::erase(active_, &found->second);
+  links_.erase(found);
+}
+
+// A peer that has ended has had all that it wanted, and cannot say so any more.
+bool LinkTable::is_flushed() {
+  bool flushed = true;
+  for (auto &[peer, link] : links_) {
+    if (link.has_all_arrived() || !weft_peer_is_presumed_alive(peer)) continue;
+    attend_to(link);
+    flushed = false;
+  }
+  return flushed;
+}
+
+void LinkTable::attend_to(Link &link) {
+  if ((link.has_work() || link.has_next_message()) && !std::exchange(link.is_active, true))
+    active_.push_back(&link);
+  if (!timer_.running()) timer_.start(look_interval);
+}
+
+// ---- Polling ----
+
+bool LinkTable::poll() { return progress(++round_); }
+
+bool LinkTable::progress(std::uint64_t round) {
+  bool busy = read_completions(round);
+  if (active_.empty()) return busy;
+  // By index, since progress on one link can activate another.
+  for (std::size_t index = 0; index < active_.size(); ++index) { // NOLINT(modernize-loop-convert)
+    if (round != 0) busy |= active_[index]->give_turn(round);
+    busy |= active_[index]->progress();
+  }
+  std::erase_if(active_, [](Link *link) {
+    return !(link->is_active = link->has_work() || link->has_next_message());
+  });
+  return busy;
+}
+
+bool LinkTable::read_completions(std::uint64_t round) {
+  constexpr int most_batches = 64;
+  std::array<Endpoint::Completion, 16>
+      space; // NOLINT(*-member-init): zeroing would cost every poll.
+  for (int batch = 0; batch < most_batches; ++batch) {
+    const std::span completions = endpoint_.read_completions(space);
+    for (const Endpoint::Completion &completion : completions) complete(completion, round);
+    if (completions.size() < space.size()) return batch != 0 || !completions.empty();
+  }
+  return true;
+}
+
+void LinkTable::complete(const Endpoint::Completion &completion, std::uint64_t round) {
+  Operation &operation = *completion.operation;
+  weft_copy *const copy = operation.copy;
+  if (operation.kind == Operation::Kind::receive) {
+    take(operation.bytes.first(completion.size), round);
+  } else if (completion.error != 0) {
+    if (const auto link = links_.find(operation.peer); link != links_.end())
+      link->second.fail(completion.error);
+  }
+  endpoint_.release(operation);
+  if (copy != nullptr && completion.error == 0) copy->done(copy, WEFT_OK);
+}
+
+// What has no link's key, and is no peer's Hello, is a stranger's.
+void LinkTable::take(std::span<const std::byte> packet, std::uint64_t round) {
+  wire::Header header{};
+  if (packet.size() < sizeof header) return;
+  std::memcpy(&header, packet.data(), sizeof header);
+  packet = packet.subspan(sizeof header);
+  Link *link = nullptr;
+  if (wire::Hello hello{};
+      header.kind == wire::Header::Kind::hello && packet.size() == sizeof hello) {
+    std::memcpy(&hello, packet.data(), sizeof hello);
+    const weft_peer peer = weft_verify(hello.statement.sender, &hello.statement,
+                                       sizeof hello.statement, hello.proof.data());
+    link = peer != WEFT_STRANGER ? link_to(peer) : nullptr;
+    if (link != nullptr) link->take_hello(hello.statement.key);
+  } else if (const auto found = links_by_key_.find(header.key); found != links_by_key_.end()) {
+    link = found->second;
+    link->take(header, packet, round);
+  }
+  link != nullptr ? attend_to(*link) : weft_log("btl", 1, "ofi: dropped a stranger's message");
+}
+
+// ---- The service thread ----
+
+void LinkTable::serve() {
+  // A program that polls needs no help, and each of its messages would wake this thread.
+  if (std::exchange(round_at_last_look_, round_) != round_ && sleepers_ == 0) {
+    weft_found_nothing();
+    return timer_.start(look_interval);
+  }
+  if (progress(0))
+    pause_ = {};
+  else
+    weft_found_nothing();
+  await_work();
+}
+
+void LinkTable::await_work() {
+  const bool descriptor_will_tell = watch_ && endpoint_.may_wait();
+  if (descriptor_will_tell) weft_watch_change(watch_.get(), EPOLLIN | EPOLLONESHOT);
+  pause_ = std::clamp(pause_ + pause_ / 2, shortest_pause, longest_pause);
+  if (!descriptor_will_tell || endpoint_.has_operations() ||
+      std::ranges::any_of(active_, &Link::has_work))
+    timer_.start(pause_);
+  else
+    timer_.cancel();
+}
+
+void LinkTable::arm() {
+  ++sleepers_;
+  pause_ = {};
+  await_work();
+}
+
+} // namespace weft::btl_ofi
