@@ -20,7 +20,7 @@ WEFT_COMPILER
 PKG_CHECK_MODULES([FMT], [fmt >= 8])
 PKG_CHECK_MODULES([SODIUM], [libsodium >= 1.0.12])
 PKG_CHECK_MODULES([YAML], [yaml-cpp >= 0.7])
-PKG_CHECK_MODULES([HWLOC], [hwloc >= 2])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1])
 AC_CHECK_HEADER([boost/dll/config.hpp], [], [AC_MSG_ERROR([Boost.DLL is missing: install libboost-dev])])
 AC_CHECK_HEADER([nlohmann/json_fwd.hpp], [],
   [AC_MSG_ERROR([nlohmann/json is missing: install nlohmann-json3-dev])])
@@ -35,7 +35,7 @@ WEFT_COMPONENT([btl-self])
 WEFT_COMPONENT([btl-sm])
 WEFT_COMPONENT([btl-tcp])
 
-WEFT_OPTIONAL_COMPONENT([btl-openib], [VERBS], [libibverbs librdmacm], [librdmacm-dev])
+WEFT_OPTIONAL_COMPONENT([btl-openib], [VERBS], [libibverbs >= 1.13 librdmacm], [librdmacm-dev])
 WEFT_OPTIONAL_COMPONENT([btl-ofi], [LIBFABRIC], [libfabric >= 1.9], [libfabric-dev])
 
 WEFT_COMPONENT([pml-weft])

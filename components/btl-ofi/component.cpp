@@ -2,6 +2,7 @@
 #include "link_table.hpp"
 
 #include <weft/component.h>
+#include <weft/host.h>
 #include <weft/params.hpp>
 #include <weft/report.h>
 
@@ -50,6 +51,7 @@ weft_result query() try {
 }
 
 weft_result open() try {
+  weft_raise_locked_memory_limit();
   Info provider = provider_to_use();
   const std::size_t max_message =
       std::min(std::max<std::size_t>(*eager_limit, WEFT_MIN_MESSAGE) + WEFT_MAX_HEADER,

@@ -6,20 +6,28 @@ weft_btl_openib_la_SOURCES = \
   %D%/address.cpp \
   %D%/address.hpp \
   %D%/arrival_queue.hpp \
+  %D%/cm_channel.cpp \
+  %D%/cm_channel.hpp \
   %D%/component.cpp \
-  %D%/connections.cpp \
-  %D%/connections.hpp \
+  %D%/connection.cpp \
+  %D%/connection.hpp \
+  %D%/connection_pool.cpp \
+  %D%/connection_pool.hpp \
   %D%/copies.cpp \
   %D%/copies.hpp \
   %D%/exposures.cpp \
   %D%/exposures.hpp \
   %D%/failure.cpp \
   %D%/failure.hpp \
+  %D%/handshake.cpp \
+  %D%/handshake.hpp \
+  %D%/interrupts.hpp \
   %D%/limits.hpp \
   %D%/link.cpp \
   %D%/link.hpp \
   %D%/ports.cpp \
   %D%/ports.hpp \
+  %D%/queue_pair_budget.hpp \
   %D%/send_queue.cpp \
   %D%/send_queue.hpp \
   %D%/split_read.hpp \

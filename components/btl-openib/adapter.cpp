@@ -1,10 +1,10 @@
 #include "adapter.hpp"
 
+#include <weft/params.hpp>
 #include <weft/peers.h>
 #include <weft/report.h>
 
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -12,26 +12,21 @@
 namespace weft::btl_openib {
 namespace {
 
-// The error in words, with advice if the limit on locked memory may be the cause.
-std::string explain(int error) {
-  rlimit limit{};
-  getrlimit(RLIMIT_MEMLOCK, &limit);
-  if (limit.rlim_cur == RLIM_INFINITY || error == EFAULT) return in_words(error);
-  return in_words(error) + ". Locked memory is limited to " +
-         std::to_string(limit.rlim_cur >> 10U) +
-         " KiB; raise that with ulimit -l unlimited, or memlock in /etc/security/limits.conf";
-}
+const Param<bool> relaxed_ordering{
+    "relaxed_ordering", true,
+    "Whether PCI Express may reorder the device's writes of messages to memory. Some processors "
+    "reach full bandwidth only then."};
 
 void warn_of_copying(int error) {
   weft_warn("openib cannot register memory, and copies messages through what buffers it can: %s",
-            explain(error).c_str());
+            explain_lack_of_memory(error).c_str());
 }
 
 } // namespace
 
 template <class T> T *Adapter::require(T *object, const char *what) const {
   if (object != nullptr) return object;
-  const std::string cause = explain(errno);
+  const std::string cause = explain_lack_of_memory(errno);
   weft_fatal("rank %d on %s cannot make %s on %s: %s", weft_peer_rank(weft_self()),
              weft_peer_hostname(weft_self()), what, name(), cause.c_str());
 }
@@ -102,7 +97,8 @@ void Adapter::allocate_buffers() {
 
 // No attribute tells how much a device can send inline, so it is found by trying. Some devices
 // refuse too much; others, such as Omni-Path, succeed and grant less.
-std::uint32_t Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_size) {
+std::optional<std::uint32_t> Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_size,
+                                                        Link &link) {
   for (;; inline_size /= 2) {
     ibv_qp_init_attr attributes{.send_cq = completions_.get(),
                                 .recv_cq = completions_.get(),
@@ -111,20 +107,35 @@ std::uint32_t Adapter::create_queue_pair(rdma_cm_id *id, std::uint32_t inline_si
                                         .max_send_sge = 1,
                                         .max_inline_data = inline_size},
                                 .qp_type = IBV_QPT_RC};
-    if (rdma_create_qp(id, domain_.get(), &attributes) == 0)
+    if (rdma_create_qp(id, domain_.get(), &attributes) == 0) {
+      links_.emplace(id->qp->qp_num, &link);
       return std::min(inline_size, attributes.cap.max_inline_data);
-    if (inline_size == 0) require<ibv_qp>(nullptr, "a queue pair");
+    }
+    if (inline_size == 0) return std::nullopt;
   }
 }
 
-Registration Adapter::try_to_register(void *base, std::size_t size, unsigned access) {
+// A device may drop the completions of a queue pair that is destroyed, or keep them until its
+// number is used again. So they are reaped before and after.
+void Adapter::destroy_queue_pair(rdma_cm_id *id) {
+  reap();
+  links_.erase(id->qp->qp_num);
+  rdma_disconnect(id);
+  rdma_destroy_qp(id);
+  reap();
+}
+
+Registration Adapter::try_to_register(void *base, std::size_t size, unsigned access,
+                                      Ordering ordering) {
   errno = EMSGSIZE;
   if (size > attributes_.max_mr_size) return nullptr;
+  if (ordering == Ordering::relaxed && *relaxed_ordering) access |= IBV_ACCESS_RELAXED_ORDERING;
   return Registration(ibv_reg_mr(domain_.get(), base, size, access));
 }
 
-Registration Adapter::register_memory(void *base, std::size_t size, unsigned access) {
-  Registration registration = try_to_register(base, size, access);
+Registration Adapter::register_memory(void *base, std::size_t size, unsigned access,
+                                      Ordering ordering) {
+  Registration registration = try_to_register(base, size, access, ordering);
   if (!registration) warn_of_copying(errno);
   return registration;
 }

@@ -12,7 +12,9 @@
 
 #include <array>
 #include <cstdlib>
+#include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #ifdef __SANITIZE_ADDRESS__
@@ -20,6 +22,8 @@
 #endif
 
 namespace weft::btl_openib {
+
+class Link;
 
 class Adapter {
 public:
@@ -45,17 +49,30 @@ public:
 
   ibv_context *device() const { return device_; }
   const char *name() const { return ibv_get_device_name(device_->device); }
-  // Differs from that of every other adapter in this process.
-  std::uint32_t number() const { return device_->cmd_fd; }
   const Limits &limits() const { return limits_; }
 
-  // Returns how many bytes the queue pair can send inline, which may be fewer than wanted.
-  std::uint32_t create_queue_pair(rdma_cm_id *id, std::uint32_t inline_size);
+  // Returns how many bytes the queue pair can send inline, which may be fewer than wanted. If the
+  // device has none to give, returns nothing and sets errno.
+  std::optional<std::uint32_t> create_queue_pair(rdma_cm_id *id, std::uint32_t inline_size,
+                                                 Link &link);
+  void destroy_queue_pair(rdma_cm_id *id);
+  std::size_t queue_pairs() const { return links_.size(); }
+  std::size_t max_queue_pairs() const { return attributes_.max_qp; } // For all processes together.
+  // Null if its queue pair has been destroyed.
+  Link *link_of(const ibv_wc &completion) const {
+    const auto found = links_.find(completion.qp_num);
+    return found != links_.end() ? found->second : nullptr;
+  }
 
+  // No byte of a message is read before its completion, so the order in which they land does not
+  // matter. It does in a window, where a later put may overwrite an earlier one.
+  enum class Ordering { relaxed, strict };
   // Null if the memory cannot be registered; errno says why.
-  Registration try_to_register(void *base, std::size_t size, unsigned access);
+  Registration try_to_register(void *base, std::size_t size, unsigned access,
+                               Ordering ordering = Ordering::relaxed);
   // The same, but a failure prints one warning, since the caller must then fall back to copying.
-  Registration register_memory(void *base, std::size_t size, unsigned access);
+  Registration register_memory(void *base, std::size_t size, unsigned access,
+                               Ordering ordering = Ordering::relaxed);
 
   std::size_t free_send_buffers() const { return free_send_buffers_.size(); }
   // One must be free.
@@ -112,6 +129,7 @@ private:
   SharedReceiveQueue receives_;
   std::vector<std::byte *> free_send_buffers_;
   std::vector<std::byte *> spent_buffers_;
+  std::unordered_map<std::uint32_t, Link *> links_; // By the number of their queue pair.
   weft_watch *watch_ = nullptr;
 };
 

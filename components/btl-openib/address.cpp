@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <tuple>
 
 namespace weft::btl_openib {
 
@@ -32,18 +33,31 @@ bool Address::shares_subnet(const Address &other) const {
              prefix_bits;
 }
 
+std::vector<std::uint32_t> rank_devices(std::span<const int> distances, std::size_t local_index) {
+  std::vector<std::uint32_t> places;
+  for (auto device = distances.begin(); device != distances.end(); ++device) {
+    const std::size_t nearer =
+        std::ranges::count_if(distances, [&](int distance) { return distance < *device; });
+    const std::size_t equals = std::ranges::count(distances, *device);
+    const std::size_t earlier_equals = std::count(distances.begin(), device, *device);
+    places.push_back(nearer + (earlier_equals + equals - local_index % equals) % equals);
+  }
+  return places;
+}
+
 std::pair<int, int> choose_addresses(std::span<const Address> lower,
                                      std::span<const Address> higher) {
   std::pair<int, int> chosen{-1, -1};
-  std::pair<bool, int> best_merit{false, -1};
+  using Merit = std::tuple<bool, int, std::int64_t>;
+  Merit best_merit{false, -1, 0};
   for (int one = 0; one < std::ssize(lower); ++one)
     for (int other = 0; other < std::ssize(higher); ++other) {
       const Address &near = lower[one], &far = higher[other];
       if (near.link_layer != far.link_layer ||
           near.socket.any.sa_family != far.socket.any.sa_family)
         continue;
-      const std::pair<bool, int> merit{near.shares_subnet(far),
-                                       std::min(near.gigabits_per_s, far.gigabits_per_s)};
+      const Merit merit{near.shares_subnet(far), std::min(near.gigabits_per_s, far.gigabits_per_s),
+                        -std::int64_t{near.preference} - far.preference};
       if (merit <= best_merit) continue;
       best_merit = merit;
       chosen = {one, other};

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace weft::btl_openib {
 
@@ -22,6 +23,7 @@ struct Address {
   std::uint32_t receive_size; // Of each receive buffer.
   std::uint16_t gigabits_per_s;
   std::uint16_t link_layer;          // IBV_LINK_LAYER_INFINIBAND or _ETHERNET.
+  std::uint32_t preference;          // The place of its device in the rank's own order, from 0.
   char name[IBV_SYSFS_NAME_MAX + 4]; // "mlx5_0:1"
 
   std::string describe() const;
@@ -31,10 +33,14 @@ struct Address {
 // The bytes of an IPv4 or IPv6 address, without its port.
 std::span<const std::uint8_t> bytes_of(const sockaddr &address);
 
+// Returns each device's place in the order in which a rank prefers them. The nearest come first.
+// Among equally near ones, each rank of a host begins at another.
+std::vector<std::uint32_t> rank_devices(std::span<const int> distances, std::size_t local_index);
+
 // Returns the indices of the two addresses that join two ranks, or -1 twice. Among the pairs with
-// the same link layer and family, that is the fastest on a shared subnet, or else the fastest. Both
-// ranks pass the lower rank's addresses first and so choose alike. Memory that one rank exposes is
-// therefore registered on the device that the other's reads reach.
+// the same link layer and family, those on a shared subnet win, then the fastest, and then those
+// that the ranks prefer. Both ranks pass the lower rank's addresses first and so choose alike.
+// Memory that one rank exposes is therefore registered on the device that the other's reads reach.
 std::pair<int, int> choose_addresses(std::span<const Address> lower,
                                      std::span<const Address> higher);
 

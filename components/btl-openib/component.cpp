@@ -1,10 +1,12 @@
 // btl-openib: InfiniBand and RoCE, on libibverbs and librdmacm.
-#include "connections.hpp"
+#include "connection_pool.hpp"
 #include "ports.hpp"
 
 #include <weft/component.h>
+#include <weft/host.h>
 #include <weft/params.hpp>
 #include <weft/peers.h>
+#include <weft/report.h>
 
 #include <unistd.h>
 
@@ -62,7 +64,7 @@ std::uint32_t buffer_size() {
 
 // Members are destroyed from the last to the first. Queue pairs therefore go first, so that nothing
 // is still writing to memory that is deregistered.
-class Transport final : Adapter::Client, Connections::Owner {
+class Transport final : Adapter::Client {
   friend Adapter;
 
 public:
@@ -73,7 +75,8 @@ public:
 
   std::span<const Address> addresses() const { return addresses_; }
 
-  Link *link_to(weft_peer peer) override {
+  // Null if no pair of addresses joins the two.
+  Link *link_to(weft_peer peer) {
     if (const auto found = links_.find(peer); found != links_.end()) return &found->second;
     std::size_t size = 0;
     const void *published = weft_lookup(peer, "openib", &size);
@@ -85,25 +88,26 @@ public:
     if (weft_self() > peer) std::swap(chosen.first, chosen.second);
     if (chosen.first < 0) return nullptr;
     return &links_
-                .try_emplace(peer, peer, addresses_[chosen.first], theirs[chosen.second],
-                             *rdma_segment)
+                .try_emplace(peer, peer, ports_[chosen.first].listener->verbs,
+                             addresses_[chosen.first], theirs[chosen.second], *rdma_segment)
                 .first->second;
   }
 
   void *reserve(Link &link, std::size_t size) {
-    if (!link.has_connection) connections_.connect(link);
+    if (!link.has_connection) connect(link);
     void *space = link.reserve(size);
     if (space == nullptr) activate(link);
     return space;
   }
 
   weft_result copy(Link &link, weft_copy &copy, ibv_wr_opcode direction) {
-    if (!link.has_connection) connections_.connect(link);
+    if (!link.has_connection) connect(link);
+    link.was_used = true;
     activate(link);
     return link.copies.start(copy, direction);
   }
 
-  void interrupt(Link &link) { connections_.interrupt(link); }
+  void interrupt(Link &link) { interrupts_.send(link); }
 
   bool poll() {
     bool busy = false;
@@ -138,27 +142,50 @@ private:
     if (!std::exchange(link.is_active, true)) active_.push_back(&link);
   }
 
+  [[gnu::noinline]] void connect(Link &link) { pool_of(link.device).connect(link); }
+
+  void on_request(CmRequest request) {
+    using Step = Handshake::Step;
+    const Step step = request.event.handshake.step;
+    const weft_peer peer = replay_guard_.sender_of(request.event.handshake);
+    Link *link = peer != WEFT_STRANGER && step == Step::request ? link_to(peer) : nullptr;
+    if (link != nullptr && link->device == request.id->verbs)
+      return pool_of(link->device).on_request(*link, std::move(request));
+    rdma_reject(request.id.get(), nullptr, 0);
+    if (peer == WEFT_STRANGER || step != Step::interrupt)
+      return weft_log("btl", 1, "openib: refused a stranger");
+    for (Adapter &adapter : adapters_) adapter.reap(); // The peer may have sent a Goodbye.
+    weft_btl_interrupted();
+  }
+
   // A device costs nothing until a connection goes through it.
-  Adapter &adapter_of(ibv_context *device) override {
-    for (Adapter &adapter : adapters_)
-      if (adapter.device() == device) return adapter;
+  ConnectionPool &pool_of(ibv_context *device) {
+    if (const auto found = pools_.find(device); found != pools_.end()) return found->second;
     const Limits wanted{.receive_buffers = static_cast<std::uint32_t>(*receive_buffers),
                         .send_buffers = static_cast<std::uint32_t>(*send_buffers),
                         .send_depth = static_cast<std::uint32_t>(*send_depth),
                         .total_depth = static_cast<std::uint32_t>(*total_depth),
                         .reads_issued = static_cast<std::uint8_t>(*read_depth),
                         .reads_served = static_cast<std::uint8_t>(*read_depth)};
-    return adapters_.emplace_back(device, wanted, buffer_size(), static_cast<Client &>(*this));
+    Adapter &adapter =
+        adapters_.emplace_back(device, wanted, buffer_size(), static_cast<Client &>(*this));
+    return pools_.try_emplace(device, adapter, channel_, interrupts_).first->second;
   }
 
   void on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buffer) override {
-    Link &link = connections_.link_of(adapter, completion.qp_num);
-    link.on_receive(adapter, completion, buffer);
-    activate(link);
+    Link *link = adapter.link_of(completion);
+    if (link == nullptr) [[unlikely]]
+      return adapter.repost(buffer);
+    link->on_receive(adapter, completion, buffer);
+    activate(*link);
+    if (link->has_heard_goodbye()) [[unlikely]]
+      on_goodbye(*link);
   }
 
+  [[gnu::noinline]] void on_goodbye(const Link &link) { pool_of(link.device).on_goodbye(link); }
+
   void on_work_done(Adapter &adapter, const ibv_wc &completion) override {
-    connections_.link_of(adapter, completion.qp_num).sends.on_work_done(completion);
+    if (Link *link = adapter.link_of(completion)) link->sends.on_work_done(completion);
   }
 
   std::size_t stashed_bytes() const {
@@ -180,7 +207,7 @@ private:
   }
 
   void on_event(Adapter &adapter, const ibv_async_event &event) override {
-    connections_.on_event(adapter, event);
+    pool_of(adapter.device()).on_device_event(event);
   }
 
   EventChannel events_;
@@ -190,7 +217,10 @@ private:
   std::unordered_map<weft_peer, Link> links_;
   std::vector<Link *> active_;
   bool stash_is_full_ = false;
-  Connections connections_{events_.get(), *this};
+  ReplayGuard replay_guard_;
+  CmChannel channel_{events_.get(), [this](CmRequest request) { on_request(std::move(request)); }};
+  Interrupts interrupts_{channel_};
+  std::map<ibv_context *, ConnectionPool> pools_;
 };
 
 Transport *transport = nullptr;
@@ -198,6 +228,7 @@ Transport *transport = nullptr;
 Link &link_of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
 
 weft_result open() {
+  weft_raise_locked_memory_limit();
   // Needed only by kernels before 5.12, which do not copy pinned pages for a child.
   if (ibv_is_fork_initialized() == IBV_FORK_DISABLED) ibv_fork_init();
   rdma_event_channel *events = rdma_create_event_channel();

@@ -6,9 +6,9 @@ namespace weft::btl_openib {
 namespace {
 
 const Param<Bytes> rdma_from{
-    "rdma_from", 64_KiB,
-    "Shortest blocking send of this rank that goes by RDMA. A shorter one is copied through the "
-    "buffers, which costs less than registering it."};
+    "rdma_from", 512_KiB,
+    "Shortest send of this rank that goes by RDMA. A shorter one is copied through the buffers, so "
+    "that neither side registers memory for it."};
 const Param<bool> split{
     "split", true,
     "Whether this rank writes part of each blocking send. If not, the receiver reads it all."};
@@ -20,15 +20,23 @@ bool holds(const void *base, std::size_t size, const WriteRequest &request) {
 
 } // namespace
 
+// Sends are exposed for reading alone. A window's key serves many accesses, whatever its size.
 weft_result Exposures::expose(std::span<std::byte> memory, unsigned access, weft_key &key) {
-  if (!sends_.is_open() || memory.empty()) return WEFT_DECLINED;
+  if (access == WEFT_ACCESS_READ && memory.size() < *rdma_from) return WEFT_DECLINED;
+  return register_for_peer(memory, access, key);
+}
+
+weft_result Exposures::register_for_peer(std::span<std::byte> memory, unsigned access,
+                                         weft_key &key) {
+  if (!sends_.was_ever_open() || memory.empty()) return WEFT_DECLINED;
   Adapter &adapter = sends_.adapter();
   if (access == WEFT_ACCESS_READ && adapter.limits().reads_served == 0) return WEFT_DECLINED;
   const unsigned readable = (access & WEFT_ACCESS_READ) != 0 ? IBV_ACCESS_REMOTE_READ : 0;
   const unsigned writable =
       (access & WEFT_ACCESS_WRITE) != 0 ? IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_LOCAL_WRITE : 0;
-  Registration registration =
-      adapter.register_memory(memory.data(), memory.size(), readable | writable);
+  Registration registration = adapter.register_memory(
+      memory.data(), memory.size(), readable | writable,
+      writable != 0 ? Adapter::Ordering::strict : Adapter::Ordering::relaxed);
   if (!registration) return WEFT_DECLINED;
   const std::uint32_t remote_key = registration->rkey;
   exposed_[remote_key] = {std::move(registration)};
@@ -39,9 +47,9 @@ weft_result Exposures::expose(std::span<std::byte> memory, unsigned access, weft
 
 weft_result Exposures::expose_attended(std::span<std::byte> memory, weft_key &key) {
   if (memory.size() < *rdma_from) return WEFT_DECLINED;
-  if (!*split) return expose(memory, WEFT_ACCESS_READ, key);
+  if (!*split) return register_for_peer(memory, WEFT_ACCESS_READ, key);
   const std::span head = memory.first(std::min(memory.size(), segment_size_));
-  if (expose(head, WEFT_ACCESS_READ, key) != WEFT_OK) return WEFT_DECLINED;
+  if (register_for_peer(head, WEFT_ACCESS_READ, key) != WEFT_OK) return WEFT_DECLINED;
   const std::uint32_t remote_key = Key::of(key).remote_key;
   exposed_[remote_key].attended = memory;
   key = Key{remote_key, static_cast<std::uint32_t>(head.size())}.packed();

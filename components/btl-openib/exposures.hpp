@@ -39,6 +39,7 @@ private:
     bool declined = false;
   };
 
+  weft_result register_for_peer(std::span<std::byte> memory, unsigned access, weft_key &key);
   bool start(RequestedWrite &write);
 
   SendQueue &sends_;

@@ -19,11 +19,13 @@ std::string status_in_words(ibv_wc_status status) {
 
 } // namespace
 
+std::string Failure::in_full(const std::string &cause) const {
+  return "from " + local_.describe() + " to " + remote_.describe() + ": " + cause;
+}
+
 void Failure::report(const std::string &cause) {
   happened_ = true;
-  if (!std::exchange(reported_, true))
-    weft_peer_lost(peer_, "openib from %s to %s: %s", local_.describe().c_str(),
-                   remote_.describe().c_str(), cause.c_str());
+  if (!std::exchange(reported_, true)) weft_peer_lost(peer_, "openib %s", in_full(cause).c_str());
 }
 
 void Failure::report_soon(ibv_wc_status status) {

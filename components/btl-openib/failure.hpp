@@ -17,6 +17,8 @@ public:
 
   bool has_happened() const { return happened_; }
 
+  // The cause, after the two ports.
+  std::string in_full(const std::string &cause) const;
   void report(const std::string &cause);
   // A failed completion may be only a symptom, so the event that tells the cause gets a moment to
   // be reported first.

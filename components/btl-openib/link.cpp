@@ -24,8 +24,16 @@ void Link::on_own_record(const ibv_wc &completion, weft_handler_id handler,
     failure.report_soon(completion.status);
   else if (handler == WriteRequest::handler)
     exposures.on(load<WriteRequest>(bytes));
-  else
+  else if (handler == WriteAck::handler)
     copies.on(load<WriteAck>(bytes));
+  else
+    has_heard_goodbye_ = true;
+}
+
+void Link::give_up(const std::string &cause) {
+  if (sends.was_ever_open() || copies.pending()) return failure.report(cause);
+  refused_.reset();
+  weft_btl_unreachable(peer, failure.in_full(cause).c_str());
 }
 
 } // namespace weft::btl_openib

@@ -11,12 +11,14 @@ namespace weft::btl_openib {
 
 class Link {
 public:
-  Link(weft_peer peer, const Address &local, const Address &remote, std::size_t segment_size)
-      : peer(peer), local(local), remote(remote),
+  Link(weft_peer peer, ibv_context *device, const Address &local, const Address &remote,
+       std::size_t segment_size)
+      : peer(peer), device(device), local(local), remote(remote),
         segment_size(
             std::min<std::size_t>({segment_size, local.max_transfer, remote.max_transfer})) {}
 
   const weft_peer peer;
+  ibv_context *const device;
   const Address local, remote;
   const std::size_t segment_size;
   Failure failure{peer, local, remote};
@@ -24,7 +26,8 @@ public:
   ArrivalQueue arrivals{peer};
   Exposures exposures{sends, failure, segment_size};
   Copies copies{sends, failure, segment_size};
-  bool has_connection = false; // The queue pair to send on has been chosen, and may be connecting.
+  bool has_connection = false; // In any state, or else the link waits for its turn to dial.
+  bool was_used = false;       // Since the pool last looked for an idle link.
   bool is_active = false;      // The link is among those that each poll serves.
 
   void establish(const QueuePair &pair) {
@@ -32,16 +35,31 @@ public:
     if (std::exchange(refused_, std::nullopt)) weft_btl_ready(peer);
   }
 
+  bool needs_connection() const {
+    return !failure.has_happened() &&
+           (refused_ || copies.pending() || exposures.has_write_requests());
+  }
+  bool has_heard_goodbye() const { return has_heard_goodbye_; }
+  bool has_exchanged_goodbyes() const { return has_heard_goodbye_ && sends.has_said_goodbye(); }
+  void disconnect() {
+    sends.disconnect();
+    has_heard_goodbye_ = false;
+  }
+  // No connection can be made. If there has never been one, another transport may serve the peer.
+  void give_up(const std::string &cause);
+
   // As in weft_btl.
   void *reserve(std::size_t size) {
+    was_used = true;
     return sends.can_send(size) || make_room(size) ? sends.reserve(size) : nullptr;
   }
 
   // Only queues what has arrived; no handler or callback runs here.
   void on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buffer) {
     const auto handler = static_cast<weft_handler_id>(ntohl(completion.imm_data));
-    if (completion.status == IBV_WC_SUCCESS && handler != WriteRequest::handler &&
-        handler != WriteAck::handler) [[likely]]
+    was_used = true;
+    if (completion.status == IBV_WC_SUCCESS &&
+        (handler < WriteRequest::handler || handler > Goodbye::handler)) [[likely]]
       return arrivals.add(adapter, buffer, completion.byte_len, handler);
     on_own_record(completion, handler, buffer);
     adapter.repost(buffer);
@@ -69,6 +87,7 @@ private:
   void on_own_record(const ibv_wc &completion, weft_handler_id handler, const std::byte *bytes);
 
   std::optional<std::size_t> refused_; // The size of the smallest message that was told "not now".
+  bool has_heard_goodbye_ = false;
 };
 
 } // namespace weft::btl_openib

@@ -10,6 +10,7 @@ Counter rdma_requests{"rdma_requests", "RDMA reads and writes posted."};
 } // namespace
 
 void SendQueue::establish(const QueuePair &pair) {
+  state_ = State::open;
   pair_ = pair;
   piece_.lkey = adapter().buffer_key();
   inline_space_.resize(std::max(pair.inline_size, 1U));
@@ -46,6 +47,22 @@ void SendQueue::on_work_done(const ibv_wc &completion) {
     --held_buffers_;
   }
   if (done.in_flight != nullptr) --*done.in_flight;
+}
+
+void SendQueue::say_goodbye() {
+  if (state_ != State::stopped || !is_drained() || !is_within_depths()) return;
+  state_ = State::said_goodbye;
+  ibv_send_wr goodbye{.opcode = IBV_WR_SEND_WITH_IMM};
+  goodbye.imm_data = htonl(Goodbye::handler);
+  post_signalled(goodbye, nullptr, nullptr);
+}
+
+// Only the Goodbye can lack its completion, and it holds no buffer.
+void SendQueue::disconnect() {
+  if (std::exchange(state_, State::unconnected) == State::unconnected) return;
+  adapter().in_flight -= std::exchange(depth_, 0);
+  unsignalled_ = 0;
+  signalled_.clear();
 }
 
 } // namespace weft::btl_openib

@@ -25,6 +25,11 @@ struct QueuePair {
   bool can_read = false;
 };
 
+// The last message on a queue pair that is being closed. It has no bytes.
+struct Goodbye {
+  static constexpr weft_handler_id handler = 18;
+};
+
 // One RDMA request.
 struct RdmaRange {
   std::byte *local;
@@ -39,15 +44,13 @@ public:
   SendQueue &operator=(const SendQueue &) = delete;
 
   void establish(const QueuePair &pair);
-  bool is_open() const { return pair_.verbs != nullptr && !failure_.has_happened(); }
-  // Call these two only after establish().
+  bool is_open() const { return state_ == State::open && !failure_.has_happened(); }
+  bool was_ever_open() const { return pair_.adapter != nullptr; }
+  // Call these two only if it was ever open.
   Adapter &adapter() const { return *pair_.adapter; }
   bool can_read() const { return pair_.can_read; }
 
-  bool has_room() const {
-    return is_open() && depth_ < adapter().limits().send_depth &&
-           adapter().in_flight < adapter().limits().total_depth;
-  }
+  bool has_room() const { return is_open() && is_within_depths(); }
   bool can_send(std::size_t size) const {
     return has_room() &&
            (size <= pair_.inline_size ||
@@ -83,13 +86,28 @@ public:
 
   void on_work_done(const ibv_wc &completion);
 
+  // The steps of closing; see connection.hpp. The Goodbye is sent by the first call that finds the
+  // queue drained.
+  void stop() { state_ = State::stopped; }
+  bool is_drained() const { return signalled_.empty(); }
+  void say_goodbye();
+  bool has_said_goodbye() const { return state_ == State::said_goodbye; }
+  // The queue pair is gone.
+  void disconnect();
+
 private:
+  enum class State : std::uint8_t { unconnected, open, stopped, said_goodbye };
+
   struct Signalled {
     std::uint32_t requests; // This request, and the unsignalled ones before it.
     std::byte *buffer;      // Of a send that was not inline.
     std::size_t *in_flight; // Of a copy.
   };
 
+  bool is_within_depths() const {
+    return depth_ < adapter().limits().send_depth &&
+           adapter().in_flight < adapter().limits().total_depth;
+  }
   bool post(ibv_send_wr &request) {
     ibv_send_wr *refused = nullptr;
     if (const int error = ibv_post_send(pair_.verbs, &request, &refused)) [[unlikely]] {
@@ -104,6 +122,7 @@ private:
   void on_refusal(int error);
 
   Failure &failure_;
+  State state_ = State::unconnected;
   QueuePair pair_;
   // The work request is reused, since it is long and little of it changes between messages.
   ibv_sge piece_{};

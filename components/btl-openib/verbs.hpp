@@ -4,6 +4,7 @@
 #include <rdma/rdma_cma.h>
 
 #include <fcntl.h>
+#include <sys/resource.h>
 
 #include <cerrno>
 #include <memory>
@@ -34,6 +35,16 @@ inline void destroy_cm_id(rdma_cm_id *id) {
 using CmId = std::unique_ptr<rdma_cm_id, Destroy<destroy_cm_id>>;
 
 inline std::string in_words(int error) { return std::generic_category().message(error); }
+
+// The same, with advice if the limit on locked memory may be the cause.
+inline std::string explain_lack_of_memory(int error) {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY || error == EFAULT) return in_words(error);
+  return in_words(error) + ". Locked memory is limited to " +
+         std::to_string(limit.rlim_cur >> 10U) +
+         " KiB; raise that with ulimit -l unlimited, or memlock in /etc/security/limits.conf";
+}
 
 inline void make_nonblocking(int fd) { fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK); }
 

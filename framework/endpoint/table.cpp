@@ -4,6 +4,7 @@
 #include "framework/endpoint/transports.hpp"
 #include "framework/host/local_peers.hpp"
 #include "framework/job/guests.hpp"
+#include "framework/job/losses.hpp"
 
 #include <weft/peers.h>
 #include <weft/report.h>
@@ -161,6 +162,24 @@ void weft_on_ready(void (*ready)(weft_peer)) {
 
 void weft_on_forget(void (*forget)(weft_peer)) {
   weft::endpoint::table->forget_subscribers.push_back(forget);
+}
+
+void weft_btl_unreachable(weft_peer peer, const char *cause) {
+  using namespace weft::endpoint;
+  if (table == nullptr || weft::job::losses::is_lost(peer)) return;
+  Entry &entry = entry_of(peer);
+  const weft_route failed = entry.endpoint.route;
+  const transports::Choice choice = transports::choose_instead_of(failed, peer);
+  if (choice.route.btl == nullptr) return weft_peer_lost(peer, "%s %s", failed.name, cause);
+  weft_log("btl", 1, "%s: gave up on rank %d, %s", failed.name, weft_peer_rank(peer), cause);
+  // The text is the same for every pair, so that the job prints it once.
+  weft_warn("%s cannot connect some ranks, which use %s instead and may be slower; run "
+            "weft_btl_check --site on these hosts to learn which, and why",
+            failed.name, choice.route.name);
+  entry.refusals->push_back(std::string(failed.name) + ": it has failed to connect, " + cause);
+  entry.refusals->insert(entry.refusals->end(), choice.refusals.begin(), choice.refusals.end());
+  entry.endpoint.take_route(choice.route);
+  weft_btl_ready(peer);
 }
 
 void weft_btl_ready(weft_peer peer) {

@@ -30,8 +30,8 @@ Endpoint &of(weft_peer peer);
 
 // Chooses the peer's route unless that has been tried, and returns why the transports of higher
 // priority declined. The endpoint stays unrouted if all did.
-const std::vector<std::string> &route(weft_peer peer);
-bool has_route(weft_peer peer);
+[[gnu::visibility("default")]] const std::vector<std::string> &route(weft_peer peer);
+[[gnu::visibility("default")]] bool has_route(weft_peer peer);
 
 // A guest has ended: its endpoint fails, and its transport frees what served it.
 void disconnect(weft_peer guest);

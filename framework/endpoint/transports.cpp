@@ -200,6 +200,27 @@ Choice choose(weft_peer peer) {
   return choice;
 }
 
+Choice choose_instead_of(const weft_route &failed, weft_peer peer) {
+  Choice choice;
+  bool is_later = false;
+  for (const Candidate &candidate : candidates_for(peer)) {
+    const Transport &transport = *candidate.transport;
+    if (!is_later || transport.btl.shares_memory) {
+      is_later |= &transport.btl == failed.btl;
+      continue;
+    }
+    const weft_route route = ask(candidate, peer);
+    if (route.btl != nullptr && route.limits.max_message >= failed.limits.max_message) {
+      choice.route = {route.btl, route.link, failed.limits, route.name};
+      break;
+    }
+    choice.refusals.push_back(
+        transport.component->name + ": " +
+        (route.btl != nullptr ? "its eager limit is lower" : weft_last_error()));
+  }
+  return choice;
+}
+
 // The lower rank comes first, so that both ends say the same and the job prints it once.
 void fail_to_reach(weft_peer peer, const std::vector<std::string> &refusals) {
   std::string tried;

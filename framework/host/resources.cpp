@@ -1,9 +1,11 @@
 #include "framework/host/resources.hpp"
 
+#include <weft/host.h>
 #include <weft/params.hpp>
 #include <weft/peers.h>
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -93,4 +95,11 @@ uint64_t weft_host_memory() {
     apply_limit(folder + "/memory.high");
   }
   return bytes;
+}
+
+void weft_raise_locked_memory_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_MEMLOCK, &limit);
 }

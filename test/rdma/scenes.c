@@ -187,6 +187,50 @@ TEST(pin_no_more_for_more_peers, .ranks = "4") {
   CHECK_EQ(process_status_kib("VmPin:"), pinned_kib);
 }
 
+TEST(exchange_halos, .ranks = "2") {
+  enum { count = 400 * 1000 / sizeof(int) };
+  int *in = numbers + count;
+  MPI_Request requests[2];
+  talk();
+  prepare(world_rank, numbers, count);
+  MPI_Irecv(in, count, MPI_INT, 1 - world_rank, 0, MPI_COMM_WORLD, &requests[0]);
+  MPI_Isend(numbers, count, MPI_INT, 1 - world_rank, 0, MPI_COMM_WORLD, &requests[1]);
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  verify(in, count);
+}
+
+// Every rank sends to all others at once, in messages that are inline, buffered and read by turns.
+TEST(exchange_with_all, .ranks = "6") {
+  enum { most_ranks = 6, rounds = 6, longest = 20000 };
+  static int out[longest], in[most_ranks][longest];
+  const int counts[] = {1, 1000, longest};
+  for (int round = 0; round < rounds; ++round) {
+    const int count = counts[round % 3];
+    MPI_Request requests[2 * most_ranks];
+    for (int index = 0; index < count; ++index) out[index] = index + round * world_rank;
+    for (int peer = 0; peer < world_size; ++peer) {
+      MPI_Irecv(in[peer], count, MPI_INT, peer, 0, MPI_COMM_WORLD, &requests[peer]);
+      MPI_Isend(out, count, MPI_INT, peer, 0, MPI_COMM_WORLD, &requests[world_size + peer]);
+    }
+    MPI_Waitall(2 * world_size, requests, MPI_STATUSES_IGNORE);
+    for (int peer = 0; peer < world_size; ++peer)
+      for (int index = 0; index < count; ++index) CHECK_EQ(in[peer][index], index + round * peer);
+  }
+}
+
+TEST(send_to_all_that_compute, .ranks = "5") {
+  enum { rounds = 2 };
+  if (world_rank != 0) await_event("sent");
+  for (int round = 0; round < rounds; ++round) {
+    int received = round;
+    for (int peer = 1; peer < world_size && world_rank == 0; ++peer)
+      MPI_Send(&round, 1, MPI_INT, peer, 0, MPI_COMM_WORLD);
+    if (world_rank != 0) MPI_Recv(&received, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK_EQ(received, round);
+  }
+  if (world_rank == 0) signal_event("sent");
+}
+
 static int count_descriptors(void) {
   DIR *folder = opendir("/proc/self/fd");
   int count = 0;

@@ -1,5 +1,8 @@
 """weft_btl_check over btl-openib, in the guest of rdma-vm."""
 
+import re
+from collections.abc import Sequence
+
 from runner.jobs import Sandbox, Word
 
 # The checks fill every link many times over, which takes an emulated processor long.
@@ -11,12 +14,12 @@ TINY_LIMITS: dict[str, Word] = {
 
 
 def check(sandbox: Sandbox, transport: str, ranks: int, limits: dict[str, Word],
-          *names: str) -> None:
+          *names: str, wrapper: Sequence[Word] = (), warning: str = "") -> None:
     params = {f"btl_openib_{name}": value for name, value in limits.items()}
-    result = sandbox.mpiexec(ranks, "weft_btl_check", "--timeout", 20, *names, transport=transport,
-                             params=params, check=True, timeout_s=200)
+    result = sandbox.mpiexec(ranks, *wrapper, "weft_btl_check", "--timeout", 20, *names,
+                             transport=transport, params=params, check=True, timeout_s=200)
     heading, *verdicts, summary = result.stdout.splitlines()
-    assert "checking btl openib" in heading and result.stderr == ""
+    assert "checking btl openib" in heading and re.fullmatch(warning, result.stderr)
     assert verdicts and summary.startswith("no check failed")
     # Only shared memory plans pipelines.
     assert {line.split()[1] for line in verdicts if not line.startswith("ok")} <= {"pipelines"}

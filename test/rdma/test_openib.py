@@ -27,6 +27,7 @@ class Scenes:
     program: Path
 
     def start(self, scene: str, *wrapper: Word, **params: Word) -> Job:
+        params = {"rdma_from": "64KiB", **params}  # Longer messages take an emulator long.
         prefixed = {f"btl_openib_{name}": value for name, value in params.items()}
         return self.sandbox.start(self.sandbox.mpiexec_command(
             2, *wrapper, self.program, scene, transport="openib-across", params=prefixed))
@@ -199,6 +200,20 @@ def test_a_blocking_send_needs_only_two_segments_of_locked_memory(
     assert result.stderr.count("\n") == result.stderr.count("384 KiB") == warnings
 
 
+def test_a_low_soft_limit_on_locked_memory_is_raised(scenes: Scenes) -> None:
+    limited = ["prlimit", "--memlock=0:unlimited", "setpriv", "--bounding-set=-ipc_lock"]
+    assert scenes.play("send_a_mebibyte", *limited).stderr == ""
+
+
+def test_the_site_trial_names_a_low_limit_on_locked_memory(sandbox: Sandbox) -> None:
+    result = sandbox.mpiexec(2, *locking_at_most(32 * MEBIBYTE), "weft_btl_check", "--site",
+                             transport="openib-across")
+    assert result.returncode == 1 and re.search(r"(?m)^openib +2 ", result.stdout)
+    assert "SETTING: on rdma-vm, locked memory is limited to 32" in result.stdout
+    report = (sandbox.directory / "weft-site-report.txt").read_text()
+    assert "rxe1:1: Ethernet, state 4: ACTIVE" in report
+
+
 def test_no_locked_memory_at_all_is_one_error(scenes: Scenes) -> None:
     result = scenes.start("talk_once", *locking_at_most(0)).wait()
     [error] = result.stderr.splitlines()
@@ -360,7 +375,7 @@ class TestEndsTheJob:
     @pytest.mark.parametrize(
         "scene", ["read_after_the_transfer", "read_beyond_the_buffer", "write_to_a_send_buffer"])
     def test_a_copy_that_was_not_granted(self, scenes: Scenes, scene: str) -> None:
-        assert_ends_naming_peer_and_device(scenes.start(scene), "refused a copy")
+        assert_ends_naming_peer_and_device(scenes.start(scene, rdma_from=0), "refused a copy")
         assert (scenes.sandbox.directory / "ready.event").exists(), "the granted copy failed too"
 
     def test_a_write_from_memory_that_is_not_exposed(self, scenes: Scenes) -> None:
@@ -371,7 +386,7 @@ class TestEndsTheJob:
     def test_an_address_that_never_resolves(self, sandbox: Sandbox, scenes: Scenes) -> None:
         sandbox.run(["ip", "neighbour", "flush", "all"], check=True)
         with losing(sandbox, "100%"):
-            job = scenes.start("send_a_mebibyte", resolve_timeout="200ms")
+            job = scenes.start("send_a_mebibyte", resolve_timeout="200ms", connect_attempts=2)
             assert_ends_naming_peer_and_device(job, "cannot be resolved")
 
     def test_a_peer_that_stops_answering(self, sandbox: Sandbox, scenes: Scenes) -> None:

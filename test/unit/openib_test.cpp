@@ -1,9 +1,11 @@
 #include "components/btl-openib/address.hpp"
 #include "components/btl-openib/limits.hpp"
+#include "components/btl-openib/queue_pair_budget.hpp"
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <vector>
 
 namespace weft::btl_openib {
@@ -89,6 +91,54 @@ TEST(OpenibAddresses, InfiniBandIsNeverPairedWithEthernet) {
   EXPECT_EQ(choose_addresses(lower, std::vector{port("10.0.1.2", roce, 25)}), std::pair(-1, -1));
   EXPECT_EQ(choose_addresses(lower, std::vector{port("10.0.1.2", infiniband, 25)}),
             std::pair(0, 0));
+}
+
+TEST(OpenibAddresses, RanksSpreadOverTheNearestDevices) {
+  const std::array distances{32, 10, 32, 10};
+  using Places = std::vector<std::uint32_t>;
+  EXPECT_EQ(rank_devices(distances, 0), (Places{2, 0, 3, 1}));
+  EXPECT_EQ(rank_devices(distances, 1), (Places{3, 1, 2, 0}));
+}
+
+TEST(OpenibAddresses, EachRankUsesTheDeviceThatItPrefers) {
+  std::vector lower{port("10.0.0.1", roce, 100), port("10.0.0.2", roce, 100)}, higher = lower;
+  lower[0].preference = higher[1].preference = 1;
+  EXPECT_EQ(choose_addresses(lower, higher), std::pair(1, 0));
+}
+
+TEST(OpenibBudget, TheRanksOfAHostTogetherStayWithinTheDevicesLimit) {
+  constexpr std::size_t connect_x = 131'072;
+  for (const std::size_t ranks : {1, 7, 128, 384}) {
+    EXPECT_LT(ranks * QueuePairBudget::share_of(connect_x, ranks), connect_x);
+    EXPECT_GT(ranks * QueuePairBudget::share_of(connect_x, ranks), connect_x / 2);
+  }
+}
+
+// In each step, every dial and every close that is under way ends.
+TEST(OpenibBudget, ARankReachesAHundredThousandPeersWithinItsShare) {
+  QueuePairBudget budget{QueuePairBudget::share_of(131'072, 128)};
+  std::size_t waiting = 100'000;
+  for (int step = 0; step < 5000 && waiting != 0; ++step) {
+    for (; waiting != 0 && budget.may_dial(); --waiting) ++budget.used, ++budget.dials;
+    ASSERT_LE(budget.used, 131'072 / 128);
+    while (budget.must_close_one()) ++budget.closes;
+    budget.used -= std::exchange(budget.closes, 0);
+    budget.dials = 0;
+  }
+  EXPECT_EQ(waiting, 0U);
+}
+
+TEST(OpenibBudget, DialsThatAreRefusedForEverLeaveRoomForAPeersRequest) {
+  for (std::size_t capacity = QueuePairBudget::smallest; capacity < 2000; ++capacity) {
+    QueuePairBudget budget{.capacity = capacity, .used = capacity};
+    while (budget.may_dial() || budget.must_close_one()) {
+      if (budget.may_dial())
+        ++budget.used, ++budget.dials;
+      else
+        ASSERT_GT(budget.used--, budget.dials) << "no open connection is left to close";
+    }
+    ASSERT_TRUE(budget.may_accept());
+  }
 }
 
 } // namespace

@@ -159,6 +159,11 @@ WEFT_API void *weft_btl_destination(weft_peer from, weft_handler_id handler, siz
 /* A link that said "not now" may have room. From poll, a watch or a timer. */
 WEFT_API void weft_btl_ready(weft_peer peer);
 
+/* A link that has said "not now", and has never accepted a message, cannot connect. The next
+ * transport that reaches the peer takes its place, with a warning; if there is none, the peer is
+ * lost. The peer may still send through the link. From poll, a watch or a timer. */
+WEFT_API void weft_btl_unreachable(weft_peer peer, const char *cause);
+
 /* A peer has called `interrupt`, so this process should poll soon. From a watch. */
 WEFT_API void weft_btl_interrupted(void);
 

@@ -27,6 +27,10 @@ typedef struct weft_traits {
 /* Detects the traits at the first call. The result never changes, so a fast path may keep it. */
 WEFT_API const weft_traits *weft_host_traits(void);
 
+/* Raises the soft limit on locked memory to the hard one, for a transport that registers memory.
+ * Batch systems pass on the soft limit of the login node, which is often low. */
+WEFT_API void weft_raise_locked_memory_limit(void);
+
 /* ---- Copy loops ----
  * A copy from or to another core's cache spends its time waiting for lines, not moving bytes. So
  * these loops prefetch lines, which memcpy does not. The buffers must not overlap. */

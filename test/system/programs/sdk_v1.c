@@ -150,6 +150,8 @@ MEMBER(weft_btl, 144, plan_pipeline, weft_pipeline (*)(weft_link *, const void *
 MEMBER(weft_btl, 152, idle_until_reached, bool);
 MEMBER(weft_btl, 160, interrupt, void (*)(weft_link *));
 FUNCTION(weft_btl_interrupted, void(void));
+FUNCTION(weft_btl_unreachable, void(weft_peer, const char *));
+FUNCTION(weft_raise_locked_memory_limit, void(void));
 FUNCTION(weft_endpoint_interrupt, void(weft_endpoint *));
 SIZE(weft_pipeline, 24);
 MEMBER(weft_pipeline, 0, size, size_t);
