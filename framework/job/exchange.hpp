@@ -15,12 +15,12 @@ void close();
 const weft_job &job();
 const weft_boot &launcher();
 
-void put(const char *key, std::string_view value);
-std::string get(std::int32_t rank, const char *key);
+[[gnu::visibility("default")]] void put(const char *key, std::string_view value);
+[[gnu::visibility("default")]] std::string get(std::int32_t rank, const char *key);
 
 // A barrier of all ranks through the launcher, after which they can get what the others have put.
 // It makes progress meanwhile. Returns false if some ranks have called announce() instead.
-bool fence();
+[[gnu::visibility("default")]] bool fence();
 
 // Whether the launcher lets each rank join and leave without a fence, as Weft's mpiexec does on one
 // host. The remaining functions are for that case; weft_boot describes them.

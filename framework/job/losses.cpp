@@ -27,6 +27,7 @@ constexpr std::int64_t longest_death_ns = 300'000'000'000;
 
 enum class Mode { heeding, expecting, ignoring };
 Mode mode = Mode::heeding;
+void (*diversion)(weft_peer, const std::string &) = nullptr;
 
 struct Loss {
   weft_peer rank;
@@ -88,6 +89,10 @@ void ignore() {
   delete std::exchange(all, nullptr);
 }
 
+void divert(void (*on_loss)(weft_peer, const std::string &)) { diversion = on_loss; }
+
+bool are_diverted() { return diversion != nullptr; }
+
 bool is_lost(weft_peer rank) { return all != nullptr && all->ranks.contains(rank); }
 
 } // namespace weft::job::losses
@@ -108,6 +113,7 @@ void weft_peer_lost(weft_peer peer, const char *format, ...) {
   if (weft_peer_is_guest(peer)) return dependencies::note_loss(peer, std::move(message));
   if (all == nullptr) all = new Losses;
   all->ranks.insert(peer);
+  if (diversion != nullptr) return diversion(peer, cause);
   if (all->unjudged.empty()) weft_timer_start(&judge, launcher_grace_ns / 2);
   all->unjudged.push_back({peer, std::move(message)});
 }

@@ -4,6 +4,7 @@
 #include <weft/base.h>
 
 #include <cstdint>
+#include <string>
 
 namespace weft::job::losses {
 
@@ -17,6 +18,13 @@ void expect();
 // Says that the last fence has been passed. Losses are ignored until heed() is called.
 void ignore();
 void heed();
+
+// For a tool that tests connections, before it starts: the loss of a rank is told to it, and does
+// not end the job.
+[[gnu::visibility("default")]] void divert(void (*on_loss)(weft_peer rank,
+                                                           const std::string &cause));
+
+bool are_diverted();
 
 // Whether a connection to this rank has ended.
 bool is_lost(weft_peer rank);

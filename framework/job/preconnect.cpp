@@ -1,6 +1,7 @@
 #include "framework/job/preconnect.hpp"
 
 #include "framework/job/job_context.hpp"
+#include "framework/job/losses.hpp"
 
 #include <weft/params.hpp>
 #include <weft/peers.h>
@@ -43,6 +44,7 @@ struct Shift : weft_waiter {
 } // namespace
 
 void preconnect(const weft_pml &pml, bool supervised) {
+  if (losses::are_diverted()) return; // A link that fails would leave this waiting for ever.
   const int size = weft_peer_count();
   const int steps = std::min(size / 2, *connect_all ? size : supervised ? 0 : 1);
   const auto shift = [&](int distance, Tag tag) {

@@ -1,6 +1,7 @@
-// weft_btl_check: holds the transports of a job to the promises of <weft/btl.h>.
+// weft_btl_check: holds the transports of a job to the promises of <weft/btl.h>, or tries a site.
 #include "checks.hpp"
 #include "control.hpp"
+#include "site/trial.hpp"
 #include "tools/standard_output.hpp"
 #include "traffic.hpp"
 
@@ -9,6 +10,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <utility>
@@ -42,14 +44,22 @@ constexpr Check checks[] = {
 };
 
 constexpr const char *usage =
-    R"(usage: mpiexec -n 2 --mca btl NAME,self weft_btl_check [OPTION...] [CHECK...]
+    R"(usage: mpiexec --host A,B,... weft_btl_check --site [OPTION...]
+       mpiexec -n 2 --mca btl NAME,self weft_btl_check [OPTION...] [CHECK...]
 
-Checks that a transport keeps the promises of <weft/btl.h>, and stops at the
-first that it breaks. Three ranks or more check more; one checks btl self.
+With --site, tries the path between each pair of ranks for right data, latency
+and bandwidth, names failing or slow paths and wrong settings, and writes a
+report. One rank on each host is enough.
 
+Otherwise, checks that a transport keeps the promises of <weft/btl.h>, and
+stops at the first that it breaks. Three ranks or more check more; one checks
+btl self.
+
+  --report FILE      where rank 0 writes the report of --site (default:
+                     weft-site-report.txt)
   --timeout SECONDS  how long a wait may see no progress (default: 10)
-  --scratch FOLDER   where the ranks leave files for each other (default:
-                     $TMPDIR or /tmp); a job across hosts needs a shared one
+  --scratch FOLDER   where the checks leave files for each other (default:
+                     $TMPDIR or /tmp); across hosts they need a shared one
   --help             print this
   --version          print the version
 
@@ -58,6 +68,8 @@ The checks, all of which run unless some are named:
 
 struct Options {
   std::chrono::seconds timeout{10};
+  bool tries_site = false;
+  std::optional<std::string> report;
   std::string scratch;
   std::set<std::string_view> named;
 
@@ -85,6 +97,10 @@ Options parse(std::span<char *> arguments) {
     };
     if (argument == "--timeout")
       options.timeout = parse_timeout(value());
+    else if (argument == "--site")
+      options.tries_site = true;
+    else if (argument == "--report")
+      options.report = value();
     else if (argument == "--scratch")
       options.scratch = value();
     else if (std::ranges::find(checks, argument, &Check::name) != std::end(checks))
@@ -92,13 +108,17 @@ Options parse(std::span<char *> arguments) {
     else
       throw std::runtime_error(std::string(argument) + " is no option or check; see --help");
   }
+  if (options.tries_site && !options.named.empty())
+    throw std::runtime_error("--site takes no names of checks; run those without it");
+  if (options.report && !options.tries_site) throw std::runtime_error("--report needs --site");
   return options;
 }
 
 std::string scratch_folder(const Options &options) {
   if (!options.scratch.empty()) return options.scratch;
   if (weft_local_count() != weft_peer_count())
-    weft_fatal("this job spans hosts, so weft_btl_check needs --scratch FOLDER, which all share");
+    weft_fatal("this job spans hosts, so weft_btl_check needs --scratch FOLDER, which all share, "
+               "or --site");
   const char *temporary = std::getenv("TMPDIR");
   return temporary != nullptr ? temporary : "/tmp";
 }
@@ -122,7 +142,7 @@ void print_transports() {
   }
 }
 
-void run(const Options &options) {
+void run_checks(const Options &options) {
   const bool speaks = weft_self() == 0;
   control::open(scratch_folder(options), options.timeout);
   traffic::open();
@@ -165,9 +185,13 @@ int main(int argc, char **argv) try {
   } else if (given("--version")) {
     std::puts("weft_btl_check (Weft) " PACKAGE_VERSION);
   } else {
+    if (given("--site")) site::prepare_trial();
     // The job starts first, since only a job can report a bad argument once for all its ranks.
     if (weft_start() != WEFT_OK) weft_fatal("%s", weft_last_error());
-    run(parse(arguments));
+    const Options options = parse(arguments);
+    options.tries_site
+        ? site::run_trial(options.report.value_or("weft-site-report.txt"), options.timeout)
+        : run_checks(options);
   }
   weft::tools::finish_standard_output();
   return 0;

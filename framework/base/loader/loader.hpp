@@ -53,10 +53,10 @@ const Component &open_best(std::string_view kind);
 void close_all(std::string_view kind);
 
 // The components of a kind that were found but are not open, each with its `reason`.
-std::vector<const Component *> passed_over(std::string_view kind);
+[[gnu::visibility("default")]] std::vector<const Component *> passed_over(std::string_view kind);
 
 // The open components of a kind, highest priority first.
-std::vector<const Component *> in_use(std::string_view kind);
+[[gnu::visibility("default")]] std::vector<const Component *> in_use(std::string_view kind);
 
 // Loads and queries every component on the search path, selected or not, and opens none.
 [[gnu::visibility("default")]] std::vector<const Component *> survey();
