@@ -9,7 +9,7 @@ from . import libraries, plot, rows, table
 from .measure import ANYWHERE, FAR, NEAR, Results, measure
 
 EXAMPLES = """examples:
-  ./dev bench                             every row, in about four minutes
+  ./dev bench                             every row, in about ten minutes
   ./dev bench sm/latency/8 -l weft -t 1   one row, Weft alone, for a second
   ./dev bench stream tcp sm/bcast/3000    all stream rows, all TCP rows, and a size of your own
   ./dev bench sm -l weft -l /opt/old -l weft:btl_sm_eager_limit=4KiB
