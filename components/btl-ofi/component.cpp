@@ -80,13 +80,13 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
 
 void *reserve(weft_link *link, std::size_t /*size*/) {
   void *space = link_of(link).reserve();
-  if (space == nullptr) table->attend_to(link_of(link));
+  if (space == nullptr) table->activate(link_of(link));
   return space;
 }
 
 void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned /*flags*/) {
   link_of(link).commit(handler, size);
-  table->attend_to(link_of(link));
+  table->activate(link_of(link));
 }
 
 weft_result expose(weft_link *link, void *base, std::size_t size, unsigned /*access*/,
@@ -96,13 +96,13 @@ weft_result expose(weft_link *link, void *base, std::size_t size, unsigned /*acc
 
 weft_result read(weft_link *link, weft_copy *copy) {
   const weft_result result = link_of(link).read(*copy);
-  table->attend_to(link_of(link));
+  table->activate(link_of(link));
   return result;
 }
 
 void interrupt(weft_link *link) {
   link_of(link).interrupt();
-  table->attend_to(link_of(link));
+  table->activate(link_of(link));
 }
 
 const weft_btl btl{

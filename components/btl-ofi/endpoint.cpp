@@ -54,8 +54,10 @@ Endpoint::Endpoint(Info provider, std::size_t buffer_size, int receive_buffers, 
 void Endpoint::open_queue() {
   fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
   make(completions_, "fi_cq_open", [&](fid_cq **made) {
-    if (fi_cq_open(domain_.get(), &queue, made, nullptr) == 0)
-      return fi_control(&(*made)->fid, FI_GETWAIT, &wait_descriptor_), 0;
+    if (fi_cq_open(domain_.get(), &queue, made, nullptr) == 0) {
+      fi_control(&(*made)->fid, FI_GETWAIT, &wait_descriptor_);
+      return 0;
+    }
     queue.wait_obj = FI_WAIT_NONE;
     return fi_cq_open(domain_.get(), &queue, made, nullptr);
   });
@@ -147,8 +149,6 @@ std::span<Endpoint::Completion> Endpoint::read_completions(std::span<Completion>
   fi_cq_err_entry failure{};
   if (count != -FI_EAVAIL || fi_cq_readerr(completions_.get(), &failure, 0) != 1)
     weft_fatal("libfabric's completion queue has failed: %s", error_in_words(count).c_str());
-  // An injected message has no context. Its peer has ended, which the launcher sees to.
-  if (failure.op_context == nullptr) return {};
   space[0] = {static_cast<Operation *>(failure.op_context), 0, -std::abs(failure.err)};
   return space.first(1);
 }

@@ -12,7 +12,7 @@
 
 namespace weft::btl_ofi {
 
-// Null where the provider needs none. A transfer shares that of its exposed region.
+// Null where the provider needs none. Shared, since a send may outlast the exposure of its bytes.
 using Registration = std::shared_ptr<fid_mr>;
 
 // What the provider is asked to do. It stays in place until its completion has been read.
@@ -35,9 +35,9 @@ struct Operation {
 class Endpoint {
 public:
   struct Completion {
-    Operation *operation;
-    std::size_t size; // Of what was received.
-    int error;        // Negative, or zero.
+    Operation *operation; // Null if an injected message has failed.
+    std::size_t size;     // Of what was received.
+    int error;            // Negative, or zero.
   };
 
   // Throws std::runtime_error.

@@ -27,6 +27,9 @@ void *symbol(const char *name) {
     // The libraries for Omni-Path would otherwise take over the program's signals as they load.
     for (const char *variable : {"IPATH_NO_BACKTRACE", "HFI_NO_BACKTRACE"})
       setenv(variable, "1", 0);
+    // The cache of registrations may patch munmap(), and Weft registers for one transfer alone.
+    setenv("FI_MR_CACHE_MAX_COUNT", "0", 0);
+    setenv("FI_MR_CACHE_MONITOR", "disabled", 0);
     void *handle = dlopen("libfabric.so.1", RTLD_NOW);
     if (handle == nullptr) throw std::runtime_error(dlerror());
     return handle;

@@ -3,6 +3,7 @@
 #include <weft/params.hpp>
 #include <weft/report.h>
 
+#include <fmt/core.h>
 #include <rdma/fi_errno.h>
 
 #include <cstring>
@@ -32,16 +33,16 @@ Link::~Link() {
 
 // ---- Connecting ----
 
-void Link::call() {
-  if (called_at_ns_ != 0) return;
-  called_at_ns_ = weft_now();
+void Link::dial() {
+  if (dialled_at_ns_ != 0) return;
+  dialled_at_ns_ = weft_now();
   owes_hello_ = true;
 }
 
 void Link::take_hello(std::uint64_t peers_key) {
   if (std::exchange(is_connected_, true)) return;
   peers_key_ = peers_key;
-  call();
+  dial();
   weft_log("btl", 2, "ofi: connected to rank %d", weft_peer_rank(peer_));
 }
 
@@ -49,16 +50,19 @@ void Link::fail(ssize_t error) {
   if (std::exchange(is_lost_, true)) return;
   for (Operation *operation : std::exchange(unstarted_, {})) endpoint_.release(*operation);
   const fi_info &provider = endpoint_.provider();
-  weft_peer_lost(peer_, "libfabric's provider %s on %s says: %s%s", provider.fabric_attr->prov_name,
-                 provider.domain_attr->name, error_in_words(error).c_str(),
-                 error == -FI_ETIMEDOUT && is_calling() ? " (btl_ofi_connect_timeout)" : "");
+  const std::string cause =
+      fmt::format("provider {} on {} says: {}{}", provider.fabric_attr->prov_name,
+                  provider.domain_attr->name, error_in_words(error),
+                  error == -FI_ETIMEDOUT && is_dialling() ? " (btl_ofi_connect_timeout)" : "");
+  if (!is_connected_ && refused_) return weft_btl_unreachable(peer_, cause.c_str());
+  weft_peer_lost(peer_, "libfabric's %s", cause.c_str());
 }
 
 // ---- Sending ----
 
 void *Link::reserve() {
   if (!has_room() || is_lost_) [[unlikely]] {
-    call();
+    dial();
     refused_ = true;
     return nullptr;
   }
@@ -118,15 +122,19 @@ bool Link::send_what_is_owed() {
   }
   if (!is_connected_) return false;
   bool sent = false;
-  for (const auto &[is_owed, kind] :
-       {std::pair(&owes_interrupt_, Kind::interrupt),
-        std::pair(&owes_question_, Kind::asks_for_counts), std::pair(&owes_counts_, Kind::counts)})
-    if (*is_owed && send_control(kind)) *is_owed = !(sent = true);
+  for (const auto &[is_owed, kind] : {std::pair(&owes_interrupt_, Kind::interrupt),
+                                      std::pair(&owes_request_for_counts_, Kind::asks_for_counts),
+                                      std::pair(&owes_counts_, Kind::counts)})
+    if (*is_owed && send_control(kind)) {
+      *is_owed = false;
+      sent = true;
+    }
   return sent;
 }
 
 bool Link::progress() {
-  if (is_calling() && Duration(weft_now() - called_at_ns_) > *connect_timeout) fail(-FI_ETIMEDOUT);
+  if (is_dialling() && Duration(weft_now() - dialled_at_ns_) > *connect_timeout)
+    fail(-FI_ETIMEDOUT);
   if (is_lost_) return false;
   bool busy = start_waiting();
   busy |= send_what_is_owed();
@@ -136,8 +144,8 @@ bool Link::progress() {
 }
 
 bool Link::has_all_arrived() {
-  owes_question_ = peer_has_ != sent_ && !is_lost_;
-  return !owes_question_;
+  owes_request_for_counts_ = peer_has_ != sent_ && !is_lost_;
+  return !owes_request_for_counts_;
 }
 
 // ---- Receiving ----
@@ -216,7 +224,10 @@ weft_result Link::read(weft_copy &copy) {
       endpoint_.register_memory(bulk.bytes, FI_RECV, bulk.registration) != 0)
     return WEFT_DECLINED;
   Operation &receive = endpoint_.keep(std::move(bulk));
-  if (endpoint_.start(receive) != 0) return endpoint_.release(receive), WEFT_DECLINED;
+  if (endpoint_.start(receive) != 0) {
+    endpoint_.release(receive);
+    return WEFT_DECLINED;
+  }
   const wire::Read request{copy.key, copy.remote, copy.size, receive.tag};
   send_control(Kind::read, std::as_bytes(std::span(&request, 1)));
   return WEFT_PENDING;

@@ -50,8 +50,9 @@ public:
   bool progress();
   // Whether `progress` has work that no message from the peer will announce.
   bool has_work() const {
-    return !is_lost_ && (!unstarted_.empty() || owes_hello_ || owes_counts_ || owes_question_ ||
-                         owes_interrupt_ || is_calling() || (refused_ && has_window()));
+    return !is_lost_ &&
+           (!unstarted_.empty() || owes_hello_ || owes_counts_ || owes_request_for_counts_ ||
+            owes_interrupt_ || is_dialling() || (refused_ && has_window()));
   }
   void fail(ssize_t error);
 
@@ -63,14 +64,14 @@ private:
     std::vector<std::byte> bytes;
   };
 
-  bool is_calling() const { return called_at_ns_ != 0 && !is_connected_; }
+  bool is_dialling() const { return dialled_at_ns_ != 0 && !is_connected_; }
   bool has_window() const {
     return is_connected_ && undelivered_sizes_.size() < window && undelivered_bytes_ < window_bytes;
   }
   bool has_room() const {
     return has_window() && unstarted_.empty() && endpoint_.has_send_buffer();
   }
-  void call();
+  void dial();
   void take_counts(const wire::Header &header);
   bool send_control(wire::Header::Kind kind, std::span<const std::byte> body = {});
   void send(Operation &buffer, wire::Header header, std::size_t size);
@@ -85,10 +86,11 @@ private:
   weft_peer peer_;
   fi_addr_t address_;
   std::uint64_t own_key_, peers_key_ = 0;
-  std::int64_t called_at_ns_ = 0;
+  std::int64_t dialled_at_ns_ = 0;
   bool is_connected_ = false, is_lost_ = false;
   bool refused_ = false; // The link owes a weft_btl_ready().
-  bool owes_hello_ = false, owes_counts_ = false, owes_question_ = false, owes_interrupt_ = false;
+  bool owes_hello_ = false, owes_counts_ = false, owes_request_for_counts_ = false,
+       owes_interrupt_ = false;
 
   Operation *reserved_ = nullptr;
   std::deque<Operation *> unstarted_; // The provider has had no room for them.

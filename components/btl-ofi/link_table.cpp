@@ -3,6 +3,7 @@
 #include <weft/params.hpp>
 #include <weft/report.h>
 
+#include <rdma/fi_errno.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
 #include <unistd.h>
@@ -71,6 +72,7 @@ Link *LinkTable::link_to(weft_peer peer) {
     weft_because(WEFT_DECLINED, "the provider %s does not reach it", provider_name_.c_str());
     return nullptr;
   }
+  has_had_guests_ |= weft_peer_is_guest(peer);
   Link &link = links_.try_emplace(peer, endpoint_, peer, *address, draw_key()).first->second;
   return links_by_key_[link.own_key()] = &link;
 }
@@ -88,13 +90,13 @@ bool LinkTable::is_flushed() {
   bool flushed = true;
   for (auto &[peer, link] : links_) {
     if (link.has_all_arrived() || !weft_peer_is_presumed_alive(peer)) continue;
-    attend_to(link);
+    activate(link);
     flushed = false;
   }
   return flushed;
 }
 
-void LinkTable::attend_to(Link &link) {
+void LinkTable::activate(Link &link) {
   if ((link.has_work() || link.has_next_message()) && !std::exchange(link.is_active, true))
     active_.push_back(&link);
   if (!timer_.running()) timer_.start(look_interval);
@@ -131,6 +133,12 @@ bool LinkTable::read_completions(std::uint64_t round) {
 }
 
 void LinkTable::complete(const Endpoint::Completion &completion, std::uint64_t round) {
+  const bool is_nobodys =
+      completion.operation == nullptr || completion.operation->kind == Operation::Kind::receive;
+  // Only a stranger's message can be too long.
+  if (is_nobodys && completion.error != 0 && completion.error != -FI_ETRUNC)
+    note_lost_message(completion.error);
+  if (completion.operation == nullptr) return;
   Operation &operation = *completion.operation;
   weft_copy *const copy = operation.copy;
   if (operation.kind == Operation::Kind::receive) {
@@ -141,6 +149,20 @@ void LinkTable::complete(const Endpoint::Completion &completion, std::uint64_t r
   }
   endpoint_.release(operation);
   if (copy != nullptr && completion.error == 0) copy->done(copy, WEFT_OK);
+}
+
+// The provider does not say whose message it was. That is expected if a guest has ended, or if the
+// job is ending. Otherwise the launcher gets a moment to name a rank that has died.
+void LinkTable::note_lost_message(int error) {
+  if (has_had_guests_ || loss_timer_.running()) return;
+  loss_ = error;
+  loss_timer_.start(3s);
+}
+
+void LinkTable::fail_for_lost_message() {
+  weft_fatal("rank %d on %s has lost a message: libfabric's provider %s says: %s",
+             weft_peer_rank(weft_self()), weft_peer_hostname(weft_self()), provider_name_.c_str(),
+             error_in_words(loss_).c_str());
 }
 
 // What has no link's key, and is no peer's Hello, is a stranger's.
@@ -161,7 +183,7 @@ void LinkTable::take(std::span<const std::byte> packet, std::uint64_t round) {
     link = found->second;
     link->take(header, packet, round);
   }
-  link != nullptr ? attend_to(*link) : weft_log("btl", 1, "ofi: dropped a stranger's message");
+  link != nullptr ? activate(*link) : weft_log("btl", 1, "ofi: dropped a stranger's message");
 }
 
 // ---- The service thread ----

@@ -21,7 +21,7 @@ public:
   // Null, with weft_because(), if the provider does not reach the peer.
   Link *link_to(weft_peer peer);
   // Call this after anything that may have given the link work.
-  void attend_to(Link &link);
+  void activate(Link &link);
 
   // These are as in weft_btl.
   bool poll();
@@ -31,6 +31,8 @@ public:
   bool is_flushed();
 
 private:
+  void note_lost_message(int error);
+  void fail_for_lost_message();
   // Each returns whether anything happened. `round` is as for Link::take().
   bool progress(std::uint64_t round);
   bool read_completions(std::uint64_t round);
@@ -52,6 +54,9 @@ private:
   Timer<LinkTable, &LinkTable::serve> timer_{*this};
   std::chrono::nanoseconds pause_{};
   int sleepers_ = 0;
+  bool has_had_guests_ = false;
+  int loss_ = 0; // The error of a message that was lost.
+  Timer<LinkTable, &LinkTable::fail_for_lost_message> loss_timer_{*this};
 };
 
 } // namespace weft::btl_ofi

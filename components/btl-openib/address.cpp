@@ -40,7 +40,9 @@ std::vector<std::uint32_t> rank_devices(std::span<const int> distances, std::siz
         std::ranges::count_if(distances, [&](int distance) { return distance < *device; });
     const std::size_t equals = std::ranges::count(distances, *device);
     const std::size_t earlier_equals = std::count(distances.begin(), device, *device);
-    places.push_back(nearer + (earlier_equals + equals - local_index % equals) % equals);
+    // The second term spreads a socket's ranks also if ranks alternate between sockets.
+    const std::size_t first = (local_index + local_index / equals) % equals;
+    places.push_back(nearer + (earlier_equals + equals - first) % equals);
   }
   return places;
 }

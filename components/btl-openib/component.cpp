@@ -154,7 +154,7 @@ private:
     rdma_reject(request.id.get(), nullptr, 0);
     if (peer == WEFT_STRANGER || step != Step::interrupt)
       return weft_log("btl", 1, "openib: refused a stranger");
-    for (Adapter &adapter : adapters_) adapter.reap(); // The peer may have sent a Goodbye.
+    for (Adapter &adapter : adapters_) adapter.reap(); // The peer may have sent a Fin.
     weft_btl_interrupted();
   }
 
@@ -178,11 +178,11 @@ private:
       return adapter.repost(buffer);
     link->on_receive(adapter, completion, buffer);
     activate(*link);
-    if (link->has_heard_goodbye()) [[unlikely]]
-      on_goodbye(*link);
+    if (link->has_received_fin()) [[unlikely]]
+      on_fin(*link);
   }
 
-  [[gnu::noinline]] void on_goodbye(const Link &link) { pool_of(link.device).on_goodbye(link); }
+  [[gnu::noinline]] void on_fin(const Link &link) { pool_of(link.device).on_fin(link); }
 
   void on_work_done(Adapter &adapter, const ibv_wc &completion) override {
     if (Link *link = adapter.link_of(completion)) link->sends.on_work_done(completion);

@@ -52,9 +52,6 @@ bool concerns(const ibv_async_event &event, const rdma_cm_id &id) {
 
 } // namespace
 
-Connection::Connection(ConnectionPool &pool, Link &link)
-    : pool_(pool), link_(link), deadline_ns_(weft_now() + (*connect_timeout).count()) {}
-
 void Connection::enter(State state) {
   pool_.recount(state_, state);
   state_ = state;
@@ -64,7 +61,7 @@ void Connection::on_cm_event(const CmEvent &event) {
   using Step = Handshake::Step;
   if (state_ >= State::open) {
     pool_.adapter.reap();
-    if (event.type == RDMA_CM_EVENT_DISCONNECTED && link_.has_exchanged_goodbyes()) return end();
+    if (event.type == RDMA_CM_EVENT_DISCONNECTED && link_.has_exchanged_fins()) return end();
     if (event.type == RDMA_CM_EVENT_DISCONNECTED) rdma_disconnect(id_.get());
     return link_.failure.report(event.trouble_in_words());
   }
@@ -93,7 +90,9 @@ void Connection::on_timer() {
   switch (state_) {
   case State::pausing:
     if (!final_cause_.empty()) return give_up(final_cause_);
-    return pool_.has_too_many_dials() ? end() : dial();
+    if (!pool_.has_too_many_dials()) return dial();
+    link_.tries.deadline_ns = 0; // The link waits for its turn again.
+    return end();
   case State::resolving: return give_up("its address or the route to it cannot be resolved");
   case State::requesting: return give_up("it does not answer the request to connect");
   case State::open: return pool_.allow_closing(*this);
@@ -120,10 +119,11 @@ void Connection::on_device_event(const ibv_async_event &event) {
 
 void Connection::dial() {
   weft_log("btl", 2, "openib: dialling rank %d", weft_peer_rank(link_.peer));
-  id_ = pool_.channel.resolve_address(link_.local, link_.remote, *this, failures_ == 0);
+  if (link_.tries.deadline_ns == 0) renew_deadline();
+  id_ = pool_.channel.resolve_address(link_.local, link_.remote, *this, link_.tries.failures == 0);
   if (!id_) return retry("cannot start to connect: " + in_words(errno));
   enter(State::resolving);
-  timer_.start(Duration(deadline_ns_ - weft_now()));
+  timer_.start(std::max(Duration(link_.tries.deadline_ns - weft_now()), Duration(1ms)));
 }
 
 void Connection::request() {
@@ -168,7 +168,7 @@ bool Connection::make_queue_pair() {
   if (granted)
     pair_ = {.adapter = &adapter, .verbs = id_->qp, .inline_size = *granted};
   else if (adapter.queue_pairs() != 0)
-    pool_.shrink();
+    pool_.on_refused_queue_pair();
   return granted.has_value();
 }
 
@@ -195,13 +195,14 @@ void Connection::establish() {
   constexpr auto shortest_life = 20ms;
   timer_.cancel();
   enter(State::open);
+  link_.tries = {};
   weft_log("btl", 2, "openib: connected to rank %d", weft_peer_rank(link_.peer));
   weft_log("btl", 3, "openib: between %s and %s", link_.local.describe().c_str(),
            link_.remote.describe().c_str());
   link_.establish(pair_);
   if (state_ != State::open) return;
-  if (link_.has_heard_goodbye()) return close();
-  pool_.is_tight() ? timer_.start(shortest_life) : pool_.allow_closing(*this);
+  if (link_.has_received_fin()) return close();
+  pool_.is_short_of_room() ? timer_.start(shortest_life) : pool_.allow_closing(*this);
 }
 
 void Connection::drop_id() {
@@ -214,7 +215,10 @@ void Connection::drop_id() {
 
 // A request is often rejected as stale, if its queue pair's number has been in use a moment ago.
 void Connection::retry(const std::string &cause) {
-  if (++failures_ >= *connect_attempts || weft_now() >= deadline_ns_) {
+  const int failures = ++link_.tries.failures;
+  // A link that has been open cannot fall back to another transport, so it tries to the end.
+  const bool has_had_enough = failures >= *connect_attempts && !link_.sends.was_ever_open();
+  if (has_had_enough || weft_now() >= link_.tries.deadline_ns) {
     // The timer gives up, since this may be within a send, which must not call back.
     final_cause_ = cause;
     pause_ = {};
@@ -222,13 +226,17 @@ void Connection::retry(const std::string &cause) {
   }
   weft_log("btl", 2, "openib: asking again for rank %d: %s", weft_peer_rank(link_.peer),
            cause.c_str());
-  pause_ = 1ms * (2 << std::min(failures_, 9));
+  pause_ = 1ms * (2 << std::min(failures, 9));
   pause();
+}
+
+void Connection::renew_deadline() {
+  link_.tries.deadline_ns = weft_now() + (*connect_timeout).count();
 }
 
 // One side has no queue pair to spare just now, and is closing some. That is no failure.
 void Connection::wait_for_room() {
-  deadline_ns_ = weft_now() + (*connect_timeout).count();
+  renew_deadline();
   pause_ = std::clamp<Duration>(2 * pause_, 1ms, 32ms);
   pause();
   pool_.rebalance();
@@ -258,15 +266,15 @@ void Connection::close() {
 void Connection::drain() {
   constexpr auto interrupt_after = 2ms, longest_pause = 20ms;
   pool_.adapter.reap();
-  link_.sends.say_goodbye();
-  if (link_.has_exchanged_goodbyes() && link_.sends.is_drained()) {
+  link_.sends.send_fin();
+  if (link_.has_exchanged_fins() && link_.sends.is_drained()) {
     enter(State::disconnecting);
     rdma_disconnect(id_.get());
     return;
   }
   if (link_.failure.has_happened()) return;
-  // A peer that computes has not seen the Goodbye.
-  if (pause_ >= interrupt_after && !link_.has_heard_goodbye()) pool_.interrupts.send(link_);
+  // A peer that computes has not seen the Fin.
+  if (pause_ >= interrupt_after && !link_.has_received_fin()) pool_.interrupts.send(link_);
   pause_ = std::min<Duration>(2 * pause_, longest_pause);
   timer_.start(pause_);
 }

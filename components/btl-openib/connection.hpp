@@ -5,7 +5,7 @@
 //                            accepting -> open
 //
 // Nothing is sent before `open`, so an earlier failure only costs another try. To close, each side
-// stops posting, lets its work requests complete, and sends a Goodbye. Whoever has sent and
+// stops posting, lets its work requests complete, and sends a Fin. Whoever has sent and
 // received one knows that all messages have arrived, so a later connection cannot overtake any.
 #pragma once
 
@@ -22,7 +22,7 @@ class Connection final : CmSubscriber {
 public:
   enum class State { pausing, resolving, requesting, accepting, open, draining, disconnecting };
 
-  Connection(ConnectionPool &pool, Link &link);
+  Connection(ConnectionPool &pool, Link &link) : pool_(pool), link_(link) {}
 
   Link &link() const { return link_; }
   State state() const { return state_; }
@@ -49,6 +49,7 @@ private:
   void drop_id();
 
   void retry(const std::string &cause);
+  void renew_deadline();
   void wait_for_room();
   void pause();
   void give_up(const std::string &cause);
@@ -62,10 +63,8 @@ private:
   CmId id_;
   QueuePair pair_;
   Handshake request_;
-  int failures_ = 0;
-  std::string final_cause_;      // Why the last try has failed, if there is to be no other.
-  Duration pause_{};             // The latest, between tries or between looks at a close.
-  std::int64_t deadline_ns_ = 0; // Of a dial.
+  std::string final_cause_; // Why the last try has failed, if there is to be no other.
+  Duration pause_{}; // The timer's last delay, which grows while dialling and while draining.
   Timer<Connection, &Connection::on_timer> timer_{*this};
 };
 

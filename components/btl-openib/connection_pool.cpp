@@ -1,5 +1,7 @@
 #include "connection_pool.hpp"
 
+#include <weft/report.h>
+
 namespace weft::btl_openib {
 namespace {
 
@@ -47,7 +49,7 @@ void ConnectionPool::reject(rdma_cm_id *id, const Link &link, const CmEvent &req
   rdma_reject(id, &busy, is_busy ? sizeof busy : 0);
 }
 
-void ConnectionPool::on_goodbye(const Link &link) {
+void ConnectionPool::on_fin(const Link &link) {
   Connection &connection = connections_.at(link.peer);
   if (connection.state() == State::open) connection.close();
 }
@@ -67,6 +69,9 @@ void ConnectionPool::remove(Connection &connection) {
   Link &link = connection.link();
   recount(connection.state(), State::open);
   --budget_.used;
+  constexpr std::size_t closes_per_probe = 16;
+  if (connection.state() >= State::draining && ++closed_ % closes_per_probe == 0)
+    budget_.grow_towards(capacity_of(adapter));
   closable_.remove(link.peer);
   connections_.erase(link.peer);
   link.has_connection = link.needs_connection();
@@ -77,6 +82,13 @@ void ConnectionPool::remove(Connection &connection) {
 void ConnectionPool::recount(State from, State to) {
   budget_.dials += static_cast<int>(to <= State::requesting) - (from <= State::requesting ? 1 : 0);
   budget_.closes += static_cast<int>(to >= State::draining) - (from >= State::draining ? 1 : 0);
+}
+
+void ConnectionPool::on_refused_queue_pair() {
+  weft_log("btl", 1, "openib: %s has refused a queue pair beyond this rank's %zu: %s",
+           adapter.name(), adapter.queue_pairs(), explain_lack_of_memory(errno).c_str());
+  budget_.shrink_to(adapter.queue_pairs());
+  if (budget_.closes == 0 && !closable_.empty()) close_idlest();
 }
 
 void ConnectionPool::allow_closing(const Connection &connection) {

@@ -17,7 +17,7 @@ public:
   // For a link that has no connection, and does not wait for one.
   void connect(Link &link);
   void on_request(Link &link, CmRequest request);
-  void on_goodbye(const Link &link);
+  void on_fin(const Link &link);
   void on_device_event(const ibv_async_event &event);
 
 private:
@@ -29,9 +29,9 @@ private:
   void recount(Connection::State from, Connection::State to);
   static void reject(rdma_cm_id *id, const Link &link, const CmEvent &request, bool is_busy);
 
-  bool is_tight() const { return budget_.must_close_one(); }
+  bool is_short_of_room() const { return budget_.must_close_one(); }
   bool has_too_many_dials() const { return budget_.dials > budget_.most_dials(); }
-  void shrink() { budget_.shrink_to(adapter.queue_pairs()); }
+  void on_refused_queue_pair();
   void allow_closing(const Connection &connection);
   // Starts the dials and the closes that the budget allows or demands.
   void rebalance();
@@ -41,6 +41,7 @@ private:
   CmChannel &channel;
   Interrupts &interrupts;
   QueuePairBudget budget_;
+  std::size_t closed_ = 0;
   std::map<weft_peer, Connection> connections_;
   std::deque<Link *> waiting_;    // For the budget to allow their dials.
   std::list<weft_peer> closable_; // Those with open connections, the longest unused first.

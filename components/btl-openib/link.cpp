@@ -27,7 +27,7 @@ void Link::on_own_record(const ibv_wc &completion, weft_handler_id handler,
   else if (handler == WriteAck::handler)
     copies.on(load<WriteAck>(bytes));
   else
-    has_heard_goodbye_ = true;
+    has_received_fin_ = true;
 }
 
 void Link::give_up(const std::string &cause) {

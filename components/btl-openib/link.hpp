@@ -27,8 +27,13 @@ public:
   Exposures exposures{sends, failure, segment_size};
   Copies copies{sends, failure, segment_size};
   bool has_connection = false; // In any state, or else the link waits for its turn to dial.
-  bool was_used = false;       // Since the pool last looked for an idle link.
-  bool is_active = false;      // The link is among those that each poll serves.
+  // The tries to connect since the link was last open. They outlast a connection that never opens.
+  struct Tries {
+    int failures = 0;
+    std::int64_t deadline_ns = 0; // Zero before the first.
+  } tries;
+  bool was_used = false;  // Since the pool last looked for an idle link.
+  bool is_active = false; // The link is among those that each poll serves.
 
   void establish(const QueuePair &pair) {
     sends.establish(pair);
@@ -39,11 +44,11 @@ public:
     return !failure.has_happened() &&
            (refused_ || copies.pending() || exposures.has_write_requests());
   }
-  bool has_heard_goodbye() const { return has_heard_goodbye_; }
-  bool has_exchanged_goodbyes() const { return has_heard_goodbye_ && sends.has_said_goodbye(); }
+  bool has_received_fin() const { return has_received_fin_; }
+  bool has_exchanged_fins() const { return has_received_fin_ && sends.has_sent_fin(); }
   void disconnect() {
     sends.disconnect();
-    has_heard_goodbye_ = false;
+    has_received_fin_ = false;
   }
   // No connection can be made. If there has never been one, another transport may serve the peer.
   void give_up(const std::string &cause);
@@ -59,7 +64,7 @@ public:
     const auto handler = static_cast<weft_handler_id>(ntohl(completion.imm_data));
     was_used = true;
     if (completion.status == IBV_WC_SUCCESS &&
-        (handler < WriteRequest::handler || handler > Goodbye::handler)) [[likely]]
+        (handler < WriteRequest::handler || handler > Fin::handler)) [[likely]]
       return arrivals.add(adapter, buffer, completion.byte_len, handler);
     on_own_record(completion, handler, buffer);
     adapter.repost(buffer);
@@ -87,7 +92,7 @@ private:
   void on_own_record(const ibv_wc &completion, weft_handler_id handler, const std::byte *bytes);
 
   std::optional<std::size_t> refused_; // The size of the smallest message that was told "not now".
-  bool has_heard_goodbye_ = false;
+  bool has_received_fin_ = false;
 };
 
 } // namespace weft::btl_openib

@@ -30,10 +30,12 @@ struct QueuePairBudget {
   bool may_dial() const { return used < capacity && dials < most_dials(); }
   bool must_close_one() const { return used - closes + spare() > capacity; }
 
-  // The device has refused a queue pair, though this process has only so many.
+  // The device has refused another queue pair to this process, which holds `queue_pairs`.
   void shrink_to(std::size_t queue_pairs) {
     capacity = std::clamp(queue_pairs, smallest, capacity);
   }
+  // The shortage may have passed, so now and then the process tries for one more.
+  void grow_towards(std::size_t share) { capacity = std::min(capacity + 1, share); }
 };
 
 } // namespace weft::btl_openib

@@ -49,15 +49,15 @@ void SendQueue::on_work_done(const ibv_wc &completion) {
   if (done.in_flight != nullptr) --*done.in_flight;
 }
 
-void SendQueue::say_goodbye() {
+void SendQueue::send_fin() {
   if (state_ != State::stopped || !is_drained() || !is_within_depths()) return;
-  state_ = State::said_goodbye;
-  ibv_send_wr goodbye{.opcode = IBV_WR_SEND_WITH_IMM};
-  goodbye.imm_data = htonl(Goodbye::handler);
-  post_signalled(goodbye, nullptr, nullptr);
+  state_ = State::sent_fin;
+  ibv_send_wr fin{.opcode = IBV_WR_SEND_WITH_IMM};
+  fin.imm_data = htonl(Fin::handler);
+  post_signalled(fin, nullptr, nullptr);
 }
 
-// Only the Goodbye can lack its completion, and it holds no buffer.
+// Only the Fin can lack its completion, and it holds no buffer.
 void SendQueue::disconnect() {
   if (std::exchange(state_, State::unconnected) == State::unconnected) return;
   adapter().in_flight -= std::exchange(depth_, 0);

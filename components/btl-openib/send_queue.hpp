@@ -25,8 +25,8 @@ struct QueuePair {
   bool can_read = false;
 };
 
-// The last message on a queue pair that is being closed. It has no bytes.
-struct Goodbye {
+// The last message on a queue pair that is being closed, like TCP's FIN. It has no bytes.
+struct Fin {
   static constexpr weft_handler_id handler = 18;
 };
 
@@ -86,17 +86,17 @@ public:
 
   void on_work_done(const ibv_wc &completion);
 
-  // The steps of closing; see connection.hpp. The Goodbye is sent by the first call that finds the
+  // The steps of closing; see connection.hpp. The Fin is sent by the first call that finds the
   // queue drained.
   void stop() { state_ = State::stopped; }
   bool is_drained() const { return signalled_.empty(); }
-  void say_goodbye();
-  bool has_said_goodbye() const { return state_ == State::said_goodbye; }
+  void send_fin();
+  bool has_sent_fin() const { return state_ == State::sent_fin; }
   // The queue pair is gone.
   void disconnect();
 
 private:
-  enum class State : std::uint8_t { unconnected, open, stopped, said_goodbye };
+  enum class State : std::uint8_t { unconnected, open, stopped, sent_fin };
 
   struct Signalled {
     std::uint32_t requests; // This request, and the unsignalled ones before it.

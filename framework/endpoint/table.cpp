@@ -116,7 +116,8 @@ Counts counts() {
   if (table == nullptr) return counts; // A rank can be asked for its status while it starts.
   for (const auto &[peer, entry] : table->entries) {
     if (weft_peer_is_guest(peer)) continue;
-    counts.messages_sent += entry.endpoint.messages_sent;
+    // What waits for a connection is in flight too.
+    counts.messages_sent += entry.endpoint.messages_sent + entry.endpoint.backlog_length;
     counts.messages_received += entry.endpoint.messages_received;
   }
   return counts;
@@ -170,7 +171,11 @@ void weft_btl_unreachable(weft_peer peer, const char *cause) {
   Entry &entry = entry_of(peer);
   const weft_route failed = entry.endpoint.route;
   const transports::Choice choice = transports::choose_instead_of(failed, peer);
-  if (choice.route.btl == nullptr) return weft_peer_lost(peer, "%s %s", failed.name, cause);
+  if (choice.route.btl == nullptr) {
+    std::string others;
+    for (const std::string &refusal : choice.refusals) others += "; not " + refusal;
+    return weft_peer_lost(peer, "%s %s%s", failed.name, cause, others.c_str());
+  }
   weft_log("btl", 1, "%s: gave up on rank %d, %s", failed.name, weft_peer_rank(peer), cause);
   // The text is the same for every pair, so that the job prints it once.
   weft_warn("%s cannot connect some ranks, which use %s instead and may be slower; run "

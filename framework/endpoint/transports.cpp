@@ -77,8 +77,8 @@ struct Candidate {
   std::optional<std::string> peers_version; // Empty if the peer lacks the transport.
 };
 
-// Both ends must choose the same transport, since one uses the keys that the other exposes. So both
-// go by the higher of their two priorities, and then by the name.
+// Both ends should choose the same transport, or neither can use the keys that the other exposes.
+// So both go by the higher of their two priorities, and then by the name.
 std::vector<Candidate> candidates_for(weft_peer peer) {
   const Fields theirs = unpack(cards::lookup(peer, card_key));
   std::vector<Candidate> candidates;

@@ -30,8 +30,9 @@ struct Choice {
 };
 // Makes no connection. A transport may be asked about a peer only once, so keep the answer.
 Choice choose(weft_peer peer);
-// The same among the transports after that of a route that has failed to connect. Clients have gone
-// by that route's limits, and by its sharing no memory, so the new one keeps both.
+// The same, among the transports of lower priority than one that has failed to connect. Messages
+// may be waiting that are as long as its limits allow, so the new route keeps those limits. Teams
+// have decided that the two ranks share no memory, so that stays so too.
 Choice choose_instead_of(const weft_route &failed, weft_peer peer);
 // Ends the job, saying what was tried.
 [[noreturn]] void fail_to_reach(weft_peer peer, const std::vector<std::string> &refusals);

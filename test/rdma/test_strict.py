@@ -72,6 +72,10 @@ def test_all_reach_all_with_few_queue_pairs(strict, params, profile, most):
     assert max(strict.records("peak_queue_pairs")) == most
 
 
+def test_one_queue_pair_is_enough(strict):
+    assert strict.play(3, "exchange_with_all", FREE_QP=1).stderr == ""
+
+
 @pytest.mark.parametrize("progress", ["true", "false"])
 def test_a_connection_to_a_rank_that_computes_can_be_closed(strict, progress):
     params = {"btl_openib_max_queue_pairs": 2, "mpi_async_progress": progress}

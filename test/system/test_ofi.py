@@ -86,6 +86,18 @@ def test_a_peer_that_never_answers_ends_the_job(cluster, program):
     assert result.returncode == 1 and "(btl_ofi_connect_timeout)" in result.stderr
 
 
+def test_a_pair_that_cannot_connect_takes_the_next_transport(cluster, program):
+    for host in ("h1", "h2"):  # Only the provider uses the bridge that leads nowhere.
+        cluster.run(f"ip address add 10.78.0.{host[1]}/24 dev inside".split(), host=host, check=True)
+    params = {"btl": "self,ofi,tcp", "btl_ofi_domain": "inside", "btl_ofi_connect_timeout": "500ms",
+              "btl_tcp_if_include": "eth0"}
+    flags = [word for name, value in params.items() for word in ("--mca", name, value)]
+    result = cluster.mpiexec("h1,h2", *flags, program("traffic.c"), env={"FI_PROVIDER": "tcp"},
+                             check=True)
+    [warning] = result.stderr.splitlines()
+    assert "ofi cannot connect some ranks, which use tcp instead" in warning
+
+
 def test_a_job_without_such_an_adapter_does_not_load_libfabric(cluster, program):
     result = cluster.mpiexec("h1,h2", "env", "LD_DEBUG=files", "FI_PROVIDER=tcp",
                              program("traffic.c"), check=True)

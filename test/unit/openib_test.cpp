@@ -98,6 +98,7 @@ TEST(OpenibAddresses, RanksSpreadOverTheNearestDevices) {
   using Places = std::vector<std::uint32_t>;
   EXPECT_EQ(rank_devices(distances, 0), (Places{2, 0, 3, 1}));
   EXPECT_EQ(rank_devices(distances, 1), (Places{3, 1, 2, 0}));
+  EXPECT_NE(rank_devices(distances, 2), rank_devices(distances, 0));
 }
 
 TEST(OpenibAddresses, EachRankUsesTheDeviceThatItPrefers) {

@@ -267,10 +267,11 @@ SkipReason check_bounded_turn() {
   run_pair(
       0,
       [](weft_peer receiver, const std::string &) {
-        // Never asleep, so as to stay ahead of the receiver.
+        // Never asleep, so as to stay ahead of the receiver. A test lets the service thread in.
+        weft_waiter never{.done = [](weft_waiter *) { return false; }};
         while (!control::has_happened("enough", receiver))
           for (int count = 0; count < 16; ++count)
-            if (!traffic::try_send(receiver, {256})) weft_poll();
+            if (!traffic::try_send(receiver, {256})) weft_test(&never);
       },
       [](weft_peer sender, const std::string &) {
         constexpr int longest_turn = 4096;

@@ -97,21 +97,31 @@ std::string with_refusals(const std::string &text, const Path &path) {
   return fmt::format("{} ({})", text, params::join(path.refusals, "; "));
 }
 
+std::string failure_of(const Path &path) {
+  return fmt::format("on {}: {}", path.transport, path.failure);
+}
+
 void add_path_findings(const Results &results, Texts &lines) {
   Complaints failed(results, "FAILED"), fell_back(results, "FALLBACK"), slow(results, "SLOW");
   const bool user_has_chosen = !params::parameters().at("btl").origin.empty();
+  const bool some_have_a_fabric = std::ranges::any_of(results.paths, [&](const Path &path) {
+    return joins_hosts(path, results) && path.transport != "tcp" && path.transport != "none";
+  });
   for (const Path &path : results.paths) {
-    const bool both_have_rdma = results.host_of_rank[path.from].has_active_rdma_port &&
-                                results.host_of_rank[path.to].has_active_rdma_port;
+    const bool should_have_a_fabric = some_have_a_fabric ||
+                                      results.host_of_rank[path.from].has_active_rdma_port ||
+                                      results.host_of_rank[path.to].has_active_rdma_port;
     if (path.transport == "none")
       failed.add(path, with_refusals(path.failure, path));
-    else if (!path.failure.empty())
-      failed.add(path, fmt::format("on {}: {}", path.transport, path.failure));
+    else if (!path.failure.empty() && !path.is_only_a_symptom)
+      failed.add(path, failure_of(path));
     if (!path.fallback.empty())
       fell_back.add(path, fmt::format("{} serves in place of {}", path.transport, path.fallback));
-    else if (path.transport == "tcp" && both_have_rdma && !user_has_chosen)
-      fell_back.add(path, "tcp serves though both have an active RDMA port; the report says why");
+    else if (path.transport == "tcp" && should_have_a_fabric && !user_has_chosen)
+      fell_back.add(path, "tcp serves, though the site has a faster fabric; the report says why");
   }
+  for (const Path &path : results.paths)
+    if (path.is_only_a_symptom) failed.add(path, failure_of(path));
   const auto usual = usual_speeds(results);
   for (const Path *path : slow_paths(results)) {
     const Speed &better = usual.at(path->transport);
@@ -136,7 +146,13 @@ std::string some_of(const std::set<std::string> &names) {
 void add_setting_findings(const Results &results, Texts &lines) {
   std::map<std::string, std::set<std::string>> hosts_by_setting;
   std::map<std::string, std::map<int, std::set<std::string>>> hosts_by_mtu; // By subnet.
+  std::map<std::string, std::string> host_by_address;
+  std::set<std::string>
+      private_subnets; // Such as a container bridge's, whose address all hosts have.
   for (const Host &host : results.host_of_rank) {
+    for (const Interface &interface : host.interfaces)
+      if (host_by_address.try_emplace(interface.address, host.name).first->second != host.name)
+        private_subnets.insert(interface.subnet);
     for (const std::string &setting : host.wrong_settings)
       hosts_by_setting[setting].insert(host.name);
     for (const Interface &interface : host.interfaces)
@@ -148,7 +164,7 @@ void add_setting_findings(const Results &results, Texts &lines) {
     Texts values;
     for (const auto &[mtu, hosts] : mtus)
       values.push_back(fmt::format("{} on {}", mtu, some_of(hosts)));
-    if (values.size() > 1)
+    if (values.size() > 1 && !private_subnets.contains(subnet))
       lines.push_back(fmt::format("SETTING: the MTU of {} is {}; make it the same everywhere",
                                   subnet, params::join(values, ", but ")));
   }

@@ -112,6 +112,7 @@ void check_arp(Host &host) {
   const path settings = "/proc/sys/net/ipv4/conf";
   std::map<std::string, std::string> first_on_subnet;
   for (const Interface &interface : host.interfaces) {
+    if (interface.name.find(':') != std::string::npos) continue; // An alias of another.
     const std::string &first =
         first_on_subnet.try_emplace(interface.subnet, interface.name).first->second;
     if (first != interface.name && number_in(settings / "all/arp_ignore") == 0 &&

@@ -107,8 +107,10 @@ void Prober::take(weft_peer from, std::span<const std::byte> message) {
     ++peer.echoes;
     return;
   case Kind::wants_region: {
+    // A transport may move blocking and nonblocking sends in different ways, so they alternate.
+    const bool is_blocking = ++peer.exposures % 2 == 0;
     const weft_exposure exposure{weft::bytes(source_.data(), std::min(header.size, source_.size())),
-                                 WEFT_ACCESS_READ};
+                                 WEFT_ACCESS_READ, is_blocking ? WEFT_EXPOSE_ATTENDED : 0};
     return post(from, {Kind::region, header.size, weft_expose(endpoint, &exposure)});
   }
   case Kind::region:
@@ -245,7 +247,9 @@ void Prober::measure(weft_peer to) {
   Peer &peer = peers_[to];
   const auto await_peers_turn = [&] {
     ++peer.turns_awaited;
-    wait(peer, "the peer's next message", [&] { return peer.turns_ended >= peer.turns_awaited; });
+    if (peer.path.failure.empty())
+      peer.path.is_only_a_symptom = !wait(peer, "the peer's next message",
+                                          [&] { return peer.turns_ended >= peer.turns_awaited; });
   };
   if (to < weft_self()) await_peers_turn();
   if (peer.path.failure.empty()) take_turn(peer);

@@ -33,7 +33,7 @@ private:
   struct Peer {
     Path path;
     std::size_t first_refusals = 0; // How many there were before any try to connect.
-    std::uint64_t echoes = 0, turns_ended = 0, turns_awaited = 0;
+    std::uint64_t echoes = 0, exposures = 0, turns_ended = 0, turns_awaited = 0;
     std::vector<std::byte> echo;
     // A read that has timed out may yet end, so it keeps its own memory.
     weft_bulk read{};

@@ -36,13 +36,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Host, name, facts, wrong_settings, has_active
 struct Path {
   weft_peer from = 0, to = 0;
   std::string transport;
-  Texts refusals;       // Why each transport of higher priority does not serve.
-  std::string fallback; // Why the first choice has failed to connect, if it has.
-  std::string failure;  // Empty if all data arrived intact.
+  Texts refusals;                 // Why each transport of higher priority does not serve.
+  std::string fallback;           // Why the first choice has failed to connect, if it has.
+  std::string failure;            // Empty if all data arrived intact.
+  bool is_only_a_symptom = false; // The failure is one to wait for the peer's turn to end.
   double latency_us = 0, megabytes_per_s = 0; // Zero unless measured.
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Path, from, to, transport, refusals, fallback, failure,
-                                   latency_us, megabytes_per_s)
+                                   is_only_a_symptom, latency_us, megabytes_per_s)
 
 struct Results {
   std::vector<Host> host_of_rank;

@@ -83,8 +83,8 @@ void measure_again(Prober &prober, const Pairs &pairs) {
   }
 }
 
-Results gather_results(Prober &prober) {
-  Results results{gather(inspect_host())};
+Results gather_results(Prober &prober, std::vector<Host> hosts) {
+  Results results{std::move(hosts)};
   prober.call_all();
   Pairs failed;
   for (const Path &path : gather_paths(prober))
@@ -102,8 +102,8 @@ Results gather_results(Prober &prober) {
   }
 }
 
-void write(const std::string &file, const std::string &text, std::ios::openmode mode) {
-  if (!(std::ofstream(file, mode) << text << std::flush))
+void write(const std::string &file, const std::string &text) {
+  if (!(std::ofstream(file) << text << std::flush))
     throw std::system_error(errno, std::generic_category(), "cannot write the report " + file);
 }
 
@@ -115,16 +115,22 @@ void run_trial(const std::string &report_file, std::chrono::seconds patience) {
   if (weft_peer_count() == 1)
     throw std::runtime_error(
         "--site needs two ranks or more, as in mpiexec --host a,b weft_btl_check --site");
-  // That fails now if it would in the end, and leaves an earlier report as it is.
-  if (weft_self() == 0) write(report_file, "", std::ios::app);
   static Prober &prober = *new Prober(patience);
-  const Results results = gather_results(prober);
+  // A wrong setting may end the job at the first connection, so the hosts are reported first.
+  const Results hosts{gather(inspect_host())};
+  if (weft_self() == 0) {
+    Texts so_far = findings(hosts);
+    so_far.emplace_back("UNFINISHED: the trial has ended before the paths were measured");
+    write(report_file, full_report(hosts, so_far));
+  }
+  job::exchange::fence();
+  const Results results = gather_results(prober, hosts.host_of_rank);
   prober.stop();
   if (weft_self() == 0) {
     const Texts problems = findings(results);
     std::fputs(summary(results, problems).c_str(), stdout);
     tools::finish_standard_output();
-    write(report_file, full_report(results, problems), std::ios::trunc);
+    write(report_file, full_report(results, problems));
     const std::string place = report_file + " on " + weft_peer_hostname(0);
     // A job with a broken path cannot end in order.
     if (!problems.empty())
