@@ -53,6 +53,9 @@ WEFT_COMPONENT([io-posix])
 
 WEFT_COMPONENT([accelerator-cuda])
 
+WEFT_COMPONENT([tool-check])
+WEFT_OPTIONAL_PART([weft-where], [LIBDW], [libdw], [libdw-dev])
+
 WEFT_FORTRAN
 
 AC_CONFIG_FILES([Makefile])

@@ -22,7 +22,8 @@ sdk_HEADERS = \
   %D%/include/weft/progress.h \
   %D%/include/weft/progress.hpp \
   %D%/include/weft/report.h \
-  %D%/include/weft/task.hpp
+  %D%/include/weft/task.hpp \
+  %D%/include/weft/tool.h
 
 sdkconfigdir = $(libdir)/pkgconfig
 sdkconfig_DATA = %D%/weft-sdk.pc

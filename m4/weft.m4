@@ -30,18 +30,23 @@ AC_DEFUN([WEFT_COMPILER], [
 # WEFT_COMPONENT(NAME): lists a component that is always built.
 AC_DEFUN([WEFT_COMPONENT], [WEFT_SUMMARY_ROW([$1], [yes])])
 
-# WEFT_OPTIONAL_COMPONENT(NAME, PREFIX, MODULES, PACKAGES): lists a component that needs the
-# pkg-config MODULES, which Debian has in PACKAGES. Sets PREFIX_CFLAGS, PREFIX_LIBS and the
-# conditional HAVE_PREFIX, and adds --without-prefix.
-AC_DEFUN([WEFT_OPTIONAL_COMPONENT], [
+# WEFT_OPTIONAL_PART(NAME, PREFIX, MODULES, PACKAGES): lists a part that needs the pkg-config
+# MODULES, which Debian has in PACKAGES. Sets PREFIX_CFLAGS, PREFIX_LIBS and the conditional
+# HAVE_PREFIX, and adds --without-prefix.
+AC_DEFUN([WEFT_OPTIONAL_PART], [
   AC_ARG_WITH(m4_tolower([$2]), [AS_HELP_STRING([--without-]m4_tolower([$2]), [do not build $1])])
   AS_IF([test "$with_[]m4_tolower([$2])" = no],
     [weft_verdict="no: --without-m4_tolower([$2])"],
     [PKG_CHECK_MODULES([$2], [$3], [weft_verdict=yes],
       [weft_verdict="no: pkg-config does not find $3 (install $4)"])])
-  AC_SUBST([OPTIONAL_COMPONENTS], ["m4_bpatsubst([$1], [.*-]),$OPTIONAL_COMPONENTS"])
   AM_CONDITIONAL([HAVE_$2], [test "$weft_verdict" = yes])
   WEFT_SUMMARY_ROW([$1], [$weft_verdict])
+])
+
+# WEFT_OPTIONAL_COMPONENT(NAME, PREFIX, MODULES, PACKAGES): the same, for a component.
+AC_DEFUN([WEFT_OPTIONAL_COMPONENT], [
+  WEFT_OPTIONAL_PART($@)
+  AC_SUBST([OPTIONAL_COMPONENTS], ["m4_bpatsubst([$1], [.*-]),$OPTIONAL_COMPONENTS"])
 ])
 
 # WEFT_FORTRAN: sets the conditional HAVE_FORTRAN, and adds --without-fortran. The bindings read

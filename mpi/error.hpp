@@ -40,6 +40,8 @@ fail(int code, fmt::format_string<Values...> format, Values... values) {
 
 // Whether the World Model or any session is initialised and not yet finalised.
 extern bool running;
+// The same, and no tool watches the calls. It is all that most calls need ask.
+extern bool runs_unobserved;
 
 // Throws an Error that says why `running` is false.
 [[noreturn, gnu::cold]] void fail_not_running();

@@ -7,3 +7,4 @@ include %D%/weft_btl_check/Makefile.mk
 include %D%/weft_info/Makefile.mk
 include %D%/weft_status/Makefile.mk
 include %D%/weft_tune/Makefile.mk
+include %D%/weft_where/Makefile.mk

@@ -145,6 +145,15 @@ const weft_pml functions{
     .start_attended =
         [](weft_transfer *send) { return guarded([=] { return pml->start_attended(*send); }); },
     .unattended = [] { return guarded([] { return pml->unattended(); }); },
+    .try_send_as =
+        [](weft_context *context, std::int32_t rank, std::int32_t tag, const void *data,
+           std::size_t size, std::int32_t source) {
+          return guarded([=] { return pml->try_send_as(*context, rank, tag, data, size, source); });
+        },
+    .start_as =
+        [](weft_transfer *send, std::int32_t source) {
+          return guarded([=] { return pml->start_as(*send, source); });
+        },
 };
 
 const weft_component component{

@@ -16,13 +16,24 @@ public:
   void close_context(weft_context &context);
   [[gnu::always_inline]] bool try_send(weft_context &context, std::int32_t rank, std::int32_t tag,
                                        const void *data, std::size_t size, unsigned flags) {
-    return sender_.try_send(context, rank, tag, data, size, flags);
+    return sender_.try_send(context, rank, tag, data, size, flags, context.rank);
+  }
+  [[gnu::always_inline]] bool try_send_as(weft_context &context, std::int32_t rank,
+                                          std::int32_t tag, const void *data, std::size_t size,
+                                          std::int32_t source) {
+    return sender_.try_send(context, rank, tag, data, size, 0, source);
   }
   bool start(weft_transfer &transfer) {
-    return transfer.kind == WEFT_RECEIVE ? receiver_.start(transfer)
-                                         : sender_.start(transfer, Caller::may_leave);
+    return transfer.kind == WEFT_RECEIVE
+               ? receiver_.start(transfer)
+               : sender_.start(transfer, Caller::may_leave, transfer.context->rank);
   }
-  bool start_attended(weft_transfer &send) { return sender_.start(send, Caller::waits); }
+  bool start_attended(weft_transfer &send) {
+    return sender_.start(send, Caller::waits, send.context->rank);
+  }
+  bool start_as(weft_transfer &send, std::int32_t source) {
+    return sender_.start(send, Caller::may_leave, source);
+  }
   bool probe(weft_transfer &probe, weft_message **claim) {
     return static_cast<Context *>(probe.context)->holds_messages() && receiver_.probe(probe, claim);
   }

@@ -11,8 +11,9 @@ Counter times_throttled{"times_throttled", "How often sends ran out of a receive
 const Event throttled{"throttled", "context,dest,tag,bytes",
                       "A send has run out of its receiver's credit, and waits."};
 
+// A send has no use for `matched_rank`, and keeps its source there.
 wire::Envelope envelope_of(const weft_transfer &send) {
-  return {send.context->id, send.context->rank, send.tag};
+  return {send.context->id, send.matched_rank, send.tag};
 }
 
 bool is_small(TransferState &send) {
@@ -59,7 +60,8 @@ bool Sender::open_window(Stream &stream, std::uint64_t cost) const {
   return stream.send_window.covers(cost);
 }
 
-bool Sender::start(weft_transfer &send, Caller caller) {
+bool Sender::start(weft_transfer &send, Caller caller, std::int32_t source) {
+  send.matched_rank = source;
   Stream &stream = directory_.stream(*send.context, send.rank);
   TransferState &pending = TransferState::begin(send, Phase::queued, &stream);
   pending.caller = caller;

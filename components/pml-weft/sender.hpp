@@ -13,20 +13,21 @@ public:
   Sender(Environment &environment, const Settings &settings, Directory &directory)
       : environment_(environment), settings_(settings), directory_(directory) {}
 
-  // These three are as in weft_pml.
+  // These three are as in weft_pml. `source` is what the receiver is told of the sender.
   [[gnu::always_inline]] bool try_send(weft_context &context, std::int32_t rank, std::int32_t tag,
-                                       const void *data, std::size_t size, unsigned flags) {
+                                       const void *data, std::size_t size, unsigned flags,
+                                       std::int32_t source) {
     Stream &stream = directory_.stream(context, rank);
     Peer &peer = stream.peer;
     if (size > peer.eager_limit() || !stream.queued_sends.empty() ||
         !has_credit(stream, descriptor_cost + size) || !peer.send_window.is_open() ||
-        !peer.write_eager(wire::Envelope{context.id, context.rank, tag}, data, size, flags))
+        !peer.write_eager(wire::Envelope{context.id, source, tag}, data, size, flags))
       return false;
     spend(stream, descriptor_cost + size);
     count(peer, size);
     return true;
   }
-  bool start(weft_transfer &send, Caller caller);
+  bool start(weft_transfer &send, Caller caller, std::int32_t source);
   void cancel(weft_transfer &send);
 
   void on(Peer &from, const wire::Finish &finish);

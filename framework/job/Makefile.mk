@@ -50,3 +50,4 @@ WEFT_SOURCES += \
   %D%/secrets.hpp \
   %D%/startup_warnings.cpp \
   %D%/startup_warnings.hpp
+WEFT_SOURCES += %D%/tools.cpp %D%/tools.hpp

@@ -12,6 +12,7 @@
 #include "framework/job/joining.hpp"
 #include "framework/job/losses.hpp"
 #include "framework/job/pair_keys.hpp"
+#include "framework/job/tools.hpp"
 #include "framework/memory/device/mappings.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
@@ -19,6 +20,7 @@
 #include "framework/progress/sharing.hpp"
 #include "framework/status/server.hpp"
 #include "framework/status/summary.hpp"
+#include "framework/teams/mismatches.hpp"
 
 #include <weft/report.h>
 
@@ -79,6 +81,7 @@ bool pass_last_fence() {
 
 void prepare_to_leave() {
   joining::finish();
+  mismatches::await_answers();
   progress::run_deferred();
   status::end_summary();
   flush_unless_launcher_is_wefts();
@@ -100,10 +103,12 @@ void leave_together() {
 void close_components() {
   progress::async::turn_off();
   status::stop_server();
+  tools::close();
   loader::close_all("io");
   loader::close_all("osc");
   loader::close_all("coll");
   progress::observe_stalls(nullptr);
+  mismatches::close();
   job_context::close();
   loader::close_all("pml");
   endpoint::close();

@@ -3,6 +3,7 @@
 #include "framework/base/loader/check.hpp"
 #include "framework/base/loader/loader.hpp"
 #include "framework/base/params/params.hpp"
+#include "framework/base/report/crashes.hpp"
 #include "framework/base/report/report.hpp"
 #include "framework/endpoint/table.hpp"
 #include "framework/host/descriptors.hpp"
@@ -16,6 +17,7 @@
 #include "framework/job/losses.hpp"
 #include "framework/job/preconnect.hpp"
 #include "framework/job/startup_warnings.hpp"
+#include "framework/job/tools.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/progress/service.hpp"
@@ -24,6 +26,7 @@
 #include "framework/status/server.hpp"
 #include "framework/status/summary.hpp"
 #include "framework/teams/changes.hpp"
+#include "framework/teams/mismatches.hpp"
 #include "launch/rank_report.hpp"
 
 #include <weft/progress.hpp>
@@ -61,6 +64,7 @@ void connect_to_launcher() {
   knows_all_ranks = is_idle = false;
   require_spare_descriptors();
   params::load();
+  report::explain_crashes();
   progress::start_service();
   exchange::open();
   host::make_room_for_descriptors(instance::job().size);
@@ -81,10 +85,12 @@ void open_components(StartupWarnings &warnings) {
   progress::observe_stalls(pml.stalled);
   progress::async::observe_idleness(pml.unattended);
   loader::open_all("coll", {hosts::many()});
+  tools::open();
 
   if (weft_self() == 0) loader::check_settings();
   agreement::publish();
   changes::listen();
+  mismatches::listen();
   warnings.publish();
   cards::submit();
 }
@@ -107,7 +113,7 @@ void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
 
 bool needs_fences() {
   return !exchange::can_skip_fences() || !hosts::is_beside_launcher() ||
-         status::wants_explanation() || connects_all_at_start();
+         status::wants_explanation() || connects_all_at_start() || tools::are_wanted();
 }
 
 // Runs on the helper thread. The call that started the thread has returned, so a failure can only

@@ -108,9 +108,7 @@ void dismiss_helper_thread() {
   mutex.unlock();
 }
 
-const char *current_call() {
-  return lock_is_shared() ? shared_call : lock_state.call.load(std::memory_order_relaxed);
-}
+const char *detail::call_holding_shared_lock() { return shared_call; }
 
 void prepare_lock() {
   static std::once_flag registered;

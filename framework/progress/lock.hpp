@@ -20,6 +20,7 @@ struct alignas(64) LockState {
 [[gnu::visibility("default")]] const char *enter_shared(const char *call);
 [[gnu::visibility("default")]] void leave_shared(const char *outer);
 [[gnu::visibility("default")]] void wait_for_non_owner();
+const char *call_holding_shared_lock();
 } // namespace detail
 
 // Holds the lock for one call of the program. Calls may nest, as when a callback calls MPI.
@@ -55,7 +56,11 @@ private:
 void share_lock();
 
 // The name of the call in which this thread holds the lock, or null.
-const char *current_call();
+inline const char *current_call() {
+  return detail::lock_state.shared.load(std::memory_order_relaxed)
+             ? detail::call_holding_shared_lock()
+             : detail::lock_state.call.load(std::memory_order_relaxed);
+}
 
 // The rest is for waiting, for callbacks and for the service thread.
 

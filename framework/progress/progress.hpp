@@ -84,6 +84,8 @@ public:
   weft_waiter &waiter() const { return waiter_; }
   std::uint64_t number() const { return number_; } // Unique in this process.
   const char *call() const { return call_; }
+  // The return address of the call. Null until the wait has lasted a millisecond.
+  const void *caller() const { return caller_; }
   std::int64_t since_ns() const { return since_ns_; }
 
   // These tell sleeping threads that the caller has changed something. The service thread must not
@@ -94,6 +96,7 @@ public:
 private:
   bool pause_slowly(bool busy);
   void list_as_stalled();
+  void note_length();
   void unlist();
   void sleep_on_transports(std::int64_t deadline_ns);
   void sleep_behind_leader();
@@ -105,6 +108,8 @@ private:
   bool found_done_ = false;
   // These are set when the wait is listed.
   const char *call_;
+  const void *caller_;
+  bool is_long_;
   std::int64_t since_ns_;
   sem_t *semaphore_; // Set while asleep behind the leader.
 };
@@ -156,6 +161,9 @@ bool report_polling(weft_waiter &waiter);
 // Sets the function that is told of each test that finds nothing. It returns how many of the next
 // it could do without, if nothing happens meanwhile.
 void observe_fruitless_tests(int (*observer)(weft_waiter &waiter));
+
+// The observer is called once for each wait that lasts over a millisecond, on its thread.
+void observe_long_waits(void (*observer)(weft_waiter &));
 
 // Says whether this host has more ranks than cores, in which case waits yield at once.
 void set_crowded(bool crowded);

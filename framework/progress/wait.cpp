@@ -1,4 +1,5 @@
 // Carries out what the wait policy decides, and reports the waits that have stalled.
+#include "framework/base/report/call_site.hpp"
 #include "framework/progress/alarm.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/pollers.hpp"
@@ -30,6 +31,7 @@ constexpr std::int64_t nap_ns = 1'000'000;
 CoreContention core;
 std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
 int (*test_observer)(weft_waiter &) = nullptr;
+void (*long_wait_observer)(weft_waiter &) = nullptr;
 std::uint64_t last_wait_number = 0;
 std::int64_t next_report_ns = 0;
 Wait *leader = nullptr; // The wait that sleeps on the transports.
@@ -111,6 +113,8 @@ bool report_polling(weft_waiter &waiter) {
 
 void observe_fruitless_tests(int (*observer)(weft_waiter &)) { test_observer = observer; }
 
+void observe_long_waits(void (*observer)(weft_waiter &)) { long_wait_observer = observer; }
+
 const History &history() { return totals; }
 
 void set_crowded(bool crowded) { core.set_crowded(crowded, *yield_when_idle); }
@@ -148,6 +152,7 @@ bool Wait::pause_slowly(bool busy) {
   std::int64_t deadline_ns = 0;
   if (policy_.read_clock(now_ns, busy)) {
     if (number_ == 0) list_as_stalled();
+    if (now_ns - since_ns_ >= nap_ns) note_length();
     deadline_ns = report_stalls(now_ns);
   }
 
@@ -178,7 +183,7 @@ void Wait::sleep_on_transports(std::int64_t deadline_ns) {
     if (woken || found_done_) break;
     const std::int64_t left_ns =
         deadline_ns == 0 ? -1 : std::max<std::int64_t>(deadline_ns - weft_now(), 0);
-    sleeps += napping ? 1 : 0;
+    napping ? static_cast<void>(sleeps += 1) : note_length();
     const Unlocked unlocked;
     woken = napping ? take_nap() : alarm::sleep(left_ns);
     if (woken) break;
@@ -195,9 +200,13 @@ void Wait::sleep_behind_leader() {
   sem_t semaphore;
   sem_init(&semaphore, 0, 0);
   semaphore_ = &semaphore;
+  const std::int64_t long_at_ns = weft_now() + 10 * nap_ns;
+  const timespec long_at{long_at_ns / 1'000'000'000, long_at_ns % 1'000'000'000};
   while (semaphore_ != nullptr) {
+    if (weft_now() >= long_at_ns) note_length();
+    const bool is_long = is_long_;
     const Unlocked unlocked;
-    sem_wait(&semaphore);
+    is_long ? sem_wait(&semaphore) : sem_clockwait(&semaphore, CLOCK_MONOTONIC, &long_at);
   }
   sem_destroy(&semaphore);
   policy_.note_wake_up();
@@ -221,9 +230,18 @@ void Wait::wake_sleepers() {
 void Wait::list_as_stalled() {
   number_ = ++last_wait_number;
   call_ = current_call();
+  caller_ = nullptr;
+  is_long_ = false;
   since_ns_ = weft_now();
   semaphore_ = nullptr;
   stalled_waits().push_back(this);
+}
+
+// Only this thread can search its stack, and it will be asleep when a report wants to know.
+void Wait::note_length() {
+  if (number_ == 0 || std::exchange(is_long_, true)) return;
+  caller_ = call_site::current();
+  if (long_wait_observer != nullptr) long_wait_observer(waiter_);
 }
 
 void Wait::unlist() {

@@ -19,6 +19,7 @@ namespace {
 
 WaitInfo wait_of(const progress::Wait &stalled) {
   WaitInfo wait = describe(stalled.waiter(), stalled.call());
+  wait.place = weft_place_of(stalled.caller());
   wait.number = stalled.number();
   wait.duration_ns = weft_now() - stalled.since_ns();
   return wait;
@@ -74,7 +75,9 @@ Snapshot take_snapshot() {
                     .pid = getpid(),
                     .busy_polls = progress::history().busy_polls};
   for (const progress::Wait *wait : progress::Wait::stalled()) snapshot.waits.add(wait_of(*wait));
-  if (const std::optional<WaitInfo> test = test_in_vain()) snapshot.tests.add(*test);
+  if (const std::optional<WaitInfo> test = test_in_vain())
+    snapshot.waits.total() == 0 && counts_as_wait(*test) ? snapshot.waits.add(*test)
+                                                         : snapshot.tests.add(*test);
   snapshot.every_thread_waits = every_thread_waits(snapshot.waits.total());
   add_queues(snapshot);
   return snapshot;

@@ -5,7 +5,7 @@
 
 #include "framework/status/contexts.hpp"
 
-#include <weft/base.h>
+#include <weft/report.h>
 
 #include <algorithm>
 #include <array>
@@ -72,6 +72,7 @@ struct Need {
 
 struct WaitInfo {
   Text call;
+  weft_place place; // Of the call.
   std::uint64_t number;
   std::int64_t duration_ns;
   Flag explained; // Its needs are known. If there are none, it waits for all ranks.

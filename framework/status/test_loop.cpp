@@ -1,8 +1,11 @@
 #include "framework/status/test_loop.hpp"
 
+#include "framework/base/report/call_site.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/describe.hpp"
+
+#include <weft/tool.h>
 
 #include <ctime>
 #include <utility>
@@ -18,12 +21,15 @@ struct Look {
   std::int64_t time_ns = -longest_interval_ns;
   std::int64_t interval_ns = longest_interval_ns; // Since the one before.
   std::int64_t quiet_since_ns = 0;
+  std::int64_t tested_ns_when_quiet = 0;
   std::uint64_t busy_rounds = 0;
 } last_look;
 WaitInfo last_test;
+const void *last_tests_caller = nullptr;
 
 bool timing = false;
 std::int64_t tested_ns = 0;
+std::int64_t counts_as_wait_after_ns = INT64_MAX;
 
 std::int64_t read_ns(clockid_t clock) {
   timespec time{};
@@ -38,8 +44,10 @@ void look(weft_waiter &waiter, std::int64_t now_ns) {
   last_look = {.time_ns = now_ns,
                .interval_ns = interval_ns,
                .quiet_since_ns = quiet ? last_look.quiet_since_ns : now_ns,
+               .tested_ns_when_quiet = quiet ? last_look.tested_ns_when_quiet : tested_ns,
                .busy_rounds = progress::busy_rounds()};
   last_test = describe(waiter, progress::current_call());
+  last_tests_caller = call_site::current();
 }
 
 // Counts the time since the last test as waiting, unless the thread computed in it. Processor time
@@ -82,8 +90,16 @@ std::optional<WaitInfo> test_in_vain() {
   const bool overdue = now_ns - last_look.time_ns > 2 * (last_look.interval_ns + look_interval_ns);
   if (overdue || last_look.interval_ns >= longest_interval_ns) return std::nullopt;
   WaitInfo test = last_test;
+  test.place = weft_place_of(last_tests_caller);
+  test.number = last_look.quiet_since_ns;
   test.duration_ns = now_ns - last_look.quiet_since_ns;
   return test;
+}
+
+// A program that works between its tests is not blocked.
+bool counts_as_wait(const WaitInfo &test) {
+  return test.duration_ns >= counts_as_wait_after_ns &&
+         tested_ns - last_look.tested_ns_when_quiet >= test.duration_ns / 4 * 3;
 }
 
 void time_tests() { timing = true; }
@@ -91,3 +107,8 @@ void time_tests() { timing = true; }
 std::int64_t time_tested_ns() { return tested_ns; }
 
 } // namespace weft::status
+
+void weft_count_polling_as_waiting(int64_t after_ns) {
+  weft::status::counts_as_wait_after_ns = after_ns;
+  weft::status::time_tests();
+}

@@ -14,6 +14,8 @@ void follow_tests();
 // What a recent test lacked, if the program keeps testing. Its duration is the time for which
 // nothing has arrived.
 std::optional<WaitInfo> test_in_vain();
+// Whether a tool has asked for such a loop to be taken for a wait, and it has lasted long enough.
+bool counts_as_wait(const WaitInfo &test);
 
 // From now on, adds up the time between fruitless tests in which the thread does not compute.
 void time_tests();

@@ -1,5 +1,7 @@
 #include "framework/status/words.hpp"
 
+#include "framework/base/report/call_site.hpp"
+
 #include <fmt/core.h>
 
 namespace weft::status {
@@ -115,8 +117,9 @@ std::string communicator_in_words(const ContextInfo &context) {
 
 std::string in_words(const WaitInfo &wait) {
   const bool for_all = wait.explained && wait.needs.total() == 0;
-  return fmt::format("waits in {}{}", wait.call.view(),
-                     for_all ? " for the other ranks" : needs_in_words(wait));
+  return fmt::format("waits in {}{}{}", wait.call.view(),
+                     for_all ? " for the other ranks" : needs_in_words(wait),
+                     call_site::in_words(wait.place, ", "));
 }
 
 std::string near_miss(const Snapshot &snapshot) {
@@ -136,8 +139,9 @@ std::string in_words(const Snapshot &snapshot) {
     say(fmt::format("has {} waiting too", counted(snapshot.waits.left_out(), "more thread")));
   if (snapshot.waits.total() == 0)
     say(snapshot.tests.total() != 0
-            ? fmt::format("keeps calling {} in vain{} {}", snapshot.tests.shown()[0].call.view(),
+            ? fmt::format("keeps calling {} in vain{}{} {}", snapshot.tests.shown()[0].call.view(),
                           needs_in_words(snapshot.tests.shown()[0]),
+                          call_site::in_words(snapshot.tests.shown()[0].place, ", "),
                           duration_in_words(snapshot.tests.shown()[0]))
             : "is computing");
   const std::string miss = near_miss(snapshot);

@@ -1,1 +1,12 @@
-WEFT_SOURCES += %D%/batch.cpp %D%/changes.cpp %D%/changes.hpp %D%/stack.cpp %D%/stack.hpp
+WEFT_SOURCES += \
+  %D%/batch.cpp \
+  %D%/call_account.cpp \
+  %D%/call_account.hpp \
+  %D%/call_log.hpp \
+  %D%/changes.cpp \
+  %D%/changes.hpp \
+  %D%/mismatches.cpp \
+  %D%/mismatches.hpp \
+  %D%/notices.hpp \
+  %D%/stack.cpp \
+  %D%/stack.hpp

@@ -1,5 +1,6 @@
 // The messages that one step of a collective algorithm awaits together.
 #include "framework/job/instance.hpp"
+#include "framework/teams/call_log.hpp"
 
 #include <weft/coll.hpp>
 
@@ -14,8 +15,13 @@ static_assert(std::is_trivially_destructible_v<weft::TeamMessage> &&
               std::is_trivially_destructible_v<weft::Collective>);
 
 void note_outcome(const weft_batch_slot &slot) {
-  if (slot.outcome == nullptr) return;
   const weft_transfer &transfer = slot.transfer;
+  const weft_context &context = *transfer.context;
+  if (const auto theirs = static_cast<std::uint32_t>(transfer.matched_rank);
+      transfer.kind == WEFT_RECEIVE && transfer.matched_rank < 0 &&
+      theirs != weft::call_log::fingerprint_of(context.id, transfer.tag)) [[unlikely]]
+    weft_coll_compare(&context, transfer.tag, context.peers[transfer.rank], theirs);
+  if (slot.outcome == nullptr) return;
   if (transfer.result != WEFT_OK)
     *slot.outcome = transfer.result;
   else if (slot.must_fill && transfer.matched_size < weft_buffer_size(&transfer.buffer))
@@ -35,10 +41,20 @@ void weft_batch_add(weft_batch *batch, const weft_team_message *message) {
   const weft_pml &pml = weft::instance::pml();
   weft_buffer buffer = message->buffer;
   if (buffer.layout == nullptr) buffer = {nullptr, 0, weft_byte_layout()};
-  if (message->kind == WEFT_SEND && buffer.layout->dense &&
-      pml.try_send(message->context, message->rank, message->tag, weft_buffer_run(&buffer),
-                   weft_buffer_size(&buffer), 0))
-    return;
+  // Receivers in a team name their senders, so the place of the source is free for the fingerprint.
+  const std::uint32_t fingerprint =
+      message->kind != WEFT_RECEIVE && pml.start_as != nullptr
+          ? weft::call_log::fingerprint_of(message->context->id, message->tag)
+          : 0;
+  const auto source = static_cast<std::int32_t>(fingerprint);
+  if (message->kind == WEFT_SEND && buffer.layout->dense) {
+    const void *data = weft_buffer_run(&buffer);
+    const std::size_t size = weft_buffer_size(&buffer);
+    if (fingerprint != 0
+            ? pml.try_send_as(message->context, message->rank, message->tag, data, size, source)
+            : pml.try_send(message->context, message->rank, message->tag, data, size, 0))
+      return;
+  }
 
   weft_batch_slot &slot = batch->slots[batch->used];
   slot.transfer.completion = {complete, nullptr};
@@ -50,7 +66,9 @@ void weft_batch_add(weft_batch *batch, const weft_team_message *message) {
   slot.batch = batch;
   slot.outcome = message->outcome;
   slot.must_fill = message->must_fill;
-  if (pml.start(&slot.transfer)) return note_outcome(slot);
+  slot.transfer.matched_rank = 0;
+  if (fingerprint != 0 ? pml.start_as(&slot.transfer, source) : pml.start(&slot.transfer))
+    return note_outcome(slot);
   ++batch->used;
   ++batch->pending;
 }

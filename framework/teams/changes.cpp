@@ -5,6 +5,8 @@
 #include "framework/base/params/params.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/fields.hpp"
+#include "framework/teams/call_log.hpp"
+#include "framework/teams/notices.hpp"
 
 #include <weft/endpoint.h>
 #include <weft/report.h>
@@ -21,8 +23,6 @@
 namespace weft::changes {
 namespace {
 
-constexpr weft_handler_id notice_handler = 15;
-
 // The parameters that can change and are not at their defaults.
 struct Values {
   std::uint64_t fingerprint;  // Zero if there is none.
@@ -31,6 +31,7 @@ struct Values {
 
 // "From this call on that context, I have these values." Calls are counted from 1.
 struct Notice {
+  static constexpr notices::Kind kind = notices::Kind::change;
   std::uint64_t context, call;
   Values values;
 };
@@ -101,14 +102,12 @@ bool check(const TeamRecord &record, const PeerNotice &item) {
   return true;
 }
 
-weft_turn receive(weft_peer from, const void *message, std::size_t size) {
-  PeerNotice item{.peer = from};
-  std::memcpy(&item.notice, message, std::min(size, sizeof item.notice));
+void receive(weft_peer from, const Notice &notice) {
+  PeerNotice item{.peer = from, .notice = notice};
   item.notice.values.text.back() = '\0';
   const auto checks = [&item](const TeamRecord &record) { return check(record, item); };
   if (std::ranges::none_of(state.live, checks) && std::ranges::none_of(state.freed, checks))
     state.early.push_back(item);
-  return WEFT_TURN_GOES_ON;
 }
 
 // Sends a notice if the values have changed, and checks the notices that came early. After any
@@ -121,9 +120,7 @@ weft_turn receive(weft_peer from, const void *message, std::size_t size) {
       record.history[record.calls] = values;
       record.tag_mask = tag_mask_of(values);
       const weft_peer next = weft_team_peer(&team, (team.rank + 1) % team.size);
-      const Notice notice{record.context, record.calls, values};
-      weft_endpoint_post(weft_endpoint_to(next), notice_handler, &notice, sizeof notice, nullptr, 0,
-                         0, nullptr);
+      notices::post(next, Notice{record.context, record.calls, values});
     }
   }
   std::erase_if(state.early, [&record](const PeerNotice &item) { return check(record, item); });
@@ -136,7 +133,7 @@ void listen() {
   state.at_start_up = current_values();
   state.freed.clear();
   state.early.clear();
-  weft_endpoint_handle(notice_handler, receive, WEFT_HANDLE_ANYWHERE);
+  notices::handle<Notice, receive>();
 }
 
 void *join(const weft_team &team) {
@@ -152,7 +149,10 @@ weft_result start(weft_coll_call *call, void *joined) {
   ++record.calls;
   if (record.changes_seen != params::change_count || !state.early.empty())
     catch_up(record, *call->team);
-  call->tag ^= record.tag_mask;
+  if (record.tag_mask != 0) [[unlikely]] {
+    call_log::retag(call->team->context->id, call->tag, call->tag ^ record.tag_mask);
+    call->tag ^= record.tag_mask;
+  }
   return WEFT_DECLINED;
 }
 

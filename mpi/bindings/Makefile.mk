@@ -36,6 +36,7 @@ GENERATOR = %D%/constants.txt %D%/types.h.in %D%/foreign/mpich.txt %D%/foreign/o
   %D%/generator/__init__.py %D%/generator/__main__.py %D%/generator/abis.py \
   %D%/generator/calls.py %D%/generator/conversions.py %D%/generator/entries.py \
   %D%/generator/files.py %D%/generator/headers.py %D%/generator/kinds.py \
+  %D%/generator/observations.py \
   %D%/generator/signature.py %D%/generator/support.py %D%/generator/table.py \
   %D%/generator/translations.py %D%/generator/values.py
 GENERATE = PYTHONPATH=$(srcdir)/%D% $(PYTHON) -B -m generator

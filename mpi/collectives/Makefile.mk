@@ -6,6 +6,8 @@ WEFT_SOURCES += \
   %D%/collectives.hpp \
   %D%/explain.cpp \
   %D%/explain.hpp \
+  %D%/fingerprint.cpp \
+  %D%/fingerprint.hpp \
   %D%/host_mirror.cpp \
   %D%/host_mirror.hpp \
   %D%/late_components.cpp \

@@ -1,6 +1,9 @@
 #include "mpi/collectives/collectives.hpp"
 
+#include "framework/base/report/call_site.hpp"
 #include "framework/job/instance.hpp"
+#include "framework/progress/lock.hpp"
+#include "framework/teams/mismatches.hpp"
 
 namespace weft::mpi {
 
@@ -12,6 +15,24 @@ void Collectives::set_name(const char *name) {
 
 std::unique_ptr<StackedTeam> Collectives::subset(std::vector<std::int32_t> ranks) {
   return std::make_unique<StackedTeam>(*local_team().context, std::move(ranks));
+}
+
+// Different procedures may share such an operation, so all are logged alike.
+Team Collectives::reserve() {
+  constexpr std::uint32_t kind = UINT32_MAX;
+  const std::uint64_t context_id = team().context->id;
+  const int tag = reserve_tag();
+  if (mismatches::is_checking)
+    call_log::place_for(context_id, tag) = {
+        .context_id = context_id,
+        .tag = tag,
+        .fingerprint = call_log::bits::mark | (blocking_history & call_log::bits::history) |
+                       call_log::bits::arguments,
+        .call = progress::current_call(),
+        .caller = call_site::noted,
+        .root = call_log::no_root,
+        .kind = kind};
+  return {team(), tag};
 }
 
 StackedTeam &Collectives::open_main() {

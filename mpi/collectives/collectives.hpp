@@ -30,7 +30,7 @@ public:
   // Returns the team with a fresh tag, for one operation whose steps run one after another. Call
   // this during the MPI call, before any suspension. On an intercommunicator the team addresses the
   // remote group, and its `own_side()` the local one.
-  Team reserve() { return {team(), reserve_tag()}; }
+  Team reserve();
 
   // The team of some `ranks` of an intracommunicator, for an operation that the others do not
   // join. Its tags are the caller's to choose: use it as Team(*subset, tag).
@@ -48,6 +48,9 @@ public:
   int reserve_lasting_tag() {
     return static_cast<int>(2 * tag_range + lasting_calls_++ % tag_range);
   }
+
+  // For the call log: a hash of the blocking calls so far, and one of the nonblocking ones.
+  std::uint32_t blocking_history = 0, nonblocking_history = 0;
 
 private:
   static constexpr std::uint32_t tag_range = 1U << 29U;

@@ -1,9 +1,12 @@
 #include "mpi/collectives/operation.hpp"
 
 #include "framework/progress/progress.hpp"
+#include "framework/teams/mismatches.hpp"
 #include "mpi/bounded_memory.hpp"
+#include "mpi/collectives/fingerprint.hpp"
 #include "mpi/collectives/sparse_reduction.hpp"
 #include "mpi/collectives/staging.hpp"
+#include "mpi/tools/observation.hpp"
 
 #include <weft/report.h>
 
@@ -29,14 +32,19 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
                  "sendbuf");
 }
 
-void prepare_buffers(Operation &operation) {
+void prepare(Operation &operation, unsigned form) {
+  if (!runs_unobserved) [[unlikely]]
+    Observation::describe(operation, form);
   if (!bounded_memory::areas.empty()) check_bounds_of_sides(operation);
   if (device::may_be_in_use()) stage_device_buffers(operation);
 }
 
 // The operation must not move until its call is over.
-weft_result start_call(Operation &operation, unsigned flags, int tag) {
+weft_result start_call(Operation &operation, unsigned flags, int tag, Origin origin,
+                       std::uint32_t &history) {
   StackedTeam &team = operation.comm->collectives().team();
+  if (mismatches::is_checking) [[likely]]
+    log_call(operation, origin, team.context->id, tag, history);
   Call &call = operation.call;
   call.team = &team;
   call.flags = flags;
@@ -58,6 +66,33 @@ weft_result start_call(Operation &operation, unsigned flags, int tag) {
   if (call.result != WEFT_TRUNCATED) return {MPI_ERR_OTHER, weft_last_error()};
   return {MPI_ERR_TRUNCATE, "the data that arrived is not the amount that this rank's count and "
                             "datatype describe; all ranks must agree on the amounts"};
+}
+
+// That of a call that has ended, or null. It may not have been explained yet.
+std::shared_ptr<mismatches::Mismatch> mismatch_of(const Call &call) {
+  return mismatches::untaken != 0 ? mismatches::take(call.team->context->id, call.tag) : nullptr;
+}
+
+[[gnu::cold]] Error error_of(const mismatches::Mismatch &mismatch) {
+  using enum mismatches::Difference;
+  switch (mismatch.difference) {
+  case root: return {MPI_ERR_ROOT, mismatch.text};
+  case operation: return {MPI_ERR_OP, mismatch.text};
+  case count: return {MPI_ERR_TRUNCATE, mismatch.text};
+  case type: return {MPI_ERR_TYPE, mismatch.text};
+  default: return {MPI_ERR_NOT_SAME, mismatch.text};
+  }
+}
+
+[[gnu::cold, gnu::noinline]] void raise_mismatch(const Call &call) {
+  const std::shared_ptr mismatch = mismatch_of(call);
+  if (!mismatch) return;
+  struct Waiter : weft_waiter {
+    const bool *is_explained;
+  } waiter{{.done = [](weft_waiter *self) { return *static_cast<Waiter *>(self)->is_explained; }},
+           &mismatch->is_explained};
+  weft_wait(&waiter);
+  throw error_of(*mismatch);
 }
 
 // A rank whose inputs could not be fetched has taken part all the same, or the others would hang.
@@ -128,8 +163,11 @@ public:
 
   void start() override {
     // Ranks may start their persistent collectives in different orders.
+    std::uint32_t no_history = 0;
     const weft_result result =
-        start_call(operation_, persistent() ? WEFT_COLL_PERSISTENT : WEFT_COLL_ORDERED, tag_);
+        persistent() ? start_call(operation_, WEFT_COLL_PERSISTENT, tag_, origin_, no_history)
+                     : start_call(operation_, WEFT_COLL_ORDERED, tag_, origin_,
+                                  operation_.comm->collectives().nonblocking_history);
     begin();
     if (result != WEFT_PENDING) return finish();
     guard_.raise(operation_);
@@ -137,7 +175,10 @@ public:
   }
 
   void needs(weft_need_visitor visit, void *context) override {
-    if (pending()) operation_.call.needs(&operation_.call, visit, context);
+    if (pending() && mismatch_)
+      visit(context, {.peer = -1}); // Only an explanation is missing, and it has a time limit.
+    else if (pending())
+      operation_.call.needs(&operation_.call, visit, context);
   }
 
   void report(MPI_Status *status) override {
@@ -148,8 +189,14 @@ public:
 private:
   void finish() {
     guard_.lower();
+    if (!mismatch_) mismatch_ = mismatch_of(operation_.call);
+    if (mismatch_ && !mismatch_->is_explained) [[unlikely]] {
+      mismatch_->on_explained = [this] { finish(); };
+      return;
+    }
     error_.reset();
     if (operation_.call.result != WEFT_OK) error_ = error_of(operation_.call);
+    if (mismatch_) error_ = error_of(*std::exchange(mismatch_, nullptr));
     if (operation_.mirror)
       if (std::optional<Error> failure = unstage(operation_)) error_ = std::move(failure);
     ends_plainly_ = !error_;
@@ -158,31 +205,36 @@ private:
 
   Operation operation_;
   OperationGuard guard_;
+  Origin origin_;
   int tag_;
+  std::shared_ptr<mismatches::Mismatch> mismatch_;
   std::optional<Error> error_;
 };
 
 } // namespace
 
 void run_blocking(Operation &&operation) {
-  prepare_buffers(operation);
-  const int tag = operation.comm->collectives().reserve_tag();
-  if (start_call(operation, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, tag) == WEFT_PENDING)
+  prepare(operation, WEFT_COLL_BLOCKING);
+  Collectives &collectives = operation.comm->collectives();
+  if (start_call(operation, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, collectives.reserve_tag(), {},
+                 collectives.blocking_history) == WEFT_PENDING)
     wait_for_end(operation);
+  if (mismatches::untaken != 0) [[unlikely]]
+    raise_mismatch(operation.call);
   if (operation.mirror)
     if (const std::optional<Error> failure = unstage(operation)) throw Error(*failure);
   if (operation.call.result != WEFT_OK) throw error_of(operation.call);
 }
 
 Ref<Request> run_nonblocking(Operation &&operation) {
-  prepare_buffers(operation);
+  prepare(operation, 0);
   auto request = make<CollectiveRequest>(std::move(operation), Request::Life::once);
   request->start();
   return request;
 }
 
 Ref<Request> make_persistent(Operation &&operation) {
-  prepare_buffers(operation);
+  prepare(operation, WEFT_COLL_PERSISTENT);
   return make<CollectiveRequest>(std::move(operation), Request::Life::persistent);
 }
 

@@ -49,6 +49,7 @@ public:
   // at its first use.
   static Comm &bootstrap();
 
+  bool is_open() const { return static_cast<bool>(context_); }
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool is_inter() const { return static_cast<bool>(remote_); }

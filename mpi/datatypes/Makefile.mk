@@ -17,5 +17,6 @@ WEFT_SOURCES += \
   %D%/op.hpp \
   %D%/packing.cpp \
   %D%/signature.hpp \
+  %D%/signature_hash.hpp \
   %D%/type_map.cpp \
   %D%/type_map.hpp

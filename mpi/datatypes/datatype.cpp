@@ -5,12 +5,34 @@
 #include "mpi/environment/attributes.hpp"
 #include "mpi/environment/object_name.hpp"
 
+#include <bit>
+
 namespace weft::mpi {
 
 struct Labels {
   std::string name;
   Attributes attributes;
 };
+
+namespace {
+
+constexpr std::uint32_t bytes_form = 1;
+
+// Signs and languages make no difference, and a complex number is two reals.
+std::uint32_t form_of(const BasicType &scalar) {
+  constexpr unsigned first_real_form = 5;
+  const bool is_real = scalar.family == floating_point || scalar.family == complex_number;
+  const unsigned size = scalar.family == complex_number ? scalar.size / 2 : scalar.size;
+  return std::bit_floor(size) << (is_real ? first_real_form : 0);
+}
+
+std::uint32_t representation_of(std::uint32_t forms) {
+  constexpr std::uint32_t single_forms = 10, mixtures = 21;
+  if (forms == 0 || (forms & bytes_form) != 0) return 0;
+  return std::has_single_bit(forms) ? std::countr_zero(forms) : single_forms + forms % mixtures;
+}
+
+} // namespace
 
 Datatype::Datatype() : Object(kind) {}
 Datatype::~Datatype() = default;
@@ -28,14 +50,42 @@ void Datatype::define(const TypeMap &map, std::span<const Member> members, const
   if (members.empty() && size() > 0) {
     scalar_count_ = 1;
     external_size_ = basic->external_size;
+    signature_ = SignatureHash::of_scalar(std::hash<std::string_view>()(basic->name));
+    scalar_forms_ = form_of(*basic);
   }
   element_ = members.empty() ? nullptr : members.front().type->element();
   for (const Member &member : members) {
     scalar_count_ += member.count * member.type->scalar_count();
     external_size_ += member.count * member.type->external_size();
+    signature_.append(member.type->signature_, member.count);
+    scalar_forms_ |= member.type->scalar_forms_;
     if (member.type->element() != element_) element_ = nullptr;
   }
-  if (basic != nullptr) element_ = basic;
+  representation_ = representation_of(scalar_forms_);
+  if (basic == nullptr) return;
+  element_ = basic;
+  short_name_ = basic->name;
+}
+
+// Whole elements come first, and then those of the member in which the rest ends.
+SignatureHash Datatype::signature(Count size) const {
+  SignatureHash hash;
+  for (const Datatype *type = this; type != nullptr && type->size() != 0;) {
+    hash.append(type->signature_, size / type->size());
+    size %= type->size();
+    const std::span<const Member> members = size != 0 ? type->members() : std::span<const Member>();
+    type = nullptr;
+    for (const Member &member : members) {
+      const Count members_size = member.count * member.type->size();
+      if (size < members_size) {
+        type = member.type;
+        break;
+      }
+      hash.append(member.type->signature_, member.count);
+      size -= members_size;
+    }
+  }
+  return hash;
 }
 
 Labels &Datatype::labels() {

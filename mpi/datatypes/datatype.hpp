@@ -2,6 +2,7 @@
 #pragma once
 
 #include "framework/memory/layout.hpp"
+#include "mpi/datatypes/signature_hash.hpp"
 #include "mpi/object.hpp"
 
 #include <memory>
@@ -58,6 +59,13 @@ public:
   Count scalar_count() const { return scalar_count_; }
   // The one predefined type that this type is made of. Null if there are several, or none.
   const BasicType *element() const { return element_; }
+  // The hash of the signature of the first `size` bytes of a row of elements.
+  SignatureHash signature(Count size) const;
+  // From 1 to 31, and the same for types whose scalars are represented in the same ways, such as
+  // MPI_INT and MPI_INTEGER. Zero if the type has raw bytes, which may stand for anything.
+  std::uint32_t representation() const { return representation_; }
+  // For messages. The text is static.
+  const char *short_name() const { return short_name_; }
   // The size of one element in external32, which is never more than the native size.
   Count external_size() const { return external_size_; }
   // The constructor's arguments. Null for a named type.
@@ -80,6 +88,10 @@ private:
   Count scalar_count_ = 0;
   const BasicType *element_ = nullptr;
   Count external_size_ = 0;
+  SignatureHash signature_;
+  std::uint32_t scalar_forms_ = 0; // A bit for each representation among its scalars.
+  std::uint32_t representation_ = 0;
+  const char *short_name_ = "a derived datatype";
   std::unique_ptr<Labels> labels_;
   mutable std::unique_ptr<layout::Layout> device_layout_;
 };

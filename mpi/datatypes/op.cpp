@@ -69,7 +69,8 @@ constexpr Count scratch_bytes = Count{64} * 1024;
 } // namespace
 
 Op::Op(const StandardOperation &standard)
-    : Object(kind), standard_(&standard), commutative_(standard.families != no_family) {}
+    : Object(kind), standard_(&standard), commutative_(standard.families != no_family),
+      name_(standard.name), number_(1 + (&standard - standard_operations)) {}
 
 Reduction Op::bind(Datatype &type) {
   if (standard_ == nullptr) return {{apply_function, &type.layout(), commutative_}, this, type};

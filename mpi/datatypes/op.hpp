@@ -27,6 +27,9 @@ public:
 
   bool commutative() const { return commutative_; }
   bool is_the_programs() const { return standard_ == nullptr; }
+  // For messages; the text is static. The program's operations all have the same name and number.
+  const char *name() const { return name_; }
+  std::uint32_t number() const { return number_; }
 
   // Fails with MPI_ERR_OP if the standard does not define the operation on the type.
   Reduction bind(Datatype &type);
@@ -38,6 +41,8 @@ private:
   const StandardOperation *standard_ = nullptr;
   UserFunction function_;
   bool commutative_;
+  const char *name_ = "an operation of the program's";
+  std::uint32_t number_ = 0;
 
   // Programs repeat a reduction, so the latest standard binding is remembered.
   const BasicType *latest_type_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include "framework/job/instance.hpp"
 #include "framework/job/joining.hpp"
+#include "framework/job/tools.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/communicators/cross_job_tree.hpp"
 #include "mpi/dynamic/lifetime.hpp"
@@ -18,7 +19,7 @@
 
 namespace weft::mpi {
 
-bool running = false;
+bool running = false, runs_unobserved = false;
 std::recursive_mutex LifetimeLock::mutex_;
 
 // The mutex comes before the lock. A callback may hold the lock already, and so releases it while
@@ -33,6 +34,7 @@ namespace {
 
 int clients = 0;
 bool in_job = false;
+bool tools_are_to_finish = false; // A client has begun since they last did.
 bool stays_until_exit = false;
 bool world_was_last = false; // Of the clients that have ended.
 pid_t original_process = 0;
@@ -52,6 +54,10 @@ void disconnect_from_other_jobs() {
 }
 
 void finish_all_communication() {
+  if (std::exchange(tools_are_to_finish, false)) {
+    joining::finish();
+    job::tools::finish();
+  }
   flush_send_buffers([](const Comm &) { return true; });
   close_ports_and_names();
   disconnect_from_other_jobs();
@@ -122,7 +128,11 @@ void add_client(const Object *session, bool many_threads) {
   if (!in_job) join_job(session != nullptr ? Waiting::for_nobody : Waiting::for_all_ranks);
   if (many_threads) progress::share_lock();
   if (session != nullptr) stay_until_exit();
-  if (clients++ == 0) running = true;
+  if (clients++ == 0) {
+    running = true;
+    tools_are_to_finish = job::tools::are_wanted();
+    runs_unobserved = !tools_are_to_finish;
+  }
   joining::set_idle(false);
   if (session == nullptr) joining::await_all_ranks();
 }
@@ -140,7 +150,7 @@ void drop_client(const Object *session) {
     if (!loss.empty()) end_job(MPI_ERR_IO, "finalized with a file still open, and " + loss);
   }
   world_was_last = session == nullptr;
-  if (--clients == 0) running = false;
+  if (--clients == 0) running = runs_unobserved = false;
   if (clients == 0 && in_job && is_original_process()) become_idle();
 }
 

@@ -1,7 +1,9 @@
 #include "mpi/environment/lifetime.hpp"
 
+#include "framework/base/report/call_site.hpp"
 #include "framework/base/report/report.hpp"
 #include "framework/job/instance.hpp"
+#include "framework/teams/mismatches.hpp"
 #include "mpi/collectives/explain.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/dynamic/lifetime.hpp"
@@ -96,6 +98,7 @@ void finalize() {
   if (is_original_process()) {
     tools::deliver_waiting_events();
     delete_predefined_attributes();
+    mismatches::look_for_leftovers();
     Comm::end_predefined();
   }
   drop_client(nullptr);
@@ -112,7 +115,8 @@ void end_job(int code, std::string_view what) {
       own_rank() < 0 ? fmt::format("process {}", getpid()) : fmt::format("rank {}", own_rank());
   const int status = static_cast<unsigned char>(code);
   report::abort_job(status != 0 ? status : 1,
-                    fmt::format("{} on {} {}", who, get_processor_name(), what));
+                    fmt::format("{} on {} {}{}", who, get_processor_name(), what,
+                                call_site::in_words(weft_place_of(call_site::current()), ", ")));
 }
 
 void abort_program(Later<Comm> /*comm*/, int errorcode) {

@@ -12,4 +12,6 @@ WEFT_SOURCES += \
   %D%/events.cpp \
   %D%/lifetime.cpp \
   %D%/lifetime.hpp \
+  %D%/observation.cpp \
+  %D%/observation.hpp \
   %D%/performance.cpp

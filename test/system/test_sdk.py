@@ -33,6 +33,7 @@ def examples(source, sdk_flags, tmp_path_factory):
     folder = tmp_path_factory.mktemp("components")
     for compiler, name, library in [
             ("cc -xc -std=c11 -O2 -pedantic -Wall -Wextra -Werror", "mailbox.c", "btl_mailbox"),
+            ("cc -xc -std=c11 -O2 -pedantic -Wall -Wextra -Werror", "tally.c", "tool_tally"),
             ("c++ -xc++ -std=c++20 -Wall -Werror", "stopwatch.cpp", "coll_stopwatch")]:
         text = (source / "examples/components" / name).read_text()
         compile_component(compiler, text, folder / f"weft_{library}.so", sdk_flags)
@@ -125,6 +126,12 @@ def test_weft_info_shows_them_and_their_parameters(sandbox, moved, examples):
     values = {each["name"]: (each["value"], each["default"]) for each in shown["parameters"]}
     assert values["btl_mailbox_eager_limit"] == (1024, 2048)
     assert values["coll_stopwatch_barriers"] == (True, True)
+
+
+def test_the_example_tool_sees_each_send_and_its_line(sandbox, program, examples):
+    output = sandbox.mpiexec(2, program("mistakes.c", "-g", "-O0"), "wrong_type", check=True,
+                             params={"component_path": examples, "tool": "tally"}).stdout
+    assert re.fullmatch(r"rank 0: 1600 bytes by MPI_Send at mistakes\.c:\d+\n", output)
 
 
 def check_mailbox(sandbox, folder, *words, **options):

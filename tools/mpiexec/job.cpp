@@ -202,7 +202,9 @@ void Job::leave_if_done() {
 
 void Job::look_for_deadlock() {
   if (phase_ != Phase::running || suspended_) return;
-  if (const std::string account = watch_.look(); !account.empty()) output_.post(account);
+  const std::string account = watch_.look();
+  if (account.empty()) return;
+  options_.checks ? fail({1, account}) : output_.post("weft: " + account + status::goes_on_waiting);
 }
 
 // A job that is slow to call MPI_Init has no purpose once the spawning call has given up on it.

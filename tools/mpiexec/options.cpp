@@ -60,6 +60,11 @@ void export_variable(Parser &parser) {
     parser.assign(for_all ? parser.options.variables : parser.program().variables, word);
 }
 
+void check(Parser &p) {
+  if (!std::exchange(p.options.checks, true))
+    p.options.parameters.pairs.push_back({"tool", "check"});
+}
+
 void set_parameter(Parser &parser) {
   auto [name, value] = parser.assignment(parser.value());
   // Open MPI's names for what is a flag here.
@@ -114,6 +119,14 @@ constexpr std::array flags{
     Flag{"--explain", "", "print which components the job uses, and why",
          [](Parser &p) {
            p.options.parameters.pairs.push_back({"mpi_explain", "true"});
+         }},
+    Flag{"--check", "", "look for mistakes in the program's use of MPI; a deadlock ends the job",
+         check},
+    Flag{"--check-json", "FILE", "the same, and also write the findings there",
+         [](Parser &p) {
+           check(p);
+           p.options.parameters.pairs.push_back(
+               {"tool_check_json", std::filesystem::absolute(p.value())});
          }},
     Flag{"--summary", "", "print, at the end, where the time and traffic went",
          [](Parser &p) {

@@ -54,6 +54,7 @@ struct Options {
   std::string engine;
   std::string remote_shell;
   bool verbose = false;
+  bool checks = false; // The tool "check" runs, and a deadlock ends the job.
 };
 
 // Reads nothing but its arguments, so it gives the same answer on every host.

@@ -77,7 +77,7 @@ std::string deadlock_in_words(std::span<const Reply> replies) {
   if (cycle.empty()) return "";
 
   constexpr std::size_t most_shown = 16;
-  std::string text = "weft: deadlock: every rank is blocked, and no message is in flight";
+  std::string text = "deadlock: every rank is blocked, and no message is in flight";
   for (const weft_peer rank : std::span(cycle).first(std::min(cycle.size(), most_shown)))
     for (const WaitInfo &wait : ranks[rank].waits.shown())
       text += fmt::format("\n  rank {} {}", rank, in_words(wait));
@@ -89,7 +89,7 @@ std::string deadlock_in_words(std::span<const Reply> replies) {
   for (const Snapshot &rank : ranks)
     if (const std::string miss = near_miss(rank); !miss.empty() && ++hints <= most_shown)
       text += fmt::format("\n  near miss: rank {} {}", rank.rank, miss);
-  return text + "\n  The job goes on waiting; Ctrl-C ends it.";
+  return text;
 }
 
 } // namespace weft::status

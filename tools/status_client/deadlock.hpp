@@ -26,5 +26,7 @@ std::optional<Stall> stall_of(std::span<const Reply> replies);
 // Takes the replies of all ranks of a deadlocked job, in order. Empty if none waits for a certain
 // peer.
 std::string deadlock_in_words(std::span<const Reply> replies);
+// What follows that description, unless the job is ended.
+constexpr const char *goes_on_waiting = "\n  The job goes on waiting; Ctrl-C ends it.";
 
 } // namespace weft::status

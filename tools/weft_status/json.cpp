@@ -42,7 +42,9 @@ Json need_as_json(const Need &need) {
 
 Json wait_as_json(const WaitInfo &wait) {
   const std::int64_t milliseconds = (wait.duration_ns + 500'000) / 1'000'000;
+  const std::string_view where = weft_place_in_words(&wait.place);
   return {{"call", wait.call.view()},
+          {"where", where.empty() ? Json() : Json(where)},
           {"seconds", static_cast<double>(milliseconds) / 1000},
           {"for", array_of(wait.needs.shown(), need_as_json)}};
 }

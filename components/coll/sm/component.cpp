@@ -58,7 +58,9 @@ class CallSequence {
 public:
   CallSequence(Quota &quota, std::int64_t warm_up) : quota_(quota), warm_up_left_(warm_up) {}
   ~CallSequence() {
-    if (buffers_) quota_.give_back();
+    if (!buffers_) return;
+    buffers_->review_last_step();
+    quota_.give_back();
   }
   CallSequence(const CallSequence &) = delete;
   CallSequence &operator=(const CallSequence &) = delete;
@@ -69,8 +71,10 @@ public:
     // No other call starts during a blocking one, so it needs no turn if none is ahead of it. The
     // same holds for the starts of a persistent one.
     constexpr unsigned runs_alone = WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT;
-    if (buffers_ && turns_.idle() && (call.flags & runs_alone) != 0) [[likely]]
+    if (buffers_ && turns_.idle() && (call.flags & runs_alone) != 0) [[likely]] {
+      buffers_->begin(call);
       return serve(call, algorithm(*buffers_, call));
+    }
     if (!warm_ && (--warm_up_left_ >= 0 || !may_synchronise(call))) return WEFT_DECLINED;
     return serve(call, in_turn(call, algorithm));
   }
@@ -94,6 +98,7 @@ private:
     }
     if (team.rank() == 0)
       weft_log("coll", 2, "sm: %s in a team of %d", name_of(algorithm), team.size());
+    buffers_->begin(call);
     co_await algorithm(*buffers_, call);
   }
 

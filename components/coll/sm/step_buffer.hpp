@@ -25,8 +25,12 @@ struct StepBuffer {
   // each slot has a pair to itself.
   struct alignas(2 * line_bytes) Slot {
     std::atomic<std::uint64_t> step;
-    std::uint32_t size, ring_offset;
-    std::array<std::byte, line_bytes - 16> payload;
+    std::uint32_t size;
+    std::uint32_t fingerprint; // Of the call; see weft_coll_fingerprint().
+    union {
+      std::array<std::byte, line_bytes - 16> payload;
+      std::uint32_t ring_offset; // Of a longer one.
+    };
   };
   static constexpr std::size_t short_bytes = sizeof(Slot::payload);
 

@@ -19,6 +19,17 @@ TeamBuffers::TeamBuffers(const Team &team, std::vector<Segment> segments, std::s
     members_.push_back({static_cast<StepBuffer *>(segments_[rank]->base), team.peer(rank)});
 }
 
+// It is enough to ask the next rank: if any two in the ring differ, so do two neighbours.
+void TeamBuffers::review_last_step() const {
+  const Member &next = members_[(rank_ + 1) % size_];
+  const StepBuffer::Slot &own = own_->slot(allocator_.step() - 1);
+  const StepBuffer::Slot &theirs = next.buffer->slot(allocator_.step() - 1);
+  if (context_ != nullptr && own.step == allocator_.step() - 1 &&
+      theirs.step.load(std::memory_order_acquire) == own.step &&
+      theirs.fingerprint != own.fingerprint)
+    weft_coll_doubt(context_, next.peer);
+}
+
 void TeamBuffers::allow_spinning(bool allowed) {
   spin_limit_ = allowed && !weft_host_is_crowded() ? spins_before_suspending : 0;
 }

@@ -32,6 +32,16 @@ public:
   // Whether steps may spin for a moment, which pays only if the caller has nothing else to do.
   void allow_spinning(bool allowed);
 
+  // The call that the next steps belong to.
+  void begin(const Call &call) {
+    context_ = call.team->context;
+    tag_ = call.tag;
+    fingerprint_ = weft_coll_fingerprint(context_, tag_);
+  }
+  // Ranks that only publish do not see each other's fingerprints, and after the last step no
+  // later one will show that they differed.
+  void review_last_step() const;
+
   int rank() const { return rank_; }
   int size() const { return size_; }
 
@@ -53,7 +63,8 @@ public:
     if (streaming_) weft_nontemporal_fence();
     StepBuffer::Slot &slot = own_->slot(allocator_.step());
     slot.size = payload_size_;
-    slot.ring_offset = payload_offset_;
+    slot.fingerprint = fingerprint_;
+    if (payload_size_ > StepBuffer::short_bytes) slot.ring_offset = payload_offset_;
     slot.step.store(allocator_.step(), std::memory_order_release);
     // Without a fence, this rank's polling could overtake that store. Between distant cores such an
     // early load takes the cache line from the other rank, and delays its publishing.
@@ -86,6 +97,13 @@ private:
     return weft_peer_is_far(members_[(rank_ + size_ / 2) % size_].peer);
   }
 
+  void compare_fingerprint(int rank) const {
+    const Member &member = members_[rank];
+    const std::uint32_t theirs = member.buffer->slot(allocator_.step()).fingerprint;
+    if (theirs != fingerprint_) [[unlikely]]
+      weft_coll_compare(context_, tag_, member.peer, theirs);
+  }
+
   void wake_others() const {
     for (const Member &member : members_)
       if (member.buffer != own_) weft_wake_peer(member.peer);
@@ -93,6 +111,9 @@ private:
 
   std::vector<Member> members_;
   StepBuffer *own_;
+  const weft_context *context_ = nullptr;
+  std::int32_t tag_ = 0;
+  std::uint32_t fingerprint_ = 0;
   int rank_, size_;
   int spin_limit_ = 0;
   bool may_bypass_caches_;
@@ -139,6 +160,7 @@ private:
       if (next_rank_ == buffers_->rank_) continue;
       const std::uint64_t progress = progress_of(next_rank_);
       if (progress < step_) return false;
+      if (event_ == Event::published) buffers_->compare_fingerprint(next_rank_);
       slowest_ = std::min(slowest_, progress);
     }
     // Whoever has published in this step has finished the one before.

@@ -33,6 +33,9 @@ const Kind all_kinds[] = {
     WEFT_KIND("osc", "one-sided components"),
     WEFT_KIND("io", "file components"),
     WEFT_KIND("accelerator", "components for the memory of GPUs"),
+    {"tool",
+     {"tool", "", "The tools that watch the program's calls. Empty: none.", {.unanimous = true}},
+     {"tool_base_verbose", 0, "How much the tools log to stderr. From 1: which are used.", live}},
 };
 
 } // namespace

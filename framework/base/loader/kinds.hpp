@@ -13,7 +13,7 @@ struct Kind {
   Param<int> verbosity;
 
   // Whether a job can do without any component of this kind.
-  bool is_optional() const { return name == "accelerator"; }
+  bool is_optional() const { return name == "accelerator" || name == "tool"; }
 };
 
 std::span<const Kind> kinds();

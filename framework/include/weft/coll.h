@@ -162,6 +162,17 @@ typedef struct weft_coll {
   void (*forget)(void *state, int32_t tag);
 } weft_coll;
 
+/* Weft checks that all members make the same call. The messages of a weft_batch carry the call's
+ * fingerprint by themselves. A component that moves data in another way sends it along, and calls
+ * weft_coll_compare() where a peer's differs from its own; then it finishes its part as best it
+ * can.
+ */
+WEFT_API uint32_t weft_coll_fingerprint(const weft_context *context, int32_t tag);
+WEFT_API void weft_coll_compare(const weft_context *context, int32_t tag, weft_peer peer,
+                                uint32_t peers_fingerprint);
+/* Has the two ranks compare their latest calls on the context, for one that has ended already. */
+WEFT_API void weft_coll_doubt(const weft_context *context, weft_peer peer);
+
 /* Offers the call to the stack, from its `depth` down. Returns WEFT_PENDING, or its result. */
 WEFT_API weft_result weft_coll_start(weft_coll_call *call);
 

@@ -126,6 +126,12 @@ typedef struct weft_pml {
   /* May be NULL. As `stalled`, when the service thread has found nothing to do for a program that
    * computes, and so waits for nobody. */
   int64_t (*unattended)(void);
+
+  /* May both be NULL. As `try_send`, and as `start` for a send, but the receiver finds `source` in
+   * its `matched_rank`. That is negative, and only for receives that name their sender. */
+  bool (*try_send_as)(weft_context *context, int32_t rank, int32_t tag, const void *data,
+                      size_t size, int32_t source);
+  bool (*start_as)(weft_transfer *send, int32_t source);
 } weft_pml;
 
 /* The pml of this job. */

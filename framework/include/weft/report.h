@@ -13,4 +13,17 @@ WEFT_API void weft_warn(const char *format, ...) WEFT_PRINTF(1);
 /* Prints the message and ends the whole job. */
 WEFT_API void weft_fatal(const char *format, ...) WEFT_PRINTF(1) __attribute__((noreturn));
 
+/* A place in the program's code, in a form that holds in any process. */
+typedef struct weft_place {
+  char module[248]; /* The path of an executable or a library; empty if the place is unknown. */
+  uint64_t offset;
+} weft_place;
+
+/* The place of the call that returns to this address. */
+WEFT_API weft_place weft_place_of(const void *return_address);
+
+/* "at solver.c:88" or, without debugging information, "in solve"; empty if the place is unknown.
+ * The text stays valid. The first call for a place runs a program, so make it only for a report. */
+WEFT_API const char *weft_place_in_words(const weft_place *place);
+
 #endif

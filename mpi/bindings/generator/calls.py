@@ -5,9 +5,11 @@ from typing import Optional, Sequence
 from .conversions import convert_input, local, prepare_output, store_output
 from .headers import NOTICE
 from .kinds import ERROR_SOURCES, Family
+from .observations import description, is_observed
 from .signature import Declaration, declarations, result_type
 from .table import Chapter, Form, Parameter, Procedure
 
+NOTE_CALLER = "const call_site::Note note(__builtin_return_address(0));"
 _CLASS_HEADERS = {
     "Comm": "mpi/communicators/comm.hpp",
     "Datatype": "mpi/datatypes/datatype.hpp",
@@ -80,6 +82,10 @@ def _with_refusal(procedure: Procedure, checks: list[str], work: list[str]) -> l
     ]
 
 
+def _argument_names(form: Form) -> list[str]:
+    return [each.name for each in declarations(form) if each.name != "..."]
+
+
 def _body(form: Form) -> list[str]:
     procedure = form.procedure
     parameters, options = procedure.parameters, procedure.options
@@ -91,7 +97,11 @@ def _body(form: Form) -> list[str]:
 
     lock = "AnyThreadLock" if "anythread" in options else "progress::Locked"
     lines = [] if "unlocked" in options else [f'const {lock} lock("{form.name}");']
-    if "anytime" not in options and "returns" not in options:
+    if is_observed(form):
+        lines += ["if (!runs_unobserved && Observation::is_due()) [[unlikely]]",
+                  f"  return observe_{call_name(form)}"
+                  f"({', '.join(['__builtin_return_address(0)', *_argument_names(form)])});"]
+    elif "anytime" not in options and "returns" not in options:
         lines.append("if (!running) fail_not_running();")
     first_check = len(lines)
     lines += [prepare_output(p) for p in written if form.includes(p) and p.name not in arrays]
@@ -141,6 +151,19 @@ def _signature(form: Form) -> str:
     return f"{result_type(form)} {call_name(form)}({listed})"
 
 
+def _observer(chapter: Chapter, form: Form) -> str:
+    """Tells the tools of a call, which it then makes again."""
+    if not is_observed(form):
+        return ""
+    name = call_name(form)
+    listed = ["const void *caller", *(_declare(each) for each in declarations(form)
+                                      if each.name != "...")]
+    lines = [f'Observation call("{form.name}", caller);', *description(chapter.name, form),
+             "call.begin();", f"return call.end({name}({', '.join(_argument_names(form))}));"]
+    return (f"[[gnu::cold, gnu::noinline]] static int observe_{name}({', '.join(listed)}) {{\n"
+            + "".join(f"  {line}\n" for line in lines) + "}\n\n")
+
+
 def _definition(form: Form) -> str:
     body = "".join(f"  {line}\n" for line in _body(form))
     if "returns" in form.procedure.options:
@@ -160,13 +183,16 @@ def _file(headers: set[str], lines: Sequence[str]) -> str:
 
 def calls_source(chapter: Chapter) -> str:
     kinds = {p.kind_name for procedure in chapter.procedures for p in procedure.parameters}
-    headers = {"mpi/bindings/entry.hpp", *chapter.includes}
+    headers = {"mpi/bindings/calls.hpp", "mpi/bindings/entry.hpp", "mpi/tools/observation.hpp",
+               *chapter.includes}
     headers.update(_CLASS_HEADERS[kind] for kind in kinds & _CLASS_HEADERS.keys())
-    lines = ["using namespace bindings;\n", *map(_definition, chapter.forms())]
+    lines = ["using namespace bindings;\n",
+             *(_observer(chapter, form) + _definition(form) for form in chapter.forms())]
     return f"// {NOTICE}\n" + _file(headers, lines)
 
 
 def calls_header(chapters: Sequence[Chapter]) -> str:
     lines = [_signature(form) + ";" for chapter in chapters for form in chapter.forms()]
-    headers = {"mpi/arguments.hpp", "mpi/callbacks.hpp", "mpi/tools/callbacks.hpp"}
+    headers = {"framework/base/report/call_site.hpp", "mpi/arguments.hpp", "mpi/callbacks.hpp",
+               "mpi/tools/callbacks.hpp"}
     return f"// {NOTICE}\n#pragma once\n" + _file(headers, lines)

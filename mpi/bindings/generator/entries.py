@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Iterator, Sequence
 
 from .abis import Abi
-from .calls import call_name, takes_code_array, takes_handle_array
+from .calls import NOTE_CALLER, call_name, takes_code_array, takes_handle_array
 from .headers import NOTICE
 from .kinds import HANDLES
 from .signature import Declaration, declarations, result_type
@@ -103,11 +103,17 @@ def _is_hot(chapter: Chapter, form: Form) -> bool:
     return bool(re.fullmatch(_HOT, form.procedure.name))
 
 
+def _note(abi: Abi, form: Form) -> str:
+    """The quickest entry points only jump to their calls, which then have the return address."""
+    jumps = abi.is_standard and re.fullmatch(_HOT, form.procedure.name)
+    return "" if jumps or "unlocked" in form.procedure.options else f"  {NOTE_CALLER}\n"
+
+
 def _entry(abi: Abi, chapter: Chapter, form: Form) -> Iterator[str]:
     try:
         attribute = "" if abi.is_standard or _is_hot(chapter, form) else " __attribute__((cold))"
         head = _signature(abi, form, "P").replace("WEFT_API", "WEFT_API" + attribute)
-        yield f"{head} {{\n  return {_expression(abi, form)};\n}}"
+        yield f"{head} {{\n{_note(abi, form)}  return {_expression(abi, form)};\n}}"
     except Untranslatable as reason:
         yield f"// {form.name} is left out: {reason}.\n"
         return

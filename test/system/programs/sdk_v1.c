@@ -19,6 +19,7 @@
 #include <weft/pml.h>
 #include <weft/progress.h>
 #include <weft/report.h>
+#include <weft/tool.h>
 
 #define SAME(one, other) __builtin_types_compatible_p(__typeof__(one), __typeof__(other))
 #define VALUE(name, value) _Static_assert((name) == (value), #name " has changed")
@@ -150,6 +151,16 @@ MEMBER(weft_btl, 144, plan_pipeline, weft_pipeline (*)(weft_link *, const void *
 MEMBER(weft_btl, 152, idle_until_reached, bool);
 MEMBER(weft_btl, 160, interrupt, void (*)(weft_link *));
 FUNCTION(weft_btl_interrupted, void(void));
+FUNCTION(weft_coll_fingerprint, uint32_t(const weft_context *, int32_t));
+FUNCTION(weft_coll_compare, void(const weft_context *, int32_t, weft_peer, uint32_t));
+FUNCTION(weft_coll_doubt, void(const weft_context *, weft_peer));
+FUNCTION(weft_place_of, weft_place(const void *));
+FUNCTION(weft_place_in_words, const char *(const weft_place *));
+FUNCTION(weft_type_retain, void(weft_type *));
+FUNCTION(weft_type_release, void(weft_type *));
+FUNCTION(weft_type_name, const char *(weft_type *));
+FUNCTION(weft_type_signature, uint64_t(const weft_type *, uint64_t));
+FUNCTION(weft_count_polling_as_waiting, void(int64_t));
 FUNCTION(weft_btl_unreachable, void(weft_peer, const char *));
 FUNCTION(weft_raise_locked_memory_limit, void(void));
 FUNCTION(weft_endpoint_interrupt, void(weft_endpoint *));

@@ -160,8 +160,11 @@ private:
   void look_for_deadlock() {
     if (!deadlock_watch_.look(roster_.stall())) return;
     survey_.ask([this](const std::vector<status::Reply> &replies) {
-      if (const std::string account = deadlock_watch_.judge(replies); !account.empty())
-        tell(account);
+      const std::string account = deadlock_watch_.judge(replies);
+      if (account.empty()) return;
+      if (!options_.checks) return tell("weft: " + account + status::goes_on_waiting);
+      record({1, account});
+      end_job();
     });
   }
 

@@ -2,6 +2,7 @@
 
 from typing import Iterator, Sequence
 
+from ..calls import NOTE_CALLER
 from ..headers import NOTICE
 from .model import ADDRESS, CHOICE, DOUBLE, STRING, Argument, Routine, Section
 
@@ -25,7 +26,7 @@ def _parameters(routine: Routine, buffer_type: str = "void *") -> list[tuple[str
 def _function(routine: Routine, name: str, parameters: list[tuple[str, str]], lines: list[str],
               may_throw: bool) -> str:
     listed = ", ".join(type_name + name for type_name, name in parameters)
-    body = "{\n" + "".join(f"  {line}\n" for line in lines) + "}"
+    body = "{\n" + "".join(f"  {line}\n" for line in [NOTE_CALLER, *lines]) + "}"
     if may_throw:
         handler = f'raise_current("MPI_{routine.name}", {routine.error_target}, ierror);'
         if routine.refused and routine.has_buffer:

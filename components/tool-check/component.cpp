@@ -1,0 +1,105 @@
+// tool-check: finds mistakes in a program's use of MPI. Each rank watches its own calls, and rank 0
+// compares the ranks and reports.
+#include "job_checker.hpp"
+#include "rank_checker.hpp"
+
+#include <weft/component.h>
+#include <weft/params.hpp>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bitset>
+#include <cstdlib>
+
+namespace weft::check {
+namespace {
+
+const Param<List> skip{"skip", "",
+                       "The checks to leave out, by the names that their findings have."};
+const Param<std::string> json_file{"json", "",
+                                   "A file to which rank 0 also writes the findings, as JSON."};
+const Param<Duration> polling_limit{
+    "polling_limit", std::chrono::seconds(5),
+    "How long a rank may do nothing but test in vain before it counts as blocked."};
+
+std::bitset<checks.size()> skipped;
+
+struct Checker {
+  std::optional<JobChecker> job;
+  EventLog log{[this](weft_peer rank, const Event &event) { job->take(rank, event); }};
+  RankChecker rank{log};
+};
+Checker *checker = nullptr;
+
+void choose_checks() {
+  std::vector<std::string_view> names;
+  for (const CheckInfo &check : checks) names.push_back(check.name);
+  for (const std::string &name : *skip) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+      throw std::runtime_error(fmt::format("tool_check_skip names {}, but the checks are {}", name,
+                                           fmt::join(names, ", ")));
+    skipped.set(found - names.begin());
+  }
+}
+
+weft_result open() try {
+  choose_checks();
+  std::optional<JobChecker> *job = &(checker = new Checker)->job;
+  if (weft_self() == 0) job->emplace(*json_file);
+  if (is_enabled(Check::polling_deadlock)) weft_count_polling_as_waiting((*polling_limit).count());
+  return WEFT_OK;
+} catch (const std::runtime_error &error) {
+  return weft_because(WEFT_FAILED, "%s", error.what());
+}
+
+// The program may still have work to do. glibc lets a handler call exit(), and runs the others.
+void fail_at_exit() {
+  static const pid_t own = getpid();
+  on_exit([](int status, void *) { status == 0 && getpid() == own ? std::exit(1) : void(); },
+          nullptr);
+}
+
+void close() {
+  if (checker->job && checker->job->conclude() != 0) fail_at_exit();
+  delete std::exchange(checker, nullptr);
+}
+
+// No exception may reach Weft.
+template <class Work> void guarded(Work work) try { work(); } catch (const std::bad_alloc &) {
+  weft_fatal("rank %d is out of memory for --check", weft_self());
+}
+
+const weft_tool tool{
+    .struct_size = sizeof(weft_tool),
+    .enter = [](const weft_call *call) { guarded([=] { checker->rank.enter(*call); }); },
+    .collective =
+        [](const weft_call *call, const weft_collective *collective) {
+          guarded([=] { checker->rank.collective(*call, *collective); });
+        },
+    .leave = [](const weft_call *call) { guarded([=] { checker->rank.leave(*call); }); },
+    .finish = [] { guarded([] { checker->rank.finish(); }); },
+};
+
+const weft_component component{
+    .struct_size = sizeof(weft_component),
+    .kind = "tool",
+    .name = "check",
+    .version = PACKAGE_VERSION,
+    .summary = "Finds mistakes in a program's use of MPI",
+    .priority = 50,
+    .interface = &tool,
+    .declare = declare_all,
+    .open = open,
+    .close = close,
+};
+
+} // namespace
+
+bool is_enabled(Check check) { return !skipped[static_cast<std::size_t>(check)]; }
+
+} // namespace weft::check
+
+const weft_component *weft_component_v1() { return &weft::check::component; }

@@ -1,0 +1,79 @@
+#include "findings.hpp"
+
+#include <weft/peers.h>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <fstream>
+
+namespace weft::check {
+
+Findings::Findings(std::string json_file)
+    : json_file_(std::move(json_file)), dictionaries_(weft_peer_count()) {
+  write_json();
+}
+
+std::string Findings::in_words(weft_peer rank, const Amount &amount) const {
+  return amount.type == 0 ? "no data"
+                          : fmt::format("{} x {}", amount.count, text(rank, amount.type));
+}
+
+void Findings::add(Check check, const std::string &problem, const std::vector<Party> &parties) {
+  using Json = nlohmann::ordered_json;
+  if (!is_enabled(check)) return;
+  const auto call_of = [this](const Party &party) -> const DefineCall & {
+    return dictionaries_[party.rank].calls.at(party.call);
+  };
+  // The compiler may have copied a call, so it is known by its line. A function has many.
+  std::set<std::string> places;
+  for (const Party &party : parties) {
+    const DefineCall &call = call_of(party);
+    const std::string_view where = weft_place_in_words(&call.place);
+    places.insert(fmt::format("{} {} {}", call.name.data(), where,
+                              where.starts_with("at ") ? 0 : call.place.offset));
+  }
+  if (!seen_.emplace(check, std::move(places)).second) return;
+
+  const CheckInfo &info = info_of(check);
+  const char *severity = info.is_error ? "error" : "warning";
+  errors_ += info.is_error ? 1 : 0;
+  std::string lines = fmt::format("weft: {} [{}]: {}\n", severity, info.name, problem);
+  Json calls = Json::array();
+  for (const Party &party : parties) {
+    const DefineCall &call = call_of(party);
+    const std::string_view where = weft_place_in_words(&call.place);
+    lines += fmt::format("  rank {}: {}{}{}{}{}\n", party.rank, call.name.data(),
+                         where.empty() ? "" : " ", where, party.detail.empty() ? "" : ", ",
+                         party.detail);
+    calls.push_back({{"rank", party.rank},
+                     {"call", call.name.data()},
+                     {"where", where},
+                     {"detail", party.detail}});
+  }
+  std::fputs(fmt::format("{}  {}\n", lines, info.advice).c_str(), stderr);
+
+  const Json item{{"check", info.name},
+                  {"severity", severity},
+                  {"problem", problem},
+                  {"calls", calls},
+                  {"advice", info.advice}};
+  json_items_.push_back(item.dump(-1, ' ', false, Json::error_handler_t::replace));
+  try {
+    write_json();
+  } catch (const std::runtime_error &error) {
+    weft_warn("%s", error.what());
+  }
+}
+
+// It is written after each finding, since the job may never end in order.
+void Findings::write_json() const {
+  if (json_file_.empty()) return;
+  if (!(std::ofstream(json_file_) << fmt::format("{{\"findings\": [\n{}\n]}}\n",
+                                                 fmt::join(json_items_, ",\n"))
+                                  << std::flush))
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot write the findings to " + json_file_);
+}
+
+} // namespace weft::check

@@ -1,0 +1,188 @@
+#include "job_checker.hpp"
+
+#include <weft/peers.h>
+
+#include <fmt/core.h>
+
+namespace weft::check {
+namespace {
+
+using Role = Replay::Needs::Role;
+
+// Null if the two agree, or if either rank has no such data.
+const char *difference_between(const Amount &one, const Amount &other) {
+  if (one.type == 0 || other.type == 0) return nullptr;
+  if (one.size != other.size) return "a collective is given different amounts of data";
+  return one.has_same_types(other) ? nullptr : "a collective is given different datatypes";
+}
+
+} // namespace
+
+// ---- Messages ----
+
+void JobChecker::on(weft_peer rank, const Sent &sent) {
+  const StreamId id{sent.context, rank, sent.peer, sent.tag};
+  streams_[id].sends.push_back(sent);
+  match(id);
+}
+
+void JobChecker::on(weft_peer rank, const Received &received) {
+  const StreamId id{received.context, received.peer, rank, received.tag};
+  streams_[id].receives.push_back(received);
+  match(id);
+}
+
+Party JobChecker::sender_of(const StreamId &id, const Sent &sent) const {
+  return {id.sender, sent.call,
+          fmt::format("sends {} to rank {} with tag {}", findings_.in_words(id.sender, sent.amount),
+                      id.receiver, id.tag)};
+}
+
+void JobChecker::match(const StreamId &id) {
+  const auto stream = streams_.find(id);
+  auto &[sends, receives] = stream->second;
+  if (sends.empty() || receives.empty()) return;
+  const Sent sent = sends.front();
+  const Received received = receives.front();
+  sends.pop_front();
+  receives.pop_front();
+  if (sends.empty() && receives.empty()) streams_.erase(stream);
+
+  // Threads that share a stream may be logged in another order than they were matched in.
+  const bool is_sure = sent.amount.size == received.amount.size &&
+                       !untracked_contexts_.contains(id.context) &&
+                       !threaded_.contains(id.sender) && !threaded_.contains(id.receiver);
+  if (is_sure && !sent.amount.has_same_types(received.amount))
+    findings_.add(Check::type_mismatch, "a message is received as another type than it was sent as",
+                  {sender_of(id, sent),
+                   {id.receiver, received.call,
+                    "receives it into " + findings_.in_words(id.receiver, received.amount)}});
+
+  // Without buffering, a receive that has a choice might have taken the message that blocks.
+  const auto only = [&](Replay::Start start) {
+    return is_sure && !received.had_a_choice
+               ? std::make_shared<std::vector<Replay::Start>>(1, start)
+               : nullptr;
+  };
+  const Replay::Start send{id.sender, sent.position}, receive{id.receiver, received.position};
+  replay_.add(send, {only(receive), Role::send, sent.call});
+  replay_.add(receive, {only(send), Role::receive, received.call});
+}
+
+// ---- Collectives ----
+
+Party JobChecker::party_of(const Part &part) const {
+  const auto &[rank, event] = part;
+  std::string detail;
+  const auto append = [&](const std::string &words) {
+    detail += (detail.empty() ? "" : ", ") + words;
+  };
+  if (event.sent.type != 0) append("sends " + findings_.in_words(rank, event.sent));
+  if (event.received.type != 0) append("receives " + findings_.in_words(rank, event.received));
+  if (event.operation != 0) append("with " + findings_.text(rank, event.operation));
+  if (event.root != WEFT_NO_RANK) append(fmt::format("root {}", event.root));
+  return {rank, event.call, detail};
+}
+
+void JobChecker::compare(const Part &first, const Part &other) {
+  const Collective &one = first.event, &two = other.event;
+  const char *problem = nullptr;
+  for (const Amount &amount : {one.sent, one.received})
+    for (const Amount &others : {two.sent, two.received})
+      if (problem == nullptr) problem = difference_between(amount, others);
+  if (findings_.text(first.rank, one.operation) != findings_.text(other.rank, two.operation))
+    problem = "a collective is given different operations";
+  if (one.root != two.root) problem = "a collective is given different roots";
+  if (one.kind != two.kind) problem = "ranks make different collective calls";
+  if (problem == nullptr) return;
+  std::vector parties{party_of(first)};
+  if (other.rank != first.rank) parties.push_back(party_of(other));
+  findings_.add(Check::collective_mismatch, problem, parties);
+  // The ranks' later calls are then out of step, which says nothing new.
+  if (one.kind != two.kind) mismatched_contexts_.insert(one.id.context);
+}
+
+void JobChecker::compare_balances(const std::vector<Part> &parts) {
+  std::uint64_t sizes = 0, types = 0;
+  bool knows_types = true;
+  for (const auto &[rank, event] : parts) {
+    sizes += event.balance_of_sizes;
+    types += event.balance_of_types;
+    knows_types &= event.knows_types;
+  }
+  if (sizes != 0 || (knows_types && types != 0))
+    findings_.add(
+        Check::collective_mismatch,
+        fmt::format("some block of a collective is sent with another {} than it is received with",
+                    sizes != 0 ? "size" : "datatype"),
+        {party_of(parts.front()), party_of(parts.back())});
+}
+
+void JobChecker::on(weft_peer rank, const Collective &collective) {
+  std::vector<Part> &parts = collectives_[collective.id];
+  parts.push_back({rank, collective});
+  const bool is_in_step = !mismatched_contexts_.contains(collective.id.context);
+  if (is_in_step) compare(parts.front(), parts.back());
+  if (std::ssize(parts) < collective.members) return;
+
+  if (!mismatched_contexts_.contains(collective.id.context)) compare_balances(parts);
+  // A neighbourhood collective waits only for the neighbours.
+  std::shared_ptr<std::vector<Replay::Start>> starts;
+  if (is_in_step && collective.kind != WEFT_COLL_NEIGHBOURS) {
+    starts = std::make_shared<std::vector<Replay::Start>>();
+    for (const Part &part : parts) starts->push_back({part.rank, part.event.position});
+  }
+  if (collective.id.form != WEFT_COLL_PERSISTENT)
+    for (const auto &[member, event] : parts)
+      replay_.add({member, event.position}, {starts, Role::collective, event.call});
+  collectives_.erase(collective.id);
+}
+
+// ---- Windows ----
+
+void JobChecker::on(weft_peer rank, const Access &access) {
+  constexpr std::size_t most_epochs =
+      256; // A rank's events may come that much later than another's.
+  auto &[epochs, order] = targets_[{access.window, access.target}];
+  const auto [epoch, is_new] = epochs.try_emplace(access.epoch);
+  const auto is_anothers = [rank](const AccessSet::Origin &origin) { return origin.rank != rank; };
+  if (const auto other = epoch->second.add(access, rank, is_anothers))
+    findings_.add(Check::conflicting_access,
+                  fmt::format("two ranks access the same bytes of rank {}'s window in one epoch",
+                              access.target),
+                  {{other->rank, other->call}, {rank, access.call}});
+  if (is_new) order.push_back(access.epoch);
+  for (; order.size() > most_epochs; order.pop_front()) epochs.erase(order.front());
+}
+
+// ---- The rest ----
+
+void JobChecker::on(weft_peer rank, const LocalFinding &finding) {
+  std::vector<Party> parties{{rank, finding.first}};
+  if (finding.second != finding.first) parties.push_back({rank, finding.second});
+  findings_.add(finding.check, findings_.text(rank, finding.problem), parties);
+}
+
+void JobChecker::on(weft_peer rank, const Threaded &) {
+  threaded_.insert(rank);
+  replay_.exempt(rank);
+}
+
+std::size_t JobChecker::conclude() {
+  if (std::ssize(finished_) != weft_peer_count()) return findings_.errors();
+  replay_.finish();
+  for (const auto &[id, stream] : streams_)
+    if (!untracked_contexts_.contains(id.context))
+      for (const Sent &sent : stream.sends)
+        findings_.add(Check::unreceived_message, "a message is never received",
+                      {sender_of(id, sent)});
+  for (const auto &[id, parts] : collectives_)
+    if (mismatched_contexts_.insert(id.context).second)
+      findings_.add(Check::collective_mismatch,
+                    fmt::format("only {} of {} ranks make a collective call", parts.size(),
+                                parts.front().event.members),
+                    {party_of(parts.front())});
+  return findings_.errors();
+}
+
+} // namespace weft::check

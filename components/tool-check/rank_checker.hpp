@@ -1,0 +1,41 @@
+// The checker's half on every rank: it watches the calls, finds what one rank can, and logs the
+// rest.
+#pragma once
+
+#include "transfers.hpp"
+#include "windows.hpp"
+
+#include <pthread.h>
+
+namespace weft::check {
+
+class RankChecker {
+public:
+  explicit RankChecker(EventLog &log) : log_(log) {}
+
+  // These are as in weft_tool.
+  void enter(const weft_call &call);
+  void collective(const weft_call &call, const weft_collective &collective);
+  void leave(const weft_call &call);
+  void finish();
+
+private:
+  void count_objects(const weft_call &call, const Procedure &procedure);
+
+  EventLog &log_;
+  PendingBuffers buffers_{log_};
+  Transfers transfers_{log_, buffers_};
+  CollectiveDescriber describer_{log_};
+  Windows windows_{log_, buffers_};
+  std::unordered_map<const weft_call *, CollectiveCall> collectives_; // Of the calls under way.
+
+  struct Object {
+    const char *kind;
+    CallId made_by;
+  };
+  std::unordered_multimap<weft_object_id, Object> objects_; // A call may return the same one again.
+  pthread_t first_thread_ = pthread_self();
+  bool is_threaded_ = false;
+};
+
+} // namespace weft::check

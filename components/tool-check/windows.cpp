@@ -1,0 +1,110 @@
+#include "windows.hpp"
+
+namespace weft::check {
+namespace {
+
+constexpr std::size_t most_ranges = 64, most_buffers = 4096;
+
+// It has the top bit, unlike the number of a fence.
+std::uint64_t name_of_meeting(std::uint64_t context, std::uint64_t number) {
+  return (context * 0x9e37'79b9'7f4a'7c15 + number) | (1ULL << 63U);
+}
+
+std::span<const Footprint::Range> first_ranges_of(const Footprint &memory) {
+  return std::span(memory.ranges()).first(std::min(memory.ranges().size(), most_ranges));
+}
+
+} // namespace
+
+void Windows::meet(const CollectiveId &id) {
+  meeting_ = name_of_meeting(id.context, id.number + 1);
+}
+
+// Zero if no access of another rank's is sure to be concurrent.
+std::uint64_t Windows::epoch_of(const Window &window) const {
+  if (window.is_started || !is_enabled(Check::conflicting_access)) return 0;
+  return window.is_between_fences ? window.fences : meeting_;
+}
+
+void Windows::note_buffers(const BufferUses &uses, CallId call) {
+  for (const auto &[handle, window] : windows_)
+    for (const auto &[memory, is_written] : uses) {
+      const auto [first, last] = window.memory;
+      if (epoch_of(window) == 0 || memory.bounds().start < first || memory.bounds().end > last)
+        continue;
+      for (const auto &[start, end] : first_ranges_of(memory))
+        log_.add(Access{window.context, epoch_of(window), weft_self(),
+                        is_written ? AccessKind::put : AccessKind::get, start - first, end - start,
+                        call});
+    }
+}
+
+PendingBuffers::Id Windows::access(const weft_call &call, AccessKind kind, Window &window) {
+  if (call.target.type == nullptr) return 0;
+  const CallId id = log_.id_of(call);
+  Target &target = window.targets[call.target_rank];
+  const weft_peer peer = call.context->peers[call.target_rank];
+  const std::uint64_t epoch = epoch_of(window);
+  const Footprint memory(call.target.buffer);
+  target.last_call = id;
+  for (const auto &[start, end] : first_ranges_of(memory)) {
+    const Access access{call.context->id, epoch, peer, kind, start, end - start, id};
+    if (epoch != 0 && !weft_peer_is_guest(peer)) log_.add(access);
+    if (const auto other = target.accesses.add(access, weft_self(), [](auto) { return true; }))
+      log_.report(Check::conflicting_access,
+                  "two accesses of one rank to the same bytes of a window may happen in any order",
+                  other->call, id);
+  }
+  window.has_fetched |= call.receive.data.type != nullptr;
+  if (target.buffers.size() == most_buffers) return 0;
+  return target.buffers.emplace_back(buffers_.add(buffers_of(call), id));
+}
+
+void Windows::synchronise(const weft_call &call, const Procedure &procedure, Window &window) {
+  using enum Procedure::Sync;
+  if (call.freed.handle != 0 && !window.targets.empty())
+    log_.report(Check::unfinished_epoch, "a window is freed before an access to it is complete",
+                window.targets.begin()->second.last_call, log_.id_of(call));
+  if (procedure.sync != flush) window.is_between_fences = procedure.sync == fence;
+  if (procedure.sync == lock || procedure.sync == start) {
+    window.is_started = procedure.sync == start;
+    if (call.is_exclusive || procedure.sync == start) meeting_ = 0;
+    return;
+  }
+  const auto first = procedure.syncs_all_targets ? window.targets.begin()
+                                                 : window.targets.lower_bound(call.target_rank);
+  const auto end = procedure.syncs_all_targets ? window.targets.end()
+                                               : window.targets.upper_bound(call.target_rank);
+  for (auto target = first; target != end; ++target)
+    for (const PendingBuffers::Id id : target->second.buffers)
+      buffers_.complete(id, log_.id_of(call));
+  window.targets.erase(first, end);
+  if (std::exchange(window.has_fetched, !window.targets.empty() && window.has_fetched))
+    meeting_ = 0;
+  if (procedure.sync == unlock) window.is_started = false;
+  if (procedure.sync == fence) meeting_ = name_of_meeting(call.context->id, ++window.fences);
+}
+
+PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &procedure) {
+  if (call.window == 0 || call.failed ||
+      (!procedure.access && procedure.sync == Procedure::Sync::none)) {
+    meeting_ = 0;
+    // A request may have completed a get, after which its bytes may be written.
+    for (auto &[handle, window] : windows_)
+      if (call.completion_count != 0 && window.has_fetched)
+        for (auto &[rank, target] : window.targets) target.accesses = {};
+    if (call.made.handle != 0 && call.made.handle == call.window) {
+      const auto start = reinterpret_cast<std::uintptr_t>(call.window_memory.base);
+      windows_[call.window] = {call.context->id, {start, start + call.window_memory.count}};
+      meeting_ = name_of_meeting(call.context->id, 0);
+    }
+    return 0;
+  }
+  Window &window = windows_[call.window];
+  if (procedure.access) return access(call, *procedure.access, window);
+  synchronise(call, procedure, window);
+  if (call.freed.handle != 0) windows_.erase(call.window);
+  return 0;
+}
+
+} // namespace weft::check

@@ -1,0 +1,51 @@
+// Follows this rank's accesses to windows. It finds those of its own that conflict, and tells rank
+// 0 of each that is sure to be concurrent with other ranks' accesses of the same epoch.
+//
+// Between two fences, all are. Under shared locks, a message can order two accesses. They are sure
+// to be concurrent only if neither rank has heard from any other since the same collective call.
+#pragma once
+
+#include "access_set.hpp"
+#include "pending_buffers.hpp"
+#include "procedures.hpp"
+
+namespace weft::check {
+
+class Windows {
+public:
+  Windows(EventLog &log, PendingBuffers &buffers) : log_(log), buffers_(buffers) {}
+
+  // A buffer that MPI uses may lie in a window, and that is an access too.
+  void note_buffers(const BufferUses &uses, CallId call);
+  // For every call that has returned. If it is an access, returns its pending buffers.
+  PendingBuffers::Id leave(const weft_call &call, const Procedure &procedure);
+  // A blocking collective has returned.
+  void meet(const CollectiveId &id);
+
+private:
+  struct Target {
+    AccessSet accesses;
+    CallId last_call = 0;
+    std::vector<PendingBuffers::Id> buffers;
+  };
+  struct Window {
+    std::uint64_t context = 0;
+    Footprint::Range memory{}; // This rank's part.
+    bool is_between_fences = false;
+    std::uint64_t fences = 0;
+    bool is_started = false, has_fetched = false;
+    std::map<std::int32_t, Target> targets; // Those with accesses that are not complete.
+  };
+
+  std::uint64_t epoch_of(const Window &window) const;
+  PendingBuffers::Id access(const weft_call &call, AccessKind kind, Window &window);
+  void synchronise(const weft_call &call, const Procedure &procedure, Window &window);
+
+  EventLog &log_;
+  PendingBuffers &buffers_;
+  std::unordered_map<weft_object_id, Window> windows_;
+  // Names the last collective call, if this rank has heard from no other since. Otherwise zero.
+  std::uint64_t meeting_ = 0;
+};
+
+} // namespace weft::check

@@ -1,0 +1,137 @@
+#include "framework/base/report/call_site.hpp"
+
+#include "framework/base/params/installation.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <link.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <mutex>
+#include <span>
+
+namespace weft::call_site {
+
+__thread const void *noted = nullptr;
+
+namespace {
+
+struct Module {
+  std::string_view path; // Empty for the executable.
+  std::uintptr_t load_address = 0;
+  bool is_found = false;
+};
+
+// Unlike dladdr(), this does not wait for a thread that is running a library's constructors.
+Module module_at(std::uintptr_t address) {
+  std::pair<std::uintptr_t, Module> search{address, {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info *loaded, std::size_t, void *context) {
+        auto &[wanted, module] = *static_cast<decltype(search) *>(context);
+        for (const auto &segment : std::span(loaded->dlpi_phdr, loaded->dlpi_phnum))
+          if (segment.p_type == PT_LOAD &&
+              wanted - loaded->dlpi_addr - segment.p_vaddr < segment.p_memsz)
+            module = {loaded->dlpi_name, loaded->dlpi_addr, true};
+        return static_cast<int>(module.is_found);
+      },
+      &search);
+  return search.second;
+}
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_the_programs(const Module &module) {
+  constexpr std::array<std::string_view, 10> others{
+      "libweft",  "weft_",     "libmpi",      "libc.so",    "libm.so",
+      "libgcc_s", "libstdc++", "libgfortran", "linux-vdso", "ld-linux"};
+  return module.is_found && std::ranges::none_of(others, [&](std::string_view start) {
+           return file_name(module.path).starts_with(start);
+         });
+}
+
+// Reading debugging information takes much memory and code, so another process does it. Returns
+// its one line, or nothing if it knows no more or is not installed.
+std::string look_up(const weft_place &place) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
+  std::string helper = installation::library_folder() + "/weft/weft-where", module = place.module,
+              offset = std::to_string(place.offset);
+  const std::array<char *, 4> arguments{helper.data(), module.data(), offset.data(), nullptr};
+  const std::array<char *, 1> environment{};
+  posix_spawn_file_actions_t actions{};
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  pid_t child = 0;
+  const int error =
+      posix_spawn(&child, helper.c_str(), &actions, nullptr, arguments.data(), environment.data());
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  std::array<char, 512> line{};
+  const ssize_t size = TEMP_FAILURE_RETRY(read(ends[0], line.data(), line.size()));
+  close(ends[0]);
+  if (error == 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  return {line.data(), static_cast<std::size_t>(std::max<ssize_t>(size - 1, 0))};
+}
+
+} // namespace
+
+const void *search_stack() {
+  std::uintptr_t found = 0;
+  _Unwind_Backtrace(
+      [](_Unwind_Context *frame, void *result) {
+        // A frame that a signal has interrupted gives its own instruction, and not the next.
+        int is_interrupted = 0;
+        const std::uintptr_t address = _Unwind_GetIPInfo(frame, &is_interrupted);
+        if (!is_the_programs(module_at(address))) return _URC_NO_REASON;
+        *static_cast<std::uintptr_t *>(result) = address + (is_interrupted != 0 ? 1 : 0);
+        return _URC_END_OF_STACK;
+      },
+      &found);
+  return reinterpret_cast<const void *>(found);
+}
+
+// An entry point that was compiled without optimisation calls, and does not jump.
+const void *of_call_returning_to(const void *return_address) {
+  if (noted != nullptr) return noted;
+  static const bool entries_jump =
+      is_the_programs(module_at(reinterpret_cast<std::uintptr_t>(return_address)));
+  return entries_jump ? return_address : search_stack();
+}
+
+std::string in_words(const weft_place &place, std::string_view lead) {
+  const std::string_view words = weft_place_in_words(&place);
+  return words.empty() ? "" : fmt::format("{}{}", lead, words);
+}
+
+} // namespace weft::call_site
+
+weft_place weft_place_of(const void *return_address) {
+  const std::uintptr_t call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
+  const auto module = weft::call_site::module_at(call);
+  weft_place place{};
+  if (!module.is_found) return place;
+  place.offset = call - module.load_address;
+  if (!module.path.empty())
+    module.path.copy(place.module, sizeof place.module - 1);
+  else if (readlink("/proc/self/exe", place.module, sizeof place.module - 1) < 0)
+    return {};
+  return place;
+}
+
+const char *weft_place_in_words(const weft_place *place) {
+  using namespace weft::call_site;
+  static std::mutex mutex;
+  static auto &known = *new std::map<std::pair<std::string, std::uint64_t>, std::string>;
+  if (place->module[0] == '\0') return "";
+  const std::lock_guard lock(mutex);
+  std::string &words = known[{place->module, place->offset}];
+  if (words.empty()) words = look_up(*place);
+  if (words.empty()) words = fmt::format("in {}+{:#x}", file_name(place->module), place->offset);
+  return words.c_str();
+}

@@ -1,0 +1,43 @@
+// Where in the program a call was made. Addresses are cheap to keep, and are turned into a file and
+// a line only when there is something to report.
+#pragma once
+
+#include <weft/report.h>
+
+#include <string>
+
+#pragma GCC visibility push(default)
+namespace weft::call_site {
+
+// The return address of the call that this thread is in, if its entry point has noted that.
+[[gnu::tls_model("initial-exec")]] extern __thread const void *noted;
+
+// An entry point may call another, as Fortran's call C's. The outermost note holds.
+class Note {
+public:
+  explicit Note(const void *return_address) : outer_(noted) {
+    if (outer_ == nullptr) noted = return_address;
+  }
+  ~Note() { noted = outer_; }
+  Note(const Note &) = delete;
+  Note &operator=(const Note &) = delete;
+
+private:
+  const void *outer_;
+};
+
+// The innermost return address on this thread's stack that is neither Weft's nor that of the
+// language's runtime, or null. It takes microseconds.
+const void *search_stack();
+
+inline const void *current() { return noted != nullptr ? noted : search_stack(); }
+
+// The same, and quickly, within a function that the entry point has most likely jumped to.
+const void *of_call_returning_to(const void *return_address);
+
+// `lead` and then "at solver.c:88" or, without debugging information, "in solve". Empty if the
+// place is unknown.
+std::string in_words(const weft_place &place, std::string_view lead = "");
+
+} // namespace weft::call_site
+#pragma GCC visibility pop

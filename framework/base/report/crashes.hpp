@@ -1,0 +1,9 @@
+// Says where the program has crashed, and then lets it die as it would have.
+#pragma once
+
+namespace weft::report {
+
+// Takes the signals of crashes for which the process has no handler.
+void explain_crashes();
+
+} // namespace weft::report

@@ -1,0 +1,31 @@
+#include "framework/job/tools.hpp"
+
+#include "framework/base/loader/kinds.hpp"
+#include "framework/base/loader/loader.hpp"
+
+namespace weft::job::tools {
+
+std::span<const weft_tool> in_use;
+
+bool are_wanted() { return !(*loader::find_kind("tool")->selection).empty(); }
+
+void open() {
+  if (!are_wanted()) return;
+  static auto &interfaces = *new std::vector<weft_tool>;
+  interfaces.clear();
+  for (const loader::Component *component : loader::open_all("tool"))
+    interfaces.push_back(component->interface<weft_tool>());
+  in_use = interfaces;
+}
+
+void close() {
+  in_use = {};
+  loader::close_all("tool");
+}
+
+void finish() {
+  for (const weft_tool &tool : in_use)
+    if (tool.finish != nullptr) tool.finish();
+}
+
+} // namespace weft::job::tools

@@ -1,0 +1,278 @@
+#include "framework/teams/mismatches.hpp"
+
+#include "framework/progress/progress.hpp"
+#include "framework/status/survey.hpp"
+#include "framework/teams/notices.hpp"
+
+#include <weft/coll.h>
+#include <weft/endpoint.h>
+#include <weft/params.hpp>
+#include <weft/peers.h>
+
+#include <map>
+#include <optional>
+#include <set>
+
+namespace weft {
+
+std::array<call_log::Record, 64> call_log::records;
+
+namespace mismatches {
+
+bool is_checking = false;
+std::size_t untaken = 0;
+
+namespace {
+
+using call_log::records;
+
+const Param<bool> wanted{"mpi_check_collectives", true,
+                         "Stop ranks that disagree in a collective's kind, root, operation, count "
+                         "or datatype."};
+
+constexpr std::int64_t long_wait_ns = 500'000'000, patience_ns = 2'000'000'000;
+constexpr std::int32_t no_call = -1;
+
+struct Digest {
+  static constexpr notices::Kind kind = notices::Kind::digest;
+  struct Entry {
+    std::int32_t tag;
+    std::uint32_t fingerprint;
+  };
+  std::uint64_t serial, context_id;
+  std::int32_t pending_tag; // Of the call that the asker is in, or no_call.
+  std::uint32_t is_waiting; // The asker wants an answer only if something differs, however late.
+  std::array<Entry, records.size()> entries;
+};
+
+struct Answer {
+  static constexpr notices::Kind kind = notices::Kind::answer;
+  std::uint64_t serial;
+  CallAccount side;
+};
+
+struct Question {
+  weft_peer peer;
+  std::uint64_t context_id;
+  std::vector<call_log::Record> own;
+  std::shared_ptr<Mismatch> mismatch; // If a fingerprint has differed.
+  std::int64_t deadline_ns;           // Zero for the question of a long wait.
+};
+
+struct State {
+  std::uint64_t last_serial = 0, last_wait_number = 0;
+  std::map<std::uint64_t, Question> questions;                                       // By serial.
+  std::map<std::pair<std::uint64_t, std::int32_t>, std::shared_ptr<Mismatch>> found; // By call.
+  std::map<weft_peer, Digest> of_waiting_peers; // In which nothing has differed yet.
+  std::set<std::uint64_t> doubted_histories;    // By context.
+  // A program that has had a mismatch as an error may go on, with logs that differ.
+  bool has_seen_an_error = false;
+};
+State *state = nullptr;
+
+// ---- Answering ----
+
+// Returns whether something differs.
+bool answer(weft_peer asker, const Digest &digest) {
+  const call_log::Record *first = nullptr;
+  for (const auto &[tag, fingerprint] : digest.entries)
+    if ((tag == digest.pending_tag || !state->has_seen_an_error) &&
+        call_log::disagree(fingerprint, call_log::fingerprint_of(digest.context_id, tag)) &&
+        (first == nullptr || tag < first->tag))
+      first = &call_log::place_for(digest.context_id, tag);
+  if (first != nullptr || digest.is_waiting == 0)
+    notices::post(asker,
+                  Answer{digest.serial, first != nullptr ? CallAccount(*first) : CallAccount()});
+  state->has_seen_an_error |= digest.is_waiting == 0 && digest.pending_tag != no_call;
+  return first != nullptr;
+}
+
+// This rank may have made the call that a peer waits in only after the peer has asked.
+void answer_waiting_peers() {
+  std::erase_if(state->of_waiting_peers,
+                [](const auto &entry) { return answer(entry.first, entry.second); });
+}
+
+// ---- Asking ----
+
+void conclude(std::uint64_t serial, const CallAccount &peers) {
+  const auto asked = state->questions.extract(serial);
+  if (asked.empty()) return;
+  const auto &[peer, context_id, own, mismatch, deadline_ns] = asked.mapped();
+  if (!mismatch && peers.fingerprint == 0) return;
+  const auto same_call = std::ranges::find(own, peers.tag, &call_log::Record::tag);
+  const CallAccount own_side(same_call != own.end() ? *same_call : own.front());
+  std::string text = mismatch_in_words(context_id, own_side, peer, peers);
+  if (!mismatch) weft_fatal("%s", text.c_str());
+  mismatch->is_explained = true;
+  mismatch->difference = difference_between(own_side, peers);
+  mismatch->text = std::move(text);
+  if (mismatch->on_explained) std::exchange(mismatch->on_explained, nullptr)();
+}
+
+weft_task give_up_on_silent_peers{.run = [](weft_task *self) {
+  std::vector<std::uint64_t> overdue;
+  for (const auto &[serial, question] : state->questions) {
+    if (question.deadline_ns == 0) continue;
+    question.deadline_ns <= weft_now() ? overdue.push_back(serial)
+                                       : weft_timer_start(self, patience_ns / 4);
+  }
+  for (const std::uint64_t serial : overdue) conclude(serial, {});
+}};
+
+void ask(weft_peer peer, std::uint64_t context_id, std::int32_t pending_tag, bool is_waiting,
+         std::shared_ptr<Mismatch> mismatch = nullptr) {
+  const bool only_pending = mismatch || state->has_seen_an_error;
+  Digest digest{++state->last_serial, context_id, pending_tag, is_waiting};
+  Question question{
+      peer, context_id, {}, std::move(mismatch), is_waiting ? 0 : weft_now() + patience_ns};
+  for (const call_log::Record &record : records) {
+    if (record.fingerprint == 0 || record.context_id != context_id ||
+        (only_pending && record.tag != pending_tag))
+      continue;
+    digest.entries[question.own.size()] = {record.tag, record.fingerprint};
+    question.own.push_back(record);
+  }
+  if (question.own.empty()) return;
+  state->questions.emplace(digest.serial, std::move(question));
+  notices::post(peer, digest);
+  if (is_waiting) return;
+  weft_endpoint_interrupt(weft_endpoint_to(peer));
+  weft_timer_start(&give_up_on_silent_peers, patience_ns / 4);
+}
+
+void on_digest(weft_peer from, const Digest &digest) {
+  if (!answer(from, digest) && digest.is_waiting != 0) state->of_waiting_peers[from] = digest;
+}
+
+void on_answer(weft_peer /*from*/, const Answer &given) { conclude(given.serial, given.side); }
+
+// ---- Long waits ----
+
+// The first peer of this job that a wait needs to take part in a collective.
+std::optional<weft_need> collective_need_of(weft_waiter &waiter) {
+  std::optional<weft_need> first;
+  const auto visit = [](void *context, weft_need need) {
+    auto &found = *static_cast<std::optional<weft_need> *>(context);
+    const weft_transfer *transfer = need.transfer;
+    const bool is_logged =
+        transfer == nullptr || call_log::fingerprint_of(transfer->context->id, transfer->tag) != 0;
+    if (!found && is_logged && need.deed == WEFT_DEED_TAKE_PART && need.peer >= 0 &&
+        need.peer != weft_self() && !weft_peer_is_guest(need.peer))
+      found = need;
+  };
+  if (waiter.needs != nullptr) waiter.needs(&waiter, visit, &first);
+  return first;
+}
+
+// A wait through shared memory names no call. A context's latest one has the highest tag.
+void ask_about_all_contexts(weft_peer peer) {
+  std::map<std::uint64_t, std::int32_t> latest_tags;
+  for (const call_log::Record &record : records)
+    if (record.fingerprint != 0)
+      latest_tags[record.context_id] = std::max(latest_tags[record.context_id], record.tag);
+  for (const auto &[context_id, tag] : latest_tags) ask(peer, context_id, tag, true);
+}
+
+weft_task look_at_long_waits{.run = [](weft_task *) {
+  answer_waiting_peers();
+  bool has_asked = false;
+  for (const progress::Wait *wait : progress::Wait::stalled()) {
+    if (wait->number() <= state->last_wait_number || weft_now() - wait->since_ns() < long_wait_ns)
+      continue;
+    const std::optional<weft_need> need = collective_need_of(wait->waiter());
+    if (!need) continue;
+    if (!std::exchange(has_asked, true))
+      std::erase_if(state->questions,
+                    [](const auto &each) { return each.second.deadline_ns == 0; });
+    state->last_wait_number = wait->number();
+    if (const weft_transfer *transfer = need->transfer)
+      ask(need->peer, transfer->context->id, transfer->tag, true);
+    else
+      ask_about_all_contexts(need->peer);
+  }
+  if (!has_asked) weft_found_nothing();
+}};
+
+void on_long_wait(weft_waiter &waiter) {
+  if (!state->of_waiting_peers.empty() || collective_need_of(waiter))
+    weft_timer_start(&look_at_long_waits, long_wait_ns);
+}
+
+} // namespace
+
+void listen() {
+  state = new State;
+  records = {};
+  is_checking = *wanted;
+  notices::handle<Digest, on_digest>();
+  notices::handle<Answer, on_answer>();
+  if (is_checking) progress::observe_long_waits(on_long_wait);
+}
+
+void close() {
+  progress::observe_long_waits(nullptr);
+  weft_timer_cancel(&look_at_long_waits);
+  weft_timer_cancel(&give_up_on_silent_peers);
+  untaken = 0;
+  delete std::exchange(state, nullptr);
+}
+
+std::shared_ptr<Mismatch> take(std::uint64_t context_id, std::int32_t tag) {
+  const auto taken = state->found.extract({context_id, tag});
+  untaken = state->found.size();
+  return taken.empty() ? nullptr : taken.mapped();
+}
+
+void look_for_leftovers() {
+  if (std::ranges::none_of(records, &call_log::Record::fingerprint)) return;
+  weft_poll();
+  std::set<std::pair<weft_peer, std::uint64_t>> senders;
+  const auto inflow = [&](const weft_inflow &flow) {
+    if (flow.unexpected != 0 &&
+        call_log::fingerprint_of(flow.context->id, flow.first_unexpected_tag) != 0)
+      senders.emplace(flow.peer, flow.context->id);
+  };
+  status::Survey{inflow}.run();
+  for (const auto &[peer, context_id] : senders)
+    if (!weft_peer_is_guest(peer)) ask(peer, context_id, no_call, false);
+}
+
+void await_answers() {
+  weft_waiter waiter{.done = [](weft_waiter *) {
+    return std::ranges::all_of(state->questions,
+                               [](const auto &each) { return each.second.deadline_ns == 0; });
+  }};
+  answer_waiting_peers();
+  if (!waiter.done(&waiter)) weft_wait(&waiter);
+}
+
+} // namespace mismatches
+} // namespace weft
+
+uint32_t weft_coll_fingerprint(const weft_context *context, int32_t tag) {
+  return weft::call_log::fingerprint_of(context->id, tag);
+}
+
+void weft_coll_compare(const weft_context *context, int32_t tag, weft_peer peer, uint32_t peers) {
+  using namespace weft;
+  using namespace mismatches;
+  namespace bits = call_log::bits;
+  const std::uint32_t own = call_log::fingerprint_of(context->id, tag);
+  if (call_log::disagree(own, peers)) {
+    const auto [place, is_new] = state->found.try_emplace({context->id, tag});
+    if (!is_new) return;
+    place->second = std::make_shared<Mismatch>();
+    untaken = state->found.size();
+    ask(peer, context->id, tag, false, place->second);
+    state->has_seen_an_error = true;
+  } else if ((own & peers & bits::mark) != 0 && ((own ^ peers) & bits::history) != 0) {
+    weft_coll_doubt(context, peer);
+  }
+}
+
+void weft_coll_doubt(const weft_context *context, weft_peer peer) {
+  using namespace weft::mismatches;
+  if (!weft_peer_is_guest(peer) && state->doubted_histories.insert(context->id).second)
+    ask(peer, context->id, no_call, false);
+}

@@ -1,0 +1,44 @@
+// Ranks that disagree in a collective call. A rank that suspects so sends the peer a digest of its
+// call log, and the peer answers with its side of the first call that differs. There are three
+// grounds for suspicion:
+//
+//   a fingerprint that differs    the call then fails, once it has ended and the answer has come
+//   a wait that lasts long        the job ends, since the call may never
+//   a history that differs, or    the job ends, since the call has returned already
+//   data that nobody received
+//
+// Only an answer that shows a difference has any effect, so suspicion alone does no harm.
+#pragma once
+
+#include "framework/teams/call_account.hpp"
+
+#include <functional>
+#include <memory>
+
+namespace weft::mismatches {
+
+// These two come with the opening and the closing of the endpoints.
+void listen();
+void close();
+
+// Whether calls are to be logged. It never changes while the job runs.
+[[gnu::visibility("hidden")]] extern bool is_checking;
+
+struct Mismatch {
+  bool is_explained = false; // The peer has answered, or has had its time.
+  Difference difference = Difference::unknown;
+  std::string text;
+  std::function<void()> on_explained; // May be called on the service thread.
+};
+
+// How many mismatches wait for their calls to end.
+[[gnu::visibility("hidden")]] extern std::size_t untaken;
+// That of a call that has ended, or null.
+std::shared_ptr<Mismatch> take(std::uint64_t context_id, std::int32_t tag);
+
+// Before the job's contexts close: asks whoever has sent data that no collective has received.
+void look_for_leftovers();
+// Before leaving the job, whose ranks could then no longer answer.
+void await_answers();
+
+} // namespace weft::mismatches

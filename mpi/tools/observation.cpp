@@ -1,0 +1,226 @@
+#include "mpi/tools/observation.hpp"
+
+#include "framework/base/report/call_site.hpp"
+#include "framework/job/tools.hpp"
+#include "mpi/collectives/operation.hpp"
+#include "mpi/datatypes/api.hpp"
+#include "mpi/datatypes/named.hpp"
+#include "mpi/one_sided/win.hpp"
+#include "mpi/point_to_point/status.hpp"
+
+namespace weft::mpi {
+namespace {
+
+thread_local Observation *current = nullptr;
+thread_local bool is_repeating = false; // The next call is the one that `current` observes.
+
+weft_type *shown(const Datatype *type) {
+  return reinterpret_cast<weft_type *>(const_cast<Datatype *>(type));
+}
+Datatype &datatype_of(const weft_type *type) {
+  return *reinterpret_cast<Datatype *>(const_cast<weft_type *>(type));
+}
+
+weft_object_id shown(const void *handle) {
+  const auto value = reinterpret_cast<weft_object_id>(handle);
+  return value < detail::predefined_limit ? 0 : value;
+}
+
+weft_object object_of(Kind kind, const void *handle) {
+  switch (kind) {
+  case Kind::comm: return {"communicator", shown(handle)};
+  case Kind::datatype: return {"datatype", shown(handle)};
+  case Kind::group: return {"group", shown(handle)};
+  case Kind::op: return {"operation", shown(handle)};
+  case Kind::win: return {"window", shown(handle)};
+  case Kind::file: return {"file", shown(handle)};
+  default: return {};
+  }
+}
+
+weft_data data_of(const void *base, Count count, const void *handle, Ref<Datatype> &kept) {
+  Datatype *type = find<Datatype>(handle);
+  Count size = 0;
+  if (type == nullptr || count < 0 || __builtin_mul_overflow(count, type->size(), &size)) return {};
+  kept = type;
+  return {located(base, count, *type), shown(type)};
+}
+
+int rank_in(const weft_context *context, int rank) {
+  return context != nullptr && rank >= 0 && rank < context->size ? rank : WEFT_NO_RANK;
+}
+
+const Datatype *type_of(const Ref<Datatype> &type, const BlockList *list) {
+  return list != nullptr && list->types.size() == 1 ? list->types.front().get() : type.get();
+}
+
+} // namespace
+
+bool Observation::is_due() {
+  if (std::exchange(is_repeating, false)) return false;
+  if (!running) fail_not_running();
+  return true;
+}
+
+void Observation::describe(Operation &operation, unsigned flags) {
+  const Operation::Lists *lists = operation.lists.get();
+  const Reduction &reduction = operation.reduction;
+  operation.call.flags = flags;
+  const weft_collective collective{
+      .struct_size = sizeof collective,
+      .call = &operation.call,
+      .send_type = shown(
+          reduction.type ? reduction.type.get()
+                         : type_of(operation.send_type, lists != nullptr ? &lists->send : nullptr)),
+      .receive_type = shown(reduction.type ? reduction.type.get()
+                                           : type_of(operation.receive_type,
+                                                     lists != nullptr ? &lists->receive : nullptr)),
+      .operation = reduction.op ? reduction.op->name() : nullptr,
+      .has_two_sides = operation.comm->is_inter()};
+  for (const weft_tool &tool : job::tools::in_use)
+    if (tool.collective != nullptr && current != nullptr)
+      tool.collective(&current->call_, &collective);
+  operation.call.flags = 0;
+}
+
+Observation::Observation(const char *name, const void *return_address)
+    : call_{.struct_size = sizeof call_,
+            .name = name,
+            .caller = call_site::of_call_returning_to(return_address),
+            .send = {.rank = WEFT_NO_RANK},
+            .receive = {.rank = WEFT_NO_RANK},
+            .target_rank = WEFT_NO_RANK},
+      outer_(std::exchange(current, this)) {}
+
+Observation::~Observation() { current = outer_; }
+
+// ---- Arguments ----
+
+void Observation::on_comm(const void *comm) {
+  if (const Comm *found = find<Comm>(comm); found != nullptr && found->is_open())
+    call_.context = found->context();
+}
+
+void Observation::on_window(const void *window) {
+  window_ = find<Win>(window);
+  if (window_ == nullptr) return;
+  call_.window = shown(window);
+  call_.context = window_->comm().context();
+  const int rank = call_.context->rank;
+  if (const Count size = window_->members()[rank].size; window_->flavor() != MPI_WIN_FLAVOR_DYNAMIC)
+    call_.window_memory = {window_->base_of(rank), size, weft_byte_layout()};
+}
+
+void Observation::sends(const void *base, Count count, const void *type) {
+  call_.send.data = data_of(base, count, type, types_[0]);
+}
+
+void Observation::receives(const void *base, Count count, const void *type) {
+  call_.receive.data = data_of(base, count, type, types_[1]);
+}
+
+// A call that replaces its data has named them only once.
+void Observation::to(int rank, int tag) {
+  call_.send = {call_.send.data.type != nullptr ? call_.send.data : call_.receive.data,
+                rank_in(call_.context, rank), tag};
+}
+
+void Observation::from(int rank, int tag) {
+  call_.receive.rank = rank == MPI_ANY_SOURCE ? WEFT_ANY_SOURCE : rank_in(call_.context, rank);
+  call_.receive.tag = tag == MPI_ANY_TAG ? WEFT_ANY_TAG : tag;
+}
+
+void Observation::on_target(int rank) { call_.target_rank = rank_in(call_.context, rank); }
+
+void Observation::accesses(Count displacement, Count count, const void *type) {
+  Count offset = 0;
+  if (call_.target_rank == WEFT_NO_RANK ||
+      __builtin_mul_overflow(displacement, window_->members()[call_.target_rank].disp_unit,
+                             &offset))
+    return;
+  call_.target = data_of(nullptr, count, type, types_[2]);
+  if (types_[2]) call_.target.buffer = types_[2]->buffer(reinterpret_cast<void *>(offset), count);
+}
+
+void Observation::takes_requests(HandleArray requests, int count) {
+  has_requests_ = true;
+  for (int place = 0; requests.array != nullptr && place < count; ++place)
+    requests_.push_back(shown(requests.at(requests.array, place)));
+  call_.requests = requests_.data();
+  call_.request_count = requests_.size();
+}
+
+void Observation::takes_message(const void *message) { call_.message = shown(message); }
+
+void Observation::frees(Kind kind, const void *handle) { call_.freed = object_of(kind, handle); }
+
+MPI_Status *Observation::fills(MPI_Status *statuses, bool one_for_each_request) {
+  if (statuses == nullptr && one_for_each_request) own_statuses_.resize(requests_.size());
+  return statuses_ = statuses != nullptr    ? statuses
+                     : one_for_each_request ? own_statuses_.data()
+                                            : &own_status_;
+}
+
+// ---- The call ----
+
+void Observation::begin() {
+  for (const weft_tool &tool : job::tools::in_use)
+    if (tool.enter != nullptr) tool.enter(&call_);
+  is_repeating = true;
+}
+
+const void *Observation::Output::handle() const {
+  const void *value = nullptr;
+  if (address != nullptr) std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+void Observation::list_completions() {
+  const auto add = [this](weft_object_id request, const MPI_Status &status) {
+    const StatusDetail detail = detail_of(status);
+    if (request != 0 || !has_requests_)
+      completions_.push_back({request, status.MPI_SOURCE >= 0 ? status.MPI_SOURCE : WEFT_NO_RANK,
+                              status.MPI_TAG, detail.size_bytes, detail.cancelled != 0});
+  };
+  if (!has_requests_) return add(0, *statuses_);
+  if (index != nullptr)
+    return *index != MPI_UNDEFINED ? add(requests_[*index], *statuses_) : void();
+  const int count = outcount != nullptr ? *outcount : static_cast<int>(requests_.size());
+  for (int place = 0; place < count; ++place) // MPI_UNDEFINED is negative.
+    add(requests_[outcount != nullptr ? indices[place] : place], statuses_[place]);
+}
+
+int Observation::end(int error) {
+  call_.failed = error != MPI_SUCCESS;
+  if (!call_.failed && (flag == nullptr || *flag != 0)) {
+    if (statuses_ != nullptr) list_completions();
+    call_.completions = completions_.data();
+    call_.completion_count = completions_.size();
+    call_.new_request = shown(new_request_.handle());
+    call_.made = object_of(made_.kind, made_.handle());
+    if (made_.kind == Kind::win) on_window(made_.handle());
+    if (made_.kind == Kind::message) takes_message(made_.handle());
+  }
+  for (const weft_tool &tool : job::tools::in_use)
+    if (tool.leave != nullptr) tool.leave(&call_);
+  return error;
+}
+
+} // namespace weft::mpi
+
+using weft::mpi::datatype_of;
+
+void weft_type_retain(weft_type *type) { datatype_of(type).retain(); }
+
+void weft_type_release(weft_type *type) { datatype_of(type).release(); }
+
+const char *weft_type_name(weft_type *type) {
+  const std::string_view given = weft::mpi::type_get_name(&datatype_of(type));
+  return given.empty() ? datatype_of(type).short_name() : given.data();
+}
+
+uint64_t weft_type_signature(const weft_type *type, uint64_t size) {
+  const weft::mpi::BasicType *element = datatype_of(type).element();
+  if (element != nullptr && element->handle == MPI_PACKED) return WEFT_ANY_SIGNATURE;
+  return datatype_of(type).signature(static_cast<weft::mpi::Count>(size)).value();
+}

@@ -1,0 +1,81 @@
+// One call of the program, as tool components see it. The generated code names each argument that
+// means something to them, before the call has checked any; an invalid one is left out.
+#pragma once
+
+#include "mpi/arguments.hpp"
+#include "mpi/datatypes/datatype.hpp"
+
+#include <weft/tool.h>
+
+#include <array>
+#include <vector>
+
+#pragma GCC visibility push(default)
+namespace weft::mpi {
+
+struct Operation;
+class Win;
+
+class Observation {
+public:
+  // Whether a call that finds `runs_unobserved` false is yet to be observed. Throws if MPI is not
+  // running.
+  static bool is_due();
+  // Tells the tools of the collective that this thread's call is about to start.
+  static void describe(Operation &operation, unsigned flags);
+
+  Observation(const char *name, const void *return_address);
+  ~Observation();
+  Observation(const Observation &) = delete;
+  Observation &operator=(const Observation &) = delete;
+
+  void on_comm(const void *comm);
+  void on_window(const void *window);
+  void sends(const void *base, Count count, const void *type);
+  void receives(const void *base, Count count, const void *type);
+  void to(int rank, int tag);
+  void from(int rank, int tag);
+  void on_target(int rank);
+  void accesses(Count displacement, Count count, const void *type);
+  void locks(int lock_type) { call_.is_exclusive = lock_type == MPI_LOCK_EXCLUSIVE; }
+  void takes_requests(HandleArray requests, int count);
+  void takes_message(const void *message);
+  void frees(Kind kind, const void *handle);
+
+  // The addresses of the call's outputs.
+  const int *flag = nullptr, *index = nullptr, *outcount = nullptr, *indices = nullptr;
+  template <class Handle> void makes(Kind kind, Handle *handle) {
+    (kind == Kind::request ? new_request_ : made_) = {kind, handle};
+  }
+  // Returns the statuses to pass on, since tools want them even if the program does not.
+  MPI_Status *fills(MPI_Status *statuses, bool one_for_each_request);
+
+  // Between these two, the generated code makes the call again.
+  void begin();
+  int end(int error);
+
+private:
+  struct Output {
+    Kind kind{};
+    const void *address = nullptr;
+    const void *handle() const;
+  };
+
+  void list_completions();
+
+  weft_call call_{};
+  Observation *outer_;
+  Win *window_ = nullptr;
+  Output made_, new_request_;
+  MPI_Status *statuses_ = nullptr;
+  bool has_requests_ = false;
+  MPI_Status own_status_{};
+  std::vector<MPI_Status> own_statuses_;
+  std::vector<weft_object_id> requests_;
+  std::vector<weft_completion> completions_;
+  std::array<Ref<Datatype>, 3>
+      types_; // The program may free them in a callback, or on another thread.
+};
+
+} // namespace weft::mpi
+#pragma GCC visibility pop

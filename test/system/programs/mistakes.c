@@ -1,0 +1,324 @@
+// Each scene makes the mistake that it is named for, or none if its name begins with "right_". A
+// comment such as "@send" marks a line that test_check.py expects a report to name.
+#include <mpi.h>
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+#define IGNORE MPI_STATUS_IGNORE
+
+static int rank, size, other, data[64], result[64];
+static MPI_Request requests[2];
+
+// ---- Collectives. Each is made in the form that the second argument names. ----
+
+static const char *form;
+
+#ifdef OLD_MPI // The other libraries' headers are older than these.
+#define MPI_Allreduce_init(...) abort()
+#define MPI_Allgather_init(...) abort()
+#define MPI_Bcast_init(...) abort()
+#define MPI_BUFFER_AUTOMATIC NULL
+#endif
+
+#define COLLECTIVE(name, Iname, ...)                                                               \
+  do {                                                                                             \
+    if (strcmp(form, "blocking") == 0) MPI_##name(__VA_ARGS__, WORLD);                             \
+    if (strcmp(form, "nonblocking") == 0) MPI_##Iname(__VA_ARGS__, WORLD, requests);               \
+    if (strcmp(form, "persistent") == 0) {                                                         \
+      MPI_##name##_init(__VA_ARGS__, WORLD, MPI_INFO_NULL, requests);                              \
+      MPI_Start(requests);                                                                         \
+    }                                                                                              \
+    MPI_Wait(requests, IGNORE);                                                                    \
+    if (*requests != MPI_REQUEST_NULL) MPI_Request_free(requests);                                 \
+  } while (0)
+#define ALLREDUCE(count, type, op) COLLECTIVE(Allreduce, Iallreduce, data, result, count, type, op)
+#define BCAST(count, type, root) COLLECTIVE(Bcast, Ibcast, data, count, type, root)
+
+static void kinds(void) {
+  if (rank == 0) ALLREDUCE(4, MPI_INT, MPI_SUM); // @allreduce
+  if (rank != 0) COLLECTIVE(Allgather, Iallgather, data, 4, MPI_INT, result, 4, MPI_INT); // @gather
+}
+static void operations(void) { ALLREDUCE(4, MPI_INT, rank == 0 ? MPI_SUM : MPI_MAX); } // @operation
+static void counts(void) { BCAST(rank == 0 ? 4 : 5, MPI_INT, 0); }                     // @count
+static void types(void) { BCAST(4, rank == 0 ? MPI_INT : MPI_FLOAT, 0); }              // @type
+static void all_are_roots(void) { BCAST(4, MPI_INT, rank); }                           // @own-root
+static void none_is_root(void) { BCAST(4, MPI_INT, (rank + 1) % size); }               // @next-root
+static void roots_and_more(void) {
+  all_are_roots();
+  for (int count = 0; count < 1000; ++count) ALLREDUCE(1, MPI_INT, MPI_SUM);
+}
+static void same_bytes(void) {
+  BCAST(rank == 0 ? 16 : 4, rank == 0 ? MPI_BYTE : MPI_INT, 0); // @bytes
+  ALLREDUCE(4, rank == 0 ? MPI_INT32_T : MPI_INT, MPI_SUM);
+}
+static void split_meets_barrier(void) {
+  MPI_Comm part;
+  if (rank == 0) MPI_Comm_split(WORLD, 0, 0, &part); // @split
+  if (rank != 0) MPI_Barrier(WORLD);                 // @barrier
+}
+static void errors_return(void) {
+  int class = MPI_SUCCESS;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  MPI_Error_class(MPI_Allreduce(data, result, 1, MPI_INT, rank == 0 ? MPI_SUM : MPI_MAX, WORLD),
+                  &class);
+  const int later = MPI_Allreduce(data, result, 1, MPI_INT, MPI_SUM, WORLD);
+  printf("%d %d\n", class == MPI_ERR_OP, later == MPI_SUCCESS);
+}
+static void uneven_blocks(void) {
+  const int amounts[] = {2, 2}, places[] = {0, 2};
+  MPI_Gatherv(data, 2 - rank, MPI_INT, result, amounts, places, MPI_INT, 0, WORLD); // @gatherv
+}
+static void skipped_bcast(void) {
+  if (rank == 0) MPI_Bcast(data, 1, MPI_INT, 0, WORLD); // @lone
+}
+
+// ---- Messages ----
+
+static void wrong_type(void) {
+  for (int count = 0; count < 100; ++count) {
+    if (rank % 2 == 0) MPI_Send(data, 4, MPI_INT, other, 7, WORLD);                    // @ints
+    if (rank % 2 == 1) MPI_Recv(data, 8, MPI_FLOAT, MPI_ANY_SOURCE, 7, WORLD, IGNORE); // @floats
+  }
+}
+static MPI_Datatype pair_of(MPI_Datatype first, MPI_Datatype second) {
+  MPI_Datatype pair;
+  MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 8}, (MPI_Datatype[]){first, second},
+                         &pair);
+  MPI_Type_commit(&pair);
+  return pair;
+}
+static void swapped_members(void) {
+  MPI_Datatype pair = rank == 0 ? pair_of(MPI_INT, MPI_DOUBLE) : pair_of(MPI_DOUBLE, MPI_INT);
+  if (rank == 0) MPI_Send(data, 2, pair, 1, 0, WORLD);         // @pair-out
+  if (rank == 1) MPI_Recv(data, 2, pair, 0, 0, WORLD, IGNORE); // @pair-in
+  MPI_Type_free(&pair);
+}
+static void right_types(void) {
+  MPI_Datatype pair = pair_of(MPI_INT, MPI_DOUBLE);
+  if (rank == 0) {
+    int position = 0;
+    MPI_Send(data, 1, MPI_INT, 1, 0, WORLD);
+    MPI_Send(data, 1, MPI_FLOAT, 1, 0, WORLD);
+    MPI_Pack(data, 1, pair, result, sizeof result, &position, WORLD);
+    MPI_Send(result, position, MPI_PACKED, 1, 0, WORLD);
+  } else {
+    MPI_Message message;
+    MPI_Irecv(data, 3, pair, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &requests[0]);
+    MPI_Irecv(result, 1, MPI_FLOAT, 0, 0, WORLD, &requests[1]);
+    MPI_Wait(&requests[1], IGNORE);
+    MPI_Mprobe(0, 0, WORLD, &message, IGNORE);
+    MPI_Mrecv(result, 1, pair, &message, IGNORE);
+  }
+  MPI_Type_free(&pair);
+  MPI_Wait(&requests[0], IGNORE);
+}
+static void unreceived(void) {
+  if (rank == 1) MPI_Send(data, 1, MPI_INT, 0, 3, WORLD); // @unreceived
+}
+static void incomplete(void) {
+  if (rank == 0) MPI_Send(data, 1, MPI_INT, 1, 0, WORLD);
+  if (rank == 1) MPI_Irecv(data, 1, MPI_INT, 0, 0, WORLD, requests); // @incomplete
+}
+static void freed_receive(void) {
+  MPI_Irecv(result, 1, MPI_INT, other, 0, WORLD, requests); // @posted
+  MPI_Request_free(requests);                               // @dropped
+  MPI_Ssend(data, 1, MPI_INT, other, 0, WORLD);
+}
+static void changed(void) {
+  MPI_Isend(data, 4, MPI_INT, other, 0, WORLD, requests); // @lend
+  ++data[3];
+  MPI_Recv(result, 4, MPI_INT, other, 0, WORLD, IGNORE);
+  MPI_Wait(requests, IGNORE); // @take-back
+}
+static void overlapping(void) {
+  MPI_Irecv(result, 4, MPI_INT, other, 0, WORLD, &requests[0]);     // @front
+  MPI_Irecv(result + 3, 4, MPI_INT, other, 0, WORLD, &requests[1]); // @back
+  for (int count = 0; count < 2; ++count) MPI_Send(data, 4, MPI_INT, other, 0, WORLD);
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+}
+static void right_interleaved(void) {
+  MPI_Datatype column;
+  MPI_Type_vector(8, 1, 2, MPI_INT, &column);
+  MPI_Type_commit(&column);
+  for (int index = 0; index < 2; ++index)
+    MPI_Recv_init(result + index, 1, column, other, 0, WORLD, &requests[index]);
+  for (int round = 0; round < 3; ++round, ++data[0]) {
+    MPI_Startall(2, requests);
+    for (int count = 0; count < 2; ++count) MPI_Send(data, 8, MPI_INT, other, 0, WORLD);
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+  }
+  for (int index = 0; index < 2; ++index) MPI_Request_free(&requests[index]);
+  MPI_Type_free(&column);
+}
+static void sends_first(void) {
+  MPI_Send(data, 1, MPI_INT, (rank + 1) % size, 0, WORLD); // @head-on
+  MPI_Recv(data, 1, MPI_INT, (rank + size - 1) % size, 0, WORLD, IGNORE);
+}
+static void send_across_barrier(void) {
+  if (rank == 0) MPI_Send(data, 1, MPI_INT, 1, 0, WORLD); // @before
+  MPI_Barrier(WORLD);                                     // @between
+  if (rank == 1) MPI_Recv(data, 1, MPI_INT, 0, 0, WORLD, IGNORE);
+}
+static void right_buffered(void) {
+  MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0);
+  for (int count = 0; count < 50000; ++count) {
+    MPI_Bsend(data, 1, MPI_INT, other, 0, WORLD);
+    MPI_Recv(data, 1, MPI_INT, other, 0, WORLD, IGNORE);
+    MPI_Sendrecv_replace(data, 1, MPI_INT, other, 0, other, 0, WORLD, IGNORE);
+  }
+}
+static void deadlock(void) { MPI_Recv(data, 1, MPI_INT, other, 0, WORLD, IGNORE); } // @stuck
+static void polls(void) {
+  for (int found = 0; !found;) MPI_Iprobe(other, 0, WORLD, &found, IGNORE); // @poll
+}
+
+// ---- Objects and windows ----
+
+static void add(void *in, void *inout, int *count, MPI_Datatype *type) {
+  (void)in, (void)inout, (void)count, (void)type;
+}
+static void leaks(void) {
+  MPI_Comm comm;
+  MPI_Datatype type;
+  MPI_Op op;
+  MPI_Win win;
+  MPI_File file;
+  MPI_Comm_dup(WORLD, &comm);                             // @comm
+  MPI_Type_contiguous(2, MPI_INT, &type);                 // @datatype
+  MPI_Op_create(add, 1, &op);                             // @op
+  MPI_Win_create(data, 4, 4, MPI_INFO_NULL, WORLD, &win); // @win
+  MPI_File_open(WORLD, "leaked", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file); // @file
+}
+static MPI_Win open_window(void) {
+  MPI_Win win;
+  MPI_Win_create(result, sizeof result, sizeof(int), MPI_INFO_NULL, WORLD, &win);
+  return win;
+}
+static void put_meets_get(void) {
+  MPI_Win win = open_window();
+  MPI_Win_fence(0, win);
+  if (rank == 0) MPI_Put(data, 4, MPI_INT, 1, 0, 4, MPI_INT, win); // @put
+  if (rank == 1) MPI_Get(data, 4, MPI_INT, 1, 3, 4, MPI_INT, win); // @get
+  MPI_Win_fence(0, win);
+  MPI_Win_free(&win);
+}
+static void shared_locks(void) {
+  MPI_Win win = open_window();
+  MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win);
+  MPI_Put(data, 1, MPI_INT, 0, 0, 1, MPI_INT, win); // @shared-put
+  MPI_Win_unlock(0, win);
+  MPI_Win_free(&win);
+}
+static void receive_into_window(void) {
+  MPI_Win win = open_window();
+  MPI_Win_fence(0, win);
+  if (rank == 0) MPI_Put(data, 1, MPI_INT, 1, 0, 1, MPI_INT, win); // @remote
+  if (rank == 0) MPI_Send(data, 1, MPI_INT, 1, 0, WORLD);
+  if (rank == 1) MPI_Recv(result, 1, MPI_INT, 0, 0, WORLD, IGNORE); // @local
+  MPI_Win_fence(0, win);
+  MPI_Win_free(&win);
+}
+static void unfinished(void) {
+  MPI_Win win = open_window();
+  MPI_Win_fence(0, win);
+  MPI_Put(data, 1, MPI_INT, other, 0, 1, MPI_INT, win); // @unfenced
+  MPI_Win_free(&win);                                   // @free
+}
+static void outside_epoch(void) {
+  MPI_Put(data, 1, MPI_INT, 0, 0, 1, MPI_INT, open_window()); // @no-epoch
+}
+static void right_accesses(void) {
+  MPI_Win win = open_window();
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    MPI_Win_fence(0, win);
+    MPI_Put(data, 1, MPI_INT, 0, 1 + (rank + epoch) % 2, 1, MPI_INT, win);
+    MPI_Accumulate(data, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, win);
+  }
+  MPI_Win_fence(MPI_MODE_NOSUCCEED, win);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, win);
+  MPI_Put(data, 1, MPI_INT, 1, 0, 1, MPI_INT, win);
+  MPI_Win_unlock(1, win);
+  MPI_Barrier(WORLD);
+  MPI_Win_lock_all(0, win);
+  if (rank == 1) MPI_Recv(NULL, 0, MPI_INT, 0, 0, WORLD, IGNORE);
+  for (int count = 0; count < 2; ++count, ++data[0]) {
+    MPI_Put(data, 1, MPI_INT, 0, 0, 1, MPI_INT, win);
+    MPI_Win_flush(0, win);
+  }
+  if (rank == 0) MPI_Send(NULL, 0, MPI_INT, 1, 0, WORLD);
+  MPI_Win_unlock_all(win);
+  MPI_Win_free(&win);
+}
+
+// ---- Errors and crashes ----
+
+static void bad_rank(void) { MPI_Send(data, 1, MPI_INT, size, 0, WORLD); }      // @bad-rank
+static void crash(void) { *(volatile int *)(size_t)(size - size / 2 * 2) = 1; } // @crash
+static void crash_in_mpi(void) {
+  MPI_Send((void *)4096, 4, MPI_INT, rank, 0, WORLD); // @wild
+}
+static void leave_quietly(int signal) { _exit(signal == SIGSEGV ? 42 : 1); }
+
+int main(int argc, char **argv) {
+#define SCENE(name)                                                                                \
+  { #name, name }
+  const struct {
+    const char *name;
+    void (*play)(void);
+  } scenes[] = {SCENE(kinds),
+                SCENE(operations),
+                SCENE(counts),
+                SCENE(types),
+                SCENE(all_are_roots),
+                SCENE(none_is_root),
+                SCENE(roots_and_more),
+                SCENE(same_bytes),
+                SCENE(split_meets_barrier),
+                SCENE(errors_return),
+                SCENE(uneven_blocks),
+                SCENE(skipped_bcast),
+                SCENE(wrong_type),
+                SCENE(swapped_members),
+                SCENE(right_types),
+                SCENE(unreceived),
+                SCENE(incomplete),
+                SCENE(changed),
+                SCENE(overlapping),
+                SCENE(right_interleaved),
+                SCENE(sends_first),
+                SCENE(send_across_barrier),
+                SCENE(right_buffered),
+                SCENE(deadlock),
+                SCENE(polls),
+                SCENE(leaks),
+                SCENE(put_meets_get),
+                SCENE(shared_locks),
+                SCENE(outside_epoch),
+                SCENE(right_accesses),
+                SCENE(receive_into_window),
+                SCENE(unfinished),
+                SCENE(freed_receive),
+                SCENE(bad_rank),
+                SCENE(crash),
+                SCENE(crash_in_mpi)};
+  if (getenv("OWN_HANDLER")) signal(SIGSEGV, leave_quietly);
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(WORLD, &rank);
+  MPI_Comm_size(WORLD, &size);
+  other = rank ^ 1;
+  requests[0] = requests[1] = MPI_REQUEST_NULL;
+  form = argc > 2 ? argv[2] : "blocking";
+  // After some calls, collectives go through shared memory.
+  for (int count = 0; getenv("WARM") && count < 40; ++count) ALLREDUCE(1, MPI_INT, MPI_SUM);
+  for (size_t index = 0; index < sizeof scenes / sizeof *scenes; ++index)
+    if (strcmp(argv[1], scenes[index].name) == 0) {
+      scenes[index].play();
+      return MPI_Finalize();
+    }
+  return 99;
+}

@@ -1,0 +1,201 @@
+"""Weft finds mistakes and names their lines: some by default, and the rest with --check."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).with_name("programs")
+LINES = {found[1]: number for number, line in enumerate((PROGRAMS / "mistakes.c").open(), 1)
+         if (found := re.search(r"// @([\w-]+)$", line))}
+FORMS = ("blocking", "nonblocking", "persistent")
+
+
+@pytest.fixture
+def mistakes(program):
+    return program("mistakes.c", "-g", "-O0")
+
+
+def lines_named(text):
+    return {int(number) for number in re.findall(r"at mistakes\.c:(\d+)", text)}
+
+
+def assert_names(result, *marks):
+    assert lines_named(result.stderr) >= {LINES[mark] for mark in marks}, result.stderr
+
+
+# ---- By default ----
+
+MISMATCHES = {
+    "kinds": ("make different collective calls", "allreduce", "gather"),
+    "operations": (r"different operations.*MPI_SUM\).*MPI_MAX\)", "operation"),
+    "counts": (r"different amounts.*4 x MPI_INT.*5 x MPI_INT", "count"),
+    "types": (r"different datatypes.*4 x MPI_INT.*4 x MPI_FLOAT", "type"),
+    "all_are_roots": (r"different roots.*root 0\).*root 1\)", "own-root"),
+    "none_is_root": (r"different roots.*root 1\).*root 0\)", "next-root"),
+}
+
+
+def assert_stopped(result, scene):
+    pattern, *marks = MISMATCHES[scene]
+    assert result.returncode != 0 and result.stderr.count("weft:") == 1, result.stderr
+    assert re.search(pattern, result.stderr, re.DOTALL), result.stderr
+    assert_names(result, *marks)
+
+
+@pytest.mark.parametrize("scene", MISMATCHES)
+@pytest.mark.parametrize("form", FORMS)
+def test_ranks_that_disagree_in_a_collective_are_stopped(sandbox, mistakes, scene, form):
+    assert_stopped(sandbox.mpiexec(2, mistakes, scene, form), scene)
+
+
+@pytest.mark.parametrize("scene", MISMATCHES)
+def test_they_are_stopped_in_shared_memory_too(sandbox, mistakes, scene):
+    assert_stopped(sandbox.mpiexec(2, mistakes, scene, env={"WARM": 1}), scene)
+
+
+@pytest.mark.parametrize("warm", [{}, {"WARM": 1}], ids=["messages", "shared-memory"])
+def test_a_later_call_shows_that_both_were_roots(sandbox, mistakes, warm):
+    assert_stopped(sandbox.mpiexec(2, mistakes, "roots_and_more", env=warm), "all_are_roots")
+
+
+def test_they_are_stopped_across_hosts(cluster, mistakes):
+    assert_stopped(cluster.mpiexec("h1,h2:2", mistakes, "operations"), "operations")
+
+
+def test_a_call_that_makes_a_communicator_is_a_collective_too(sandbox, mistakes):
+    result = sandbox.mpiexec(2, mistakes, "split_meets_barrier")
+    assert result.returncode != 0 and "different collective calls" in result.stderr
+    assert_names(result, "split", "barrier")
+
+
+def test_a_program_that_takes_errors_gets_one_and_goes_on(sandbox, mistakes):
+    result = sandbox.mpiexec(2, mistakes, "errors_return", check=True)
+    assert (result.stdout, result.stderr) == ("1 1\n" * 2, "")
+
+
+@pytest.mark.parametrize("scene, params", [
+    ("same_bytes", {}), ("skipped_bcast", {}), ("operations", {"mpi_check_collectives": "false"})])
+def test_what_has_worked_goes_on_working(sandbox, mistakes, scene, params):
+    assert sandbox.mpiexec(2, mistakes, scene, params=params, check=True).stderr == ""
+
+
+@pytest.mark.parametrize("scene, mark, status", [
+    ("bad_rank", "bad-rank", 6), ("crash", "crash", 139), ("crash_in_mpi", "wild", 139),
+    ("outside_epoch", "no-epoch", None)])
+def test_a_failure_of_all_ranks_names_its_line_once(sandbox, mistakes, scene, mark, status):
+    result = sandbox.mpiexec(4, mistakes, scene)
+    assert result.returncode == (status or result.returncode) != 0
+    assert result.stderr.count(f"at mistakes.c:{LINES[mark]}\n") == 1, result.stderr
+
+
+def test_without_debugging_information_the_function_is_named(sandbox, mistakes):
+    bare = shutil.copy(mistakes, sandbox.directory)
+    sandbox.run(["strip", "--strip-debug", bare], check=True)
+    assert "crashed with SIGSEGV in crash\n" in sandbox.mpiexec(2, bare, "crash").stderr
+
+
+def test_the_programs_own_handler_keeps_its_signal(sandbox, mistakes):
+    result = sandbox.mpiexec(2, mistakes, "crash", env={"OWN_HANDLER": 1})
+    assert result.returncode == 42 and "crashed" not in result.stderr
+
+
+# ---- With --check ----
+
+@pytest.mark.parametrize("scene, ranks, check, marks", [
+    ("wrong_type", 4, "type-mismatch", ["ints", "floats"]),
+    ("swapped_members", 2, "type-mismatch", ["pair-out", "pair-in"]),
+    ("uneven_blocks", 2, "collective-mismatch", ["gatherv"]),
+    ("skipped_bcast", 2, "collective-mismatch", ["lone"]),
+    ("unreceived", 2, "unreceived-message", ["unreceived"]),
+    ("incomplete", 2, "incomplete-request", ["incomplete"]),
+    ("changed", 2, "changed-buffer", ["lend", "take-back"]),
+    ("overlapping", 2, "overlapping-buffers", ["front", "back"]),
+    ("sends_first", 3, "needs-buffering", ["head-on"]),
+    ("send_across_barrier", 2, "needs-buffering", ["before", "between"]),
+    ("put_meets_get", 2, "conflicting-access", ["put", "get"]),
+    ("shared_locks", 2, "conflicting-access", ["shared-put"]),
+    ("receive_into_window", 2, "conflicting-access", ["remote", "local"]),
+    ("unfinished", 2, "unfinished-epoch", ["unfenced", "free"]),
+])
+def test_each_mistake_is_one_finding_that_can_be_switched_off(sandbox, mistakes, scene, ranks,
+                                                              check, marks):
+    result = sandbox.mpiexec(ranks, "--check-json", "found.json", mistakes, scene)
+    assert result.returncode == 1 and re.findall(r"weft: error \[(.*?)\]", result.stderr) == [check]
+    assert lines_named(result.stderr) == {LINES[mark] for mark in marks}
+    [finding] = json.loads((sandbox.directory / "found.json").read_text())["findings"]
+    assert (finding["check"], finding["severity"]) == (check, "error")
+    assert lines_named(str(finding["calls"])) == lines_named(result.stderr)
+
+    quiet = sandbox.mpiexec(ranks, "--check", mistakes, scene, params={"tool_check_skip": check})
+    assert (quiet.returncode, quiet.stderr) == (0, "")
+
+
+def test_types_that_only_have_the_same_bytes_are_a_finding(sandbox, mistakes):
+    result = sandbox.mpiexec(2, "--check", mistakes, "same_bytes")
+    assert result.returncode == 1 and "16 x MPI_BYTE" in result.stderr
+    assert_names(result, "bytes")
+
+
+def test_leaks_are_warnings_that_say_where_each_object_was_made(sandbox, mistakes):
+    result = sandbox.mpiexec(2, "--check", mistakes, "leaks", check=True)
+    assert result.stderr.count("weft: warning [leak]") == 5
+    assert_names(result, "comm", "datatype", "op", "win", "file")
+
+
+def test_freeing_a_pending_receive_is_a_warning(sandbox, mistakes):
+    result = sandbox.mpiexec(2, "--check", mistakes, "freed_receive", check=True)
+    assert result.stderr.count("weft: warning [freed-receive]") == 1
+    assert_names(result, "posted", "dropped")
+
+
+@pytest.mark.parametrize("scene, mark", [("deadlock", "stuck"), ("polls", "poll")])
+def test_a_deadlock_ends_the_job(sandbox, mistakes, scene, mark):
+    result = sandbox.mpiexec(2, "--check", mistakes, scene, params={"tool_check_polling_limit": "1s"})
+    assert result.returncode == 1 and result.stderr.startswith("weft: deadlock")
+    assert_names(result, mark)
+
+
+@pytest.mark.parametrize("scene", ["types", "interleaved", "buffered", "accesses"])
+def test_a_right_program_hears_nothing(sandbox, mistakes, transport, scene):
+    result = sandbox.mpiexec(2, "--check-json", "found.json", mistakes, f"right_{scene}",
+                             transport=transport, check=True)
+    assert result.stderr == ""
+    assert json.loads((sandbox.directory / "found.json").read_text()) == {"findings": []}
+
+
+@pytest.mark.parametrize("scene, words", [("wrong_type", "[type-mismatch]"), ("polls", "deadlock")])
+def test_it_works_across_hosts(cluster, mistakes, scene, words):
+    result = cluster.mpiexec("h1,h2", "--check", "--mca", "tool_check_polling_limit", "1s", mistakes, scene)
+    assert result.returncode == 1 and words in result.stderr and lines_named(result.stderr)
+
+
+@pytest.mark.parametrize("mpicc", ["mpicc.mpich", "mpicc.openmpi"])
+def test_it_works_for_the_other_abis(sandbox, build, mpicc):
+    binary = build.compile(PROGRAMS / "mistakes.c", "-g", "-O0", "-DOLD_MPI", mpicc=mpicc)
+    assert_names(sandbox.mpiexec(2, "--check", binary, "changed"), "lend", "take-back")
+
+
+def test_it_works_for_fortran(sandbox, prefix):
+    if not (prefix / "bin/mpifort").exists():
+        pytest.skip("this build has no Fortran")
+    sandbox.run(["mpifort", "-g", PROGRAMS / "fortran/wrong_type.f90"], check=True)
+    report = sandbox.mpiexec(2, "--check", "./a.out").stderr
+    assert "MPI_Send at wrong_type.f90:9, sends 4 x MPI_INTEGER" in report
+    assert "MPI_Recv at wrong_type.f90:10, receives it into 4 x MPI_REAL" in report
+
+
+@pytest.mark.parametrize("words, complaint", [
+    (["--check", "--mca", "tool_check_skip", "leaks"], "names leaks, but the checks are"),
+    (["--check-json", "missing/found.json"], "cannot write the findings to"),
+])
+def test_a_bad_setting_is_refused(sandbox, mistakes, words, complaint):
+    result = sandbox.mpiexec(2, *words, mistakes, "leaks")
+    assert result.returncode != 0 and complaint in result.stderr and "[leak]" not in result.stderr
+
+
+def test_a_job_that_does_not_ask_loads_no_tool(sandbox, mistakes):
+    loads = sandbox.mpiexec(2, "env", "LD_DEBUG=files", mistakes, "leaks", check=True).stderr
+    assert "weft_pml_weft.so" in loads and "weft_tool" not in loads and "libdw" not in loads

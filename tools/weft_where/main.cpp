@@ -1,0 +1,59 @@
+// weft-where MODULE OFFSET: prints where an instruction is in the source, as "at solver.c:88" or
+// "in solve", or nothing. Weft runs it when it has something to report.
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+namespace {
+
+// Searches all units, since not every compiler writes the index that dwfl_module_getsrc() needs.
+std::string line_at(Dwfl_Module *module, Dwarf_Addr address) {
+  Dwarf_Addr bias = 0;
+  for (Dwarf_Die *unit = nullptr; (unit = dwfl_module_nextcu(module, unit, &bias)) != nullptr;) {
+    if (dwarf_haspc(unit, address - bias) != 1) continue;
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address - bias);
+    const char *file = dwarf_linesrc(line, nullptr, nullptr);
+    if (int number = 0; file != nullptr && dwarf_lineno(line, &number) == 0 && number != 0)
+      return std::string("at ") + basename(file) + ':' + std::to_string(number);
+  }
+  return "";
+}
+
+std::string function_at(Dwfl_Module *module, Dwarf_Addr address) {
+  GElf_Off offset = 0;
+  GElf_Sym symbol{};
+  const char *name =
+      dwfl_module_addrinfo(module, address, &offset, &symbol, nullptr, nullptr, nullptr);
+  if (name == nullptr || offset >= symbol.st_size) return "";
+  char *demangled = std::strncmp(name, "_Z", 2) == 0
+                        ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr)
+                        : nullptr;
+  constexpr std::size_t longest = 120;
+  std::string words =
+      "in " + std::string(demangled != nullptr ? demangled : name).substr(0, longest);
+  std::free(demangled);
+  return words;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  if (argc != 3) return std::fputs("usage: weft-where MODULE OFFSET\n", stderr), 2;
+  alarm(5); // A job is waiting, perhaps to end.
+  const Dwfl_Callbacks callbacks{.find_elf = dwfl_build_id_find_elf,
+                                 .find_debuginfo = dwfl_standard_find_debuginfo};
+  Dwfl *session = dwfl_begin(&callbacks);
+  Dwfl_Module *module = dwfl_report_elf(session, argv[1], argv[1], -1, 0, true);
+  dwfl_report_end(session, nullptr, nullptr);
+  const Dwarf_Addr address = std::strtoull(argv[2], nullptr, 0);
+  std::string words = module != nullptr ? line_at(module, address) : "";
+  if (module != nullptr && words.empty()) words = function_at(module, address);
+  if (!words.empty()) std::puts(words.c_str());
+  dwfl_end(session);
+  return 0;
+}
