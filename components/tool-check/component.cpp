@@ -58,8 +58,11 @@ weft_result open() try {
 // The program may still have work to do. glibc lets a handler call exit(), and runs the others.
 void fail_at_exit() {
   static const pid_t own = getpid();
-  on_exit([](int status, void *) { status == 0 && getpid() == own ? std::exit(1) : void(); },
-          nullptr);
+  on_exit(
+      [](int status, void *) {
+        if (status == 0 && getpid() == own) std::exit(1);
+      },
+      nullptr);
 }
 
 void close() {

@@ -42,7 +42,7 @@ void RankChecker::leave(const weft_call &call) {
   count_objects(call, procedure);
   const PendingBuffers::Id access = windows_.leave(call, procedure);
   if (collective && collective->event && call.new_request == 0)
-    windows_.meet(collective->event->id);
+    windows_.note_collective(collective->event->id);
   transfers_.leave(call, procedure, std::move(collective), access);
   log_.keep_pace();
 }

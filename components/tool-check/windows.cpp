@@ -6,7 +6,7 @@ namespace {
 constexpr std::size_t most_ranges = 64, most_buffers = 4096;
 
 // It has the top bit, unlike the number of a fence.
-std::uint64_t name_of_meeting(std::uint64_t context, std::uint64_t number) {
+std::uint64_t name_of_collective(std::uint64_t context, std::uint64_t number) {
   return (context * 0x9e37'79b9'7f4a'7c15 + number) | (1ULL << 63U);
 }
 
@@ -16,14 +16,14 @@ std::span<const Footprint::Range> first_ranges_of(const Footprint &memory) {
 
 } // namespace
 
-void Windows::meet(const CollectiveId &id) {
-  meeting_ = name_of_meeting(id.context, id.number + 1);
+void Windows::note_collective(const CollectiveId &id) {
+  last_collective_ = name_of_collective(id.context, id.number + 1);
 }
 
 // Zero if no access of another rank's is sure to be concurrent.
 std::uint64_t Windows::epoch_of(const Window &window) const {
   if (window.is_started || !is_enabled(Check::conflicting_access)) return 0;
-  return window.is_between_fences ? window.fences : meeting_;
+  return window.is_between_fences ? window.fences : last_collective_;
 }
 
 void Windows::note_buffers(const BufferUses &uses, CallId call) {
@@ -68,7 +68,7 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
   if (procedure.sync != flush) window.is_between_fences = procedure.sync == fence;
   if (procedure.sync == lock || procedure.sync == start) {
     window.is_started = procedure.sync == start;
-    if (call.is_exclusive || procedure.sync == start) meeting_ = 0;
+    if (call.is_exclusive || procedure.sync == start) last_collective_ = 0;
     return;
   }
   const auto first = procedure.syncs_all_targets ? window.targets.begin()
@@ -78,17 +78,20 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
   for (auto target = first; target != end; ++target)
     for (const PendingBuffers::Id id : target->second.buffers)
       buffers_.complete(id, log_.id_of(call));
+  // A flush of nothing is how a rank polls its own window for news.
+  if (procedure.sync == flush && first == end) last_collective_ = 0;
   window.targets.erase(first, end);
   if (std::exchange(window.has_fetched, !window.targets.empty() && window.has_fetched))
-    meeting_ = 0;
+    last_collective_ = 0;
   if (procedure.sync == unlock) window.is_started = false;
-  if (procedure.sync == fence) meeting_ = name_of_meeting(call.context->id, ++window.fences);
+  if (procedure.sync == fence)
+    last_collective_ = name_of_collective(call.context->id, ++window.fences);
 }
 
 PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &procedure) {
   if (call.window == 0 || call.failed ||
       (!procedure.access && procedure.sync == Procedure::Sync::none)) {
-    meeting_ = 0;
+    last_collective_ = 0;
     // A request may have completed a get, after which its bytes may be written.
     for (auto &[handle, window] : windows_)
       if (call.completion_count != 0 && window.has_fetched)
@@ -96,7 +99,7 @@ PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &proced
     if (call.made.handle != 0 && call.made.handle == call.window) {
       const auto start = reinterpret_cast<std::uintptr_t>(call.window_memory.base);
       windows_[call.window] = {call.context->id, {start, start + call.window_memory.count}};
-      meeting_ = name_of_meeting(call.context->id, 0);
+      last_collective_ = name_of_collective(call.context->id, 0);
     }
     return 0;
   }

@@ -20,7 +20,7 @@ public:
   // For every call that has returned. If it is an access, returns its pending buffers.
   PendingBuffers::Id leave(const weft_call &call, const Procedure &procedure);
   // A blocking collective has returned.
-  void meet(const CollectiveId &id);
+  void note_collective(const CollectiveId &id);
 
 private:
   struct Target {
@@ -45,7 +45,7 @@ private:
   PendingBuffers &buffers_;
   std::unordered_map<weft_object_id, Window> windows_;
   // Names the last collective call, if this rank has heard from no other since. Otherwise zero.
-  std::uint64_t meeting_ = 0;
+  std::uint64_t last_collective_ = 0;
 };
 
 } // namespace weft::check

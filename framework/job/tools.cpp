@@ -6,6 +6,7 @@
 namespace weft::job::tools {
 
 std::span<const weft_tool> in_use;
+const TypeFunctions *types = nullptr;
 
 bool are_wanted() { return !(*loader::find_kind("tool")->selection).empty(); }
 
@@ -29,3 +30,15 @@ void finish() {
 }
 
 } // namespace weft::job::tools
+
+using weft::job::tools::types;
+
+void weft_type_retain(weft_type *type) { types->retain(type); }
+
+void weft_type_release(weft_type *type) { types->release(type); }
+
+const char *weft_type_name(weft_type *type) { return types->name(type); }
+
+uint64_t weft_type_signature(const weft_type *type, uint64_t size) {
+  return types->signature(type, size);
+}

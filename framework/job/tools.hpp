@@ -18,4 +18,12 @@ void close();
 
 void finish();
 
+// Datatypes are mpi/'s, which supplies the functions behind those of <weft/tool.h>.
+struct TypeFunctions {
+  decltype(&weft_type_retain) retain, release;
+  decltype(&weft_type_name) name;
+  decltype(&weft_type_signature) signature;
+};
+[[gnu::visibility("hidden")]] extern const TypeFunctions *types;
+
 } // namespace weft::job::tools

@@ -183,7 +183,8 @@ void Wait::sleep_on_transports(std::int64_t deadline_ns) {
     if (woken || found_done_) break;
     const std::int64_t left_ns =
         deadline_ns == 0 ? -1 : std::max<std::int64_t>(deadline_ns - weft_now(), 0);
-    napping ? static_cast<void>(sleeps += 1) : note_length();
+    sleeps += napping ? 1 : 0;
+    if (!napping) note_length();
     const Unlocked unlocked;
     woken = napping ? take_nap() : alarm::sleep(left_ns);
     if (woken) break;
@@ -206,7 +207,10 @@ void Wait::sleep_behind_leader() {
     if (weft_now() >= long_at_ns) note_length();
     const bool is_long = is_long_;
     const Unlocked unlocked;
-    is_long ? sem_wait(&semaphore) : sem_clockwait(&semaphore, CLOCK_MONOTONIC, &long_at);
+    if (is_long)
+      sem_wait(&semaphore);
+    else
+      sem_clockwait(&semaphore, CLOCK_MONOTONIC, &long_at);
   }
   sem_destroy(&semaphore);
   policy_.note_wake_up();

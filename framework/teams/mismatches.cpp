@@ -12,6 +12,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <unordered_map>
 
 namespace weft {
 
@@ -63,12 +64,22 @@ struct State {
   std::uint64_t last_serial = 0, last_wait_number = 0;
   std::map<std::uint64_t, Question> questions;                                       // By serial.
   std::map<std::pair<std::uint64_t, std::int32_t>, std::shared_ptr<Mismatch>> found; // By call.
-  std::map<weft_peer, Digest> of_waiting_peers; // In which nothing has differed yet.
-  std::set<std::uint64_t> doubted_histories;    // By context.
+  std::map<std::pair<weft_peer, std::uint64_t>, Digest>
+      of_waiting_peers;                     // In which nothing has differed yet.
+  std::set<std::uint64_t> suspect_contexts; // Each is asked about once.
   // A program that has had a mismatch as an error may go on, with logs that differ.
   bool has_seen_an_error = false;
 };
 State *state = nullptr;
+
+// By id. A team may outlive the state.
+auto &open_contexts = *new std::unordered_map<std::uint64_t, const weft_context *>;
+
+bool is_member(weft_peer peer, std::uint64_t context_id) {
+  const auto found = open_contexts.find(context_id);
+  return found != open_contexts.end() &&
+         std::ranges::count(std::span(found->second->peers, found->second->size), peer) != 0;
+}
 
 // ---- Answering ----
 
@@ -90,7 +101,7 @@ bool answer(weft_peer asker, const Digest &digest) {
 // This rank may have made the call that a peer waits in only after the peer has asked.
 void answer_waiting_peers() {
   std::erase_if(state->of_waiting_peers,
-                [](const auto &entry) { return answer(entry.first, entry.second); });
+                [](const auto &entry) { return answer(entry.first.first, entry.second); });
 }
 
 // ---- Asking ----
@@ -114,8 +125,10 @@ weft_task give_up_on_silent_peers{.run = [](weft_task *self) {
   std::vector<std::uint64_t> overdue;
   for (const auto &[serial, question] : state->questions) {
     if (question.deadline_ns == 0) continue;
-    question.deadline_ns <= weft_now() ? overdue.push_back(serial)
-                                       : weft_timer_start(self, patience_ns / 4);
+    if (question.deadline_ns <= weft_now())
+      overdue.push_back(serial);
+    else
+      weft_timer_start(self, patience_ns / 4);
   }
   for (const std::uint64_t serial : overdue) conclude(serial, {});
 }};
@@ -142,7 +155,8 @@ void ask(weft_peer peer, std::uint64_t context_id, std::int32_t pending_tag, boo
 }
 
 void on_digest(weft_peer from, const Digest &digest) {
-  if (!answer(from, digest) && digest.is_waiting != 0) state->of_waiting_peers[from] = digest;
+  if (!answer(from, digest) && digest.is_waiting != 0)
+    state->of_waiting_peers[{from, digest.context_id}] = digest;
 }
 
 void on_answer(weft_peer /*from*/, const Answer &given) { conclude(given.serial, given.side); }
@@ -171,7 +185,8 @@ void ask_about_all_contexts(weft_peer peer) {
   for (const call_log::Record &record : records)
     if (record.fingerprint != 0)
       latest_tags[record.context_id] = std::max(latest_tags[record.context_id], record.tag);
-  for (const auto &[context_id, tag] : latest_tags) ask(peer, context_id, tag, true);
+  for (const auto &[context_id, tag] : latest_tags)
+    if (is_member(peer, context_id)) ask(peer, context_id, tag, true);
 }
 
 weft_task look_at_long_waits{.run = [](weft_task *) {
@@ -200,6 +215,10 @@ void on_long_wait(weft_waiter &waiter) {
 }
 
 } // namespace
+
+void add_context(const weft_context &context) { open_contexts[context.id] = &context; }
+
+void remove_context(const weft_context &context) { open_contexts.erase(context.id); }
 
 void listen() {
   state = new State;
@@ -257,7 +276,6 @@ uint32_t weft_coll_fingerprint(const weft_context *context, int32_t tag) {
 void weft_coll_compare(const weft_context *context, int32_t tag, weft_peer peer, uint32_t peers) {
   using namespace weft;
   using namespace mismatches;
-  namespace bits = call_log::bits;
   const std::uint32_t own = call_log::fingerprint_of(context->id, tag);
   if (call_log::disagree(own, peers)) {
     const auto [place, is_new] = state->found.try_emplace({context->id, tag});
@@ -266,13 +284,18 @@ void weft_coll_compare(const weft_context *context, int32_t tag, weft_peer peer,
     untaken = state->found.size();
     ask(peer, context->id, tag, false, place->second);
     state->has_seen_an_error = true;
-  } else if ((own & peers & bits::mark) != 0 && ((own ^ peers) & bits::history) != 0) {
-    weft_coll_doubt(context, peer);
+  } else {
+    weft_coll_compare_ended(context, peer, own, peers);
   }
 }
 
-void weft_coll_doubt(const weft_context *context, weft_peer peer) {
+void weft_coll_compare_ended(const weft_context *context, weft_peer peer, uint32_t own,
+                             uint32_t peers) {
   using namespace weft::mismatches;
-  if (!weft_peer_is_guest(peer) && state->doubted_histories.insert(context->id).second)
+  namespace bits = weft::call_log::bits;
+  const bool histories_differ =
+      (own & peers & bits::mark) != 0 && ((own ^ peers) & bits::history) != 0;
+  if ((histories_differ || weft::call_log::disagree(own, peers)) && !weft_peer_is_guest(peer) &&
+      state->suspect_contexts.insert(context->id).second)
     ask(peer, context->id, no_call, false);
 }

@@ -21,6 +21,11 @@ namespace weft::mismatches {
 void listen();
 void close();
 
+// Tell of the contexts that have teams. Disjoint communicators may share an id, so a peer is asked
+// only about those of which it is a member.
+void add_context(const weft_context &context);
+void remove_context(const weft_context &context);
+
 // Whether calls are to be logged. It never changes while the job runs.
 [[gnu::visibility("hidden")]] extern bool is_checking;
 

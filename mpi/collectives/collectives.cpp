@@ -7,6 +7,10 @@
 
 namespace weft::mpi {
 
+Collectives::~Collectives() {
+  if (main_.team) mismatches::remove_context(*main_.context);
+}
+
 void Collectives::set_name(const char *name) {
   name_ = name;
   for (TeamContext *each : {&main_, &within_})
@@ -29,7 +33,7 @@ Team Collectives::reserve() {
         .fingerprint = call_log::bits::mark | (blocking_history & call_log::bits::history) |
                        call_log::bits::arguments,
         .call = progress::current_call(),
-        .caller = call_site::noted,
+        .caller = call_site::noted(),
         .root = call_log::no_root,
         .kind = kind};
   return {team(), tag};
@@ -40,6 +44,7 @@ StackedTeam &Collectives::open_main() {
     open(main_, first_context_id_, local_, nullptr);
   else
     open(main_, first_context_id_, remote_, &local_team());
+  mismatches::add_context(*main_.context);
   return *main_.team;
 }
 

@@ -24,6 +24,10 @@ public:
               std::span<const weft_peer> remote = {})
       : first_context_id_(first_context_id), local_(local), remote_(remote), rank_(rank) {}
 
+  ~Collectives();
+  Collectives(const Collectives &) = delete;
+  Collectives &operator=(const Collectives &) = delete;
+
   // Names the contexts in status reports. The text must outlive this object.
   void set_name(const char *name);
 

@@ -5,7 +5,8 @@ namespace weft::mpi {
 AgreedData agreed_data_of_lists(const Operation &operation) {
   const auto total_of = [](const BlockList &list) {
     Count total = 0;
-    for (const Buffer &block : list.blocks) total += block.count;
+    for (const Buffer &block : list.blocks)
+      total += agreed_data_of(list.types.front().get(), block).count;
     return AgreedData{list.types.front().get(), total};
   };
   switch (operation.call.kind) {

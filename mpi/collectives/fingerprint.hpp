@@ -15,6 +15,13 @@ struct AgreedData {
   bool amount_is_agreed = true;
 };
 
+// A buffer that has been staged from a device counts bytes, and no longer elements.
+inline AgreedData agreed_data_of(const Datatype *type, const Buffer &buffer) {
+  if (type == nullptr || buffer.layout == &type->layout() || type->size() == 0) [[likely]]
+    return {type, buffer.count};
+  return {type, static_cast<Count>(size_of(buffer)) / type->size()};
+}
+
 // For the kinds whose blocks differ from rank to rank.
 AgreedData agreed_data_of_lists(const Operation &operation);
 
@@ -23,8 +30,9 @@ inline AgreedData agreed_data_of(const Operation &operation) {
   if (operation.lists) return agreed_data_of_lists(operation);
   if (operation.reduction.type) return {operation.reduction.type.get(), call.send.buffer.count};
   // With MPI_IN_PLACE, or where a side is not significant, only the other side has a type.
-  if (operation.receive_type) return {operation.receive_type.get(), call.receive.buffer.count};
-  return {operation.send_type.get(), call.send.buffer.count};
+  if (operation.receive_type)
+    return agreed_data_of(operation.receive_type.get(), call.receive.buffer);
+  return agreed_data_of(operation.send_type.get(), call.send.buffer);
 }
 
 constexpr bool has_root(weft_coll_kind kind) {
@@ -34,7 +42,7 @@ constexpr bool has_root(weft_coll_kind kind) {
 // The call of the program's that has described a collective.
 struct Origin {
   const char *call = progress::current_call();
-  const void *caller = call_site::noted;
+  const void *caller = call_site::noted();
 };
 
 // `history` is that of the communicator's calls of this form, and is brought up to date.
@@ -53,6 +61,8 @@ struct Origin {
   const std::uint64_t size = data.type != nullptr ? data.count * data.type->size() : 0;
 
   constexpr std::uint64_t mixer = 0x9e37'79b9'7f4a'7c15;
+  // The kind takes 5 bits, the operation 4 and the root 20. A product's top bits depend on them
+  // all.
   const std::uint64_t arguments = (data.amount_is_agreed ? size << 29U : 0) +
                                   (static_cast<std::uint64_t>(root) << 9U) +
                                   ((op != nullptr ? op->number() : 0) << 5U) + kind;

@@ -54,6 +54,21 @@ const Datatype *type_of(const Ref<Datatype> &type, const BlockList *list) {
   return list != nullptr && list->types.size() == 1 ? list->types.front().get() : type.get();
 }
 
+const job::tools::TypeFunctions type_functions{
+    .retain = [](weft_type *type) { datatype_of(type).retain(); },
+    .release = [](weft_type *type) { datatype_of(type).release(); },
+    .name =
+        [](weft_type *type) {
+          const std::string_view given = type_get_name(&datatype_of(type));
+          return given.empty() ? datatype_of(type).short_name() : given.data();
+        },
+    .signature =
+        [](const weft_type *type, std::uint64_t size) {
+          const BasicType *element = datatype_of(type).element();
+          if (element != nullptr && element->handle == MPI_PACKED) return WEFT_ANY_SIGNATURE;
+          return datatype_of(type).signature(static_cast<Count>(size)).value();
+        }};
+
 } // namespace
 
 bool Observation::is_due() {
@@ -90,21 +105,26 @@ Observation::Observation(const char *name, const void *return_address)
             .send = {.rank = WEFT_NO_RANK},
             .receive = {.rank = WEFT_NO_RANK},
             .target_rank = WEFT_NO_RANK},
-      outer_(std::exchange(current, this)) {}
+      outer_(std::exchange(current, this)) {
+  job::tools::types = &type_functions;
+}
 
 Observation::~Observation() { current = outer_; }
 
 // ---- Arguments ----
 
 void Observation::on_comm(const void *comm) {
-  if (const Comm *found = find<Comm>(comm); found != nullptr && found->is_open())
-    call_.context = found->context();
+  Comm *found = find<Comm>(comm);
+  if (found == nullptr || !found->is_open()) return;
+  communicator_ = found;
+  call_.context = found->context();
 }
 
 void Observation::on_window(const void *window) {
   window_ = find<Win>(window);
   if (window_ == nullptr) return;
   call_.window = shown(window);
+  communicator_ = window_->comm();
   call_.context = window_->comm().context();
   const int rank = call_.context->rank;
   if (const Count size = window_->members()[rank].size; window_->flavor() != MPI_WIN_FLAVOR_DYNAMIC)
@@ -207,20 +227,3 @@ int Observation::end(int error) {
 }
 
 } // namespace weft::mpi
-
-using weft::mpi::datatype_of;
-
-void weft_type_retain(weft_type *type) { datatype_of(type).retain(); }
-
-void weft_type_release(weft_type *type) { datatype_of(type).release(); }
-
-const char *weft_type_name(weft_type *type) {
-  const std::string_view given = weft::mpi::type_get_name(&datatype_of(type));
-  return given.empty() ? datatype_of(type).short_name() : given.data();
-}
-
-uint64_t weft_type_signature(const weft_type *type, uint64_t size) {
-  const weft::mpi::BasicType *element = datatype_of(type).element();
-  if (element != nullptr && element->handle == MPI_PACKED) return WEFT_ANY_SIGNATURE;
-  return datatype_of(type).signature(static_cast<weft::mpi::Count>(size)).value();
-}

@@ -66,6 +66,7 @@ private:
   weft_call call_{};
   Observation *outer_;
   Win *window_ = nullptr;
+  Ref<Object> communicator_; // Keeps the context alive, whatever another thread frees.
   Output made_, new_request_;
   MPI_Status *statuses_ = nullptr;
   bool has_requests_ = false;

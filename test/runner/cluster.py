@@ -50,7 +50,9 @@ class Hosts:
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={"PATH": SEARCH_PATH})
         said = self._holder.stdout
         assert said is not None
-        if not select.select([said], [], [], DEFAULT_TIMEOUT_S)[0] or not said.readline():
+        speaks = select.poll()
+        speaks.register(said, select.POLLIN)
+        if not speaks.poll(1000 * DEFAULT_TIMEOUT_S) or not said.readline():
             self.close()
             pytest.fail("hosts.sh failed", pytrace=False)
 

@@ -71,6 +71,10 @@ def test_a_call_that_makes_a_communicator_is_a_collective_too(sandbox, mistakes)
     assert_names(result, "split", "barrier")
 
 
+def test_a_long_wait_does_not_compare_the_calls_of_disjoint_communicators(sandbox, mistakes):
+    assert sandbox.mpiexec(4, mistakes, "right_rows", env={"WARM": 1}, check=True).stderr == ""
+
+
 def test_a_program_that_takes_errors_gets_one_and_goes_on(sandbox, mistakes):
     result = sandbox.mpiexec(2, mistakes, "errors_return", check=True)
     assert (result.stdout, result.stderr) == ("1 1\n" * 2, "")

@@ -130,7 +130,8 @@ def test_weft_info_shows_them_and_their_parameters(sandbox, moved, examples):
 
 def test_the_example_tool_sees_each_send_and_its_line(sandbox, program, examples):
     output = sandbox.mpiexec(2, program("mistakes.c", "-g", "-O0"), "wrong_type", check=True,
-                             params={"component_path": examples, "tool": "tally"}).stdout
+                             params={"component_path": examples, "tool": "tally",
+                                     "coll": "^stopwatch"}).stdout
     assert re.fullmatch(r"rank 0: 1600 bytes by MPI_Send at mistakes\.c:\d+\n", output)
 
 

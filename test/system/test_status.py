@@ -66,7 +66,7 @@ def test_json_keeps_its_order_and_stays_valid_for_a_name_that_is_not_utf8(sandbo
         "id program size ranks",
         "rank pid state waits posted unexpected unexpected_bytes collective_bytes queued_sends "
         "throttled_by host",
-        "call seconds for",
+        "call where seconds for",
         "kind rank tag communicator count"]
 
 
@@ -103,7 +103,7 @@ def test_status_names_a_rank_that_is_stopped(sandbox, start):
 def test_status_says_what_a_loop_of_tests_lacks(sandbox, start):
     job = start(2, "probing")
     text_when(sandbox, job,
-              "rank 0 keeps calling MPI_Iprobe in vain for rank 1, tag 7, on MPI_COMM_WORLD (",
+              "rank 0 keeps calling MPI_Iprobe in vain for rank 1, tag 7, on MPI_COMM_WORLD, ",
               "with tag 8 on MPI_COMM_WORLD: only the tag differs")
 
 
@@ -131,7 +131,7 @@ def test_status_counts_like_requests_and_names_the_world_after_its_end(sandbox, 
     text_when(sandbox, job, "rank 1 waits in MPI_Finalize")
     (sandbox.directory / "go").touch()
     text_when(sandbox, job,
-              "in MPI_Waitall for rank 1 to receive, tag 4, on MPI_COMM_WORLD (20 requests) (",
+              "in MPI_Waitall for rank 1 to receive, tag 4, on MPI_COMM_WORLD (20 requests), ",
               "from rank 0 on MPI_COMM_WORLD, the first with tag 4")
 
 

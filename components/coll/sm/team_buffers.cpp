@@ -25,9 +25,8 @@ void TeamBuffers::review_last_step() const {
   const StepBuffer::Slot &own = own_->slot(allocator_.step() - 1);
   const StepBuffer::Slot &theirs = next.buffer->slot(allocator_.step() - 1);
   if (context_ != nullptr && own.step == allocator_.step() - 1 &&
-      theirs.step.load(std::memory_order_acquire) == own.step &&
-      theirs.fingerprint != own.fingerprint)
-    weft_coll_doubt(context_, next.peer);
+      theirs.step.load(std::memory_order_acquire) == own.step)
+    weft_coll_compare_ended(context_, next.peer, own.fingerprint, theirs.fingerprint);
 }
 
 void TeamBuffers::allow_spinning(bool allowed) {

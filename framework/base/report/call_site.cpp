@@ -18,7 +18,12 @@
 
 namespace weft::call_site {
 
-__thread const void *noted = nullptr;
+std::atomic<const void *> detail::note_of_process;
+
+std::atomic<const void *> &detail::note_of_thread() {
+  thread_local std::atomic<const void *> note;
+  return note;
+}
 
 namespace {
 
@@ -98,7 +103,7 @@ const void *search_stack() {
 
 // An entry point that was compiled without optimisation calls, and does not jump.
 const void *of_call_returning_to(const void *return_address) {
-  if (noted != nullptr) return noted;
+  if (noted() != nullptr) return noted();
   static const bool entries_jump =
       is_the_programs(module_at(reinterpret_cast<std::uintptr_t>(return_address)));
   return entries_jump ? return_address : search_stack();

@@ -2,6 +2,8 @@
 // a line only when there is something to report.
 #pragma once
 
+#include "framework/progress/lock.hpp"
+
 #include <weft/report.h>
 
 #include <string>
@@ -9,28 +11,41 @@
 #pragma GCC visibility push(default)
 namespace weft::call_site {
 
+namespace detail {
+// Thread-local storage is slow in a library that may be loaded by dlopen(), so it is used only once
+// several threads may call.
+extern std::atomic<const void *> note_of_process;
+std::atomic<const void *> &note_of_thread();
+inline std::atomic<const void *> &note() {
+  return progress::lock_is_shared() ? note_of_thread() : note_of_process;
+}
+} // namespace detail
+
 // The return address of the call that this thread is in, if its entry point has noted that.
-[[gnu::tls_model("initial-exec")]] extern __thread const void *noted;
+inline const void *noted() { return detail::note().load(std::memory_order_relaxed); }
 
 // An entry point may call another, as Fortran's call C's. The outermost note holds.
 class Note {
 public:
-  explicit Note(const void *return_address) : outer_(noted) {
-    if (outer_ == nullptr) noted = return_address;
+  explicit Note(const void *return_address)
+      : made_(noted() == nullptr ? &detail::note() : nullptr) {
+    if (made_ != nullptr) made_->store(return_address, std::memory_order_relaxed);
   }
-  ~Note() { noted = outer_; }
+  ~Note() {
+    if (made_ != nullptr) made_->store(nullptr, std::memory_order_relaxed);
+  }
   Note(const Note &) = delete;
   Note &operator=(const Note &) = delete;
 
 private:
-  const void *outer_;
+  std::atomic<const void *> *made_;
 };
 
 // The innermost return address on this thread's stack that is neither Weft's nor that of the
 // language's runtime, or null. It takes microseconds.
 const void *search_stack();
 
-inline const void *current() { return noted != nullptr ? noted : search_stack(); }
+inline const void *current() { return noted() != nullptr ? noted() : search_stack(); }
 
 // The same, and quickly, within a function that the entry point has most likely jumped to.
 const void *of_call_returning_to(const void *return_address);

@@ -55,7 +55,10 @@ void on_crash(int signal, siginfo_t *cause, void * /*context*/) {
   for (const int each : signals) std::signal(each, SIG_DFL);
   // After a fault the instruction runs again, and the core file shows it. A signal that was sent
   // does not come again by itself, and has no place in the code.
-  cause->si_code > 0 ? report_crash(signal) : static_cast<void>(raise(signal));
+  if (cause->si_code > 0)
+    report_crash(signal);
+  else
+    raise(signal);
 }
 
 } // namespace

@@ -170,8 +170,9 @@ typedef struct weft_coll {
 WEFT_API uint32_t weft_coll_fingerprint(const weft_context *context, int32_t tag);
 WEFT_API void weft_coll_compare(const weft_context *context, int32_t tag, weft_peer peer,
                                 uint32_t peers_fingerprint);
-/* Has the two ranks compare their latest calls on the context, for one that has ended already. */
-WEFT_API void weft_coll_doubt(const weft_context *context, weft_peer peer);
+/* The same, for a call that has ended already. */
+WEFT_API void weft_coll_compare_ended(const weft_context *context, weft_peer peer,
+                                      uint32_t own_fingerprint, uint32_t peers_fingerprint);
 
 /* Offers the call to the stack, from its `depth` down. Returns WEFT_PENDING, or its result. */
 WEFT_API weft_result weft_coll_start(weft_coll_call *call);

@@ -56,8 +56,7 @@ typedef struct weft_call {
   size_t struct_size;
   const char *name;   /* "MPI_Send". The text is static. */
   const void *caller; /* For weft_place_of(). */
-  /* Of the call's communicator or window, or NULL. Ranks are indices into its `peers`. Once a call
-   * has freed the object, it is gone. */
+  /* Of the call's communicator or window, or NULL. Ranks are indices into its `peers`. */
   const weft_context *context;
   weft_side send, receive;
 

@@ -61,6 +61,15 @@ static void split_meets_barrier(void) {
   if (rank == 0) MPI_Comm_split(WORLD, 0, 0, &part); // @split
   if (rank != 0) MPI_Barrier(WORLD);                 // @barrier
 }
+// The two rows have the same context id, and each broadcasts its own amount.
+static void right_rows(void) {
+  MPI_Comm grid, row;
+  MPI_Cart_create(WORLD, 2, (int[]){2, 2}, (int[]){0, 0}, 0, &grid);
+  MPI_Cart_sub(grid, (int[]){0, 1}, &row);
+  MPI_Bcast(data, 1 + rank / 2, MPI_INT, 0, row);
+  if (rank == 3) usleep(900000);
+  MPI_Barrier(WORLD);
+}
 static void errors_return(void) {
   int class = MPI_SUCCESS;
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
@@ -303,6 +312,7 @@ int main(int argc, char **argv) {
                 SCENE(receive_into_window),
                 SCENE(unfinished),
                 SCENE(freed_receive),
+                SCENE(right_rows),
                 SCENE(bad_rank),
                 SCENE(crash),
                 SCENE(crash_in_mpi)};
