@@ -65,7 +65,8 @@ void JobChecker::match(const StreamId &id) {
                : nullptr;
   };
   const Replay::Start send{id.sender, sent.position}, receive{id.receiver, received.position};
-  replay_.add(send, {only(receive), Role::send, sent.call});
+  // No MPI makes an empty message wait, and programs pass tokens on that footing.
+  replay_.add(send, {sent.amount.size != 0 ? only(receive) : nullptr, Role::send, sent.call});
   replay_.add(receive, {only(send), Role::receive, received.call});
 }
 

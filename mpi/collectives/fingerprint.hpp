@@ -39,14 +39,17 @@ constexpr bool has_root(weft_coll_kind kind) {
   return (kind >= WEFT_COLL_BCAST && kind <= WEFT_COLL_SCATTERV) || kind == WEFT_COLL_REDUCE;
 }
 
+// The quickest entry points note nothing, and their calls leave the return address here.
+[[gnu::visibility("hidden")]] inline const void *latest_caller = nullptr;
+
 // The call of the program's that has described a collective.
 struct Origin {
   const char *call = progress::current_call();
-  const void *caller = call_site::noted();
+  const void *caller = call_site::noted() != nullptr ? call_site::noted() : latest_caller;
 };
 
 // `history` is that of the communicator's calls of this form, and is brought up to date.
-[[gnu::always_inline]] inline void log_call(const Operation &operation, Origin origin,
+[[gnu::always_inline]] inline void log_call(Operation &operation, Origin origin,
                                             std::uint64_t context_id, int tag,
                                             std::uint32_t &history) {
   namespace bits = call_log::bits;
@@ -68,17 +71,19 @@ struct Origin {
                                   ((op != nullptr ? op->number() : 0) << 5U) + kind;
   const auto hash = static_cast<std::uint32_t>((arguments * mixer) >> 45U);
   const std::uint32_t type = size != 0 ? data.type->representation() << 19U : 0;
-  call_log::place_for(context_id,
-                      tag) = {.context_id = context_id,
-                              .tag = tag,
-                              .fingerprint = bits::mark | (history & bits::history) | type | hash,
-                              .call = origin.call,
-                              .caller = origin.caller,
-                              .operation = op != nullptr ? op->name() : nullptr,
-                              .type = data.type != nullptr ? data.type->short_name() : nullptr,
-                              .count = data.count,
-                              .root = root,
-                              .kind = kind};
+  const std::uint32_t fingerprint = bits::mark | (history & bits::history) | type | hash;
+  // Field by field, since copying a whole record would wait for the stores that have built it.
+  call_log::Record &record = call_log::place_for(context_id, tag);
+  record.context_id = context_id;
+  record.tag = tag;
+  record.fingerprint = operation.call.fingerprint = fingerprint;
+  record.call = origin.call;
+  record.caller = origin.caller;
+  record.operation = op != nullptr ? op->name() : nullptr;
+  record.type = data.type != nullptr ? data.type->short_name() : nullptr;
+  record.count = data.count;
+  record.root = root;
+  record.kind = kind;
   history = (history + hash) * static_cast<std::uint32_t>(mixer);
 }
 

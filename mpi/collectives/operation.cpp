@@ -32,7 +32,7 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
                  "sendbuf");
 }
 
-void prepare(Operation &operation, unsigned form) {
+[[gnu::always_inline]] inline void prepare(Operation &operation, unsigned form) {
   if (!runs_unobserved) [[unlikely]]
     Observation::describe(operation, form);
   if (!bounded_memory::areas.empty()) check_bounds_of_sides(operation);
@@ -40,8 +40,8 @@ void prepare(Operation &operation, unsigned form) {
 }
 
 // The operation must not move until its call is over.
-weft_result start_call(Operation &operation, unsigned flags, int tag, Origin origin,
-                       std::uint32_t &history) {
+[[gnu::always_inline]] inline weft_result start_call(Operation &operation, unsigned flags, int tag,
+                                                     Origin origin, std::uint32_t &history) {
   StackedTeam &team = operation.comm->collectives().team();
   if (mismatches::is_checking) [[likely]]
     log_call(operation, origin, team.context->id, tag, history);

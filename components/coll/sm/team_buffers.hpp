@@ -36,7 +36,8 @@ public:
   void begin(const Call &call) {
     context_ = call.team->context;
     tag_ = call.tag;
-    fingerprint_ = weft_coll_fingerprint(context_, tag_);
+    const bool is_given = call.struct_size >= sizeof call && call.fingerprint != 0;
+    fingerprint_ = is_given ? call.fingerprint : weft_coll_fingerprint(context_, tag_);
   }
   // Ranks that only publish do not see each other's fingerprints, and after the last step no
   // later one will show that they differed.

@@ -142,6 +142,9 @@ typedef struct weft_coll_call {
   /* The component's, while the call is pending: visits the transfers and peers that it awaits. */
   void (*needs)(const struct weft_coll_call *call, weft_need_visitor visit, void *context);
   void *component_state;
+
+  /* Saves asking weft_coll_fingerprint(), unless it is zero or lies beyond `struct_size`. */
+  uint32_t fingerprint;
 } weft_coll_call;
 
 typedef struct weft_coll {

@@ -10,6 +10,8 @@ from .signature import Declaration, declarations, result_type
 from .table import Chapter, Form, Parameter, Procedure
 
 NOTE_CALLER = "const call_site::Note note(__builtin_return_address(0));"
+QUICK_COLLECTIVES = {f"MPI_{name}" for name in
+                     ("Barrier", "Bcast", "Reduce", "Allreduce", "Allgather", "Alltoall")}
 _CLASS_HEADERS = {
     "Comm": "mpi/communicators/comm.hpp",
     "Datatype": "mpi/datatypes/datatype.hpp",
@@ -103,6 +105,8 @@ def _body(form: Form) -> list[str]:
                   f"({', '.join(['__builtin_return_address(0)', *_argument_names(form)])});"]
     elif "anytime" not in options and "returns" not in options:
         lines.append("if (!running) fail_not_running();")
+    if form.name in QUICK_COLLECTIVES:
+        lines.append("latest_caller = __builtin_return_address(0);")
     first_check = len(lines)
     lines += [prepare_output(p) for p in written if form.includes(p) and p.name not in arrays]
     afterwards = []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Iterator, Sequence
 
 from .abis import Abi
-from .calls import NOTE_CALLER, call_name, takes_code_array, takes_handle_array
+from .calls import NOTE_CALLER, QUICK_COLLECTIVES, call_name, takes_code_array, takes_handle_array
 from .headers import NOTICE
 from .kinds import HANDLES
 from .signature import Declaration, declarations, result_type
@@ -105,8 +105,11 @@ def _is_hot(chapter: Chapter, form: Form) -> bool:
 
 def _note(abi: Abi, form: Form) -> str:
     """The quickest entry points only jump to their calls, which then have the return address."""
+    note = f"  {NOTE_CALLER}\n"
+    if abi.is_standard and form.name in QUICK_COLLECTIVES:
+        return f"#ifndef __OPTIMIZE__\n{note}#endif\n"
     jumps = abi.is_standard and re.fullmatch(_HOT, form.procedure.name)
-    return "" if jumps or "unlocked" in form.procedure.options else f"  {NOTE_CALLER}\n"
+    return "" if jumps or "unlocked" in form.procedure.options else note
 
 
 def _entry(abi: Abi, chapter: Chapter, form: Form) -> Iterator[str]:

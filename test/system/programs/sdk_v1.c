@@ -363,6 +363,7 @@ MEMBER(weft_coll_call, 128, done, void (*)(weft_coll_call *));
 MEMBER(weft_coll_call, 136, caller_state, void *);
 MEMBER(weft_coll_call, 144, needs, void (*)(const weft_coll_call *, weft_need_visitor, void *));
 MEMBER(weft_coll_call, 152, component_state, void *);
+MEMBER(weft_coll_call, 160, fingerprint, uint32_t);
 MEMBER(weft_coll, 0, struct_size, size_t);
 MEMBER(weft_coll, 8, join, weft_result (*)(weft_team *, void **));
 MEMBER(weft_coll, 16, leave, void (*)(void *));
