@@ -16,6 +16,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 
 namespace weft::btl_tcp::wire {
 

@@ -8,6 +8,7 @@
 #include <weft/pml.h>
 
 #include <array>
+#include <cstdint>
 
 namespace weft::call_log {
 

@@ -53,7 +53,7 @@ def strict(sandbox, build):
 @pytest.mark.parametrize("profile", PROFILES)
 def test_the_contract_holds(sandbox, strict, profile):
     warning = "weft: .*cannot register memory.*\n" if profile == "poor-registration" else ""
-    devices = {"if_include": "rxe0,rxe1"} if profile == "several-adapters" else {"if_include": "rxe0"}
+    devices = {"if_include": "rxe0,rxe1" if profile == "several-adapters" else "rxe0"}
     check(sandbox, "openib", 3, {**SMALL_LINKS, **devices, "rdma_from": "64KiB"},
           wrapper=strict.wrapper(**PROFILES[profile]), warning=warning)
     assert len(set(strict.records("device"))) == (2 if profile == "several-adapters" else 1)

@@ -11,6 +11,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 LINES = {found[1]: number for number, line in enumerate((PROGRAMS / "mistakes.c").open(), 1)
          if (found := re.search(r"// @([\w-]+)$", line))}
 FORMS = ("blocking", "nonblocking", "persistent")
+SHORT_POLLING = ("--mca", "tool_check_polling_limit", "1s")
 
 
 @pytest.fixture
@@ -157,7 +158,7 @@ def test_freeing_a_pending_receive_is_a_warning(sandbox, mistakes):
 
 @pytest.mark.parametrize("scene, mark", [("deadlock", "stuck"), ("polls", "poll")])
 def test_a_deadlock_ends_the_job(sandbox, mistakes, scene, mark):
-    result = sandbox.mpiexec(2, "--check", mistakes, scene, params={"tool_check_polling_limit": "1s"})
+    result = sandbox.mpiexec(2, "--check", *SHORT_POLLING, mistakes, scene)
     assert result.returncode == 1 and result.stderr.startswith("weft: deadlock")
     assert_names(result, mark)
 
@@ -172,7 +173,7 @@ def test_a_right_program_hears_nothing(sandbox, mistakes, transport, scene):
 
 @pytest.mark.parametrize("scene, words", [("wrong_type", "[type-mismatch]"), ("polls", "deadlock")])
 def test_it_works_across_hosts(cluster, mistakes, scene, words):
-    result = cluster.mpiexec("h1,h2", "--check", "--mca", "tool_check_polling_limit", "1s", mistakes, scene)
+    result = cluster.mpiexec("h1,h2", "--check", *SHORT_POLLING, mistakes, scene)
     assert result.returncode == 1 and words in result.stderr and lines_named(result.stderr)
 
 

@@ -179,7 +179,8 @@ def test_a_host_that_vanishes_ends_the_job(sandbox, program):
             eventually(lambda: "h2 has been silent for 5 s (mpi_host_timeout)" in job.stderr)
 
         def left_on_the_others():
-            return hosts.run(["sh", "-c", "ps -o comm= $(ip netns pids h1; ip netns pids h3)"]).stdout
+            listing = "ps -o comm= $(ip netns pids h1; ip netns pids h3)"
+            return hosts.run(["sh", "-c", listing]).stdout
         eventually(lambda: not re.search("mishap|weft-rank", left_on_the_others()))
 
 
@@ -235,7 +236,8 @@ def test_a_long_input_arrives_whole_though_the_rank_is_slow_to_read(slurm, mpiex
     (slurm.sandbox.directory / "in").write_bytes(data)
     slurm.run(["sh", "-c", '"$@" -H h1,h2 sh -c "sleep 0.3; cat >out-\\$PMI_RANK" <in', "sh",
                *mpiexec], check=True)
-    assert [(slurm.sandbox.directory / f"out-{rank}").read_bytes() for rank in (0, 1)] == [data, b""]
+    outputs = [(slurm.sandbox.directory / f"out-{rank}").read_bytes() for rank in (0, 1)]
+    assert outputs == [data, b""]
 
 
 # Starts a command in the background of a terminal, brings it forward, and types a line and Ctrl-C.
@@ -272,7 +274,8 @@ def test_any_bytes_arrive_unchanged(slurm, mpiexec):
 @engines
 def test_lines_stay_whole_and_are_labelled_as_on_one_host(slurm, mpiexec):
     script = "yes $(printf %5000s | tr ' ' $OMPI_COMM_WORLD_RANK) | head -n 200; printf end >&2"
-    result = slurm.run([*mpiexec, "-H", "h1:2,h2:2", "--tag-output", "sh", "-c", script], check=True)
+    result = slurm.run([*mpiexec, "-H", "h1:2,h2:2", "--tag-output", "sh", "-c", script],
+                       check=True)
     assert sorted(result.stdout.splitlines()) == [
         f"[1,{rank}]<stdout>:" + 5000 * str(rank) for rank in range(4) for _ in range(200)]
     assert sorted(result.stderr.splitlines()) == [f"[1,{rank}]<stderr>:end" for rank in range(4)]

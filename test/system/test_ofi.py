@@ -88,7 +88,8 @@ def test_a_peer_that_never_answers_ends_the_job(cluster, program):
 
 def test_a_pair_that_cannot_connect_takes_the_next_transport(cluster, program):
     for host in ("h1", "h2"):  # Only the provider uses the bridge that leads nowhere.
-        cluster.run(f"ip address add 10.78.0.{host[1]}/24 dev inside".split(), host=host, check=True)
+        cluster.run(f"ip address add 10.78.0.{host[1]}/24 dev inside".split(), host=host,
+                    check=True)
     params = {"btl": "self,ofi,tcp", "btl_ofi_domain": "inside", "btl_ofi_connect_timeout": "500ms",
               "btl_tcp_if_include": "eth0"}
     flags = [word for name, value in params.items() for word in ("--mca", name, value)]

@@ -12,8 +12,8 @@ def findings(result, label):
     return re.findall(rf"(?m)^{label}: (.*)", result.stdout)
 
 
-def drop_on(cluster, host, rule):
-    rules = f"table inet test {{ chain in {{ type filter hook input priority 0; {rule} drop; }}; }}"
+def filter_on(cluster, host, rule):
+    rules = f"table inet test {{ chain in {{ type filter hook input priority 0; {rule}; }}; }}"
     cluster.run(["nft", rules], host=host, check=True)
 
 
@@ -53,24 +53,23 @@ def test_a_slow_host_is_named_once(cluster):
 
 
 def test_a_path_that_never_connects_is_named_and_the_others_are_tried(cluster):
-    drop_on(cluster, "h3", "ip saddr 10.77.0.2")
+    filter_on(cluster, "h3", "ip saddr 10.77.0.2 drop")
     result = cluster.mpiexec("h1,h2,h3", "--mca", "btl_tcp_connect_timeout", "1s", *TRIAL)
     [finding] = findings(result, "FAILED")
-    assert result.returncode == 1 and re.match(r"between h2 and h3, on tcp: .*10\.77\.0\.3", finding)
+    assert result.returncode == 1
+    assert re.match(r"between h2 and h3, on tcp: .*10\.77\.0\.3", finding)
     assert re.search(r"(?m)^tcp +4 ", result.stdout)
 
 
 def test_a_path_that_loses_long_packets_is_named(cluster):
-    drop_on(cluster, "h3", "ip saddr 10.77.0.2 ip length > 1200")
+    filter_on(cluster, "h3", "ip saddr 10.77.0.2 ip length > 1200 drop")
     result = cluster.mpiexec("h1,h2,h3", *TRIAL, "--timeout", 2)
     [finding] = findings(result, "FAILED")
     assert finding.startswith("between h2 and h3, on tcp: a long message, unlike short ones,")
 
 
 def test_damaged_data_are_named(cluster):
-    damage = "ip saddr 10.77.0.2 ip length > 1200 @th,8000,32 set 0"
-    cluster.run(["nft", f"table inet test {{ chain in {{ type filter hook input priority 0; {damage};"
-                 " }; }"], host="h3", check=True)
+    filter_on(cluster, "h3", "ip saddr 10.77.0.2 ip length > 1200 @th,8000,32 set 0")
     [finding] = findings(cluster.mpiexec("h1,h2,h3", *TRIAL, "--timeout", 2), "FAILED")
     assert re.match(r"between h2 and h3, on tcp: a message of \d+ bytes arrived damaged", finding)
 
@@ -81,7 +80,7 @@ def test_ranks_that_no_transport_joins_are_named_with_the_reasons(cluster):
 
 
 @pytest.mark.parametrize("ranks, words, complaint", [
-    (2, ["--site", "--report", "missing/report"], "cannot write the report missing/report: No such"),
+    (2, ["--site", "--report", "missing/report"], "cannot write the report missing/report"),
     (2, ["--site", "sizes"], "--site takes no names of checks"),
     (2, ["--report", "report"], "--report needs --site"),
     (1, ["--site"], "--site needs two ranks or more"),

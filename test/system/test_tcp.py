@@ -282,7 +282,8 @@ def test_the_secret_never_crosses_and_a_recorded_hello_is_of_no_use(cluster, san
     job = await_ready(cluster.start(cluster.mpiexec_command("h1,h2", *VERBOSE, talk, "later")),
                       sandbox.directory)
     start = hello(int((sandbox.directory / "id").read_text()))[:16].hex()
-    recorded = eventually(lambda: re.search(f"{start[:8]}.{{8}}{start[16:]}.{{128}}", spy.stdout))[0]
+    pattern = f"{start[:8]}.{{8}}{start[16:]}.{{128}}"
+    recorded = eventually(lambda: re.search(pattern, spy.stdout))[0]
     replay = ("import socket, sys; call = socket.create_connection((sys.argv[1], sys.argv[2])); "
               f"call.sendall(bytes.fromhex('{start}{recorded[32:]}')); "
               "print(len(call.recv(4096, socket.MSG_WAITALL)))")

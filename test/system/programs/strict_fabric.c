@@ -20,6 +20,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifndef REAL_LIBRARY // The test names it by its path, since this library has the same name.
+#define REAL_LIBRARY "libfabric.so.1"
+#endif
 #define REAL(function) ((__typeof__(&(function)))dlsym(dlopen(REAL_LIBRARY, RTLD_NOW), #function))
 
 enum { MODES = FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT };
