@@ -83,14 +83,25 @@ bool is_member(weft_peer peer, std::uint64_t context_id) {
 
 // ---- Answering ----
 
+// A rank that has a suspicion of its own has kept a copy of the log, which may have gone on since.
+const call_log::Record *record_of(std::uint64_t context_id, std::int32_t tag) {
+  if (call_log::fingerprint_of(context_id, tag) != 0) return &call_log::place_for(context_id, tag);
+  for (const auto &[serial, question] : state->questions)
+    for (const call_log::Record &record : question.own)
+      if (record.context_id == context_id && record.tag == tag) return &record;
+  return nullptr;
+}
+
 // Returns whether something differs.
 bool answer(weft_peer asker, const Digest &digest) {
   const call_log::Record *first = nullptr;
-  for (const auto &[tag, fingerprint] : digest.entries)
-    if ((tag == digest.pending_tag || !state->has_seen_an_error) &&
-        call_log::disagree(fingerprint, call_log::fingerprint_of(digest.context_id, tag)) &&
+  for (const auto &[tag, fingerprint] : digest.entries) {
+    if (tag != digest.pending_tag && state->has_seen_an_error) continue;
+    const call_log::Record *own = record_of(digest.context_id, tag);
+    if (own != nullptr && call_log::disagree(fingerprint, own->fingerprint) &&
         (first == nullptr || tag < first->tag))
-      first = &call_log::place_for(digest.context_id, tag);
+      first = own;
+  }
   if (first != nullptr || digest.is_waiting == 0)
     notices::post(asker,
                   Answer{digest.serial, first != nullptr ? CallAccount(*first) : CallAccount()});

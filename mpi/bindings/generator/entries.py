@@ -35,6 +35,7 @@ _ADAPTERS = {
 }
 _HOT = ("I(send|recv|probe)|Send|Recv|Sendrecv|Start|(Wait|Test)(all|any)?|Get_count"
         "|Comm_(rank|size)|Put|Get|Accumulate|Fetch_and_op|Compare_and_swap|Win_flush")
+_NEVER_JUMPS = "!defined __OPTIMIZE__ || defined __SANITIZE_THREAD__"
 _OWN_TYPE = re.compile(rf"\bMPI_({'|'.join(HANDLES)}|Status)\b")
 _INTEGER_FORM = re.compile(r"MPI_(\w+)_(toint|fromint)")
 
@@ -107,7 +108,7 @@ def _note(abi: Abi, form: Form) -> str:
     """The quickest entry points only jump to their calls, which then have the return address."""
     note = f"  {NOTE_CALLER}\n"
     if abi.is_standard and form.name in QUICK_COLLECTIVES:
-        return f"#ifndef __OPTIMIZE__\n{note}#endif\n"
+        return f"#if {_NEVER_JUMPS}\n{note}#endif\n"
     jumps = abi.is_standard and re.fullmatch(_HOT, form.procedure.name)
     return "" if jumps or "unlocked" in form.procedure.options else note
 
