@@ -257,7 +257,9 @@ os.wait()
 
 @engines_over_ssh
 def test_a_terminals_input_and_interrupt_reach_the_rank(slurm, mpiexec):
-    script = "trap 'touch saved; exit' INT; touch ready; read name; touch $name; sleep 600"
+    # A long sleep that began just after the signal would put the trap off.
+    script = ("trap 'touch saved; exit' INT; touch ready; read name; touch $name; "
+              "while :; do sleep 0.05; done")
     slurm.run([sys.executable, "-c", AT_A_TERMINAL, *mpiexec, "-H", "h1", "sh", "-c", script],
               timeout_s=20)
     eventually((slurm.sandbox.directory / "saved").exists)

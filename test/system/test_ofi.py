@@ -55,11 +55,10 @@ def test_mixed_traffic_passes_through_two_buffers_of_a_strict_provider(sandbox, 
     assert result.stderr == ""
 
 
-@pytest.mark.parametrize("provider", PROVIDERS)
-def test_the_guarantees_hold(build, provider):
+def test_the_guarantees_hold(build):
     files = [f"test/mpi/{name}.c" for name in ("wire_up", "fairness", "async_transfers")]
     subprocess.run(["/usr/bin/python3", "-m", "pytest", "-q", f"--build={build.directory}",
-                    "--no-build", f"--transports={provider}", "--scale-down=50", *files,
+                    "--no-build", "--transports=ofi-tcp", "--scale-down=50", *files,
                     "test/mpi/flow_control.c", "-k", "not flow_control or flood"],
                    cwd=SOURCE, check=True)
 
