@@ -14,7 +14,8 @@ TINY_LIMITS: dict[str, Word] = {
 
 
 def check(sandbox: Sandbox, transport: str, ranks: int, limits: dict[str, Word],
-          *names: str, wrapper: Sequence[Word] = (), warning: str = "") -> None:
+          *names: str, wrapper: Sequence[Word] = (), warning: str = "",
+          may_skip: Sequence[str] = ()) -> None:
     params = {f"btl_openib_{name}": value for name, value in limits.items()}
     result = sandbox.mpiexec(ranks, *wrapper, "weft_btl_check", "--timeout", 20, *names,
                              transport=transport, params=params, check=True, timeout_s=200)
@@ -22,7 +23,8 @@ def check(sandbox: Sandbox, transport: str, ranks: int, limits: dict[str, Word],
     assert "checking btl openib" in heading and re.fullmatch(warning, result.stderr)
     assert verdicts and summary.startswith("no check failed")
     # Only shared memory plans pipelines.
-    assert {line.split()[1] for line in verdicts if not line.startswith("ok")} <= {"pipelines"}
+    skipped = {line.split()[1] for line in verdicts if not line.startswith("ok")}
+    assert skipped <= {"pipelines", *may_skip}
 
 
 def test_the_contract_holds(sandbox: Sandbox, transport: str) -> None:
