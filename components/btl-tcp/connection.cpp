@@ -79,9 +79,9 @@ wire::Acknowledgement Connection::next_acknowledgement() {
   return acknowledgement;
 }
 
-void Connection::take(wire::Acknowledgement acknowledgement) {
-  if (acknowledgement.bytes() > written_ - log_.begin()) throw wire::Malformed();
-  log_.drop_first(acknowledgement.bytes());
+void Connection::drop_acknowledged(std::uint64_t bytes) {
+  if (bytes > written_ - log_.begin()) throw wire::Malformed();
+  log_.drop_first(bytes);
 }
 
 } // namespace weft::btl_tcp

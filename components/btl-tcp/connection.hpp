@@ -38,12 +38,15 @@ public:
   std::uint64_t bytes_to_acknowledge() const { return received_ - acknowledged_; }
   wire::Acknowledgement next_acknowledgement();
   // Throws wire::Malformed if it is for more than has been sent.
-  void take(wire::Acknowledgement acknowledgement);
+  void take(wire::Acknowledgement acknowledgement) {
+    if (acknowledgement.bits != 0) drop_acknowledged(acknowledgement.bytes());
+  }
 
   SentLog &log() { return log_; }
   const SentLog &log() const { return log_; }
 
 private:
+  void drop_acknowledged(std::uint64_t bytes);
   bool is_usable() const { return socket_.fd() >= 0 && !socket_.failed(); }
 
   Splicer &splicer_;

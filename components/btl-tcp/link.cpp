@@ -53,12 +53,16 @@ void *Link::reserve(std::size_t size) {
 }
 
 // Whether a message may wait to be merged with the next. The first of a burst leaves at once, so
-// that a lone nonblocking send overlaps with computing.
+// that a lone nonblocking send overlaps with computing. Reading the clock costs as much as holding
+// a short message, so a long burst is timed only every few messages.
 bool Link::may_hold(unsigned flags) {
   constexpr std::int64_t burst_gap_ns = 2'000;
+  constexpr unsigned stride = 8;
   if ((flags & WEFT_SEND_MAY_HOLD) == 0) return false;
+  const unsigned messages = held_messages_ > stride ? stride : 1;
+  if (held_messages_ % messages != 0) return true;
   const std::int64_t now_ns = weft_now();
-  return now_ns - std::exchange(last_send_ns_, now_ns) < burst_gap_ns;
+  return now_ns - std::exchange(last_send_ns_, now_ns) < burst_gap_ns * messages;
 }
 
 void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
@@ -67,6 +71,7 @@ void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
   fragment_stays_ = (flags & WEFT_SEND_FRAGMENTS_STAY) != 0;
   if (fragment_follows_) return;
   if (may_hold(flags)) {
+    ++held_messages_;
     table_.flush_soon();
     return schedule_unwritten(patience_with_held);
   }
@@ -116,6 +121,7 @@ weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
 }
 
 void Link::flush() {
+  held_messages_ = 0;
   writer_.flush();
   schedule_unwritten();
 }
@@ -134,6 +140,7 @@ bool Link::progress() {
     return connected_;
   }
   if (lost_) return false;
+  held_messages_ = 0;
   const bool wrote = writer_.flush();
   if (socket().failed()) return break_off(), true;
   acknowledge();

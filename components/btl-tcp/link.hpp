@@ -123,6 +123,7 @@ private:
   weft_key last_key_ = 0;
   Timer<Link, &Link::on_no_poll> handover_timer_{*this};
   std::int64_t last_send_ns_ = 0;
+  unsigned held_messages_ = 0; // Those that wait to be merged with the next.
   bool connected_ = false, lost_ = false;
   bool refused_ = false;     // The link owes a weft_btl_ready().
   bool has_written_ = false; // Since its health was last found good.
