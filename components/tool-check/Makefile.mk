@@ -14,7 +14,9 @@ weft_tool_check_la_SOURCES = \
   %D%/footprint.hpp \
   %D%/interval_index.hpp \
   %D%/job_checker.cpp \
+  %D%/json_file.cpp \
   %D%/job_checker.hpp \
+  %D%/json_file.hpp \
   %D%/pending_buffers.cpp \
   %D%/pending_buffers.hpp \
   %D%/procedures.cpp \

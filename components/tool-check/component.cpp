@@ -47,8 +47,8 @@ void choose_checks() {
 
 weft_result open() try {
   choose_checks();
-  std::optional<JobChecker> *job = &(checker = new Checker)->job;
-  if (weft_self() == 0) job->emplace(*json_file);
+  checker = new Checker;
+  if (weft_self() == 0) checker->job.emplace(*json_file);
   if (is_enabled(Check::polling_deadlock)) weft_count_polling_as_waiting((*polling_limit).count());
   return WEFT_OK;
 } catch (const std::runtime_error &error) {

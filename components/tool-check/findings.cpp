@@ -5,13 +5,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <fstream>
-
 namespace weft::check {
 
-Findings::Findings(std::string json_file)
-    : json_file_(std::move(json_file)), dictionaries_(weft_peer_count()) {
-  write_json();
+Findings::Findings(const std::string &json_file) : dictionaries_(weft_peer_count()) {
+  if (!json_file.empty()) json_file_.emplace(json_file);
 }
 
 std::string Findings::in_words(weft_peer rank, const Amount &amount) const {
@@ -58,22 +55,11 @@ void Findings::add(Check check, const std::string &problem, const std::vector<Pa
                   {"problem", problem},
                   {"calls", calls},
                   {"advice", info.advice}};
-  json_items_.push_back(item.dump(-1, ' ', false, Json::error_handler_t::replace));
   try {
-    write_json();
+    if (json_file_) json_file_->add(item);
   } catch (const std::runtime_error &error) {
     weft_warn("%s", error.what());
   }
-}
-
-// It is written after each finding, since the job may never end in order.
-void Findings::write_json() const {
-  if (json_file_.empty()) return;
-  if (!(std::ofstream(json_file_) << fmt::format("{{\"findings\": [\n{}\n]}}\n",
-                                                 fmt::join(json_items_, ",\n"))
-                                  << std::flush))
-    throw std::system_error(errno, std::generic_category(),
-                            "cannot write the findings to " + json_file_);
 }
 
 } // namespace weft::check

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "events.hpp"
+#include "json_file.hpp"
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -19,7 +21,7 @@ struct Party {
 class Findings {
 public:
   // Throws std::runtime_error if the file, unless empty, cannot be written.
-  explicit Findings(std::string json_file);
+  explicit Findings(const std::string &json_file);
 
   void define(weft_peer rank, const DefineCall &call) { dictionaries_[rank].calls.push_back(call); }
   void define(weft_peer rank, const DefineText &text) {
@@ -40,12 +42,9 @@ private:
     std::vector<std::string> texts{""};
   };
 
-  void write_json() const;
-
-  std::string json_file_;
+  std::optional<JsonFile> json_file_;
   std::vector<Dictionary> dictionaries_; // By rank.
   std::set<std::pair<Check, std::set<std::string>>> seen_;
-  std::vector<std::string> json_items_;
   std::size_t errors_ = 0;
 };
 

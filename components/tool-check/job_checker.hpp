@@ -12,7 +12,7 @@ namespace weft::check {
 class JobChecker {
 public:
   // Throws as Findings does.
-  explicit JobChecker(std::string json_file) : findings_(std::move(json_file)) {}
+  explicit JobChecker(const std::string &json_file) : findings_(json_file) {}
 
   void take(weft_peer rank, const Event &event) {
     std::visit([&](const auto &each) { on(rank, each); }, event);

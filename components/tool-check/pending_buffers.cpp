@@ -1,5 +1,7 @@
 #include "pending_buffers.hpp"
 
+#include "procedures.hpp"
+
 namespace weft::check {
 namespace {
 
@@ -13,15 +15,15 @@ std::uint64_t checksum_of(const BufferUses &uses) {
 } // namespace
 
 BufferUses buffers_of(const weft_call &call) {
-  const bool is_of_file = std::string_view(call.name).starts_with("MPI_File");
+  const Procedure &procedure = procedure_named(call.name);
   const auto is_used = [&](const weft_side &side) {
     return side.data.type != nullptr && (side.rank != WEFT_NO_RANK || call.message != 0 ||
-                                         call.target_rank != WEFT_NO_RANK || is_of_file);
+                                         call.target_rank != WEFT_NO_RANK || procedure.is_of_file);
   };
-  const bool replaces = std::string_view(call.name).find("_replace") != std::string_view::npos;
   BufferUses uses;
   if (is_used(call.receive)) uses.push_back({Footprint(call.receive.data.buffer), true});
-  if (is_used(call.send) && !replaces) uses.push_back({Footprint(call.send.data.buffer), false});
+  if (is_used(call.send) && !procedure.replaces)
+    uses.push_back({Footprint(call.send.data.buffer), false});
   std::erase_if(uses, [](const BufferUse &use) { return use.memory.empty(); });
   return uses;
 }

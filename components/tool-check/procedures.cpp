@@ -19,6 +19,8 @@ Procedure describe(std::string_view name) {
       .waits = !name.starts_with("Test") && !name.starts_with("Request_") &&
                !is({"Waitany", "Waitsome"}),
       .probes_freely = is({"Iprobe", "Improbe"}),
+      .is_of_file = name.starts_with("File"),
+      .replaces = name.ends_with("_replace"),
       .lends_object = name.starts_with("Type_create_f90") ||
                       is({"Comm_get_parent", "File_get_view", "Type_get_value_index"}),
       .syncs_all_targets =

@@ -14,7 +14,9 @@ struct Procedure {
   bool is_buffered = false;   // A send that never waits for its receive.
   bool waits = false;         // It returns only when all its operations are complete.
   bool probes_freely = false; // What it finds depends on timing.
-  bool lends_object = false;  // The program need not free what it returns.
+  bool is_of_file = false;
+  bool replaces = false;     // It sends from the buffer that it receives into.
+  bool lends_object = false; // The program need not free what it returns.
 
   std::optional<AccessKind> access;
   enum class Sync { none, fence, start, lock, unlock, flush } sync{};

@@ -1,6 +1,6 @@
 // The messages that one step of a collective algorithm awaits together.
 #include "framework/job/instance.hpp"
-#include "framework/teams/call_log.hpp"
+#include "framework/teams/mismatches.hpp"
 
 #include <weft/coll.hpp>
 
@@ -21,11 +21,12 @@ void note_outcome(const weft_batch_slot &slot) {
       transfer.kind == WEFT_RECEIVE && transfer.matched_rank < 0 &&
       theirs != weft::call_log::fingerprint_of(context.id, transfer.tag)) [[unlikely]]
     weft_coll_compare(&context, transfer.tag, context.peers[transfer.rank], theirs);
-  if (slot.outcome == nullptr) return;
-  if (transfer.result != WEFT_OK)
-    *slot.outcome = transfer.result;
-  else if (slot.must_fill && transfer.matched_size < weft_buffer_size(&transfer.buffer))
-    *slot.outcome = WEFT_TRUNCATED;
+  const bool is_short = transfer.result == WEFT_OK && slot.must_fill &&
+                        transfer.matched_size < weft_buffer_size(&transfer.buffer);
+  const weft_result result = is_short ? WEFT_TRUNCATED : transfer.result;
+  if (result == WEFT_OK || slot.outcome == nullptr) return;
+  *slot.outcome = result;
+  if (result == WEFT_TRUNCATED) weft::mismatches::note_wrong_amount(context.id, transfer.tag);
 }
 
 // The task is the first member of the transfer, which is the first member of its slot.
@@ -44,7 +45,7 @@ void weft_batch_add(weft_batch *batch, const weft_team_message *message) {
   // Receivers in a team name their senders, so the place of the source is free for the fingerprint.
   const std::uint32_t fingerprint =
       message->kind != WEFT_RECEIVE && pml.start_as != nullptr
-          ? weft::call_log::fingerprint_of(message->context->id, message->tag)
+          ? weft::call_log::fingerprint_to_send(message->context->id, message->tag)
           : 0;
   const auto source = static_cast<std::int32_t>(fingerprint);
   if (message->kind == WEFT_SEND && buffer.layout->dense) {

@@ -20,12 +20,14 @@ struct CallAccount {
   std::int32_t root = call_log::no_root;
   std::uint32_t kind = 0, fingerprint = 0; // The fingerprint is zero if the record is lost.
   std::int32_t tag = 0;
+  std::int32_t rank = 0; // In its job.
+  bool got_wrong_amount = false;
 };
 
 Difference difference_between(const CallAccount &one, const CallAccount &other);
 
 // What differs, and a line for each side.
-std::string mismatch_in_words(std::uint64_t context_id, const CallAccount &own, weft_peer peer,
+std::string mismatch_in_words(std::uint64_t context_id, const CallAccount &own,
                               const CallAccount &peers);
 
 } // namespace weft::mismatches

@@ -24,6 +24,8 @@ constexpr std::uint32_t type = 0x1fU << 19U;
 constexpr std::uint32_t arguments = (1U << 19U) - 1;
 } // namespace bits
 
+constexpr std::uint64_t mixer = 0x9e37'79b9'7f4a'7c15;
+
 // Whether two calls disagree, whatever came before them.
 inline bool disagree(std::uint32_t one, std::uint32_t other) {
   const std::uint32_t differences = one ^ other;
@@ -35,7 +37,7 @@ inline bool disagree(std::uint32_t one, std::uint32_t other) {
 constexpr std::int32_t no_root = -3;
 
 // What the program has passed. The texts are static.
-struct alignas(64) Record {
+struct Record {
   std::uint64_t context_id;
   std::int32_t tag;
   std::uint32_t fingerprint;
@@ -45,10 +47,13 @@ struct alignas(64) Record {
   const char *type;      // Null if the call has no one amount that all must agree on.
   std::int64_t count;
   std::int32_t root;
-  std::uint32_t kind; // Differs between calls that can never meet.
+  std::uint16_t kind; // Differs between calls that can never meet.
+  // Bits to flip in the fingerprint that this rank sends. They are set once it has received wrong
+  // data, so that the ranks to which it passes those on fail too.
+  std::uint16_t spoiled;
 };
 
-[[gnu::visibility("hidden")]] extern std::array<Record, 64> records;
+alignas(64) [[gnu::visibility("hidden")]] extern std::array<Record, 64> records;
 
 inline Record &place_for(std::uint64_t context_id, std::int32_t tag) {
   constexpr std::uint64_t spread = 11; // Keeps contexts with neighbouring ids apart.
@@ -58,6 +63,12 @@ inline Record &place_for(std::uint64_t context_id, std::int32_t tag) {
 inline std::uint32_t fingerprint_of(std::uint64_t context_id, std::int32_t tag) {
   const Record &record = place_for(context_id, tag);
   return record.context_id == context_id && record.tag == tag ? record.fingerprint : 0;
+}
+
+inline std::uint32_t fingerprint_to_send(std::uint64_t context_id, std::int32_t tag) {
+  return fingerprint_of(context_id, tag) != 0
+             ? place_for(context_id, tag).fingerprint ^ place_for(context_id, tag).spoiled
+             : 0;
 }
 
 // The call goes on under another tag.

@@ -1,7 +1,6 @@
 #include "framework/teams/changes.hpp"
 
 #include "framework/base/loader/loader.hpp"
-#include "framework/base/params/change_count.hpp"
 #include "framework/base/params/params.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/fields.hpp"
@@ -42,8 +41,7 @@ struct PeerNotice {
 };
 
 // What this process remembers of one team.
-struct TeamRecord {
-  std::uint64_t calls = 0;
+struct TeamRecord : CallCounter {
   std::uint64_t changes_seen;
   std::int32_t tag_mask;
   std::uint64_t context;
@@ -106,14 +104,15 @@ void receive(weft_peer from, const Notice &notice) {
   PeerNotice item{.peer = from, .notice = notice};
   item.notice.values.text.back() = '\0';
   const auto checks = [&item](const TeamRecord &record) { return check(record, item); };
-  if (std::ranges::none_of(state.live, checks) && std::ranges::none_of(state.freed, checks))
-    state.early.push_back(item);
+  if (std::ranges::any_of(state.live, checks) || std::ranges::any_of(state.freed, checks)) return;
+  state.early.push_back(item);
+  for (TeamRecord &record : state.live) record.quiet_at = CallCounter().quiet_at;
 }
 
 // Sends a notice if the values have changed, and checks the notices that came early. After any
 // write, a team's first call sends one even for unchanged values, since a connected job's may
 // differ.
-[[gnu::cold]] void catch_up(TeamRecord &record, const weft_team &team) {
+void catch_up(TeamRecord &record, const weft_team &team) {
   if (std::exchange(record.changes_seen, params::change_count) != params::change_count) {
     const Values values = current_values();
     if (record.calls == 1 || values.fingerprint != values_at(record, record.calls).fingerprint) {
@@ -136,27 +135,25 @@ void listen() {
   notices::handle<Notice, receive>();
 }
 
-void *join(const weft_team &team) {
-  state.live.push_front({.changes_seen = state.changes_at_start_up,
-                         .tag_mask = tag_mask_of(state.at_start_up),
-                         .context = team.context->id});
+CallCounter *join(const weft_team &team) {
+  state.live.push_front(
+      {{}, state.changes_at_start_up, tag_mask_of(state.at_start_up), team.context->id});
   state.live.front().place = state.live.begin();
   return &state.live.front();
 }
 
-weft_result start(weft_coll_call *call, void *joined) {
-  TeamRecord &record = *static_cast<TeamRecord *>(joined);
-  ++record.calls;
-  if (record.changes_seen != params::change_count || !state.early.empty())
-    catch_up(record, *call->team);
-  if (record.tag_mask != 0) [[unlikely]] {
-    call_log::retag(call->team->context->id, call->tag, call->tag ^ record.tag_mask);
-    call->tag ^= record.tag_mask;
+void attend_to(weft_coll_call &call, CallCounter &joined) {
+  auto &record = static_cast<TeamRecord &>(joined);
+  catch_up(record, *call.team);
+  if (record.tag_mask != 0) {
+    call_log::retag(call.team->context->id, call.tag, call.tag ^ record.tag_mask);
+    call.tag ^= record.tag_mask;
+  } else if (state.early.empty()) {
+    record.quiet_at = record.changes_seen;
   }
-  return WEFT_DECLINED;
 }
 
-void leave(void *joined) {
+void leave(CallCounter *joined) {
   state.freed.splice(state.freed.begin(), state.live, static_cast<TeamRecord *>(joined)->place);
   if (state.freed.size() > most_freed_records) state.freed.pop_back();
 }

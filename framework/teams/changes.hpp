@@ -7,6 +7,8 @@
 // ranks have changed alike, one that has changed is followed by one that differs.
 #pragma once
 
+#include "framework/base/params/change_count.hpp"
+
 #include <weft/coll.h>
 
 namespace weft::changes {
@@ -14,9 +16,23 @@ namespace weft::changes {
 // At each start-up, once the transports are open and before any rank can make a call.
 void listen();
 
-// A layer for the top of the stack of a team that has all ranks of its context. It takes no call.
-void *join(const weft_team &team);
-weft_result start(weft_coll_call *call, void *joined);
-void leave(void *joined);
+// What each call of a team looks at.
+struct CallCounter {
+  std::uint64_t calls = 0;
+  // While params::change_count has this value, a call need only be counted.
+  std::uint64_t quiet_at = UINT64_MAX;
+};
+
+// For a team that has all ranks of its context.
+CallCounter *join(const weft_team &team);
+void leave(CallCounter *joined);
+
+[[gnu::cold]] void attend_to(weft_coll_call &call, CallCounter &joined);
+
+// Before a call is offered to the top of the team's stack. It may change the call's tag.
+inline void count(weft_coll_call &call, CallCounter &joined) {
+  ++joined.calls;
+  if (joined.quiet_at != params::change_count) attend_to(call, joined);
+}
 
 } // namespace weft::changes

@@ -9,6 +9,7 @@
 #include <weft/params.hpp>
 #include <weft/peers.h>
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -16,12 +17,12 @@
 
 namespace weft {
 
-std::array<call_log::Record, 64> call_log::records;
+alignas(64) std::array<call_log::Record, 64> call_log::records;
 
 namespace mismatches {
 
 bool is_checking = false;
-std::size_t untaken = 0;
+bool any_untaken = false;
 
 namespace {
 
@@ -60,12 +61,22 @@ struct Question {
   std::int64_t deadline_ns;           // Zero for the question of a long wait.
 };
 
+using CallId = std::pair<std::uint64_t, std::int32_t>; // The context's id, and the tag.
+
+// A call in which this rank has sent spoiled fingerprints.
+struct SpoiledCall {
+  CallId id;
+  std::shared_ptr<Mismatch> mismatch;
+  std::vector<std::pair<weft_peer, std::uint64_t>> askers; // With the serials of their questions.
+};
+
 struct State {
   std::uint64_t last_serial = 0, last_wait_number = 0;
-  std::map<std::uint64_t, Question> questions;                                       // By serial.
-  std::map<std::pair<std::uint64_t, std::int32_t>, std::shared_ptr<Mismatch>> found; // By call.
-  std::map<std::pair<weft_peer, std::uint64_t>, Digest>
-      of_waiting_peers;                     // In which nothing has differed yet.
+  std::map<std::uint64_t, Question> questions; // By serial.
+  std::map<CallId, std::shared_ptr<Mismatch>> untaken;
+  std::deque<SpoiledCall> spoiled; // The latest first.
+  // The digests in which nothing has differed yet.
+  std::map<std::pair<weft_peer, std::uint64_t>, Digest> of_waiting_peers;
   std::set<std::uint64_t> suspect_contexts; // Each is asked about once.
   // A program that has had a mismatch as an error may go on, with logs that differ.
   bool has_seen_an_error = false;
@@ -92,6 +103,13 @@ const call_log::Record *record_of(std::uint64_t context_id, std::int32_t tag) {
   return nullptr;
 }
 
+void pass_on_causes() {
+  for (SpoiledCall &call : state->spoiled)
+    if (call.mismatch->is_explained)
+      for (const auto &[asker, serial] : std::exchange(call.askers, {}))
+        notices::post(asker, Answer{serial, call.mismatch->cause});
+}
+
 // Returns whether something differs.
 bool answer(weft_peer asker, const Digest &digest) {
   const call_log::Record *first = nullptr;
@@ -102,9 +120,16 @@ bool answer(weft_peer asker, const Digest &digest) {
         (first == nullptr || tag < first->tag))
       first = own;
   }
-  if (first != nullptr || digest.is_waiting == 0)
-    notices::post(asker,
-                  Answer{digest.serial, first != nullptr ? CallAccount(*first) : CallAccount()});
+  const auto spoiled = std::ranges::find(
+      state->spoiled, CallId(digest.context_id, digest.pending_tag), &SpoiledCall::id);
+  if (first != nullptr) {
+    notices::post(asker, Answer{digest.serial, CallAccount(*first)});
+  } else if (digest.is_waiting == 0 && spoiled != state->spoiled.end()) {
+    spoiled->askers.emplace_back(asker, digest.serial);
+    pass_on_causes();
+  } else if (digest.is_waiting == 0) {
+    notices::post(asker, Answer{digest.serial});
+  }
   state->has_seen_an_error |= digest.is_waiting == 0 && digest.pending_tag != no_call;
   return first != nullptr;
 }
@@ -117,18 +142,21 @@ void answer_waiting_peers() {
 
 // ---- Asking ----
 
-void conclude(std::uint64_t serial, const CallAccount &peers) {
+void conclude(std::uint64_t serial, CallAccount peers) {
   const auto asked = state->questions.extract(serial);
   if (asked.empty()) return;
   const auto &[peer, context_id, own, mismatch, deadline_ns] = asked.mapped();
   if (!mismatch && peers.fingerprint == 0) return;
+  if (peers.fingerprint == 0) peers.rank = weft_peer_rank(peer);
   const auto same_call = std::ranges::find(own, peers.tag, &call_log::Record::tag);
   const CallAccount own_side(same_call != own.end() ? *same_call : own.front());
-  std::string text = mismatch_in_words(context_id, own_side, peer, peers);
+  std::string text = mismatch_in_words(context_id, own_side, peers);
   if (!mismatch) weft_fatal("%s", text.c_str());
   mismatch->is_explained = true;
   mismatch->difference = difference_between(own_side, peers);
   mismatch->text = std::move(text);
+  mismatch->cause = peers;
+  pass_on_causes();
   if (mismatch->on_explained) std::exchange(mismatch->on_explained, nullptr)();
 }
 
@@ -163,6 +191,14 @@ void ask(weft_peer peer, std::uint64_t context_id, std::int32_t pending_tag, boo
   if (is_waiting) return;
   weft_endpoint_interrupt(weft_endpoint_to(peer));
   weft_timer_start(&give_up_on_silent_peers, patience_ns / 4);
+}
+
+// Returns the call's mismatch, or null if it has had one already.
+std::shared_ptr<Mismatch> spoil(std::uint64_t context_id, std::int32_t tag) {
+  if (std::exchange(call_log::place_for(context_id, tag).spoiled, UINT16_MAX) != 0) return nullptr;
+  if (state->spoiled.size() == records.size()) state->spoiled.pop_back();
+  state->spoiled.push_front({{context_id, tag}, std::make_shared<Mismatch>()});
+  return state->spoiled.front().mismatch;
 }
 
 void on_digest(weft_peer from, const Digest &digest) {
@@ -244,13 +280,22 @@ void close() {
   progress::observe_long_waits(nullptr);
   weft_timer_cancel(&look_at_long_waits);
   weft_timer_cancel(&give_up_on_silent_peers);
-  untaken = 0;
+  any_untaken = false;
   delete std::exchange(state, nullptr);
 }
 
+void note_wrong_amount(std::uint64_t context_id, std::int32_t tag) {
+  if (call_log::fingerprint_of(context_id, tag) == 0) return;
+  if (const std::shared_ptr mismatch = spoil(context_id, tag)) {
+    mismatch->is_explained = true;
+    mismatch->cause = CallAccount(call_log::place_for(context_id, tag));
+    mismatch->cause.got_wrong_amount = true;
+  }
+}
+
 std::shared_ptr<Mismatch> take(std::uint64_t context_id, std::int32_t tag) {
-  const auto taken = state->found.extract({context_id, tag});
-  untaken = state->found.size();
+  const auto taken = state->untaken.extract({context_id, tag});
+  any_untaken = !state->untaken.empty();
   return taken.empty() ? nullptr : taken.mapped();
 }
 
@@ -281,7 +326,7 @@ void await_answers() {
 } // namespace weft
 
 uint32_t weft_coll_fingerprint(const weft_context *context, int32_t tag) {
-  return weft::call_log::fingerprint_of(context->id, tag);
+  return weft::call_log::fingerprint_to_send(context->id, tag);
 }
 
 void weft_coll_compare(const weft_context *context, int32_t tag, weft_peer peer, uint32_t peers) {
@@ -289,11 +334,11 @@ void weft_coll_compare(const weft_context *context, int32_t tag, weft_peer peer,
   using namespace mismatches;
   const std::uint32_t own = call_log::fingerprint_of(context->id, tag);
   if (call_log::disagree(own, peers)) {
-    const auto [place, is_new] = state->found.try_emplace({context->id, tag});
-    if (!is_new) return;
-    place->second = std::make_shared<Mismatch>();
-    untaken = state->found.size();
-    ask(peer, context->id, tag, false, place->second);
+    const std::shared_ptr mismatch = spoil(context->id, tag);
+    if (!mismatch) return;
+    state->untaken[{context->id, tag}] = mismatch;
+    any_untaken = true;
+    ask(peer, context->id, tag, false, mismatch);
     state->has_seen_an_error = true;
   } else {
     weft_coll_compare_ended(context, peer, own, peers);

@@ -8,6 +8,9 @@
 //   data that nobody received
 //
 // Only an answer that shows a difference has any effect, so suspicion alone does no harm.
+//
+// A rank that has received wrong data may pass them on, as in a tree. It spoils the fingerprint
+// that goes with them, and answers whoever then asks with the side of the rank that was the cause.
 #pragma once
 
 #include "framework/teams/call_account.hpp"
@@ -33,11 +36,15 @@ struct Mismatch {
   bool is_explained = false; // The peer has answered, or has had its time.
   Difference difference = Difference::unknown;
   std::string text;
+  CallAccount cause;
   std::function<void()> on_explained; // May be called on the service thread.
 };
 
-// How many mismatches wait for their calls to end.
-[[gnu::visibility("hidden")]] extern std::size_t untaken;
+// For a call whose fingerprints agree, but in which a message was too long or too short.
+void note_wrong_amount(std::uint64_t context_id, std::int32_t tag);
+
+// Whether a mismatch waits for its call to end.
+[[gnu::visibility("hidden")]] extern bool any_untaken;
 // That of a call that has ended, or null.
 std::shared_ptr<Mismatch> take(std::uint64_t context_id, std::int32_t tag);
 

@@ -3,7 +3,6 @@
 #include "framework/base/loader/loader.hpp"
 #include "framework/job/agreement.hpp"
 #include "framework/job/guests.hpp"
-#include "framework/teams/changes.hpp"
 
 #include <weft/report.h>
 
@@ -40,16 +39,17 @@ StackedTeam::StackedTeam(weft_context &whole, std::vector<std::int32_t> ranks)
 }
 
 StackedTeam::~StackedTeam() {
+  if (changes_ != nullptr) changes::leave(changes_);
   for (const Layer &layer : layers_)
     if (layer.leave != nullptr) layer.leave(layer.state);
 }
 
 void StackedTeam::build_stack() {
   const std::vector<const loader::Component *> components = loader::in_use("coll");
-  layers_.reserve(components.size() + 1);
-  int depth = 1;
-  if (ranks_.empty() && own_side == nullptr && size > 1)
-    layers_.push_back({changes::start, changes::leave, changes::join(*this), depth});
+  layers_.reserve(components.size());
+  if (changes_ == nullptr && ranks_.empty() && own_side == nullptr && size > 1)
+    changes_ = changes::join(*this);
+  int depth = 0;
   for (const loader::Component *component : components) {
     ++depth;
     const auto interface = component->interface<weft_coll>();

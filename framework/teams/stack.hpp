@@ -1,6 +1,8 @@
 // The coll components, and a team's stack of them.
 #pragma once
 
+#include "framework/teams/changes.hpp"
+
 #include <weft/coll.h>
 
 #include <cstdint>
@@ -23,6 +25,7 @@ public:
     if (layers_.empty()) [[unlikely]]
       build_stack();
     const int top = call.depth;
+    if (top == 0 && changes_ != nullptr) changes::count(call, *changes_);
     call.result = WEFT_OK;
     for (const Layer &layer : layers_) {
       if (layer.depth_below <= top) continue;
@@ -54,6 +57,7 @@ private:
 
   std::vector<std::int32_t> ranks_;
   std::vector<Layer> layers_;
+  changes::CallCounter *changes_ = nullptr;
 };
 
 } // namespace weft

@@ -23,7 +23,7 @@ std::unique_ptr<StackedTeam> Collectives::subset(std::vector<std::int32_t> ranks
 
 // Different procedures may share such an operation, so all are logged alike.
 Team Collectives::reserve() {
-  constexpr std::uint32_t kind = UINT32_MAX;
+  constexpr std::uint16_t kind = UINT16_MAX;
   const std::uint64_t context_id = team().context->id;
   const int tag = reserve_tag();
   if (mismatches::is_checking)

@@ -1,22 +1,42 @@
 #include "mpi/collectives/fingerprint.hpp"
 
 namespace weft::mpi {
+namespace {
 
-AgreedData agreed_data_of_lists(const Operation &operation) {
-  const auto total_of = [](const BlockList &list) {
-    Count total = 0;
-    for (const Buffer &block : list.blocks)
-      total += agreed_data_of(list.types.front().get(), block).count;
-    return AgreedData{list.types.front().get(), total};
-  };
-  switch (operation.call.kind) {
-  case WEFT_COLL_REDUCE_SCATTER:
-    return {operation.reduction.type.get(), operation.call.send.buffer.count};
-  case WEFT_COLL_SCATTERV: return total_of(operation.lists->send);
-  case WEFT_COLL_GATHERV:
+AgreedArguments total_of(const BlockList &list) {
+  Count total = 0;
+  for (const Buffer &block : list.blocks) total += block.count;
+  return {list.types.front().get(), total};
+}
+
+AgreedArguments data_within_group(const Operation &operation) {
+  const Call &call = operation.call;
+  switch (call.kind) {
+  case WEFT_COLL_REDUCE_SCATTER: return {operation.reduction.type.get(), call.send.buffer.count};
   case WEFT_COLL_ALLGATHERV: return total_of(operation.lists->receive);
+  case WEFT_COLL_GATHERV:
+    if (operation.lists) return total_of(operation.lists->receive);
+    return {operation.send_type.get(), call.send.buffer.count};
+  case WEFT_COLL_SCATTERV:
+    if (operation.lists) return total_of(operation.lists->send);
+    return {operation.receive_type.get(), call.receive.buffer.count};
   default: return {}; // Each pair of ranks may have its own amount and type.
   }
+}
+
+} // namespace
+
+void summarize_irregular(call_log::Record &record, const Operation &operation) {
+  const weft_coll_kind kind = operation.call.kind;
+  const Op *op = operation.reduction.op.get();
+  // The two groups pass different roots and amounts, and the root's neighbours no operation.
+  if (operation.comm->is_inter())
+    return summarize(record, kind, {.op = kind == WEFT_COLL_REDUCE ? nullptr : op});
+  AgreedArguments agreed = data_within_group(operation);
+  agreed.op = op;
+  agreed.root = operation.call.root;
+  agreed.amounts_may_differ = kind == WEFT_COLL_GATHERV || kind == WEFT_COLL_SCATTERV;
+  summarize(record, kind, agreed);
 }
 
 } // namespace weft::mpi

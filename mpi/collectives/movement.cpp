@@ -7,7 +7,8 @@ namespace {
 
 // `contribute` sets the one block that a rank sends, and `accept` the one that it receives. The
 // call's other side must be set already, since MPI_IN_PLACE refers to a block of that side.
-void contribute(Operation &operation, const LaterData &send, bool receives) {
+[[gnu::always_inline]] inline void contribute(Operation &operation, const LaterData &send,
+                                              bool receives) {
   Call &call = operation.call;
   const int rank = operation.comm->rank();
   if (take_in_place(operation, send.base, "sendbuf", receives)) {

@@ -32,19 +32,15 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
                  "sendbuf");
 }
 
-[[gnu::always_inline]] inline void prepare(Operation &operation, unsigned form) {
+[[gnu::always_inline]] inline void admit(Operation &operation, unsigned form) {
   if (!runs_unobserved) [[unlikely]]
     Observation::describe(operation, form);
   if (!bounded_memory::areas.empty()) check_bounds_of_sides(operation);
-  if (device::may_be_in_use()) stage_device_buffers(operation);
 }
 
 // The operation must not move until its call is over.
-[[gnu::always_inline]] inline weft_result start_call(Operation &operation, unsigned flags, int tag,
-                                                     Origin origin, std::uint32_t &history) {
-  StackedTeam &team = operation.comm->collectives().team();
-  if (mismatches::is_checking) [[likely]]
-    log_call(operation, origin, team.context->id, tag, history);
+[[gnu::always_inline]] inline weft_result start_call(Operation &operation, StackedTeam &team,
+                                                     unsigned flags, int tag) {
   Call &call = operation.call;
   call.team = &team;
   call.flags = flags;
@@ -70,7 +66,7 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
 
 // That of a call that has ended, or null. It may not have been explained yet.
 std::shared_ptr<mismatches::Mismatch> mismatch_of(const Call &call) {
-  return mismatches::untaken != 0 ? mismatches::take(call.team->context->id, call.tag) : nullptr;
+  return mismatches::any_untaken ? mismatches::take(call.team->context->id, call.tag) : nullptr;
 }
 
 [[gnu::cold]] Error error_of(const mismatches::Mismatch &mismatch) {
@@ -142,6 +138,8 @@ class CollectiveRequest final : public Request {
 public:
   CollectiveRequest(Operation &&operation, Life life)
       : Request(operation.comm, life), operation_(std::move(operation)) {
+    if (mismatches::is_checking) summarize(summary_, operation_);
+    if (device::may_be_in_use()) stage_device_buffers(operation_);
     Collectives &collectives = operation_.comm->collectives();
     tag_ = persistent() ? collectives.reserve_lasting_tag() : collectives.reserve_nonblocking_tag();
     operation_.call.caller_state = this;
@@ -162,12 +160,18 @@ public:
   static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
 
   void start() override {
-    // Ranks may start their persistent collectives in different orders.
-    std::uint32_t no_history = 0;
+    Collectives &collectives = operation_.comm->collectives();
+    StackedTeam &team = collectives.team();
+    if (mismatches::is_checking) {
+      // Ranks may start their persistent collectives in different orders.
+      std::uint32_t no_history = 0;
+      const std::uint64_t context_id = team.context->id;
+      operation_.call.fingerprint =
+          enter(call_log::place_for(context_id, tag_) = summary_, context_id, tag_,
+                persistent() ? no_history : collectives.nonblocking_history);
+    }
     const weft_result result =
-        persistent() ? start_call(operation_, WEFT_COLL_PERSISTENT, tag_, origin_, no_history)
-                     : start_call(operation_, WEFT_COLL_ORDERED, tag_, origin_,
-                                  operation_.comm->collectives().nonblocking_history);
+        start_call(operation_, team, persistent() ? WEFT_COLL_PERSISTENT : WEFT_COLL_ORDERED, tag_);
     begin();
     if (result != WEFT_PENDING) return finish();
     guard_.raise(operation_);
@@ -205,7 +209,7 @@ private:
 
   Operation operation_;
   OperationGuard guard_;
-  Origin origin_;
+  call_log::Record summary_;
   int tag_;
   std::shared_ptr<mismatches::Mismatch> mismatch_;
   std::optional<Error> error_;
@@ -214,12 +218,20 @@ private:
 } // namespace
 
 void run_blocking(Operation &&operation) {
-  prepare(operation, WEFT_COLL_BLOCKING);
+  admit(operation, WEFT_COLL_BLOCKING);
   Collectives &collectives = operation.comm->collectives();
-  if (start_call(operation, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, collectives.reserve_tag(), {},
-                 collectives.blocking_history) == WEFT_PENDING)
+  StackedTeam &team = collectives.team();
+  const int tag = collectives.reserve_tag();
+  if (mismatches::is_checking) [[likely]] {
+    const std::uint64_t context_id = team.context->id;
+    call_log::Record &record = call_log::place_for(context_id, tag);
+    summarize(record, operation);
+    operation.call.fingerprint = enter(record, context_id, tag, collectives.blocking_history);
+  }
+  if (device::may_be_in_use()) stage_device_buffers(operation);
+  if (start_call(operation, team, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, tag) == WEFT_PENDING)
     wait_for_end(operation);
-  if (mismatches::untaken != 0) [[unlikely]]
+  if (mismatches::any_untaken) [[unlikely]]
     raise_mismatch(operation.call);
   if (operation.mirror)
     if (const std::optional<Error> failure = unstage(operation)) throw Error(*failure);
@@ -227,14 +239,14 @@ void run_blocking(Operation &&operation) {
 }
 
 Ref<Request> run_nonblocking(Operation &&operation) {
-  prepare(operation, 0);
+  admit(operation, 0);
   auto request = make<CollectiveRequest>(std::move(operation), Request::Life::once);
   request->start();
   return request;
 }
 
 Ref<Request> make_persistent(Operation &&operation) {
-  prepare(operation, WEFT_COLL_PERSISTENT);
+  admit(operation, WEFT_COLL_PERSISTENT);
   return make<CollectiveRequest>(std::move(operation), Request::Life::persistent);
 }
 

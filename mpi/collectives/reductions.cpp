@@ -11,8 +11,9 @@ namespace {
 }
 
 // Sets a reduction's input. If this rank has an output, that must be set already.
-void contribute(Operation &operation, const void *sendbuf, const void *recvbuf, Count count,
-                Datatype &type, bool may_be_in_place = true) {
+[[gnu::always_inline]] inline void contribute(Operation &operation, const void *sendbuf,
+                                              const void *recvbuf, Count count, Datatype &type,
+                                              bool may_be_in_place = true) {
   if (take_in_place(operation, sendbuf, "sendbuf", may_be_in_place)) {
     operation.call.send.buffer = checked_operand(recvbuf, "recvbuf", count, type);
     return;

@@ -72,13 +72,9 @@ Op::Op(const StandardOperation &standard)
     : Object(kind), standard_(&standard), commutative_(standard.families != no_family),
       name_(standard.name), number_(1 + (&standard - standard_operations)) {}
 
-Reduction Op::bind(Datatype &type) {
-  if (standard_ == nullptr) return {{apply_function, &type.layout(), commutative_}, this, type};
-  if (type.basic() != latest_type_ || latest_type_ == nullptr) {
-    latest_kernel_ = kernel_for(*standard_, type.basic());
-    latest_type_ = type.basic();
-  }
-  return {{latest_kernel_, &type.layout(), commutative_}, this, type};
+void Op::choose_kernel(const Datatype &type) {
+  latest_kernel_ = standard_ != nullptr ? kernel_for(*standard_, type.basic()) : apply_function;
+  latest_type_ = type.basic();
 }
 
 // The program's function overwrites its right operand. Operands are never swapped, even if it is

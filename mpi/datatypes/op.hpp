@@ -32,9 +32,14 @@ public:
   std::uint32_t number() const { return number_; }
 
   // Fails with MPI_ERR_OP if the standard does not define the operation on the type.
-  Reduction bind(Datatype &type);
+  Reduction bind(Datatype &type) {
+    if (type.basic() != latest_type_ || latest_type_ == nullptr) [[unlikely]]
+      choose_kernel(type);
+    return {{latest_kernel_, &type.layout(), commutative_}, this, type};
+  }
 
 private:
+  void choose_kernel(const Datatype &type);
   static void apply_function(const weft_reduction *self, const void *left, const void *right,
                              void *result, int64_t count);
 
@@ -44,7 +49,7 @@ private:
   const char *name_ = "an operation of the program's";
   std::uint32_t number_ = 0;
 
-  // Programs repeat a reduction, so the latest standard binding is remembered.
+  // Programs repeat a reduction, so the latest binding is remembered.
   const BasicType *latest_type_ = nullptr;
   decltype(weft_reduction::apply) latest_kernel_ = nullptr;
 };

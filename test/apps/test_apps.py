@@ -72,6 +72,13 @@ def test_everyday_mpi4py(run, ranks):
     assert run("--abi", "mpich", python, "-m", "mpi4py", HERE / "buffers.py") == "passed\n" * ranks
 
 
+def test_everyday_check_names_the_lines_of_a_python_script(sandbox):
+    result = sandbox.mpiexec(2, "--check", "--abi", "mpich", conda("mpi4py") / "bin/python",
+                             HERE / "mistakes.py", env=ONE_THREAD)
+    assert result.stderr.count("[type-mismatch]") == 2 and "deadlock" in result.stderr
+    assert set(re.findall(r"at mistakes\.py:(\d+)", result.stderr)) == {"8", "9", "11", "12", "14"}
+
+
 def test_gromacs_agrees_with_its_build_without_mpi(run, sandbox, ranks):
     def energies(name):
         sandbox.run(["gmx", "energy", "-f", name, "-o", name], stdin="Potential\nKinetic-En.\n",

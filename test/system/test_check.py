@@ -81,6 +81,14 @@ def test_a_program_that_takes_errors_gets_one_and_goes_on(sandbox, mistakes):
     assert (result.stdout, result.stderr) == ("1 1\n" * 2, "")
 
 
+@pytest.mark.parametrize("call, warm", [
+    ("bcast", {}), ("scatter", {}), ("allreduce", {}), ("allgather", {}), ("allreduce", {"WARM": 1})])
+def test_ranks_that_get_wrong_data_at_second_hand_fail_too(sandbox, mistakes, call, warm):
+    result = sandbox.mpiexec(8, mistakes, "wrong_data_passed_on", call, env=warm, check=True,
+                             params={"coll_sm_flat_limit": 4})
+    assert (result.stdout, result.stderr) == ("1 1\n" * 7, "")
+
+
 @pytest.mark.parametrize("scene, params", [
     ("same_bytes", {}), ("skipped_bcast", {}), ("operations", {"mpi_check_collectives": "false"})])
 def test_what_has_worked_goes_on_working(sandbox, mistakes, scene, params):

@@ -1,6 +1,7 @@
 #include "framework/base/report/call_site.hpp"
 
 #include "framework/base/params/installation.hpp"
+#include "framework/base/report/script_lines.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -47,6 +48,10 @@ Module module_at(std::uintptr_t address) {
       },
       &search);
   return search.second;
+}
+
+Module module_at(const void *address) {
+  return module_at(reinterpret_cast<std::uintptr_t>(address));
 }
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
@@ -101,12 +106,22 @@ const void *search_stack() {
   return reinterpret_cast<const void *>(found);
 }
 
-// An entry point that was compiled without optimisation calls, and does not jump.
 const void *of_call_returning_to(const void *return_address) {
-  if (noted() != nullptr) return noted();
-  static const bool entries_jump =
-      is_the_programs(module_at(reinterpret_cast<std::uintptr_t>(return_address)));
-  return entries_jump ? return_address : search_stack();
+  const void *caller = noted();
+  if (caller == nullptr) {
+    // An entry point that was compiled without optimisation calls, and does not jump.
+    static const bool entries_jump = is_the_programs(module_at(return_address));
+    caller = entries_jump ? return_address : search_stack();
+  }
+  static const bool is_interpreted = script::is_interpreted();
+  if (!is_interpreted || module_at(caller).path.find("/mpi4py/") == std::string_view::npos)
+    return caller;
+  std::optional<progress::Unlocked> unlocked;
+  if (progress::lock_is_shared()) unlocked.emplace();
+  const void *line = script::current_line();
+  // Reports of errors and of deadlocks go by the note.
+  if (line != nullptr && noted() != nullptr) detail::note().store(line, std::memory_order_relaxed);
+  return line != nullptr ? line : caller;
 }
 
 std::string in_words(const weft_place &place, std::string_view lead) {
@@ -120,7 +135,7 @@ weft_place weft_place_of(const void *return_address) {
   const std::uintptr_t call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
   const auto module = weft::call_site::module_at(call);
   weft_place place{};
-  if (!module.is_found) return place;
+  if (!module.is_found) return weft::call_site::script::place_of(return_address).value_or(place);
   place.offset = call - module.load_address;
   if (!module.path.empty())
     module.path.copy(place.module, sizeof place.module - 1);
@@ -136,6 +151,8 @@ const char *weft_place_in_words(const weft_place *place) {
   if (place->module[0] == '\0') return "";
   const std::lock_guard lock(mutex);
   std::string &words = known[{place->module, place->offset}];
+  if (words.empty() && (place->offset & script::line_mark) != 0)
+    words = fmt::format("at {}:{}", file_name(place->module), place->offset ^ script::line_mark);
   if (words.empty()) words = look_up(*place);
   if (words.empty()) words = fmt::format("in {}+{:#x}", file_name(place->module), place->offset);
   return words.c_str();

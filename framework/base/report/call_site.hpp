@@ -47,7 +47,8 @@ const void *search_stack();
 
 inline const void *current() { return noted() != nullptr ? noted() : search_stack(); }
 
-// The same, and quickly, within a function that the entry point has most likely jumped to.
+// The same, and quickly, within a function that the entry point has most likely jumped to. For a
+// call through mpi4py it gives the script's line, and may release the lock for a moment.
 const void *of_call_returning_to(const void *return_address);
 
 // `lead` and then "at solver.c:88" or, without debugging information, "in solve". Empty if the

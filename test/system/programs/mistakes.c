@@ -78,6 +78,24 @@ static void errors_return(void) {
   const int later = MPI_Allreduce(data, result, 1, MPI_INT, MPI_SUM, WORLD);
   printf("%d %d\n", class == MPI_ERR_OP, later == MPI_SUCCESS);
 }
+// One rank passes another count. Each rank prints whether its call failed, and then whether a later
+// one worked.
+static void wrong_data_passed_on(void) {
+  const int odd = rank == 0 ? 1 : 4;
+  int error = MPI_SUCCESS;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  if (strcmp(form, "bcast") == 0) error = MPI_Bcast(data, odd, MPI_INT, 0, WORLD);
+  if (strcmp(form, "scatter") == 0)
+    error = MPI_Scatter(data, odd, MPI_INT, result, 4, MPI_INT, 0, WORLD);
+  if (strcmp(form, "allreduce") == 0)
+    error = MPI_Allreduce(data, result, odd, MPI_INT, MPI_SUM, WORLD);
+  if (strcmp(form, "allgather") == 0)
+    error = MPI_Allgather(data, odd, MPI_INT, result, 4, MPI_INT, WORLD);
+  int class = MPI_SUCCESS;
+  MPI_Error_class(error, &class);
+  const int later = MPI_Allreduce(data, result, 1, MPI_INT, MPI_SUM, WORLD);
+  if (rank != 0) printf("%d %d\n", class == MPI_ERR_TRUNCATE, later == MPI_SUCCESS);
+}
 static void uneven_blocks(void) {
   const int amounts[] = {2, 2}, places[] = {0, 2};
   MPI_Gatherv(data, 2 - rank, MPI_INT, result, amounts, places, MPI_INT, 0, WORLD); // @gatherv
@@ -289,6 +307,7 @@ int main(int argc, char **argv) {
                 SCENE(same_bytes),
                 SCENE(split_meets_barrier),
                 SCENE(errors_return),
+                SCENE(wrong_data_passed_on),
                 SCENE(uneven_blocks),
                 SCENE(skipped_bcast),
                 SCENE(wrong_type),
