@@ -1,6 +1,7 @@
 sdkdir = $(includedir)/weft
 sdk_HEADERS = \
   %D%/include/weft/accelerator.h \
+  %D%/include/weft/adapters.h \
   %D%/include/weft/base.h \
   %D%/include/weft/boot.h \
   %D%/include/weft/btl.h \

@@ -33,14 +33,16 @@ LinkTable *table = nullptr;
 Link &link_of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
 
 // Other providers, such as tcp and shm, do what Weft's own transports do better.
-Info provider_to_use() { return choose_provider(weft_component_is_named("btl", "ofi")); }
+Info provider_to_use(bool is_for_this_rank) {
+  return choose_provider(weft_component_is_named("btl", "ofi"), is_for_this_rank);
+}
 
 weft_result query() try {
   if (!weft_component_is_named("btl", "ofi") && !host_needs_libfabric())
     return weft_because(WEFT_DECLINED,
                         "this host has no adapter of EFA, Slingshot or Omni-Path; for "
                         "another provider, btl must name it");
-  const Info provider = provider_to_use();
+  const Info provider = provider_to_use(/*is_for_this_rank=*/false);
   const bool registers = (provider->domain_attr->mr_mode & FI_MR_LOCAL) != 0;
   return weft_because(
       WEFT_OK, "provider %s on %s: injects %zu bytes, queues %zu sends and %zu receives%s",
@@ -52,7 +54,8 @@ weft_result query() try {
 
 weft_result open() try {
   weft_raise_locked_memory_limit();
-  Info provider = provider_to_use();
+  Info provider = provider_to_use(/*is_for_this_rank=*/true);
+  weft_log("btl", 2, "ofi: takes the domain %s", provider->domain_attr->name);
   const std::size_t max_message =
       std::min(std::max<std::size_t>(*eager_limit, WEFT_MIN_MESSAGE) + WEFT_MAX_HEADER,
                provider->ep_attr->max_msg_size - sizeof(wire::Header));

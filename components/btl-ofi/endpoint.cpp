@@ -48,6 +48,7 @@ Endpoint::Endpoint(Info provider, std::size_t buffer_size, int receive_buffers, 
     pooled_[index].bytes = {&buffers_[index * buffer_size_], buffer_size_};
     release(pooled_[index]);
   }
+  post_receives();
 }
 
 // Not every provider can make a descriptor readable.
@@ -112,8 +113,12 @@ void Endpoint::release(Operation &operation) {
     idle_sends_.push_back(&operation);
   else if (operation.kind != Kind::receive)
     bulks_.erase(operation.place);
-  else if (start(operation) != 0)
+  else
     unposted_.push_back(&operation);
+}
+
+void Endpoint::post_receives() {
+  while (!unposted_.empty() && start(*unposted_.back()) == 0) unposted_.pop_back();
 }
 
 ssize_t Endpoint::start(Operation &operation, fi_addr_t to) {
@@ -137,7 +142,7 @@ ssize_t Endpoint::start(Operation &operation, fi_addr_t to) {
 }
 
 std::span<Endpoint::Completion> Endpoint::read_completions(std::span<Completion> space) {
-  while (!unposted_.empty() && start(*unposted_.back()) == 0) unposted_.pop_back();
+  post_receives();
   std::array<fi_cq_msg_entry, 16> entries; // NOLINT(*-member-init): zeroing would cost every poll.
   const ssize_t count =
       fi_cq_read(completions_.get(), entries.data(), std::min(entries.size(), space.size()));
@@ -154,6 +159,7 @@ std::span<Endpoint::Completion> Endpoint::read_completions(std::span<Completion>
 }
 
 bool Endpoint::may_wait() {
+  post_receives();
   fid *queue = &completions_->fid;
   return fi_trywait(fabric_.get(), &queue, 1) == FI_SUCCESS;
 }

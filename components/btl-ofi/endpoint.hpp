@@ -55,7 +55,8 @@ public:
   ssize_t register_memory(std::span<std::byte> bytes, std::uint64_t access,
                           Registration &registration);
   Operation &keep(Operation bulk);
-  // Ends an operation that has completed, or was never started. A `receive` starts again.
+  // Ends an operation that has completed, or was never started. A `receive` starts again at the
+  // next poll, so that the answer to its message need not wait for that.
   void release(Operation &operation);
 
   // Returns 0, -FI_EAGAIN or another error. A send that ends at once has been released.
@@ -74,6 +75,7 @@ public:
 
 private:
   void open_queue();
+  void post_receives();
 
   // In this order, so that the endpoint closes first, and nothing is written to freed memory.
   Info provider_;
@@ -89,7 +91,7 @@ private:
   Owned<fid_ep> endpoint_;
 
   std::vector<Operation *> idle_sends_;
-  std::vector<Operation *> unposted_; // Receives for which the provider had no room.
+  std::vector<Operation *> unposted_; // Receives that have yet to start again.
   std::uint64_t next_key_ = 1;
   int wait_descriptor_ = -1;
 };

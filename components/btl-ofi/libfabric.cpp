@@ -1,5 +1,6 @@
 #include "libfabric.hpp"
 
+#include <weft/adapters.h>
 #include <weft/params.hpp>
 
 #include <dlfcn.h>
@@ -17,7 +18,7 @@ namespace {
 const Param<std::string> wanted_domain{"domain", "",
                                        "The libfabric domain to use, which is an adapter or an "
                                        "interface as fi_info lists it. Empty for "
-                                       "the provider's first."};
+                                       "the nearest adapter, or else the provider's first."};
 
 // The oldest interface that has all that is used here.
 constexpr std::uint32_t interface_version = FI_VERSION(1, 9);
@@ -51,6 +52,7 @@ Info hints() {
   wanted->tx_attr->msg_order = wanted->rx_attr->msg_order = FI_ORDER_SAS;
   fi_domain_attr &domain = *wanted->domain_attr;
   domain.threading = FI_THREAD_DOMAIN;
+  domain.control_progress = domain.data_progress = FI_PROGRESS_MANUAL;
   domain.resource_mgmt = FI_RM_ENABLED;
   domain.mr_mode =
       FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
@@ -60,6 +62,31 @@ Info hints() {
 bool is_for_such_an_adapter(std::string_view provider) {
   constexpr std::array<std::string_view, 4> names{"efa", "cxi", "opx", "psm2"};
   return std::ranges::count(names, provider) != 0;
+}
+
+// Where the domain's adapter is in sysfs, or empty.
+std::string folder_of(const fi_info &domain) {
+  const fi_bus_attr *bus = domain.nic != nullptr ? domain.nic->bus_attr : nullptr;
+  if (bus == nullptr || bus->bus_type != FI_BUS_PCI) return "";
+  const fi_pci_attr &pci = bus->attr.pci;
+  return fmt::format("/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.{:x}", pci.domain_id, pci.bus_id,
+                     pci.device_id, pci.function_id);
+}
+
+// The provider lists each adapter's domain several times, the best way to use it first.
+const fi_info *nearest_adapter(const fi_info &first) {
+  std::vector<const fi_info *> adapters;
+  std::vector<std::string> folders;
+  for (const fi_info *each = &first; each != nullptr; each = each->next) {
+    const std::string folder = folder_of(*each);
+    if (std::string_view(each->fabric_attr->prov_name) != first.fabric_attr->prov_name ||
+        folder.empty() || std::ranges::count(folders, folder) != 0)
+      continue;
+    adapters.push_back(each);
+    folders.push_back(folder);
+  }
+  const std::vector<std::uint32_t> places = order_adapters(folders);
+  return places.empty() ? &first : adapters[std::ranges::min_element(places) - places.begin()];
 }
 
 } // namespace
@@ -75,14 +102,17 @@ bool host_needs_libfabric() {
   return result == 0;
 }
 
-Info choose_provider(bool any_will_do) {
+Info choose_provider(bool any_will_do, bool is_for_this_rank) {
   fi_info *first = nullptr;
   IN_LIBFABRIC(fi_getinfo)(interface_version, nullptr, nullptr, 0, hints().get(), &first);
   const Info all(first);
-  for (const fi_info *each = first; each != nullptr; each = each->next)
-    if ((any_will_do || is_for_such_an_adapter(each->fabric_attr->prov_name)) &&
-        ((*wanted_domain).empty() || *wanted_domain == each->domain_attr->name))
-      return Info(IN_LIBFABRIC(fi_dupinfo)(each));
+  for (const fi_info *each = first; each != nullptr; each = each->next) {
+    const bool has_adapters = is_for_such_an_adapter(each->fabric_attr->prov_name);
+    const bool is_free = (*wanted_domain).empty();
+    if ((any_will_do || has_adapters) && (is_free || *wanted_domain == each->domain_attr->name))
+      return Info(IN_LIBFABRIC(fi_dupinfo)(
+          is_for_this_rank && has_adapters && is_free ? nearest_adapter(*each) : each));
+  }
   const char *filter = std::getenv("FI_PROVIDER");
   throw std::runtime_error(fmt::format(
       "libfabric has no provider of reliable messages{}{}{}; see what fi_info -t FI_EP_RDM lists",

@@ -27,7 +27,8 @@ bool host_needs_libfabric();
 
 // The best provider that FI_PROVIDER and btl_ofi_domain leave. Unless `any_will_do`, it must be one
 // for such an adapter.
-Info choose_provider(bool any_will_do);
+// Only for a rank does it choose among several adapters.
+Info choose_provider(bool any_will_do, bool is_for_this_rank);
 Owned<fid_fabric> open_fabric(fi_info &provider);
 
 // Takes what a call has returned, which is a negative error number.

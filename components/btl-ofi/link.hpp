@@ -16,7 +16,8 @@ namespace weft::btl_ofi {
 
 class Link {
 public:
-  static constexpr wire::Count window = 1024;
+  // A provider may spend a buffer of 16 KiB on each message that finds no receive posted.
+  static constexpr wire::Count window = 256;
   static constexpr std::size_t window_bytes = 1U << 20U; // The last message may exceed it.
 
   Link(Endpoint &endpoint, weft_peer peer, fi_addr_t address, std::uint64_t own_key)

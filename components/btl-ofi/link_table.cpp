@@ -39,8 +39,6 @@ LinkTable::LinkTable(Info provider, std::size_t max_message, int receive_buffers
   weft_publish(address_key, address.data(), address.size());
   weft_publish(provider_key, provider_name_.data(), provider_name_.size());
   weft_publish_key();
-  if (endpoint_.wait_descriptor() >= 0)
-    watch_ = watch<&LinkTable::on_event>(*this, endpoint_.wait_descriptor(), EPOLLONESHOT);
   timer_.start(look_interval);
 }
 
@@ -192,6 +190,7 @@ void LinkTable::serve() {
   // A program that polls needs no help, and each of its messages would wake this thread.
   if (std::exchange(round_at_last_look_, round_) != round_ && sleepers_ == 0) {
     weft_found_nothing();
+    watch_.reset(); // Even one that is not armed costs the kernel time for each message.
     return timer_.start(look_interval);
   }
   if (progress(0))
@@ -202,7 +201,9 @@ void LinkTable::serve() {
 }
 
 void LinkTable::await_work() {
-  const bool descriptor_will_tell = watch_ && endpoint_.may_wait();
+  const bool descriptor_will_tell = endpoint_.wait_descriptor() >= 0 && endpoint_.may_wait();
+  if (descriptor_will_tell && !watch_)
+    watch_ = watch<&LinkTable::on_event>(*this, endpoint_.wait_descriptor(), EPOLLONESHOT);
   if (descriptor_will_tell) weft_watch_change(watch_.get(), EPOLLIN | EPOLLONESHOT);
   pause_ = std::clamp(pause_ + pause_ / 2, shortest_pause, longest_pause);
   if (!descriptor_will_tell || endpoint_.has_operations() ||

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <stdexcept>
 
 namespace weft::btl_openib {
 namespace {
@@ -27,8 +28,7 @@ void warn_of_copying(int error) {
 template <class T> T *Adapter::require(T *object, const char *what) const {
   if (object != nullptr) return object;
   const std::string cause = explain_lack_of_memory(errno);
-  weft_fatal("rank %d on %s cannot make %s on %s: %s", weft_peer_rank(weft_self()),
-             weft_peer_hostname(weft_self()), what, name(), cause.c_str());
+  throw std::runtime_error(std::string("cannot make ") + what + ": " + cause);
 }
 
 Adapter::Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer_size,

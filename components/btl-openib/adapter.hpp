@@ -42,6 +42,7 @@ public:
   };
 
   // Ends the job if the device has no room for it.
+  // Throws std::runtime_error if the device has no room for the queues or the buffers.
   Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer_size, Client &client);
   ~Adapter();
   Adapter(const Adapter &) = delete;

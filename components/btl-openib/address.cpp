@@ -33,20 +33,6 @@ bool Address::shares_subnet(const Address &other) const {
              prefix_bits;
 }
 
-std::vector<std::uint32_t> rank_devices(std::span<const int> distances, std::size_t local_index) {
-  std::vector<std::uint32_t> places;
-  for (auto device = distances.begin(); device != distances.end(); ++device) {
-    const std::size_t nearer =
-        std::ranges::count_if(distances, [&](int distance) { return distance < *device; });
-    const std::size_t equals = std::ranges::count(distances, *device);
-    const std::size_t earlier_equals = std::count(distances.begin(), device, *device);
-    // The second term spreads a socket's ranks also if ranks alternate between sockets.
-    const std::size_t first = (local_index + local_index / equals) % equals;
-    places.push_back(nearer + (earlier_equals + equals - first) % equals);
-  }
-  return places;
-}
-
 std::pair<int, int> choose_addresses(std::span<const Address> lower,
                                      std::span<const Address> higher) {
   std::pair<int, int> chosen{-1, -1};

@@ -33,10 +33,6 @@ struct Address {
 // The bytes of an IPv4 or IPv6 address, without its port.
 std::span<const std::uint8_t> bytes_of(const sockaddr &address);
 
-// Returns each device's place in the order in which a rank prefers them. The nearest come first.
-// Among equally near ones, each rank of a host begins at another.
-std::vector<std::uint32_t> rank_devices(std::span<const int> distances, std::size_t local_index);
-
 // Returns the indices of the two addresses that join two ranks, or -1 twice. Among the pairs with
 // the same link layer and family, those on a shared subnet win, then the fastest, and then those
 // that the ranks prefer. Both ranks pass the lower rank's addresses first and so choose alike.

@@ -101,6 +101,7 @@ public:
   }
 
   weft_result copy(Link &link, weft_copy &copy, ibv_wr_opcode direction) {
+    if (pool_of(link.device) == nullptr) return WEFT_DECLINED;
     if (!link.has_connection) connect(link);
     link.was_used = true;
     activate(link);
@@ -142,15 +143,24 @@ private:
     if (!std::exchange(link.is_active, true)) active_.push_back(&link);
   }
 
-  [[gnu::noinline]] void connect(Link &link) { pool_of(link.device).connect(link); }
+  [[gnu::noinline]] void connect(Link &link) {
+    if (ConnectionPool *pool = pool_of(link.device)) return pool->connect(link);
+    link.has_connection = true;
+    stranded_.push_back(&link);
+    stranded_timer_.start(Duration(0));
+  }
+
+  void give_up_stranded_links() {
+    for (Link *link : std::exchange(stranded_, {})) link->give_up(unusable_.at(link->device));
+  }
 
   void on_request(CmRequest request) {
     using Step = Handshake::Step;
     const Step step = request.event.handshake.step;
     const weft_peer peer = replay_guard_.sender_of(request.event.handshake);
     Link *link = peer != WEFT_STRANGER && step == Step::request ? link_to(peer) : nullptr;
-    if (link != nullptr && link->device == request.id->verbs)
-      return pool_of(link->device).on_request(*link, std::move(request));
+    if (link != nullptr && link->device == request.id->verbs && pool_of(link->device) != nullptr)
+      return pools_.at(link->device).on_request(*link, std::move(request));
     rdma_reject(request.id.get(), nullptr, 0);
     if (peer == WEFT_STRANGER || step != Step::interrupt)
       return weft_log("btl", 1, "openib: refused a stranger");
@@ -158,9 +168,10 @@ private:
     weft_btl_interrupted();
   }
 
-  // A device costs nothing until a connection goes through it.
-  ConnectionPool &pool_of(ibv_context *device) {
-    if (const auto found = pools_.find(device); found != pools_.end()) return found->second;
+  // A device costs nothing until a connection goes through it. Null if it cannot be used.
+  ConnectionPool *pool_of(ibv_context *device) try {
+    if (const auto found = pools_.find(device); found != pools_.end()) return &found->second;
+    if (unusable_.contains(device)) return nullptr;
     const Limits wanted{.receive_buffers = static_cast<std::uint32_t>(*receive_buffers),
                         .send_buffers = static_cast<std::uint32_t>(*send_buffers),
                         .send_depth = static_cast<std::uint32_t>(*send_depth),
@@ -169,7 +180,10 @@ private:
                         .reads_served = static_cast<std::uint8_t>(*read_depth)};
     Adapter &adapter =
         adapters_.emplace_back(device, wanted, buffer_size(), static_cast<Client &>(*this));
-    return pools_.try_emplace(device, adapter, channel_, interrupts_).first->second;
+    return &pools_.try_emplace(device, adapter, channel_, interrupts_).first->second;
+  } catch (const std::runtime_error &error) {
+    unusable_[device] = error.what();
+    return nullptr;
   }
 
   void on_receive(Adapter &adapter, const ibv_wc &completion, std::byte *buffer) override {
@@ -182,7 +196,7 @@ private:
       on_fin(*link);
   }
 
-  [[gnu::noinline]] void on_fin(const Link &link) { pool_of(link.device).on_fin(link); }
+  [[gnu::noinline]] void on_fin(const Link &link) { pools_.at(link.device).on_fin(link); }
 
   void on_work_done(Adapter &adapter, const ibv_wc &completion) override {
     if (Link *link = adapter.link_of(completion)) link->sends.on_work_done(completion);
@@ -207,7 +221,7 @@ private:
   }
 
   void on_event(Adapter &adapter, const ibv_async_event &event) override {
-    pool_of(adapter.device()).on_device_event(event);
+    pools_.at(adapter.device()).on_device_event(event);
   }
 
   EventChannel events_;
@@ -221,6 +235,9 @@ private:
   CmChannel channel_{events_.get(), [this](CmRequest request) { on_request(std::move(request)); }};
   Interrupts interrupts_{channel_};
   std::map<ibv_context *, ConnectionPool> pools_;
+  std::map<ibv_context *, std::string> unusable_; // With the causes.
+  std::vector<Link *> stranded_;                  // On such a device, and yet to be told.
+  Timer<Transport, &Transport::give_up_stranded_links> stranded_timer_{*this};
 };
 
 Transport *transport = nullptr;

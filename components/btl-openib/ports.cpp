@@ -1,17 +1,16 @@
 #include "ports.hpp"
 
+#include <weft/adapters.h>
 #include <weft/params.hpp>
 #include <weft/peers.h>
 #include <weft/report.h>
 
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <sched.h>
 
 #include <array>
 #include <bit>
 #include <cstring>
-#include <fstream>
 
 namespace weft::btl_openib {
 namespace {
@@ -61,28 +60,15 @@ bool is_routable(const ifaddrs &interface) {
           !IN6_IS_ADDR_LINKLOCAL(&reinterpret_cast<const sockaddr_in6 *>(address)->sin6_addr));
 }
 
-// How far a device is from this thread's NUMA node, in the kernel's units. If that is unknown, it
-// is further than any other.
-int distance_to(const ibv_context &context) {
-  constexpr int unknown = 256;
-  unsigned own_node = 0;
-  int node = -1, distance = unknown;
-  getcpu(nullptr, &own_node);
-  std::ifstream(std::string(context.device->ibdev_path) + "/device/numa_node") >> node;
-  std::ifstream row("/sys/devices/system/node/node" + std::to_string(own_node) + "/distance");
-  for (int column = 0; column <= node; ++column) row >> distance;
-  return row ? distance : unknown;
-}
-
 void set_preferences(std::vector<Port> &ports) {
   std::vector<const ibv_context *> devices;
-  std::vector<int> distances;
+  std::vector<std::string> folders;
   for (const Port &port : ports) {
     if (std::ranges::count(devices, port.listener->verbs) != 0) continue;
     devices.push_back(port.listener->verbs);
-    distances.push_back(distance_to(*devices.back()));
+    folders.push_back(std::string(devices.back()->device->ibdev_path) + "/device");
   }
-  const std::vector places = rank_devices(distances, weft_local_index(weft_self()));
+  const std::vector<std::uint32_t> places = order_adapters(folders);
   for (Port &port : ports)
     port.address.preference =
         places[std::ranges::find(devices, port.listener->verbs) - devices.begin()];

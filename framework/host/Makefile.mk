@@ -1,4 +1,5 @@
 WEFT_SOURCES += \
+  %D%/adapters.cpp \
   %D%/copy_loops.cpp \
   %D%/descriptors.hpp \
   %D%/distance.cpp \

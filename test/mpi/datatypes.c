@@ -187,10 +187,13 @@ TEST(a_types_memory_does_not_grow_with_its_counts, .ranks = "1", .memory_mib = 2
 
 TEST(a_strided_message_needs_no_full_size_temporary, .ranks = "2") {
   enum { COUNT = 4 << 20, STREAM_KIB = COUNT / 1024 * 8 };
-  int64_t *values = malloc(2 * sizeof *values * COUNT);
+  int64_t *values = calloc(COUNT, 2 * sizeof *values);
   MPI_Datatype type;
   MPI_Type_vector(COUNT, 1, 2, MPI_INT64_T, &type);
   MPI_Type_commit(&type);
+  // A transport may set up pools for its first long message.
+  MPI_Sendrecv_replace(values, 1 << 16, MPI_BYTE, world_rank ^ 1, 0, world_rank ^ 1, 0,
+                       MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   for (int index = 0; index < 2 * COUNT; ++index) values[index] = world_rank ? -1 : index;
   const long before_kib = peak_resident_kib();
   if (world_rank == 0) MPI_Send(values, 1, type, 1, 0, MPI_COMM_WORLD);

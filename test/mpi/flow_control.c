@@ -57,6 +57,8 @@ static void await_notice(int rank) {
 
 static void reduce_loop(int calls, int late_rank) {
   enum { count = 512 / sizeof(int) };
+  // A transport may set up pools for its first long message.
+  MPI_Allreduce(MPI_IN_PLACE, sequence, 4096, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
   prepare();
   if (world_rank == late_rank) be_late(500);
   for (int call = 0; call < calls; call++) {

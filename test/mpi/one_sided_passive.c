@@ -223,6 +223,9 @@ TEST(a_flood_exhausts_neither_origin_nor_target, .ranks = "2", .memory_mib = 512
   enum { size = 16 << 10, margin_kib = 8 << 10 };
   static char bytes[size];
   struct window window = open_window(created, 2 * size);
+  // A transport may set up pools for its first long message.
+  MPI_Sendrecv_replace(bytes, size, MPI_BYTE, world_rank ^ 1, 0, world_rank ^ 1, 0, MPI_COMM_WORLD,
+                       MPI_STATUS_IGNORE);
   const long before_kib = resident_kib();
   if (world_rank == 0) {
     MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window.win);

@@ -5,6 +5,7 @@
 //   STRICT_REFUSE_INLINE     refuses to make a queue pair with more than that, as ConnectX does
 //   STRICT_MAX_QP, _MAX_WR, _MAX_CQE, _MAX_SRQ_WR    the device's attributes
 //   STRICT_FREE_QP           the queue pairs that this process really gets
+//   STRICT_NO_SRQ            has no room for a shared receive queue
 //   STRICT_REGISTRATION_US   the time that a registration takes
 //   STRICT_REFUSE_MR         refuses every Nth registration
 //   STRICT_REJECT            rejects this process's first N requests to connect
@@ -102,6 +103,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int size, void *own,
 struct ibv_srq *ibv_create_srq(struct ibv_pd *domain, struct ibv_srq_init_attr *wanted) {
   require((int)wanted->attr.max_wr <= setting("STRICT_MAX_SRQ_WR", INT_MAX),
           "a receive queue exceeds max_srq_wr");
+  if (setting("STRICT_NO_SRQ", 0)) return errno = ENOMEM, NULL;
   return REAL(ibv_create_srq, "IBVERBS_1.1")(domain, wanted);
 }
 

@@ -90,6 +90,15 @@ def test_ranks_that_cannot_connect_take_the_next_transport_with_one_warning(stri
     assert "openib cannot connect some ranks, which use tcp instead" in warning
 
 
+def test_a_rank_whose_adapter_has_no_room_takes_the_next_transport(sandbox, strict):
+    only_rank_1 = ["sh", "-c", 'STRICT_NO_SRQ=$PMI_RANK exec "$@"', "sh"]
+    result = sandbox.mpiexec(2, *strict.wrapper(), *only_rank_1, strict.scenes,
+                             "send_many_sizes_both_ways", check=True,
+                             params={**TCP_BEHIND, "btl_openib_connect_attempts": 2})
+    [warning] = result.stderr.splitlines()
+    assert "openib cannot connect some ranks, which use tcp instead" in warning
+
+
 def test_the_two_directions_may_take_different_transports(sandbox, strict):
     only_rank_1_rejects = ["sh", "-c", 'STRICT_REJECT=$((999 * PMI_RANK)) exec "$@"', "sh"]
     params = {**TCP_BEHIND, "btl_openib_connect_attempts": 2, "btl_base_verbose": 2}

@@ -28,9 +28,6 @@ POOLS = "a provider keeps memory of its own"
 BEYOND_LIBFABRIC = {
     "small_messages_wake_no_thread": WAKES,
     "a_rank_with_nothing_outstanding_is_left_asleep": WAKES,
-    "a_strided_message_needs_no_full_size_temporary": POOLS,
-    "a_flood_exhausts_neither_origin_nor_target": POOLS,
-    "reduce_loop_with_a_late_rank_floods_nobody": POOLS,
     "spawning_again_and_again_keeps_no_memory": POOLS,
 }
 

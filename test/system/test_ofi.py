@@ -112,3 +112,23 @@ def test_it_is_the_default_between_hosts_that_have_efa(cluster, sandbox, strict,
         "unshare", "--mount", "sh", "-c", script, "sh", program("whereabouts.c"),
         env=strict("efa registers") | {"FI_PROVIDER": "tcp"}, check=True)
     assert set(re.findall(r"(\w+): connected to", result.stderr)) == {"sm", "ofi"}
+
+
+@pytest.mark.parametrize("near", [["lo"], ["inside"], ["lo", "inside"]], ids="-".join)
+def test_each_rank_takes_the_nearest_adapter(cluster, sandbox, strict, program, near):
+    cluster.run("ip address add 10.78.0.1/24 dev inside".split(), host="h1", check=True)
+    for name in near:
+        index = int(cluster.run(["ip", "-o", "link", "show", name], host="h1").stdout.split(":")[0])
+        write(sandbox.directory / f"devices/0000:{index % 256:02x}:00.0/numa_node", "0\n")
+    script = 'mount --bind devices /sys/bus/pci/devices && exec "$@"'
+    result = cluster.mpiexec(
+        "h1:2", *OFI, "--mca", "btl_base_verbose", 2, "unshare", "--mount", "sh", "-c", script,
+        "sh", program("traffic.c"), env=strict("efa adapters") | {"FI_PROVIDER": "tcp"}, check=True)
+    assert set(re.findall(r"takes the domain (\w+)", result.stderr)) == set(near)
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_a_deadlock_is_reported(sandbox, program, provider):
+    result = sandbox.mpiexec(2, "--check", program("mistakes.c", "-g", "-O0"), "deadlock",
+                             transport=provider)
+    assert result.returncode == 1 and "deadlock: every rank is blocked" in result.stderr

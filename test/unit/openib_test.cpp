@@ -93,14 +93,6 @@ TEST(OpenibAddresses, InfiniBandIsNeverPairedWithEthernet) {
             std::pair(0, 0));
 }
 
-TEST(OpenibAddresses, RanksSpreadOverTheNearestDevices) {
-  const std::array distances{32, 10, 32, 10};
-  using Places = std::vector<std::uint32_t>;
-  EXPECT_EQ(rank_devices(distances, 0), (Places{2, 0, 3, 1}));
-  EXPECT_EQ(rank_devices(distances, 1), (Places{3, 1, 2, 0}));
-  EXPECT_NE(rank_devices(distances, 2), rank_devices(distances, 0));
-}
-
 TEST(OpenibAddresses, EachRankUsesTheDeviceThatItPrefers) {
   std::vector lower{port("10.0.0.1", roce, 100), port("10.0.0.2", roce, 100)}, higher = lower;
   lower[0].preference = higher[1].preference = 1;

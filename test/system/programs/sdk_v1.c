@@ -3,6 +3,7 @@
 //
 // A struct with no SIZE may grow at its end: it has a struct_size, or only Weft makes it.
 #include <weft/accelerator.h>
+#include <weft/adapters.h>
 #include <weft/base.h>
 #include <weft/boot.h>
 #include <weft/btl.h>
@@ -126,6 +127,9 @@ MEMBER(weft_accelerator, 72, unmap, void (*)(void *));
 FUNCTION(weft_is_on_device, bool(const void *));
 FUNCTION(weft_device_byte_layout, const weft_layout *(void));
 FUNCTION(weft_copy_device_runs, void(const weft_device_copy *));
+
+// adapters.h
+FUNCTION(weft_order_adapters, void(const char *const *, size_t, uint32_t *));
 
 // base.h
 VALUE(WEFT_OK, 0);

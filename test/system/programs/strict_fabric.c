@@ -7,6 +7,7 @@
 //   full        a third of all sends and receives find their queue full
 //   no-wait     there is no descriptor to wait on
 //   efa         the provider has that name, until its fabric is opened
+//   adapters    each domain is an adapter, on the PCI bus that is its interface's index
 #define _GNU_SOURCE
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
@@ -16,6 +17,7 @@
 
 #include <assert.h>
 #include <dlfcn.h>
+#include <net/if.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -179,6 +181,24 @@ int fi_fabric(struct fi_fabric_attr *wanted, struct fid_fabric **made, void *con
   return 0;
 }
 
+static int keep_open(struct fid *adapter) { return adapter == NULL; }
+
+// The real library copies an adapter with this.
+static int share(struct fid *adapter, int command, void *copy) {
+  *(struct fid **)copy = adapter;
+  return command == FI_DUP ? 0 : -FI_ENOSYS;
+}
+
+static struct fid_nic *adapter_of(const char *interface) {
+  static struct fi_ops operations = {sizeof operations, .close = keep_open, .control = share};
+  static struct fi_bus_attr buses[256];
+  static struct fid_nic adapters[256];
+  const uint8_t index = if_nametoindex(interface);
+  buses[index] = (struct fi_bus_attr){FI_BUS_PCI, .attr.pci.bus_id = index};
+  adapters[index] = (struct fid_nic){.fid.ops = &operations, .bus_attr = &buses[index]};
+  return &adapters[index];
+}
+
 int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
                const struct fi_info *hints, struct fi_info **found) {
   if ((hints->mode & FI_CONTEXT2) == 0 || (hints->domain_attr->mr_mode & MODES) != MODES)
@@ -187,6 +207,7 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
   for (struct fi_info *each = *found; result == 0 && each != NULL; each = each->next) {
     if (is("registers")) each->domain_attr->mr_mode |= MODES;
     if (is("no-inject")) each->tx_attr->inject_size = 0;
+    if (is("adapters")) each->nic = adapter_of(each->domain_attr->name);
     if (!is("efa")) continue;
     if (each == *found) real_name = each->fabric_attr->prov_name;
     each->fabric_attr->prov_name = strdup("efa");
