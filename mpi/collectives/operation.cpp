@@ -33,7 +33,8 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
 }
 
 [[gnu::always_inline]] inline void admit(Operation &operation, unsigned form) {
-  if (!runs_unobserved) [[unlikely]]
+  // A communicator that is not open yet has no context to show, and is refused later.
+  if (!runs_unobserved && operation.comm->is_open()) [[unlikely]]
     Observation::describe(operation, form);
   if (!bounded_memory::areas.empty()) check_bounds_of_sides(operation);
 }

@@ -217,6 +217,9 @@ int Observation::end(int error) {
     call_.completions = completions_.data();
     call_.completion_count = completions_.size();
     call_.new_request = shown(new_request_.handle());
+    // Sends that are over at once share a request, until that has been passed over.
+    if (call_.new_request == shown(Request::already_complete().handle()))
+      Request::already_complete().pass_over();
     call_.made = object_of(made_.kind, made_.handle());
     if (made_.kind == Kind::win) on_window(made_.handle());
     if (made_.kind == Kind::message) takes_message(made_.handle());

@@ -171,7 +171,15 @@ def test_a_deadlock_ends_the_job(sandbox, mistakes, scene, mark):
     assert_names(result, mark)
 
 
-@pytest.mark.parametrize("scene", ["types", "interleaved", "buffered", "accesses"])
+def test_a_job_empties_the_json_file_and_one_that_it_spawns_adds_to_it(sandbox, mistakes):
+    (sandbox.directory / "found.json").write_text('{"findings": [{"check": "old"}]}')
+    sandbox.mpiexec(2, "--check-json", "found.json", mistakes, "spawns")
+    findings = json.loads((sandbox.directory / "found.json").read_text())["findings"]
+    assert sorted(each["check"] for each in findings) == ["overlapping-buffers", "type-mismatch"]
+
+
+@pytest.mark.parametrize("scene",
+                         ["types", "interleaved", "small_sends", "buffered", "accesses"])
 def test_a_right_program_hears_nothing(sandbox, mistakes, transport, scene):
     result = sandbox.mpiexec(2, "--check-json", "found.json", mistakes, f"right_{scene}",
                              transport=transport, check=True)

@@ -16,7 +16,7 @@ static MPI_Request requests[2];
 
 // ---- Collectives. Each is made in the form that the second argument names. ----
 
-static const char *form;
+static const char *program, *form;
 
 #ifdef OLD_MPI // The other libraries' headers are older than these.
 #define MPI_Allreduce_init(...) abort()
@@ -182,6 +182,27 @@ static void right_interleaved(void) {
   for (int index = 0; index < 2; ++index) MPI_Request_free(&requests[index]);
   MPI_Type_free(&column);
 }
+static void spawns(void) {
+  MPI_Comm children;
+  overlapping();
+  MPI_Comm_spawn(program, (char *[]){"wrong_type", NULL}, 2, MPI_INFO_NULL, 0, WORLD, &children,
+                 MPI_ERRCODES_IGNORE);
+  MPI_Comm_disconnect(&children);
+}
+// Small sends are over at once, and are waited for in another order than they were started.
+static void right_small_sends(void) {
+  for (int round = 0; round < 2; ++round) {
+    MPI_Request sends[2];
+    for (int tag = 0; tag < 2; ++tag)
+      MPI_Isend(&data[tag], 1, MPI_INT, other, tag, WORLD, &sends[tag]);
+    for (int tag = 0; tag < 2; ++tag) MPI_Recv(&result[tag], 1, MPI_INT, other, tag, WORLD, IGNORE);
+    for (int tag = 1; tag >= 0; --tag) {
+      MPI_Wait(&sends[tag], IGNORE);
+      ++data[tag];
+    }
+  }
+  MPI_Bcast(data, 2, MPI_INT, 0, WORLD);
+}
 static void sends_first(void) {
   MPI_Send(data, 1, MPI_INT, (rank + 1) % size, 0, WORLD); // @head-on
   MPI_Recv(data, 1, MPI_INT, (rank + size - 1) % size, 0, WORLD, IGNORE);
@@ -318,7 +339,9 @@ int main(int argc, char **argv) {
                 SCENE(changed),
                 SCENE(overlapping),
                 SCENE(right_interleaved),
+                SCENE(right_small_sends),
                 SCENE(sends_first),
+                SCENE(spawns),
                 SCENE(send_across_barrier),
                 SCENE(right_buffered),
                 SCENE(deadlock),
@@ -341,6 +364,10 @@ int main(int argc, char **argv) {
   MPI_Comm_size(WORLD, &size);
   other = rank ^ 1;
   requests[0] = requests[1] = MPI_REQUEST_NULL;
+  program = argv[0];
+  MPI_Comm parent;
+  MPI_Comm_get_parent(&parent);
+  if (parent != MPI_COMM_NULL) MPI_Comm_disconnect(&parent);
   form = argc > 2 ? argv[2] : "blocking";
   // After some calls, collectives go through shared memory.
   for (int count = 0; getenv("WARM") && count < 40; ++count) ALLREDUCE(1, MPI_INT, MPI_SUM);
