@@ -28,33 +28,55 @@ static void relax(const struct trial *trial, uint64_t *from, uint64_t *to, int f
   }
 }
 
-static void step(struct trial *trial, uint64_t *from, uint64_t *to, int sweeps) {
+// Sweeps are bound by memory, so a rank that waits speeds the other up.
+static void sweep(const struct trial *trial, uint64_t *from, uint64_t *to, int effort) {
+  for (int done = 0; done < effort; done++) relax(trial, from, to, edge + 1, trial->blocks - 1);
+}
+
+// One sweep, and then arithmetic that is bound by the core, as chemistry is where a flame burns.
+static void sweep_and_react(const struct trial *trial, uint64_t *from, uint64_t *to, int effort) {
+  enum { substeps = 1 << 20 };
+  sweep(trial, from, to, 1);
+  uint64_t *cell = block(trial, to, edge + 1) + 1, state = *cell;
+  for (int done = 0; done < effort * substeps; done++) state = state * state + (state >> 7U) + 1;
+  *cell = state;
+}
+
+typedef void work_on_interior(const struct trial *, uint64_t *from, uint64_t *to, int effort);
+
+static void step(struct trial *trial, uint64_t *from, uint64_t *to, work_on_interior *work,
+                 int effort) {
   MPI_Request requests[2];
   MPI_Irecv(block(trial, from, halo), trial->bytes, MPI_BYTE, peer(), 0, MPI_COMM_WORLD,
             &requests[0]);
   MPI_Isend(block(trial, from, edge), trial->bytes, MPI_BYTE, peer(), 0, MPI_COMM_WORLD,
             &requests[1]);
-  for (int sweep = 0; sweep < sweeps; sweep++) relax(trial, from, to, edge + 1, trial->blocks - 1);
+  work(trial, from, to, effort);
   MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   relax(trial, from, to, edge, edge + 1);
 }
 
-static long run_stencil(struct trial *trial, long times, int first_sweeps, int second_sweeps) {
+static long run_stencil(struct trial *trial, long times, work_on_interior *work, int first_effort,
+                        int second_effort) {
   enum { least_pairs_of_steps = 4 }; // Ranks drift apart only over several steps.
   for (long pair = 0; pair < least_pairs_of_steps * times; pair++) {
-    step(trial, trial->outgoing, trial->incoming, first_sweeps);
-    step(trial, trial->incoming, trial->outgoing, second_sweeps);
+    step(trial, trial->outgoing, trial->incoming, work, first_effort);
+    step(trial, trial->incoming, trial->outgoing, work, second_effort);
   }
   return times * 2 * least_pairs_of_steps;
 }
 
 static long even_stencil(struct trial *trial, long times) {
-  return run_stencil(trial, times, 2, 2);
+  return run_stencil(trial, times, sweep, 2, 2);
 }
 
 // The same work in all, but it moves between the ranks, as it does where a solver iterates locally.
 static long uneven_stencil(struct trial *trial, long times) {
-  return run_stencil(trial, times, 1 + 2 * world_rank, 3 - 2 * world_rank);
+  return run_stencil(trial, times, sweep, 1 + 2 * world_rank, 3 - 2 * world_rank);
+}
+
+static long reacting_stencil(struct trial *trial, long times) {
+  return run_stencil(trial, times, sweep_and_react, 2 + 4 * world_rank, 6 - 4 * world_rank);
 }
 
 static uint64_t checksum_of_row(const struct trial *trial, int row) {
@@ -74,6 +96,7 @@ static void verify_halo(struct trial *trial) {
 const struct pattern overlap_patterns[] = {
     {"stencil", make_strips, fill_words, even_stencil, verify_halo},
     {"stencil_uneven", make_strips, fill_words, uneven_stencil, verify_halo},
+    {"stencil_reacting", make_strips, fill_words, reacting_stencil, verify_halo},
     {NULL},
 };
 
