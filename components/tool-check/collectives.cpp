@@ -64,8 +64,8 @@ void add_to_balance(Collective &event, const weft_buffer &block, const weft_type
   if (size == 0) return;
   const std::uint64_t signature =
       type != nullptr ? weft_type_signature(type, size) : WEFT_ANY_SIGNATURE;
-  const std::uint64_t pair = mix(mix(from, 0), to);
-  event.balance_of_sizes += sign * mix(mix(pair, size), 0);
+  const std::uint64_t pair = weight_of_pair(from, to);
+  event.balance_of_sizes += sign * pair * size;
   event.balance_of_types += sign * mix(mix(pair, signature), 0);
   event.knows_types &= signature != WEFT_ANY_SIGNATURE;
 }
@@ -95,6 +95,10 @@ void balance(Collective &event, const weft_coll_call &call, const Shape &shape,
 
 } // namespace
 
+std::uint64_t weight_of_pair(std::int32_t from, std::int32_t to) {
+  return mix(mix(mix(from, 0), to), 0) | 1U;
+}
+
 Amount amount_of(const weft_data &data, EventLog &log) {
   if (data.type == nullptr) return {};
   const std::uint64_t size = data.buffer.count != 0 ? weft_buffer_size(&data.buffer) : 0;
@@ -117,6 +121,7 @@ CollectiveCall CollectiveDescriber::describe(const weft_call &call,
   Collective event{
       .id = {context.id, context.peers[0], details.flags, known->second.calls[details.flags]++},
       .members = context.size,
+      .rank = context.rank,
       .root = shape.has_root ? details.root : WEFT_NO_RANK,
       .kind = details.kind,
       .call = log_.id_of(call),

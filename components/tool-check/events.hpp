@@ -68,16 +68,20 @@ struct CollectiveId {
   auto operator<=>(const CollectiveId &) const = default;
 };
 
+// The weight of a byte that one rank of a collective sends to another. It is odd.
+std::uint64_t weight_of_pair(std::int32_t from, std::int32_t to);
+
 struct Collective {
   Position position;
   CollectiveId id;
-  std::int32_t members, root;
+  std::int32_t members, rank, root;
   weft_coll_kind kind;
   CallId call;
   TextId operation;
   Amount sent, received; // Of one block, where all are alike.
-  // Where they differ: hashes of the blocks sent, less those of the blocks received. Over all ranks
-  // each must add up to zero, though that of the types only if all ranks know theirs.
+  // Where they differ: the weighted sizes and the hashed types of the blocks sent, less those of
+  // the blocks received. Over all ranks each must add up to zero, though that of the types only if
+  // all ranks know theirs.
   std::uint64_t balance_of_sizes, balance_of_types;
   bool knows_types;
 };

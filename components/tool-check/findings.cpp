@@ -43,10 +43,15 @@ void Findings::add(Check check, const std::string &problem, const std::vector<Pa
     lines += fmt::format("  rank {}: {}{}{}{}{}\n", party.rank, call.name.data(),
                          where.empty() ? "" : " ", where, party.detail.empty() ? "" : ", ",
                          party.detail);
-    calls.push_back({{"rank", party.rank},
-                     {"call", call.name.data()},
-                     {"where", where},
-                     {"detail", party.detail}});
+    const bool has_line = where.starts_with("at "); // "at FILE:LINE"
+    const std::size_t colon = where.rfind(':');
+    calls.push_back(
+        {{"rank", party.rank},
+         {"call", call.name.data()},
+         {"where", where},
+         {"file", has_line ? Json(where.substr(3, colon - 3)) : Json()},
+         {"line", has_line ? Json(std::stoi(std::string(where.substr(colon + 1)))) : Json()},
+         {"detail", party.detail}});
   }
   std::fputs(fmt::format("{}  {}\n", lines, info.advice).c_str(), stderr);
 

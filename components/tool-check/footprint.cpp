@@ -1,9 +1,23 @@
 #include "footprint.hpp"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <string_view>
 
 namespace weft::check {
+namespace {
+
+// A program may have freed a buffer too early. Only a long one then goes back to the kernel.
+bool is_unmapped(std::uint64_t start, std::uint64_t end) {
+  constexpr std::uint64_t shortest = 64 << 10;
+  if (end - start < shortest) return false;
+  const std::uint64_t page = start & -static_cast<std::uint64_t>(getpagesize());
+  return msync(reinterpret_cast<void *>(page), end - page, MS_ASYNC) != 0;
+}
+
+} // namespace
 
 Footprint::Footprint(const weft_buffer &buffer, std::int64_t blocks) {
   const weft_buffer all{buffer.base, buffer.count * blocks, buffer.layout};
@@ -43,10 +57,13 @@ bool Footprint::overlaps(const Footprint &other) const {
 std::uint64_t Footprint::checksum() const {
   std::uint64_t sum = 0;
   if (is_on_device_) return sum;
-  for (const auto &[address, size, stride, count] : runs_)
+  for (const auto &[address, size, stride, count] : runs_) {
+    const std::uint64_t last = address + stride * (count - 1);
+    if (is_unmapped(std::min(address, last), std::max(address, last) + size)) continue;
     for (std::size_t index = 0; index < count; ++index)
       sum = 31 * sum + std::hash<std::string_view>()(
                            {reinterpret_cast<const char *>(address + index * stride), size});
+  }
   return sum;
 }
 

@@ -16,6 +16,13 @@ const char *difference_between(const Amount &one, const Amount &other) {
   return one.has_same_types(other) ? nullptr : "a collective is given different datatypes";
 }
 
+// The number that, multiplied by this odd one, gives 1 modulo 2 to the 64. By Newton's method.
+std::uint64_t inverse_of(std::uint64_t odd) {
+  std::uint64_t inverse = odd;
+  for (int step = 0; step < 5; ++step) inverse *= 2 - odd * inverse;
+  return inverse;
+}
+
 } // namespace
 
 // ---- Messages ----
@@ -111,12 +118,35 @@ void JobChecker::compare_balances(const std::vector<Part> &parts) {
     types += event.balance_of_types;
     knows_types &= event.knows_types;
   }
-  if (sizes != 0 || (knows_types && types != 0))
-    findings_.add(
-        Check::collective_mismatch,
-        fmt::format("some block of a collective is sent with another {} than it is received with",
-                    sizes != 0 ? "size" : "datatype"),
-        {party_of(parts.front()), party_of(parts.back())});
+  if (sizes == 0 && (!knows_types || types == 0)) return;
+  if (sizes != 0 && report_lone_pair(parts, sizes)) return;
+  findings_.add(
+      Check::collective_mismatch,
+      fmt::format("blocks of a collective are sent with another {} than they are received with",
+                  sizes != 0 ? "size" : "datatype"),
+      {party_of(*std::ranges::min_element(parts, {}, &Part::rank))});
+}
+
+// If only one pair of ranks disagrees, the balance is a small multiple of that pair's weight.
+bool JobChecker::report_lone_pair(const std::vector<Part> &parts, std::uint64_t balance) {
+  constexpr std::int64_t small = 1LL << 32U;
+  for (const Part &from : parts)
+    for (const Part &to : parts) {
+      if (from.event.root != WEFT_NO_RANK && from.event.rank != from.event.root &&
+          to.event.rank != to.event.root)
+        continue;
+      const auto excess = static_cast<std::int64_t>(
+          balance * inverse_of(weight_of_pair(from.event.rank, to.event.rank)));
+      if (excess <= -small || excess >= small) continue;
+      findings_.add(
+          Check::collective_mismatch,
+          "a block of a collective is sent with another size than it is received with",
+          {{from.rank, from.event.call, fmt::format("sends a block to rank {}", to.rank)},
+           {to.rank, to.event.call,
+            fmt::format("expects {} bytes {}", std::abs(excess), excess > 0 ? "fewer" : "more")}});
+      return true;
+    }
+  return false;
 }
 
 void JobChecker::on(weft_peer rank, const Collective &collective) {

@@ -21,6 +21,7 @@ Procedure describe(std::string_view name) {
       .probes_freely = is({"Iprobe", "Improbe"}),
       .is_of_file = name.starts_with("File"),
       .replaces = name.ends_with("_replace"),
+      .shares_memory = is({"Win_allocate_shared"}),
       .lends_object = name.starts_with("Type_create_f90") ||
                       is({"Comm_get_parent", "File_get_view", "Type_get_value_index"}),
       .syncs_all_targets =

@@ -15,7 +15,8 @@ struct Procedure {
   bool waits = false;         // It returns only when all its operations are complete.
   bool probes_freely = false; // What it finds depends on timing.
   bool is_of_file = false;
-  bool replaces = false;     // It sends from the buffer that it receives into.
+  bool replaces = false; // It sends from the buffer that it receives into.
+  bool shares_memory = false;
   bool lends_object = false; // The program need not free what it returns.
 
   std::optional<AccessKind> access;

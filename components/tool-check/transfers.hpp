@@ -57,7 +57,9 @@ private:
   std::unordered_map<weft_object_id, Operation> requests_;
   std::unordered_map<weft_object_id, Receive> probed_; // By message, until that is received.
   std::unordered_map<std::uint64_t, std::shared_ptr<const std::vector<weft_peer>>> peers_;
-  bool has_probed_freely_ = false; // Since the last receive.
+  // Since its last blocking collective, the rank has learned something that depends on timing, such
+  // as which message came first. In another run it might have gone on differently.
+  bool has_had_a_choice_ = false;
 };
 
 } // namespace weft::check

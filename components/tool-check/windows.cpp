@@ -1,5 +1,7 @@
 #include "windows.hpp"
 
+#include "collectives.hpp"
+
 namespace weft::check {
 namespace {
 
@@ -23,7 +25,7 @@ void Windows::note_collective(const CollectiveId &id) {
 // Zero if no access of another rank's is sure to be concurrent.
 std::uint64_t Windows::epoch_of(const Window &window) const {
   if (window.is_started || !is_enabled(Check::conflicting_access)) return 0;
-  return window.is_between_fences ? window.fences : last_collective_;
+  return window.is_between_fences ? window.fences : shares_memory_ ? 0 : last_collective_;
 }
 
 void Windows::note_buffers(const BufferUses &uses, CallId call) {
@@ -47,6 +49,12 @@ PendingBuffers::Id Windows::access(const weft_call &call, AccessKind kind, Windo
   const std::uint64_t epoch = epoch_of(window);
   const Footprint memory(call.target.buffer);
   target.last_call = id;
+  const Amount own = amount_of(kind == AccessKind::get ? call.receive.data : call.send.data, log_);
+  if (const Amount theirs = amount_of(call.target, log_);
+      kind != AccessKind::accumulate && own.size == theirs.size && own.size != 0 &&
+      !own.has_same_types(theirs))
+    log_.report(Check::type_mismatch, "the origin and the target of an access have different types",
+                id, id);
   for (const auto &[start, end] : first_ranges_of(memory)) {
     const Access access{call.context->id, epoch, peer, kind, start, end - start, id};
     if (epoch != 0 && !weft_peer_is_guest(peer)) log_.add(access);
@@ -92,6 +100,7 @@ PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &proced
   if (call.window == 0 || call.failed ||
       (!procedure.access && procedure.sync == Procedure::Sync::none)) {
     last_collective_ = 0;
+    shares_memory_ |= procedure.shares_memory;
     // A request may have completed a get, after which its bytes may be written.
     for (auto &[handle, window] : windows_)
       if (call.completion_count != 0 && window.has_fetched)

@@ -2,7 +2,8 @@
 // 0 of each that is sure to be concurrent with other ranks' accesses of the same epoch.
 //
 // Between two fences, all are. Under shared locks, a message can order two accesses. They are sure
-// to be concurrent only if neither rank has heard from any other since the same collective call.
+// to be concurrent only if neither rank has heard from any other since the same collective call. A
+// rank that shares memory may hear from others unseen.
 #pragma once
 
 #include "access_set.hpp"
@@ -46,6 +47,7 @@ private:
   std::unordered_map<weft_object_id, Window> windows_;
   // Names the last collective call, if this rank has heard from no other since. Otherwise zero.
   std::uint64_t last_collective_ = 0;
+  bool shares_memory_ = false;
 };
 
 } // namespace weft::check

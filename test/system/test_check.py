@@ -125,6 +125,8 @@ def test_the_programs_own_handler_keeps_its_signal(sandbox, mistakes):
     ("unreceived", 2, "unreceived-message", ["unreceived"]),
     ("incomplete", 2, "incomplete-request", ["incomplete"]),
     ("changed", 2, "changed-buffer", ["lend", "take-back"]),
+    ("freed_buffer", 2, "changed-buffer", ["lend-all", "too-late"]),
+    ("put_of_another_type", 2, "type-mismatch", ["put-type"]),
     ("overlapping", 2, "overlapping-buffers", ["front", "back"]),
     ("sends_first", 3, "needs-buffering", ["head-on"]),
     ("send_across_barrier", 2, "needs-buffering", ["before", "between"]),
@@ -144,6 +146,11 @@ def test_each_mistake_is_one_finding_that_can_be_switched_off(sandbox, mistakes,
 
     quiet = sandbox.mpiexec(ranks, "--check", mistakes, scene, params={"tool_check_skip": check})
     assert (quiet.returncode, quiet.stderr) == (0, "")
+
+
+def test_the_one_pair_that_disagrees_in_a_v_form_is_named(sandbox, mistakes):
+    report = sandbox.mpiexec(2, "--check", mistakes, "uneven_blocks").stderr
+    assert re.search(r"rank 1: .*sends a block to rank 0\n  rank 0: .*expects 4 bytes more", report)
 
 
 def test_types_that_only_have_the_same_bytes_are_a_finding(sandbox, mistakes):
@@ -179,9 +186,10 @@ def test_a_job_empties_the_json_file_and_one_that_it_spawns_adds_to_it(sandbox, 
 
 
 @pytest.mark.parametrize("scene",
-                         ["types", "interleaved", "small_sends", "buffered", "accesses"])
+                         ["types", "interleaved", "small_sends", "choices", "buffered", "accesses"])
 def test_a_right_program_hears_nothing(sandbox, mistakes, transport, scene):
-    result = sandbox.mpiexec(2, "--check-json", "found.json", mistakes, f"right_{scene}",
+    ranks = 3 if scene == "choices" else 2
+    result = sandbox.mpiexec(ranks, "--check-json", "found.json", mistakes, f"right_{scene}",
                              transport=transport, check=True)
     assert result.stderr == ""
     assert json.loads((sandbox.directory / "found.json").read_text()) == {"findings": []}

@@ -27,6 +27,10 @@ bool is_stuck(const Reply &reply) {
                      [](const Outflow &flow) { return flow.throttled; });
 }
 
+bool only_tests(std::string_view call) {
+  return call.starts_with("MPI_Test") || call == "MPI_Iprobe" || call == "MPI_Improbe";
+}
+
 const WaitInfo &first_wait(const Snapshot &snapshot) { return snapshot.waits.shown().front(); }
 
 // Follows the chain of who waits for whom, until it forms a cycle or reaches a rank that has
@@ -77,10 +81,16 @@ std::string deadlock_in_words(std::span<const Reply> replies) {
   if (cycle.empty()) return "";
 
   constexpr std::size_t most_shown = 16;
+  bool any_polls = false;
   std::string text = "deadlock: every rank is blocked, and no message is in flight";
   for (const weft_peer rank : std::span(cycle).first(std::min(cycle.size(), most_shown)))
-    for (const WaitInfo &wait : ranks[rank].waits.shown())
+    for (const WaitInfo &wait : ranks[rank].waits.shown()) {
       text += fmt::format("\n  rank {} {}", rank, in_words(wait));
+      any_polls |= only_tests(wait.call.view());
+    }
+  if (any_polls)
+    text +=
+        "\n  If a loop of tests has a time-out of its own, set tool_check_polling_limit above it.";
   if (ranks.size() > std::min(cycle.size(), most_shown))
     text += "\n  (weft_status shows all ranks)";
   std::size_t hints = 0;

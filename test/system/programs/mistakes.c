@@ -203,6 +203,32 @@ static void right_small_sends(void) {
   }
   MPI_Bcast(data, 2, MPI_INT, 0, WORLD);
 }
+// Without buffering, rank 0 would hear from rank 2 first.
+static void right_choices(void) {
+  for (int round = 0; round < 10; ++round) {
+    MPI_Status status;
+    if (rank == 0) usleep(3000);
+    for (int worker = 1; rank == 0 && worker < 3; ++worker) {
+      MPI_Recv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &status);
+      MPI_Recv(result, 1, MPI_INT, status.MPI_SOURCE, 1, WORLD, IGNORE);
+    }
+    if (rank == 1) MPI_Recv(result, 1, MPI_INT, 2, 2, WORLD, IGNORE);
+    for (int tag = 0; (rank == 1 || rank == 2) && tag < 2; ++tag)
+      MPI_Send(data, 1, MPI_INT, 0, tag, WORLD);
+    if (rank == 2) MPI_Send(data, 1, MPI_INT, 1, 2, WORLD);
+    MPI_Barrier(WORLD);
+  }
+}
+static void freed_buffer(void) {
+  enum { bytes = 1 << 20 };
+  char *in = malloc(bytes), *out = calloc(bytes, 1);
+  MPI_Isend(out, bytes, MPI_CHAR, other, 0, WORLD, requests); // @lend-all
+  MPI_Recv(in, bytes, MPI_CHAR, other, 0, WORLD, IGNORE);
+  MPI_Barrier(WORLD);
+  free(out);
+  MPI_Wait(requests, IGNORE); // @too-late
+  free(in);
+}
 static void sends_first(void) {
   MPI_Send(data, 1, MPI_INT, (rank + 1) % size, 0, WORLD); // @head-on
   MPI_Recv(data, 1, MPI_INT, (rank + size - 1) % size, 0, WORLD, IGNORE);
@@ -254,6 +280,14 @@ static void put_meets_get(void) {
   if (rank == 1) MPI_Get(data, 4, MPI_INT, 1, 3, 4, MPI_INT, win); // @get
   MPI_Win_fence(0, win);
   MPI_Win_free(&win);
+}
+static void put_of_another_type(void) {
+  MPI_Win window;
+  MPI_Win_create(result, sizeof result, 1, MPI_INFO_NULL, WORLD, &window);
+  MPI_Win_fence(0, window);
+  MPI_Put(data, 1, MPI_INT, other, 0, 1, MPI_FLOAT, window); // @put-type
+  MPI_Win_fence(0, window);
+  MPI_Win_free(&window);
 }
 static void shared_locks(void) {
   MPI_Win win = open_window();
@@ -340,6 +374,9 @@ int main(int argc, char **argv) {
                 SCENE(overlapping),
                 SCENE(right_interleaved),
                 SCENE(right_small_sends),
+                SCENE(right_choices),
+                SCENE(freed_buffer),
+                SCENE(put_of_another_type),
                 SCENE(sends_first),
                 SCENE(spawns),
                 SCENE(send_across_barrier),
