@@ -45,9 +45,11 @@ weft_result query() try {
   const Info provider = provider_to_use(/*is_for_this_rank=*/false);
   const bool registers = (provider->domain_attr->mr_mode & FI_MR_LOCAL) != 0;
   return weft_because(
-      WEFT_OK, "provider %s on %s: injects %zu bytes, queues %zu sends and %zu receives%s",
+      WEFT_OK,
+      "provider %s on %s: injects %zu bytes, queues %zu sends and %zu receives%s; libfabric %s",
       provider->fabric_attr->prov_name, provider->domain_attr->name, provider->tx_attr->inject_size,
-      provider->tx_attr->size, provider->rx_attr->size, registers ? ", registers memory" : "");
+      provider->tx_attr->size, provider->rx_attr->size, registers ? ", registers memory" : "",
+      version_in_words().c_str());
 } catch (const std::exception &error) {
   return weft_because(WEFT_FAILED, "%s", error.what());
 }

@@ -127,6 +127,11 @@ Owned<fid_fabric> open_fabric(fi_info &provider) {
   return Owned<fid_fabric>(fabric);
 }
 
+std::string version_in_words() {
+  const std::uint32_t version = IN_LIBFABRIC(fi_version)();
+  return fmt::format("{}.{}", FI_MAJOR(version), FI_MINOR(version));
+}
+
 std::string error_in_words(ssize_t result) {
   return IN_LIBFABRIC(fi_strerror)(static_cast<int>(-result));
 }

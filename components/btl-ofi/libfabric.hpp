@@ -29,6 +29,7 @@ bool host_needs_libfabric();
 // for such an adapter.
 // Only for a rank does it choose among several adapters.
 Info choose_provider(bool any_will_do, bool is_for_this_rank);
+std::string version_in_words();
 Owned<fid_fabric> open_fabric(fi_info &provider);
 
 // Takes what a call has returned, which is a negative error number.

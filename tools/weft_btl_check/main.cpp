@@ -8,6 +8,8 @@
 #include <weft/endpoint.h>
 #include <weft/report.h>
 
+#include <sys/utsname.h>
+
 #include <algorithm>
 #include <charconv>
 #include <optional>
@@ -187,7 +189,9 @@ int main(int argc, char **argv) try {
   } else {
     if (given("--site")) site::prepare_trial();
     // The job starts first, since only a job can report a bad argument once for all its ranks.
-    if (weft_start() != WEFT_OK) weft_fatal("%s", weft_last_error());
+    utsname host{};
+    uname(&host);
+    if (weft_start() != WEFT_OK) weft_fatal("on %s, %s", host.nodename, weft_last_error());
     const Options options = parse(arguments);
     options.tries_site
         ? site::run_trial(options.report.value_or("weft-site-report.txt"), options.timeout)

@@ -219,4 +219,5 @@ struct fi_info *fi_dupinfo(const struct fi_info *info) {
   return REAL(fi_dupinfo)(info);
 }
 void fi_freeinfo(struct fi_info *info) { REAL(fi_freeinfo)(info); }
+uint32_t fi_version(void) { return REAL(fi_version)(); }
 const char *fi_strerror(int error) { return REAL(fi_strerror)(error); }

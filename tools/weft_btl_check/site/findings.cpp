@@ -45,6 +45,16 @@ std::map<std::string, Speed> usual_speeds(const Results &results) {
   return usual;
 }
 
+// How far a path is beyond the bounds of each measure. It is slow if either is above 1.
+struct Excess {
+  Excess(const Path &path, const Speed &usual)
+      : of_bandwidth(lowest_share_of_bandwidth * usual.megabytes_per_s / path.megabytes_per_s),
+        of_latency(path.latency_us / (highest_multiple_of_latency * usual.latency_us)) {}
+  double worst() const { return std::max(of_bandwidth, of_latency); }
+
+  double of_bandwidth, of_latency;
+};
+
 // Says what is wrong with each pair of ranks, or with a rank if that goes for all its paths to
 // other hosts.
 class Complaints {
@@ -53,13 +63,14 @@ public:
 
   // Only the first about a pair is kept.
   void add(const Path &path, std::string text) {
-    by_pair_.try_emplace(std::minmax(path.from, path.to), std::move(text));
+    if (const Pair pair = std::minmax(path.from, path.to); pairs_.insert(pair).second)
+      texts_.emplace_back(pair, std::move(text));
   }
 
   void append_to(Texts &lines) const {
     const std::set<weft_peer> culprits = ranks_with_no_good_path();
     std::set<weft_peer> named;
-    for (const auto &[pair, text] : by_pair_) {
+    for (const auto &[pair, text] : texts_) {
       const weft_peer culprit = culprits.contains(pair.first) ? pair.first : pair.second;
       const std::string ends =
           fmt::format("{} and {}", name_of(pair.first, results_), name_of(pair.second, results_));
@@ -72,13 +83,15 @@ public:
   }
 
 private:
+  using Pair = std::pair<weft_peer, weft_peer>;
+
   // One bad path alone does not tell which end is to blame.
   std::set<weft_peer> ranks_with_no_good_path() const {
     std::map<weft_peer, std::set<std::string>> bad_hosts;
     std::set<weft_peer> has_good_path, culprits;
     for (const Path &path : results_.paths) {
       if (!joins_hosts(path, results_)) continue;
-      if (by_pair_.contains(std::minmax(path.from, path.to)))
+      if (pairs_.contains(std::minmax(path.from, path.to)))
         bad_hosts[path.from].insert(results_.host_of_rank[path.to].name);
       else
         has_good_path.insert(path.from);
@@ -90,7 +103,8 @@ private:
 
   const Results &results_;
   const char *label_;
-  std::map<std::pair<weft_peer, weft_peer>, std::string> by_pair_;
+  std::set<Pair> pairs_;
+  std::vector<std::pair<Pair, std::string>> texts_;
 };
 
 std::string with_refusals(const std::string &text, const Path &path) {
@@ -125,11 +139,14 @@ void add_path_findings(const Results &results, Texts &lines) {
   const auto usual = usual_speeds(results);
   for (const Path *path : slow_paths(results)) {
     const Speed &better = usual.at(path->transport);
-    slow.add(*path,
-             fmt::format("on {}: {:.0f} MB/s towards {} and {:.1f} us, where others reach "
-                         "{:.0f} MB/s and {:.1f} us",
-                         path->transport, path->megabytes_per_s, name_of(path->from, results),
-                         path->latency_us, better.megabytes_per_s, better.latency_us));
+    const Excess excess(*path, better);
+    slow.add(*path, excess.of_bandwidth >= excess.of_latency
+                        ? fmt::format("on {}: {:.{}f} MB/s towards {}, where others reach {:.0f}",
+                                      path->transport, path->megabytes_per_s,
+                                      path->megabytes_per_s < 1 ? 2 : 0,
+                                      name_of(path->from, results), better.megabytes_per_s)
+                        : fmt::format("on {}: a latency of {:.1f} us, where others have {:.1f}",
+                                      path->transport, path->latency_us, better.latency_us));
   }
   for (const Complaints *complaints : {&failed, &fell_back, &slow}) complaints->append_to(lines);
 }
@@ -175,13 +192,12 @@ void add_setting_findings(const Results &results, Texts &lines) {
 std::vector<const Path *> slow_paths(const Results &results) {
   const auto usual = usual_speeds(results);
   std::vector<const Path *> slow;
-  for (const Path &path : results.paths) {
-    if (!is_comparable(path, results)) continue;
-    const Speed &better = usual.at(path.transport);
-    if (path.megabytes_per_s < lowest_share_of_bandwidth * better.megabytes_per_s ||
-        path.latency_us > highest_multiple_of_latency * better.latency_us)
-      slow.push_back(&path);
-  }
+  const auto excess = [&usual](const Path *path) {
+    return Excess(*path, usual.at(path->transport)).worst();
+  };
+  for (const Path &path : results.paths)
+    if (is_comparable(path, results) && excess(&path) > 1) slow.push_back(&path);
+  std::ranges::stable_sort(slow, std::greater(), excess);
   return slow;
 }
 

@@ -5,7 +5,8 @@
 
 namespace weft::btl_check::site {
 
-// The paths between hosts that are much slower than the better ones of the same transport.
+// The paths between hosts that are much slower than the better ones of the same transport, the
+// worst first.
 std::vector<const Path *> slow_paths(const Results &results);
 
 // A sentence for each problem, the gravest first. What all paths of a host share is said once.

@@ -136,6 +136,8 @@ void add_weft(Host &host) {
     for (const loader::Component *component : components)
       if (!component->reason.empty())
         host.facts.push_back(fmt::format("btl {}: {}", component->name, component->reason));
+  for (char **variable = environ; *variable != nullptr; ++variable)
+    if (std::string_view(*variable).starts_with("FI_")) host.facts.emplace_back(*variable);
   for (const auto &[name, parameter] : params::parameters())
     if (name.starts_with("btl") && !parameter.origin.empty())
       host.facts.push_back(fmt::format("{} = {}, from {}", name,
