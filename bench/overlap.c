@@ -35,7 +35,7 @@ static void sweep(const struct trial *trial, uint64_t *from, uint64_t *to, int e
 
 // One sweep, and then arithmetic that is bound by the core, as chemistry is where a flame burns.
 static void sweep_and_react(const struct trial *trial, uint64_t *from, uint64_t *to, int effort) {
-  enum { substeps = 1 << 20 };
+  enum { substeps = 1 << 21 };
   sweep(trial, from, to, 1);
   uint64_t *cell = block(trial, to, edge + 1) + 1, state = *cell;
   for (int done = 0; done < effort * substeps; done++) state = state * state + (state >> 7U) + 1;

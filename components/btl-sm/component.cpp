@@ -215,10 +215,8 @@ const weft_btl btl{
           return keep_active(link_of(link), WEFT_OK);
         },
     .conceal = [](weft_link *link, weft_key) { link_of(link).conceal(); },
-    .read =
-        [](weft_link *link, weft_copy *copy) {
-          return keep_active(link_of(link), link_of(link).reads().start(*copy));
-        },
+    .read = [](weft_link *link,
+               weft_copy *copy) { return keep_active(link_of(link), link_of(link).read(*copy)); },
     .write =
         [](weft_link *link, weft_copy *copy) {
           return link_of(link).memory().write(copy->local, {copy->remote, copy->key}, copy->size)

@@ -43,6 +43,7 @@ public:
 
   weft_pipeline plan_pipeline(const void *data, std::size_t size);
 
+  weft_result read(weft_copy &copy) { return reads_.start(copy, exposed_ != 0); }
   void expose() { ++exposed_; }
   void conceal() { --exposed_; }
   Reads &reads() { return reads_; }

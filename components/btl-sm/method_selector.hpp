@@ -4,7 +4,8 @@
 // was last copied. The pipeline copies twice, through the ring, but is better at fetching lines
 // from another core. So the faster method depends on the program as well as the machine, and may
 // change. The slower one therefore gets a trial at the end of each round: several transfers in a
-// row, since the first finds the caches as the other method left them.
+// row, since the first finds the caches as the other method left them. One is enough if the caches
+// cannot hold it.
 #pragma once
 
 #include <algorithm>
@@ -30,7 +31,8 @@ public:
     SizeClass &sizes = class_of(size);
     if (sizes.turns == sizes.round_length) sizes.begin_round();
     const std::uint32_t turn = sizes.turns++;
-    const std::uint32_t trial_start = sizes.round_length - trial_length;
+    const std::uint32_t trial_start =
+        sizes.round_length - (size < beyond_caches ? trial_length : 1);
     if (turn == trial_start) {
       sizes.on_trial = sizes.fastest() == Method::split ? Method::pipeline : Method::split;
       sizes.cost(sizes.on_trial) = unknown;
@@ -47,7 +49,9 @@ public:
   }
 
 private:
-  static constexpr std::uint32_t trial_length = 3, shortest_round = 24, longest_round = 192;
+  static constexpr std::uint32_t trial_length = 3, shortest_round = 24, long_round = 192,
+                                 longest_round = 768;
+  static constexpr std::size_t beyond_caches = 16U << 20U;
   static constexpr float unknown = 1e9;
 
   // The factor by which a split's time is inflated. A split leaves half of the bytes in the
@@ -66,16 +70,16 @@ private:
     }
 
     // The next trial comes soon if the last one changed the choice, and ever later if it did not.
-    // One that was far behind has been expensive too, so the next comes as late as can be.
+    // One that was far behind has been expensive too, so the next comes later still.
     void begin_round() {
       constexpr float far_behind = 1.5F;
       turns = 0;
       if (fastest() == on_trial)
         round_length = shortest_round;
       else if (cost(on_trial) > far_behind * cost(fastest()))
-        round_length = longest_round;
+        round_length = std::clamp(2 * round_length, long_round, longest_round);
       else
-        round_length = std::min(2 * round_length, longest_round);
+        round_length = std::min(2 * round_length, long_round);
     }
   };
 

@@ -37,12 +37,19 @@ void Reads::choose_sizes() {
   const weft_traits &traits = *weft_host_traits();
   chunk_size_ = std::min<std::size_t>(traits.clustered_cache ? 64_KiB : 8_KiB, ring_bytes_ / 8) -
                 ChunkHeader::overhead;
-  // The two buffers of a longer message, and the ring, do not stay in a cluster's cache.
-  if (traits.clustered_cache && !traits.string_copy && traits.shared_cache_size != 0)
-    nontemporal_from_ = traits.shared_cache_size / 4;
 }
 
-weft_result Reads::start(weft_copy &copy) {
+// Whether the bytes would not stay in a cluster's cache, beside their source and the program's
+// other data. A string copy writes whole lines without fetching them, and is as good unless both
+// cores share that cache.
+bool Reads::bypasses_caches(const Read &read) const {
+  const weft_traits &traits = *weft_host_traits();
+  if (!traits.clustered_cache || traits.shared_cache_size == 0) return false;
+  if (!traits.string_copy) return read.copy->size >= traits.shared_cache_size / 4;
+  return burst_bytes_ >= traits.shared_cache_size / 8 && !weft_peer_is_far(incoming_.peer);
+}
+
+weft_result Reads::start(weft_copy &copy, bool is_crossed) {
   // On a crowded host the peer may have no core, and waiting for its help would only delay the
   // copy. A peer that computes is left to it.
   const bool spares_peer =
@@ -53,7 +60,8 @@ weft_result Reads::start(weft_copy &copy) {
     return WEFT_OK;
   if (chunk_size_ == 0) choose_sizes();
   if (reads_.empty()) restart_patience();
-  Read read{&copy, copy.size, !alone};
+  burst_bytes_ = (reads_.empty() ? 0 : burst_bytes_) + copy.size;
+  Read read{&copy, copy.size, !alone, is_crossed};
   if (!alone && !spares_peer && memory_.reaches(source_of(copy)) && may_split(copy.size)) {
     if (*split == "auto") read.timed_method = selector_.choose(copy.size);
     if (reads_.empty()) timing_began_ns_ = weft_now();
@@ -90,7 +98,7 @@ void Reads::restart_patience() {
 void Reads::on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes) {
   Read &read = reads_[(header.descriptor - retired_) % descriptors_per_ring];
   std::byte *to = static_cast<std::byte *>(read.copy->local) + header.offset;
-  if (read.copy->size >= nontemporal_from_) {
+  if (bypasses_caches(read)) {
     weft_memcpy_nontemporal(to, bytes.data(), bytes.size());
     weft_nontemporal_fence();
   } else {
@@ -150,8 +158,10 @@ void Reads::note_arrival(Read &read, std::size_t size) {
   weft_copy *copy = read.copy;
   if (read.timed_method || reads_.size() > 1) {
     const std::int64_t began_ns = std::exchange(timing_began_ns_, weft_now());
-    // This side's half may have been copied while an earlier read was being timed.
-    const std::int64_t duration_ns = std::max(timing_began_ns_ - began_ns, read.half_ns);
+    // This side's half may have been copied while an earlier read was being timed. If reads cross,
+    // a pipeline's time includes serving the peer's, which in a split takes as long again.
+    const std::int64_t duration_ns =
+        std::max(timing_began_ns_ - began_ns, read.half_ns * (read.is_crossed ? 2 : 1));
     if (read.timed_method) selector_.record(*read.timed_method, copy->size, duration_ns);
   }
   while (!reads_.empty() && reads_.front().missing_bytes == 0) {

@@ -17,8 +17,8 @@ public:
   Reads(RemoteMemory &memory, const Incoming &incoming, std::size_t ring_bytes)
       : memory_(memory), incoming_(incoming), ring_bytes_(ring_bytes), selector_(ring_bytes) {}
 
-  // As weft_btl::read.
-  weft_result start(weft_copy &copy);
+  // As weft_btl::read. `is_crossed` says that the peer may be reading from this process too.
+  weft_result start(weft_copy &copy, bool is_crossed);
   bool pending() const { return !reads_.empty(); }
 
   void on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes);
@@ -31,7 +31,8 @@ private:
   struct Read {
     weft_copy *copy;
     std::size_t missing_bytes;
-    bool copyable = true;   // The kernel has not refused to copy any of this read.
+    bool copyable = true; // The kernel has not refused to copy any of this read.
+    bool is_crossed = false;
     bool owes_half = false; // The read is split, and this side has not yet copied its half.
     std::optional<MethodSelector::Method> timed_method;
     std::int64_t half_began_ns = 0, half_ns = 0;
@@ -44,6 +45,7 @@ private:
     return {copy.remote + offset, copy.key};
   }
   void choose_sizes();
+  bool bypasses_caches(const Read &read) const;
   void post(std::size_t index);
   bool can_copy_alone(const Read &read);
   bool copy_own_half();
@@ -55,9 +57,9 @@ private:
   RemoteMemory &memory_;
   const Incoming &incoming_;
   std::size_t ring_bytes_;
-  std::size_t chunk_size_ = 0;              // Zero until the first read.
-  std::size_t nontemporal_from_ = SIZE_MAX; // The shortest read whose bytes bypass the caches.
-  std::deque<Read> reads_; // The oldest of them have a descriptor each, in rotation.
+  std::size_t chunk_size_ = 0;  // Zero until the first read.
+  std::size_t burst_bytes_ = 0; // Of the reads since there was last none.
+  std::deque<Read> reads_;      // The oldest of them have a descriptor each, in rotation.
   std::size_t retired_ = 0;
   std::int64_t quiet_since_ns_ = 0;
   std::uint32_t messages_seen_ = 0; // Any message shows that the peer is not silent.

@@ -31,6 +31,12 @@ TEST(MethodSelector, TheFasterMethodGetsNearlyAllTransfers) {
   EXPECT_LT(splits(selector, 1'000'000, 1000, 2000), 30);
 }
 
+TEST(MethodSelector, AMethodThatStaysFarBehindIsHardlyTried) {
+  MethodSelector selector(0);
+  splits(selector, 100'000, 1000, 3000);
+  EXPECT_LE(splits(selector, 100'000, 1000, 3000), 6);
+}
+
 TEST(MethodSelector, ATieGoesToThePipeline) {
   MethodSelector selector(0);
   EXPECT_LT(splits(selector, 100'000, 1000, 1000), 30);
@@ -40,7 +46,8 @@ TEST(MethodSelector, TheChoiceFollowsAChangeInEitherDirection) {
   MethodSelector selector(0);
   splits(selector, 100'000, 2000, 1000);
   EXPECT_LT(splits(selector, 100'000, 2000, 4000), 50);
-  EXPECT_GT(splits(selector, 100'000, 2000, 1000), 780);
+  splits(selector, 100'000, 2000, 1000); // A method that was far behind is tried again late.
+  EXPECT_GT(splits(selector, 100'000, 2000, 1000), 950);
 }
 
 TEST(MethodSelector, ThePipelineHasItsFirstLapToItself) {
