@@ -215,11 +215,30 @@ def test_excluding_what_only_other_installations_have_is_quiet(job):
                        "boot": "^pmix"}).stderr == ""
 
 
-def test_open_mpi_variables_have_no_effect_and_inspection_says_so(sandbox, job):
-    variables = {"OMPI_MCA_btl": "absent", "OMPI_MCA_opal_cuda_support": "true"}
-    assert job(env=variables).stderr == ""
-    for said in (job("--explain", env=variables), sandbox.run(["weft_info"], env=variables)):
-        assert said.stderr.count("OMPI_MCA_") == 1 and "reads WEFT_MCA_btl" in said.stderr
+def test_open_mpi_variables_count_below_every_source_of_wefts(sandbox, job):
+    variables = {"OMPI_MCA_btl_vader_eager_limit": 2048, "OMPI_MCA_btl": "^openib"}
+    limit = info(sandbox, env=variables)["btl_sm_eager_limit"]
+    assert (limit["value"], limit["source"]) == (
+        2048, "environment (OMPI_MCA_btl_vader_eager_limit)")
+    assert "eager up to 2.0 KiB" in job("--explain", env=variables).stderr
+    write(sandbox.home / ".config/weft/params.yaml", "btl: ^tcp")
+    assert changed(sandbox, env=variables | {"WEFT_MCA_btl_sm_eager_limit": 512}) == {
+        "btl": ["^tcp"], "btl_sm_eager_limit": 512}
+
+
+@pytest.mark.parametrize("variables, remark", [
+    ({"opal_cuda_support": "true"}, "OMPI_MCA_opal_cuda_support has no effect"),
+    ({"btl": "self,usnic"}, 'passed over: environment (OMPI_MCA_btl): btl names "usnic"'),
+    ({"btl_vader_single_copy_mechanism": "xpmem"}, 'cannot be "xpmem"'),
+    ({"pml": "ucx", "btl": "^vader,tcp,openib"}, "btl does not apply with pml ucx"),
+    ({"btl": "openib,vader,self", "io": "ompio", "mca_base_component_path": "/absent"}, ""),
+])
+def test_open_mpi_variables_that_weft_cannot_use_do_no_harm(sandbox, job, program, variables,
+                                                            remark):
+    env = {f"OMPI_MCA_{name}": value for name, value in variables.items()}
+    assert job(env=env).stderr == ""
+    assert sandbox.run([program("whereabouts.c")], env=env, check=True).stderr == ""
+    assert remark in sandbox.run(["weft_info"], env=env, check=True).stderr
 
 
 @pytest.mark.parametrize("mechanism", ["none", "cma"])
@@ -243,8 +262,8 @@ def test_open_mpi_names_work(sandbox, job):
     assert "btl: using sm" in job(params={"btl_base_verbose": 100}).stderr
 
 
-@pytest.mark.parametrize("name", ["mpi_leave_pinned", "mpi_warn_on_fork"])
-def test_open_mpi_names_that_mean_nothing_here_get_one_warning(job, name):
+@pytest.mark.parametrize("name", ["coll_tuned_allreduce_algorithm", "rmaps_base_mapping_polcy"])
+def test_open_mpi_names_that_may_matter_get_one_warning(job, name):
     stderr = job(params={name: 0}).stderr
     assert stderr.count("\n") == 1 and f"unknown parameter {name}" in stderr
 

@@ -1,5 +1,6 @@
 // weft_info: shows the components and parameters that a job would have here.
 #include "framework/base/loader/check.hpp"
+#include "tools/open_mpi_settings.hpp"
 #include "tools/standard_output.hpp"
 #include "tools/weft_info/for_people.hpp"
 #include "tools/weft_info/for_programs.hpp"
@@ -16,6 +17,19 @@ namespace {
 
 void complain(const params::Texts &messages) {
   for (const std::string &message : messages) fmt::print(stderr, "weft_info: {}\n", message);
+}
+
+// What each OMPI_MCA_ variable does that is not the source of a parameter's value.
+params::Texts remarks_on_open_mpi_variables() {
+  params::Texts remarks = params::remarks_on_open_mpi_variables();
+  for (const params::Setting &setting : params::settings()) {
+    if (setting.source != params::Source::open_mpi || setting.claimed) continue;
+    const tools::LauncherSetting *known = tools::find_launcher_setting(setting.name);
+    remarks.push_back(fmt::format("{}{} {}", params::open_mpi_prefix, params::excerpt(setting.name),
+                                  known != nullptr ? "is for mpiexec, which takes it as a flag"
+                                                   : "has no effect: Weft has no such parameter"));
+  }
+  return remarks;
 }
 
 std::string check(const Options &options) {
@@ -42,13 +56,13 @@ std::string list(const Options &options) {
   params::load(options.parameters);
   loader::check_settings();
   const Listing listing = make_listing(options.filter);
-  complain(params::remarks_on_open_mpi_variables());
   switch (options.format) {
   case Options::Format::json: return as_json(listing);
   case Options::Format::yaml: return as_yaml(listing);
   case Options::Format::parsable: return as_parsable(listing, options.filter);
   case Options::Format::text: break;
   }
+  complain(remarks_on_open_mpi_variables());
   require_a_match(listing, options.filter);
   return as_text(listing, options.filter);
 }

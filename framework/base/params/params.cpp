@@ -7,7 +7,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <deque>
 #include <stdexcept>
 
@@ -61,14 +60,17 @@ void apply_settings(weft_scope &scope, Parameter &parameter, const weft_param &d
   for (Setting &setting : registry().settings) {
     if (setting.name != parameter.name && !contains(parameter.aliases, setting.name)) continue;
     setting.claimed = true;
+    const bool is_binding = setting.source != Source::open_mpi;
     if (setting.blank && parameter.domain.is_textual()) continue;
+    if (!is_binding && !setting.fault.empty()) continue;
     try {
       parameter.value = value_of(setting, parameter, declaration);
       parameter.origin = setting.origin;
       parameter.setting = &setting;
     } catch (const std::runtime_error &error) {
       setting.fault = fmt::format("{}: {} {}", setting.origin, setting.name, error.what());
-      if (!registry().only_judging && scope.bad_setting.empty()) scope.bad_setting = setting.fault;
+      if (is_binding && !registry().only_judging && scope.bad_setting.empty())
+        scope.bad_setting = setting.fault;
     }
   }
 }
@@ -145,6 +147,14 @@ void change(const std::string &name, std::string_view value, const std::string &
     parameter.declaration->number = parameter.value.number;
 }
 
+bool disregard_open_mpi_variable(const std::string &name, const std::string &fault) {
+  Parameter &parameter = registry().parameters.at(name);
+  if (parameter.setting == nullptr || parameter.setting->source != Source::open_mpi) return false;
+  registry().settings[parameter.setting - registry().settings.data()].fault = fault;
+  change(name, parameter.domain.format(parameter.initial), "");
+  return true;
+}
+
 void note_contender(const std::string &owner) { registry().contenders.push_back(owner); }
 
 std::string unanimous_values() {
@@ -158,15 +168,9 @@ std::string unanimous_values() {
 
 Texts remarks_on_open_mpi_variables() {
   Texts remarks;
-  for (const auto &[own_name, parameter] : parameters()) {
-    if (parameter.setting != nullptr) continue;
-    Texts names = parameter.aliases;
-    names.push_back(own_name);
-    for (const std::string &name : names)
-      if (std::getenv(("OMPI_MCA_" + name).c_str()) != nullptr)
-        remarks.push_back(
-            fmt::format("OMPI_MCA_{0} has no effect on Weft, which reads WEFT_MCA_{0}", name));
-  }
+  for (const Setting &setting : settings())
+    if (setting.source == Source::open_mpi && !setting.fault.empty())
+      remarks.push_back("passed over: " + setting.fault);
   return remarks;
 }
 

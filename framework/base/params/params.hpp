@@ -52,8 +52,12 @@ void note_contender(const std::string &owner);
 // lines of "name=value".
 std::string unanimous_values();
 
-// A sentence for each OMPI_MCA_ variable that names a parameter declared so far and not set.
-// Weft obeys none, since environments set them for Open MPI without the user's knowing.
+// If an OMPI_MCA_ variable has given the parameter its value, restores the default, notes the fault
+// and returns true. It is for faults that only the parameter's reader can find.
+bool disregard_open_mpi_variable(const std::string &name, const std::string &fault);
+
+// A sentence for each setting of Open MPI's that names a parameter declared so far, and whose value
+// Weft has passed over.
 Texts remarks_on_open_mpi_variables();
 
 // These stay in place until the process ends.

@@ -79,19 +79,36 @@ void add_file(std::vector<Setting> &settings, const std::string &path, Source so
   }
 }
 
-void add_environment(std::vector<Setting> &settings) {
+void add_environment(std::vector<Setting> &settings, std::string_view prefix, Source source) {
   for (char **entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
-    if (!assignment.starts_with(setting_prefix)) continue;
+    if (!assignment.starts_with(prefix)) continue;
     const std::string name(assignment.substr(0, assignment.find('=')));
-    settings.push_back({name.substr(setting_prefix.size()), std::string(variable(name.c_str())),
-                        fmt::format("environment ({})", excerpt(name)), Source::environment});
+    settings.push_back({name.substr(prefix.size()), std::string(variable(name.c_str())),
+                        fmt::format("environment ({})", excerpt(name)), source});
   }
 }
 
 bool is_component_path(const Setting &setting) {
   return setting.name == "component_path" || setting.name == "mca_component_path" ||
          setting.name == "mca_base_component_path";
+}
+
+// Open MPI's pml components ucx and cm use no btl. Scripts that choose one of them often leave out
+// every btl, which would leave Weft without a transport.
+void disregard_unused_btl(std::vector<Setting> &settings) {
+  const auto is_for_open_mpi = [](const Setting &each) {
+    return each.source == Source::open_mpi || each.source == Source::command_line;
+  };
+  std::string pml;
+  for (const Setting &setting : settings)
+    if (setting.name == "pml") pml = is_for_open_mpi(setting) ? setting.value : "";
+  if (pml != "ucx" && pml != "cm") return;
+  for (Setting &setting : settings) {
+    if (setting.name != "btl" || !is_for_open_mpi(setting)) continue;
+    setting.source = Source::open_mpi;
+    setting.fault = fmt::format("{}: btl does not apply with pml {}", setting.origin, pml);
+  }
 }
 
 // Ranks may start in another folder. What a file says is relative to the file, unless it is a pipe.
@@ -115,16 +132,20 @@ void make_folders_absolute(Setting &setting) {
 
 std::vector<Setting> read_sources(const CommandLine &command_line) {
   std::vector<Setting> settings;
+  add_environment(settings, open_mpi_prefix, Source::open_mpi);
+  std::erase_if(settings, is_component_path); // Those folders hold Open MPI's components.
   add_file(settings, installation::site_parameter_file(), Source::site_file);
   add_file(settings, installation::user_parameter_file(), Source::user_file);
   add_carried(settings, carried_files, Source::named_file);
   for (const std::string &path : split(variable(files_variable), ":"))
     add_file(settings, path, Source::named_file);
   for (const std::string &path : command_line.files) add_file(settings, path, Source::named_file);
-  add_environment(settings);
+  settings.insert(settings.end(), command_line.tuned.begin(), command_line.tuned.end());
+  add_environment(settings, setting_prefix, Source::environment);
   add_carried(settings, carried_flags, Source::command_line);
   for (const Variable &pair : command_line.pairs)
     settings.push_back({pair.name, pair.value, "command line (--mca)", Source::command_line});
+  disregard_unused_btl(settings);
 
   if (command_line.only_file) {
     std::erase_if(settings, [](const Setting &each) { return !is_component_path(each); });
@@ -133,7 +154,7 @@ std::vector<Setting> read_sources(const CommandLine &command_line) {
 
   const Texts checked = command_line.only_file ? Texts{} : decode(variable(checked_names));
   for (Setting &setting : settings) {
-    setting.checked = contains(checked, setting.name);
+    setting.checked = setting.source == Source::open_mpi || contains(checked, setting.name);
     if (is_component_path(setting)) make_folders_absolute(setting);
   }
   return settings;
@@ -145,7 +166,7 @@ std::vector<Variable> carry(const std::vector<Setting> &settings) {
   Texts flags;
   Texts names;
   for (const Setting &setting : settings) {
-    if (setting.blank) continue;
+    if (setting.blank || setting.source == Source::open_mpi) continue;
     names.push_back(setting.name);
     if (setting.source == Source::named_file)
       files.insert(files.end(), {setting.name, setting.value, setting.origin});

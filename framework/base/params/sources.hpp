@@ -9,7 +9,12 @@
 namespace weft::params {
 
 // A later one wins.
-enum class Source { site_file, user_file, named_file, environment, command_line };
+//
+// Modules and launchers set Open MPI's variables without the user's knowing. So they are the
+// weakest source, and one that Weft cannot use is passed over without a warning.
+enum class Source { open_mpi, site_file, user_file, named_file, environment, command_line };
+
+inline constexpr std::string_view open_mpi_prefix = "OMPI_MCA_";
 
 // One "name = value" as the user wrote it. Nothing is known yet of the parameter.
 struct Setting {
@@ -32,6 +37,7 @@ struct Variable {
 struct CommandLine {
   Texts files;
   std::vector<Variable> pairs;
+  std::vector<Setting> tuned; // From the files of --tune, which the launcher has read.
   // A file to judge by itself: the other sources then only say where components are, and a bad
   // value is left in its setting's `fault` and is no error.
   std::optional<std::string> only_file;
