@@ -125,7 +125,7 @@ std::vector<Candidate *> load_contenders(std::string_view kind, const Selection 
     params::note_contender(candidate.kind + '_' + candidate.name);
     if (candidate.load())
       contenders.push_back(&candidate);
-    else if (selection.asks_for(candidate))
+    else if (selection.insists_on(candidate))
       refuse(candidate, selection);
     for (const std::string &fault : candidate.faults()) warn_of_skipping(fault);
   };
@@ -164,7 +164,7 @@ std::vector<const Component *> open_all(std::string_view kind, Circumstances cir
   for (Candidate *candidate : load_contenders(kind, selection, circumstances)) {
     const weft_result answer = query(*candidate);
     if (answer == WEFT_OK && open(*candidate)) continue;
-    if (selection.asks_for(*candidate)) refuse(*candidate, selection);
+    if (selection.insists_on(*candidate)) refuse(*candidate, selection);
     if (answer == WEFT_OK || answer == WEFT_FAILED) warn_of_skipping(candidate->reason);
   }
   log_choices(kind);

@@ -15,8 +15,8 @@ namespace {
 constexpr std::string_view optional_components = WEFT_OPTIONAL_COMPONENTS;
 constexpr std::string_view open_mpi_components =
     "accelerator,acoll,adapt,bfo,cm,crcpw,cuda,fca,ftagree,han,hcoll,hierarch,inter,libnbc,ml,"
-    "monitoring,mx,ob1,portals4,psm,psm2,scif,self,smcuda,ubcl,ucc,uct,ucx,udapl,ugni,usnic,v,"
-    "xhc,yalla";
+    "monitoring,mx,null,ob1,portals4,psm,psm2,rocm,scif,self,smcuda,ubcl,ucc,uct,ucx,udapl,ugni,"
+    "usnic,v,xhc,yalla,ze";
 
 const params::Parameter &parameter_of(std::string_view kind) {
   params::load();
@@ -40,7 +40,11 @@ bool exists(std::string_view kind, const std::string &name) {
 } // namespace
 
 Selection::Selection(std::string_view kind) : Selection(parameter_of(kind)) {
-  if (const params::Texts found = faults(); !found.empty()) throw std::runtime_error(found.front());
+  const params::Texts found = faults();
+  if (found.empty()) return;
+  if (!params::disregard_open_mpi_variable(parameter_->name, found.front()))
+    throw std::runtime_error(found.front());
+  *this = Selection(*parameter_);
 }
 
 Selection::Selection(const params::Parameter &parameter)
@@ -103,6 +107,11 @@ bool Selection::lists_any(const params::Texts &names) const {
 
 bool Selection::asks_for(const Candidate &candidate) const {
   return !excludes_ && (lists_any(candidate.names()) || lists_any(candidate.marks().replaces));
+}
+
+bool Selection::insists_on(const Candidate &candidate) const {
+  const params::Setting *setting = parameter_->setting;
+  return asks_for(candidate) && (setting == nullptr || setting->source != params::Source::open_mpi);
 }
 
 bool Selection::allows(const Candidate &candidate) const {

@@ -16,6 +16,9 @@ public:
 
   bool allows(const Candidate &candidate) const;
   bool asks_for(const Candidate &candidate) const;
+  // Whether a job cannot do without it. Open MPI uses those of a list that work, and so does Weft
+  // if the list is Open MPI's variable.
+  bool insists_on(const Candidate &candidate) const;
 
   // Messages: why no job can run with this selection, and which names after ^ seem mistaken.
   params::Texts faults() const;
