@@ -254,5 +254,6 @@ const weft_component component{
 } // namespace weft::btl_sm
 
 WEFT_ALSO_NAMED("vader");
+WEFT_REPLACES("smcuda");
 
 const weft_component *weft_component_v1() { return &weft::btl_sm::component; }

@@ -160,6 +160,8 @@ const weft_io functions{.struct_size = sizeof(weft_io),
 } // namespace
 } // namespace weft::posix
 
+WEFT_REPLACES("ompio,romio,romio314,romio321,romio341");
+
 const weft_component *weft_component_v1() {
   static const weft_component component{.struct_size = sizeof component,
                                         .kind = "io",

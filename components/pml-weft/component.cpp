@@ -172,6 +172,6 @@ const weft_component component{
 } // namespace
 } // namespace weft::pml
 
-WEFT_REPLACES("ob1,ucx");
+WEFT_REPLACES("cm,ob1,ucx");
 
 const weft_component *weft_component_v1() { return &weft::pml::component; }

@@ -46,6 +46,7 @@ const weft_coll interface { .struct_size = sizeof(weft_coll), .start = start };
 } // namespace weft::basic
 
 WEFT_ALWAYS_SELECTED;
+WEFT_REPLACES("inter,libnbc,self");
 
 const weft_component *weft_component_v1() {
   static const weft_component component{.struct_size = sizeof component,

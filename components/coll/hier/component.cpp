@@ -69,6 +69,8 @@ const weft_coll interface { sizeof(weft_coll), join, leave, start };
 
 WEFT_LOAD_ONLY_IF("many-hosts");
 
+WEFT_REPLACES("han");
+
 const weft_component *weft_component_v1() {
   static const weft_component component{.struct_size = sizeof component,
                                         .kind = "coll",
