@@ -8,7 +8,7 @@ EXTRA_LTLIBRARIES = %D%/libtargets.la
   %D%/one_sided_messages.cpp %D%/parameter_files.cpp %D%/parameter_values.cpp %D%/pmi_lines.cpp \
   %D%/pml_records.cpp %D%/tcp_stream.cpp
 
-%D%/host_lists: tools/mpiexec/mpiexec-hosts.o tools/mpiexec/mpiexec-system.o
+%D%/host_lists: $(foreach name,allocation hosts system text_file,tools/mpiexec/mpiexec-$(name).o)
 %D%/one_sided_messages: $(weft_osc_message_la_OBJECTS)
 %D%/parameter_values: components/coll/tuned/rules.lo
 %D%/pml_records: $(components_pml_weft_libpml_la_OBJECTS)

@@ -1,6 +1,6 @@
 // Host files, the list of --host, and Slurm's variables.
 #include "fuzz.hpp"
-#include "tools/mpiexec/hosts.hpp"
+#include "tools/mpiexec/allocation.hpp"
 
 namespace weft::fuzz {
 namespace {
@@ -12,7 +12,8 @@ Hosts parse(FuzzedDataProvider &input) {
   if (input.ConsumeBool()) return parse_host_list(input.ConsumeRemainingBytesAsString());
   setenv("SLURM_TASKS_PER_NODE", input.ConsumeRandomLengthString().c_str(), 1);
   setenv("SLURM_JOB_NODELIST", input.ConsumeRemainingBytesAsString().c_str(), 1);
-  return slurm_hosts();
+  setenv("SLURM_JOB_ID", "1", 1);
+  return allocated_hosts("slurm");
 }
 
 bool is_inert(const std::string &word) {

@@ -6,6 +6,7 @@
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/rank_process.hpp"
+#include "tools/mpiexec/stack_traces.hpp"
 #include "tools/mpiexec/text.hpp"
 
 #include <fmt/core.h>
@@ -46,7 +47,7 @@ Job::Job(const Options &options, const Placement &placement, const Origin &origi
          Descriptor signals)
     : options_(options), placement_(placement), origin_(origin),
       signals_(loop_, std::move(signals), *this),
-      output_(loop_, options.labels, [this] { check_output(); }),
+      output_(loop_, options.output, placement, [this] { check_output(); }),
       pmi_(loop_, *this, placement.size()) {}
 
 void Job::run() {
@@ -56,6 +57,7 @@ void Job::run() {
     fail({error.status(), error.what()});
   }
   output_.start();
+  shared_input_.start();
   loop_.every(status::JobWatch::look_interval, [this] { look_for_deadlock(); });
   if (origin_.is_spawned()) loop_.after(parent_check_interval, [this] { check_parent(); });
   if (const auto limit = options_.timeout) loop_.after(*limit, [this, limit] { time_out(*limit); });
@@ -67,13 +69,15 @@ void Job::run() {
 void Job::start_ranks() {
   launch::mark_as_supervisor(placement_.size());
   const rlimit open_files =
-      raise_open_file_limit(placement_.size(), options_.output_directory.empty() ? 3 : 5);
+      raise_open_file_limit(placement_.size(), descriptors_per_rank(options_));
   const std::vector<Cpus> cpus = plan_binding(options_.mapping, placement_.size());
   for (int rank = 0; rank < placement_.size(); ++rank)
     in_context(name_of_rank(rank), [&] {
       RankProcess process(options_, placement_, rank, cpus[rank]);
       process.give_pmi_socket(pmi_.connect(rank, placement_.ranks()[rank].program));
       process.send_output_to(output_);
+      if (options_.input_rank == Options::every_rank)
+        process.give_stream(STDIN_FILENO, shared_input_.add_rank());
       process.add_variables(services_.variables());
       process.add_variables(library_watch_.variables());
       running_ranks_[process.spawn(open_files)] = rank;
@@ -110,6 +114,7 @@ void Job::reap() {
 void Job::judge_exit(int rank, int wait_status) {
   pmi_.serve(rank); // Its `abort` or `finalize` may be unread.
   pmi_.note_exit(rank);
+  output_.note_exit(rank, wait_status);
   // It may have failed because another rank is dying.
   if (!WIFSIGNALED(wait_status) && wait_status != 0) judge_dying_ranks();
   if (const std::optional<Failure> failure = failure_of_exit(rank, wait_status, stage_of(rank)))
@@ -227,6 +232,8 @@ void Job::time_out(std::chrono::seconds limit) {
   for (const auto &[pid, rank] : running_ranks_)
     if (pmi_.member(rank) == 0) outside_mpi[rank] = pid;
   for (const auto &[rank, pid] : outside_mpi) report += rank_outside_mpi(rank, pid, stage_of(rank));
+  if (options_.takes_stack_traces)
+    for (const auto &[pid, rank] : running_ranks_) report += stack_traces(rank, pid);
   if (!report.empty()) output_.post(report.substr(0, report.size() - 1));
   fail({status::timeout_status, timeout_in_words(limit)});
 }

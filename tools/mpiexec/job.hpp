@@ -7,6 +7,7 @@
 #include "tools/mpiexec/placement.hpp"
 #include "tools/mpiexec/pmi_server.hpp"
 #include "tools/mpiexec/rank_services.hpp"
+#include "tools/mpiexec/shared_input.hpp"
 #include "tools/mpiexec/signals.hpp"
 #include "tools/status_client/job_watch.hpp"
 
@@ -88,6 +89,7 @@ private:
                                 fail({1, message});
                               }};
   Output output_;
+  SharedInput shared_input_;
   PmiServer pmi_;
   status::JobWatch watch_{pmi_.job_name()};
 

@@ -27,8 +27,8 @@ constexpr int handed_down = 3; // Where the family's descriptor goes.
 
 Words inherited_flags(const Options &options, std::optional<std::chrono::seconds> time_left) {
   Words flags;
-  if (options.labels != Labels::none)
-    flags.emplace_back(options.labels == Labels::rank ? "--prepend-rank" : "--tag-output");
+  if (!options.output.label.empty()) flags.push_back("--prepend-pattern=" + options.output.label);
+  if (options.output.merges_errors) flags.emplace_back("--merge-stderr-to-stdout");
   if (!options.remote_shell.empty()) flags.push_back("--rsh=" + options.remote_shell);
   if (options.verbose) flags.emplace_back("--verbose");
   if (options.abi == "none") flags.emplace_back("--abi=none"); // Others come with LD_PRELOAD.

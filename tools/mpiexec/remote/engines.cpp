@@ -1,6 +1,6 @@
 #include "tools/mpiexec/remote/engines.hpp"
 
-#include "tools/mpiexec/hosts.hpp"
+#include "tools/mpiexec/allocation.hpp"
 #include "tools/mpiexec/rank_services.hpp"
 #include "tools/mpiexec/remote/frames.hpp"
 #include "tools/mpiexec/remote/remote_rank.hpp"
@@ -35,10 +35,6 @@ std::string host_of_each_rank(const Placement &placement, bool with_users) {
     lines += name.substr(with_users ? 0 : name.rfind('@') + 1) + '\n';
   }
   return lines;
-}
-
-void append(Words &words, const Words &more) {
-  words.insert(words.end(), more.begin(), more.end());
 }
 
 // The site's own choice is the one that its administrators have tested.
@@ -129,6 +125,7 @@ Words hydra_flags(const Options &options, const Placement &placement) {
   Words flags{"-f", file_with(hosts), "-wdir", "/"};
   if (!options.remote_shell.empty())
     append(flags, {"-launcher", "ssh", "-launcher-exec", options.remote_shell});
+  append(flags, options.hydra_flags);
   append(flags, {"-n", std::to_string(placement.size())});
   return flags;
 }

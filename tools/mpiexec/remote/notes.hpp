@@ -4,7 +4,8 @@
 //   cmd=started pid=P host=HEX
 //   cmd=failed status=N ends_job=0|1 interrupted=0|1 text=HEX
 //   cmd=input bytes=N                  rank 0 has taken so much more of its standard input
-//   cmd=ended                          after the rank's last output
+//   cmd=ended [status=N]               after the rank's last output, with its wait status
+//   cmd=stacks text=HEX                the answer to stack_trace_signal()
 //   cmd=orphaned                       its guard has been killed, so it kills the rank
 //   cmd=heartbeat [stall=HEX]          from one supervisor on each host, every few seconds
 //   cmd=suspended                      in place of that, while the host may be stopped

@@ -11,6 +11,7 @@
 #include "tools/mpiexec/remote/notes.hpp"
 #include "tools/mpiexec/remote/report_server.hpp"
 #include "tools/mpiexec/remote/standard_input.hpp"
+#include "tools/mpiexec/stack_traces.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -69,15 +70,14 @@ public:
 private:
   void start_rank() {
     const Placement &placement = rank_.placement;
-    const Cpus cpus =
-        plan_binding(rank_.options.mapping,
-                     placement.host_of(rank_.rank).ranks)[placement.ranks()[rank_.rank].local_rank];
+    const Cpus cpus = plan_binding(rank_.options.mapping, placement, rank_.rank);
     RankProcess process(rank_.options, placement, rank_.rank, cpus);
-    if (rank_.options.output_directory.empty()) {
+    if (!rank_.options.output.stays_on_hosts) {
       process.give_stream(STDOUT_FILENO, uplink_.add_stream(frames::Stream::output));
       process.give_stream(STDERR_FILENO, uplink_.add_stream(frames::Stream::errors));
     } else {
-      process.send_output_to(files_.emplace(loop_, Labels::none, [this] { check_files(); }));
+      process.send_output_to(
+          files_.emplace(loop_, rank_.options.output, placement, [this] { check_files(); }));
     }
     if (rank_.rank == 0) process.give_stream(STDIN_FILENO, input_.start());
     process.add_variables(services_.variables());
@@ -120,7 +120,10 @@ private:
     loop_.after(rank_.grace_period, [this] { kill_leftovers(); });
   }
 
-  void pass_on(int signal) const {
+  void pass_on(int signal) {
+    if (signal == stack_trace_signal())
+      return uplink_.note("cmd=stacks text=" +
+                          pmi::to_hex(child_ != 0 ? stack_traces(rank_.rank, child_) : ""));
     if (signal == SIGTSTP) return suspend_descendants();
     if (signal == SIGCONT || is_interrupt(signal)) return signal_descendants(signal);
     if (child_ != 0) kill(child_, signal);
@@ -149,6 +152,7 @@ private:
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
       if (pid != child_) continue;
       child_ = 0;
+      wait_status_ = status;
       const bool may_be_interrupted = WIFSIGNALED(status) && is_interrupt(WTERMSIG(status));
       loop_.after(may_be_interrupted && interruption_ == 0 ? wait_for_engine : 0ms,
                   [this, status] { judge_exit(status); });
@@ -196,7 +200,7 @@ private:
   }
 
   void leave() {
-    uplink_.note("cmd=ended");
+    uplink_.note(fmt::format("cmd=ended status={}", wait_status_));
     uplink_.close([this] { rank_.awaits_release ? linger() : loop_.stop(); });
   }
 
@@ -222,6 +226,7 @@ private:
                               }};
   std::optional<Output> files_;
   pid_t child_ = 0;      // Zero once it has been reaped.
+  int wait_status_ = -1; // The rank's, from then on.
   int interruption_ = 0; // The signal, once there has been one.
   bool has_spawned_ = false, has_failed_ = false;
   bool is_judged_ = false, is_ending_leftovers_ = false, is_finishing_ = false,

@@ -12,6 +12,7 @@
 #include "tools/mpiexec/remote/standard_input.hpp"
 #include "tools/mpiexec/remote/survey.hpp"
 #include "tools/mpiexec/signals.hpp"
+#include "tools/mpiexec/stack_traces.hpp"
 #include "tools/mpiexec/text.hpp"
 
 #include <fmt/core.h>
@@ -71,7 +72,9 @@ private:
              roster_.name_of(rank) + " has ended, since its parent weft-rank was killed"},
             false);
     if (command == "joined" || command == "ended") check_meeting();
+    if (command == "ended") output_.note_exit(rank, note.number("status", -1));
     if (command == "ended") note_end(rank);
+    if (command == "stacks") note_stacks(notes::text_in(note));
     // The ranks that an engine spawns have no supervisors, so their output is not in frames.
     if (command == "spawns" && plan_.can_spawn) {
       has_spawned_ = true;
@@ -173,9 +176,16 @@ private:
     survey_.ask([this](const std::vector<status::Reply> &replies) {
       const std::string report = status::in_words(replies) + roster_.ranks_outside_mpi();
       if (!report.empty()) tell(report.substr(0, report.size() - 1));
-      end_job();
+      if (!options_.takes_stack_traces) return end_job();
+      engine_.signal_ranks(stack_trace_signal());
+      loop_.after(wait_for_stack_traces, [this] { end_job(); });
     });
     record({status::timeout_status, timeout_in_words(*options_.timeout)});
+  }
+
+  void note_stacks(const std::string &lines) {
+    if (!lines.empty()) tell(lines.substr(0, lines.size() - 1));
+    if (++ranks_traced_ == placement_.size()) end_job();
   }
 
   // ---- Faults of hosts ----
@@ -321,7 +331,7 @@ private:
   const EnginePlan &plan_;
   EventLoop loop_;
   Signals signals_;
-  Output output_{loop_, options_.labels, [this] { check_output(); }};
+  Output output_{loop_, options_.output, placement_, [this] { check_output(); }};
   InputSender input_;
   Children children_{plan_.kill_signal};
   EngineOutput engine_output_{loop_, output_, *this, placement_.size()};
@@ -336,7 +346,7 @@ private:
   std::optional<Failure> verdict_;
   std::optional<Failure> undiagnosed_; // The verdict, unless the probes find a better one.
   std::optional<Failure> first_interrupted_;
-  int status_ = 0;
+  int status_ = 0, ranks_traced_ = 0;
   bool in_grace_period_ = false, suspended_ = false, is_ending_ = false, is_writing_ = false;
   bool has_spawned_ = false, is_checking_meeting_ = false;
   bool engine_has_spoken_ = false, had_lost_a_shell_ = false, has_probed_ = false;
