@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+import shutil
 import socket
 from itertools import groupby
 
@@ -46,6 +47,8 @@ def test_a_script_may_run_mpi_programs_one_after_another(sandbox, program):
     "-H localhost:3", "-host localhost,127.0.0.1:2", f"--hosts {socket.gethostname()}:3",
     "--allow-run-as-root -oversubscribe --bind-to none -map-by slot -n 3 --",
     "-n 3 --mca btl=sm", "-n 3 --timeout 600s", "-n 3 --timeout=10min",
+    "-n 3 --runtime-options timeout=1:00:00,report-state-on-timeout,show-progress=false",
+    "-n 3 --prefix /opt/openmpi --novm -demux poll -launcher ssh -iface lo -membind none -q",
 ])
 def test_spellings_of_three_ranks_here(sandbox, flags):
     result = sandbox.run(["mpirun", *flags.split(), "printenv", "PMI_RANK"], check=True)
@@ -86,8 +89,25 @@ def test_a_program_in_the_current_directory_needs_no_path(sandbox):
     ("-n 1 true :", "no program"),
     ("-n 1 true : false", "false has none"),
     ("--tag-output=yes true", "takes no value"),
-    ("--bind-to board true", "'board' is not one of"),
-    ("--map-by core:span true", "'span' is not one of"),
+    ("--bind-to shelf true", "'shelf' is not one of"),
+    ("--bind-to n true", "'n' could be any of none, numa"),
+    ("--map-by core:spin true", "'spin' is not one of"),
+    ("--map-by dist:span true", "name its CPUs with --cpu-set"),
+    ("--map-by rankfile true", "write rankfile:FILE=PATH"),
+    ("--cpu-set 9999 true", "there is no core 9999"),
+    ("--cpu-list 0 --bind-to cpu-list:ordered -n 2 true", "more ranks than the 1 CPUs"),
+    ("--bind-to cpu-list:ordered true", "add --cpu-list"),
+    ("-bind-to user:9999 -n 1 true", "cannot bind to CPU 9999"),
+    ("-membind interleave:0,1 true", "numactl"),
+    ("-launcher manual true", "'manual' is not one of ssh"),
+    ("--nolocal true", "no host has a slot"),
+    ("--stdin 2 -n 2 true", "count from 0 to 1"),
+    ("-prepend-pattern %q true", "'%q' is not one of"),
+    ("-outfile-pattern /dev/null/out -n 1 true", "cannot create /dev/null/out"),
+    ("--output xml true", "--tag-output"),
+    ("--runtime-options stop-on-exec true", "weft_status"),
+    ("--mca orte_abort_on_non_zero_status 0 true", "to hide its status"),
+    ("--forward-signals SIGWINCH true", "does not pass on"),
     ("--map-by slot:PE=9999 -n 1 true", "needs 9999 CPUs"),
     ("-ppn 2 -n 3 true", "room for only 2 ranks"),
     ("--nooversubscribe -H localhost:2 -n 3 true", "room for only 2 ranks"),
@@ -103,12 +123,42 @@ def test_what_cannot_be_honoured_is_an_error(sandbox, words, cause):
     assert cause in result.stderr and result.stderr.count("\n") == 1
 
 
-def test_the_manual_describes_every_flag(sandbox, source):
-    manual = (source / "tools/mpiexec/mpiexec.1").read_text().replace("\\-", "-")
-    described = set(re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", manual))
+def test_the_manual_has_the_table_of_flags(sandbox, source):
+    generated = sandbox.run(["mpiexec", "--print-manual"], check=True).stdout
+    manual = (source / "tools/mpiexec/mpiexec.1").read_text()
+    assert "hostfile" in generated
+    assert f'.\n{generated}.\\" End' in manual, "run make mpiexec-manual"
+
+
+def test_help_lists_each_flag_once_and_describes_any(sandbox):
+    manual = sandbox.run(["mpiexec", "--print-manual"], check=True).stdout.replace("\\-", "-")
+    names = re.findall(r"\\fB(-[\w-]+)", manual)
+    assert len({name.lstrip("-") for name in names}) == len(names) > 150
     usage = sandbox.run(["mpiexec", "--help"], check=True).stdout
-    offered = set(re.findall(r"(?<= )--?[A-Za-z][\w-]*", usage))
-    assert "--hostfile" in offered and offered <= described
+    assert set(names) <= set(re.findall(r"-[\w-]+", usage))
+    assert max(map(len, usage.splitlines())) <= 80
+    assert "SPAN" in sandbox.run(["mpiexec", "--help", "map-by"], check=True).stdout
+
+
+@pytest.mark.parametrize("command, pattern", [
+    ("mpirun.openmpi --allow-run-as-root --help all", r"(?m)(?:^ {0,3}|\|)(--?\w[\w-]*)"),
+    ("mpiexec.hydra -help", r"(?m)(?:^    |/)(-\w[\w-]*)"),
+])
+def test_every_flag_of_the_installed_launchers_is_known(sandbox, command, pattern):
+    if not shutil.which(command.split()[0]):
+        pytest.skip(f"{command.split()[0]} is not installed")
+    as_root = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}
+    theirs = re.findall(pattern, sandbox.run(command.split(), env=as_root).stdout)
+    own = re.findall(r"(?<= )-[\w-]+", sandbox.run(["mpiexec", "--help"], check=True).stdout)
+    assert len(theirs) > 30
+    assert {name.lstrip("-") for name in theirs} - {name.lstrip("-") for name in own} <= {
+        "profile", "disable-auto-cleanup"}
+
+
+def test_a_refused_flag_names_what_to_do_instead(sandbox):
+    result = sandbox.run(["mpiexec", "--xterm", "0", "-n", 1, "echo", "ran"])
+    assert (result.returncode, result.stdout) == (1, "")
+    assert result.stderr.startswith("weft: --xterm: start xterm as the program")
 
 
 @pytest.mark.parametrize("text", [

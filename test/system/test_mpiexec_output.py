@@ -1,11 +1,14 @@
 """Standard input, output and error under mpiexec."""
 
+import calendar
 import os
 import pty
 import re
 import select
+import socket
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import pytest
@@ -17,6 +20,21 @@ from runner.waiting import eventually
 def test_only_rank_0_reads_standard_input(sandbox):
     result = sandbox.mpiexec(3, "sh", "-c", 'echo "$PMI_RANK:$(cat)"', stdin="text", check=True)
     assert sorted(result.stdout.split()) == ["0:text", "1:", "2:"]
+
+
+@pytest.mark.parametrize("target, expected", [
+    ("2", "0: 1: 2:text"), ("all", "0:text 1:text 2:text"), ("none", "0: 1: 2:")])
+def test_standard_input_can_go_to_other_ranks(sandbox, target, expected):
+    result = sandbox.mpiexec(3, "--stdin", target, "sh", "-c", 'echo "$PMI_RANK:$(cat)"',
+                             stdin="text", check=True)
+    assert sorted(result.stdout.split()) == expected.split()
+
+
+def test_a_rank_that_is_late_for_shared_input_holds_up_no_other(sandbox):
+    script = """mkfifo turn; seq 500000 | mpiexec --stdin all -n 1 sh -c 'cksum; echo >turn' : \\
+        -n 1 sh -c 'read _ <turn; cksum' : -n 1 true; seq 500000 | cksum"""
+    sums = sandbox.run(["sh", "-c", script], check=True).stdout.splitlines()
+    assert len(sums) == 3 and len(set(sums)) == 1
 
 
 def test_lines_stay_whole_however_they_are_written(sandbox):
@@ -39,6 +57,10 @@ def test_one_ranks_bytes_pass_unchanged_and_need_no_memory(sandbox):
 @pytest.mark.parametrize("flag, output, errors", [
     ("--tag-output", "[1,0]<stdout>:a\n[1,0]<stdout>:b\n", "[1,0]<stderr>:c\n"),
     ("-l", "[0] a\n[0] b\n", "[0] c\n"),
+    ("--output=tag", "[1,0]<stdout>: a\n[1,0]<stdout>: b\n", "[1,0]<stderr>: c\n"),
+    ("--output=rank,merge", "[0]<stdout>: a\n[0]<stdout>: b\n[0]<stdout>: c\n", ""),
+    ("-prepend-pattern=%r.%p.%g%% ", "0.0.0% a\n0.0.0% b\n", "0.0.0% c\n"),
+    ("--merge-stderr-to-stdout", "a\nb\nc\n", ""),
 ])
 def test_lines_can_be_labelled(sandbox, flag, output, errors):
     result = sandbox.mpiexec(1, flag, "sh", "-c", "printf 'a\\nb\\n'; echo c >&2", check=True)
@@ -50,6 +72,62 @@ def test_output_can_go_to_a_file_for_each_rank(sandbox):
                     check=True)
     folder = sandbox.directory / "logs/1/rank.1"
     assert [(folder / name).read_text() for name in ("stdout", "stderr")] == ["1\n", "oops\n"]
+
+
+@pytest.mark.parametrize("flags, form", [
+    ("--timestamp-output --tag-output", "%a %b %d %H:%M:%S %Y[1,0]<stdout>:a"),
+    ("--output timestamp", "[%a %b %d %H:%M:%S %Y]<stdout>: a")])
+def test_lines_can_have_the_time(sandbox, flags, form):
+    line = sandbox.mpiexec(1, *flags.split(), "echo", "a", env={"TZ": "UTC"}, check=True).stdout
+    assert abs(calendar.timegm(time.strptime(line.strip(), form)) - time.time()) < 120
+
+
+@pytest.mark.parametrize("flags, files, shown", [
+    ("--output dir=d", {"d/1/rank.1/stdout": "1\n", "d/1/rank.0/stderr": "e\n"}, "01ee"),
+    ("--output-directory 1%:nocopy", {"1%/1/rank.1/stdout": "1\n"}, ""),
+    ("--output file=d/f:nocopy,tag", {"d/f.1.1.err": "[1,1]<stderr>: e\n"}, ""),
+    ("--output-filename d --tag-output", {"d/1/rank.0/stdout": "[1,0]<stdout>:0\n"}, ""),
+    ("-outfile-pattern o.%r -l", {"o.0": "[0] 0\n", "o.1": "[1] 1\n"}, "01[[]]ee"),
+    ("-errfile-pattern e", {"e": "e\ne\n"}, "01"),
+    ("-output-from 1", {}, "1e"),
+])
+def test_output_goes_where_the_flags_say(sandbox, flags, files, shown):
+    (sandbox.directory / "e").write_text("from an earlier job\n")
+    result = sandbox.mpiexec(2, *flags.split(), "sh", "-c", "echo $PMI_RANK; echo e >&2",
+                             check=True)
+    assert {name: (sandbox.directory / name).read_text() for name in files} == files
+    assert "".join(sorted(result.stdout + result.stderr)).strip() == shown
+
+
+def test_lines_stay_whole_in_a_file_that_all_streams_share(sandbox):
+    script = """line=$(printf %09000d 0 | tr 0 $PMI_RANK)
+        for to in 1 2; do yes $line | head -n 20 | dd bs=999 status=none >&$to & done; wait"""
+    sandbox.mpiexec(3, "-outfile", "all", "-errfile", "all", "sh", "-c", script, check=True)
+    lines = (sandbox.directory / "all").read_text().splitlines()
+    assert Counter(lines) == {digit * 9000: 40 for digit in "012"}
+
+
+def test_more_files_than_are_kept_open_lose_nothing(sandbox):
+    sandbox.mpiexec(140, "-outfile-pattern", "%R.out", "-errfile-pattern", "%R.err", "sh", "-c",
+                    "for to in 1 2 1 2; do echo $PMI_RANK >&$to; done", check=True)
+    assert [file.read_text() for file in sorted(sandbox.directory.glob("*.*"))] == [
+        f"{rank}\n" * 2 for rank in range(140) for _ in range(2)]
+
+
+def test_exit_codes_are_listed_and_quiet_hides_the_verdict(sandbox):
+    result = sandbox.mpiexec(1, "-print-all-exitcodes", "-q", "sh", "-c", "echo last; exit 3")
+    here = socket.gethostname()
+    assert (result.returncode, result.stdout, result.stderr) == (
+        3, f"last\n[mpiexec@{here}] Exit codes: [{here}] 768\n", "")
+
+
+def test_a_time_out_can_print_stack_traces(sandbox, program, prefix):
+    if not (prefix / "lib/weft/weft-stack").exists():
+        pytest.skip("this build has no libdw")
+    result = sandbox.mpiexec(1, "--timeout", 1, "--get-stack-traces", "sh", "-c", "$0 hang; true",
+                             program("launch_keys.c", "-g"))
+    assert result.returncode == 124
+    assert re.search(r"wait_in_vain at launch_keys.c:7\n +#\d+ +main at", result.stderr)
 
 
 def test_a_late_reader_loses_nothing(sandbox):

@@ -1,19 +1,23 @@
 // Divides the CPUs that mpiexec may use among the ranks on this host.
 #pragma once
 
-#include "tools/mpiexec/options.hpp"
+#include "tools/mpiexec/placement.hpp"
+#include "tools/mpiexec/topology.hpp"
 
 namespace weft::mpiexec {
 
-// In ascending order, by the kernel's numbers. Empty for a rank that is not bound.
-using Cpus = std::vector<int>;
+// For a job whose ranks are all on this host.
+std::vector<Cpus> plan_binding(const Mapping &mapping, int ranks);
 
-std::vector<Cpus> plan_binding(const Mapping &mapping, int local_ranks);
+// For one rank of a job on many hosts. It is on this one.
+Cpus plan_binding(const Mapping &mapping, const Placement &placement, int rank);
 
-// How many sockets, cores or the like mpiexec may use.
-int count_parts(Level level);
+// The sockets, cores or the like that the job may use.
+std::vector<Cpus> usable_parts(const Mapping &mapping, Level level);
+int count_parts(const Mapping &mapping, Level level);
 
-// Such as "bound to CPUs 0-3,8".
+// Such as "CPUs 0-3,8", and "bound to CPUs 0-3,8".
+std::string describe_cpus(const Cpus &cpus);
 std::string describe_binding(const Cpus &cpus);
 
 } // namespace weft::mpiexec

@@ -1,5 +1,7 @@
 #include "tools/mpiexec/forwarder.hpp"
 
+#include "tools/mpiexec/patterns.hpp"
+
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
@@ -25,6 +27,7 @@ constexpr std::size_t longest_whole_line = 1 << 20;
 constexpr auto wait_for_end_of_line = 1s;
 
 constexpr std::size_t most_fed_bytes = 1 << 20;
+constexpr std::size_t most_open_files = 256; // A large job has more files than descriptors.
 constexpr std::pair own_stream{-1, -1};
 
 // The C library passes on each line at once only if it writes to a terminal.
@@ -62,27 +65,23 @@ Forwarder::~Forwarder() {
   thread_.join();
 }
 
-Descriptor Forwarder::add_stream(std::string label, bool may_be_terminal) {
-  Pipe ends =
-      may_be_terminal && to_terminal_ ? open_terminal_like(destination_.descriptor) : open_pipe();
-  watch(std::move(ends.reader)).label = std::move(label);
-  return std::move(ends.writer);
-}
-
-Descriptor Forwarder::add_stream_to_file(const std::string &path) {
-  Descriptor file(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
-                          "create " + path));
-  Pipe ends = open_pipe();
-  RankOutput &stream = watch(std::move(ends.reader));
-  stream.own_destination = {.descriptor = file.get(), .name = path};
-  stream.file = std::move(file);
-  return std::move(ends.writer);
-}
-
-Forwarder::RankOutput &Forwarder::watch(Descriptor source) {
-  fcntl(source.get(), F_SETFL, O_NONBLOCK);
-  RankOutput &stream = streams_.emplace_back(RankOutput{.source = std::move(source)});
+Descriptor Forwarder::add_stream(const Route &route, bool may_be_terminal) {
+  Pipe ends = may_be_terminal && to_terminal_ && route.file.empty()
+                  ? open_terminal_like(destination_.descriptor)
+                  : open_pipe();
+  RankOutput &stream = add(route);
+  stream.source = std::move(ends.reader);
+  fcntl(stream.source.get(), F_SETFL, O_NONBLOCK);
   loop_.watch(stream.source.get(), [this, &stream] { read_from(stream); });
+  return std::move(ends.writer);
+}
+
+Forwarder::RankOutput &Forwarder::add(const Route &route) {
+  RankOutput &stream =
+      streams_.emplace_back(RankOutput{.label = route.label, .main = &destination_});
+  if (route.file.empty()) return stream;
+  Destination &file = files_.try_emplace(route.file, Destination{.name = route.file}).first->second;
+  (route.is_shown ? stream.copy : stream.main) = &file;
   return stream;
 }
 
@@ -152,13 +151,13 @@ void Forwarder::take_requests() {
       if (stream.is_paused) flush(stream);
     flush(stream);
   };
-  if (in_mid_line_ != nullptr) drain(*in_mid_line_);
-  for (RankOutput &stream : streams_) {
-    drain(stream);
-    if (stream.file) check_on_close(stream.own_destination);
-  }
+  if (destination_.in_mid_line != nullptr) drain(*destination_.in_mid_line);
+  for (RankOutput &stream : streams_) drain(stream);
+  close_files();
   emit(own_, last_line);
-  check_on_close(destination_);
+  // NFS reports a full disk or quota only when a descriptor of the file is closed.
+  const int copy = fcntl(destination_.descriptor, F_DUPFD_CLOEXEC, 0);
+  if (copy >= 0 && close(copy) != 0) note_failure(destination_);
   loop_.stop();
 }
 
@@ -170,20 +169,23 @@ bool Forwarder::read_from(RankOutput &stream) {
     loop_.unwatch(stream.source.get());
     stream.source = {};
   }
-  const std::string_view bytes(buffer.data(), std::max<ssize_t>(count, 0));
-  stream.file ? write_out(stream.own_destination, bytes) : add_bytes(stream, bytes);
+  add_bytes(stream, std::string_view(buffer.data(), std::max<ssize_t>(count, 0)));
   return count > 0;
 }
 
 void Forwarder::take(const Piece &piece) {
   if (piece.stream == own_stream) return emit(own_, piece.bytes);
   const auto [entry, is_new] = fed_streams_.try_emplace(piece.stream);
-  if (is_new) entry->second = streams_.insert(streams_.end(), {.label = piece.label});
+  if (is_new) {
+    add(piece.route);
+    entry->second = std::prev(streams_.end());
+  }
   RankOutput &stream = *entry->second;
   stream.is_fed = !piece.is_last;
   stream.has_paused = piece.bytes.empty();
   add_bytes(stream, piece.bytes);
-  if (!stream.unwritten.empty() || in_mid_line_ == &stream) return;
+  if (!stream.unwritten.empty() || stream.main->in_mid_line == &stream) return;
+  if (stream.copy != nullptr && stream.copy->in_mid_line == &stream) return;
   streams_.erase(entry->second);
   fed_streams_.erase(entry);
 }
@@ -191,18 +193,19 @@ void Forwarder::take(const Piece &piece) {
 void Forwarder::add_bytes(RankOutput &stream, std::string_view bytes) {
   if (stream.unwritten.empty()) stream.unwritten_since = EventLoop::Clock::now();
   stream.unwritten += bytes;
-  const bool held_up_others = in_mid_line_ == &stream;
+  const bool held_up_others = stream.main->in_mid_line == &stream;
   write_what_is_due(stream);
-  if (held_up_others && in_mid_line_ == nullptr)
+  if (held_up_others && stream.main->in_mid_line == nullptr)
     for (RankOutput &other : streams_) write_what_is_due(other);
 }
 
 bool Forwarder::must_wait(const RankOutput &stream) const {
   // A stream without a pipe cannot be paused.
   if (stream.is_fed && stream.unwritten.size() > longest_whole_line) return false;
+  if (to_terminal_ && stream.main == &destination_) return false;
   // A line is waited for only once, or a progress bar would slow down all other output.
-  return !to_terminal_ && in_mid_line_ != nullptr && in_mid_line_ != &stream &&
-         in_mid_line_->is_open() && !in_mid_line_->was_broken &&
+  const RankOutput *other = stream.main->in_mid_line;
+  return other != nullptr && other != &stream && other->is_open() && !other->was_broken &&
          EventLoop::Clock::now() - stream.unwritten_since < wait_for_end_of_line;
 }
 
@@ -245,23 +248,42 @@ void Forwarder::flush(RankOutput &stream) { emit(stream, std::exchange(stream.un
 
 void Forwarder::emit(RankOutput &stream, std::string_view text) {
   if (text.empty()) return;
+  emit(stream, text, *stream.main);
+  if (stream.copy != nullptr) emit(stream, text, *stream.copy);
+}
+
+void Forwarder::emit(RankOutput &stream, std::string_view text, Destination &destination) {
+  RankOutput *&in_mid_line = destination.in_mid_line;
+  const std::string label = fill_in_time(stream.label);
   std::string output;
-  if (in_mid_line_ != nullptr && in_mid_line_ != &stream) {
+  if (in_mid_line != nullptr && in_mid_line != &stream) {
     output += '\n';
-    in_mid_line_->was_broken = true;
+    in_mid_line->was_broken = true;
   }
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
-    if (in_mid_line_ != &stream) output += stream.label;
+    if (in_mid_line != &stream) output += label;
     output += line;
-    in_mid_line_ = line.ends_with('\n') ? nullptr : &stream;
-    if (in_mid_line_ == nullptr) stream.was_broken = false;
+    in_mid_line = line.ends_with('\n') ? nullptr : &stream;
+    if (in_mid_line == nullptr) stream.was_broken = false;
     text.remove_prefix(line.size());
   }
-  write_out(destination_, output);
+  write_out(destination, output);
+}
+
+void Forwarder::open_file(Destination &file) {
+  if (open_files_.size() == most_open_files) close_files();
+  file.descriptor = open(file.name.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+  file.descriptor < 0 ? note_failure(file) : open_files_.push_back(&file);
+}
+
+void Forwarder::close_files() {
+  for (Destination *file : std::exchange(open_files_, {}))
+    if (close(std::exchange(file->descriptor, -1)) != 0) note_failure(*file);
 }
 
 void Forwarder::write_out(Destination &destination, std::string_view text) {
+  if (destination.descriptor < 0 && !destination.failed) open_file(destination);
   while (!text.empty() && !destination.failed) {
     const std::string_view piece = &destination == &destination_ ? first_lines(text) : text;
     const ssize_t count = write(destination.descriptor, piece.data(), piece.size());
@@ -275,12 +297,6 @@ void Forwarder::write_out(Destination &destination, std::string_view text) {
       note_failure(destination);
     }
   }
-}
-
-// NFS reports a full disk or quota only when a descriptor of the file is closed.
-void Forwarder::check_on_close(Destination &destination) {
-  const int copy = fcntl(destination.descriptor, F_DUPFD_CLOEXEC, 0);
-  if (copy >= 0 && close(copy) != 0) note_failure(destination);
 }
 
 void Forwarder::note_failure(Destination &destination) {

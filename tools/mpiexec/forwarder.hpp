@@ -13,7 +13,7 @@ namespace weft::mpiexec {
 // A line that stays unfinished for this long is shown.
 constexpr std::chrono::milliseconds prompt_delay(50);
 
-// Copies ranks' output to one destination, in whole lines, or to a file for each stream.
+// Copies ranks' output in whole lines: to one of mpiexec's own streams, to files, or to both.
 //
 // It has a thread of its own that simply blocks while the destination is full. The ranks' pipes
 // then fill and hold the ranks back, so memory is bounded, and supervision goes on meanwhile.
@@ -30,17 +30,23 @@ public:
   Forwarder &operator=(const Forwarder &) = delete;
   ~Forwarder();
 
-  // Before `start`. Returns the end that the rank writes to. Each line will start with `label`.
-  Descriptor add_stream(std::string label, bool may_be_terminal);
-  // The same, for a stream whose bytes go to a file of its own.
-  Descriptor add_stream_to_file(const std::string &path);
+  // Where the lines of one stream go.
+  struct Route {
+    std::string label; // Starts each line. It is a pattern, in which only the time is left open.
+    std::string file;  // It exists, and other streams may share it. Empty for none.
+    bool is_shown = true;
+  };
+
+  // Before `start`. Returns the end that the rank writes to.
+  Descriptor add_stream(const Route &route, bool may_be_terminal);
   void start();
 
   // Bytes of a stream that has no pipe. It begins with its first piece. Its unfinished line is
   // shown only after a piece with no bytes, which says that the rank has paused.
   struct Piece {
     std::pair<int, int> stream; // Tells it from all others.
-    std::string label, bytes;
+    Route route;
+    std::string bytes;
     bool is_last = false;
   };
   // Never blocks.
@@ -58,10 +64,12 @@ public:
   std::uint64_t bytes_written() const { return bytes_written_; }
 
 private:
+  struct RankOutput;
   struct Destination {
-    int descriptor = -1;
+    int descriptor = -1; // Negative for a file that is not open just now.
     std::string name;
     bool failed = false;
+    RankOutput *in_mid_line = nullptr;
   };
   // One standard stream of one rank.
   struct RankOutput {
@@ -69,17 +77,16 @@ private:
     bool is_fed = false;     // It has no source, and more pieces may come.
     bool has_paused = false; // As its last piece has said.
     std::string label;
+    Destination *main = nullptr, *copy = nullptr; // Lines wait only for their turn at the first.
     std::string unwritten;
     EventLoop::Clock::time_point unwritten_since;
     bool was_broken = false; // Another stream has come between the parts of its present line.
     bool is_paused = false;  // It is not being read, since it holds enough while it waits.
-    Descriptor file;
-    Destination own_destination;
 
     bool is_open() const { return source || is_fed; }
   };
 
-  RankOutput &watch(Descriptor source);
+  RankOutput &add(const Route &route);
   // Returns whether the stream may hold more.
   bool read_from(RankOutput &stream);
   void take_pieces();
@@ -90,8 +97,10 @@ private:
   void look_at_unwritten();
   void flush(RankOutput &stream);
   void emit(RankOutput &stream, std::string_view text);
+  void emit(RankOutput &stream, std::string_view text, Destination &destination);
+  void open_file(Destination &file);
+  void close_files();
   void write_out(Destination &destination, std::string_view text);
-  void check_on_close(Destination &destination);
   void note_failure(Destination &destination);
   void take_requests();
 
@@ -103,8 +112,9 @@ private:
   std::list<RankOutput> streams_;
   // Only those with an unfinished line.
   std::map<std::pair<int, int>, std::list<RankOutput>::iterator> fed_streams_;
-  RankOutput own_;
-  RankOutput *in_mid_line_ = nullptr;
+  std::map<std::string, Destination> files_; // By path.
+  std::vector<Destination *> open_files_;
+  RankOutput own_{.main = &destination_};
   bool look_is_due_ = false;
   std::thread thread_;
 

@@ -1,5 +1,6 @@
 #include "tools/mpiexec/host_choice.hpp"
 
+#include "tools/mpiexec/allocation.hpp"
 #include "tools/mpiexec/binding.hpp"
 #include "tools/mpiexec/text.hpp"
 
@@ -17,7 +18,7 @@ std::string identity_of(const std::string &name) {
 }
 
 int slots_of_this_host(const Mapping &mapping) {
-  return std::max(count_parts(mapping.cpu) / std::max(mapping.cpus_per_rank, 1), 1);
+  return std::max(count_parts(mapping, mapping.cpu) / std::max(mapping.cpus_per_rank, 1), 1);
 }
 
 // Makes one entry of those that mean the same host.
@@ -143,12 +144,14 @@ Hosts read_files(const Words &paths) {
 
 // The hosts of a job that names none.
 Hosts default_hosts(const Options &options) {
-  if (in_slurm_allocation() && options.default_host_file.empty()) return slurm_hosts();
+  if (options.default_host_file.empty())
+    if (Hosts hosts = allocated_hosts(options.batch_system); !hosts.empty())
+      return merged(std::move(hosts), options.mapping);
   const std::string file = options.default_host_file.empty() ? environment_value("HYDRA_HOST_FILE")
                                                              : options.default_host_file;
   if (!file.empty()) return HostPool({}, false, options.mapping, {}).select(read_host_file(file));
   const bool slots_matter =
-      !options.mapping.oversubscribe ||
+      !options.mapping.oversubscribe || options.displays.allocation ||
       std::ranges::any_of(options.programs, [](const Program &each) { return each.ranks == 0; });
   // Looking at the hardware takes milliseconds.
   return {
@@ -170,6 +173,10 @@ bool names_hosts(const Program &program) {
   return !program.host_lists.empty() || !program.host_files.empty();
 }
 
+const Program &first_to_name_hosts(const Options &options) {
+  return options.section_file.empty() ? options.programs.front() : options.beside_file;
+}
+
 Hosts choose_hosts(const Options &options, const Program &program, const Placement &so_far) {
   Hosts listed;
   for (const std::string &list : program.host_lists)
@@ -181,13 +188,37 @@ Hosts choose_hosts(const Options &options, const Program &program, const Placeme
   if (has_files && !listed.empty())
     hosts = HostPool(std::move(hosts), true, options.mapping, so_far).select(listed);
 
-  std::erase_if(hosts, [](const Host &host) { return host.slots == 0; });
+  std::erase_if(hosts, [&](const Host &host) {
+    return host.slots == 0 || (options.avoids_this_host && is_this_host(host.name));
+  });
   if (hosts.empty())
     throw Error("no host has a slot: all that are listed are excluded, or have 0 slots");
+  std::ranges::stable_sort(hosts, {},
+                           [&](const Host &host) { return host.slots * options.host_order; });
   for (Host &host : hosts)
     if (!host.user.empty() && !(is_this_host(host.name) && is_this_user(host.user)))
       host.name = host.user + '@' + host.name;
   return hosts;
+}
+
+Words resolve_hosts(const Options &options, Words entries) {
+  const Hosts known = choose_hosts(options, first_to_name_hosts(options), {});
+  std::map<std::string, std::string> by_identity, by_entry{{"", ""}};
+  for (const Host &host : known) by_identity[identity_of(host.name)] = host.name;
+  const auto resolve = [&](const std::string &entry) {
+    if (entry.find('@') != std::string::npos) by_identity[identity_of(entry)] = entry;
+    if (!entry.starts_with('+'))
+      return by_identity.try_emplace(identity_of(entry), entry).first->second;
+    const std::size_t number = parse_index(entry.substr(2));
+    if (number < known.size()) return known[number].name;
+    throw Error(
+        fmt::format("{} is beyond the job's {} hosts; they count from 0", entry, known.size()));
+  };
+  for (std::string &entry : entries) {
+    if (!by_entry.contains(entry)) by_entry[entry] = resolve(entry);
+    entry = by_entry[entry];
+  }
+  return entries;
 }
 
 } // namespace weft::mpiexec

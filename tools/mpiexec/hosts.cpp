@@ -1,6 +1,7 @@
 #include "tools/mpiexec/hosts.hpp"
 
 #include "tools/mpiexec/text.hpp"
+#include "tools/mpiexec/text_file.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -8,7 +9,6 @@
 #include <netinet/in.h>
 #include <pwd.h>
 
-#include <fstream>
 #include <map>
 #include <memory>
 
@@ -17,9 +17,7 @@ namespace {
 
 constexpr std::size_t most_hosts = 1 << 20;
 constexpr std::size_t longest_name = 255;
-constexpr std::size_t longest_line = 1 << 16;
 constexpr std::string_view blanks = " \t\r";
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 // A name goes on to ssh and to the engines, where other characters have meanings of their own.
 void check_name(const std::string &name, const char *kind, std::string_view punctuation) {
@@ -253,57 +251,14 @@ Hosts parse_host_list(const std::string &list) {
 }
 
 Hosts read_host_file(const std::string &path) {
-  std::ifstream file(path);
   Hosts hosts;
-  std::vector<char> buffer(longest_line);
-  int line_number = 1;
   bool in_comment = false;
-  const auto add_line = [&](std::string_view text) {
+  for_each_line(path, "host file", [&](const std::string &text, const std::string &) {
     const std::string line = without_comments(text, in_comment);
-    if (line.find_first_not_of(blanks) == std::string::npos) return;
-    in_context(fmt::format("{}:{}", path, line_number),
-               [&] { append(hosts, parse_host_list(line)); });
-  };
-  for (; file.getline(buffer.data(), longest_line); ++line_number) {
-    std::string_view line(buffer.data(), file.gcount() - (file.eof() ? 0 : 1));
-    if (line.find('\0') != std::string::npos)
-      throw Error(fmt::format("{} is not plain text; if it is UTF-16, save it as UTF-8", path));
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    // A bare CR ends a line too.
-    while (line.ends_with('\r')) line.remove_suffix(1);
-    for (; line.find('\r') != std::string::npos; ++line_number) {
-      add_line(line.substr(0, line.find('\r')));
-      line.remove_prefix(line.find('\r') + 1);
-    }
-    add_line(line);
-  }
-  if (!file.is_open() || file.bad()) checked(-1, "read the host file " + path);
-  if (!file.eof())
-    throw Error(fmt::format("{}:{}: the line is over {} bytes", path, line_number, longest_line));
+    if (line.find_first_not_of(blanks) != std::string::npos) append(hosts, parse_host_list(line));
+  });
   if (in_comment) throw Error(fmt::format("{}: a comment that begins with /* has no end", path));
   if (hosts.empty()) throw Error(fmt::format("the host file {} names no host", path));
-  return hosts;
-}
-
-bool in_slurm_allocation() {
-  return !environment_value("SLURM_JOB_ID").empty() &&
-         !environment_value("SLURM_JOB_NODELIST").empty();
-}
-
-Hosts slurm_hosts() {
-  Hosts hosts;
-  in_context("SLURM_JOB_NODELIST",
-             [&] { hosts = parse_host_list(environment_value("SLURM_JOB_NODELIST")); });
-  // Such as "4(x2),1": two hosts with four tasks, then one with one.
-  in_context("SLURM_TASKS_PER_NODE", [&] {
-    auto host = hosts.begin();
-    for (const std::string &group : split(environment_value("SLURM_TASKS_PER_NODE"), ",")) {
-      const Words numbers = split(group, "(x)");
-      const int repeats = numbers.size() > 1 ? parse_count(numbers[1]) : 1;
-      for (int i = 0; i < repeats && host != hosts.end(); ++i, ++host)
-        host->slots = parse_count(numbers.empty() ? group : numbers[0]);
-    }
-  });
   return hosts;
 }
 

@@ -1,4 +1,4 @@
-// Lists of hosts, from the command line, from files and from Slurm.
+// Lists of hosts, from the command line and from files.
 #pragma once
 
 #include "tools/mpiexec/system.hpp"
@@ -32,9 +32,6 @@ Hosts parse_host_list(const std::string &list);
 
 // In the form of Open MPI ("a slots=2"), of Hydra ("a:2"), or of PBS (a line for each slot).
 Hosts read_host_file(const std::string &path);
-
-bool in_slurm_allocation();
-Hosts slurm_hosts();
 
 // Judges by names and addresses that this host knows as its own, and asks no name server.
 bool is_this_host(const std::string &name);

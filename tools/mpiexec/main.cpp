@@ -1,13 +1,16 @@
 // mpiexec: starts an MPI job on this host, or hands it to a launch engine that reaches others.
 #include "framework/base/loader/check.hpp"
 #include "launch/spawn.hpp"
-#include "tools/mpiexec/binding.hpp"
+#include "tools/mpiexec/display.hpp"
 #include "tools/mpiexec/guard.hpp"
+#include "tools/mpiexec/help.hpp"
 #include "tools/mpiexec/job.hpp"
+#include "tools/mpiexec/launching.hpp"
 #include "tools/mpiexec/remote/engines.hpp"
 #include "tools/mpiexec/remote/remote_job.hpp"
 #include "tools/mpiexec/remote/remote_rank.hpp"
 #include "tools/mpiexec/remote/survey.hpp"
+#include "tools/mpiexec/request.hpp"
 #include "tools/mpiexec/spawned.hpp"
 #include "tools/mpiexec/text.hpp"
 #include "tools/standard_output.hpp"
@@ -35,38 +38,33 @@ void default_timeout(Options &options) {
 // Ranks inherit this process's environment, on any host.
 void prepare_environment(const Options &options) {
   for (const std::string &name : options.exported_names)
-    if (std::getenv(name.c_str()) == nullptr)
+    if (std::getenv(name.c_str()) == nullptr && !name.ends_with('*'))
       fmt::print(stderr, "weft: -x {0}: {0} is not set, so the ranks will not have it\n", name);
   for (const params::Variable &variable : loader::prepare_job(options.parameters))
     checked(setenv(variable.name.c_str(), variable.value.c_str(), 1), "set " + variable.name);
 }
 
-void print_plan(const Options &options, const Placement &placement, const Words &arguments) {
-  const bool remote = needs_engine(options, placement);
-  // Other hosts divide their CPUs themselves.
-  const std::vector<Cpus> cpus =
-      remote ? std::vector<Cpus>() : plan_binding(options.mapping, placement.size());
-  for (int rank = 0; rank < placement.size(); ++rank)
-    fmt::print("rank {} on {}{}: {}\n", rank, placement.host_of(rank).name,
-               remote ? "" : ", " + describe_binding(cpus[rank]),
-               join(options.programs[placement.ranks()[rank].program].command, " "));
-  if (!remote) return;
-  std::fflush(stdout);
+void print_engine(const Options &options, const Placement &placement, const Words &arguments) {
+  if (!needs_engine(options, placement)) return;
   Words command = plan_engine(options, placement, arguments).command;
   command.erase(std::find(command.begin(), command.end(), become_rank_flag) + 1, command.end());
   fmt::print("through {} ...\n", join(command, " "));
 }
 
-void run_job(const Words &arguments, const Origin &origin) {
-  Options options = parse_command_line(arguments);
-  if (options.action == Options::Action::help) return fmt::print("{}", usage());
+void run_job(const Words &typed, const Origin &origin) {
+  auto [options, arguments] = read_request(typed, origin.is_spawned());
+  if (options.action == Options::Action::help) return fmt::print("{}", usage(options.help_topic));
+  if (options.action == Options::Action::manual) return fmt::print("{}", manual_of_flags());
   if (options.action == Options::Action::version)
     return fmt::print("{}{}\n", version_prefix, PACKAGE_VERSION);
 
   default_timeout(options);
   const Placement placement = Placement::plan(options);
+  settle_launching(options, placement);
   prepare_environment(options);
-  if (options.action == Options::Action::dry_run) return print_plan(options, placement, arguments);
+  display(options, placement);
+  if (options.action == Options::Action::dry_run)
+    return print_engine(options, placement, arguments);
   if (needs_engine(options, placement))
     run_remote_job(options, placement, origin, plan_engine(options, placement, arguments));
   Job(options, placement, origin, fork_supervisor("weft-job")).run();

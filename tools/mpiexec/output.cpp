@@ -1,10 +1,14 @@
 #include "tools/mpiexec/output.hpp"
 
+#include "tools/mpiexec/patterns.hpp"
+#include "tools/mpiexec/text.hpp"
+
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace weft::mpiexec {
 namespace {
@@ -16,36 +20,59 @@ bool same_destination(int one, int other) {
          first.st_ino == second.st_ino;
 }
 
+// Makes it empty, so that a bad path stops the job before it starts.
+void create(const std::string &path) {
+  if (path.empty()) return;
+  std::error_code ignored; // Opening the file gives the better message.
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path(), ignored);
+  const Descriptor file(checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+                                "create " + path));
+}
+
 } // namespace
 
-Output::Output(EventLoop &loop, Labels labels, EventLoop::Handler on_change)
-    : labels_(labels), on_change_(loop, std::move(on_change)) {
+Output::Output(EventLoop &loop, const OutputOptions &options, const Placement &placement,
+               EventLoop::Handler on_change)
+    : options_(options), placement_(placement), on_change_(loop, std::move(on_change)) {
   forwarders_.emplace_back(STDOUT_FILENO, on_change_);
   if (!same_destination(STDOUT_FILENO, STDERR_FILENO))
     forwarders_.emplace_back(STDERR_FILENO, on_change_);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    if (!options.files.at(stream).empty() && !options.stays_on_hosts)
+      for (int rank = 0; rank < placement.size(); ++rank) create(route_of(rank, stream).file);
 }
 
-std::string Output::label_of(int rank, int stream) const {
-  if (labels_ == Labels::none || rank == no_rank) return "";
-  if (labels_ == Labels::rank) return fmt::format("[{}] ", rank);
-  return fmt::format("[1,{}]<{}>:", rank, stream == STDOUT_FILENO ? "stdout" : "stderr");
+Forwarder::Route Output::route_of(int rank, int stream) const {
+  if (rank == no_rank) return {};
+  if (options_.only_rank.value_or(rank) != rank) return {.file = "/dev/null", .is_shown = false};
+  const std::string &file = options_.files.at(stream);
+  return {.label = fill_in_rank(options_.label, placement_, rank, stream),
+          .file = fill_in_start(fill_in_rank(file, placement_, rank, stream)),
+          .is_shown = file.empty() || options_.shows_filed_lines};
 }
 
-Forwarder &Output::forwarder_of(int stream) {
-  return stream == STDOUT_FILENO ? forwarders_.front() : forwarders_.back();
+// Streams that only go to files have one forwarder, since they may share a file.
+Forwarder &Output::forwarder_of(const Forwarder::Route &route, int stream) {
+  return stream == STDOUT_FILENO || !route.is_shown ? forwarders_.front() : forwarders_.back();
 }
 
 Descriptor Output::add_stream(int rank, int stream) {
-  return forwarder_of(stream).add_stream(label_of(rank, stream), stream == STDOUT_FILENO);
+  const Forwarder::Route route = route_of(rank, stream);
+  if (options_.stays_on_hosts) create(route.file);
+  return forwarder_of(route, stream).add_stream(route, stream == STDOUT_FILENO);
+}
+
+void Output::feed(int rank, int stream, std::string_view bytes, bool is_last) {
+  const Forwarder::Route route = route_of(rank, stream);
+  forwarder_of(route, stream).feed({{rank, stream}, route, std::string(bytes), is_last});
 }
 
 void Output::feed(int rank, int stream, std::string_view bytes) {
-  forwarder_of(stream).feed({{rank, stream}, label_of(rank, stream), std::string(bytes)});
+  feed(rank, stream, bytes, false);
 }
 
 void Output::end_feeds(int rank) {
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-    forwarder_of(stream).feed({.stream = {rank, stream}, .is_last = true});
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) feed(rank, stream, "", true);
 }
 
 bool Output::is_backed_up() const {
@@ -56,9 +83,30 @@ void Output::start() {
   for (Forwarder &forwarder : forwarders_) forwarder.start();
 }
 
+void Output::note_exit(int rank, int wait_status) {
+  if (options_.lists_exit_codes && wait_status >= 0) wait_statuses_[rank] = wait_status;
+}
+
+// In Hydra's form, which scripts may read: a line for each host.
+std::string Output::exit_codes() const {
+  std::vector<Words> codes(placement_.hosts().size());
+  for (int rank = 0; rank < placement_.size(); ++rank)
+    codes[placement_.ranks()[rank].host].push_back(
+        wait_statuses_.contains(rank) ? std::to_string(wait_statuses_.at(rank)) : "?");
+  Words lines;
+  for (std::size_t host = 0; host < codes.size(); ++host)
+    lines.push_back(fmt::format("[{}] {}", placement_.hosts()[host].name, join(codes[host])));
+  return fmt::format("[mpiexec@{}] Exit codes: {}", this_hostname(), join(lines, "\n"));
+}
+
 void Output::finish(const std::string &last_line) {
-  forwarders_.back().finish(last_line);
-  if (forwarders_.size() > 1) forwarders_.front().finish("");
+  std::string for_output = wait_statuses_.empty() ? "" : exit_codes();
+  const std::string for_errors = options_.is_quiet ? "" : last_line;
+  if (forwarders_.size() > 1)
+    forwarders_.back().finish(for_errors);
+  else if (!for_errors.empty())
+    for_output += (for_output.empty() ? "" : "\n") + for_errors;
+  forwarders_.front().finish(for_output);
 }
 
 void Output::make_room() {

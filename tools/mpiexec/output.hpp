@@ -1,23 +1,20 @@
 #pragma once
 
 #include "tools/mpiexec/forwarder.hpp"
-#include "tools/mpiexec/options.hpp"
+#include "tools/mpiexec/placement.hpp"
 
 namespace weft::mpiexec {
 
-// The job's standard output and standard error. Where they lead to different places, a stalled
-// reader of one does not hold up the other.
+// The job's standard output and standard error, with the labels and files that the options ask for.
+// Where they lead to different places, a stalled reader of one does not hold up the other.
 class Output {
 public:
   // Runs `on_change` when `finished`, `error` or `is_backed_up` may have changed.
-  Output(EventLoop &loop, Labels labels, EventLoop::Handler on_change);
+  Output(EventLoop &loop, const OutputOptions &options, const Placement &placement,
+         EventLoop::Handler on_change);
 
   // Before `start`. Returns what is to be the rank's standard output or standard error.
   Descriptor add_stream(int rank, int stream);
-  // The same, for a stream that is to go to this file.
-  Descriptor add_stream_to_file(const std::string &path) {
-    return forwarders_.front().add_stream_to_file(path);
-  }
 
   // For a stream that has no pipe here, since its rank is on another host. These never block, so
   // the caller must pause while the output is backed up. No bytes say that the rank has paused.
@@ -30,6 +27,8 @@ public:
 
   // Prints a line on standard error. Never blocks.
   void post(const std::string &line) { forwarders_.back().post(line); }
+  // For the list of exit codes.
+  void note_exit(int rank, int wait_status);
   // Writes what the ranks have left, and then the line unless it is empty.
   void finish(const std::string &last_line);
 
@@ -42,12 +41,16 @@ public:
   std::uint64_t bytes_written() const;
 
 private:
-  std::string label_of(int rank, int stream) const;
-  Forwarder &forwarder_of(int stream);
+  Forwarder::Route route_of(int rank, int stream) const;
+  Forwarder &forwarder_of(const Forwarder::Route &route, int stream);
+  void feed(int rank, int stream, std::string_view bytes, bool is_last);
+  std::string exit_codes() const;
 
-  Labels labels_;
+  const OutputOptions &options_;
+  const Placement &placement_;
   Notifier on_change_;
-  std::list<Forwarder> forwarders_; // For standard output and standard error, or one for both.
+  std::list<Forwarder> forwarders_;  // For standard output and standard error, or one for both.
+  std::map<int, int> wait_statuses_; // By rank.
 };
 
 } // namespace weft::mpiexec

@@ -9,15 +9,22 @@
 namespace weft::mpiexec {
 namespace {
 
+// How many ranks a host gets before it is the next one's turn. Other hosts are taken to be built
+// like this one.
+int length_of_turn(Spread spread, Level level, const Mapping &mapping) {
+  if (spread == Spread::fill) return largest_count;
+  return spread == Spread::turns ? 1 : count_parts(mapping, level);
+}
+
 // Hands out the slots of some hosts. When all are taken it starts again with those hosts that allow
 // more.
 class SlotAllocator {
 public:
   SlotAllocator(Hosts hosts, const Mapping &mapping)
-      : hosts_(std::move(hosts)), in_turn_(mapping.hosts_in_turn) {
-    // Other hosts are taken to be built like this one.
-    const std::int64_t per_host =
-        mapping.ranks_each == 0 ? 0 : std::int64_t{mapping.ranks_each} * count_parts(mapping.level);
+      : hosts_(std::move(hosts)), turn_(length_of_turn(mapping.spread, mapping.level, mapping)) {
+    const std::int64_t per_host = mapping.ranks_each == 0 ? 0
+                                                          : std::int64_t{mapping.ranks_each} *
+                                                                count_parts(mapping, mapping.level);
     for (Host &host : hosts_) {
       if (per_host > 0) {
         const int limit = host.max_slots == 0 ? largest_count : host.max_slots;
@@ -41,7 +48,7 @@ public:
         if (!has_room(index)) continue;
         ++dealt_[index];
         ++total_dealt_;
-        position_ = in_turn_ ? index + 1 : index;
+        position_ = dealt_[index] % turn_ == 0 ? index + 1 : index;
         return hosts_[index].name;
       }
     throw Error(fmt::format("the hosts have room for only {} ranks; name more hosts, or lift the "
@@ -57,7 +64,7 @@ private:
   }
 
   Hosts hosts_;
-  bool in_turn_;
+  int turn_;
   std::vector<int> dealt_;
   std::int64_t total_slots_ = 0;
   int total_dealt_ = 0;
@@ -65,28 +72,80 @@ private:
   std::size_t position_ = 0;
 };
 
-} // namespace
+// Reorders the hosts of one program's ranks, as --rank-by asks. Each keeps its number of ranks.
+void rank_by(const Mapping &mapping, Words &hosts) {
+  if (!mapping.rank_spread) return;
+  const int turn =
+      length_of_turn(*mapping.rank_spread, mapping.rank_level.value_or(mapping.level), mapping);
+  struct Seen {
+    std::size_t order;
+    int ranks = 0;
+  };
+  std::map<std::string, Seen> seen;
+  std::multimap<std::pair<int, std::size_t>, std::string> by_turn;
+  for (std::string &name : hosts) {
+    Seen &host = seen.try_emplace(name, Seen{seen.size()}).first->second;
+    by_turn.emplace(std::pair(host.ranks++ / turn, host.order), std::move(name));
+  }
+  hosts.clear();
+  for (auto &[when, name] : by_turn) hosts.push_back(std::move(name));
+}
 
-Placement Placement::plan(const Options &options) {
-  const Program &first = options.programs.front();
-  // The first program's hosts serve all programs that name none.
+int ranks_of(const Program &program, std::int64_t by_default, const Options &options,
+             const Placement &so_far) {
+  if (program.ranks == 0 && options.programs.size() > 1 && !names_hosts(program))
+    throw Error(
+        fmt::format("with several programs each needs -n; {} has none", program.command[0]));
+  const std::int64_t ranks = program.ranks != 0 ? program.ranks : by_default;
+  if (so_far.size() + ranks > largest_count)
+    throw Error(fmt::format("a job can have at most {} ranks", largest_count));
+  return static_cast<int>(ranks);
+}
+
+Placement plan_by_slots(const Options &options) {
+  // These hosts serve all programs that name none.
+  const Program &first = first_to_name_hosts(options);
   Placement placement;
   SlotAllocator common(choose_hosts(options, first, placement), options.mapping);
   for (const Program &program : options.programs) {
     std::optional<SlotAllocator> own;
     if (&program != &first && names_hosts(program))
       own.emplace(choose_hosts(options, program, placement), options.mapping);
-    if (program.ranks == 0 && options.programs.size() > 1 && !names_hosts(program))
-      throw Error(
-          fmt::format("with several programs each needs -n; {} has none", program.command[0]));
     SlotAllocator &allocator = own ? *own : common;
-    const std::int64_t ranks = program.ranks != 0 ? program.ranks : allocator.total_slots();
-    if (placement.size() + ranks > largest_count)
-      throw Error(fmt::format("a job can have at most {} ranks", largest_count));
-    for (int i = 0; i < ranks; ++i)
-      placement.add(static_cast<int>(&program - &first), allocator.next());
+    Words hosts(ranks_of(program, allocator.total_slots(), options, placement));
+    for (std::string &host : hosts) host = allocator.next();
+    rank_by(options.mapping, hosts);
+    for (const std::string &host : hosts)
+      placement.add(static_cast<int>(&program - options.programs.data()), host);
   }
   return placement;
+}
+
+Placement plan_by_list(const Options &options) {
+  const Words hosts = resolve_hosts(options, options.rank_list.hosts);
+  const bool repeats = options.rank_list.kind == RankList::Kind::rank_map;
+  Placement placement;
+  for (const Program &program : options.programs)
+    for (int left = ranks_of(program, std::ssize(hosts), options, placement); left > 0; --left) {
+      const std::size_t entry = repeats ? placement.size() % hosts.size() : placement.size();
+      if (entry >= hosts.size() || hosts[entry].empty())
+        throw Error(fmt::format(
+            "{} has no line for rank {}",
+            options.rank_list.source.empty() ? "the host file" : options.rank_list.source, entry));
+      placement.add(static_cast<int>(&program - options.programs.data()), hosts[entry]);
+    }
+  return placement;
+}
+
+} // namespace
+
+Placement Placement::plan(const Options &options) {
+  Placement placement =
+      options.rank_list.hosts.empty() ? plan_by_slots(options) : plan_by_list(options);
+  if (options.launcher != "fork") return placement;
+  Placement here;
+  for (const Rank &rank : placement.ranks()) here.add(rank.program, this_hostname());
+  return here;
 }
 
 void Placement::add(int program, const std::string &host) {
@@ -96,17 +155,11 @@ void Placement::add(int program, const std::string &host) {
       {.program = program, .host = place->second, .local_rank = hosts_[place->second].ranks++});
 }
 
-// The shortest cycle is what is left without the longest end that repeats the start. Knuth, Morris
-// and Pratt's table finds that in linear time.
 std::vector<Placement::Run> Placement::shortest_cycle() const {
-  std::vector<int> repeated(size()); // For each rank: how much of the start ends there again.
-  for (int rank = 1, length = 0; rank < size(); ++rank) {
-    while (length > 0 && ranks_[length].host != ranks_[rank].host) length = repeated[length - 1];
-    if (ranks_[length].host == ranks_[rank].host) ++length;
-    repeated[rank] = length;
-  }
+  std::vector<int> hosts(size());
+  std::ranges::transform(ranks_, hosts.begin(), &Rank::host);
   std::vector<Run> runs;
-  for (int rank = 0; rank < size() - repeated.back(); ++rank) {
+  for (std::size_t rank = 0, length = length_of_cycle(hosts); rank < length; ++rank) {
     if (runs.empty() || runs.back().host != ranks_[rank].host)
       runs.push_back({ranks_[rank].host, 0});
     ++runs.back().ranks;

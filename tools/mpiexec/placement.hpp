@@ -5,6 +5,19 @@
 
 namespace weft::mpiexec {
 
+// The length of the shortest start of a list that, repeated, gives all of it. That is what is left
+// without the longest end that repeats the start, which Knuth, Morris and Pratt's table finds in
+// linear time.
+template <class Item> std::size_t length_of_cycle(const std::vector<Item> &items) {
+  std::vector<std::size_t> repeated(items.size()); // How much of the start ends there again.
+  for (std::size_t index = 1, length = 0; index < items.size(); ++index) {
+    while (length > 0 && items[length] != items[index]) length = repeated[length - 1];
+    if (items[length] == items[index]) ++length;
+    repeated[index] = length;
+  }
+  return items.size() - repeated.back();
+}
+
 class Placement {
 public:
   struct Rank {
@@ -23,7 +36,7 @@ public:
     bool operator==(const Run &) const = default;
   };
 
-  // Deals the ranks to the hosts that the options name, else to Slurm's, else to this one.
+  // Deals the ranks to the hosts that the options name, else to the allocation's, else to this one.
   static Placement plan(const Options &options);
 
   // Appends a rank.

@@ -3,6 +3,7 @@
 #include "launch/argv.hpp"
 #include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/failure.hpp"
+#include "tools/mpiexec/text.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -25,11 +26,43 @@ namespace fs = std::filesystem;
 // As a shell reports them.
 constexpr int status_not_found = 127;
 
+// The variables that ranks keep even with -genvnone: what a login would set, and what Weft, its
+// launch engines and their libraries need.
+constexpr std::string_view essential_names =
+    "HOME USER LOGNAME SHELL PATH LD_LIBRARY_PATH PWD TMPDIR WEFT_* OMPI_* MPIEXEC_* PMI* PRTE_* "
+    "HYDRA_* SLURM* FI_*";
+
+Words inherited_names(const Options &options, const Program &program) {
+  Words names = program.inherited_names.value_or(options.inherited_names);
+  append(names, options.exported_names);
+  append(names, split(essential_names, " "));
+  return names;
+}
+
+// The rank's share of the GPUs that the job may use. Without a list, nobody here knows how many the
+// host has, and CUDA passes over numbers that are too high.
+std::string gpus_of(int local_rank, int gpus_per_rank, const Words &visible) {
+  constexpr std::size_t most_gpus = 1024;
+  const std::size_t first = static_cast<std::size_t>(local_rank) * gpus_per_rank;
+  const std::size_t end = first + gpus_per_rank;
+  if (end > (visible.empty() ? most_gpus : visible.size()))
+    throw Error(fmt::format("-gpus-per-proc: it would need {} GPUs in CUDA_VISIBLE_DEVICES", end));
+  Words own;
+  for (std::size_t gpu = first; gpu < end; ++gpu)
+    own.push_back(visible.empty() ? std::to_string(gpu) : visible[gpu]);
+  return join(own);
+}
+
 Variables rank_variables(const Options &options, const Placement &placement, int rank) {
   const Placement::Rank &place = placement.ranks()[rank];
   Variables variables = options.programs[place.program].variables;
   variables.insert(options.variables.begin(), options.variables.end());
   offer_libraries(options.abi, variables);
+  if (const char *name = "CUDA_VISIBLE_DEVICES"; options.gpus_per_rank >= 0) {
+    const std::string visible =
+        variables.contains(name) ? variables[name] : environment_value(name);
+    variables[name] = gpus_of(place.local_rank, options.gpus_per_rank, params::split(visible));
+  }
   const auto set = [&](std::initializer_list<const char *> names, int value) {
     for (const char *name : names) variables[name] = std::to_string(value);
   };
@@ -56,53 +89,56 @@ std::string find_program(const std::string &name, const std::string &search_path
 
 } // namespace
 
+int descriptors_per_rank(const Options &options) {
+  const auto &files = options.output.files;
+  const auto without_file = static_cast<int>(std::ranges::count(files, ""));
+  // Its PMI socket and two pipes, and then any files and any pipe for input.
+  return 3 + static_cast<int>(files.size()) - without_file +
+         (options.input_rank == Options::every_rank ? 1 : 0);
+}
+
 std::string binding_report(int rank, const Cpus &cpus) {
   return fmt::format("weft: {} is {}", name_of_rank(rank), describe_binding(cpus));
 }
 
-Words environment_with(const Variables &variables) {
+Words environment_with(const Variables &variables, const Words &inherited_names) {
   Words assignments;
   for (const auto &[name, value] : variables)
     assignments.push_back(fmt::format("{}={}", name, value));
-  for (char **entry = environ; *entry != nullptr; ++entry)
-    if (!variables.contains({*entry, std::strcspn(*entry, "=")})) assignments.emplace_back(*entry);
+  for (char **entry = environ; *entry != nullptr; ++entry) {
+    const std::string name(*entry, std::strcspn(*entry, "="));
+    if (!variables.contains(name) && matches_any(name, inherited_names))
+      assignments.emplace_back(*entry);
+  }
   return assignments;
 }
 
 RankProcess::RankProcess(const Options &options, const Placement &placement, int rank,
                          const Cpus &cpus)
-    : rank_(rank), variables_(rank_variables(options, placement, rank)) {
+    : rank_(rank), merges_errors_(options.output.merges_errors),
+      lets_parent_trace_(options.takes_stack_traces),
+      variables_(rank_variables(options, placement, rank)) {
   const Program &program = options.programs[placement.ranks()[rank].program];
   command_ = program.command;
   directory_ = program.directory;
-  executable_ = find_program(
-      command_[0], variables_.contains("PATH") ? variables_["PATH"] : environment_value("PATH"),
-      directory_);
+  inherited_names_ = inherited_names(options, program);
+  const std::string path =
+      variables_.contains("PATH") ? variables_["PATH"] : environment_value("PATH");
+  executable_ = find_program(command_[0], program.search_path + ':' + path, directory_);
+  if (options.indexes_program_name) command_[0] += fmt::format("-{}", rank);
   if (!directory_.empty()) variables_["PWD"] = fs::absolute(directory_).lexically_normal();
   for (const int cpu : cpus) {
     cpu_mask_.resize(cpus.back() / CPU_SETSIZE + 1);
     CPU_SET(cpu % CPU_SETSIZE, &cpu_mask_[cpu / CPU_SETSIZE]);
   }
-  if (rank != 0)
+  if (rank != options.input_rank)
     streams_[STDIN_FILENO] =
         Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
-  if (!options.output_directory.empty())
-    output_folder_ = fmt::format("{}/1/rank.{:0{}}", options.output_directory, rank,
-                                 std::to_string(placement.size()).size());
 }
 
 void RankProcess::send_output_to(Output &output) {
-  if (output_folder_.empty()) {
-    for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-      streams_.at(stream) = output.add_stream(rank_, stream);
-    return;
-  }
-  std::error_code error;
-  fs::create_directories(output_folder_, error);
-  if (error) throw Error(fmt::format("cannot create {}: {}", output_folder_, error.message()));
-  // A rank that wrote to the files itself would not notice a full disk.
-  streams_[STDOUT_FILENO] = output.add_stream_to_file(output_folder_ + "/stdout");
-  streams_[STDERR_FILENO] = output.add_stream_to_file(output_folder_ + "/stderr");
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
+    streams_.at(stream) = output.add_stream(rank_, stream);
 }
 
 void RankProcess::add_variables(const Variables &variables) {
@@ -115,7 +151,7 @@ void RankProcess::give_pmi_socket(Descriptor socket) {
 }
 
 void RankProcess::pack() {
-  assignments_ = environment_with(variables_);
+  assignments_ = environment_with(variables_, inherited_names_);
   argument_pointers_ = launch::pointers_to(command_);
   environment_pointers_ = launch::pointers_to(assignments_);
 }
@@ -123,6 +159,8 @@ void RankProcess::pack() {
 void RankProcess::execute() {
   for (int stream = 0; stream <= STDERR_FILENO; ++stream)
     if (streams_.at(stream)) dup2(streams_.at(stream).get(), stream);
+  if (merges_errors_) dup2(STDOUT_FILENO, STDERR_FILENO);
+  if (lets_parent_trace_) prctl(PR_SET_PTRACER, getppid());
   if (pmi_socket_) fcntl(pmi_socket_.get(), F_SETFD, 0);
   sigset_t none;
   sigemptyset(&none);

@@ -18,7 +18,7 @@ class RankProcess {
 public:
   RankProcess(const Options &options, const Placement &placement, int rank, const Cpus &cpus);
 
-  // Leads standard output and standard error through `output`, to files if the options say so.
+  // Leads standard output and standard error through `output`.
   void send_output_to(Output &output);
   void give_stream(int stream, Descriptor end) { streams_.at(stream) = std::move(end); }
   void add_variables(const Variables &variables);
@@ -33,11 +33,12 @@ private:
   [[noreturn]] void throw_failure() const;
 
   int rank_;
-  std::string output_folder_; // Empty unless the output goes to files.
+  bool merges_errors_, lets_parent_trace_;
   Words command_;
   std::string executable_;
   std::string directory_;
   Variables variables_;
+  Words inherited_names_;
   std::vector<cpu_set_t> cpu_mask_;
   std::array<Descriptor, 3> streams_;
   Descriptor pmi_socket_;
@@ -51,10 +52,13 @@ private:
   int error_number_ = 0;
 };
 
+// How many mpiexec needs for each rank that it starts itself.
+int descriptors_per_rank(const Options &options);
+
 // The line for --report-bindings.
 std::string binding_report(int rank, const Cpus &cpus);
 
-// This process's environment, with these variables added or replaced.
-Words environment_with(const Variables &variables);
+// Those of this process's variables whose names match, with the others added or replaced.
+Words environment_with(const Variables &variables, const Words &inherited_names = {"*"});
 
 } // namespace weft::mpiexec

@@ -25,6 +25,10 @@ inline Words split(std::string_view text, std::string_view separators) {
   return pieces;
 }
 
+inline void append(Words &words, const Words &more) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
 // Far above any real job, and low enough that sums of counts stay in range.
 constexpr int largest_count = 1 << 24;
 
@@ -36,6 +40,24 @@ inline int parse_count(std::string_view text) {
                 std::to_string(largest_count));
   return count;
 }
+
+// A number that counts from 0.
+int parse_index(std::string_view text);
+
+// Such as "0,2,4-7", or Hydra's "0+2". They stay in the order written.
+std::vector<int> parse_indices(std::string_view text);
+
+bool parse_switch(std::string_view text);
+
+// Returns the one of the choices, which stand between blanks, that the text is or begins, in any
+// case.
+std::string parse_choice(std::string_view typed, std::string_view choices);
+
+// Takes "NAME=VALUE" or "NAME" apart.
+std::pair<std::string, std::optional<std::string>> name_and_value(std::string_view text);
+
+// A pattern is a name, or the start of one and then "*".
+bool matches_any(std::string_view name, const Words &patterns);
 
 inline std::string timeout_in_words(std::chrono::seconds limit) {
   return "the job has run out of time, after " + std::to_string(limit.count()) + " s (--timeout)";
