@@ -3,7 +3,7 @@
 import textwrap
 from pathlib import Path
 from string import Template
-from typing import Iterator, Sequence
+from typing import Iterable, Iterator, Sequence
 
 from ..headers import NOTICE
 from ..kinds import ERROR_SOURCES, HANDLES
@@ -19,25 +19,27 @@ SIZED_TYPES = {
 }
 
 
-def _constants(folder: Path) -> Iterator[tuple[str, str, int]]:
-    """The C type, the name and Fortran's value of each integer and handle."""
+def in_fortran(constants: Iterable[tuple[str, str, int]]) -> Iterator[tuple[str, str, int]]:
+    """Takes and gives the C type, the name and the value of each integer and handle."""
     for type_name, size in KIND_BYTES.items():
         yield "int", type_name.removeprefix("integer(kind=MPI_").rstrip(")"), size
     yield "int", "INTEGER_KIND", 4
-    for _, line in logical_lines(folder / "constants.txt"):
-        type_name, _, pairs = line.partition(": ")
-        if type_name != "int" and type_name.removeprefix("MPI_") not in HANDLES:
-            continue
-        for name, text in (pair.split("=") for pair in pairs.split()):
-            value = int(text, 0)
-            if name.startswith("F_"):  # C's description of a Fortran status.
-                yield type_name, name[2:], value + (name != "F_STATUS_SIZE")
-            elif not name.startswith("T_"):
-                # Fortran's strings have no terminator.
-                yield type_name, name, value - name.startswith("MAX_")
+    for type_name, name, value in constants:
+        if name.startswith("F_"):  # C's description of a Fortran status.
+            yield type_name, name[2:], value + (name != "F_STATUS_SIZE")
+        elif not name.startswith("T_"):
+            # Fortran's strings have no terminator.
+            yield type_name, name, value - name.startswith("MAX_")
 
 
-def _integer(name: str, value: int) -> str:
+def _constants(folder: Path) -> Iterator[tuple[str, str, int]]:
+    lines = (line.partition(": ") for _, line in logical_lines(folder / "constants.txt"))
+    return in_fortran((type_name, name, int(text, 0)) for type_name, _, pairs in lines
+                      if type_name == "int" or type_name.removeprefix("MPI_") in HANDLES
+                      for name, text in (pair.split("=") for pair in pairs.split()))
+
+
+def integer_constant(name: str, value: int) -> str:
     type_name = OFFSET if name == "DISPLACEMENT_CURRENT" else "integer"
     return f"{type_name} MPI_{name}\nparameter (MPI_{name} = {value})\n"
 
@@ -77,22 +79,26 @@ def _filled(template: Path, indent: int, **parts: Sequence[str]) -> str:
 
 def _common(folder: Path) -> list[str]:
     """What every binding declares alike, in a form that suits fixed and free source."""
-    integers = [_integer(name, value) for kind, name, value in _constants(folder) if kind == "int"]
+    integers = [integer_constant(name, value)
+                for kind, name, value in _constants(folder) if kind == "int"]
     return integers + [(folder / "fortran/sentinels.f.in").read_text()]
 
 
 def _plain(folder: Path) -> list[str]:
     """What mpif.h and the module mpi declare alike."""
-    handles = [_integer(name, value) for kind, name, value in _constants(folder) if kind != "int"]
+    handles = [integer_constant(name, value)
+               for kind, name, value in _constants(folder) if kind != "int"]
     return handles + [(folder / "fortran/plain.f.in").read_text()]
 
 
+def external_functions(routines: Sequence[Routine]) -> list[str]:
+    return [f"{routine.result} {name}\nexternal {name}\n" for routine in routines if routine.result
+            for name in (f"MPI_{routine.name}", f"PMPI_{routine.name}")]
+
+
 def include_file(folder: Path, routines: Sequence[Routine]) -> str:
-    functions = [f"{routine.result} {name}\nexternal {name}\n"
-                 for routine in routines if routine.result
-                 for name in (f"MPI_{routine.name}", f"PMPI_{routine.name}")]
     return _filled(folder / "fortran/mpif.h.in", 6, common=_common(folder), plain=_plain(folder),
-                   functions=functions, sizes=list(_size_interfaces()))
+                   functions=external_functions(routines), sizes=list(_size_interfaces()))
 
 
 def modules(folder: Path, routines: Sequence[Routine]) -> str:
