@@ -64,3 +64,20 @@ def test_the_constants_that_stand_for_weights_draw_no_warning(sandbox):
           MPI_Dist_graph_neighbors(*comm, 1, ranks, MPI_UNWEIGHTED, 1, ranks, MPI_UNWEIGHTED);
         }""")
     assert sandbox.run(["mpicc", "-O2", "-Wall", "-c", "graph.c"], check=True).stderr == ""
+
+
+@pytest.mark.parametrize("abi", ["mpich", "openmpi"])
+def test_a_foreign_abi_is_a_flag_or_a_folder_that_moves_along(sandbox, prefix, source, abi):
+    moved = shutil.copytree(prefix, sandbox.directory / "new place", symlinks=True)
+    wrapper = moved / "lib/weft" / abi / "bin/mpicc"
+    assert words_of(sandbox, wrapper, "--showme:link") == words_of(
+        sandbox, moved / "bin/mpicc", "--showme:link", f"--abi={abi}")
+    sandbox.run([wrapper, source / "test/system/programs/whereabouts.c"], check=True)
+    assert f"{moved}/lib/weft/abi/{abi}/libmpi.so" in sandbox.run(["ldd", "a.out"]).stdout
+    assert sandbox.run([wrapper.with_name("mpiexec"), "-n", 2, "a.out"]).stdout.count("/2 ") == 2
+
+
+@pytest.mark.parametrize("words", [["--abi=lam", "a.c"], ["a.c", "--abi"]])
+def test_an_unknown_abi_is_refused(sandbox, words):
+    result = sandbox.run(["mpicc", *words])
+    assert result.returncode == 2 and "is not one of standard, openmpi, mpich" in result.stderr

@@ -2,30 +2,48 @@
 
 import textwrap
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Iterator, Mapping, Sequence
 
+from .abis import Constant
 from .signature import signature
 from .table import Chapter, logical_lines
 
 NOTICE = "Generated from Weft's API table. Do not edit."
 
 
-def _constants(path: Path) -> Iterator[str]:
+def constant_definition(name: str, type_name: str, value: str) -> str:
+    if type_name != "int":
+        value = f"(({type_name}){value})"
+    elif value.startswith("-"):
+        value = f"({value})"
+    return f"#define MPI_{name} {value}"
+
+
+def _enumeration(type_name: str, pairs: Sequence[str]) -> str:
+    members = ",\n".join("  MPI_" + pair.replace("=", " = ") for pair in pairs)
+    return f"typedef {type_name} {{\n{members}\n}} {type_name.split()[1]};"
+
+
+def enumerations(path: Path, values: Mapping[str, Constant]) -> Iterator[tuple[str, str]]:
+    """Each constant that is a member of one, with that type's definition for these values."""
     for _, line in logical_lines(path):
-        if line.startswith("["):
-            yield f"\n/* {line.strip('[]')} */"
-            continue
         type_name, _, pairs = line.partition(": ")
         if type_name.startswith("enum "):
-            members = ",\n".join("  MPI_" + pair.replace("=", " = ") for pair in pairs.split())
-            yield f"typedef {type_name} {{\n{members}\n}} {type_name.split()[1]};"
-            continue
-        for name, value in (pair.split("=") for pair in pairs.split()):
-            if type_name != "int":
-                value = f"(({type_name}){value})"
-            elif value.startswith("-"):
-                value = f"({value})"
-            yield f"#define MPI_{name} {value}"
+            names = [pair.partition("=")[0] for pair in pairs.split()]
+            text = _enumeration(type_name, [f"{name}={values[name].value}" for name in names])
+            yield from ((name, text) for name in names)
+
+
+def _constants(path: Path) -> Iterator[str]:
+    for _, line in logical_lines(path):
+        type_name, _, pairs = line.partition(": ")
+        if line.startswith("["):
+            yield f"\n/* {line.strip('[]')} */"
+        elif type_name.startswith("enum "):
+            yield _enumeration(type_name, pairs.split())
+        else:
+            for name, value in (pair.split("=") for pair in pairs.split()):
+                yield constant_definition(name, type_name, value)
 
 
 def _guarded(guard: str, body: str) -> str:
@@ -44,17 +62,20 @@ def constants_header(folder: Path) -> str:
     return f"/* {NOTICE} */\n{_vocabulary(folder)}"
 
 
-def mpi_header(folder: Path, chapters: Sequence[Chapter]) -> str:
-    lines = ['#ifdef __cplusplus\nextern "C" {\n#endif\n', _vocabulary(folder)]
+def prototypes(chapters: Sequence[Chapter]) -> Iterator[str]:
     for prefix in ("", "P"):
         for chapter in chapters:
-            lines += [
-                textwrap.fill(signature(form, prefix) + ";", 100, subsequent_indent="    ")
-                for form in chapter.forms()
-            ]
-            lines.append("")
-    lines.append((folder / "fortran/interop.h.in").read_text())
-    lines.append("#ifdef __cplusplus\n}\n#endif")
-    return f"/* MPI-5.0, in the standard ABI. {NOTICE} */\n" + _guarded(
-        "WEFT_MPI_H", "\n".join(lines)
-    )
+            for form in chapter.forms():
+                yield textwrap.fill(signature(form, prefix) + ";", 100, subsequent_indent="    ")
+            yield ""
+
+
+def guarded_for_c(lines: Sequence[str]) -> str:
+    """The body of an mpi.h, of any ABI."""
+    return _guarded("WEFT_MPI_H", "\n".join(
+        ['#ifdef __cplusplus\nextern "C" {\n#endif\n', *lines, "#ifdef __cplusplus\n}\n#endif"]))
+
+
+def mpi_header(folder: Path, chapters: Sequence[Chapter]) -> str:
+    return f"/* MPI-5.0, in the standard ABI. {NOTICE} */\n" + guarded_for_c(
+        [_vocabulary(folder), *prototypes(chapters), (folder / "fortran/interop.h.in").read_text()])
