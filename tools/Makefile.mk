@@ -4,6 +4,7 @@ include %D%/mpicc/Makefile.mk
 include %D%/mpiexec/Makefile.mk
 include %D%/status_client/Makefile.mk
 include %D%/weft_btl_check/Makefile.mk
+include %D%/weft_coll_check/Makefile.mk
 include %D%/weft_info/Makefile.mk
 include %D%/weft_status/Makefile.mk
 include %D%/weft_tune/Makefile.mk
