@@ -1,4 +1,4 @@
-"""The example of each kind of component does its job, and the suite for collectives finds faults."""
+"""The example of each kind of component does its job, and weft_coll_check finds faults."""
 
 import re
 import subprocess
@@ -99,7 +99,8 @@ def test_the_example_collective_keeps_the_contract(sandbox, install):
     assert verdicts(result) == {"results": "ok", "barrier": "skip", "no-wait": "ok", "teams": "ok"}
 
 
-@pytest.mark.parametrize("component, ranks, least", [("basic", 3, 13), ("tuned", 4, 8), ("sm", 2, 7)])
+@pytest.mark.parametrize("component, ranks, least", [
+    ("basic", 3, 13), ("tuned", 4, 8), ("sm", 2, 7)])
 def test_wefts_own_components_keep_the_contract(sandbox, component, ranks, least):
     result = sandbox.mpiexec(ranks, "weft_coll_check", "--timeout", 60, component, check=True)
     assert list(verdicts(result).values()).count("ok") >= least and result.stderr == ""

@@ -1,4 +1,4 @@
-"""Job scripts that were written for Open MPI or MPICH: placement, files of arguments, batch systems.
+"""Job scripts for Open MPI or MPICH: placement, files of arguments and batch systems.
 
 The expected placements are those that Open MPI 4.1, Open MPI 5.0 and Hydra give on this hardware.
 """
@@ -80,6 +80,9 @@ def refusal(sandbox, line, env={}):
     ("-n 4 -bind-to core:3", "0-5 6-11 0-1,12-15 2-7"),
     ("-n 5 -bind-to hwthread:2 -map-by core:2", "0-1 4-5 8-9 12-13 2-3"),
     ("-n 3 -bind-to hwthread -map-by socket", "0 8 1"),
+    ("-ppn 3 -bind-to core -map-by socket", "0-1 8-9 2-3"),
+    ("-map-by socket -bind-to core -ppn 3", "0-1 8-9 2-3"),
+    ("-npersocket 1 --map-by socket:PE=2", "0-3 8-11"),
     ("-n 2 -bind-to socket:2", "0-15 0-15"),
     ("-n 2 --mca hwloc_base_binding_policy core --mca rmaps_base_mapping_policy socket", "0-1 8-9"),
     ("-n 2 --prtemca hwloc_default_binding_policy hwthread", "0 1"),
@@ -127,7 +130,7 @@ def test_a_rank_file_places_the_ranks_of_all_sections(sandbox, file):
     ("rank 0=localhost\n", "ranks:1: 'rank 0=localhost' is not 'rank N=HOST slot=CPUS'"),
     ("\nrank x=a slot=0\n", "ranks:2: 'x' is not a number"),
     ("rank 0=a slot=0\nrank 0=b slot=0\n", "ranks:2: rank 0 is listed twice"),
-    ("rank 0=a slot=0\nrank 2=a slot=1\n", "ranks has no line for rank 1"),
+    ("rank 0=a slot=0\nrank 16000000=a slot=1\n", "ranks has no line for rank 1"),
     ("rank 0=a slot=3-1\n", "'3-1' is not a range"),
     ("rank 0=a slot=0-9999999\n", "at most 65536 CPUs"),
     ("rank 0=a slot=\n", "the CPUs are missing"),
@@ -289,7 +292,8 @@ def test_flags_that_mpi_shows(sandbox, program):
     "--mca pml ucx --mca btl ^vader,tcp,openib,uct", "--mca pml ob1 --mca btl self,smcuda",
     "--mca coll basic,libnbc,tuned,self,inter", "--mca coll_hcoll_enable 0 --mca coll ^hcoll",
     "--mca osc pt2pt", "--mca mpi_warn_on_fork 0 --mca opal_cuda_support 1",
-    "--mca orte_base_help_aggregate 0 --mca btl_openib_allow_ib 1", "--gmca plm_rsh_no_tree_spawn 1",
+    "--mca orte_base_help_aggregate 0 --mca btl_openib_allow_ib 1",
+    "--gmca plm_rsh_no_tree_spawn 1",
     "--mca oob_tcp_if_include lo --prtemca prte_silence_shared_fs 1 --pmixmca gds hash",
     "--mca rmaps_base_oversubscribe 1 --mca hwloc_base_binding_policy none",
 ])
@@ -302,6 +306,7 @@ def test_open_mpis_variables_place_ranks_unless_flags_do(sandbox):
            "OMPI_MCA_hwloc_base_binding_policy": "core"}
     assert cpus(sandbox, "true", env) == "0-3 8-11"
     assert cpus(sandbox, "-n 2 --map-by core true", env) == "0-1 2-3"
+    assert cpus(sandbox, "-n 2 --map-by slot true", env) == "0-1 2-3"
     assert cpus(sandbox, "--bind-to none true", env) == "bound bound"
     assert cpus(sandbox, "-n 1 true", {"OMPI_MCA_rmaps_base_mapping_policy": "dist"}) == "bound"
     assert "is for mpiexec" in sandbox.run(["weft_info"], env=env).stderr
@@ -347,6 +352,17 @@ def test_an_allocation_of_pbs_runs_an_mpi_job(sandbox, cluster, across, program)
                          "PBS_ENVIRONMENT": "PBS_BATCH"}, check=True)
     assert [line.split()[1] for line in sorted(result.stdout.splitlines())] == ["h1", "h3", "h1"]
     assert "btl_tcp_if_include = eth0" in result.stderr
+
+
+@pytest.mark.parametrize("allocation", [
+    {"LSB_MCPU_HOSTS": "h2 2 h1 1", "LSB_JOBID": 7},
+    {"PE_HOSTFILE": "nodes", "JOB_ID": 7, "SGE_ROOT": "/absent", "ARC": "lx-amd64"}])
+def test_other_allocations_and_open_mpis_variables_hold_across_hosts(sandbox, across, allocation):
+    write(sandbox.directory / "nodes", "h2 2 all.q@h2 UNDEFINED\nh1 1 all.q@h1 UNDEFINED\n")
+    variables = {"OMPI_MCA_rmaps_base_mapping_policy": "node", "OMPI_MCA_orte_tag_output": 1}
+    result = across("hostname", env=allocation | variables, check=True)
+    assert sorted(result.stdout.split()) == [
+        "[1,0]<stdout>:h2", "[1,1]<stdout>:h1", "[1,2]<stdout>:h2"]
 
 
 def test_output_flags_hold_across_hosts(sandbox, across):

@@ -42,7 +42,7 @@ def test_a_script_may_run_mpi_programs_one_after_another(sandbox, program):
 
 
 @pytest.mark.parametrize("flags", [
-    "-n 3", "--np 3", "--n=3", "-ppn 3", "--npernode 3", "-N 3", "--map-by ppr:3:node",
+    "-n 3", "--np 3", "--n=3", "-n3", "-ppn 3", "--npernode 3", "-N 3", "--map-by ppr:3:node",
     f"-H {getpass.getuser()}@localhost:3,elsewhere:0",
     "-H localhost:3", "-host localhost,127.0.0.1:2", f"--hosts {socket.gethostname()}:3",
     "--allow-run-as-root -oversubscribe --bind-to none -map-by slot -n 3 --",

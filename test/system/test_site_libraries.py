@@ -1,4 +1,4 @@
-"""New programs that use a library which was built for Open MPI or MPICH. test/apps has real ones."""
+"""New programs that use a library built for Open MPI or MPICH. test/apps has real ones."""
 
 import re
 import shutil
@@ -29,8 +29,8 @@ def home(prefix, abi):
 def library(abi, tmp_path_factory):
     """Built by the other MPI library, to which a run path ties it, as Spack would."""
     file = tmp_path_factory.mktemp("site") / "libsite.so"
-    checked_output([f"mpicxx.{abi}", "-shared", "-fPIC", "-DMPICH_SKIP_MPICXX", "-DOMPI_SKIP_MPICXX",
-                    SITE / "library.cpp", "-o", file,
+    checked_output([f"mpicxx.{abi}", "-shared", "-fPIC", "-DMPICH_SKIP_MPICXX",
+                    "-DOMPI_SKIP_MPICXX", SITE / "library.cpp", "-o", file,
                     "-Wl,--disable-new-dtags,-rpath,/usr/lib/x86_64-linux-gnu"])
     return file
 
@@ -87,7 +87,7 @@ def test_the_header_claims_the_version_that_a_library_asks_for(sandbox, home, ab
     asked, claimed = {"mpich": ("PETSC_HAVE_MPICH_NUMVERSION", "MPICH_NUMVERSION"),
                       "openmpi": ("PETSC_HAVE_OMPI_MAJOR_VERSION", "OMPI_MAJOR_VERSION")}[abi]
     for macro in (asked, claimed):
-        result = sandbox.run([home / "bin/mpicc", "-E", "-P", f"-D{macro}=5", "-Werror", "-xc", "-"],
+        result = sandbox.run([home / "bin/mpicc", "-E", "-P", f"-D{macro}=5", "-Werror", "-"],
                              stdin=f"#include <mpi.h>\n{claimed}\n", check=True)
         assert result.stdout.split()[-1] == "5"
 

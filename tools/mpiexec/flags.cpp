@@ -31,12 +31,6 @@ constexpr Flag refused(std::string_view names, std::string_view values, std::str
 
 void map_by(Parser &p, const std::string &value) { parse_map_by(value, p.options); }
 
-// Unlike --map-by ppr, these leave the hosts' turns as another flag has set them.
-void ranks_for_each(Parser &p, Level level, int ranks) {
-  p.options.mapping.level = level;
-  p.options.mapping.ranks_each = ranks;
-}
-
 void read_sections(Parser &p) {
   if (!p.options.section_file.empty()) throw Error("only one file can name the programs");
   p.options.section_file = p.value();
@@ -157,11 +151,11 @@ constexpr auto flags = std::to_array<Flag>({
          "They count as in a rank file. The ranks share them, unless --bind-to or --map-by says "
          "more."},
     Flag{"--ppn -npernode -N -perhost", "N", "start N ranks on each host",
-         [](Parser &p) { ranks_for_each(p, Level::host, parse_count(p.value())); }},
+         [](Parser &p) { p.options.mapping.ranks_per_host = parse_count(p.value()); }},
     Flag{"--pernode", "", "start one rank on each host",
-         [](Parser &p) { ranks_for_each(p, Level::host, 1); }},
+         [](Parser &p) { p.options.mapping.ranks_per_host = 1; }},
     Flag{"--npersocket", "N", "start N ranks on each socket",
-         [](Parser &p) { ranks_for_each(p, Level::socket, parse_count(p.value())); }},
+         [](Parser &p) { p.options.mapping.level = Level::socket; p.options.mapping.ranks_each = parse_count(p.value()); }},
     Flag{"--ppr", "N:PART", "the same as --map-by ppr:N:PART",
          [](Parser &p) { map_by(p, "ppr:" + p.value()); }},
     Flag{"--cpus-per-proc -cpus-per-rank", "N", "the same as --map-by :PE=N",

@@ -84,13 +84,16 @@ void parse_map_by(const std::string &value, Options &options) {
   if (policy_words != 0) {
     const std::string policy = parse_policy(lower_case(words[0]) == "sequential" ? "seq" : words[0],
                                             "slot node ppr seq rankfile");
-    mapping.level = levels.contains(policy) ? levels.at(policy) : Level::host;
+    const Level level = levels.contains(policy) ? levels.at(policy) : Level::host;
+    // The count of --npersocket holds for --map-by socket too.
+    if (std::exchange(mapping.level, level) != level || level == Level::host)
+      mapping.ranks_each = 0;
+    mapping.has_policy = true;
     mapping.parts_together = 1;
     mapping.spread = policy == "node" ? Spread::turns : Spread::fill;
     options.rank_list = {};
     if (policy == "seq") options.rank_list.kind = RankList::Kind::sequence;
     if (policy == "rankfile") options.rank_list.kind = RankList::Kind::rank_file;
-    mapping.ranks_each = 0;
     if (policy == "ppr") {
       policy_words = 3;
       if (words.size() < policy_words) throw Error("write ppr:N:node, ppr:N:socket or the like");

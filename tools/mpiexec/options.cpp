@@ -113,7 +113,10 @@ void Parser::assign(Variables &variables, const std::string &word) {
 }
 
 void Parser::take_flag() {
-  const std::string word = take();
+  std::string word = take();
+  // Open MPI 5 takes -n4.
+  if (word.size() > 2 && pmi::parse_integer(word.substr(2)) && word.find_first_of("ncN") == 1)
+    word.insert(word.begin() + 2, '=');
   const std::size_t end = word.find('=');
   const std::string typed = word.substr(0, end);
   const Flag *flag = find_flag(typed);

@@ -28,7 +28,9 @@ struct Mapping {
   Level level = Level::host;
   int parts_together = 1; // So many parts of that level count as one.
   int ranks_each = 0;     // For each part of that level; 0 to deal ranks to the parts in turn.
+  int ranks_per_host = 0; // Takes the place of each host's slots, unless it is 0.
   Spread spread = Spread::fill;
+  bool has_policy = false; // --map-by has named one, if only the default.
   bool oversubscribe = true;
   int cpus_per_rank = 0;   // 0 if not asked for.
   Level cpu = Level::core; // What counts as a CPU.

@@ -60,8 +60,16 @@ std::optional<Words> flags_for_parameter(const params::Variable &parameter) {
     if (flag.ends_with('=')) return Words{flag + parameter.value};
     return parse_switch(parameter.value) ? Words{flag} : Words();
   }
-  if (matches_any(parameter.name, split(meaningless_parameters, " "))) return Words();
   return std::nullopt;
+}
+
+// They stay set, since a site may have components of its own by these names.
+void excuse_open_mpi_parameters(params::CommandLine &parameters) {
+  const auto consider = [&](const std::string &name) {
+    if (matches_any(name, split(meaningless_parameters, " "))) parameters.excused.push_back(name);
+  };
+  for (const params::Variable &pair : parameters.pairs) consider(pair.name);
+  for (const params::Setting &setting : parameters.tuned) consider(setting.name);
 }
 
 void take_mca(Parser &parser) {

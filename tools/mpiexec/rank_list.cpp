@@ -20,8 +20,11 @@ std::string as_listed(const Host &host) {
   return host.user.empty() ? host.name : host.user + '@' + host.name;
 }
 
+// The host and the slots of each rank.
+using Places = std::map<std::size_t, std::pair<std::string, std::string>>;
+
 // rank NUMBER=HOST slot=SLOTS
-void add_line(ListedRanks &listed, const std::string &line) {
+void add_line(Places &places, const std::string &line) {
   const std::string lower = lower_case(line);
   const std::size_t equals = line.find('=');
   const std::size_t second_equals = line.find('=', equals + 1);
@@ -35,23 +38,25 @@ void add_line(ListedRanks &listed, const std::string &line) {
   const std::string slots(params::trim(line.substr(second_equals + 1)));
   parse_slots(slots);
 
-  if (rank >= listed.hosts.size()) {
-    listed.hosts.resize(rank + 1);
-    listed.slots.resize(rank + 1);
-  }
-  if (!listed.hosts[rank].empty()) throw Error(fmt::format("rank {} is listed twice", rank));
-  listed.hosts[rank] = as_listed(hosts.front());
-  listed.slots[rank] = slots;
+  if (!places.try_emplace(rank, as_listed(hosts.front()), slots).second)
+    throw Error(fmt::format("rank {} is listed twice", rank));
 }
 
 ListedRanks read_rank_file(const std::string &path) {
   if (path.empty()) throw Error("--map-by rankfile needs its file: write rankfile:FILE=PATH");
-  ListedRanks listed;
+  Places places;
   for_each_line(path, "rank file", [&](const std::string &line, const std::string &) {
     if (const std::string text = without_comment(line.substr(0, line.find('#'))); !text.empty())
-      add_line(listed, text);
+      add_line(places, text);
   });
-  if (listed.hosts.empty()) throw Error(fmt::format("the rank file {} names no rank", path));
+  if (places.empty()) throw Error(fmt::format("the rank file {} names no rank", path));
+  ListedRanks listed;
+  for (const auto &[rank, place] : places) {
+    const bool is_next = rank == listed.hosts.size();
+    listed.hosts.push_back(is_next ? place.first : "");
+    if (!is_next) break; // No job can reach past a rank that has no line.
+    listed.slots.push_back(place.second);
+  }
   return listed;
 }
 
@@ -71,6 +76,7 @@ ListedRanks read_sequence(const Options &options) {
 
 // Such as "(vector,(0,2,4))": from host 0 on, two hosts get four ranks each.
 ListedRanks read_rank_map(const std::string &map) {
+  constexpr std::size_t most_ranks = 1 << 20;
   const Words words = split(map, "(), ");
   if (words.size() < 4 || words.size() % 3 != 1 || words.front() != "vector")
     throw Error(fmt::format("-rankmap: '{}' is not (vector,(FIRST,HOSTS,RANKS),...)", map));
@@ -78,8 +84,8 @@ ListedRanks read_rank_map(const std::string &map) {
   for (std::size_t at = 1; at < words.size(); at += 3) {
     const int first = parse_index(words[at]);
     const std::size_t hosts = parse_count(words[at + 1]), ranks = parse_count(words[at + 2]);
-    if (listed.hosts.size() + hosts * ranks > largest_count)
-      throw Error(fmt::format("a job can have at most {} ranks", largest_count));
+    if (listed.hosts.size() + hosts * ranks > most_ranks)
+      throw Error(fmt::format("-rankmap: the blocks hold over {} ranks", most_ranks));
     for (std::size_t host = first; host < first + hosts; ++host)
       listed.hosts.insert(listed.hosts.end(), ranks, fmt::format("+n{}", host));
   }

@@ -15,7 +15,8 @@ struct Slot {
 std::vector<Slot> parse_slots(const std::string &text);
 
 struct ListedRanks {
-  Words hosts; // HOST, USER@HOST or +nNUMBER. Empty for a rank that a rank file leaves out.
+  Words
+      hosts; // HOST, USER@HOST or +nNUMBER. A rank that a rank file leaves out is empty, and last.
   Words slots; // Only from a rank file.
 };
 

@@ -25,8 +25,9 @@ Options parse_alone(const Words &words) {
 // only partly replaced.
 bool maps_ranks(const Options &options) {
   const Mapping &mapping = options.mapping;
-  return mapping.level != Level::host || mapping.ranks_each != 0 || mapping.cpus_per_rank != 0 ||
-         mapping.spread != Spread::fill || options.rank_list.kind != RankList::Kind::none;
+  return mapping.has_policy || mapping.ranks_per_host != 0 || mapping.ranks_each != 0 ||
+         mapping.cpus_per_rank != 0 || mapping.spread != Spread::fill ||
+         options.rank_list.kind != RankList::Kind::none;
 }
 
 Words flags_from_environment(const Options &typed) {
@@ -51,10 +52,8 @@ struct Tuning {
   std::vector<params::Setting> settings;
 
   void set(const params::Variable &parameter, const std::string &place) {
-    if (const std::optional<Words> more = flags_for_parameter(parameter))
-      add(*more);
-    else
-      settings.push_back({parameter.name, parameter.value, place});
+    if (const std::optional<Words> more = flags_for_parameter(parameter)) return add(*more);
+    settings.push_back({parameter.name, parameter.value, place});
   }
 
   void add(const Words &more) {
@@ -166,14 +165,13 @@ Request read_request(const Words &typed, bool is_spawned) {
 
   ListedRanks listed = read_rank_list(options);
   if (!listed.slots.empty()) {
-    // The slots of a rank that the file leaves out are never used.
-    std::ranges::replace(listed.slots, "", "*");
     listed.slots.resize(length_of_cycle(listed.slots)); // So a regular job's stay short.
     arguments.insert(arguments.begin(), "--slots-of-ranks=" + join(listed.slots, "/"));
     options = parse_command_line(arguments);
   }
   options.rank_list.hosts = std::move(listed.hosts);
   options.parameters.tuned = std::move(tuning.settings);
+  excuse_open_mpi_parameters(options.parameters);
   return {std::move(options), std::move(arguments)};
 }
 

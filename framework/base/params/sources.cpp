@@ -152,7 +152,8 @@ std::vector<Setting> read_sources(const CommandLine &command_line) {
     add_file(settings, *command_line.only_file, Source::named_file);
   }
 
-  const Texts checked = command_line.only_file ? Texts{} : decode(variable(checked_names));
+  Texts checked = command_line.only_file ? Texts{} : decode(variable(checked_names));
+  checked.insert(checked.end(), command_line.excused.begin(), command_line.excused.end());
   for (Setting &setting : settings) {
     setting.checked = setting.source == Source::open_mpi || contains(checked, setting.name);
     if (is_component_path(setting)) make_folders_absolute(setting);

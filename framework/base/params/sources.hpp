@@ -38,6 +38,7 @@ struct CommandLine {
   Texts files;
   std::vector<Variable> pairs;
   std::vector<Setting> tuned; // From the files of --tune, which the launcher has read.
+  Texts excused;              // Names that get no warning if they are unknown.
   // A file to judge by itself: the other sources then only say where components are, and a bad
   // value is left in its setting's `fault` and is no error.
   std::optional<std::string> only_file;

@@ -68,7 +68,7 @@ def _conversions() -> Iterator[str]:
             yield f"MPI_Fint {name}_c2f(MPI_{handle} handle);"
             yield f"MPI_{handle} {name}_f2c(MPI_Fint handle);"
         forms = {"c": "MPI_Status", "f": "MPI_Fint", "f08": "MPI_F08_status"}
-        yield from (f"int {prefix}Status_{one}2{other}(const {forms[one]} *in, {forms[other]} *out);"
+        yield from (f"int {prefix}Status_{one}2{other}(const {forms[one]} *, {forms[other]} *);"
                     for one in forms for other in forms if one != other)
 
 
