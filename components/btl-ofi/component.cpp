@@ -144,5 +144,6 @@ const weft_component component{
 } // namespace weft::btl_ofi
 
 WEFT_LOAD_ONLY_IF("many-hosts");
+WEFT_MARK(stands_for_ucx, "");
 
 const weft_component *weft_component_v1() { return &weft::btl_ofi::component; }

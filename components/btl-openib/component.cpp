@@ -328,5 +328,6 @@ const weft_component component{
 } // namespace weft::btl_openib
 
 WEFT_LOAD_ONLY_IF("many-hosts");
+WEFT_MARK(stands_for_ucx, "");
 
 const weft_component *weft_component_v1() { return &weft::btl_openib::component; }

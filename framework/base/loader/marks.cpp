@@ -86,6 +86,7 @@ Marks read_marks(const std::string &path) {
     if (key == "also_named") marks.also_named = values;
     if (key == "replaces") marks.replaces = values;
     if (key == "always_selected") marks.always_selected = true;
+    if (key == "stands_for_ucx") marks.stands_for_ucx = true;
   }
   return marks;
 }

@@ -9,6 +9,9 @@ namespace weft::loader {
 struct Marks {
   params::Texts only_if, also_named, replaces;
   bool always_selected = false;
+  // It drives adapters for which Open MPI has UCX. Settings for Open MPI leave out its namesake in
+  // order to get that, and so must not leave out this one.
+  bool stands_for_ucx = false;
 };
 
 // Throws std::runtime_error with the cause if the file is not a whole ELF file. That spares dlopen

@@ -40,9 +40,11 @@ bool exists(std::string_view kind, const std::string &name) {
 } // namespace
 
 Selection::Selection(std::string_view kind) : Selection(parameter_of(kind)) {
-  const params::Texts found = faults();
+  params::Texts found = faults();
+  if (is_advisory() && kind == "btl" && !leaves_a_transport())
+    found.push_back(description() + " would leave ranks no way to reach each other");
   if (found.empty()) return;
-  if (!params::disregard_open_mpi_variable(parameter_->name, found.front()))
+  if (!params::disregard_if_advisory(parameter_->name, found.front()))
     throw std::runtime_error(found.front());
   *this = Selection(*parameter_);
 }
@@ -109,13 +111,25 @@ bool Selection::asks_for(const Candidate &candidate) const {
   return !excludes_ && (lists_any(candidate.names()) || lists_any(candidate.marks().replaces));
 }
 
+bool Selection::is_advisory() const {
+  return parameter_->setting != nullptr && parameter_->setting->is_advisory;
+}
+
+// A transport for special adapters counts only if it is asked for, since a host may have none.
+bool Selection::leaves_a_transport() const {
+  return std::ranges::any_of(candidates("btl"), [this](const Candidate *each) {
+    const Marks &marks = each->marks();
+    return allows(*each) && !marks.always_selected && !(excludes_ && marks.stands_for_ucx);
+  });
+}
+
 bool Selection::insists_on(const Candidate &candidate) const {
-  const params::Setting *setting = parameter_->setting;
-  return asks_for(candidate) && (setting == nullptr || setting->source != params::Source::open_mpi);
+  return asks_for(candidate) && !is_advisory();
 }
 
 bool Selection::allows(const Candidate &candidate) const {
-  if (excludes_) return !lists_any(candidate.names());
+  if (excludes_)
+    return !lists_any(candidate.names()) || (is_advisory() && candidate.marks().stands_for_ucx);
   return names_.empty() || asks_for(candidate) || candidate.marks().always_selected;
 }
 

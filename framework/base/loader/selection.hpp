@@ -17,7 +17,7 @@ public:
   bool allows(const Candidate &candidate) const;
   bool asks_for(const Candidate &candidate) const;
   // Whether a job cannot do without it. Open MPI uses those of a list that work, and so does Weft
-  // if the list is Open MPI's variable.
+  // if the list was written for Open MPI.
   bool insists_on(const Candidate &candidate) const;
 
   // Messages: why no job can run with this selection, and which names after ^ seem mistaken.
@@ -31,6 +31,8 @@ public:
   std::string description() const;
 
 private:
+  bool is_advisory() const;
+  bool leaves_a_transport() const;
   bool lists_any(const params::Texts &names) const;
 
   const params::Parameter *parameter_;
