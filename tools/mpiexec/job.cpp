@@ -232,8 +232,7 @@ void Job::time_out(std::chrono::seconds limit) {
   for (const auto &[pid, rank] : running_ranks_)
     if (pmi_.member(rank) == 0) outside_mpi[rank] = pid;
   for (const auto &[rank, pid] : outside_mpi) report += rank_outside_mpi(rank, pid, stage_of(rank));
-  if (options_.takes_stack_traces)
-    for (const auto &[pid, rank] : running_ranks_) report += stack_traces(rank, pid);
+  if (options_.takes_stack_traces) report += stack_traces(running_ranks_);
   if (!report.empty()) output_.post(report.substr(0, report.size() - 1));
   fail({status::timeout_status, timeout_in_words(limit)});
 }

@@ -91,7 +91,7 @@ int as_class(int code) {
   }
   std::fprintf(stderr,
                "weft: a part of %s was built for the %s ABI, but another part for %s, which gets "
-               "all calls; build them for the same MPI library\n",
+               "all calls; build them for the same MPI library, as with mpicc --abi\n",
                program_invocation_short_name, title, basename(first.dli_fname));
 }
 

@@ -215,7 +215,8 @@ void plan_probes_by_slurm(EnginePlan &plan, const Engine &engine, const Options 
 }
 
 void plan_probes_by_shell(EnginePlan &plan, const Engine &engine, const Options &options) {
-  const std::string shell = options.remote_shell.empty() ? "ssh" : options.remote_shell;
+  std::string shell = options.remote_shell.empty() ? "ssh" : options.remote_shell;
+  if (!options.remote_shell_arguments.empty()) shell += ' ' + options.remote_shell_arguments;
   plan.script_on_host = [shell](const std::string &host, const std::string &script) {
     Words words = is_this_host(host) ? Words{"/bin/sh", "-c"} : split(shell + ' ' + host, " ");
     words.push_back(script);

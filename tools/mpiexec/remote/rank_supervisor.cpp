@@ -123,7 +123,7 @@ private:
   void pass_on(int signal) {
     if (signal == stack_trace_signal())
       return uplink_.note("cmd=stacks text=" +
-                          pmi::to_hex(child_ != 0 ? stack_traces(rank_.rank, child_) : ""));
+                          pmi::to_hex(child_ != 0 ? stack_traces({{child_, rank_.rank}}) : ""));
     if (signal == SIGTSTP) return suspend_descendants();
     if (signal == SIGCONT || is_interrupt(signal)) return signal_descendants(signal);
     if (child_ != 0) kill(child_, signal);
