@@ -1,5 +1,5 @@
 // The parameters of Open MPI that are flags of mpiexec here. They count after --mca, in tune files
-// and as OMPI_MCA_ variables.
+// and as OMPI_MCA_ or PRTE_MCA_ variables.
 #pragma once
 
 #include "framework/base/params/text.hpp"
@@ -36,7 +36,10 @@ inline constexpr auto launcher_settings = std::to_array<LauncherSetting>({
     {"ras_base_display_alloc orte_display_alloc", "--display-allocation"},
     {"orte_rankfile rmaps_rank_file_path", "--rankfile="},
     {"rmaps_rank_file_physical", "--physical-rankfile"},
-    {"orte_default_hostfile prte_default_hostfile", "--default-hostfile="},
+    {"orte_default_hostfile prte_default_hostfile", "--fallback-hostfile="},
+    {"orte_output_filename", "--output-filename="},
+    {"mpi_paffinity_alone opal_paffinity_alone hwloc_base_bind_to_core", "--bind-to-core"},
+    {"plm", "--plm="},
     {"orte_tag_output", "--tag-output"},
     {"orte_timestamp_output", "--timestamp-output"},
     {"orte_execute_quiet", "--quiet"},

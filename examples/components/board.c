@@ -2,7 +2,7 @@
  * access is a copy. It declines other windows, and those that span hosts.
  *
  *   cc -shared -fPIC board.c -o weft_osc_board.so $(pkg-config --cflags --libs weft-sdk)
- *   mpiexec -n 4 --mca component_path . ./app
+ *   mpiexec -n 4 --mca component_path . --mca osc_base_verbose 2 ./app
  */
 #include "await.h"
 
@@ -33,10 +33,13 @@ static void yield(void *nothing) {
   sched_yield();
 }
 
-static bool never(weft_waiter *waiter) { return waiter == NULL; }
+static bool never(weft_waiter *waiter) {
+  (void)waiter;
+  return false;
+}
 
-/* Whom this rank waits for may need its messages, or its core. A real component would sleep in
- * weft_wait(), and be woken by weft_wake_peer(). */
+/* The rank that this one waits for may need its messages, or its core. A real component would sleep
+ * in weft_wait(), and be woken by weft_wake_peer(). */
 static void let_others_work(void) {
   weft_test(&(weft_waiter){.done = never});
   weft_outside(yield, NULL);

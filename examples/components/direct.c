@@ -3,7 +3,7 @@
  * system's locks. Unlike Weft's own component, it keeps other threads out of MPI during a transfer.
  *
  *   cc -shared -fPIC direct.c -o weft_io_direct.so $(pkg-config --cflags --libs weft-sdk)
- *   mpiexec -n 4 --mca component_path . ./app
+ *   mpiexec -n 4 --mca component_path . --mca io_base_verbose 2 ./app
  */
 #define _GNU_SOURCE
 #include "await.h"

@@ -1,4 +1,4 @@
-"""New programs, which Weft compiles against Debian's HDF5 for Open MPI and for MPICH."""
+"""New programs, which Weft compiles against Debian's HDF5 and PETSc."""
 
 from pathlib import Path
 
@@ -56,3 +56,11 @@ def test_hdf5_from_fortran(sandbox, prefix, abi):
     sandbox.run(["mpifort", f"--abi={abi}", HERE / "ranks.f90", *hdf5_flags(sandbox, abi),
                  "-lhdf5_fortran"], check=True)
     assert sandbox.mpiexec(3, "./a.out", check=True).stdout.split() == ["0", "1", "2"]
+
+
+def test_petsc_through_the_wrapper(sandbox):
+    flags = sandbox.run(["pkg-config", "--cflags", "--libs", "petsc"])
+    if flags.returncode != 0:
+        pytest.skip("libpetsc-real-dev is not installed")
+    sandbox.run(["mpicc", "--abi=openmpi", HERE / "norm.c", *flags.stdout.split()], check=True)
+    assert sandbox.mpiexec(4, "./a.out", check=True).stdout == "20.\n"

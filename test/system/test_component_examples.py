@@ -100,7 +100,7 @@ def test_the_example_collective_keeps_the_contract(sandbox, install):
 
 
 @pytest.mark.parametrize("component, ranks, least", [
-    ("basic", 3, 13), ("tuned", 4, 8), ("sm", 2, 7)])
+    ("basic", 3, 14), ("tuned", 4, 8), ("sm", 2, 7)])
 def test_wefts_own_components_keep_the_contract(sandbox, component, ranks, least):
     result = sandbox.mpiexec(ranks, "weft_coll_check", "--timeout", 60, component, check=True)
     assert list(verdicts(result).values()).count("ok") >= least and result.stderr == ""
@@ -148,6 +148,8 @@ FAULTS = {
                         "weft_buffer_size(&call->receive.buffer), weft_byte_layout()},"),
     "chooses_by_rank": ("results", "all members must choose alike", "|| team->own_side",
                         "|| team->rank == 1"),
+    "takes_ranks_for_the_contexts": ("parts", "has not ended in time|is wrong",
+                                     "weft_team_context_rank(call->team, rank)", "rank"),
     "has_no_needs": ("results", "without setting `needs`", "call->needs = needs;", ""),
     "ends_twice": ("results", "`done` was called twice", "call->done(call);",
                    "call->done(call); call->done(call);"),
@@ -170,7 +172,7 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_contract_suite_fails_a_broken_collective(sandbox, install, fault):
     check, complaint, *edits = FAULTS[fault]
-    hangs = fault in ("never_ends", "waits")
+    hangs = fault in ("never_ends", "waits", "takes_ranks_for_the_contexts")
     result = sandbox.mpiexec(3, "weft_coll_check", "--timeout", 1 if hangs else 30, "chain", check,
                              params=install("chain", *edits) | {"coll": "^sm"})
     assert result.returncode != 0

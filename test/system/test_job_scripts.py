@@ -83,6 +83,9 @@ def refusal(sandbox, line, env={}):
     ("-ppn 3 -bind-to core -map-by socket", "0-1 8-9 2-3"),
     ("-map-by socket -bind-to core -ppn 3", "0-1 8-9 2-3"),
     ("-npersocket 1 --map-by socket:PE=2", "0-3 8-11"),
+    ("-npersocket 1 --map-by node --bind-to core", "0-1 8-9"),
+    ("-npernode 4 --map-by ppr:1:socket", "0-7 8-15"),
+    ("-n 2 --cpu-set 4-7 -bind-to rr", "8 9"),
     ("-n 2 -bind-to socket:2", "0-15 0-15"),
     ("-n 2 --mca hwloc_base_binding_policy core --mca rmaps_base_mapping_policy socket", "0-1 8-9"),
     ("-n 2 --prtemca hwloc_default_binding_policy hwthread", "0 1"),
@@ -108,6 +111,9 @@ def test_ranks_are_bound_as_the_other_launchers_bind_them(sandbox, flags, expect
     ("--hostfile hosts --map-by seq", "b*1 a*1 b*1"),
     ("--hostfile hosts --mca rmaps seq -n 2", "b*1 a*1"),
     ("--map-by seq:file=hosts", "b*1 a*1 b*1"),
+    ("--hostfile hosts", "b*5 a*1"),
+    ("-f hosts", "b*4 a*1 b*1"),
+    ("-f hosts -ppn 2", "b*2 a*2"),
 ])
 def test_ranks_go_to_the_hosts_that_the_other_launchers_choose(sandbox, flags, expected):
     write(sandbox.directory / "hosts", "b slots=4\na\nb\n")
@@ -165,10 +171,13 @@ def test_the_reported_pid_is_that_of_mpiexec(sandbox):
     ("PBS_NODEFILE", "a\na\nb\na\n"),
     ("PE_HOSTFILE", "a 2 all.q@a UNDEFINED\nb 1 all.q@b 0,0:0,1\na 1 long.q@a <NULL>\n"),
     ("LSB_DJOB_HOSTFILE", "a\na\na\nb\n"),
+    ("COBALT_NODEFILE", "a:3\nb\n"),
+    ("LOADL_HOSTFILE", "a\na\na\nb\n"),
 ])
 def test_a_batch_systems_host_file_is_the_allocation(sandbox, file, variable, text):
     env = {variable: file("nodes", text)}
     assert hosts(sandbox, "true", env) == "a*3 b*1"
+    assert hosts(sandbox, "true", env | {"OMPI_MCA_orte_default_hostfile": "absent"}) == "a*3 b*1"
     assert hosts(sandbox, "-ppn 2 true", env) == "a*2 b*2"
     assert hosts(sandbox, "-H +n1:2 true", env) == "b*2"
     assert hosts(sandbox, "-rmk user -n 1 true", env) == f"{HERE}*1"
@@ -255,6 +264,7 @@ def test_a_bad_tune_file_is_refused(sandbox, text, cause):
     ("-genvlist A -envall", "a b c"), ("-envnone -genv B new -x C", "- new c"),
     ("-genvnone -genvall", "a b c"), ("-genvnone --mca mca_base_env_list A;B=new", "a new -"),
     ("-genvnone -x A*", "a - -"),
+    ("--unset-env A --prepend-env B[:] x --append-env C[;] y", "- x:b c;y"),
 ])
 def test_lists_choose_the_inherited_variables(sandbox, flags, seen):
     assert output(sandbox, *flags.split(), "-n", 1, "sh", "-c", "echo ${A--} ${B--} ${C--}",
@@ -309,6 +319,10 @@ def test_open_mpis_variables_place_ranks_unless_flags_do(sandbox):
     assert cpus(sandbox, "-n 2 --map-by slot true", env) == "0-1 2-3"
     assert cpus(sandbox, "--bind-to none true", env) == "bound bound"
     assert cpus(sandbox, "-n 1 true", {"OMPI_MCA_rmaps_base_mapping_policy": "dist"}) == "bound"
+    assert "following OMPI_MCA_hwloc_base_binding_policy" in plan(sandbox, "true", env)
+    assert "passing over OMPI_MCA_hwloc_base_binding_policy" in plan(sandbox, "-bind-to rr a", env)
+    assert "also follows OMPI_MCA_rmaps_base_mapping_policy" in refusal(sandbox, "-n 3 true", env)
+    assert cpus(sandbox, "-n 1 true", {"PRTE_MCA_hwloc_default_binding_policy": "core"}) == "0-1"
     assert "is for mpiexec" in sandbox.run(["weft_info"], env=env).stderr
     assert changed(sandbox, env=env) == {}
 
@@ -381,8 +395,16 @@ def test_stack_traces_come_from_every_host(across, program, prefix):
     result = across("-H", "h1,h2", "--timeout", 2, "--get-stack-traces", program("launch_keys.c"),
                     "hang")
     assert result.returncode == 124
-    assert sorted(re.findall(r"Stack trace of (rank \d on h\d)", result.stderr)) == [
-        "rank 0 on h1", "rank 1 on h2"]
+    traces = re.findall(r"Stack trace of (rank \d on h\d).*\n(?: .*\n)*? .* wait_in_vain",
+                        result.stderr)
+    assert sorted(traces) == ["rank 0 on h1", "rank 1 on h2"]
+
+
+def test_open_mpis_agent_may_have_arguments(sandbox, cluster):
+    write(sandbox.directory / "agent", f'#!/bin/sh\necho "$@" >>used\n{RSH} "$@"\n').chmod(0o755)
+    result = cluster.run(["mpiexec", "--mca", "plm_rsh_agent", "./agent -q : rsh", "-H", "h2",
+                          "hostname"], check=True)
+    assert result.stdout == "h2\n" and " -q h2 " in (sandbox.directory / "used").read_text()
 
 
 def test_hydras_launcher_flags_reach_hosts(cluster):

@@ -81,3 +81,8 @@ def test_a_foreign_abi_is_a_flag_or_a_folder_that_moves_along(sandbox, prefix, s
 def test_an_unknown_abi_is_refused(sandbox, words):
     result = sandbox.run(["mpicc", *words])
     assert result.returncode == 2 and "is not one of standard, openmpi, mpich" in result.stderr
+
+
+def test_another_mpi_library_is_not_linked_into_the_standard_abi(sandbox):
+    result = sandbox.run(["mpicc", "a.c", "-lhdf5", "-lmpi"])
+    assert result.returncode == 1 and "--abi=openmpi" in result.stderr

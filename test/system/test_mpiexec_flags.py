@@ -100,6 +100,7 @@ def test_a_program_in_the_current_directory_needs_no_path(sandbox):
     ("-bind-to user:9999 -n 1 true", "cannot bind to CPU 9999"),
     ("-membind interleave:0,1 true", "numactl"),
     ("-launcher manual true", "'manual' is not one of ssh"),
+    ("-n 1 --bind-to core true : -n 1 --bind-to none true", "cannot be both core and none"),
     ("--nolocal true", "no host has a slot"),
     ("--stdin 2 -n 2 true", "count from 0 to 1"),
     ("-prepend-pattern %q true", "'%q' is not one of"),

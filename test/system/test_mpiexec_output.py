@@ -88,6 +88,7 @@ def test_lines_can_have_the_time(sandbox, flags, form):
     ("--output file=d/f:nocopy,tag", {"d/f.1.1.err": "[1,1]<stderr>: e\n"}, ""),
     ("--output-filename d --tag-output", {"d/1/rank.0/stdout": "[1,0]<stdout>:0\n"}, ""),
     ("-outfile-pattern o.%r -l", {"o.0": "[0] 0\n", "o.1": "[1] 1\n"}, "01[[]]ee"),
+    ("--output-filename d:nojobid,copy", {"d/rank.1/stdout": "1\n"}, "01ee"),
     ("-errfile-pattern e", {"e": "e\ne\n"}, "01"),
     ("-output-from 1", {}, "1e"),
 ])

@@ -230,8 +230,9 @@ def test_open_mpi_variables_count_below_every_source_of_wefts(sandbox, job):
     ({"opal_cuda_support": "true"}, "OMPI_MCA_opal_cuda_support has no effect"),
     ({"btl": "self,usnic"}, 'passed over: environment (OMPI_MCA_btl): btl names "usnic"'),
     ({"btl_vader_single_copy_mechanism": "xpmem"}, 'cannot be "xpmem"'),
-    ({"pml": "ucx", "btl": "^vader,tcp,openib"}, "btl does not apply with pml ucx"),
-    ({"btl": "openib,vader,self", "io": "ompio", "mca_base_component_path": "/absent"}, ""),
+    ({"btl": "^vader,tcp,openib,uct"}, "would leave ranks no way to reach each other"),
+    ({"btl": "openib,vader,self", "mca_base_component_path": "/absent", "mtl": "psm2"},
+     "OMPI_MCA_mtl has no effect"),
 ])
 def test_open_mpi_variables_that_weft_cannot_use_do_no_harm(sandbox, job, program, variables,
                                                             remark):
@@ -239,6 +240,20 @@ def test_open_mpi_variables_that_weft_cannot_use_do_no_harm(sandbox, job, progra
     assert job(env=env).stderr == ""
     assert sandbox.run([program("whereabouts.c")], env=env, check=True).stderr == ""
     assert remark in sandbox.run(["weft_info"], env=env, check=True).stderr
+
+
+def test_a_list_of_transports_that_makes_way_for_ucx_keeps_wefts_own(sandbox, job):
+    def left_out(*words, **variables):
+        listing = info(sandbox, *words, env=variables)
+        return {name for name in listing if "left out" in (listing[name].get("reason") or "")}
+
+    assert left_out(OMPI_MCA_btl="^tcp,openib,ofi") == {"btl-tcp"}
+    assert left_out("--mca", "pml=ucx", "--mca", "btl=^vader,tcp,openib") == set()
+    # A variable is weaker than a flag, and a list that can be obeyed is.
+    for words, variables in (([], {"OMPI_MCA_pml": "ucx"}), (["--mca", "pml=ucx"], {})):
+        assert "btl-sm" in left_out(*words, "--mca", "btl=self,tcp", **variables)
+    write(sandbox.directory / "tune", "pml = ucx\nbtl = self\n")
+    assert job("--tune", "tune").stderr == ""
 
 
 @pytest.mark.parametrize("mechanism", ["none", "cma"])
@@ -262,7 +277,8 @@ def test_open_mpi_names_work(sandbox, job):
     assert "btl: using sm" in job(params={"btl_base_verbose": 100}).stderr
 
 
-@pytest.mark.parametrize("name", ["coll_tuned_allreduce_algorithm", "rmaps_base_mapping_polcy"])
+@pytest.mark.parametrize("name", [
+    "coll_tuned_allreduce_algorithm", "rmaps_base_mapping_polcy", "opal_set_max_sys_limits"])
 def test_open_mpi_names_that_may_matter_get_one_warning(job, name):
     stderr = job(params={name: 0}).stderr
     assert stderr.count("\n") == 1 and f"unknown parameter {name}" in stderr

@@ -119,6 +119,8 @@ def test_fortran_programs_run(sandbox, home, fortran, flags):
     sandbox.run([home / "bin/mpicc", "-c", sources / "other_language.c"], check=True)
     sandbox.run([fortran, *flags.split(), sources / "checks.f90", sources / "plain.F90",
                  "other_language.o"], check=True)
-    for case in re.findall(r"(?m)^  case \('(\w+)'\)", (sources / "plain.F90").read_text()):
+    cases = re.findall(r"(?m)^  case \('(\w+)'\)", (sources / "plain.F90").read_text())
+    assert len(cases) > 3
+    for case in cases:
         result = sandbox.mpiexec(2, "./a.out", case, check=True)
         assert result.stdout + result.stderr == ""

@@ -72,12 +72,12 @@ INSTALL_HOOKS += install-foreign-prefixes
 UNINSTALL_HOOKS += uninstall-foreign-prefixes
 FOREIGN_TO_BIN = $(shell realpath -ms --relative-to='$(libdir)/weft/abi/bin' '$(bindir)')
 
-# $(call install_foreign_prefix,ABI,VERSION-OF-ITS-LIBRARIES,ITS-OWN-NAME-IN-PKG-CONFIG)
+# $(call install_foreign_prefix,ABI,VERSION-OF-ITS-LIBRARIES,ITS-NAME-IN-PKG-CONFIG,ITS-VERSION)
 install_foreign_prefix = to='$(DESTDIR)$(libdir)/weft/$1' && \
   $(MKDIR_P) "$$to/bin" "$$to/include" "$$to/lib/pkgconfig" && \
   $(INSTALL_DATA) $(addprefix $(FOREIGN_INCLUDE_FOLDER)/$1/,$(FOREIGN_INCLUDES)) \
     $(srcdir)/mpi/bindings/mpi-ext.h "$$to/include" && \
-  $(SED) -e 's|@version[@]|$(PACKAGE_VERSION)|; s|@language[@]|$1|' \
+  $(SED) -e 's|@version[@]|$4|; s|@language[@]|$1|' \
     -e 's|@libraries[@]|$(addprefix -l,$($1_LINKS))|' \
     $(srcdir)/%D%/foreign.pc.in >"$$to/lib/pkgconfig/weft.pc" && \
   for name in weft-fort.pc $3 $(C_PACKAGES) $(FORTRAN_PACKAGES); do \
@@ -90,8 +90,8 @@ install_foreign_prefix = to='$(DESTDIR)$(libdir)/weft/$1' && \
       $(srcdir)/%D%/foreign.sh.in >"$$to/bin/$$name" && chmod 755 "$$to/bin/$$name" || exit; done
 
 install-foreign-prefixes:
-	$(call install_foreign_prefix,mpich,12,mpich.pc)
-	$(call install_foreign_prefix,openmpi,40,ompi.pc)
+	$(call install_foreign_prefix,mpich,12,mpich.pc,4.3.2)
+	$(call install_foreign_prefix,openmpi,40,ompi.pc,4.1.8)
 
 uninstall-foreign-prefixes:
 	rm -rf $(foreach abi,$(FOREIGN_ABIS),'$(DESTDIR)$(libdir)/weft/$(abi)')

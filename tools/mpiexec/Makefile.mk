@@ -6,6 +6,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/abi_watch.cpp \
   %D%/allocation.cpp \
   %D%/allocation.hpp \
+  %D%/argument_files.cpp \
+  %D%/argument_files.hpp \
   %D%/binding.cpp \
   %D%/binding.hpp \
   %D%/descendants.cpp \
@@ -51,6 +53,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/placement.hpp \
   %D%/pmi_server.cpp \
   %D%/pmi_server.hpp \
+  %D%/rank_environment.cpp \
+  %D%/rank_environment.hpp \
   %D%/rank_list.cpp \
   %D%/rank_list.hpp \
   %D%/rank_process.cpp \

@@ -41,6 +41,11 @@ Topology usable_topology(const Mapping &mapping) {
 
 // ---- Ranks whose CPUs are named ----
 
+// Ranks that take the set in order find its CPUs by their numbers in the whole host.
+Topology topology_for_pinning(const Mapping &mapping) {
+  return mapping.pinning == Pinning::in_order ? Topology() : usable_topology(mapping);
+}
+
 Cpus cpus_of_slots(const Topology &topology, const Mapping &mapping, const std::string &slots) {
   std::vector<Cpus> found;
   for (const Slot &slot : parse_slots(slots))
@@ -65,7 +70,7 @@ Cpus pin(const Topology &topology, const Mapping &mapping, std::size_t rank,
     throw Error(fmt::format("{} has more ranks than the {} CPUs that they are to take in order",
                             this_hostname(), cpus.size()));
   }
-  if (local_rank >= lists.size()) return {}; // As under Hydra.
+  if (local_rank >= lists.size()) return {}; // Hydra does not bind ranks beyond the list either.
   Cpus cpus = united({parse_indices(lists[local_rank])});
   if (!std::ranges::includes(all, cpus))
     throw Error(fmt::format("cannot bind to {}: on {} the job may use {}", describe_cpus(cpus),
@@ -180,7 +185,7 @@ std::vector<Cpus> plan_by_mapping(const Mapping &mapping, std::size_t ranks) {
 
 std::vector<Cpus> plan_binding(const Mapping &mapping, int ranks) {
   if (mapping.pinning == Pinning::none) return plan_by_mapping(mapping, ranks);
-  const Topology topology;
+  const Topology topology = topology_for_pinning(mapping);
   std::vector<Cpus> plan(ranks);
   for (int rank = 0; rank < ranks; ++rank) plan[rank] = pin(topology, mapping, rank, rank);
   return plan;
@@ -188,7 +193,8 @@ std::vector<Cpus> plan_binding(const Mapping &mapping, int ranks) {
 
 Cpus plan_binding(const Mapping &mapping, const Placement &placement, int rank) {
   const int local_rank = placement.ranks()[rank].local_rank;
-  if (mapping.pinning != Pinning::none) return pin(Topology(), mapping, rank, local_rank);
+  if (mapping.pinning != Pinning::none)
+    return pin(topology_for_pinning(mapping), mapping, rank, local_rank);
   return plan_by_mapping(mapping, placement.host_of(rank).ranks)[local_rank];
 }
 

@@ -42,7 +42,13 @@ void print_map(const Options &options, const Placement &placement) {
 
 } // namespace
 
-void display(const Options &options, const Placement &placement) {
+void display(const Request &request, const Placement &placement) {
+  const Options &options = request.options;
+  if (options.action == Options::Action::dry_run) {
+    for (const std::string &name : request.variables_taken) fmt::print("following {}\n", name);
+    for (const std::string &why : request.variables_passed_over)
+      fmt::print("passing over {}\n", why);
+  }
   const Displays &wanted = options.displays;
   if (!wanted.pid.empty()) print_pid(wanted.pid);
   if (wanted.allocation) print_allocation(options);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "tools/mpiexec/placement.hpp"
+#include "tools/mpiexec/request.hpp"
 
 namespace weft::mpiexec {
 
-void display(const Options &options, const Placement &placement);
+void display(const Request &request, const Placement &placement);
 
 } // namespace weft::mpiexec

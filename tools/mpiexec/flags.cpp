@@ -45,6 +45,24 @@ void export_variable(Parser &p, const std::string &word) {
     p.assign(for_all ? p.options.variables : p.program().variables, word);
 }
 
+void extend_variable(Parser &p, bool goes_first) {
+  const Words parts = split(p.value(), "[]");
+  if (parts.empty()) throw Error("the name is missing");
+  p.options.extensions.push_back(
+      {parts[0], parts.size() > 1 ? parts[1] : ":", p.value(), goes_first});
+}
+
+// Open MPI's agent may have arguments, which Hydra takes only apart, and alternatives after " : ".
+void use_agent(Parser &p) {
+  const std::string commands = p.value();
+  const Words words = split(commands.substr(0, commands.find(" : ")), " ");
+  if (words.empty()) return;
+  p.options.remote_shell = words.front();
+  p.options.slurm_overrides_shell = true;
+  if (words.size() > 1)
+    p.options.remote_shell_arguments = join({words.begin() + 1, words.end()}, " ");
+}
+
 void check(Parser &p) {
   if (!std::exchange(p.options.checks, true)) p.set("tool", "check");
 }
@@ -52,11 +70,6 @@ void check(Parser &p) {
 void label_lines(Parser &p, const std::string &pattern) {
   p.options.output.label = parse_pattern(pattern);
   p.tag.clear();
-}
-
-void use_shell(Parser &p, const std::string &command, bool slurm_overrides) {
-  p.options.remote_shell = command;
-  p.options.slurm_overrides_shell = slurm_overrides;
 }
 
 void use_interface(Parser &p) {
@@ -91,11 +104,17 @@ constexpr auto flags = std::to_array<Flag>({
          [](Parser &p) { p.program().host_lists.push_back(p.value()); },
          "A host has one slot for each time it is named, unless a number says otherwise. The first "
          "section's hosts also serve sections that name none."},
-    Flag{"--hostfile -machinefile -f", "FILE", "run on the hosts that the file lists",
+    Flag{"--hostfile -machinefile", "FILE", "run on the hosts that the file lists",
          [](Parser &p) { p.program().host_files.push_back(p.value()); },
          "Its lines are like a, a:4, a slots=4 max_slots=8 or node[01-16]:4. A user is given as "
          "ann@a or a user=ann, and a:0 or ^a leaves a host out. With this flag, --host chooses "
          "among the file's hosts."},
+    Flag{"-f", "FILE", "as --hostfile, but take the entries in order, as Hydra does",
+         [](Parser &p) {
+           p.program().host_files.push_back(p.value());
+           p.program().keeps_order_of_files = true;
+         },
+         "A host that is listed again then gets its further ranks at that place."},
     Flag{"--default-hostfile", "FILE", "the hosts of a job that names none",
          [](Parser &p) { p.options.default_host_file = p.value(); },
          "The entries +nN (the host of that number, from 0) and +e[:N] (hosts without ranks) refer "
@@ -117,7 +136,7 @@ constexpr auto flags = std::to_array<Flag>({
 
     heading("Mapping, ranking and binding"),
     Flag{"--map-by", "HOW[:MODIFIER]...", "slot, node, PART, ppr:N:PART, seq or rankfile",
-         [](Parser &p) { map_by(p, p.value()); },
+         [](Parser &p) { map_by(p, p.value_for_job("map-by")); },
          "A PART is hwthread, core, l1cache (a core), l2cache, l3cache, numa, socket or package, "
          "and any word may be cut short. slot fills each host before the next, and node takes "
          "hosts in turn. A PART takes a host's parts of that kind in turn, and PART:N takes N "
@@ -127,12 +146,12 @@ constexpr auto flags = std::to_array<Flag>({
          "--cpu-set, and ORDERED gives a host's ranks one of those each; NOLOCAL, OVERSUBSCRIBE, "
          "NOOVERSUBSCRIBE, HWTCPUS, CORECPUS and NOINHERIT."},
     Flag{"--rank-by", "HOW", "slot, node, fill, span or PART[:span]",
-         [](Parser &p) { parse_rank_by(p.value(), p.options.mapping); },
+         [](Parser &p) { parse_rank_by(p.value_for_job("rank-by"), p.options.mapping); },
          "This numbers the processes that have been mapped. slot goes host by host, and node takes "
          "hosts in turn. fill, core and hwthread go through each host's CPUs in order. A larger "
          "PART takes a host's parts in turn, and span those of all hosts."},
     Flag{"--bind-to -binding", "HOW", "none, PART[:N], rr, user:CPUS,... or cpu-list:ordered",
-         [](Parser &p) { parse_bind_to(p.value(), p.options.mapping); },
+         [](Parser &p) { parse_bind_to(p.value_for_job("bind-to"), p.options.mapping); },
          "By default the CPUs that mpiexec may use are divided evenly among a host's ranks, and "
          "ranks that outnumber them are not bound. PART binds each rank to one such part, or to N, "
          "sharing them if there are too few. rr takes the hardware threads by the kernel's "
@@ -147,7 +166,7 @@ constexpr auto flags = std::to_array<Flag>({
     Flag{"--rankmap", "(vector,(FIRST,HOSTS,RANKS),...)", "deal ranks to hosts in these blocks",
          [](Parser &p) { p.options.rank_list = {RankList::Kind::rank_map, p.value()}; }},
     Flag{"--cpu-set -cpu-list", "0,2,4-7", "use only these cores of each host",
-         [](Parser &p) { map_by(p, "pe-list=" + p.value()); },
+         [](Parser &p) { map_by(p, "pe-list=" + p.value_for_job("cpu-set")); },
          "They count as in a rank file. The ranks share them, unless --bind-to or --map-by says "
          "more."},
     Flag{"--ppn -npernode -N -perhost", "N", "start N ranks on each host",
@@ -159,7 +178,7 @@ constexpr auto flags = std::to_array<Flag>({
     Flag{"--ppr", "N:PART", "the same as --map-by ppr:N:PART",
          [](Parser &p) { map_by(p, "ppr:" + p.value()); }},
     Flag{"--cpus-per-proc -cpus-per-rank", "N", "the same as --map-by :PE=N",
-         [](Parser &p) { p.options.mapping.cpus_per_rank = parse_count(p.value()); }},
+         [](Parser &p) { p.options.mapping.cpus_per_rank = parse_count(p.value_for_job("cpus-per-proc")); }},
     Flag{"--bynode", "", "the same as --map-by node",
          [](Parser &p) { p.options.mapping.spread = Spread::turns; }},
     Flag{"--byslot", "", "the same as --map-by slot",
@@ -201,11 +220,17 @@ constexpr auto flags = std::to_array<Flag>({
          [](Parser &p) { p.assign(p.options.variables, p.value()); }},
     Flag{"--env", "NAME VALUE", "set a variable for this program",
          [](Parser &p) { p.assign(p.program().variables, p.value()); }},
+    Flag{"--unset-env", "NAME", "keep this variable from the ranks",
+         [](Parser &p) { p.options.removed_names.push_back(p.value()); }},
+    Flag{"--prepend-env", "NAME[:] VALUE", "put the value and a colon before a variable's",
+         [](Parser &p) { extend_variable(p, true); }, "The brackets may hold another separator."},
+    Flag{"--append-env", "NAME[:] VALUE", "as --prepend-env, but at the end",
+         [](Parser &p) { extend_variable(p, false); }},
     Flag{"--genvlist", "NAME,...", "pass on only these variables",
          [](Parser &p) { p.options.inherited_names = params::split(p.value()); },
          "The ranks also keep those that a login sets, such as HOME, PATH and LD_LIBRARY_PATH, "
          "those of Weft and of the launchers, and those that other flags name."},
-    Flag{"--genvnone", "", "the same, with an empty list",
+    Flag{"--genvnone", "", "as --genvlist, with an empty list",
          [](Parser &p) { p.options.inherited_names.clear(); }},
     Flag{"--genvall -fwd-environment", "", "pass on the whole environment (the default)",
          [](Parser &p) {
@@ -240,6 +265,10 @@ constexpr auto flags = std::to_array<Flag>({
          "ask for kinds of memory, such as cuda",
          [](Parser &p) { p.set("mpi_memory_alloc_kinds", p.value()); },
          "The info key mpi_memory_alloc_kinds then confirms them."},
+    Flag{"--gpu-support", "true|false", "with false, take no buffers on a GPU",
+         [](Parser &p) {
+           if (!parse_switch(p.value())) p.set("accelerator", "^cuda");
+         }},
     Flag{"--initial-errhandler -mpi_initial_errhandler", "NAME",
          "begin with this error handler: fatal, abort or return",
          [](Parser &p) {
@@ -262,7 +291,7 @@ constexpr auto flags = std::to_array<Flag>({
          check,
          "It names their lines, and an error makes the exit status 1. The parameter "
          "tool_check_skip leaves checks out."},
-    Flag{"--check-json", "FILE", "the same, and also write the findings there",
+    Flag{"--check-json", "FILE", "as --check, and also write the findings there",
          [](Parser &p) {
            check(p);
            p.set("tool_check_json", std::filesystem::absolute(p.value()));
@@ -305,12 +334,12 @@ constexpr auto flags = std::to_array<Flag>({
          [](Parser &p) { take_file_pattern(p, STDOUT_FILENO); },
          "The pattern is as for --prepend-pattern. Ranks may share a file. It is written on this "
          "host."},
-    Flag{"--errfile-pattern -errfile", "PATTERN", "the same for standard error",
+    Flag{"--errfile-pattern -errfile", "PATTERN", "as --outfile-pattern, for standard error",
          [](Parser &p) { take_file_pattern(p, STDERR_FILENO); }},
     Flag{"--output-filename", "FOLDER", "write output only to FOLDER/1/rank.N/stdout and stderr",
          [](Parser &p) { take_output_folder(p, false); },
-         "Unless the lines have labels, each rank's own host writes them."},
-    Flag{"--output-directory", "FOLDER[:nocopy]", "write a copy of the output there",
+         "After the name, :copy also shows the lines, and :nojobid leaves out the 1. Unless the lines are shown or have labels, each rank's own host writes them."},
+    Flag{"--output-directory", "FOLDER[:nocopy]", "as --output-filename, but also show the lines",
          [](Parser &p) { take_output_folder(p, true); }},
     Flag{"--output", "WHAT,...", "tag, timestamp, rank, merge, dir=FOLDER or file=NAME",
          take_output,
@@ -319,6 +348,11 @@ constexpr auto flags = std::to_array<Flag>({
          "NAME.1.RANK.out and NAME.1.RANK.err. With :nocopy, lines go only to the files."},
     Flag{"--merge-stderr-to-stdout", "", "send each rank's errors to its standard output",
          [](Parser &p) { p.options.output.merges_errors = true; }},
+    Flag{"--stream-buffering", "0|1|2", "with 0, have C's stdout pass on each character at once",
+         [](Parser &p) {
+           if (parse_choice(p.value(), "0 1 2") == "0") append(p.wrapper, {"stdbuf", "-o0"});
+         },
+         "Otherwise it passes on each line."},
     Flag{"--output-from", "RANK", "drop the output of all other ranks",
          [](Parser &p) { p.options.output.only_rank = parse_index(p.value()); }},
     Flag{"--print-all-exitcodes", "", "list the ranks' wait statuses at the end",
@@ -338,7 +372,7 @@ constexpr auto flags = std::to_array<Flag>({
          },
          "All but ssh and slurm need Hydra. With fork, every rank runs on this host."},
     Flag{"--rsh -launcher-exec -bootstrap-exec", "COMMAND", "use this in place of ssh",
-         [](Parser &p) { use_shell(p, p.value(), false); }},
+         [](Parser &p) { p.options.remote_shell = p.value(); p.options.slurm_overrides_shell = false; }},
     Flag{"--iface", "INTERFACE", "use this network, for the ranks' TCP and for the engine",
          use_interface},
     Flag{"--localhost", "NAME", "have Hydra's proxies call this host by that name",
@@ -384,11 +418,10 @@ constexpr auto flags = std::to_array<Flag>({
             "", "this is what Weft always does"),
     ignored("--novm -use-regexp -fwd-mpirun-port -enable-instant-on-support -show-progress "
             "-no-aggregate-help -parseable -parsable -p -pmi-port -enable-hostname-propagation "
-            "-disable-hostname-propagation",
+            "-disable-hostname-propagation -no-app-prefix -hetero-nodes",
             "", "these concern only the other launchers' own workings"),
-    ignored("--max-vm-size -tmpdir -personality -demux -topolib", "VALUE", "so do these"),
+    ignored("--max-vm-size -tmpdir -personality -demux -topolib -app-pmix-prefix", "VALUE", "these set up machinery that Weft does not have"),
     ignored("--prefix", "FOLDER", "Weft is at one path on all hosts, and ranks inherit PATH"),
-    ignored("--stream-buffering", "0|1|2", "a rank passes on each line at once"),
 
     heading("Refused"),
     refused("--xml -xml-file", "", "Weft writes no XML; --tag-output tells lines apart"),
@@ -427,16 +460,13 @@ constexpr auto flags = std::to_array<Flag>({
          [](Parser &p) {
            for (const std::string &word : params::split(p.value(), ";")) export_variable(p, word);
          }},
-    Flag{"--rsh-agent", "COMMAND : ...", "",
+    Flag{"--rsh-agent", "COMMAND", "", use_agent},
+    Flag{"--rsh-args", "WORDS", "", [](Parser &p) { p.options.remote_shell_arguments = p.value(); }},
+    Flag{"--plm", "COMPONENT", "",
          [](Parser &p) {
-           const std::string commands = p.value();
-           use_shell(p, std::string(params::trim(commands.substr(0, commands.find(':')))), true);
+           if (matches_any(p.value(), {"rsh", "ssh", "^slurm"})) p.options.launcher = "ssh";
          }},
-    Flag{"--rsh-args", "WORDS", "",
-         [](Parser &p) {
-           Variables &variables = p.options.launch_variables;
-           variables["HYDRA_LAUNCHER_EXTRA_ARGS"] = variables["PRTE_MCA_plm_ssh_args"] = p.value();
-         }},
+    Flag{"--fallback-hostfile", "FILE", "", [](Parser &p) { p.options.fallback_host_file = p.value(); }},
     Flag{"--physical-rankfile", "", "",
          [](Parser &) { throw Error("for the kernel's numbers of CPUs, use --bind-to user:"); }},
     Flag{"--exit-without-sync", "", "",

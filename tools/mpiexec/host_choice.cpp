@@ -147,8 +147,9 @@ Hosts default_hosts(const Options &options) {
   if (options.default_host_file.empty())
     if (Hosts hosts = allocated_hosts(options.batch_system); !hosts.empty())
       return merged(std::move(hosts), options.mapping);
-  const std::string file = options.default_host_file.empty() ? environment_value("HYDRA_HOST_FILE")
-                                                             : options.default_host_file;
+  std::string file = options.default_host_file;
+  if (file.empty()) file = options.fallback_host_file;
+  if (file.empty()) file = environment_value("HYDRA_HOST_FILE");
   if (!file.empty()) return HostPool({}, false, options.mapping, {}).select(read_host_file(file));
   const bool slots_matter =
       !options.mapping.oversubscribe || options.displays.allocation ||
@@ -167,6 +168,21 @@ Hosts select_from_default(const Hosts &entries, const Options &options, const Pl
       .select(entries);
 }
 
+// The chosen hosts, each as often as it is listed and with those slots.
+Hosts in_order_of_files(const Hosts &chosen, const Hosts &listed) {
+  std::map<std::string, const Host *> by_identity;
+  for (const Host &host : chosen) by_identity[identity_of(host.name)] = &host;
+  Hosts entries;
+  for (const Host &entry : listed) {
+    // Hydra has none of these forms.
+    if (entry.kind != Host::Kind::named || entry.slots < 0 || entry.max_slots != 0) return chosen;
+    const auto host = by_identity.find(identity_of(entry.name));
+    if (host != by_identity.end() && entry.slots > 0)
+      entries.push_back({.name = host->second->name, .slots = entry.slots});
+  }
+  return entries;
+}
+
 } // namespace
 
 bool names_hosts(const Program &program) {
@@ -183,8 +199,8 @@ Hosts choose_hosts(const Options &options, const Program &program, const Placeme
     in_context("--host",
                [&] { std::ranges::move(parse_host_list(list), std::back_inserter(listed)); });
   const bool has_files = !program.host_files.empty();
-  Hosts hosts =
-      select_from_default(has_files ? read_files(program.host_files) : listed, options, so_far);
+  const Hosts filed = read_files(program.host_files);
+  Hosts hosts = select_from_default(has_files ? filed : listed, options, so_far);
   if (has_files && !listed.empty())
     hosts = HostPool(std::move(hosts), true, options.mapping, so_far).select(listed);
 
@@ -198,6 +214,10 @@ Hosts choose_hosts(const Options &options, const Program &program, const Placeme
   for (Host &host : hosts)
     if (!host.user.empty() && !(is_this_host(host.name) && is_this_user(host.user)))
       host.name = host.user + '@' + host.name;
+  const Mapping &mapping = options.mapping;
+  const bool slots_count = mapping.ranks_per_host == 0 && mapping.ranks_each == 0;
+  if (program.keeps_order_of_files && listed.empty() && slots_count && options.host_order == 0)
+    return in_order_of_files(hosts, filed);
   return hosts;
 }
 

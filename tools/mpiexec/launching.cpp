@@ -62,6 +62,10 @@ void settle_launching(Options &options, const Placement &placement) {
   require_rank("-output-from", options.output.only_rank.value_or(0), placement);
   if (needs_engine(options, placement)) choose_engine(options);
   settle_input(options, placement);
+  for (const std::string &name : options.removed_names) unsetenv(name.c_str());
+  if (const std::string &words = options.remote_shell_arguments; !words.empty())
+    for (const char *name : {"HYDRA_LAUNCHER_EXTRA_ARGS", "PRTE_MCA_plm_ssh_args"})
+      options.launch_variables[name] = words;
   for (const auto &[name, value] : options.launch_variables)
     checked(setenv(name.c_str(), value.c_str(), 1), "set " + name);
 }

@@ -1,6 +1,7 @@
 // mpiexec: starts an MPI job on this host, or hands it to a launch engine that reaches others.
 #include "framework/base/loader/check.hpp"
 #include "launch/spawn.hpp"
+#include "tools/mpiexec/binding.hpp"
 #include "tools/mpiexec/display.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/help.hpp"
@@ -44,6 +45,17 @@ void prepare_environment(const Options &options) {
     checked(setenv(variable.name.c_str(), variable.value.c_str(), 1), "set " + variable.name);
 }
 
+Placement place_ranks(const Request &request) {
+  Placement placement;
+  request.naming_variables([&] {
+    placement = Placement::plan(request.options);
+    // Binding comes later, where the variables are no longer known. This finds its errors now.
+    if (!request.variables_taken.empty() && !needs_engine(request.options, placement))
+      plan_binding(request.options.mapping, placement.size());
+  });
+  return placement;
+}
+
 void print_engine(const Options &options, const Placement &placement, const Words &arguments) {
   if (!needs_engine(options, placement)) return;
   Words command = plan_engine(options, placement, arguments).command;
@@ -52,17 +64,19 @@ void print_engine(const Options &options, const Placement &placement, const Word
 }
 
 void run_job(const Words &typed, const Origin &origin) {
-  auto [options, arguments] = read_request(typed, origin.is_spawned());
+  Request request = read_request(typed, origin.is_spawned());
+  Options &options = request.options;
+  const Words &arguments = request.arguments;
   if (options.action == Options::Action::help) return fmt::print("{}", usage(options.help_topic));
   if (options.action == Options::Action::manual) return fmt::print("{}", manual_of_flags());
   if (options.action == Options::Action::version)
     return fmt::print("{}{}\n", version_prefix, PACKAGE_VERSION);
 
   default_timeout(options);
-  const Placement placement = Placement::plan(options);
+  const Placement placement = place_ranks(request);
   settle_launching(options, placement);
   prepare_environment(options);
-  display(options, placement);
+  display(request, placement);
   if (options.action == Options::Action::dry_run)
     return print_engine(options, placement, arguments);
   if (needs_engine(options, placement))

@@ -85,10 +85,11 @@ void parse_map_by(const std::string &value, Options &options) {
     const std::string policy = parse_policy(lower_case(words[0]) == "sequential" ? "seq" : words[0],
                                             "slot node ppr seq rankfile");
     const Level level = levels.contains(policy) ? levels.at(policy) : Level::host;
-    // The count of --npersocket holds for --map-by socket too.
-    if (std::exchange(mapping.level, level) != level || level == Level::host)
-      mapping.ranks_each = 0;
-    mapping.has_policy = true;
+    // The count of --npersocket holds on, with its level, unless another part is named.
+    const bool keeps_count = !std::exchange(mapping.has_policy, true) &&
+                             (level == Level::host || level == mapping.level);
+    if (!keeps_count) mapping.ranks_each = 0;
+    if (mapping.ranks_each == 0) mapping.level = level;
     mapping.parts_together = 1;
     mapping.spread = policy == "node" ? Spread::turns : Spread::fill;
     options.rank_list = {};
@@ -126,7 +127,8 @@ void parse_bind_to(const std::string &value, Mapping &mapping) {
   const auto modifiers = std::span(words).subspan(1);
   mapping.bind_to.reset();
   mapping.parts_bound = 1;
-  if (mapping.pinning != Mapping::Pinning::in_order) mapping.pinning = Mapping::Pinning::none;
+  if (mapping.pinning != Mapping::Pinning::in_order || policy == "none")
+    mapping.pinning = Mapping::Pinning::none;
   if (policy == "none") mapping.bind_to = Level::host;
   if (levels.contains(policy)) mapping.bind_to = levels.at(policy);
   if (policy == "rr") mapping.pinning = Mapping::Pinning::round_robin;

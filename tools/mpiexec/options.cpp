@@ -101,6 +101,17 @@ std::string Parser::value() {
   return take();
 }
 
+std::string Parser::value_for_job(std::string_view flag) {
+  std::string text = value();
+  const auto [section, earlier] = std::exchange(job_wide[flag], {options.programs.size(), text});
+  if (section != 0 && section != options.programs.size() && earlier != text)
+    throw Error(
+        fmt::format("it holds for the whole job, so it cannot be both {} and {}; --rankfile "
+                    "places each rank by itself",
+                    earlier, text));
+  return text;
+}
+
 params::Variable Parser::assignment(const std::string &word) {
   const std::size_t end = word.find('=');
   if (word.empty() || end == 0) throw Error("the name is missing");
@@ -143,6 +154,12 @@ void Parser::apply(const Words &flags) {
   const auto after = std::exchange(rest, flags);
   while (!rest.empty()) take_flag();
   rest = after;
+}
+
+Options parse_alone(const Words &words) {
+  Parser parser{.rest = words};
+  parser.take_section();
+  return std::move(parser.options);
 }
 
 Options parse_command_line(const Words &arguments) {

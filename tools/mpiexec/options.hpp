@@ -66,10 +66,17 @@ struct Program {
   int ranks = 0; // 0 if not given.
   Words host_lists;
   Words host_files;
+  bool keeps_order_of_files = false; // A host that they list again has further slots there.
   Variables variables;
   std::optional<Words> inherited_names; // Takes the place of the job's.
   std::string directory;
   std::string search_path; // Comes before PATH.
+};
+
+// Adds to a variable that is a list, such as PATH.
+struct Extension {
+  std::string name, separator, value;
+  bool goes_first;
 };
 
 // Labels and the names of files are patterns, as patterns.hpp describes.
@@ -102,7 +109,8 @@ struct Options {
   Program beside_file; // What the flags beside that file say for all of its sections.
 
   std::string default_host_file;
-  std::string batch_system; // Whose allocation to read; empty for any.
+  std::string fallback_host_file; // The same, but only outside an allocation.
+  std::string batch_system;       // Whose allocation to read; empty for any.
   bool avoids_this_host = false;
   int host_order = 0; // 1 or -1 to sort the hosts by their slots.
   Mapping mapping;
@@ -111,6 +119,8 @@ struct Options {
   bool report_bindings = false;
 
   Variables variables;
+  std::vector<Extension> extensions;
+  Words removed_names;
   Words exported_names;       // Of variables that mpiexec is expected to have.
   Words inherited_names{"*"}; // Of those that the ranks get. A final "*" stands for any ending.
   int gpus_per_rank = -1;     // Negative to leave all of them visible.
@@ -128,7 +138,7 @@ struct Options {
 
   std::string engine;
   std::string launcher; // By Hydra's names.
-  std::string remote_shell;
+  std::string remote_shell, remote_shell_arguments;
   bool slurm_overrides_shell = false; // As it does Open MPI's plm_rsh_agent.
   Words hydra_flags;                  // Flags that only Hydra can honour across hosts.
   Variables launch_variables;         // For mpiexec itself and its engine.

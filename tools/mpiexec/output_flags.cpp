@@ -6,28 +6,34 @@
 namespace weft::mpiexec {
 namespace {
 
-// Takes the qualifiers from the end of "WORD:nocopy:raw". A path may have colons of its own.
-std::string without_qualifiers(std::string word, OutputOptions &output) {
+// Takes the qualifiers from the end of "WORD:nocopy,nojobid:raw". A path may have colons of its
+// own.
+std::string without_qualifiers(std::string word, Parser &parser) {
   for (std::size_t colon = 0; (colon = word.rfind(':')) != std::string::npos; word.resize(colon)) {
-    const std::string qualifier = lower_case(word.substr(colon + 1));
-    if (qualifier == "copy" || qualifier == "nocopy")
-      output.shows_filed_lines = qualifier == "copy";
-    else if (qualifier != "raw") // An unfinished line appears after a moment in any case.
-      break;
+    const Words qualifiers = split(lower_case(word.substr(colon + 1)), ",");
+    // An unfinished line appears after a moment in any case, so "raw" asks for nothing more.
+    const auto is_known = [](const std::string &each) {
+      return params::contains({"copy", "nocopy", "nojobid", "raw"}, each);
+    };
+    if (qualifiers.empty() || !std::ranges::all_of(qualifiers, is_known)) break;
+    for (const std::string &each : qualifiers) {
+      if (each.ends_with("copy")) parser.options.output.shows_filed_lines = each == "copy";
+      if (each == "nojobid") parser.folder_of_job = "";
+    }
   }
   return word;
 }
 
-void write_files(Parser &parser, const std::string &path, const char *for_output,
-                 const char *for_errors) {
+void write_files(Parser &parser, const std::string &path, const std::string &ending,
+                 const char *for_output, const char *for_errors) {
   if (path.empty()) throw Error("the path is missing");
-  parser.options.output.files = {"", literal_pattern(path) + for_output,
-                                 literal_pattern(path) + for_errors};
+  parser.options.output.files = {"", literal_pattern(path) + ending + for_output,
+                                 literal_pattern(path) + ending + for_errors};
   parser.files_are_for_each_rank = true;
 }
 
 void write_folder(Parser &parser, const std::string &path) {
-  write_files(parser, path, "/1/rank.%R/stdout", "/1/rank.%R/stderr");
+  write_files(parser, path, parser.folder_of_job + "/rank.%R/", "stdout", "stderr");
 }
 
 void apply_directive(Parser &parser, const std::string &directive) {
@@ -36,7 +42,7 @@ void apply_directive(Parser &parser, const std::string &directive) {
                                                "merge-stderr-to-stdout directory filename xml");
   if (name == "xml" || name == "merge-stderr-to-stdout") return parser.apply({"--" + name});
   if (name == "directory") return write_folder(parser, value.value_or(""));
-  if (name == "filename") return write_files(parser, value.value_or(""), ".1.%R.out", ".1.%R.err");
+  if (name == "filename") return write_files(parser, value.value_or(""), ".1.%R.", "out", "err");
   parser.after_tag = " ";
   if (name == "timestamp")
     parser.stamp = "[%d]";
@@ -51,13 +57,13 @@ void take_output(Parser &parser) {
   if (output.files[STDOUT_FILENO].empty() && output.files[STDERR_FILENO].empty())
     output.shows_filed_lines = true;
   for (const std::string &item : params::split(parser.value()))
-    if (const std::string directive = without_qualifiers(item, output); !directive.empty())
+    if (const std::string directive = without_qualifiers(item, parser); !directive.empty())
       apply_directive(parser, directive);
 }
 
 void take_output_folder(Parser &parser, bool shows_lines_too) {
   parser.options.output.shows_filed_lines = shows_lines_too;
-  write_folder(parser, without_qualifiers(parser.value(), parser.options.output));
+  write_folder(parser, without_qualifiers(parser.value(), parser));
 }
 
 void take_file_pattern(Parser &parser, int stream) {

@@ -11,14 +11,17 @@ namespace {
 // These silence warnings that Weft does not give, or tune machinery that it does not have. Any
 // other unknown name gets a warning, since it may be a misspelling.
 constexpr std::string_view meaningless_parameters =
-    "opal_* orte_* prte_* pmix* plm* ras* oob* odls* ess* routed* grpcomm* mtl* mpool* rcache* "
-    "memory* patcher* shmem* smsc* fs fs_* fbtl* fcoll* sharedfp* io_ompio_* io_romio* pml_ob1_* "
-    "pml_ucx_* pml_cm_* osc_ucx_* osc_rdma_* osc_pt2pt_* coll_hcoll_* coll_ucc_* coll_fca_* "
-    "coll_han_* coll_ml_* coll_libnbc_* coll_tuned_use_dynamic_rules btl_smcuda_* "
-    "btl_base_warn_* btl_openib_warn_* btl_openib_allow_ib btl_openib_want_* btl_openib_cpc_* "
-    "btl_vader_backing_directory btl_sm_backing_directory rmaps_base_inherit "
-    "mca_base_component_show_load_errors mca_component_show_load_errors mpi_leave_pinned* "
-    "mpi_warn_on_fork mpi_cuda_support mpi_param_check mpi_oversubscribe mpi_add_procs_cutoff";
+    "opal_cuda_* opal_warn_* opal_common_ucx_* opal_leave_pinned* opal_event_include "
+    "orte_base_help_aggregate orte_keep_fqdn_hostnames orte_tmpdir_base prte_tmpdir_base "
+    "plm_base_verbose plm_rsh_no_tree_spawn plm_ssh_no_tree_spawn plm_rsh_num_concurrent "
+    "plm_ssh_num_concurrent pmix* oob* routed* grpcomm* mtl* mpool* rcache* memory* patcher* "
+    "shmem* smsc* fs fbtl* fcoll* sharedfp* io_ompio_* io_romio* pml_ob1_* pml_ucx_* pml_cm_* "
+    "osc_ucx_* osc_rdma_* osc_pt2pt_* coll_hcoll_* coll_ucc_* coll_fca_* coll_han_* coll_ml_* "
+    "coll_libnbc_* coll_tuned_use_dynamic_rules btl_smcuda_* btl_base_warn_* btl_openib_warn_* "
+    "btl_openib_allow_ib btl_openib_want_* btl_openib_cpc_* btl_vader_backing_directory "
+    "btl_sm_backing_directory mca_base_component_show_load_errors mca_component_show_load_errors "
+    "mpi_leave_pinned* mpi_warn_on_fork mpi_cuda_support mpi_param_check mpi_oversubscribe "
+    "mpi_add_procs_cutoff";
 
 // What PRRTE calls a runtime option, where the flag has another name.
 const std::map<std::string, std::string> renamed_options{{"donotlaunch", "do-not-launch"},
@@ -63,7 +66,7 @@ std::optional<Words> flags_for_parameter(const params::Variable &parameter) {
   return std::nullopt;
 }
 
-// They stay set, since a site may have components of its own by these names.
+// Such a parameter is still passed on, since a site may have a component of that name for Weft.
 void excuse_open_mpi_parameters(params::CommandLine &parameters) {
   const auto consider = [&](const std::string &name) {
     if (matches_any(name, split(meaningless_parameters, " "))) parameters.excused.push_back(name);

@@ -34,8 +34,12 @@ struct Parser {
   // The pieces of Open MPI's labels, which several flags put together.
   std::string stamp, tag, after_tag;
   bool files_are_for_each_rank = false;
-  Words wrapper;        // Comes before every section's command.
-  Words slots_of_ranks; // From a rank file, which overrides all other binding.
+  std::string folder_of_job = "/1"; // Within that of --output-filename.
+  Words wrapper;                    // Comes before every section's command.
+  Words slots_of_ranks;             // From a rank file, which overrides all other binding.
+
+  // The latest section and value of each flag that cannot differ between sections.
+  std::map<std::string_view, std::pair<std::size_t, std::string>> job_wide;
 
   Program &program() { return options.programs.back(); }
 
@@ -44,7 +48,10 @@ struct Parser {
   // Takes the flags and the command, up to a colon.
   void take_section();
 
+  std::string take();
   std::string value();
+  // The same, for a flag that cannot differ between sections.
+  std::string value_for_job(std::string_view flag);
   // NAME=VALUE, or else NAME and VALUE as two words.
   params::Variable assignment(const std::string &word);
   void assign(Variables &variables, const std::string &word);
@@ -54,9 +61,9 @@ struct Parser {
 
   // Acts as if these flags stood on the command line.
   void apply(const Words &flags);
-
-private:
-  std::string take();
 };
+
+// The options of one section by itself. It finds that section's mistakes.
+Options parse_alone(const Words &words);
 
 } // namespace weft::mpiexec

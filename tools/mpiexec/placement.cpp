@@ -22,9 +22,10 @@ class SlotAllocator {
 public:
   SlotAllocator(Hosts hosts, const Mapping &mapping)
       : hosts_(std::move(hosts)), turn_(length_of_turn(mapping.spread, mapping.level, mapping)) {
-    std::int64_t per_host = mapping.ranks_per_host;
-    if (per_host == 0 && mapping.ranks_each != 0)
-      per_host = std::int64_t{mapping.ranks_each} * count_parts(mapping, mapping.level);
+    std::int64_t per_host = mapping.ranks_each;
+    if (per_host != 0) per_host *= count_parts(mapping, mapping.level);
+    if (mapping.ranks_per_host != 0 && (per_host == 0 || mapping.ranks_per_host < per_host))
+      per_host = mapping.ranks_per_host;
     for (Host &host : hosts_) {
       if (per_host > 0) {
         const int limit = host.max_slots == 0 ? largest_count : host.max_slots;

@@ -5,9 +5,8 @@
 
 namespace weft::mpiexec {
 
-// The length of the shortest start of a list that, repeated, gives all of it. That is what is left
-// without the longest end that repeats the start, which Knuth, Morris and Pratt's table finds in
-// linear time.
+// The shortest period of a list: the length of the start that, repeated, gives all of it. The
+// failure table of Knuth, Morris and Pratt's search yields that in linear time.
 template <class Item> std::size_t length_of_cycle(const std::vector<Item> &items) {
   std::vector<std::size_t> repeated(items.size()); // How much of the start ends there again.
   for (std::size_t index = 1, length = 0; index < items.size(); ++index) {

@@ -4,6 +4,7 @@
 #include "tools/mpiexec/binding.hpp"
 #include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/placement.hpp"
+#include "tools/mpiexec/rank_environment.hpp"
 
 #include <sched.h>
 #include <sys/resource.h>
@@ -57,8 +58,5 @@ int descriptors_per_rank(const Options &options);
 
 // The line for --report-bindings.
 std::string binding_report(int rank, const Cpus &cpus);
-
-// Those of this process's variables whose names match, with the others added or replaced.
-Words environment_with(const Variables &variables, const Words &inherited_names = {"*"});
 
 } // namespace weft::mpiexec

@@ -5,11 +5,18 @@
 
 #include "tools/mpiexec/options.hpp"
 
+#include <functional>
+
 namespace weft::mpiexec {
 
 struct Request {
   Options options;
-  Words arguments; // They give a rank's supervisor the same options, on any host.
+  Words arguments;             // They give a rank's supervisor the same options, on any host.
+  Words variables_taken;       // The names of those that have become flags.
+  Words variables_passed_over; // The names of the others, each with its reason.
+
+  // Runs the action. Any error of it names those variables, which may be its hidden cause.
+  void naming_variables(const std::function<void()> &action) const;
 };
 
 // A spawned job takes no flags from the environment, which describes its parent.

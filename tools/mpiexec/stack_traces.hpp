@@ -5,12 +5,13 @@
 
 #include <chrono>
 #include <csignal>
+#include <map>
 #include <string>
 
 namespace weft::mpiexec {
 
-// Lines for the rank's process and for all below it, which must be below the caller too.
-std::string stack_traces(int rank, pid_t process);
+// Lines for each rank's process and for all below it, which must be below the caller too.
+std::string stack_traces(const std::map<pid_t, int> &ranks);
 
 // Across hosts, mpiexec relays this signal to the ranks' supervisors, and waits so long for them.
 inline int stack_trace_signal() { return SIGRTMIN + 2; }

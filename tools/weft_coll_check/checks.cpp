@@ -188,6 +188,16 @@ void check_teams() {
   sweep_and_free(split(rank == 0 ? 0 : 1, rank % 2), common_kinds());
 }
 
+void check_parts() {
+  MPI_Comm lender = split(0, -world().rank), borrower = split(0, 0);
+  spy::borrow_next_context();
+  make_communicator([=](MPI_Comm & /*none*/) { MPI_Barrier(lender); });
+  sweep(Team(borrower), common_kinds(), few_counts);
+  spy::return_context();
+  MPI_Comm_free(&borrower);
+  MPI_Comm_free(&lender);
+}
+
 void check_sides() {
   if (world_size() < 2) return;
   const int first_size = (world_size() + 1) / 3;
@@ -237,6 +247,7 @@ constexpr auto checks = std::to_array<Check>({
     {"overlap", "many calls can be pending on one team", check_overlap},
     {"persistent", "ranks may start persistent calls in different orders", check_persistent},
     {"teams", "a team may be any of the ranks, in any order", check_teams},
+    {"parts", "a team may have other ranks than its context has", check_parts},
     {"sides", "a team may have two sides", check_sides},
     {"neighbours", "messages between two neighbours pair off in order", check_neighbours},
     {"truncation", "a block that is too long is cut, reported, and harms no later call",

@@ -14,7 +14,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <stdexcept>
 
 namespace weft::coll_check {
@@ -27,7 +26,8 @@ Checks that weft_coll_COMPONENT.so keeps the promises of <weft/coll.h>, and
 stops at the first that it breaks. The component is offered every call first.
 Run it with several numbers of ranks, and on several hosts if that matters.
 
-  --timeout SECONDS  how long one call may take (default: 10)
+  --timeout SECONDS  how long start may take; a whole call gets twice as long
+                     (default: 10)
   --help             print this
   --version          print the version
 
@@ -110,14 +110,6 @@ void run_checks(const Options &options) {
   if (speaks) fmt::print("no check failed: {} passed, {} skipped\n", passed, skipped);
 }
 
-// The priority is read in MPI_Init, so it is set before the arguments can be judged.
-void offer_calls_first(const params::Texts &arguments) try {
-  const std::string component = parse(arguments).component;
-  setenv(fmt::format("WEFT_MCA_coll_{}_priority", component).c_str(), "1000000", 1);
-} catch (const std::runtime_error &) {
-  return; // The same error comes again, when the job can report it.
-}
-
 void run(const params::Texts &arguments) {
   if (params::contains(arguments, "--help") || params::contains(arguments, "-h")) {
     std::fputs(usage, stdout);
@@ -126,7 +118,6 @@ void run(const params::Texts &arguments) {
   }
   if (params::contains(arguments, "--version"))
     return fmt::print("weft_coll_check (Weft) {}\n", PACKAGE_VERSION);
-  offer_calls_first(arguments);
   // The job starts first, since only a job can report a bad argument once for all its ranks.
   MPI_Init(nullptr, nullptr);
   run_checks(parse(arguments));

@@ -12,8 +12,10 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
+#include <vector>
 
 namespace weft::coll_check::spy {
 namespace {
@@ -22,6 +24,16 @@ namespace {
 weft_coll real;
 Tally own_tally;
 bool is_counting = true;
+bool awaits_lender = false;
+weft_team *reversed_part = nullptr;
+
+// Holds Weft's lock, for the functions that the program calls.
+struct Locked {
+  Locked() { weft_start(); }
+  Locked(const Locked &) = delete;
+  Locked &operator=(const Locked &) = delete;
+  ~Locked() { weft_stop(); }
+};
 
 // ---- All members choose alike ----
 //
@@ -91,6 +103,11 @@ void require_silence(std::uint64_t sent_before, const char *function) {
 }
 
 weft_result join(weft_team *team, void **state) {
+  if (std::exchange(awaits_lender, false)) {
+    std::vector<std::int32_t> ranks(team->size);
+    std::iota(ranks.rbegin(), ranks.rend(), 0);
+    reversed_part = weft_team_select(team, ranks.data(), team->size);
+  }
   const std::uint64_t sent = messages_sent();
   const weft_result result = real.join != nullptr ? real.join(team, state) : WEFT_OK;
   require_silence(sent, "join");
@@ -136,6 +153,11 @@ void check_needs(const weft_coll_call &call) {
 }
 
 weft_result start(weft_coll_call *call, void *state) {
+  if (reversed_part != nullptr && call->team->context != reversed_part->context) {
+    call->team = reversed_part;
+    call->depth = 0;
+    return weft_coll_start(call);
+  }
   // The spy's `done` stays in the call to catch a second use, and a persistent call comes again.
   Watched &watched = watched_calls[call];
   if (call->done != done) watched.callers_done = std::exchange(call->done, done);
@@ -166,13 +188,16 @@ const weft_coll interface { sizeof(weft_coll), join, leave, start, forget };
 } // namespace
 
 void install(const std::string &component) {
+  const Locked locked;
   std::string others;
   for (const loader::Component *each : loader::in_use("coll")) {
     others += ' ' + each->name;
     if (each->name != component) continue;
     real = each->interface<weft_coll>();
-    // A team reads this pointer at its first call.
-    const_cast<loader::Component *>(each)->description.interface = &interface; // NOLINT(*-cast)
+    // A team reads these two at its first call.
+    auto *record = const_cast<loader::Component *>(each); // NOLINT(*-cast)
+    record->description.interface = &interface;
+    record->priority = INT32_MAX;
     weft_endpoint_handle(choice_handler, compare_choice, WEFT_HANDLE_ANYWHERE);
     return;
   }
@@ -186,6 +211,13 @@ void install(const std::string &component) {
 }
 
 Tally tally() { return own_tally; }
+
+void borrow_next_context() { awaits_lender = true; }
+
+void return_context() {
+  const Locked locked;
+  weft_team_free(std::exchange(reversed_part, nullptr));
+}
 
 void set_counting(bool counts) { is_counting = counts; }
 

@@ -26,8 +26,9 @@ params::Texts remarks_on_open_mpi_variables() {
     if (setting.source != params::Source::open_mpi || setting.claimed) continue;
     const tools::LauncherSetting *known = tools::find_launcher_setting(setting.name);
     remarks.push_back(fmt::format("{}{} {}", params::open_mpi_prefix, params::excerpt(setting.name),
-                                  known != nullptr ? "is for mpiexec, which takes it as a flag"
-                                                   : "has no effect: Weft has no such parameter"));
+                                  known != nullptr
+                                      ? "is for mpiexec; --dry-run says if a job follows it"
+                                      : "has no effect: Weft has no such parameter"));
   }
   return remarks;
 }

@@ -60,16 +60,14 @@ void apply_settings(weft_scope &scope, Parameter &parameter, const weft_param &d
   for (Setting &setting : registry().settings) {
     if (setting.name != parameter.name && !contains(parameter.aliases, setting.name)) continue;
     setting.claimed = true;
-    const bool is_binding = setting.source != Source::open_mpi;
     if (setting.blank && parameter.domain.is_textual()) continue;
-    if (!is_binding && !setting.fault.empty()) continue;
     try {
       parameter.value = value_of(setting, parameter, declaration);
       parameter.origin = setting.origin;
       parameter.setting = &setting;
     } catch (const std::runtime_error &error) {
       setting.fault = fmt::format("{}: {} {}", setting.origin, setting.name, error.what());
-      if (is_binding && !registry().only_judging && scope.bad_setting.empty())
+      if (!setting.is_advisory && !registry().only_judging && scope.bad_setting.empty())
         scope.bad_setting = setting.fault;
     }
   }
@@ -147,9 +145,9 @@ void change(const std::string &name, std::string_view value, const std::string &
     parameter.declaration->number = parameter.value.number;
 }
 
-bool disregard_open_mpi_variable(const std::string &name, const std::string &fault) {
+bool disregard_if_advisory(const std::string &name, const std::string &fault) {
   Parameter &parameter = registry().parameters.at(name);
-  if (parameter.setting == nullptr || parameter.setting->source != Source::open_mpi) return false;
+  if (parameter.setting == nullptr || !parameter.setting->is_advisory) return false;
   registry().settings[parameter.setting - registry().settings.data()].fault = fault;
   change(name, parameter.domain.format(parameter.initial), "");
   return true;
@@ -169,7 +167,7 @@ std::string unanimous_values() {
 Texts remarks_on_open_mpi_variables() {
   Texts remarks;
   for (const Setting &setting : settings())
-    if (setting.source == Source::open_mpi && !setting.fault.empty())
+    if (setting.is_advisory && !setting.fault.empty())
       remarks.push_back("passed over: " + setting.fault);
   return remarks;
 }

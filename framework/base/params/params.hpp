@@ -52,11 +52,11 @@ void note_contender(const std::string &owner);
 // lines of "name=value".
 std::string unanimous_values();
 
-// If an OMPI_MCA_ variable has given the parameter its value, restores the default, notes the fault
+// If an advisory setting has given the parameter its value, restores the default, notes the fault
 // and returns true. It is for faults that only the parameter's reader can find.
-bool disregard_open_mpi_variable(const std::string &name, const std::string &fault);
+bool disregard_if_advisory(const std::string &name, const std::string &fault);
 
-// A sentence for each setting of Open MPI's that names a parameter declared so far, and whose value
+// A sentence for each advisory setting that names a parameter declared so far, and whose value
 // Weft has passed over.
 Texts remarks_on_open_mpi_variables();
 

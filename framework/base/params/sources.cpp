@@ -94,21 +94,13 @@ bool is_component_path(const Setting &setting) {
          setting.name == "mca_base_component_path";
 }
 
-// Open MPI's pml components ucx and cm use no btl. Scripts that choose one of them often leave out
-// every btl, which would leave Weft without a transport.
-void disregard_unused_btl(std::vector<Setting> &settings) {
-  const auto is_for_open_mpi = [](const Setting &each) {
-    return each.source == Source::open_mpi || each.source == Source::command_line;
-  };
-  std::string pml;
-  for (const Setting &setting : settings)
-    if (setting.name == "pml") pml = is_for_open_mpi(setting) ? setting.value : "";
-  if (pml != "ucx" && pml != "cm") return;
-  for (Setting &setting : settings) {
-    if (setting.name != "btl" || !is_for_open_mpi(setting)) continue;
-    setting.source = Source::open_mpi;
-    setting.fault = fmt::format("{}: btl does not apply with pml {}", setting.origin, pml);
-  }
+// Open MPI's pml components ucx and cm use no btl, so a script that chooses one may leave out any.
+bool has_pml_without_btl(const std::vector<Setting> &settings, Source at_least) {
+  bool has_it = false;
+  for (const Setting &each : settings)
+    if (each.name == "pml")
+      has_it = each.source >= at_least && (each.value == "ucx" || each.value == "cm");
+  return has_it;
 }
 
 // Ranks may start in another folder. What a file says is relative to the file, unless it is a pipe.
@@ -145,7 +137,6 @@ std::vector<Setting> read_sources(const CommandLine &command_line) {
   add_carried(settings, carried_flags, Source::command_line);
   for (const Variable &pair : command_line.pairs)
     settings.push_back({pair.name, pair.value, "command line (--mca)", Source::command_line});
-  disregard_unused_btl(settings);
 
   if (command_line.only_file) {
     std::erase_if(settings, [](const Setting &each) { return !is_component_path(each); });
@@ -156,6 +147,8 @@ std::vector<Setting> read_sources(const CommandLine &command_line) {
   checked.insert(checked.end(), command_line.excused.begin(), command_line.excused.end());
   for (Setting &setting : settings) {
     setting.checked = setting.source == Source::open_mpi || contains(checked, setting.name);
+    setting.is_advisory = setting.source == Source::open_mpi ||
+                          (setting.name == "btl" && has_pml_without_btl(settings, setting.source));
     if (is_component_path(setting)) make_folders_absolute(setting);
   }
   return settings;

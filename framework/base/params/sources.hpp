@@ -22,11 +22,12 @@ struct Setting {
   std::string value;  // A list's items are joined by commas.
   std::string origin; // "run.yaml:4"
   Source source = Source::named_file;
-  std::string file;     // If this process read it from one.
-  bool blank = false;   // A key with nothing after it, which may be an empty section.
-  bool checked = false; // The launcher has already warned of any problem with this name.
-  bool claimed = false; // A parameter of this name has been declared.
-  std::string fault;    // Why that parameter refuses it, as a whole message.
+  std::string file;         // If this process read it from one.
+  bool blank = false;       // A key with nothing after it, which may be an empty section.
+  bool checked = false;     // The launcher has already warned of any problem with this name.
+  bool claimed = false;     // A parameter of this name has been declared.
+  std::string fault;        // Why that parameter refuses it, as a whole message.
+  bool is_advisory = false; // It was written for Open MPI, so a fault in it stops no job.
 };
 
 struct Variable {
