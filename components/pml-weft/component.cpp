@@ -154,6 +154,10 @@ const weft_pml functions{
         [](weft_transfer *send, std::int32_t source) {
           return guarded([=] { return pml->start_as(*send, source); });
         },
+    .is_under_way =
+        [](const weft_transfer *transfer) {
+          return TransferState::of(*transfer).phase == TransferState::Phase::fetching;
+        },
 };
 
 const weft_component component{

@@ -132,6 +132,10 @@ typedef struct weft_pml {
   bool (*try_send_as)(weft_context *context, int32_t rank, int32_t tag, const void *data,
                       size_t size, int32_t source);
   bool (*start_as)(weft_transfer *send, int32_t source);
+
+  /* May be NULL. Whether a pending transfer is known to have met its other side, so that only its
+   * bytes are missing. */
+  bool (*is_under_way)(const weft_transfer *transfer);
 } weft_pml;
 
 /* The pml of this job. */
