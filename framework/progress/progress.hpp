@@ -165,6 +165,9 @@ void observe_fruitless_tests(int (*observer)(weft_waiter &waiter));
 // The observer is called once for each wait that lasts over a millisecond, on its thread.
 void observe_long_waits(void (*observer)(weft_waiter &));
 
+// Sets the function that follows each wait, as weft_tool::waiting does. It may be null.
+void observe_idling(void (*observer)(weft_waiter *waiter, bool was_idle));
+
 // Says whether this host has more ranks than cores, in which case waits yield at once.
 void set_crowded(bool crowded);
 

@@ -32,6 +32,7 @@ CoreContention core;
 std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
 int (*test_observer)(weft_waiter &) = nullptr;
 void (*long_wait_observer)(weft_waiter &) = nullptr;
+void (*idling_observer)(weft_waiter *, bool) = nullptr;
 std::uint64_t last_wait_number = 0;
 std::int64_t next_report_ns = 0;
 Wait *leader = nullptr; // The wait that sleeps on the transports.
@@ -101,7 +102,18 @@ bool anything_happened() {
   return busy;
 }
 
+// `has_paused` says that the thread has done nothing but yield or sleep since its last report.
+void report_idling(weft_waiter &waiter, bool has_paused) {
+  static std::uint64_t last_activity = 0;
+  if (idling_observer == nullptr) [[likely]]
+    return;
+  const std::uint64_t activity = busy_rounds() + totals.busy_polls;
+  idling_observer(&waiter, std::exchange(last_activity, activity) == activity || has_paused);
+}
+
 } // namespace
+
+void observe_idling(void (*observer)(weft_waiter *, bool)) { idling_observer = observer; }
 
 void observe_stalls(std::int64_t (*observer)(weft_waiter *, std::uint64_t)) {
   stall_observer = observer;
@@ -156,12 +168,16 @@ bool Wait::pause_slowly(bool busy) {
     deadline_ns = report_stalls(now_ns);
   }
 
+  report_idling(waiter_, false);
   switch (policy_.decide(now_ns, busy, core,
                          {.spin_time_ns = (*spin_time).count(),
                           .lock_is_wanted = lock_is_wanted(),
                           .other_threads_wait = shared && stalled_waits().size() > 1})) {
   case WaitPolicy::State::spin: break;
-  case WaitPolicy::State::yield: yield_and_time_it(); break;
+  case WaitPolicy::State::yield:
+    yield_and_time_it();
+    report_idling(waiter_, true);
+    break;
   case WaitPolicy::State::sleep:
     if (leader == nullptr)
       sleep_on_transports(deadline_ns);
@@ -185,8 +201,11 @@ void Wait::sleep_on_transports(std::int64_t deadline_ns) {
         deadline_ns == 0 ? -1 : std::max<std::int64_t>(deadline_ns - weft_now(), 0);
     sleeps += napping ? 1 : 0;
     if (!napping) note_length();
-    const Unlocked unlocked;
-    woken = napping ? take_nap() : alarm::sleep(left_ns);
+    {
+      const Unlocked unlocked;
+      woken = napping ? take_nap() : alarm::sleep(left_ns);
+    }
+    report_idling(waiter_, true);
     if (woken) break;
   }
   disarm_pollers();
@@ -213,6 +232,7 @@ void Wait::sleep_behind_leader() {
       sem_clockwait(&semaphore, CLOCK_MONOTONIC, &long_at);
   }
   sem_destroy(&semaphore);
+  report_idling(waiter_, true);
   policy_.note_wake_up();
 }
 

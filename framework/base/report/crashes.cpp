@@ -23,6 +23,7 @@ const Param<bool> wanted{"mpi_explain_crashes", true,
                          "has no handler."};
 
 constexpr std::array signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+void (*crash_observer)() = nullptr;
 
 // Runs in a copy of the process. The heap may be damaged or locked, and if that makes this hang or
 // crash, no harm is done.
@@ -53,6 +54,7 @@ void report_crash(int signal) {
 
 void on_crash(int signal, siginfo_t *cause, void * /*context*/) {
   for (const int each : signals) std::signal(each, SIG_DFL);
+  if (crash_observer != nullptr) crash_observer();
   // After a fault the instruction runs again, and the core file shows it. A signal that was sent
   // does not come again by itself, and has no place in the code.
   if (cause->si_code > 0)
@@ -62,6 +64,8 @@ void on_crash(int signal, siginfo_t *cause, void * /*context*/) {
 }
 
 } // namespace
+
+void observe_crashes(void (*observer)()) { crash_observer = observer; }
 
 void explain_crashes() {
   if (!*wanted) return;
