@@ -1,12 +1,29 @@
 #include "framework/job/tools.hpp"
 
+#include "framework/base/instruments.hpp"
 #include "framework/base/loader/kinds.hpp"
 #include "framework/base/loader/loader.hpp"
+#include "framework/base/params/params.hpp"
+#include "framework/base/report/crashes.hpp"
+#include "framework/job/exchange.hpp"
+#include "framework/progress/lock.hpp"
+#include "framework/progress/progress.hpp"
+
+#include <algorithm>
 
 namespace weft::job::tools {
 
 std::span<const weft_tool> in_use;
 const TypeFunctions *types = nullptr;
+
+namespace {
+
+template <auto Function, class... Arguments> void call_each(Arguments... arguments) {
+  for (const weft_tool &tool : in_use)
+    if (tool.*Function != nullptr) (tool.*Function)(arguments...);
+}
+
+} // namespace
 
 bool are_wanted() { return !(*loader::find_kind("tool")->selection).empty(); }
 
@@ -17,21 +34,49 @@ void open() {
   for (const loader::Component *component : loader::open_all("tool"))
     interfaces.push_back(component->interface<weft_tool>());
   in_use = interfaces;
+  report::observe_crashes([] { abort(progress::current_call() == nullptr); });
+  if (std::ranges::any_of(in_use, [](const weft_tool &tool) { return tool.waiting != nullptr; }))
+    progress::observe_idling(call_each<&weft_tool::waiting, weft_waiter *, bool>);
 }
 
 void close() {
   in_use = {};
+  progress::observe_idling(nullptr);
   loader::close_all("tool");
 }
 
-void finish() {
-  for (const weft_tool &tool : in_use)
-    if (tool.finish != nullptr) tool.finish();
-}
+void start() { call_each<&weft_tool::start>(&exchange::job()); }
+
+void finish() { call_each<&weft_tool::finish>(); }
+
+void control(int level) { call_each<&weft_tool::control>(level); }
+
+void abort(bool may_wait) { call_each<&weft_tool::abort>(may_wait); }
 
 } // namespace weft::job::tools
 
 using weft::job::tools::types;
+
+bool weft_tell_algorithm(const weft_coll_call *call, const char *component, const char *name) {
+  using namespace weft::job::tools;
+  call_each<&weft_tool::algorithm>(call, component, name);
+  return std::ranges::any_of(in_use, [](const auto &tool) { return tool.algorithm != nullptr; });
+}
+
+void weft_visit_counters(weft_counter_visitor visit, void *context) {
+  using Class = weft::instruments::Meter::Class;
+  for (const auto &[name, meter] : weft::instruments::meters()) {
+    if (meter.type == Class::level) continue;
+    const bool is_peak = meter.type == Class::highwatermark;
+    visit(context, name.c_str(), meter.help.c_str(), is_peak ? meter.level->peak : meter.read(),
+          is_peak);
+  }
+}
+
+const weft_param *weft_param_named(const char *name) {
+  const auto found = weft::params::parameters().find(std::string_view(name));
+  return found != weft::params::parameters().end() ? found->second.declaration : nullptr;
+}
 
 void weft_type_retain(weft_type *type) { types->retain(type); }
 

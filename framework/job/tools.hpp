@@ -16,7 +16,11 @@ void close();
 
 [[gnu::visibility("hidden")]] extern std::span<const weft_tool> in_use;
 
+// Each calls the function of that name in every tool.
+void start();
 void finish();
+void control(int level);
+void abort(bool may_wait);
 
 // Datatypes are mpi/'s, which supplies the functions behind those of <weft/tool.h>.
 struct TypeFunctions {

@@ -2,17 +2,33 @@
 
 #include "framework/base/report/call_site.hpp"
 #include "framework/job/tools.hpp"
+#include "framework/progress/progress.hpp"
 #include "mpi/collectives/operation.hpp"
 #include "mpi/datatypes/api.hpp"
 #include "mpi/datatypes/named.hpp"
+#include "mpi/environment/api.hpp"
 #include "mpi/one_sided/win.hpp"
 #include "mpi/point_to_point/status.hpp"
 
 namespace weft::mpi {
 namespace {
 
-thread_local Observation *current = nullptr;
-thread_local bool is_repeating = false; // The next call is the one that `current` observes.
+// Thread-local storage is slow in a shared library, so it is used only once several threads may
+// call.
+Observation *&current_observation() {
+  static Observation *of_process = nullptr;
+  thread_local Observation *of_thread = nullptr;
+  return progress::lock_is_shared() ? of_thread : of_process;
+}
+
+// The next call is the one that has just been described. The lock is held until it begins.
+bool is_repeating = false;
+
+constexpr weft_call blank_call{.struct_size = sizeof(weft_call),
+                               .send = {.rank = WEFT_NO_RANK},
+                               .receive = {.rank = WEFT_NO_RANK},
+                               .target_rank = WEFT_NO_RANK,
+                               .partitioned_rank = WEFT_NO_RANK};
 
 weft_type *shown(const Datatype *type) {
   return reinterpret_cast<weft_type *>(const_cast<Datatype *>(type));
@@ -92,6 +108,7 @@ void Observation::describe(Operation &operation, unsigned flags) {
                                                      lists != nullptr ? &lists->receive : nullptr)),
       .operation = reduction.op ? reduction.op->name() : nullptr,
       .has_two_sides = operation.comm->is_inter()};
+  const Observation *current = current_observation();
   for (const weft_tool &tool : job::tools::in_use)
     if (tool.collective != nullptr && current != nullptr)
       tool.collective(&current->call_, &collective);
@@ -99,17 +116,13 @@ void Observation::describe(Operation &operation, unsigned flags) {
 }
 
 Observation::Observation(const char *name, const void *return_address)
-    : call_{.struct_size = sizeof call_,
-            .name = name,
-            .caller = call_site::of_call_returning_to(return_address),
-            .send = {.rank = WEFT_NO_RANK},
-            .receive = {.rank = WEFT_NO_RANK},
-            .target_rank = WEFT_NO_RANK},
-      outer_(std::exchange(current, this)) {
+    : call_(blank_call), current_(current_observation()), outer_(std::exchange(current_, this)) {
+  call_.name = name;
+  call_.caller = call_site::of_call_returning_to(return_address);
   job::tools::types = &type_functions;
 }
 
-Observation::~Observation() { current = outer_; }
+Observation::~Observation() { current_ = outer_; }
 
 // ---- Arguments ----
 
@@ -150,6 +163,13 @@ void Observation::from(int rank, int tag) {
   call_.receive.tag = tag == MPI_ANY_TAG ? WEFT_ANY_TAG : tag;
 }
 
+void Observation::in_partitions(int rank, Count partitions, Count count, const void *type) {
+  const Datatype *element = find<Datatype>(type);
+  if (element == nullptr || partitions < 0 || count < 0) return;
+  call_.partitioned_rank = rank_in(call_.context, rank);
+  call_.partitioned_size = static_cast<std::uint64_t>(partitions) * count * element->size();
+}
+
 void Observation::on_target(int rank) { call_.target_rank = rank_in(call_.context, rank); }
 
 void Observation::accesses(Count displacement, Count count, const void *type) {
@@ -164,10 +184,12 @@ void Observation::accesses(Count displacement, Count count, const void *type) {
 
 void Observation::takes_requests(HandleArray requests, int count) {
   has_requests_ = true;
-  for (int place = 0; requests.array != nullptr && place < count; ++place)
-    requests_.push_back(shown(requests.at(requests.array, place)));
-  call_.requests = requests_.data();
-  call_.request_count = requests_.size();
+  if (requests.array == nullptr || count <= 0) return;
+  weft_object_id *ids = requests_.make_room(count);
+  for (int place = 0; place < count; ++place)
+    ids[place] = shown(requests.at(requests.array, place));
+  call_.requests = ids;
+  call_.request_count = count;
 }
 
 void Observation::takes_message(const void *message) { call_.message = shown(message); }
@@ -175,10 +197,11 @@ void Observation::takes_message(const void *message) { call_.message = shown(mes
 void Observation::frees(Kind kind, const void *handle) { call_.freed = object_of(kind, handle); }
 
 MPI_Status *Observation::fills(MPI_Status *statuses, bool one_for_each_request) {
-  if (statuses == nullptr && one_for_each_request) own_statuses_.resize(requests_.size());
-  return statuses_ = statuses != nullptr    ? statuses
-                     : one_for_each_request ? own_statuses_.data()
-                                            : &own_status_;
+  if (statuses != nullptr) return statuses_ = statuses;
+  const std::size_t count = one_for_each_request ? call_.request_count : 1;
+  statuses_ = own_statuses_.make_room(count);
+  std::fill_n(statuses_, count, MPI_Status{});
+  return statuses_;
 }
 
 // ---- The call ----
@@ -186,6 +209,7 @@ MPI_Status *Observation::fills(MPI_Status *statuses, bool one_for_each_request) 
 void Observation::begin() {
   for (const weft_tool &tool : job::tools::in_use)
     if (tool.enter != nullptr) tool.enter(&call_);
+  busy_rounds_ = progress::busy_rounds();
   is_repeating = true;
 }
 
@@ -196,37 +220,50 @@ const void *Observation::Output::handle() const {
 }
 
 void Observation::list_completions() {
-  const auto add = [this](weft_object_id request, const MPI_Status &status) {
+  // MPI_UNDEFINED is negative.
+  const int count = !has_requests_        ? 1
+                    : index != nullptr    ? static_cast<int>(*index >= 0)
+                    : outcount != nullptr ? std::max(*outcount, 0)
+                                          : static_cast<int>(call_.request_count);
+  const int *places = index != nullptr ? index : indices;
+  weft_completion *listed = completions_.make_room(count);
+  call_.completions = listed;
+  for (int each = 0; each < count; ++each) {
+    const weft_object_id request =
+        has_requests_ ? call_.requests[places != nullptr ? places[each] : each] : 0;
+    if (request == 0 && has_requests_) continue;
+    const MPI_Status &status = statuses_[each];
     const StatusDetail detail = detail_of(status);
-    if (request != 0 || !has_requests_)
-      completions_.push_back({request, status.MPI_SOURCE >= 0 ? status.MPI_SOURCE : WEFT_NO_RANK,
-                              status.MPI_TAG, detail.size_bytes, detail.cancelled != 0});
-  };
-  if (!has_requests_) return add(0, *statuses_);
-  if (index != nullptr)
-    return *index != MPI_UNDEFINED ? add(requests_[*index], *statuses_) : void();
-  const int count = outcount != nullptr ? *outcount : static_cast<int>(requests_.size());
-  for (int place = 0; place < count; ++place) // MPI_UNDEFINED is negative.
-    add(requests_[outcount != nullptr ? indices[place] : place], statuses_[place]);
+    listed[call_.completion_count++] = {request,
+                                        status.MPI_SOURCE >= 0 ? status.MPI_SOURCE : WEFT_NO_RANK,
+                                        status.MPI_TAG, detail.size_bytes, detail.cancelled != 0};
+  }
 }
 
 int Observation::end(int error) {
   call_.failed = error != MPI_SUCCESS;
-  if (!call_.failed && (flag == nullptr || *flag != 0)) {
+  if (!call_.failed &&
+      ((flag != nullptr && *flag == 0) || (outcount != nullptr && *outcount == 0))) {
+    call_.was_in_vain = progress::busy_rounds() == busy_rounds_;
+  } else if (!call_.failed) {
     if (statuses_ != nullptr) list_completions();
-    call_.completions = completions_.data();
-    call_.completion_count = completions_.size();
     call_.new_request = shown(new_request_.handle());
     // Sends that are over at once share a request, until that has been passed over.
     if (call_.new_request == shown(Request::already_complete().handle()))
       Request::already_complete().pass_over();
-    call_.made = object_of(made_.kind, made_.handle());
+    if (made_.address != nullptr) call_.made = object_of(made_.kind, made_.handle());
     if (made_.kind == Kind::win) on_window(made_.handle());
     if (made_.kind == Kind::message) takes_message(made_.handle());
   }
   for (const weft_tool &tool : job::tools::in_use)
     if (tool.leave != nullptr) tool.leave(&call_);
   return error;
+}
+
+void pcontrol(int level) {
+  if (job::tools::in_use.empty()) return;
+  const progress::Locked lock("MPI_Pcontrol");
+  job::tools::control(level);
 }
 
 } // namespace weft::mpi

@@ -8,13 +8,27 @@
 #include <weft/tool.h>
 
 #include <array>
-#include <vector>
+#include <memory>
 
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
 struct Operation;
 class Win;
+
+// Room for a call's list of items. A short one needs no allocation, and none is initialised.
+template <class Item> class CallList {
+public:
+  Item *make_room(std::size_t count) {
+    if (count <= few_.size()) return few_.data();
+    many_ = std::make_unique_for_overwrite<Item[]>(count);
+    return many_.get();
+  }
+
+private:
+  std::array<Item, 16> few_;
+  std::unique_ptr<Item[]> many_;
+};
 
 class Observation {
 public:
@@ -35,6 +49,7 @@ public:
   void receives(const void *base, Count count, const void *type);
   void to(int rank, int tag);
   void from(int rank, int tag);
+  void in_partitions(int rank, Count partitions, Count count, const void *type);
   void on_target(int rank);
   void accesses(Count displacement, Count count, const void *type);
   void locks(int lock_type) { call_.is_exclusive = lock_type == MPI_LOCK_EXCLUSIVE; }
@@ -63,19 +78,20 @@ private:
 
   void list_completions();
 
-  weft_call call_{};
+  weft_call call_;
+  Observation *&current_; // This thread's innermost.
   Observation *outer_;
+  std::uint64_t busy_rounds_ = 0; // As the call began.
   Win *window_ = nullptr;
   Ref<Object> communicator_; // Keeps the context alive, whatever another thread frees.
   Output made_, new_request_;
   MPI_Status *statuses_ = nullptr;
   bool has_requests_ = false;
-  MPI_Status own_status_{};
-  std::vector<MPI_Status> own_statuses_;
-  std::vector<weft_object_id> requests_;
-  std::vector<weft_completion> completions_;
-  std::array<Ref<Datatype>, 3>
-      types_; // The program may free them in a callback, or on another thread.
+  // The program may free these in a callback, or on another thread.
+  std::array<Ref<Datatype>, 3> types_;
+  CallList<MPI_Status> own_statuses_;
+  CallList<weft_object_id> requests_;
+  CallList<weft_completion> completions_;
 };
 
 } // namespace weft::mpi

@@ -7,7 +7,10 @@
 #ifndef WEFT_TOOL_H
 #define WEFT_TOOL_H
 
+#include <weft/boot.h>
 #include <weft/coll.h>
+#include <weft/params.h>
+#include <weft/report.h>
 
 /* A datatype. It lives until the call that names it has returned, or for as long as it is retained.
  */
@@ -77,6 +80,12 @@ typedef struct weft_call {
   weft_object_id new_request;
   const weft_completion *completions;
   size_t completion_count;
+  bool was_in_vain; /* It is a test or a probe that has found nothing, and moved no data. */
+
+  /* Set from the start, by a call that makes a partitioned request: the other side, and the bytes
+   * of all partitions. Such a request matches no ordinary message, so the sides above are empty. */
+  int32_t partitioned_rank;
+  uint64_t partitioned_size;
 } weft_call;
 
 /* A collective, once its arguments have been checked. */
@@ -102,7 +111,41 @@ typedef struct weft_tool {
   /* This process has ended its use of MPI, and can still talk to all others. It comes again if the
    * program goes on with a session. The component's `close` comes when all ranks have left. */
   void (*finish)(void);
+
+  /* All ranks have opened their tools, and can talk. Each calls this, which may wait for the
+   * others. A program that begins with a session may have made calls already. */
+  void (*start)(const weft_job *job);
+  /* Comes again and again while this thread waits, once it has spun for a microsecond or so.
+   * `was_idle` says that since the last time it has only polled in vain, yielded or slept. */
+  void (*waiting)(weft_waiter *waiter, bool was_idle);
+  /* The component "sm" begins a collective with its algorithm "bcast", say. The call may be a step
+   * of another. The texts are static. */
+  void (*algorithm)(const weft_coll_call *call, const char *component, const char *name);
+  /* The program has called MPI_Pcontrol. */
+  void (*control)(int level);
+  /* This process is about to end the job: by MPI_Abort, for a fatal error, by a crash or for
+   * mpi_timeout. Any thread may call this, also in a signal handler, so the tool should only wake a
+   * watch of its own. If it `may_wait` for that watch, this thread does not hold the lock.
+   * Otherwise the end is at most half a second off. */
+  void (*abort)(bool may_wait);
 } weft_tool;
+
+/* For coll components: see weft_tool::algorithm. Returns whether any tool listens. If none does,
+ * the component need not tell again until it is next opened. */
+WEFT_API bool weft_tell_algorithm(const weft_coll_call *call, const char *component,
+                                  const char *name);
+
+/* Visits every counter of this process, and the peak of every level. The texts stay valid. */
+typedef void (*weft_counter_visitor)(void *context, const char *name, const char *help,
+                                     uint64_t value, bool is_peak);
+WEFT_API void weft_visit_counters(weft_counter_visitor visit, void *context);
+
+/* The declaration, and so the value, of the parameter with this full name; or NULL. */
+WEFT_API const weft_param *weft_param_named(const char *name);
+
+/* Makes weft_place_in_words() quick for these places, by running its program once for each module
+ * and not for each place. Any thread may call it. */
+WEFT_API void weft_look_up_places(const weft_place *places, size_t count);
 
 /* From now on, a rank that has done nothing but test in vain for this long counts as blocked. So
  * mpiexec also reports deadlocks of ranks that poll. Each test then costs a little more. */

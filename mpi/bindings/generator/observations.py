@@ -77,8 +77,11 @@ def description(chapter: str, form: Form) -> list[str]:
     methods += _buffers(parameters) if chapter in _WITH_BUFFERS else []
     methods += _ranks(parameters) if chapter == "point_to_point" else []
     methods += _access(names) if chapter == "one_sided" else []
+    if "partitions" in names:
+        rank = "dest" if "dest" in names else "source"
+        methods.append(f"in_partitions({rank}, partitions, count, datatype)")
     lines = [f"call.{method};" for method in methods]
-    if chapter not in _WITH_MESSAGES and form.procedure.name != "Win_test":
+    if chapter not in _WITH_MESSAGES and form.procedure.name not in ("Win_test", "Parrived"):
         return lines
     lines += [f"call.{member} = {name};" for name, member in _OUTPUTS.items() if name in names]
     return lines + [f"{each.name} = call.fills({each.name}, {str(each.name != 'status').lower()});"
