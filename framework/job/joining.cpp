@@ -108,6 +108,7 @@ void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
   status::start_timeout();
   status::explain_job();
   preconnect(instance::pml(), instance::job().supervised);
+  tools::start();
   status::begin_summary();
 }
 

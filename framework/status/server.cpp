@@ -2,6 +2,7 @@
 
 #include "framework/base/report/report.hpp"
 #include "framework/host/local_socket.hpp"
+#include "framework/job/tools.hpp"
 #include "framework/status/test_loop.hpp"
 #include "framework/status/words.hpp"
 
@@ -38,6 +39,7 @@ weft_task end_job{
 weft_task report_and_end{.run = [](weft_task *) {
   constexpr std::int64_t pause_ns = 500'000'000;
   std::fputs(in_words(take_snapshot()).c_str(), stderr);
+  job::tools::abort(false);
   weft_timer_start(&end_job, pause_ns);
 }};
 

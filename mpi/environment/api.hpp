@@ -47,7 +47,7 @@ std::size_t alignment_bytes(const Info *info);
 void *alloc_mem(Count size, Info *info);
 void free_mem(void *base);
 // The standard leaves this call's meaning to profilers, which replace it.
-inline void pcontrol(int /*level*/) {}
+void pcontrol(int level);
 
 struct Version {
   int major_number, minor_number;

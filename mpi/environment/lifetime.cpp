@@ -3,6 +3,8 @@
 #include "framework/base/report/call_site.hpp"
 #include "framework/base/report/report.hpp"
 #include "framework/job/instance.hpp"
+#include "framework/job/tools.hpp"
+#include "framework/progress/async_progress.hpp"
 #include "framework/teams/mismatches.hpp"
 #include "mpi/collectives/explain.hpp"
 #include "mpi/communicators/comm.hpp"
@@ -13,6 +15,7 @@
 #include "mpi/tools/lifetime.hpp"
 
 #include <atomic>
+#include <optional>
 
 #include <pthread.h>
 #include <unistd.h>
@@ -114,6 +117,12 @@ void end_job(int code, std::string_view what) {
   const std::string who =
       own_rank() < 0 ? fmt::format("process {}", getpid()) : fmt::format("rank {}", own_rank());
   const int status = static_cast<unsigned char>(code);
+  if (!job::tools::in_use.empty() && is_original_process()) {
+    std::optional<progress::Unlocked> unlocked;
+    if (progress::current_call() != nullptr && (progress::lock_is_shared() || is_thread_main()))
+      unlocked.emplace();
+    job::tools::abort(!progress::async::polls_for_program());
+  }
   report::abort_job(status != 0 ? status : 1,
                     fmt::format("{} on {} {}{}", who, get_processor_name(), what,
                                 call_site::in_words(weft_place_of(call_site::current()), ", ")));
