@@ -1,9 +1,10 @@
-// weft-where MODULE OFFSET: prints where an instruction is in the source, as "at solver.c:88" or
-// "in solve", or nothing. Weft runs it when it has something to report.
+// weft-where MODULE OFFSET...: prints a line for each instruction that says where it is in the
+// source, as "at solver.c:88" or "in solve", or is empty. Weft runs it when it has to report.
 #include <cxxabi.h>
 #include <elfutils/libdwfl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -43,17 +44,22 @@ std::string function_at(Dwfl_Module *module, Dwarf_Addr address) {
 } // namespace
 
 int main(int argc, char **argv) {
-  if (argc != 3) return std::fputs("usage: weft-where MODULE OFFSET\n", stderr), 2;
+  if (argc < 3) return std::fputs("usage: weft-where MODULE OFFSET...\n", stderr), 2;
   alarm(5); // A job is waiting, perhaps to end.
   const Dwfl_Callbacks callbacks{.find_elf = dwfl_build_id_find_elf,
                                  .find_debuginfo = dwfl_standard_find_debuginfo};
   Dwfl *session = dwfl_begin(&callbacks);
   Dwfl_Module *module = dwfl_report_elf(session, argv[1], argv[1], -1, 0, true);
   dwfl_report_end(session, nullptr, nullptr);
-  const Dwarf_Addr address = std::strtoull(argv[2], nullptr, 0);
-  std::string words = module != nullptr ? line_at(module, address) : "";
-  if (module != nullptr && words.empty()) words = function_at(module, address);
-  if (!words.empty()) std::puts(words.c_str());
+  for (int place = 2; place < argc && module != nullptr; ++place) {
+    const Dwarf_Addr address = std::strtoull(argv[place], nullptr, 0);
+    std::string words = line_at(module, address);
+    if (words.empty()) words = function_at(module, address);
+    std::ranges::replace(words, '\n', ' ');
+    std::puts(words.c_str());
+    std::fflush(stdout);
+    alarm(5);
+  }
   dwfl_end(session);
   return 0;
 }

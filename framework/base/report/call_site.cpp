@@ -3,6 +3,8 @@
 #include "framework/base/params/installation.hpp"
 #include "framework/base/report/script_lines.hpp"
 
+#include <weft/tool.h>
+
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <link.h>
@@ -15,7 +17,10 @@
 #include <array>
 #include <map>
 #include <mutex>
+#include <set>
 #include <span>
+#include <sstream>
+#include <vector>
 
 namespace weft::call_site {
 
@@ -66,13 +71,15 @@ bool is_the_programs(const Module &module) {
 }
 
 // Reading debugging information takes much memory and code, so another process does it. Returns
-// its one line, or nothing if it knows no more or is not installed.
-std::string look_up(const weft_place &place) {
+// its line for each offset, or fewer if it fails or is not installed.
+std::string look_up(const std::string &module, const std::set<std::uint64_t> &offsets) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return "";
-  std::string helper = installation::library_folder() + "/weft/weft-where", module = place.module,
-              offset = std::to_string(place.offset);
-  const std::array<char *, 4> arguments{helper.data(), module.data(), offset.data(), nullptr};
+  const std::string helper = installation::library_folder() + "/weft/weft-where";
+  std::vector<std::string> words{helper, module};
+  for (const std::uint64_t offset : offsets) words.push_back(std::to_string(offset));
+  std::vector<char *> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string &word) { return word.data(); });
   const std::array<char *, 1> environment{};
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
@@ -82,11 +89,35 @@ std::string look_up(const weft_place &place) {
       posix_spawn(&child, helper.c_str(), &actions, nullptr, arguments.data(), environment.data());
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
-  std::array<char, 512> line{};
-  const ssize_t size = TEMP_FAILURE_RETRY(read(ends[0], line.data(), line.size()));
+  std::string lines;
+  std::array<char, 512> part{};
+  for (ssize_t size = 0; (size = TEMP_FAILURE_RETRY(read(ends[0], part.data(), part.size()))) > 0;)
+    lines.append(part.data(), size);
   close(ends[0]);
   if (error == 0) TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-  return {line.data(), static_cast<std::size_t>(std::max<ssize_t>(size - 1, 0))};
+  return lines;
+}
+
+// Looks up the places that are new, and returns the words for the first.
+const char *words_for(std::span<const weft_place> places) {
+  static std::mutex mutex;
+  static auto &known = *new std::map<std::pair<std::string, std::uint64_t>, std::string>;
+  const std::lock_guard lock(mutex);
+  std::map<std::string, std::set<std::uint64_t>> unknown;
+  for (const weft_place &place : places)
+    if ((place.offset & script::line_mark) != 0)
+      known.try_emplace(
+          {place.module, place.offset},
+          fmt::format("at {}:{}", file_name(place.module), place.offset ^ script::line_mark));
+    else if (place.module[0] != '\0' && !known.contains({place.module, place.offset}))
+      unknown[place.module].insert(place.offset);
+  for (const auto &[module, offsets] : unknown) {
+    std::istringstream lines(look_up(module, offsets));
+    for (const std::uint64_t offset : offsets)
+      if (std::string &words = known[{module, offset}]; !getline(lines, words) || words.empty())
+        words = fmt::format("in {}+{:#x}", file_name(module), offset);
+  }
+  return known[{places.front().module, places.front().offset}].c_str();
 }
 
 } // namespace
@@ -145,15 +176,9 @@ weft_place weft_place_of(const void *return_address) {
 }
 
 const char *weft_place_in_words(const weft_place *place) {
-  using namespace weft::call_site;
-  static std::mutex mutex;
-  static auto &known = *new std::map<std::pair<std::string, std::uint64_t>, std::string>;
-  if (place->module[0] == '\0') return "";
-  const std::lock_guard lock(mutex);
-  std::string &words = known[{place->module, place->offset}];
-  if (words.empty() && (place->offset & script::line_mark) != 0)
-    words = fmt::format("at {}:{}", file_name(place->module), place->offset ^ script::line_mark);
-  if (words.empty()) words = look_up(*place);
-  if (words.empty()) words = fmt::format("in {}+{:#x}", file_name(place->module), place->offset);
-  return words.c_str();
+  return weft::call_site::words_for({place, 1});
+}
+
+void weft_look_up_places(const weft_place *places, size_t count) {
+  if (count != 0) weft::call_site::words_for({places, count});
 }
