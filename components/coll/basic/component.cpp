@@ -1,6 +1,7 @@
 #include "algorithms.hpp"
 
 #include <weft/component.h>
+#include <weft/tool.h>
 
 namespace weft::basic {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 weft_result start(Call *started, void * /*state*/) {
   Call &call = *started;
   if (call.root == WEFT_ROOT_BESIDE) return WEFT_OK;
+  weft_tell_algorithm(started, "basic", "");
   const Team team(call);
   const bool is_inter = call.team->own_side != nullptr;
   const Buffer &from = call.send.buffer;

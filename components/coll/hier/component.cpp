@@ -5,6 +5,7 @@
 
 #include <weft/component.h>
 #include <weft/report.h>
+#include <weft/tool.h>
 
 namespace weft::hier {
 namespace {
@@ -44,6 +45,7 @@ weft_result start(Call *call, void *joined) {
   if (call->team->rank == 0)
     weft_log("coll", 2, "hier: a call in a team of %d on %d hosts", call->team->size,
              state.hierarchy.host_count());
+  weft_tell_algorithm(call, "hier", "");
   // A persistent call has no turn, but is served too: a reduction must combine in the same order.
   if ((call->flags & WEFT_COLL_ORDERED) == 0)
     return serve(*call, (state.hierarchy.*algorithm)(Team(*call), *call));

@@ -7,6 +7,7 @@
 #include <weft/endpoint.h>
 #include <weft/params.hpp>
 #include <weft/report.h>
+#include <weft/tool.h>
 
 #include <map>
 
@@ -72,7 +73,7 @@ public:
     // same holds for the starts of a persistent one.
     constexpr unsigned runs_alone = WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT;
     if (buffers_ && turns_.idle() && (call.flags & runs_alone) != 0) [[likely]] {
-      buffers_->begin(call);
+      begin(call, algorithm);
       return serve(call, algorithm(*buffers_, call));
     }
     if (!warm_ && (--warm_up_left_ >= 0 || !may_synchronise(call))) return WEFT_DECLINED;
@@ -80,6 +81,12 @@ public:
   }
 
 private:
+  void begin(const Call &call, Algorithm algorithm) {
+    if (tool_listens_) [[unlikely]]
+      tool_listens_ = weft_tell_algorithm(&call, "sm", name_of(algorithm));
+    buffers_->begin(call);
+  }
+
   Task in_turn(Call &call, Algorithm algorithm) {
     const Team team(call);
     Turn turn(turns_);
@@ -98,7 +105,7 @@ private:
     }
     if (team.rank() == 0)
       weft_log("coll", 2, "sm: %s in a team of %d", name_of(algorithm), team.size());
-    buffers_->begin(call);
+    begin(call, algorithm);
     co_await algorithm(*buffers_, call);
   }
 
@@ -106,7 +113,7 @@ private:
   std::int64_t warm_up_left_;
   std::unique_ptr<TeamBuffers> buffers_;
   Turns turns_;
-  bool warm_ = false;
+  bool warm_ = false, tool_listens_ = true;
 };
 
 // A persistent collective. Ranks may start those in different orders, so each has buffers of its

@@ -5,6 +5,7 @@
 #include <weft/component.h>
 #include <weft/params.hpp>
 #include <weft/report.h>
+#include <weft/tool.h>
 
 namespace weft::tuned {
 namespace {
@@ -55,6 +56,7 @@ public:
         weft_log("coll", 2, "tuned: %s by %s in a team of %d", name_, algorithm.name,
                  call.team->size);
       calls += 1;
+      weft_tell_algorithm(&call, "tuned", algorithm.name);
       return serve(call, algorithm.run(Team(call), call));
     }
     return WEFT_DECLINED;
