@@ -11,5 +11,6 @@ include %D%/osc-message/Makefile.mk
 include %D%/osc-sm/Makefile.mk
 include %D%/pml-weft/Makefile.mk
 include %D%/tool-check/Makefile.mk
+include %D%/tool-profile/Makefile.mk
 include %D%/btl-ofi/Makefile.mk
 include %D%/btl-openib/Makefile.mk

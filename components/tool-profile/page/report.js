@@ -1,0 +1,459 @@
+// Draws the profile that the page holds. Names from the program reach the page only through
+// element() and textContent, and so only as text.
+"use strict";
+
+const profile = JSON.parse(document.getElementById("profile").textContent);
+const ranks = profile.ranks.flatMap((rank, number) => rank ? [{...rank, number}] : []);
+const kinds = ["computing", "waiting", "transfer"];
+
+// ---- Numbers in words ----
+
+const count = value => Math.round(value).toLocaleString("en-US");
+const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
+const digits = value => value >= 99.95 ? count(value) : String(Number(value.toPrecision(3)));
+const percent = share => share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+const rankName = number => number === null ? "any rank" : `rank ${number}`;
+
+function duration(seconds) {
+  if (seconds === 0 || seconds >= 0.9995) return `${digits(seconds)} s`;
+  return seconds >= 0.9995e-3 ? `${digits(seconds * 1e3)} ms` : `${digits(seconds * 1e6)} µs`;
+}
+
+function size(bytes) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 5);
+  return `${digits(bytes / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
+}
+
+const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);
+const most = (items, measure) => items.reduce((top, item) => Math.max(top, measure(item)), 0);
+const byLargest = measure => (one, other) => measure(other) - measure(one);
+const timeOf = times => sum(kinds, kind => times[`${kind}_s`]);
+
+// ---- Elements ----
+
+const part = id => document.getElementById(id);
+
+// element("p.note", {title: "..."}, child, "text"). The attributes may be left out.
+function element(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const made = document.createElement(tag);
+  made.classList.add(...classes);
+  if (children[0]?.constructor === Object)
+    for (const [name, value] of Object.entries(children.shift())) made.setAttribute(name, value);
+  made.append(...children.flat().filter(child => child !== null));
+  return made;
+}
+
+function button(selector, attributes, label, onClick) {
+  const made = element(`button${selector}`, {type: "button", ...attributes}, label);
+  made.addEventListener("click", () => onClick(made));
+  return made;
+}
+
+// `parts` maps a kind of time to its length. The bar is as wide as its share of `longest`.
+function bar(parts, longest) {
+  const total = sum(Object.values(parts), length => length);
+  const made = element("div.bar", {"aria-hidden": true}, Object.entries(parts).map(
+      ([kind, length]) => element(`div.${kind}`, {style: `width: ${100 * length / total || 0}%`})));
+  made.style.width = `${100 * total / longest || 0}%`;
+  return made;
+}
+
+const timeBar = (times, longest) =>
+    bar(Object.fromEntries(kinds.map(kind => [kind, times[`${kind}_s`]])), longest);
+
+// A column has a `title`, a `cell(item)` and perhaps a `style`, which is a class.
+const rowOf = (columns, item) =>
+    element("tr", columns.map(({style = "", cell}) => element(`td${style}`, cell(item))));
+
+function table(columns, items, style = "") {
+  const titles = columns.map(({title, style = ""}) => element(`th${style}`, {scope: "col"}, title));
+  return element("div.scrolls", element(
+      `table${style}`, element("thead", element("tr", titles)),
+      element("tbody", items.map(item => rowOf(columns, item)))));
+}
+
+// ---- Charts ----
+
+const charts = [];
+const colour = name => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+// A canvas whose plot is a grid of cells, which the pointer and the arrow keys explore.
+// `draw(pen, width, height)` draws the plot, and `describe(column, row)` puts a cell in words.
+// A tick is a label and its place along the axis, from 0 at the top or the left to 1.
+function chart({label, columns, rows = 1, heightFor, draw, describe, xTicks, yTicks}) {
+  const margin = {left: 52, right: 14, top: 8, bottom: 24};
+  const hint = "Point at the chart, or select it and use the arrow keys.";
+  const canvas = element("canvas", {tabindex: 0, role: "application", "aria-label": label});
+  const readout = element("p.note.readout", {"aria-live": "polite"}, hint);
+  const plot = document.createElement("canvas"); // Kept, so that moving the cursor is quick.
+  let width = 0, height = 0, cursor = null;
+
+  function show() {
+    const pen = canvas.getContext("2d");
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, margin.left * devicePixelRatio,
+                     margin.top * devicePixelRatio);
+    pen.clearRect(-margin.left, -margin.top, canvas.width, canvas.height);
+    pen.drawImage(plot, 0, 0, width, height);
+    Object.assign(pen, {font: "12px system-ui, sans-serif", fillStyle: colour("faint"),
+                        strokeStyle: colour("text"), textBaseline: "middle", textAlign: "center"});
+    for (const [text, place] of xTicks) pen.fillText(text, place * width, height + 14);
+    pen.textAlign = "right";
+    for (const [text, place] of yTicks) pen.fillText(text, -8, place * height);
+    if (cursor)
+      pen.strokeRect(cursor[0] * width / columns, cursor[1] * height / rows,
+                     Math.max(width / columns, 1), Math.max(height / rows, 1));
+    readout.textContent = cursor ? describe(...cursor) : hint;
+  }
+
+  function redraw() {
+    width = Math.max(canvas.clientWidth - margin.left - margin.right, 1);
+    height = heightFor(width);
+    canvas.style.height = `${height + margin.top + margin.bottom}px`;
+    canvas.width = canvas.clientWidth * devicePixelRatio;
+    canvas.height = canvas.clientHeight * devicePixelRatio;
+    plot.width = width * devicePixelRatio;
+    plot.height = height * devicePixelRatio;
+    draw(plot.getContext("2d"), plot.width, plot.height);
+    show();
+  }
+
+  function moveTo(column, row) {
+    const within = (value, limit) => Math.max(0, Math.min(Math.floor(value), limit - 1));
+    cursor = [within(column, columns), within(row, rows)];
+    show();
+  }
+
+  canvas.addEventListener("pointermove", event => moveTo(
+      (event.offsetX - margin.left) / width * columns, (event.offsetY - margin.top) / height * rows));
+  canvas.addEventListener("focus", () => cursor ?? moveTo(0, 0));
+  for (const type of ["pointerleave", "blur"])
+    canvas.addEventListener(type, () => { cursor = null; show(); });
+  canvas.addEventListener("keydown", event => {
+    const leap = Math.ceil(columns / 16);
+    const step = {ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1],
+                  PageUp: [-leap, -leap], PageDown: [leap, leap],
+                  Home: [-columns, -rows], End: [columns, rows]}[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const [column, row] = cursor ?? [0, 0];
+    moveTo(column + step[0], row + step[1]);
+  });
+  charts.push(redraw);
+  return Object.assign(element("div", canvas, readout), {redraw});
+}
+
+// Up to eight ticks at round rank numbers, each in the middle of its rank.
+function rankTicks() {
+  const total = profile.ranks.length, step = 2 ** Math.max(Math.ceil(Math.log2(total / 8)), 0);
+  return Array.from({length: Math.ceil(total / step)}, (_, i) => [i * step, (i * step + 0.5) / total]);
+}
+
+// ---- The verdict ----
+
+function showHeader() {
+  document.title = `${profile.program}: Weft profile`;
+  part("program").textContent = profile.program;
+  const hosts = profile.hosts.length === 1 ? profile.hosts[0].name : `${count(profile.hosts.length)} hosts`;
+  part("facts").textContent = [
+    `${counted(profile.ranks.length, "rank")} on ${hosts}`, duration(profile.elapsed_s),
+    profile.started.replace("T", " ").replace(/:\d\dZ/, " UTC"), `Weft ${profile.weft}`].join("  ·  ");
+}
+
+function showVerdict() {
+  const {totals, verdict, trace} = profile, total = timeOf(totals);
+  part("mpi-share").textContent = percent((totals.waiting_s + totals.transfer_s) / total || 0);
+  part("main-cause").textContent = verdict.main_cause;
+  for (const [place, {text, advice, parameter}] of verdict.findings.entries())
+    part("advice").append(element(
+        "div", place === 0 ? null : element("p.finding", text),
+        element("p.try", element("b", "Try: "), advice),
+        parameter && element("p.try", element("b", "For the parameter file: "), element("code", parameter))));
+  part("overall").append(timeBar(totals, total), element("p.legend", kinds.map(kind => element(
+      "span", element(`i.${kind}`), `${kind} `, element("b", percent(totals[`${kind}_s`] / total || 0)),
+      element("span.note", ` ${duration(totals[`${kind}_s`] / (ranks.length || 1))} for each rank`)))));
+
+  const silent = profile.ranks.length - ranks.length;
+  const alerts = [
+    profile.state === "running" &&
+        `This is a checkpoint after ${duration(profile.elapsed_s)}. The job is still running, or was killed.`,
+    profile.state === "ended_early" && "The job ended early. This is what was gathered until then.",
+    silent > 0 && `There is no data from ${counted(silent, "rank")}.`,
+    trace?.calls_dropped > 0 &&
+        `trace.json has reached its limit of ${size(trace.limit_bytes)}: it has the first ` +
+        `${counted(trace.calls, "call")}, and has dropped ${count(trace.calls_dropped)}.`];
+  part("alerts").append(...alerts.filter(Boolean).map(text => element("p.alert", text)));
+}
+
+// ---- Ranks ----
+
+function rankChart(longest) {
+  const total = profile.ranks.length;
+  return chart({
+    label: "Each rank’s time", columns: total, heightFor: () => 170, xTicks: rankTicks(),
+    yTicks: [[duration(longest), 0], [duration(longest / 2), 0.5], ["0", 1]],
+    // Where ranks share a pixel, the one that computes longest shows, so that no straggler hides.
+    draw(pen, width, height) {
+      const colours = kinds.map(colour), columns = Math.min(total, Math.floor(width / 2) || 1);
+      const gap = width / columns > 8 ? devicePixelRatio : 0;
+      for (let column = 0; column < columns; ++column) {
+        const edge = (place, length) => Math.round(place * length / columns);
+        const [rank] = profile.ranks.slice(edge(column, total), edge(column + 1, total))
+            .filter(Boolean).sort(byLargest(each => each.computing_s));
+        let top = height;
+        for (const [index, kind] of rank ? kinds.entries() : []) {
+          const length = rank[`${kind}_s`] / longest * height, left = edge(column, width);
+          pen.fillStyle = colours[index];
+          pen.fillRect(left, top -= length, edge(column + 1, width) - left - gap, length);
+        }
+      }
+    },
+    describe(number) {
+      const rank = profile.ranks[number];
+      if (!rank) return `Rank ${number}: no data`;
+      return `Rank ${number} on ${profile.hosts[rank.host].name}: ` +
+          kinds.map(kind => `${kind} ${duration(rank[`${kind}_s`])}`).join(", ");
+    }});
+}
+
+function showRanks() {
+  const mostRows = 16, longest = most(ranks, timeOf);
+  let listed = ranks;
+  if (ranks.length > mostRows) {
+    listed = [...ranks].sort(byLargest(rank => rank.awaited_s)).slice(0, 5);
+    part("ranks").append(rankChart(longest), element("h3", "The ranks that others waited for longest"));
+  }
+  part("ranks").append(table([
+    {title: "Rank", cell: rank => element("b", String(rank.number))},
+    ...profile.hosts.length > 1 ? [{title: "Host", style: ".left", cell: rank => profile.hosts[rank.host].name}] : [],
+    {title: "Time", style: ".left.wide", cell: rank => timeBar(rank, longest)},
+    ...kinds.map(kind => ({title: kind[0].toUpperCase() + kind.slice(1), cell: rank => duration(rank[`${kind}_s`])})),
+    {title: "Kept others waiting", cell: rank => duration(rank.awaited_s)},
+  ], listed, ".plain"));
+}
+
+// ---- MPI's share over time ----
+
+function showTimeline() {
+  const {step_s: step, mean, least, most: greatest} = profile.timeline, length = mean.length * step;
+  if (mean.length === 0) return;
+  const unit = 10 ** Math.floor(Math.log10(length / 7));
+  const tick = unit * [1, 2, 5, 10].find(factor => length / (unit * factor) <= 7);
+  part("timeline").append(chart({
+    label: "MPI’s share over time", columns: mean.length, heightFor: () => 130,
+    xTicks: Array.from({length: Math.ceil(0.97 * length / tick)}, (_, i) => [duration(i * tick), i * tick / length]),
+    yTicks: [["100%", 0], ["50%", 0.5], ["0%", 1]],
+    draw(pen, width, height) {
+      const x = index => Math.round(index * width / mean.length);
+      const y = share => (1 - share) * (height - 2 * devicePixelRatio) + devicePixelRatio;
+      pen.fillStyle = colour("rule");
+      for (const share of [0, 0.5, 1]) pen.fillRect(0, Math.round(y(share)) - 1, width, devicePixelRatio);
+      Object.assign(pen, {fillStyle: colour("accent"), strokeStyle: colour("accent"), globalAlpha: 0.18,
+                          lineWidth: 2 * devicePixelRatio, lineJoin: "round"});
+      for (const [index, share] of mean.entries()) {
+        if (share === null) continue;
+        pen.fillRect(x(index), y(greatest[index]), x(index + 1) - x(index), y(least[index]) - y(greatest[index]));
+        if ((mean[index - 1] ?? null) === null) pen.moveTo(x(index), y(share));
+        pen.lineTo(x(index + 0.5), y(share));
+      }
+      pen.globalAlpha = 1;
+      pen.stroke();
+    },
+    describe: index => `From ${duration(index * step)} to ${duration((index + 1) * step)}: ` + (
+        mean[index] === null ? "not recorded"
+                             : `${percent(mean[index])} in MPI; ranks from ${percent(least[index])} to ${percent(greatest[index])}`),
+  }));
+}
+
+// ---- Call sites ----
+
+function detailsOf(site, span) {
+  const facts = [
+    `Called by ${counted(site.ranks, "rank")}`, site.communicator && `on ${site.communicator}`,
+    `${duration(site.time_s / site.calls)} for each call`, `at most ${duration(site.longest_call_s)}`,
+    `${size(site.bytes_sent)} sent`, `${size(site.bytes_received)} received`];
+  const waits = site.waits.length === 0 ? element("p", "No rank waited here.") : table([
+    {title: "Who", style: ".left", cell: wait => rankName(wait.rank)},
+    {title: "Waited for", style: ".left", cell: wait => rankName(wait.for)},
+    {title: "How long", cell: wait => duration(wait.time_s)},
+    {title: "", style: ".wide", cell: wait => bar({waiting: wait.time_s}, site.waits[0].time_s)},
+  ], site.waits, ".plain");
+  return element("tr.details", element(
+      "td.wraps", {colspan: span}, element("p.note", facts.filter(Boolean).join("  ·  ")), waits));
+}
+
+function showSites() {
+  const total = timeOf(profile.totals), longest = most(profile.sites, site => site.time_s);
+  const bytesOf = site => site.bytes_sent + site.bytes_received;
+  const toggle = (site, control) => {
+    const row = control.closest("tr"), opens = control.getAttribute("aria-expanded") === "false";
+    control.setAttribute("aria-expanded", opens);
+    if (opens) row.after(detailsOf(site, columns.length));
+    else row.nextSibling.remove();
+  };
+  const columns = [
+    {title: "Call", style: ".left",
+     cell: site => button("", {"aria-expanded": false}, site.call, control => toggle(site, control))},
+    {title: "Where", style: ".wraps", cell: site => element("code", site.where)},
+    {title: "Time", measure: site => site.time_s,
+     cell: site => [duration(site.time_s), element("span.note", ` ${percent(site.time_s / total || 0)}`)]},
+    {title: "", style: ".wide",
+     cell: site => bar({waiting: site.waiting_s, transfer: site.time_s - site.waiting_s}, longest)},
+    {title: "Waiting", measure: site => site.waiting_s, cell: site => duration(site.waiting_s)},
+    {title: "Mostly for", style: ".left", cell: ({awaited: [first], waiting_s: waiting}) =>
+        first ? [rankName(first.rank), element("span.note", ` ${percent(first.time_s / waiting || 0)}`)] : ""},
+    {title: "Calls", measure: site => site.calls, cell: site => count(site.calls)},
+    {title: "Bytes", measure: bytesOf, cell: site => size(bytesOf(site))},
+  ];
+
+  const sites = [...profile.sites], body = element("tbody");
+  let shown = 12;
+  const more = button(".action", {}, "", () => {
+    const first = shown;
+    shown += 100;
+    fill();
+    body.children[first].querySelector("button").focus();
+  });
+  function fill() {
+    body.replaceChildren(...sites.slice(0, shown).map(site => rowOf(columns, site)));
+    more.textContent = `Show more of the ${count(sites.length)} sites`;
+    more.hidden = shown >= sites.length;
+  }
+  function sortBy(header, measure) {
+    const descends = header.getAttribute("aria-sort") !== "descending";
+    for (const each of headers) each.removeAttribute("aria-sort");
+    header.setAttribute("aria-sort", descends ? "descending" : "ascending");
+    sites.sort(byLargest(site => descends ? measure(site) : -measure(site)));
+    fill();
+  }
+  const headers = columns.map(({title, style = "", measure}) => element(
+      `th${style}`, {scope: "col"},
+      measure ? button("", {}, title, control => sortBy(control.parentNode, measure)) : title));
+  sortBy(headers[2], columns[2].measure);
+  part("sites").append(element("div.scrolls", element("table", element("thead", element("tr", headers)), body)),
+                       element("div.actions", more));
+}
+
+// ---- Traffic ----
+
+function showTraffic() {
+  const {ranks_per_cell: perCell, cells} = profile.traffic, total = profile.ranks.length;
+  if (cells.length === 0) return part("traffic").append(element("p", "There was none."));
+  const side = Math.ceil(total / perCell), grid = new Map();
+  for (const [from, to, messages, bytes] of cells)
+    grid.set(from / perCell * side + to / perCell, {messages, bytes});
+  const group = cell => perCell === 1 ? `rank ${cell}`
+                                      : `ranks ${cell * perCell}–${Math.min((cell + 1) * perCell, total) - 1}`;
+  const legend = element("p.legend");
+  let measure = "bytes";
+
+  const map = chart({
+    label: "Traffic from each rank to each other", columns: side, rows: side,
+    heightFor: width => Math.min(width, 120 * side), xTicks: rankTicks(), yTicks: rankTicks(),
+    draw(pen, width, height) {
+      const values = [...grid.values()].map(cell => cell[measure]).filter(Boolean);
+      const high = most(values, value => value), low = values.reduce((a, b) => Math.min(a, b), high);
+      // The scale is logarithmic, and spans at least a factor of ten, so that near equals look equal.
+      const bottom = Math.min(low, Math.ceil(high / 10)), inWords = measure === "bytes" ? size : count;
+      legend.replaceChildren(element("span", inWords(bottom), element("i.scale"), inWords(high)),
+                             element("span.note", "Rows send, and columns receive."));
+      const [cold, hot, empty] = ["heat-low", "heat-high", "inset"].map(colour);
+      const channels = hex => [1, 3, 5].map(at => parseInt(hex.slice(at, at + 2), 16));
+      const shades = Array.from({length: 65}, (_, step) => `rgb(${channels(cold).map(
+          (from, index) => Math.round(from + (channels(hot)[index] - from) * step / 64))})`);
+      const edge = (place, length) => Math.round(place * length / side), gap = side <= 32 ? devicePixelRatio : 0;
+      pen.fillStyle = empty;
+      pen.fillRect(0, 0, width, height);
+      for (const [index, {[measure]: value}] of grid) {
+        if (value === 0) continue;
+        const row = Math.floor(index / side), column = index % side;
+        const x = edge(column, width), y = edge(row, height);
+        pen.fillStyle = shades[high > bottom ? Math.round(64 * Math.log(value / bottom) / Math.log(high / bottom)) : 64];
+        pen.fillRect(x, y, edge(column + 1, width) - x - gap, edge(row + 1, height) - y - gap);
+      }
+    },
+    describe(to, from) {
+      const {messages = 0, bytes = 0} = grid.get(from * side + to) ?? {};
+      return `From ${group(from)} to ${group(to)}: ${size(bytes)} in ${counted(messages, "message")}`;
+    }});
+  const choices = ["Bytes", "Messages"].map((name, index) => button(".action", {"aria-pressed": index === 0}, name, chosen => {
+    for (const choice of choices) choice.setAttribute("aria-pressed", choice === chosen);
+    measure = name.toLowerCase();
+    map.redraw();
+  }));
+  part("traffic").append(element("div.actions", choices), map, legend);
+}
+
+function showSizes() {
+  const used = profile.transports.filter(transport => transport.sizes.length !== 0);
+  if (used.length === 0) part("sizes").append(element("p", "There were none."));
+  for (const {name, sizes} of used) {
+    const largest = most(sizes, bin => bin.messages);
+    const totals = ` ${counted(sum(sizes, bin => bin.messages), "message")}, ${size(sum(sizes, bin => bin.bytes))}`;
+    part("sizes").append(element("h3", name, element("span.note", totals)), table([
+      {title: "Size", cell: ({from_bytes: from}) => from < 2 ? size(from) : `${size(from)} to <${size(2 * from)}`},
+      {title: "", style: ".wide", cell: bin => bar({transfer: bin.messages}, largest)},
+      {title: "Messages", cell: bin => count(bin.messages)},
+      {title: "Bytes", cell: bin => size(bin.bytes)},
+    ], sizes, ".plain"));
+  }
+}
+
+// ---- Inside the library ----
+
+function showLibrary() {
+  const total = field => sum(ranks, rank => rank[field]);
+  const worst = field => ranks.reduce((top, rank) => rank[field] > top[field] ? rank : top);
+  const tile = (title, figure, note) => element("div.tile", title, element("b", figure), element("p.note", note));
+  const pile = worst("unexpected_peak_bytes"), held = worst("times_held_back"), starved = worst("core_wait_s");
+  const crowded = profile.hosts.filter(host => host.crowded), lost = total("peers_without_single_copy");
+  const connected = profile.transports.filter(transport => transport.connections !== 0);
+
+  part("library").append(element("div.tiles",
+      tile("Unexpected messages", count(total("unexpected_messages")),
+           pile.unexpected_peak_bytes === 0 ? "None came before its receive."
+               : `They came before their receives. Rank ${pile.number} held up to ${size(pile.unexpected_peak_bytes)}.`),
+      tile("Senders held back", counted(total("times_held_back"), "time"),
+           held.times_held_back === 0 ? "No sender ran out of credit."
+               : `Rank ${held.number} ran out of its receivers’ credit most often.`),
+      tile("Connections made", count(total("connections")),
+           connected.length === 0 ? "No rank sent to another."
+               : `${connected.map(({name, connections}) => `${count(connections)} by ${name}`).join(", ")}; each direction counts.`),
+      tile("Crowded hosts", `${count(crowded.length)} of ${count(profile.hosts.length)}`,
+           (crowded.length === 0 ? "" : `${crowded[0].name} has more ranks than cores. `) +
+               `Rank ${starved.number} waited longest for a core: ${duration(starved.core_wait_s)}.`),
+      tile("Single copy", lost === 0 ? "Not lost" : "Lost",
+           lost === 0 ? "No connection within a host lacks it."
+               : `On ${counted(lost, "connection")}; weft_info btl sm says why.`)));
+
+  if (profile.algorithms.length !== 0)
+    part("library").append(element("h3", "Algorithms chosen", element("span.note", " also for the steps of other collectives")), table([
+      {title: "Collective", style: ".left", cell: use => use.collective},
+      {title: "Component", style: ".left", cell: use => use.component},
+      {title: "Algorithm", style: ".left.wide", cell: use => element("code", use.algorithm)},
+      {title: "Calls", cell: use => count(use.calls)},
+    ], [...profile.algorithms].sort(byLargest(use => use.calls))));
+  part("library").append(element("details", element("summary", "All counters"), table([
+    {title: "Counter", style: ".left", cell: counter => element("code", counter.name)},
+    {title: "Meaning", style: ".wraps", cell: counter => counter.help},
+    {title: "Total", cell: counter => counter.total === null ? "" : count(counter.total)},
+    {title: "Largest", cell: counter => count(counter.largest)},
+    {title: "On rank", cell: counter => String(counter.rank)},
+  ], profile.counters)));
+}
+
+// ---- The page ----
+
+function setTheme(isDark) {
+  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+  part("theme").textContent = isDark ? "Light theme" : "Dark theme";
+  for (const redraw of charts) redraw();
+}
+
+for (const show of [showHeader, showVerdict, showRanks, showTimeline, showSites, showTraffic, showSizes, showLibrary])
+  show();
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+setTheme(prefersDark.matches);
+prefersDark.addEventListener("change", event => setTheme(event.matches));
+part("theme").addEventListener("click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
+addEventListener("resize", () => charts.forEach(redraw => redraw()));

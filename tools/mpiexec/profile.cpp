@@ -1,0 +1,57 @@
+#include "tools/mpiexec/profile.hpp"
+
+#include "framework/base/params/text.hpp"
+#include "tools/mpiexec/hosts.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+namespace weft::mpiexec {
+namespace {
+
+// Only making a file tells for sure: permissions say nothing of quotas, or of what root may do.
+void require_writable(const std::filesystem::path &folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  std::string trial = folder / ".trial-XXXXXX";
+  if (!error && !Descriptor(mkstemp(trial.data()))) error.assign(errno, std::generic_category());
+  if (error)
+    throw Error(fmt::format("--profile: cannot write to {}: {}; name another folder",
+                            folder.string(), error.message()));
+  unlink(trial.c_str());
+}
+
+// The profiler joins the tools that other flags have named.
+void add_to_tools(std::vector<params::Variable> &pairs) {
+  params::Texts tools;
+  for (const params::Variable &pair : pairs)
+    if (pair.name == "tool") tools = params::split(pair.value);
+  if (!params::contains(tools, "profile")) tools.emplace_back("profile");
+  std::erase_if(pairs, [](const params::Variable &pair) { return pair.name == "tool"; });
+  pairs.push_back({"tool", params::join(tools)});
+}
+
+} // namespace
+
+void prepare_profile(Options &options, const Placement &placement) {
+  if (options.traces && !options.profile_directory)
+    throw Error("--trace needs a folder to write to: add --profile FOLDER");
+  if (!options.profile_directory) return;
+  // "--profile -n 4" is a forgotten folder.
+  if (options.profile_directory->empty() || options.profile_directory->starts_with('-'))
+    throw Error("--profile: the folder is missing");
+  const auto folder = std::filesystem::absolute(*options.profile_directory).lexically_normal();
+  if (options.action == Options::Action::run && is_this_host(placement.host_of(0).name))
+    require_writable(folder);
+
+  std::vector<params::Variable> &pairs = options.parameters.pairs;
+  add_to_tools(pairs);
+  pairs.push_back({"tool_profile_directory", folder});
+  if (options.traces) pairs.push_back({"tool_profile_trace", "true"});
+}
+
+} // namespace weft::mpiexec
