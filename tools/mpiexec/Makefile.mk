@@ -53,6 +53,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/placement.hpp \
   %D%/pmi_server.cpp \
   %D%/pmi_server.hpp \
+  %D%/profile.cpp \
+  %D%/profile.hpp \
   %D%/rank_environment.cpp \
   %D%/rank_environment.hpp \
   %D%/rank_list.cpp \

@@ -296,6 +296,11 @@ constexpr auto flags = std::to_array<Flag>({
            check(p);
            p.set("tool_check_json", std::filesystem::absolute(p.value()));
          }},
+    Flag{"--profile", "FOLDER", "say why the job is slow, and write a report there",
+         [](Parser &p) { p.options.profile_directory = p.value(); },
+         "The verdict goes to the standard error. The folder gets report.html and profile.json."},
+    Flag{"--trace", "", "with --profile, also write a trace for Perfetto",
+         [](Parser &p) { p.options.traces = true; }},
     Flag{"--summary", "", "print, at the end, where the time and traffic went",
          [](Parser &p) { p.set("mpi_summary", "true"); },
          "It gives each rank's time waiting, traffic and unexpected memory, who flooded whom, and "

@@ -7,6 +7,7 @@
 #include "tools/mpiexec/help.hpp"
 #include "tools/mpiexec/job.hpp"
 #include "tools/mpiexec/launching.hpp"
+#include "tools/mpiexec/profile.hpp"
 #include "tools/mpiexec/remote/engines.hpp"
 #include "tools/mpiexec/remote/remote_job.hpp"
 #include "tools/mpiexec/remote/remote_rank.hpp"
@@ -75,6 +76,7 @@ void run_job(const Words &typed, const Origin &origin) {
   default_timeout(options);
   const Placement placement = place_ranks(request);
   settle_launching(options, placement);
+  prepare_profile(options, placement);
   prepare_environment(options);
   display(request, placement);
   if (options.action == Options::Action::dry_run)

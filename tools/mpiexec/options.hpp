@@ -135,6 +135,8 @@ struct Options {
   std::optional<std::chrono::seconds> timeout;
   bool takes_stack_traces = false;
   bool checks = false; // The tool "check" runs, and a deadlock ends the job.
+  std::optional<std::string> profile_directory;
+  bool traces = false;
 
   std::string engine;
   std::string launcher; // By Hydra's names.
