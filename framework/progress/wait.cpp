@@ -111,6 +111,15 @@ void report_idling(weft_waiter &waiter, bool has_paused) {
   idling_observer(&waiter, std::exchange(last_activity, activity) == activity || has_paused);
 }
 
+// A report delays the next poll, so most of the waits that last a moment get none.
+void report_spinning(weft_waiter &waiter, std::int64_t now_ns) {
+  constexpr std::int64_t interval_ns = 2000;
+  static std::int64_t due_ns = 0;
+  if (idling_observer == nullptr || now_ns < due_ns) return;
+  due_ns = now_ns + interval_ns;
+  report_idling(waiter, false);
+}
+
 } // namespace
 
 void observe_idling(void (*observer)(weft_waiter *, bool)) { idling_observer = observer; }
@@ -168,17 +177,18 @@ bool Wait::pause_slowly(bool busy) {
     deadline_ns = report_stalls(now_ns);
   }
 
-  report_idling(waiter_, false);
   switch (policy_.decide(now_ns, busy, core,
                          {.spin_time_ns = (*spin_time).count(),
                           .lock_is_wanted = lock_is_wanted(),
                           .other_threads_wait = shared && stalled_waits().size() > 1})) {
-  case WaitPolicy::State::spin: break;
+  case WaitPolicy::State::spin: report_spinning(waiter_, now_ns); break;
   case WaitPolicy::State::yield:
+    report_idling(waiter_, false);
     yield_and_time_it();
     report_idling(waiter_, true);
     break;
   case WaitPolicy::State::sleep:
+    report_idling(waiter_, false);
     if (leader == nullptr)
       sleep_on_transports(deadline_ns);
     else
