@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -17,14 +18,15 @@ public:
     return entry.key != Key{} ? &entry.value : nullptr;
   }
 
-  // Replaces any value that the key has.
-  void set(const Key &key, Value &&value) {
+  // Gives the key a new, default value, in place of any that it has.
+  Value &add(const Key &key) {
     if (size_ * 2 >= mask_) [[unlikely]]
       grow();
     Entry &entry = entries_[place_of(key)];
     size_ += entry.key == Key{};
     entry.key = key;
-    entry.value = std::move(value);
+    std::destroy_at(&entry.value);
+    return *std::construct_at(&entry.value);
   }
 
   void erase(const Key &key) {

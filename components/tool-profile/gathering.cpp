@@ -29,7 +29,10 @@ Contributor::Contributor(Messenger &messenger, TakeSnapshot take_snapshot)
     : take_snapshot_(std::move(take_snapshot)) {
   messenger.listen(Topic::ask, [this](weft_peer, std::string_view) { contribute(); });
   messenger.listen(Topic::received, [this](weft_peer, std::string_view) { is_received_ = true; });
-  messenger.listen(Topic::saved, [this](weft_peer, std::string_view) { end_saving(); });
+  messenger.listen(Topic::saved, [this](weft_peer, std::string_view) {
+    is_saved_ = true;
+    end_saving();
+  });
 }
 
 Contributor::~Contributor() { end_saving(); }
@@ -47,6 +50,7 @@ void Contributor::finish(Snapshot last) {
 }
 
 void Contributor::save(bool /*is_urgent*/, std::function<void()> on_saved) {
+  if (is_saved_) return on_saved();
   on_saved_ = std::move(on_saved);
   give_up_ns_ = ns_from_now(longest_delay_of_end);
   contribute();
@@ -82,9 +86,7 @@ Collector::Collector(Messenger &messenger, TakeSnapshot take_snapshot, Report re
     accept(from, Snapshot::decode(bytes));
     if (ranks_[from].has_finished()) Messenger::send(from, Topic::received);
   });
-  messenger.listen(Topic::ending, [this](weft_peer from, std::string_view) {
-    save(false, [from] { Messenger::send(from, Topic::saved); });
-  });
+  messenger.listen(Topic::ending, [this](weft_peer, std::string_view) { save(false, nullptr); });
 }
 
 Collector::~Collector() {
@@ -102,8 +104,8 @@ void Collector::accept(weft_peer rank, Snapshot snapshot) {
 }
 
 void Collector::save(bool is_urgent, std::function<void()> on_saved) {
-  if (saving_ == Saving::done) return on_saved();
-  on_saved_.push_back(std::move(on_saved));
+  if (on_saved) on_saved_ = std::move(on_saved);
+  if (saving_ == Saving::done) return on_saved_ ? std::exchange(on_saved_, nullptr)() : void();
   if (saving_ == Saving::not_wanted || is_urgent) saving_patience_ = is_urgent ? 150ms : 1s;
   if (saving_ == Saving::not_wanted) saving_ = Saving::wanted;
   checkpoint_timer_.cancel();
@@ -173,7 +175,9 @@ void Collector::end_writing() {
   if (saving_ == Saving::wanted) return begin_round(saving_patience_);
   if (saving_ == Saving::under_way) {
     saving_ = Saving::done;
-    for (const auto &on_saved : std::exchange(on_saved_, {})) on_saved();
+    // All are told, since this process may have ended by the time that they ask.
+    for (weft_peer rank = 1; rank < weft_peer_count(); ++rank) Messenger::send(rank, Topic::saved);
+    if (on_saved_) std::exchange(on_saved_, nullptr)();
     return;
   }
   constexpr int time_per_writing_time = 200;

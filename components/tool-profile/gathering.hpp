@@ -43,7 +43,7 @@ private:
   void end_saving();
 
   TakeSnapshot take_snapshot_;
-  bool has_finished_ = false, is_received_ = false;
+  bool has_finished_ = false, is_received_ = false, is_saved_ = false;
   std::function<void()> on_saved_;
   std::int64_t give_up_ns_ = 0;
   std::optional<Interrupter> interrupter_;
@@ -92,7 +92,7 @@ private:
   // How far the saving of a job that ends early has got.
   enum class Saving { not_wanted, wanted, under_way, done } saving_ = Saving::not_wanted;
   std::chrono::nanoseconds saving_patience_{};
-  std::vector<std::function<void()>> on_saved_;
+  std::function<void()> on_saved_; // Null if only other ranks are ending.
 };
 
 } // namespace weft::profile

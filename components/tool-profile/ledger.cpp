@@ -33,39 +33,68 @@ void Ledger::count(const CollectiveData &data, CallSite &site) {
   for (const Block &block : data.blocks) traffic_.add_block(block);
 }
 
-[[gnu::flatten]] weft_peer Ledger::take_call(const weft_call &call, CallSite &site,
-                                             bool is_recorded) {
+// Every new request is entered, since one that has failed may have left an entry with the same id.
+weft_peer Ledger::take_call(const weft_call &call, CallSite &site, bool is_recorded) {
   if (call.request_count != 0) return take_requests(call, site, is_recorded);
-  if (site.role == Role::probes) return take_probe(call);
-
-  Operation operation;
-  weft_peer peer = anyone;
-  if (site.family == Family::point_to_point) {
-    describe(operation, call, site);
-    if (!operation.is_persistent) start(operation, is_recorded ? &site : nullptr);
-    peer = operation.to.peer;
-    if (call.completion_count != 0)
-      peer = both(peer, complete(operation, *call.completions, is_recorded));
-  } else if (site.family == Family::collective) {
-    peer = operation.to.peer = everyone;
-    operation.is_persistent = site.role == Role::makes_persistent;
-    operation.is_active = !operation.is_persistent;
-    if (operation.is_persistent)
-      operation.extra = std::make_shared<Extra>(Extra{.collective = latest_collective_});
-  } else {
-    if (is_recorded) peer = take_access(call, site);
-    if (call.freed.handle != 0 && call.context != nullptr) members_.erase(call.context->id);
+  if (site.family == Family::collective) {
+    if (call.new_request != 0) enter_collective(call.new_request, site);
+    return everyone;
   }
-  // Every request is entered, since one that has failed may have left an entry with the same id.
-  if (call.new_request != 0) operations_.set(call.new_request, std::move(operation));
-  return peer;
+  if (site.family == Family::other) return take_other(call, site, is_recorded);
+  if (site.role == Role::probes) return take_probe(call);
+  if (call.message != 0) return take_matched_receive(call, site, is_recorded);
+  if (call.new_request == 0) return take_blocking(call, is_recorded ? &site : nullptr);
+  return take_nonblocking(call, site, is_recorded);
+}
+
+[[gnu::noinline]] void Ledger::enter_collective(weft_object_id request, const CallSite &site) {
+  Operation &operation = operations_.add(request);
+  operation.to.peer = everyone;
+  operation.is_persistent = site.role == Role::makes_persistent;
+  operation.is_active = !operation.is_persistent;
+  if (operation.is_persistent)
+    operation.extra = std::make_shared<Extra>(Extra{.collective = latest_collective_});
+}
+
+[[gnu::flatten]] weft_peer Ledger::take_blocking(const weft_call &call, CallSite *site) {
+  weft_peer peer = anyone;
+  if (call.send.rank != WEFT_NO_RANK) {
+    peer = peer_of(call, call.send.rank);
+    count_send({call.context->id, peer, call.send.tag}, size_of(call.send.data), site);
+  }
+  if (call.receive.rank == WEFT_NO_RANK) return peer;
+  const weft_completion &received = *call.completions;
+  const weft_peer source = peer_of(call, received.source);
+  count_receive(received.size, site);
+  if (tracer_ != nullptr)
+    tracer_->add_receive({call.context->id, source, received.tag}, ++receives_posted_,
+                         site != nullptr);
+  return both(peer, source);
+}
+
+[[gnu::flatten]] weft_peer Ledger::take_nonblocking(const weft_call &call, CallSite &site,
+                                                    bool is_recorded) {
+  Operation &operation = operations_.add(call.new_request);
+  describe(operation, call, site);
+  if (!operation.is_persistent) start(operation, is_recorded ? &site : nullptr);
+  return operation.to.peer;
+}
+
+void Ledger::count_send(const Envelope &to, std::uint64_t bytes, CallSite *site) {
+  if (tracer_ != nullptr) tracer_->add_send(to, site != nullptr);
+  if (site == nullptr) return;
+  ++site->totals.messages_sent;
+  site->totals.bytes_sent += bytes;
+  traffic_.add_message(to.peer, bytes);
+}
+
+void Ledger::count_receive(std::uint64_t bytes, CallSite *site) {
+  if (site == nullptr) return;
+  site->totals.bytes_received += bytes;
+  ++messages_received_;
 }
 
 void Ledger::describe(Operation &operation, const weft_call &call, const CallSite &site) {
-  if (call.message != 0) [[unlikely]] {
-    if (Operation *probed = operations_.find(call.message)) operation = *probed;
-    return operations_.erase(call.message);
-  }
   operation.is_persistent = site.role == Role::makes_persistent;
   if (call.send.rank != WEFT_NO_RANK) {
     operation.to = {call.context->id, peer_of(call, call.send.rank), call.send.tag};
@@ -74,17 +103,13 @@ void Ledger::describe(Operation &operation, const weft_call &call, const CallSit
   if (call.receive.rank != WEFT_NO_RANK) {
     operation.receives = true;
     operation.from = {call.context->id, peer_of(call, call.receive.rank)};
-    if (call.receive.rank == WEFT_ANY_SOURCE && call.completion_count != 0)
-      operation.from.peer = peer_of(call, call.completions->source);
-    else if (call.receive.rank == WEFT_ANY_SOURCE)
-      operation.extra = members_of(*call.context);
+    if (call.receive.rank == WEFT_ANY_SOURCE) operation.extra = members_of(*call.context);
   }
   if (call.partitioned_rank != WEFT_NO_RANK) [[unlikely]] {
-    operation.is_partitioned = true;
     operation.receives = site.receives_partitions;
     operation.bytes_sent = call.partitioned_size;
-    (operation.receives ? operation.from : operation.to).peer =
-        peer_of(call, call.partitioned_rank);
+    Envelope &envelope = operation.receives ? operation.from : operation.to;
+    envelope = {Envelope::no_context, peer_of(call, call.partitioned_rank)};
   }
 }
 
@@ -101,33 +126,25 @@ void Ledger::start(Operation &operation, CallSite *site) {
   // A matched probe has taken its message's place in the order already.
   if (operation.order == 0 || operation.is_persistent) operation.order = ++receives_posted_;
   if (operation.extra && site != nullptr) count(operation.extra->collective, *site);
-  if (operation.to.peer < 0) return;
-  if (tracer_ != nullptr && !operation.is_partitioned)
-    tracer_->add_send(operation.to, site != nullptr);
-  if (site == nullptr) return;
-  ++site->totals.messages_sent;
-  site->totals.bytes_sent += operation.bytes_sent;
-  traffic_.add_message(operation.to.peer, operation.bytes_sent);
+  if (operation.to.peer >= 0) count_send(operation.to, operation.bytes_sent, site);
 }
 
 weft_peer Ledger::complete(Operation &operation, const weft_completion &completion,
                            bool is_recorded) {
   if (!std::exchange(operation.is_active, false) || completion.is_cancelled) return anyone;
   if (!operation.receives) return operation.to.peer;
-  if (operation.site != nullptr) {
-    operation.site->totals.bytes_received += completion.size;
-    ++messages_received_;
-  }
+  count_receive(completion.size, operation.site);
   const bool was_wildcard = operation.extra && completion.source >= 0;
   const weft_peer peer =
       was_wildcard ? operation.extra->members[completion.source] : operation.from.peer;
-  if (tracer_ != nullptr && !operation.is_partitioned)
+  if (tracer_ != nullptr)
     tracer_->add_receive({operation.from.context, peer, completion.tag}, operation.order,
                          is_recorded);
   return peer;
 }
 
-weft_peer Ledger::take_requests(const weft_call &call, CallSite &site, bool is_recorded) {
+[[gnu::flatten]] weft_peer Ledger::take_requests(const weft_call &call, CallSite &site,
+                                                 bool is_recorded) {
   weft_peer peer = anyone;
   for (const weft_completion &completion : std::span(call.completions, call.completion_count)) {
     Operation *operation = operations_.find(completion.request);
@@ -149,14 +166,28 @@ weft_peer Ledger::take_requests(const weft_call &call, CallSite &site, bool is_r
   if (call.completion_count == 0) return anyone;
   const weft_peer peer = peer_of(call, call.completions->source);
   if (call.message != 0)
-    operations_.set(
-        call.message,
-        {.from = {call.context->id, peer}, .order = ++receives_posted_, .receives = true});
+    operations_.add(call.message) = {
+        .from = {call.context->id, peer}, .order = ++receives_posted_, .receives = true};
   return peer;
 }
 
-// For windows and files.
-weft_peer Ledger::take_access(const weft_call &call, CallSite &site) {
+[[gnu::noinline]] weft_peer Ledger::take_matched_receive(const weft_call &call, CallSite &site,
+                                                         bool is_recorded) {
+  const Operation *probed = operations_.find(call.message);
+  Operation operation = probed != nullptr ? *probed : Operation{};
+  operations_.erase(call.message);
+  start(operation, is_recorded ? &site : nullptr);
+  if (call.completion_count != 0) return complete(operation, *call.completions, is_recorded);
+  operations_.add(call.new_request) = operation;
+  return anyone;
+}
+
+// For windows, files and all else.
+[[gnu::noinline]] weft_peer Ledger::take_other(const weft_call &call, CallSite &site,
+                                               bool is_recorded) {
+  if (call.new_request != 0) operations_.add(call.new_request);
+  if (call.freed.handle != 0 && call.context != nullptr) members_.erase(call.context->id);
+  if (!is_recorded) return anyone;
   if (call.window == 0) {
     site.totals.bytes_sent += size_of(call.send.data);
     site.totals.bytes_received += size_of(call.receive.data);

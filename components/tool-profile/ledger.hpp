@@ -33,13 +33,13 @@ private:
     CollectiveData collective;
   };
 
-  // A request, a message that a probe has matched, or the work of a blocking call.
+  // A request, or a message that a probe has matched.
   struct Operation {
     Envelope to, from; // With no peer, there is no such side, unless the source is a wildcard.
     std::uint64_t bytes_sent = 0;
     CallSite *site = nullptr; // That started it; null if that was not recorded.
     std::int64_t order = 0;
-    bool receives = false, is_active = false, is_persistent = false, is_partitioned = false;
+    bool receives = false, is_active = false, is_persistent = false;
     std::shared_ptr<const Extra> extra;
   };
 
@@ -51,7 +51,14 @@ private:
   weft_peer complete(Operation &operation, const weft_completion &completion, bool is_recorded);
   weft_peer take_requests(const weft_call &call, CallSite &site, bool is_recorded);
   weft_peer take_probe(const weft_call &call);
-  weft_peer take_access(const weft_call &call, CallSite &site);
+  weft_peer take_matched_receive(const weft_call &call, CallSite &site, bool is_recorded);
+  weft_peer take_blocking(const weft_call &call, CallSite *site);
+  weft_peer take_nonblocking(const weft_call &call, CallSite &site, bool is_recorded);
+  weft_peer take_other(const weft_call &call, CallSite &site, bool is_recorded);
+  void enter_collective(weft_object_id request, const CallSite &site);
+  // A null `site` stands for a call that is not recorded.
+  void count_send(const Envelope &to, std::uint64_t bytes, CallSite *site);
+  void count_receive(std::uint64_t bytes, CallSite *site);
   void count(const CollectiveData &data, CallSite &site);
 
   Tracer *tracer_;

@@ -36,6 +36,7 @@ Json verdict_of(const Verdict &verdict, const Profile &profile) {
             {"rank", rank_or_null(finding.rank)},
             {"site", finding.site != nullptr ? Json(finding.site - profile.sites.data()) : Json()},
             {"text", finding.text},
+            {"evidence", finding.evidence},
             {"advice", finding.advice},
             {"parameter", text_or_null(finding.parameter)}};
   };

@@ -66,12 +66,12 @@ void Recorder::enter(const weft_call &call) {
   if (!open_.empty()) [[unlikely]] {
     enter_beside_others(now_ns);
   } else if (vain_site_ != nullptr && now_ns - timeline_.mark_ns() < longest_spin_gap_ns) {
-    OpenCall gap{.site = vain_site_, .booked_ns = timeline_.mark_ns()};
+    OpenCall gap(call, *vain_site_, timeline_.mark_ns());
     book(gap, now_ns, {Need::Kind::other, vain_peer_});
   } else {
     timeline_.advance(now_ns, {State::computing});
   }
-  open_.push_back({&call, &site, pthread_self(), now_ns, now_ns});
+  open_.emplace_back(call, site, now_ns);
 }
 
 [[gnu::noinline]] void Recorder::enter_beside_others(std::int64_t now_ns) {
@@ -137,27 +137,28 @@ void Recorder::waiting(weft_waiter &waiter, bool was_idle) {
   const std::int64_t now_ns = clock_.now();
   book(*open, now_ns, was_idle ? open->need : Need{});
   if (now_ns < open->next_look_ns) return;
-  look_at_needs(*open, waiter);
   // A wait for thousands of requests is slow to look at, and must go on polling.
-  constexpr std::int64_t pause_per_look_time = 8, quick_look_ns = 1000,
-                         longest_pause_ns = 1'000'000;
-  const std::int64_t look_ns = clock_.now() - now_ns;
-  if (look_ns > quick_look_ns)
-    open->next_look_ns = now_ns + std::min(pause_per_look_time * look_ns, longest_pause_ns);
+  constexpr std::int64_t few_needs = 16, pause_per_need_ns = 100;
+  const int needs = look_at_needs(*open, waiter);
+  if (needs > few_needs) open->next_look_ns = now_ns + needs * pause_per_need_ns;
 }
 
-// Takes the first need that is for a rank. Once that is met, a later look finds the next.
-void Recorder::look_at_needs(OpenCall &open, weft_waiter &waiter) {
+// Takes the first need that is for a rank. Once that is met, a later look finds the next. Returns
+// how many needs there are.
+int Recorder::look_at_needs(OpenCall &open, weft_waiter &waiter) {
+  struct Look {
+    Recorder &recorder;
+    OpenCall &open;
+    int needs = 0;
+  } look{*this, open};
+  const auto visit = [](void *context, weft_need need) {
+    auto &[recorder, call, needs] = *static_cast<Look *>(context);
+    ++needs;
+    if (!call.need.is_for_a_rank()) call.need = recorder.need_of(need, *call.site);
+  };
   open.need = {};
-  if (waiter.needs == nullptr) return;
-  std::pair<Recorder &, OpenCall &> context{*this, open};
-  waiter.needs(
-      &waiter,
-      [](void *both, weft_need need) {
-        auto &[recorder, call] = *static_cast<decltype(context) *>(both);
-        if (!call.need.is_for_a_rank()) call.need = recorder.need_of(need, *call.site);
-      },
-      &context);
+  if (waiter.needs != nullptr) waiter.needs(&waiter, visit, &look);
+  return look.needs;
 }
 
 Recorder::Need Recorder::need_of(const weft_need &need, const CallSite &site) {

@@ -41,9 +41,12 @@ private:
   };
 
   struct OpenCall {
+    OpenCall(const weft_call &call, CallSite &site, std::int64_t now_ns)
+        : call(&call), site(&site), start_ns(now_ns), booked_ns(now_ns) {}
+
     const weft_call *call;
     CallSite *site;
-    pthread_t thread;
+    pthread_t thread = pthread_self();
     std::int64_t start_ns;
     std::int64_t booked_ns; // The site has got the call's time up to here.
     std::int64_t next_look_ns = 0;
@@ -55,7 +58,7 @@ private:
   Sample activity() const;
   OpenCall *innermost_call();
   void book(OpenCall &open, std::int64_t now_ns, Need need);
-  void look_at_needs(OpenCall &open, weft_waiter &waiter);
+  int look_at_needs(OpenCall &open, weft_waiter &waiter);
   Need need_of(const weft_need &need, const CallSite &site);
   void enter_beside_others(std::int64_t now_ns);
   void leave_beside_others(OpenCall &open, std::int64_t now_ns);

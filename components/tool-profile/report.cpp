@@ -31,6 +31,7 @@ std::string verdict_lines(const Profile &profile, const Verdict &verdict) {
   for (const Finding &finding :
        std::span(verdict.findings).first(std::min(verdict.findings.size(), most_findings))) {
     add_line(lines, "  ", finding.text);
+    add_line(lines, "  ", finding.evidence);
     add_line(lines, "  Try: ", finding.advice);
     if (!finding.parameter.empty())
       add_line(lines, "  For the parameter file: ", finding.parameter);

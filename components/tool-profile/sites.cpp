@@ -38,7 +38,7 @@ CallSite &Sites::add(const weft_call &call) {
                   .receives_partitions = std::string_view(call.name).starts_with("MPI_Precv"),
                   .name = call.name,
                   .place = weft_place_of(key.first)});
-  by_key_.set(key, &all_.back());
+  by_key_.add(key) = &all_.back();
   return all_.back();
 }
 

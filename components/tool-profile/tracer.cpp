@@ -36,7 +36,9 @@ void Tracer::add_receive(const Envelope &envelope, std::int64_t order, bool is_r
 // receive. A viewer finds those calls by time, so both ends lie inside them.
 void Tracer::add_message(Kind kind, const Envelope &envelope, std::int64_t order,
                          bool is_recorded) {
-  if (is_full() || envelope.peer < 0 || weft_peer_is_guest(envelope.peer)) return;
+  if (is_full() || envelope.context == Envelope::no_context || envelope.peer < 0 ||
+      weft_peer_is_guest(envelope.peer))
+    return;
   const auto [entry, is_new] = counts_.try_emplace(envelope);
   const std::uint64_t number = (kind == Kind::send ? entry->second.sent : entry->second.received)++;
   // A new count takes room too, or a paused program could fill the memory with its tags.

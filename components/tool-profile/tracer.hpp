@@ -11,6 +11,9 @@ namespace weft::profile {
 
 // One side's view of a message.
 struct Envelope {
+  // For partitioned transfers, which have no arrows.
+  static constexpr std::uint64_t no_context = UINT64_MAX;
+
   std::uint64_t context = 0;
   weft_peer peer = anyone;
   std::int32_t tag = 0;

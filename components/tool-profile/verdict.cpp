@@ -49,20 +49,31 @@ public:
            times_.total() / ranks_.size() >= shortest_run;
   }
 
-  std::vector<Finding> findings() {
+  std::vector<Finding> findings() const {
     if (const std::optional<Finding> blocked = deadlock()) return {*blocked};
-    const std::optional<Finding> crowding = crowded_host(), messages = tiny(Family::point_to_point),
+    const std::optional<Finding> messages = tiny(Family::point_to_point),
                                  collectives = tiny(Family::collective);
-    is_crowded_ = crowding.has_value();
     std::optional<Finding> waiting = one_rank_is_late();
     // Ranks that take turns on a core, or trade tiny messages, wait for each other in any case.
-    if (!waiting && !is_crowded_ && !messages && !collectives) waiting = spread_waiting();
+    if (!waiting && !is_short_of_cores() && !messages && !collectives) waiting = spread_waiting();
 
     std::vector<Finding> all;
-    for (const auto &finding : {crowding, waiting, messages, collectives, lost_single_copy()})
+    for (const auto &finding : {crowded_host(), waiting, messages, collectives, lost_single_copy()})
       if (finding) all.push_back(*finding);
     std::ranges::stable_sort(all, std::greater(), &Finding::share);
     return all;
+  }
+
+  std::string without_findings() const {
+    const SiteProfile &longest = profile_.sites.front();
+    std::string text =
+        fmt::format("No fault stands out. The costliest call is {}, with {} of the time.",
+                    name_of(longest), percent(times_.share(longest.times.mpi())));
+    if (!is_short_of_cores()) return text;
+    const RankProfile &starved = busiest_on(*most_starved(false));
+    return text +
+           fmt::format(" Rank {} waited for a core for {} of the time, which blurs the figures.",
+                       number_of(starved), percent(share_without_core(starved)));
   }
 
 private:
@@ -90,45 +101,62 @@ private:
     return static_cast<weft_peer>(&rank - profile_.ranks.data());
   }
   static double computing_of(const RankProfile &rank) { return rank.times.computing; }
+  const char *the_others() const {
+    return ranks_.size() == 2 ? "the other rank" : "the median of the others";
+  }
+
+  double share_without_core(const RankProfile &rank) const {
+    return std::min(rank.core_wait / profile_.elapsed, 1.0);
+  }
+  // Waiting for a core does no harm to a rank that is idle anyway, so a host's busiest one counts.
+  const RankProfile &busiest_on(const HostProfile &host) const {
+    return profile_.ranks[*std::ranges::max_element(host.ranks, {}, [this](weft_peer rank) {
+      return profile_.ranks[rank].times.total() - profile_.ranks[rank].times.waiting;
+    })];
+  }
+  // Null if it must be crowded, and none is.
+  const HostProfile *most_starved(bool must_be_crowded) const {
+    const HostProfile *worst = nullptr;
+    for (const HostProfile &host : profile_.hosts)
+      if ((host.is_crowded || !must_be_crowded) &&
+          (worst == nullptr || busiest_on(host).core_wait > busiest_on(*worst).core_wait))
+        worst = &host;
+    return worst;
+  }
+  // Processes outside the job may be the cause, too.
+  bool is_short_of_cores() const {
+    return share_without_core(busiest_on(*most_starved(false))) >= 1.5 * noticeable;
+  }
 
   std::optional<Finding> deadlock() const {
     const double share = times_.share(sum_of_sites(&SiteProfile::waiting_in_deadlock));
     if (share < large) return {};
     const SiteProfile &site = site_with_most(&SiteProfile::waiting_in_deadlock);
-    return Finding{"deadlock",
-                   share,
-                   anyone,
-                   &site,
-                   fmt::format("Ranks were waiting for each other, in {}.", name_of(site)),
-                   "Run the job with mpiexec --check, which explains a deadlock."};
+    return Finding{.cause = "deadlock",
+                   .share = share,
+                   .site = &site,
+                   .text = fmt::format("Ranks were waiting for each other, in {}.", name_of(site)),
+                   .evidence = "None of their calls had returned when this was recorded.",
+                   .advice = "Run the job with mpiexec --check, which explains a deadlock."};
   }
 
-  // Waiting for a core does no harm to a rank that is idle anyway, so the busiest one is asked.
   std::optional<Finding> crowded_host() const {
-    std::optional<Finding> worst;
-    for (const HostProfile &host : profile_.hosts) {
-      const RankProfile &busiest =
-          profile_.ranks[*std::ranges::max_element(host.ranks, {}, [this](weft_peer rank) {
-            return profile_.ranks[rank].times.total() - profile_.ranks[rank].times.waiting;
-          })];
-      const double share = std::min(busiest.core_wait / profile_.elapsed, 1.0);
-      if (!host.is_crowded || share < (worst ? worst->share : large)) continue;
-      const int cpus = CPU_COUNT(&host.cpus);
-      worst = {"crowded_host",
-               share,
-               number_of(busiest),
-               nullptr,
-               fmt::format("Host {} is crowded: its {} ranks share {}, and the busiest spent {} of "
-                           "the time waiting for one.",
-                           host.name, host.ranks.size(),
-                           cpus < std::ssize(host.ranks)
-                               ? fmt::format("{} core{}", cpus, cpus == 1 ? "" : "s")
-                               : "fewer cores",
-                           percent(share)),
-               "Run no more ranks on a host than it has cores for them; mpiexec --report-bindings "
-               "shows where they run."};
-    }
-    return worst;
+    const HostProfile *host = most_starved(true);
+    if (host == nullptr || share_without_core(busiest_on(*host)) < large) return {};
+    const RankProfile &busiest = busiest_on(*host);
+    const int cpus = CPU_COUNT(&host->cpus);
+    const std::string cores = cpus < std::ssize(host->ranks)
+                                  ? fmt::format("{} core{}", cpus, cpus == 1 ? "" : "s")
+                                  : "fewer cores";
+    return Finding{.cause = "crowded_host",
+                   .share = share_without_core(busiest),
+                   .rank = number_of(busiest),
+                   .text = fmt::format("Host {} is crowded: its {} ranks share {}.", host->name,
+                                       host->ranks.size(), cores),
+                   .evidence = fmt::format("The busiest spent {} of the time waiting for a core.",
+                                           percent(share_without_core(busiest))),
+                   .advice = "Run no more ranks on a host than it has cores for them; mpiexec "
+                             "--report-bindings shows where they run."};
   }
 
   std::optional<Finding> tiny(Family family) const {
@@ -156,15 +184,15 @@ private:
     const double share = times_.share(std::min(time, 2 * transfer));
     const SiteProfile &site = site_with_most(count_of);
     return Finding{
-        is_collective ? "tiny_collectives" : "tiny_messages",
-        share,
-        anyone,
-        &site,
-        fmt::format("The time goes to many tiny {}: {:.0f} of {} on average, most of them from {}.",
-                    is_collective ? "collectives" : "messages", count, amount(bytes / count),
-                    name_of(site)),
-        is_collective ? "Combine several values in one call, or make the call less often."
-                      : "Pack the data for one rank into fewer, larger messages."};
+        .cause = is_collective ? "tiny_collectives" : "tiny_messages",
+        .share = share,
+        .site = &site,
+        .text = fmt::format("The time goes to many tiny {}, most of them from {}.",
+                            is_collective ? "collectives" : "messages", name_of(site)),
+        .evidence =
+            fmt::format("There are {:.0f}, of {} on average.", count, amount(bytes / count)),
+        .advice = is_collective ? "Combine several values in one call, or make the call less often."
+                                : "Pack the data for one rank into fewer, larger messages."};
   }
 
   // A hub gets many messages, twice as many as any other rank, and from several.
@@ -208,12 +236,12 @@ private:
     if (share < noticeable || part < 0.5 ||
         late.times.waiting > rank_with_most(waiting_of).times.waiting / 2)
       return {};
-    // On a crowded host, some rank is last just because it was the last to get a core.
-    const auto work_of = [](const RankProfile &rank) {
-      return rank.times.total() - rank.times.waiting - rank.core_wait;
+    // Where cores are short, some rank is last just because it was the last to get one.
+    const auto work_of = [this](const RankProfile &rank) {
+      return (rank.times.total() - rank.times.waiting) * (1 - share_without_core(rank));
     };
-    if (is_crowded_ &&
-        work_of(late) < median_without(late, work_of) + noticeable * profile_.elapsed)
+    if (share_without_core(late) >= noticeable &&
+        work_of(late) < 1.3 * median_without(late, work_of))
       return {};
 
     const SiteProfile &site = site_with_most([number](const SiteProfile &each) {
@@ -234,12 +262,11 @@ private:
     const bool is_in_messages = site.family == Family::point_to_point;
     if (is_hub(late) && (is_in_messages || late.totals->unexpected_peak_bytes >= pile_bytes)) {
       finding.cause = "overloaded_receiver";
-      finding.text += fmt::format(" That rank is overloaded: it receives {} messages, and the "
-                                  "median of the others {:.0f}.",
-                                  late.totals->messages_received,
-                                  median_without(late, [](const RankProfile &rank) {
-                                    return static_cast<double>(rank.totals->messages_received);
-                                  }));
+      const double usual = median_without(late, [](const RankProfile &rank) {
+        return static_cast<double>(rank.totals->messages_received);
+      });
+      finding.evidence = fmt::format("It is overloaded: it receives {} messages, and {} {:.0f}.",
+                                     late.totals->messages_received, the_others(), usual);
       finding.advice = fmt::format("Spread the receiving over several ranks, or have rank {} do "
                                    "less for each message.",
                                    finding.rank);
@@ -247,24 +274,26 @@ private:
     }
     if (!is_in_messages) {
       finding.cause = "straggler";
+      finding.evidence = "It is a straggler.";
       finding.advice =
           fmt::format("Give rank {} less to do, or find out why it runs slower.", finding.rank);
     } else if (site.waiting_in_send > site.times.waiting / 2) {
       finding.cause = "late_receiver";
-      finding.text += " It receives late.";
+      finding.evidence = "It receives late.";
       finding.advice = fmt::format("Have rank {} post its receives before it computes, with "
                                    "MPI_Irecv, or give it less to do.",
                                    finding.rank);
     } else {
       finding.cause = "late_sender";
-      finding.text += " It sends late.";
-      finding.advice = fmt::format("Have rank {} send earlier or give it less to do, or let the "
+      finding.evidence = "It sends late.";
+      finding.advice = fmt::format("Give rank {} less to do or have it send earlier, or let the "
                                    "receivers compute meanwhile, with MPI_Irecv.",
                                    finding.rank);
     }
     if (const double usual = median_without(late, computing_of); late.times.computing > 1.1 * usual)
-      finding.text += fmt::format(" It computes for {}, and the median of the others for {}.",
-                                  duration(late.times.computing), duration(usual));
+      finding.evidence +=
+          fmt::format(" It computes for {}, and {} for {}.", duration(late.times.computing),
+                      the_others(), duration(usual));
   }
 
   std::optional<Finding> spread_waiting() const {
@@ -275,25 +304,24 @@ private:
     const SiteProfile &site = site_with_most([](const auto &each) { return each.times.waiting; });
     if (busiest.times.computing - mean >= noticeable * busiest.times.total())
       return Finding{
-          "imbalance",
-          share,
-          number_of(busiest),
-          &site,
-          fmt::format("The load is uneven: rank {} computes for {}, and the average rank "
-                      "for {}. The longest waiting is in {}.",
-                      number_of(busiest), duration(busiest.times.computing), duration(mean),
-                      name_of(site)),
-          "Divide the work more evenly; the report shows each rank's part."};
+          .cause = "imbalance",
+          .share = share,
+          .rank = number_of(busiest),
+          .site = &site,
+          .text = fmt::format("The load is uneven, and ranks wait in {}.", name_of(site)),
+          .evidence =
+              fmt::format("Rank {} computes for {}, and the average rank for {}.",
+                          number_of(busiest), duration(busiest.times.computing), duration(mean)),
+          .advice = "Divide the work more evenly; the report shows each rank's part."};
     if (std::optional<Finding> finding = sends_wait_for_receives()) return finding;
     if (share < large) return {};
-    return Finding{"taking_turns",
-                   share,
-                   anyone,
-                   &site,
-                   fmt::format("The ranks have equal loads, but take turns to be late. The longest "
-                               "waiting is in {}.",
-                               name_of(site)),
-                   "Balance each step and not only the whole run, or synchronise less often."};
+    return Finding{
+        .cause = "taking_turns",
+        .share = share,
+        .site = &site,
+        .text = fmt::format("The ranks take turns to be late, most of all for {}.", name_of(site)),
+        .evidence = "Over the whole run, their loads are even.",
+        .advice = "Balance each step and not only the whole run, or synchronise less often."};
   }
 
   // With equal loads, a sender that need not wait has work to go on to.
@@ -305,14 +333,14 @@ private:
     const RankProfile &sender =
         rank_with_most([](const RankProfile &rank) { return rank.totals->largest_rendezvous; });
     const std::uint64_t bytes = sender.totals->largest_rendezvous;
-    Finding finding{"late_receiver",
-                    share,
-                    anyone,
-                    &site,
-                    fmt::format("Messages of up to {} are above the eager limit, so their senders "
-                                "wait for the receives, most of all in {}.",
-                                amount(static_cast<double>(bytes)), name_of(site)),
-                    "Post the receives before computing, with MPI_Irecv."};
+    Finding finding{
+        .cause = "late_receiver",
+        .share = share,
+        .site = &site,
+        .text = fmt::format("Senders wait for their receivers, most of all in {}.", name_of(site)),
+        .evidence = fmt::format("Their messages, of up to {}, are above the eager limit.",
+                                amount(static_cast<double>(bytes))),
+        .advice = "Post the receives before computing, with MPI_Irecv."};
     const std::string name = fmt::format(
         "btl_{}_eager_limit",
         profile_.data[number_of(sender)].latest->texts[sender.totals->rendezvous_transport]);
@@ -329,8 +357,8 @@ private:
     if (times_.share(time) < noticeable) return {};
     Finding finding{.cause = "lost_single_copy",
                     .share = times_.share(time),
-                    .text = "Single copy is off within a host, so the receivers of large messages "
-                            "wait for their senders to copy them.",
+                    .text = "Single copy is lost within a host.",
+                    .evidence = "Receivers of large messages wait for their senders to copy them.",
                     .advice = "Allow it; weft_info btl sm says what is in the way."};
     if (const weft_param *wanted = weft_param_named("btl_sm_single_copy");
         wanted != nullptr && wanted->number == 0) {
@@ -343,7 +371,6 @@ private:
   const Profile &profile_;
   const Times &times_;
   std::vector<const RankProfile *> ranks_; // Those that have recorded any time.
-  bool is_crowded_ = false;
 };
 
 } // namespace
@@ -360,18 +387,13 @@ Verdict::Verdict(const Profile &profile) {
                              silent - profile.ranks.begin());
     return;
   }
-  Judge judge(profile);
+  const Judge judge(profile);
   if (!judge.can_judge()) {
     main_cause = "Too little was recorded to judge the job.";
     return;
   }
   findings = judge.findings();
-  const SiteProfile &longest = profile.sites.front();
-  main_cause =
-      !findings.empty()
-          ? findings.front().text
-          : fmt::format("No fault stands out. The costliest call is {}, with {} of the time.",
-                        name_of(longest), percent(times.share(longest.times.mpi())));
+  main_cause = findings.empty() ? judge.without_findings() : findings.front().text;
 }
 
 } // namespace weft::profile

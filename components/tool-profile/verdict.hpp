@@ -11,7 +11,7 @@ struct Finding {
   double share;      // Of all ranks' time, that it costs.
   weft_peer rank = anyone;
   const SiteProfile *site = nullptr;
-  std::string text, advice;
+  std::string text, evidence, advice;
   std::string parameter; // A line for the parameter file, if one would help.
 };
 

@@ -58,9 +58,13 @@ void abort(bool may_wait) { call_each<&weft_tool::abort>(may_wait); }
 using weft::job::tools::types;
 
 bool weft_tell_algorithm(const weft_coll_call *call, const char *component, const char *name) {
-  using namespace weft::job::tools;
-  call_each<&weft_tool::algorithm>(call, component, name);
-  return std::ranges::any_of(in_use, [](const auto &tool) { return tool.algorithm != nullptr; });
+  bool is_heard = false;
+  for (const weft_tool &tool : weft::job::tools::in_use) {
+    if (tool.algorithm == nullptr) continue;
+    tool.algorithm(call, component, name);
+    is_heard = true;
+  }
+  return is_heard;
 }
 
 void weft_visit_counters(weft_counter_visitor visit, void *context) {

@@ -15,20 +15,26 @@ namespace {
 
 // Thread-local storage is slow in a shared library, so it is used only once several threads may
 // call.
+[[gnu::noinline]] Observation *&current_of_thread() {
+  thread_local Observation *current = nullptr;
+  return current;
+}
 Observation *&current_observation() {
   static Observation *of_process = nullptr;
-  thread_local Observation *of_thread = nullptr;
-  return progress::lock_is_shared() ? of_thread : of_process;
+  return progress::lock_is_shared() ? current_of_thread() : of_process;
 }
 
 // The next call is the one that has just been described. The lock is held until it begins.
 bool is_repeating = false;
 
-constexpr weft_call blank_call{.struct_size = sizeof(weft_call),
-                               .send = {.rank = WEFT_NO_RANK},
-                               .receive = {.rank = WEFT_NO_RANK},
-                               .target_rank = WEFT_NO_RANK,
-                               .partitioned_rank = WEFT_NO_RANK};
+// In pieces, which the compiler writes itself. A call of memset would be a tenth of all that
+// observing costs.
+void clear(weft_call &call) {
+  constexpr std::size_t piece = 64;
+#pragma GCC unroll 8
+  for (std::size_t start = 0; start < sizeof call; start += piece)
+    std::memset(reinterpret_cast<char *>(&call) + start, 0, std::min(piece, sizeof call - start));
+}
 
 weft_type *shown(const Datatype *type) {
   return reinterpret_cast<weft_type *>(const_cast<Datatype *>(type));
@@ -54,12 +60,15 @@ weft_object object_of(Kind kind, const void *handle) {
   }
 }
 
-weft_data data_of(const void *base, Count count, const void *handle, Ref<Datatype> &kept) {
+// Leaves `data` empty if the arguments are invalid.
+[[gnu::always_inline]] inline void describe_data(weft_data &data, const void *base, Count count,
+                                                 const void *handle, Ref<Datatype> &kept) {
   Datatype *type = find<Datatype>(handle);
   Count size = 0;
-  if (type == nullptr || count < 0 || __builtin_mul_overflow(count, type->size(), &size)) return {};
+  if (type == nullptr || count < 0 || __builtin_mul_overflow(count, type->size(), &size)) return;
   kept = type;
-  return {located(base, count, *type), shown(type)};
+  data.buffer = located(base, count, *type);
+  data.type = shown(type);
 }
 
 int rank_in(const weft_context *context, int rank) {
@@ -116,9 +125,14 @@ void Observation::describe(Operation &operation, unsigned flags) {
 }
 
 Observation::Observation(const char *name, const void *return_address)
-    : call_(blank_call), current_(current_observation()), outer_(std::exchange(current_, this)) {
+    : current_(current_observation()), outer_(std::exchange(current_, this)) {
+  clear(call_);
+  call_.struct_size = sizeof call_;
+  call_.send.rank = call_.receive.rank = call_.target_rank = call_.partitioned_rank = WEFT_NO_RANK;
   call_.name = name;
-  call_.caller = call_site::of_call_returning_to(return_address);
+  // Within a callback, the place that has been noted is that of the outer call.
+  call_.caller = outer_ == nullptr ? call_site::of_call_returning_to(return_address)
+                                   : call_site::search_stack();
   job::tools::types = &type_functions;
 }
 
@@ -133,7 +147,7 @@ void Observation::on_comm(const void *comm) {
   call_.context = found->context();
 }
 
-void Observation::on_window(const void *window) {
+[[gnu::noinline]] void Observation::on_window(const void *window) {
   window_ = find<Win>(window);
   if (window_ == nullptr) return;
   call_.window = shown(window);
@@ -145,17 +159,18 @@ void Observation::on_window(const void *window) {
 }
 
 void Observation::sends(const void *base, Count count, const void *type) {
-  call_.send.data = data_of(base, count, type, types_[0]);
+  describe_data(call_.send.data, base, count, type, types_[0]);
 }
 
 void Observation::receives(const void *base, Count count, const void *type) {
-  call_.receive.data = data_of(base, count, type, types_[1]);
+  describe_data(call_.receive.data, base, count, type, types_[1]);
 }
 
 // A call that replaces its data has named them only once.
 void Observation::to(int rank, int tag) {
-  call_.send = {call_.send.data.type != nullptr ? call_.send.data : call_.receive.data,
-                rank_in(call_.context, rank), tag};
+  if (call_.send.data.type == nullptr) call_.send.data = call_.receive.data;
+  call_.send.rank = rank_in(call_.context, rank);
+  call_.send.tag = tag;
 }
 
 void Observation::from(int rank, int tag) {
@@ -178,7 +193,7 @@ void Observation::accesses(Count displacement, Count count, const void *type) {
       __builtin_mul_overflow(displacement, window_->members()[call_.target_rank].disp_unit,
                              &offset))
     return;
-  call_.target = data_of(nullptr, count, type, types_[2]);
+  describe_data(call_.target, nullptr, count, type, types_[2]);
   if (types_[2]) call_.target.buffer = types_[2]->buffer(reinterpret_cast<void *>(offset), count);
 }
 
@@ -240,7 +255,7 @@ void Observation::list_completions() {
   }
 }
 
-int Observation::end(int error) {
+[[gnu::flatten]] int Observation::end(int error) {
   call_.failed = error != MPI_SUCCESS;
   if (!call_.failed &&
       ((flag != nullptr && *flag == 0) || (outcount != nullptr && *outcount == 0))) {

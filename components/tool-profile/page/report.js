@@ -164,9 +164,9 @@ function showVerdict() {
   const {totals, verdict, trace} = profile, total = timeOf(totals);
   part("mpi-share").textContent = percent((totals.waiting_s + totals.transfer_s) / total || 0);
   part("main-cause").textContent = verdict.main_cause;
-  for (const [place, {text, advice, parameter}] of verdict.findings.entries())
+  for (const [place, {text, evidence, advice, parameter}] of verdict.findings.entries())
     part("advice").append(element(
-        "div", place === 0 ? null : element("p.finding", text),
+        "div", place === 0 ? null : element("p.finding", text), element("p.evidence", evidence),
         element("p.try", element("b", "Try: "), advice),
         parameter && element("p.try", element("b", "For the parameter file: "), element("code", parameter))));
   part("overall").append(timeBar(totals, total), element("p.legend", kinds.map(kind => element(
@@ -296,7 +296,7 @@ function showSites() {
      cell: site => button("", {"aria-expanded": false}, site.call, control => toggle(site, control))},
     {title: "Where", style: ".wraps", cell: site => element("code", site.where)},
     {title: "Time", measure: site => site.time_s,
-     cell: site => [duration(site.time_s), element("span.note", ` ${percent(site.time_s / total || 0)}`)]},
+     cell: site => [duration(site.time_s), element("span.note.share", ` ${percent(site.time_s / total || 0)}`)]},
     {title: "", style: ".wide",
      cell: site => bar({waiting: site.waiting_s, transfer: site.time_s - site.waiting_s}, longest)},
     {title: "Waiting", measure: site => site.waiting_s, cell: site => duration(site.waiting_s)},

@@ -55,7 +55,7 @@ static void balanced(void) {
 
 static void half_are_slow(void) {
   for (int step = 0; step < 10; ++step) {
-    compute_ms(rank < size / 2 ? 2 : 10 + 5 * rank + (step + rank) % 3 * 10);
+    compute_ms(rank < size / 2 ? 2 : 30);
     sum();
   }
 }
@@ -94,6 +94,20 @@ static void above_eager_limit(void) {
     if (rank == 1) MPI_Recv(data, 100000, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE);
     MPI_Barrier(WORLD);
   }
+}
+
+// Weft calls this operation from within MPI_Reduce_local.
+static void slow_operation(void *in, void *out, int *length, MPI_Datatype *type) {
+  (void)in, (void)out, (void)length, (void)type;
+  if (rank == 0) compute_ms(200);
+  MPI_Barrier(WORLD); // @nested
+}
+
+static void nested(void) {
+  MPI_Op op;
+  MPI_Op_create(slow_operation, 1, &op);
+  MPI_Reduce_local(data, other, 1, MPI_INT, op); // @outer
+  MPI_Op_free(&op);
 }
 
 static void exchange(int bytes) {
@@ -157,6 +171,7 @@ static void overlap(void) {
 
 // ---- Counts ----
 
+#if MPI_VERSION >= 4
 // For three ranks.
 static void counts(void) {
   const int next = (rank + 1) % 3, previous = (rank + 2) % 3;
@@ -204,6 +219,7 @@ static void counts(void) {
   MPI_Win_fence(0, window);
   MPI_Win_free(&window);
 }
+#endif
 
 static void pauses(void) {
   MPI_Request request;
@@ -327,9 +343,12 @@ int main(int argc, char **argv) {
   SCENE(overloaded_receiver);
   SCENE(crowded);
   SCENE(overlap);
+#if MPI_VERSION >= 4
   SCENE(counts);
+#endif
   SCENE(pauses);
   SCENE(threads);
+  SCENE(nested);
   SCENE(long_run);
   SCENE(out_of_order);
   SCENE(ping_pong);
