@@ -118,6 +118,7 @@ const weft_tool tool{
         },
     .control = [](int level) { profiler->recorder.set_paused(level == 0); },
     .abort = Endings::announce,
+    .accepts_shared_requests = true,
 };
 
 const weft_component component{

@@ -14,6 +14,7 @@
 namespace weft::job::tools {
 
 std::span<const weft_tool> in_use;
+bool all_accept_shared_requests = false;
 const TypeFunctions *types = nullptr;
 
 namespace {
@@ -34,6 +35,7 @@ void open() {
   for (const loader::Component *component : loader::open_all("tool"))
     interfaces.push_back(component->interface<weft_tool>());
   in_use = interfaces;
+  all_accept_shared_requests = std::ranges::all_of(in_use, &weft_tool::accepts_shared_requests);
   report::observe_crashes([] { abort(progress::current_call() == nullptr); });
   if (std::ranges::any_of(in_use, [](const weft_tool &tool) { return tool.waiting != nullptr; }))
     progress::observe_idling(call_each<&weft_tool::waiting, weft_waiter *, bool>);

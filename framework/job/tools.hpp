@@ -15,6 +15,7 @@ void open();
 void close();
 
 [[gnu::visibility("hidden")]] extern std::span<const weft_tool> in_use;
+[[gnu::visibility("hidden")]] extern bool all_accept_shared_requests;
 
 // Each calls the function of that name in every tool.
 void start();

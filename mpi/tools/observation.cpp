@@ -264,7 +264,8 @@ void Observation::list_completions() {
     if (statuses_ != nullptr) list_completions();
     call_.new_request = shown(new_request_.handle());
     // Sends that are over at once share a request, until that has been passed over.
-    if (call_.new_request == shown(Request::already_complete().handle()))
+    if (!job::tools::all_accept_shared_requests &&
+        call_.new_request == shown(Request::already_complete().handle()))
       Request::already_complete().pass_over();
     if (made_.address != nullptr) call_.made = object_of(made_.kind, made_.handle());
     if (made_.kind == Kind::win) on_window(made_.handle());

@@ -115,7 +115,7 @@ typedef struct weft_tool {
   /* All ranks have opened their tools, and can talk. Each calls this, which may wait for the
    * others. A program that begins with a session may have made calls already. */
   void (*start)(const weft_job *job);
-  /* Comes again and again while this thread waits, once it has spun for a microsecond or so.
+  /* Comes again and again while this thread waits, once it has spun for a moment.
    * `was_idle` says that since the last time it has only polled in vain, yielded or slept. */
   void (*waiting)(weft_waiter *waiter, bool was_idle);
   /* The component "sm" begins a collective with its algorithm "bcast", say. The call may be a step
@@ -128,6 +128,9 @@ typedef struct weft_tool {
    * watch of its own. If it `may_wait` for that watch, this thread does not hold the lock.
    * Otherwise the end is at most half a second off. */
   void (*abort)(bool may_wait);
+
+  /* Lets sends that are over at once share the id of a request, which makes them cheaper. */
+  bool accepts_shared_requests;
 } weft_tool;
 
 /* For coll components: see weft_tool::algorithm. Returns whether any tool listens. If none does,
