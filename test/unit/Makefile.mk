@@ -21,6 +21,13 @@ check_PROGRAMS += %D%/layout_test
 %C%_layout_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 %C%_layout_test_LDFLAGS = -no-install
 %C%_layout_test_LDADD = framework/memory/libmemory.la libweft.la $(GTEST_LIBS)
+check_PROGRAMS += %D%/profile_test
+%C%_profile_test_SOURCES = %D%/profile_test.cpp
+%C%_profile_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
+%C%_profile_test_LDFLAGS = -no-install
+%C%_profile_test_LDADD = components/tool-profile/blame.lo components/tool-profile/profile.lo \
+  components/tool-profile/snapshot.lo components/tool-profile/timeline.lo \
+  components/tool-profile/verdict.lo libweft.la $(FMT_LIBS) $(GTEST_LIBS)
 check_PROGRAMS += %D%/pml_test
 %C%_pml_test_SOURCES = %D%/endpoint_test.cpp %D%/pml/network.hpp %D%/pml/reference_matcher.hpp \
   %D%/pml/simulation_test.cpp %D%/pml/structures_test.cpp %D%/pml/world.cpp %D%/pml/world.hpp \
