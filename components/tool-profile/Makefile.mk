@@ -6,8 +6,6 @@ weft_tool_profile_la_SOURCES = \
   %D%/clock_alignment.cpp \
   %D%/clock_alignment.hpp \
   %D%/component.cpp \
-  %D%/endings.cpp \
-  %D%/endings.hpp \
   %D%/flat_map.hpp \
   %D%/folder.cpp \
   %D%/folder.hpp \
@@ -23,7 +21,6 @@ weft_tool_profile_la_SOURCES = \
   %D%/profile.hpp \
   %D%/profile_json.cpp \
   %D%/profile_json.hpp \
-  %D%/rank_data.hpp \
   %D%/recorder.cpp \
   %D%/recorder.hpp \
   %D%/report.cpp \
@@ -34,6 +31,8 @@ weft_tool_profile_la_SOURCES = \
   %D%/snapshot.hpp \
   %D%/surroundings.cpp \
   %D%/surroundings.hpp \
+  %D%/termination.cpp \
+  %D%/termination.hpp \
   %D%/timeline.cpp \
   %D%/timeline.hpp \
   %D%/trace_file.cpp \
@@ -43,11 +42,12 @@ weft_tool_profile_la_SOURCES = \
   %D%/traffic.cpp \
   %D%/traffic.hpp \
   %D%/verdict.cpp \
-  %D%/verdict.hpp
+  %D%/verdict.hpp \
+  %D%/words.hpp
 weft_tool_profile_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 weft_tool_profile_la_LIBADD = $(FMT_LIBS)
 EXTRA_weft_tool_profile_la_DEPENDENCIES = libweft.la
 
-PROFILE_PAGE = %D%/page/body.html %D%/page/report.css %D%/page/report.js
+PROFILE_PAGE = %D%/page/body.html %D%/page/report.css %D%/page/report.js %D%/page/widgets.js
 EXTRA_DIST += $(PROFILE_PAGE)
 $(addprefix %D%/,page.lo): $(PROFILE_PAGE)

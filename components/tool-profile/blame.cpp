@@ -18,6 +18,10 @@ public:
       : ranks_(ranks), time_ns_(instant_of(slots.level, slot)), outcomes_(ranks.size()) {
     for (const std::vector<Slot> &of_rank : slots.of_rank)
       samples_.push_back(slot < of_rank.size() ? of_rank[slot].sample : Sample{});
+    const auto computes = [](const Sample &sample) { return sample.state == State::computing; };
+    if (std::ranges::count_if(samples_, computes) == 1)
+      only_rank_computing_ =
+          static_cast<weft_peer>(std::ranges::find_if(samples_, computes) - samples_.begin());
   }
 
   const Sample &sample_of(weft_peer rank) const { return samples_[rank]; }
@@ -41,23 +45,28 @@ private:
     return is_rank(peer) && samples_[peer].state == State::idle;
   }
   bool is_in_collective(weft_peer rank) const {
-    return ranks_[rank].latest->sites[samples_[rank].site].family == Family::collective;
+    return ranks_[rank].latest->sites[samples_[rank].site].family >= Family::collective_wait;
   }
 
   void close_cycle_at(weft_peer first) {
     const auto begin = std::ranges::find(path_, first);
+    // A rank that needs itself waits for another of its threads.
+    const bool needs_itself = begin + 1 == path_.end();
     const bool is_stuck = std::all_of(begin, path_.end(), [this](weft_peer rank) {
       return ranks_[rank].latest->totals.stuck_since_ns <= time_ns_;
     });
     for (auto rank = begin; rank != path_.end(); ++rank)
-      outcomes_[*rank] = {is_stuck ? deadlock : transfer, samples_[*rank].peer};
+      outcomes_[*rank] = {needs_itself ? waiting
+                          : is_stuck   ? deadlock
+                                       : transfer,
+                          samples_[*rank].peer};
     path_.erase(begin, path_.end());
   }
 
   // The outcome of the rank's peer is known, if that is idle too.
   Outcome judge(weft_peer rank) const {
     const weft_peer peer = samples_[rank].peer;
-    if (!is_rank(peer)) return {waiting, anyone};
+    if (!is_rank(peer)) return {waiting, only_rank_computing_};
     const Sample &theirs = samples_[peer];
     if (theirs.state != State::idle && theirs.state != State::working) return {waiting, peer};
     if (theirs.state == State::idle && outcomes_[peer].kind != transfer) {
@@ -72,6 +81,8 @@ private:
   std::span<const RankData> ranks_;
   std::int64_t time_ns_;
   std::vector<Sample> samples_;
+  weft_peer only_rank_computing_ =
+      anyone; // A rank that does not know whom it needs, needs this one.
   std::vector<Outcome> outcomes_;
   std::vector<weft_peer> path_;
 };

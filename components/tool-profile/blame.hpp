@@ -11,7 +11,7 @@
 //                                                       since, the ranks wait for each other
 #pragma once
 
-#include "rank_data.hpp"
+#include "snapshot.hpp"
 
 #include <map>
 #include <span>

@@ -8,6 +8,7 @@
 #include "messenger.hpp"
 
 #include <optional>
+#include <set>
 
 namespace weft::profile {
 
@@ -27,7 +28,7 @@ private:
 
   std::optional<std::int64_t> answer_ns_, origin_ns_;
   std::optional<std::int64_t> first_lead_ns_;
-  std::size_t hosts_aligned_ = 1;
+  std::set<weft_peer> aligned_; // On rank 0: the first ranks that have compared their clocks.
 };
 
 } // namespace weft::profile

@@ -2,18 +2,19 @@
 // records, judges them and writes the report.
 //
 //   recording   recorder (time), ledger (messages and bytes), tracer, surroundings -> snapshot
-//   gathering   messenger, clock_alignment, gathering, endings
+//   gathering   messenger, clock_alignment, gathering, termination
 //   reporting   blame and profile (the facts), verdict, profile_json, trace_file, page -> report
 #include "clock_alignment.hpp"
-#include "endings.hpp"
 #include "gathering.hpp"
 #include "recorder.hpp"
 #include "surroundings.hpp"
+#include "termination.hpp"
 #include "trace_file.hpp"
 
 #include <weft/component.h>
 #include <weft/params.hpp>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace weft::profile {
@@ -42,7 +43,7 @@ struct Profiler {
   Surroundings surroundings;
   Messenger messenger;
   ClockAlignment clocks{messenger};
-  Endings endings{[this](bool is_urgent, std::function<void()> on_saved) {
+  Termination termination{[this](bool is_urgent, std::function<void()> on_saved) {
     gathering ? gathering->save(is_urgent, std::move(on_saved)) : on_saved();
   }};
   std::unique_ptr<Gathering> gathering;
@@ -65,13 +66,18 @@ weft_result open() try {
 
 void close() { delete std::exchange(profiler, nullptr); }
 
-// A spawned job inherits the parameters, and must not overwrite the report of its parent.
+// No report may replace one of the same run. But a spawned job inherits the parameters, and with
+// sessions a job can leave MPI and start it again.
 Folder folder_of(const weft_job &job) {
+  static int starts = 0;
+  std::filesystem::path path = *directory;
   const char *parent = job.parent != nullptr ? job.parent : std::getenv(WEFT_PARENT_VARIABLE);
-  if (parent == nullptr || *parent == '\0') return Folder(*directory);
-  std::string name = std::string("job-") + job.name;
-  std::ranges::replace(name, '/', '-');
-  return Folder(std::filesystem::path(*directory) / name);
+  if (parent != nullptr && *parent != '\0') {
+    std::string name = std::string("job-") + job.name;
+    std::ranges::replace(name, '/', '-');
+    path /= name;
+  }
+  return Folder(++starts == 1 ? path : path / ("start-" + std::to_string(starts)));
 }
 
 void start(const weft_job &job) {
@@ -82,13 +88,14 @@ void start(const weft_job &job) {
   Messenger &messenger = profiler->messenger;
   if (weft_self() == 0)
     profiler->gathering = std::make_unique<Collector>(
-        messenger, take_snapshot, Report(folder_of(job), *trace ? *trace_limit : 0),
-        *checkpoint_interval);
+        messenger, take_snapshot, folder_of(job), *trace ? *trace_limit : 0, *checkpoint_interval);
   else
     profiler->gathering = std::make_unique<Contributor>(messenger, take_snapshot);
 }
 
 void finish() {
+  Termination::note_thread();
+  Termination::stop_if_signalled();
   Snapshot last = profiler->take_snapshot();
   last.totals.is_final = true;
   if (*trace) last.totals.drift_ns = profiler->clocks.measure_drift();
@@ -102,22 +109,37 @@ template <class Work> void guarded(Work work) try { work(); } catch (const std::
 
 const weft_tool tool{
     .struct_size = sizeof(weft_tool),
-    .enter = [](const weft_call *call) { guarded([=] { profiler->recorder.enter(*call); }); },
+    .enter =
+        [](const weft_call *call) {
+          Termination::note_thread();
+          Termination::stop_if_signalled();
+          guarded([=] { profiler->recorder.enter(*call); });
+        },
     .collective =
         [](const weft_call *call, const weft_collective *collective) {
           guarded([=] { profiler->recorder.collective(*call, *collective); });
         },
-    .leave = [](const weft_call *call) { guarded([=] { profiler->recorder.leave(*call); }); },
+    .leave =
+        [](const weft_call *call) {
+          guarded([=] { profiler->recorder.leave(*call); });
+          Termination::stop_if_signalled();
+        },
     .finish = [] { guarded(finish); },
     .start = [](const weft_job *job) { guarded([=] { start(*job); }); },
-    .waiting = [](weft_waiter *waiter,
-                  bool was_idle) { profiler->recorder.waiting(*waiter, was_idle); },
+    .waiting =
+        [](weft_waiter *waiter, bool was_idle) {
+          Termination::note_thread();
+          profiler->recorder.waiting(*waiter, was_idle);
+        },
     .algorithm =
         [](const weft_coll_call *call, const char *component, const char *name) {
           guarded([=] { profiler->surroundings.count_algorithm(call->kind, component, name); });
         },
-    .control = [](int level) { profiler->recorder.set_paused(level == 0); },
-    .abort = Endings::announce,
+    .control =
+        [](int level) {
+          if (level == 0 || level == 1) profiler->recorder.set_paused(level == 0);
+        },
+    .abort = Termination::announce,
     .accepts_shared_requests = true,
 };
 

@@ -43,6 +43,10 @@ void Draft::fail() const {
 
 void Folder::require_writable() const {
   const Draft trial(path_of("report.html"));
+  for (const char *name : {"report.html", "profile.json", "trace.json"})
+    if (fs::is_directory(path_of(name)))
+      throw std::runtime_error(
+          fmt::format("cannot write {}: it is a folder", path_of(name).string()));
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(24);
   std::error_code ignored;
   for (const fs::directory_entry &entry : fs::directory_iterator(path_, ignored))

@@ -1,11 +1,9 @@
 #include "gathering.hpp"
 
-#include "endings.hpp"
+#include "termination.hpp"
 
 #include <weft/endpoint.h>
 #include <weft/peers.h>
-
-#include <ctime>
 
 namespace weft::profile {
 namespace {
@@ -15,19 +13,16 @@ using std::chrono::nanoseconds;
 
 std::int64_t ns_from_now(nanoseconds delay) { return weft_now() + delay.count(); }
 
-nanoseconds processor_time_of_thread() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + nanoseconds(time.tv_nsec);
-}
-
 } // namespace
 
 // ---- Contributor ----
 
 Contributor::Contributor(Messenger &messenger, TakeSnapshot take_snapshot)
     : take_snapshot_(std::move(take_snapshot)) {
-  messenger.listen(Topic::ask, [this](weft_peer, std::string_view) { contribute(); });
+  messenger.listen(Topic::ask, [this](weft_peer, std::string_view) {
+    is_saved_ = false;
+    contribute();
+  });
   messenger.listen(Topic::received, [this](weft_peer, std::string_view) { is_received_ = true; });
   messenger.listen(Topic::saved, [this](weft_peer, std::string_view) {
     is_saved_ = true;
@@ -46,7 +41,7 @@ void Contributor::finish(Snapshot last) {
   is_received_ = false;
   Messenger::send(0, Topic::snapshot, last.encode());
   const Interrupter interrupter;
-  Messenger::await([this] { return is_received_; });
+  Messenger::await(0, [this] { return is_received_; });
 }
 
 void Contributor::save(bool /*is_urgent*/, std::function<void()> on_saved) {
@@ -75,9 +70,9 @@ void Contributor::end_saving() {
 
 // ---- Collector ----
 
-Collector::Collector(Messenger &messenger, TakeSnapshot take_snapshot, Report report,
-                     nanoseconds checkpoint_interval)
-    : take_snapshot_(std::move(take_snapshot)), report_(std::move(report)),
+Collector::Collector(Messenger &messenger, TakeSnapshot take_snapshot, Folder folder,
+                     std::size_t trace_limit_bytes, nanoseconds checkpoint_interval)
+    : take_snapshot_(std::move(take_snapshot)), report_(std::move(folder), trace_limit_bytes),
       ranks_(weft_peer_count()), is_awaited_(weft_peer_count()),
       interval_(std::min<nanoseconds>(1s, checkpoint_interval)),
       longest_interval_(checkpoint_interval) {
@@ -91,8 +86,7 @@ Collector::Collector(Messenger &messenger, TakeSnapshot take_snapshot, Report re
 
 Collector::~Collector() {
   if (phase_ == Phase::asking) weft_stand_in_end();
-  if (writer_.joinable()) writer_.join();
-  if (ranks_.front().latest) report_.write(ranks_, Occasion::end);
+  if (ranks_.front().latest) report_.write_last(ranks_);
 }
 
 void Collector::accept(weft_peer rank, Snapshot snapshot) {
@@ -111,11 +105,16 @@ void Collector::save(bool is_urgent, std::function<void()> on_saved) {
   checkpoint_timer_.cancel();
   if (saving_ == Saving::under_way)
     deadline_ns_ = std::min(deadline_ns_, ns_from_now(saving_patience_));
-  else if (phase_ != Phase::writing)
+  else if (phase_ == Phase::writing)
+    report_.hurry();
+  else
     begin_round(saving_patience_);
 }
 
-void Collector::begin_checkpoint() { begin_round(2s); }
+void Collector::begin_checkpoint() {
+  saving_ = Saving::not_wanted;
+  begin_round(2s);
+}
 
 // Takes the place of any round that is under way.
 void Collector::begin_round(nanoseconds patience) {
@@ -134,7 +133,7 @@ void Collector::begin_round(nanoseconds patience) {
 void Collector::step() {
   if (phase_ == Phase::asking && is_round_over())
     begin_writing();
-  else if (phase_ == Phase::writing && has_written_)
+  else if (phase_ == Phase::writing && !report_.is_being_written())
     end_writing();
   if (phase_ != Phase::idle) step_timer_.start(5ms);
 }
@@ -152,25 +151,14 @@ bool Collector::is_round_over() {
   return has_all || weft_now() >= deadline_ns_;
 }
 
-// Like the service thread that starts it, the writer has all signals blocked.
 void Collector::begin_writing() {
   weft_stand_in_end();
   phase_ = Phase::writing;
-  const Occasion occasion = saving_ == Saving::under_way ? Occasion::end : Occasion::checkpoint;
-  has_written_ = false;
-  try {
-    writer_ = std::thread([this, ranks = ranks_, occasion] {
-      report_.write(ranks, occasion);
-      writing_cost_ = processor_time_of_thread();
-      has_written_ = true;
-    });
-  } catch (const std::system_error &) {
-    has_written_ = true; // The job is worth more than its checkpoint.
-  }
+  report_.write_in_background(ranks_,
+                              saving_ == Saving::under_way ? Occasion::end : Occasion::checkpoint);
 }
 
 void Collector::end_writing() {
-  if (writer_.joinable()) writer_.join();
   phase_ = Phase::idle;
   if (saving_ == Saving::wanted) return begin_round(saving_patience_);
   if (saving_ == Saving::under_way) {
@@ -178,11 +166,13 @@ void Collector::end_writing() {
     // All are told, since this process may have ended by the time that they ask.
     for (weft_peer rank = 1; rank < weft_peer_count(); ++rank) Messenger::send(rank, Topic::saved);
     if (on_saved_) std::exchange(on_saved_, nullptr)();
+    // A job that tolerates faults may outlive the rank that has ended.
+    if (interval_ != 0s) checkpoint_timer_.start(longest_interval_ + 2 * longest_delay_of_end);
     return;
   }
   constexpr int time_per_writing_time = 200;
   interval_ = std::min(2 * interval_, longest_interval_);
-  checkpoint_timer_.start(std::max(interval_, time_per_writing_time * writing_cost_));
+  checkpoint_timer_.start(std::max(interval_, time_per_writing_time * report_.latest_cost()));
 }
 
 } // namespace weft::profile

@@ -8,10 +8,7 @@
 #include "messenger.hpp"
 #include "report.hpp"
 
-#include <atomic>
-#include <memory>
 #include <optional>
-#include <thread>
 
 namespace weft::profile {
 
@@ -50,12 +47,11 @@ private:
   Timer<Contributor, &Contributor::check_on_rank_0> timer_{*this};
 };
 
-// The side of rank 0. Reports before the last are written on a thread of their own, which needs no
-// lock, since snapshots never change.
+// The side of rank 0.
 class Collector final : public Gathering {
 public:
-  Collector(Messenger &messenger, TakeSnapshot take_snapshot, Report report,
-            std::chrono::nanoseconds checkpoint_interval);
+  Collector(Messenger &messenger, TakeSnapshot take_snapshot, Folder folder,
+            std::size_t trace_limit_bytes, std::chrono::nanoseconds checkpoint_interval);
   // Writes the last report.
   ~Collector() override;
 
@@ -81,10 +77,6 @@ private:
   std::vector<bool> is_awaited_; // By rank.
   std::int64_t deadline_ns_ = 0, next_interrupt_ns_ = 0;
   Timer<Collector, &Collector::step> step_timer_{*this};
-
-  std::thread writer_;
-  std::atomic<bool> has_written_{false};
-  std::chrono::nanoseconds writing_cost_{}; // The writer's until it has written.
 
   std::chrono::nanoseconds interval_, longest_interval_;
   Timer<Collector, &Collector::begin_checkpoint> checkpoint_timer_{*this};

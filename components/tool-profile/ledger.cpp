@@ -33,14 +33,15 @@ void Ledger::count(const CollectiveData &data, CallSite &site) {
   for (const Block &block : data.blocks) traffic_.add_block(block);
 }
 
-// Every new request is entered, since one that has failed may have left an entry with the same id.
+// Every new request gets an entry in the table, to replace any that a failed request with the same
+// id has left.
 weft_peer Ledger::take_call(const weft_call &call, CallSite &site, bool is_recorded) {
   if (call.request_count != 0) return take_requests(call, site, is_recorded);
   if (site.family == Family::collective) {
     if (call.new_request != 0) enter_collective(call.new_request, site);
     return everyone;
   }
-  if (site.family == Family::other) return take_other(call, site, is_recorded);
+  if (site.family <= Family::window_access) return take_other(call, site, is_recorded);
   if (site.role == Role::probes) return take_probe(call);
   if (call.message != 0) return take_matched_receive(call, site, is_recorded);
   if (call.new_request == 0) return take_blocking(call, is_recorded ? &site : nullptr);
@@ -149,6 +150,7 @@ weft_peer Ledger::complete(Operation &operation, const weft_completion &completi
   for (const weft_completion &completion : std::span(call.completions, call.completion_count)) {
     Operation *operation = operations_.find(completion.request);
     if (operation == nullptr) continue;
+    if (operation->to.peer == everyone) site.family = Family::collective_wait;
     peer = both(peer, complete(*operation, completion, is_recorded));
     if (!operation->is_persistent) operations_.erase(completion.request);
   }
@@ -194,6 +196,7 @@ weft_peer Ledger::complete(Operation &operation, const weft_completion &completi
     return anyone;
   }
   const weft_peer target = peer_of(call, call.target_rank);
+  if (target != anyone) site.family = Family::window_access;
   if (call.target.type == nullptr) return target;
   const std::uint64_t bytes = size_of(call.target);
   site.totals.bytes_sent += site.role == Role::swaps_element ? bytes : size_of(call.send.data);

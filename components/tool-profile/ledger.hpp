@@ -27,7 +27,7 @@ public:
   void add_to(Snapshot &snapshot) const;
 
 private:
-  // What few operations need.
+  // For receives from any source, and for persistent collectives.
   struct Extra {
     std::vector<weft_peer> members; // Of the communicator, which the program may free meanwhile.
     CollectiveData collective;

@@ -60,11 +60,18 @@ void Messenger::listen(Topic topic, Listener listener) {
   listeners_[topic] = std::move(listener);
 }
 
-void Messenger::await(const std::function<bool()> &is_done) {
+void Messenger::await(weft_peer peer, const std::function<bool()> &is_done) {
   struct Waiter : weft_waiter {
+    weft_peer peer;
     const std::function<bool()> &is_done;
-  } waiter{{.done = [](weft_waiter *self) { return static_cast<Waiter *>(self)->is_done(); }},
-           is_done};
+  } waiter{{}, peer, is_done};
+  waiter.done = [](weft_waiter *self) {
+    const Waiter &own = *static_cast<Waiter *>(self);
+    return own.is_done() || weft_endpoint_to(own.peer)->has_failed;
+  };
+  waiter.needs = [](weft_waiter *self, weft_need_visitor visit, void *context) {
+    visit(context, {nullptr, static_cast<Waiter *>(self)->peer, WEFT_DEED_ANSWER});
+  };
   weft_wait(&waiter);
 }
 

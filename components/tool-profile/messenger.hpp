@@ -46,8 +46,9 @@ public:
     return time_ns;
   }
 
-  // Waits until a listener has made `is_done()` true.
-  static void await(const std::function<bool()> &is_done);
+  // Waits until a listener has made `is_done()` true, or the peer whose message that takes has
+  // failed.
+  static void await(weft_peer peer, const std::function<bool()> &is_done);
 
 private:
   void receive(weft_peer from, std::string_view part);

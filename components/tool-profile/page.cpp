@@ -10,6 +10,7 @@
 
 WEFT_EMBED(page_body, "body.html");
 WEFT_EMBED(page_style, "report.css");
+WEFT_EMBED(page_widgets, "widgets.js");
 WEFT_EMBED(page_script, "report.js");
 
 namespace weft::profile {
@@ -36,7 +37,7 @@ void write_page(std::ostream &out, std::string_view profile_json) {
     out << profile_json.substr(0, next) << "\\u003c";
     profile_json.remove_prefix(next + 1);
   }
-  out << profile_json << "</script>\n<script>\n" << page_script << "</script>\n";
+  out << profile_json << "</script>\n<script>\n" << page_widgets << page_script << "</script>\n";
 }
 
 } // namespace weft::profile

@@ -85,10 +85,10 @@ private:
   SiteProfile &site_for(weft_peer rank, std::string_view call, std::string_view where) {
     const auto [known, is_new] = numbers_.try_emplace({call, where}, profile_.sites.size());
     if (is_new) profile_.sites.push_back({.call = std::string(call), .where = std::string(where)});
-    std::vector<std::size_t> &own = profile_.ranks[rank].site_numbers;
-    profile_.sites[known->second].ranks += std::ranges::count(own, known->second) == 0;
-    own.push_back(known->second);
-    return profile_.sites[known->second];
+    profile_.ranks[rank].site_numbers.push_back(known->second);
+    SiteProfile &site = profile_.sites[known->second];
+    site.ranks += std::exchange(site.last_rank, rank) != rank;
+    return site;
   }
 
   void add_site(weft_peer number, const Snapshot &snapshot, SiteId id, Times &at_sites) {

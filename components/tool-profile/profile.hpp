@@ -1,7 +1,7 @@
 // The facts about a whole job, merged from its ranks' snapshots. Times are in seconds.
 #pragma once
 
-#include "rank_data.hpp"
+#include "snapshot.hpp"
 
 #include <map>
 #include <span>
@@ -46,6 +46,7 @@ struct SiteProfile {
   std::string where; // "at solver.c:88", "in solve" or empty.
   Family family = Family::other;
   int ranks = 0;
+  weft_peer last_rank = anyone;
   std::uint64_t calls = 0, messages_sent = 0, bytes_sent = 0, bytes_received = 0;
   Times times; // With no computing.
   double longest = 0;

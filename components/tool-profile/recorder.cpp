@@ -51,7 +51,7 @@ inline void Recorder::book(OpenCall &open, std::int64_t now_ns, Need need) {
   if (need.kind >= Need::Kind::send) site.totals.idle_in_send_ns += time_ns;
   if (need.kind == Need::Kind::rendezvous) site.totals.idle_in_rendezvous_ns += time_ns;
   if (need.peer == anyone)
-    open.nameless_idle_ns += time_ns;
+    open.wildcard_idle_ns += time_ns;
   else
     site.vote_for(need.peer, time_ns);
 }
@@ -76,6 +76,7 @@ void Recorder::enter(const weft_call &call) {
 
 [[gnu::noinline]] void Recorder::enter_beside_others(std::int64_t now_ns) {
   OpenCall *outer = innermost_call();
+  has_overlapping_calls_ |= outer == nullptr;
   if (outer == nullptr) return timeline_.advance(now_ns, activity());
   book(*outer, now_ns, {});
   outer->is_outer = true;
@@ -101,16 +102,18 @@ void Recorder::leave(const weft_call &call) {
   if (tracer_) tracer_->add_call(site.id, open.start_ns, now_ns);
 
   if (call.was_in_vain) {
-    vain_site_ = &site;
+    if (std::exchange(vain_site_, &site) != &site) vain_since_ns_ = open.start_ns;
     vain_peer_ = ledger_.awaited_by(call);
     book(open, now_ns, {Need::Kind::other, vain_peer_});
   } else {
-    vain_site_ = nullptr;
+    // A test that ends a loop of them tells whom the whole loop has waited for.
+    const std::int64_t since_ns =
+        std::exchange(vain_site_, nullptr) == &site ? vain_since_ns_ : open.start_ns;
     book(open, now_ns, {});
     const weft_peer peer = call.failed ? anyone : ledger_.take_call(call, site, true);
-    if (open.nameless_idle_ns != 0) site.vote_for(std::max(peer, anyone), open.nameless_idle_ns);
-    if (timeline_.latest_sample_ns() >= open.start_ns) [[unlikely]]
-      timeline_.name_peer(site.id, open.start_ns, peer);
+    if (open.wildcard_idle_ns != 0) site.vote_for(std::max(peer, anyone), open.wildcard_idle_ns);
+    if (timeline_.latest_sample_ns() >= since_ns) [[unlikely]]
+      timeline_.name_peer(site.id, since_ns, peer);
   }
   open_.size() == 1 ? open_.pop_back() : leave_beside_others(open, now_ns);
 }
@@ -203,13 +206,16 @@ Snapshot Recorder::take_snapshot() {
   timeline_.advance(now_ns, activity());
 
   totals.is_paused = is_paused_;
+  totals.has_overlapping_calls = has_overlapping_calls_;
   totals.level = timeline_.level();
   totals.end_ns = now_ns - origin_ns_;
   totals.computing_ns = timeline_.spent_ns(State::computing);
   totals.mpi_ns = timeline_.mpi_ns();
   totals.copy_wait_ns = copy_wait_ns_;
   totals.largest_rendezvous = largest_rendezvous_;
-  totals.rendezvous_transport = snapshot.add_text(rendezvous_transport_);
+  if (const std::string name = std::string("btl_") + rendezvous_transport_ + "_eager_limit";
+      weft_param_named(name.c_str()) != nullptr)
+    totals.eager_limit_parameter = snapshot.add_text(name);
   snapshot.slots = timeline_.slots();
   sites_.add_to(snapshot);
   ledger_.add_to(snapshot);

@@ -50,7 +50,7 @@ private:
     std::int64_t start_ns;
     std::int64_t booked_ns; // The site has got the call's time up to here.
     std::int64_t next_look_ns = 0;
-    std::int64_t nameless_idle_ns = 0; // For a rank that only the call's end can tell.
+    std::int64_t wildcard_idle_ns = 0; // For a rank that only the call's end can tell.
     Need need;
     bool is_outer = false; // Its thread is in a nested call.
   };
@@ -69,11 +69,12 @@ private:
   std::optional<Tracer> tracer_;
   Ledger ledger_;
   std::vector<OpenCall> open_; // Those that are recorded.
-  bool is_paused_;
+  bool is_paused_, has_overlapping_calls_ = false;
 
   // The latest call, if it was a test that found nothing.
   CallSite *vain_site_ = nullptr;
   weft_peer vain_peer_ = anyone;
+  std::int64_t vain_since_ns_ = 0; // The start of the first such test in a row.
 
   std::int64_t origin_ns_ = 0, copy_wait_ns_ = 0;
   std::uint64_t largest_rendezvous_ = 0;

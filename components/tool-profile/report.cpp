@@ -39,7 +39,36 @@ std::string verdict_lines(const Profile &profile, const Verdict &verdict) {
   return lines;
 }
 
+std::chrono::nanoseconds processor_time_of_thread() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 } // namespace
+
+void Report::write_in_background(std::vector<RankData> ranks, Occasion occasion) try {
+  end_background_writing();
+  is_being_written_ = true;
+  writer_ = std::thread([this, ranks = std::move(ranks), occasion] {
+    write(ranks, occasion);
+    latest_cost_ = processor_time_of_thread();
+    is_being_written_ = false;
+  });
+} catch (const std::system_error &) {
+  is_being_written_ = false; // There is no thread to be had, and the job matters more.
+}
+
+void Report::end_background_writing() {
+  is_hurried_ = true;
+  if (writer_.joinable()) writer_.join();
+  is_hurried_ = false;
+}
+
+void Report::write_last(std::span<const RankData> ranks) {
+  end_background_writing();
+  write(ranks, Occasion::end);
+}
 
 void Report::write(std::span<const RankData> ranks, Occasion occasion) try {
   write_files(ranks, occasion);
@@ -74,13 +103,15 @@ void Report::write_files(std::span<const RankData> ranks, Occasion occasion) {
                (profile.hosts.size() > 1 ? " on " + profile.hosts.front().name : ""));
   if (is_last) std::fputs(lines.c_str(), stderr);
 
-  if (!trace ||
-      (std::exchange(calls_traced_, trace->calls_kept()) == trace->calls_kept() && !is_last))
-    return;
-  Draft events(folder_.path_of("trace.json"));
-  trace->write(events.stream());
-  events.complete();
-  events.publish();
+  if (!trace) return;
+  // Only a job that has finished has the time to write the same calls again, with final figures.
+  if (trace->calls_kept() != calls_traced_ || profile.is_complete) {
+    Draft events(folder_.path_of("trace.json"));
+    if (!trace->write(events.stream(), [&] { return is_hurried_ && !is_last; })) return;
+    events.complete();
+    events.publish();
+    calls_traced_ = trace->calls_kept();
+  }
   if (is_last && trace->calls_dropped() != 0)
     fmt::print(stderr,
                "  The trace has the first {} calls, and has dropped {}; raise "

@@ -14,17 +14,16 @@ Role role_of(std::string_view name) {
   if (name.starts_with("MPI_Start")) return Role::starts;
   if (name == "MPI_Request_free") return Role::frees_request;
   if (name == "MPI_Fetch_and_op" || name == "MPI_Compare_and_swap") return Role::swaps_element;
-  return name.ends_with("robe") ? Role::probes : Role::plain;
+  return name == "MPI_Probe" || name.ends_with("probe") ? Role::probes : Role::plain;
 }
 
-// The collectives that move data say so themselves, when they are made.
-Family family_of(const weft_call &call) {
-  const std::string_view name = call.name;
-  const auto has = [name](std::string_view part) { return name.find(part) != name.npos; };
-  if (name.starts_with("MPI_File") || name.starts_with("MPI_Win")) return Family::other;
-  return std::ranges::any_of(std::array{"end", "ecv", "robe", "_Wait", "_Test", "_Start"}, has)
-             ? Family::point_to_point
-             : Family::other;
+// The other families show in what a call does; see Ledger.
+Family family_of(std::string_view name) {
+  const auto begins = [name](std::string_view start) { return name.substr(4).starts_with(start); };
+  constexpr std::array starts{"Send",   "Ssend",  "Bsend",  "Rsend",   "Isend", "Issend", "Ibsend",
+                              "Irsend", "Psend",  "Recv",   "Irecv",   "Mrecv", "Imrecv", "Precv",
+                              "Probe",  "Iprobe", "Mprobe", "Improbe", "Wait",  "Test",   "Start"};
+  return std::ranges::any_of(starts, begins) ? Family::point_to_point : Family::other;
 }
 
 } // namespace
@@ -34,7 +33,7 @@ CallSite &Sites::add(const weft_call &call) {
   if (CallSite **known = by_key_.find(key)) return **known;
   all_.push_back({.id = static_cast<SiteId>(all_.size()),
                   .role = role_of(call.name),
-                  .family = family_of(call),
+                  .family = family_of(call.name),
                   .receives_partitions = std::string_view(call.name).starts_with("MPI_Precv"),
                   .name = call.name,
                   .place = weft_place_of(key.first)});

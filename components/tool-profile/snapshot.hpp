@@ -8,6 +8,7 @@
 #include <sched.h>
 
 #include <bit>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -16,7 +17,13 @@ namespace weft::profile {
 // An index into a snapshot's texts.
 using TextId = std::uint32_t;
 
-enum class Family : std::uint8_t { other, point_to_point, collective };
+enum class Family : std::uint8_t {
+  other,
+  window_access, // Or a lock or flush of one target.
+  point_to_point,
+  collective_wait, // A wait or a test that has completed a collective.
+  collective
+};
 
 struct SiteTotals {
   std::uint64_t calls = 0, messages_sent = 0, bytes_sent = 0, bytes_received = 0;
@@ -90,6 +97,7 @@ struct TraceRecord {
 
 struct RankTotals {
   bool is_final = false, is_paused = false, is_crowded = false;
+  bool has_overlapping_calls = false; // Of several threads.
   int host = 0, level = 0;
   TextId host_name = 0;
   cpu_set_t cpus{};
@@ -106,7 +114,8 @@ struct RankTotals {
   std::uint64_t unexpected_messages = 0, unexpected_peak_bytes = 0, times_held_back = 0;
   // The largest message above the eager limit whose send has been idle.
   std::uint64_t largest_rendezvous = 0;
-  TextId rendezvous_transport = 0;
+  TextId eager_limit_parameter = 0; // Of its transport; empty if that has none.
+  bool has_single_copy_off = false; // By a parameter.
   std::uint32_t peers_without_single_copy = 0;
   std::int64_t copy_wait_ns = 0; // Idle while a message from one of those was under way.
   std::uint64_t calls_not_traced = 0;
@@ -128,6 +137,14 @@ struct Snapshot {
 
   std::string encode() const;
   static Snapshot decode(std::string_view bytes);
+};
+
+// What rank 0 holds of one rank. Copies share their contents, which never change.
+struct RankData {
+  std::shared_ptr<const Snapshot> latest; // Null until the rank has sent one.
+  std::vector<std::shared_ptr<const std::vector<TraceRecord>>> trace;
+
+  bool has_finished() const { return latest && latest->totals.is_final; }
 };
 
 } // namespace weft::profile

@@ -52,6 +52,8 @@ void Surroundings::add_to(Snapshot &snapshot) const {
   totals.host = weft_peer_host(weft_self());
   totals.host_name = snapshot.add_text(weft_peer_hostname(weft_self()));
   totals.is_crowded = weft_host_is_crowded();
+  const weft_param *single_copy = weft_param_named("btl_sm_single_copy");
+  totals.has_single_copy_off = single_copy != nullptr && single_copy->number == 0;
   totals.core_wait_ns = core_wait_ns() - core_wait_before_ns_;
   sched_getaffinity(getpid(), sizeof totals.cpus, &totals.cpus);
   for (const auto &[kind, component, name, calls] : algorithms_)

@@ -12,9 +12,11 @@ namespace {
 
 using Kind = TraceRecord::Kind;
 
-// The most that these take in the file, with numbers of any likely length: a call without its head,
-// one end of an arrow, all else about a rank, and all else.
-constexpr std::size_t call_bytes = 80, arrow_end_bytes = 128, rank_bytes = 700, frame_bytes = 256;
+// Upper bounds for the parts of the file.
+constexpr std::size_t call_bytes = 80; // Besides the head of its event.
+constexpr std::size_t arrow_end_bytes = 128;
+constexpr std::size_t rank_bytes = 700;  // Its name, and the mark of what was dropped.
+constexpr std::size_t frame_bytes = 256; // What surrounds the list of events.
 
 std::string microseconds(std::int64_t time_ns) {
   return fmt::format("{}.{:03}", time_ns / 1000, time_ns % 1000);
@@ -128,16 +130,20 @@ void TraceFile::write_arrows(std::ostream &out) const {
   }
 }
 
-// Each event begins with a comma, so one that can stand twice comes first.
-void TraceFile::write(std::ostream &out) const {
+// Each event is written with a comma before it, so the list opens with a spare name for rank 0.
+bool TraceFile::write(std::ostream &out, const std::function<bool()> &gives_up) const {
   out << fmt::format(R"({{"displayTimeUnit":"ns","otherData":{{"limit_bytes":{},"calls":{},)"
                      R"("calls_dropped":{}}},"traceEvents":[)"
                      "\n"
                      R"({{"name":"process_name","ph":"M","pid":0,"args":{{"name":"rank 0"}}}})",
                      limit_bytes_, calls_kept_, calls_dropped_);
-  for (weft_peer rank = 0; rank < std::ssize(parts_); ++rank) write_rank(out, rank);
+  for (weft_peer rank = 0; rank < std::ssize(parts_); ++rank) {
+    write_rank(out, rank);
+    if (gives_up()) return false;
+  }
   write_arrows(out);
   out << "\n]}\n";
+  return true;
 }
 
 } // namespace weft::profile

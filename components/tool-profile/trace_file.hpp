@@ -3,6 +3,7 @@
 
 #include "profile.hpp"
 
+#include <functional>
 #include <ostream>
 
 namespace weft::profile {
@@ -19,7 +20,8 @@ public:
   std::uint64_t calls_kept() const { return calls_kept_; }
   std::uint64_t calls_dropped() const { return calls_dropped_; }
 
-  void write(std::ostream &out) const;
+  // Asks `gives_up()` now and then, and returns false if that was true.
+  bool write(std::ostream &out, const std::function<bool()> &gives_up) const;
 
 private:
   struct Part {

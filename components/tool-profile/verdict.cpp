@@ -1,6 +1,6 @@
 #include "verdict.hpp"
 
-#include <weft/tool.h>
+#include "words.hpp"
 
 #include <fmt/core.h>
 
@@ -14,23 +14,6 @@ namespace {
 constexpr double noticeable = 0.10, large = 0.25;
 // Any run has hiccups of some milliseconds, so a shorter one is not judged.
 constexpr double shortest_run = 0.05;
-
-std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); }
-
-std::string duration(double time) {
-  if (time >= 100) return fmt::format("{:.0f} s", time);
-  if (time >= 0.9995) return fmt::format("{:.3g} s", time);
-  return time >= 0.9995e-3 ? fmt::format("{:.3g} ms", time * 1e3)
-                           : fmt::format("{:.3g} us", time * 1e6);
-}
-
-std::string amount(double bytes) {
-  if (bytes < 1024) return fmt::format("{:.0f} {}", bytes, bytes == 1 ? "byte" : "bytes");
-  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB"};
-  std::size_t unit = 0;
-  for (bytes /= 1024; bytes >= 1024 && unit + 1 < units.size(); bytes /= 1024) ++unit;
-  return fmt::format("{:.{}f} {}", bytes, bytes < 10 ? 1 : 0, units[unit]);
-}
 
 // "the MPI_Allreduce at solver.c:88"
 std::string name_of(const SiteProfile &site) {
@@ -51,15 +34,18 @@ public:
 
   std::vector<Finding> findings() const {
     if (const std::optional<Finding> blocked = deadlock()) return {*blocked};
-    const std::optional<Finding> messages = tiny(Family::point_to_point),
-                                 collectives = tiny(Family::collective);
-    std::optional<Finding> waiting = one_rank_is_late();
-    // Ranks that take turns on a core, or trade tiny messages, wait for each other in any case.
-    if (!waiting && !is_short_of_cores() && !messages && !collectives) waiting = spread_waiting();
-
     std::vector<Finding> all;
-    for (const auto &finding : {crowded_host(), waiting, messages, collectives, lost_single_copy()})
+    const auto add = [&all](const std::optional<Finding> &finding) {
       if (finding) all.push_back(*finding);
+      return finding.has_value();
+    };
+    for (const Family family : {Family::point_to_point, Family::collective, Family::window_access})
+      add(tiny(family));
+    // Ranks that trade tiny messages, or take turns on a core, wait for each other in any case.
+    const bool is_waiting_natural = !all.empty() || is_short_of_cores() || has_threads();
+    if (!add(one_rank_is_late()) && !is_waiting_natural) add(spread_waiting());
+    add(crowded_host());
+    add(lost_single_copy());
     std::ranges::stable_sort(all, std::greater(), &Finding::share);
     return all;
   }
@@ -67,8 +53,11 @@ public:
   std::string without_findings() const {
     const SiteProfile &longest = profile_.sites.front();
     std::string text =
-        fmt::format("No fault stands out. The costliest call is {}, with {} of the time.",
+        fmt::format("{} The costliest call is {}, with {} of the time.",
+                    times_.share(times_.waiting) < large ? "No fault stands out."
+                                                         : "Ranks wait much, for no clear cause.",
                     name_of(longest), percent(times_.share(longest.times.mpi())));
+    if (has_threads()) text += " A rank counts as in MPI while any of its threads is.";
     if (!is_short_of_cores()) return text;
     const RankProfile &starved = busiest_on(*most_starved(false));
     return text +
@@ -101,6 +90,14 @@ private:
     return static_cast<weft_peer>(&rank - profile_.ranks.data());
   }
   static double computing_of(const RankProfile &rank) { return rank.times.computing; }
+  const RankProfile &idlest() const {
+    return rank_with_most([](const RankProfile &rank) { return -rank.times.computing; });
+  }
+  // A thread may then sit in MPI while the others compute.
+  bool has_threads() const {
+    return std::ranges::any_of(
+        ranks_, [](const RankProfile *rank) { return rank->totals->has_overlapping_calls; });
+  }
   const char *the_others() const {
     return ranks_.size() == 2 ? "the other rank" : "the median of the others";
   }
@@ -114,7 +111,8 @@ private:
       return profile_.ranks[rank].times.total() - profile_.ranks[rank].times.waiting;
     })];
   }
-  // Null if it must be crowded, and none is.
+  // The host whose busiest rank has waited longest for a core, among all or among the crowded ones.
+  // Null if there is none.
   const HostProfile *most_starved(bool must_be_crowded) const {
     const HostProfile *worst = nullptr;
     for (const HostProfile &host : profile_.hosts)
@@ -132,12 +130,13 @@ private:
     const double share = times_.share(sum_of_sites(&SiteProfile::waiting_in_deadlock));
     if (share < large) return {};
     const SiteProfile &site = site_with_most(&SiteProfile::waiting_in_deadlock);
-    return Finding{.cause = "deadlock",
-                   .share = share,
-                   .site = &site,
-                   .text = fmt::format("Ranks were waiting for each other, in {}.", name_of(site)),
-                   .evidence = "None of their calls had returned when this was recorded.",
-                   .advice = "Run the job with mpiexec --check, which explains a deadlock."};
+    return Finding{
+        .cause = "deadlock",
+        .share = share,
+        .site = &site,
+        .text = fmt::format("Ranks were waiting for each other, in {}.", name_of(site)),
+        .evidence = "None of their calls had returned when this was recorded.",
+        .advice = "Mend the order of their calls; mpiexec --timeout shows what each waits for."};
   }
 
   std::optional<Finding> crowded_host() const {
@@ -161,10 +160,15 @@ private:
 
   std::optional<Finding> tiny(Family family) const {
     constexpr double fewest = 10'000, largest_bytes = 1024, longest_each = 50e-6;
-    const bool is_collective = family == Family::collective;
+    const auto bytes_of = [](const SiteProfile &site) {
+      return std::max(site.bytes_sent,
+                      site.family == Family::window_access ? site.bytes_received : 0);
+    };
     const auto count_of = [&](const SiteProfile &site) {
-      const auto count = static_cast<double>(is_collective ? site.calls : site.messages_sent);
-      return site.family == family && site.bytes_sent <= count * largest_bytes ? count : 0;
+      const auto count =
+          static_cast<double>(family == Family::point_to_point ? site.messages_sent : site.calls);
+      if (family == Family::window_access && bytes_of(site) == 0) return 0.0;
+      return site.family == family && bytes_of(site) <= count * largest_bytes ? count : 0;
     };
     const auto in_family = [&](auto measure) {
       return sum_of_sites([&](const SiteProfile &site) -> double {
@@ -172,7 +176,7 @@ private:
       });
     };
     const double count = sum_of_sites(count_of);
-    const double bytes = in_family([](const auto &site) { return site.bytes_sent; });
+    const double bytes = in_family(bytes_of);
     const double time = in_family([](const auto &site) { return site.times.mpi(); });
     const double transfer = in_family([](const auto &site) { return site.times.transfer; });
     if (count < fewest || bytes > count * largest_bytes ||
@@ -183,16 +187,22 @@ private:
     // A little waiting belongs to each message, since its receiver must first finish the last.
     const double share = times_.share(std::min(time, 2 * transfer));
     const SiteProfile &site = site_with_most(count_of);
-    return Finding{
-        .cause = is_collective ? "tiny_collectives" : "tiny_messages",
-        .share = share,
-        .site = &site,
-        .text = fmt::format("The time goes to many tiny {}, most of them from {}.",
-                            is_collective ? "collectives" : "messages", name_of(site)),
-        .evidence =
-            fmt::format("There are {:.0f}, of {} on average.", count, amount(bytes / count)),
-        .advice = is_collective ? "Combine several values in one call, or make the call less often."
-                                : "Pack the data for one rank into fewer, larger messages."};
+    Finding finding{.cause = "tiny_messages",
+                    .share = share,
+                    .site = &site,
+                    .evidence = fmt::format("There are {:.0f}, of {} on average.", count,
+                                            amount(bytes / count)),
+                    .advice = "Pack the data for one rank into fewer, larger ones."};
+    if (family == Family::collective) {
+      finding.cause = "tiny_collectives";
+      finding.advice = "Combine several values in one call, or make the call less often.";
+    }
+    const char *what = family == Family::collective      ? "collectives"
+                       : family == Family::window_access ? "accesses to windows"
+                                                         : "messages";
+    finding.text =
+        fmt::format("The time goes to many tiny {}, most of them from {}.", what, name_of(site));
+    return finding;
   }
 
   // A hub gets many messages, twice as many as any other rank, and from several.
@@ -215,11 +225,10 @@ private:
     });
   }
 
-  // Of several ranks that are late together, a waiting rank names the same one every time.
+  // Whether another rank computes nearly as long. If both are awaited, the samples name the same
+  // one each time, which is then no more to blame than the other.
   bool has_equal(const RankProfile &late) const {
-    const RankProfile &idlest =
-        rank_with_most([](const RankProfile &rank) { return -rank.times.computing; });
-    const double margin = (late.times.computing - idlest.times.computing) / 5;
+    const double margin = (late.times.computing - idlest().times.computing) / 5;
     return margin > 0 && std::ranges::any_of(ranks_, [&](const RankProfile *rank) {
              return rank != &late && rank->times.computing > late.times.computing - margin;
            });
@@ -248,7 +257,9 @@ private:
       const auto found = each.awaited.find(number);
       return found != each.awaited.end() ? found->second : 0;
     });
-    if (site.family != Family::point_to_point && has_equal(late)) return {};
+    const bool awaits_several = site.family != Family::point_to_point ||
+                                senders_to(profile_.ranks[site.longest_waits.front().rank]) >= 2;
+    if (awaits_several && has_equal(late)) return {};
     Finding finding{.share = share, .rank = number, .site = &site};
     finding.text = fmt::format("Most of the waiting ({}) is for rank {}, in {}.",
                                percent(std::min(part, 1.0)), number, name_of(site));
@@ -286,9 +297,10 @@ private:
     } else {
       finding.cause = "late_sender";
       finding.evidence = "It sends late.";
-      finding.advice = fmt::format("Give rank {} less to do or have it send earlier, or let the "
-                                   "receivers compute meanwhile, with MPI_Irecv.",
-                                   finding.rank);
+      const bool blocks = site.call == "MPI_Recv" || site.call == "MPI_Sendrecv";
+      finding.advice =
+          fmt::format("Give rank {} less to do, or have it send earlier.{}", finding.rank,
+                      blocks ? " With MPI_Irecv, its receivers could compute meanwhile." : "");
     }
     if (const double usual = median_without(late, computing_of); late.times.computing > 1.1 * usual)
       finding.evidence +=
@@ -303,16 +315,7 @@ private:
     const double mean = times_.computing / ranks_.size();
     const SiteProfile &site = site_with_most([](const auto &each) { return each.times.waiting; });
     if (busiest.times.computing - mean >= noticeable * busiest.times.total())
-      return Finding{
-          .cause = "imbalance",
-          .share = share,
-          .rank = number_of(busiest),
-          .site = &site,
-          .text = fmt::format("The load is uneven, and ranks wait in {}.", name_of(site)),
-          .evidence =
-              fmt::format("Rank {} computes for {}, and the average rank for {}.",
-                          number_of(busiest), duration(busiest.times.computing), duration(mean)),
-          .advice = "Divide the work more evenly; the report shows each rank's part."};
+      return imbalance(busiest, site);
     if (std::optional<Finding> finding = sends_wait_for_receives()) return finding;
     if (share < large) return {};
     return Finding{
@@ -324,7 +327,25 @@ private:
         .advice = "Balance each step and not only the whole run, or synchronise less often."};
   }
 
-  // With equal loads, a sender that need not wait has work to go on to.
+  Finding imbalance(const RankProfile &busiest, const SiteProfile &site) const {
+    const double usual = median_without(busiest, computing_of);
+    const bool few_are_idle = busiest.times.computing - usual < noticeable * busiest.times.total();
+    const RankProfile &odd = few_are_idle ? idlest() : busiest;
+    return {.cause = "imbalance",
+            .share = times_.share(times_.waiting),
+            .rank = number_of(odd),
+            .site = &site,
+            .text = fmt::format("The load is uneven, and ranks wait in {}.", name_of(site)),
+            .evidence = fmt::format("Rank {} computes for {}, and {} for {}.", number_of(odd),
+                                    duration(odd.times.computing), the_others(),
+                                    duration(median_without(odd, computing_of))),
+            .advice = few_are_idle
+                          ? "Give the idle ranks a part of the work, unless they are only meant to "
+                            "coordinate."
+                          : "Divide the work more evenly; the report shows each rank's part."};
+  }
+
+  // Only for even loads. Then a sender that did not have to wait could go on with its own work.
   std::optional<Finding> sends_wait_for_receives() const {
     constexpr std::uint64_t largest_eager_limit = 256 << 10;
     const double share = times_.share(sum_of_sites(&SiteProfile::waiting_in_rendezvous));
@@ -341,10 +362,9 @@ private:
         .evidence = fmt::format("Their messages, of up to {}, are above the eager limit.",
                                 amount(static_cast<double>(bytes))),
         .advice = "Post the receives before computing, with MPI_Irecv."};
-    const std::string name = fmt::format(
-        "btl_{}_eager_limit",
-        profile_.data[number_of(sender)].latest->texts[sender.totals->rendezvous_transport]);
-    if (bytes <= largest_eager_limit && weft_param_named(name.c_str()) != nullptr) {
+    const std::string &name =
+        profile_.data[number_of(sender)].latest->texts[sender.totals->eager_limit_parameter];
+    if (bytes <= largest_eager_limit && !name.empty()) {
       finding.advice += " Or raise the limit.";
       finding.parameter = fmt::format("{}: {}", name, std::bit_ceil(bytes));
     }
@@ -360,8 +380,7 @@ private:
                     .text = "Single copy is lost within a host.",
                     .evidence = "Receivers of large messages wait for their senders to copy them.",
                     .advice = "Allow it; weft_info btl sm says what is in the way."};
-    if (const weft_param *wanted = weft_param_named("btl_sm_single_copy");
-        wanted != nullptr && wanted->number == 0) {
+    if (ranks_.front()->totals->has_single_copy_off) {
       finding.advice = "Switch it on again.";
       finding.parameter = "btl_sm_single_copy: true";
     }
@@ -377,14 +396,23 @@ private:
 
 Verdict::Verdict(const Profile &profile) {
   const Times &times = profile.times;
-  summary = fmt::format("MPI took {} of the time of {} rank{} over {}: {} waiting and {} transfer.",
-                        percent(times.share(times.mpi())), profile.ranks.size(),
-                        profile.ranks.size() == 1 ? "" : "s", duration(profile.elapsed),
-                        percent(times.share(times.waiting)), percent(times.share(times.transfer)));
-  const auto silent = std::ranges::find(profile.ranks, nullptr, &RankProfile::totals);
-  if (silent != profile.ranks.end()) {
-    main_cause = fmt::format("There is no data from rank {}, so the job is not judged.",
-                             silent - profile.ranks.begin());
+  const double recorded = times.total() / profile.ranks.size();
+  summary =
+      fmt::format("MPI took {} of the time of {} rank{} over {}{}: {} waiting and {} transfer.",
+                  percent(times.share(times.mpi())), profile.ranks.size(),
+                  profile.ranks.size() == 1 ? "" : "s", duration(profile.elapsed),
+                  recorded < 0.9 * profile.elapsed - 0.01
+                      ? fmt::format(", of which {} are recorded", duration(recorded))
+                      : "",
+                  percent(times.share(times.waiting)), percent(times.share(times.transfer)));
+  // A rank that was killed or has not answered would be blamed for all waiting since.
+  for (const RankProfile &rank : profile.ranks) {
+    const double end = rank.totals != nullptr ? seconds(rank.totals->end_ns) : 0;
+    if (rank.totals != nullptr && (rank.totals->is_final || end >= 0.8 * profile.elapsed - 0.1))
+      continue;
+    main_cause =
+        fmt::format("There is no data from rank {}{}, so the job is not judged.",
+                    &rank - profile.ranks.data(), end != 0 ? " after " + duration(end) : "");
     return;
   }
   const Judge judge(profile);

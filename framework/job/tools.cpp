@@ -36,7 +36,8 @@ void open() {
     interfaces.push_back(component->interface<weft_tool>());
   in_use = interfaces;
   all_accept_shared_requests = std::ranges::all_of(in_use, &weft_tool::accepts_shared_requests);
-  report::observe_crashes([] { abort(progress::current_call() == nullptr); });
+  progress::Wait::stalled(); // The first call allocates, which no signal handler may.
+  report::observe_crashes([] { abort(!progress::async::polls_for_program()); });
   if (std::ranges::any_of(in_use, [](const weft_tool &tool) { return tool.waiting != nullptr; }))
     progress::observe_idling(call_each<&weft_tool::waiting, weft_waiter *, bool>);
 }
@@ -58,6 +59,10 @@ void abort(bool may_wait) { call_each<&weft_tool::abort>(may_wait); }
 } // namespace weft::job::tools
 
 using weft::job::tools::types;
+
+bool weft_is_in_call() { return weft::progress::current_call() != nullptr; }
+
+bool weft_is_waiting() { return !weft::progress::Wait::stalled().empty(); }
 
 bool weft_tell_algorithm(const weft_coll_call *call, const char *component, const char *name) {
   bool is_heard = false;

@@ -19,16 +19,13 @@ namespace {
   thread_local Observation *current = nullptr;
   return current;
 }
-Observation *&current_observation() {
-  static Observation *of_process = nullptr;
-  return progress::lock_is_shared() ? current_of_thread() : of_process;
-}
+Observation *current_of_process = nullptr;
 
 // The next call is the one that has just been described. The lock is held until it begins.
 bool is_repeating = false;
 
-// In pieces, which the compiler writes itself. A call of memset would be a tenth of all that
-// observing costs.
+// Zeroes the struct in pieces that are small enough for the compiler to store them inline. A call
+// of memset would add a tenth to the cost of observing.
 void clear(weft_call &call) {
   constexpr std::size_t piece = 64;
 #pragma GCC unroll 8
@@ -117,7 +114,9 @@ void Observation::describe(Operation &operation, unsigned flags) {
                                                      lists != nullptr ? &lists->receive : nullptr)),
       .operation = reduction.op ? reduction.op->name() : nullptr,
       .has_two_sides = operation.comm->is_inter()};
-  const Observation *current = current_observation();
+  // The lock may have changed its mode since the call began.
+  const Observation *current =
+      current_of_process != nullptr ? current_of_process : current_of_thread();
   for (const weft_tool &tool : job::tools::in_use)
     if (tool.collective != nullptr && current != nullptr)
       tool.collective(&current->call_, &collective);
@@ -125,7 +124,8 @@ void Observation::describe(Operation &operation, unsigned flags) {
 }
 
 Observation::Observation(const char *name, const void *return_address)
-    : current_(current_observation()), outer_(std::exchange(current_, this)) {
+    : current_(progress::lock_is_shared() ? current_of_thread() : current_of_process),
+      outer_(std::exchange(current_, this)) {
   clear(call_);
   call_.struct_size = sizeof call_;
   call_.send.rank = call_.receive.rank = call_.target_rank = call_.partitioned_rank = WEFT_NO_RANK;
@@ -136,7 +136,12 @@ Observation::Observation(const char *name, const void *return_address)
   job::tools::types = &type_functions;
 }
 
-Observation::~Observation() { current_ = outer_; }
+// An exception from one of the program's callbacks may pass through the call.
+Observation::~Observation() {
+  if (is_under_way_) [[unlikely]]
+    end(MPI_ERR_OTHER);
+  current_ = outer_;
+}
 
 // ---- Arguments ----
 
@@ -225,7 +230,7 @@ void Observation::begin() {
   for (const weft_tool &tool : job::tools::in_use)
     if (tool.enter != nullptr) tool.enter(&call_);
   busy_rounds_ = progress::busy_rounds();
-  is_repeating = true;
+  is_repeating = is_under_way_ = true;
 }
 
 const void *Observation::Output::handle() const {
@@ -256,6 +261,7 @@ void Observation::list_completions() {
 }
 
 [[gnu::flatten]] int Observation::end(int error) {
+  is_under_way_ = false;
   call_.failed = error != MPI_SUCCESS;
   if (!call_.failed &&
       ((flag != nullptr && *flag == 0) || (outcount != nullptr && *outcount == 0))) {

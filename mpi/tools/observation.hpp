@@ -86,7 +86,7 @@ private:
   Ref<Object> communicator_; // Keeps the context alive, whatever another thread frees.
   Output made_, new_request_;
   MPI_Status *statuses_ = nullptr;
-  bool has_requests_ = false;
+  bool has_requests_ = false, is_under_way_ = false;
   // The program may free these in a callback, or on another thread.
   std::array<Ref<Datatype>, 3> types_;
   CallList<MPI_Status> own_statuses_;

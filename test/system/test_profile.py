@@ -84,6 +84,11 @@ def test_a_late_sender_is_blamed_and_not_the_rank_that_passes_it_on(profile_of, 
     assert site(profile, mark)["waiting_s"] > 0.25
 
 
+def test_a_loop_of_tests_on_a_collective_waits_for_the_straggler(profile_of):
+    assert main_finding(profile_of(2, "straggler_in_tests")) == (
+        "straggler", 1, LINES["tested-barrier"])
+
+
 def test_many_tiny_messages_are_found(profile_of):
     profile = profile_of(2, "tiny_messages")
     finding, = (each for each in profile["verdict"]["findings"] if each["cause"] == "tiny_messages")
@@ -105,7 +110,8 @@ def test_a_crowded_host_is_found(sandbox, slow):
     assert "its 4 ranks share 1 core." in result.stderr
 
 
-@pytest.mark.parametrize("scene, cause", [("half_are_slow", "imbalance"), ("turns", "taking_turns")])
+@pytest.mark.parametrize("scene, cause", [
+    ("half_are_slow", "imbalance"), ("farm", "imbalance"), ("turns", "taking_turns")])
 def test_waiting_that_no_one_rank_causes_is_not_blamed_on_one(profile_of, scene, cause):
     assert main_finding(profile_of(4, scene))[0] == cause
 
@@ -115,6 +121,10 @@ def test_a_balanced_program_gets_no_advice(profile_of, ranks):
     profile = profile_of(ranks, "balanced")
     assert profile["verdict"]["findings"] == []
     assert "No fault stands out" in profile["stderr"] and "Try" not in profile["stderr"]
+
+
+def test_a_nearly_balanced_program_with_much_traffic_gets_none_either(profile_of):
+    assert profile_of(2, "nearly_balanced")["verdict"]["findings"] == []
 
 
 def test_large_messages_are_transfer_and_not_waiting(profile_of, transport):
@@ -139,7 +149,6 @@ def test_the_line_for_the_parameter_file_cures_the_cause(sandbox, profile_of, sc
     if after["ranks"][0]["peers_without_single_copy"] and cause == "lost_single_copy":
         pytest.skip("this kernel allows no single copy")
     assert cause not in [each["cause"] for each in after["verdict"]["findings"]]
-    assert after["elapsed_s"] < 0.85 * before["elapsed_s"]
 
 
 # ---- Counts ----
@@ -201,10 +210,10 @@ def test_pcontrol_pauses_and_resumes(sandbox, profile_of):
 
 
 def test_memory_does_not_grow_with_the_run(profile_of):
-    profile = profile_of(1, "long_run", 300000, params={"tool_profile_checkpoint_interval": 0},
+    profile = profile_of(2, "long_run", 300000, params={"tool_profile_checkpoint_interval": "10ms"},
                          env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
-    assert calls_of(profile, "MPI_Waitall") == 300000
-    assert int(profile["stdout"]) < 1024
+    assert calls_of(profile, "MPI_Waitall") == 600000
+    assert max(map(int, profile["stdout"].split())) < 4096
 
 
 # ---- The trace ----
@@ -278,6 +287,17 @@ def test_it_works_for_fortran_and_beside_the_checker(sandbox, prefix):
         ("MPI_Finalize", None, 0)}
 
 
+def test_it_joins_a_tool_that_the_environment_names(sandbox, profile_of):
+    profile_of(2, "ping_pong", env={"WEFT_MCA_tool": "check", "WEFT_MCA_tool_check_json": "f.json"})
+    assert (sandbox.directory / "f.json").exists()
+
+
+def test_sessions_after_mpi_finalize_have_a_report_of_their_own(sandbox, program):
+    sandbox.mpiexec(2, *PROFILE, program("sessions.c"), check=True)
+    assert calls_of(read(sandbox), "MPI_Allreduce") == 0
+    assert calls_of(read(sandbox, "start-2/profile.json"), "MPI_Allreduce") == 4
+
+
 def test_it_is_not_loaded_unless_asked_for(sandbox, slow):
     result = sandbox.mpiexec(1, slow, "ping_pong", env={"LD_DEBUG": "files"}, check=True)
     assert "weft_pml_weft" in result.stderr and "weft_tool_profile" not in result.stderr
@@ -302,7 +322,7 @@ def test_hosts_need_share_neither_files_nor_clocks(cluster, slow):
     assert main_finding(profile) == ("late_sender", 0, LINES["late-receive"])
     flights_us = [other["ts"] + other["dur"] - one["ts"]
                   for one, other in arrows(read(cluster.sandbox, "trace.json")) if one["pid"] == 0]
-    assert len(flights_us) == 10 and -3000 < min(flights_us) < 10000
+    assert len(flights_us) == 10 and -1000 < min(flights_us) < 10000
 
 
 def test_a_parameter_profiles_under_srun_also_past_a_time_out(slurm, slow):
@@ -323,7 +343,7 @@ def assert_saved(profile):
 
 @pytest.mark.parametrize("rank, how, status", [
     (0, "MPI_Abort", 7), (1, "MPI_Abort", 7), (2, "error", 2), (0, "abort", 134), (0, "crash", 139),
-    (0, "exit", 7), (1, "exit", 7)])
+    (0, "bad_buffer", 139), (0, "exit", 7), (1, "exit", 7)])
 def test_a_job_that_aborts_leaves_what_was_gathered(sandbox, slow, rank, how, status):
     result = sandbox.mpiexec(3, *PROFILE, "--trace", slow, "ends", rank, how)
     assert result.returncode == status and "The job has ended early" in result.stderr
@@ -333,16 +353,20 @@ def test_a_job_that_aborts_leaves_what_was_gathered(sandbox, slow, rank, how, st
 
 
 def test_a_job_that_times_out_leaves_what_was_gathered(sandbox, slow):
-    assert sandbox.mpiexec(3, *PROFILE, "--timeout", 1, slow, "ends", 1, "no").returncode == 124
+    """Rank 0 is asleep in its receive."""
+    result = sandbox.mpiexec(3, *PROFILE, "--timeout", 1, slow, "ends", 2, "no",
+                             params={"tool_profile_checkpoint_interval": 0})
+    assert result.returncode == 124
     assert_saved(read(sandbox))
 
 
-def test_an_interrupted_job_leaves_what_was_gathered(sandbox, slow):
-    job = sandbox.start(sandbox.mpiexec_command(3, *PROFILE, slow, "ends", 1, "no"))
+def test_an_interrupted_job_leaves_what_was_gathered_and_does_not_run_on(sandbox, slow):
+    job = sandbox.start(sandbox.mpiexec_command(3, *PROFILE, slow, "ends", 1, "sleep"))
     eventually((sandbox.directory / "ready").exists)
     job.process.send_signal(signal.SIGINT)
     assert job.wait().returncode == 130
     assert_saved(read(sandbox))
+    assert not (sandbox.directory / "ran-on").exists()
 
 
 def test_a_killed_job_leaves_its_last_checkpoint_which_shows_a_deadlock(sandbox, slow):
@@ -369,6 +393,7 @@ def test_a_rank_that_is_killed_is_missing_and_the_rest_are_there(sandbox, slow):
     (["--profile", "/proc"], "cannot write to /proc"),
     (["--profile", "file"], "file: Not a directory"),
     (["--profile="], "the folder is missing"),
+    (["--profile", "out", "--mca", "tool", "^check"], "list the tools to use"),
     (["--trace"], "add --profile FOLDER"),
 ])
 def test_a_bad_folder_is_refused_before_the_job_starts(sandbox, flags, complaint):

@@ -1,11 +1,13 @@
 // The profiler's structures, and its judgement of a job that is too large to run.
 #include "components/tool-profile/clock.hpp"
 #include "components/tool-profile/flat_map.hpp"
+#include "components/tool-profile/trace_file.hpp"
 #include "components/tool-profile/verdict.hpp"
 
 #include <gtest/gtest.h>
 
 #include <random>
+#include <sstream>
 
 namespace weft::profile {
 namespace {
@@ -106,6 +108,21 @@ TEST(ProfileVerdict, RanksThatNeedEachOtherAndThenGoOnWereInTransfer) {
   EXPECT_EQ(profile.times.waiting, 0);
   EXPECT_NEAR(profile.times.transfer, 1.8, 1e-9);
   EXPECT_TRUE(Verdict(profile).findings.empty());
+}
+
+TEST(ProfileTrace, TakesOutTheDriftOfAHostsClock) {
+  std::vector ranks{rank_that_needs(1, millisecond, 10 * millisecond),
+                    rank_that_needs(0, millisecond, 10 * millisecond)};
+  Snapshot drifting = *ranks[1].latest;
+  drifting.totals.host = 1;
+  drifting.totals.drift_ns = 4 * millisecond; // In a second.
+  drifting.open_calls = {{.time_ns = 500 * millisecond, .duration_or_order = 250 * millisecond}};
+  ranks[1].latest = std::make_shared<Snapshot>(drifting);
+  const Profile profile(ranks);
+  std::ostringstream text;
+  ASSERT_TRUE(TraceFile(profile, 1 << 20).write(text, [] { return false; }));
+  EXPECT_NE(text.str().find(R"("ts":498000.000,"dur":249000.000)"), std::string::npos)
+      << text.str();
 }
 
 } // namespace

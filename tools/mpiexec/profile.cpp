@@ -25,14 +25,21 @@ void require_writable(const std::filesystem::path &folder) {
   unlink(trial.c_str());
 }
 
-// The profiler joins the tools that other flags have named.
-void add_to_tools(std::vector<params::Variable> &pairs) {
+// The profiler joins the tools that any source has named. A pipe can be read only once, so its
+// parameters are left to the job.
+void add_to_tools(params::CommandLine &parameters) {
+  params::CommandLine rereadable = parameters;
+  std::erase_if(rereadable.files,
+                [](const std::string &file) { return std::filesystem::is_fifo(file); });
   params::Texts tools;
-  for (const params::Variable &pair : pairs)
-    if (pair.name == "tool") tools = params::split(pair.value);
+  for (const params::Setting &setting : params::read_sources(rereadable))
+    if (setting.name == "tool") tools = params::split(setting.value);
+  if (!tools.empty() && tools.front().starts_with('^'))
+    throw Error(
+        "--profile cannot add to a parameter tool that begins with ^; list the tools to use");
   if (!params::contains(tools, "profile")) tools.emplace_back("profile");
-  std::erase_if(pairs, [](const params::Variable &pair) { return pair.name == "tool"; });
-  pairs.push_back({"tool", params::join(tools)});
+  std::erase_if(parameters.pairs, [](const params::Variable &pair) { return pair.name == "tool"; });
+  parameters.pairs.push_back({"tool", params::join(tools)});
 }
 
 } // namespace
@@ -48,8 +55,8 @@ void prepare_profile(Options &options, const Placement &placement) {
   if (options.action == Options::Action::run && is_this_host(placement.host_of(0).name))
     require_writable(folder);
 
+  add_to_tools(options.parameters);
   std::vector<params::Variable> &pairs = options.parameters.pairs;
-  add_to_tools(pairs);
   pairs.push_back({"tool_profile_directory", folder});
   if (options.traces) pairs.push_back({"tool_profile_trace", "true"});
 }

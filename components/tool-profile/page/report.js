@@ -1,147 +1,13 @@
 // Draws the profile that the page holds. Names from the program reach the page only through
 // element() and textContent, and so only as text.
-"use strict";
 
 const profile = JSON.parse(document.getElementById("profile").textContent);
 const ranks = profile.ranks.flatMap((rank, number) => rank ? [{...rank, number}] : []);
+const blamed = profile.verdict.findings[0] ?? {};
 const kinds = ["computing", "waiting", "transfer"];
-
-// ---- Numbers in words ----
-
-const count = value => Math.round(value).toLocaleString("en-US");
-const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
-const digits = value => value >= 99.95 ? count(value) : String(Number(value.toPrecision(3)));
-const percent = share => share > 0 && share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
-const rankName = number => number === null ? "any rank" : `rank ${number}`;
-
-function duration(seconds) {
-  if (seconds === 0 || seconds >= 0.9995) return `${digits(seconds)} s`;
-  return seconds >= 0.9995e-3 ? `${digits(seconds * 1e3)} ms` : `${digits(seconds * 1e6)} µs`;
-}
-
-function size(bytes) {
-  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 5);
-  return `${digits(bytes / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
-}
-
-const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);
-const most = (items, measure) => items.reduce((top, item) => Math.max(top, measure(item)), 0);
-const byLargest = measure => (one, other) => measure(other) - measure(one);
 const timeOf = times => sum(kinds, kind => times[`${kind}_s`]);
-
-// ---- Elements ----
-
-const part = id => document.getElementById(id);
-
-// element("p.note", {title: "..."}, child, "text"). The attributes may be left out.
-function element(selector, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const made = document.createElement(tag);
-  made.classList.add(...classes);
-  if (children[0]?.constructor === Object)
-    for (const [name, value] of Object.entries(children.shift())) made.setAttribute(name, value);
-  made.append(...children.flat().filter(child => child !== null));
-  return made;
-}
-
-function button(selector, attributes, label, onClick) {
-  const made = element(`button${selector}`, {type: "button", ...attributes}, label);
-  made.addEventListener("click", () => onClick(made));
-  return made;
-}
-
-// `parts` maps a kind of time to its length. The bar is as wide as its share of `longest`.
-function bar(parts, longest) {
-  const total = sum(Object.values(parts), length => length);
-  const made = element("div.bar", {"aria-hidden": true}, Object.entries(parts).map(
-      ([kind, length]) => element(`div.${kind}`, {style: `width: ${100 * length / total || 0}%`})));
-  made.style.width = `${100 * total / longest || 0}%`;
-  return made;
-}
-
 const timeBar = (times, longest) =>
     bar(Object.fromEntries(kinds.map(kind => [kind, times[`${kind}_s`]])), longest);
-
-// A column has a `title`, a `cell(item)` and perhaps a `style`, which is a class.
-const rowOf = (columns, item) =>
-    element("tr", columns.map(({style = "", cell}) => element(`td${style}`, cell(item))));
-
-function table(columns, items, style = "") {
-  const titles = columns.map(({title, style = ""}) => element(`th${style}`, {scope: "col"}, title));
-  return element("div.scrolls", element(
-      `table${style}`, element("thead", element("tr", titles)),
-      element("tbody", items.map(item => rowOf(columns, item)))));
-}
-
-// ---- Charts ----
-
-const charts = [];
-const colour = name => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-
-// A canvas whose plot is a grid of cells, which the pointer and the arrow keys explore.
-// `draw(pen, width, height)` draws the plot, and `describe(column, row)` puts a cell in words.
-// A tick is a label and its place along the axis, from 0 at the top or the left to 1.
-function chart({label, columns, rows = 1, heightFor, draw, describe, xTicks, yTicks}) {
-  const margin = {left: 52, right: 14, top: 8, bottom: 24};
-  const hint = "Point at the chart, or select it and use the arrow keys.";
-  const canvas = element("canvas", {tabindex: 0, role: "application", "aria-label": label});
-  const readout = element("p.note.readout", {"aria-live": "polite"}, hint);
-  const plot = document.createElement("canvas"); // Kept, so that moving the cursor is quick.
-  let width = 0, height = 0, cursor = null;
-
-  function show() {
-    const pen = canvas.getContext("2d");
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, margin.left * devicePixelRatio,
-                     margin.top * devicePixelRatio);
-    pen.clearRect(-margin.left, -margin.top, canvas.width, canvas.height);
-    pen.drawImage(plot, 0, 0, width, height);
-    Object.assign(pen, {font: "12px system-ui, sans-serif", fillStyle: colour("faint"),
-                        strokeStyle: colour("text"), textBaseline: "middle", textAlign: "center"});
-    for (const [text, place] of xTicks) pen.fillText(text, place * width, height + 14);
-    pen.textAlign = "right";
-    for (const [text, place] of yTicks) pen.fillText(text, -8, place * height);
-    if (cursor)
-      pen.strokeRect(cursor[0] * width / columns, cursor[1] * height / rows,
-                     Math.max(width / columns, 1), Math.max(height / rows, 1));
-    readout.textContent = cursor ? describe(...cursor) : hint;
-  }
-
-  function redraw() {
-    width = Math.max(canvas.clientWidth - margin.left - margin.right, 1);
-    height = heightFor(width);
-    canvas.style.height = `${height + margin.top + margin.bottom}px`;
-    canvas.width = canvas.clientWidth * devicePixelRatio;
-    canvas.height = canvas.clientHeight * devicePixelRatio;
-    plot.width = width * devicePixelRatio;
-    plot.height = height * devicePixelRatio;
-    draw(plot.getContext("2d"), plot.width, plot.height);
-    show();
-  }
-
-  function moveTo(column, row) {
-    const within = (value, limit) => Math.max(0, Math.min(Math.floor(value), limit - 1));
-    cursor = [within(column, columns), within(row, rows)];
-    show();
-  }
-
-  canvas.addEventListener("pointermove", event => moveTo(
-      (event.offsetX - margin.left) / width * columns, (event.offsetY - margin.top) / height * rows));
-  canvas.addEventListener("focus", () => cursor ?? moveTo(0, 0));
-  for (const type of ["pointerleave", "blur"])
-    canvas.addEventListener(type, () => { cursor = null; show(); });
-  canvas.addEventListener("keydown", event => {
-    const leap = Math.ceil(columns / 16);
-    const step = {ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1],
-                  PageUp: [-leap, -leap], PageDown: [leap, leap],
-                  Home: [-columns, -rows], End: [columns, rows]}[event.key];
-    if (!step) return;
-    event.preventDefault();
-    const [column, row] = cursor ?? [0, 0];
-    moveTo(column + step[0], row + step[1]);
-  });
-  charts.push(redraw);
-  return Object.assign(element("div", canvas, readout), {redraw});
-}
 
 // Up to eight ticks at round rank numbers, each in the middle of its rank.
 function rankTicks() {
@@ -216,6 +82,13 @@ function rankChart(longest) {
     }});
 }
 
+// Why a rank's bar is shorter than the run, if it is.
+function gapIn(rank) {
+  const slack = 0.05 * profile.elapsed_s + 0.01, paused = rank.end_s - timeOf(rank);
+  if (!rank.finished && rank.end_s < profile.elapsed_s - slack) return `no data after ${duration(rank.end_s)}`;
+  return paused > slack ? `paused for ${duration(paused)}` : "";
+}
+
 function showRanks() {
   const mostRows = 16, longest = most(ranks, timeOf);
   let listed = ranks;
@@ -224,11 +97,12 @@ function showRanks() {
     part("ranks").append(rankChart(longest), element("h3", "The ranks that others waited for longest"));
   }
   part("ranks").append(table([
-    {title: "Rank", cell: rank => element("b", String(rank.number))},
+    {title: "Rank", cell: rank => element(rank.number === blamed.rank ? "b.blamed" : "b", String(rank.number))},
     ...profile.hosts.length > 1 ? [{title: "Host", style: ".left", cell: rank => profile.hosts[rank.host].name}] : [],
     {title: "Time", style: ".left.wide", cell: rank => timeBar(rank, longest)},
     ...kinds.map(kind => ({title: kind[0].toUpperCase() + kind.slice(1), cell: rank => duration(rank[`${kind}_s`])})),
     {title: "Kept others waiting", cell: rank => duration(rank.awaited_s)},
+    ...listed.some(gapIn) ? [{title: "", style: ".left.note", cell: gapIn}] : [],
   ], listed, ".plain"));
 }
 
@@ -254,7 +128,8 @@ function showTimeline() {
         if (share === null) continue;
         pen.fillRect(x(index), y(greatest[index]), x(index + 1) - x(index), y(least[index]) - y(greatest[index]));
         if ((mean[index - 1] ?? null) === null) pen.moveTo(x(index), y(share));
-        pen.lineTo(x(index + 0.5), y(share));
+        pen.lineTo(x(index), y(share));
+        pen.lineTo(x(index + 1), y(share));
       }
       pen.globalAlpha = 1;
       pen.stroke();
@@ -293,17 +168,18 @@ function showSites() {
   };
   const columns = [
     {title: "Call", style: ".left",
-     cell: site => button("", {"aria-expanded": false}, site.call, control => toggle(site, control))},
+     cell: site => button(site === profile.sites[blamed.site] ? ".blamed" : "", {"aria-expanded": false},
+                          site.call, control => toggle(site, control))},
     {title: "Where", style: ".wraps", cell: site => element("code", site.where)},
     {title: "Time", measure: site => site.time_s,
      cell: site => [duration(site.time_s), element("span.note.share", ` ${percent(site.time_s / total || 0)}`)]},
     {title: "", style: ".wide",
      cell: site => bar({waiting: site.waiting_s, transfer: site.time_s - site.waiting_s}, longest)},
     {title: "Waiting", measure: site => site.waiting_s, cell: site => duration(site.waiting_s)},
-    {title: "Mostly for", style: ".left", cell: ({awaited: [first], waiting_s: waiting}) =>
-        first ? [rankName(first.rank), element("span.note", ` ${percent(first.time_s / waiting || 0)}`)] : ""},
+    {title: "Longest for", style: ".left.apart", cell: ({awaited: [first], waiting_s: waiting}) =>
+        first ? [rankName(first.rank), element("span.note", ` (${percent(first.time_s / waiting || 0)})`)] : ""},
     {title: "Calls", measure: site => site.calls, cell: site => count(site.calls)},
-    {title: "Bytes", measure: bytesOf, cell: site => size(bytesOf(site))},
+    {title: "Bytes", measure: bytesOf, cell: site => bytesOf(site) === 0 ? "–" : size(bytesOf(site))},
   ];
 
   const sites = [...profile.sites], body = element("tbody");
@@ -338,7 +214,7 @@ function showSites() {
 
 function showTraffic() {
   const {ranks_per_cell: perCell, cells} = profile.traffic, total = profile.ranks.length;
-  if (cells.length === 0) return part("traffic").append(element("p", "There was none."));
+  if (cells.length === 0) return part("traffic").append(element("p", "There was none of these."));
   const side = Math.ceil(total / perCell), grid = new Map();
   for (const [from, to, messages, bytes] of cells)
     grid.set(from / perCell * side + to / perCell, {messages, bytes});
@@ -350,13 +226,14 @@ function showTraffic() {
   const map = chart({
     label: "Traffic from each rank to each other", columns: side, rows: side,
     heightFor: width => Math.min(width, 120 * side), xTicks: rankTicks(), yTicks: rankTicks(),
+    titles: ["receiving rank", "sending rank"],
     draw(pen, width, height) {
       const values = [...grid.values()].map(cell => cell[measure]).filter(Boolean);
       const high = most(values, value => value), low = values.reduce((a, b) => Math.min(a, b), high);
       // The scale is logarithmic, and spans at least a factor of ten, so that near equals look equal.
       const bottom = Math.min(low, Math.ceil(high / 10)), inWords = measure === "bytes" ? size : count;
       legend.replaceChildren(element("span", inWords(bottom), element("i.scale"), inWords(high)),
-                             element("span.note", "Rows send, and columns receive."));
+                             element("span.note", "on a logarithmic scale"));
       const [cold, hot, empty] = ["heat-low", "heat-high", "inset"].map(colour);
       const channels = hex => [1, 3, 5].map(at => parseInt(hex.slice(at, at + 2), 16));
       const shades = Array.from({length: 65}, (_, step) => `rgb(${channels(cold).map(
@@ -388,14 +265,16 @@ function showSizes() {
   const used = profile.transports.filter(transport => transport.sizes.length !== 0);
   if (used.length === 0) part("sizes").append(element("p", "There were none."));
   for (const {name, sizes} of used) {
-    const largest = most(sizes, bin => bin.messages);
+    const largest = most(sizes, bin => bin.messages), bins = [];
+    for (let from = sizes[0].from_bytes; from <= sizes.at(-1).from_bytes; from = 2 * from || 1)
+      bins.push(sizes.find(bin => bin.from_bytes === from) ?? {from_bytes: from, messages: 0, bytes: 0});
     const totals = ` ${counted(sum(sizes, bin => bin.messages), "message")}, ${size(sum(sizes, bin => bin.bytes))}`;
     part("sizes").append(element("h3", name, element("span.note", totals)), table([
       {title: "Size", cell: ({from_bytes: from}) => from < 2 ? size(from) : `${size(from)} to <${size(2 * from)}`},
-      {title: "", style: ".wide", cell: bin => bar({transfer: bin.messages}, largest)},
+      {title: "", style: ".wide", cell: bin => bin.messages === 0 ? null : bar({transfer: bin.messages}, largest)},
       {title: "Messages", cell: bin => count(bin.messages)},
       {title: "Bytes", cell: bin => size(bin.bytes)},
-    ], sizes, ".plain"));
+    ], bins, ".plain"));
   }
 }
 
@@ -430,8 +309,9 @@ function showLibrary() {
     part("library").append(element("h3", "Algorithms chosen", element("span.note", " also for the steps of other collectives")), table([
       {title: "Collective", style: ".left", cell: use => use.collective},
       {title: "Component", style: ".left", cell: use => use.component},
-      {title: "Algorithm", style: ".left.wide", cell: use => element("code", use.algorithm)},
+      {title: "Algorithm", style: ".left", cell: use => element("code", use.algorithm ?? "–")},
       {title: "Calls", cell: use => count(use.calls)},
+      {title: "", style: ".wide", cell: use => bar({transfer: use.calls}, most(profile.algorithms, each => each.calls))},
     ], [...profile.algorithms].sort(byLargest(use => use.calls))));
   part("library").append(element("details", element("summary", "All counters"), table([
     {title: "Counter", style: ".left", cell: counter => element("code", counter.name)},

@@ -124,14 +124,21 @@ typedef struct weft_tool {
   /* The program has called MPI_Pcontrol. */
   void (*control)(int level);
   /* This process is about to end the job: by MPI_Abort, for a fatal error, by a crash or for
-   * mpi_timeout. Any thread may call this, also in a signal handler, so the tool should only wake a
-   * watch of its own. If it `may_wait` for that watch, this thread does not hold the lock.
-   * Otherwise the end is at most half a second off. */
+   * mpi_timeout. Any thread may call this, with or without the lock, and also in a signal handler.
+   * So the tool should only wake a watch of its own. It `may_wait` for that watch, unless this is
+   * the service thread. */
   void (*abort)(bool may_wait);
 
   /* Lets sends that are over at once share the id of a request, which makes them cheaper. */
   bool accepts_shared_requests;
 } weft_tool;
+
+/* For signal handlers, which may call both without the lock. The first says whether a call of the
+ * program holds the lock: one of this thread's, if several may call at once. The second says
+ * whether any thread is in a long wait, and so may have released the lock and yet be the one that
+ * polls. */
+WEFT_API bool weft_is_in_call(void);
+WEFT_API bool weft_is_waiting(void);
 
 /* For coll components: see weft_tool::algorithm. Returns whether any tool listens. If none does,
  * the component need not tell again until it is next opened. */

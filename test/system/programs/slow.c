@@ -53,6 +53,33 @@ static void balanced(void) {
   }
 }
 
+// A good part of the time goes to transfers, and the ranks' steps differ by a few percent.
+static void nearly_balanced(void) {
+  for (int step = 0; step < 8; ++step) {
+    compute_ms(40 + (step + rank) % 3);
+    MPI_Sendrecv_replace(data, sizeof data / 2, MPI_BYTE, 1 - rank, 0, 1 - rank, 0, WORLD,
+                         MPI_STATUS_IGNORE);
+  }
+}
+
+static void straggler_in_tests(void) {
+  for (int step = 0; step < 10; ++step) {
+    MPI_Request request;
+    compute_ms(rank == 1 ? 30 : 1);
+    MPI_Ibarrier(WORLD, &request);
+    for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE); // @tested-barrier
+  }
+}
+
+static void farm(void) {
+  for (int step = 0; step < 10; ++step) {
+    for (int worker = 1; rank == 0 && worker < size; ++worker)
+      MPI_Recv(data, 8, MPI_BYTE, MPI_ANY_SOURCE, 0, WORLD, MPI_STATUS_IGNORE);
+    if (rank != 0) compute_ms(30);
+    if (rank != 0) MPI_Send(data, 8, MPI_BYTE, 0, 0, WORLD);
+  }
+}
+
 static void half_are_slow(void) {
   for (int step = 0; step < 10; ++step) {
     compute_ms(rank < size / 2 ? 2 : 30);
@@ -310,8 +337,10 @@ static void ends(void) {
     if (strcmp(how, "error") == 0) MPI_Send(data, -1, MPI_BYTE, 0, 0, WORLD);
     if (strcmp(how, "abort") == 0) abort();
     if (strcmp(how, "crash") == 0) raise(SIGSEGV);
+    if (strcmp(how, "bad_buffer") == 0) MPI_Send((void *)8192, 64, MPI_BYTE, 2, 0, WORLD);
     if (strcmp(how, "exit") == 0) exit(7);
     if (strcmp(how, "kill") == 0) raise(SIGKILL);
+    if (strcmp(how, "sleep") == 0 && sleep(1000) != 0) say("ran-on");
   }
   compute_until_go();
 }
@@ -334,6 +363,9 @@ int main(int argc, char **argv) {
   argument = argc > 2 ? atoi(argv[2]) : 0;
   SCENE(straggler);
   SCENE(balanced);
+  SCENE(nearly_balanced);
+  SCENE(straggler_in_tests);
+  SCENE(farm);
   SCENE(half_are_slow);
   SCENE(turns);
   SCENE(late_sender);
