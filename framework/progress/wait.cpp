@@ -111,7 +111,7 @@ void report_idling(weft_waiter &waiter, bool has_paused) {
   idling_observer(&waiter, std::exchange(last_activity, activity) == activity || has_paused);
 }
 
-// A report delays the next poll, so most of the waits that last a moment get none.
+// Reporting delays the next poll, so a thread that spins does it only now and then.
 void report_spinning(weft_waiter &waiter, std::int64_t now_ns) {
   constexpr std::int64_t interval_ns = 2000;
   static std::int64_t due_ns = 0;

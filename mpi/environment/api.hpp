@@ -46,7 +46,7 @@ std::string get_library_version();
 std::size_t alignment_bytes(const Info *info);
 void *alloc_mem(Count size, Info *info);
 void free_mem(void *base);
-// The standard leaves this call's meaning to profilers, which replace it.
+// The standard leaves this call's meaning to profilers. Tool components are told of it.
 void pcontrol(int level);
 
 struct Version {

@@ -15,7 +15,6 @@
 #include "mpi/tools/lifetime.hpp"
 
 #include <atomic>
-#include <optional>
 
 #include <pthread.h>
 #include <unistd.h>
@@ -117,12 +116,7 @@ void end_job(int code, std::string_view what) {
   const std::string who =
       own_rank() < 0 ? fmt::format("process {}", getpid()) : fmt::format("rank {}", own_rank());
   const int status = static_cast<unsigned char>(code);
-  if (!job::tools::in_use.empty() && is_original_process()) {
-    std::optional<progress::Unlocked> unlocked;
-    if (progress::current_call() != nullptr && (progress::lock_is_shared() || is_thread_main()))
-      unlocked.emplace();
-    job::tools::abort(!progress::async::polls_for_program());
-  }
+  if (!job::tools::in_use.empty()) job::tools::abort(!progress::async::polls_for_program());
   report::abort_job(status != 0 ? status : 1,
                     fmt::format("{} on {} {}{}", who, get_processor_name(), what,
                                 call_site::in_words(weft_place_of(call_site::current()), ", ")));

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -45,7 +46,9 @@ std::string function_at(Dwfl_Module *module, Dwarf_Addr address) {
 
 int main(int argc, char **argv) {
   if (argc < 3) return std::fputs("usage: weft-where MODULE OFFSET...\n", stderr), 2;
-  alarm(5); // A job is waiting, perhaps to end.
+  const sigset_t none{};
+  sigprocmask(SIG_SETMASK, &none, nullptr); // Weft's own threads block all signals.
+  alarm(5);                                 // A job is waiting, perhaps to end.
   const Dwfl_Callbacks callbacks{.find_elf = dwfl_build_id_find_elf,
                                  .find_debuginfo = dwfl_standard_find_debuginfo};
   Dwfl *session = dwfl_begin(&callbacks);

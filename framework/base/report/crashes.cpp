@@ -54,13 +54,11 @@ void report_crash(int signal) {
 
 void on_crash(int signal, siginfo_t *cause, void * /*context*/) {
   for (const int each : signals) std::signal(each, SIG_DFL);
-  if (crash_observer != nullptr) crash_observer();
   // After a fault the instruction runs again, and the core file shows it. A signal that was sent
   // does not come again by itself, and has no place in the code.
-  if (cause->si_code > 0)
-    report_crash(signal);
-  else
-    raise(signal);
+  if (cause->si_code > 0) report_crash(signal);
+  if (crash_observer != nullptr) crash_observer();
+  if (cause->si_code <= 0) raise(signal);
 }
 
 } // namespace
