@@ -1,5 +1,6 @@
 """Applications that others have built, unchanged. CI runs those whose names hold "everyday"."""
 
+import json
 import os
 import re
 import shutil
@@ -77,6 +78,16 @@ def test_everyday_check_names_the_lines_of_a_python_script(sandbox):
                              HERE / "mistakes.py", env=ONE_THREAD)
     assert result.stderr.count("[type-mismatch]") == 2 and "deadlock" in result.stderr
     assert set(re.findall(r"at mistakes\.py:(\d+)", result.stderr)) == {"8", "9", "11", "12", "14"}
+
+
+def test_everyday_profile_names_the_lines_of_a_python_script(sandbox):
+    script = "from mpi4py import MPI\nfor _ in range(5):\n    MPI.COMM_WORLD.Bcast(bytearray(7))\n"
+    (sandbox.directory / "a.py").write_text(script)
+    sandbox.mpiexec(2, "--profile", ".", "--abi", "mpich", conda("mpi4py") / "bin/python", "a.py",
+                    check=True)
+    site, = (site for site in json.loads((sandbox.directory / "profile.json").read_text())["sites"]
+             if "Bcast" in site["call"])
+    assert (site["where"], site["calls"], site["bytes_sent"]) == ("a.py:3", 10, 35)
 
 
 def test_gromacs_agrees_with_its_build_without_mpi(run, sandbox, ranks):

@@ -27,6 +27,7 @@ check_PROGRAMS += %D%/profile_test
 %C%_profile_test_LDFLAGS = -no-install
 %C%_profile_test_LDADD = components/tool-profile/blame.lo components/tool-profile/profile.lo \
   components/tool-profile/snapshot.lo components/tool-profile/timeline.lo \
+  components/tool-profile/profile_json.lo components/tool-profile/trace_file.lo \
   components/tool-profile/verdict.lo libweft.la $(FMT_LIBS) $(GTEST_LIBS)
 check_PROGRAMS += %D%/pml_test
 %C%_pml_test_SOURCES = %D%/endpoint_test.cpp %D%/pml/network.hpp %D%/pml/reference_matcher.hpp \

@@ -94,6 +94,8 @@ MEMBER(weft_tool, 56, algorithm, void (*)(const weft_coll_call *, const char *, 
 MEMBER(weft_tool, 64, control, void (*)(int));
 MEMBER(weft_tool, 72, abort, void (*)(bool));
 MEMBER(weft_tool, 80, accepts_shared_requests, bool);
+FUNCTION(weft_is_in_call, bool(void));
+FUNCTION(weft_is_waiting, bool(void));
 FUNCTION(weft_tell_algorithm, bool(const weft_coll_call *, const char *, const char *));
 FUNCTION(weft_visit_counters,
          void(void (*)(void *, const char *, const char *, uint64_t, bool), void *));
