@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
+#include <vector>
 
 namespace {
 
@@ -26,12 +27,31 @@ std::string line_at(Dwfl_Module *module, Dwarf_Addr address) {
   return "";
 }
 
+struct Function {
+  GElf_Addr start, size;
+  const char *name;
+};
+
+// dwfl_module_addrinfo() would read all symbols again for each address, which takes milliseconds.
+std::vector<Function> functions_of(Dwfl_Module *module) {
+  std::vector<Function> functions;
+  for (int index = dwfl_module_getsymtab(module) - 1; index > 0; --index) {
+    GElf_Sym symbol{};
+    GElf_Addr start = 0;
+    const char *name =
+        dwfl_module_getsym_info(module, index, &symbol, &start, nullptr, nullptr, nullptr);
+    if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+      functions.push_back({start, symbol.st_size, name});
+  }
+  return functions;
+}
+
 std::string function_at(Dwfl_Module *module, Dwarf_Addr address) {
-  GElf_Off offset = 0;
-  GElf_Sym symbol{};
-  const char *name =
-      dwfl_module_addrinfo(module, address, &offset, &symbol, nullptr, nullptr, nullptr);
-  if (name == nullptr || offset >= symbol.st_size) return "";
+  static const std::vector<Function> functions = functions_of(module);
+  const auto found = std::ranges::find_if(
+      functions, [address](const Function &each) { return address - each.start < each.size; });
+  if (found == functions.end()) return "";
+  const char *name = found->name;
   char *demangled = std::strncmp(name, "_Z", 2) == 0
                         ? abi::__cxa_demangle(name, nullptr, nullptr, nullptr)
                         : nullptr;
