@@ -11,6 +11,7 @@ sdk_HEADERS = \
   %D%/include/weft/component.h \
   %D%/include/weft/endpoint.h \
   %D%/include/weft/events.h \
+  %D%/include/weft/failures.h \
   %D%/include/weft/host.h \
   %D%/include/weft/io.h \
   %D%/include/weft/layout.h \
@@ -38,6 +39,7 @@ EXTRA_DIST += %D%/weft-sdk.pc.in
 
 include %D%/base/Makefile.mk
 include %D%/endpoint/Makefile.mk
+include %D%/failures/Makefile.mk
 include %D%/host/Makefile.mk
 include %D%/job/Makefile.mk
 include %D%/memory/Makefile.mk

@@ -44,6 +44,10 @@ void note_meeting() { send("cmd=met"); }
 
 void note_spawn() { send("cmd=spawns"); }
 
+void note_loss(int rank, bool is_silent) {
+  send(fmt::format("cmd=lost rank={} silent={:d}", rank, is_silent));
+}
+
 bool tell(std::string_view line) { return send("cmd=tell text=" + pmi::to_hex(line)); }
 
 bool abort(int status, std::string_view line) {

@@ -6,6 +6,7 @@
 //   cmd=joined rank=R size=N job=HEX    answered if the caller is that supervisor's rank
 //   cmd=met                             all ranks have joined
 //   cmd=spawns
+//   cmd=lost rank=R silent=0|1          it takes that rank for dead, and the job tolerates failures
 //   cmd=tell text=HEX                   a line to print once per job
 //   cmd=abort exitcode=N text=HEX
 //   cmd=left
@@ -32,6 +33,7 @@ void close();
 
 void note_meeting();
 void note_spawn();
+void note_loss(int rank, bool is_silent);
 
 // Each returns whether the supervisor has taken the line. Any thread may call them.
 bool tell(std::string_view line);

@@ -7,6 +7,7 @@
 #include "launch/argv.hpp"
 #include "launch/pmi_wire.hpp"
 #include "launch/rank_report.hpp"
+#include "launch/supervisor.hpp"
 
 #include <weft/peers.h>
 
@@ -24,6 +25,12 @@ namespace {
 
 constexpr std::size_t longest_word = 900;           // Hydra's lines have 1024 bytes.
 constexpr std::size_t longest_encoding = 256 << 10; // In hex, a quarter of Linux's usual limit.
+
+// The ranks that an engine spawns have no supervisors, so it would end all jobs if one died.
+bool launcher_spawns() {
+  return job::exchange::launcher().spawn != nullptr &&
+         (job::exchange::job().supervised || !tolerates_failures());
+}
 
 bool names_hosts(const std::vector<Program> &programs) {
   return std::ranges::any_of(programs, [](const Program &each) { return !each.hosts.empty(); });
@@ -104,8 +111,7 @@ void start_own_launcher(const weft_launch &launch, const job::Fields &command) {
 } // namespace
 
 bool may_be_remote(const std::vector<Program> &programs) {
-  return names_hosts(programs) ||
-         (job::exchange::launcher().spawn != nullptr && !job::exchange::job().supervised);
+  return names_hosts(programs) || (launcher_spawns() && !job::exchange::job().supervised);
 }
 
 void start(const std::vector<Program> &programs, const std::string &parent_port) {
@@ -120,7 +126,7 @@ void start(const std::vector<Program> &programs, const std::string &parent_port)
 
   rank_report::note_spawn();
   const weft_boot &boot = job::exchange::launcher();
-  const weft_result result = boot.spawn != nullptr ? boot.spawn(&launch) : WEFT_DECLINED;
+  const weft_result result = launcher_spawns() ? boot.spawn(&launch) : WEFT_DECLINED;
   if (result == WEFT_FAILED) throw std::runtime_error(weft_last_error());
   if (result == WEFT_DECLINED) start_own_launcher(launch, command);
 }

@@ -24,6 +24,13 @@ const Param<Duration> longest_silence{
     "ends the job. Ranks that compute or are stopped do not matter to it.",
     {.minimum = Duration(std::chrono::seconds(5)).count()}};
 
+const Param<bool> fault_tolerance{
+    "mpi_ft_enable",
+    false,
+    "Let the job go on when ranks die, so that the survivors can recover with ULFM. mpiexec "
+    "--with-ft ulfm sets it.",
+    {.unanimous = true}};
+
 // A supervisor announces an interruption by listening at this address. A rank only has to connect,
 // and needs no answer.
 std::string announcement_address(const std::string &name) {
@@ -35,6 +42,7 @@ std::string announcement_address(const std::string &name) {
 std::chrono::nanoseconds grace_period() { return *kill_timeout; }
 
 std::chrono::nanoseconds host_timeout() { return *longest_silence; }
+bool tolerates_failures() { return *fault_tolerance; }
 
 Descriptor announce_interruption(const std::string &name) {
   return host::local_socket::listen(announcement_address(name));

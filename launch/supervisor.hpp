@@ -23,6 +23,11 @@ inline std::string address_of_supervisor(const std::string &name) { return '\0' 
 // parameters must be loaded.
 std::chrono::nanoseconds grace_period();
 std::chrono::nanoseconds host_timeout();
+// Whether the job goes on when ranks die. The parameters must be loaded.
+bool tolerates_failures();
+// How long a rank of such a job waits before it gives up a silent host, so that mpiexec can end the
+// job if it still hears from that host. It is longer than the time between two heartbeats.
+inline constexpr std::chrono::seconds time_to_object(4);
 
 // For a supervisor: its ranks find the job interrupted for as long as it keeps the result.
 Descriptor announce_interruption(const std::string &name);

@@ -5,6 +5,7 @@ include %D%/communicators/Makefile.mk
 include %D%/datatypes/Makefile.mk
 include %D%/dynamic/Makefile.mk
 include %D%/environment/Makefile.mk
+include %D%/fault_tolerance/Makefile.mk
 include %D%/io/Makefile.mk
 include %D%/one_sided/Makefile.mk
 include %D%/partitioned/Makefile.mk

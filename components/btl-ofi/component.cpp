@@ -2,6 +2,7 @@
 #include "link_table.hpp"
 
 #include <weft/component.h>
+#include <weft/failures.h>
 #include <weft/host.h>
 #include <weft/params.hpp>
 #include <weft/report.h>
@@ -43,6 +44,9 @@ weft_result query() try {
                         "this host has no adapter of EFA, Slingshot or Omni-Path; for "
                         "another provider, btl must name it");
   const Info provider = provider_to_use(/*is_for_this_rank=*/false);
+  if (weft_tolerates_failures() && std::string_view(provider->fabric_attr->prov_name) == "shm")
+    return weft_because(WEFT_DECLINED, "its provider shm cannot tolerate failures (--with-ft), "
+                                       "since a rank may die while it holds a lock there");
   const bool registers = (provider->domain_attr->mr_mode & FI_MR_LOCAL) != 0;
   return weft_because(
       WEFT_OK,
@@ -96,6 +100,8 @@ void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned
 
 weft_result expose(weft_link *link, void *base, std::size_t size, unsigned /*access*/,
                    weft_key *key) {
+  // A provider cannot be made to let go of a buffer whose peer has died.
+  if (weft_tolerates_failures()) return WEFT_DECLINED;
   return link_of(link).expose({static_cast<std::byte *>(base), size}, *key);
 }
 
@@ -124,6 +130,7 @@ const weft_btl btl{
     .forget = [](weft_peer guest) { table->forget(guest); },
     .is_flushed = [] { return table->is_flushed(); },
     .interrupt = interrupt,
+    .sever = [](weft_peer peer) { table->forget(peer); },
 };
 
 const weft_component component{

@@ -1,5 +1,6 @@
 #include "link_table.hpp"
 
+#include <weft/failures.h>
 #include <weft/params.hpp>
 #include <weft/report.h>
 
@@ -152,7 +153,7 @@ void LinkTable::complete(const Endpoint::Completion &completion, std::uint64_t r
 // The provider does not say whose message it was. That is expected if a guest has ended, or if the
 // job is ending. Otherwise the launcher gets a moment to name a rank that has died.
 void LinkTable::note_lost_message(int error) {
-  if (has_had_guests_ || loss_timer_.running()) return;
+  if (has_had_guests_ || weft_tolerates_failures() || loss_timer_.running()) return;
   loss_ = error;
   loss_timer_.start(3s);
 }
@@ -175,7 +176,7 @@ void LinkTable::take(std::span<const std::byte> packet, std::uint64_t round) {
     std::memcpy(&hello, packet.data(), sizeof hello);
     const weft_peer peer = weft_verify(hello.statement.sender, &hello.statement,
                                        sizeof hello.statement, hello.proof.data());
-    link = peer != WEFT_STRANGER ? link_to(peer) : nullptr;
+    link = peer != WEFT_STRANGER && !weft_peer_has_failed(peer) ? link_to(peer) : nullptr;
     if (link != nullptr) link->take_hello(hello.statement.key);
   } else if (const auto found = links_by_key_.find(header.key); found != links_by_key_.end()) {
     link = found->second;

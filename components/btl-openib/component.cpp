@@ -3,6 +3,7 @@
 #include "ports.hpp"
 
 #include <weft/component.h>
+#include <weft/failures.h>
 #include <weft/host.h>
 #include <weft/params.hpp>
 #include <weft/peers.h>
@@ -110,6 +111,18 @@ public:
 
   void interrupt(Link &link) { interrupts_.send(link); }
 
+  // The queue pair goes first, so that the device has let go of the copies' memory.
+  void sever(weft_peer peer) {
+    const auto found = links_.find(peer);
+    if (found == links_.end()) return;
+    Link &link = found->second;
+    if (const auto pool = pools_.find(link.device); pool != pools_.end()) pool->second.sever(link);
+    link.arrivals.stash(); // That returns their buffers.
+    std::erase(active_, &link);
+    std::erase(stranded_, &link);
+    links_.erase(found);
+  }
+
   bool poll() {
     bool busy = false;
     for (Adapter &adapter : adapters_) busy |= adapter.reap(*this);
@@ -158,7 +171,8 @@ private:
     using Step = Handshake::Step;
     const Step step = request.event.handshake.step;
     const weft_peer peer = replay_guard_.sender_of(request.event.handshake);
-    Link *link = peer != WEFT_STRANGER && step == Step::request ? link_to(peer) : nullptr;
+    const bool is_welcome = peer != WEFT_STRANGER && !weft_peer_has_failed(peer);
+    Link *link = is_welcome && step == Step::request ? link_to(peer) : nullptr;
     if (link != nullptr && link->device == request.id->verbs && pool_of(link->device) != nullptr)
       return pools_.at(link->device).on_request(*link, std::move(request));
     rdma_reject(request.id.get(), nullptr, 0);
@@ -308,6 +322,7 @@ const weft_btl btl{
     // A read is two-sided if its source was exposed by expose_attended.
     .copies = [](weft_link *) { return WEFT_COPY_ANY_READ | WEFT_COPY_ONE_SIDED_WRITE; },
     .interrupt = [](weft_link *link) { transport->interrupt(link_of(link)); },
+    .sever = [](weft_peer peer) { transport->sever(peer); },
 };
 
 const weft_component component{

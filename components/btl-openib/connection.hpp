@@ -35,6 +35,7 @@ public:
   void close();
 
   void on_device_event(const ibv_async_event &event);
+  void end();
 
 private:
   void enter(State state);
@@ -55,7 +56,6 @@ private:
   void give_up(const std::string &cause);
 
   void drain();
-  void end();
 
   ConnectionPool &pool_;
   Link &link_;

@@ -54,6 +54,14 @@ void ConnectionPool::on_fin(const Link &link) {
   if (connection.state() == State::open) connection.close();
 }
 
+void ConnectionPool::sever(Link &link) {
+  adapter.reap();
+  link.failure.report("it is dead"); // So the link asks for no new connection.
+  std::erase(waiting_, &link);
+  if (const auto found = connections_.find(link.peer); found != connections_.end())
+    found->second.end();
+}
+
 void ConnectionPool::on_device_event(const ibv_async_event &event) {
   for (auto &[peer, connection] : connections_) connection.on_device_event(event);
 }

@@ -18,6 +18,8 @@ public:
   void connect(Link &link);
   void on_request(Link &link, CmRequest request);
   void on_fin(const Link &link);
+  // Its peer is dead.
+  void sever(Link &link);
   void on_device_event(const ibv_async_event &event);
 
 private:

@@ -57,12 +57,13 @@ void SendQueue::send_fin() {
   post_signalled(fin, nullptr, nullptr);
 }
 
-// Only the Fin can lack its completion, and it holds no buffer.
+// Unless the peer has died, only the Fin can lack its completion.
 void SendQueue::disconnect() {
   if (std::exchange(state_, State::unconnected) == State::unconnected) return;
   adapter().in_flight -= std::exchange(depth_, 0);
   unsignalled_ = 0;
-  signalled_.clear();
+  for (const Signalled &lost : std::exchange(signalled_, {}))
+    if (lost.buffer != nullptr) adapter().give_send_buffer(lost.buffer);
 }
 
 } // namespace weft::btl_openib

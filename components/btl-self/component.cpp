@@ -98,6 +98,7 @@ const weft_btl btl{
         },
     .copies = [](weft_link *) { return WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE; },
     .idle_until_reached = true,
+    .sever = [](weft_peer) {},
 };
 
 const weft_component component{

@@ -198,6 +198,13 @@ void forget(weft_peer guest) {
   transport->guests.forget(guest);
 }
 
+// The dead keep the cells that they hold, and this process makes do with its rings.
+void sever(weft_peer peer) {
+  forget(peer);
+  if (!weft_peer_is_guest(peer) && weft_peer_host(peer) == weft_peer_host(weft_self()))
+    transport->receiver.sever(weft_local_index(peer), peer);
+}
+
 const weft_btl btl{
     .struct_size = sizeof(weft_btl),
     .reach = reach,
@@ -234,6 +241,7 @@ const weft_btl btl{
     .shares_memory = true,
     .plan_pipeline = [](weft_link *link, const void *data,
                         std::size_t size) { return link_of(link).plan_pipeline(data, size); },
+    .sever = sever,
 };
 
 const weft_component component{

@@ -64,6 +64,12 @@ Incoming &Receiver::incoming(int index, weft_peer peer) {
   return *found;
 }
 
+void Receiver::sever(int index, weft_peer peer) {
+  Incoming &dead = incoming(index, peer);
+  dead.state = Incoming::State::severed;
+  std::erase(polled_, &dead);
+}
+
 void Receiver::answer_doorbell(ReceiveSegment::DoorbellWord &word) {
   const auto first_ring = static_cast<int>(&word - doorbell_.data()) * 64;
   for (std::uint64_t bits = word.exchange(0, std::memory_order_acquire); bits != 0;
@@ -71,6 +77,7 @@ void Receiver::answer_doorbell(ReceiveSegment::DoorbellWord &word) {
     const int index = first_ring + std::countr_zero(bits);
     Incoming &caller = incoming(
         index, guest_.value_or(layout_.control(index).sender.load(std::memory_order_relaxed)));
+    if (caller.state == Incoming::State::severed) continue;
     if (!std::exchange(caller.has_called, true))
       weft_log("btl", 2, "sm: connected to rank %d", weft_peer_rank(caller.peer));
     if (caller.state == Incoming::State::ignored) polled_.push_back(&caller);

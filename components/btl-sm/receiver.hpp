@@ -26,7 +26,7 @@ struct Incoming {
   CellStock cells;
   const RingWriter *replies = nullptr; // The ring in the other direction, once connected.
   std::uint32_t polled_body_size = 0;  // Of the last short body.
-  enum class State { ignored, watched, fading } state = State::ignored;
+  enum class State { ignored, watched, fading, severed } state = State::ignored;
   std::uint32_t read_at_review = 0;
   bool has_called = false; // The peer has rung the doorbell.
 };
@@ -40,6 +40,9 @@ public:
 
   // Valid as long as this object.
   Incoming &incoming(int index, weft_peer peer);
+
+  // The ring is never read again.
+  void sever(int index, weft_peer peer);
 
   // One round; see weft_btl::poll.
   bool poll() {

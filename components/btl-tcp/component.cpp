@@ -75,6 +75,13 @@ const weft_btl btl{
     .plan_pipeline = [](weft_link *link, const void *data,
                         std::size_t size) { return link_of(link).plan_pipeline(data, size); },
     .interrupt = [](weft_link *link) { link_of(link).interrupt(); },
+    .sever = [](weft_peer peer) { table->forget(peer); },
+    .watch =
+        [](weft_peer peer) {
+          Link *link = table->link_to(peer);
+          if (link != nullptr) link->connect();
+          return link != nullptr ? WEFT_OK : WEFT_DECLINED;
+        },
 };
 
 const weft_component component{

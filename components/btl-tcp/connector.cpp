@@ -1,5 +1,7 @@
 #include "connector.hpp"
 
+#include <weft/failures.h>
+
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
@@ -119,7 +121,8 @@ void Connector::end_round() {
 }
 
 // A refusal may come from another host that has the same address, or from a firewall. That is
-// waited out if the launcher would tell of a death.
+// waited out if the launcher would tell of a death. In a job that tolerates failures, one at the
+// address that has worked counts at once: mpiexec checks the verdict.
 bool Connector::has_peer_ended(const Attempt &refused) const {
   const auto has_long_refused = [](const Attempt &attempt) {
     constexpr std::int64_t patience_ns = 1'000'000'000;
@@ -127,7 +130,8 @@ bool Connector::has_peer_ended(const Attempt &refused) const {
   };
   const bool is_sure = weft_peer_is_local(peer_) ||
                        std::ranges::all_of(attempts_, has_long_refused) ||
-                       (client_.has_worked(refused.address) && has_long_refused(refused));
+                       (client_.has_worked(refused.address) &&
+                        (weft_tolerates_failures() || has_long_refused(refused)));
   return is_sure && !weft_peer_is_presumed_alive(peer_);
 }
 

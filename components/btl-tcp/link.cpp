@@ -44,10 +44,14 @@ std::byte *Link::room_for(std::size_t size) {
   return writer_.reserve(size);
 }
 
+void Link::connect() {
+  if (!connected_ && !connector_ && !lost_) dial(0s, *connect_timeout);
+}
+
 void *Link::reserve(std::size_t size) {
   if (std::byte *space = room_for(size)) return space;
   refused_ = true;
-  if (!connected_ && !connector_ && !lost_) dial(0s, *connect_timeout);
+  connect();
   if (needs_progress()) table_.activate(*this);
   return nullptr;
 }

@@ -47,6 +47,9 @@ public:
     return (connector_ && connector_->is_polled()) || has_work_for_socket();
   }
   void flush();
+  // Starts to, unless that has been done.
+  void connect();
+
   bool is_flushed() const {
     if (!connected_) return lost_ || ends_.empty();
     return writer_.empty() && connection_.socket().has_sent_all();

@@ -3,6 +3,7 @@
 
 #include "link_table.hpp"
 
+#include <weft/failures.h>
 #include <weft/report.h>
 
 #include <fmt/core.h>
@@ -122,7 +123,11 @@ void Link::disconnect() {
 
 void Link::break_off(Duration silence) {
   // A peer that closes its end is most likely leaving the job, as this process is about to.
-  const Duration delay = socket().is_closed_by_peer() ? 20ms : 0ms;
+  // Where deaths are tolerated, only a call tells of one on another host. Of one on this host the
+  // news is on its way, and a call would only hold that up.
+  const bool waits =
+      weft_tolerates_failures() ? weft_peer_is_local(peer_) : socket().is_closed_by_peer();
+  const Duration delay = waits ? 20ms : 0ms;
   if (socket().error() == ETIMEDOUT) silence = *link_timeout / 2;
   cause_of_break_ = socket().failed() ? socket().reason() : "no answer";
   weft_log("btl", 2, "tcp: the connection to rank %d has broken: %s", weft_peer_rank(peer_),
@@ -149,7 +154,8 @@ void Link::on_no_answer(bool peer_has_ended, const std::string &tried) {
                         ends_, in_seconds(*link_timeout), tried);
   lost_ = true;
   connector_.reset();
-  weft_peer_lost(peer_, "%s", cause.c_str());
+  peer_has_ended ? weft_peer_lost(peer_, "%s", cause.c_str())
+                 : weft_peer_silent(peer_, cause.c_str());
 }
 
 } // namespace weft::btl_tcp

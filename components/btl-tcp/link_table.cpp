@@ -1,5 +1,6 @@
 #include "link_table.hpp"
 
+#include <weft/failures.h>
 #include <weft/report.h>
 
 #include <sys/epoll.h>
@@ -100,6 +101,7 @@ Link *LinkTable::link_to(weft_peer peer) {
 }
 
 void LinkTable::on_accepted(weft_peer peer, Socket socket, const wire::Handshake &hello) {
+  if (weft_peer_has_failed(peer)) return;
   if (Link *link = current->link_to(peer)) link->answer(std::move(socket), hello);
 }
 

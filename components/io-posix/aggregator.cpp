@@ -31,7 +31,7 @@ public:
   }
 
   Task run() try {
-    while (!expected_.empty()) {
+    while (!expected_.empty() && !call_.is_poisoned()) {
       co_await learn_of_next_chunk();
       if (range_.empty()) continue;
       image_ = {chunk_.reserve(range_.high - range_.low), range_.low, range_.low};
@@ -62,7 +62,7 @@ private:
       }
     }
     co_await batch_;
-
+    if (call_.is_poisoned()) co_return;
     for (const MemberPart &part : parts_) {
       expect(part.header.next_chunk, part.rank);
       const FileRange &more = part.header.range;
@@ -122,7 +122,7 @@ private:
         batch_.add(call_.requests.receive(bytes(part.bytes, part.header.size), part.rank));
     }
     co_await batch_;
-
+    if (call_.is_poisoned()) co_return;
     for (MemberPart &part : group) {
       if (writes_) {
         put(part.runs, part.bytes);

@@ -24,6 +24,8 @@ template <class Work> weft_io_error guarded(int rank, Work work) try {
   return work();
 } catch (const std::bad_alloc &) {
   return {ENOMEM, rank};
+} catch (const Poisoned &) {
+  return {EOWNERDEAD, rank};
 } catch (const std::system_error &error) {
   return {error.code().value(), rank};
 } catch (const std::exception &error) {

@@ -38,6 +38,7 @@ public:
            !scheduled_.empty() && held < budget && contributions_.size() < most_contributions;)
         held += send_next(batch);
       co_await batch;
+      if (call_.is_poisoned()) co_return;
       if (!call_.transfer.writes) deliver();
       contributions_.clear();
     }

@@ -1,6 +1,7 @@
 #include "shared_pointer.hpp"
 
 #include <weft/endpoint.h>
+#include <weft/failures.h>
 #include <weft/task.hpp>
 
 #include <cerrno>
@@ -19,11 +20,12 @@ constexpr weft_handler_id request_handler = 30, reply_handler = 31;
 struct PointerMessage {
   std::uint64_t context_id, ticket;
   std::int64_t value;
+  std::int64_t error = 0; // Of a reply.
 };
 
 struct Service {
-  std::unordered_map<std::uint64_t, Number *> served;      // By context.
-  std::unordered_map<std::uint64_t, std::int64_t> replies; // By ticket.
+  std::unordered_map<std::uint64_t, Number *> served;        // By context.
+  std::unordered_map<std::uint64_t, PointerMessage> replies; // By ticket.
   std::uint64_t last_ticket = 0;
 };
 Service *service = nullptr;
@@ -41,23 +43,31 @@ PointerMessage update_in(const void *message) {
 
 weft_turn on_request(weft_peer from, const void *message, std::size_t /*size*/) {
   PointerMessage update = update_in(message);
-  update.value =
-      service->served.at(update.context_id)->fetch_add(update.value, std::memory_order_seq_cst);
+  // After a death, this process may have closed the file without waiting for the others.
+  if (const auto found = service->served.find(update.context_id); found != service->served.end())
+    update.value = found->second->fetch_add(update.value, std::memory_order_seq_cst);
+  else
+    update.error = EOWNERDEAD;
   send(from, reply_handler, update);
   return WEFT_TURN_GOES_ON;
 }
 
 weft_turn on_reply(weft_peer /*from*/, const void *message, std::size_t /*size*/) {
   const PointerMessage update = update_in(message);
-  service->replies[update.ticket] = update.value;
+  service->replies[update.ticket] = update;
   return WEFT_TURN_GOES_ON;
 }
 
-std::int64_t add_remotely(weft_peer owner, std::uint64_t context_id, std::int64_t amount) {
+int add_remotely(weft_peer owner, std::uint64_t context_id, std::int64_t amount,
+                 std::int64_t &before) {
   const std::uint64_t ticket = ++service->last_ticket;
   send(owner, request_handler, {context_id, ticket, amount});
-  wait_for_answer(owner, [ticket] { return service->replies.contains(ticket); });
-  return service->replies.extract(ticket).mapped();
+  wait_for_answer(owner,
+                  [=] { return service->replies.contains(ticket) || weft_peer_has_failed(owner); });
+  const auto reply = service->replies.extract(ticket);
+  if (reply.empty()) return EOWNERDEAD;
+  before = reply.mapped().value;
+  return static_cast<int>(reply.mapped().error);
 }
 
 } // namespace
@@ -104,13 +114,12 @@ Number &SharedPointer::number() {
 int SharedPointer::add(std::int64_t amount, std::int64_t &before) {
   const weft_peer owner = weft_team_peer(&team_, 0);
   if (team_.rank != 0) {
-    if (!weft_may_share_memory(owner)) {
-      before = add_remotely(owner, team_.context->id, amount);
-      return 0;
-    }
+    if (!weft_may_share_memory(owner))
+      return add_remotely(owner, team_.context->id, amount, before);
     if (!segment_) segment_.reset(weft_segment_attach(owner, segment_id, nullptr));
     wait_for_answer(owner, [this] { return segment_->result != WEFT_PENDING; });
-    if (segment_->result != WEFT_OK) return ENOMEM;
+    if (segment_->result != WEFT_OK)
+      return weft_context_fate(team_.context) != WEFT_OK ? EOWNERDEAD : ENOMEM;
   }
   before = number().fetch_add(amount, std::memory_order_seq_cst);
   return 0;

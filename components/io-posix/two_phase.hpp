@@ -59,6 +59,10 @@ struct TwoPhase {
   const Plan &plan;
   Team requests, replies;
 
+  // A member has died, so what was to be received must not be used. Both sides then stop, and the
+  // agreement that follows fails.
+  bool is_poisoned() const { return weft_context_fate(requests.context()) != WEFT_OK; }
+
   // Makes `portion` this member's bytes in a chunk, none of which come before `first`.
   Header cut(Portion &portion, std::int64_t first, std::int64_t chunk) const;
 

@@ -29,7 +29,11 @@ public:
   Window &operator=(const Window &) = delete;
 
   std::uint64_t id() const { return window_.id; }
-  weft_result fence(const Team &team) { return osc_message::fence(window_, origin, target, team); }
+  weft_result fence(const Team &team) try {
+    return osc_message::fence(window_, origin, target, team);
+  } catch (const Poisoned &) {
+    return WEFT_PEER_FAILED;
+  }
   bool has_member(int rank, weft_peer peer) const {
     return rank >= 0 && rank < window_.size && window_.peers[rank] == peer;
   }
@@ -55,21 +59,25 @@ template <class Work> auto guarded(Work work) try {
   weft_fatal("rank %d is out of memory for one-sided operations", weft_peer_rank(weft_self()));
 }
 
-Window &addressed(std::uint64_t id, int sender_rank, weft_peer sender) {
+// Null for a window that this process has closed after a death, without waiting for the others.
+Window *addressed(std::uint64_t id, int sender_rank, weft_peer sender) {
   const auto found = windows.find(id);
+  if (found == windows.end() && weft_tolerates_failures()) return nullptr;
   if (found == windows.end() || !found->second.has_member(sender_rank, sender))
     throw wire::Malformed();
-  return found->second;
+  return &found->second;
 }
 
 void on_request(weft_peer from, ByteSpan message) {
   const auto request = wire::take<wire::Request>(message);
-  addressed(request.window, request.origin, from).target.serve(request, message);
+  if (Window *window = addressed(request.window, request.origin, from))
+    window->target.serve(request, message);
 }
 
 void on_answer(weft_peer from, ByteSpan message) {
   const auto answer = wire::take<wire::Answer>(message);
-  addressed(answer.window, answer.target, from).origin.on_answer(answer, message);
+  if (Window *window = addressed(answer.window, answer.target, from))
+    window->origin.on_answer(answer, message);
 }
 
 template <auto handle> weft_turn receive(weft_peer from, const void *bytes, std::size_t size) try {
@@ -97,6 +105,20 @@ weft_result open_window(const weft_window *window, weft_team * /*team*/, std::in
   return WEFT_OK;
 }
 
+// A member may learn of a death while another closes the window in good order, so all return their
+// keys.
+void close_window(void *state) {
+  Window &window = window_of(state);
+  if (weft_tolerates_failures()) window.origin.give_up_keys();
+  if (window.origin.is_broken()) window.target.wait_for_keys();
+  windows.erase(window.id());
+}
+
+void fail_window(void *state) {
+  guarded([=] { window_of(state).origin.fail(); });
+  window_of(state).target.fail();
+}
+
 weft_result open() {
   weft_endpoint_handle(wire::request_handler, receive<on_request>, WEFT_HANDLE_ANYWHERE);
   weft_endpoint_handle(wire::answer_handler, receive<on_answer>, WEFT_HANDLE_ANYWHERE);
@@ -108,7 +130,7 @@ void close() { windows.clear(); }
 const weft_osc functions{
     .struct_size = sizeof(weft_osc),
     .open = open_window,
-    .close = [](void *state) { windows.erase(window_of(state).id()); },
+    .close = close_window,
     .start =
         [](void *state, const weft_rma *rma) {
           return guarded([=] { return window_of(state).origin.start(*rma); });
@@ -134,6 +156,7 @@ const weft_osc functions{
           return guarded(
               [=] { return window_of(state).fence(Team(*team, tag).ordered(WEFT_COLL_BLOCKING)); });
         },
+    .fail = fail_window,
 };
 
 const weft_component component{

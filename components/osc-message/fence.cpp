@@ -35,7 +35,7 @@ weft_result fence(const weft_window &window, Origin &origin, const Target &targe
 
   std::uint32_t due = 0;
   for (const Tally &tally : in) due += tally.accesses_sent;
-  wait_until([&] { return target.accesses_served() == due; },
+  wait_until([&] { return target.accesses_served() == due || origin.is_broken(); },
              [](weft_need_visitor visit, void *context) {
                visit(context, {nullptr, -1});
              });

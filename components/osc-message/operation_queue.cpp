@@ -115,10 +115,35 @@ void OperationQueue::advance() {
     operations_.pop_front();
 }
 
+void OperationQueue::abandon() {
+  is_abandoned_ = true;
+  expected_.clear();
+  key_is_spent_ = unconfirmed_ = false;
+  lock_holder_.reset();
+  if (endpoint_.has_failed) copies_ = 0;
+  for (Operation &operation : operations_) {
+    operation.result = WEFT_PEER_FAILED;
+    operation.issued = true;
+    operation.awaited = operation.is_copying && !endpoint_.has_failed ? 1 : 0;
+    conclude_if_over(operation);
+  }
+  next_to_issue_ = ticket();
+  advance();
+  if (copies_ == 0) give_up_key();
+}
+
+void OperationQueue::give_up_key() {
+  if (!std::exchange(may_hold_key_, false)) return;
+  const wire::Request release = request(Kind::release_key);
+  weft_endpoint_post(&endpoint_, wire::request_handler, &release, sizeof release, nullptr, 0, 0,
+                     nullptr);
+}
+
 void OperationQueue::conclude_if_over(Operation &operation) {
   weft_rma_completion *completion = operation.rma.completion;
   if (completion == nullptr || !operation.is_over()) return;
-  completion->result = operation.refused ? WEFT_FAILED : WEFT_OK;
+  completion->result = operation.result;
+  operation.rma.completion = nullptr;
   weft_defer(&completion->task);
 }
 
@@ -193,6 +218,7 @@ bool OperationQueue::send_requests(Operation &operation) {
 }
 
 void OperationQueue::on_answer(const wire::Answer &answer, ByteSpan data) {
+  if (is_abandoned_) return;
   if (expected_.empty() || answer.status > Status::queued) throw wire::Malformed();
   was_out_of_range_ |= answer.was_out_of_range != 0;
   if (answer.status == Status::queued) {
@@ -206,7 +232,8 @@ void OperationQueue::on_answer(const wire::Answer &answer, ByteSpan data) {
   if (expected.kind == Kind::request_key) {
     on_key(operation, data);
   } else if (answer.status == Status::refused) {
-    operation.refused = was_out_of_range_ = true;
+    operation.result = WEFT_FAILED;
+    was_out_of_range_ = true;
   } else {
     if (data.size() > expected.size) throw wire::Malformed();
     if (!data.empty())
@@ -232,6 +259,7 @@ bool OperationQueue::request_key(Operation &operation) {
   const wire::WindowKey wanted{.offset = first_offset(operation.rma),
                                .size = operation.rma.size,
                                .access = access_for(operation.kind)};
+  may_hold_key_ = true;
   if (send(request(Kind::request_key), span_of(wanted))) expect(operation, Kind::request_key, 0, 0);
   return false;
 }
@@ -269,6 +297,7 @@ bool OperationQueue::copy(Operation &operation) {
   if ((writes ? weft_bulk_write : weft_bulk_read)(&endpoint_, &operation)) {
     note_copied(operation);
   } else {
+    operation.is_copying = true;
     ++copies_;
     ++operation.awaited;
   }
@@ -285,11 +314,13 @@ void OperationQueue::note_copied(const Operation &operation) {
 void OperationQueue::on_copied(weft_bulk *bulk) {
   auto &operation = static_cast<Operation &>(*bulk);
   OperationQueue &queue = *operation.queue;
+  operation.is_copying = false;
   --queue.copies_;
   --operation.awaited;
   queue.note_copied(operation);
   conclude_if_over(operation);
   queue.advance();
+  if (queue.is_abandoned_ && queue.copies_ == 0) queue.give_up_key();
 }
 
 } // namespace weft::osc_message

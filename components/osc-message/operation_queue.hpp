@@ -29,6 +29,12 @@ public:
   // Queues a flush, a lock or an unlock. Later operations wait until a lock has been granted.
   void synchronise(wire::Kind kind);
 
+  // A member of the window has died. Every operation ends with WEFT_PEER_FAILED, at once unless a
+  // live target takes part in its bulk transfer. Then the target gets its key back.
+  void abandon();
+  // Tells the target that this process will copy no more. It need not hold a key.
+  void give_up_key();
+
   // The ticket retires once everything that has been queued so far has.
   Ticket ticket() const { return retired_ + operations_.size(); }
   bool has_retired(Ticket ticket) const { return retired_ >= ticket; }
@@ -61,8 +67,9 @@ private:
     std::size_t next_fragment_bytes = SIZE_MAX; // A guess, from how many runs the last one had.
     unsigned awaited = 0; // How many answers and bulk transfers are outstanding.
     bool issued = false;
+    bool is_copying = false;
     bool by_messages = false; // The data go in requests or answers, not in a bulk transfer.
-    bool refused = false;
+    weft_result result = WEFT_OK;
 
     bool is_over() const { return issued && awaited == 0; }
   };
@@ -111,6 +118,7 @@ private:
   bool halted_ = false;            // Nothing is issued until a lock or a key request is answered.
   bool unconfirmed_ = false;       // No answer will confirm the latest request, so a flush must.
   bool was_out_of_range_ = false;
+  bool is_abandoned_ = false, may_hold_key_ = false;
   std::optional<int> lock_holder_;
 
   std::optional<wire::WindowKey> key_;

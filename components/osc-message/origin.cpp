@@ -41,8 +41,10 @@ weft_result Origin::start(const weft_rma &rma) {
     return WEFT_OK;
   }
   const OperationQueue &queue = queue_to(rma.rank);
-  if (std::cmp_greater_equal(queue.length(), *queue_limit))
+  if (std::cmp_greater_equal(queue.length(), *queue_limit)) {
     wait_for(queue, queue.ticket() - queue.length() / 2);
+    if (is_broken_) return WEFT_PEER_FAILED;
+  }
   return queue_to(rma.rank).start(rma); // Another thread may have flushed meanwhile.
 }
 
@@ -57,6 +59,8 @@ weft_result Origin::finish(std::span<const int> ranks, std::optional<Kind> synch
   }
   for (const int rank : ranks) wait_for(*queues_[rank], queues_[rank]->ticket());
   std::atomic_thread_fence(std::memory_order_seq_cst); // For copies that this thread has made.
+
+  if (is_broken_) return WEFT_PEER_FAILED;
 
   weft_result result = WEFT_OK;
   for (const int rank : ranks)
@@ -107,6 +111,18 @@ void Origin::lock(int rank, bool exclusive) {
 weft_result Origin::unlock(int rank) {
   locks_all_ = false;
   return rank == WEFT_ALL_RANKS ? finish_all(Kind::unlock) : finish({&rank, 1}, Kind::unlock);
+}
+
+void Origin::fail() {
+  is_broken_ = true;
+  locks_all_ = false;
+  for (const std::unique_ptr<TargetQueue> &queue : queues_)
+    if (queue) queue->abandon();
+}
+
+void Origin::give_up_keys() {
+  for (const std::unique_ptr<TargetQueue> &queue : queues_)
+    if (queue) queue->give_up_key();
 }
 
 void Origin::on_answer(const wire::Answer &answer, ByteSpan data) {

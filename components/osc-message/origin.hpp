@@ -23,6 +23,11 @@ public:
   void lock(int rank, bool exclusive);
   weft_result unlock(int rank);
 
+  void fail();
+  bool is_broken() const { return is_broken_; }
+  // The window is closing, and its other members may be waiting for this one's keys.
+  void give_up_keys();
+
   // For a fence. Returns once every access has either taken effect, or left in requests that
   // accesses_sent_to() counts. Returns whether there may be any of the latter.
   bool send_all_for_counting();
@@ -51,6 +56,7 @@ private:
   std::vector<int> in_use_; // Includes every rank whose queue is locked or not settled.
   bool reaches_itself_;     // With loads and stores.
   bool locks_all_ = false;
+  bool is_broken_ = false;
 };
 
 } // namespace weft::osc_message

@@ -1,6 +1,7 @@
 #include "target.hpp"
 
 #include <weft/accelerator.h>
+#include <weft/failures.h>
 #include <weft/osc.hpp>
 #include <weft/params.hpp>
 
@@ -35,6 +36,8 @@ Target::~Target() {
 
 void Target::serve(const wire::Request &request, ByteSpan rest) {
   const int origin = request.origin;
+  if (is_broken_ && request.kind != Kind::release_key) [[unlikely]]
+    return;
   switch (request.kind) {
   case Kind::put:
   case Kind::update:
@@ -113,7 +116,7 @@ void Target::expose(int origin, wire::WindowKey key) {
 
 void Target::conceal(int origin) {
   const auto key = keys_.extract(origin);
-  require(!key.empty());
+  if (key.empty()) return require(weft_tolerates_failures()); // See OperationQueue::give_up_key().
   weft_conceal(endpoint_to(origin), key.mapped().region.id);
 }
 
@@ -128,16 +131,26 @@ weft_result Target::detach(const void *base) {
   const auto start = reinterpret_cast<std::uintptr_t>(base);
   const std::optional<std::uint64_t> size = attached_.remove(start);
   if (!size) return weft_because(WEFT_FAILED, "no memory is attached at %p", base);
-  const auto is_there = [&](const auto &entry) {
-    return entry.second.offset < start + *size && start < entry.second.offset + entry.second.size;
-  };
-  wait_until([&] { return std::ranges::none_of(keys_, is_there); },
+  wait_for_keys([&](const wire::WindowKey &key) {
+    return key.offset < start + *size && start < key.offset + key.size;
+  });
+  return WEFT_OK;
+}
+
+void Target::wait_for_keys(const std::function<bool(const wire::WindowKey &)> &is_chosen) {
+  const auto is_awaited = [&](const auto &entry) { return is_chosen(entry.second); };
+  wait_until([&] { return std::ranges::none_of(keys_, is_awaited); },
              [&](weft_need_visitor visit, void *context) {
                for (const auto &entry : keys_)
-                 if (is_there(entry))
+                 if (is_awaited(entry))
                    visit(context, {nullptr, window_.peers[entry.first], WEFT_DEED_ANSWER});
              });
-  return WEFT_OK;
+}
+
+void Target::fail() {
+  is_broken_ = true;
+  for (int origin = 0; origin < window_.size; ++origin)
+    if (keys_.contains(origin) && weft_peer_has_failed(window_.peers[origin])) conceal(origin);
 }
 
 // A handler may not wait, so an answer that finds no room is copied. The origin's limit on what it

@@ -7,6 +7,7 @@
 #include "epoch_lock.hpp"
 #include "runs.hpp"
 
+#include <functional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -27,12 +28,18 @@ public:
   // As in weft_osc.
   weft_result attach(void *base, std::size_t size);
   weft_result detach(const void *base);
+  // After this, requests are ignored, and only those who hold a key can still touch the memory.
+  void fail();
+  void wait_for_keys() {
+    wait_for_keys([](const wire::WindowKey &) { return true; });
+  }
 
 private:
   void access(const wire::Request &request, ByteSpan rest);
   void update(const wire::Request &request, ByteSpan rest);
   void expose(int origin, wire::WindowKey key);
   void conceal(int origin);
+  void wait_for_keys(const std::function<bool(const wire::WindowKey &)> &is_chosen);
   void answer(int origin, ByteSpan data = {},
               wire::Answer::Status status = wire::Answer::Status::done);
   weft_endpoint *endpoint_to(int origin) const { return weft_endpoint_to(window_.peers[origin]); }
@@ -46,6 +53,7 @@ private:
   std::uintptr_t base_;
   bool has_device_memory_;            // In a dynamic window: has ever had.
   std::uint32_t accesses_served_ = 0; // Requests, of which an access may take many.
+  bool is_broken_ = false;
   AttachedRanges attached_;
   EpochLock lock_{*this};
   std::unordered_set<int>

@@ -14,7 +14,7 @@ inline bool is_dense_or_unused(const Buffer &buffer) {
 
 // The result is stored last, since programs fetch into the very word that they compare with.
 [[gnu::always_inline]] inline void update_word(const weft_rma &rma, void *word, std::size_t size,
-                                               UpdateMutex &mutex) {
+                                               UpdateLock mutex) {
   std::uint64_t before = 0;
   mutex.lock();
   osc::move_bytes(&before, word, size);
@@ -25,12 +25,12 @@ inline bool is_dense_or_unused(const Buffer &buffer) {
 }
 
 // Not inlined, so that the fast paths need no room on the stack for its arguments.
-[[gnu::noinline]] inline void access_slowly(const weft_rma &rma, void *base, UpdateMutex &mutex) {
+[[gnu::noinline]] inline void access_slowly(const weft_rma &rma, void *base, UpdateLock mutex) {
   osc::perform(rma, base, mutex);
 }
 
 // Does the whole access on a rank's memory, which begins at `base`.
-[[gnu::always_inline]] inline void access(const weft_rma &rma, void *base, UpdateMutex &mutex) {
+[[gnu::always_inline]] inline void access(const weft_rma &rma, void *base, UpdateLock mutex) {
   const bool dense = rma.target.layout->dense;
   void *run = displaced(base, reinterpret_cast<std::intptr_t>(weft_buffer_run(&rma.target)));
   if (rma.kind == WEFT_RMA_PUT && dense && rma.origin.layout->dense)

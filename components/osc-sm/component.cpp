@@ -115,10 +115,12 @@ weft_result open(const weft_window *window, weft_team *members, std::int32_t tag
   return weft_because(WEFT_FAILED, "%s", error.what());
 }
 
-weft_result start(void *state, const weft_rma *rma) {
+weft_result start(void *state, const weft_rma *rma) try {
   const Window &window = window_of(state);
-  access(*rma, window.bases[rma->rank], window.locks.update_mutex(rma->rank));
+  access(*rma, window.bases[rma->rank], window.locks.update_lock(rma->rank));
   return WEFT_OK;
+} catch (const Poisoned &) {
+  return WEFT_PEER_FAILED;
 }
 
 void full_fence() {
@@ -166,6 +168,7 @@ const weft_osc functions{
     .lock = lock,
     .unlock = unlock,
     .allows_direct_copies = true,
+    .fail = [](void *state) { window_of(state).locks.fail(); },
 };
 
 const weft_component component{

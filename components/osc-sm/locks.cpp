@@ -1,5 +1,6 @@
 #include "locks.hpp"
 
+#include <weft/coll.hpp>
 #include <weft/params.hpp>
 #include <weft/peers.h>
 #include <weft/task.hpp>
@@ -18,18 +19,27 @@ Counter update_waits{"update_waits", "Accumulates that found another under way o
 // wait for each other, and not at all would starve the writer.
 constexpr std::int64_t writer_priority_ns = 10'000'000;
 
+// The news of a death comes only to a process that polls.
+void give_way(const bool &is_broken) {
+  std::this_thread::yield();
+  if (!weft_tolerates_failures()) return;
+  weft_waiter never{.done = [](weft_waiter *) { return false; }};
+  weft_test(&never);
+  if (is_broken) throw Poisoned(WEFT_PEER_FAILED);
+}
+
 std::size_t row_size(int rank_count) {
   return (rank_count + line_pair_bytes - 1) & -line_pair_bytes;
 }
 
 } // namespace
 
-void UpdateMutex::lock_slowly() {
+void UpdateMutex::lock_slowly(const bool &is_broken) {
   constexpr int spins_before_yielding = 4096;
   update_waits += 1;
   do {
     for (int spin = 0; held_.load(relaxed); spin = std::min(spin + 1, spins_before_yielding))
-      if (spin == spins_before_yielding) std::this_thread::yield();
+      if (spin == spins_before_yielding) give_way(is_broken);
   } while (held_.exchange(true, std::memory_order_acquire));
 }
 
@@ -76,8 +86,11 @@ void Locks::wait_to_acquire(int rank, bool exclusive, std::int64_t give_way_unti
   if (!exclusive)
     weft_timer_start(&alarm, std::max<std::int64_t>(give_way_until_ns - weft_now(), 0));
 
-  wait_until([&] { return !gives_way(rank, give_way_until_ns) && try_acquire(rank, exclusive); },
-             [&](weft_need_visitor visit, void *context) { list_holders(rank, visit, context); });
+  wait_until(
+      [&] {
+        return is_broken_ || (!gives_way(rank, give_way_until_ns) && try_acquire(rank, exclusive));
+      },
+      [&](weft_need_visitor visit, void *context) { list_holders(rank, visit, context); });
 
   weft_timer_cancel(&alarm);
   lock.exclusive_waiters.fetch_sub(exclusive, relaxed);
@@ -87,7 +100,7 @@ void Locks::wait_to_acquire(int rank, bool exclusive, std::int64_t give_way_unti
 // Releases all its locks before it waits for one, since the holder of that one may want the others.
 void Locks::acquire_all() {
   const std::int64_t give_way_until_ns = weft_now() + writer_priority_ns;
-  for (int awaited = -1;;) {
+  for (int awaited = -1; !is_broken_;) {
     int rank = 0;
     while (rank < window_.size &&
            (rank == awaited || (!gives_way(rank, give_way_until_ns) && try_acquire(rank, false))))
@@ -113,7 +126,7 @@ void Locks::wake_waiters(int rank) const {
   for (int origin = 0; origin < window_.size; ++origin) {
     if (state_of(origin, rank).load(relaxed) != LockState::waiting) continue;
     const weft_peer peer = window_.peers[origin];
-    wait_for_answer(peer, [peer] { return weft_local_connect(peer); });
+    wait_for_answer(peer, [this, peer] { return is_broken_ || weft_local_connect(peer); });
     weft_wake_peer(peer);
   }
 }

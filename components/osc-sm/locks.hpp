@@ -14,16 +14,26 @@ constexpr std::size_t line_pair_bytes = 128;
 // for a few microseconds at most, and never across a wait.
 class alignas(line_pair_bytes) UpdateMutex {
 public:
-  void lock() {
+  // Throws Poisoned if a member of the window dies meanwhile, since that may be the holder.
+  void lock(const bool &is_broken) {
     if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
-      lock_slowly();
+      lock_slowly(is_broken);
   }
   void unlock() { held_.store(false, std::memory_order_release); }
 
 private:
-  void lock_slowly();
+  void lock_slowly(const bool &is_broken);
 
   std::atomic<bool> held_;
+};
+
+// An UpdateMutex as one process holds it.
+struct UpdateLock {
+  void lock() const { mutex.lock(is_broken); }
+  void unlock() const { mutex.unlock(); }
+
+  UpdateMutex &mutex;
+  const bool &is_broken;
 };
 
 // This process's view of a window's locks. Each rank has an UpdateMutex, and an epoch lock for
@@ -34,7 +44,10 @@ public:
   Locks(const weft_window &window, void *memory);
   static std::size_t size(int rank_count);
 
-  UpdateMutex &update_mutex(int rank) const { return ranks_[rank].update_mutex; }
+  UpdateLock update_lock(int rank) const { return {ranks_[rank].update_mutex, is_broken_}; }
+
+  // A member has died. The waits for locks end without them.
+  void fail() { is_broken_ = true; }
 
   void acquire(int rank, bool exclusive);
   void acquire_all();
@@ -60,6 +73,7 @@ private:
   const weft_window &window_;
   RankLocks *ranks_;
   std::atomic<LockState> *states_;
+  bool is_broken_ = false;
 };
 
 } // namespace weft::osc_sm

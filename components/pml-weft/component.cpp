@@ -158,6 +158,9 @@ const weft_pml functions{
         [](const weft_transfer *transfer) {
           return TransferState::of(*transfer).phase == TransferState::Phase::fetching;
         },
+    .fail_peer = [](weft_peer peer) { guarded([=] { pml->fail_peer(peer); }); },
+    .poison = [](std::uint64_t context_id,
+                 weft_result result) { guarded([=] { pml->poison(context_id, result); }); },
 };
 
 const weft_component component{

@@ -38,6 +38,7 @@ public:
 
   bool empty() const { return queue_.empty(); }
   std::size_t size() const { return queue_.size(); }
+  TransferState *front() { return static_cast<TransferState *>(queue_.front()); }
 
   void push_back(TransferState &receive) {
     any_tag_count_ += receive.tag == WEFT_ANY_TAG;
@@ -130,6 +131,7 @@ public:
   }
   bool holds_messages() const { return !any_tag_line_.empty(); }
   std::size_t wildcard_count() const { return from_anyone_.size(); }
+  TransferState *first_wildcard() { return from_anyone_.front(); }
 
   void hold(Stream &stream, UnexpectedMessage::Owned &&message) {
     if (!tag_lines_.empty() || stream.cancellable) [[unlikely]]
@@ -178,6 +180,7 @@ public:
 
   std::unordered_map<weft_peer, Stream> streams;
   bool closed = false; // It lasts only for messages that may yet be cancelled.
+  weft_result cancelled_result = WEFT_CANCELLED; // Or the fate of a poisoned context.
 
 private:
   struct Line {

@@ -39,7 +39,7 @@ public:
   Stream *existing_stream(const Peer &peer, std::uint64_t context_id);
 
   Context &context(std::uint64_t id) { return contexts_.try_emplace(id, id).first->second; }
-  const Context *existing_context(std::uint64_t id) const {
+  Context *existing_context(std::uint64_t id) {
     const auto found = contexts_.find(id);
     return found != contexts_.end() ? &found->second : nullptr;
   }

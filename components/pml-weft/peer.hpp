@@ -89,6 +89,7 @@ public:
   std::uint64_t deferred_matches = 0; // Of the peer's requests to send for want of credit.
   std::uint32_t lead_bytes = 0;       // In the leads of unanswered sends to the peer.
   std::uint32_t leads_to_skip = 0;    // Since the peer last dropped one.
+  bool has_failed = false;
   Inbound inbound;
   IntrusiveQueue<Stream, WaitingForPeerCredit> starved_streams;
 

@@ -46,7 +46,10 @@ void Pml::forget(weft_peer guest) {
 void Pml::on_cancel(Peer &from, const wire::Cancel &request) {
   Stream *stream = directory_.existing_stream(from, request.context);
   if (stream == nullptr) return;
-  receiver_.drop_cancelled(*stream, request.send_id);
+  if (request.send_id == wire::Cancel::all)
+    receiver_.drop_all(*stream);
+  else
+    receiver_.drop_cancelled(*stream, request.send_id);
   const bool has_more = stream->cancellable && !stream->cancellable->empty();
   if (stream->context.closed && !has_more) close_context(stream->context);
 }
@@ -62,6 +65,34 @@ void Pml::cancel(weft_transfer &transfer) {
     receiver_.cancel(transfer);
   else
     sender_.cancel(transfer);
+}
+
+void Pml::fail_peer(weft_peer peer) {
+  Peer &dead = directory_.peer(peer);
+  dead.has_failed = true;
+  const std::vector<Stream *> streams = directory_.streams_of(peer);
+  for (Stream *stream : streams) {
+    sender_.fail_queued(*stream, WEFT_PEER_FAILED);
+    while (TransferState *receive = stream->posted.front())
+      receiver_.fail_posted(*receive, WEFT_PEER_FAILED);
+    budget_.requesting.remove(*stream);
+  }
+  sender_.fail_unanswered(dead);
+  receiver_.fail_arriving(dead);
+}
+
+void Pml::poison(std::uint64_t context_id, weft_result result) {
+  Context *context = directory_.existing_context(context_id);
+  if (context == nullptr) return;
+  context->cancelled_result = result;
+  while (TransferState *receive = context->first_wildcard())
+    receiver_.fail_posted(*receive, result);
+  for (auto &[peer, stream] : context->streams) {
+    while (TransferState *receive = stream.posted.front()) receiver_.fail_posted(*receive, result);
+    receiver_.drop_complete(stream);
+    sender_.fail_queued(stream, result);
+    sender_.withdraw_unanswered(stream);
+  }
 }
 
 std::int64_t Pml::attend(weft_waiter &waiter, std::uint64_t wait_number) {

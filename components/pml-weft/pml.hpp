@@ -39,6 +39,8 @@ public:
   }
   bool receive_claimed(weft_transfer &receive, weft_message *message);
   void cancel(weft_transfer &transfer);
+  void fail_peer(weft_peer peer);
+  void poison(std::uint64_t context_id, weft_result result);
   std::int64_t stalled(weft_waiter &waiter, std::uint64_t wait_number) {
     const bool credit_is_short =
         sender_.is_throttled() || !budget_.requesting.empty() || detector_.has_work();

@@ -82,6 +82,10 @@ bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
 
 // For a message whose bytes are not all here yet.
 [[gnu::noinline]] bool Receiver::start_pending(weft_transfer &receive, UnexpectedMessage &message) {
+  if (directory_.peer(message.peer).has_failed) {
+    receive.result = WEFT_PEER_FAILED;
+    return true;
+  }
   TransferState::begin(receive, Phase::fetching, nullptr).parts_left = 0;
   if (message.state == State::prefetching) {
     message.fetch->receive = &receive;
@@ -226,11 +230,48 @@ void Receiver::end_part(weft_transfer &receive) {
 }
 
 void Receiver::drop_cancelled(Stream &stream, std::uint64_t send_id) {
-  UnexpectedMessage *message = stream.find_cancellable(send_id);
-  if (message == nullptr) return;
-  message->deferred = false; // A cancel is no reason to prefetch.
-  take(stream, *message);
-  stream.peer.post(wire::Cancelled{send_id});
+  if (UnexpectedMessage *message = stream.find_cancellable(send_id)) drop(stream, *message);
+}
+
+void Receiver::drop(Stream &stream, UnexpectedMessage &message) {
+  message.deferred = false; // A cancel is no reason to prefetch.
+  const UnexpectedMessage::Owned dropped = take(stream, message);
+  if (dropped->awaits_answer()) stream.peer.post(wire::Cancelled{dropped->region.id});
+}
+
+void Receiver::drop_all(Stream &stream) {
+  while (UnexpectedMessage *message = stream.find_unexpected(WEFT_ANY_TAG)) drop(stream, *message);
+}
+
+// The sender of one that awaits an answer may not know yet why it would be cancelled.
+void Receiver::drop_complete(Stream &stream) {
+  for (Tagged *next = stream.unexpected.front(); next != nullptr;)
+    if (auto &message = static_cast<UnexpectedMessage &>(*std::exchange(next, next->next));
+        !message.awaits_answer())
+      drop(stream, message);
+}
+
+void Receiver::fail_posted(TransferState &receive, weft_result result) {
+  weft_transfer &transfer = receive.transfer();
+  static_cast<Context *>(transfer.context)->unpost(receive);
+  record_match(transfer, transfer.rank, transfer.tag, 0);
+  complete(environment_, transfer, result);
+}
+
+// An unexpected message that is left incomplete keeps its place, and fails the receive that matches
+// it. Otherwise that receive would take the next message.
+void Receiver::fail_arriving(Peer &dead) {
+  const auto fail = [this](weft_transfer *receive) {
+    if (receive != nullptr && receive->result == WEFT_PENDING)
+      complete(environment_, *receive, WEFT_PEER_FAILED);
+  };
+  fail(std::exchange(dead.inbound.receive, nullptr));
+  fetches_.for_each([&](Fetch &fetch) {
+    if (fetch.peer != &dead) return;
+    fail(fetch.receive);
+    if (fetch.message != nullptr) fetch.message->state = State::lost;
+    delete &fetch;
+  });
 }
 
 // Returns true if the bytes are already in place. The sender has written all of a lead by the time
@@ -290,6 +331,7 @@ void Receiver::on_fetched(weft_bulk *bulk) {
 
 [[gnu::noinline]] std::uint64_t Receiver::prefetch(Stream &stream, std::uint64_t amount,
                                                    std::size_t depth) {
+  if (stream.peer.has_failed) return amount;
   for (Tagged *member = stream.unexpected.front(); member != nullptr && amount != 0 && depth-- != 0;
        member = member->next) {
     auto &message = static_cast<UnexpectedMessage &>(*member);

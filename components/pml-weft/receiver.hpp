@@ -60,6 +60,13 @@ public:
 
   // Drops a message and tells its sender so, unless the message has been matched.
   void drop_cancelled(Stream &stream, std::uint64_t send_id);
+  // Likewise, all of a stream's messages. The second leaves those whose senders await an answer.
+  void drop_all(Stream &stream);
+  void drop_complete(Stream &stream);
+
+  void fail_posted(TransferState &receive, weft_result result);
+  // Gives up the bytes that are on their way from a dead peer, whose receives fail.
+  void fail_arriving(Peer &dead);
 
   // Fetches the payloads of the stream's deferred messages, oldest first, so that their sends can
   // complete, until `amount` is spent. Returns what is left of `amount`. Looks at `depth` messages
@@ -130,6 +137,7 @@ private:
   Stream *choose_sender(const weft_transfer &receive);
   void hold(Stream &stream, UnexpectedMessage::Owned &&message);
   UnexpectedMessage::Owned take(Stream &stream, UnexpectedMessage &message);
+  void drop(Stream &stream, UnexpectedMessage &message);
   void begin_inbound(Peer &from, std::uint64_t size);
   weft_turn hold_before_fragments(Stream &stream, UnexpectedMessage::Owned &&message);
   static void redirect(Inbound &inbound, weft_transfer &receive);

@@ -267,7 +267,8 @@ void Sender::on(Peer &from, const wire::Finish &finish) {
 }
 
 void Sender::on(Peer &from, const wire::Cancelled &cancelled) {
-  end_unanswered(find_unanswered(from, cancelled.send_id), WEFT_CANCELLED);
+  TransferState &send = find_unanswered(from, cancelled.send_id);
+  end_unanswered(send, send.stream->context.cancelled_result);
 }
 
 void Sender::on(Peer &from, const wire::Grant &grant) {
@@ -290,13 +291,50 @@ void Sender::cancel(weft_transfer &send) {
   TransferState &pending = TransferState::of(send);
   Stream &stream = *pending.stream;
   if (pending.phase == Phase::unanswered) {
-    if (!std::exchange(pending.cancelling, true)) ++cancels_[&stream.peer].count;
+    await_cancel(pending);
     stream.peer.post(wire::Cancel{stream.context_id, pending.send_id});
   } else if (pending.phase == Phase::queued) {
     dequeue(pending);
     complete(environment_, send, WEFT_CANCELLED);
     pump(stream);
   }
+}
+
+void Sender::await_cancel(TransferState &send) {
+  if (!std::exchange(send.cancelling, true)) ++cancels_[&send.stream->peer].count;
+}
+
+std::vector<TransferState *> Sender::unanswered_to(Peer &peer) const {
+  std::vector<TransferState *> sends;
+  auto collect = [&](const weft_exposure &exposure) {
+    if (exposure.client == this) sends.push_back(static_cast<TransferState *>(exposure.item));
+  };
+  weft_visit_exposures(
+      &peer.endpoint(),
+      [](void *visit, const weft_exposure *each) {
+        (*static_cast<decltype(collect) *>(visit))(*each);
+      },
+      &collect);
+  return sends;
+}
+
+void Sender::fail_queued(Stream &stream, weft_result result) {
+  while (auto *send = static_cast<TransferState *>(stream.queued_sends.front())) {
+    dequeue(*send);
+    complete(environment_, send->transfer(), result);
+  }
+  retract_credit_request(stream);
+}
+
+void Sender::fail_unanswered(Peer &dead) {
+  for (TransferState *send : unanswered_to(dead)) end_unanswered(*send, WEFT_PEER_FAILED);
+}
+
+void Sender::withdraw_unanswered(Stream &stream) {
+  if (stream.unanswered_sends == 0) return;
+  for (TransferState *send : unanswered_to(stream.peer))
+    if (send->stream == &stream) await_cancel(*send);
+  stream.peer.post(wire::Cancel{stream.context_id, wire::Cancel::all});
 }
 
 std::int64_t Sender::urge_cancels(std::int64_t now_ns) {

@@ -30,6 +30,12 @@ public:
   bool start(weft_transfer &send, Caller caller, std::int32_t source);
   void cancel(weft_transfer &send);
 
+  // These end sends for a death or a poison. One that awaits an answer can be ended here only if
+  // its receiver is dead. A live one may be reading the buffer, and so is asked to cancel.
+  void fail_queued(Stream &stream, weft_result result);
+  void fail_unanswered(Peer &dead);
+  void withdraw_unanswered(Stream &stream);
+
   void on(Peer &from, const wire::Finish &finish);
   void on(Peer &from, const wire::Cancelled &cancelled);
   void on(Peer &from, const wire::Grant &grant);
@@ -79,6 +85,8 @@ private:
   weft_region expose(TransferState &send, bool has_lead);
   TransferState &find_unanswered(Peer &to, std::uint64_t send_id);
   void end_unanswered(TransferState &send, weft_result result);
+  std::vector<TransferState *> unanswered_to(Peer &peer) const;
+  void await_cancel(TransferState &send);
 
   Environment &environment_;
   const Settings &settings_;

@@ -22,6 +22,7 @@ struct UnexpectedMessage : Tagged {
     remote,      // With the sender.
     prefetching, // On its way here, by `fetch`.
     prefetched,  // In `prefetched_bytes`.
+    lost,        // Its sender has died while it was being prefetched.
   } state;
   bool deferred : 1;     // As in wire::RequestToSend.
   bool synchronous : 1;  // It is attached, and its sender waits to hear of the match.

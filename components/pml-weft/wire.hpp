@@ -102,6 +102,9 @@ struct Finish {
 // Asks to cancel a send that awaits an answer. The receiver replies only if it was still unmatched.
 struct Cancel {
   static constexpr Kind kind = cancel;
+  // In place of an id: the sender's context is poisoned, so all its unmatched messages are to go.
+  // Dropping only some could let a receive take a later message for an earlier one.
+  static constexpr std::uint64_t all = UINT64_MAX;
   std::uint64_t context, send_id;
 };
 

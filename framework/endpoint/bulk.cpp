@@ -72,6 +72,21 @@ const weft_exposure *BulkTransfers::exposure_of(std::uint64_t id) {
   return region != nullptr ? &region->exposure : nullptr;
 }
 
+void BulkTransfers::visit_exposures(void (*visit)(void *, const weft_exposure *), void *context) {
+  regions_.for_each([=](std::uint64_t, const Region &region) {
+    if (region.read == nullptr) visit(context, &region.exposure);
+  });
+}
+
+void BulkTransfers::abandon() {
+  for (FragmentSender &fragments : fragment_senders_) backlog_.dequeue(fragments.sender);
+  fragment_senders_.clear();
+  pipelines_.clear();
+  regions_.for_each([this](std::uint64_t id, const Region &region) {
+    if (region.read != nullptr) regions_.remove(id);
+  });
+}
+
 void BulkTransfers::conceal(std::uint64_t id) {
   const Region *region = regions_.find(id);
   if (region == nullptr) return;

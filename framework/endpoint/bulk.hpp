@@ -59,6 +59,10 @@ public:
   void conceal(std::uint64_t id);
   bool start(weft_bulk &bulk, unsigned access, std::uint32_t skipped = 0);
 
+  void visit_exposures(void (*visit)(void *, const weft_exposure *), void *context);
+  // Drops the transfers under way, without calling back. What is exposed stays so.
+  void abandon();
+
   // Handles a message of one of the two kinds above. Throws wire::Malformed.
   template <class Header> void deliver(Bytes message) {
     Header header;

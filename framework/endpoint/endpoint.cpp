@@ -56,6 +56,7 @@ void Endpoint::fail() {
   copies = 0;
   has_failed = true;
   backlog.drop_messages();
+  bulk.abandon();
 }
 
 } // namespace weft::endpoint
@@ -102,6 +103,11 @@ weft_region weft_expose(weft_endpoint *to, const weft_exposure *exposure) {
 
 const weft_exposure *weft_exposure_of(weft_endpoint *to, uint64_t id) {
   return Endpoint::of(to).bulk.exposure_of(id);
+}
+
+void weft_visit_exposures(weft_endpoint *to, void (*visit)(void *, const weft_exposure *),
+                          void *context) {
+  Endpoint::of(to).bulk.visit_exposures(visit, context);
 }
 
 void weft_conceal(weft_endpoint *to, uint64_t id) {

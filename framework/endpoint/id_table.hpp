@@ -29,6 +29,12 @@ public:
     return value ? &*value : nullptr;
   }
 
+  // `visit(id, value)` may remove that value.
+  template <class Visit> void for_each(Visit visit) {
+    for (Entry &entry : entries_)
+      if (entry.value) visit(entry.id, *entry.value);
+  }
+
   void remove(std::uint64_t id) {
     const auto index = static_cast<std::uint32_t>(id);
     entries_[index].value.reset();

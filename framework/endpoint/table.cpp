@@ -6,6 +6,7 @@
 #include "framework/job/guests.hpp"
 #include "framework/job/losses.hpp"
 
+#include <weft/failures.h>
 #include <weft/peers.h>
 #include <weft/report.h>
 
@@ -96,6 +97,11 @@ bool has_route(weft_peer peer) {
   return endpoint != nullptr && endpoint->state() != Endpoint::State::unrouted;
 }
 
+void sever(weft_peer peer) {
+  transports::sever(peer);
+  of(peer).fail();
+}
+
 void disconnect(weft_peer guest) {
   of(guest).fail();
   transports::forget(guest);
@@ -167,7 +173,7 @@ void weft_on_forget(void (*forget)(weft_peer)) {
 
 void weft_btl_unreachable(weft_peer peer, const char *cause) {
   using namespace weft::endpoint;
-  if (table == nullptr || weft::job::losses::is_lost(peer)) return;
+  if (table == nullptr || weft::job::losses::is_lost(peer) || weft_peer_has_failed(peer)) return;
   Entry &entry = entry_of(peer);
   const weft_route failed = entry.endpoint.route;
   const transports::Choice choice = transports::choose_instead_of(failed, peer);

@@ -33,6 +33,9 @@ Endpoint &of(weft_peer peer);
 [[gnu::visibility("default")]] const std::vector<std::string> &route(weft_peer peer);
 [[gnu::visibility("default")]] bool has_route(weft_peer peer);
 
+// A peer has died: its endpoint fails, and nothing more arrives from it.
+void sever(weft_peer peer);
+
 // A guest has ended: its endpoint fails, and its transport frees what served it.
 void disconnect(weft_peer guest);
 // Nothing names a guest any more: tells the subscribers of weft_on_forget(), and frees its

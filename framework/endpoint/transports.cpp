@@ -7,6 +7,7 @@
 #include "framework/job/hosts.hpp"
 
 #include <weft/endpoint.h>
+#include <weft/failures.h>
 #include <weft/report.h>
 
 #include <algorithm>
@@ -109,6 +110,9 @@ void open_transports() {
     const weft_btl btl = fit_for_checkers(component->interface<weft_btl>());
     transports.push_back({component, btl, {sizeof(weft_poller), btl.poll, btl.arm, btl.disarm}});
     if (!btl.idle_until_reached) transports.back().start_polling();
+    if (weft_tolerates_failures() && btl.sever == nullptr)
+      weft_warn("the transport %s cannot tolerate failures, so this job does without it",
+                component->name.c_str());
   }
   transports.sort([](const Transport &one, const Transport &other) {
     return one.component->priority > other.component->priority;
@@ -127,6 +131,10 @@ weft_route ask(const Candidate &candidate, weft_peer peer) {
     weft_because(WEFT_DECLINED, "one has %s and the other has %s",
                  std::min(version, *candidate.peers_version).c_str(),
                  std::max(version, *candidate.peers_version).c_str());
+    return {};
+  }
+  if (weft_tolerates_failures() && transport.btl.sever == nullptr) {
+    weft_because(WEFT_DECLINED, "it cannot tolerate failures (--with-ft)");
     return {};
   }
   if (weft_peer_is_guest(peer) && transport.btl.forget == nullptr) {
@@ -174,6 +182,21 @@ std::vector<std::string> open_to_guests() {
 void forget(weft_peer guest) {
   for (const Transport &transport : table->transports)
     if (transport.btl.forget != nullptr) transport.btl.forget(guest);
+}
+
+void sever(weft_peer peer) {
+  for (const Transport &transport : table->transports)
+    if (transport.btl.sever != nullptr) transport.btl.sever(peer);
+}
+
+void watch(weft_peer peer) {
+  for (const Candidate &candidate : candidates_for(peer)) {
+    Transport &transport = *candidate.transport;
+    if (transport.btl.watch == nullptr || !candidate.peers_version) continue;
+    if (transport.btl.watch(peer) == WEFT_OK) return transport.start_polling();
+  }
+  weft_fatal("no transport of this job would notice the loss of another host, so it cannot "
+             "tolerate failures; add tcp to the btl parameter, or leave out --with-ft");
 }
 
 bool are_flushed() {

@@ -20,6 +20,10 @@ void face_other_hosts();
 std::vector<std::string> open_to_guests();
 // Has each free what served a guest that has ended.
 void forget(weft_peer guest);
+// See weft_btl::sever.
+void sever(weft_peer peer);
+// See weft_btl::watch. Ends the job if no transport can.
+void watch(weft_peer peer);
 
 // Whether all say so; see weft_btl::is_flushed.
 bool are_flushed();

@@ -5,6 +5,7 @@
 #include "framework/host/mapping.hpp"
 
 #include <weft/btl.h>
+#include <weft/failures.h>
 
 #include <algorithm>
 #include <memory>
@@ -79,6 +80,11 @@ void arrived(weft_peer owner, std::uint64_t id, Descriptor memory) {
   weft_btl_ready(owner);
 }
 
+void lose_owner(weft_peer owner) {
+  while (Segment *segment = stop_awaiting(owner, [](const Segment &) { return true; }))
+    finish(*segment, {});
+}
+
 } // namespace weft::host::segments
 
 using namespace weft::host;
@@ -113,7 +119,7 @@ weft_segment *weft_segment_attach(weft_peer owner, uint64_t id, weft_task *done)
   segment->done = done;
   if (owner == weft_self()) {
     segments::finish(*segment, weft::Descriptor(dup(segments::descriptor(id, owner))));
-  } else if (!weft_peer_is_local(owner)) {
+  } else if (weft_peer_has_failed(owner) || !weft_peer_is_local(owner)) {
     segments::finish(*segment, {});
   } else {
     registry().awaited.emplace(owner, segment);

@@ -18,4 +18,7 @@ void arrived(weft_peer owner, std::uint64_t id, Descriptor memory);
 
 void close();
 
+// A peer has died, so the attachments that wait for it fail.
+void lose_owner(weft_peer owner);
+
 } // namespace weft::host::segments

@@ -6,6 +6,8 @@
 #include "framework/job/cards.hpp"
 #include "framework/job/fields.hpp"
 
+#include <weft/failures.h>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -50,6 +52,7 @@ Setup setup_for_messages(bool for_other_jobs) {
   Setup setup{{version_key, PACKAGE_VERSION}};
   for (const char *kind : {"pml", "coll"}) add_components(setup, kind, for_other_jobs);
   for (const char *kind : {"pml", "coll", "btl"}) add_parameters(setup, kind);
+  if (weft_tolerates_failures()) setup["mpi_ft_enable"] = "true";
   return setup;
 }
 

@@ -2,6 +2,7 @@
 
 #include "framework/base/report/report.hpp"
 #include "framework/endpoint/table.hpp"
+#include "framework/failures/failures.hpp"
 #include "framework/host/local_peers.hpp"
 #include "framework/job/guests.hpp"
 #include "framework/job/hosts.hpp"
@@ -84,6 +85,8 @@ weft_task review{.run = [](weft_task *self) {
     if (state.dependencies == 0 || state.lost_ns == 0) {
       guest_states().under_review.erase(guest);
       release_guest(guest, state);
+    } else if (weft_tolerates_failures()) {
+      guest_states().under_review.erase(guest); // The end of its last dependency brings it back.
     } else if (!is_overdue(state)) {
       weft_timer_start(self, losses::launcher_grace_ns / 4);
     } else if (state.strong_dependencies != 0) {
@@ -105,6 +108,7 @@ void count(weft_peer guest, Dependency::Strength strength, int change) {
   const bool was_needed = state.dependencies != 0;
   state.dependencies += change;
   if (strength == Dependency::Strength::strong) state.strong_dependencies += change;
+  if (was_needed != (state.dependencies != 0)) failures::review_guests();
   if (was_needed != (state.dependencies != 0) && weft_peer_is_local(guest)) {
     hosts::count_local_guests(change);
     progress::set_crowded(weft_host_is_crowded());
@@ -137,6 +141,18 @@ void dependencies::note_loss(weft_peer guest, std::string message) {
     state.message = std::move(message);
   }
   review_if_due(guest, state);
+}
+
+bool dependencies::is_needed(weft_peer guest) {
+  const auto found = guest_states().states.find(guest);
+  return found != guest_states().states.end() && found->second.dependencies != 0;
+}
+
+std::vector<weft_peer> dependencies::needed_guests() {
+  std::vector<weft_peer> needed;
+  for (const auto &[guest, state] : guest_states().states)
+    if (state.dependencies != 0) needed.push_back(guest);
+  return needed;
 }
 
 void dependencies::close() {

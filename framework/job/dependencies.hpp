@@ -6,6 +6,7 @@
 #include <weft/base.h>
 
 #include <string>
+#include <vector>
 
 namespace weft::job {
 
@@ -46,6 +47,10 @@ namespace dependencies {
 
 // Records that a guest is lost. The job prints `message` if it ends because of that.
 void note_loss(weft_peer guest, std::string message);
+
+// Those that have a Dependency.
+bool is_needed(weft_peer guest);
+std::vector<weft_peer> needed_guests();
 
 // Forgets all guests. No Dependency may be left.
 void close();

@@ -2,6 +2,8 @@
 
 #include "framework/base/loader/loader.hpp"
 #include "framework/endpoint/table.hpp"
+#include "framework/failures/agree.hpp"
+#include "framework/failures/failures.hpp"
 #include "framework/host/local_peers.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
@@ -87,6 +89,23 @@ void prepare_to_leave() {
   flush_unless_launcher_is_wefts();
 }
 
+// A launcher's fence would wait for the dead, so a job that tolerates failures agrees in its place.
+// A rank that has left looks dead to those that are still in that agreement, which they survive.
+void leave_with_survivors() {
+  if (leaving == Leaving::not_begun) {
+    prepare_to_leave();
+    while (failures::agree_as_job(true).bits == 0) continue;
+  }
+  status::offer_summary();
+  const bool is_whole = failures::agree_as_job(true).failed.empty();
+  if (is_whole && exchange::can_skip_fences()) status::print_summary();
+  failures::take_leave_of_guests();
+  fenceless::flush();
+  deliver_what_has_arrived();
+  leaving = Leaving::not_begun;
+  losses::ignore();
+}
+
 // Another launcher's fence may time out, as that of Slurm's PMIx does after five minutes, while a
 // rank is still writing its results. So there the ranks wait for each other in a vote first.
 void leave_together() {
@@ -108,6 +127,7 @@ void close_components() {
   loader::close_all("osc");
   loader::close_all("coll");
   progress::observe_stalls(nullptr);
+  failures::close();
   mismatches::close();
   job_context::close();
   loader::close_all("pml");
@@ -141,18 +161,21 @@ void acquire(Waiting waiting) try {
 bool agree_to_leave(bool wants_to) {
   prepare_to_leave();
   wants_to = wants_to && clients == 1;
-  if (exchange::can_skip_fences() && !exchange::has_announced()) {
+  const bool may_lose_ranks = weft_tolerates_failures();
+  if (!may_lose_ranks && exchange::can_skip_fences() && !exchange::has_announced()) {
     if (wants_to && pass_last_fence()) return true;
     exchange::announce(false);
   }
-  if (!job_context::all_say_yes(wants_to)) return false;
+  if (may_lose_ranks ? failures::agree_as_job(wants_to).bits == 0
+                     : !job_context::all_say_yes(wants_to))
+    return false;
   leaving = Leaving::agreed;
   return true;
 }
 
 void release() {
   if (--clients != 0) return;
-  leave_together();
+  weft_tolerates_failures() ? leave_with_survivors() : leave_together();
   close_components();
 }
 

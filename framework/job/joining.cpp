@@ -6,6 +6,7 @@
 #include "framework/base/report/crashes.hpp"
 #include "framework/base/report/report.hpp"
 #include "framework/endpoint/table.hpp"
+#include "framework/failures/failures.hpp"
 #include "framework/host/descriptors.hpp"
 #include "framework/host/local_peers.hpp"
 #include "framework/job/agreement.hpp"
@@ -91,6 +92,7 @@ void open_components(StartupWarnings &warnings) {
   agreement::publish();
   changes::listen();
   mismatches::listen();
+  failures::open();
   warnings.publish();
   cards::submit();
 }
@@ -103,6 +105,7 @@ void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
   warnings->leave_to_lower_ranks();
   agreement::require(0);
   knows_all_ranks = true;
+  failures::start_watching();
   warnings.reset();
 
   status::start_timeout();
@@ -114,7 +117,8 @@ void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
 
 bool needs_fences() {
   return !exchange::can_skip_fences() || !hosts::is_beside_launcher() ||
-         status::wants_explanation() || connects_all_at_start() || tools::are_wanted();
+         status::wants_explanation() || connects_all_at_start() || tools::are_wanted() ||
+         weft_tolerates_failures();
 }
 
 // Runs on the helper thread. The call that started the thread has returned, so a failure can only

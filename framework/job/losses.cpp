@@ -1,6 +1,7 @@
 #include "framework/job/losses.hpp"
 
 #include "framework/base/report/report.hpp"
+#include "framework/failures/silence.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/dependencies.hpp"
 #include "framework/job/exchange.hpp"
@@ -8,6 +9,8 @@
 #include "launch/processes.hpp"
 #include "launch/rank_report.hpp"
 #include "launch/supervisor.hpp"
+
+#include <weft/failures.h>
 
 #include <fmt/core.h>
 
@@ -76,6 +79,22 @@ weft_task judge{.run = [](weft_task *self) {
   }
 }};
 
+bool are_tolerated() { return weft_tolerates_failures() && diversion == nullptr; }
+
+std::string in_words(weft_peer peer, const std::string &cause) {
+  return fmt::format("{} lost {}: {}", describe(weft_self()), describe(peer), cause);
+}
+
+void note(weft_peer peer, const std::string &cause) {
+  if (is_lost(peer)) return;
+  if (weft_peer_is_guest(peer)) return dependencies::note_loss(peer, in_words(peer, cause));
+  if (all == nullptr) all = new Losses;
+  all->ranks.insert(peer);
+  if (diversion != nullptr) return diversion(peer, cause);
+  if (all->unjudged.empty()) weft_timer_start(&judge, launcher_grace_ns / 2);
+  all->unjudged.push_back({peer, in_words(peer, cause)});
+}
+
 } // namespace
 
 void heed() { mode = Mode::heeding; }
@@ -100,20 +119,24 @@ bool is_lost(weft_peer rank) { return all != nullptr && all->ranks.contains(rank
 bool weft_peer_is_presumed_alive(weft_peer peer) {
   using namespace weft::job;
   if (weft_peer_is_guest(peer) || losses::mode != losses::Mode::heeding) return false;
+  if (weft_tolerates_failures()) return false; // Then the launcher tells of no death.
   return exchange::can_skip_fences() ? !losses::launcher_has_seen_end_of(peer)
                                      : weft::launch::rank_report::is_open();
 }
 
 void weft_peer_lost(weft_peer peer, const char *format, ...) {
   using namespace weft::job;
-  using namespace losses;
-  if (mode == Mode::ignoring || is_lost(peer)) return;
-  const std::string cause = WEFT_FORMAT_ARGUMENTS(format);
-  std::string message = fmt::format("{} lost {}: {}", describe(weft_self()), describe(peer), cause);
-  if (weft_peer_is_guest(peer)) return dependencies::note_loss(peer, std::move(message));
-  if (all == nullptr) all = new Losses;
-  all->ranks.insert(peer);
-  if (diversion != nullptr) return diversion(peer, cause);
-  if (all->unjudged.empty()) weft_timer_start(&judge, launcher_grace_ns / 2);
-  all->unjudged.push_back({peer, std::move(message)});
+  if (losses::mode == losses::Mode::ignoring) return;
+  if (losses::are_tolerated()) return weft::failures::note_loss(peer);
+  losses::note(peer, WEFT_FORMAT_ARGUMENTS(format));
+}
+
+void weft_peer_silent(weft_peer peer, const char *cause) {
+  using namespace weft::job;
+  if (losses::mode == losses::Mode::ignoring) return;
+  // The kernel would tell of a local peer's end, so silence means that the transport is at fault.
+  if (losses::are_tolerated() && !weft_peer_is_local(peer))
+    return weft::failures::note_silence(peer);
+  if (losses::are_tolerated()) weft_fatal("%s", losses::in_words(peer, cause).c_str());
+  losses::note(peer, cause);
 }

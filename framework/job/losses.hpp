@@ -1,4 +1,5 @@
-// What follows when a connection to a peer ends. For guests, see dependencies.hpp.
+// What follows when a connection to a peer ends. For guests, see dependencies.hpp, and
+// for a job that tolerates failures, framework/failures/.
 #pragma once
 
 #include <weft/base.h>

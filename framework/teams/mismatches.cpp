@@ -1,5 +1,6 @@
 #include "framework/teams/mismatches.hpp"
 
+#include "framework/failures/failures.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/survey.hpp"
 #include "framework/teams/notices.hpp"
@@ -115,6 +116,7 @@ bool answer(weft_peer asker, const Digest &digest) {
   const call_log::Record *first = nullptr;
   for (const auto &[tag, fingerprint] : digest.entries) {
     if (tag != digest.pending_tag && state->has_seen_an_error) continue;
+    if (digest.is_waiting != 0 && failures::have_occurred) continue;
     const call_log::Record *own = record_of(digest.context_id, tag);
     if (own != nullptr && call_log::disagree(fingerprint, own->fingerprint) &&
         (first == nullptr || tag < first->tag))
@@ -146,7 +148,8 @@ void conclude(std::uint64_t serial, CallAccount peers) {
   const auto asked = state->questions.extract(serial);
   if (asked.empty()) return;
   const auto &[peer, context_id, own, mismatch, deadline_ns] = asked.mapped();
-  if (!mismatch && peers.fingerprint == 0) return;
+  // Ranks that learn of a failure in different calls go on with different ones.
+  if (!mismatch && (peers.fingerprint == 0 || failures::have_occurred)) return;
   if (peers.fingerprint == 0) peers.rank = weft_peer_rank(peer);
   const auto same_call = std::ranges::find(own, peers.tag, &call_log::Record::tag);
   const CallAccount own_side(same_call != own.end() ? *same_call : own.front());

@@ -8,7 +8,7 @@
 
 namespace weft::notices {
 
-enum class Kind : std::uint64_t { change, digest, answer, count };
+enum class Kind : std::uint64_t { change, digest, answer, failure, agreement, count };
 
 namespace detail {
 

@@ -1,6 +1,7 @@
 #include "framework/teams/stack.hpp"
 
 #include "framework/base/loader/loader.hpp"
+#include "framework/failures/failures.hpp"
 #include "framework/job/agreement.hpp"
 #include "framework/job/guests.hpp"
 
@@ -64,6 +65,13 @@ void StackedTeam::build_stack() {
   }
 }
 
+void StackedTeam::poison() {
+  const auto fail = [](weft_coll_call *call, void *) {
+    return weft_context_fate(call->team->context);
+  };
+  layers_.insert(layers_.begin(), {fail, nullptr, nullptr, INT32_MAX});
+}
+
 weft_result StackedTeam::refuse() {
   return weft_because(WEFT_FAILED, "no coll component takes this call; see weft_info coll");
 }
@@ -81,5 +89,8 @@ weft_team *weft_team_select(const weft_team *whole, const int32_t *ranks, int32_
 void weft_team_free(weft_team *team) { delete static_cast<StackedTeam *>(team); }
 
 weft_result weft_coll_start(weft_coll_call *call) {
+  // An inner call would pass on what the outer one has computed from missing data.
+  if (weft::failures::have_occurred && weft_context_fate(call->team->context) != WEFT_OK)
+    return call->result = weft_context_fate(call->team->context);
   return static_cast<StackedTeam *>(call->team)->start(*call);
 }

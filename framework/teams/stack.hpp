@@ -37,6 +37,9 @@ public:
     return call.result = refuse();
   }
 
+  // The context has been poisoned, so later calls end at once with its fate.
+  void poison();
+
   // As weft_coll::forget, for every component.
   void forget(std::int32_t tag) {
     for (const Layer &layer : layers_)

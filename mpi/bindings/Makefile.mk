@@ -5,6 +5,7 @@ API_TABLES = \
   %D%/api/datatypes.api \
   %D%/api/dynamic.api \
   %D%/api/environment.api \
+  %D%/api/fault_tolerance.api \
   %D%/api/handles.api \
   %D%/api/io.api \
   %D%/api/one_sided.api \
@@ -21,6 +22,7 @@ API_SOURCES = \
   %D%/calls/datatypes.cpp \
   %D%/calls/dynamic.cpp \
   %D%/calls/environment.cpp \
+  %D%/calls/fault_tolerance.cpp \
   %D%/calls/handles.cpp \
   %D%/calls/io.cpp \
   %D%/calls/one_sided.cpp \

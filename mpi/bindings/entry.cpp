@@ -2,6 +2,9 @@
 
 #include "framework/base/report/reserve.hpp"
 #include "mpi/environment/errhandler.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
+
+#include <weft/coll.hpp>
 
 #include <new>
 
@@ -17,6 +20,8 @@ int raise_current(const char *call, Kind kind, const void *handle) {
     // The exception is destroyed after the lock is released, so it must not keep the reference.
     const Ref<Object> named = error.take_target();
     return raise_error(named ? named.get() : given.get(), error.code(), call, error.what());
+  } catch (const Poisoned &poisoned) {
+    return raise_error(given.get(), error_of_poison(poisoned.fate).code(), call, poisoned.what());
   } catch (const std::bad_alloc &) {
     report::release_reserve();
     return raise_error(given.get(), MPI_ERR_NO_MEM, call, "out of memory");

@@ -1,6 +1,7 @@
 #include "mpi/collectives/collectives.hpp"
 
 #include "framework/base/report/call_site.hpp"
+#include "framework/failures/poison.hpp"
 #include "framework/job/instance.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/teams/mismatches.hpp"
@@ -37,6 +38,12 @@ Team Collectives::reserve() {
         .root = call_log::no_root,
         .kind = kind};
   return {team(), tag};
+}
+
+void Collectives::poison(weft_result fate) {
+  failures::poison(first_context_id_, fate);
+  team().poison();
+  if (!remote_.empty()) failures::poison(first_context_id_ + 1, fate);
 }
 
 StackedTeam &Collectives::open_main() {

@@ -53,6 +53,9 @@ public:
     return static_cast<int>(2 * tag_range + lasting_calls_++ % tag_range);
   }
 
+  // Ends all calls with this fate, those to come too. A death spares the subsets.
+  void poison(weft_result fate);
+
   // For the call log: a hash of the blocking calls so far, and one of the nonblocking ones.
   std::uint32_t blocking_history = 0, nonblocking_history = 0;
 

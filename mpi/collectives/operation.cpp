@@ -6,6 +6,7 @@
 #include "mpi/collectives/fingerprint.hpp"
 #include "mpi/collectives/sparse_reduction.hpp"
 #include "mpi/collectives/staging.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
 #include "mpi/tools/observation.hpp"
 
 #include <weft/report.h>
@@ -60,6 +61,8 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
 }
 
 [[gnu::cold]] Error error_of(const Call &call) {
+  if (const weft_result fate = weft_context_fate(call.team->context); fate != WEFT_OK)
+    return error_of_poison(fate);
   if (call.result != WEFT_TRUNCATED) return {MPI_ERR_OTHER, weft_last_error()};
   return {MPI_ERR_TRUNCATE, "the data that arrived is not the amount that this rank's count and "
                             "datatype describe; all ranks must agree on the amounts"};

@@ -1,5 +1,9 @@
 #include "mpi/collectives/task_request.hpp"
 
+#include "mpi/fault_tolerance/errors.hpp"
+
+#include <weft/coll.hpp>
+
 namespace weft::mpi {
 namespace {
 
@@ -18,7 +22,13 @@ public:
 
   void report(MPI_Status *status) override {
     Request::report(status);
-    task_.rethrow();
+    try {
+      task_.rethrow();
+    } catch (const Poisoned &poisoned) {
+      throw error_of_poison(poisoned.fate, owner());
+    } catch (const Error &error) {
+      throw Error(error.code(), error.what(), owner());
+    }
   }
 
 private:

@@ -31,10 +31,18 @@ Comm::Comm(Ref<Group> local, Ref<Group> remote, Ref<Errhandler> errhandler)
 }
 
 Comm::~Comm() {
+  forget_failures(*this);
   if (cross_job_tree_) CrossJobTree::disconnect_in_background(std::move(cross_job_tree_));
   forget_name(ids_);
   (newer_ != nullptr ? newer_->older_ : newest_) = older_;
   if (older_ != nullptr) older_->newer_ = newer_;
+}
+
+void Comm::set_groups(Ref<Group> local, Ref<Group> remote) {
+  local_ = std::move(local);
+  remote_ = std::move(remote);
+  rank_ = local_->rank();
+  size_ = local_->size();
 }
 
 void Comm::open(const ContextIds &ids) {
@@ -43,6 +51,7 @@ void Comm::open(const ContextIds &ids) {
   collectives_.emplace(ids_.id(ContextRole::collectives), local_->peers(), rank_,
                        is_inter() ? remote_->peers() : std::span<const weft_peer>());
   if (ids_.are_drawn()) link_jobs();
+  catch_up_on_failures(*this);
 }
 
 void Comm::link_jobs() {
@@ -54,10 +63,13 @@ void Comm::link_jobs() {
 }
 
 void Comm::disconnect() {
-  if (const std::unique_ptr<CrossJobTree> tree = std::move(cross_job_tree_))
-    tree->disconnect();
-  else
+  const std::unique_ptr<CrossJobTree> tree = std::move(cross_job_tree_);
+  if (tree && !weft_tolerates_failures()) return tree->disconnect();
+  try {
     wait_at_barrier(collectives().reserve());
+  } catch (const Poisoned &) {
+    // Nothing more can pass through the communicator, which is all that the program has asked for.
+  }
 }
 
 OwnedContext Comm::open_context(ContextRole role) const {
@@ -84,7 +96,17 @@ void Comm::set_name(std::string name) {
   collectives_->set_name(context_->name);
 }
 
-void Comm::start_all() { status::interpret_contexts_with(use_of_context); }
+void Comm::start_all() {
+  status::interpret_contexts_with(use_of_context);
+  start_observing_failures();
+}
+
+std::vector<Comm *> Comm::all_open() {
+  std::vector<Comm *> all;
+  for (Comm *comm = newest_; comm != nullptr; comm = comm->older_)
+    if (comm->collectives_) all.push_back(comm);
+  return all;
+}
 
 void Comm::end_all() {
   bootstrap_comm = parent_comm = nullptr;

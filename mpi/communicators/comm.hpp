@@ -6,6 +6,7 @@
 #include "mpi/environment/attributes.hpp"
 #include "mpi/environment/errhandler.hpp"
 #include "mpi/environment/memory_kinds.hpp"
+#include "mpi/fault_tolerance/health.hpp"
 #include "mpi/owned_context.hpp"
 
 #include <bitset>
@@ -30,11 +31,14 @@ public:
   // `remote` is null except for an intercommunicator. No message can be sent before `open`.
   Comm(Ref<Group> local, Ref<Group> remote, Ref<Errhandler> errhandler);
   ~Comm() override;
+  // For one whose members are not known at first. Only before `open`.
+  void set_groups(Ref<Group> local, Ref<Group> remote);
   void open(const ContextIds &ids);
 
   // Communicators exist between these two calls. The second waits for connected jobs.
   static void start_all();
   static void end_all();
+  static std::vector<Comm *> all_open();
   // Starts to disconnect the chosen communicators from other jobs. CrossJobTree::await_disconnects
   // waits for that.
   static void disconnect_from_guests(bool (*is_chosen)(const Comm &));
@@ -92,6 +96,7 @@ public:
   std::shared_ptr<SendBuffer> send_buffer;  // Null unless one is attached.
   std::bitset<8> assertions;                // One bit for each "mpi_assert_" hint that is true.
   MemoryAssertion memory_assertion;
+  Health health;
 
 private:
   void require_open() const {

@@ -4,6 +4,7 @@
 #include "mpi/communicators/api.hpp"
 #include "mpi/communicators/checks.hpp"
 #include "mpi/communicators/handshake.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
 
 #include <weft/peers.h>
 
@@ -19,6 +20,7 @@ struct GroupSummary {
 
 struct GroupSummaries {
   GroupSummary ours, theirs;
+  weft_result outcome; // Of the leaders' exchange.
 
   // Both sides must pick the same, and a drawn one if there is any.
   Block block() const { return std::max(ours.block, theirs.block); }
@@ -39,6 +41,24 @@ Task spread_new_block(Team team, Block &block) {
   co_await team.bcast(bytes_of(block), 0);
 }
 
+// The context of subsets is not poisoned by a death, so no member may wait for another to pass the
+// block on. Here each depends on the first alone.
+Task hand_out_new_block(Team team, Block &block) {
+  weft_result outcome = WEFT_OK;
+  Batch batch(team.size());
+  if (team.rank() == 0) {
+    block = mint_block();
+    for (int rank = 1; rank < team.size(); ++rank) batch.add(team.send(bytes_of(block), rank));
+  } else {
+    TeamMessage receive = team.receive(bytes_of(block), 0);
+    receive.outcome = &outcome;
+    batch.add(receive);
+  }
+  co_await batch;
+  require_unpoisoned(team.context());
+  if (weft_is_poison(outcome)) throw Poisoned(outcome);
+}
+
 Task share_new_block(Comm &comm, Block &block) {
   const Team team = comm.collectives().reserve();
   if (comm.is_inter()) {
@@ -53,6 +73,7 @@ Task share_new_block(Comm &comm, Block &block) {
 // Opens `child` for MPI_Comm_idup. Unlike draw_ids, this must not restock the parent: later calls
 // would find the new ids there on some members and not yet on others.
 Task open_without_waiting(Ref<Comm> parent, Ref<Comm> child) {
+  require_healthy(*parent);
   if (parent->context_ids().can_take()) {
     child->open(parent->context_ids().take());
     co_return;
@@ -74,43 +95,54 @@ struct Bridge {
   weft_context *context = nullptr;
   int rank = 0, tag = 0;
 
-  auto swap(const Buffer &ours, const Buffer &theirs) const {
-    return all(TeamMessage{{ours, context, rank, tag, WEFT_SEND, nullptr}},
-               TeamMessage{{theirs, context, rank, tag, WEFT_RECEIVE, nullptr}});
+  auto swap(const Buffer &ours, const Buffer &theirs, weft_result &outcome) const {
+    return all(TeamMessage{{ours, context, rank, tag, WEFT_SEND, &outcome}},
+               TeamMessage{{theirs, context, rank, tag, WEFT_RECEIVE, &outcome}});
   }
 };
 
 Task swap_texts(Bridge bridge, const std::string &ours, std::string &theirs) {
   const std::uint64_t our_size = ours.size();
   std::uint64_t their_size = 0;
-  co_await bridge.swap(bytes_of(our_size), bytes_of(their_size));
+  weft_result outcome = WEFT_OK;
+  co_await bridge.swap(bytes_of(our_size), bytes_of(their_size), outcome);
   theirs.resize(their_size);
-  co_await bridge.swap(bytes(ours.data(), ours.size()), bytes(theirs.data(), theirs.size()));
+  co_await bridge.swap(bytes(ours.data(), ours.size()), bytes(theirs.data(), theirs.size()),
+                       outcome);
+  if (weft_is_poison(outcome)) throw error_of_poison(outcome);
 }
 
 // Tells every member the remote group. If either leader knows another job, the groups may number
 // their peers differently, so this stops after the summaries and the caller uses `connect_groups`.
+//
+// The leaders finish with each other first. Otherwise a death in one group would make its leader
+// give up while the other still waits for it.
 Task learn_remote_group(Comm &local, int leader, Bridge bridge, GroupSummaries &summaries,
                         std::vector<weft_peer> &remote) {
   const Team team = local.collectives().reserve();
+  weft_result outcome = WEFT_OK;
   if (team.rank() == leader) {
     summaries.ours.block = mint_block();
     summaries.ours.size = local.size();
-    co_await bridge.swap(bytes_of(summaries.ours), bytes_of(summaries.theirs));
+    co_await bridge.swap(bytes_of(summaries.ours), bytes_of(summaries.theirs), outcome);
+    remote.resize(summaries.theirs.size);
+    const std::span<const weft_peer> own = local.group().peers();
+    if (!is_drawn(summaries.block()))
+      co_await bridge.swap(bytes(own.data(), own.size_bytes()), bytes_of_all(remote), outcome);
+    summaries.outcome = outcome;
   }
   co_await team.bcast(bytes_of(summaries), leader);
+  if (weft_is_poison(summaries.outcome)) throw Poisoned(summaries.outcome);
   if (is_drawn(summaries.block())) co_return;
 
   remote.resize(summaries.theirs.size);
-  const std::span<const weft_peer> own = local.group().peers();
-  if (team.rank() == leader)
-    co_await bridge.swap(bytes(own.data(), own.size_bytes()), bytes_of_all(remote));
   co_await team.bcast(bytes_of_all(remote), leader);
 }
 
 } // namespace
 
 ContextIds draw_ids(Comm &parent) {
+  require_healthy(parent);
   if (!parent.context_ids().can_take()) {
     Block block{};
     wait_for(share_new_block(parent, block));
@@ -169,7 +201,9 @@ Ref<Comm> comm_create_group(Comm &comm, Group &group, int tag) {
 
   const auto members = comm.collectives().subset(std::move(ranks));
   Block block{};
-  wait_for(spread_new_block(Team(*members, tag), block));
+  const Team team(*members, tag);
+  wait_for(weft_tolerates_failures() ? hand_out_new_block(team, block)
+                                     : spread_new_block(team, block));
   return make_child(comm, ContextIds(block), group);
 }
 

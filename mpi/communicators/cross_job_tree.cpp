@@ -25,6 +25,7 @@ std::uint64_t job_of(weft_peer peer) { return weft_peer_id(peer) - weft_peer_ran
 CrossJobTree::CrossJobTree(std::uint64_t context_id, std::vector<weft_peer> members) {
   for (const weft_peer member : members)
     if (weft_peer_is_guest(member)) strong_dependencies_.emplace_back(member, Strength::strong);
+  if (weft_tolerates_failures()) return;
   find_neighbours(std::move(members));
   context_.reset(instance::pml().open_context(context_id, neighbours_.data(),
                                               static_cast<int>(neighbours_.size()), 0));
@@ -88,6 +89,7 @@ Task CrossJobTree::run_disconnect() {
 void CrossJobTree::disconnect() { wait_for(run_disconnect()); }
 
 void CrossJobTree::disconnect_in_background(std::unique_ptr<CrossJobTree> tree) {
+  if (weft_tolerates_failures()) return;
   in_background().remove_if([](const auto &earlier) { return earlier->disconnecting_.done(); });
   tree->disconnecting_ = tree->run_disconnect();
   in_background().push_back(std::move(tree));

@@ -5,6 +5,9 @@
 // child of the first of all, and the others descend from the first of their job. The edges between
 // jobs are connected at once, so that a death is noticed. To disconnect, a "finished" message goes
 // up the tree and a "go" message comes down. After that, a job depends on no other.
+//
+// Jobs that tolerate failures need no tree: each process watches the guests that it depends on, and
+// takes leave of them at its end. See framework/failures/failures.hpp.
 #pragma once
 
 #include "framework/job/dependencies.hpp"

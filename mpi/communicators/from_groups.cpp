@@ -43,6 +43,15 @@ Ref<Comm> join(Group &group, int tag, Errhandler &errhandler) {
   return comm;
 }
 
+// If a member is dead, the result only fails, but its leader still answers the other group's.
+Ref<Comm> join_even_if_broken(Group &group, int tag, Errhandler &errhandler) try {
+  return join(group, tag, errhandler);
+} catch (const Poisoned &) {
+  Ref<Comm> comm = make<Comm>(group, nullptr, errhandler);
+  comm->open(ContextIds(mint_block()));
+  return comm;
+}
+
 // A communicator that holds both leaders.
 Ref<Comm> comm_shared_with(weft_peer partner, int tag) {
   joining::await_peers({&partner, 1});
@@ -73,7 +82,7 @@ Ref<Comm> intercomm_create_from_groups(Group &local_group, int local_leader,
     require_rank(remote_leader, remote_group.get().size(), "remote_leader");
     partner = remote_group.get().peers()[remote_leader];
   }
-  const Ref<Comm> local = join(local_group, tag, errhandler);
+  const Ref<Comm> local = join_even_if_broken(local_group, tag, errhandler);
   const Ref<Comm> shared = comm_shared_with(partner, tag);
   Ref<Comm> comm = intercomm_create(*local, local_leader, {shared->handle(), "peer_comm"},
                                     shared->group().rank_of(partner), tag);

@@ -55,14 +55,31 @@ struct Handshake {
   int leader;
   const LeaderExchange &exchange;
   int code;
+  mutable bool other_leader_waits = true; // For a further round.
+
+  // An empty text says that its group has given up.
+  std::string swap(const std::string &ours, bool is_last) const {
+    other_leader_waits = false;
+    std::string theirs = exchange(ours);
+    if (theirs.empty() && weft_tolerates_failures())
+      fail(MPIX_ERR_PROC_FAILED, "a process of the other group has failed");
+    other_leader_waits = !is_last;
+    return theirs;
+  }
+
+  void give_up() const try {
+    if (local.rank() == leader && other_leader_waits) exchange("");
+  } catch (const std::runtime_error &) {
+    // The other leader has gone too.
+  }
 
   // Gives every member the text of every other. Nobody returns before all of both groups have
   // called.
-  Contributions allgather(const std::string &text) const {
+  Contributions allgather(const std::string &text, bool is_last = false) const {
     std::string ours;
     wait_for(collect(local.collectives().reserve(), leader, pack({text}), ours));
     const Fields both = unpack(from_root(local, leader, code, [&] {
-      return pack({ours, exchange(ours)});
+      return pack({ours, swap(ours, is_last)});
     }));
     Contributions all{unpack(both.at(0)), unpack(both.at(1))};
     if (all.theirs.empty()) throw std::runtime_error("the other group is empty");
@@ -107,6 +124,22 @@ void find_common_transport(const Handshake &handshake) {
         params::join(endpoint::transports::open_to_guests())));
 }
 
+Ref<Comm> connect(const Handshake &handshake) {
+  Comm &local = handshake.local;
+  find_common_transport(handshake);
+
+  std::vector<weft_peer> remote;
+  for (const std::string &credentials : handshake.allgather(job::guests::own_credentials()).theirs)
+    remote.push_back(job::guests::admit(credentials));
+  const Ref<Group> named = Group::of(remote); // Or the guests might be forgotten meanwhile.
+
+  // This round also keeps a member from sending to one that has not admitted it yet.
+  const Contributions blocks = handshake.allgather(
+      local.rank() == 0 ? std::to_string(static_cast<std::uint64_t>(draw_block())) : "", true);
+  const Block block{std::stoull(std::max(blocks.ours.front(), blocks.theirs.front()))};
+  return make_intercomm(local, std::move(remote), block);
+}
+
 } // namespace
 
 std::string from_root(Comm &comm, int root, int code, const std::function<std::string()> &work) {
@@ -124,24 +157,18 @@ std::string from_root(Comm &comm, int root, int code, const std::function<std::s
   return text;
 }
 
-Ref<Comm> connect_groups(Comm &local, int leader, const LeaderExchange &exchange, int code) try {
+Ref<Comm> connect_groups(Comm &local, int leader, const LeaderExchange &exchange, int code) {
   const Handshake handshake{local, leader, exchange, code};
-  find_common_transport(handshake);
-
-  std::vector<weft_peer> remote;
-  for (const std::string &credentials : handshake.allgather(job::guests::own_credentials()).theirs)
-    remote.push_back(job::guests::admit(credentials));
-  const Ref<Group> named = Group::of(remote); // Or the guests might be forgotten meanwhile.
-
-  // This round also keeps a member from sending to one that has not admitted it yet.
-  const Contributions blocks = handshake.allgather(
-      local.rank() == 0 ? std::to_string(static_cast<std::uint64_t>(draw_block())) : "");
-  const Block block{std::stoull(std::max(blocks.ours.front(), blocks.theirs.front()))};
-  return make_intercomm(local, std::move(remote), block);
-} catch (const Error &) {
-  throw;
-} catch (const std::runtime_error &error) {
-  throw Error(code, error.what());
+  try {
+    return connect(handshake);
+  } catch (const Poisoned &) {
+    handshake.give_up();
+    throw;
+  } catch (const Error &) {
+    throw;
+  } catch (const std::runtime_error &error) {
+    throw Error(code, error.what());
+  }
 }
 
 Ref<Comm> make_intercomm(Comm &local, std::vector<weft_peer> remote, Block block) {

@@ -68,6 +68,7 @@ std::optional<void *> comm_get_attr(Comm &comm, int keyval) {
   case MPI_APPNUM: return pointer_if_known(job.app_number);
   case MPI_UNIVERSE_SIZE: return pointer_if_known(job.universe_size);
   case MPI_LASTUSEDCODE: return pointer_to(last_used_class());
+  case MPIX_FT: return pointer_to(weft_tolerates_failures() ? yes : no);
   default: return comm.attributes.get(comm, keyval);
   }
 }

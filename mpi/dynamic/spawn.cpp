@@ -12,6 +12,7 @@
 #include <weft/progress.hpp>
 
 #include <algorithm>
+#include <unistd.h>
 
 namespace weft::mpi {
 namespace {
@@ -68,6 +69,10 @@ Descriptor launch(const std::vector<Program> &programs) try {
        programs.size() > 1 ? " and the other commands" : "", error.what());
 }
 
+// A death in either job spoils the spawn, which the parents learn from their call and can repeat.
+// So the new processes only die, where an error would end their job and fail the whole run.
+[[noreturn]] void give_up_joining() { _exit(1); }
+
 Ref<Comm> spawn(const SpawnArguments &arguments, int root, Comm &comm, CodeArray errcodes) {
   require_intra(comm, "comm");
   require_root(root, comm.size());
@@ -121,7 +126,10 @@ void connect_to_parent() {
       return std::string();
     });
     Comm::set_parent(connect_groups_over(socket.get(), Comm::world(), 0, MPI_ERR_SPAWN));
+  } catch (const Poisoned &) {
+    give_up_joining();
   } catch (const Error &error) {
+    if (weft_tolerates_failures()) give_up_joining();
     fail(error.code(), "cannot join the job that has spawned this one: {}", error.what());
   }
 }

@@ -1,6 +1,7 @@
 #include "mpi/environment/error_codes.hpp"
 
 #include "mpi/error.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
 
 #include <array>
 #include <map>
@@ -81,6 +82,9 @@ constexpr StandardClass standard_classes[] = {
     WEFT_CLASS(MPI_ERR_SESSION, "invalid session"),
     WEFT_CLASS(MPI_ERR_ERRHANDLER, "invalid error handler"),
     WEFT_CLASS(MPI_ERR_ABI, "conflict with the ABI"),
+    WEFT_CLASS(MPIX_ERR_PROC_FAILED, "a process has failed"),
+    WEFT_CLASS(MPIX_ERR_PROC_FAILED_PENDING, "a process has failed; the request is still pending"),
+    WEFT_CLASS(MPIX_ERR_REVOKED, "the communicator has been revoked"),
     WEFT_CLASS(MPI_T_ERR_CANNOT_INIT, "the tool interface cannot start"),
     WEFT_CLASS(MPI_T_ERR_NOT_ACCESSIBLE, "not accessible now"),
     WEFT_CLASS(MPI_T_ERR_NOT_INITIALIZED, "the tool interface has not been started"),
@@ -169,6 +173,8 @@ int detailed_code(int code, std::string_view call, std::string_view message) {
   // Programs compare with MPI_ERR_IN_STATUS directly, as the standard lets them. So that class
   // itself carries the text of its latest failure.
   if (code == MPI_ERR_IN_STATUS) meanings()[code] = {code, fmt::format("{}: {}", call, message)};
+  if (is_ulfm_class(code))
+    meanings()[code] = {code, fmt::format("{}: {} ({})", call, message, standard_text(code))};
   if (code == MPI_ERR_IN_STATUS || code == MPI_ERR_PENDING) return code;
   if (code <= MPI_SUCCESS || code >= class_limit || standard_text(code) == nullptr) return code;
 

@@ -15,6 +15,7 @@
 #include "mpi/tools/lifetime.hpp"
 
 #include <atomic>
+#include <cstdio>
 
 #include <pthread.h>
 #include <unistd.h>
@@ -122,7 +123,12 @@ void end_job(int code, std::string_view what) {
                                 call_site::in_words(weft_place_of(call_site::current()), ", ")));
 }
 
-void abort_program(Later<Comm> /*comm*/, int errorcode) {
+void abort_program(Later<Comm> comm, int errorcode) {
+  // In a job that tolerates failures, this is how a process gives up alone.
+  if (comm.handle == MPI_COMM_SELF && phase == Phase::running && weft_tolerates_failures()) {
+    std::fflush(nullptr);
+    _exit(std::max(errorcode & 0xff, 1));
+  }
   end_job(errorcode, fmt::format("called MPI_Abort with code {}", errorcode));
 }
 

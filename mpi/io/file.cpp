@@ -16,6 +16,7 @@ namespace {
 int class_of(int error_number) {
   switch (error_number) {
   case WEFT_IO_NOT_SAME: return MPI_ERR_NOT_SAME;
+  case EOWNERDEAD: return MPIX_ERR_PROC_FAILED;
   case ENOENT: return MPI_ERR_NO_SUCH_FILE;
   case EEXIST: return MPI_ERR_FILE_EXISTS;
   case EISDIR:
@@ -69,9 +70,10 @@ Error io_failure(int error_number, std::string_view action, std::string_view nam
                  std::string_view place) {
   constexpr std::size_t most_shown = 200; // The cause must fit in MPI_MAX_ERROR_STRING too.
   const std::string_view shown = name.substr(name.size() - std::min(name.size(), most_shown));
-  const std::string cause = error_number == WEFT_IO_NOT_SAME
-                                ? "the ranks have named different files"
-                                : std::generic_category().message(error_number);
+  const std::string cause =
+      error_number == WEFT_IO_NOT_SAME ? "the ranks have named different files"
+      : error_number == EOWNERDEAD     ? "a process that has opened it has failed"
+                                       : std::generic_category().message(error_number);
   return {class_of(error_number), fmt::format("cannot {} \"{}{}\"{}: {}", action,
                                               shown == name ? "" : "...", shown, place, cause)};
 }

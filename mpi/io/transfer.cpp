@@ -159,7 +159,9 @@ void FileTransfer::finish() {
   staging_ = {};
   converts_by_program_.reset();
   file_.pending_transfers.erase(this);
-  if (failure_ && failure_matters_) file_.unreported.add(this, *failure_);
+  // A death is no secret, so it need not end a job that has not waited for this transfer.
+  if (failure_ && failure_matters_ && failure_->code() != MPIX_ERR_PROC_FAILED)
+    file_.unreported.add(this, *failure_);
   complete();
 }
 

@@ -1,4 +1,5 @@
 // Puts, gets and accumulates: their checks, and what keeps their datatypes alive.
+#include "mpi/fault_tolerance/errors.hpp"
 #include "mpi/one_sided/api.hpp"
 #include "mpi/one_sided/arithmetic.hpp"
 #include "mpi/point_to_point/request.hpp"
@@ -48,7 +49,9 @@ public:
       rma.compare = compared_.data();
     }
     begin();
-    if (win.start(rma) == WEFT_PENDING) return;
+    const weft_result started = win.start(rma);
+    if (started == WEFT_PENDING) return;
+    result = started;
     std::atomic_thread_fence(std::memory_order_acquire); // A get's loads precede all that follows.
     complete();
   }
@@ -61,6 +64,7 @@ public:
     Request::report(status);
     for (const Buffer &buffer : buffers_)
       if (buffer.layout != nullptr) device_failures_.raise(buffer, owner());
+    if (result == WEFT_PEER_FAILED) throw error_of_poison(result, owner());
     if (result != WEFT_OK)
       throw Error(MPI_ERR_RMA_RANGE,
                   fmt::format("the access is to memory that rank {} has not attached", rank_),
@@ -144,10 +148,12 @@ template <class Start>
       win, target, action, [&](const weft_rma &rma) __attribute__((always_inline)) {
         if (target.type.is_predefined() && action.origin_type.is_predefined() &&
             action.result_type.is_predefined() &&
-            (action.compare == nullptr || !device::may_be_in_use())) [[likely]]
-          win.start(rma);
-        else
+            (action.compare == nullptr || !device::may_be_in_use())) [[likely]] {
+          if (win.start(rma) == WEFT_PEER_FAILED) win.fail_broken();
+        } else {
           launch(win, rma, target.type, action.origin_type, action.result_type);
+          win.require_unbroken();
+        }
       });
 }
 

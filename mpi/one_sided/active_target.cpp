@@ -35,6 +35,7 @@ auto arrival_of(const Task &notifications, weft_deed deed) {
 }
 
 auto end_of_exposure(const Win &win) {
+  if (!win.exposure) win.require_unbroken();
   if (!win.exposure) fail(MPI_ERR_RMA_SYNC, "win has not been posted: call MPI_Win_post first");
   return arrival_of(*win.exposure, WEFT_DEED_COMPLETE);
 }
@@ -45,6 +46,7 @@ template <class Tell> void flush_and(Win &win, Tell tell) {
   const weft_result flushed = win.flush(WEFT_ALL_RANKS);
   const std::string cause = flushed == WEFT_OK ? "" : weft_last_error();
   tell();
+  win.require_unbroken();
   if (flushed != WEFT_OK) fail(MPI_ERR_RMA_RANGE, "{}", cause);
 }
 
@@ -54,6 +56,8 @@ void Win::Epoch::wait_for_posts() const { arrival_of(*posts, WEFT_DEED_POST).wai
 
 void win_fence(int assertions, Win &win) {
   require_known_assertions(assertions);
+  // The accesses of the epoch must have freed their buffers, also if the call fails.
+  if (win.is_broken()) require_success(win, win.flush(WEFT_ALL_RANKS));
   if (win.epoch.kind != Epoch::Kind::fence) win.require_no_epoch();
   win.require_unposted();
   win.epoch = {(assertions & MPI_MODE_NOSUCCEED) != 0 ? Epoch::Kind::none : Epoch::Kind::fence};
@@ -79,6 +83,7 @@ void win_start(Group &group, int assertions, Win &win) {
 }
 
 void win_complete(Win &win) {
+  if (win.epoch.kind != Epoch::Kind::start) win.require_unbroken();
   if (win.epoch.kind != Epoch::Kind::start)
     fail(MPI_ERR_RMA_SYNC, "win has no epoch to complete: call MPI_Win_start first");
   const Epoch ending = std::exchange(win.epoch, {});
@@ -91,12 +96,14 @@ void win_complete(Win &win) {
 void win_wait(Win &win) {
   end_of_exposure(win).wait();
   win.exposure.reset();
+  win.require_unbroken();
   win.raise_device_failure();
 }
 
 bool win_test(Win &win) {
   const bool ended = end_of_exposure(win).test();
   if (ended) win.exposure.reset();
+  win.require_unbroken();
   win.raise_device_failure();
   return ended;
 }

@@ -23,10 +23,18 @@ std::unique_ptr<BorrowedLocks> BorrowedLocks::open(const weft_window &borrower, 
   for (const loader::Component *component : loader::in_use("osc")) {
     locks->lender_ = component->interface<weft_osc>();
     if (!locks->lender_.allows_direct_copies) continue;
+    if (weft_tolerates_failures() && locks->lender_.fail == nullptr) continue;
     const weft_result own = locks->lender_.open(&locks->window_, &collectives.team(),
                                                 collectives.reserve_tag(), &locks->state_);
     if (own == WEFT_DECLINED) continue;
-    if (std::ranges::count(gather_from_all(collectives.reserve(), own), WEFT_FAILED) == 0) {
+    bool all_have_opened = false;
+    try {
+      const std::vector<weft_result> all = gather_from_all(collectives.reserve(), own);
+      all_have_opened = std::ranges::count(all, WEFT_FAILED) == 0;
+    } catch (const Poisoned &) {
+      // The borrower is broken too.
+    }
+    if (all_have_opened) {
       if (comm.rank() == 0)
         weft_log("osc", 1, "%s supplies that window's locks", component->name.c_str());
       return locks;
@@ -45,6 +53,12 @@ void BorrowedLocks::unlock(int rank) {
   if (!std::exchange(locks_all_, false)) lender_.unlock(state_, rank);
   for (int each = 0; each < window_.size && rank == WEFT_ALL_RANKS; ++each)
     if (std::exchange(shared_[each], Shared::no) == Shared::held) lender_.unlock(state_, each);
+}
+
+void BorrowedLocks::fail() {
+  lender_.fail(state_);
+  lender_.lock = [](void *, std::int32_t, bool) {};
+  lender_.unlock = [](void *, std::int32_t) { return WEFT_PEER_FAILED; };
 }
 
 void BorrowedLocks::share(int rank) {

@@ -22,6 +22,8 @@ public:
   void lock(int rank, bool exclusive);
   void unlock(int rank);
   void close() const { lender_.close(state_); }
+  // After this, the locks do nothing.
+  void fail();
 
   // Call this before each access to a rank, or flush of it.
   void require(int rank) {

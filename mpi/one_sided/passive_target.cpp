@@ -9,7 +9,8 @@ namespace {
 using Claim = Win::Claim;
 using Epoch = Win::Epoch;
 
-[[noreturn, gnu::cold]] void fail_unlocked(int rank) {
+[[noreturn, gnu::cold]] void fail_unlocked(const Win &win, int rank) {
+  win.require_unbroken();
   fail(MPI_ERR_RMA_SYNC, "rank is {}, which this process has not locked with MPI_Win_lock", rank);
 }
 
@@ -29,7 +30,7 @@ void count_unlock(Epoch &epoch) {
 [[gnu::always_inline]] inline void flush_one(Win &win, int rank, bool locally) {
   if (rank == MPI_PROC_NULL) return;
   const Win::Member &member = win.member(rank, "rank");
-  if (win.epoch.kind != Epoch::Kind::lock_all && !is_locked(member)) fail_unlocked(rank);
+  if (win.epoch.kind != Epoch::Kind::lock_all && !is_locked(member)) fail_unlocked(win, rank);
   win.make_progress_now_and_then();
   require_success(win, win.flush(rank, locally));
 }
@@ -53,7 +54,10 @@ void win_lock(int lock_type, int rank, int assertions, Win &win) {
     return count_lock(win.epoch);
   }
   Win::Member &member = win.member(rank, "rank");
-  if (is_locked(member)) fail(MPI_ERR_RMA_SYNC, "rank is {}, which is locked already", rank);
+  if (is_locked(member)) {
+    win.require_unbroken();
+    fail(MPI_ERR_RMA_SYNC, "rank is {}, which is locked already", rank);
+  }
   count_lock(win.epoch);
   member.claim = (assertions & MPI_MODE_NOCHECK) != 0 ? Claim::unchecked : Claim::locked;
   if (member.claim == Claim::locked) win.lock(rank, lock_type == MPI_LOCK_EXCLUSIVE);
@@ -66,7 +70,7 @@ void win_unlock(int rank, Win &win) {
     return count_unlock(win.epoch);
   }
   Win::Member &member = win.member(rank, "rank");
-  if (!is_locked(member)) fail_unlocked(rank);
+  if (!is_locked(member)) fail_unlocked(win, rank);
   const weft_result flushed = member.claim == Claim::locked ? win.unlock(rank) : win.flush(rank);
   member.claim = Claim::none;
   count_unlock(win.epoch);
@@ -84,6 +88,7 @@ void win_lock_all(int assertions, Win &win) {
 }
 
 void win_unlock_all(Win &win) {
+  if (win.epoch.kind != Epoch::Kind::lock_all) win.require_unbroken();
   if (win.epoch.kind != Epoch::Kind::lock_all)
     fail(MPI_ERR_RMA_SYNC, "win has no epoch to end: call MPI_Win_lock_all first");
   const weft_result flushed =
@@ -100,6 +105,7 @@ void win_flush_local_all(Win &win) { flush_all(win, true); }
 
 void win_sync(Win &win) {
   win.make_progress_now_and_then();
+  win.require_unbroken();
   std::atomic_thread_fence(std::memory_order_seq_cst);
   win.raise_device_failure();
 }

@@ -2,6 +2,7 @@
 
 #include "framework/base/loader/loader.hpp"
 #include "framework/progress/progress.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
 #include "mpi/one_sided/arithmetic.hpp"
 
 #include <weft/peers.h>
@@ -68,18 +69,58 @@ void Win::open(void *base, bool any_is_on_device) {
              .bases = bases_.data(),
              .find_arithmetic = find_arithmetic};
   const weft_result own = choose_component(any_is_on_device);
-  const std::string cause = own == WEFT_OK ? "" : weft_last_error();
+  component_ = osc_;
+  component_state_ = state_;
+  is_open_ = own == WEFT_OK;
+  try {
+    finish_opening(own, base);
+    require_healthy(*comm_);
+  } catch (...) {
+    close_components();
+    throw;
+  }
+  comm_->health.on_harm = [this] { on_harm(); };
+}
 
+void Win::finish_opening(weft_result own, void *base) {
+  const std::string cause = own == WEFT_OK ? "" : weft_last_error();
   const std::optional<int> failed = first_to_fail(*comm_, own);
   if (own != WEFT_OK) fail(MPI_ERR_NO_MEM, "{}", cause);
-  if (failed) {
-    osc_.close(state_);
-    fail(MPI_ERR_NO_MEM, "rank {} has no memory for its part of the window", *failed);
-  }
+  if (failed) fail(MPI_ERR_NO_MEM, "rank {} has no memory for its part of the window", *failed);
   if (flavor_ == MPI_WIN_FLAVOR_CREATE)
     note_memory(located_bytes(base, members_[comm_->rank()].size));
   if ((osc_.flags & WEFT_OSC_BORROWS_LOCKS) != 0 && member_count_ > 1)
     borrowed_locks_ = BorrowedLocks::open(window_, *comm_);
+}
+
+// The functions that fail take the component's place, so that a healthy window tests nothing.
+void Win::on_harm() {
+  component_.fail(component_state_);
+  if (borrowed_locks_) borrowed_locks_->fail();
+  is_broken_ = true;
+  state_ = this;
+  osc_ = {
+      .start = [](void *, const weft_rma *) { return WEFT_PEER_FAILED; },
+      .flush =
+          [](void *self, std::int32_t, bool) {
+            const Win &win = *static_cast<Win *>(self);
+            win.component_.flush(win.component_state_, WEFT_ALL_RANKS, true);
+            return WEFT_PEER_FAILED;
+          },
+      .lock = [](void *, std::int32_t, bool) {},
+      .unlock = [](void *self, std::int32_t rank) { return static_cast<Win *>(self)->flush(rank); },
+      .attach = [](void *self, void *, std::size_t) -> weft_result {
+        static_cast<Win *>(self)->fail_broken();
+      },
+      .detach =
+          [](void *self, const void *base) {
+            const Win &win = *static_cast<Win *>(self);
+            return win.component_.detach(win.component_state_, base);
+          }};
+}
+
+void Win::fail_broken() const {
+  throw error_of_poison(comm_->health.dead.empty() ? WEFT_REVOKED : WEFT_PEER_FAILED);
 }
 
 void Win::note_memory(const Buffer &memory) {
@@ -105,6 +146,10 @@ weft_result Win::choose_component(bool any_is_on_device) {
       refusals += fmt::format("; {}: it lacks the functions attach and detach", component->name);
       continue;
     }
+    if (weft_tolerates_failures() && osc_.fail == nullptr) {
+      refusals += fmt::format("; {}: it cannot tolerate failures", component->name);
+      continue;
+    }
     if (any_is_on_device && (osc_.flags & WEFT_OSC_DEVICE_MEMORY) == 0) {
       refusals += fmt::format("; {}: it takes no memory on a device", component->name);
       continue;
@@ -122,10 +167,24 @@ weft_result Win::choose_component(bool any_is_on_device) {
        "no osc component serves this window{}", refusals);
 }
 
+// After a death, no survivor waits for another to free the window, which that one may never do.
 void Win::close() {
-  if (const std::optional<int> failed = first_to_fail(*comm_, flush(WEFT_ALL_RANKS)))
-    fail(MPI_ERR_RMA_RANGE, "rank {} has accessed memory that was not attached", *failed);
-  osc_.close(state_);
+  try {
+    if (const std::optional<int> failed = first_to_fail(*comm_, flush(WEFT_ALL_RANKS)))
+      fail(MPI_ERR_RMA_RANGE, "rank {} has accessed memory that was not attached", *failed);
+  } catch (const Poisoned &) {
+    if (exposure) wait_for(*exposure);
+    if (epoch.posts) wait_for(*epoch.posts);
+  }
+  close_components();
+}
+
+void Win::close_components() {
+  if (!std::exchange(is_open_, false)) return;
+  if (comm_->health.is_harmed() && !is_broken_) on_harm();
+  // The component may wait, and must hear of further deaths meanwhile.
+  component_.close(component_state_);
+  comm_->health.on_harm = nullptr;
   if (borrowed_locks_) borrowed_locks_->close();
 }
 
@@ -140,6 +199,7 @@ bool Win::fence_by_component() {
 }
 
 void Win::take_up_epoch(const Member &target) {
+  require_unbroken();
   if (epoch.kind == Epoch::Kind::fence) {
     epoch.covers_all = true;
     return;
@@ -152,17 +212,20 @@ void Win::take_up_epoch(const Member &target) {
     fail(MPI_ERR_RMA_SYNC, "target_rank is {}, which this process has not locked", rank);
 
   epoch.wait_for_posts();
+  require_unbroken();
   for (const int started : epoch.targets) members_[started].claim = Claim::started;
   if (target.claim == Claim::none)
     fail(MPI_ERR_RMA_SYNC, "target_rank is {}, which is not in the group of MPI_Win_start", rank);
 }
 
 void Win::require_no_epoch() const {
+  require_unbroken();
   if (epoch.covers_all || (epoch.kind != Epoch::Kind::none && epoch.kind != Epoch::Kind::fence))
     fail(MPI_ERR_RMA_SYNC, "{}", describe(epoch));
 }
 
 void Win::require_unposted() const {
+  require_unbroken();
   if (exposure) fail(MPI_ERR_RMA_SYNC, "win has been posted: call MPI_Win_wait first");
 }
 

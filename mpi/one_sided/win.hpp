@@ -47,12 +47,21 @@ public:
 
   Win(Ref<Comm> comm, int flavor, std::vector<Member> members, const WinHints &hints);
 
-  // Both are collective, and fail on all members or none. `base` is this process's memory, if the
-  // program supplies it.
+  ~Win() override { comm_->health.on_harm = nullptr; }
+
+  // Both are collective, and fail on all members or none, unless one dies. `base` is this process's
+  // memory, if the program supplies it.
   void open(void *base, bool any_is_on_device);
   void close();
 
   Comm &comm() const { return *comm_; }
+  // Once a member has died, every access and synchronisation fails, and the window can be freed.
+  bool is_broken() const { return is_broken_; }
+  void require_unbroken() const {
+    if (is_broken()) [[unlikely]]
+      fail_broken();
+  }
+  [[noreturn, gnu::cold]] void fail_broken() const;
   const int &flavor() const { return flavor_; }
   void *base_of(int rank) const { return bases_[rank]; }
   std::span<Member> members() { return members_; }
@@ -105,6 +114,7 @@ public:
   }
   void lock(int rank, bool exclusive) {
     borrowed_locks_ ? borrowed_locks_->lock(rank, exclusive) : osc_.lock(state_, rank, exclusive);
+    require_unbroken();
   }
   weft_result unlock(int rank) {
     if (!borrowed_locks_) return osc_.unlock(state_, rank);
@@ -132,6 +142,9 @@ public:
 private:
   [[noreturn, gnu::cold]] void fail_rank(int rank, const char *name) const;
   void take_up_epoch(const Member &target);
+  void finish_opening(weft_result own, void *base);
+  void close_components();
+  void on_harm();
   weft_result choose_component(bool any_is_on_device);
   [[gnu::cold]] void note_buffers(const weft_rma &rma);
 
@@ -150,6 +163,10 @@ private:
   weft_window window_{};
   weft_osc osc_{};
   void *state_ = nullptr;
+  // The same two, which stay when a death has replaced those above with some that only fail.
+  weft_osc component_{};
+  void *component_state_ = nullptr;
+  bool is_open_ = false, is_broken_ = false;
   std::unique_ptr<BorrowedLocks> borrowed_locks_;
 };
 
@@ -158,7 +175,10 @@ void require_known_assertions(int assertions);
 
 // Raises what a flush or an unlock has reported.
 inline void require_success(Win &win, weft_result flushed) {
-  if (flushed != WEFT_OK) fail(MPI_ERR_RMA_RANGE, "{}", weft_last_error());
+  if (flushed != WEFT_OK) [[unlikely]] {
+    win.require_unbroken();
+    fail(MPI_ERR_RMA_RANGE, "{}", weft_last_error());
+  }
   win.raise_device_failure();
 }
 

@@ -1,5 +1,8 @@
 #include "mpi/partitioned/partitioned.hpp"
 
+#include "framework/failures/failures.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
+
 #include <weft/buffers.hpp>
 #include <weft/peers.h>
 
@@ -32,6 +35,13 @@ void PartitionedRequest::needs(weft_need_visitor visit, void *context) {
     awaits_peer |= piece.transfer.pending();
   }
   if (!awaits_peer) visit(context, {nullptr, weft_self(), WEFT_DEED_READY});
+}
+
+void PartitionedRequest::require_unpoisoned() const {
+  if (!failures::have_occurred) return;
+  if (weft_is_poison(plan_transfer_.result)) throw error_of_poison(plan_transfer_, owner());
+  for (const Piece &piece : pieces_)
+    if (weft_is_poison(piece.transfer.result)) throw error_of_poison(piece.transfer, owner());
 }
 
 void PartitionedRequest::abandon() {

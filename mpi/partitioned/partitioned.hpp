@@ -35,8 +35,11 @@ public:
   void report(MPI_Status *status) override {
     Request::report(status);
     raise_device_failure();
+    require_unpoisoned();
   }
   void raise_device_failure() const { device_failures_.raise(buffer_, owner()); }
+  // Throws an Error if a message of this round has failed for a death or a revocation.
+  void require_unpoisoned() const;
 
 protected:
   PartitionedRequest(weft_transfer_kind kind, const void *base, int partitions, Count count,

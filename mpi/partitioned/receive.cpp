@@ -34,6 +34,7 @@ public:
                          [this](weft_need_visitor visit, void *context) { needs(visit, context); })
             .test();
     raise_device_failure();
+    require_unpoisoned();
     return arrived;
   }
 

@@ -11,7 +11,7 @@ void start_and_wait(weft_transfer_kind kind, const Data &data, int dest, int tag
   const Ref<Comm> kept(comm);
   Transfer transfer(kind, data.buffer, dest, tag, comm.context());
   if (!transfer.start_attended()) transfer.wait();
-  transfer.device_failures.raise(transfer.buffer);
+  transfer.require_sent();
 }
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "mpi/point_to_point/buffered.hpp"
 
+#include "framework/failures/poison.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
 #include "mpi/point_to_point/api.hpp"
 #include "mpi/point_to_point/transfer.hpp"
 #include "mpi/sessions/api.hpp"
@@ -69,6 +71,8 @@ public:
     const auto size = static_cast<Count>(weft_buffer_size(&data));
     require_room(size);
     if (send_at_once(data, dest, tag, comm)) return;
+    if (const weft_result fate = failures::fate_of(*comm.context(), dest); fate != WEFT_OK)
+      throw error_of_poison(fate, &comm);
     BufferedMessage &message = messages_.emplace_back(*this, data, dest, tag, comm);
     message.place = std::prev(messages_.end());
     message.request = request;

@@ -2,6 +2,8 @@
 // handle is only inspected, as by MPI_Request_get_status. Any other is completed and freed.
 #include "framework/progress/waiter.hpp"
 #include "mpi/environment/error_codes.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
+#include "mpi/fault_tolerance/wildcards.hpp"
 #include "mpi/point_to_point/api.hpp"
 #include "mpi/point_to_point/long_arrays.hpp"
 
@@ -42,7 +44,53 @@ void visit_needs(ConstRequestArray handles, weft_need_visitor visit, void *conte
       request->needs(visit, context);
 }
 
-// Waits until `done()`, or tests it once. Returns whether it holds.
+// Whether a pending request is a receive from any source that a death has interrupted.
+[[gnu::cold]] bool is_interrupted(MPI_Request handle) {
+  bool found = false;
+  visit_needs(
+      {&handle, 1},
+      [](void *result, weft_need need) {
+        *static_cast<bool *>(result) |=
+            need.transfer != nullptr && mpi::is_interrupted(*need.transfer);
+      },
+      &found);
+  return found;
+}
+
+[[gnu::cold]] std::size_t first_interrupted(ConstRequestArray handles) {
+  return std::ranges::find_if(handles, is_interrupted) - handles.begin();
+}
+
+// Ends a wait or a test that has met an interrupted request, which stays pending.
+struct Interruption : Error {
+  explicit Interruption(ConstRequestArray handles)
+      : Interruption(first_interrupted(handles), handles) {}
+  Interruption(std::size_t index, ConstRequestArray handles)
+      : Error(error_of_interruption(MPIX_ERR_PROC_FAILED_PENDING,
+                                    request_of(handles[index]).owner())),
+        index(index) {}
+  std::size_t index;
+};
+
+bool any_is_interrupted(ConstRequestArray handles) {
+  return wildcards_may_be_interrupted && first_interrupted(handles) != handles.size();
+}
+
+[[gnu::noinline]] void wait_unless_interrupted(ConstRequestArray handles, weft_waiter &waiter) {
+  std::size_t interrupted = SIZE_MAX;
+  const auto is_over = [&] {
+    if (waiter.done(&waiter)) return true;
+    if (any_is_interrupted(handles)) interrupted = first_interrupted(handles);
+    return interrupted != SIZE_MAX;
+  };
+  const auto needs = [&](weft_need_visitor visit, void *context) {
+    waiter.needs(&waiter, visit, context);
+  };
+  progress::Waiter(is_over, needs, waiter.one_suffices).wait();
+  if (interrupted != SIZE_MAX) throw Interruption(interrupted, handles);
+}
+
+// Waits until `done()`, or tests it once. Returns whether it holds, or throws an Interruption.
 template <CallMode mode, class Done>
 [[gnu::always_inline]] inline bool progress_until(ConstRequestArray handles, bool one_suffices,
                                                   Done done) {
@@ -50,8 +98,18 @@ template <CallMode mode, class Done>
     visit_needs(handles, visit, context);
   };
   progress::Waiter waiter(done, needs, one_suffices);
-  if constexpr (mode == CallMode::test) return waiter.test();
-  waiter.wait();
+  if constexpr (mode == CallMode::test) {
+    if (waiter.test()) return true;
+    if (any_is_interrupted(handles)) [[unlikely]]
+      throw Interruption(handles);
+    return false;
+  }
+  if (!deaths_are_tolerated) [[likely]] {
+    waiter.wait();
+    return true;
+  }
+  progress::run_deferred();
+  if (!done()) wait_unless_interrupted(handles, waiter);
   return true;
 }
 
@@ -103,6 +161,15 @@ public:
     } catch (const Error &error) {
       note(error, index);
     }
+  }
+
+  // For a request that stays pending.
+  void add_pending(MPI_Request handle, std::size_t index) {
+    ++count_;
+    if (is_interrupted(handle))
+      note(Interruption(0, {&handle, 1}), index);
+    else
+      note({MPI_ERR_PENDING, "it is still pending", request_of(handle).owner()}, index);
   }
 
   void raise_failure() const {
@@ -221,7 +288,9 @@ bool test_all_of_long(ConstRequestArray handles) {
   Bookmark &bookmark = bookmark_of(handles);
   bookmark.pending = index;
   if (left != handles.size()) bookmark.advanced_ns = weft_now();
-  return done();
+  if (done()) return true;
+  if (any_is_interrupted(handles)) throw Interruption(handles);
+  return false;
 }
 
 template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
@@ -238,6 +307,7 @@ template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
 
 template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_Status *status) {
   Request *request = active_request(handle, "request");
+  flag = 0; // In case of an Interruption.
   flag = request == nullptr ||
          progress_until<mode>({&handle, 1}, false, [request] { return !request->pending(); });
   if (request == nullptr)
@@ -249,7 +319,7 @@ template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_S
 // A program may test a few requests after each step of its work, and nearly always in vain. This is
 // that case alone. If it returns false, the call goes the usual way.
 [[gnu::always_inline]] inline bool all_stay_pending(ConstRequestArray handles) {
-  if (is_worth_resuming(handles)) return false;
+  if (is_worth_resuming(handles) || wildcards_may_be_interrupted) return false;
   bool any_active = false;
   for (std::size_t index = 0; index < handles.size(); ++index)
     any_active |= active_request(handles, index) != nullptr;
@@ -262,7 +332,8 @@ template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_S
 }
 
 template <CallMode mode, class Handle>
-[[gnu::noinline]] void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) {
+[[gnu::noinline]] void any(std::span<Handle> handles, int &index, int &flag,
+                           MPI_Status *status) try {
   index = MPI_UNDEFINED;
   flag = 1;
   std::optional<std::size_t> chosen = next_passed_over(handles);
@@ -281,19 +352,30 @@ template <CallMode mode, class Handle>
   } catch (const Error &error) {
     throw Error(error.code(), failure_at(*chosen, error), error.on());
   }
+} catch (const Interruption &interruption) {
+  index = static_cast<int>(interruption.index);
+  flag = 0;
+  throw;
 }
 
 template <CallMode mode, class Handle>
-void all(std::span<Handle> handles, int &flag, MPI_Status *statuses) {
+void all(std::span<Handle> handles, int &flag, MPI_Status *statuses) try {
   flag = progress_until_all<mode>(handles);
   if (flag == 0) return;
   Statuses results(statuses);
   for (std::size_t index = 0; index < handles.size(); ++index) results.add(handles, index);
   results.raise_failure();
+} catch (const Interruption &) {
+  flag = 0;
+  Statuses results(statuses);
+  for (std::size_t index = 0; index < handles.size(); ++index)
+    is_pending(handles[index]) ? results.add_pending(handles[index], index)
+                               : results.add(handles, index);
+  results.raise_failure();
 }
 
 template <CallMode mode, class Handle>
-void some(std::span<Handle> handles, int &count, int *indices, MPI_Status *statuses) {
+void some(std::span<Handle> handles, int &count, int *indices, MPI_Status *statuses) try {
   count = MPI_UNDEFINED;
   const Found found = progress_until_any<mode>(handles);
   if (found == Found::none_active) return;
@@ -304,6 +386,12 @@ void some(std::span<Handle> handles, int &count, int *indices, MPI_Status *statu
     if (is_complete(handles[index])) indices[count++] = static_cast<int>(index);
   Statuses results(statuses);
   for (const int index : std::span(indices, count)) results.add(handles, index);
+  results.raise_failure();
+} catch (const Interruption &interruption) {
+  count = 1;
+  *not_null(indices, "array_of_indices") = static_cast<int>(interruption.index);
+  Statuses results(statuses);
+  results.add_pending(handles[interruption.index], interruption.index);
   results.raise_failure();
 }
 

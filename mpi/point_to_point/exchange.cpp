@@ -47,6 +47,7 @@ public:
     was_reported_ = true;
     send_.device_failures.raise(send_.buffer, owner());
     receive_.report(status, owner());
+    if (send_.result != WEFT_CANCELLED) send_.require_sent(owner());
   }
 
 private:
@@ -78,13 +79,15 @@ void exchange_and_wait(const weft_buffer &out, int dest, int send_tag, const Hal
   Transfer receive(WEFT_RECEIVE, in.data.buffer, in.rank, in.tag, comm.context());
   send.start_attended();
   receive.start();
-  progress::Waiter([&] { return !send.pending() && !receive.pending(); },
-                   [&](weft_need_visitor visit, void *context) {
-                     send.needs(visit, context);
-                     receive.needs(visit, context);
-                   })
+  progress::Waiter(
+      [&] { return !send.pending() && (!receive.pending() || is_interrupted(receive)); },
+      [&](weft_need_visitor visit, void *context) {
+        send.needs(visit, context);
+        receive.needs(visit, context);
+      })
       .wait();
-  send.device_failures.raise(send.buffer);
+  if (receive.pending()) receive.give_up();
+  send.require_sent();
   receive.report(status, &comm);
 }
 

@@ -2,11 +2,18 @@
 
 #include "mpi/environment/lifetime.hpp"
 #include "mpi/error.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
+
+#include <weft/task.hpp>
 
 namespace weft::mpi {
 
 void Transfer::report_failure(MPI_Status *status, Object *on) const {
   if (result == WEFT_CANCELLED) return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, true);
+  if (weft_is_poison(result)) {
+    set_status(status, rank >= 0 ? rank : matched_rank, tag, 0);
+    throw error_of_poison(*this, on);
+  }
   const std::size_t room = weft_buffer_size(&buffer);
   set_status(status, matched_rank, matched_tag, room);
   throw Error(MPI_ERR_TRUNCATE,
@@ -16,7 +23,18 @@ void Transfer::report_failure(MPI_Status *status, Object *on) const {
               on);
 }
 
+void Transfer::give_up() {
+  if (kind == WEFT_RECEIVE) {
+    cancel();
+    wait_for_answer(-1, [this] { return !pending(); });
+    if (result != WEFT_CANCELLED) return;
+  }
+  result = WEFT_PEER_FAILED;
+  matched_rank = MPI_ANY_SOURCE;
+}
+
 void Transfer::end_job_if_failed() const {
+  if (weft_is_poison(result)) return; // The program learns of that from its other calls.
   try {
     report(nullptr, nullptr);
   } catch (const Error &error) {

@@ -3,6 +3,7 @@
 
 #include "framework/job/instance.hpp"
 #include "framework/progress/waiter.hpp"
+#include "mpi/fault_tolerance/wildcards.hpp"
 #include "mpi/point_to_point/immediate.hpp"
 #include "mpi/point_to_point/message.hpp"
 #include "mpi/point_to_point/status.hpp"
@@ -61,9 +62,21 @@ public:
     if (pending()) instance::pml().cancel(this);
   }
   void wait() {
-    progress::Waiter([this] { return !pending(); },
+    progress::Waiter([this] { return !pending() || is_interrupted(*this); },
                      [this](weft_need_visitor visit, void *visitor) { needs(visit, visitor); })
         .wait();
+    if (pending()) [[unlikely]]
+      give_up();
+  }
+
+  // Ends an interrupted receive or probe, which fails unless it has been matched.
+  [[gnu::cold]] void give_up();
+
+  // For a send that is over, and has no status.
+  void require_sent(Object *on = nullptr) const {
+    device_failures.raise(buffer, on);
+    if (result != WEFT_OK) [[unlikely]]
+      report_failure(nullptr, on);
   }
   void needs(weft_need_visitor visit, void *visitor) const {
     if (pending()) visit(visitor, {this, rank < 0 ? -1 : context->peers[rank]});

@@ -17,7 +17,7 @@ NEWER = {
              r"|MPIX_BFLOAT16",
     "openmpi": r"\w*SESSION\w*|COMM_TYPE_HW_\w+|ERR_(PROC_ABORTED|VALUE_TOO_LARGE)|F_\w+"
                r"|ERRORS_ABORT|MAX_(PSET_NAME|STRINGTAG)_LEN|REAL2|COMPLEX4|INTEGER16"
-               r"|ERRORS_THROW_EXCEPTIONS|LB|UB|MPIX_\w*SHORT_FLOAT\w*",
+               r"|ERRORS_THROW_EXCEPTIONS|LB|UB|MPIX_\w*SHORT_FLOAT\w*|MPIX_(ERR_\w+|FT)",
 }
 # Between them they pass every sort of argument, and they need no more than MPI-3.1.
 PROGRAMS = ["system/programs/foreign.c", "mpi/attributes.c", "mpi/tools_variables.c"]

@@ -100,7 +100,7 @@ def false_claims(sandbox, claims):
 def exported(prefix):
     names = inspection.exported(prefix / "lib/libmpi_abi.so")
     # The others are for Fortran's library, or are extensions, which mpi-ext.h declares.
-    return {name for name in names if "weft" not in name and not name.startswith("MPIX_")}
+    return {name for name in names if "weft" not in name and "MPIX_" not in name}
 
 
 @needs_standard

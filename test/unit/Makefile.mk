@@ -16,6 +16,11 @@ check_PROGRAMS += %D%/progress_test
   framework/progress/lock.cpp
 %C%_progress_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
 %C%_progress_test_LDADD = $(GTEST_LIBS)
+check_PROGRAMS += %D%/failures_test
+%C%_failures_test_SOURCES = %D%/failures_test.cpp
+%C%_failures_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)
+%C%_failures_test_LDFLAGS = -no-install
+%C%_failures_test_LDADD = framework/failures/libprotocols.la $(GTEST_LIBS)
 check_PROGRAMS += %D%/layout_test
 %C%_layout_test_SOURCES = %D%/layout_test.cpp
 %C%_layout_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS)

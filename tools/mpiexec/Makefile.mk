@@ -10,6 +10,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/argument_files.hpp \
   %D%/binding.cpp \
   %D%/binding.hpp \
+  %D%/deaths.cpp \
+  %D%/deaths.hpp \
   %D%/descendants.cpp \
   %D%/descendants.hpp \
   %D%/display.cpp \

@@ -14,11 +14,13 @@ std::string name_of_rank(int rank) { return fmt::format("rank {} on {}", rank, t
 std::optional<Failure> failure_of_exit(int rank, int wait_status, Stage stage) {
   const int status = exit_status(wait_status);
   if (WIFSIGNALED(wait_status))
-    return Failure{status, fmt::format("{} was killed by {}", name_of_rank(rank),
-                                       describe_signal(WTERMSIG(wait_status)))};
+    return Failure{status,
+                   fmt::format("{} was killed by {}", name_of_rank(rank),
+                               describe_signal(WTERMSIG(wait_status))),
+                   true, true};
   const std::string exited = fmt::format("{} exited with status {}", name_of_rank(rank), status);
   if (stage == Stage::in_mpi)
-    return Failure{std::max(status, 1), exited + " without calling MPI_Finalize"};
+    return Failure{std::max(status, 1), exited + " without calling MPI_Finalize", true, true};
   if (status == 0) return std::nullopt;
   // Nobody depends on a rank that has finalized, so the others may finish their work.
   return Failure{status, exited, stage != Stage::finalized};
@@ -27,7 +29,7 @@ std::optional<Failure> failure_of_exit(int rank, int wait_status, Stage stage) {
 Failure failure_of_member(int rank, int wait_status) {
   if (WIFSIGNALED(wait_status)) return *failure_of_exit(rank, wait_status, Stage::in_mpi);
   return {std::max(WEXITSTATUS(wait_status), 1),
-          name_of_rank(rank) + " ended without calling MPI_Finalize"};
+          name_of_rank(rank) + " ended without calling MPI_Finalize", true, true};
 }
 
 Failure failure_of_abort(int rank, int code, const std::string &line) {

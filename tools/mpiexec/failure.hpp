@@ -24,6 +24,7 @@ struct Failure {
   int status; // For mpiexec to exit with.
   std::string message;
   bool ends_job = true;
+  bool is_death = false; // The rank has only died, after MPI_Init, which a job may tolerate.
 };
 
 enum class Stage { before_init, in_mpi, finalized };

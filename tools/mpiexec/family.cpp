@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <array>
+#include <sys/stat.h>
 
 namespace weft::mpiexec {
 
@@ -10,6 +11,16 @@ int Family::descriptor() {
   if (!file_)
     file_ = Descriptor(checked(memfd_create("weft-family", MFD_CLOEXEC), "create a file"));
   return file_.get();
+}
+
+// The file's mode holds that, so the list of failures stays as it is.
+void Family::note_survivor() {
+  if (file_) fchmod(file_.get(), S_IRUSR | S_IWUSR | S_ISVTX);
+}
+
+bool Family::has_survivor() const {
+  struct stat status {};
+  return file_ && fstat(file_.get(), &status) == 0 && (status.st_mode & S_ISVTX) != 0;
 }
 
 std::optional<int> Family::note_failure(int status, std::string_view message,

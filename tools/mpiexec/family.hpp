@@ -23,6 +23,10 @@ public:
   // the later ones whose message contains its `mark`.
   std::optional<int> note_failure(int status, std::string_view message, std::string_view mark);
 
+  // Under --with-ft: whether any rank of the family has lived to its end. Ask when all have ended.
+  void note_survivor();
+  bool has_survivor() const;
+
 private:
   Descriptor file_;
 };

@@ -67,6 +67,8 @@ void check(Parser &p) {
   if (!std::exchange(p.options.checks, true)) p.set("tool", "check");
 }
 
+void tolerate_failures(Parser &p) { p.set("mpi_ft_enable", "true"); }
+
 void label_lines(Parser &p, const std::string &pattern) {
   p.options.output.label = parse_pattern(pattern);
   p.tag.clear();
@@ -286,6 +288,16 @@ constexpr auto flags = std::to_array<Flag>({
            p.set("mpi_spawn_timeout", std::to_string(parse_timeout(p.value()).count()));
          }},
 
+    heading("Surviving failures"),
+    Flag{"--with-ft", "ulfm", "let the job go on when ranks die",
+         [](Parser &p) {
+           const bool tolerates = parse_choice(p.value(), "ulfm mpi yes no") != "no";
+           p.set("mpi_ft_enable", tolerates ? "true" : "false");
+         },
+         "The survivors can recover with ULFM, and each death is named in one line. The values mpi "
+         "and yes mean the same, and no turns it off."},
+    Flag{"--enable-recovery -disable-auto-cleanup", "", "as --with-ft ulfm", tolerate_failures},
+
     heading("Finding mistakes and slowness"),
     Flag{"--check", "", "look for mistakes in the program's use of MPI; a deadlock ends the job",
          check,
@@ -438,7 +450,7 @@ constexpr auto flags = std::to_array<Flag>({
     refused("--preload-binary -s -preload-files -hybrid-hosts", "",
             "every host needs the files at the same paths; copy them first, as with sbcast or scp"),
     refused("--set-cwd-to-session-dir", "", "Weft has no session folder; name one with --wdir"),
-    refused("--continuous -enable-recovery", "",
+    refused("--continuous", "",
             "Weft starts no rank again; have the job script restart the job from a checkpoint"),
     refused("--max-restarts", "N", "Weft starts no rank again; have the job script do so"),
     refused("--report-child-jobs-separately", "",

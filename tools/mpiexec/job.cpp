@@ -118,7 +118,7 @@ void Job::judge_exit(int rank, int wait_status) {
   // It may have failed because another rank is dying.
   if (!WIFSIGNALED(wait_status) && wait_status != 0) judge_dying_ranks();
   if (const std::optional<Failure> failure = failure_of_exit(rank, wait_status, stage_of(rank)))
-    fail(*failure);
+    judge(rank, *failure);
   check_barrier();
 }
 
@@ -132,7 +132,8 @@ void Job::judge_dying_ranks() {
   if (verdict_) return;
   for (const auto &[pid, rank] : running_ranks_)
     for (const pid_t process : {pid, pmi_.member(rank)})
-      if (const int status = exit_under_way(process); WIFSIGNALED(status))
+      if (const int status = exit_under_way(process);
+          WIFSIGNALED(status) && !tolerates_death_of(rank))
         return fail(failure_of_member(rank, status));
 }
 
@@ -164,7 +165,7 @@ void Job::check_member(int rank, pid_t member) {
   if (member == 0 || pmi_.member(rank) != member) return;
   loop_.after(wait_for_wrapper, [this, rank, member] {
     judge_dying_ranks();
-    fail(failure_of_member(rank, exit_under_way(member)));
+    judge(rank, failure_of_member(rank, exit_under_way(member)));
   });
 }
 
@@ -199,6 +200,7 @@ void Job::check_output() {
 
 void Job::leave_if_done() {
   if (!written_ || !spawned_jobs_.empty()) return;
+  if (launch::tolerates_failures()) count_survivors();
   // A verdict that is still here arose while the last output was being written.
   if (verdict_ && !verdict_->line.empty() && output_.finished())
     std::fputs((verdict_->line + '\n').c_str(), stderr);
@@ -237,19 +239,41 @@ void Job::time_out(std::chrono::seconds limit) {
   fail({status::timeout_status, timeout_in_words(limit)});
 }
 
+std::string Job::where() const {
+  return origin_.is_spawned() ? fmt::format("in the spawned job {}, ", pmi_.job_name()) : "";
+}
+
 void Job::record(int status, const std::string &message, Reach reach) {
   if (verdict_) return;
   // Connected jobs will say that they have lost a rank of this one.
   const std::string mark =
       reach == Reach::family ? message : fmt::format(" of job {} ", pmi_.job_name());
-  const std::string where =
-      origin_.is_spawned() ? fmt::format("in the spawned job {}, ", pmi_.job_name()) : "";
   if (origin_.fail_spawn(message))
     verdict_ = {.status = 0};
   else if (const std::optional<int> first = family_.note_failure(status, message, mark))
     verdict_ = {.status = *first};
   else
-    verdict_ = {.status = status, .line = fmt::format("weft: {}{}", where, message)};
+    verdict_ = {.status = status, .line = fmt::format("weft: {}{}", where(), message)};
+}
+
+bool Job::tolerates_death_of(int rank) const {
+  return launch::tolerates_failures() && pmi_.has_met_others(rank);
+}
+
+void Job::judge(int rank, const Failure &failure) {
+  if (!tolerates_death_of(rank) || !(failure.is_death || deaths_.includes(rank)))
+    return fail(failure);
+  const std::optional<std::string> line = deaths_.note(rank, failure);
+  if (line && !verdict_ && phase_ != Phase::writing) output_.post("weft: " + where() + *line);
+}
+
+// The ranks of a spawned job may finish the work of its parent, and the other way round.
+void Job::count_survivors() {
+  for (int rank = 0; rank < placement_.size(); ++rank)
+    if (pmi_.has_finalized(rank) && !deaths_.includes(rank)) return family_.note_survivor();
+  const std::optional<Failure> extinction = deaths_.extinction(placement_.size());
+  if (extinction && !origin_.is_spawned() && !family_.has_survivor() && !verdict_)
+    verdict_ = {.status = extinction->status, .line = "weft: " + extinction->message};
 }
 
 void Job::fail(const Failure &failure) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/mpiexec/abi.hpp"
+#include "tools/mpiexec/deaths.hpp"
 #include "tools/mpiexec/failure.hpp"
 #include "tools/mpiexec/family.hpp"
 #include "tools/mpiexec/output.hpp"
@@ -67,8 +68,12 @@ private:
   void on_signal_for_ranks(int signal, bool group_has_it) override;
 
   Stage stage_of(int rank) const;
+  std::string where() const;
   void record(int status, const std::string &message, Reach reach = Reach::job);
   void fail(const Failure &failure);
+  void judge(int rank, const Failure &failure);
+  bool tolerates_death_of(int rank) const;
+  void count_survivors();
   void end_processes();
   void kill_processes();
   bool is_saving_work() const;
@@ -97,6 +102,7 @@ private:
   std::set<pid_t> spawned_jobs_;             // Their mpiexecs.
   std::map<int, Descriptor> member_watches_; // By rank.
   std::set<std::string> told_;
+  Deaths deaths_;
   std::optional<Verdict> verdict_;
   Phase phase_ = Phase::running;
   int interruption_ = 0; // The signal from the user, once it has reached the ranks.

@@ -161,6 +161,7 @@ void PmiServer::join(int rank, pid_t sender) {
                                      "called MPI_Finalize");
   client.member = sender;
   client.finalized = client.announced = client.may_exit = false;
+  client.has_met_others = clients_.size() == 1;
   if (++client.round > std::ssize(seeds_)) seeds_.push_back(draw_seed());
   answer(rank, fmt::format("cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 "
                            "weft_launcher={} weft_round={} weft_seed={}",
@@ -235,6 +236,7 @@ void PmiServer::end_full_barriers() {
     for (int rank = 0; rank < std::ssize(clients_); ++rank) {
       if (!is_in(clients_[rank])) continue;
       clients_[rank].in_barrier = false;
+      clients_[rank].has_met_others = true;
       answer(rank, line);
     }
   }

@@ -47,6 +47,8 @@ public:
   // Under a wrapper script it is not the process that mpiexec started.
   pid_t member(int rank) const { return clients_[rank].member; }
   bool has_finalized(int rank) const { return clients_[rank].finalized; }
+  // Whether it has been through a barrier with the others, as in MPI_Init.
+  bool has_met_others(int rank) const { return clients_[rank].has_met_others; }
 
   // Says that the member has exited, or executed another program. If it had announced that it
   // might, it counts as having left the job.
@@ -65,7 +67,7 @@ private:
     int round = 0;
     pid_t member = 0;
     bool finalized = false;
-    bool in_barrier = false;
+    bool in_barrier = false, has_met_others = false;
     bool announced = false, may_exit = false; // As in weft_boot, for the latest round.
   };
   // Ranks that have announced meet in a barrier of their own.

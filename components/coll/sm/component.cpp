@@ -91,6 +91,7 @@ private:
     const Team team(call);
     Turn turn(turns_);
     co_await turn;
+    require_unpoisoned(team.context());
     if (!std::exchange(warm_, true)) {
       const bool willing = quota_.take() && weft_may_share_memory(team.peer(team.ahead(1)));
       co_await set_up_buffers(team, ring_bytes(), willing, buffers_);

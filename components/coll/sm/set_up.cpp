@@ -79,7 +79,7 @@ Task set_up_buffers(Team team, std::size_t ring_bytes, bool willing,
     weft_segment_seal(own.get());
   }
 
-  if (unanimous(votes))
+  if (unanimous(votes) && weft_context_fate(team.context()) == WEFT_OK)
     buffers = std::make_unique<TeamBuffers>(team, std::move(segments), ring_bytes);
   if (team.rank() == 0)
     weft_log("coll", 1, "sm: a team of %d %s", team.size(),

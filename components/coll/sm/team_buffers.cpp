@@ -60,7 +60,7 @@ bool StepWait::poll() {
   bool any = false;
   for (StepWait **link = &first_suspended; *link != nullptr;) {
     StepWait &wait = **link;
-    if (wait.advance()) {
+    if (wait.advance() || weft_context_fate(wait.buffers_->context_) != WEFT_OK) {
       *link = wait.next_suspended_;
       weft_defer(&wait);
       any = true;

@@ -142,6 +142,11 @@ public:
     return true;
   }
   void await_suspend(Task::Handle waiter);
+  // A poisoned context ends the wait, and with it the algorithm, which must publish no more.
+  void await_resume() const {
+    if (next_rank_ < end_rank_) [[unlikely]]
+      require_unpoisoned(buffers_->context_);
+  }
   void list_needs(weft_need_visitor visit, void *context) const override;
 
   // Ends the polling that the first suspension began.

@@ -36,7 +36,9 @@ typedef enum weft_result {
   WEFT_DECLINED,  /* Not for me: the caller tries another way. */
   WEFT_FAILED,    /* weft_last_error() says why. */
   WEFT_TRUNCATED, /* The message was longer than the buffer. */
-  WEFT_CANCELLED
+  WEFT_CANCELLED,
+  WEFT_PEER_FAILED, /* These two are described in <weft/failures.h>. */
+  WEFT_REVOKED
 } weft_result;
 
 /* A process, as its index in this process's table of peers. In its own job, that is its rank. */

@@ -142,6 +142,17 @@ typedef struct weft_btl {
   /* May be NULL. Makes the peer's service thread call weft_btl_interrupted(), whatever the peer's
    * program is doing and however full the link is. It may fail silently, since Weft tries again. */
   void (*interrupt)(weft_link *link);
+
+  /* A peer, which `reach` may never have seen, is dead. From now on, deliver nothing from it, and
+   * let its copies neither touch memory nor call `done`. Its link is not used again. If this is
+   * NULL, a job that tolerates failures does without the transport; see <weft/failures.h>. */
+  void (*sever)(weft_peer peer);
+
+  /* May be NULL. Connects to a peer on another host, whichever transport carries its messages, and
+   * reports its end or its silence even if nothing is ever sent. WEFT_OK, or
+   * weft_because(WEFT_DECLINED, why not). A job that tolerates failures needs one such transport.
+   */
+  weft_result (*watch)(weft_peer peer);
 } weft_btl;
 
 /* ---- What a transport calls ---- */

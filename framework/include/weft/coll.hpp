@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/buffers.hpp>
+#include <weft/failures.h>
 
 #include <span>
 #include <stdexcept>
@@ -76,7 +77,22 @@ private:
   std::size_t size_;
 };
 
-// A collective that is part of a longer task. It starts when it is awaited.
+// Ends a task whose context has been poisoned. Throw it only while the task has nothing pending.
+struct Poisoned : std::exception {
+  explicit Poisoned(weft_result fate) : fate(fate) {}
+  const char *what() const noexcept override {
+    return fate == WEFT_REVOKED ? "the communicator has been revoked"
+                                : "a process that takes part has failed";
+  }
+  weft_result fate;
+};
+
+inline void require_unpoisoned(const weft_context *context) {
+  if (const weft_result fate = weft_context_fate(context); fate != WEFT_OK) throw Poisoned(fate);
+}
+
+// A collective that is part of a longer task. It starts when it is awaited. If the task has no
+// call to report to, a poisoned context makes it throw, since the task would use the result.
 class [[nodiscard]] Collective final : public Step {
 public:
   Collective(const Call &call, weft_result *outcome) : call_(call), outcome_(outcome) {}
@@ -87,8 +103,12 @@ public:
     return weft_coll_start(&call_) != WEFT_PENDING;
   }
   void await_resume() const {
+    if (call_.result == WEFT_OK) return;
     if (call_.result == WEFT_FAILED) throw std::runtime_error(weft_last_error());
-    if (call_.result != WEFT_OK && outcome_ != nullptr) *outcome_ = call_.result;
+    if (outcome_ != nullptr)
+      *outcome_ = call_.result;
+    else
+      require_unpoisoned(call_.team->context);
   }
   void list_needs(weft_need_visitor visit, void *context) const override {
     call_.needs(&call_, visit, context);
@@ -113,6 +133,7 @@ public:
   int rank() const { return team_->rank; }
   int size() const { return team_->size; }
   weft_peer peer(int rank) const { return weft_team_peer(team_, rank); }
+  const weft_context *context() const { return team_->context; }
 
   // The rank that far round the ring of ranks. The distance is at most the team's size.
   int ahead(int distance) const { return wrapped(rank() + distance); }
@@ -220,6 +241,8 @@ namespace detail {
 inline weft_result conclude(Call &call, const Task &task) try {
   task.rethrow();
   return call.result;
+} catch (const Poisoned &poisoned) {
+  return call.result = poisoned.fate;
 } catch (const std::bad_alloc &) {
   return call.result = weft_because(WEFT_FAILED, "out of memory for the collective's temporaries");
 } catch (const std::exception &error) {

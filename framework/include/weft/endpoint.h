@@ -24,7 +24,9 @@ typedef struct weft_endpoint {
   size_t backlog_length; /* Posted messages and senders that wait for room. */
   weft_peer peer;
   unsigned copies; /* What the transport can do, as WEFT_COPY_ flags. */
-  bool has_failed; /* The peer has ended. Sends find no room, and posted messages are dropped. */
+  /* The peer has ended. Sends find no room, posted messages are dropped, and bulk transfers neither
+   * touch their buffers nor call `done`. */
+  bool has_failed;
 } weft_endpoint;
 
 /* Chooses the transport on first use, and makes no connection. If none reaches the peer, the job
@@ -186,6 +188,10 @@ WEFT_API weft_region weft_expose(weft_endpoint *to, const weft_exposure *exposur
 /* NULL if nothing is exposed under that id. Valid until the next call for this endpoint. */
 WEFT_API const weft_exposure *weft_exposure_of(weft_endpoint *to, uint64_t id);
 WEFT_API void weft_conceal(weft_endpoint *to, uint64_t id);
+/* Visits all that is exposed to the peer. `visit` must neither expose nor conceal. */
+WEFT_API void weft_visit_exposures(weft_endpoint *to,
+                                   void (*visit)(void *context, const weft_exposure *exposure),
+                                   void *context);
 
 /* Moves the first `size` packed bytes of a local buffer to or from a peer's region. The caller
  * keeps within the region, as with memcpy: a transport's copy may not check that. */

@@ -32,7 +32,8 @@ typedef struct weft_transfer {
   int32_t tag;  /* Not negative, or WEFT_ANY_TAG. */
   weft_transfer_kind kind;
 
-  /* Set by the pml: WEFT_PENDING, and then WEFT_OK, WEFT_TRUNCATED or WEFT_CANCELLED. */
+  /* Set by the pml: WEFT_PENDING, and then WEFT_OK, WEFT_TRUNCATED, WEFT_CANCELLED, or a result of
+   * <weft/failures.h>. */
   weft_result result;
   int32_t matched_rank, matched_tag;
   uint64_t matched_size; /* As sent, even if truncated. */
@@ -136,6 +137,16 @@ typedef struct weft_pml {
   /* May be NULL. Whether a pending transfer is known to have met its other side, so that only its
    * bytes are missing. */
   bool (*is_under_way)(const weft_transfer *transfer);
+
+  /* May both be NULL, if the pml cannot tolerate failures; see <weft/failures.h>. The first ends
+   * every transfer with a dead peer, whose endpoint has failed already. Messages that have arrived
+   * whole can still be received, and Weft starts no other transfer with that peer.
+   *
+   * The second ends the transfers of a context, which may not be open, with `result`, and Weft
+   * starts no more on it. Those that have been matched run to their end instead, since the other
+   * side may be using the buffer. */
+  void (*fail_peer)(weft_peer peer);
+  void (*poison)(uint64_t context_id, weft_result result);
 } weft_pml;
 
 /* The pml of this job. */

@@ -6,7 +6,8 @@ EXTRA_DIST += $(FORTRAN_GENERATOR) %D%/README.md %D%/exports.map %D%/interop.h.i
 if HAVE_FORTRAN
 FORTRAN_GENERATED = mpi/include/mpif.h %D%/modules.f90 \
   %D%/standard_entries.cpp %D%/mpich_entries.cpp %D%/openmpi_entries.cpp
-FORTRAN_MODULES = mpi/include/mpi.mod mpi/include/mpi_f08.mod
+FORTRAN_MODULES = mpi/include/mpi.mod mpi/include/mpi_f08.mod mpi/include/mpi_ext.mod \
+  mpi/include/mpi_f08_ext.mod
 
 %D%/generated.stamp: $(API_TABLES) $(GENERATOR) $(FORTRAN_GENERATOR)
 	$(AM_V_GEN)$(GENERATE).fortran --build . && touch $@
@@ -21,6 +22,7 @@ BUILT_SOURCES += $(FORTRAN_GENERATED)
 CLEANFILES += $(FORTRAN_GENERATED) $(FORTRAN_MODULES) mpi/include/weft_mpi_common.mod \
   %D%/generated.stamp
 nodist_include_HEADERS += mpi/include/mpif.h $(FORTRAN_MODULES)
+include_HEADERS += %D%/mpif-ext.h
 
 # The code that is the same in every ABI. The headers are compiled with each ABI's entry points.
 noinst_LTLIBRARIES += libfortran_common.la

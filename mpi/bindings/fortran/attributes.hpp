@@ -18,7 +18,7 @@ inline MPI_Aint attribute_integer(const void *value) {
 
 inline bool is_predefined_key(int key) {
   const int standard = abi::inward(abi::family::keyval, key);
-  return (standard >= MPI_TAG_UB && standard <= MPI_UNIVERSE_SIZE) ||
+  return (standard >= MPI_TAG_UB && standard <= MPI_UNIVERSE_SIZE) || standard == MPIX_FT ||
          (standard >= MPI_WIN_BASE && standard <= MPI_WIN_MODEL);
 }
 

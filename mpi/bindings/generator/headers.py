@@ -6,7 +6,7 @@ from typing import Iterator, Mapping, Sequence
 
 from .abis import Constant
 from .signature import signature
-from .table import Chapter, logical_lines
+from .table import Chapter, full_name, logical_lines
 
 NOTICE = "Generated from Weft's API table. Do not edit."
 
@@ -16,7 +16,7 @@ def constant_definition(name: str, type_name: str, value: str) -> str:
         value = f"(({type_name}){value})"
     elif value.startswith("-"):
         value = f"({value})"
-    return f"#define MPI_{name} {value}"
+    return f"#define {full_name(name)} {value}"
 
 
 def _enumeration(type_name: str, pairs: Sequence[str]) -> str:
@@ -34,8 +34,10 @@ def enumerations(path: Path, values: Mapping[str, Constant]) -> Iterator[tuple[s
             yield from ((name, text) for name in names)
 
 
-def _constants(path: Path) -> Iterator[str]:
+def _constants(path: Path, with_extensions: bool) -> Iterator[str]:
     for _, line in logical_lines(path):
+        if line == "[Extensions]" and not with_extensions:
+            return
         type_name, _, pairs = line.partition(": ")
         if line.startswith("["):
             yield f"\n/* {line.strip('[]')} */"
@@ -50,23 +52,25 @@ def _guarded(guard: str, body: str) -> str:
     return f"#ifndef {guard}\n#define {guard}\n\n{body}\n\n#endif\n"
 
 
-def _vocabulary(folder: Path) -> str:
+def _vocabulary(folder: Path, with_extensions: bool = False) -> str:
     types = (folder / "types.h.in").read_text()
     # The constants go first, since the types of some callbacks use their enumerations.
-    constants = "\n".join(_constants(folder / "constants.txt"))
+    constants = "\n".join(_constants(folder / "constants.txt", with_extensions))
     return _guarded("WEFT_MPI_CONSTANTS_H", f"{constants}\n\n{types}")
 
 
 def constants_header(folder: Path) -> str:
     """Types and constants alone, so that the core cannot call an entry point."""
-    return f"/* {NOTICE} */\n{_vocabulary(folder)}"
+    return f"/* {NOTICE} */\n{_vocabulary(folder, with_extensions=True)}"
 
 
 def prototypes(chapters: Sequence[Chapter]) -> Iterator[str]:
     for prefix in ("", "P"):
         for chapter in chapters:
             for form in chapter.forms():
-                yield textwrap.fill(signature(form, prefix) + ";", 100, subsequent_indent="    ")
+                if form.procedure.prefix == "MPI_":
+                    yield textwrap.fill(
+                        signature(form, prefix) + ";", 100, subsequent_indent="    ")
             yield ""
 
 

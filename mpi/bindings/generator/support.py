@@ -17,6 +17,7 @@ def _row(chapter: Chapter) -> str:
 
 
 def with_current_table(page: str, chapters: Sequence[Chapter]) -> str:
+    chapters = [each for each in chapters if each.procedures[0].prefix == "MPI_"]
     total = sum(len(list(chapter.forms())) for chapter in chapters)
     table = (
         "| Chapter | Exported | Procedures (†: also in the `_c` form) |\n|---|--:|---|\n"

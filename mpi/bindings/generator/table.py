@@ -13,7 +13,7 @@ _PARAMETER = re.compile(
     r"(?: (?P<name>\w+)|\{(?P<triple>\w+ \w+ \w+)\})?"
 )
 _PROCEDURE = re.compile(r"(?P<name>\w+)\((?P<parameters>.*)\)(?P<options>(?: \S+)*)")
-_OPTIONS = {"unlocked", "anytime", "anythread", "calls", "on", "refused", "returns"}
+_OPTIONS = {"unlocked", "anytime", "anythread", "calls", "extension", "on", "refused", "returns"}
 
 
 class TableError(Exception):
@@ -46,6 +46,10 @@ class Procedure:
     parameters: tuple[Parameter, ...]
     options: dict[str, str]
 
+    @property
+    def prefix(self) -> str:
+        return "MPIX_" if "extension" in self.options else "MPI_"
+
 
 @dataclass(frozen=True)
 class Form:
@@ -56,7 +60,7 @@ class Form:
 
     @property
     def name(self) -> str:
-        return f"MPI_{self.procedure.name}{'_c' if self.large else ''}"
+        return f"{self.procedure.prefix}{self.procedure.name}{'_c' if self.large else ''}"
 
     def includes(self, parameter: Parameter) -> bool:
         return self.large or not parameter.has("only_c")
@@ -73,6 +77,11 @@ class Chapter:
             yield Form(procedure, large=False)
             if any(p.kind.c_type_c or p.kind.family is Family.DATA for p in procedure.parameters):
                 yield Form(procedure, large=True)
+
+
+def full_name(constant: str) -> str:
+    """The tables of constants leave out the prefix MPI_, but not MPIX_."""
+    return constant if constant.startswith("MPIX_") else "MPI_" + constant
 
 
 def logical_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -16,6 +16,7 @@ FAMILIES = {
     "topology": "CART|GRAPH|DIST_GRAPH",
     "split_type": "COMM_TYPE_.*",
     "keyval": "KEYVAL_INVALID|TAG_UB|HOST|IO|WTIME_IS_GLOBAL|APPNUM|LASTUSEDCODE|UNIVERSE_SIZE"
+              "|MPIX_FT"
               "|WIN_(BASE|SIZE|DISP_UNIT|CREATE_FLAVOR|MODEL)",
     "order": "ORDER_.*",
     "distribution": "DISTRIBUTE_(NONE|BLOCK|CYCLIC)",
@@ -35,7 +36,7 @@ FAMILIES = {
 }
 # The families that translation.cpp does not treat as permutations.
 OTHER_FAMILIES = {
-    "code": "SUCCESS|(T_)?ERR_.*",
+    "code": "SUCCESS|(T_|MPIX_)?ERR_.*",
     "amode": "MODE_(?!NO).*",
     "assertion": "MODE_NO.*",
 }

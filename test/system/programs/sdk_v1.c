@@ -11,6 +11,7 @@
 #include <weft/component.h>
 #include <weft/endpoint.h>
 #include <weft/events.h>
+#include <weft/failures.h>
 #include <weft/host.h>
 #include <weft/io.h>
 #include <weft/layout.h>
@@ -154,6 +155,8 @@ VALUE(WEFT_DECLINED, 2);
 VALUE(WEFT_FAILED, 3);
 VALUE(WEFT_TRUNCATED, 4);
 VALUE(WEFT_CANCELLED, 5);
+VALUE(WEFT_PEER_FAILED, 6);
+VALUE(WEFT_REVOKED, 7);
 TYPE(weft_peer, int32_t);
 FUNCTION(weft_because, weft_result(weft_result, const char *, ...));
 FUNCTION(weft_last_error, const char *(void));
@@ -230,6 +233,8 @@ MEMBER(weft_btl, 136, shares_memory, bool);
 MEMBER(weft_btl, 144, plan_pipeline, weft_pipeline (*)(weft_link *, const void *, size_t));
 MEMBER(weft_btl, 152, idle_until_reached, bool);
 MEMBER(weft_btl, 160, interrupt, void (*)(weft_link *));
+MEMBER(weft_btl, 168, sever, void (*)(weft_peer));
+MEMBER(weft_btl, 176, watch, weft_result (*)(weft_peer));
 FUNCTION(weft_btl_interrupted, void(void));
 FUNCTION(weft_coll_fingerprint, uint32_t(const weft_context *, int32_t));
 FUNCTION(weft_coll_compare, void(const weft_context *, int32_t, weft_peer, uint32_t));
@@ -322,6 +327,8 @@ FUNCTION(weft_endpoint_dequeue, void(weft_endpoint *, weft_sender *));
 FUNCTION(weft_expose, weft_region(weft_endpoint *, const weft_exposure *));
 FUNCTION(weft_exposure_of, const weft_exposure *(weft_endpoint *, uint64_t));
 FUNCTION(weft_conceal, void(weft_endpoint *, uint64_t));
+FUNCTION(weft_visit_exposures,
+         void(weft_endpoint *, void (*)(void *, const weft_exposure *), void *));
 FUNCTION(weft_bulk_read, bool(weft_endpoint *, weft_bulk *));
 FUNCTION(weft_bulk_write, bool(weft_endpoint *, weft_bulk *));
 FUNCTION(weft_bulk_read_rest, bool(weft_endpoint *, weft_bulk *, uint32_t));
@@ -589,6 +596,7 @@ MEMBER(weft_osc, 64, detach, weft_result (*)(void *, const void *));
 MEMBER(weft_osc, 72, allows_direct_copies, bool);
 MEMBER(weft_osc, 80, flags, uint64_t);
 MEMBER(weft_osc, 88, fence, weft_result (*)(void *, weft_team *, int32_t));
+MEMBER(weft_osc, 96, fail, void (*)(void *));
 VALUE(WEFT_OSC_BORROWS_LOCKS, 1);
 VALUE(WEFT_OSC_DEVICE_MEMORY, 2);
 VALUE(WEFT_ALL_RANKS, -1);
@@ -659,6 +667,11 @@ FUNCTION(weft_peer_identify, weft_peer(const uint8_t *, int32_t));
 FUNCTION(weft_publish, void(const char *, const void *, size_t));
 FUNCTION(weft_lookup, const void *(weft_peer, const char *, size_t *));
 FUNCTION(weft_peer_lost, void(weft_peer, const char *, ...));
+FUNCTION(weft_peer_silent, void(weft_peer, const char *));
+FUNCTION(weft_peer_has_failed, bool(weft_peer));
+FUNCTION(weft_tolerates_failures, bool(void));
+FUNCTION(weft_context_fate, weft_result(const weft_context *));
+FUNCTION(weft_is_poison, bool(weft_result));
 FUNCTION(weft_wake_peer, void(weft_peer));
 FUNCTION(weft_peer_is_far, bool(weft_peer));
 FUNCTION(weft_peer_is_computing, bool(weft_peer));
@@ -746,6 +759,8 @@ MEMBER(weft_pml, 96, try_send_as,
        bool (*)(weft_context *, int32_t, int32_t, const void *, size_t, int32_t));
 MEMBER(weft_pml, 104, start_as, bool (*)(weft_transfer *, int32_t));
 MEMBER(weft_pml, 112, is_under_way, bool (*)(const weft_transfer *));
+MEMBER(weft_pml, 120, fail_peer, void (*)(weft_peer));
+MEMBER(weft_pml, 128, poison, void (*)(uint64_t, weft_result));
 FUNCTION(weft_the_pml, const weft_pml *(void));
 VALUE(WEFT_ANY_SOURCE, -1);
 VALUE(WEFT_ANY_TAG, -2);

@@ -1,5 +1,6 @@
 #include "tools/mpiexec/remote/engines.hpp"
 
+#include "launch/supervisor.hpp"
 #include "tools/mpiexec/allocation.hpp"
 #include "tools/mpiexec/rank_services.hpp"
 #include "tools/mpiexec/remote/frames.hpp"
@@ -45,7 +46,8 @@ std::string slurm_mpi_type() {
     const auto key = std::ranges::find(words, "MpiDefault");
     if (words.end() - key >= 2) type = key[1];
   }
-  return WEFT_HAS_PMIX && type.starts_with("pmix") ? type : "pmi2";
+  // Its PMIx kills all ranks when one has died.
+  return WEFT_HAS_PMIX && type.starts_with("pmix") && !launch::tolerates_failures() ? type : "pmi2";
 }
 
 Words slurm_flags(const Options &options, const Placement &placement) {
@@ -157,7 +159,7 @@ const std::array engines{
            "prterun",
            "prted",
            {.rank_variable = "PMIX_RANK", .loses_last_output = true},
-           [] { return WEFT_HAS_PMIX; },
+           [] { return WEFT_HAS_PMIX && !launch::tolerates_failures(); },
            prrte_flags,
            4000,
            SIGTERM,
@@ -241,6 +243,9 @@ EnginePlan plan_engine(const Options &options, const Placement &placement, const
   if (locate(engine).empty())
     throw Error(
         fmt::format("--engine {} needs {}, which is not in PATH", engine.name, engine.program));
+  if (launch::tolerates_failures() && engine.flags == prrte_flags)
+    throw Error(
+        "PRRTE ends a job whose rank has died: with --with-ft, use --engine hydra or slurm");
   unsetenv(frames::packets_variable); // This process may be below a rank of another engine.
   const std::string job = new_supervisor_name();
   const Words rank_command = remote_rank_command(arguments, placement, engine.traits, job);
@@ -252,6 +257,10 @@ EnginePlan plan_engine(const Options &options, const Placement &placement, const
                   .can_spawn = !is_slurm,
                   .needs_release = engine.traits.loses_last_output,
                   .input_window = engine.input_window};
+  if (launch::tolerates_failures() && is_slurm) plan.command.emplace_back("--no-kill");
+  if (launch::tolerates_failures() && !is_slurm)
+    plan.caveat = "under Hydra, this job survives dead ranks and silent hosts, but not the killing "
+                  "of hydra_pmi_proxy or weft-rank";
   append(plan.command, rank_command);
 
   plan.on_hosts = [&engine, &options, &placement](const std::vector<int> &hosts,

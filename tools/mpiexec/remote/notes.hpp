@@ -2,7 +2,7 @@
 // reports (launch/rank_report.hpp), except for an abort, and adds these:
 //
 //   cmd=started pid=P host=HEX
-//   cmd=failed status=N ends_job=0|1 interrupted=0|1 text=HEX
+//   cmd=failed status=N ends_job=0|1 death=0|1 interrupted=0|1 text=HEX
 //   cmd=input bytes=N                  rank 0 has taken so much more of its standard input
 //   cmd=ended [status=N]               after the rank's last output, with its wait status
 //   cmd=stacks text=HEX                the answer to stack_trace_signal()
@@ -31,12 +31,14 @@ inline std::string text_in(const pmi::WireMessage &note, std::string_view field 
 }
 
 inline std::string failed(const Failure &failure, bool interrupted) {
-  return fmt::format("cmd=failed status={} ends_job={:d} interrupted={:d} text={}", failure.status,
-                     failure.ends_job, interrupted, pmi::to_hex(failure.message));
+  return fmt::format("cmd=failed status={} ends_job={:d} death={:d} interrupted={:d} text={}",
+                     failure.status, failure.ends_job, failure.is_death, interrupted,
+                     pmi::to_hex(failure.message));
 }
 
 inline Failure failure_in(const pmi::WireMessage &note) {
-  return {note.number("status", 1), text_in(note), note.number("ends_job", 1) != 0};
+  return {note.number("status", 1), text_in(note), note.number("ends_job", 1) != 0,
+          note.number("death", 0) != 0};
 }
 
 inline std::string heartbeat(const std::optional<status::Stall> &stall) {

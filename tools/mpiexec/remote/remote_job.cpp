@@ -2,6 +2,7 @@
 
 #include "framework/status/server.hpp"
 #include "launch/supervisor.hpp"
+#include "tools/mpiexec/deaths.hpp"
 #include "tools/mpiexec/guard.hpp"
 #include "tools/mpiexec/remote/deadlock_watch.hpp"
 #include "tools/mpiexec/remote/engine_output.hpp"
@@ -28,6 +29,8 @@ constexpr auto allowance_for_ending = 3s;
 // Notes from different hosts can overtake each other by this much.
 constexpr auto wait_for_notes = 500ms;
 constexpr auto wait_for_probes = 5s;
+// For the supervisor of a rank that another has found dead to say so too.
+constexpr auto wait_for_note_of_death = 10s;
 
 // The first failure decides the exit status and the message. A job is running, then ending until
 // the engine has gone and any fault of a host has been found, then writing its last output.
@@ -42,6 +45,7 @@ public:
     if (options_.verbose) engine_output_.show_messages();
     start_engine();
     output_.start();
+    if (!plan_.caveat.empty()) tell("weft: " + plan_.caveat);
     loop_.every(tick, [this] { look(); });
     if (options_.timeout) loop_.after(*options_.timeout, [this] { time_out(); });
     loop_.run();
@@ -65,18 +69,18 @@ private:
     if (command == "joined") survey_.open(notes::text_in(note, "job"));
     if (command == "input") input_.note_taken(note.number("bytes", 0));
     if (command == "tell") tell(notes::text_in(note));
-    if (command == "failed") judge(notes::failure_in(note), note.number("interrupted", 0) != 0);
+    if (command == "failed")
+      judge(rank, notes::failure_in(note), note.number("interrupted", 0) != 0);
+    if (command == "lost") check_loss(rank, note.number("rank", 0), note.number("silent", 0) != 0);
     // An engine kills all guards when a job that it has spawned fails, and says why itself.
     if (command == "orphaned" && !has_spawned_)
-      judge({status_for_signal(SIGKILL),
-             roster_.name_of(rank) + " has ended, since its parent weft-rank was killed"},
-            false);
+      give_up(rank, " has ended, since its parent weft-rank was killed", plan_.caveat.empty());
     if (command == "joined" || command == "ended") check_meeting();
     if (command == "ended") output_.note_exit(rank, note.number("status", -1));
     if (command == "ended") note_end(rank);
     if (command == "stacks") note_stacks(notes::text_in(note));
     // The ranks that an engine spawns have no supervisors, so their output is not in frames.
-    if (command == "spawns" && plan_.can_spawn) {
+    if (command == "spawns" && plan_.can_spawn && !tolerates_failures_) {
       has_spawned_ = true;
       engine_output_.show_messages();
     }
@@ -97,6 +101,52 @@ private:
       if (failure.ends_job && !in_grace_period_) end_job();
     }
   }
+
+  // ---- Deaths that the job tolerates ----
+
+  void judge(int rank, const Failure &failure, bool rank_was_interrupted) {
+    if (!tolerates_failures_ || !failure.is_death || rank_was_interrupted ||
+        !roster_.has_met_others(rank))
+      return judge(failure, rank_was_interrupted);
+    if (const std::optional<std::string> line = deaths_.note(rank, failure); line && !verdict_)
+      tell("weft: " + *line);
+  }
+
+  // For a rank that has gone with its supervisor.
+  void give_up(int rank, const std::string &fate, bool engine_goes_on = true) {
+    judge(rank, {status_for_signal(SIGKILL), roster_.name_of(rank) + fate, true, engine_goes_on},
+          false);
+    if (!deaths_.includes(rank)) return;
+    roster_.note_end(rank);
+    note_end(rank);
+  }
+
+  void give_up_host(int host) {
+    has_lost_a_host_ = true;
+    for (int rank = 0; rank < placement_.size(); ++rank)
+      if (placement_.ranks()[rank].host == host && !roster_.has_ended(rank))
+        give_up(rank, " is lost, since its host is down or cut off");
+  }
+
+  // A rank has taken one on another host for dead. If that is wrong, each would go on without the
+  // other, and the survivors would no longer agree.
+  void check_loss(int witness, int rank, bool is_silent) {
+    if (rank < 0 || rank >= placement_.size()) return;
+    const Failure split{
+        1, fmt::format("{} has lost {}, but both are alive: the network between them has been cut, "
+                       "and the job must not go on in two parts",
+                       roster_.name_of(std::min(witness, rank)),
+                       roster_.name_of(std::max(witness, rank)))};
+    if (deaths_.includes(witness)) return fail(split); // Its host had been given up.
+    const int host = placement_.ranks()[rank].host;
+    const std::uint64_t words = roster_.words_from(host);
+    loop_.after(is_silent ? launch::time_to_object - 1s : wait_for_note_of_death, [=, this] {
+      if (!roster_.is_in_mpi(rank) || deaths_.includes(rank)) return;
+      roster_.words_from(host) == words ? give_up_host(host) : fail(split);
+    });
+  }
+
+  // ---- Ranks that end ----
 
   void check_meeting() {
     if (!roster_.failure_to_meet() || std::exchange(is_checking_meeting_, true)) return;
@@ -123,7 +173,8 @@ private:
     if (is_ending_ || !engine_.is_running() || is_deaf) return;
     // Only if two looks find it, so that an engine that does notice has time to say so.
     const bool has_lost_a_shell = engine_.has_lost_a_shell();
-    if (std::exchange(had_lost_a_shell_, has_lost_a_shell) && has_lost_a_shell)
+    if (std::exchange(had_lost_a_shell_, has_lost_a_shell) && has_lost_a_shell &&
+        (!tolerates_failures_ || !roster_.starting_hosts().empty()))
       return diagnose({1, "the launch engine has lost one of the hosts"});
     if (std::exchange(engine_has_spoken_, false)) follow_up_message();
     look_for_silence();
@@ -151,6 +202,8 @@ private:
         hosts.size() > 1 ? fmt::format(", as have {} other hosts", hosts.size() - 1) : "";
     const std::string limit_in_words =
         fmt::format("{} s (mpi_host_timeout){}", limit.count(), others);
+    if (tolerates_failures_ && !roster_.is_starting(hosts.front()))
+      return give_up_host(hosts.front());
     if (!roster_.is_starting(hosts.front()))
       return fail({1, fmt::format("{} has been silent for {}: it is down, or cut off from {}", name,
                                   limit_in_words, this_hostname())});
@@ -293,6 +346,10 @@ private:
 
   void write_last_output() {
     if (engine_.is_running() || undiagnosed_ || std::exchange(is_writing_, true)) return;
+    if (const std::optional<Failure> all_dead = deaths_.extinction(placement_.size());
+        all_dead && !origin_.is_spawned())
+      record(*all_dead);
+    if (has_lost_a_host_) engine_.kill_helpers();
     if (verdict_) {
       engine_.kill_helpers();
       Output::make_room();
@@ -343,12 +400,14 @@ private:
                    [this] { end_diagnosis(); }};
 
   std::set<std::string> told_;
+  const bool tolerates_failures_ = launch::tolerates_failures();
+  Deaths deaths_;
   std::optional<Failure> verdict_;
   std::optional<Failure> undiagnosed_; // The verdict, unless the probes find a better one.
   std::optional<Failure> first_interrupted_;
   int status_ = 0, ranks_traced_ = 0;
   bool in_grace_period_ = false, suspended_ = false, is_ending_ = false, is_writing_ = false;
-  bool has_spawned_ = false, is_checking_meeting_ = false;
+  bool has_spawned_ = false, is_checking_meeting_ = false, has_lost_a_host_ = false;
   bool engine_has_spoken_ = false, had_lost_a_shell_ = false, has_probed_ = false;
   std::uint64_t written_at_last_look_ = 0;
 };

@@ -18,6 +18,7 @@ void Roster::hear_from(int rank) {
     has_begun_ = has_new_rank_ = true;
   }
   if (host.unstarted == 0) host.silence = {};
+  ++host.words;
 }
 
 void Roster::take(int rank, const pmi::WireMessage &note) {
@@ -31,19 +32,25 @@ void Roster::take(int rank, const pmi::WireMessage &note) {
     state.stage = Stage::in_mpi;
     rounds_begun_ = std::max(rounds_begun_, ++state.rounds);
   } else if (command == "met") {
+    state.has_met_others = true;
     rounds_met_ = std::max(rounds_met_, state.rounds);
   } else if (command == "left") {
     state.stage = Stage::finalized;
   } else if (command == "heartbeat" || command == "suspended") {
     host.is_suspended = command == "suspended";
     host.stall = notes::stall_in(note);
-  } else if (command == "ended" && !std::exchange(state.has_ended, true)) {
-    --running_;
-    --host.running;
-    host.stall.reset();
-    if (!earliest_leaver_ || state.rounds < ranks_[*earliest_leaver_].rounds)
-      earliest_leaver_ = rank;
+  } else if (command == "ended") {
+    note_end(rank);
   }
+}
+
+void Roster::note_end(int rank) {
+  if (std::exchange(ranks_[rank].has_ended, true)) return;
+  --running_;
+  --host_of(rank).running;
+  host_of(rank).stall.reset();
+  if (!earliest_leaver_ || ranks_[rank].rounds < ranks_[*earliest_leaver_].rounds)
+    earliest_leaver_ = rank;
 }
 
 std::string Roster::name_of(int rank) const {

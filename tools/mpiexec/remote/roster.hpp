@@ -20,6 +20,12 @@ public:
   // "rank 3 on node7"
   std::string name_of(int rank) const;
 
+  // Whether the rank has been through the first fence of MPI_Init.
+  bool has_met_others(int rank) const { return ranks_[rank].has_met_others; }
+  bool has_ended(int rank) const { return ranks_[rank].has_ended; }
+  bool is_in_mpi(int rank) const { return !has_ended(rank) && ranks_[rank].stage == Stage::in_mpi; }
+  // For a rank whose supervisor will never say so.
+  void note_end(int rank);
   bool has_begun() const { return has_begun_; }
   bool have_all_ended() const { return running_ == 0; }
   // Those with a rank that has yet to start.
@@ -28,6 +34,8 @@ public:
   std::vector<int> busy_hosts() const;
   // Those of them that have missed no heartbeat.
   std::vector<int> answering_hosts() const;
+  // Grows whenever anything comes from the host.
+  std::uint64_t words_from(int host) const { return hosts_[host].words; }
   bool is_starting(int host) const { return hosts_[host].unstarted != 0; }
 
   // Counts one second, and returns the busy hosts that have now been silent for `limit`. For a host
@@ -48,12 +56,13 @@ private:
     pid_t pid = 0;
     int rounds = 0; // How often it has joined the job.
     Stage stage = Stage::before_init;
-    bool has_started = false, has_ended = false;
+    bool has_started = false, has_met_others = false, has_ended = false;
   };
   struct Host {
     std::string name; // Its own name for itself.
     int unstarted = 0, running = 0;
     std::chrono::seconds silence{};
+    std::uint64_t words = 0;
     bool is_suspended = false;
     std::optional<status::Stall> stall;
   };

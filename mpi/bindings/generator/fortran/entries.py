@@ -77,8 +77,8 @@ def _with_sections(routine: Routine, body: str) -> str:
 def _entries(routine: Routine, with_f08: bool) -> Iterator[str]:
     if routine.large and not with_f08:
         return
-    body, symbol = f"fortran_{routine.name.lower()}", f"mpi_{routine.name}"
-    f08_symbols = [f"mpi_{routine.f08_name}"]
+    body, symbol = f"fortran_{routine.name.lower()}", routine.prefix + routine.name
+    f08_symbols = [routine.prefix + routine.f08_name]
     plain = [_plain_value(argument) for argument in routine.arguments]
     typed = [argument.value for argument in routine.arguments]
 

@@ -8,8 +8,11 @@ from typing import Iterator, Sequence
 from . import special
 from .model import C_POINTER, CHOICE, Argument, Routine
 
-_PREFIXES = ("MPI_", "PMPI_")
 _IERROR = Argument("ierror", "integer", intent="out")
+
+
+def _prefixes(routine: Routine) -> tuple[str, str]:
+    return routine.prefix, "P" + routine.prefix
 
 
 def _f08_declaration(argument: Argument) -> list[str]:
@@ -57,7 +60,7 @@ def _with_c_pointer(routine: Routine) -> Routine:
 
 def plain_interfaces(routines: Sequence[Routine]) -> Iterator[str]:
     for routine in routines:
-        for name in (prefix + routine.name for prefix in _PREFIXES if not routine.large):
+        for name in (prefix + routine.name for prefix in _prefixes(routine) if not routine.large):
             body = _body(routine, name, f08=False)
             if routine.has_c_pointer_twin:
                 yield _block(name, [body, _body(_with_c_pointer(routine), name + "_cptr", False)])
@@ -73,6 +76,6 @@ def f08_interfaces(routines: Sequence[Routine]) -> Iterator[str]:
         if routine.in_f08:
             generics.setdefault(name, []).append(routine)
     for name, specifics in generics.items():
-        for prefix in _PREFIXES:
+        for prefix in _prefixes(specifics[0]):
             yield _block(prefix + name,
                          [_body(each, prefix + each.f08_name, f08=True) for each in specifics])

@@ -65,6 +65,7 @@ class Routine:
     in_f08: bool = True
     error_target: str = "Kind::comm, nullptr"
     refused: str = ""  # The table's option of that name.
+    prefix: str = "MPI_"
 
     @property
     def dummies(self) -> list[Argument]:

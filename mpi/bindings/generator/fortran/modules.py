@@ -7,7 +7,7 @@ from typing import Iterable, Iterator, Sequence
 
 from ..headers import NOTICE
 from ..kinds import ERROR_SOURCES, HANDLES
-from ..table import logical_lines
+from ..table import full_name, logical_lines
 from .interfaces import f08_interfaces, plain_interfaces
 from .model import KIND_BYTES, OFFSET, Routine
 
@@ -41,7 +41,7 @@ def _constants(folder: Path) -> Iterator[tuple[str, str, int]]:
 
 def integer_constant(name: str, value: int) -> str:
     type_name = OFFSET if name == "DISPLACEMENT_CURRENT" else "integer"
-    return f"{type_name} MPI_{name}\nparameter (MPI_{name} = {value})\n"
+    return f"{type_name} {full_name(name)}\nparameter ({full_name(name)} = {value})\n"
 
 
 def _comparisons(class_name: str) -> Iterator[str]:

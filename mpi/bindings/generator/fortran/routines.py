@@ -5,6 +5,7 @@ import sys
 from dataclasses import replace
 from typing import Any, Iterator
 
+from ..calls import call_name
 from ..kinds import ERROR_SOURCES
 from ..table import Chapter, Form, Parameter
 from . import special
@@ -70,22 +71,24 @@ def _error_target(form: Form) -> str:
 
 
 def _routine(form: Form, chapter: Chapter) -> Routine:
-    procedure, name = form.procedure, form.name.removeprefix("MPI_")
+    procedure, name = form.procedure, form.name.removeprefix(form.procedure.prefix)
     returns = procedure.options.get("returns", "")
     if returns not in _RESULTS:
         raise Untranslatable(f"it returns {returns}")
     to_core = any(needs_core_types(parameter) for parameter in procedure.parameters
                   if not _rules(special.REPLACED, form, parameter.name))
-    call = "abi::outward_code(calls::NAME({}))" if to_core else "abi::weft_MPI_NAME({})"
+    call = (f"abi::outward_code(calls::{call_name(form)}({{}}))" if to_core
+            else f"abi::weft_{form.name}({{}})")
     return Routine(
         name, tuple(_arguments(form, chapter, "core::" if to_core else "")),
-        call=call.replace("NAME", name),
+        call=call,
         result=_RESULTS[returns],
         has_ierror=not returns and not re.fullmatch(special.WITHOUT_IERROR, name),
         large=name.endswith("_c"),
         in_f08=not re.fullmatch(special.NOT_IN_F08, name),
         error_target=_error_target(form),
-        refused=procedure.options.get("refused", ""))
+        refused=procedure.options.get("refused", ""),
+        prefix=procedure.prefix)
 
 
 def _types(routine: Routine) -> list[object]:

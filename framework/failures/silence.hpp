@@ -1,0 +1,17 @@
+// What follows when a job that tolerates failures loses a peer.
+//
+// A lost peer on another host may only be cut off, and would then take this process for dead in
+// turn. Two parts of a job must not both go on. So mpiexec hears of each such loss, and ends the
+// job if that rank is alive after all. And a rank that has lost a whole host goes on only if it can
+// still reach the launcher.
+#pragma once
+
+#include <weft/base.h>
+
+namespace weft::failures {
+
+void note_loss(weft_peer peer);
+void note_silence(weft_peer peer);
+void forget_silences();
+
+} // namespace weft::failures

@@ -1,0 +1,155 @@
+#include "mpi/fault_tolerance/health.hpp"
+
+#include "framework/failures/failures.hpp"
+#include "framework/failures/poison.hpp"
+#include "framework/progress/progress.hpp"
+#include "mpi/fault_tolerance/api.hpp"
+#include "mpi/fault_tolerance/errors.hpp"
+#include "mpi/fault_tolerance/wildcards.hpp"
+
+#include <weft/peers.h>
+
+#include <algorithm>
+#include <set>
+
+namespace weft::mpi {
+
+bool deaths_are_tolerated = false, wildcards_may_be_interrupted = false;
+
+namespace {
+
+// Never destroyed, since a program may use MPI while it exits.
+auto &interrupting_contexts = *new std::set<const weft_context *>;
+
+void set_interrupting(const weft_context *context, bool interrupts) {
+  if (interrupts)
+    interrupting_contexts.insert(context);
+  else
+    interrupting_contexts.erase(context);
+  wildcards_may_be_interrupted = !interrupting_contexts.empty();
+}
+
+// Only the addressed group can send.
+void review_wildcards(Comm &comm) {
+  const auto unacknowledged = std::span(comm.health.dead).subspan(comm.health.acknowledged);
+  set_interrupting(comm.context(), std::ranges::any_of(unacknowledged, [&comm](weft_peer peer) {
+                     return comm.addressed_group().contains(peer);
+                   }));
+}
+
+std::uint64_t context_id(Comm &comm, unsigned role) {
+  return comm.context_ids().id(ContextRole::point_to_point) + role;
+}
+
+// Communicators of disjoint groups may have the same context ids.
+failures::CommunicatorName name_of(Comm &comm) {
+  return {context_id(comm, 0), std::min(weft_peer_id(comm.group().peers().front()),
+                                        weft_peer_id(comm.addressed_group().peers().front()))};
+}
+
+void apply_death(Comm &comm, weft_peer peer) {
+  if (!comm.group().contains(peer) && !comm.addressed_group().contains(peer)) return;
+  comm.health.dead.push_back(peer);
+  if (comm.health.dead.size() == 1) comm.collectives().poison(WEFT_PEER_FAILED);
+  review_wildcards(comm);
+  if (comm.health.on_harm) comm.health.on_harm();
+}
+
+void apply_revocation(Comm &comm) {
+  if (std::exchange(comm.health.is_revoked, true)) return;
+  comm.collectives().poison(WEFT_REVOKED);
+  for (unsigned role = 0; role < static_cast<unsigned>(ContextRole::cross_job_tree); ++role)
+    failures::poison(context_id(comm, role), WEFT_REVOKED);
+  if (comm.health.on_harm) comm.health.on_harm();
+  for (Comm *child : comm.health.unfinished_children) comm_revoke(*child);
+}
+
+// A program may ask about failures in a loop that makes no other call.
+void look_for_news() {
+  progress::poll();
+  progress::run_deferred();
+}
+
+Ref<Group> first_dead(Comm &comm, std::size_t count) {
+  const std::vector<weft_peer> &dead = comm.health.dead;
+  return Group::of({dead.begin(), dead.begin() + static_cast<std::ptrdiff_t>(count)},
+                   comm.group().session());
+}
+
+} // namespace
+
+UnfinishedChild::UnfinishedChild(Comm &parent, Comm &child) : parent_(parent), child_(child) {
+  if (!weft_tolerates_failures()) return;
+  parent.health.unfinished_children.push_back(&child);
+  if (parent.health.is_revoked) comm_revoke(child);
+}
+
+UnfinishedChild::~UnfinishedChild() { std::erase(parent_.health.unfinished_children, &child_); }
+
+void start_observing_failures() {
+  deaths_are_tolerated = weft_tolerates_failures();
+  failures::observe({.on_death =
+                         [](weft_peer peer) {
+                           for (Comm *comm : Comm::all_open()) apply_death(*comm, peer);
+                         },
+                     .on_revocation =
+                         [](failures::CommunicatorName name) {
+                           for (Comm *comm : Comm::all_open())
+                             if (name_of(*comm) == name) apply_revocation(*comm);
+                         }});
+}
+
+void catch_up_on_failures(Comm &comm) {
+  if (!failures::have_occurred) return;
+  for (const weft_peer peer : failures::dead()) apply_death(comm, peer);
+  if (failures::is_revoked(name_of(comm))) apply_revocation(comm);
+}
+
+void forget_failures(Comm &comm) {
+  if (!comm.health.is_harmed()) return;
+  set_interrupting(comm.context(), false);
+  for (unsigned role = 0; role < roles_per_slot; ++role)
+    failures::forget_poison(context_id(comm, role));
+}
+
+void require_healthy(const Comm &comm) {
+  if (comm.health.is_revoked) throw error_of_poison(WEFT_REVOKED);
+  if (!comm.health.dead.empty()) throw error_of_poison(WEFT_PEER_FAILED);
+}
+
+bool interrupts_wildcards(const weft_context *context) {
+  return interrupting_contexts.contains(context);
+}
+
+void comm_revoke(Comm &comm) {
+  if (!failures::can_poison())
+    fail(MPI_ERR_UNSUPPORTED_OPERATION, "the pml component cannot revoke a communicator");
+  failures::revoke(name_of(comm));
+}
+
+bool comm_is_revoked(Comm &comm) {
+  look_for_news();
+  return comm.health.is_revoked;
+}
+
+Ref<Group> comm_get_failed(Comm &comm) {
+  look_for_news();
+  return first_dead(comm, comm.health.dead.size());
+}
+
+int comm_ack_failed(Comm &comm, int num_to_ack) {
+  Health &health = comm.health;
+  health.acknowledged =
+      std::clamp<std::size_t>(num_to_ack, health.acknowledged, health.dead.size());
+  review_wildcards(comm);
+  return static_cast<int>(health.acknowledged);
+}
+
+void comm_failure_ack(Comm &comm) {
+  look_for_news();
+  comm_ack_failed(comm, INT32_MAX);
+}
+
+Ref<Group> comm_failure_get_acked(Comm &comm) { return first_dead(comm, comm.health.acknowledged); }
+
+} // namespace weft::mpi
