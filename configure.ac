@@ -54,6 +54,7 @@ WEFT_COMPONENT([io-posix])
 WEFT_COMPONENT([accelerator-cuda])
 
 WEFT_COMPONENT([tool-check])
+WEFT_COMPONENT([tool-profile])
 WEFT_OPTIONAL_PART([weft-where], [LIBDW], [libdw], [libdw-dev])
 
 WEFT_FORTRAN

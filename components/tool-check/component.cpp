@@ -10,8 +10,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bitset>
 #include <cstdlib>
+#include <thread>
 
 namespace weft::check {
 namespace {
@@ -70,6 +72,18 @@ void close() {
   delete std::exchange(checker, nullptr);
 }
 
+// The thread whose call has begun last.
+std::atomic<pthread_t> latest_thread{};
+
+// The last events of all ranks may hold the mistake that now ends the job. So this leaves their
+// timers the time to send them, and rank 0 the time to report.
+void delay_abort(bool may_wait) {
+  if (!may_wait) return;
+  const auto pause = [](void *) { std::this_thread::sleep_for(std::chrono::milliseconds(500)); };
+  const bool holds_lock = weft_is_in_call() && latest_thread == pthread_self();
+  holds_lock ? weft_outside(pause, nullptr) : pause(nullptr);
+}
+
 // No exception may reach Weft.
 template <class Work> void guarded(Work work) try { work(); } catch (const std::bad_alloc &) {
   weft_fatal("rank %d is out of memory for --check", weft_self());
@@ -77,13 +91,18 @@ template <class Work> void guarded(Work work) try { work(); } catch (const std::
 
 const weft_tool tool{
     .struct_size = sizeof(weft_tool),
-    .enter = [](const weft_call *call) { guarded([=] { checker->rank.enter(*call); }); },
+    .enter =
+        [](const weft_call *call) {
+          latest_thread.store(pthread_self(), std::memory_order_relaxed);
+          guarded([=] { checker->rank.enter(*call); });
+        },
     .collective =
         [](const weft_call *call, const weft_collective *collective) {
           guarded([=] { checker->rank.collective(*call, *collective); });
         },
     .leave = [](const weft_call *call) { guarded([=] { checker->rank.leave(*call); }); },
     .finish = [] { guarded([] { checker->rank.finish(); }); },
+    .abort = delay_abort,
 };
 
 const weft_component component{

@@ -52,9 +52,7 @@ TextId EventLog::id_of(std::string_view text) {
 void EventLog::report(Check check, std::string_view problem, CallId first, CallId second) {
   if (!is_enabled(check) || !reported_.emplace(check, first, second).second) return;
   add(LocalFinding{check, id_of(problem), first, second});
-  if (weft_self() == 0) return;
-  flush();
-  weft_endpoint_interrupt(weft_endpoint_to(0));
+  if (weft_self() != 0) flush_at_once();
 }
 
 void EventLog::make_room(std::size_t size) {
@@ -64,12 +62,18 @@ void EventLog::make_room(std::size_t size) {
 
 void EventLog::flush() {
   constexpr std::size_t longest_batch = 16 << 10;
-  if (batch_.empty()) return weft_found_nothing();
   weft_endpoint *to = weft_endpoint_to(0);
   batch_limit_ = std::min(to->route.limits.max_message, longest_batch);
   ++unacknowledged_;
   weft_endpoint_post(to, handler, "", 0, batch_.data(), batch_.size(), 0, nullptr);
   batch_.clear();
+}
+
+// Rank 0 takes the events even if it is computing.
+void EventLog::flush_at_once() {
+  if (batch_.empty()) return weft_found_nothing();
+  flush();
+  weft_endpoint_interrupt(weft_endpoint_to(0));
 }
 
 void EventLog::receive(weft_peer from, std::span<const std::byte> message) {

@@ -42,6 +42,7 @@ public:
 private:
   void make_room(std::size_t size);
   void flush();
+  void flush_at_once();
   void await_acknowledgements(std::size_t most_missing);
   void receive(weft_peer from, std::span<const std::byte> message);
 
@@ -51,7 +52,7 @@ private:
   std::map<std::pair<const void *, const char *>, CallId> calls_;
   std::map<std::string, TextId, std::less<>> texts_{{"", 0}};
   std::set<std::tuple<Check, CallId, CallId>> reported_;
-  Timer<EventLog, &EventLog::flush> timer_{*this};
+  Timer<EventLog, &EventLog::flush_at_once> timer_{*this};
 };
 
 } // namespace weft::check

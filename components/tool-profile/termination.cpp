@@ -15,7 +15,7 @@
 namespace weft::profile {
 namespace {
 
-constexpr std::array signals{SIGTERM, SIGINT, SIGABRT};
+constexpr std::array signals{SIGTERM, SIGINT};
 
 // What the static functions need of the object. `owner` is the process that has made it, or zero.
 std::atomic<pid_t> owner{0};
@@ -77,7 +77,7 @@ void Termination::on_signal(int signal) {
   // The program has put a handler of its own in this one's place, and that is passing the signal
   // on.
   if (handler_of(signal) != SIG_DFL) return;
-  if (signal == SIGABRT || getpid() != owner) {
+  if (getpid() != owner) {
     announce(true);
     raise(signal);
     return;

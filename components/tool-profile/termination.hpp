@@ -22,7 +22,7 @@ public:
   // As Gathering::save().
   using Save = std::function<void(bool is_urgent, std::function<void()> on_saved)>;
 
-  // Handles SIGTERM, SIGINT and SIGABRT, unless the program does. `save` is called at most once.
+  // Handles SIGTERM and SIGINT, unless the program does. `save` is called at most once.
   // Throws std::system_error.
   explicit Termination(Save save);
   // A signal that has been held back takes effect now.

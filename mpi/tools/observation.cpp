@@ -125,14 +125,15 @@ void Observation::describe(Operation &operation, unsigned flags) {
 
 Observation::Observation(const char *name, const void *return_address)
     : current_(progress::lock_is_shared() ? current_of_thread() : current_of_process),
-      outer_(std::exchange(current_, this)) {
+      outer_(std::exchange(current_, this)),
+      // Within a callback, the place that has been noted is that of the outer call.
+      caller_(outer_ == nullptr ? call_site::of_call_returning_to(return_address)
+                                : call_site::search_stack()) {
   clear(call_);
   call_.struct_size = sizeof call_;
   call_.send.rank = call_.receive.rank = call_.target_rank = call_.partitioned_rank = WEFT_NO_RANK;
   call_.name = name;
-  // Within a callback, the place that has been noted is that of the outer call.
-  call_.caller = outer_ == nullptr ? call_site::of_call_returning_to(return_address)
-                                   : call_site::search_stack();
+  call_.caller = caller_;
   job::tools::types = &type_functions;
 }
 

@@ -2,6 +2,7 @@
 // means something to them, before the call has checked any; an invalid one is left out.
 #pragma once
 
+#include "framework/base/report/call_site.hpp"
 #include "mpi/arguments.hpp"
 #include "mpi/datatypes/datatype.hpp"
 
@@ -81,7 +82,9 @@ private:
   weft_call call_;
   Observation *&current_; // This thread's innermost.
   Observation *outer_;
-  std::uint64_t busy_rounds_ = 0; // As the call began.
+  const void *caller_;
+  const call_site::Note note_{caller_}; // The repeated call returns into Weft, and not the program.
+  std::uint64_t busy_rounds_ = 0;       // As the call began.
   Win *window_ = nullptr;
   Ref<Object> communicator_; // Keeps the context alive, whatever another thread frees.
   Output made_, new_request_;

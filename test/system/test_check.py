@@ -148,6 +148,20 @@ def test_each_mistake_is_one_finding_that_can_be_switched_off(sandbox, mistakes,
     assert (quiet.returncode, quiet.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("end, rank, status", [
+    ("crash", 1, 139), ("abort", 0, 134), ("MPI_Abort", 1, 3)])
+def test_a_mistake_just_before_an_early_end_is_reported(sandbox, mistakes, end, rank, status):
+    result = sandbox.mpiexec(2, "--check", mistakes, "wrong_type_then_end", end,
+                             env={"ENDING_RANK": rank})
+    assert result.returncode == status and "[type-mismatch]" in result.stderr, result.stderr
+
+
+def test_ranks_that_are_stopped_name_the_programs_lines_under_check_too(sandbox, mistakes):
+    result = sandbox.mpiexec(2, "--check", mistakes, "operations")
+    assert result.returncode != 0 and ".cpp" not in result.stderr, result.stderr
+    assert_names(result, "operation")
+
+
 def test_the_one_pair_that_disagrees_in_a_v_form_is_named(sandbox, mistakes):
     report = sandbox.mpiexec(2, "--check", mistakes, "uneven_blocks").stderr
     assert re.search(r"rank 1: .*sends a block to rank 0\n  rank 0: .*expects 4 bytes more", report)

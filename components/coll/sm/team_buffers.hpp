@@ -98,11 +98,14 @@ private:
     return weft_peer_is_far(members_[(rank_ + size_ / 2) % size_].peer);
   }
 
-  void compare_fingerprint(int rank) const {
+  void compare_fingerprint(int rank) {
     const Member &member = members_[rank];
     const std::uint32_t theirs = member.buffer->slot(allocator_.step()).fingerprint;
-    if (theirs != fingerprint_) [[unlikely]]
-      weft_coll_compare(context_, tag_, member.peer, theirs);
+    if (theirs == fingerprint_) [[likely]]
+      return;
+    weft_coll_compare(context_, tag_, member.peer, theirs);
+    // A mismatch spoils the fingerprint, which tells the ranks that get these data from this one.
+    fingerprint_ = weft_coll_fingerprint(context_, tag_);
   }
 
   void wake_others() const {

@@ -54,6 +54,7 @@ void report_crash(int signal) {
 
 void on_crash(int signal, siginfo_t *cause, void * /*context*/) {
   for (const int each : signals) std::signal(each, SIG_DFL);
+  std::signal(signal, SIG_DFL);
   // After a fault the instruction runs again, and the core file shows it. A signal that was sent
   // does not come again by itself, and has no place in the code.
   if (cause->si_code > 0) report_crash(signal);
@@ -61,9 +62,21 @@ void on_crash(int signal, siginfo_t *cause, void * /*context*/) {
   if (cause->si_code <= 0) raise(signal);
 }
 
+void take_unless_handled(int signal) {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  if (action.sa_handler != SIG_DFL) return;
+  action.sa_sigaction = on_crash;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  sigaction(signal, &action, nullptr);
+}
+
 } // namespace
 
-void observe_crashes(void (*observer)()) { crash_observer = observer; }
+void observe_crashes(void (*observer)()) {
+  crash_observer = observer;
+  take_unless_handled(SIGABRT);
+}
 
 void explain_crashes() {
   if (!*wanted) return;
@@ -76,14 +89,7 @@ void explain_crashes() {
     stack = {.ss_sp = spare_stack.data(), .ss_size = spare_stack.size()};
     sigaltstack(&stack, nullptr);
   }
-  for (const int signal : signals) {
-    struct sigaction action {};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_DFL) continue;
-    action.sa_sigaction = on_crash;
-    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    sigaction(signal, &action, nullptr);
-  }
+  for (const int signal : signals) take_unless_handled(signal);
 }
 
 } // namespace weft::report

@@ -123,10 +123,10 @@ typedef struct weft_tool {
   void (*algorithm)(const weft_coll_call *call, const char *component, const char *name);
   /* The program has called MPI_Pcontrol. */
   void (*control)(int level);
-  /* This process is about to end the job: by MPI_Abort, for a fatal error, by a crash or for
-   * mpi_timeout. Any thread may call this, with or without the lock, and also in a signal handler.
-   * So the tool should only wake a watch of its own. It `may_wait` for that watch, unless this is
-   * the service thread. */
+  /* This process is about to end the job: by MPI_Abort, for a fatal error, by a crash, by abort()
+   * or for mpi_timeout. Any thread may call this, with or without the lock, and also in a signal
+   * handler. So the tool should only wake a watch of its own. It `may_wait` for that watch, unless
+   * this is the service thread. */
   void (*abort)(bool may_wait);
 
   /* Lets sends that are over at once share the id of a request, which makes them cheaper. */

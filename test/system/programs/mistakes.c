@@ -81,7 +81,8 @@ static void errors_return(void) {
 // One rank passes another count. Each rank prints whether its call failed, and then whether a later
 // one worked.
 static void wrong_data_passed_on(void) {
-  const int odd = rank == 0 ? 1 : 4;
+  const int odd_rank = strcmp(form, "allreduce") == 0 ? 5 : 0;
+  const int odd = rank == odd_rank ? 1 : 4;
   int error = MPI_SUCCESS;
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
   if (strcmp(form, "bcast") == 0) error = MPI_Bcast(data, odd, MPI_INT, 0, WORLD);
@@ -94,7 +95,7 @@ static void wrong_data_passed_on(void) {
   int class = MPI_SUCCESS;
   MPI_Error_class(error, &class);
   const int later = MPI_Allreduce(data, result, 1, MPI_INT, MPI_SUM, WORLD);
-  if (rank != 0) printf("%d %d\n", class == MPI_ERR_TRUNCATE, later == MPI_SUCCESS);
+  if (rank != odd_rank) printf("%d %d\n", class == MPI_ERR_TRUNCATE, later == MPI_SUCCESS);
 }
 static void uneven_blocks(void) {
   const int amounts[] = {2, 2}, places[] = {0, 2};
@@ -344,6 +345,16 @@ static void crash(void) { *(volatile int *)(size_t)(size - size / 2 * 2) = 1; } 
 static void crash_in_mpi(void) {
   MPI_Send((void *)4096, 4, MPI_INT, rank, 0, WORLD); // @wild
 }
+// One message of a wrong type, and at once the end of the rank that $ENDING_RANK names.
+static void wrong_type_then_end(void) {
+  if (rank == 0) MPI_Send(data, 4, MPI_INT, 1, 7, WORLD);
+  if (rank == 1) MPI_Recv(data, 4, MPI_FLOAT, 0, 7, WORLD, IGNORE);
+  MPI_Barrier(WORLD);
+  if (rank != atoi(getenv("ENDING_RANK"))) pause();
+  if (strcmp(form, "crash") == 0) crash();
+  if (strcmp(form, "abort") == 0) abort();
+  MPI_Abort(WORLD, 3);
+}
 static void leave_quietly(int signal) { _exit(signal == SIGSEGV ? 42 : 1); }
 
 int main(int argc, char **argv) {
@@ -393,6 +404,7 @@ int main(int argc, char **argv) {
                 SCENE(freed_receive),
                 SCENE(right_rows),
                 SCENE(bad_rank),
+                SCENE(wrong_type_then_end),
                 SCENE(crash),
                 SCENE(crash_in_mpi)};
   if (getenv("OWN_HANDLER")) signal(SIGSEGV, leave_quietly);
