@@ -60,8 +60,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         if arguments.only != "lammps":
-            subprocess.run([prefix / "bin/mpicc", "-O2", SOURCE / "bench/profiling.c", "-o", "calls"],
-                           check=True)
+            source = SOURCE / "bench/profiling/calls.c"
+            subprocess.run([prefix / "bin/mpicc", "-O2", source, "-o", "calls"], check=True)
             compare(time_calls, weft, arguments.rounds, "ns")
         if arguments.only != "calls":
             melt = (SOURCE / "test/apps/melt.lmp").read_text()

@@ -1,5 +1,6 @@
 #include "link.hpp"
 
+#include <weft/failures.h>
 #include <weft/params.hpp>
 #include <weft/report.h>
 
@@ -55,7 +56,7 @@ void Link::fail(ssize_t error) {
                   provider.domain_attr->name, error_in_words(error),
                   error == -FI_ETIMEDOUT && is_dialling() ? " (btl_ofi_connect_timeout)" : "");
   if (!is_connected_ && refused_) return weft_btl_unreachable(peer_, cause.c_str());
-  weft_peer_lost(peer_, "libfabric's %s", cause.c_str());
+  weft_peer_silent(peer_, ("libfabric's " + cause).c_str());
 }
 
 // ---- Sending ----

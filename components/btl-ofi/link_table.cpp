@@ -153,12 +153,15 @@ void LinkTable::complete(const Endpoint::Completion &completion, std::uint64_t r
 // The provider does not say whose message it was. That is expected if a guest has ended, or if the
 // job is ending. Otherwise the launcher gets a moment to name a rank that has died.
 void LinkTable::note_lost_message(int error) {
-  if (has_had_guests_ || weft_tolerates_failures() || loss_timer_.running()) return;
+  if (has_had_guests_ || loss_timer_.running()) return;
   loss_ = error;
   loss_timer_.start(3s);
 }
 
 void LinkTable::fail_for_lost_message() {
+  // In a job that tolerates failures, the message may be one of a rank that has died.
+  for (weft_peer rank = 0; rank < weft_peer_count(); ++rank)
+    if (weft_peer_has_failed(rank)) return;
   weft_fatal("rank %d on %s has lost a message: libfabric's provider %s says: %s",
              weft_peer_rank(weft_self()), weft_peer_hostname(weft_self()), provider_name_.c_str(),
              error_in_words(loss_).c_str());

@@ -1,6 +1,6 @@
 #include "failure.hpp"
 
-#include <weft/peers.h>
+#include <weft/failures.h>
 
 #include <utility>
 
@@ -25,7 +25,8 @@ std::string Failure::in_full(const std::string &cause) const {
 
 void Failure::report(const std::string &cause) {
   happened_ = true;
-  if (!std::exchange(reported_, true)) weft_peer_lost(peer_, "openib %s", in_full(cause).c_str());
+  if (!std::exchange(reported_, true))
+    weft_peer_silent(peer_, ("openib " + in_full(cause)).c_str());
 }
 
 void Failure::report_soon(ibv_wc_status status) {

@@ -31,10 +31,10 @@ constexpr auto longest_round = 16s;
 
 Connector::Connector(Client &client, weft_peer peer, std::span<const SocketAddress> candidates,
                      Duration delay, Duration patience)
-    : client_(client), peer_(peer), is_polled_(polled_count < most_polled) {
+    : client_(client), peer_(peer), is_polled_(polled_count < most_polled), patience_(patience) {
   if (is_polled_) ++polled_count;
   for (const SocketAddress &address : candidates) attempts_.push_back({*this, address});
-  deadline_.start(patience);
+  set_deadline();
   delay == 0s ? begin_round() : next_round_.start(delay);
 }
 
@@ -49,6 +49,7 @@ void Connector::Attempt::hang_up() {
 
 // A round does not last for ever, since the kernel tries again ever more rarely.
 void Connector::begin_round() {
+  note_connections();
   for (Attempt &attempt : attempts_) attempt.hang_up();
   next_ = attempts_.begin();
   next_round_.start(round_length_);
@@ -133,6 +134,26 @@ bool Connector::has_peer_ended(const Attempt &refused) const {
                        (client_.has_worked(refused.address) &&
                         (weft_tolerates_failures() || has_long_refused(refused)));
   return is_sure && !weft_peer_is_presumed_alive(peer_);
+}
+
+void Connector::note_connections() {
+  for (Attempt &attempt : attempts_)
+    host_has_answered_ |= attempt.call && attempt.call->socket().is_connected();
+}
+
+void Connector::set_deadline() {
+  host_has_answered_ = false;
+  deadline_ns_ = weft_now() + patience_.count();
+  deadline_.start(patience_);
+}
+
+// The time starts again if this process has been stopped, which a late timer shows. It does so too
+// if the peer is stopped and would count as dead: its kernel then accepts calls that go unanswered.
+void Connector::time_out() {
+  note_connections();
+  const bool was_stopped = Duration(weft_now() - deadline_ns_) > longest_pause;
+  if (was_stopped || (weft_tolerates_failures() && host_has_answered_)) return set_deadline();
+  give_up(false);
 }
 
 void Connector::give_up(bool peer_has_ended) {

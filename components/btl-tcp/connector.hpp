@@ -61,7 +61,9 @@ private:
   void fail(Attempt &attempt);
   void end_round();
   bool has_peer_ended(const Attempt &refused) const;
-  void time_out() { give_up(false); }
+  void note_connections();
+  void set_deadline();
+  void time_out();
   void give_up(bool peer_has_ended);
 
   Client &client_;
@@ -71,7 +73,10 @@ private:
   bool is_polled_;
   // Both grow from round to round.
   Duration round_length_ = std::chrono::seconds(2), pause_ = std::chrono::milliseconds(10);
+  Duration patience_;
+  std::int64_t deadline_ns_ = 0;
   bool has_waited_longer_ = false;
+  bool host_has_answered_ = false; // Since the deadline was set, a kernel has accepted a call.
   Timer<Connector, &Connector::begin_round> next_round_{*this};
   Timer<Connector, &Connector::on_slow_answer> stagger_{*this};
   Timer<Connector, &Connector::time_out> deadline_{*this};

@@ -47,7 +47,7 @@ public:
     return (connector_ && connector_->is_polled()) || has_work_for_socket();
   }
   void flush();
-  // Starts to, unless that has been done.
+  // Begins to make the connection, unless that has begun already.
   void connect();
 
   bool is_flushed() const {

@@ -122,9 +122,9 @@ void Link::disconnect() {
 }
 
 void Link::break_off(Duration silence) {
-  // A peer that closes its end is most likely leaving the job, as this process is about to.
-  // Where deaths are tolerated, only a call tells of one on another host. Of one on this host the
-  // news is on its way, and a call would only hold that up.
+  // Redialling waits a moment if it is likely to be in vain. A peer that closes its end is mostly
+  // leaving the job, as this process is about to. But where deaths are tolerated, a refused redial
+  // is what proves one on another host, so only the redial of a local peer waits.
   const bool waits =
       weft_tolerates_failures() ? weft_peer_is_local(peer_) : socket().is_closed_by_peer();
   const Duration delay = waits ? 20ms : 0ms;

@@ -157,7 +157,8 @@ const weft_io functions{.struct_size = sizeof(weft_io),
                         .resize = on_file<&File::resize>,
                         .reserve = on_file<&File::reserve>,
                         .sync = on_file<&File::sync>,
-                        .flush = on_file<&File::flush>};
+                        .flush = on_file<&File::flush>,
+                        .tolerates_failures = true};
 
 } // namespace
 } // namespace weft::posix

@@ -1,5 +1,7 @@
 #include "pml.hpp"
 
+#include <algorithm>
+
 namespace weft::pml {
 
 weft_context *Pml::open_context(std::uint64_t id, std::span<const weft_peer> peers,
@@ -8,6 +10,11 @@ weft_context *Pml::open_context(std::uint64_t id, std::span<const weft_peer> pee
   context.peers = peers.data();
   context.size = static_cast<std::int32_t>(peers.size());
   context.rank = rank;
+  // A rank may have used a shrunken communicator and died, before the others decided on one that
+  // has the same id and leaves it out.
+  for (auto &[peer, stream] : context.streams)
+    if (stream.peer.has_failed && std::ranges::find(peers, peer) == peers.end())
+      receiver_.drop_all(stream);
   return &context;
 }
 

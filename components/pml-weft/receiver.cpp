@@ -243,7 +243,8 @@ void Receiver::drop_all(Stream &stream) {
   while (UnexpectedMessage *message = stream.find_unexpected(WEFT_ANY_TAG)) drop(stream, *message);
 }
 
-// The sender of one that awaits an answer may not know yet why it would be cancelled.
+// Leaves the messages whose senders await an answer. Such a sender may not have heard of the poison
+// yet, and would take the answer for a cancel; it withdraws them itself once it has.
 void Receiver::drop_complete(Stream &stream) {
   for (Tagged *next = stream.unexpected.front(); next != nullptr;)
     if (auto &message = static_cast<UnexpectedMessage &>(*std::exchange(next, next->next));

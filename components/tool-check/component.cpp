@@ -4,6 +4,7 @@
 #include "rank_checker.hpp"
 
 #include <weft/component.h>
+#include <weft/failures.h>
 #include <weft/params.hpp>
 
 #include <fmt/format.h>
@@ -48,6 +49,9 @@ void choose_checks() {
 }
 
 weft_result open() try {
+  if (weft_tolerates_failures())
+    throw std::runtime_error("--check cannot follow a job that loses ranks; leave out it or "
+                             "--with-ft");
   choose_checks();
   checker = new Checker;
   if (weft_self() == 0) checker->job.emplace(*json_file);

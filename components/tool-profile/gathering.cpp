@@ -3,7 +3,9 @@
 #include "termination.hpp"
 
 #include <weft/endpoint.h>
+#include <weft/failures.h>
 #include <weft/peers.h>
+#include <weft/report.h>
 
 namespace weft::profile {
 namespace {
@@ -42,6 +44,8 @@ void Contributor::finish(Snapshot last) {
   Messenger::send(0, Topic::snapshot, last.encode());
   const Interrupter interrupter;
   Messenger::await(0, [this] { return is_received_; });
+  if (weft_peer_has_failed(0))
+    weft_warn("profile: rank 0 has died, so the report is its last checkpoint, if it wrote one");
 }
 
 void Contributor::save(bool /*is_urgent*/, std::function<void()> on_saved) {

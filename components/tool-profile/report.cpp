@@ -3,6 +3,8 @@
 #include "page.hpp"
 #include "profile_json.hpp"
 
+#include <weft/failures.h>
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -26,7 +28,10 @@ std::string verdict_lines(const Profile &profile, const Verdict &verdict) {
   std::string lines;
   add_line(lines, "weft: profile: ", verdict.summary);
   if (!profile.is_complete)
-    add_line(lines, "  ", "The job has ended early; this is what was gathered until then.");
+    add_line(lines, "  ",
+             weft_tolerates_failures()
+                 ? "Some ranks have ended early; this is what was gathered until then."
+                 : "The job has ended early; this is what was gathered until then.");
   if (verdict.findings.empty()) add_line(lines, "  ", verdict.main_cause);
   for (const Finding &finding :
        std::span(verdict.findings).first(std::min(verdict.findings.size(), most_findings))) {

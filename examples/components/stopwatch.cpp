@@ -39,7 +39,7 @@ void report() {
               weft_peer_rank(weft_self()), *calls, static_cast<double>(*total_ns) / 1e6);
 }
 
-const weft_coll coll{.struct_size = sizeof(weft_coll), .start = start};
+const weft_coll coll{.struct_size = sizeof(weft_coll), .start = start, .tolerates_failures = true};
 
 const weft_component component{
     .struct_size = sizeof(weft_component),

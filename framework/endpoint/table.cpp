@@ -178,9 +178,9 @@ void weft_btl_unreachable(weft_peer peer, const char *cause) {
   const weft_route failed = entry.endpoint.route;
   const transports::Choice choice = transports::choose_instead_of(failed, peer);
   if (choice.route.btl == nullptr) {
-    std::string others;
-    for (const std::string &refusal : choice.refusals) others += "; not " + refusal;
-    return weft_peer_lost(peer, "%s %s%s", failed.name, cause, others.c_str());
+    std::string causes = std::string(failed.name) + ' ' + cause;
+    for (const std::string &refusal : choice.refusals) causes += "; not " + refusal;
+    return weft_peer_silent(peer, causes.c_str());
   }
   weft_log("btl", 1, "%s: gave up on rank %d, %s", failed.name, weft_peer_rank(peer), cause);
   // The text is the same for every pair, so that the job prints it once.

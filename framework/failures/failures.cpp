@@ -96,14 +96,7 @@ void release_leaving_guests() {
 
 // ---- Taking news ----
 
-// What the dead have sent may be waiting in a transport, and is lost once their links are severed.
-void deliver_last_messages() {
-  constexpr int most_rounds = 256; // Other peers may never stop.
-  for (int round = 0; round < most_rounds && progress::poll(); ++round) {
-  }
-}
-
-void bury(weft_peer peer) {
+void mark_failed(weft_peer peer) {
   weft_log("btl", 1, "rank %d%s is dead", weft_peer_rank(peer),
            weft_peer_is_guest(peer) ? " of another job" : "");
   state->is_dead.resize(std::max<std::size_t>(state->is_dead.size(), peer + 1));
@@ -124,10 +117,11 @@ void bury(weft_peer peer) {
 }
 
 void review() {
-  if (!std::ranges::all_of(state->reported_dead, weft_peer_has_failed)) deliver_last_messages();
+  // What the dead have sent may wait in a transport, and is lost once their links are severed.
+  if (!std::ranges::all_of(state->reported_dead, weft_peer_has_failed)) progress::poll_while_busy();
   const std::size_t dead_before = state->dead.size();
   for (const weft_peer peer : std::exchange(state->reported_dead, {}))
-    if (!weft_peer_has_failed(peer)) bury(peer);
+    if (!weft_peer_has_failed(peer)) mark_failed(peer);
   for (const CommunicatorName name : std::exchange(state->reported_revoked, {}))
     if (observer.on_revocation != nullptr) observer.on_revocation(name);
   if (state->is_watching || have_occurred) tell_neighbours();

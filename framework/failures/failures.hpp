@@ -28,9 +28,10 @@ struct Observer {
 };
 void observe(Observer observer);
 
-// The first comes once the pml is open, and throws std::runtime_error if that cannot tolerate
-// failures but must. The second comes when all ranks can be reached.
+// Call this once the pml is open. Throws std::runtime_error if the job tolerates failures, and that
+// pml cannot.
 void open();
+// Call this when all ranks can be reached.
 void start_watching();
 void close();
 

@@ -15,8 +15,8 @@
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
+#include <deque>
 #include <memory>
-#include <set>
 #include <utility>
 
 namespace weft::failures {
@@ -24,8 +24,15 @@ namespace {
 
 constexpr std::time_t launcher_patience_s = 10;
 
-// Never destroyed, since a program may use MPI while it exits.
-auto &silent_hosts = *new std::set<std::int32_t>;
+struct Silence {
+  weft_peer peer;
+  std::int64_t due_ns;
+  std::string message;
+};
+
+// The earliest first. Never destroyed, since a program may use MPI while it exits.
+auto &silences = *new std::deque<Silence>;
+bool expects_departures = false;
 
 // Slurm answers a rank's questions on its own host, so there only a call to srun proves anything.
 bool srun_is_out_of_reach() {
@@ -57,34 +64,51 @@ void die_unless_launcher_answers() {
   timer_delete(timer);
 }
 
-weft_task give_up_hosts{.run = [](weft_task *) {
+void give_up(const Silence &silence) {
+  if (weft_peer_is_local(silence.peer)) weft_fatal("%s", silence.message.c_str());
   die_unless_launcher_answers();
+  if (weft_peer_is_guest(silence.peer)) return note_death(silence.peer);
   for (weft_peer rank = 0; rank < weft_peer_count(); ++rank)
-    if (silent_hosts.contains(weft_peer_host(rank))) note_death(rank);
-  silent_hosts.clear();
+    if (weft_peer_host(rank) == weft_peer_host(silence.peer)) note_death(rank);
+}
+
+weft_task judge_silences{.run = [](weft_task *self) {
+  for (; !silences.empty(); silences.pop_front()) {
+    const Silence &first = silences.front();
+    if (weft_peer_has_failed(first.peer)) continue;
+    if (const std::int64_t left_ns = first.due_ns - weft_now(); left_ns > 0)
+      return weft_timer_start(self, left_ns);
+    give_up(first);
+  }
 }};
+
+void tell_mpiexec(weft_peer peer, bool is_silent) {
+  if (!expects_departures && !weft_peer_is_guest(peer) && !weft_peer_is_local(peer))
+    launch::rank_report::note_loss(peer, is_silent);
+}
 
 } // namespace
 
 void note_loss(weft_peer peer) {
   if (weft_peer_has_failed(peer)) return;
-  if (!weft_peer_is_guest(peer) && !weft_peer_is_local(peer))
-    launch::rank_report::note_loss(peer, false);
+  tell_mpiexec(peer, false);
   note_death(peer);
 }
 
-void note_silence(weft_peer peer) {
-  if (weft_peer_is_guest(peer)) return note_death(peer);
+void note_silence(weft_peer peer, std::string message) {
   if (weft_peer_has_failed(peer)) return;
-  launch::rank_report::note_loss(peer, true);
-  if (silent_hosts.empty())
-    weft_timer_start(&give_up_hosts, std::chrono::nanoseconds(launch::time_to_object).count());
-  silent_hosts.insert(weft_peer_host(peer));
+  tell_mpiexec(peer, true);
+  const std::int64_t delay_ns = std::chrono::nanoseconds(launch::time_to_object).count();
+  if (silences.empty()) weft_timer_start(&judge_silences, delay_ns);
+  silences.push_back({peer, weft_now() + delay_ns, std::move(message)});
 }
 
+void expect_departures() { expects_departures = true; }
+
 void forget_silences() {
-  weft_timer_cancel(&give_up_hosts);
-  silent_hosts.clear();
+  weft_timer_cancel(&judge_silences);
+  silences.clear();
+  expects_departures = false;
 }
 
 } // namespace weft::failures

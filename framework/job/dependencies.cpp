@@ -52,9 +52,7 @@ weft_task judge_guests{.run = [](weft_task *) {
 }};
 
 weft_task poll_then_judge{.run = [](weft_task *) {
-  constexpr int most_rounds = 64; // Other peers may never stop.
-  for (int round = 0; round < most_rounds && progress::poll(); ++round) {
-  }
+  progress::poll_while_busy();
   weft_defer(&judge_guests);
 }};
 

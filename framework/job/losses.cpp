@@ -134,9 +134,7 @@ void weft_peer_lost(weft_peer peer, const char *format, ...) {
 void weft_peer_silent(weft_peer peer, const char *cause) {
   using namespace weft::job;
   if (losses::mode == losses::Mode::ignoring) return;
-  // The kernel would tell of a local peer's end, so silence means that the transport is at fault.
-  if (losses::are_tolerated() && !weft_peer_is_local(peer))
-    return weft::failures::note_silence(peer);
-  if (losses::are_tolerated()) weft_fatal("%s", losses::in_words(peer, cause).c_str());
+  if (losses::are_tolerated())
+    return weft::failures::note_silence(peer, losses::in_words(peer, cause));
   losses::note(peer, cause);
 }

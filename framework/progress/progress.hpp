@@ -54,6 +54,12 @@ inline bool poll() {
   return busy;
 }
 
+// Polls until a round finds nothing. The limit is for peers that never stop sending.
+inline void poll_while_busy() {
+  constexpr int most_rounds = 256;
+  for (int round = 0; round < most_rounds && poll(); ++round) continue;
+}
+
 // How many rounds have found something.
 inline std::uint64_t busy_rounds() { return detail::poll_state.busy_rounds; }
 

@@ -23,6 +23,11 @@ weft_result join(const loader::Component &component, weft_team &team, void **sta
   if (job::agreement::depends_on_placement(component) && spans_jobs(team))
     return weft_because(WEFT_DECLINED, "it spans jobs");
   const auto interface = component.interface<weft_coll>();
+  if (weft_tolerates_failures() && !interface.tolerates_failures) {
+    weft_warn("the coll component %s cannot tolerate failures, so this job does without it",
+              component.name.c_str());
+    return weft_because(WEFT_DECLINED, "it cannot tolerate failures");
+  }
   return interface.join != nullptr ? interface.join(&team, state) : WEFT_OK;
 }
 

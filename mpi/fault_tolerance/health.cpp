@@ -2,6 +2,7 @@
 
 #include "framework/failures/failures.hpp"
 #include "framework/failures/poison.hpp"
+#include "framework/job/instance.hpp"
 #include "framework/progress/progress.hpp"
 #include "mpi/fault_tolerance/api.hpp"
 #include "mpi/fault_tolerance/errors.hpp"
@@ -61,7 +62,6 @@ void apply_revocation(Comm &comm) {
   for (unsigned role = 0; role < static_cast<unsigned>(ContextRole::cross_job_tree); ++role)
     failures::poison(context_id(comm, role), WEFT_REVOKED);
   if (comm.health.on_harm) comm.health.on_harm();
-  for (Comm *child : comm.health.unfinished_children) comm_revoke(*child);
 }
 
 // A program may ask about failures in a loop that makes no other call.
@@ -78,16 +78,16 @@ Ref<Group> first_dead(Comm &comm, std::size_t count) {
 
 } // namespace
 
-UnfinishedChild::UnfinishedChild(Comm &parent, Comm &child) : parent_(parent), child_(child) {
+void revoke_with(Comm &parent, Comm &child) {
   if (!weft_tolerates_failures()) return;
-  parent.health.unfinished_children.push_back(&child);
-  if (parent.health.is_revoked) comm_revoke(child);
+  child.health.parent = name_of(parent);
+  if (parent.health.is_revoked) apply_revocation(child);
 }
-
-UnfinishedChild::~UnfinishedChild() { std::erase(parent_.health.unfinished_children, &child_); }
 
 void start_observing_failures() {
   deaths_are_tolerated = weft_tolerates_failures();
+  interrupting_contexts.clear(); // Of communicators that an earlier session has never freed.
+  wildcards_may_be_interrupted = false;
   failures::observe({.on_death =
                          [](weft_peer peer) {
                            for (Comm *comm : Comm::all_open()) apply_death(*comm, peer);
@@ -95,7 +95,8 @@ void start_observing_failures() {
                      .on_revocation =
                          [](failures::CommunicatorName name) {
                            for (Comm *comm : Comm::all_open())
-                             if (name_of(*comm) == name) apply_revocation(*comm);
+                             if (name_of(*comm) == name || comm->health.parent == name)
+                               apply_revocation(*comm);
                          }});
 }
 
@@ -117,8 +118,11 @@ void require_healthy(const Comm &comm) {
   if (!comm.health.dead.empty()) throw error_of_poison(WEFT_PEER_FAILED);
 }
 
-bool interrupts_wildcards(const weft_context *context) {
-  return interrupting_contexts.contains(context);
+bool wildcard_is_interrupted(const weft_transfer &transfer) {
+  const auto is_under_way = instance::pml().is_under_way;
+  const bool is_matched =
+      transfer.kind == WEFT_RECEIVE && is_under_way != nullptr && is_under_way(&transfer);
+  return !is_matched && interrupting_contexts.contains(transfer.context);
 }
 
 void comm_revoke(Comm &comm) {

@@ -3,9 +3,10 @@
 // A death poisons its collectives, and leaves its other messages alone. A revocation poisons all.
 #pragma once
 
-#include <weft/base.h>
+#include "framework/failures/failures.hpp"
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #pragma GCC visibility push(default)
@@ -18,24 +19,15 @@ struct Health {
   std::vector<weft_peer> dead;
   std::size_t acknowledged = 0; // The first so many of them.
   bool is_revoked = false;
-  std::vector<Comm *> unfinished_children;
-  std::function<void()> on_harm; // For the window that owns the communicator.
+  std::optional<failures::CommunicatorName> parent; // See revoke_with().
+  std::function<void()> on_harm;                    // For the window that owns the communicator.
 
   bool is_harmed() const { return is_revoked || !dead.empty(); }
 };
 
-// Lasts while a window or a file is being made, which has a communicator of its own. If the parent
-// is revoked meanwhile, some members may give up, so the child is revoked too.
-class UnfinishedChild {
-public:
-  UnfinishedChild(Comm &parent, Comm &child);
-  ~UnfinishedChild();
-  UnfinishedChild(const UnfinishedChild &) = delete;
-  UnfinishedChild &operator=(const UnfinishedChild &) = delete;
-
-private:
-  Comm &parent_, &child_;
-};
+// A window or a file has a communicator of its own, which the program cannot name. So in a job that
+// tolerates failures, that `child` is revoked whenever its `parent` is.
+void revoke_with(Comm &parent, Comm &child);
 
 void start_observing_failures();
 // For a communicator that is being opened, and for one that is being destroyed.

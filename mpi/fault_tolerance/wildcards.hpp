@@ -11,12 +11,12 @@ namespace weft::mpi {
 // Whether any communicator has such a member, so that waits need to ask.
 [[gnu::visibility("hidden")]] extern bool wildcards_may_be_interrupted;
 
-[[gnu::cold]] bool interrupts_wildcards(const weft_context *context);
+[[gnu::cold]] bool wildcard_is_interrupted(const weft_transfer &transfer);
 
 // Of a pending transfer.
 inline bool is_interrupted(const weft_transfer &transfer) {
   return wildcards_may_be_interrupted && transfer.rank == WEFT_ANY_SOURCE &&
-         interrupts_wildcards(transfer.context);
+         wildcard_is_interrupted(transfer);
 }
 
 } // namespace weft::mpi

@@ -63,7 +63,14 @@ Task count_votes(Team team, const Vote &own, Vote &all) {
 
 weft_io io_component() {
   const auto open = loader::in_use("io");
-  return (open.empty() ? loader::open_best("io") : *open.front()).interface<weft_io>();
+  const loader::Component &component = open.empty() ? loader::open_best("io") : *open.front();
+  const auto functions = component.interface<weft_io>();
+  if (weft_tolerates_failures() && !functions.tolerates_failures)
+    fail(MPI_ERR_UNSUPPORTED_OPERATION,
+         "the io component {} cannot tolerate failures; choose another with the io parameter, or "
+         "leave out --with-ft",
+         component.name);
+  return functions;
 }
 
 Error io_failure(int error_number, std::string_view action, std::string_view name,
@@ -72,7 +79,7 @@ Error io_failure(int error_number, std::string_view action, std::string_view nam
   const std::string_view shown = name.substr(name.size() - std::min(name.size(), most_shown));
   const std::string cause =
       error_number == WEFT_IO_NOT_SAME ? "the ranks have named different files"
-      : error_number == EOWNERDEAD     ? "a process that has opened it has failed"
+      : error_number == EOWNERDEAD     ? "a process has failed, or its communicator is revoked"
                                        : std::generic_category().message(error_number);
   return {class_of(error_number), fmt::format("cannot {} \"{}{}\"{}: {}", action,
                                               shown == name ? "" : "...", shown, place, cause)};

@@ -74,7 +74,7 @@ void agree_on_size(File &file, Count size) {
 
 Ref<File> file_open(Comm &comm, const char *name, int mode, Info *info) {
   const Ref<File> file = unopened_file(comm, name, mode);
-  const UnfinishedChild unfinished(comm, file->comm());
+  revoke_with(comm, file->comm());
   file->agree_on("amode", [mode] { return checked_mode(mode); });
   file->open(hints_of(info));
   file->comm().memory_assertion.update(info);

@@ -1,5 +1,6 @@
 #include "mpi/io/transfer.hpp"
 
+#include "mpi/fault_tolerance/errors.hpp"
 #include "mpi/point_to_point/status.hpp"
 
 #include <weft/params.hpp>
@@ -159,8 +160,9 @@ void FileTransfer::finish() {
   staging_ = {};
   converts_by_program_.reset();
   file_.pending_transfers.erase(this);
-  // A death is no secret, so it need not end a job that has not waited for this transfer.
-  if (failure_ && failure_matters_ && failure_->code() != MPIX_ERR_PROC_FAILED)
+  // A failure that nobody has waited for must be reported later. A member's death need not be,
+  // since every later collective call on the file reports it.
+  if (failure_ && failure_matters_ && !is_ulfm_class(failure_->code()))
     file_.unreported.add(this, *failure_);
   complete();
 }

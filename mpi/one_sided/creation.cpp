@@ -41,7 +41,7 @@ Ref<Win> make_window(int flavor, void *base, Count size, Count disp_unit, Info *
                      .is_on_device =
                          located_bytes(base, base != nullptr ? size : 0).layout->on_device};
   const Ref<Comm> own_comm = make_child(comm, draw_ids(comm), comm.group());
-  const UnfinishedChild unfinished(comm, *own_comm);
+  revoke_with(comm, *own_comm);
   const std::vector<Proposal> proposals = gather_from_all(comm.collectives().reserve(), own);
 
   std::vector<Win::Member> members;

@@ -84,6 +84,11 @@ class Cluster:
             check: bool = False, **options: Any) -> Result:
         return self.start(command, **options).wait(timeout_s, check)
 
+    def filter_input(self, host: str, rule: str) -> None:
+        """Adds a rule of nftables to that host's firewall."""
+        chain = f"chain input {{ type filter hook input priority 0; {rule}; }}"
+        self.run(["nft", f"table inet test {{ {chain}; }}"], host=host, check=True)
+
     def mpiexec_command(self, hosts: str, *words: Word) -> list[Word]:
         """Weft's mpiexec, handing over to Hydra: one rank for each slot of `hosts`."""
         assert shutil.which("mpiexec.hydra", path=SEARCH_PATH), "Hydra is missing: install mpich"

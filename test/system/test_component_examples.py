@@ -70,6 +70,15 @@ def test_the_example_io_serves_files(sandbox, program, install):
                                              install("direct") | {"io_base_verbose": 2})
 
 
+def test_a_job_that_tolerates_failures_does_without_components_that_do_not(sandbox, program,
+                                                                           install):
+    params = install("chain") | install("direct") | {"mpi_ft_enable": 1}
+    result = sandbox.mpiexec(4, program("ulfm.c"), "revocation", params=params, check=True)
+    assert result.stderr.count("the coll component chain cannot tolerate failures") == 1
+    result = sandbox.mpiexec(4, program("ulfm.c"), "files", params=params)
+    assert result.returncode != 0 and not (sandbox.directory / "ulfm.dat").exists()
+
+
 def test_the_example_boot_makes_a_job_without_a_launcher(sandbox, program, install):
     (sandbox.directory / "job").mkdir()
     env = {"WEFT_MCA_component_path": install("folder")["component_path"], "JOB_FOLDER": "job",

@@ -44,6 +44,17 @@ def test_revocation_ends_every_wait(sandbox, ulfm, transport, flags):
     assert (result.stdout, result.stderr) == ("done\n" * 4, "")
 
 
+def test_revocation_reaches_the_windows_and_files_of_a_communicator(sandbox, ulfm, transport):
+    result = sandbox.mpiexec(4, *FT, ulfm, "revoked_owner", transport=transport, check=True)
+    assert (result.stdout, result.stderr) == ("done\n" * 4, "")
+
+
+def test_stopped_rank_is_not_taken_for_dead_at_first_contact(sandbox, ulfm):
+    result = sandbox.mpiexec(16, *FT, ulfm, "stopped", transport="tcp", check=True,
+                             params={"btl_tcp_connect_timeout": "1s"})
+    assert (result.stdout, result.stderr) == ("done\n" * 16, "")
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_survivors_of_random_kills_get_right_results(sandbox, survivors, transport, seed):
     check_survival(sandbox.mpiexec(6, *FT, survivors, seed, transport=transport), 6)
@@ -104,6 +115,26 @@ def test_death_before_mpi_init_ends_the_job(sandbox, ulfm):
     assert result.returncode == 137 and "goes on" not in result.stderr
 
 
+def test_mpi_cannot_start_again_after_a_death(sandbox, ulfm):
+    result = sandbox.mpiexec(4, *FT, ulfm, "later_session")
+    assert result.returncode == 1 and "cannot start MPI again" in result.stderr
+
+
+# ---- Tools ----
+
+
+def test_checker_is_refused(sandbox, ulfm):
+    result = sandbox.mpiexec(4, *FT, "--mca", "tool", "check", ulfm, "messages")
+    assert result.returncode != 0 and result.stderr.count("--check cannot follow") == 1
+
+
+@pytest.mark.parametrize("scene, words", [("messages", "Some ranks have ended early"),
+                                          ("agreement", "rank 0 has died")])
+def test_profile_says_what_a_death_has_cost_it(sandbox, ulfm, scene, words):
+    result = sandbox.mpiexec(4, *FT, "--profile", "report", ulfm, scene, check=True)
+    assert result.stdout == "done\n" * 3 and result.stderr.count(words) == 1, result.stderr
+
+
 # ---- Languages and ABIs ----
 
 
@@ -150,6 +181,16 @@ def test_silent_host_is_declared_dead(cluster, ulfm):
     assert result.stdout.count("4 left\n") == 4
     assert re.findall(r"rank (\d) on h1 is lost", result.stderr) == ["0", "1"]
     assert result.stderr.startswith("weft: under Hydra, this job survives dead ranks")
+
+
+def test_firewall_that_resets_connections_ends_the_job(cluster, ulfm):
+    job = cluster.start(cluster.mpiexec_command("h1:2,h2:2", *FT, "--mca", "btl_tcp_link_timeout",
+                                                "4s", ulfm, "outage"))
+    eventually(lambda: "ready" in job.stdout)
+    for host, other in ("h1", "10.77.0.2"), ("h2", "10.77.0.1"):
+        cluster.filter_input(host, f"ip saddr {other} tcp flags & rst == 0 reject with tcp reset")
+    result = job.wait()
+    assert result.returncode == 1 and "must not go on in two parts" in result.stderr
 
 
 def test_prrte_is_refused_at_launch(sandbox, ulfm):

@@ -77,8 +77,7 @@ def test_a_provider_that_is_missing_is_named(sandbox, program, variables, cause)
 
 
 def test_a_peer_that_never_answers_ends_the_job(cluster, program):
-    rules = "table inet test { chain input { type filter hook input priority 0; %s drop; }; }"
-    cluster.run(["nft", rules % "ip saddr 10.77.0.1"], host="h2", check=True)
+    cluster.filter_input("h2", "ip saddr 10.77.0.1 drop")
     result = cluster.mpiexec("h1,h2", *OFI, "--mca", "btl_ofi_domain", "eth0", "--mca",
                              "btl_ofi_connect_timeout", "500ms", program("traffic.c"),
                              env={"FI_PROVIDER": "tcp"})

@@ -12,11 +12,6 @@ def findings(result, label):
     return re.findall(rf"(?m)^{label}: (.*)", result.stdout)
 
 
-def filter_on(cluster, host, rule):
-    rules = f"table inet test {{ chain in {{ type filter hook input priority 0; {rule}; }}; }}"
-    cluster.run(["nft", rules], host=host, check=True)
-
-
 def test_every_path_is_measured_in_both_directions(cluster, sandbox):
     result = cluster.mpiexec("h1:2,h2,h3", *TRIAL)
     assert result.stdout.startswith("Tried 4 ranks on 3 hosts")
@@ -54,7 +49,7 @@ def test_a_slow_path_is_named(cluster):
 
 
 def test_a_path_that_never_connects_is_named_and_the_others_are_tried(cluster):
-    filter_on(cluster, "h3", "ip saddr 10.77.0.2 drop")
+    cluster.filter_input("h3", "ip saddr 10.77.0.2 drop")
     result = cluster.mpiexec("h1,h2,h3", "--mca", "btl_tcp_connect_timeout", "1s", *TRIAL)
     [finding] = findings(result, "FAILED")
     assert result.returncode == 1
@@ -63,14 +58,14 @@ def test_a_path_that_never_connects_is_named_and_the_others_are_tried(cluster):
 
 
 def test_a_path_that_loses_long_packets_is_named(cluster):
-    filter_on(cluster, "h3", "ip saddr 10.77.0.2 ip length > 1200 drop")
+    cluster.filter_input("h3", "ip saddr 10.77.0.2 ip length > 1200 drop")
     result = cluster.mpiexec("h1,h2,h3", *TRIAL, "--timeout", 2)
     [finding] = findings(result, "FAILED")
     assert finding.startswith("between h2 and h3, on tcp: a long message, unlike short ones,")
 
 
 def test_damaged_data_are_named(cluster):
-    filter_on(cluster, "h3", "ip saddr 10.77.0.2 ip length > 1200 @th,8000,32 set 0")
+    cluster.filter_input("h3", "ip saddr 10.77.0.2 ip length > 1200 @th,8000,32 set 0")
     [finding] = findings(cluster.mpiexec("h1,h2,h3", *TRIAL, "--timeout", 2), "FAILED")
     assert re.match(r"between h2 and h3, on tcp: a message of \d+ bytes arrived damaged", finding)
 

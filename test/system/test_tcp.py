@@ -303,20 +303,13 @@ def reset_connections(cluster):
     ports = re.findall(r"10\.77\.0\.2:(\d+) +10\.77\.0\.1:(\d+)",
                        cluster.run(["ss", "-Htn"], host="h2", check=True).stdout)
     for own, theirs in ports:
-        filter_input(cluster, f"tcp sport {theirs} tcp dport {own} reject with tcp reset")
-
-
-def filter_input(cluster, rule, host="h2"):
-    rules = f"""table inet test {{
-        chain input {{ type filter hook input priority 0; {rule}; }}
-    }}"""
-    cluster.run(["nft", "-f", "-"], host=host, stdin=rules, check=True)
+        cluster.filter_input("h2", f"tcp sport {theirs} tcp dport {own} reject with tcp reset")
 
 
 def cut_link(cluster):
     """Hydra's own connections, which go to `head`, survive."""
-    filter_input(cluster, "ip saddr 10.77.0.1 drop", "h2")
-    filter_input(cluster, "ip saddr 10.77.0.2 drop", "h1")
+    cluster.filter_input("h2", "ip saddr 10.77.0.1 drop")
+    cluster.filter_input("h1", "ip saddr 10.77.0.2 drop")
 
 
 def mend_link(cluster):

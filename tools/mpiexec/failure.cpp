@@ -41,7 +41,10 @@ Failure failure_of_abort(int rank, int code, const std::string &line) {
   return {status, line.substr(line.starts_with(prefix) ? prefix.size() : 0)};
 }
 
-Failure failure_to_join(const std::string &rank_name) {
+Failure failure_to_join(const std::string &rank_name, bool has_died) {
+  if (has_died)
+    return {1,
+            rank_name + " has died, so the others cannot start MPI again once they have ended it"};
   return {1, rank_name + " exited without calling MPI_Init, where others wait for it"};
 }
 

@@ -43,7 +43,7 @@ Failure failure_of_member(int rank, int wait_status);
 Failure failure_of_abort(int rank, int code, const std::string &line);
 
 // For a rank that has exited with status 0.
-Failure failure_to_join(const std::string &rank_name);
+Failure failure_to_join(const std::string &rank_name, bool has_died);
 
 // A line for the report of a job that has run out of time.
 std::string rank_outside_mpi(int rank, pid_t pid, Stage stage);

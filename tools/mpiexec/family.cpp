@@ -13,7 +13,7 @@ int Family::descriptor() {
   return file_.get();
 }
 
-// The file's mode holds that, so the list of failures stays as it is.
+// The file's sticky bit records this, so that its text stays a plain list of failures.
 void Family::note_survivor() {
   if (file_) fchmod(file_.get(), S_IRUSR | S_IWUSR | S_ISVTX);
 }

@@ -139,7 +139,7 @@ void Job::judge_dying_ranks() {
 
 void Job::check_barrier() {
   if (const std::optional<int> rank = pmi_.rank_awaited_in_vain())
-    fail(failure_to_join(name_of_rank(*rank)));
+    fail(failure_to_join(name_of_rank(*rank), deaths_.includes(*rank)));
 }
 
 void Job::on_join(int rank, pid_t pid) {

@@ -42,7 +42,8 @@ weft_result start(Call *started, void * /*state*/) {
   return WEFT_DECLINED;
 }
 
-const weft_coll interface { .struct_size = sizeof(weft_coll), .start = start };
+const weft_coll functions{
+    .struct_size = sizeof(weft_coll), .start = start, .tolerates_failures = true};
 
 } // namespace
 } // namespace weft::basic
@@ -57,6 +58,6 @@ const weft_component *weft_component_v1() {
                                         .version = PACKAGE_VERSION,
                                         .summary = "A plain algorithm for every collective",
                                         .priority = 10,
-                                        .interface = &weft::basic::interface};
+                                        .interface = &weft::basic::functions};
   return &component;
 }

@@ -64,7 +64,11 @@ weft_result join(weft_team *team, void **state) {
 
 void leave(void *state) { delete static_cast<State *>(state); }
 
-const weft_coll interface { sizeof(weft_coll), join, leave, start };
+const weft_coll functions{.struct_size = sizeof(weft_coll),
+                          .join = join,
+                          .leave = leave,
+                          .start = start,
+                          .tolerates_failures = true};
 
 } // namespace
 } // namespace weft::hier
@@ -81,6 +85,6 @@ const weft_component *weft_component_v1() {
                                         .summary =
                                             "Collectives that cross the network once for each host",
                                         .priority = 70,
-                                        .interface = &weft::hier::interface};
+                                        .interface = &weft::hier::functions};
   return &component;
 }

@@ -163,7 +163,12 @@ weft_result start(Call *call, void *state) {
 
 void forget(void *state, std::int32_t tag) { static_cast<Sequences *>(state)->plans.erase(tag); }
 
-const weft_coll interface { sizeof(weft_coll), join, leave, start, forget };
+const weft_coll functions{.struct_size = sizeof(weft_coll),
+                          .join = join,
+                          .leave = leave,
+                          .start = start,
+                          .forget = forget,
+                          .tolerates_failures = true};
 
 } // namespace
 } // namespace weft::sm
@@ -176,7 +181,7 @@ const weft_component *weft_component_v1() {
                                         .summary =
                                             "Collectives through shared memory, within one host",
                                         .priority = 50,
-                                        .interface = &weft::sm::interface,
+                                        .interface = &weft::sm::functions,
                                         .declare = weft::declare_all,
                                         .close = weft::sm::StepWait::stop_polling};
   return &component;

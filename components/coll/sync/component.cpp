@@ -46,7 +46,11 @@ weft_result query() {
   return weft_because(WEFT_DECLINED, "coll_sync_barrier_before and _after are both 0");
 }
 
-const weft_coll interface { sizeof(weft_coll), join, leave, start };
+const weft_coll functions{.struct_size = sizeof(weft_coll),
+                          .join = join,
+                          .leave = leave,
+                          .start = start,
+                          .tolerates_failures = true};
 
 } // namespace
 } // namespace weft::sync
@@ -58,7 +62,7 @@ const weft_component *weft_component_v1() {
                                         .version = PACKAGE_VERSION,
                                         .summary = "A barrier before or after every Nth collective",
                                         .priority = 90,
-                                        .interface = &weft::sync::interface,
+                                        .interface = &weft::sync::functions,
                                         .declare = weft::declare_all,
                                         .query = weft::sync::query};
   return &component;

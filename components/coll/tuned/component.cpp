@@ -176,7 +176,8 @@ weft_result start(Call *call, void * /*state*/) {
   return rule_set != nullptr ? rule_set->start(*call) : WEFT_DECLINED;
 }
 
-const weft_coll interface { .struct_size = sizeof(weft_coll), .join = join, .start = start };
+const weft_coll functions{
+    .struct_size = sizeof(weft_coll), .join = join, .start = start, .tolerates_failures = true};
 
 } // namespace
 } // namespace weft::tuned
@@ -189,7 +190,7 @@ const weft_component *weft_component_v1() {
       .version = PACKAGE_VERSION,
       .summary = "Algorithms for many ranks or long data, chosen by rules",
       .priority = 30,
-      .interface = &weft::tuned::interface,
+      .interface = &weft::tuned::functions,
       .declare = weft::declare_all};
   return &component;
 }

@@ -163,6 +163,10 @@ typedef struct weft_coll {
   /* May be NULL. The persistent collective of this tag has been freed, so whatever was planned for
    * it can go. Must not communicate. */
   void (*forget)(void *state, int32_t tag);
+
+  /* Its calls end when their context is poisoned, as do all that wait only for transfers; see
+   * <weft/failures.h>. Otherwise a job that tolerates failures does without the component. */
+  bool tolerates_failures;
 } weft_coll;
 
 /* Weft checks that all members make the same call. The messages of a weft_batch carry the call's

@@ -28,8 +28,9 @@ static inline bool weft_is_poison(weft_result result) {
   return result == WEFT_PEER_FAILED || result == WEFT_REVOKED;
 }
 
-/* As weft_peer_lost(), for a peer whose host has stopped answering, and which may therefore still
- * be running. A job that tolerates failures gives up every rank on that host. */
+/* As weft_peer_lost(), for a peer that cannot be reached, and may therefore still be running. Only
+ * the peer's kernel can prove its death, so a network's transport reports its errors with this. A
+ * job that tolerates failures waits a moment for such proof, and else gives up the whole host. */
 WEFT_API void weft_peer_silent(weft_peer peer, const char *cause);
 
 #endif

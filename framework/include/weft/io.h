@@ -138,6 +138,10 @@ typedef struct weft_io {
   /* May be NULL. Makes what this member has written survive a crash, and is not collective. Weft
    * calls it for a file that is still open when the program finalizes. */
   weft_io_error (*flush)(weft_file *file);
+
+  /* Its calls end, with EOWNERDEAD, when the file's context is poisoned; see <weft/failures.h>.
+   * Otherwise a job that tolerates failures can open no file with the component. */
+  bool tolerates_failures;
 } weft_io;
 
 #endif

@@ -133,10 +133,10 @@ typedef struct weft_osc {
    */
   weft_result (*fence)(void *state, weft_team *team, int32_t tag);
 
-  /* A member has died, or has given up making the window; see <weft/failures.h>. Called for each.
-   * Every wait on the window must end soon, and every pending access, with WEFT_PEER_FAILED, as
-   * soon as its buffers are free; a `start` that was waiting returns that too. Weft then calls only
-   * `flush`, `detach` and `close`, on each survivor at its own time. `close` may wait until no
+  /* A member has died, or the communicator has been revoked; see <weft/failures.h>. Called for
+   * each. Every wait on the window must end soon, and every pending access, with WEFT_PEER_FAILED,
+   * as soon as its buffers are free; a `start` that was waiting returns that too. Weft then calls
+   * only `flush`, `detach` and `close`, on each survivor at its own time. `close` may wait until no
    * other process can touch the window's memory. If this is NULL, a job that tolerates failures
    * does without the component. */
   void (*fail)(void *state);

@@ -201,6 +201,52 @@ static void files(void) {
   CHECK(MPI_File_close(&file) == MPIX_ERR_PROC_FAILED);
 }
 
+// Nobody dies. Rank 0 gives up its part, while the others wait for it in a window and in a file.
+static void revoked_owner(void) {
+  MPI_Comm comm;
+  MPI_Win win;
+  MPI_File file;
+  MPI_Comm_dup(WORLD, &comm);
+  MPI_Win_create(buffer, large, 1, MPI_INFO_NULL, comm, &win);
+  MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+  MPI_File_open(comm, "ulfm.dat", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+  meet();
+  if (rank == 0) MPIX_Comm_revoke(comm);
+  const int code = rank % 2 != 0 ? MPI_Win_fence(0, win)
+                                 : MPI_File_write_all(file, buffer, 1, MPI_CHAR, MPI_STATUS_IGNORE);
+  CHECK(code == MPIX_ERR_REVOKED || code == MPIX_ERR_PROC_FAILED);
+  CHECK(!MPI_Win_free(&win));
+  MPI_File_close(&file);
+}
+
+// Nobody dies. Rank 0 is the first to talk to rank 3, which is stopped for three seconds.
+static void stopped(void) {
+  int pid = getpid();
+  if (rank == victim) {
+    FILE *file = fopen("new-pid", "w");
+    fprintf(file, "%d", pid), fclose(file), rename("new-pid", "pid");
+    raise(SIGSTOP);
+    MPI_Recv(&pid, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+  } else if (rank == 0) {
+    MPI_Request request;
+    CHECK(!system("until grep -qs 'T (stopped)' /proc/$(cat pid 2>&-)/status; do :; done"));
+    MPI_Issend(&pid, 1, MPI_INT, victim, 0, WORLD, &request);
+    CHECK(!system("sleep 3; kill -CONT $(cat pid)"));
+    CHECK(!MPI_Wait(&request, MPI_STATUS_IGNORE));
+    sleep(3); // A silence would by now have ended the job.
+  }
+  CHECK(!MPI_Barrier(WORLD));
+}
+
+static void later_session(void) {
+  MPI_Session session;
+  lose_victim();
+  MPI_Finalize();
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session);
+  MPI_Session_finalize(&session);
+  exit(0);
+}
+
 // Ranks 1 and 2 are outside MPI until rank 0, whose watchers they are, has heard of the death.
 static void computing(void) {
   meet();
@@ -248,10 +294,11 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*play)(void);
-  } scenes[] = {SCENE(messages),   SCENE(wildcards),  SCENE(agreement), SCENE(revocation),
-                SCENE(held_lock),  SCENE(held_mutex), SCENE(files),     SCENE(intercommunicator),
-                SCENE(computing),  SCENE(outage),     SCENE(leaving),   SCENE(extinction),
-                SCENE(fatal_error)};
+  } scenes[] = {
+      SCENE(messages),    SCENE(wildcards),     SCENE(agreement), SCENE(revocation),
+      SCENE(held_lock),   SCENE(held_mutex),    SCENE(files),     SCENE(intercommunicator),
+      SCENE(computing),   SCENE(outage),        SCENE(leaving),   SCENE(extinction),
+      SCENE(fatal_error), SCENE(revoked_owner), SCENE(stopped),   SCENE(later_session)};
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);

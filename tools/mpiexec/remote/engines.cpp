@@ -243,7 +243,7 @@ EnginePlan plan_engine(const Options &options, const Placement &placement, const
   if (locate(engine).empty())
     throw Error(
         fmt::format("--engine {} needs {}, which is not in PATH", engine.name, engine.program));
-  if (launch::tolerates_failures() && engine.flags == prrte_flags)
+  if (launch::tolerates_failures() && engine.name == std::string_view("prrte"))
     throw Error(
         "PRRTE ends a job whose rank has died: with --with-ft, use --engine hydra or slurm");
   unsetenv(frames::packets_variable); // This process may be below a rank of another engine.
@@ -258,9 +258,7 @@ EnginePlan plan_engine(const Options &options, const Placement &placement, const
                   .needs_release = engine.traits.loses_last_output,
                   .input_window = engine.input_window};
   if (launch::tolerates_failures() && is_slurm) plan.command.emplace_back("--no-kill");
-  if (launch::tolerates_failures() && !is_slurm)
-    plan.caveat = "under Hydra, this job survives dead ranks and silent hosts, but not the killing "
-                  "of hydra_pmi_proxy or weft-rank";
+  plan.survives_its_own_processes = is_slurm;
   append(plan.command, rank_command);
 
   plan.on_hosts = [&engine, &options, &placement](const std::vector<int> &hosts,

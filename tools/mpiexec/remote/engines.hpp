@@ -23,7 +23,8 @@ struct EnginePlan {
   std::size_t input_window; // How much of the standard input it can be given at a time.
   std::string daemon;       // The path of a program that it needs on each host, or empty.
 
-  std::string caveat; // Under --with-ft, if it cannot lose its own processes: a line that says so.
+  // Under --with-ft, the job goes on if the engine's processes on a host are killed.
+  bool survives_its_own_processes = false;
 
   // A second run of the engine, which starts that command once on each of these hosts.
   std::function<Words(const std::vector<int> &hosts, const Words &command)> on_hosts;

@@ -45,7 +45,9 @@ public:
     if (options_.verbose) engine_output_.show_messages();
     start_engine();
     output_.start();
-    if (!plan_.caveat.empty()) tell("weft: " + plan_.caveat);
+    if (tolerates_failures_ && !plan_.survives_its_own_processes)
+      tell("weft: under Hydra, this job survives dead ranks and silent hosts, but not the killing "
+           "of hydra_pmi_proxy or weft-rank");
     loop_.every(tick, [this] { look(); });
     if (options_.timeout) loop_.after(*options_.timeout, [this] { time_out(); });
     loop_.run();
@@ -72,9 +74,11 @@ private:
     if (command == "failed")
       judge(rank, notes::failure_in(note), note.number("interrupted", 0) != 0);
     if (command == "lost") check_loss(rank, note.number("rank", 0), note.number("silent", 0) != 0);
+    if (command == "left") check_departure(rank);
     // An engine kills all guards when a job that it has spawned fails, and says why itself.
     if (command == "orphaned" && !has_spawned_)
-      give_up(rank, " has ended, since its parent weft-rank was killed", plan_.caveat.empty());
+      give_up(rank, " has ended, since its parent weft-rank was killed",
+              plan_.survives_its_own_processes);
     if (command == "joined" || command == "ended") check_meeting();
     if (command == "ended") output_.note_exit(rank, note.number("status", -1));
     if (command == "ended") note_end(rank);
@@ -132,27 +136,40 @@ private:
   // other, and the survivors would no longer agree.
   void check_loss(int witness, int rank, bool is_silent) {
     if (rank < 0 || rank >= placement_.size()) return;
-    const Failure split{
-        1, fmt::format("{} has lost {}, but both are alive: the network between them has been cut, "
-                       "and the job must not go on in two parts",
-                       roster_.name_of(std::min(witness, rank)),
-                       roster_.name_of(std::max(witness, rank)))};
-    if (deaths_.includes(witness)) return fail(split); // Its host had been given up.
+    const bool is_mutual = !is_silent && losses_.contains({witness, rank});
+    if (!is_silent) losses_.emplace(rank, witness);
+    // A witness that counts as dead is on a host that has been given up.
+    if (is_mutual || deaths_.includes(witness) || roster_.has_left(rank))
+      return fail_for_split(witness, rank);
     const int host = placement_.ranks()[rank].host;
     const std::uint64_t words = roster_.words_from(host);
     loop_.after(is_silent ? launch::time_to_object - 1s : wait_for_note_of_death, [=, this] {
       if (!roster_.is_in_mpi(rank) || deaths_.includes(rank)) return;
-      roster_.words_from(host) == words ? give_up_host(host) : fail(split);
+      roster_.words_from(host) == words ? give_up_host(host) : fail_for_split(witness, rank);
     });
+  }
+
+  // Ranks stop reporting losses before the first of them leaves, so this one was alive all along.
+  void check_departure(int rank) {
+    const auto loss = losses_.lower_bound({rank, 0});
+    if (loss != losses_.end() && loss->first == rank) fail_for_split(loss->second, rank);
+  }
+
+  void fail_for_split(int one, int other) {
+    fail({1, fmt::format("{} has lost {}, but both are alive: the network between them has been "
+                         "cut, and the job must not go on in two parts",
+                         roster_.name_of(std::min(one, other)),
+                         roster_.name_of(std::max(one, other)))});
   }
 
   // ---- Ranks that end ----
 
   void check_meeting() {
-    if (!roster_.failure_to_meet() || std::exchange(is_checking_meeting_, true)) return;
+    if (!roster_.rank_awaited_in_vain() || std::exchange(is_checking_meeting_, true)) return;
     loop_.after(wait_for_notes, [this] {
       is_checking_meeting_ = false;
-      if (const std::optional<Failure> failure = roster_.failure_to_meet()) judge(*failure, false);
+      if (const std::optional<int> rank = roster_.rank_awaited_in_vain())
+        judge(failure_to_join(roster_.name_of(*rank), deaths_.includes(*rank)), false);
     });
   }
 
@@ -402,6 +419,7 @@ private:
   std::set<std::string> told_;
   const bool tolerates_failures_ = launch::tolerates_failures();
   Deaths deaths_;
+  std::set<std::pair<int, int>> losses_; // A rank that has been taken for dead, and by which.
   std::optional<Failure> verdict_;
   std::optional<Failure> undiagnosed_; // The verdict, unless the probes find a better one.
   std::optional<Failure> first_interrupted_;

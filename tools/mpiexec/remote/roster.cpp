@@ -100,11 +100,11 @@ std::optional<status::Stall> Roster::stall() const {
 
 // A rank that cannot reach its supervisor, as from a container, joins the job unseen. So only a
 // round in which no rank has got through the first fence counts.
-std::optional<Failure> Roster::failure_to_meet() const {
+std::optional<int> Roster::rank_awaited_in_vain() const {
   if (!earliest_leaver_ || rounds_met_ == rounds_begun_ ||
       ranks_[*earliest_leaver_].rounds == rounds_begun_)
     return std::nullopt;
-  return failure_to_join(name_of(*earliest_leaver_));
+  return earliest_leaver_;
 }
 
 std::string Roster::ranks_outside_mpi() const {

@@ -23,6 +23,7 @@ public:
   // Whether the rank has been through the first fence of MPI_Init.
   bool has_met_others(int rank) const { return ranks_[rank].has_met_others; }
   bool has_ended(int rank) const { return ranks_[rank].has_ended; }
+  bool has_left(int rank) const { return ranks_[rank].stage == Stage::finalized; }
   bool is_in_mpi(int rank) const { return !has_ended(rank) && ranks_[rank].stage == Stage::in_mpi; }
   // For a rank whose supervisor will never say so.
   void note_end(int rank);
@@ -45,8 +46,8 @@ public:
   // The sum of the hosts' last heartbeats, if each has said that all its ranks are stuck.
   std::optional<status::Stall> stall() const;
 
-  // For a rank that has ended while others wait for it in MPI_Init.
-  std::optional<Failure> failure_to_meet() const;
+  // A rank that has ended while others wait for it in MPI_Init.
+  std::optional<int> rank_awaited_in_vain() const;
 
   // A line for each running rank that is not in MPI, and so cannot be asked what it does.
   std::string ranks_outside_mpi() const;
