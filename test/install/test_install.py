@@ -14,11 +14,22 @@ import pytest
 from runner.cluster import require_privilege
 
 HOUR_S = 3600
-# An ordinary user compiles and runs the demo. The sources are gone by then.
+# An ordinary user runs the demo, and tries the tools, another ABI, ULFM and a component of their
+# own. The sources are gone by then.
 DEMO = """
-    useradd -m visitor && cp /srv/heat.c /home/visitor
-    su - visitor -c 'PATH={prefix}/bin:$PATH && mpicc -O2 heat.c -o heat -lm &&
-                     mpiexec -n 3 ./heat && mpiexec -n 2 --mca btl tcp,self ./heat && weft_info'"""
+    useradd -m visitor && cp -r /srv/examples/. /home/visitor && chown -R visitor /home/visitor
+    su - visitor -c 'set -e; PATH={prefix}/bin:$PATH
+        mpicc -O2 -g heat.c -o heat -lm
+        mpiexec -n 3 ./heat
+        mpiexec -n 2 --mca btl tcp,self --check --profile report ./heat; test -s report/report.html
+        mpicc --abi=openmpi -O2 heat.c -o foreign -lm; mpiexec -n 4 ./foreign
+        mpicc -O2 resilient_solver.c -o solver -lm; mpiexec --with-ft ulfm -n 3 ./solver 1
+        mpicc -shared -fPIC components/chain.c -lweft -o weft_coll_chain.so
+        mpiexec -n 2 --mca component_path $HOME weft_coll_check chain
+        weft_info'"""
+OPTIONAL = {"gfortran": "include/mpif.h", "libdw-dev": "lib/weft/weft-where",
+            "libfabric-dev": "lib/weft/weft_btl_ofi.so", "libpmix-dev": "lib/weft/weft_boot_pmix.so",
+            "librdmacm-dev": "lib/weft/weft_btl_openib.so"}
 
 
 @pytest.fixture(scope="module")
@@ -59,15 +70,17 @@ class Machine:
         self.run("apt-get -qq update; DEBIAN_FRONTEND=noninteractive "
                  f"apt-get -qq install --no-install-recommends {' '.join(packages)}")
 
-    def check_demo(self, prefix):
+    def check_demo(self, prefix, has_optional_parts=True):
         output = self.run(DEMO.format(prefix=prefix))
-        assert "on 3 ranks" in output and "on 2 ranks" in output and "openib" in output
+        assert all(f"on {ranks} ranks" in output for ranks in (2, 3, 4)) and ": correct" in output
+        for part in OPTIONAL.values():
+            assert (self.root / prefix.lstrip("/") / part).exists() == has_optional_parts, part
 
 
 @pytest.fixture
 def machine(sandbox, minimal_root, source):
     made = Machine(sandbox, minimal_root)
-    shutil.copy(source / "examples/heat.c", made.srv)
+    shutil.copytree(source / "examples", made.srv / "examples")
     sandbox.run(["git", "clone", "--bare", "--no-local", source, made.srv / "weft.git"], check=True)
     yield made
     shutil.rmtree(made.root)
@@ -82,7 +95,8 @@ def dev(build, source, *words):
 
 def packages_in(source, page):
     """Those that the page tells its reader to install."""
-    return re.search(r"apt install ((?:.*\\\n)*.*)", (source / page).read_text())[1].split("\\\n")
+    command = re.search(r"apt install ((?:.*\\\n)*.*)", (source / page).read_text())[1]
+    return command.replace("\\", "").split()
 
 
 def test_both_commands_of_the_readme_work(machine):
@@ -100,12 +114,12 @@ def test_a_clone_installs(machine, source):
     machine.check_demo("/srv/mpi")
 
 
-def test_the_tarball_installs_without_autotools(machine, build, source):
+def test_the_tarball_installs_without_autotools_or_optional_libraries(machine, build, source):
     shutil.copy(dev(build, source, "dist"), machine.srv)
-    machine.install(*packages_in(source, "docs/installing.md"))
+    machine.install(*set(packages_in(source, "docs/installing.md")) - OPTIONAL.keys())
     machine.run("""cd /srv; tar -xf weft-*.tar.gz; cd weft-*/
         ./configure; make -j$(nproc) install; cd ..; rm -r weft-*""")
-    machine.check_demo("/usr/local")
+    machine.check_demo("/usr/local", has_optional_parts=False)
 
 
 def test_the_package_installs_and_keeps_the_sites_parameters(machine, build, source):
