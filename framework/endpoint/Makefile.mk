@@ -13,6 +13,7 @@ libweft_la_LIBADD += %D%/libendpoint.la
 WEFT_SOURCES += \
   %D%/handlers.cpp \
   %D%/handlers.hpp \
+  %D%/notices.hpp \
   %D%/table.cpp \
   %D%/table.hpp \
   %D%/transports.cpp \

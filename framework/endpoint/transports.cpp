@@ -1,8 +1,8 @@
 #include "framework/endpoint/transports.hpp"
 
 #include "framework/base/loader/loader.hpp"
-#include "framework/job/agreement.hpp"
 #include "framework/job/cards.hpp"
+#include "framework/job/compatibility.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/job/hosts.hpp"
 
@@ -62,7 +62,7 @@ void publish_transports() {
   Fields fields;
   for (const Transport &transport : table->transports) {
     const loader::Component &component = *transport.component;
-    fields.insert(fields.end(), {component.name, agreement::name_and_version(component),
+    fields.insert(fields.end(), {component.name, compatibility::name_and_version(component),
                                  std::to_string(component.priority)});
   }
   const std::string bytes = pack(fields);
@@ -122,7 +122,7 @@ void open_transports() {
 
 weft_route ask(const Candidate &candidate, weft_peer peer) {
   Transport &transport = *candidate.transport;
-  const std::string version = agreement::name_and_version(*transport.component);
+  const std::string version = compatibility::name_and_version(*transport.component);
   if (!candidate.peers_version) {
     weft_because(WEFT_DECLINED, "it does not use %s", transport.component->name.c_str());
     return {};
@@ -152,8 +152,8 @@ weft_route ask(const Candidate &candidate, weft_peer peer) {
 }
 
 // Not every pair of ranks is compared at start-up. Guests were compared when they were admitted.
-void require_agreement(weft_peer peer) try {
-  if (peer != weft_self() && !weft_peer_is_guest(peer)) agreement::require(peer);
+void require_compatibility(weft_peer peer) try {
+  if (peer != weft_self() && !weft_peer_is_guest(peer)) compatibility::require(peer);
 } catch (const std::runtime_error &error) {
   weft_fatal("%s", error.what());
 }
@@ -214,7 +214,7 @@ void close() {
 
 Choice choose(weft_peer peer) {
   Choice choice;
-  require_agreement(peer);
+  require_compatibility(peer);
   for (const Candidate &candidate : candidates_for(peer)) {
     choice.route = ask(candidate, peer);
     if (choice.route.btl != nullptr) break;

@@ -1,7 +1,7 @@
 // Notices that the receiver must handle even if its program computes for long.
 #pragma once
 
-#include "framework/teams/notices.hpp"
+#include "framework/endpoint/notices.hpp"
 
 namespace weft::failures::urgent {
 

@@ -1,8 +1,8 @@
 WEFT_SOURCES += \
-  %D%/agreement.cpp \
-  %D%/agreement.hpp \
   %D%/cards.cpp \
   %D%/cards.hpp \
+  %D%/compatibility.cpp \
+  %D%/compatibility.hpp \
   %D%/contact/awaiting.cpp \
   %D%/contact/awaiting.hpp \
   %D%/contact/call.cpp \
@@ -49,5 +49,6 @@ WEFT_SOURCES += \
   %D%/secrets.cpp \
   %D%/secrets.hpp \
   %D%/startup_warnings.cpp \
-  %D%/startup_warnings.hpp
-WEFT_SOURCES += %D%/tools.cpp %D%/tools.hpp
+  %D%/startup_warnings.hpp \
+  %D%/tools.cpp \
+  %D%/tools.hpp

@@ -2,8 +2,8 @@
 
 #include "framework/host/descriptors.hpp"
 #include "framework/host/local_peers.hpp"
-#include "framework/job/agreement.hpp"
 #include "framework/job/cards.hpp"
+#include "framework/job/compatibility.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/job/hosts.hpp"
@@ -67,8 +67,8 @@ template <class Number> Number number_in(const std::string &text) {
 void require_compatible(const Fields &credentials) {
   if (credentials.size() != field::count || credentials[field::version] != PACKAGE_VERSION)
     throw std::runtime_error("the other job does not run Weft " PACKAGE_VERSION);
-  if (const auto found =
-          agreement::difference(agreement::setup_for_other_jobs(), credentials[field::setup]))
+  if (const auto found = compatibility::difference(compatibility::setup_for_other_jobs(),
+                                                   credentials[field::setup]))
     throw std::runtime_error(fmt::format("jobs that connect need the same components and "
                                          "parameters, but this one has {}, while the other has {}",
                                          found->first, found->second));
@@ -86,8 +86,8 @@ OtherJob &job_of(std::uint64_t id, const Fields &credentials) {
 std::string own_credentials() {
   weft_publish_key();
   return pack({PACKAGE_VERSION, std::to_string(cards::job_id()), exchange::job().name,
-               std::to_string(weft_self()), own_memory_domain(), agreement::setup_for_other_jobs(),
-               cards::own()});
+               std::to_string(weft_self()), own_memory_domain(),
+               compatibility::setup_for_other_jobs(), cards::own()});
 }
 
 weft_peer admit(std::string_view bytes) {

@@ -9,8 +9,8 @@
 #include "framework/failures/failures.hpp"
 #include "framework/host/descriptors.hpp"
 #include "framework/host/local_peers.hpp"
-#include "framework/job/agreement.hpp"
 #include "framework/job/cards.hpp"
+#include "framework/job/compatibility.hpp"
 #include "framework/job/exchange.hpp"
 #include "framework/job/fenceless.hpp"
 #include "framework/job/hosts.hpp"
@@ -89,7 +89,7 @@ void open_components(StartupWarnings &warnings) {
   tools::open();
 
   if (weft_self() == 0) loader::check_settings();
-  agreement::publish();
+  compatibility::publish();
   changes::listen();
   mismatches::listen();
   failures::open();
@@ -103,7 +103,7 @@ void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
   if (weft_peer_count() > 1 && !exchange::fence()) exchange::announce(false);
   launch::rank_report::note_meeting();
   warnings->leave_to_lower_ranks();
-  agreement::require(0);
+  compatibility::require(0);
   knows_all_ranks = true;
   failures::start_watching();
   warnings.reset();
@@ -176,7 +176,7 @@ void await_peers(std::span<const weft_peer> peers) try {
   if (knows_all_ranks) return;
   fenceless::await_cards(peers);
   const auto first = std::ranges::find_if_not(peers, weft_peer_is_guest);
-  if (first != peers.end()) agreement::require(*first);
+  if (first != peers.end()) compatibility::require(*first);
 } catch (const std::runtime_error &error) {
   weft_fatal("%s", error.what());
 }

@@ -7,6 +7,5 @@ WEFT_SOURCES += \
   %D%/changes.hpp \
   %D%/mismatches.cpp \
   %D%/mismatches.hpp \
-  %D%/notices.hpp \
   %D%/stack.cpp \
   %D%/stack.hpp

@@ -2,10 +2,10 @@
 
 #include "framework/base/loader/loader.hpp"
 #include "framework/base/params/params.hpp"
+#include "framework/endpoint/notices.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/fields.hpp"
 #include "framework/teams/call_log.hpp"
-#include "framework/teams/notices.hpp"
 
 #include <weft/endpoint.h>
 #include <weft/report.h>

@@ -1,9 +1,9 @@
 #include "framework/teams/mismatches.hpp"
 
+#include "framework/endpoint/notices.hpp"
 #include "framework/failures/failures.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/survey.hpp"
-#include "framework/teams/notices.hpp"
 
 #include <weft/coll.h>
 #include <weft/endpoint.h>

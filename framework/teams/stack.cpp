@@ -2,7 +2,7 @@
 
 #include "framework/base/loader/loader.hpp"
 #include "framework/failures/failures.hpp"
-#include "framework/job/agreement.hpp"
+#include "framework/job/compatibility.hpp"
 #include "framework/job/guests.hpp"
 
 #include <weft/report.h>
@@ -20,7 +20,7 @@ bool spans_jobs(const weft_team &team) {
 }
 
 weft_result join(const loader::Component &component, weft_team &team, void **state) {
-  if (job::agreement::depends_on_placement(component) && spans_jobs(team))
+  if (job::compatibility::depends_on_placement(component) && spans_jobs(team))
     return weft_because(WEFT_DECLINED, "it spans jobs");
   const auto interface = component.interface<weft_coll>();
   if (weft_tolerates_failures() && !interface.tolerates_failures) {

@@ -1,7 +1,7 @@
 #include "mpi/collectives/late_components.hpp"
 
 #include "framework/base/loader/loader.hpp"
-#include "framework/job/agreement.hpp"
+#include "framework/job/compatibility.hpp"
 #include "framework/job/fields.hpp"
 #include "mpi/error.hpp"
 
@@ -32,7 +32,7 @@ LateComponents::LateComponents(const char *kind, void (*open)()) : kind_(kind) {
   } catch (const std::runtime_error &error) {
     failure_ = error.what();
   }
-  setup_ = job::agreement::setup_of_kind(kind);
+  setup_ = job::compatibility::setup_of_kind(kind);
 }
 
 std::uint64_t LateComponents::fingerprint() const { return job::fingerprint(setup_ + failure_); }
@@ -48,7 +48,7 @@ void LateComponents::require_same(Comm &comm,
       if (const std::string cause = text_of_rank(comm, each, failure_); !cause.empty())
         fail(MPI_ERR_OTHER, "on rank {}, {}", each, cause);
     const std::string first = text_of_rank(comm, 0, setup_);
-    if (const auto found = job::agreement::difference(first, text_of_rank(comm, rank, setup_)))
+    if (const auto found = job::compatibility::difference(first, text_of_rank(comm, rank, setup_)))
       fail(MPI_ERR_OTHER,
            "ranks 0 and {} have different {} components or parameters: the first has {}, while the "
            "second has {}",

@@ -1,4 +1,4 @@
-#include "framework/job/agreement.hpp"
+#include "framework/job/compatibility.hpp"
 
 #include "framework/base/loader/catalog.hpp"
 #include "framework/base/loader/kinds.hpp"
@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-namespace weft::job::agreement {
+namespace weft::job::compatibility {
 namespace {
 
 // What two processes must agree on. A key is `version_key`, the name of a parameter that is not at
@@ -132,4 +132,4 @@ bool depends_on_placement(const loader::Component &component) {
                           "many-hosts");
 }
 
-} // namespace weft::job::agreement
+} // namespace weft::job::compatibility

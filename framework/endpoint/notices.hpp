@@ -1,4 +1,5 @@
-// The messages with which members of a team check that they agree. All share one handler id.
+// The core's own control messages, about mismatched collectives and about failures. All share one
+// handler id, and each begins with its Kind.
 #pragma once
 
 #include <weft/endpoint.h>
@@ -13,12 +14,13 @@ enum class Kind : std::uint64_t { change, digest, answer, failure, agreement, co
 namespace detail {
 
 constexpr weft_handler_id handler = 15;
-inline std::array<void (*)(weft_peer, const void *), static_cast<std::size_t>(Kind::count)> takers;
+inline std::array<void (*)(weft_peer, const void *), static_cast<std::size_t>(Kind::count)>
+    handlers;
 
 inline weft_turn dispatch(weft_peer from, const void *message, std::size_t /*size*/) {
   std::uint64_t kind = 0;
   std::memcpy(&kind, message, sizeof kind);
-  takers.at(kind)(from, static_cast<const char *>(message) + sizeof kind);
+  handlers.at(kind)(from, static_cast<const char *>(message) + sizeof kind);
   return WEFT_TURN_GOES_ON;
 }
 
@@ -31,12 +33,12 @@ template <class Notice> void post(weft_peer to, const Notice &notice) {
                      sizeof notice, 0, nullptr);
 }
 
-// `Take` may run on the service thread.
-template <class Notice, void (*Take)(weft_peer, const Notice &)> void handle() {
-  detail::takers[static_cast<std::size_t>(Notice::kind)] = [](weft_peer from, const void *bytes) {
+// `Handler` may run on the service thread.
+template <class Notice, void (*Handler)(weft_peer, const Notice &)> void handle() {
+  detail::handlers[static_cast<std::size_t>(Notice::kind)] = [](weft_peer from, const void *bytes) {
     Notice notice{};
     std::memcpy(&notice, bytes, sizeof notice);
-    Take(from, notice);
+    Handler(from, notice);
   };
   weft_endpoint_handle(detail::handler, detail::dispatch, WEFT_HANDLE_ANYWHERE);
 }

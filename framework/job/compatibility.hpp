@@ -10,7 +10,7 @@
 
 #include <optional>
 
-namespace weft::job::agreement {
+namespace weft::job::compatibility {
 
 // Puts this process's setup on its card. Call it with the components open.
 void publish();
@@ -37,4 +37,4 @@ std::string name_and_version(const loader::Component &component);
 // so no such component may serve a team that spans jobs.
 bool depends_on_placement(const loader::Component &component);
 
-} // namespace weft::job::agreement
+} // namespace weft::job::compatibility
