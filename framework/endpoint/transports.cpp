@@ -44,7 +44,7 @@ Table *table = nullptr;
 
 // Valgrind takes what another process or a device has written here for uninitialised, so under it
 // all bytes come as messages.
-weft_btl fit_for_checkers(weft_btl btl) {
+weft_btl adapted_to_valgrind(weft_btl btl) {
   const char *preloaded = std::getenv("LD_PRELOAD");
   if (preloaded == nullptr || std::strstr(preloaded, "/vgpreload_") == nullptr) return btl;
   btl.expose = nullptr;
@@ -107,7 +107,7 @@ void open_transports() {
   std::list<Transport> &transports = table->transports;
   for (const loader::Component *component : loader::open_all("btl", {table->faces_other_hosts})) {
     if (std::ranges::count(transports, component, &Transport::component) != 0) continue;
-    const weft_btl btl = fit_for_checkers(component->interface<weft_btl>());
+    const weft_btl btl = adapted_to_valgrind(component->interface<weft_btl>());
     transports.push_back({component, btl, {sizeof(weft_poller), btl.poll, btl.arm, btl.disarm}});
     if (!btl.idle_until_reached) transports.back().start_polling();
     if (weft_tolerates_failures() && btl.sever == nullptr)

@@ -44,7 +44,7 @@ struct State {
   std::vector<bool> is_dead; // By peer.
   // What the next review has to take.
   std::vector<weft_peer> reported_dead;
-  std::vector<CommunicatorName> reported_revoked;
+  std::vector<CommunicatorId> reported_revoked;
 
   bool is_watching = false;
   std::set<weft_peer> watched;
@@ -54,8 +54,8 @@ State *state = nullptr;
 Observer observer{};
 bool review_is_due = false;
 
-Item item_of(CommunicatorName name) {
-  return {Item::Kind::revocation, name.context_id, name.first_member_id};
+Item item_of(CommunicatorId id) {
+  return {Item::Kind::revocation, id.context_id, id.first_member_id};
 }
 
 // ---- Telling others ----
@@ -122,8 +122,8 @@ void review() {
   const std::size_t dead_before = state->dead.size();
   for (const weft_peer peer : std::exchange(state->reported_dead, {}))
     if (!weft_peer_has_failed(peer)) mark_failed(peer);
-  for (const CommunicatorName name : std::exchange(state->reported_revoked, {}))
-    if (observer.on_revocation != nullptr) observer.on_revocation(name);
+  for (const CommunicatorId id : std::exchange(state->reported_revoked, {}))
+    if (observer.on_revocation != nullptr) observer.on_revocation(id);
   if (state->is_watching || have_occurred) tell_neighbours();
   if (state->dead.size() != dead_before) resume_agreements();
   release_leaving_guests();
@@ -214,16 +214,14 @@ std::span<const weft_peer> dead() {
   return state != nullptr ? state->dead : std::span<const weft_peer>();
 }
 
-void revoke(CommunicatorName name) {
-  if (!state->news.add(item_of(name))) return observer.on_revocation(name);
+void revoke(CommunicatorId id) {
+  if (!state->news.add(item_of(id))) return observer.on_revocation(id);
   have_occurred = true;
-  observer.on_revocation(name);
+  observer.on_revocation(id);
   tell_neighbours();
 }
 
-bool is_revoked(CommunicatorName name) {
-  return state != nullptr && state->news.contains(item_of(name));
-}
+bool is_revoked(CommunicatorId id) { return state != nullptr && state->news.contains(item_of(id)); }
 
 void review_guests() {
   if (state != nullptr && state->is_watching) review_soon();

@@ -16,15 +16,15 @@ namespace weft::failures {
 [[gnu::visibility("hidden")]] extern bool have_occurred;
 
 // Two numbers on which all members agree, and which no other communicator has.
-struct CommunicatorName {
+struct CommunicatorId {
   std::uint64_t context_id, first_member_id;
-  bool operator==(const CommunicatorName &) const = default;
+  bool operator==(const CommunicatorId &) const = default;
 };
 
 // Both are called from a task, or from `revoke`, and must poison what the event has broken.
 struct Observer {
   void (*on_death)(weft_peer peer);
-  void (*on_revocation)(CommunicatorName name);
+  void (*on_revocation)(CommunicatorId id);
 };
 void observe(Observer observer);
 
@@ -42,8 +42,8 @@ void take_deaths(std::span<const weft_peer> peers);
 // The dead, in the order in which this process has learnt of them.
 std::span<const weft_peer> dead();
 
-void revoke(CommunicatorName name);
-bool is_revoked(CommunicatorName name);
+void revoke(CommunicatorId id);
+bool is_revoked(CommunicatorId id);
 
 // This process has begun or ceased to depend on some guest.
 void review_guests();

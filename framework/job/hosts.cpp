@@ -83,7 +83,7 @@ void assume() {
                    : HostOfRank(job.size));
 }
 
-void survey() {
+void discover() {
   if (weft_peer_count() == 1 || many()) return;
   if (HostOfRank counted = identify_hosts(exchange::job()); !counted.empty())
     set_host_map(std::move(counted));

@@ -10,7 +10,7 @@ namespace weft::job::hosts {
 void assume();
 // After assume(), finds out where the ranks really are, unless the launcher has said that there are
 // several hosts. Collective.
-void survey();
+void discover();
 void forget();
 
 bool many();

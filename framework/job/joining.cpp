@@ -98,7 +98,7 @@ void open_components(StartupWarnings &warnings) {
 }
 
 void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
-  hosts::survey();
+  hosts::discover();
   open_components(*warnings);
   if (weft_peer_count() > 1 && !exchange::fence()) exchange::announce(false);
   launch::rank_report::note_meeting();

@@ -89,8 +89,8 @@ struct Handshake {
 
 // The hosts and jobs of both groups, and the transports that all members have. Every member gets
 // the same result.
-struct Survey {
-  explicit Survey(const Handshake &handshake) {
+struct Reachability {
+  explicit Reachability(const Handshake &handshake) {
     const std::string job = std::to_string(weft_peer_id(weft_self()) - weft_self());
     const Fields own{job::guests::own_memory_domain(), job, pack(common_transports)};
     const Contributions all = handshake.allgather(pack(own));
@@ -98,7 +98,7 @@ struct Survey {
       for (const std::string &text : group) {
         const Fields member = unpack(text);
         if (member.size() != own.size()) throw std::runtime_error("the other job is not Weft's");
-        spans_sites |= member[0] != own[0];
+        spans_hosts |= member[0] != own[0];
         spans_jobs |= member[1] != own[1];
         const Fields transports = unpack(member[2]);
         std::erase_if(common_transports, [&transports](const std::string &name) {
@@ -109,16 +109,17 @@ struct Survey {
 
   bool lacks_transport() const { return spans_jobs && common_transports.empty(); }
 
-  bool spans_sites = false, spans_jobs = false;
+  bool spans_hosts = false, spans_jobs = false;
   Fields common_transports = endpoint::transports::open_to_guests();
 };
 
 // Fails unless the groups share a transport. A job on one host opens its network transports here,
 // and only if the others will not do.
 void find_common_transport(const Handshake &handshake) {
-  if (const Survey before(handshake); !before.spans_sites && !before.lacks_transport()) return;
+  if (const Reachability before(handshake); !before.spans_hosts && !before.lacks_transport())
+    return;
   endpoint::transports::face_other_hosts();
-  if (Survey(handshake).lacks_transport())
+  if (Reachability(handshake).lacks_transport())
     throw std::runtime_error(fmt::format(
         "the jobs have no transport in common; this one offers [{}], by its btl parameter",
         params::join(endpoint::transports::open_to_guests())));

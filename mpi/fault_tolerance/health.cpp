@@ -43,7 +43,7 @@ std::uint64_t context_id(Comm &comm, unsigned role) {
 }
 
 // Communicators of disjoint groups may have the same context ids.
-failures::CommunicatorName name_of(Comm &comm) {
+failures::CommunicatorId id_of(Comm &comm) {
   return {context_id(comm, 0), std::min(weft_peer_id(comm.group().peers().front()),
                                         weft_peer_id(comm.addressed_group().peers().front()))};
 }
@@ -53,7 +53,7 @@ void apply_death(Comm &comm, weft_peer peer) {
   comm.health.dead.push_back(peer);
   if (comm.health.dead.size() == 1) comm.collectives().poison(WEFT_PEER_FAILED);
   review_wildcards(comm);
-  if (comm.health.on_harm) comm.health.on_harm();
+  if (comm.health.on_failure) comm.health.on_failure();
 }
 
 void apply_revocation(Comm &comm) {
@@ -61,7 +61,7 @@ void apply_revocation(Comm &comm) {
   comm.collectives().poison(WEFT_REVOKED);
   for (unsigned role = 0; role < static_cast<unsigned>(ContextRole::cross_job_tree); ++role)
     failures::poison(context_id(comm, role), WEFT_REVOKED);
-  if (comm.health.on_harm) comm.health.on_harm();
+  if (comm.health.on_failure) comm.health.on_failure();
 }
 
 // A program may ask about failures in a loop that makes no other call.
@@ -80,7 +80,7 @@ Ref<Group> first_dead(Comm &comm, std::size_t count) {
 
 void revoke_with(Comm &parent, Comm &child) {
   if (!weft_tolerates_failures()) return;
-  child.health.parent = name_of(parent);
+  child.health.parent = id_of(parent);
   if (parent.health.is_revoked) apply_revocation(child);
 }
 
@@ -93,9 +93,9 @@ void start_observing_failures() {
                            for (Comm *comm : Comm::all_open()) apply_death(*comm, peer);
                          },
                      .on_revocation =
-                         [](failures::CommunicatorName name) {
+                         [](failures::CommunicatorId id) {
                            for (Comm *comm : Comm::all_open())
-                             if (name_of(*comm) == name || comm->health.parent == name)
+                             if (id_of(*comm) == id || comm->health.parent == id)
                                apply_revocation(*comm);
                          }});
 }
@@ -103,11 +103,11 @@ void start_observing_failures() {
 void catch_up_on_failures(Comm &comm) {
   if (!failures::have_occurred) return;
   for (const weft_peer peer : failures::dead()) apply_death(comm, peer);
-  if (failures::is_revoked(name_of(comm))) apply_revocation(comm);
+  if (failures::is_revoked(id_of(comm))) apply_revocation(comm);
 }
 
 void forget_failures(Comm &comm) {
-  if (!comm.health.is_harmed()) return;
+  if (comm.health.is_intact()) return;
   set_interrupting(comm.context(), false);
   for (unsigned role = 0; role < roles_per_slot; ++role)
     failures::forget_poison(context_id(comm, role));
@@ -128,7 +128,7 @@ bool wildcard_is_interrupted(const weft_transfer &transfer) {
 void comm_revoke(Comm &comm) {
   if (!failures::can_poison())
     fail(MPI_ERR_UNSUPPORTED_OPERATION, "the pml component cannot revoke a communicator");
-  failures::revoke(name_of(comm));
+  failures::revoke(id_of(comm));
 }
 
 bool comm_is_revoked(Comm &comm) {

@@ -19,10 +19,10 @@ struct Health {
   std::vector<weft_peer> dead;
   std::size_t acknowledged = 0; // The first so many of them.
   bool is_revoked = false;
-  std::optional<failures::CommunicatorName> parent; // See revoke_with().
-  std::function<void()> on_harm;                    // For the window that owns the communicator.
+  std::optional<failures::CommunicatorId> parent; // See revoke_with().
+  std::function<void()> on_failure;               // For the window that owns the communicator.
 
-  bool is_harmed() const { return is_revoked || !dead.empty(); }
+  bool is_intact() const { return !is_revoked && dead.empty(); }
 };
 
 // A window or a file has a communicator of its own, which the program cannot name. So in a job that

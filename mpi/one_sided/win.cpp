@@ -79,7 +79,7 @@ void Win::open(void *base, bool any_is_on_device) {
     close_components();
     throw;
   }
-  comm_->health.on_harm = [this] { on_harm(); };
+  comm_->health.on_failure = [this] { mark_broken(); };
 }
 
 void Win::finish_opening(weft_result own, void *base) {
@@ -94,7 +94,7 @@ void Win::finish_opening(weft_result own, void *base) {
 }
 
 // The functions that fail take the component's place, so that a healthy window tests nothing.
-void Win::on_harm() {
+void Win::mark_broken() {
   component_.fail(component_state_);
   if (borrowed_locks_) borrowed_locks_->fail();
   is_broken_ = true;
@@ -181,10 +181,10 @@ void Win::close() {
 
 void Win::close_components() {
   if (!std::exchange(is_open_, false)) return;
-  if (comm_->health.is_harmed() && !is_broken_) on_harm();
+  if (!comm_->health.is_intact() && !is_broken_) mark_broken();
   // The component may wait, and must hear of further deaths meanwhile.
   component_.close(component_state_);
-  comm_->health.on_harm = nullptr;
+  comm_->health.on_failure = nullptr;
   if (borrowed_locks_) borrowed_locks_->close();
 }
 

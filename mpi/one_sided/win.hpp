@@ -47,7 +47,7 @@ public:
 
   Win(Ref<Comm> comm, int flavor, std::vector<Member> members, const WinHints &hints);
 
-  ~Win() override { comm_->health.on_harm = nullptr; }
+  ~Win() override { comm_->health.on_failure = nullptr; }
 
   // Both are collective, and fail on all members or none, unless one dies. `base` is this process's
   // memory, if the program supplies it.
@@ -144,7 +144,7 @@ private:
   void take_up_epoch(const Member &target);
   void finish_opening(weft_result own, void *base);
   void close_components();
-  void on_harm();
+  void mark_broken();
   weft_result choose_component(bool any_is_on_device);
   [[gnu::cold]] void note_buffers(const weft_rma &rma);
 

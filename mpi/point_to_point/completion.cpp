@@ -212,7 +212,7 @@ template <CallMode mode> Found progress_until_any(ConstRequestArray handles) {
                             [handles] { return std::ranges::any_of(handles, is_complete); }))
     return Found::none_complete;
   if (is_long(handles) && any_pending)
-    poll_while_busy(first_round, handles.size(), [] { return false; });
+    poll_while_arriving(first_round, handles.size(), [] { return false; });
   return Found::some_complete;
 }
 
@@ -284,7 +284,7 @@ bool test_all_of_long(ConstRequestArray handles) {
   // it pays to wait for more messages. Otherwise a test is cheap, so that wait has a bound.
   constexpr std::size_t most_patience = 10'000;
   if (!progress::Waiter(done, needs).test())
-    poll_while_busy(first_round, std::min(handles.size(), most_patience), done);
+    poll_while_arriving(first_round, std::min(handles.size(), most_patience), done);
   Bookmark &bookmark = bookmark_of(handles);
   bookmark.pending = index;
   if (left != handles.size()) bookmark.advanced_ns = weft_now();

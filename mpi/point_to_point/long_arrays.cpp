@@ -15,8 +15,8 @@ Bookmark &bookmark_of(ConstRequestArray handles) {
   return bookmarks[latest] = {.array = handles.data()};
 }
 
-void poll_while_busy(std::uint64_t first_round, std::size_t length,
-                     const std::function<bool()> &done) {
+void poll_while_arriving(std::uint64_t first_round, std::size_t length,
+                         const std::function<bool()> &done) {
   constexpr std::int64_t scan_per_request_ns = 4;
   const std::int64_t patience_ns = scan_per_request_ns * static_cast<std::int64_t>(length);
   const auto rounds = [first_round] { return progress::busy_rounds() - first_round; };

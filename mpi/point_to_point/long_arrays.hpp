@@ -26,7 +26,7 @@ Bookmark &bookmark_of(ConstRequestArray handles);
 // Makes progress for as long as messages keep coming, or until `done()`. It waits for the next one
 // about as long as a scan of `length` requests takes. A lone message promises no more, so it waits
 // only once two polls have been busy since progress::busy_rounds() was `first_round`.
-void poll_while_busy(std::uint64_t first_round, std::size_t length,
-                     const std::function<bool()> &done);
+void poll_while_arriving(std::uint64_t first_round, std::size_t length,
+                         const std::function<bool()> &done);
 
 } // namespace weft::mpi

@@ -28,7 +28,7 @@ void add(Findings &findings, const params::Parameter &about, const params::Texts
   for (const std::string &message : messages) findings.emplace(about.setting, message);
 }
 
-bool is_open_question(const Setting &setting) { return !setting.claimed && !setting.checked; }
+bool needs_checking(const Setting &setting) { return !setting.claimed && !setting.checked; }
 
 bool has_prefix(const Setting &setting, std::string_view kind, const params::Texts &names) {
   return std::any_of(names.begin(), names.end(), [&](const std::string &name) {
@@ -39,7 +39,7 @@ bool has_prefix(const Setting &setting, std::string_view kind, const params::Tex
 bool is_addressed(const Candidate &candidate) {
   const auto &settings = params::settings();
   return std::any_of(settings.begin(), settings.end(), [&](const Setting &setting) {
-    return is_open_question(setting) && has_prefix(setting, candidate.kind, candidate.names());
+    return needs_checking(setting) && has_prefix(setting, candidate.kind, candidate.names());
   });
 }
 
@@ -56,7 +56,7 @@ template <class Predicate> void load_selected(Predicate wanted) {
 std::vector<const Setting *> unknown_settings() {
   std::vector<const Setting *> unknown;
   for (const Setting &setting : params::settings())
-    if (is_open_question(setting) && !setting.blank) unknown.push_back(&setting);
+    if (needs_checking(setting) && !setting.blank) unknown.push_back(&setting);
 
   for (const Kind &kind : kinds()) {
     params::Texts absent = Selection(parameter(kind.name)).excluded_names();
@@ -82,7 +82,7 @@ params::Texts known_names() {
 }
 
 // The findings that are only warnings.
-Findings doubts() {
+Findings warnings() {
   Findings findings;
   std::set<std::string_view> seen;
   const params::Texts known = known_names();
@@ -92,7 +92,7 @@ Findings doubts() {
                                             params::excerpt(setting->name),
                                             params::suggest(setting->name, known)));
   for (const Kind &kind : kinds())
-    add(findings, parameter(kind.name), Selection(parameter(kind.name)).doubts());
+    add(findings, parameter(kind.name), Selection(parameter(kind.name)).warnings());
   add(findings, parameter("component_path"), missing_folders());
   return findings;
 }
@@ -110,14 +110,14 @@ void check_settings() {
   // Any component may have an alias for a stray name, or the name that was meant.
   if (!unknown_settings().empty()) load_selected([](const Candidate &) { return true; });
 
-  for (const auto &[setting, message] : doubts()) weft_warn("%s", message.c_str());
+  for (const auto &[setting, message] : warnings()) weft_warn("%s", message.c_str());
 }
 
 params::Texts audit(const params::CommandLine &command_line) {
   params::load(command_line);
   for (Candidate *candidate : candidates()) candidate->load();
 
-  Findings findings = doubts();
+  Findings findings = warnings();
   for (const Setting &setting : params::settings())
     if (!setting.fault.empty()) findings.emplace(&setting, setting.fault);
   for (const Kind &kind : kinds())

@@ -80,7 +80,7 @@ params::Texts Selection::faults() const {
   return found;
 }
 
-params::Texts Selection::doubts() const {
+params::Texts Selection::warnings() const {
   const std::string &kind = parameter_->name;
   params::Texts found;
   for (const std::string &name : excluded_names()) {

@@ -22,7 +22,7 @@ public:
 
   // Messages: why no job can run with this selection, and which names after ^ seem mistaken.
   params::Texts faults() const;
-  params::Texts doubts() const;
+  params::Texts warnings() const;
 
   // The names after ^, which need not exist.
   params::Texts excluded_names() const { return excludes_ ? names_ : params::Texts{}; }

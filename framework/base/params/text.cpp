@@ -27,22 +27,22 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-struct Remoteness {
+struct Distance {
   std::size_t edits;
   bool lacks_prefix;
-  auto operator<=>(const Remoteness &) const = default;
+  auto operator<=>(const Distance &) const = default;
 };
 
 // A search word, or a key that has slipped out of its section, resembles only the end of a name.
-std::optional<Remoteness> remoteness_if_near(std::string_view typed, std::string_view name) {
+std::optional<Distance> distance_if_near(std::string_view typed, std::string_view name) {
   const std::size_t allowed = typed.size() / 4;
-  std::optional<Remoteness> best;
+  std::optional<Distance> best;
   if (const std::size_t edits = edit_distance(typed, name);
       edits <= std::max<std::size_t>(2, allowed))
     best = {edits, false};
   while (name.find('_') != std::string_view::npos) {
     name.remove_prefix(name.find('_') + 1);
-    const Remoteness end{edit_distance(typed, name), true};
+    const Distance end{edit_distance(typed, name), true};
     if (end.edits <= allowed && (!best || end < *best)) best = end;
   }
   return best;
@@ -126,10 +126,10 @@ std::string wrap(std::string_view lead, std::string_view text, std::string_view 
 std::string did_you_mean(std::string_view unknown, const Texts &known) {
   constexpr std::size_t most_shown = 5;
   const std::string typed = lower_case(unknown.substr(0, excerpt_length));
-  std::map<Remoteness, Texts> near;
+  std::map<Distance, Texts> near;
   for (const std::string &name : known)
-    if (const std::optional<Remoteness> remoteness = remoteness_if_near(typed, name))
-      near[*remoteness].push_back(name);
+    if (const std::optional<Distance> distance = distance_if_near(typed, name))
+      near[*distance].push_back(name);
   if (near.empty()) return {};
 
   Texts &best = near.begin()->second;
