@@ -2,12 +2,12 @@
 
 #include "framework/failures/failures.hpp"
 #include "framework/failures/urgent.hpp"
+#include "framework/job/instance.hpp"
 
 #include <weft/peers.h>
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 namespace weft::failures {
@@ -98,10 +98,8 @@ Task agree(std::uint64_t channel, std::vector<weft_peer> members, Ballot &ballot
 }
 
 Ballot agree_as_job(bool yes) {
-  std::vector<weft_peer> everyone(weft_peer_count());
-  std::iota(everyone.begin(), everyone.end(), 0);
   Ballot ballot{.bits = yes ? 1U : 0U};
-  wait_for(agree(WEFT_START_UP_CONTEXT, std::move(everyone), ballot));
+  wait_for(agree(WEFT_START_UP_CONTEXT, instance::all_ranks(), ballot));
   return ballot;
 }
 

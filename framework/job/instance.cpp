@@ -27,6 +27,7 @@
 
 #include <weft/report.h>
 
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
@@ -182,6 +183,12 @@ void release() {
 }
 
 const weft_job &job() { return exchange::job(); }
+
+std::vector<weft_peer> all_ranks() {
+  std::vector<weft_peer> ranks(job().size);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return ranks;
+}
 
 } // namespace weft::instance
 

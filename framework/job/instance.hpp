@@ -5,6 +5,8 @@
 #include <weft/boot.h>
 #include <weft/pml.h>
 
+#include <vector>
+
 namespace weft::instance {
 
 enum class Waiting { for_all_ranks, for_nobody };
@@ -21,8 +23,9 @@ bool agree_to_leave(bool wants_to);
 // everything that acquire() opened.
 void release();
 
-// job() and pml() are valid between acquire() and release().
+// These three are valid between acquire() and release().
 const weft_job &job();
+std::vector<weft_peer> all_ranks();
 
 namespace detail {
 extern weft_pml pml;

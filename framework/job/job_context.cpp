@@ -1,12 +1,12 @@
 #include "framework/job/job_context.hpp"
 
+#include "framework/job/instance.hpp"
 #include "framework/progress/waiter.hpp"
 
 #include <weft/peers.h>
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -21,8 +21,7 @@ Opened *opened = nullptr;
 
 weft_context *context() {
   if (opened == nullptr) {
-    opened = new Opened{.everyone = std::vector<weft_peer>(weft_peer_count())};
-    std::iota(opened->everyone.begin(), opened->everyone.end(), 0);
+    opened = new Opened{.everyone = instance::all_ranks()};
     opened->context = weft_the_pml()->open_context(WEFT_START_UP_CONTEXT, opened->everyone.data(),
                                                    weft_peer_count(), weft_self());
   }

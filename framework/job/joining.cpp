@@ -37,7 +37,6 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <numeric>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -110,7 +109,7 @@ void meet_all_ranks(std::unique_ptr<StartupWarnings> warnings) {
 
   status::start_timeout();
   status::explain_job();
-  preconnect(instance::pml(), instance::job().supervised);
+  preconnect(instance::job().supervised);
   tools::start();
   status::begin_summary();
 }
@@ -184,9 +183,7 @@ void await_peers(std::span<const weft_peer> peers) try {
 void await_all_ranks() {
   finish();
   if (knows_all_ranks) return;
-  std::vector<weft_peer> everyone(weft_peer_count());
-  std::iota(everyone.begin(), everyone.end(), 0);
-  await_peers(everyone);
+  await_peers(instance::all_ranks());
   knows_all_ranks = true;
 }
 

@@ -3,6 +3,7 @@
 #include "framework/base/loader/loader.hpp"
 #include "framework/job/compatibility.hpp"
 #include "framework/job/fields.hpp"
+#include "mpi/communicators/handshake.hpp"
 #include "mpi/error.hpp"
 
 #include <algorithm>
@@ -11,17 +12,9 @@
 namespace weft::mpi {
 namespace {
 
-// Broadcasts `text`, whose length only the root knows.
-Task bcast_text(Team team, std::string &text, int root) {
-  std::uint64_t size = text.size();
-  co_await team.bcast(bytes_of(size), root);
-  text.resize(size);
-  co_await team.bcast(bytes(text.data(), text.size()), root);
-}
-
-std::string text_of_rank(Comm &comm, int rank, std::string own) {
-  wait_for(bcast_text(comm.collectives().reserve(), own, rank));
-  return own;
+// Collective. Returns what that rank has passed as `own`.
+std::string text_of_rank(Comm &comm, int rank, const std::string &own) {
+  return from_root(comm, rank, MPI_ERR_OTHER, [&own] { return own; });
 }
 
 } // namespace

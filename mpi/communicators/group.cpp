@@ -33,11 +33,7 @@ Ref<Group> Group::of(std::vector<weft_peer> peers, Object *session) {
   return group;
 }
 
-Ref<Group> Group::of_job() {
-  std::vector<weft_peer> everyone(instance::job().size);
-  std::iota(everyone.begin(), everyone.end(), 0);
-  return of(std::move(everyone));
-}
+Ref<Group> Group::of_job() { return of(instance::all_ranks()); }
 
 std::vector<int> Group::ranks_in(const Group &whole, const char *name) const {
   std::vector<int> ranks;
