@@ -6,6 +6,7 @@
 #include "framework/base/params/installation.hpp"
 #include "framework/base/params/params.hpp"
 
+#include <weft/progress.hpp>
 #include <weft/report.h>
 
 #include <dirent.h>
@@ -37,11 +38,8 @@ params::Texts named_folders() {
 }
 
 params::Texts files_in(const std::string &folder) {
-  struct Closer {
-    void operator()(DIR *listing) const { closedir(listing); }
-  };
   params::Texts names;
-  if (const std::unique_ptr<DIR, Closer> listing{opendir(folder.c_str())})
+  if (const std::unique_ptr<DIR, Deleter<closedir>> listing{opendir(folder.c_str())})
     while (const dirent *entry = readdir(listing.get())) names.emplace_back(entry->d_name);
   return names;
 }
@@ -72,8 +70,7 @@ Catalog scan() {
 
 // Whether the file is in the catalog all the same, because a correctly named link leads to it.
 bool is_a_candidate(const std::string &file) {
-  const std::vector<Candidate *> all = candidates();
-  return std::any_of(all.begin(), all.end(), [&](const Candidate *candidate) {
+  return std::ranges::any_of(candidates(), [&](const Candidate *candidate) {
     std::error_code ignored;
     return std::filesystem::equivalent(candidate->path, file, ignored);
   });

@@ -31,14 +31,13 @@ void add(Findings &findings, const params::Parameter &about, const params::Texts
 bool needs_checking(const Setting &setting) { return !setting.claimed && !setting.checked; }
 
 bool has_prefix(const Setting &setting, std::string_view kind, const params::Texts &names) {
-  return std::any_of(names.begin(), names.end(), [&](const std::string &name) {
+  return std::ranges::any_of(names, [&](const std::string &name) {
     return setting.name.starts_with(std::string(kind) + '_' + name + '_');
   });
 }
 
 bool is_addressed(const Candidate &candidate) {
-  const auto &settings = params::settings();
-  return std::any_of(settings.begin(), settings.end(), [&](const Setting &setting) {
+  return std::ranges::any_of(params::settings(), [&](const Setting &setting) {
     return needs_checking(setting) && has_prefix(setting, candidate.kind, candidate.names());
   });
 }
@@ -101,10 +100,7 @@ Findings warnings() {
 
 void check_settings() {
   params::load();
-  const auto &settings = params::settings();
-  if (std::all_of(settings.begin(), settings.end(),
-                  [](const Setting &each) { return each.checked; }))
-    return;
+  if (std::ranges::all_of(params::settings(), &Setting::checked)) return;
 
   load_selected(is_addressed);
   // Any component may have an alias for a stray name, or the name that was meant.

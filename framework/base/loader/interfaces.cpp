@@ -76,13 +76,11 @@ template <class Interface> void require(const Component &component) {
     if (!function.is_set) missing.emplace_back(function.name);
   if (missing.empty()) return;
   const bool several = missing.size() > 1;
-  std::string names = missing.back();
-  missing.pop_back();
-  if (several) names = params::join(missing, ", ") + " and " + names;
   throw std::runtime_error(fmt::format(
       "its weft_{} lacks the required function{} {}; set {}, and set struct_size to the size of "
       "the struct",
-      component.kind, several ? "s" : "", names, several ? "them" : "it"));
+      component.kind, several ? "s" : "", params::join_as_prose(missing, "and"),
+      several ? "them" : "it"));
 }
 
 } // namespace

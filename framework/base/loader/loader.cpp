@@ -22,13 +22,11 @@ std::vector<const Component *> &open_components() {
 }
 
 bool is_open(const Component *component) {
-  const auto &all = open_components();
-  return std::find(all.begin(), all.end(), component) != all.end();
+  return std::ranges::count(open_components(), component) != 0;
 }
 
 template <class Pointer> void sort_by_priority(std::vector<Pointer> &components) {
-  std::stable_sort(components.begin(), components.end(),
-                   [](Pointer left, Pointer right) { return left->priority > right->priority; });
+  std::ranges::stable_sort(components, std::greater(), &Component::priority);
 }
 
 // Why the job need not load the component. Empty if one of its WEFT_LOAD_ONLY_IF conditions holds.
@@ -101,15 +99,14 @@ bool has_priority_setting(std::string_view kind) {
   // A value that a tool has written shows only in the parameter, not among the settings.
   for (const auto &[name, parameter] : params::parameters())
     if (!parameter.origin.empty() && is_priority(parameter)) return true;
-  return std::any_of(params::settings().begin(), params::settings().end(), is_priority);
+  return std::ranges::any_of(params::settings(), is_priority);
 }
 
 // WEFT_LOAD_ONLY_IF presumes that the other components serve. That no longer holds if the user has
 // left one of them out, or ranked this one above it.
 bool is_needed_after_all(Candidate &candidate, const Selection &selection) {
   const bool reranked = has_priority_setting(candidate.kind) && candidate.load();
-  const std::vector<Candidate *> all = candidates(candidate.kind);
-  return std::any_of(all.begin(), all.end(), [&](const Candidate *other) {
+  return std::ranges::any_of(candidates(candidate.kind), [&](const Candidate *other) {
     if (!other->marks().only_if.empty()) return false;
     if (!selection.allows(*other)) return true;
     return reranked && other->is_loaded() && candidate.priority > other->priority;
@@ -235,9 +232,7 @@ std::vector<const Component *> survey() {
       candidate->reason = why_not_needed(*candidate, {});
   }
   sort_by_priority(found);
-  std::stable_sort(found.begin(), found.end(), [](const Component *left, const Component *right) {
-    return left->kind < right->kind;
-  });
+  std::ranges::stable_sort(found, {}, &Component::kind);
   return found;
 }
 

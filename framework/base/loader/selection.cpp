@@ -30,8 +30,7 @@ params::Texts installed(std::string_view kind) {
 }
 
 bool exists(std::string_view kind, const std::string &name) {
-  const std::vector<Candidate *> all = candidates(kind);
-  return std::any_of(all.begin(), all.end(), [&](const Candidate *candidate) {
+  return std::ranges::any_of(candidates(kind), [&](const Candidate *candidate) {
     return params::contains(candidate->names(), name) ||
            params::contains(candidate->marks().replaces, name);
   });
@@ -62,8 +61,7 @@ params::Texts Selection::faults() const {
   if (excludes_) {
     const std::vector<Candidate *> all = candidates(kind);
     const auto is_left = [this](const Candidate *candidate) { return allows(*candidate); };
-    if (all.empty() || find_kind(kind)->is_optional() ||
-        std::any_of(all.begin(), all.end(), is_left))
+    if (all.empty() || find_kind(kind)->is_optional() || std::ranges::any_of(all, is_left))
       return {};
     return {refusal("that leaves no component, and a job needs one")};
   }
@@ -103,8 +101,7 @@ std::string Selection::description() const {
 }
 
 bool Selection::lists_any(const params::Texts &names) const {
-  return std::find_first_of(names.begin(), names.end(), names_.begin(), names_.end()) !=
-         names.end();
+  return std::ranges::find_first_of(names, names_) != names.end();
 }
 
 bool Selection::asks_for(const Candidate &candidate) const {

@@ -85,6 +85,12 @@ std::string join(const Texts &items, std::string_view separator) {
   return joined;
 }
 
+std::string join_as_prose(Texts items, std::string_view conjunction) {
+  std::string last = std::move(items.back());
+  items.pop_back();
+  return items.empty() ? last : fmt::format("{} {} {}", join(items, ", "), conjunction, last);
+}
+
 bool contains(const Texts &items, std::string_view item) {
   return std::find(items.begin(), items.end(), item) != items.end();
 }
@@ -134,9 +140,7 @@ std::string did_you_mean(std::string_view unknown, const Texts &known) {
 
   Texts &best = near.begin()->second;
   best.resize(std::min(best.size(), most_shown));
-  const std::string last = best.back();
-  best.pop_back();
-  return fmt::format("; did you mean {}{}{}?", join(best, ", "), best.empty() ? "" : " or ", last);
+  return fmt::format("; did you mean {}?", join_as_prose(best, "or"));
 }
 
 std::string suggest(std::string_view unknown, const Texts &known) {

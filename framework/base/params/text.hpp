@@ -16,6 +16,8 @@ std::string lower_case(std::string_view text);
 // The trimmed items between any of the separators. Empty ones are dropped.
 Texts split(std::string_view text, std::string_view separators = ",");
 std::string join(const Texts &items, std::string_view separator = ",");
+// "a, b or c". There must be at least one item.
+std::string join_as_prose(Texts items, std::string_view conjunction);
 bool contains(const Texts &items, std::string_view item);
 
 // The start of a user's text, fit for one line of a message.

@@ -1,5 +1,7 @@
 #include "framework/base/params/value.hpp"
 
+#include "framework/base/params/declarations.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -72,7 +74,7 @@ std::optional<std::int64_t> parse_quantity(std::string_view text, std::span<cons
   const std::size_t number_end = std::min(text.find_first_not_of("-0123456789."), text.size());
   const bool hexadecimal = text.starts_with("0x");
   const std::string_view suffix = hexadecimal ? "" : trim(text.substr(number_end));
-  const auto unit = std::find_if(units.begin(), units.end(), [&](const Unit &candidate) {
+  const auto unit = std::ranges::find_if(units, [&](const Unit &candidate) {
     return contains(split(candidate.spellings), suffix.empty() ? "-" : suffix);
   });
   if (unit == units.end() || suffix == "-") return {};
@@ -107,7 +109,7 @@ std::string format_quantity(std::int64_t quantity, std::span<const Unit> units) 
 Domain::Domain(const weft_param &declaration)
     : type_(declaration.type), minimum_(declaration.minimum),
       maximum_(declaration.maximum != 0 ? declaration.maximum : largest_of(type_)),
-      choices_(split(declaration.choices != nullptr ? declaration.choices : "")),
+      choices_(split(or_empty(declaration.choices))),
       is_timeout_(type_ == WEFT_PARAM_DURATION && declaration.name != nullptr &&
                   std::string_view(declaration.name).ends_with("timeout")) {}
 
@@ -127,7 +129,7 @@ std::optional<Value> Domain::parse_textual(std::string_view text) const {
   Texts items = type_ == WEFT_PARAM_LIST ? split(text) : Texts{std::string(text)};
   if (choices_.empty()) return Value{.text = join(items)};
   for (std::string &item : items) {
-    const auto choice = std::find_if(choices_.begin(), choices_.end(), [&](const auto &allowed) {
+    const auto choice = std::ranges::find_if(choices_, [&](const auto &allowed) {
       return lower_case(allowed) == lower_case(trim(item));
     });
     if (choice == choices_.end()) return {};

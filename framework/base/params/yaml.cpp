@@ -319,7 +319,7 @@ std::vector<Setting> read_yaml_file(const std::string &path) {
   // yaml-cpp overlooks a quote that is never closed if the input ends in white space.
   text.erase(text.find_last_not_of(" \t\r\n") + 1);
   // It also overlooks line ends that are a bare CR, so a first comment would swallow the file.
-  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   // The site's file begins as comments alone, and parsing those would be an eighth of start-up.
   const auto is_comment = [](const std::string &line) { return line.starts_with('#'); };
   if (std::ranges::all_of(split(text, "\r\n"), is_comment)) return {};

@@ -84,7 +84,7 @@ void release_warnings(const std::vector<std::string> &unwanted) {
   const std::vector<std::string> held = std::exchange(warnings.held, {});
   lock.unlock();
   for (const std::string &text : held)
-    if (std::find(unwanted.begin(), unwanted.end(), text) == unwanted.end()) print(text);
+    if (std::ranges::count(unwanted, text) == 0) print(text);
 }
 
 void abort_job(int status, std::string_view message) {
