@@ -22,7 +22,8 @@ namespace detail {
 
 weft_buffer located_bytes(const void *base, Count size);
 
-// The copies to and from devices that have failed since an operation began, and made this.
+// Finds the copies to and from devices that have failed since this object was made, which an
+// operation does as it begins.
 class DeviceFailures {
 public:
   // Both throw an Error, for the handler of `on` unless that is null, if one has failed there.

@@ -229,7 +229,7 @@ bool BulkTransfers::send_fragments(FragmentSender &fragments) {
   return true;
 }
 
-// May send less than `size`, and then lowers that.
+// Returns whether there was room. If it has sent fewer than `size` bytes, it lowers `size`.
 bool BulkTransfers::send_fragment(FragmentSender &fragments, const weft_buffer &source,
                                   std::size_t &size) {
   const wire::Fragment &header = fragments.next_header;

@@ -23,7 +23,8 @@ unsigned copies_of(const weft_route &route) {
                                            : WEFT_COPY_TWO_SIDED_READ | WEFT_COPY_TWO_SIDED_WRITE);
 }
 
-// No exception may reach a component, and a message cannot be dropped.
+// Runs `work`, and ends the job if memory runs out: no exception may reach a component, and a
+// message cannot be dropped.
 template <class Work> auto guarded(const weft_endpoint *to, Work work) try {
   return work();
 } catch (const std::bad_alloc &) {

@@ -3,7 +3,7 @@
 
 namespace weft::endpoint::handlers {
 
-// The transports have closed.
+// Removes all handlers. Call it once the transports have closed.
 void forget();
 
 } // namespace weft::endpoint::handlers

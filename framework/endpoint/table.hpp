@@ -25,7 +25,7 @@ inline Endpoint *existing(weft_peer peer) {
   const auto at = static_cast<std::size_t>(peer);
   return at < detail::index.size ? detail::index.endpoints[at] : nullptr;
 }
-// It may still be unrouted.
+// The peer's endpoint, made if need be. It may have no route yet.
 Endpoint &of(weft_peer peer);
 
 // Chooses the peer's route unless that has been tried, and returns why the transports of higher
@@ -45,13 +45,14 @@ void forget(weft_peer guest);
 // Whether a transport has accepted every message that was posted to the peer.
 bool is_flushed(weft_peer peer);
 
-// Over the ranks of this job. While the sums over all ranks differ, something is in flight.
+// The messages exchanged with the ranks of this job. While the sums over all ranks differ,
+// something is in flight.
 struct Counts {
   std::uint64_t messages_sent, messages_received;
 };
 Counts counts();
 
-// For a tool that tries out limits. The transport's longest message caps it.
+// For a tool that tries out eager limits. The size is capped by the transport's longest message.
 [[gnu::visibility("default")]] void set_eager_limit(weft_peer peer, std::size_t size);
 
 } // namespace weft::endpoint

@@ -102,7 +102,7 @@ std::vector<Candidate> candidates_for(weft_peer peer) {
   return candidates;
 }
 
-// Those that are not open yet.
+// Opens the selected transports that are not open yet, and publishes the new list.
 void open_transports() {
   std::list<Transport> &transports = table->transports;
   for (const loader::Component *component : loader::open_all("btl", {table->faces_other_hosts})) {

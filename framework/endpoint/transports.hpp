@@ -18,14 +18,14 @@ void face_other_hosts();
 
 // The names of the transports that can serve a process of another job.
 std::vector<std::string> open_to_guests();
-// Has each free what served a guest that has ended.
+// Has every transport free what it keeps for a guest that has ended.
 void forget(weft_peer guest);
 // See weft_btl::sever.
 void sever(weft_peer peer);
 // See weft_btl::watch. Ends the job if no transport can.
 void watch(weft_peer peer);
 
-// Whether all say so; see weft_btl::is_flushed.
+// Whether every transport is flushed; see weft_btl::is_flushed.
 bool are_flushed();
 
 struct Choice {

@@ -13,7 +13,7 @@
 namespace weft::failures {
 namespace {
 
-// A message of an agreement takes several of these if its ballot names many dead.
+// Part of a message of an agreement. A ballot that names many dead ranks takes several.
 struct Piece {
   static constexpr notices::Kind kind = notices::Kind::agreement;
   Agreements::Id id;
@@ -21,7 +21,7 @@ struct Piece {
   Agreements::Kind message_kind;
   std::uint16_t failed_count;
   std::uint16_t is_last;
-  std::array<std::int32_t, 16> failed; // The complement of a rank that all have acknowledged.
+  std::array<std::int32_t, 16> failed; // Ranks, each as ~rank if all have acknowledged it.
 };
 
 class Process final : Agreements::Network {
@@ -62,7 +62,7 @@ Process *process = nullptr;
 
 void on_piece(weft_peer from, const Piece &piece) { process->receive(from, piece); }
 
-// Ends in a task, whichever call has brought the decision.
+// Awaits one agreement. The decision may arrive inside a transport, so a task resumes the waiter.
 class Decision final : public Step, weft_task {
 public:
   Decision(std::uint64_t channel, std::span<const weft_peer> members, Ballot &ballot)

@@ -16,7 +16,7 @@ Ballot agree_as_job(bool yes);
 
 void open_agreements();
 void close_agreements();
-// There are more dead.
+// Call this after a new death, which changes the trees of the agreements under way.
 void resume_agreements();
 
 } // namespace weft::failures

@@ -69,7 +69,7 @@ public:
   Id start(std::uint64_t channel, std::span<const weft_peer> members, int rank, Ballot own,
            Callback on_decision);
   void receive(weft_peer from, Kind kind, Id id, const Ballot &ballot);
-  // The network's list of the dead has grown.
+  // Call this when the network's list of the dead has grown.
   void on_failure();
 
   // Whom an agreement waits for, if it is under way.

@@ -67,7 +67,8 @@ std::vector<weft_peer> neighbours() {
   return all;
 }
 
-// The end of a connection is reported. The hello only spares the first news the wait for a link.
+// Connects to the peer, so that its death shows as the end of that connection. The hello only opens
+// the link for messages, so that the first news need not wait for that.
 void watch(weft_peer peer) {
   if (!state->watched.insert(peer).second) return;
   if (weft_peer_is_local(peer))
@@ -134,7 +135,8 @@ weft_task review_task{.run = [](weft_task *) {
   if (state != nullptr) review();
 }};
 
-// Others depend on this process to pass news on, so it must not wait for the program's next call.
+// Schedules review(), on the service thread if need be. Others depend on this process to pass news
+// on, so that must not wait for the program's next call.
 void review_soon() {
   if (!std::exchange(review_is_due, true)) weft_defer(&review_task);
   weft_btl_interrupted();

@@ -45,7 +45,7 @@ std::span<const weft_peer> dead();
 void revoke(CommunicatorId id);
 bool is_revoked(CommunicatorId id);
 
-// This process has begun or ceased to depend on some guest.
+// Call this when the process has begun or ceased to depend on some guest.
 void review_guests();
 // Waits until every guest that this process has watched needs it no more, or is dead. Otherwise a
 // process that ends in good order would look dead to them.

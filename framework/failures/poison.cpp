@@ -13,7 +13,7 @@ namespace {
 auto &fates = *new std::map<std::uint64_t, weft_result>;
 weft_pml unguarded{};
 
-// Returns true, since the transfer is over.
+// Ends a transfer without starting it. Returns true, as weft_pml::start does for one that is over.
 bool end(weft_transfer &transfer, weft_result result) {
   transfer.result = result;
   transfer.matched_rank = transfer.rank;
@@ -22,7 +22,8 @@ bool end(weft_transfer &transfer, weft_result result) {
   return true;
 }
 
-// What a dead peer has sent in time can still be received.
+// Whether a message already waits for this receive. What a peer sent before it died can still be
+// received.
 bool finds_message(const weft_transfer &receive) {
   weft_transfer probe = receive;
   probe.kind = WEFT_PROBE;

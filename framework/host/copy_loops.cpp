@@ -28,9 +28,9 @@ void prefetch_next_page(const std::byte *address) {
   __builtin_prefetch(reinterpret_cast<const void *>(ahead), 0, 2);
 }
 
-// Where lines arrive quickly, memcpy's slow start shows. On Zen 3, memcpy is also twenty times
-// slower throughout if `to` lies 1 to 31 bytes further into its page than `from`.
-// `own` is whichever of the two is private and goes on after this copy, or null. Each
+// Copies with AVX2 in place of memcpy, whose start-up cost shows where lines arrive quickly. On Zen
+// 3, memcpy is also twenty times slower throughout if `to` lies 1 to 31 bytes further into its page
+// than `from`. `own` is whichever of the two is private and goes on after this copy, or null. Each
 // case has a loop of its own, since a test in the loop shows in the latency of a kilobyte.
 template <class Own>
 #ifdef __x86_64__
@@ -52,7 +52,8 @@ void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size, Own
   if (done != size) std::memcpy(to + done, from + done, size - done);
 }
 
-// Only whole lines at an aligned destination are written without being fetched.
+// Copies with REP MOVSB. The destination is aligned first, since only whole lines are then written
+// without being fetched.
 void copy_as_string(std::byte *to, const std::byte *from, std::size_t size) {
   const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
   if (head != 0) std::memcpy(to, from, line_bytes);

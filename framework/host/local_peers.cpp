@@ -30,8 +30,8 @@ using local_socket::Outcome;
 struct WakePage {
   std::atomic<std::uint32_t> asleep;
   std::atomic<bool> is_computing;
-  ProbeLine
-      probe; // Changes whenever the process writes something for a local peer, or is about to.
+  // Changes whenever the process writes something for a local peer, or is about to.
+  ProbeLine probe;
 };
 
 struct ControlMessage {

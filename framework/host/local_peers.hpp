@@ -8,7 +8,7 @@
 
 namespace weft::host::local_peers {
 
-// Call this before the business cards are exchanged, since it publishes an address.
+// Call this before the cards are exchanged, since it publishes an address.
 void open();
 void close();
 

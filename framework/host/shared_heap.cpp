@@ -75,8 +75,8 @@ private:
   std::set<std::pair<std::size_t, std::size_t>> by_size_;
 };
 
-// The kernel is told of an arena's used part as a whole, and never of single blocks, since a
-// process may have only so many mappings.
+// A segment from which blocks are cut. Calls such as mremap cover its whole used part, and never
+// single blocks, since each would split the mapping and a process may have only so many.
 struct Arena {
   weft_segment *segment;
   int descriptor;
@@ -152,7 +152,8 @@ void in_child() {
 
 // ---- Blocks ----
 
-// Segments keep their address space, which a process with a limit on that may need for malloc.
+// A process with a limit on its address space shares nothing: arenas are never unmapped, and might
+// leave too little for malloc.
 bool is_worth_sharing(std::size_t size) {
   rlimit address_space{};
   return *share_from != 0 && size >= *share_from && weft_local_count() > 1 &&

@@ -1,6 +1,5 @@
-// A process's business card holds all that it has published with weft_publish(), such as its
-// transports' addresses. The card goes to the launcher as one value, and peers fetch it on first
-// use.
+// A process's card holds all that it has published with weft_publish(), such as its transports'
+// addresses. The card goes to the launcher as one value, and peers fetch it on first use.
 #pragma once
 
 #include <weft/peers.h>

@@ -48,7 +48,7 @@ namespace dependencies {
 // Records that a guest is lost. The job prints `message` if it ends because of that.
 void note_loss(weft_peer guest, std::string message);
 
-// Those that have a Dependency.
+// A guest is needed while it has a Dependency.
 bool is_needed(weft_peer guest);
 std::vector<weft_peer> needed_guests();
 

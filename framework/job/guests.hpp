@@ -30,8 +30,8 @@ std::int32_t host_of(weft_peer guest);
 // WEFT_STRANGER if no guest has this weft_peer_id().
 weft_peer with_id(std::uint64_t id);
 
-// Whether either side has begun to connect. That shows when a transport uses the key or the secret
-// that the two share.
+// These record and tell whether either side has begun to connect. The sign of that is that a
+// transport uses the key or the secret that the two share.
 void note_contact(weft_peer peer);
 bool has_been_contacted(weft_peer guest);
 

@@ -47,8 +47,8 @@ enum class Leaving { not_begun, agreed, past_last_fence };
 Leaving leaving = Leaving::not_begun;
 bool all_ranks_left_together = true;
 
-// No call waits for a receive that the program has freed, and the last fence can end before the
-// polls in it have handled all that has arrived.
+// Polls until nothing is left, for receives whose requests the program has freed. No call waits for
+// those, and the last fence can end before its polls have handled all that has arrived.
 void deliver_what_has_arrived() {
   constexpr int most_rounds = 1 << 16; // In case a poller always claims to be busy.
   bool busy = true;
@@ -58,8 +58,8 @@ void deliver_what_has_arrived() {
   }
 }
 
-// Another launcher may answer nothing during a fence, so a rank in the last one cannot fetch the
-// card of a peer that calls it for the first time. Nobody may still need such a connection by then.
+// Sends all that is queued before the last fence. A launcher other than Weft's may answer nothing
+// during a fence, so a rank in it could not fetch the card of a peer that connects only then.
 void flush_unless_launcher_is_wefts() {
   if (!exchange::can_skip_fences()) fenceless::flush();
 }

@@ -74,13 +74,14 @@ public:
     check_in_after(polls_per_check_in_ = 1);
   }
 
-  // A program that computes with nothing outstanding must take no wake-up. But in a tight loop of
-  // short operations the timer is left to run, and check_in() looks after it.
+  // Stops the timer, so that a program that computes with nothing outstanding takes no wake-up.
+  // That is a system call, so in a tight loop of short operations the timer is left to check_in().
   void on_all_work_ended() {
     if (current_state() == State::watching && stops_.spend()) stop(State::idle);
   }
 
-  // A call that starts work need not poll, and the transports know nothing of that work yet.
+  // Schedules a poll for new work, since the call that has started it need not poll, and no
+  // transport would wake this thread for it.
   void on_work_while_serving() {
     if (due_ns_ == 0 && !polls_for_program) set_timer(weft_now() + delay_.shortest_ns());
   }
@@ -230,7 +231,8 @@ private:
 
 AsyncProgress *async_progress = nullptr;
 
-// A peer waits for the answer to a message, which may still be on its way.
+// A peer's interrupt counts as outstanding work for a while, since the message that it wants
+// answered may still be on its way.
 bool is_interrupted = false;
 weft_task end_interrupt{.run = [](weft_task *) {
   is_interrupted = false;

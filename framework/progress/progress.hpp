@@ -22,8 +22,8 @@ struct PollState {
   weft_task *first_task = nullptr;
   std::uint64_t busy_rounds = 0;
   int poll_count = 0;
-  int polls_to_check_in =
-      1;                    // At zero, a poll tells asynchronous progress that the program is here.
+  // At zero, a poll tells asynchronous progress that the program is here.
+  int polls_to_check_in = 1;
   int unreported_tests = 0; // How many more may skip after_fruitless_test(); see there.
   std::array<bool (*)(), max_pollers> polls{};
 };

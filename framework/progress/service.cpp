@@ -49,8 +49,9 @@ public:
     if (due_ns < armed_ns_) arm(due_ns);
   }
 
-  // Now and then this spares the service thread a wake-up in vain. That is often enough for a timer
-  // that is started and cancelled for every burst of messages never to fire.
+  // Also moves the descriptor's time back, to spare the service thread a wake-up in vain. That is a
+  // system call, so it is rate-limited; but it happens often enough that a timer which is started
+  // and cancelled for every burst of messages never fires.
   void cancel(weft_task *task) {
     const std::lock_guard lock(mutex_);
     if (remove(task) && earliest_ns() > armed_ns_ && postponements_.spend()) arm(earliest_ns());

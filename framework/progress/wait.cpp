@@ -271,7 +271,8 @@ void Wait::list_as_stalled() {
   stalled_waits().push_back(this);
 }
 
-// Only this thread can search its stack, and it will be asleep when a report wants to know.
+// Marks the wait as long, and records its caller now: only this thread can search its stack, and it
+// will be asleep when a report wants to know.
 void Wait::note_length() {
   if (number_ == 0 || std::exchange(is_long_, true)) return;
   caller_ = call_site::current();

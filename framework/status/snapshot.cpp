@@ -25,7 +25,8 @@ WaitInfo wait_of(const progress::Wait &stalled) {
   return wait;
 }
 
-// Where only one thread may call, the others cannot end its wait.
+// Whether no thread of the program is left to end these waits. While only one thread may call MPI,
+// the others do not count.
 bool every_thread_waits(std::size_t waiting) {
   if (waiting == 0 || !progress::lock_is_shared()) return waiting != 0;
   struct stat tasks {}; // Its links are ".", ".." and one for each thread.

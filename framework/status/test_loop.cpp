@@ -17,6 +17,7 @@ constexpr std::int64_t look_interval_ns = 50'000'000;
 // Tests that are further apart make no loop.
 constexpr std::int64_t longest_interval_ns = 2'000'000'000;
 
+// The latest time at which a fruitless test was described. "Quiet" means that nothing has arrived.
 struct Look {
   std::int64_t time_ns = -longest_interval_ns;
   std::int64_t interval_ns = longest_interval_ns; // Since the one before.

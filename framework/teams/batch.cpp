@@ -9,7 +9,7 @@
 
 namespace {
 
-// What is made in a co_await expression must be so; see weft::Step.
+// Temporaries in a co_await expression must be trivially destructible; see weft::Step.
 static_assert(std::is_trivially_destructible_v<weft::TeamMessage> &&
               std::is_trivially_destructible_v<weft::All<2>> &&
               std::is_trivially_destructible_v<weft::Collective>);

@@ -36,6 +36,7 @@ const Param<bool> wanted{"mpi_check_collectives", true,
 constexpr std::int64_t long_wait_ns = 500'000'000, patience_ns = 2'000'000'000;
 constexpr std::int32_t no_call = -1;
 
+// Asks a peer to compare these calls of one context with its own.
 struct Digest {
   static constexpr notices::Kind kind = notices::Kind::digest;
   struct Entry {
@@ -54,6 +55,7 @@ struct Answer {
   CallAccount side;
 };
 
+// A Digest that this rank has sent, and whose Answer it awaits.
 struct Question {
   weft_peer peer;
   std::uint64_t context_id;
@@ -95,7 +97,8 @@ bool is_member(weft_peer peer, std::uint64_t context_id) {
 
 // ---- Answering ----
 
-// A rank that has a suspicion of its own has kept a copy of the log, which may have gone on since.
+// This rank's record of a call, or null. The log may have overwritten it, so the copies that open
+// questions keep are searched too.
 const call_log::Record *record_of(std::uint64_t context_id, std::int32_t tag) {
   if (call_log::fingerprint_of(context_id, tag) != 0) return &call_log::place_for(context_id, tag);
   for (const auto &[serial, question] : state->questions)
@@ -104,6 +107,7 @@ const call_log::Record *record_of(std::uint64_t context_id, std::int32_t tag) {
   return nullptr;
 }
 
+// Answers those who have asked about a spoiled call, once this rank knows its cause.
 void pass_on_causes() {
   for (SpoiledCall &call : state->spoiled)
     if (call.mismatch->is_explained)
@@ -136,7 +140,8 @@ bool answer(weft_peer asker, const Digest &digest) {
   return first != nullptr;
 }
 
-// This rank may have made the call that a peer waits in only after the peer has asked.
+// Compares the saved digests again, since this rank may have made the call that a peer waits in
+// only after that peer asked.
 void answer_waiting_peers() {
   std::erase_if(state->of_waiting_peers,
                 [](const auto &entry) { return answer(entry.first.first, entry.second); });
@@ -196,7 +201,8 @@ void ask(weft_peer peer, std::uint64_t context_id, std::int32_t pending_tag, boo
   weft_timer_start(&give_up_on_silent_peers, patience_ns / 4);
 }
 
-// Returns the call's mismatch, or null if it has had one already.
+// Makes the fingerprint that this rank sends in a call differ from everybody's. Returns the call's
+// new mismatch, or null if it was spoiled already.
 std::shared_ptr<Mismatch> spoil(std::uint64_t context_id, std::int32_t tag) {
   if (std::exchange(call_log::place_for(context_id, tag).spoiled, UINT16_MAX) != 0) return nullptr;
   if (state->spoiled.size() == records.size()) state->spoiled.pop_back();
@@ -229,7 +235,8 @@ std::optional<weft_need> collective_need_of(weft_waiter &waiter) {
   return first;
 }
 
-// A wait through shared memory names no call. A context's latest one has the highest tag.
+// Asks about the latest call, which has the highest tag, on each context that holds the peer. This
+// is for a wait through shared memory, which does not say which call it is in.
 void ask_about_all_contexts(weft_peer peer) {
   std::map<std::uint64_t, std::int32_t> latest_tags;
   for (const call_log::Record &record : records)

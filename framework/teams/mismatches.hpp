@@ -3,7 +3,7 @@
 // grounds for suspicion:
 //
 //   a fingerprint that differs    the call then fails, once it has ended and the answer has come
-//   a wait that lasts long        the job ends, since the call may never
+//   a wait that lasts long        the job ends, since the call may never return
 //   a history that differs, or    the job ends, since the call has returned already
 //   data that nobody received
 //
@@ -20,7 +20,7 @@
 
 namespace weft::mismatches {
 
-// These two come with the opening and the closing of the endpoints.
+// Call the first once the endpoints are open, and the second before they close.
 void listen();
 void close();
 
@@ -45,7 +45,7 @@ void note_wrong_amount(std::uint64_t context_id, std::int32_t tag);
 
 // Whether a mismatch waits for its call to end.
 [[gnu::visibility("hidden")]] extern bool any_untaken;
-// That of a call that has ended, or null.
+// Removes and returns the mismatch of a call that has ended, or null.
 std::shared_ptr<Mismatch> take(std::uint64_t context_id, std::int32_t tag);
 
 // Before the job's contexts close: asks whoever has sent data that no collective has received.

@@ -53,7 +53,7 @@ public:
     return static_cast<int>(2 * tag_range + lasting_calls_++ % tag_range);
   }
 
-  // Ends all calls with this fate, those to come too. A death spares the subsets.
+  // Ends all calls with this result, future ones too. A death leaves the calls of subsets alone.
   void poison(weft_result fate);
 
   // For the call log: a hash of the blocking calls so far, and one of the nonblocking ones.

@@ -8,7 +8,8 @@
 
 namespace weft::mpi {
 
-// The quickest entry points note nothing, and their calls leave the return address here.
+// The return address of the latest collective call. The quickest entry points store it here, in
+// place of making a call_site::Note.
 [[gnu::visibility("hidden")]] inline const void *latest_caller = nullptr;
 
 // The arguments of a call that all ranks must pass alike.
@@ -56,8 +57,8 @@ void summarize_irregular(call_log::Record &record, const Operation &operation);
   if (reduction.type)
     return summarize(record, call.kind,
                      {reduction.type.get(), call.send.buffer.count, reduction.op.get(), call.root});
-  // A side has no type if it is in place or not significant. Of two, the one counts that the other
-  // ranks depend on.
+  // A side has no type if it is in place or not significant. If both have one, the side that the
+  // other ranks depend on is logged.
   if (operation.send_type && (call.kind != WEFT_COLL_GATHER || !operation.receive_type))
     return summarize(record, call.kind,
                      {operation.send_type.get(), call.send.buffer.count, nullptr, call.root});

@@ -68,7 +68,7 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
                             "datatype describe; all ranks must agree on the amounts"};
 }
 
-// That of a call that has ended, or null. It may not have been explained yet.
+// The mismatch of a call that has ended, or null. It may not have been explained yet.
 std::shared_ptr<mismatches::Mismatch> mismatch_of(const Call &call) {
   return mismatches::any_untaken ? mismatches::take(call.team->context->id, call.tag) : nullptr;
 }
@@ -95,7 +95,8 @@ std::shared_ptr<mismatches::Mismatch> mismatch_of(const Call &call) {
   throw error_of(*mismatch);
 }
 
-// A rank whose inputs could not be fetched has taken part all the same, or the others would hang.
+// Copies the results back to the device, and returns the error of any copy that has failed. A rank
+// whose inputs could not be fetched has taken part all the same, or the others would hang.
 [[gnu::cold]] std::optional<Error> unstage(const Operation &operation) try {
   if (operation.call.result == WEFT_OK) operation.mirror->store_outputs();
   operation.mirror->raise_failure(nullptr);
@@ -119,7 +120,8 @@ private:
   std::optional<progress::async::ProgramCodeInTasks> guard_;
 };
 
-// The service thread may run tasks even now, if this thread loses its core while it yields.
+// Even a blocking call needs the guard: the service thread may run its tasks, if this thread loses
+// its core while it yields.
 void wait_for_end(Operation &operation) {
   Call &call = operation.call;
   OperationGuard guard;
@@ -152,7 +154,7 @@ public:
     };
   }
 
-  // The stack may have changed the tag, so the call's own counts.
+  // This uses the call's tag and not `tag_`, since the team's stack may have changed it.
   ~CollectiveRequest() override {
     if (const Call &call = operation_.call; (call.flags & WEFT_COLL_PERSISTENT) != 0)
       static_cast<StackedTeam *>(call.team)->forget(call.tag);

@@ -11,7 +11,8 @@ namespace weft::mpi {
 
 class Info;
 
-// A call with lists makes several, and malloc would show in the latency of a short one.
+// Allocates from the Pool. A call with lists of blocks makes several vectors, and malloc would show
+// in the latency of a short one.
 template <class T> struct PoolAllocator {
   using value_type = T;
   PoolAllocator() = default;

@@ -41,8 +41,8 @@ Task spread_new_block(Team team, Block &block) {
   co_await team.bcast(bytes_of(block), 0);
 }
 
-// The context of subsets is not poisoned by a death, so no member may wait for another to pass the
-// block on. Here each depends on the first alone.
+// As spread_new_block, for a subset in a job that tolerates failures. A death does not poison the
+// context of subsets, so a broadcast could hang. Here each member waits for the first alone.
 Task hand_out_new_block(Team team, Block &block) {
   weft_result outcome = WEFT_OK;
   Batch batch(team.size());

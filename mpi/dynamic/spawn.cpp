@@ -69,8 +69,9 @@ Descriptor launch(const std::vector<Program> &programs) try {
        programs.size() > 1 ? " and the other commands" : "", error.what());
 }
 
-// A death in either job spoils the spawn, which the parents learn from their call and can repeat.
-// So the new processes only die, where an error would end their job and fail the whole run.
+// A death in either job makes the spawn fail, which the parents learn from their call and can
+// repeat. So the new processes just die: raising an error would end their job and fail the whole
+// run.
 [[noreturn]] void give_up_joining() { _exit(1); }
 
 Ref<Comm> spawn(const SpawnArguments &arguments, int root, Comm &comm, CodeArray errcodes) {

@@ -70,8 +70,9 @@ void leave_job() {
   instance::release();
 }
 
-// A process that fails between sessions must not wait for ranks that may be waiting for it. A
-// client that is still open may yet be closed by a later exit handler.
+// Leaves the job as the process exits. One that fails between sessions does not, since it would
+// wait for ranks that may be waiting for it. A client that is still open may yet be closed by a
+// later exit handler.
 void leave_at_exit(int status, void * /*context*/) {
   if (!is_original_process()) return;
   const progress::Locked locked("exit");

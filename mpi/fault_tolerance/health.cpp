@@ -30,7 +30,8 @@ void set_interrupting(const weft_context *context, bool interrupts) {
   wildcards_may_be_interrupted = !interrupting_contexts.empty();
 }
 
-// Only the addressed group can send.
+// Decides whether receives from any source are interrupted. Only deaths in the addressed group
+// count, since no other process can send.
 void review_wildcards(Comm &comm) {
   const auto unacknowledged = std::span(comm.health.dead).subspan(comm.health.acknowledged);
   set_interrupting(comm.context(), std::ranges::any_of(unacknowledged, [&comm](weft_peer peer) {
@@ -42,7 +43,7 @@ std::uint64_t context_id(Comm &comm, unsigned role) {
   return comm.context_ids().id(ContextRole::point_to_point) + role;
 }
 
-// Communicators of disjoint groups may have the same context ids.
+// A member is part of the id, since communicators of disjoint groups may have the same context ids.
 failures::CommunicatorId id_of(Comm &comm) {
   return {context_id(comm, 0), std::min(weft_peer_id(comm.group().peers().front()),
                                         weft_peer_id(comm.addressed_group().peers().front()))};

@@ -1,6 +1,6 @@
 // What deaths and revocations have done to a communicator.
 //
-// A death poisons its collectives, and leaves its other messages alone. A revocation poisons all.
+// A death poisons its collectives, and leaves its other messages alone. A revocation poisons both.
 #pragma once
 
 #include "framework/failures/failures.hpp"

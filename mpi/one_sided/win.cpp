@@ -93,7 +93,8 @@ void Win::finish_opening(weft_result own, void *base) {
     borrowed_locks_ = BorrowedLocks::open(window_, *comm_);
 }
 
-// The functions that fail take the component's place, so that a healthy window tests nothing.
+// After a death or a revocation, replaces the component's functions with some that only fail. That
+// way a healthy window need not test for failures.
 void Win::mark_broken() {
   component_.fail(component_state_);
   if (borrowed_locks_) borrowed_locks_->fail();

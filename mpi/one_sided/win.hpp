@@ -163,7 +163,7 @@ private:
   weft_window window_{};
   weft_osc osc_{};
   void *state_ = nullptr;
-  // The same two, which stay when a death has replaced those above with some that only fail.
+  // The component's own functions and state, which stay when mark_broken() replaces the two above.
   weft_osc component_{};
   void *component_state_ = nullptr;
   bool is_open_ = false, is_broken_ = false;

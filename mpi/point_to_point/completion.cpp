@@ -316,8 +316,8 @@ template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_S
     hand_over(handle, *request, status);
 }
 
-// A program may test a few requests after each step of its work, and nearly always in vain. This is
-// that case alone. If it returns false, the call goes the usual way.
+// The fast path of MPI_Testany: returns true if the array is short and no request is complete. A
+// program may test a few requests after each step of its work, and nearly always in vain.
 [[gnu::always_inline]] inline bool all_stay_pending(ConstRequestArray handles) {
   if (is_worth_resuming(handles) || wildcards_may_be_interrupted) return false;
   bool any_active = false;

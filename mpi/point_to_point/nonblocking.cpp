@@ -7,8 +7,9 @@
 namespace weft::mpi {
 namespace {
 
-// Small receives need no polls, until so many have been posted at once that their sender might run
-// out of credit. So one of them advances asynchronously for each half of a default window.
+// Whether this small receive should advance asynchronously. Small ones need no polls, until so many
+// have been posted at once that their sender might run out of credit. So this says yes once for
+// each half of a default window.
 bool ends_large_burst(const Transfer &small) {
   constexpr std::size_t burst_bytes = 64U << 10U, overhead_bytes = 128;
   static std::uint64_t round = 0;
@@ -95,7 +96,7 @@ private:
   CallingTransfer<TransferRequest, &TransferRequest::end> transfer_;
 };
 
-// The handle that the program is about to get will be the first reference.
+// Returns no Ref, since the handle that the program is about to get will be the first reference.
 [[gnu::always_inline]] inline Request &started(weft_transfer_kind kind, const Data &data, int rank,
                                                int tag, Comm &comm) {
   auto *request = new TransferRequest(kind, data, rank, tag, comm, Request::Life::once);

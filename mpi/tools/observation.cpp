@@ -21,7 +21,8 @@ namespace {
 }
 Observation *current_of_process = nullptr;
 
-// The next call is the one that has just been described. The lock is held until it begins.
+// Set by begin(): the next call is the generated code's repeat of the one just described, and is
+// not observed again. The lock is held in between.
 bool is_repeating = false;
 
 // Zeroes the struct in pieces that are small enough for the compiler to store them inline. A call

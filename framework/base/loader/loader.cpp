@@ -102,8 +102,9 @@ bool has_priority_setting(std::string_view kind) {
   return std::ranges::any_of(params::settings(), is_priority);
 }
 
-// WEFT_LOAD_ONLY_IF presumes that the other components serve. That no longer holds if the user has
-// left one of them out, or ranked this one above it.
+// Whether to load a component whose conditions do not hold. WEFT_LOAD_ONLY_IF presumes that the
+// other components serve. That no longer holds if the user has left one of them out, or ranked this
+// one above it.
 bool is_needed_after_all(Candidate &candidate, const Selection &selection) {
   const bool reranked = has_priority_setting(candidate.kind) && candidate.load();
   return std::ranges::any_of(candidates(candidate.kind), [&](const Candidate *other) {

@@ -9,8 +9,8 @@ namespace weft::loader {
 struct Marks {
   params::Texts only_if, also_named, replaces;
   bool always_selected = false;
-  // It drives adapters for which Open MPI has UCX. Settings for Open MPI leave out its namesake in
-  // order to get that, and so must not leave out this one.
+  // The component drives the adapters that Open MPI drives through UCX. A script for Open MPI
+  // excludes the btl of the same name in order to get UCX, so that must not exclude this one.
   bool stands_for_ucx = false;
 };
 

@@ -10,8 +10,8 @@
 namespace weft::loader {
 namespace {
 
-// What people exclude for good reason though it may not be here: the components of Weft that a
-// build can lack, and Open MPI's.
+// Names that a selection may exclude without a warning, even if no such component is installed: the
+// components of Weft that a build can lack, and Open MPI's.
 constexpr std::string_view optional_components = WEFT_OPTIONAL_COMPONENTS;
 constexpr std::string_view open_mpi_components =
     "accelerator,acoll,adapt,bfo,cm,crcpw,cuda,fca,ftagree,han,hcoll,hierarch,inter,libnbc,ml,"

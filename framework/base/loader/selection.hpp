@@ -16,8 +16,8 @@ public:
 
   bool allows(const Candidate &candidate) const;
   bool asks_for(const Candidate &candidate) const;
-  // Whether a job cannot do without it. Open MPI uses those of a list that work, and so does Weft
-  // if the list was written for Open MPI.
+  // Whether the job must fail if the candidate is unusable. Open MPI skips the unusable components
+  // of a list, and so does Weft if the list was written for Open MPI.
   bool insists_on(const Candidate &candidate) const;
 
   // Messages: why no job can run with this selection, and which names after ^ seem mistaken.

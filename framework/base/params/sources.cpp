@@ -18,7 +18,8 @@ namespace {
 constexpr std::string_view setting_prefix = "WEFT_MCA_";
 constexpr const char *files_variable = "WEFT_PARAMS";
 
-// Each holds words, escaped and ended by ':'. The first two have three words for each setting.
+// The variables that carry settings to the ranks. Each holds words, escaped and ended by ':'. The
+// first two have three words for each setting: name, value and origin.
 constexpr const char *carried_files = "WEFT_CARRIED_FILES";
 constexpr const char *carried_flags = "WEFT_CARRIED_FLAGS";
 constexpr const char *checked_names = "WEFT_CARRIED_NAMES";
@@ -31,7 +32,8 @@ std::string_view variable(const char *name) {
   return value != nullptr ? value : "";
 }
 
-// Leaves nothing that a shell, or another launcher's list of variables, would interpret.
+// Percent-encodes the words, leaving nothing that a shell, or another launcher's list of variables,
+// would interpret.
 std::string encode(const Texts &words) {
   std::string encoded;
   for (const std::string &word : words) {
@@ -103,7 +105,8 @@ bool has_pml_without_btl(const std::vector<Setting> &settings, Source at_least) 
   return has_it;
 }
 
-// Ranks may start in another folder. What a file says is relative to the file, unless it is a pipe.
+// Ranks may start in another folder, so relative ones are resolved here: from the parameter file
+// that names them or, if that is no regular file, from the working folder.
 void make_folders_absolute(Setting &setting) {
   namespace fs = std::filesystem;
   constexpr std::string_view separators = ",:";

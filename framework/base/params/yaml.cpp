@@ -292,7 +292,8 @@ std::string read_text(const std::string &path) {
   return text;
 }
 
-// The parser's own words seldom show the cause, which may be invisible, and on the line before.
+// Returns a hint to add to a syntax error. The parser's own words seldom show the cause, which may
+// be an invisible character, or lie on the line before.
 std::string locate_break(const std::string &text, int broken_line) {
   std::istringstream lines(text);
   std::string line;

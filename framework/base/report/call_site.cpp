@@ -140,7 +140,7 @@ const void *search_stack() {
 const void *of_call_returning_to(const void *return_address) {
   const void *caller = noted();
   if (caller == nullptr) {
-    // An entry point that was compiled without optimisation calls, and does not jump.
+    // Without optimisation an entry point makes no tail call, so the address is then Weft's own.
     static const bool entries_jump = is_the_programs(module_at(return_address));
     caller = entries_jump ? return_address : search_stack();
   }
@@ -150,7 +150,7 @@ const void *of_call_returning_to(const void *return_address) {
   std::optional<progress::Unlocked> unlocked;
   if (progress::lock_is_shared()) unlocked.emplace();
   const void *line = script::current_line();
-  // Reports of errors and of deadlocks go by the note.
+  // Reports of errors and of deadlocks read the note, so it too must name the script's line.
   if (line != nullptr && noted() != nullptr) detail::note().store(line, std::memory_order_relaxed);
   return line != nullptr ? line : caller;
 }

@@ -12,8 +12,8 @@
 namespace weft::call_site {
 
 namespace detail {
-// Thread-local storage is slow in a library that may be loaded by dlopen(), so it is used only once
-// several threads may call.
+// Where the return address of the current call is noted. Thread-local storage is slow in a library
+// that may be loaded by dlopen(), so it is used only once several threads may call.
 extern std::atomic<const void *> note_of_process;
 std::atomic<const void *> &note_of_thread();
 inline std::atomic<const void *> &note() {
@@ -24,7 +24,8 @@ inline std::atomic<const void *> &note() {
 // The return address of the call that this thread is in, if its entry point has noted that.
 inline const void *noted() { return detail::note().load(std::memory_order_relaxed); }
 
-// An entry point may call another, as Fortran's call C's. The outermost note holds.
+// Notes the program's return address for the length of a call. An entry point may call another, as
+// Fortran's call C's, so only the outermost note counts.
 class Note {
 public:
   explicit Note(const void *return_address)
@@ -47,8 +48,9 @@ const void *search_stack();
 
 inline const void *current() { return noted() != nullptr ? noted() : search_stack(); }
 
-// The same, and quickly, within a function that the entry point has most likely jumped to. For a
-// call through mpi4py it gives the script's line, and may release the lock for a moment.
+// The program's return address, given that of a function which the entry point has tail-called.
+// That spares the search of the stack. For a call through mpi4py it gives the script's line, and
+// may release the lock for a moment.
 const void *of_call_returning_to(const void *return_address);
 
 // `lead` and then "at solver.c:88" or, without debugging information, "in solve". Empty if the

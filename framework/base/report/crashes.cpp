@@ -46,8 +46,8 @@ void report_crash(int signal) {
   if (syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) == 0) write_place_of_crash(ends[1]);
   close(ends[1]);
   std::array<char, 512> words{};
-  // The copy has shown that the heap works. No rank is named, so that the launcher prints the line
-  // once for all that crash alike.
+  // The copy has just allocated memory, so the heap is sound enough to print with. No rank is
+  // named, so that the launcher prints the line once for all that crash alike.
   if (TEMP_FAILURE_RETRY(read(ends[0], words.data(), words.size() - 1)) > 0)
     weft_warn("the program has crashed with SIG%s %s", sigabbrev_np(signal), words.data());
 }

@@ -20,7 +20,7 @@ typedef struct weft_layout {
 /* One byte. */
 WEFT_API const weft_layout *weft_byte_layout(void);
 
-/* Its data, read in order, are its stream. */
+/* Its data, read in order, are its packed bytes. */
 typedef struct weft_buffer {
   void *base;
   int64_t count;
@@ -36,11 +36,11 @@ static inline char *weft_buffer_run(const weft_buffer *buffer) {
   return (char *)((uintptr_t)buffer->base + (uintptr_t)buffer->layout->true_lower);
 }
 
-/* Copy `size` bytes out of, or into, the stream, starting at any `offset` in it. */
+/* Copy `size` of a buffer's packed bytes out or in, starting at any `offset` among them. */
 WEFT_API void weft_pack(const weft_buffer *from, size_t offset, void *to, size_t size);
 WEFT_API void weft_unpack(const weft_buffer *to, size_t offset, const void *from, size_t size);
 
-/* Copies as much of one stream to the other as both hold. */
+/* Copies as many packed bytes from one buffer to the other as both hold. */
 WEFT_API void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from);
 
 /* The memory for a temporary with a buffer's count, which is not zero, and its layout. */
@@ -54,7 +54,7 @@ WEFT_API weft_allocation weft_buffer_allocation(const weft_buffer *buffer);
 typedef void (*weft_run_visitor)(void *context, uintptr_t address, size_t size, ptrdiff_t stride,
                                  size_t count);
 
-/* Visits, in order, where `size` bytes of the stream lie, from any `offset` in it. It touches no
+/* Visits, in order, where `size` of the packed bytes lie, from any `offset` on. It touches no
  * memory, so the base may be an offset or an address in another process. */
 WEFT_API void weft_visit_runs(const weft_buffer *buffer, size_t offset, size_t size,
                               weft_run_visitor visit, void *context);

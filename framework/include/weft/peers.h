@@ -69,7 +69,7 @@ WEFT_API void weft_prove(weft_peer peer, const void *statement, size_t size, uin
 WEFT_API weft_peer weft_verify(uint64_t id, const void *statement, size_t size,
                                const uint8_t *proof);
 
-/* Adds a value, such as an address, to this process's business card, which all peers can read. Call
+/* Adds a value, such as an address, to this process's card, which all peers can read. Call
  * it only from a transport's open or face_other_hosts. After start-up, the value reaches only the
  * guests that are met from then on. */
 WEFT_API void weft_publish(const char *key, const void *value, size_t size);
@@ -96,8 +96,9 @@ WEFT_API void weft_wake_peer(weft_peer peer);
  * before each large write to shared memory; see <weft/host.h>. */
 WEFT_API bool weft_peer_is_far(weft_peer peer);
 
-/* Whether a connected local peer's program is outside Weft just now, and its service thread stands
- * in. Asking that peer for help would cost a wake-up, and take its core from its computation. */
+/* Whether a connected local peer's program is outside Weft just now, and its service thread polls
+ * for it. Asking that peer for help would cost a wake-up, and take its core from its computation.
+ */
 WEFT_API bool weft_peer_is_computing(weft_peer peer);
 
 /* Starts connecting to a local peer, if need be, and says whether the two are connected. The peer's

@@ -50,7 +50,8 @@ const Accelerator *owner_of(const void *address) {
   return nullptr;
 }
 
-// If the program has freed the memory since, the first component says so when it is asked to copy.
+// Falls back to the first component if the program has freed the memory since. That component then
+// reports the error when it is asked to copy.
 const Accelerator &known_owner_of(const void *address) {
   const Accelerator *owner = open_ones().size() > 1 ? owner_of(address) : nullptr;
   return owner != nullptr ? *owner : open_ones().front();

@@ -22,7 +22,7 @@ struct Span {
   void include(Span other);
 };
 
-// How many have been noted. It marks the start of an operation.
+// How many failures have been noted. An operation saves this as it starts, to pass as `since`.
 extern std::uint64_t failure_count;
 
 // Notes weft_last_error().
