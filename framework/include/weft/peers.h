@@ -97,8 +97,7 @@ WEFT_API void weft_wake_peer(weft_peer peer);
 WEFT_API bool weft_peer_is_far(weft_peer peer);
 
 /* Whether a connected local peer's program is outside Weft just now, and its service thread polls
- * for it. Asking that peer for help would cost a wake-up, and take its core from its computation.
- */
+ * for it. Asking it for help would cost a wake-up, and take its core from its computation. */
 WEFT_API bool weft_peer_is_computing(weft_peer peer);
 
 /* Starts connecting to a local peer, if need be, and says whether the two are connected. The peer's
