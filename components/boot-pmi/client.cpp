@@ -118,22 +118,15 @@ void Client::enter_barrier(weft_task *done) {
   if (!send("cmd=barrier_in")) throw_launcher_gone();
   barrier_done_ = done;
   start_watching();
-  weft_watch_change(watch_, EPOLLIN | EPOLLRDHUP);
+  weft_watch_change(watch_.get(), EPOLLIN | EPOLLRDHUP);
 }
 
 void Client::start_watching() {
-  if (watch_ != nullptr) return;
-  watch_ = weft_watch_add(
-      socket_, EPOLLRDHUP,
-      [](void *client, std::uint32_t) { static_cast<Client *>(client)->on_readable(); }, this);
+  if (!watch_) watch_ = watch<&Client::on_readable>(*this, socket_, EPOLLRDHUP);
 }
 
 void Client::await_barrier() {
   while (barrier_done_ != nullptr) take_unasked(next_message());
-}
-
-void Client::stop_watching() {
-  if (watch_ != nullptr) weft_watch_remove(std::exchange(watch_, nullptr));
 }
 
 bool Client::receive(int flags) {
@@ -159,7 +152,7 @@ void Client::take_unasked(const WireMessage &message) {
     throw_unexpected(message);
   barrier_was_whole_ = message.number("whole", 1) != 0;
   // Answers to later requests are read by whoever asks, and must not wake the service thread.
-  weft_watch_change(watch_, EPOLLRDHUP);
+  weft_watch_change(watch_.get(), EPOLLRDHUP);
   weft_defer(std::exchange(barrier_done_, nullptr));
 }
 
@@ -167,12 +160,10 @@ void Client::take_buffered() {
   while (const std::optional<WireMessage> message = received_.take()) take_unasked(*message);
 }
 
-void Client::on_readable() {
-  try {
-    if (receive(MSG_DONTWAIT)) take_buffered();
-  } catch (const std::exception &error) {
-    weft_fatal("%s", error.what());
-  }
+void Client::on_readable(std::uint32_t /*events*/) try {
+  if (receive(MSG_DONTWAIT)) take_buffered();
+} catch (const std::exception &error) {
+  weft_fatal("%s", error.what());
 }
 
 } // namespace weft::pmi

@@ -2,7 +2,7 @@
 
 #include "launch/pmi_wire.hpp"
 
-#include <weft/progress.h>
+#include <weft/progress.hpp>
 
 #include <sys/types.h>
 
@@ -49,7 +49,7 @@ public:
 
   // Between these two, the loss of the server ends this process.
   void start_watching();
-  void stop_watching();
+  void stop_watching() { watch_.reset(); }
 
 private:
   void await_barrier();
@@ -58,7 +58,7 @@ private:
   WireMessage next_message();
   void take_unasked(const WireMessage &message);
   void take_buffered();
-  void on_readable();
+  void on_readable(std::uint32_t /*events*/);
 
   int socket_;
   std::mutex sending_;
@@ -69,7 +69,7 @@ private:
   std::string seed_, store_name_;
   std::size_t longest_key_ = 0;
   std::size_t longest_line_ = 0;
-  weft_watch *watch_ = nullptr;
+  Watch watch_;
   weft_task *barrier_done_ = nullptr; // Set while a barrier is under way.
 };
 

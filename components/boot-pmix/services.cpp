@@ -1,6 +1,7 @@
 #include "services.hpp"
 
-#include <algorithm>
+#include <weft/params.hpp>
+
 #include <array>
 #include <string>
 #include <vector>
@@ -41,11 +42,9 @@ struct Run {
 std::vector<Run> runs_of(const weft_launch &launch) {
   if (*launch.hosts == '\0') return {{"", launch.size}};
   std::vector<Run> runs;
-  for (std::string_view rest = launch.hosts; !rest.empty();) {
-    const std::string_view host = rest.substr(0, rest.find(','));
-    if (runs.empty() || runs.back().host != host) runs.push_back({std::string(host), 0});
+  for (const std::string &host : split_list(launch.hosts)) {
+    if (runs.empty() || runs.back().host != host) runs.push_back({host, 0});
     ++runs.back().ranks;
-    rest.remove_prefix(std::min(host.size() + 1, rest.size()));
   }
   return runs;
 }

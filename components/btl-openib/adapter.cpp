@@ -51,16 +51,10 @@ Adapter::Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer
   make_nonblocking(channel_->fd);
   weft_wake_on(channel_->fd);
   arm(); // A thread that is already asleep has not armed this new adapter.
-  const auto readable = [](void *self, std::uint32_t) {
-    static_cast<Adapter *>(self)->take_events();
-  };
-  watch_ = weft_watch_add(device->async_fd, EPOLLIN, readable, this);
+  watch_ = watch<&Adapter::take_events>(*this, device->async_fd, EPOLLIN);
 }
 
-Adapter::~Adapter() {
-  weft_watch_remove(watch_);
-  weft_wake_off(channel_->fd);
-}
+Adapter::~Adapter() { weft_wake_off(channel_->fd); }
 
 // Under a low limit on locked memory, fewer buffers are better than none. The buffers then take
 // only half of what would fit, since hardware locks memory for each queue pair too.
@@ -191,7 +185,7 @@ void Adapter::discard_events() {
     ibv_ack_async_event(&event);
 }
 
-void Adapter::take_events() {
+void Adapter::take_events(std::uint32_t /*events*/) {
   for (ibv_async_event event{}; ibv_get_async_event(device_, &event) == 0;) {
     ibv_ack_async_event(&event);
     switch (event.event_type) {

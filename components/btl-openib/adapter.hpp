@@ -8,7 +8,7 @@
 #include "limits.hpp"
 #include "verbs.hpp"
 
-#include <weft/progress.h>
+#include <weft/progress.hpp>
 
 #include <array>
 #include <cstdlib>
@@ -41,7 +41,6 @@ public:
     ~Client() = default;
   };
 
-  // Ends the job if the device has no room for it.
   // Throws std::runtime_error if the device has no room for the queues or the buffers.
   Adapter(ibv_context *device, const Limits &wanted, std::uint32_t buffer_size, Client &client);
   ~Adapter();
@@ -115,7 +114,7 @@ private:
   template <class T> T *require(T *object, const char *what) const;
   void allocate_buffers();
   void discard_events();
-  void take_events();
+  void take_events(std::uint32_t /*events*/);
 
   ibv_context *device_;
   Client &client_;
@@ -123,7 +122,7 @@ private:
   Limits limits_;
   std::uint32_t buffer_size_;
   ProtectionDomain domain_;
-  std::unique_ptr<std::byte, Destroy<std::free>> buffers_; // Receive buffers, then send buffers.
+  std::unique_ptr<std::byte, Deleter<std::free>> buffers_; // Receive buffers, then send buffers.
   Registration registration_;
   CompletionChannel channel_;
   CompletionQueue completions_;
@@ -131,7 +130,7 @@ private:
   std::vector<std::byte *> free_send_buffers_;
   std::vector<std::byte *> spent_buffers_;
   std::unordered_map<std::uint32_t, Link *> links_; // By the number of their queue pair.
-  weft_watch *watch_ = nullptr;
+  Watch watch_;
 };
 
 template <class KnownClient> bool Adapter::reap(KnownClient &client) {

@@ -56,7 +56,7 @@ void close_events(rdma_event_channel *events) {
   weft_close(std::exchange(events->fd, dup(events->fd)));
   rdma_destroy_event_channel(events);
 }
-using EventChannel = std::unique_ptr<rdma_event_channel, Destroy<close_events>>;
+using EventChannel = std::unique_ptr<rdma_event_channel, Deleter<close_events>>;
 
 std::uint32_t buffer_size() {
   constexpr std::size_t line_size = 64;

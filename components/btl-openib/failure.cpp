@@ -30,14 +30,11 @@ void Failure::report(const std::string &cause) {
 }
 
 void Failure::report_soon(ibv_wc_status status) {
-  constexpr std::int64_t moment_ns = 250'000'000;
   if (std::exchange(happened_, true)) return;
   status_ = status;
-  run = [](weft_task *task) {
-    auto *failure = static_cast<Failure *>(task);
-    failure->report(status_in_words(failure->status_));
-  };
-  weft_timer_start(this, moment_ns);
+  timer_.start(std::chrono::milliseconds(250));
 }
+
+void Failure::report_status() { report(status_in_words(status_)); }
 
 } // namespace weft::btl_openib

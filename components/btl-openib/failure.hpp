@@ -3,17 +3,14 @@
 
 #include "address.hpp"
 
-#include <weft/progress.h>
+#include <weft/progress.hpp>
 
 namespace weft::btl_openib {
 
-class Failure : weft_task {
+class Failure {
 public:
   Failure(weft_peer peer, const Address &local, const Address &remote)
-      : weft_task{}, peer_(peer), local_(local), remote_(remote) {}
-  ~Failure() { weft_timer_cancel(this); }
-  Failure(const Failure &) = delete;
-  Failure &operator=(const Failure &) = delete;
+      : peer_(peer), local_(local), remote_(remote) {}
 
   bool has_happened() const { return happened_; }
 
@@ -25,10 +22,13 @@ public:
   void report_soon(ibv_wc_status status);
 
 private:
+  void report_status();
+
   weft_peer peer_;
   const Address &local_, &remote_;
   bool happened_ = false, reported_ = false;
   ibv_wc_status status_ = IBV_WC_SUCCESS;
+  Timer<Failure, &Failure::report_status> timer_{*this};
 };
 
 } // namespace weft::btl_openib

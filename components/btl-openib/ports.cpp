@@ -114,7 +114,7 @@ std::vector<Port> listen_on_ports(rdma_event_channel *events, std::uint32_t rece
   std::vector<Port> ports;
   ifaddrs *first = nullptr;
   if (getifaddrs(&first) != 0) return ports;
-  const std::unique_ptr<ifaddrs, Destroy<freeifaddrs>> interfaces(first);
+  const std::unique_ptr<ifaddrs, Deleter<freeifaddrs>> interfaces(first);
   for (const ifaddrs *interface = first; interface != nullptr; interface = interface->ifa_next) {
     rdma_cm_id *id = nullptr;
     if (!is_routable(*interface) || rdma_create_id(events, &id, nullptr, RDMA_PS_TCP) != 0)

@@ -1,6 +1,8 @@
 // Owners of verbs and rdma_cm objects.
 #pragma once
 
+#include <weft/progress.hpp>
+
 #include <rdma/rdma_cma.h>
 
 #include <fcntl.h>
@@ -13,17 +15,13 @@
 
 namespace weft::btl_openib {
 
-template <auto destroy> struct Destroy {
-  template <class T> void operator()(T *object) const { destroy(object); }
-};
-
-using DeviceList = std::unique_ptr<ibv_device *[], Destroy<ibv_free_device_list>>;
-using DeviceContext = std::unique_ptr<ibv_context, Destroy<ibv_close_device>>;
-using ProtectionDomain = std::unique_ptr<ibv_pd, Destroy<ibv_dealloc_pd>>;
-using CompletionChannel = std::unique_ptr<ibv_comp_channel, Destroy<ibv_destroy_comp_channel>>;
-using CompletionQueue = std::unique_ptr<ibv_cq, Destroy<ibv_destroy_cq>>;
-using SharedReceiveQueue = std::unique_ptr<ibv_srq, Destroy<ibv_destroy_srq>>;
-using Registration = std::unique_ptr<ibv_mr, Destroy<ibv_dereg_mr>>;
+using DeviceList = std::unique_ptr<ibv_device *[], Deleter<ibv_free_device_list>>;
+using DeviceContext = std::unique_ptr<ibv_context, Deleter<ibv_close_device>>;
+using ProtectionDomain = std::unique_ptr<ibv_pd, Deleter<ibv_dealloc_pd>>;
+using CompletionChannel = std::unique_ptr<ibv_comp_channel, Deleter<ibv_destroy_comp_channel>>;
+using CompletionQueue = std::unique_ptr<ibv_cq, Deleter<ibv_destroy_cq>>;
+using SharedReceiveQueue = std::unique_ptr<ibv_srq, Deleter<ibv_destroy_srq>>;
+using Registration = std::unique_ptr<ibv_mr, Deleter<ibv_dereg_mr>>;
 
 inline void destroy_cm_id(rdma_cm_id *id) {
   if (id->qp != nullptr) {
@@ -32,7 +30,7 @@ inline void destroy_cm_id(rdma_cm_id *id) {
   }
   rdma_destroy_id(id);
 }
-using CmId = std::unique_ptr<rdma_cm_id, Destroy<destroy_cm_id>>;
+using CmId = std::unique_ptr<rdma_cm_id, Deleter<destroy_cm_id>>;
 
 inline std::string in_words(int error) { return std::generic_category().message(error); }
 

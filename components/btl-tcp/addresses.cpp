@@ -126,7 +126,7 @@ std::vector<Address> host_addresses() {
   ifaddrs *first = nullptr;
   if (getifaddrs(&first) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot list the interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs *)> interfaces(first, freeifaddrs);
+  const std::unique_ptr<ifaddrs, Deleter<freeifaddrs>> interfaces(first);
 
   std::vector<Address> addresses;
   for (const ifaddrs *entry = first; entry != nullptr; entry = entry->ifa_next) {

@@ -1,5 +1,7 @@
 #include "collectives.hpp"
 
+#include <weft/buffers.hpp>
+
 #include <algorithm>
 
 namespace weft::check {
@@ -60,7 +62,7 @@ std::uint64_t mix(std::uint64_t left, std::uint64_t right) {
 // `sign` is 1 for a block that is sent, and -1 for one that is received.
 void add_to_balance(Collective &event, const weft_buffer &block, const weft_type *type,
                     std::int32_t from, std::int32_t to, int sign) {
-  const std::uint64_t size = block.count != 0 ? weft_buffer_size(&block) : 0;
+  const std::uint64_t size = size_of(block);
   if (size == 0) return;
   const std::uint64_t signature =
       type != nullptr ? weft_type_signature(type, size) : WEFT_ANY_SIGNATURE;
@@ -101,7 +103,7 @@ std::uint64_t weight_of_pair(std::int32_t from, std::int32_t to) {
 
 Amount amount_of(const weft_data &data, EventLog &log) {
   if (data.type == nullptr) return {};
-  const std::uint64_t size = data.buffer.count != 0 ? weft_buffer_size(&data.buffer) : 0;
+  const std::uint64_t size = size_of(data.buffer);
   return {size, weft_type_signature(data.type, size), data.buffer.count,
           log.id_of(weft_type_name(data.type))};
 }

@@ -1,6 +1,7 @@
 #include "messenger.hpp"
 
 #include <weft/endpoint.h>
+#include <weft/task.hpp>
 
 #include <algorithm>
 
@@ -61,18 +62,7 @@ void Messenger::listen(Topic topic, Listener listener) {
 }
 
 void Messenger::await(weft_peer peer, const std::function<bool()> &is_done) {
-  struct Waiter : weft_waiter {
-    weft_peer peer;
-    const std::function<bool()> &is_done;
-  } waiter{{}, peer, is_done};
-  waiter.done = [](weft_waiter *self) {
-    const Waiter &own = *static_cast<Waiter *>(self);
-    return own.is_done() || weft_endpoint_to(own.peer)->has_failed;
-  };
-  waiter.needs = [](weft_waiter *self, weft_need_visitor visit, void *context) {
-    visit(context, {nullptr, static_cast<Waiter *>(self)->peer, WEFT_DEED_ANSWER});
-  };
-  weft_wait(&waiter);
+  wait_for_answer(peer, [&] { return is_done() || weft_endpoint_to(peer)->has_failed; });
 }
 
 void Interrupter::interrupt() {
