@@ -166,11 +166,11 @@ std::vector<SocketAddress> in_order_of_preference(std::span<const Address> their
   std::vector<Address> usable;
   std::ranges::copy_if(theirs, std::back_inserter(usable), [=](const Address &address) {
     // Connecting to an address that this host has too would only reach this host.
-    return same_host || std::ranges::none_of(own, [&address](const Address &mine) {
-             return std::ranges::equal(mine.socket_address.bytes(), address.socket_address.bytes());
-           });
+    const auto is_same = [&address](const Address &mine) {
+      return std::ranges::equal(mine.socket_address.bytes(), address.socket_address.bytes());
+    };
+    return same_host || (!address.loopback && std::ranges::none_of(own, is_same));
   });
-  std::erase_if(usable, [=](const Address &address) { return address.loopback && !same_host; });
   std::ranges::stable_sort(usable, {}, [own](const Address &address) {
     bool routed = true;
     std::uint32_t own_speed = 0;

@@ -85,10 +85,10 @@ private:
   std::size_t received_ = 0;
 };
 
-// For the first few bytes of a connection, which always fit.
-template <class T> bool send_whole(Socket &socket, T value) {
+// For the first few bytes of a connection, which always fit. A failure shows in the socket.
+template <class T> void send_whole(Socket &socket, T value) {
   iovec part{&value, sizeof value};
-  return socket.send({&part, 1}) == sizeof value;
+  socket.send({&part, 1});
 }
 
 [[noreturn]] void fail_for_lack_of_descriptors();

@@ -17,8 +17,6 @@ struct MemberPart {
   std::span<weft_runs> runs;
   char *bytes;
   std::int64_t bytes_read;
-
-  std::int64_t runs_bytes() const { return header.run_count * std::int64_t{sizeof(weft_runs)}; }
 };
 
 class Aggregator {
@@ -55,11 +53,10 @@ private:
     for (; !expected_.empty() && expected_.top().first == chunk; expected_.pop())
       parts_.push_back({.rank = expected_.top().second});
     for (MemberPart &part : parts_) {
-      if (part.rank == call_.requests.rank()) {
+      if (part.rank == call_.requests.rank())
         part.header = call_.cut(own_, own_.first, chunk);
-      } else {
+      else
         batch_.add(call_.requests.receive(bytes_of(part.header), part.rank));
-      }
     }
     co_await batch_;
     if (call_.is_poisoned()) co_return;
@@ -99,7 +96,7 @@ private:
     std::size_t count = 0;
     std::int64_t runs_bytes = 0, data_bytes = 0;
     for (; count < rest.size() && runs_bytes + data_bytes < plan_.chunk_size; ++count) {
-      runs_bytes += rest[count].runs_bytes();
+      runs_bytes += rest[count].header.runs_bytes();
       data_bytes += rest[count].header.size;
     }
     const std::span<MemberPart> group = std::exchange(rest, rest.subspan(count)).first(count);
@@ -117,7 +114,8 @@ private:
 
   Task serve(std::span<MemberPart> group) {
     for (const MemberPart &part : group) {
-      batch_.add(call_.requests.receive(bytes(part.runs.data(), part.runs_bytes()), part.rank));
+      batch_.add(
+          call_.requests.receive(bytes(part.runs.data(), part.header.runs_bytes()), part.rank));
       if (writes_)
         batch_.add(call_.requests.receive(bytes(part.bytes, part.header.size), part.rank));
     }

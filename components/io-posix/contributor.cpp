@@ -64,7 +64,7 @@ private:
 
     batch.add(call_.requests.send(bytes_of(contribution.header), aggregator));
     if (portion.size == 0) return 0;
-    const Buffer runs = bytes_of_all(portion.runs.data(), contribution.header.run_count);
+    const Buffer runs = bytes(portion.runs.data(), contribution.header.runs_bytes());
     batch.add(call_.requests.send(runs, aggregator));
 
     contribution.bytes = call_.data.in_place(portion.first);

@@ -42,21 +42,18 @@ std::int64_t number_in(std::string_view text, int base) {
 }
 
 void take_one(Hints &hints, std::string_view key, std::string_view value) {
+  const std::int64_t number = number_in(value, 10), octal = number_in(value, 8);
   for (const auto [name, member] : number_keys)
-    if (key == name && number_in(value, 10) > 0)
-      hints.*member = std::min(number_in(value, 10), largest_buffer);
+    if (key == name && number > 0) hints.*member = std::min(number, largest_buffer);
 
   const auto choice = std::find(choice_names.begin(), choice_names.end(), value);
   for (const auto [name, member] : choice_keys)
     if (key == name && choice != choice_names.end())
       hints.*member = static_cast<Choice>(choice - choice_names.begin());
 
-  if (key == "striping_unit" && number_in(value, 10) > 0)
-    hints.striping.unit = number_in(value, 10);
-  if (key == "striping_factor" && number_in(value, 10) > 0)
-    hints.striping.count = number_in(value, 10);
-  if (key == "file_perm" && number_in(value, 8) >= 0 && number_in(value, 8) <= 0777)
-    hints.permissions = number_in(value, 8);
+  if (key == "striping_unit" && number > 0) hints.striping.unit = number;
+  if (key == "striping_factor" && number > 0) hints.striping.count = number;
+  if (key == "file_perm" && octal >= 0 && octal <= 0777) hints.permissions = octal;
 }
 
 // Each aggregator has targets of its own if their number divides that of the targets. That is not

@@ -50,6 +50,8 @@ struct Header {
   std::int64_t run_count, size; // Of the runs and data that follow; both 0 if none do.
   FileRange range;
   std::int64_t next_chunk;
+
+  std::int64_t runs_bytes() const { return run_count * std::int64_t{sizeof(weft_runs)}; }
 };
 
 // What the two coroutines of one member share.
@@ -75,10 +77,6 @@ struct TwoPhase {
 // Both leave `transfer.moved` alone, unless a read meets the end of the file.
 Task contribute(const TwoPhase &call);
 Task aggregate(const TwoPhase &call, BlockingCaller *caller);
-
-template <class T> Buffer bytes_of_all(const T *items, std::int64_t count) {
-  return bytes(items, count * sizeof(T));
-}
 
 // The call cannot fail cleanly, since messages are under way that nothing could take back.
 [[noreturn]] inline void abandon_for_lack_of_memory() {
