@@ -75,24 +75,22 @@ void add_to_balance(Collective &event, const weft_buffer &block, const weft_type
 void balance(Collective &event, const weft_coll_call &call, const Shape &shape,
              const weft_context &context, const weft_type *send_type,
              const weft_type *receive_type) {
+  const auto block_of = [](const weft_blocks &side, std::int32_t index) {
+    return side.each != nullptr ? side.each[index] : side.buffer;
+  };
   const weft_neighbours *neighbours = call.neighbours;
   // An allgather sends its one block to all.
   const std::int32_t sent = call.kind == WEFT_COLL_ALLGATHERV ? context.size : shape.sent;
-  for (std::int32_t index = 0; index < sent; ++index)
-    add_to_balance(event, call.send.each != nullptr ? call.send.each[index] : call.send.buffer,
-                   send_type, context.rank,
-                   neighbours != nullptr            ? neighbours->destinations[index]
-                   : call.kind == WEFT_COLL_GATHERV ? call.root
-                                                    : index,
-                   1);
-  for (std::int32_t index = 0; index < shape.received; ++index)
-    add_to_balance(event,
-                   call.receive.each != nullptr ? call.receive.each[index] : call.receive.buffer,
-                   receive_type,
-                   neighbours != nullptr             ? neighbours->sources[index]
-                   : call.kind == WEFT_COLL_SCATTERV ? call.root
-                                                     : index,
-                   context.rank, -1);
+  for (std::int32_t index = 0; index < sent; ++index) {
+    std::int32_t to = call.kind == WEFT_COLL_GATHERV ? call.root : index;
+    if (neighbours != nullptr) to = neighbours->destinations[index];
+    add_to_balance(event, block_of(call.send, index), send_type, context.rank, to, 1);
+  }
+  for (std::int32_t index = 0; index < shape.received; ++index) {
+    std::int32_t from = call.kind == WEFT_COLL_SCATTERV ? call.root : index;
+    if (neighbours != nullptr) from = neighbours->sources[index];
+    add_to_balance(event, block_of(call.receive, index), receive_type, from, context.rank, -1);
+  }
 }
 
 } // namespace

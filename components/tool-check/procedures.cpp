@@ -14,10 +14,12 @@ Procedure describe(std::string_view name) {
     return std::ranges::count(names, name) != 0;
   };
   Procedure procedure{
+      .keeps_requests = name.starts_with("Request_get"),
       .is_persistent = name.ends_with("_init"),
       .is_buffered = is({"Bsend", "Ibsend", "Bsend_init"}),
       .waits = !name.starts_with("Test") && !name.starts_with("Request_") &&
                !is({"Waitany", "Waitsome"}),
+      .probes = is({"Probe", "Iprobe", "Mprobe", "Improbe"}),
       .probes_freely = is({"Iprobe", "Improbe"}),
       .is_of_file = name.starts_with("File"),
       .replaces = name.ends_with("_replace"),
@@ -33,7 +35,8 @@ Procedure describe(std::string_view name) {
 
   if (is({"Put", "Rput"})) procedure.access = AccessKind::put;
   if (is({"Get", "Rget"})) procedure.access = AccessKind::get;
-  if (name.ends_with("ccumulate") || is({"Fetch_and_op", "Compare_and_swap"}))
+  if (is({"Accumulate", "Raccumulate", "Get_accumulate", "Rget_accumulate", "Fetch_and_op",
+          "Compare_and_swap"}))
     procedure.access = AccessKind::accumulate;
 
   if (is({"Win_fence"})) procedure.sync = Sync::fence;

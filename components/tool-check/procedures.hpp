@@ -10,9 +10,11 @@ namespace weft::check {
 struct Procedure {
   // What it does to the requests that it is given, besides completing them.
   enum class OnRequests { nothing, starts, cancels, frees } on_requests{};
+  bool keeps_requests = false; // It only asks, so a complete request must be completed again.
   bool is_persistent = false;
-  bool is_buffered = false;   // A send that never waits for its receive.
-  bool waits = false;         // It returns only when all its operations are complete.
+  bool is_buffered = false; // A send that never waits for its receive.
+  bool waits = false;       // It returns only when all its operations are complete.
+  bool probes = false;
   bool probes_freely = false; // What it finds depends on timing.
   bool is_of_file = false;
   bool replaces = false; // It sends from the buffer that it receives into.

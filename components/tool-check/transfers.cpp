@@ -126,35 +126,30 @@ void Transfers::abandon(Operation &operation) {
 
 void Transfers::update_requests(const weft_call &call, const Procedure &procedure) {
   using enum Procedure::OnRequests;
-  // A call that only asks leaves the request to be completed again.
-  const bool keeps_requests = std::string_view(call.name).starts_with("MPI_Request_get");
   for (const weft_completion &completion : std::span(call.completions, call.completion_count)) {
     const auto found = requests_.find(completion.request);
     if (found == requests_.end()) continue;
     complete(found->second, completion, log_.id_of(call), procedure.waits);
     has_had_a_choice_ |= !procedure.waits;
-    if (!found->second.is_persistent && !keeps_requests) requests_.erase(found);
+    if (!found->second.is_persistent && !procedure.keeps_requests) requests_.erase(found);
   }
   if (procedure.on_requests == nothing && !call.failed) return;
   for (const weft_object_id request : std::span(call.requests, call.request_count)) {
     const auto found = requests_.find(request);
     if (found == requests_.end()) continue;
+    Operation &operation = found->second;
     if (procedure.on_requests == cancels) {
-      found->second.is_cancelled = true;
-      continue;
-    }
-    if (Operation &operation = found->second; procedure.on_requests == starts && !call.failed) {
+      operation.is_cancelled = true;
+    } else if (procedure.on_requests == starts && !call.failed) {
       buffers_.check(operation.uses, operation.call);
       start(operation, true);
-      continue;
+    } else { // The request is freed, or the call has failed and may or may not have completed it.
+      if (!call.failed && operation.is_active && operation.receive && !operation.is_cancelled)
+        log_.report(Check::freed_receive, "the request of a pending receive is freed",
+                    operation.call, log_.id_of(call));
+      abandon(operation);
+      if (!operation.is_persistent || !call.failed) requests_.erase(found);
     }
-    if (const Operation &operation = found->second;
-        !call.failed && operation.is_active && operation.receive && !operation.is_cancelled)
-      log_.report(Check::freed_receive, "the request of a pending receive is freed", operation.call,
-                  log_.id_of(call));
-    // After an error, it is not known which requests have completed.
-    abandon(found->second);
-    if (!found->second.is_persistent || !call.failed) requests_.erase(found);
   }
 }
 
@@ -166,7 +161,7 @@ void Transfers::leave(const weft_call &call, const Procedure &procedure,
     std::erase_if(peers_, [](const auto &each) { return each.second.use_count() == 1; });
   if (call.request_count != 0) {
     update_requests(call, procedure);
-  } else if (std::string_view(call.name).ends_with("robe")) {
+  } else if (procedure.probes) {
     note_probe(call, procedure);
   } else if (call.failed && has_message) {
     if (call.context != nullptr) log_.add(LostTrack{call.context->id});
