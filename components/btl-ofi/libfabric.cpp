@@ -59,7 +59,7 @@ Info hints() {
   return wanted;
 }
 
-bool is_for_such_an_adapter(std::string_view provider) {
+bool drives_special_adapter(std::string_view provider) {
   constexpr std::array<std::string_view, 4> names{"efa", "cxi", "opx", "psm2"};
   return std::ranges::count(names, provider) != 0;
 }
@@ -107,11 +107,11 @@ Info choose_provider(bool any_will_do, bool is_for_this_rank) {
   IN_LIBFABRIC(fi_getinfo)(interface_version, nullptr, nullptr, 0, hints().get(), &first);
   const Info all(first);
   for (const fi_info *each = first; each != nullptr; each = each->next) {
-    const bool has_adapters = is_for_such_an_adapter(each->fabric_attr->prov_name);
-    const bool is_free = (*wanted_domain).empty();
-    if ((any_will_do || has_adapters) && (is_free || *wanted_domain == each->domain_attr->name))
+    const bool has_adapters = drives_special_adapter(each->fabric_attr->prov_name);
+    const bool any_domain = (*wanted_domain).empty();
+    if ((any_will_do || has_adapters) && (any_domain || *wanted_domain == each->domain_attr->name))
       return Info(IN_LIBFABRIC(fi_dupinfo)(
-          is_for_this_rank && has_adapters && is_free ? nearest_adapter(*each) : each));
+          is_for_this_rank && has_adapters && any_domain ? nearest_adapter(*each) : each));
   }
   const char *filter = std::getenv("FI_PROVIDER");
   throw std::runtime_error(fmt::format(

@@ -132,10 +132,10 @@ bool LinkTable::read_completions(std::uint64_t round) {
 }
 
 void LinkTable::complete(const Endpoint::Completion &completion, std::uint64_t round) {
-  const bool is_nobodys =
+  const bool peer_is_unknown =
       completion.operation == nullptr || completion.operation->kind == Operation::Kind::receive;
   // Only a stranger's message can be too long.
-  if (is_nobodys && completion.error != 0 && completion.error != -FI_ETRUNC)
+  if (peer_is_unknown && completion.error != 0 && completion.error != -FI_ETRUNC)
     note_lost_message(completion.error);
   if (completion.operation == nullptr) return;
   Operation &operation = *completion.operation;

@@ -119,7 +119,7 @@ public:
     if (const auto pool = pools_.find(link.device); pool != pools_.end()) pool->second.sever(link);
     link.arrivals.stash(); // That returns their buffers.
     std::erase(active_, &link);
-    std::erase(stranded_, &link);
+    std::erase(unreachable_, &link);
     links_.erase(found);
   }
 
@@ -159,12 +159,12 @@ private:
   [[gnu::noinline]] void connect(Link &link) {
     if (ConnectionPool *pool = pool_of(link.device)) return pool->connect(link);
     link.has_connection = true;
-    stranded_.push_back(&link);
-    stranded_timer_.start(Duration(0));
+    unreachable_.push_back(&link);
+    unreachable_timer_.start(Duration(0));
   }
 
-  void give_up_stranded_links() {
-    for (Link *link : std::exchange(stranded_, {})) link->give_up(unusable_.at(link->device));
+  void report_unreachable_links() {
+    for (Link *link : std::exchange(unreachable_, {})) link->give_up(unusable_.at(link->device));
   }
 
   void on_request(CmRequest request) {
@@ -250,8 +250,8 @@ private:
   Interrupts interrupts_{channel_};
   std::map<ibv_context *, ConnectionPool> pools_;
   std::map<ibv_context *, std::string> unusable_; // With the causes.
-  std::vector<Link *> stranded_;                  // On such a device, and yet to be told.
-  Timer<Transport, &Transport::give_up_stranded_links> stranded_timer_{*this};
+  std::vector<Link *> unreachable_;               // On such a device, and yet to be told.
+  Timer<Transport, &Transport::report_unreachable_links> unreachable_timer_{*this};
 };
 
 Transport *transport = nullptr;

@@ -30,7 +30,7 @@ bool names(const List &list, const std::string &port) {
 }
 
 // Returns why the port cannot be used, or null if it can. Fills in `port`.
-const char *objection_to(ibv_context *device, int number, ibv_port_attr &port) {
+const char *why_unusable(ibv_context *device, int number, ibv_port_attr &port) {
   ibv_device_attr attributes{};
   const std::string name = port_name(device, number);
   if (names(*if_exclude, name)) return "is excluded by btl_openib_if_exclude";
@@ -96,10 +96,10 @@ weft_result find_active_port() {
     }
     for (int number = 1; number <= attributes.phys_port_cnt; ++number) {
       ibv_port_attr port{};
-      const char *objection = objection_to(device.get(), number, port);
-      if (objection == nullptr) return WEFT_OK;
+      const char *obstacle = why_unusable(device.get(), number, port);
+      if (obstacle == nullptr) return WEFT_OK;
       const std::string name = port_name(device.get(), number);
-      note(name + ' ' + objection);
+      note(name + ' ' + obstacle);
       ports += (ports.empty() ? "" : ", ") + name;
       may_be_included |= names(*if_include, name);
     }
@@ -122,7 +122,7 @@ std::vector<Port> listen_on_ports(rdma_event_channel *events, std::uint32_t rece
     CmId listener(id);
     ibv_port_attr port{};
     if (rdma_bind_addr(id, interface->ifa_addr) != 0 || id->verbs == nullptr ||
-        objection_to(id->verbs, id->port_num, port) != nullptr || rdma_listen(id, SOMAXCONN) != 0)
+        why_unusable(id->verbs, id->port_num, port) != nullptr || rdma_listen(id, SOMAXCONN) != 0)
       continue;
 
     Address address{.max_transfer = port.max_msg_sz,

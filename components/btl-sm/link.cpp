@@ -88,7 +88,7 @@ std::size_t Link::best_fragment_size(std::size_t size) const {
   constexpr std::size_t fixed_cost_bytes = 4000, shortest = 8_KiB, longest = 256_KiB;
   const auto mean =
       static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
-  return outbox_.was_crossed() ? longest : std::clamp(mean, shortest, longest);
+  return outbox_.was_bidirectional() ? longest : std::clamp(mean, shortest, longest);
 }
 
 weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {

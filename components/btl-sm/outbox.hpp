@@ -48,7 +48,7 @@ public:
   std::size_t choose_lap();
 
   // Whether the peer was sending a pipeline of its own while the last long message was written.
-  bool was_crossed() const { return was_crossed_; }
+  bool was_bidirectional() const { return was_bidirectional_; }
 
   // Half of the time to write the ring goes in fetching its lines back from the reader's cache, so
   // idle polls do that in advance. A sender that leaves them no time for it is streaming.
@@ -88,7 +88,7 @@ private:
   const weft_traits *traits_ = nullptr; // Null until the first long message.
   bool bypassing_ = false;              // As choose_bypassing() last decided.
   std::byte *reserved_cells_ = nullptr;
-  bool was_crossed_ = false;
+  bool was_bidirectional_ = false;
   bool staged_ = false; // The reserved message is being assembled outside the ring.
   Span to_prefetch_;    // Ring space that the next long message is likely to take.
   std::optional<ReceiveSegment> layout_;

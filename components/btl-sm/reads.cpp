@@ -33,7 +33,7 @@ constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 } // namespace
 
 // This waits for the first read, so that a job with none is spared the detection of the traits.
-void Reads::choose_sizes() {
+void Reads::choose_chunk_size() {
   const weft_traits &traits = *weft_host_traits();
   chunk_size_ = std::min<std::size_t>(traits.clustered_cache ? 64_KiB : 8_KiB, ring_bytes_ / 8) -
                 ChunkHeader::overhead;
@@ -49,7 +49,7 @@ bool Reads::bypasses_caches(const Read &read) const {
   return burst_bytes_ >= traits.shared_cache_size / 8 && !weft_peer_is_far(incoming_.peer);
 }
 
-weft_result Reads::start(weft_copy &copy, bool is_crossed) {
+weft_result Reads::start(weft_copy &copy, bool is_bidirectional) {
   // On a crowded host the peer may have no core, and waiting for its help would only delay the
   // copy. A peer that computes is left to it.
   const bool spares_peer =
@@ -58,10 +58,10 @@ weft_result Reads::start(weft_copy &copy, bool is_crossed) {
                      (spares_peer && copy.size <= first_piece_bytes);
   if (copy.size == 0 || (alone && memory_.read(copy.local, source_of(copy), copy.size)))
     return WEFT_OK;
-  if (chunk_size_ == 0) choose_sizes();
+  if (chunk_size_ == 0) choose_chunk_size();
   if (reads_.empty()) restart_patience();
   burst_bytes_ = (reads_.empty() ? 0 : burst_bytes_) + copy.size;
-  Read read{&copy, copy.size, !alone, is_crossed};
+  Read read{&copy, copy.size, !alone, is_bidirectional};
   if (!alone && !spares_peer && memory_.reaches(source_of(copy)) && may_split(copy.size)) {
     if (*split == "auto") read.timed_method = selector_.choose(copy.size);
     if (reads_.empty()) timing_began_ns_ = weft_now();
@@ -161,7 +161,7 @@ void Reads::note_arrival(Read &read, std::size_t size) {
     // This side's half may have been copied while an earlier read was being timed. If reads cross,
     // a pipeline's time includes serving the peer's, which in a split takes as long again.
     const std::int64_t duration_ns =
-        std::max(timing_began_ns_ - began_ns, read.half_ns * (read.is_crossed ? 2 : 1));
+        std::max(timing_began_ns_ - began_ns, read.half_ns * (read.is_bidirectional ? 2 : 1));
     if (read.timed_method) selector_.record(*read.timed_method, copy->size, duration_ns);
   }
   while (!reads_.empty() && reads_.front().missing_bytes == 0) {

@@ -17,8 +17,8 @@ public:
   Reads(RemoteMemory &memory, const Incoming &incoming, std::size_t ring_bytes)
       : memory_(memory), incoming_(incoming), ring_bytes_(ring_bytes), selector_(ring_bytes) {}
 
-  // As weft_btl::read. `is_crossed` says that the peer may be reading from this process too.
-  weft_result start(weft_copy &copy, bool is_crossed);
+  // As weft_btl::read. `is_bidirectional` says that the peer may be reading from this process too.
+  weft_result start(weft_copy &copy, bool is_bidirectional);
   bool pending() const { return !reads_.empty(); }
 
   void on_chunk(const ChunkHeader &header, std::span<const std::byte> bytes);
@@ -32,7 +32,7 @@ private:
     weft_copy *copy;
     std::size_t missing_bytes;
     bool copyable = true; // The kernel has not refused to copy any of this read.
-    bool is_crossed = false;
+    bool is_bidirectional = false;
     bool owes_half = false; // The read is split, and this side has not yet copied its half.
     std::optional<MethodSelector::Method> timed_method;
     std::int64_t half_began_ns = 0, half_ns = 0;
@@ -44,7 +44,7 @@ private:
   static RemoteAddress source_of(const weft_copy &copy, std::size_t offset = 0) {
     return {copy.remote + offset, copy.key};
   }
-  void choose_sizes();
+  void choose_chunk_size();
   bool bypasses_caches(const Read &read) const;
   void post(std::size_t index);
   bool can_copy_alone(const Read &read);

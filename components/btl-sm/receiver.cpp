@@ -75,13 +75,13 @@ void Receiver::answer_doorbell(ReceiveSegment::DoorbellWord &word) {
   for (std::uint64_t bits = word.exchange(0, std::memory_order_acquire); bits != 0;
        bits &= bits - 1) {
     const int index = first_ring + std::countr_zero(bits);
-    Incoming &caller = incoming(
+    Incoming &sender = incoming(
         index, guest_.value_or(layout_.control(index).sender.load(std::memory_order_relaxed)));
-    if (caller.state == Incoming::State::severed) continue;
-    if (!std::exchange(caller.has_called, true))
-      weft_log("btl", 2, "sm: connected to rank %d", weft_peer_rank(caller.peer));
-    if (caller.state == Incoming::State::ignored) polled_.push_back(&caller);
-    set_state(caller, Incoming::State::watched);
+    if (sender.state == Incoming::State::severed) continue;
+    if (!std::exchange(sender.has_rung, true))
+      weft_log("btl", 2, "sm: connected to rank %d", weft_peer_rank(sender.peer));
+    if (sender.state == Incoming::State::ignored) polled_.push_back(&sender);
+    set_state(sender, Incoming::State::watched);
   }
 }
 

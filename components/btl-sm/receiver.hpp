@@ -28,7 +28,7 @@ struct Incoming {
   std::uint32_t polled_body_size = 0;  // Of the last short body.
   enum class State { ignored, watched, fading, severed } state = State::ignored;
   std::uint32_t read_at_review = 0;
-  bool has_called = false; // The peer has rung the doorbell.
+  bool has_rung = false; // The peer has rung the doorbell.
 };
 
 class Receiver {

@@ -30,8 +30,8 @@ constexpr auto longest_round = 16s;
 } // namespace
 
 Connector::Connector(Client &client, weft_peer peer, std::span<const SocketAddress> candidates,
-                     Duration delay, Duration patience)
-    : client_(client), peer_(peer), is_polled_(polled_count < most_polled), patience_(patience) {
+                     Duration delay, Duration timeout)
+    : client_(client), peer_(peer), is_polled_(polled_count < most_polled), timeout_(timeout) {
   if (is_polled_) ++polled_count;
   for (const SocketAddress &address : candidates) attempts_.push_back({*this, address});
   set_deadline();
@@ -126,8 +126,9 @@ void Connector::end_round() {
 // address that has worked counts at once: mpiexec checks the verdict.
 bool Connector::has_peer_ended(const Attempt &refused) const {
   const auto has_long_refused = [](const Attempt &attempt) {
-    constexpr std::int64_t patience_ns = 1'000'000'000;
-    return attempt.absent_since_ns != 0 && weft_now() - attempt.absent_since_ns >= patience_ns;
+    constexpr std::int64_t shortest_absence_ns = 1'000'000'000;
+    return attempt.absent_since_ns != 0 &&
+           weft_now() - attempt.absent_since_ns >= shortest_absence_ns;
   };
   const bool is_sure = weft_peer_is_local(peer_) ||
                        std::ranges::all_of(attempts_, has_long_refused) ||
@@ -143,8 +144,8 @@ void Connector::note_connections() {
 
 void Connector::set_deadline() {
   host_has_answered_ = false;
-  deadline_ns_ = weft_now() + patience_.count();
-  deadline_.start(patience_);
+  deadline_ns_ = weft_now() + timeout_.count();
+  deadline_.start(timeout_);
 }
 
 // The time starts again if this process has been stopped, which a late timer shows. It does so too

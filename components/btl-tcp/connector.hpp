@@ -31,7 +31,7 @@ public:
 
   // The first round begins after `delay`.
   Connector(Client &client, weft_peer peer, std::span<const SocketAddress> candidates,
-            Duration delay, Duration patience);
+            Duration delay, Duration timeout);
   ~Connector();
   Connector(const Connector &) = delete;
   Connector &operator=(const Connector &) = delete;
@@ -73,7 +73,7 @@ private:
   bool is_polled_;
   // Both grow from round to round.
   Duration round_length_ = std::chrono::seconds(2), pause_ = std::chrono::milliseconds(10);
-  Duration patience_;
+  Duration timeout_;
   std::int64_t deadline_ns_ = 0;
   bool has_waited_longer_ = false;
   bool host_has_answered_ = false; // Since the deadline was set, a kernel has accepted a call.

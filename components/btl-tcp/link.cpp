@@ -77,7 +77,7 @@ void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
   if (may_hold(flags)) {
     ++held_messages_;
     table_.flush_soon();
-    return schedule_unwritten(patience_with_held);
+    return schedule_unwritten(held_flush_delay);
   }
   flush();
   if ((flags & WEFT_SEND_MAY_HOLD) != 0) last_send_ns_ = weft_now();
@@ -130,12 +130,12 @@ void Link::flush() {
   schedule_unwritten();
 }
 
-void Link::schedule_unwritten(std::chrono::nanoseconds patience) {
+void Link::schedule_unwritten(std::chrono::nanoseconds timeout) {
   has_written_ = true;
   table_.watch_health();
   if (!has_work_for_socket()) return handover_timer_.cancel();
   table_.activate(*this);
-  if (!handover_timer_.running() && !with_service_) handover_timer_.start(patience);
+  if (!handover_timer_.running() && !with_service_) handover_timer_.start(timeout);
 }
 
 bool Link::progress() {

@@ -76,7 +76,7 @@ public:
 private:
   // How long unwritten bytes wait for the program's polls. A full socket needs time to drain
   // anyway, and a timer beyond the kernel's next tick is much cheaper to set.
-  static constexpr std::chrono::milliseconds patience_with_held{1}, patience_with_full_socket{5};
+  static constexpr std::chrono::milliseconds held_flush_delay{1}, full_socket_flush_delay{5};
 
   Socket &socket() { return connection_.socket(); }
   bool accepts_messages() const;
@@ -86,7 +86,7 @@ private:
   weft_key key_of_lead(std::span<const std::byte> bytes) const;
   std::byte *room_for(std::size_t size);
   bool may_hold(unsigned flags);
-  void schedule_unwritten(std::chrono::nanoseconds patience = patience_with_full_socket);
+  void schedule_unwritten(std::chrono::nanoseconds timeout = full_socket_flush_delay);
   bool deliver_frames();
   void serve(const FrameReader::Received &request);
   void acknowledge();
@@ -94,7 +94,7 @@ private:
   [[noreturn]] void fail_as_malformed() const;
 
   // In link_healing.cpp.
-  void dial(Duration delay, Duration patience);
+  void dial(Duration delay, Duration timeout);
   wire::Handshake next_hello() override;
   bool has_worked(const SocketAddress &address) const override {
     return address.host() == working_host_;

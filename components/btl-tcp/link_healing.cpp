@@ -33,10 +33,10 @@ double in_seconds(Duration time) { return std::chrono::duration<double>(time).co
 
 // ---- Connecting ----
 
-void Link::dial(Duration delay, Duration patience) {
+void Link::dial(Duration delay, Duration timeout) {
   if (ends_.empty()) weft_log("btl", 2, "tcp: dialling rank %d", weft_peer_rank(peer_));
-  connector_ = std::make_unique<Connector>(static_cast<Client &>(*this), peer_, candidates_, delay,
-                                           patience);
+  connector_ =
+      std::make_unique<Connector>(static_cast<Client &>(*this), peer_, candidates_, delay, timeout);
 }
 
 // The lower id has the odd numbers, so no two hellos have the same.
@@ -104,10 +104,10 @@ void Link::on_event(std::uint32_t events) {
 
 bool Link::check_health() {
   if (!connected_ || !has_written_) return false;
-  const Duration patience = has_other_addresses()
-                                ? std::min<Duration>(failover_delay, *link_timeout / 2)
-                                : *link_timeout / 2;
-  if (socket().is_unanswered_for(patience)) break_off(patience);
+  const Duration timeout = has_other_addresses()
+                               ? std::min<Duration>(failover_delay, *link_timeout / 2)
+                               : *link_timeout / 2;
+  if (socket().is_unanswered_for(timeout)) break_off(timeout);
   return has_written_ = connected_ && socket().unacknowledged_bytes() != 0;
 }
 

@@ -20,11 +20,11 @@ ssize_t splice_quietly(int pipe, int socket, std::size_t size) {
   sigemptyset(&broken_pipe);
   sigaddset(&broken_pipe, SIGPIPE);
   pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-  const bool is_programs = sigismember(&before, SIGPIPE) != 0 && sigpipe_is_pending();
+  const bool program_has_one_pending = sigismember(&before, SIGPIPE) != 0 && sigpipe_is_pending();
   const ssize_t moved = splice(pipe, nullptr, socket, nullptr, size, SPLICE_F_NONBLOCK);
   const bool full = moved < 0 && (errno == EAGAIN || errno == EINTR);
   constexpr timespec at_once{};
-  if (!is_programs && !full && moved != static_cast<ssize_t>(size))
+  if (!program_has_one_pending && !full && moved != static_cast<ssize_t>(size))
     sigtimedwait(&broken_pipe, nullptr, &at_once);
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return full ? 0 : moved;

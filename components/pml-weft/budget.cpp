@@ -19,7 +19,7 @@ void Budget::on(Peer &from, const wire::CreditRequest &request) {
 }
 
 // Half of the budget is kept for senders that run out of credit.
-void Budget::keep_up(Stream &stream, std::uint64_t cost) {
+void Budget::widen_and_grant(Stream &stream, std::uint64_t cost) {
   const std::uint64_t surplus = spare_bytes_ - std::min(spare_bytes_, settings_.budget / 2);
   const std::uint64_t extra = stream.receive_window.widen(surplus, cost);
   spare_bytes_ -= extra;

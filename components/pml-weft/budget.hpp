@@ -20,7 +20,7 @@ public:
   // A message of this cost has met its receive as it arrived.
   void matched(Stream &stream, std::uint64_t cost) {
     if (stream.receive_window.match(cost)) [[unlikely]]
-      keep_up(stream, cost);
+      widen_and_grant(stream, cost);
     release_credit(stream.peer, cost);
   }
 
@@ -76,7 +76,7 @@ private:
       grant(peer);
   }
   static void grant(Peer &peer);
-  void keep_up(Stream &stream, std::uint64_t cost);
+  void widen_and_grant(Stream &stream, std::uint64_t cost);
 
   void add_held(Peer &peer, std::uint64_t size) {
     held_bytes_ += size;

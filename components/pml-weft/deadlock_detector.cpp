@@ -20,7 +20,7 @@ void DeadlockDetector::restart(Search &search, const wire::Question &question) {
   search.askers.clear();
   search.tests_seen = 0;
   search.previous_activity = std::exchange(search.activity, std::nullopt);
-  unattended_.admit(search);
+  pending_.admit(search);
 }
 
 void DeadlockDetector::open(weft_peer suspect) {
@@ -37,7 +37,7 @@ void DeadlockDetector::on(Peer &from, const wire::Query &query) {
   if (search.state == Search::State::confirmed) return say_yes(from, query);
   search.askers.push_back({from.number(), query.context});
   search.tests_seen = 0;
-  unattended_.admit(search);
+  pending_.admit(search);
 }
 
 void DeadlockDetector::on(Peer &from, const wire::Answer &answer) {
@@ -49,7 +49,7 @@ void DeadlockDetector::on(Peer &from, const wire::Answer &answer) {
     if (!search.awaited.empty()) return;
   }
   search.state = Search::State::answered;
-  unattended_.admit(search);
+  pending_.admit(search);
 }
 
 bool DeadlockDetector::is_suspect(const Search &search) const {
@@ -72,7 +72,7 @@ bool DeadlockDetector::waits_within(const Stall::Blockers &blockers,
          });
 }
 
-void DeadlockDetector::answer_fellow_members(Search &search, const Stall &stall) {
+void DeadlockDetector::answer_wildcard_queries(Search &search, const Stall &stall) {
   if (is_suspect(search) || search.askers.empty()) return;
   const Stall::Blockers blockers = stall.blockers();
   std::erase_if(search.askers, [&](const Asker &asker) {
@@ -84,7 +84,7 @@ void DeadlockDetector::answer_fellow_members(Search &search, const Stall &stall)
   });
 }
 
-void DeadlockDetector::ask_on(Search &search, const Stall &stall) {
+void DeadlockDetector::forward_query(Search &search, const Stall &stall) {
   search.wait_number = stall.wait_number();
   search.state = Search::State::answered;
   if (is_suspect(search)) return;
@@ -118,19 +118,19 @@ void DeadlockDetector::ask_next(Search &search) {
 
 std::vector<weft_peer> DeadlockDetector::attend(const Stall &stall) {
   std::vector<weft_peer> deadlocked;
-  unattended_.for_each([&](Search &search) {
+  pending_.for_each([&](Search &search) {
     // Tests are timed only while there is work here, so a loop of them looks like work at first.
     // The search stays open until the loop has had time to show itself.
     if (stall.is_working() && !is_suspect(search) && ++search.tests_seen <= 8 * TestRhythm::enough)
       return;
-    answer_fellow_members(search, stall);
+    answer_wildcard_queries(search, stall);
     const bool is_own = search.question.initiator == own_id();
     if (search.state == Search::State::fresh && (is_own || !search.askers.empty()))
-      ask_on(search, stall);
+      forward_query(search, stall);
     // Waits are reported oldest first. This one is another thread's, and the search's own may
     // follow.
     if (!stall.is_test() && stall.wait_number() < search.wait_number) return;
-    unattended_.remove(search);
+    pending_.remove(search);
     if (search.state != Search::State::answered || search.wait_number != stall.wait_number())
       return;
     search.state = Search::State::confirmed;

@@ -32,7 +32,7 @@ public:
   void on(Peer &from, const wire::Query &query);
   void on(Peer &from, const wire::Answer &answer);
 
-  bool has_work() const { return !unattended_.empty(); }
+  bool has_work() const { return !pending_.empty(); }
 
   // Asks on, and answers. Returns the suspects of this process's own searches that came out yes.
   std::vector<weft_peer> attend(const Stall &stall);
@@ -47,8 +47,8 @@ private:
     std::uint64_t wait_number, messages_sent;
     bool operator==(const Activity &) const = default;
   };
-  struct Unattended;
-  struct Search : QueueLink<Unattended> {
+  struct Pending;
+  struct Search : QueueLink<Pending> {
     wire::Question question{};
     weft_peer suspect = 0; // Known only to the initiator.
     enum class State { fresh, asking, answered, confirmed } state = State::fresh;
@@ -68,14 +68,14 @@ private:
   void restart(Search &search, const wire::Question &question);
   bool is_suspect(const Search &search) const;
   bool waits_within(const Stall::Blockers &blockers, std::uint64_t context_id) const;
-  void answer_fellow_members(Search &search, const Stall &stall);
-  void ask_on(Search &search, const Stall &stall);
+  void answer_wildcard_queries(Search &search, const Stall &stall);
+  void forward_query(Search &search, const Stall &stall);
   void ask_next(Search &search);
 
   Environment &environment_;
   Directory &directory_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Search> searches_; // By both ids.
-  IntrusiveQueue<Search, Unattended> unattended_;
+  IntrusiveQueue<Search, Pending> pending_;
   std::uint64_t last_serial_ = 0;
 };
 

@@ -46,7 +46,7 @@ public:
         sender_.is_throttled() || !budget_.requesting.empty() || detector_.has_work();
     const std::int64_t due_ns = credit_is_short ? attend(waiter, wait_number) : 0;
     if (!sender_.awaits_cancels()) return due_ns;
-    return sooner(due_ns, sender_.urge_cancels(environment_.now_ns()));
+    return sooner(due_ns, sender_.interrupt_for_cancels(environment_.now_ns()));
   }
   std::int64_t unattended() { return overdrafts_.attend_posted_receives(); }
   void survey(weft_surveyor &surveyor) { directory_.survey(surveyor); }

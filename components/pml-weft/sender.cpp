@@ -337,17 +337,17 @@ void Sender::withdraw_unanswered(Stream &stream) {
   stream.peer.post(wire::Cancel{stream.context_id, wire::Cancel::all});
 }
 
-std::int64_t Sender::urge_cancels(std::int64_t now_ns) {
+std::int64_t Sender::interrupt_for_cancels(std::int64_t now_ns) {
   constexpr std::int64_t first_interval_ns = 2'000'000, longest_interval_ns = 1'000'000'000;
   std::int64_t earliest_ns = INT64_MAX;
   for (auto &[peer, cancels] : cancels_) {
-    if (now_ns >= cancels.urge_at_ns) {
+    if (now_ns >= cancels.interrupt_at_ns) {
       if (cancels.interval_ns != 0) environment_.interrupt(peer->endpoint());
       cancels.interval_ns =
           std::clamp(4 * cancels.interval_ns, first_interval_ns, longest_interval_ns);
-      cancels.urge_at_ns = now_ns + cancels.interval_ns;
+      cancels.interrupt_at_ns = now_ns + cancels.interval_ns;
     }
-    earliest_ns = std::min(earliest_ns, cancels.urge_at_ns);
+    earliest_ns = std::min(earliest_ns, cancels.interrupt_at_ns);
   }
   return earliest_ns;
 }

@@ -46,7 +46,7 @@ public:
   bool awaits_cancels() const { return !cancels_.empty(); }
   // Interrupts the receivers that are slow to answer a cancel, since their programs may be outside
   // MPI. Returns the time at which to call again.
-  std::int64_t urge_cancels(std::int64_t now_ns);
+  std::int64_t interrupt_for_cancels(std::int64_t now_ns);
   // Tells the receiver that the program waits for a send which credit would complete.
   static void report_blocked(Stream &stream);
 
@@ -54,7 +54,7 @@ private:
   enum class Outcome { delivered, unanswered, no_stream_credit, no_peer_credit, no_room };
   struct UnansweredCancels {
     std::size_t count = 0;
-    std::int64_t urge_at_ns = 0, interval_ns = 0;
+    std::int64_t interrupt_at_ns = 0, interval_ns = 0;
   };
 
   bool has_credit(Stream &stream, std::uint64_t cost) const {

@@ -58,10 +58,10 @@ void TagQueue::unindex(Tagged &member) {
     member.previous_alike->next_alike = member.next_alike;
     (member.next_alike != nullptr ? member.next_alike : oldest)->previous_alike =
         member.previous_alike;
-  } else if (Tagged *heir = member.next_alike) {
-    heir->previous_alike = member.previous_alike;
-    heir->next_in_bucket = member.next_in_bucket;
-    oldest = heir;
+  } else if (Tagged *successor = member.next_alike) {
+    successor->previous_alike = member.previous_alike;
+    successor->next_in_bucket = member.next_in_bucket;
+    oldest = successor;
   } else {
     oldest = member.next_in_bucket;
   }

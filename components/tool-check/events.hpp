@@ -50,7 +50,7 @@ struct Sent : Message {};
 // Its size and signature are those of what has arrived. Receives of one sender and tag are told in
 // the order in which they were matched.
 struct Received : Message {
-  bool had_a_choice; // In another run, it might have taken another message.
+  bool is_nondeterministic; // In another run, it might have taken another message.
 };
 
 // The accounts of a context's messages no longer add up, as after an error or a cancelled send.

@@ -67,7 +67,7 @@ void JobChecker::match(const StreamId &id) {
 
   // Without buffering, a receive that has a choice might have taken the message that blocks.
   const auto only = [&](Replay::Start start) {
-    return is_sure && !received.had_a_choice
+    return is_sure && !received.is_nondeterministic
                ? std::make_shared<std::vector<Replay::Start>>(1, start)
                : nullptr;
   };
@@ -119,7 +119,7 @@ void JobChecker::compare_balances(const std::vector<Part> &parts) {
     knows_types &= event.knows_types;
   }
   if (sizes == 0 && (!knows_types || types == 0)) return;
-  if (sizes != 0 && report_lone_pair(parts, sizes)) return;
+  if (sizes != 0 && report_single_mismatch(parts, sizes)) return;
   findings_.add(
       Check::collective_mismatch,
       fmt::format("blocks of a collective are sent with another {} than they are received with",
@@ -128,7 +128,7 @@ void JobChecker::compare_balances(const std::vector<Part> &parts) {
 }
 
 // If only one pair of ranks disagrees, the balance is a small multiple of that pair's weight.
-bool JobChecker::report_lone_pair(const std::vector<Part> &parts, std::uint64_t balance) {
+bool JobChecker::report_single_mismatch(const std::vector<Part> &parts, std::uint64_t balance) {
   constexpr std::int64_t small = 1LL << 32U;
   for (const Part &from : parts)
     for (const Part &to : parts) {

@@ -57,7 +57,7 @@ private:
   void match(const StreamId &id);
   void compare(const Part &first, const Part &other);
   void compare_balances(const std::vector<Part> &parts);
-  bool report_lone_pair(const std::vector<Part> &parts, std::uint64_t balance);
+  bool report_single_mismatch(const std::vector<Part> &parts, std::uint64_t balance);
   Party party_of(const Part &part) const;
   Party sender_of(const StreamId &id, const Sent &sent) const;
 

@@ -20,12 +20,12 @@ Procedure describe(std::string_view name) {
       .waits = !name.starts_with("Test") && !name.starts_with("Request_") &&
                !is({"Waitany", "Waitsome"}),
       .probes = is({"Probe", "Iprobe", "Mprobe", "Improbe"}),
-      .probes_freely = is({"Iprobe", "Improbe"}),
+      .is_nonblocking_probe = is({"Iprobe", "Improbe"}),
       .is_of_file = name.starts_with("File"),
       .replaces = name.ends_with("_replace"),
       .shares_memory = is({"Win_allocate_shared"}),
-      .lends_object = name.starts_with("Type_create_f90") ||
-                      is({"Comm_get_parent", "File_get_view", "Type_get_value_index"}),
+      .returns_borrowed_object = name.starts_with("Type_create_f90") ||
+                                 is({"Comm_get_parent", "File_get_view", "Type_get_value_index"}),
       .syncs_all_targets =
           name.ends_with("_all") || is({"Win_fence", "Win_start", "Win_complete", "Win_free"})};
 

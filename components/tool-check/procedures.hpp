@@ -15,11 +15,11 @@ struct Procedure {
   bool is_buffered = false; // A send that never waits for its receive.
   bool waits = false;       // It returns only when all its operations are complete.
   bool probes = false;
-  bool probes_freely = false; // What it finds depends on timing.
+  bool is_nonblocking_probe = false; // What it finds depends on timing.
   bool is_of_file = false;
   bool replaces = false; // It sends from the buffer that it receives into.
   bool shares_memory = false;
-  bool lends_object = false; // The program need not free what it returns.
+  bool returns_borrowed_object = false; // The program need not free what it returns.
 
   std::optional<AccessKind> access;
   enum class Sync { none, fence, start, lock, unlock, flush } sync{};

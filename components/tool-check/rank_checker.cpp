@@ -29,7 +29,7 @@ void RankChecker::collective(const weft_call &call, const weft_collective &colle
 }
 
 void RankChecker::count_objects(const weft_call &call, const Procedure &procedure) {
-  if (call.made.handle != 0 && !procedure.lends_object)
+  if (call.made.handle != 0 && !procedure.returns_borrowed_object)
     objects_.emplace(call.made.handle, Object{call.made.kind, log_.id_of(call)});
   if (const auto freed = objects_.find(call.freed.handle); freed != objects_.end() && !call.failed)
     objects_.erase(freed);

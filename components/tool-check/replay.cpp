@@ -84,14 +84,14 @@ void Replay::report_cycle(weft_peer from) {
     const Needs &needs = rank.needs.at(wait.operation);
     has_send |= needs.role == Needs::Role::send;
     has_collective |= needs.role == Needs::Role::collective;
-    const char *deed = needs.role == Needs::Role::send      ? "to receive"
-                       : needs.role == Needs::Role::receive ? "to send"
-                                                            : "to take part";
+    const char *action = needs.role == Needs::Role::send      ? "to receive"
+                         : needs.role == Needs::Role::receive ? "to send"
+                                                              : "to take part";
     if (parties.size() < most_shown) {
       if (needs.started_by != wait.call)
         parties.push_back({self, needs.started_by, "makes the request"});
       parties.push_back(
-          {self, wait.call, fmt::format("would wait for rank {} {}", rank.blocked_by, deed)});
+          {self, wait.call, fmt::format("would wait for rank {} {}", rank.blocked_by, action)});
     }
     self = rank.blocked_by;
   } while (self != from);

@@ -19,7 +19,7 @@ Transfers::Receive Transfers::receive_of(const weft_call &call) {
   Receive receive{.pattern = {context.id,
                               names_sender ? context.peers[call.receive.rank] : WEFT_ANY_SOURCE,
                               call.receive.tag},
-                  .had_a_choice = has_had_a_choice_ || !names_sender};
+                  .is_nondeterministic = is_nondeterministic_ || !names_sender};
   if (names_sender) return receive;
   auto &peers = peers_[context.id];
   if (!peers)
@@ -55,18 +55,18 @@ Transfers::Operation Transfers::describe(const weft_call &call, const Procedure 
 // A matched probe takes its message then and there, whenever that is received.
 void Transfers::note_probe(const weft_call &call, const Procedure &procedure) {
   if (call.completion_count == 0 || !is_in_job(call, call.completions->source)) return;
-  has_had_a_choice_ |= procedure.probes_freely || call.receive.rank == WEFT_ANY_SOURCE;
+  is_nondeterministic_ |= procedure.is_nonblocking_probe || call.receive.rank == WEFT_ANY_SOURCE;
   if (call.message == 0) return;
   const ReceiveOrder::Pattern found{call.context->id, call.context->peers[call.completions->source],
                                     call.completions->tag};
   order_.post(found, ++next_position_);
   probed_[call.message] = {
-      .pattern = found, .had_a_choice = has_had_a_choice_, .position = next_position_};
+      .pattern = found, .is_nondeterministic = is_nondeterministic_, .position = next_position_};
 }
 
 // ---- Starting and ending ----
 
-void Transfers::start(Operation &operation, bool lends_buffers) {
+void Transfers::start(Operation &operation, bool is_nonblocking) {
   operation.is_active = true;
   if (operation.send) {
     operation.send->position = ++next_position_;
@@ -76,7 +76,7 @@ void Transfers::start(Operation &operation, bool lends_buffers) {
     if (receive->position == 0 || operation.is_persistent) receive->position = ++next_position_;
     order_.post(receive->pattern, receive->position);
   }
-  if (lends_buffers && !operation.uses.empty())
+  if (is_nonblocking && !operation.uses.empty())
     operation.buffers = buffers_.add(
         operation.is_persistent ? operation.uses : std::move(operation.uses), operation.call);
 }
@@ -86,7 +86,7 @@ void Transfers::complete(Operation &operation, const weft_completion &completion
   if (!std::exchange(operation.is_active, false)) return;
   const auto note = [&](Position position, bool is_held_up) {
     log_.add(Completed{position, next_position_ + 1, call,
-                       has_waited && is_held_up && !has_had_a_choice_});
+                       has_waited && is_held_up && !is_nondeterministic_});
   };
   buffers_.complete(operation.buffers, call);
   if (operation.collective) note(*operation.collective, true);
@@ -106,9 +106,9 @@ void Transfers::complete(Operation &operation, const weft_completion &completion
               log_.id_of(weft_type_name(type))};
   order_.add(
       {{receive.position, receive.pattern.context, peer, completion.tag, operation.call, amount},
-       receive.had_a_choice});
+       receive.is_nondeterministic});
   note(receive.position, true);
-  has_had_a_choice_ |= receive.pattern.peer == WEFT_ANY_SOURCE;
+  is_nondeterministic_ |= receive.pattern.peer == WEFT_ANY_SOURCE;
 }
 
 // The program will not learn how it ends.
@@ -130,7 +130,7 @@ void Transfers::update_requests(const weft_call &call, const Procedure &procedur
     const auto found = requests_.find(completion.request);
     if (found == requests_.end()) continue;
     complete(found->second, completion, log_.id_of(call), procedure.waits);
-    has_had_a_choice_ |= !procedure.waits;
+    is_nondeterministic_ |= !procedure.waits;
     if (!found->second.is_persistent && !procedure.keeps_requests) requests_.erase(found);
   }
   if (procedure.on_requests == nothing && !call.failed) return;
@@ -170,7 +170,7 @@ void Transfers::leave(const weft_call &call, const Procedure &procedure,
     operation.buffers = access;
     if (collective) operation.uses = std::move(collective->uses);
     if (!collective && access == 0 && call.new_request != 0) operation.uses = buffers_of(call);
-    if (collective && call.new_request == 0) has_had_a_choice_ = false;
+    if (collective && call.new_request == 0) is_nondeterministic_ = false;
     if (collective && collective->event) {
       collective->event->position = ++next_position_;
       log_.add(*collective->event);

@@ -25,7 +25,7 @@ private:
     ReceiveOrder::Pattern pattern;
     // A request keeps its communicator alive only until it is complete, so wildcards need a copy.
     std::shared_ptr<const std::vector<weft_peer>> peers;
-    bool had_a_choice;
+    bool is_nondeterministic;
     TypeReference type;
     std::int64_t count;
     Position position;
@@ -44,7 +44,7 @@ private:
   Operation describe(const weft_call &call, const Procedure &procedure);
   Receive receive_of(const weft_call &call);
   void note_probe(const weft_call &call, const Procedure &procedure);
-  void start(Operation &operation, bool lends_buffers);
+  void start(Operation &operation, bool is_nonblocking);
   void complete(Operation &operation, const weft_completion &completion, CallId call,
                 bool has_waited);
   void abandon(Operation &operation);
@@ -59,7 +59,7 @@ private:
   std::unordered_map<std::uint64_t, std::shared_ptr<const std::vector<weft_peer>>> peers_;
   // Since its last blocking collective, the rank has learned something that depends on timing, such
   // as which message came first. In another run it might have gone on differently.
-  bool has_had_a_choice_ = false;
+  bool is_nondeterministic_ = false;
 };
 
 } // namespace weft::check

@@ -8,7 +8,7 @@ namespace {
 constexpr std::size_t most_ranges = 64, most_buffers = 4096;
 
 // It has the top bit, unlike the number of a fence.
-std::uint64_t name_of_collective(std::uint64_t context, std::uint64_t number) {
+std::uint64_t epoch_after(std::uint64_t context, std::uint64_t number) {
   return (context * 0x9e37'79b9'7f4a'7c15 + number) | (1ULL << 63U);
 }
 
@@ -19,13 +19,13 @@ std::span<const Footprint::Range> first_ranges_of(const Footprint &memory) {
 } // namespace
 
 void Windows::note_collective(const CollectiveId &id) {
-  last_collective_ = name_of_collective(id.context, id.number + 1);
+  collective_epoch_ = epoch_after(id.context, id.number + 1);
 }
 
 // Zero if no access of another rank's is sure to be concurrent.
 std::uint64_t Windows::epoch_of(const Window &window) const {
   if (window.is_started || !is_enabled(Check::conflicting_access)) return 0;
-  return window.is_between_fences ? window.fences : shares_memory_ ? 0 : last_collective_;
+  return window.is_between_fences ? window.fences : shares_memory_ ? 0 : collective_epoch_;
 }
 
 void Windows::note_buffers(const BufferUses &uses, CallId call) {
@@ -76,7 +76,7 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
   if (procedure.sync != flush) window.is_between_fences = procedure.sync == fence;
   if (procedure.sync == lock || procedure.sync == start) {
     window.is_started = procedure.sync == start;
-    if (call.is_exclusive || procedure.sync == start) last_collective_ = 0;
+    if (call.is_exclusive || procedure.sync == start) collective_epoch_ = 0;
     return;
   }
   const auto first = procedure.syncs_all_targets ? window.targets.begin()
@@ -87,19 +87,18 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
     for (const PendingBuffers::Id id : target->second.buffers)
       buffers_.complete(id, log_.id_of(call));
   // A flush of nothing is how a rank polls its own window for news.
-  if (procedure.sync == flush && first == end) last_collective_ = 0;
+  if (procedure.sync == flush && first == end) collective_epoch_ = 0;
   window.targets.erase(first, end);
   if (std::exchange(window.has_fetched, !window.targets.empty() && window.has_fetched))
-    last_collective_ = 0;
+    collective_epoch_ = 0;
   if (procedure.sync == unlock) window.is_started = false;
-  if (procedure.sync == fence)
-    last_collective_ = name_of_collective(call.context->id, ++window.fences);
+  if (procedure.sync == fence) collective_epoch_ = epoch_after(call.context->id, ++window.fences);
 }
 
 PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &procedure) {
   if (call.window == 0 || call.failed ||
       (!procedure.access && procedure.sync == Procedure::Sync::none)) {
-    last_collective_ = 0;
+    collective_epoch_ = 0;
     shares_memory_ |= procedure.shares_memory;
     // A request may have completed a get, after which its bytes may be written.
     for (auto &[handle, window] : windows_)
@@ -108,7 +107,7 @@ PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &proced
     if (call.made.handle != 0 && call.made.handle == call.window) {
       const auto start = reinterpret_cast<std::uintptr_t>(call.window_memory.base);
       windows_[call.window] = {call.context->id, {start, start + call.window_memory.count}};
-      last_collective_ = name_of_collective(call.context->id, 0);
+      collective_epoch_ = epoch_after(call.context->id, 0);
     }
     return 0;
   }

@@ -46,7 +46,7 @@ private:
   PendingBuffers &buffers_;
   std::unordered_map<weft_object_id, Window> windows_;
   // Names the last collective call, if this rank has heard from no other since. Otherwise zero.
-  std::uint64_t last_collective_ = 0;
+  std::uint64_t collective_epoch_ = 0;
   bool shares_memory_ = false;
 };
 

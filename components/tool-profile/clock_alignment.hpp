@@ -24,10 +24,10 @@ public:
   std::int64_t measure_drift();
 
 private:
-  std::int64_t measure_lead();
+  std::int64_t measure_offset();
 
   std::optional<std::int64_t> answer_ns_, origin_ns_;
-  std::optional<std::int64_t> first_lead_ns_;
+  std::optional<std::int64_t> first_offset_ns_;
   std::set<weft_peer> aligned_; // On rank 0: the first ranks that have compared their clocks.
 };
 

@@ -104,15 +104,15 @@ void Collector::accept(weft_peer rank, Snapshot snapshot) {
 void Collector::save(bool is_urgent, std::function<void()> on_saved) {
   if (on_saved) on_saved_ = std::move(on_saved);
   if (saving_ == Saving::done) return on_saved_ ? std::exchange(on_saved_, nullptr)() : void();
-  if (saving_ == Saving::not_wanted || is_urgent) saving_patience_ = is_urgent ? 150ms : 1s;
+  if (saving_ == Saving::not_wanted || is_urgent) saving_timeout_ = is_urgent ? 150ms : 1s;
   if (saving_ == Saving::not_wanted) saving_ = Saving::wanted;
   checkpoint_timer_.cancel();
   if (saving_ == Saving::under_way)
-    deadline_ns_ = std::min(deadline_ns_, ns_from_now(saving_patience_));
+    deadline_ns_ = std::min(deadline_ns_, ns_from_now(saving_timeout_));
   else if (phase_ == Phase::writing)
     report_.hurry();
   else
-    begin_round(saving_patience_);
+    begin_round(saving_timeout_);
 }
 
 void Collector::begin_checkpoint() {
@@ -121,10 +121,10 @@ void Collector::begin_checkpoint() {
 }
 
 // Takes the place of any round that is under way.
-void Collector::begin_round(nanoseconds patience) {
+void Collector::begin_round(nanoseconds timeout) {
   if (saving_ == Saving::wanted) saving_ = Saving::under_way;
   if (std::exchange(phase_, Phase::asking) != Phase::asking) weft_stand_in_begin();
-  deadline_ns_ = ns_from_now(patience);
+  deadline_ns_ = ns_from_now(timeout);
   next_interrupt_ns_ = ns_from_now(10ms);
   if (!ranks_.front().has_finished()) accept(0, take_snapshot_());
   for (weft_peer rank = 1; rank < weft_peer_count(); ++rank) {
@@ -164,7 +164,7 @@ void Collector::begin_writing() {
 
 void Collector::end_writing() {
   phase_ = Phase::idle;
-  if (saving_ == Saving::wanted) return begin_round(saving_patience_);
+  if (saving_ == Saving::wanted) return begin_round(saving_timeout_);
   if (saving_ == Saving::under_way) {
     saving_ = Saving::done;
     // All are told, since this process may have ended by the time that they ask.

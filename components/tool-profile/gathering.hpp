@@ -63,7 +63,7 @@ private:
 
   void accept(weft_peer rank, Snapshot snapshot);
   void begin_checkpoint();
-  void begin_round(std::chrono::nanoseconds patience);
+  void begin_round(std::chrono::nanoseconds timeout);
   void step();
   bool is_round_over();
   void begin_writing();
@@ -83,7 +83,7 @@ private:
 
   // How far the saving of a job that ends early has got.
   enum class Saving { not_wanted, wanted, under_way, done } saving_ = Saving::not_wanted;
-  std::chrono::nanoseconds saving_patience_{};
+  std::chrono::nanoseconds saving_timeout_{};
   std::function<void()> on_saved_; // Null if only other ranks are ending.
 };
 

@@ -38,9 +38,9 @@ Recorder::OpenCall *Recorder::innermost_call() {
 }
 
 // Books the call's time since that was last done, all of which it has spent with this need.
-inline void Recorder::book(OpenCall &open, std::int64_t now_ns, Need need) {
+inline void Recorder::charge(OpenCall &open, std::int64_t now_ns, Need need) {
   CallSite &site = *open.site;
-  const std::int64_t time_ns = now_ns - std::exchange(open.booked_ns, now_ns);
+  const std::int64_t time_ns = now_ns - std::exchange(open.charged_ns, now_ns);
   site.totals.time_ns += time_ns;
   timeline_.advance(now_ns,
                     {need.is_for_a_rank() ? State::idle : State::working, site.id, need.peer});
@@ -65,9 +65,9 @@ void Recorder::enter(const weft_call &call) {
   const std::int64_t now_ns = clock_.now();
   if (!open_.empty()) [[unlikely]] {
     enter_beside_others(now_ns);
-  } else if (vain_site_ != nullptr && now_ns - timeline_.mark_ns() < longest_spin_gap_ns) {
-    OpenCall gap(call, *vain_site_, timeline_.mark_ns());
-    book(gap, now_ns, {Need::Kind::other, vain_peer_});
+  } else if (empty_test_site_ != nullptr && now_ns - timeline_.mark_ns() < longest_spin_gap_ns) {
+    OpenCall gap(call, *empty_test_site_, timeline_.mark_ns());
+    charge(gap, now_ns, {Need::Kind::other, empty_test_peer_});
   } else {
     timeline_.advance(now_ns, {State::computing});
   }
@@ -78,7 +78,7 @@ void Recorder::enter(const weft_call &call) {
   OpenCall *outer = innermost_call();
   has_overlapping_calls_ |= outer == nullptr;
   if (outer == nullptr) return timeline_.advance(now_ns, activity());
-  book(*outer, now_ns, {});
+  charge(*outer, now_ns, {});
   outer->is_outer = true;
 }
 
@@ -102,14 +102,14 @@ void Recorder::leave(const weft_call &call) {
   if (tracer_) tracer_->add_call(site.id, open.start_ns, now_ns);
 
   if (call.was_in_vain) {
-    if (std::exchange(vain_site_, &site) != &site) vain_since_ns_ = open.start_ns;
-    vain_peer_ = ledger_.awaited_by(call);
-    book(open, now_ns, {Need::Kind::other, vain_peer_});
+    if (std::exchange(empty_test_site_, &site) != &site) testing_since_ns_ = open.start_ns;
+    empty_test_peer_ = ledger_.awaited_by(call);
+    charge(open, now_ns, {Need::Kind::other, empty_test_peer_});
   } else {
     // A test that ends a loop of them tells whom the whole loop has waited for.
     const std::int64_t since_ns =
-        std::exchange(vain_site_, nullptr) == &site ? vain_since_ns_ : open.start_ns;
-    book(open, now_ns, {});
+        std::exchange(empty_test_site_, nullptr) == &site ? testing_since_ns_ : open.start_ns;
+    charge(open, now_ns, {});
     const weft_peer peer = call.failed ? anyone : ledger_.take_call(call, site, true);
     if (open.wildcard_idle_ns != 0) site.vote_for(std::max(peer, anyone), open.wildcard_idle_ns);
     if (timeline_.latest_sample_ns() >= since_ns) [[unlikely]]
@@ -121,14 +121,14 @@ void Recorder::leave(const weft_call &call) {
 [[gnu::noinline]] void Recorder::leave_beside_others(OpenCall &open, std::int64_t now_ns) {
   open_.erase(open_.begin() + (&open - open_.data()));
   if (OpenCall *outer = innermost_call()) {
-    outer->booked_ns = now_ns;
+    outer->charged_ns = now_ns;
     outer->is_outer = false;
   }
 }
 
 void Recorder::set_paused(bool is_paused) {
   timeline_.advance(clock_.now(), activity());
-  vain_site_ = nullptr;
+  empty_test_site_ = nullptr;
   is_paused_ = is_paused;
 }
 
@@ -138,7 +138,7 @@ void Recorder::waiting(weft_waiter &waiter, bool was_idle) {
   OpenCall *open = innermost_call();
   if (open == nullptr) return;
   const std::int64_t now_ns = clock_.now();
-  book(*open, now_ns, was_idle ? open->need : Need{});
+  charge(*open, now_ns, was_idle ? open->need : Need{});
   if (now_ns < open->next_look_ns) return;
   // A wait for thousands of requests is slow to look at, and must go on polling.
   constexpr std::int64_t few_needs = 16, pause_per_need_ns = 100;
@@ -196,7 +196,7 @@ Snapshot Recorder::take_snapshot() {
   RankTotals &totals = snapshot.totals;
   const std::int64_t now_ns = clock_.now();
   for (OpenCall &open : open_) {
-    if (!open.is_outer) book(open, now_ns, open.need);
+    if (!open.is_outer) charge(open, now_ns, open.need);
     open.site->totals.longest_ns = std::max(open.site->totals.longest_ns, now_ns - open.start_ns);
     totals.stuck_since_ns = std::min(totals.stuck_since_ns, open.start_ns - origin_ns_);
     if (tracer_)

@@ -42,13 +42,13 @@ private:
 
   struct OpenCall {
     OpenCall(const weft_call &call, CallSite &site, std::int64_t now_ns)
-        : call(&call), site(&site), start_ns(now_ns), booked_ns(now_ns) {}
+        : call(&call), site(&site), start_ns(now_ns), charged_ns(now_ns) {}
 
     const weft_call *call;
     CallSite *site;
     pthread_t thread = pthread_self();
     std::int64_t start_ns;
-    std::int64_t booked_ns; // The site has got the call's time up to here.
+    std::int64_t charged_ns; // The site has got the call's time up to here.
     std::int64_t next_look_ns = 0;
     std::int64_t wildcard_idle_ns = 0; // For a rank that only the call's end can tell.
     Need need;
@@ -57,7 +57,7 @@ private:
 
   Sample activity() const;
   OpenCall *innermost_call();
-  void book(OpenCall &open, std::int64_t now_ns, Need need);
+  void charge(OpenCall &open, std::int64_t now_ns, Need need);
   int look_at_needs(OpenCall &open, weft_waiter &waiter);
   Need need_of(const weft_need &need, const CallSite &site);
   void enter_beside_others(std::int64_t now_ns);
@@ -72,9 +72,9 @@ private:
   bool is_paused_, has_overlapping_calls_ = false;
 
   // The latest call, if it was a test that found nothing.
-  CallSite *vain_site_ = nullptr;
-  weft_peer vain_peer_ = anyone;
-  std::int64_t vain_since_ns_ = 0; // The start of the first such test in a row.
+  CallSite *empty_test_site_ = nullptr;
+  weft_peer empty_test_peer_ = anyone;
+  std::int64_t testing_since_ns_ = 0; // The start of the first such test in a row.
 
   std::int64_t origin_ns_ = 0, copy_wait_ns_ = 0;
   std::uint64_t largest_rendezvous_ = 0;

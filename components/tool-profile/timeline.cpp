@@ -3,7 +3,7 @@
 namespace weft::profile {
 namespace {
 
-std::uint64_t scramble(int level, std::uint64_t slot) {
+std::uint64_t hash_slot(int level, std::uint64_t slot) {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
   std::uint64_t bits = (slot * 64 + level + 1) * odd;
   bits = (bits ^ bits >> 32U) * odd;
@@ -12,14 +12,14 @@ std::uint64_t scramble(int level, std::uint64_t slot) {
 
 // The slot of the level below whose sample this slot has kept.
 std::size_t sampled_half(int level, std::size_t slot) {
-  return 2 * slot + scramble(level, slot) % 2;
+  return 2 * slot + hash_slot(level, slot) % 2;
 }
 
 } // namespace
 
 std::int64_t instant_of(int level, std::size_t slot) {
   for (; level > 0; --level) slot = sampled_half(level, slot);
-  return static_cast<std::int64_t>(slot * slot_width_ns(0) + scramble(0, slot) % slot_width_ns(0));
+  return static_cast<std::int64_t>(slot * slot_width_ns(0) + hash_slot(0, slot) % slot_width_ns(0));
 }
 
 void merge_neighbours(std::vector<Slot> &slots, int level) {

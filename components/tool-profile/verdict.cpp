@@ -50,7 +50,7 @@ public:
     return all;
   }
 
-  std::string without_findings() const {
+  std::string text_without_findings() const {
     const SiteProfile &longest = profile_.sites.front();
     std::string text =
         fmt::format("{} The costliest call is {}, with {} of the time.",
@@ -268,10 +268,11 @@ private:
   }
 
   void explain_lateness(Finding &finding, const RankProfile &late) const {
-    constexpr std::uint64_t pile_bytes = 64 << 10;
+    constexpr std::uint64_t long_queue_bytes = 64 << 10;
     const SiteProfile &site = *finding.site;
     const bool is_in_messages = site.family == Family::point_to_point;
-    if (is_hub(late) && (is_in_messages || late.totals->unexpected_peak_bytes >= pile_bytes)) {
+    if (is_hub(late) &&
+        (is_in_messages || late.totals->unexpected_peak_bytes >= long_queue_bytes)) {
       finding.cause = "overloaded_receiver";
       const double usual = median_without(late, [](const RankProfile &rank) {
         return static_cast<double>(rank.totals->messages_received);
@@ -421,7 +422,7 @@ Verdict::Verdict(const Profile &profile) {
     return;
   }
   findings = judge.findings();
-  main_cause = findings.empty() ? judge.without_findings() : findings.front().text;
+  main_cause = findings.empty() ? judge.text_without_findings() : findings.front().text;
 }
 
 } // namespace weft::profile

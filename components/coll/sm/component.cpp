@@ -60,7 +60,7 @@ public:
   CallSequence(Quota &quota, std::int64_t warm_up) : quota_(quota), warm_up_left_(warm_up) {}
   ~CallSequence() {
     if (!buffers_) return;
-    buffers_->review_last_step();
+    buffers_->compare_last_fingerprint();
     quota_.give_back();
   }
   CallSequence(const CallSequence &) = delete;

@@ -20,7 +20,7 @@ TeamBuffers::TeamBuffers(const Team &team, std::vector<Segment> segments, std::s
 }
 
 // It is enough to ask the next rank: if any two in the ring differ, so do two neighbours.
-void TeamBuffers::review_last_step() const {
+void TeamBuffers::compare_last_fingerprint() const {
   const Member &next = members_[(rank_ + 1) % size_];
   const StepBuffer::Slot &own = own_->slot(allocator_.step() - 1);
   const StepBuffer::Slot &theirs = next.buffer->slot(allocator_.step() - 1);

@@ -41,7 +41,7 @@ public:
   }
   // Ranks that only publish do not see each other's fingerprints, and after the last step no
   // later one will show that they differed.
-  void review_last_step() const;
+  void compare_last_fingerprint() const;
 
   int rank() const { return rank_; }
   int size() const { return size_; }
@@ -52,7 +52,7 @@ public:
     if (size == 0) return;
     if (!from.layout->dense) return weft_pack(&from, offset, payload_ + position, size);
     const auto *bytes = reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset;
-    if (streaming_)
+    if (nontemporal_)
       weft_memcpy_nontemporal(payload_ + position, bytes, size);
     else
       weft_memcpy(payload_ + position, bytes, size);
@@ -61,7 +61,7 @@ public:
     write(position, from, 0, size_of(from));
   }
   void publish() {
-    if (streaming_) weft_nontemporal_fence();
+    if (nontemporal_) weft_nontemporal_fence();
     StepBuffer::Slot &slot = own_->slot(allocator_.step());
     slot.size = payload_size_;
     slot.fingerprint = fingerprint_;
@@ -125,7 +125,7 @@ private:
   std::byte *payload_ = nullptr;
   std::uint32_t payload_size_ = 0, payload_offset_ = 0;
   bool far_ = false;
-  bool streaming_ = false; // The payload is written with non-temporal stores.
+  bool nontemporal_ = false; // The payload is written with non-temporal stores.
   RingAllocator allocator_;
   std::vector<Segment> segments_;
 };
@@ -195,7 +195,7 @@ inline StepWait TeamBuffers::reserve(std::size_t size) {
   constexpr std::uint64_t steps_between_checks = 31;
   if (size >= WEFT_LONG_COPY || allocator_.step() % steps_between_checks == 0)
     far_ = readers_are_far();
-  streaming_ = far_ && may_bypass_caches_ && size >= WEFT_LONG_COPY;
+  nontemporal_ = far_ && may_bypass_caches_ && size >= WEFT_LONG_COPY;
   payload_ = size <= StepBuffer::short_bytes ? own_->slot(allocator_.step()).payload.data()
                                              : own_->ring() + payload_offset_;
   const std::uint64_t needed = allocator_.prerequisite(all_finished_);
