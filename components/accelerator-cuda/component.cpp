@@ -25,8 +25,9 @@ template <class Work> weft_result guarded(Work work) try {
   return weft_because(WEFT_FAILED, "%s", failure.what());
 }
 
-// Counting the devices needs CUDA initialised, which Weft must not do for the program. Mostly the
-// driver's files tell. But it may make them only when it is first used, so then a child tries.
+// Whether the host has a GPU. Counting devices needs CUDA initialised, which Weft must not do for
+// the program. The driver's device file usually tells, but it may be created only at first use; so
+// if it is missing, a child process initialises CUDA and reports back.
 bool has_device() {
   int count = 0;
   if (access("/dev/nvidiactl", F_OK) == 0 || driver().count_devices.attempt(&count) == success)
@@ -83,7 +84,7 @@ weft_result allocation_of(const void *address, weft_device_allocation *allocatio
   });
 }
 
-// Managed memory has no such handle, and nor has that of cudaMallocAsync and cuMemCreate.
+// Declines memory that has no IPC handle: managed, or from cudaMallocAsync or cuMemCreate.
 weft_result export_allocation(const weft_device_allocation *allocation,
                               weft_device_handle *handle) {
   bool can_be_exported = false;
@@ -92,7 +93,7 @@ weft_result export_allocation(const weft_device_allocation *allocation,
     can_be_exported = found.can_be_exported;
     if (!can_be_exported) return;
     const Context::Current current(Context::of(found).handle());
-    // The other process's copy cannot queue behind this one's default stream, so that is awaited.
+    // Waits for the default stream, since the other process's copy cannot queue behind it.
     if (*follows_default_stream) driver().synchronize_stream(nullptr);
     IpcHandle exported{};
     driver().export_memory(&exported, found.base);

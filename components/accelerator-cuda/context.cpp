@@ -18,7 +18,8 @@ auto &primary_contexts = *new std::map<Device, ContextHandle>;
 
 std::span<std::byte> staging;
 
-// For memory that belongs to a device, and to no context. CUDA's runtime uses the primary one.
+// Chooses a context for memory that belongs to a device but to no context: the current one if it is
+// on that device, and otherwise the primary one, which CUDA's runtime uses too.
 ContextHandle context_on(Device device) {
   ContextHandle current = nullptr;
   Device current_device = -1;
@@ -48,7 +49,8 @@ void Context::pin(void *base, std::size_t size) {
   staging = {static_cast<std::byte *>(base), size};
 }
 
-// The memory is pinned for all contexts at once, but only until the one that has pinned it ends.
+// Pins the staging memory for all contexts. That lasts only as long as this context does, so
+// another may have to pin it again.
 Result Context::pin_staging() {
   has_tried_to_pin_ = true;
   return driver().register_host.attempt(staging.data(), staging.size(),
@@ -56,7 +58,8 @@ Result Context::pin_staging() {
 }
 
 void Context::start_work(const weft_device_copy &copy) {
-  if (!has_tried_to_pin_ && !staging.empty()) pin_staging(); // Only kernels cannot do without.
+  // A plain copy works on unpinned memory too, so a failure matters only to the kernels below.
+  if (!has_tried_to_pin_ && !staging.empty()) pin_staging();
   const weft_device_runs &first = *copy.runs;
   if (copy.list_length == 1 && first.count == 1) {
     const auto packed = reinterpret_cast<DevicePointer>(copy.packed);

@@ -12,7 +12,7 @@
 
 namespace weft::cuda {
 
-// Those of one context, which is current during every call.
+// The kernels of one context, which must be current during every call.
 class Kernels {
 public:
   Kernels();

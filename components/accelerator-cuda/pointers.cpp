@@ -19,7 +19,7 @@ bool cpu_can_read(const void *address) {
 
 } // namespace
 
-// From driver 580 on, the call for a single attribute is the slow one.
+// Uses the call for several attributes, since from driver 580 on that for one is slower.
 bool is_device_memory(const void *address) {
   unsigned type = 0, is_managed = 0;
   constexpr std::array wanted{Attribute::memory_type, Attribute::is_managed};
@@ -27,7 +27,8 @@ bool is_device_memory(const void *address) {
   const Result result = driver().pointer_attributes.attempt(
       wanted.size(), wanted.data(), values.data(), reinterpret_cast<DevicePointer>(address));
   if (result == success) return type == memory_type_device || is_managed != 0;
-  // A driver that has failed must cost the program neither its host buffers nor a crash.
+  // The driver cannot tell. Host buffers must go on working, and a device's must not be
+  // dereferenced, so this tries whether the CPU can read the address.
   return result != not_initialised && result != deinitialised && !cpu_can_read(address);
 }
 

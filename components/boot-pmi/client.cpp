@@ -101,7 +101,7 @@ std::optional<std::string> Client::get(const std::string &key) {
   }
 }
 
-// A value that is missing during a barrier may be that of a rank which has yet to enter it.
+// If the value is missing during a barrier, asks again after it: its rank may not have put it yet.
 std::optional<std::string> Client::get_text(const std::string &key) {
   const std::string line = "cmd=get kvsname=" + store_name_ + " key=" + key;
   const bool during_barrier = barrier_done_ != nullptr;

@@ -62,8 +62,9 @@ void say_goodbye() {
   guarded([] { client->request("cmd=finalize", "finalize_ack"); });
 }
 
-// Other launchers hang up after PMI's `finalize`, and the program may yet start another session,
-// even in an exit handler. Only another library's destructor can run later than this.
+// Sends PMI's `finalize` only at exit, unless the launcher is Weft's. Others hang up after it, and
+// the program may yet start another session, even in an exit handler. Only another library's
+// destructor can run later than this.
 [[gnu::destructor]] void say_goodbye_at_exit() {
   exiting = true;
   if (getpid() == client_owner && !under_weft() && membership == nullptr) say_goodbye();
@@ -78,12 +79,12 @@ void connect_to_launcher() {
   client_owner = getpid();
 }
 
-// On the section number and the host map, Weft's mpiexec knows better than a launch engine that it
-// has handed the job to.
+// For the host map here, and the application's number below, Weft's mpiexec overrules a launch
+// engine that it has handed the job to.
 std::string process_mapping() {
   const char *from_mpiexec = std::getenv(mapping_variable);
   if (from_mpiexec != nullptr && !under_weft()) return from_mpiexec;
-  // Slurm then gives each rank a host of its own, wherever it runs.
+  // Under this distribution Slurm's map is wrong: it gives each rank a host of its own.
   const char *distribution = std::getenv("SLURM_DISTRIBUTION");
   if (distribution != nullptr && std::string_view(distribution).starts_with("arbitrary")) return "";
   return client->get_text("PMI_process_mapping").value_or("");

@@ -8,7 +8,7 @@ namespace {
 
 constexpr const char *parent_key = "weft-parent";
 
-// Slurm's spawn would wait for the resources that this very job holds.
+// Spawning is declined under Slurm, which would wait for the resources that this very job holds.
 bool is_slurm(const Client &client) {
   return client.weft_launcher() == 0 && std::getenv("PMI_JOBID") != nullptr;
 }

@@ -124,8 +124,9 @@ void finish_fence(void * /*context*/, std::uint32_t /*events*/) {
   weft_defer(membership->fence_done);
 }
 
-// As a destructor it runs after the program's exit handlers, which may start sessions. That of
-// another library may yet close the component.
+// Disconnects from the server. As a destructor it runs after the program's exit handlers, which may
+// start sessions. If the job is still open, another library's destructor may yet close it, and
+// leave() then disconnects.
 [[gnu::destructor]] void hang_up_at_exit() {
   exiting = true;
   if (!in_job && getpid() == connection_owner) PMIx_Finalize(nullptr, 0);
@@ -174,7 +175,7 @@ void leave() {
   delete std::exchange(membership, nullptr);
 }
 
-// The server remembers what was put before an earlier close.
+// Each opening has keys of its own, since the server remembers what was put before a close.
 std::string store_key(const char *key) { return "weft" + std::to_string(times_opened) + '.' + key; }
 
 weft_result put(const char *key, const void *bytes, std::size_t size) {
@@ -186,7 +187,7 @@ weft_result put(const char *key, const void *bytes, std::size_t size) {
 }
 
 weft_result fence(weft_task *done) {
-  // Collected values are on this host when they are wanted, whatever their owner is doing then.
+  // Has the fence collect all values, so that a later get does not depend on their owner.
   // All ranks must ask alike, also those that have put nothing.
   const bool collect = true;
   if (std::exchange(membership->has_unfenced_values, false) &&

@@ -33,7 +33,8 @@ LinkTable *table = nullptr;
 
 Link &link_of(weft_link *link) { return *reinterpret_cast<Link *>(link); }
 
-// Other providers, such as tcp and shm, do what Weft's own transports do better.
+// Takes any provider only if the btl parameter names ofi. Otherwise providers such as tcp and shm
+// are left out, since Weft's own transports do their work better.
 Info provider_to_use(bool is_for_this_rank) {
   return choose_provider(weft_component_is_named("btl", "ofi"), is_for_this_rank);
 }

@@ -51,7 +51,7 @@ Endpoint::Endpoint(Info provider, std::size_t buffer_size, int receive_buffers, 
   post_receives();
 }
 
-// Not every provider can make a descriptor readable.
+// Opens the completion queue, with a descriptor to wait on if the provider offers one.
 void Endpoint::open_queue() {
   fi_cq_attr queue{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
   make(completions_, "fi_cq_open", [&](fid_cq **made) {

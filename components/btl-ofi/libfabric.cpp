@@ -42,7 +42,8 @@ void *symbol(const char *name) {
 
 #define IN_LIBFABRIC(function) reinterpret_cast<decltype(&(function))>(symbol(#function))
 
-// The modes are duties that this transport is willing to take on. A provider keeps those it needs.
+// What to ask of a provider. The mode bits list the requirements that this transport can meet, and
+// a provider leaves set those that it has.
 Info hints() {
   Info wanted(IN_LIBFABRIC(fi_dupinfo)(nullptr));
   if (!wanted) throw std::bad_alloc();
@@ -73,7 +74,8 @@ std::string folder_of(const fi_info &domain) {
                      pci.device_id, pci.function_id);
 }
 
-// The provider lists each adapter's domain several times, the best way to use it first.
+// Chooses among the adapters of `first`'s provider. That lists each domain several times, the best
+// way to use it first, so only an adapter's first entry counts.
 const fi_info *nearest_adapter(const fi_info &first) {
   std::vector<const fi_info *> adapters;
   std::vector<std::string> folders;

@@ -43,7 +43,8 @@ LinkTable::LinkTable(Info provider, std::size_t max_message, int receive_buffers
   timer_.start(look_interval);
 }
 
-// The launcher's last fence covers only this job, so a guest may not yet have the last message.
+// Waits up to a second for guests to get their last messages, since the launcher's last fence
+// covers only this job.
 LinkTable::~LinkTable() {
   const std::int64_t deadline_ns = weft_now() + Duration(1s).count();
   for (auto &[peer, link] : links_)
@@ -84,7 +85,7 @@ void LinkTable::forget(weft_peer guest) {
   links_.erase(found);
 }
 
-// A peer that has ended has had all that it wanted, and cannot say so any more.
+// Ignores peers that have ended: they need no more messages, and can acknowledge none.
 bool LinkTable::is_flushed() {
   bool flushed = true;
   for (auto &[peer, link] : links_) {
@@ -121,8 +122,8 @@ bool LinkTable::progress(std::uint64_t round) {
 
 bool LinkTable::read_completions(std::uint64_t round) {
   constexpr int most_batches = 64;
-  std::array<Endpoint::Completion, 16>
-      space; // NOLINT(*-member-init): zeroing would cost every poll.
+  // NOLINTNEXTLINE(*-member-init): zeroing would cost every poll.
+  std::array<Endpoint::Completion, 16> space;
   for (int batch = 0; batch < most_batches; ++batch) {
     const std::span completions = endpoint_.read_completions(space);
     for (const Endpoint::Completion &completion : completions) complete(completion, round);
@@ -150,8 +151,9 @@ void LinkTable::complete(const Endpoint::Completion &completion, std::uint64_t r
   if (copy != nullptr && completion.error == 0) copy->done(copy, WEFT_OK);
 }
 
-// The provider does not say whose message it was. That is expected if a guest has ended, or if the
-// job is ending. Otherwise the launcher gets a moment to name a rank that has died.
+// A message has failed, and the provider does not say whose. That is harmless if a guest has ended,
+// or if the job is ending. Otherwise it ends the job, after a delay in which the launcher can name
+// a rank that has died.
 void LinkTable::note_lost_message(int error) {
   if (has_had_guests_ || loss_timer_.running()) return;
   loss_ = error;
@@ -167,7 +169,7 @@ void LinkTable::fail_for_lost_message() {
              error_in_words(loss_).c_str());
 }
 
-// What has no link's key, and is no peer's Hello, is a stranger's.
+// Hands a packet to its link. One that has no link's key and is no peer's Hello is dropped.
 void LinkTable::take(std::span<const std::byte> packet, std::uint64_t round) {
   wire::Header header{};
   if (packet.size() < sizeof header) return;
@@ -191,7 +193,7 @@ void LinkTable::take(std::span<const std::byte> packet, std::uint64_t round) {
 // ---- The service thread ----
 
 void LinkTable::serve() {
-  // A program that polls needs no help, and each of its messages would wake this thread.
+  // Stops watching while the program polls, since each of its messages would wake this thread.
   if (std::exchange(round_at_last_look_, round_) != round_ && sleepers_ == 0) {
     weft_found_nothing();
     watch_.reset(); // Even one that is not armed costs the kernel time for each message.

@@ -111,7 +111,7 @@ public:
 
   void interrupt(Link &link) { interrupts_.send(link); }
 
-  // The queue pair goes first, so that the device has let go of the copies' memory.
+  // Destroys the queue pair before the link, so that the device has let go of the copies' memory.
   void sever(weft_peer peer) {
     const auto found = links_.find(peer);
     if (found == links_.end()) return;

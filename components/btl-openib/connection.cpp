@@ -183,7 +183,8 @@ rdma_conn_param Connection::parameters_with(const Handshake &handshake) const {
           .rnr_retry_count = for_ever};
 }
 
-// When this side has no buffer, the peer pauses. rdma_cm leaves that at its longest, 655 ms.
+// Sets how long the peer pauses when this side has no receive buffer (RNR, receiver not ready).
+// rdma_cm leaves that at its longest, 655 ms.
 void Connection::shorten_rnr_pause() const {
   ibv_qp_attr pause{.min_rnr_timer = static_cast<std::uint8_t>(*rnr_timer)};
   if (const int error = ibv_modify_qp(pair_.verbs, &pause, IBV_QP_MIN_RNR_TIMER))
@@ -191,7 +192,7 @@ void Connection::shorten_rnr_pause() const {
 }
 
 void Connection::establish() {
-  // What has waited for the connection gets this long to use it, before it may be closed.
+  // A new connection is not closed for this long, so that the sends which waited for it can go.
   constexpr auto shortest_life = 20ms;
   timer_.cancel();
   enter(State::open);
@@ -213,7 +214,8 @@ void Connection::drop_id() {
 
 // ---- Trying again ----
 
-// A request is often rejected as stale, if its queue pair's number has been in use a moment ago.
+// Tries again after a growing pause, or gives up. Failures are common: a request is rejected as
+// stale if its queue pair's number was in use a moment ago.
 void Connection::retry(const std::string &cause) {
   const int failures = ++link_.tries.failures;
   // A link that has been open cannot fall back to another transport, so it tries to the end.

@@ -20,7 +20,8 @@ bool holds(const void *base, std::size_t size, const WriteRequest &request) {
 
 } // namespace
 
-// Sends are exposed for reading alone. A window's key serves many accesses, whatever its size.
+// Declines a short send, which is exposed for reading alone. A window is registered whatever its
+// size, since its key serves many accesses.
 weft_result Exposures::expose(std::span<std::byte> memory, unsigned access, weft_key &key) {
   if (access == WEFT_ACCESS_READ && memory.size() < *rdma_from) return WEFT_DECLINED;
   return register_for_peer(memory, access, key);

@@ -48,8 +48,7 @@ private:
   std::unordered_map<std::uint32_t, Exposure> exposed_; // By remote key.
   std::deque<RequestedWrite> writes_;
   std::size_t started_writes_ = 0; // The started writes are at the front of the queue.
-  bool waits_for_memory_ =
-      false; // The next write must wait until a started one has released its memory.
+  bool waits_for_memory_ = false;  // The next write waits until a started one frees memory.
 };
 
 } // namespace weft::btl_openib

@@ -10,8 +10,8 @@
 
 namespace weft::btl_openib {
 
-// A request to connect has room for 56 bytes, and no challenge can come before it. So it has a
-// serial number that is accepted only once, and which is the challenge for the answer.
+// A request to connect has room for 56 bytes, and no challenge can come before it. So against
+// replays it carries a serial number, which is accepted only once and which the answer must repeat.
 struct Handshake {
   enum class Step : std::uint32_t {
     request,

@@ -1,5 +1,5 @@
-// As weft_btl::interrupt. A peer's service thread hears of no message, but it does of requests to
-// connect. So an interrupt is such a request, with no queue pair, which the peer rejects.
+// As weft_btl::interrupt. Messages do not wake a peer's service thread, but requests to connect do.
+// So an interrupt is such a request, with no queue pair, which the peer rejects.
 #pragma once
 
 #include "cm_channel.hpp"

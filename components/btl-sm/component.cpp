@@ -198,7 +198,7 @@ void forget(weft_peer guest) {
   transport->guests.forget(guest);
 }
 
-// The dead keep the cells that they hold, and this process makes do with its rings.
+// The cells that a dead peer holds are lost. Sends that find no cell use the rings.
 void sever(weft_peer peer) {
   forget(peer);
   if (!weft_peer_is_guest(peer) && weft_peer_host(peer) == weft_peer_host(weft_self()))

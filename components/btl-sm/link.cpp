@@ -73,17 +73,20 @@ std::uint32_t Link::room_for(std::size_t bytes, std::size_t size, bool leaves_ro
   return outbox_.room_for(bytes, size, leaves_room);
 }
 
-// Two copies through cells are as fast as one while all fits in the cores' own caches, and always
-// between distant cores, where overwriting the reader's buffer must first take it from the reader.
+// Whether the reader should copy straight from this buffer, which needs it to lie in a segment. Two
+// copies through cells are as fast while all fits in the cores' own caches. Between distant cores
+// they always are, since overwriting the reader's buffer must first take it from the reader's
+// cache.
 bool Link::prefers_single_copy(const void *data, std::size_t size) const {
   constexpr std::size_t fits_in_private_cache = 384_KiB;
   return size > fits_in_private_cache && weft_segment_holding(data, size) != nullptr &&
          !weft_peer_is_far(peer_);
 }
 
-// The reader idles while the first fragment is written, but each fragment has a fixed cost. The sum
-// of the two is least for the geometric mean of the whole size and of the bytes that cost as much.
-// A reader that is busy with a message of its own does not idle, so it gets the longest fragments.
+// Balances two costs: the reader idles while the first fragment is written, and each fragment has a
+// fixed cost, that of copying `fixed_cost_bytes`. Their sum is least at the geometric mean of that
+// and the whole size. A reader that is busy with a message of its own does not idle, so it gets the
+// longest fragments.
 std::size_t Link::best_fragment_size(std::size_t size) const {
   constexpr std::size_t fixed_cost_bytes = 4000, shortest = 8_KiB, longest = 256_KiB;
   const auto mean =
@@ -95,7 +98,8 @@ weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
   constexpr std::size_t outlasts_handshake = 32_KiB;
   if (outbox_.control() == nullptr) return {};
   if (prefers_single_copy(data, size)) size = outlasts_handshake;
-  // The first fragment is shorter by its indent, and all end with a cell, so that they adjoin.
+  // Every fragment ends at the end of a cell, so that they adjoin. The first is therefore shorter
+  // by its indent (see Outbox::write).
   const std::size_t indent = reinterpret_cast<std::uintptr_t>(data) % line_size;
   const std::size_t best = best_fragment_size(size);
   const std::size_t share = (indent + size) / std::max<std::size_t>(1, (size + best / 2) / best);

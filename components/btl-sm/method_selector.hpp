@@ -4,8 +4,8 @@
 // was last copied. The pipeline copies twice, through the ring, but is better at fetching lines
 // from another core. So the faster method depends on the program as well as the machine, and may
 // change. The slower one therefore gets a trial at the end of each round: several transfers in a
-// row, since the first finds the caches as the other method left them. One is enough if the caches
-// cannot hold it.
+// row, since the first finds the caches as the other method left them. A transfer that is too large
+// for the caches is tried only once.
 #pragma once
 
 #include <algorithm>
@@ -70,7 +70,7 @@ private:
     }
 
     // The next trial comes soon if the last one changed the choice, and ever later if it did not.
-    // One that was far behind has been expensive too, so the next comes later still.
+    // A trial that lost by far was expensive too, so the next comes later still.
     void begin_round() {
       constexpr float far_behind = 1.5F;
       turns = 0;

@@ -80,8 +80,8 @@ std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_
          spare;
 }
 
-// Copies are fastest between addresses that lie alike within their lines, so a long payload is
-// indented to match its source. The receiver's buffer is likely to lie the same way.
+// A long payload is indented, so that it starts at the same offset within a cache line as its
+// source: such copies are fastest. The receiver's buffer is likely to have that offset too.
 bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_streaming) {
   const std::size_t size = header.size() + payload.size();
   const std::size_t indent =
@@ -153,8 +153,9 @@ void Outbox::demote(Span message) {
     demote_line(&message[offset]);
 }
 
-// Within a cluster only the start of a long message is worth prefetching: a copy that is under way
-// fetches lines as fast. A string copy fetches none but its header's.
+// Chooses the ring space to prefetch for the next message, guessing that it has this size too. A
+// string copy fetches no line but its header's. With a clustered cache only the start is worth it,
+// since a copy that is under way fetches lines as fast.
 void Outbox::plan_prefetch(std::size_t size) {
   std::size_t worth = size;
   if (size >= WEFT_STRING_COPY && traits().string_copy)

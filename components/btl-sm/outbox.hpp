@@ -55,7 +55,7 @@ public:
   bool wants_prefetch() const { return !to_prefetch_.empty(); }
   void prefetch_more();
 
-  // A job that sends no long message is spared the detection of the traits.
+  // Detects the traits at first use, which spares a job that sends no long message.
   const weft_traits &traits() {
     if (traits_ == nullptr) [[unlikely]]
       traits_ = weft_host_traits();

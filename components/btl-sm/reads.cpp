@@ -32,16 +32,16 @@ constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 
 } // namespace
 
-// This waits for the first read, so that a job with none is spared the detection of the traits.
+// Called at the first read, so that a job with none is spared the detection of the traits.
 void Reads::choose_chunk_size() {
   const weft_traits &traits = *weft_host_traits();
   chunk_size_ = std::min<std::size_t>(traits.clustered_cache ? 64_KiB : 8_KiB, ring_bytes_ / 8) -
                 ChunkHeader::overhead;
 }
 
-// Whether the bytes would not stay in a cluster's cache, beside their source and the program's
-// other data. A string copy writes whole lines without fetching them, and is as good unless both
-// cores share that cache.
+// Whether to write the read's bytes with non-temporal stores. That pays if they would not stay in a
+// clustered cache anyway, beside their source and the program's other data. But a string copy
+// fetches no lines either, and is as good unless both cores share that cache.
 bool Reads::bypasses_caches(const Read &read) const {
   const weft_traits &traits = *weft_host_traits();
   if (!traits.clustered_cache || traits.shared_cache_size == 0) return false;
@@ -50,8 +50,8 @@ bool Reads::bypasses_caches(const Read &read) const {
 }
 
 weft_result Reads::start(weft_copy &copy, bool is_bidirectional) {
-  // On a crowded host the peer may have no core, and waiting for its help would only delay the
-  // copy. A peer that computes is left to it.
+  // Decides whether to copy without the peer. On a crowded host it may have no core, so waiting for
+  // its help would only delay the copy. And a peer that computes is not disturbed.
   const bool spares_peer =
       weft_peer_is_computing(incoming_.peer) && memory_.reaches(source_of(copy));
   const bool alone = weft_host_is_crowded() || (*patience).count() == 0 ||
@@ -127,7 +127,7 @@ bool Reads::copy_if_peer_is_silent() {
     if (!can_copy_alone(read) || read.missing_bytes == 0) continue;
     const std::int64_t now_ns = weft_now();
     if (quiet_since_ns_ == 0) quiet_since_ns_ = now_ns;
-    // Until then the descriptor is left alone, since even a load would take its line from the peer.
+    // The descriptor is not read until the time is up, since a load takes its line from the peer.
     if (now_ns - quiet_since_ns_ < (*patience).count()) return true;
     if (!descriptor_of(index).is_open()) continue;
     const std::size_t piece_bytes =

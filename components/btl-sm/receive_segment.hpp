@@ -83,7 +83,7 @@ private:
     return doorbell_size + index * (sizeof(RingControl) + shape_.size());
   }
 
-  // The count of the cells that senders have taken comes between.
+  // The cells start on a page, after the rings and the counter of cells taken.
   std::size_t cells_offset() const { return (ring_offset(ring_count_) + cell_size) & -cell_size; }
 
   std::byte *base_;

@@ -9,9 +9,9 @@ namespace {
 
 constexpr std::size_t longest_polled = 5 * line_size;
 
-// A short message is often answered at once, by one of its own size. The answer must first take its
-// lines from the peer, which is polling them. Asking now hides that trip behind the receive and the
-// send.
+// Prefetches the lines that a reply would be written to. A short message is often answered at once,
+// by one of its own size, which must first take its lines from the peer that polls them. Fetching
+// them now hides that trip behind the receive and the send.
 void prepare_reply(const RingWriter &replies, RingReader::Entry message) {
   if (message.size() > longest_polled) return;
   if (!message.is_in_slot())

@@ -18,7 +18,7 @@ void Connection::attach(Socket socket, std::uint64_t peer_has_received) {
   written_ = peer_has_received;
 }
 
-// A peer that has ended cannot send its last messages again, so they are taken out of the socket.
+// First saves what has arrived in the socket, since a peer that has ended cannot send it again.
 void Connection::detach() {
   constexpr std::size_t most_salvaged = 64U << 20U; // More than a kernel holds.
   std::array<std::byte, 16384> bytes;               // NOLINT(*-member-init)

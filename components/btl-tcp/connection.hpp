@@ -1,6 +1,6 @@
 // Two streams of bytes between this process and a peer, which outlive any one socket.
 //
-// Without a socket it behaves as a full and silent one. When it gets a new one, each side says how
+// While it has no socket, it sends and receives nothing. When it gets a new one, each side says how
 // many bytes it has received, and the other sends the rest again. So frames need to know nothing of
 // breaks, which may fall anywhere in them.
 #pragma once

@@ -22,7 +22,8 @@ namespace {
 constexpr int most_polled = 4;
 int polled_count = 0;
 
-// How long an address has to itself: if its host is silent, and if only its process is.
+// How long one address is tried before the next is tried beside it, and how much longer if its host
+// has accepted the connection but the process has not answered.
 constexpr auto head_start = 250ms, head_start_once_connected = 750ms;
 constexpr auto longest_pause = 1s;
 constexpr auto longest_round = 16s;
@@ -47,7 +48,8 @@ void Connector::Attempt::hang_up() {
   call.reset();
 }
 
-// A round does not last for ever, since the kernel tries again ever more rarely.
+// Hangs up and calls the addresses afresh, since the kernel repeats an unanswered SYN ever more
+// rarely.
 void Connector::begin_round() {
   note_connections();
   for (Attempt &attempt : attempts_) attempt.hang_up();
@@ -56,7 +58,7 @@ void Connector::begin_round() {
   call_next();
 }
 
-// A call that has failed at once is seen to by its watch, since the client must not be called here.
+// Leaves a call that fails at once to its watch, since the client must not be called from here.
 void Connector::call_next() {
   Attempt &attempt = *next_++;
   Socket &socket = attempt.call.emplace(peer_, attempt.address).socket();
@@ -121,9 +123,10 @@ void Connector::end_round() {
   pause_ = std::min<Duration>(2 * pause_, longest_pause);
 }
 
-// A refusal may come from another host that has the same address, or from a firewall. That is
-// waited out if the launcher would tell of a death. In a job that tolerates failures, one at the
-// address that has worked counts at once: mpiexec checks the verdict.
+// Whether a refused call proves that the peer has ended. It may instead come from a firewall, or
+// from another host with the same address, so it must persist; and it never counts while the
+// launcher would tell of a death. In a job that tolerates failures, a refusal at the address that
+// has worked counts at once, since mpiexec checks that verdict.
 bool Connector::has_peer_ended(const Attempt &refused) const {
   const auto has_long_refused = [](const Attempt &attempt) {
     constexpr std::int64_t shortest_absence_ns = 1'000'000'000;
@@ -148,8 +151,9 @@ void Connector::set_deadline() {
   deadline_.start(timeout_);
 }
 
-// The time starts again if this process has been stopped, which a late timer shows. It does so too
-// if the peer is stopped and would count as dead: its kernel then accepts calls that go unanswered.
+// Gives up, unless either process has been stopped, as by a debugger. A late timer shows that this
+// one was. A stopped peer's kernel accepts calls that go unanswered; that extends the deadline only
+// where the peer would otherwise count as dead.
 void Connector::time_out() {
   note_connections();
   const bool was_stopped = Duration(weft_now() - deadline_ns_) > longest_pause;

@@ -7,7 +7,8 @@ namespace weft::btl_tcp {
 using wire::Frame;
 using wire::Malformed;
 
-// What lies beyond the capacity is touched only by a fragment that has no destination.
+// The buffer has room beyond its capacity for one fragment. Those pages are touched only by a
+// fragment that cannot be received in place.
 FrameReader::FrameReader(Connection &connection, weft_peer peer, std::size_t max_message)
     : connection_(connection), peer_(peer),
       longest_frame_(std::max(max_message, wire::longest_fragment)),
@@ -58,7 +59,8 @@ std::size_t FrameReader::receive_into(std::span<std::byte> space) {
   return count;
 }
 
-// The frame at the front is incomplete.
+// Receives the rest of the incomplete frame at the front in place, if it is a long message whose
+// receiver names a destination.
 void FrameReader::try_to_place() {
   const Frame frame = front();
   if (frame.kind != Frame::Kind::message || frame.size < wire::shortest_fragment) return;

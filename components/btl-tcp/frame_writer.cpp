@@ -6,7 +6,8 @@
 
 namespace weft::btl_tcp {
 
-// What lies beyond the capacity is touched only if the socket leaves much of a fragment.
+// The buffer has room beyond its capacity for one fragment. Those pages are touched only if the
+// socket takes little of a fragment.
 FrameWriter::FrameWriter(Connection &connection, std::size_t max_message)
     : connection_(connection), capacity_(2 * (sizeof(wire::Frame) + max_message)),
       bytes_(capacity_ + wire::longest_fragment) {}
@@ -62,8 +63,8 @@ bool FrameWriter::begin_body_frame() {
   align_payload(0);
   body_left_ = std::min(bodies_.front().bytes.size(), Splicer::capacity);
   // Copying costs the sender's time and splicing costs the receiver's, so alternating is fastest.
-  // But within a cluster a core reads another's pages about as fast as its own, so every frame is
-  // spliced.
+  // But with a clustered cache a core reads another's pages about as fast as its own, so every
+  // frame is spliced.
   splices_frame_ = body_left_ >= Splicer::capacity / 2 &&
                    (!splices_frame_ || weft_host_traits()->clustered_cache);
   commit({static_cast<std::uint32_t>(body_left_), wire::Frame::Kind::body});

@@ -103,7 +103,8 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   return true;
 }
 
-// A lead is sent right after its message's buffer has been exposed. Zero if that had no key.
+// The key under which a lead's bytes are exposed, or zero. It can only be the latest, since a lead
+// is sent right after its message's buffer has been exposed.
 weft_key Link::key_of_lead(std::span<const std::byte> bytes) const {
   const auto latest = exposed_.find(last_key_);
   return latest != exposed_.end() && bytes.data() == latest->second.data() &&
@@ -229,8 +230,8 @@ bool Link::take_turn() try {
   fail_as_malformed();
 }
 
-// Every frame carries an acknowledgement, so one of its own is needed only for traffic that goes
-// one way. A body costs its sender memory only for the headers of its frames, and so needs few.
+// Sends a bare acknowledgement if one is due. Every frame carries one, so only one-way traffic
+// needs this. Bodies need it less often, since their sender keeps copies only of their headers.
 void Link::acknowledge() {
   const std::size_t due_at = reader_.awaits_body() ? 32 * most_unacknowledged : most_unacknowledged;
   if (connection_.bytes_to_acknowledge() < due_at || writer_.reserve(0) == nullptr) return;

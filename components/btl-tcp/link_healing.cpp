@@ -39,14 +39,14 @@ void Link::dial(Duration delay, Duration timeout) {
       std::make_unique<Connector>(static_cast<Client &>(*this), peer_, candidates_, delay, timeout);
 }
 
-// The lower id has the odd numbers, so no two hellos have the same.
+// The process with the lower id uses odd serial numbers, so no two hellos have the same.
 wire::Handshake Link::next_hello() {
   serial_ = (serial_ | 1U) + (weft_peer_id(weft_self()) < weft_peer_id(peer_) ? 2 : 1);
   return {.step = Step::hello, .serial = serial_, .received = connection_.bytes_received()};
 }
 
 void Link::answer(Socket socket, const wire::Handshake &hello) {
-  // This hello's number may be known already, from the answer that overruled this side's own.
+  // An equal number is welcome: it may be known from the answer that overruled this side's hello.
   const bool is_welcome = hello.serial >= serial_ && !lost_;
   // The peer may have noticed a break that this side has not.
   if (is_welcome && connected_) disconnect();
@@ -70,7 +70,7 @@ void Link::establish(Socket made, std::uint64_t peer_has_received) try {
   working_host_ = made.peer_address().host();
   connection_.attach(std::move(made), peer_has_received);
   connector_.reset();
-  // Half of the time is left for trying the other addresses.
+  // A break is noticed within half of the timeout, which leaves half for the other addresses.
   socket().keep_alive(std::chrono::ceil<std::chrono::seconds>(*link_timeout / 2));
   if (weft_peer_is_local(peer_)) socket().stop_pacing();
   watch_ = watch<&Link::on_event>(*this, fd(), EPOLLRDHUP);
@@ -136,7 +136,7 @@ void Link::break_off(Duration silence) {
   dial(delay, *link_timeout - silence);
 }
 
-// The bytes that have already arrived can still be read.
+// Reports the peer as lost or silent. The bytes that have already arrived can still be read.
 void Link::on_no_answer(bool peer_has_ended, const std::string &tried) {
   constexpr const char *advice =
       "Check the firewall, or name the right network with btl_tcp_if_include";

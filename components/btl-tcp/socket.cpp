@@ -118,8 +118,8 @@ void Socket::keep_alive(std::chrono::seconds timeout) const {
   set(IPPROTO_TCP, TCP_KEEPCNT, static_cast<int>(probes));
 }
 
-// Within a host nothing is congested, but a default congestion control such as BBR would still pace
-// the bytes.
+// Switches to Reno, for a connection within a host. Nothing is congested there, but a default such
+// as BBR would still pace the bytes.
 void Socket::stop_pacing() const {
   constexpr std::string_view always_allowed = "reno";
   setsockopt(fd(), IPPROTO_TCP, TCP_CONGESTION, always_allowed.data(), always_allowed.size());
