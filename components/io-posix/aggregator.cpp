@@ -73,7 +73,7 @@ private:
     });
   }
 
-  // The aggregator's own bytes come first, since the others may still be writing their last chunks.
+  // Copies the aggregator's own bytes first, since the others may still be writing earlier chunks.
   Task write_chunk() {
     coverage_.reset(range_.low, range_.high);
     if (own_.size > 0) put(own_.runs, call_.data.packed(own_, receive_buffer_));

@@ -17,7 +17,8 @@ namespace {
 // signal.
 template <class Call> int error_of(Call call) { return TEMP_FAILURE_RETRY(call()) < 0 ? errno : 0; }
 
-// The kernel copies while it holds the file's lock, for which other ranks may be waiting.
+// Prefetches the bytes of a write. The kernel copies them while it holds the file's lock, for which
+// other ranks may be waiting.
 void fetch_before_locking(const char *from, std::int64_t size) {
   constexpr std::int64_t line_bytes = 64, fits_in_cache = 512 << 10;
   if (size > fits_in_cache) return;

@@ -35,7 +35,7 @@ template <class Work> Task run_operation(BlockingCaller &caller, Work work, int 
 
 } // namespace
 
-// Other colons belong to the name, as in "run-12:30.dat".
+// Only a known prefix is removed. Other colons belong to the name, as in "run-12:30.dat".
 std::string_view path_in(std::string_view name) {
   for (const std::string_view prefix :
        {"ufs:", "nfs:", "xfs:", "lustre:", "gpfs:", "panfs:", "pvfs2:", "beegfs:"})
@@ -90,7 +90,8 @@ int File::open_here(bool may_create) {
   int flags = !has(WEFT_IO_WRITE) ? O_RDONLY : has(WEFT_IO_READ) ? O_RDWR : O_WRONLY;
   if (may_create && has(WEFT_IO_CREATE))
     flags |= O_CREAT | (team_.rank == 0 && has(WEFT_IO_EXCLUSIVE) ? O_EXCL : 0);
-  // Only the open that creates a file is exempt from its permissions.
+  // In a team the owner may always read and write, since only the open that creates a file is
+  // exempt from its permissions.
   const unsigned permissions = hints_.permissions.value_or(0666) | (team_.size > 1 ? 0600 : 0);
   if (team_.rank == 0 && (flags & O_CREAT) != 0 && (permissions & 0600) == 0600 &&
       create_striped(path_, permissions, hints_.striping))
@@ -133,7 +134,7 @@ weft_io_error File::open() {
     return beside_first && disk_.identity().is_surely_not(first.identity) ? WEFT_IO_NOT_SAME : 0;
   });
   set_hints({});
-  // Only an exclusive open knows that it has created the file.
+  // Removes the file after a failure, but only an exclusive open knows that it has created it.
   if (error.number != 0 && entry_may_be_new_ && (mode_ & WEFT_IO_EXCLUSIVE) != 0)
     alone([this] { return unlink(path_.c_str()); });
   return error;

@@ -56,8 +56,8 @@ void take_one(Hints &hints, std::string_view key, std::string_view value) {
   if (key == "file_perm" && octal >= 0 && octal <= 0777) hints.permissions = octal;
 }
 
-// Each aggregator has targets of its own if their number divides that of the targets. That is not
-// worth losing half of them.
+// The number of aggregators, up to `most`, for a file on this many storage targets. A divisor of
+// that gives each aggregator targets of its own, but is not worth losing half of the aggregators.
 std::int64_t aggregators_for(std::int64_t targets, std::int64_t most) {
   most = std::min(most, targets);
   for (std::int64_t count = most; 2 * count > most; --count)

@@ -105,8 +105,8 @@ weft_result open_window(const weft_window *window, weft_team * /*team*/, std::in
   return WEFT_OK;
 }
 
-// A member may learn of a death while another closes the window in good order, so all return their
-// keys.
+// Where failures are tolerated, every member returns its keys. One that has learnt of a death waits
+// for them, while another may be closing the window in good order.
 void close_window(void *state) {
   Window &window = window_of(state);
   if (weft_tolerates_failures()) window.origin.give_up_keys();

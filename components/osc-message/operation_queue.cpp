@@ -58,7 +58,8 @@ OperationQueue::OperationQueue(const weft_window &window, int target)
 
 // ---- The queue ----
 
-// Where the transport has no copy, asking for a key would only cost a round trip.
+// Whether the access should go as a bulk transfer, and not in requests. Where the transport has no
+// copy, asking for a key would only cost a round trip.
 //
 // Within a host a copy is a system call. Messages are faster at every length while the target
 // polls, since both cores then work. But they would have to wake a target that computes, which is

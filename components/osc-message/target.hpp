@@ -56,8 +56,7 @@ private:
   bool is_broken_ = false;
   AttachedRanges attached_;
   EpochLock lock_{*this};
-  std::unordered_set<int>
-      out_of_range_; // Origins that have yet to be told of an access outside the window.
+  std::unordered_set<int> out_of_range_; // Origins yet to be told of an access outside the window.
   std::unordered_map<int, wire::WindowKey> keys_;
 };
 

@@ -124,7 +124,8 @@ weft_result start(void *state, const weft_rma *rma) try {
 }
 
 void full_fence() {
-#ifdef __x86_64__ // The compiler's fence locks the return address, which delays the return.
+#ifdef __x86_64__
+  // The compiler's fence is a locked write to the return address, which delays the return.
   asm volatile("lock addl $0, -64(%%rsp)" : : : "memory", "cc");
 #else
   std::atomic_thread_fence(std::memory_order_seq_cst);

@@ -19,7 +19,7 @@ Counter update_waits{"update_waits", "Accumulates that found another under way o
 // wait for each other, and not at all would starve the writer.
 constexpr std::int64_t writer_priority_ns = 10'000'000;
 
-// The news of a death comes only to a process that polls.
+// Yields the core, and polls once if the holder may have died: only a poll brings that news.
 void give_way(const bool &is_broken) {
   std::this_thread::yield();
   if (!weft_tolerates_failures()) return;

@@ -18,7 +18,8 @@ void Budget::on(Peer &from, const wire::CreditRequest &request) {
   grant_if_due(*stream);
 }
 
-// Half of the budget is kept for senders that run out of credit.
+// Serves a stream whose receives keep up. It may widen only from the upper half of the budget,
+// since the rest is kept for senders that run out of credit.
 void Budget::widen_and_grant(Stream &stream, std::uint64_t cost) {
   const std::uint64_t surplus = spare_bytes_ - std::min(spare_bytes_, settings_.budget / 2);
   const std::uint64_t extra = stream.receive_window.widen(surplus, cost);
@@ -33,8 +34,8 @@ bool Budget::grant_if_due(Stream &stream) {
   return true;
 }
 
-// The receives keep up with this stream, while other streams fill the peer's window. Lending it
-// descriptors spares a round trip for each message.
+// Lends descriptors to a stream that is starved although it holds nothing here, which happens while
+// other streams fill the peer's window. That spares a round trip for each message.
 void Budget::matched_deferred(Stream &stream) {
   ++stream.peer.deferred_matches;
   if (stream.receive_window.starved() && stream.receive_window.held() == 0)

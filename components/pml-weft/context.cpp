@@ -59,8 +59,9 @@ void Context::remove_indexed(Stream &stream, UnexpectedMessage &message) {
   }
 }
 
-// A line is made only if the order of streams could change while the answer must stand. It cannot
-// if the only stream that holds messages has the match at its head.
+// Finds the next stream for one tag, and makes that tag's line at first use. No line is needed if
+// only one stream holds messages and the match is at its head, since no newcomer can then get ahead
+// of it between a probe and its receive.
 Stream *Context::next_in_tag_line(std::int32_t tag) {
   if (Stream &only = any_tag_line_.front(); &only == &any_tag_line_.back()) {
     const Tagged *match = only.unexpected.find(tag);

@@ -6,8 +6,8 @@
 namespace weft::pml {
 namespace {
 
-// An answer must not overtake sends that only wait for room. It is dropped then, since the
-// initiator will search again.
+// Drops the answer if the endpoint has a backlog, since it must not overtake sends that only wait
+// for room. The initiator will search again.
 void say_yes(Peer &asker, const wire::Question &question) {
   if (!asker.has_backlog()) asker.post(wire::Answer{question});
 }
@@ -102,8 +102,8 @@ void DeadlockDetector::forward_query(Search &search, const Stall &stall) {
   ask_next(search);
 }
 
-// If all must say yes, a few that are busy settle the matter. So only so many are asked at a time,
-// which spares a large job the connections to all its ranks.
+// Sends the next queries. If all must say yes, one busy process settles the matter. So only a few
+// are asked at a time, which spares a large job the connections to all its ranks.
 void DeadlockDetector::ask_next(Search &search) {
   constexpr std::size_t most_at_a_time = 64;
   for (; !search.unasked.empty() && (!search.needs_all || search.awaited.size() < most_at_a_time);
@@ -119,16 +119,16 @@ void DeadlockDetector::ask_next(Search &search) {
 std::vector<weft_peer> DeadlockDetector::attend(const Stall &stall) {
   std::vector<weft_peer> deadlocked;
   pending_.for_each([&](Search &search) {
-    // Tests are timed only while there is work here, so a loop of them looks like work at first.
-    // The search stays open until the loop has had time to show itself.
+    // Keeps the search open until it is clear whether the program spins on tests. They are timed
+    // only while a search is pending, so a loop of them looks like computing at first.
     if (stall.is_working() && !is_suspect(search) && ++search.tests_seen <= 8 * TestRhythm::enough)
       return;
     answer_wildcard_queries(search, stall);
     const bool is_own = search.question.initiator == own_id();
     if (search.state == Search::State::fresh && (is_own || !search.askers.empty()))
       forward_query(search, stall);
-    // Waits are reported oldest first. This one is another thread's, and the search's own may
-    // follow.
+    // An older wait is another thread's. Waits are reported oldest first, so the one that this
+    // search is about may follow.
     if (!stall.is_test() && stall.wait_number() < search.wait_number) return;
     pending_.remove(search);
     if (search.state != Search::State::answered || search.wait_number != stall.wait_number())

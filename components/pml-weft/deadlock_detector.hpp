@@ -3,14 +3,15 @@
 // Haas.
 //
 // The initiator of a search asks the processes that it waits for, and each of them that is stalled
-// asks on in turn. The suspect says yes, and so does the initiator if the question comes round to
-// it. Any other process says yes when enough of those that it asked have, and it is still in the
-// same wait. A busy process says nothing. Queries and answers follow earlier messages on their
-// link, so a wait that those messages end is not mistaken for a stuck one.
+// forwards the query in turn. The suspect says yes, and so does the initiator if the question comes
+// round to it. Any other process says yes when enough of those that it asked have, and it is still
+// in the same wait. A busy process says nothing. Queries and answers follow earlier messages on
+// their link, so a wait that those messages end is not mistaken for a stuck one.
 //
 // A wait for any source asks every member of its context. A member that itself waits for members
-// must not ask on, or two such waits would wait for each other's answer. It says yes if it has been
-// idle since the previous search: when all say so, all were stuck at one and the same time.
+// must not forward the query, or two such waits would wait for each other's answer. It says yes if
+// it has been idle since the previous search: when all say so, all were stuck at one and the same
+// time.
 #pragma once
 
 #include "directory.hpp"
@@ -34,7 +35,8 @@ public:
 
   bool has_work() const { return !pending_.empty(); }
 
-  // Asks on, and answers. Returns the suspects of this process's own searches that came out yes.
+  // Forwards and answers queries. Returns the suspects of this process's own searches that came out
+  // yes.
   std::vector<weft_peer> attend(const Stall &stall);
 
 private:

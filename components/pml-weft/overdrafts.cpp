@@ -27,7 +27,8 @@ bool wants_descriptors(const Stream &stream, bool is_probed) {
          (!stream.posted.empty() || stream.context.wildcard_count() != 0 || is_probed);
 }
 
-// Notes since when nothing of the stream has been matched. Returns false if that is only now.
+// Whether nothing of the stream has been matched since the last look. If something has, its quiet
+// time starts again.
 bool is_quiet(Stream &stream, std::int64_t now_ns) {
   const std::uint64_t matched = stream.receive_window.matched();
   if (stream.look.matched == matched && stream.look.quiet_since_ns != 0) return true;
@@ -102,7 +103,8 @@ std::int64_t Overdrafts::search_for_deadlock(const Peer &suspect, const Stall &s
   return record.due_ns;
 }
 
-// One rate serves all streams, which take turns because a grant sends a stream to the back.
+// Lends a little memory at a fixed rate, and returns when to call again. All streams share that
+// rate, and take turns because a grant sends a stream to the back of the queue.
 std::int64_t Overdrafts::trickle(Stream &stream, std::int64_t now_ns) {
   if (settings_.trickle_per_second == 0) return 0;
   // While the program works through another of the sender's streams, this one's turn will come.
@@ -169,7 +171,7 @@ std::uint64_t Overdrafts::overdraw_payload(Stream &stream, std::uint64_t amount)
                         "earlier, or raise pml_weft_flow_limit");
     return 0;
   }
-  // This puts off the trickle. A trickle before each search had ended would void every answer.
+  // Postpones the trickle: one that came during every search would void all their answers.
   stream.look.quiet_since_ns = environment_.now_ns();
   amount = std::min(amount, std::max(room(), stream.receive_window.need()));
   payload_loans += 1;

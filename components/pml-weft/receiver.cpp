@@ -193,8 +193,9 @@ void Receiver::begin_inbound(Peer &from, std::uint64_t size) {
   from.inbound.begin(size);
 }
 
-// The program may be about to post the receive, as after a probe. Fragments that are left in the
-// transport until then are copied only once, so the turn ends, unless the receives lag behind.
+// Holds the message, and ends the sender's turn if fragments follow. The program may be about to
+// post the receive, as after a probe, and fragments that stay in the transport until then are
+// copied only once. The turn goes on if older messages are waiting too.
 weft_turn Receiver::hold_before_fragments(Stream &stream, UnexpectedMessage::Owned &&message) {
   const bool pauses = stream.peer.inbound.is_under_way() && stream.unexpected.empty();
   hold(stream, std::move(message));
@@ -275,8 +276,9 @@ void Receiver::fail_arriving(Peer &dead) {
   });
 }
 
-// Returns true if the bytes are already in place. The sender has written all of a lead by the time
-// that it hears of the match, so it need not wait until that has been copied here.
+// Brings a rendezvous's bytes to its receive, and returns true if they are already in place. If the
+// lead holds them all, the Finish goes at once: the sender has written the whole lead by the time
+// that it hears of the match.
 bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead) {
   const auto lead_size = static_cast<wire::LeadSize>(has_lead ? from.inbound.size : 0);
   if (has_lead) redirect(from.inbound, receive);

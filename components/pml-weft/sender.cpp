@@ -53,7 +53,8 @@ void retract_credit_request(Stream &stream) {
 
 } // namespace
 
-// A stream can always start with two messages of the largest eager size.
+// Gives the stream its first credit, at least that for two messages of the largest eager size.
+// Returns whether the window now covers `cost`.
 bool Sender::open_window(Stream &stream, std::uint64_t cost) const {
   const std::uint64_t largest = descriptor_cost + stream.peer.eager_limit();
   stream.send_window.raise_to(std::max(settings_.window, 2 * largest));
@@ -141,8 +142,8 @@ Sender::Outcome Sender::send_synchronously(TransferState &send, unsigned flags) 
   return Outcome::no_room;
 }
 
-// Of a burst of sends only the first few have a lead. The handshakes of the rest overlap with
-// those.
+// Chooses how much of a rendezvous to send ahead of the match. In a burst only the first few sends
+// get a lead, since the handshakes of the rest overlap with those.
 weft_pipeline Sender::plan_lead(TransferState &send) const {
   Peer &peer = send.stream->peer;
   const weft_buffer &buffer = send.transfer().buffer;
@@ -257,7 +258,8 @@ void Sender::end_unanswered(TransferState &send, weft_result result) {
   if (stream.unanswered_sends == 0) pump(stream);
 }
 
-// A dropped lead has taken the link for nothing, so a peer that posts its receives late gets few.
+// After a dropped lead the next few sends go without one: the peer posts its receives late, and the
+// lead has taken the link for nothing.
 void Sender::on(Peer &from, const wire::Finish &finish) {
   constexpr std::uint32_t leads_skipped_per_drop = 7;
   if (finish.send_id == wire::Finish::lead_was_dropped)

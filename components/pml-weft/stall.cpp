@@ -5,7 +5,7 @@
 namespace weft::pml {
 namespace {
 
-// Requests come in runs, so this keeps the lists short at no cost.
+// Consecutive needs often name the same peer, so this keeps the lists short at no cost.
 template <class T> void append_unless_repeated(std::vector<T> &items, T item) {
   if (items.empty() || items.back() != item) items.push_back(item);
 }

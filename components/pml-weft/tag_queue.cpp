@@ -18,7 +18,7 @@ Tagged *TagQueue::search(std::int32_t tag) {
 // The pointer to the oldest indexed member of a tag, or the null that ends the tag's bucket.
 Tagged *&TagQueue::entry(std::int32_t tag) {
   constexpr std::uint32_t golden_ratio = 0x9E3779B9;
-  // Programs count their tags, so those of a run get buckets side by side.
+  // Programs often use consecutive tags, so those get neighbouring buckets, for the cache's sake.
   constexpr std::uint32_t run_length = 64;
   const auto bits = static_cast<std::uint32_t>(tag);
   const std::uint64_t hash = static_cast<std::uint32_t>(bits / run_length * golden_ratio);

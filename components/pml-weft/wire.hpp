@@ -87,8 +87,8 @@ struct RequestToSend {
   Envelope envelope;
   std::uint64_t size : 62;
   std::uint64_t deferred : 1; // It would have been eager, had there been credit.
-  std::uint64_t
-      leads_all : 1;  // All the bytes follow. Without a payload, the record fills one line.
+  // The lead is the whole message. That spares the payload, so that the record fits a cache line.
+  std::uint64_t leads_all : 1;
   weft_region region; // Its id is the send's id in later records.
 };
 

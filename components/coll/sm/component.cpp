@@ -45,8 +45,8 @@ private:
   int sets_ = 0;
 };
 
-// Setting up the buffers makes every rank wait for all the others, as most calls do anyway. A
-// persistent collective has no other call in which to do it.
+// Whether the buffers may be set up in this call, which makes every rank wait for all the others.
+// Most calls do that anyway, and a persistent collective has no other call in which to do it.
 bool may_synchronise(const Call &call) {
   return (call.kind != WEFT_COLL_BCAST && call.kind != WEFT_COLL_REDUCE) ||
          (call.flags & WEFT_COLL_PERSISTENT) != 0;

@@ -19,7 +19,7 @@ TeamBuffers::TeamBuffers(const Team &team, std::vector<Segment> segments, std::s
     members_.push_back({static_cast<StepBuffer *>(segments_[rank]->base), team.peer(rank)});
 }
 
-// It is enough to ask the next rank: if any two in the ring differ, so do two neighbours.
+// Compares only with the next rank: if any two in the ring differ, so do two neighbours.
 void TeamBuffers::compare_last_fingerprint() const {
   const Member &next = members_[(rank_ + 1) % size_];
   const StepBuffer::Slot &own = own_->slot(allocator_.step() - 1);
@@ -47,8 +47,9 @@ void StepWait::stop_polling() {
   poller.poll = nullptr;
 }
 
-// Every poll of the process pays for this one, so it retires when it has long had nothing to do. It
-// then claims to have been busy, since the round in which the list of pollers changes may miss one.
+// Resumes the waits that are over. Every poll of the process pays for this poller, so it removes
+// itself after a long idle time. It then claims to have been busy, since the round in which the
+// list of pollers changes may skip one.
 bool StepWait::poll() {
   constexpr int idle_polls_to_retire = 1000;
   static int idle_polls = 0;

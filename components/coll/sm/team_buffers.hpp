@@ -39,8 +39,8 @@ public:
     const bool is_given = call.struct_size >= sizeof call && call.fingerprint != 0;
     fingerprint_ = is_given ? call.fingerprint : weft_coll_fingerprint(context_, tag_);
   }
-  // Ranks that only publish do not see each other's fingerprints, and after the last step no
-  // later one will show that they differed.
+  // Looks for a mismatch in the team's last call, before the buffers go. Ranks that only publish do
+  // not see each other's fingerprints, and no later step will show that they differed.
   void compare_last_fingerprint() const;
 
   int rank() const { return rank_; }
@@ -191,7 +191,8 @@ static_assert(std::is_trivially_destructible_v<StepWait>);
 inline StepWait TeamBuffers::reserve(std::size_t size) {
   payload_size_ = static_cast<std::uint32_t>(size);
   payload_offset_ = allocator_.place(size);
-  // Odd, since a rank may publish only in every other step.
+  // How often the distance is checked again. It is odd, since a rank may publish only in every
+  // other step.
   constexpr std::uint64_t steps_between_checks = 31;
   if (size >= WEFT_LONG_COPY || allocator_.step() % steps_between_checks == 0)
     far_ = readers_are_far();

@@ -108,8 +108,8 @@ Task scan_recursive_doubling(Team team, const Call &call) {
   const Buffer &result = call.receive.buffer;
   const Scratch incoming(call.send.buffer);
   const Scratch spare(call.send.buffer, inclusive ? 0 : 1);
-  const Buffer &partial =
-      inclusive ? result : spare; // The reduction over the last `distance` ranks.
+  // The reduction over the last `distance` ranks.
+  const Buffer &partial = inclusive ? result : spare;
   copy(partial, call.send.buffer);
 
   Batch step(2);
