@@ -10,8 +10,8 @@ namespace weft::check {
 Amount amount_of(const weft_data &data, EventLog &log);
 
 struct CollectiveCall {
-  std::optional<Collective>
-      event; // Empty if it joins two groups or two jobs. It has no position yet.
+  // Empty if the call joins two groups or two jobs. Its position is not yet set.
+  std::optional<Collective> event;
   BufferUses uses;
 };
 

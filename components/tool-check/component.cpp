@@ -61,7 +61,8 @@ weft_result open() try {
   return weft_because(WEFT_FAILED, "%s", error.what());
 }
 
-// The program may still have work to do. glibc lets a handler call exit(), and runs the others.
+// Turns an exit status of 0 into 1. That waits until the process exits, since the program may still
+// have work to do. glibc lets a handler call exit(), and runs the other handlers.
 void fail_at_exit() {
   static const pid_t own = getpid();
   on_exit(
@@ -79,8 +80,8 @@ void close() {
 // The thread whose call has begun last.
 std::atomic<pthread_t> latest_thread{};
 
-// The last events of all ranks may hold the mistake that now ends the job. So this leaves their
-// timers the time to send them, and rank 0 the time to report.
+// Delays an abort until all ranks have sent their last events and rank 0 has reported, since those
+// may hold the mistake that now ends the job.
 void delay_abort(bool may_wait) {
   if (!may_wait) return;
   const auto pause = [](void *) { std::this_thread::sleep_for(std::chrono::milliseconds(500)); };

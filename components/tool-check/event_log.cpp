@@ -5,7 +5,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// To rank 0 goes a batch, and back comes an acknowledgement.
+// For batches of events to rank 0, and for its acknowledgements.
 constexpr weft_handler_id handler = 255;
 EventLog *the_log = nullptr;
 
@@ -69,7 +69,7 @@ void EventLog::flush() {
   batch_.clear();
 }
 
-// Rank 0 takes the events even if it is computing.
+// Sends the batch, and interrupts rank 0 so that it takes the events even if it is computing.
 void EventLog::flush_at_once() {
   if (batch_.empty()) return weft_found_nothing();
   flush();
@@ -98,7 +98,8 @@ void EventLog::finish() {
   await_acknowledgements(0);
 }
 
-// Rank 0 may be computing, and an interrupt lasts only a moment.
+// Interrupts rank 0 again and again meanwhile, since it may be computing and an interrupt makes it
+// poll only for a moment.
 void EventLog::await_acknowledgements(std::size_t most_missing) {
   struct Waiter : weft_waiter, weft_task {
     const std::size_t *missing;

@@ -22,7 +22,8 @@ void Findings::add(Check check, const std::string &problem, const std::vector<Pa
   const auto call_of = [this](const Party &party) -> const DefineCall & {
     return dictionaries_[party.rank].calls.at(party.call);
   };
-  // The compiler may have copied a call, so it is known by its line. A function has many.
+  // A call is identified by its line, since the compiler may have copied it. If only its function
+  // is known, the offset tells it from the others there.
   std::set<std::string> places;
   for (const Party &party : parties) {
     const DefineCall &call = call_of(party);

@@ -9,7 +9,8 @@
 namespace weft::check {
 namespace {
 
-// A program may have freed a buffer too early. Only a long one then goes back to the kernel.
+// Whether reading the range would crash, since the program has freed its buffer too early. Short
+// ranges are not checked: only a long buffer goes back to the kernel.
 bool is_unmapped(std::uint64_t start, std::uint64_t end) {
   constexpr std::uint64_t shortest = 64 << 10;
   if (end - start < shortest) return false;

@@ -65,14 +65,15 @@ void JobChecker::match(const StreamId &id) {
                    {id.receiver, received.call,
                     "receives it into " + findings_.in_words(id.receiver, received.amount)}});
 
-  // Without buffering, a receive that has a choice might have taken the message that blocks.
+  // A nondeterministic match binds neither side in the replay: without buffering, the receive might
+  // have taken the message that blocks.
   const auto only = [&](Replay::Start start) {
     return is_sure && !received.is_nondeterministic
                ? std::make_shared<std::vector<Replay::Start>>(1, start)
                : nullptr;
   };
   const Replay::Start send{id.sender, sent.position}, receive{id.receiver, received.position};
-  // No MPI makes an empty message wait, and programs pass tokens on that footing.
+  // An empty send needs no receive: no MPI makes it wait, and programs that pass tokens rely on it.
   replay_.add(send, {sent.amount.size != 0 ? only(receive) : nullptr, Role::send, sent.call});
   replay_.add(receive, {only(send), Role::receive, received.call});
 }
@@ -127,7 +128,9 @@ void JobChecker::compare_balances(const std::vector<Part> &parts) {
       {party_of(*std::ranges::min_element(parts, {}, &Part::rank))});
 }
 
-// If only one pair of ranks disagrees, the balance is a small multiple of that pair's weight.
+// Names the two ranks if only one pair disagrees, and returns whether it has. The balance is then
+// that pair's weight times the difference in bytes, so dividing by the right weight gives a small
+// number.
 bool JobChecker::report_single_mismatch(const std::vector<Part> &parts, std::uint64_t balance) {
   constexpr std::int64_t small = 1LL << 32U;
   for (const Part &from : parts)
@@ -172,8 +175,8 @@ void JobChecker::on(weft_peer rank, const Collective &collective) {
 // ---- Windows ----
 
 void JobChecker::on(weft_peer rank, const Access &access) {
-  constexpr std::size_t most_epochs =
-      256; // A rank's events may come that much later than another's.
+  // Old epochs are kept, since one rank's events may come much later than another's.
+  constexpr std::size_t most_epochs = 256;
   auto &[epochs, order] = targets_[{access.window, access.target}];
   const auto [epoch, is_new] = epochs.try_emplace(access.epoch);
   const auto is_anothers = [rank](const AccessSet::Origin &origin) { return origin.rank != rank; };

@@ -65,8 +65,7 @@ private:
   Replay replay_{findings_};
   std::map<StreamId, Stream> streams_;
   std::set<std::uint64_t> untracked_contexts_, mismatched_contexts_;
-  std::map<CollectiveId, std::vector<Part>>
-      collectives_; // Those that some rank has yet to tell of.
+  std::map<CollectiveId, std::vector<Part>> collectives_; // Those that lack some rank's event.
   std::map<std::pair<std::uint64_t, weft_peer>, Target> targets_; // By window and rank.
   std::set<weft_peer> finished_, threaded_;
 };

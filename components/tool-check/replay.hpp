@@ -31,7 +31,7 @@ public:
   void add(Start operation, Needs needs);
   void add(weft_peer rank, const Completed &completed);
 
-  // The rank's order means nothing, so it is never held up.
+  // For a rank with several threads. Its operations have no one order, so it is never held up.
   void exempt(weft_peer rank) { ranks_[rank].is_exempt = true; }
   // Goes on past operations whose partners never came.
   void finish();

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::size_t most_ranges = 64, most_buffers = 4096;
 
-// It has the top bit, unlike the number of a fence.
+// Identifies the epoch that a collective call begins. The top bit tells it from a fence's number.
 std::uint64_t epoch_after(std::uint64_t context, std::uint64_t number) {
   return (context * 0x9e37'79b9'7f4a'7c15 + number) | (1ULL << 63U);
 }

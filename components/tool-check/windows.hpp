@@ -1,9 +1,9 @@
 // Follows this rank's accesses to windows. It finds those of its own that conflict, and tells rank
 // 0 of each that is sure to be concurrent with other ranks' accesses of the same epoch.
 //
-// Between two fences, all are. Under shared locks, a message can order two accesses. They are sure
-// to be concurrent only if neither rank has heard from any other since the same collective call. A
-// rank that shares memory may hear from others unseen.
+// Between two fences, all accesses are concurrent. Under shared locks, a message can order two
+// accesses. They are sure to be concurrent only if neither rank has heard from any other since the
+// same collective call. A rank that shares memory may hear from others unseen.
 #pragma once
 
 #include "access_set.hpp"
@@ -45,7 +45,7 @@ private:
   EventLog &log_;
   PendingBuffers &buffers_;
   std::unordered_map<weft_object_id, Window> windows_;
-  // Names the last collective call, if this rank has heard from no other since. Otherwise zero.
+  // The epoch of the last collective call, if this rank has heard from no other since; or zero.
   std::uint64_t collective_epoch_ = 0;
   bool shares_memory_ = false;
 };

@@ -81,8 +81,8 @@ private:
   std::span<const RankData> ranks_;
   std::int64_t time_ns_;
   std::vector<Sample> samples_;
-  weft_peer only_rank_computing_ =
-      anyone; // A rank that does not know whom it needs, needs this one.
+  // If exactly one rank computes, it is blamed for the waits that name no peer.
+  weft_peer only_rank_computing_ = anyone;
   std::vector<Outcome> outcomes_;
   std::vector<weft_peer> path_;
 };

@@ -66,8 +66,9 @@ weft_result open() try {
 
 void close() { delete std::exchange(profiler, nullptr); }
 
-// No report may replace one of the same run. But a spawned job inherits the parameters, and with
-// sessions a job can leave MPI and start it again.
+// Chooses the report's folder, so that no report replaces another of the same run. A spawned job
+// inherits the parameters, and with sessions a job can leave MPI and start it again, so each of
+// those gets a subfolder.
 Folder folder_of(const weft_job &job) {
   static int starts = 0;
   std::filesystem::path path = *directory;

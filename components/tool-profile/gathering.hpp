@@ -25,7 +25,7 @@ public:
   virtual void save(bool is_urgent, std::function<void()> on_saved) = 0;
 };
 
-// The side of every rank but the first.
+// The side of every rank but rank 0.
 class Contributor final : public Gathering {
 public:
   Contributor(Messenger &messenger, TakeSnapshot take_snapshot);

@@ -37,7 +37,7 @@ Recorder::OpenCall *Recorder::innermost_call() {
   return found != open_.rend() ? &*found : nullptr;
 }
 
-// Books the call's time since that was last done, all of which it has spent with this need.
+// Charges the site with the call's time since the last charge, all of it spent with this need.
 inline void Recorder::charge(OpenCall &open, std::int64_t now_ns, Need need) {
   CallSite &site = *open.site;
   const std::int64_t time_ns = now_ns - std::exchange(open.charged_ns, now_ns);
@@ -140,7 +140,7 @@ void Recorder::waiting(weft_waiter &waiter, bool was_idle) {
   const std::int64_t now_ns = clock_.now();
   charge(*open, now_ns, was_idle ? open->need : Need{});
   if (now_ns < open->next_look_ns) return;
-  // A wait for thousands of requests is slow to look at, and must go on polling.
+  // Looks less often at a wait for many requests, since each look takes time from its polling.
   constexpr std::int64_t few_needs = 16, pause_per_need_ns = 100;
   const int needs = look_at_needs(*open, waiter);
   if (needs > few_needs) open->next_look_ns = now_ns + needs * pause_per_need_ns;

@@ -1,6 +1,6 @@
-// Follows this rank's calls, and books their time.
+// Follows this rank's calls, and accounts for their time.
 //
-// Every moment is booked once in the timeline. A call's time is also booked to its site, less that
+// Every moment counts once in the timeline. A call's time is also charged to its site, less that
 // of calls which its callbacks make. The calls of several threads may overlap, so the sites' times
 // can add up to more than the rank's.
 #pragma once
@@ -48,9 +48,9 @@ private:
     CallSite *site;
     pthread_t thread = pthread_self();
     std::int64_t start_ns;
-    std::int64_t charged_ns; // The site has got the call's time up to here.
+    std::int64_t charged_ns; // The site has been charged the call's time up to here.
     std::int64_t next_look_ns = 0;
-    std::int64_t wildcard_idle_ns = 0; // For a rank that only the call's end can tell.
+    std::int64_t wildcard_idle_ns = 0; // For any source; the call's end tells which it was.
     Need need;
     bool is_outer = false; // Its thread is in a nested call.
   };

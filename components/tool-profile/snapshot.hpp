@@ -106,8 +106,8 @@ struct RankTotals {
   std::int64_t stuck_since_ns = INT64_MAX; // The start of a call that has not returned.
   std::int64_t computing_ns = 0, mpi_ns = 0;
   std::int64_t core_wait_ns = 0; // The main thread was ready to run, and had no core.
-  // How far the host's clock has run ahead of rank 0's since the origin. Only the first rank of
-  // each host measures it, at its end.
+  // How far the host's clock has run ahead of rank 0's since the origin. Only each host's leader
+  // measures it, at its end.
   std::int64_t drift_ns = 0;
 
   std::uint64_t messages_received = 0;

@@ -74,8 +74,8 @@ Termination::~Termination() {
 }
 
 void Termination::on_signal(int signal) {
-  // The program has put a handler of its own in this one's place, and that is passing the signal
-  // on.
+  // SA_RESETHAND has restored the default, unless the program has installed a handler that chains
+  // to this one. The signal is then the program's to handle.
   if (handler_of(signal) != SIG_DFL) return;
   if (getpid() != owner) {
     announce(true);

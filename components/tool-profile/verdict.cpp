@@ -66,6 +66,8 @@ public:
   }
 
 private:
+  // ---- Figures that the rules share ----
+
   template <class Measure> const SiteProfile &site_with_most(Measure measure) const {
     return *std::ranges::max_element(profile_.sites, {}, measure);
   }
@@ -93,7 +95,8 @@ private:
   const RankProfile &idlest() const {
     return rank_with_most([](const RankProfile &rank) { return -rank.times.computing; });
   }
-  // A thread may then sit in MPI while the others compute.
+  // Whether any rank calls MPI from several threads at once. One may then sit in MPI while the
+  // others compute.
   bool has_threads() const {
     return std::ranges::any_of(
         ranks_, [](const RankProfile *rank) { return rank->totals->has_overlapping_calls; });
@@ -105,7 +108,7 @@ private:
   double share_without_core(const RankProfile &rank) const {
     return std::min(rank.core_wait / profile_.elapsed, 1.0);
   }
-  // Waiting for a core does no harm to a rank that is idle anyway, so a host's busiest one counts.
+  // The rank that stands for its host, since waiting for a core does an idle rank no harm.
   const RankProfile &busiest_on(const HostProfile &host) const {
     return profile_.ranks[*std::ranges::max_element(host.ranks, {}, [this](weft_peer rank) {
       return profile_.ranks[rank].times.total() - profile_.ranks[rank].times.waiting;
@@ -121,10 +124,12 @@ private:
         worst = &host;
     return worst;
   }
-  // Processes outside the job may be the cause, too.
+  // Looks at all hosts, not only crowded ones, since processes outside the job take cores too.
   bool is_short_of_cores() const {
     return share_without_core(busiest_on(*most_starved(false))) >= 1.5 * noticeable;
   }
+
+  // ---- The rules; each returns nothing if it does not apply ----
 
   std::optional<Finding> deadlock() const {
     const double share = times_.share(sum_of_sites(&SiteProfile::waiting_in_deadlock));
@@ -158,6 +163,7 @@ private:
                              "--report-bindings shows where they run."};
   }
 
+  // Many short calls of one family, whose time goes to their overhead and not to their bytes.
   std::optional<Finding> tiny(Family family) const {
     constexpr double fewest = 10'000, largest_bytes = 1024, longest_each = 50e-6;
     const auto bytes_of = [](const SiteProfile &site) {
@@ -234,6 +240,7 @@ private:
            });
   }
 
+  // At least half of all waiting is for one rank, which itself waits little.
   std::optional<Finding> one_rank_is_late() const {
     if (ranks_.size() < 2) return {};
     const RankProfile &late = rank_with_most(&RankProfile::awaited);
@@ -309,6 +316,7 @@ private:
                       the_others(), duration(usual));
   }
 
+  // Ranks wait much, but for no one rank.
   std::optional<Finding> spread_waiting() const {
     const double share = times_.share(times_.waiting);
     if (share < noticeable || ranks_.size() < 2) return {};
