@@ -26,8 +26,7 @@ template <class Object> using Owned = std::unique_ptr<Object, Close>;
 bool host_needs_libfabric();
 
 // The best provider that FI_PROVIDER and btl_ofi_domain leave. Unless `any_will_do`, it must be one
-// for such an adapter. With `is_for_this_rank` it takes the nearest adapter, and otherwise the
-// first.
+// for such an adapter. With `is_for_this_rank` it takes the nearest adapter, else the first.
 Info choose_provider(bool any_will_do, bool is_for_this_rank);
 std::string version_in_words();
 Owned<fid_fabric> open_fabric(fi_info &provider);

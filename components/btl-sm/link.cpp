@@ -73,20 +73,18 @@ std::uint32_t Link::room_for(std::size_t bytes, std::size_t size, bool leaves_ro
   return outbox_.room_for(bytes, size, leaves_room);
 }
 
-// Whether the reader should copy straight from this buffer, which needs it to lie in a segment. Two
-// copies through cells are as fast while all fits in the cores' own caches. Between distant cores
-// they always are, since overwriting the reader's buffer must first take it from the reader's
-// cache.
+// Whether the reader should copy straight from this buffer, if it is in a segment. Two copies
+// through cells are as fast while all fits in the cores' own caches, and always between distant
+// cores, where overwriting the reader's buffer must first take it from the reader.
 bool Link::prefers_single_copy(const void *data, std::size_t size) const {
   constexpr std::size_t fits_in_private_cache = 384_KiB;
   return size > fits_in_private_cache && weft_segment_holding(data, size) != nullptr &&
          !weft_peer_is_far(peer_);
 }
 
-// Balances two costs: the reader idles while the first fragment is written, and each fragment has a
-// fixed cost, that of copying `fixed_cost_bytes`. Their sum is least at the geometric mean of that
-// and the whole size. A reader that is busy with a message of its own does not idle, so it gets the
-// longest fragments.
+// The reader idles while the first fragment is written, but each fragment costs as much as copying
+// `fixed_cost_bytes`. The sum of the two is least at the geometric mean of that and the whole size.
+// A reader that is busy with a message of its own does not idle, so it gets the longest fragments.
 std::size_t Link::best_fragment_size(std::size_t size) const {
   constexpr std::size_t fixed_cost_bytes = 4000, shortest = 8_KiB, longest = 256_KiB;
   const auto mean =

@@ -48,8 +48,7 @@ void Connector::Attempt::hang_up() {
   call.reset();
 }
 
-// Hangs up and calls the addresses afresh, since the kernel repeats an unanswered SYN ever more
-// rarely.
+// Hangs up and calls afresh, since the kernel repeats an unanswered SYN ever more rarely.
 void Connector::begin_round() {
   note_connections();
   for (Attempt &attempt : attempts_) attempt.hang_up();

@@ -90,8 +90,7 @@ int File::open_here(bool may_create) {
   int flags = !has(WEFT_IO_WRITE) ? O_RDONLY : has(WEFT_IO_READ) ? O_RDWR : O_WRONLY;
   if (may_create && has(WEFT_IO_CREATE))
     flags |= O_CREAT | (team_.rank == 0 && has(WEFT_IO_EXCLUSIVE) ? O_EXCL : 0);
-  // In a team the owner may always read and write, since only the open that creates a file is
-  // exempt from its permissions.
+  // A team needs 0600, since only the open that creates a file is exempt from its permissions.
   const unsigned permissions = hints_.permissions.value_or(0666) | (team_.size > 1 ? 0600 : 0);
   if (team_.rank == 0 && (flags & O_CREAT) != 0 && (permissions & 0600) == 0600 &&
       create_striped(path_, permissions, hints_.striping))

@@ -10,8 +10,7 @@
 //
 // A wait for any source asks every member of its context. A member that itself waits for members
 // must not forward the query, or two such waits would wait for each other's answer. It says yes if
-// it has been idle since the previous search: when all say so, all were stuck at one and the same
-// time.
+// it has been idle since the previous search: when all say so, all were stuck at the same time.
 #pragma once
 
 #include "directory.hpp"
@@ -35,8 +34,7 @@ public:
 
   bool has_work() const { return !pending_.empty(); }
 
-  // Forwards and answers queries. Returns the suspects of this process's own searches that came out
-  // yes.
+  // Forwards and answers queries. Returns the suspects that this process's searches confirmed.
   std::vector<weft_peer> attend(const Stall &stall);
 
 private:

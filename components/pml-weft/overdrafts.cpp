@@ -27,8 +27,7 @@ bool wants_descriptors(const Stream &stream, bool is_probed) {
          (!stream.posted.empty() || stream.context.wildcard_count() != 0 || is_probed);
 }
 
-// Whether nothing of the stream has been matched since the last look. If something has, its quiet
-// time starts again.
+// Whether nothing of the stream was matched since the last look. A match restarts its quiet time.
 bool is_quiet(Stream &stream, std::int64_t now_ns) {
   const std::uint64_t matched = stream.receive_window.matched();
   if (stream.look.matched == matched && stream.look.quiet_since_ns != 0) return true;

@@ -131,8 +131,7 @@ void JobChecker::compare_balances(const std::vector<Part> &parts) {
 }
 
 // Names the two ranks if only one pair disagrees, and returns whether it has. The balance is then
-// that pair's weight times the difference in bytes, so dividing by the right weight gives a small
-// number.
+// that pair's weight times the difference in bytes, which is small.
 bool JobChecker::report_single_mismatch(const std::vector<Part> &parts, std::uint64_t balance) {
   constexpr std::int64_t small = 1LL << 32U;
   for (const Part &from : parts)

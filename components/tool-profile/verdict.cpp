@@ -96,8 +96,7 @@ private:
   const RankProfile &idlest() const {
     return rank_with_most([](const RankProfile &rank) { return -rank.times.computing; });
   }
-  // Whether any rank calls MPI from several threads at once. One may then sit in MPI while the
-  // others compute.
+  // Whether threads call MPI at once. One may then sit in MPI while the others compute.
   bool has_threads() const {
     return std::ranges::any_of(
         ranks_, [](const RankProfile *rank) { return rank->totals->has_overlapping_calls; });

@@ -191,8 +191,7 @@ static_assert(std::is_trivially_destructible_v<StepWait>);
 inline StepWait TeamBuffers::reserve(std::size_t size) {
   payload_size_ = static_cast<std::uint32_t>(size);
   payload_offset_ = allocator_.place(size);
-  // How often the distance is checked again. It is odd, since a rank may publish only in every
-  // other step.
+  // The distance is checked at an odd interval, since a rank may publish only in every other step.
   constexpr std::uint64_t steps_between_checks = 31;
   if (size >= WEFT_LONG_COPY || allocator_.step() % steps_between_checks == 0)
     far_ = readers_are_far();
