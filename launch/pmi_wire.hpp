@@ -30,6 +30,27 @@ inline std::optional<int> parse_integer(std::string_view text, int base = 10) {
   return number;
 }
 
+inline std::string to_hex(std::string_view bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    text += digits[byte / 16];
+    text += digits[byte % 16];
+  }
+  return text;
+}
+
+inline std::optional<std::string> from_hex(std::string_view text) {
+  if (text.size() % 2 != 0) return std::nullopt;
+  std::string bytes;
+  for (; !text.empty(); text.remove_prefix(2)) {
+    const std::optional<int> byte = parse_integer(text.substr(0, 2), 16);
+    if (!byte || text.starts_with('-')) return std::nullopt;
+    bytes += static_cast<char>(*byte);
+  }
+  return bytes;
+}
+
 // Servers order and omit fields as they please, so they are found by name.
 class WireMessage {
 public:
@@ -48,6 +69,9 @@ public:
   int number(std::string_view name, int otherwise) const {
     return parse_integer(field(name)).value_or(otherwise);
   }
+  // The bytes of a field that is written in hex. Empty if it is missing, or is not hex.
+  std::string decoded(std::string_view name) const { return from_hex(field(name)).value_or(""); }
+
   std::string_view command() const { return field("cmd"); }
   bool succeeded() const { return number("rc", 0) == 0; }
   const std::string &line() const { return line_; }
@@ -73,26 +97,5 @@ public:
 private:
   std::string unread_;
 };
-
-inline std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned char byte : bytes) {
-    text += digits[byte / 16];
-    text += digits[byte % 16];
-  }
-  return text;
-}
-
-inline std::optional<std::string> from_hex(std::string_view text) {
-  if (text.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (; !text.empty(); text.remove_prefix(2)) {
-    const std::optional<int> byte = parse_integer(text.substr(0, 2), 16);
-    if (!byte || text.starts_with('-')) return std::nullopt;
-    bytes += static_cast<char>(*byte);
-  }
-  return bytes;
-}
 
 } // namespace weft::pmi

@@ -20,9 +20,9 @@ std::string folder_of(const std::string &abi) {
 }
 
 void put_around(Variables &variables, const char *name, Words before, const Words &after) {
-  const std::string old = variables.contains(name) ? variables[name] : environment_value(name);
+  const std::string old = value_for_rank(name, variables);
   if (!old.empty()) before.push_back(old);
-  before.insert(before.end(), after.begin(), after.end());
+  append(before, after);
   variables[name] = join(before, ":");
 }
 

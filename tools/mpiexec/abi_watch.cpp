@@ -138,9 +138,7 @@ Variables LibraryWatch::variables() const {
 
 // Where the system offers no leases, only the memory maps are watched.
 void LibraryWatch::set_tripwire() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGIO);
+  const sigset_t signals = signal_set({SIGIO});
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   // A lease is granted only on the one descriptor of a file that was opened by name.
   if (const Descriptor file{memfd_create("weft-tripwire", MFD_CLOEXEC)})

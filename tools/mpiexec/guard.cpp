@@ -15,11 +15,8 @@ namespace weft::mpiexec {
 namespace {
 
 sigset_t handled_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT,
-                           parent_died_signal(), relay_signal()})
-    sigaddset(&signals, signal);
+  sigset_t signals = signal_set({SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP,
+                                 SIGCONT, parent_died_signal(), relay_signal()});
   struct sigaction on_hang_up {};
   sigaction(SIGHUP, nullptr, &on_hang_up);
   if (on_hang_up.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP); // As nohup asks.
@@ -56,9 +53,7 @@ void suspend(pid_t supervisor) {
   // SIGTSTP is blocked here, so it stays pending, and a SIGCONT that comes early cancels it.
   raise(SIGTSTP);
   relay(SIGTSTP, supervisor);
-  sigset_t stop;
-  sigemptyset(&stop);
-  sigaddset(&stop, SIGTSTP);
+  const sigset_t stop = signal_set({SIGTSTP});
   sigprocmask(SIG_UNBLOCK, &stop, nullptr);
   sigprocmask(SIG_BLOCK, &stop, nullptr);
   // Linux discards SIGTSTP where no shell controls the process group, as in a batch job.

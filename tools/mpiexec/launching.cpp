@@ -4,7 +4,6 @@
 #include "tools/mpiexec/remote/engines.hpp"
 #include "tools/mpiexec/text.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <cstdlib>
@@ -41,8 +40,7 @@ void choose_engine(Options &options) {
 void settle_input(const Options &options, const Placement &placement) {
   if (options.input_rank == Options::no_rank) {
     // An engine would otherwise take the input of whatever comes next in the job script.
-    const Descriptor nothing(checked(open("/dev/null", O_RDONLY), "open /dev/null"));
-    dup2(nothing.get(), STDIN_FILENO);
+    dup2(empty_input().get(), STDIN_FILENO);
   } else if (options.input_rank != 0 && needs_engine(options, placement)) {
     throw Error("--stdin: across hosts only rank 0 can read standard input. Have the rank read a "
                 "file, as with sh -c 'exec PROGRAM <FILE', or give --stdin 0 or none");

@@ -13,6 +13,11 @@ namespace weft::mpiexec {
 
 using Variables = std::map<std::string, std::string>;
 
+// What a rank that is given these variables finds: one of them, or else the inherited value.
+inline std::string value_for_rank(const std::string &name, const Variables &variables) {
+  return variables.contains(name) ? variables.at(name) : environment_value(name.c_str());
+}
+
 // A kind of part of a host.
 enum class Level { hardware_thread, core, l2_cache, l3_cache, numa_node, socket, host };
 

@@ -38,10 +38,6 @@ Received receive(int socket, std::array<char, 4096> &buffer) {
   return {.count = count, .sender = credentials.pid};
 }
 
-std::string text_of(const pmi::WireMessage &message) {
-  return pmi::from_hex(message.field("text")).value_or("");
-}
-
 std::string draw_seed() {
   std::string seed(WEFT_SEED_SIZE, '\0');
   checked(static_cast<int>(getrandom(seed.data(), seed.size(), 0)), "draw random bytes");
@@ -143,9 +139,9 @@ void PmiServer::handle(int rank, const pmi::WireMessage &message, pid_t sender) 
   } else if (command == "spawn") {
     spawn(rank, message);
   } else if (command == "tell") {
-    observer_.on_tell(text_of(message));
+    observer_.on_tell(message.decoded("text"));
   } else if (command == "abort") {
-    observer_.on_abort(rank, message.number("exitcode", 1), text_of(message));
+    observer_.on_abort(rank, message.number("exitcode", 1), message.decoded("text"));
   } else {
     disconnect(rank);
     observer_.on_misuse(rank, fmt::format("sent a PMI request that mpiexec does not serve: {}",
@@ -194,11 +190,10 @@ weft_stage PmiServer::stage_of(int rank, int round) const {
 
 void PmiServer::spawn(int rank, const pmi::WireMessage &message) try {
   using namespace std::string_view_literals;
-  observer_.on_spawn(
-      {.size = std::string(message.field("size")),
-       .hosts = std::string(message.field("hosts")),
-       .parent = std::string(message.field("parent")),
-       .command = split(pmi::from_hex(message.field("command")).value_or(""), "\0"sv)});
+  observer_.on_spawn({.size = std::string(message.field("size")),
+                      .hosts = std::string(message.field("hosts")),
+                      .parent = std::string(message.field("parent")),
+                      .command = split(message.decoded("command"), "\0"sv)});
   answer(rank, "cmd=spawn_result rc=0");
 } catch (const Error &error) {
   answer(rank, "cmd=spawn_result rc=1 text=" + pmi::to_hex(error.what()));

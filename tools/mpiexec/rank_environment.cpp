@@ -30,12 +30,8 @@ std::string gpus_of(int local_rank, int gpus_per_rank, const Words &visible) {
   return join(own);
 }
 
-std::string value_of(const std::string &name, const Variables &variables) {
-  return variables.contains(name) ? variables.at(name) : environment_value(name.c_str());
-}
-
 void extend(Variables &variables, const Extension &extension) {
-  const std::string old = value_of(extension.name, variables);
+  const std::string old = value_for_rank(extension.name, variables);
   const std::string separator = old.empty() ? "" : extension.separator;
   variables[extension.name] =
       extension.goes_first ? extension.value + separator + old : old + separator + extension.value;
@@ -57,8 +53,8 @@ Variables rank_variables(const Options &options, const Placement &placement, int
   for (const Extension &extension : options.extensions) extend(variables, extension);
   offer_libraries(options.abi, variables);
   if (const char *name = "CUDA_VISIBLE_DEVICES"; options.gpus_per_rank >= 0) {
-    variables[name] =
-        gpus_of(place.local_rank, options.gpus_per_rank, params::split(value_of(name, variables)));
+    variables[name] = gpus_of(place.local_rank, options.gpus_per_rank,
+                              params::split(value_for_rank(name, variables)));
   }
   const auto set = [&](std::initializer_list<const char *> names, int value) {
     for (const char *name : names) variables[name] = std::to_string(value);

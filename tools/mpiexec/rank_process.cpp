@@ -60,8 +60,7 @@ RankProcess::RankProcess(const Options &options, const Placement &placement, int
   command_ = program.command;
   directory_ = program.directory;
   inherited_names_ = inherited_names(options, program);
-  const std::string path =
-      variables_.contains("PATH") ? variables_["PATH"] : environment_value("PATH");
+  const std::string path = value_for_rank("PATH", variables_);
   executable_ = find_program(command_[0], program.search_path + ':' + path, directory_);
   if (options.indexes_program_name) command_[0] += fmt::format("-{}", rank);
   if (!directory_.empty()) variables_["PWD"] = fs::absolute(directory_).lexically_normal();
@@ -69,9 +68,7 @@ RankProcess::RankProcess(const Options &options, const Placement &placement, int
     cpu_mask_.resize(cpus.back() / CPU_SETSIZE + 1);
     CPU_SET(cpu % CPU_SETSIZE, &cpu_mask_[cpu / CPU_SETSIZE]);
   }
-  if (rank != options.input_rank)
-    streams_[STDIN_FILENO] =
-        Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
+  if (rank != options.input_rank) streams_[STDIN_FILENO] = empty_input();
 }
 
 void RankProcess::send_output_to(Output &output) {
@@ -100,9 +97,7 @@ void RankProcess::execute() {
   if (merges_errors_) dup2(STDOUT_FILENO, STDERR_FILENO);
   if (lets_parent_trace_) prctl(PR_SET_PTRACER, getppid());
   if (pmi_socket_) fcntl(pmi_socket_.get(), F_SETFD, 0);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblock_all_signals();
 
   if (!cpu_mask_.empty() &&
       sched_setaffinity(0, cpu_mask_.size() * sizeof(cpu_set_t), cpu_mask_.data()) != 0) {

@@ -15,7 +15,6 @@
 #include <spawn.h>
 
 #include <array>
-#include <csignal>
 #include <cstdlib>
 
 namespace weft::mpiexec {
@@ -65,7 +64,7 @@ Words sections(int size, const std::string &host_of_each_rank, const Words &comm
     checked(execv(program.executable.c_str(), launch::pointers_to(program.arguments).data()),
             "run " + program.arguments.front());
   }
-  throw Error(fmt::format("{} is for mpiexec's own use", spawn::become_child_flag));
+  throw misused_internal_flag(spawn::become_child_flag);
 }
 
 // Only Weft's own server prints the line of an abort.
@@ -111,16 +110,14 @@ Origin take_origin(Words &arguments) {
   const auto command = std::find(arguments.begin(), arguments.end(), "--");
   Origin origin{.parent_port = environment_value(WEFT_PARENT_VARIABLE)};
   if (command == arguments.end() || command - arguments.begin() < 4 || !origin.is_spawned())
-    throw Error(fmt::format("{} is for mpiexec's own use", spawn::supervise_flag));
+    throw misused_internal_flag(spawn::supervise_flag);
 
   origin.family = pmi::parse_integer(arguments[1]).value_or(-1);
   if (origin.family >= 0)
     fcntl(origin.family, F_SETFD, FD_CLOEXEC);
   else if (checked(fork(), "create a process") != 0)
     _exit(0);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblock_all_signals();
 
   // The spawning job has had first pick of the cores.
   Words ordinary{"--bind-to=none"};

@@ -13,12 +13,6 @@
 namespace weft::mpiexec {
 namespace {
 
-std::string quoted_for_shell(std::string_view word) {
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  return quoted + '\'';
-}
-
 struct Trace {
   std::string heading;
   std::unique_ptr<FILE, int (*)(FILE *)> helper;

@@ -18,6 +18,10 @@
 
 namespace weft::mpiexec {
 
+Error misused_internal_flag(std::string_view flag) {
+  return Error(fmt::format("{} is for mpiexec's own use", flag));
+}
+
 int exit_status(int wait_status) {
   return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
                                 : status_for_signal(WTERMSIG(wait_status));
@@ -40,6 +44,10 @@ Pipe open_pipe() {
   std::array<int, 2> ends{};
   checked(pipe2(ends.data(), O_CLOEXEC), "create a pipe");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+Descriptor empty_input() {
+  return Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
 }
 
 std::optional<std::string> read_all_in(const Descriptor &pipe) {
@@ -76,6 +84,12 @@ std::string output_of(const char *command) {
   return text;
 }
 
+std::string quoted_for_shell(std::string_view word) {
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string(1, letter);
+  return quoted + '\'';
+}
+
 pid_t process_behind(const Descriptor &socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
@@ -87,6 +101,18 @@ std::string describe_signal(int signal) {
   const char *name = sigabbrev_np(signal);
   if (name == nullptr) return fmt::format("signal {}", signal);
   return fmt::format("signal {} (SIG{}, {})", signal, name, strsignal(signal));
+}
+
+sigset_t signal_set(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  return set;
+}
+
+void unblock_all_signals() {
+  const sigset_t none = signal_set({});
+  sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 std::string environment_value(const char *name) {

@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -27,6 +28,9 @@ private:
   int status_;
 };
 
+// For a flag that mpiexec passes only to other mpiexecs, when the wrong arguments follow it.
+Error misused_internal_flag(std::string_view flag);
+
 // The status that a shell reports for a process which this signal has ended.
 constexpr int status_for_signal(int signal) { return 128 + signal; }
 
@@ -47,6 +51,8 @@ struct Pipe {
   Descriptor reader, writer;
 };
 Pipe open_pipe();
+// /dev/null, for reading.
+Descriptor empty_input();
 // What a pipe that does not block holds now, if anything. Empty once its writers have gone.
 std::optional<std::string> read_all_in(const Descriptor &pipe);
 
@@ -57,12 +63,17 @@ std::string contents_of(const Descriptor &file);
 
 // What a shell command prints.
 std::string output_of(const char *command);
+// The word in quotes that suit sh and csh.
+std::string quoted_for_shell(std::string_view word);
 
 // The process that holds the other end of a Unix socket.
 pid_t process_behind(const Descriptor &socket);
 
 // Such as "signal 11 (SIGSEGV, Segmentation fault)".
 std::string describe_signal(int signal);
+sigset_t signal_set(std::initializer_list<int> signals);
+// A new process needs this, since it inherits the mask with which mpiexec awaits signals.
+void unblock_all_signals();
 
 // Empty if it is not set.
 std::string environment_value(const char *name);

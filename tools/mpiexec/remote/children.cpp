@@ -6,7 +6,6 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include <csignal>
 #include <memory>
 
 namespace weft::mpiexec {
@@ -26,9 +25,7 @@ pid_t Children::start(Words command, const StandardStreams &streams,
   }
   for (int stream = 0; stream <= STDERR_FILENO; ++stream) dup2(copies.at(stream), stream);
   setsid(); // A signal to mpiexec's process group would make some engines kill the ranks at once.
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblock_all_signals();
   prctl(PR_SET_PDEATHSIG, kill_signal_);
   if (getppid() == parent) execvp(words[0], words.data());
   dprintf(STDERR_FILENO, "cannot run %s: %m\n", words[0]);
@@ -36,9 +33,8 @@ pid_t Children::start(Words command, const StandardStreams &streams,
 }
 
 pid_t Children::run_aside(Words command, std::function<void(const Result &)> on_exit) {
-  const auto streams = std::make_shared<StandardStreams>(StandardStreams{
-      Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null")),
-      file_in_memory(), file_in_memory()});
+  const auto streams = std::make_shared<StandardStreams>(
+      StandardStreams{empty_input(), file_in_memory(), file_in_memory()});
   return start(std::move(command), *streams, [streams, on_exit = std::move(on_exit)](int status) {
     on_exit(
         {status, contents_of((*streams)[STDOUT_FILENO]), contents_of((*streams)[STDERR_FILENO])});
@@ -49,13 +45,6 @@ void Children::reap() {
   int status = 0;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
     if (const auto exited = running_.extract(pid)) exited.mapped()(status);
-}
-
-std::string last_line_of(std::string_view text) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text = text.substr(0, text.find_last_not_of(blanks) + 1);
-  text.remove_prefix(text.rfind('\n') + 1);
-  return std::string(text.substr(std::min(text.find_first_not_of(blanks), text.size())));
 }
 
 } // namespace weft::mpiexec

@@ -34,7 +34,4 @@ private:
   std::map<pid_t, std::function<void(int wait_status)>> running_;
 };
 
-// The last line that is not blank, without the blanks around it.
-std::string last_line_of(std::string_view text);
-
 } // namespace weft::mpiexec

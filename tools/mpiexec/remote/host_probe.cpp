@@ -10,10 +10,10 @@ namespace {
 // The probe prints these. A login script may print anything else.
 constexpr std::string_view reached = "weft-probe-reached", lacks_daemon = "weft-probe-no-daemon";
 
-std::string shell_word(std::string_view word) {
-  std::string text = "'";
-  for (const char letter : word) text += letter == '\'' ? R"('\'')" : std::string(1, letter);
-  return text + '\'';
+// The last line that is not blank, without the blanks around it.
+std::string last_line_of(std::string_view text) {
+  text = params::trim(text);
+  return std::string(params::trim(text.substr(text.rfind('\n') + 1)));
 }
 
 // It suits sh and csh.
@@ -21,8 +21,9 @@ std::string probe_script(const EnginePlan &plan) {
   const std::string daemon_test =
       plan.daemon.empty()
           ? ""
-          : fmt::format("test -x {} || echo {};", shell_word(plan.daemon), lacks_daemon);
-  return fmt::format("echo {}; {} {} --version", reached, daemon_test, shell_word(own_program()));
+          : fmt::format("test -x {} || echo {};", quoted_for_shell(plan.daemon), lacks_daemon);
+  return fmt::format("echo {}; {} {} --version", reached, daemon_test,
+                     quoted_for_shell(own_program()));
 }
 
 } // namespace

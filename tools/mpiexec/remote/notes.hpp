@@ -26,10 +26,6 @@ namespace weft::mpiexec::notes {
 // which mpiexec sends once all have said `ended`.
 constexpr int release_signal = SIGUSR2;
 
-inline std::string text_in(const pmi::WireMessage &note, std::string_view field = "text") {
-  return pmi::from_hex(note.field(field)).value_or("");
-}
-
 inline std::string failed(const Failure &failure, bool interrupted) {
   return fmt::format("cmd=failed status={} ends_job={:d} death={:d} interrupted={:d} text={}",
                      failure.status, failure.ends_job, failure.is_death, interrupted,
@@ -37,7 +33,7 @@ inline std::string failed(const Failure &failure, bool interrupted) {
 }
 
 inline Failure failure_in(const pmi::WireMessage &note) {
-  return {note.number("status", 1), text_in(note), note.number("ends_job", 1) != 0,
+  return {note.number("status", 1), note.decoded("text"), note.number("ends_job", 1) != 0,
           note.number("death", 0) != 0};
 }
 
@@ -48,7 +44,7 @@ inline std::string heartbeat(const std::optional<status::Stall> &stall) {
 }
 
 inline std::optional<status::Stall> stall_in(const pmi::WireMessage &note) {
-  const std::string bytes = text_in(note, "stall");
+  const std::string bytes = note.decoded("stall");
   status::Stall stall;
   if (bytes.size() != sizeof stall) return std::nullopt;
   bytes.copy(reinterpret_cast<char *>(&stall), sizeof stall);

@@ -132,10 +132,10 @@ private:
   // ---- The rank's end ----
 
   void on_report(const pmi::WireMessage &report) override {
-    if (report.command() == "joined") heartbeat_.watch_ranks(notes::text_in(report, "job"));
+    if (report.command() == "joined") heartbeat_.watch_ranks(report.decoded("job"));
     has_spawned_ = has_spawned_ || report.command() == "spawns";
     if (report.command() == "abort")
-      fail(failure_of_abort(rank_.rank, report.number("exitcode", 1), notes::text_in(report)));
+      fail(failure_of_abort(rank_.rank, report.number("exitcode", 1), report.decoded("text")));
     else
       uplink_.note(report.line());
   }

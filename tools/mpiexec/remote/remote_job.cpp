@@ -68,9 +68,9 @@ private:
   void on_note(int rank, const pmi::WireMessage &note) override {
     roster_.take(rank, note);
     const std::string_view command = note.command();
-    if (command == "joined") survey_.open(notes::text_in(note, "job"));
+    if (command == "joined") survey_.open(note.decoded("job"));
     if (command == "input") input_.note_taken(note.number("bytes", 0));
-    if (command == "tell") tell(notes::text_in(note));
+    if (command == "tell") tell(note.decoded("text"));
     if (command == "failed")
       judge(rank, notes::failure_in(note), note.number("interrupted", 0) != 0);
     if (command == "lost") check_loss(rank, note.number("rank", 0), note.number("silent", 0) != 0);
@@ -82,7 +82,7 @@ private:
     if (command == "joined" || command == "ended") check_meeting();
     if (command == "ended") output_.note_exit(rank, note.number("status", -1));
     if (command == "ended") note_end(rank);
-    if (command == "stacks") note_stacks(notes::text_in(note));
+    if (command == "stacks") note_stacks(note.decoded("text"));
     // The ranks that an engine spawns have no supervisors, so their output is not in frames.
     if (command == "spawns" && plan_.can_spawn && !tolerates_failures_) {
       has_spawned_ = true;

@@ -59,8 +59,7 @@ RankPlan decode(std::string_view text) {
   std::getline(bytes, field, '\0');
   for (const std::string &size : split(field, " ")) plan.program_sizes.push_back(parse_count(size));
   while (std::getline(bytes, field, '\0')) plan.arguments.push_back(field);
-  if (plan.arguments.empty())
-    throw Error(fmt::format("{} is for mpiexec's own use", become_rank_flag));
+  if (plan.arguments.empty()) throw misused_internal_flag(become_rank_flag);
   return plan;
 }
 
@@ -158,8 +157,7 @@ Words signal_ranks_command(const std::string &job, int job_size, int signal) {
 }
 
 void signal_ranks(const Words &arguments) {
-  if (arguments.size() != 4)
-    throw Error(fmt::format("{} is for mpiexec's own use", signal_ranks_flag));
+  if (arguments.size() != 4) throw misused_internal_flag(signal_ranks_flag);
   signal_supervisors(arguments[1], parse_count(arguments[2]), parse_count(arguments[3]));
 }
 

@@ -27,7 +27,7 @@ void Roster::take(int rank, const pmi::WireMessage &note) {
   const std::string_view command = note.command();
   if (command == "started") {
     state.pid = note.number("pid", 0);
-    host.name = notes::text_in(note, "host");
+    host.name = note.decoded("host");
   } else if (command == "joined") {
     state.stage = Stage::in_mpi;
     rounds_begun_ = std::max(rounds_begun_, ++state.rounds);

@@ -37,9 +37,8 @@ Descriptor InputSender::start(std::size_t window) {
 }
 
 void InputSender::copy(Descriptor engine, std::size_t window) {
-  sigset_t stop_for_input; // Blocked, it makes a read in the background fail.
-  sigemptyset(&stop_for_input);
-  sigaddset(&stop_for_input, SIGTTIN);
+  // With SIGTTIN blocked, a read in the background fails, and does not stop the process.
+  const sigset_t stop_for_input = signal_set({SIGTTIN});
   pthread_sigmask(SIG_BLOCK, &stop_for_input, nullptr);
   std::vector<char> bytes(window);
   while (const std::size_t count = read_input(bytes)) {

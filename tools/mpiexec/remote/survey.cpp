@@ -5,8 +5,6 @@
 #include "launch/output_drain.hpp"
 #include "tools/mpiexec/remote/frames.hpp"
 
-#include <fmt/core.h>
-
 #include <csignal>
 #include <memory>
 
@@ -38,8 +36,7 @@ private:
 } // namespace
 
 void ask_ranks(const Words &arguments) {
-  if (arguments.size() != 2)
-    throw Error(fmt::format("{} is for mpiexec's own use", ask_ranks_flag));
+  if (arguments.size() != 2) throw misused_internal_flag(ask_ranks_flag);
   std::string bytes;
   for (const status::Reply &reply : status::ask(status::find_jobs()[arguments[1]].ranks, 1s))
     frames::encode(bytes, reply.contact.rank, frames::Stream::status, status::pack(reply));
