@@ -1,5 +1,6 @@
 #include "tools/mpiexec/display.hpp"
 
+#include "framework/status/words.hpp"
 #include "tools/mpiexec/binding.hpp"
 #include "tools/mpiexec/host_choice.hpp"
 #include "tools/mpiexec/remote/engines.hpp"
@@ -20,7 +21,7 @@ void print_pid(const std::string &place) {
 
 void print_allocation(const Options &options) {
   for (const Host &host : choose_hosts(options, first_to_name_hosts(options), {}))
-    fmt::print("host {} has {} slot{}\n", host.name, host.slots, host.slots == 1 ? "" : "s");
+    fmt::print("host {} has {}\n", host.name, status::counted(host.slots, "slot"));
 }
 
 void print_cpus(const Mapping &mapping) {

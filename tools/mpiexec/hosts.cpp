@@ -168,10 +168,6 @@ Hosts parse_entry(const std::string &entry) {
   return hosts;
 }
 
-bool is_one_of(const std::string &word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 // The settings that other launchers know and Weft cannot honour, and what to do instead.
 const std::map<std::string, std::string> unsupported_settings{
     {"port", "give the port in ~/.ssh/config, or in a script for --rsh"},
@@ -187,15 +183,16 @@ void apply_settings(const Words &settings, Hosts &hosts) {
     std::string name = lower_case(setting.substr(0, equals));
     std::ranges::replace(name, '-', '_');
     const std::string value = setting.substr(equals + 1);
-    if (is_one_of(name, {"slots", "cpu", "count"})) {
+    if (params::contains({"slots", "cpu", "count"}, name)) {
       for (Host &host : hosts) set_slots(host, value);
-    } else if (is_one_of(name, {"max_slots", "slots_max", "max_cpu", "cpu_max", "max_count",
-                                "count_max"})) {
+    } else if (params::contains(
+                   {"max_slots", "slots_max", "max_cpu", "cpu_max", "max_count", "count_max"},
+                   name)) {
       for (Host &host : hosts) host.max_slots = parse_count(value);
-    } else if (is_one_of(name, {"user", "username", "user_name"})) {
+    } else if (params::contains({"user", "username", "user_name"}, name)) {
       for (Host &host : hosts) set_user(host, value);
-    } else if (is_one_of(name,
-                         {"boards", "sockets", "sockets_per_board", "cores", "cores_per_socket"})) {
+    } else if (params::contains(
+                   {"boards", "sockets", "sockets_per_board", "cores", "cores_per_socket"}, name)) {
       cores = std::min<std::int64_t>(std::max<std::int64_t>(cores, 1) * parse_count(value),
                                      largest_count);
     } else if (unsupported_settings.contains(name)) {

@@ -27,7 +27,8 @@ constexpr auto parent_check_interval = 500ms;
 rlimit raise_open_file_limit(int ranks, int files_per_rank) {
   rlimit original{};
   getrlimit(RLIMIT_NOFILE, &original);
-  const rlim_t needed = static_cast<rlim_t>(files_per_rank) * ranks + 28;
+  constexpr rlim_t own_files = 28;
+  const rlim_t needed = static_cast<rlim_t>(files_per_rank) * ranks + own_files;
   if (needed > original.rlim_max)
     throw Error(fmt::format("{} ranks need {} open files in mpiexec, and ulimit -Hn allows {}",
                             ranks, needed, original.rlim_max));
@@ -219,7 +220,7 @@ void Job::check_parent() {
   // Asked first, since a call that succeeds closes its port too.
   const bool awaited = origin_.is_awaited();
   const auto is_outside = [this](const auto &running) {
-    return pmi_.member(running.second) == 0 && !pmi_.has_finalized(running.second);
+    return stage_of(running.second) == Stage::before_init;
   };
   if (phase_ != Phase::running || std::ranges::none_of(running_ranks_, is_outside)) return;
   if (awaited) return loop_.after(parent_check_interval, [this] { check_parent(); });
@@ -281,7 +282,7 @@ void Job::fail(const Failure &failure) {
   if (failure.ends_job) end_processes();
 }
 
-void Job::on_interrupt(int signal, bool /*from_terminal*/) {
+void Job::on_interrupt(int signal) {
   record(status_for_signal(signal), interruption_in_words(signal), Reach::family);
   cut_short_ = true;
   resume();
@@ -367,10 +368,9 @@ void Job::write_last_output() {
   if (!verdict_) origin_.fail_spawn("it has ended without calling MPI_Init");
   if (cut_short_) Output::make_room();
   output_.finish(verdict_ ? std::exchange(verdict_->line, {}) : "");
-  written_at_last_look_ = output_.bytes_written();
+  output_.has_written_more(); // Only what is written from now on counts.
   loop_.every(wait_for_reader, [this] {
-    const std::uint64_t written = output_.bytes_written();
-    if (std::exchange(written_at_last_look_, written) == written && cut_short_) written_ = true;
+    if (!output_.has_written_more() && cut_short_) written_ = true;
     leave_if_done();
   });
 }

@@ -61,7 +61,7 @@ private:
   void on_misuse(int rank, const std::string &offence) override;
 
   void on_child_exit() override { reap(); }
-  void on_interrupt(int signal, bool from_terminal) override;
+  void on_interrupt(int signal) override;
   void on_interrupt_traced(int signal, bool group_has_it) override;
   void on_second_interrupt() override;
   void on_guard_killed() override;
@@ -112,7 +112,6 @@ private:
   bool written_ = false;   // Its output is out, or has been given up.
   int spawned_status_ = 0; // That of the first spawned job to fail.
   bool cut_short_ = false; // It was interrupted, or had to end running ranks.
-  std::uint64_t written_at_last_look_ = 0;
 };
 
 } // namespace weft::mpiexec

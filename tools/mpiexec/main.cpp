@@ -103,15 +103,13 @@ void run(Words arguments) {
 } // namespace
 } // namespace weft::mpiexec
 
-int main(int argc, char **argv) {
-  try {
-    weft::mpiexec::fill_closed_standard_streams();
-    weft::mpiexec::run({argv + 1, argv + argc});
-    weft::tools::finish_standard_output();
-    return 0;
-  } catch (const std::exception &error) {
-    std::fprintf(stderr, "weft: %s\n", error.what());
-    const auto *own = dynamic_cast<const weft::mpiexec::Error *>(&error);
-    return own != nullptr ? own->status() : 1;
-  }
+int main(int argc, char **argv) try {
+  weft::mpiexec::fill_closed_standard_streams();
+  weft::mpiexec::run({argv + 1, argv + argc});
+  weft::tools::finish_standard_output();
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "weft: %s\n", error.what());
+  const auto *own = dynamic_cast<const weft::mpiexec::Error *>(&error);
+  return own != nullptr ? own->status() : 1;
 }

@@ -126,10 +126,10 @@ std::optional<Error> Output::error() const {
   return first ? first : forwarders_.back().error();
 }
 
-std::uint64_t Output::bytes_written() const {
+bool Output::has_written_more() {
   std::uint64_t total = 0;
   for (const Forwarder &forwarder : forwarders_) total += forwarder.bytes_written();
-  return total;
+  return std::exchange(bytes_at_last_look_, total) != total;
 }
 
 } // namespace weft::mpiexec

@@ -38,7 +38,8 @@ public:
   bool finished();
   // The error of a write that has failed.
   std::optional<Error> error() const;
-  std::uint64_t bytes_written() const;
+  // Whether any byte has been written since the last call.
+  bool has_written_more();
 
 private:
   Forwarder::Route route_of(int rank, int stream) const;
@@ -51,6 +52,7 @@ private:
   Notifier on_change_;
   std::list<Forwarder> forwarders_;  // For standard output and standard error, or one for both.
   std::map<int, int> wait_statuses_; // By rank.
+  std::uint64_t bytes_at_last_look_ = 0;
 };
 
 } // namespace weft::mpiexec

@@ -169,8 +169,7 @@ std::vector<Placement::Run> Placement::shortest_cycle() const {
 }
 
 bool Placement::is_local() const {
-  return std::all_of(hosts_.begin(), hosts_.end(),
-                     [](const UsedHost &host) { return is_this_host(host.name); });
+  return std::ranges::all_of(hosts_, [](const UsedHost &host) { return is_this_host(host.name); });
 }
 
 } // namespace weft::mpiexec

@@ -67,10 +67,11 @@ void Signals::count_interrupt(int signal, bool through_guard, bool from_terminal
     first_interrupt_ = now;
     untraced_interrupt_ = signal;
     first_came_through_guard_ = through_guard;
-    observer_.on_interrupt(signal, from_terminal);
+    observer_.on_interrupt(signal);
     // A signal for the supervisor alone is rare, so a slow guard gets more time to relay its copy.
     loop_.after(through_guard ? wait_for_echo : latest_echo, [this] { trace_interrupt(false); });
   }
+  // A terminal always signals the whole group.
   if (signal == untraced_interrupt_ &&
       (from_terminal || through_guard != first_came_through_guard_))
     trace_interrupt(true);

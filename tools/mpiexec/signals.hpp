@@ -21,8 +21,8 @@ public:
   class Observer {
   public:
     virtual void on_child_exit() = 0;
-    // SIGINT, SIGTERM, SIGHUP or SIGQUIT, the first time. The terminal signals the whole group.
-    virtual void on_interrupt(int signal, bool from_terminal) = 0;
+    // SIGINT, SIGTERM, SIGHUP or SIGQUIT, the first time.
+    virtual void on_interrupt(int signal) = 0;
     // Follows on_interrupt(), once it is known whether the signal went to the whole process group.
     virtual void on_interrupt_traced(int /*signal*/, bool /*group_has_it*/) {}
     virtual void on_second_interrupt() = 0;

@@ -43,8 +43,8 @@ Words sections(int size, const std::string &host_of_each_rank, const Words &comm
   for (auto first = hosts.begin(), end = first; first != hosts.end(); first = end) {
     end = std::find_if(first, hosts.end(), [first](const auto &host) { return host != *first; });
     if (!words.empty()) words.emplace_back(":");
-    words.insert(words.end(), {"-n", std::to_string(end - first), "--host", *first});
-    words.insert(words.end(), command.begin(), command.end());
+    append(words, {"-n", std::to_string(end - first), "--host", *first});
+    append(words, command);
   }
   return words;
 }
@@ -81,8 +81,9 @@ pid_t start_spawned_job(const Launch &launch, const Options &options, int family
                         std::optional<std::chrono::seconds> time_left) {
   Words words{own_program(), std::string(spawn::supervise_flag), std::to_string(handed_down),
               launch.size, launch.hosts};
-  for (const Words &more : {inherited_flags(options, time_left), Words{"--"}, launch.command})
-    words.insert(words.end(), more.begin(), more.end());
+  append(words, inherited_flags(options, time_left));
+  words.emplace_back("--");
+  append(words, launch.command);
   Variables variables = options.variables;
   variables[WEFT_PARENT_VARIABLE] = launch.parent;
   Words environment = environment_with(variables);
@@ -122,8 +123,7 @@ Origin take_origin(Words &arguments) {
   // The spawning job has had first pick of the cores.
   Words ordinary{"--bind-to=none"};
   ordinary.insert(ordinary.end(), arguments.begin() + 4, command);
-  const Words rest = sections(parse_count(arguments[2]), arguments[3], {command, arguments.end()});
-  ordinary.insert(ordinary.end(), rest.begin(), rest.end());
+  append(ordinary, sections(parse_count(arguments[2]), arguments[3], {command, arguments.end()}));
   arguments = std::move(ordinary);
   return origin;
 }

@@ -13,10 +13,7 @@
 namespace weft::mpiexec {
 namespace {
 
-struct FreeBitmap {
-  void operator()(hwloc_bitmap_t bitmap) const { hwloc_bitmap_free(bitmap); }
-};
-using Bitmap = std::unique_ptr<hwloc_bitmap_s, FreeBitmap>;
+using Bitmap = std::unique_ptr<hwloc_bitmap_s, Deleter<hwloc_bitmap_free>>;
 
 Cpus cpus_in(hwloc_const_bitmap_t bitmap) {
   Cpus cpus;

@@ -18,13 +18,11 @@ bool is_stuck(const WaitInfo &wait) {
 
 bool is_stuck(const Reply &reply) {
   if (!reply.snapshot || !reply.snapshot->every_thread_waits) return false;
-  const auto waits = reply.snapshot->waits.shown();
-  const auto outflows = reply.snapshot->outflows.shown();
   // A send that waits for room in a transport is in flight.
-  return std::all_of(waits.begin(), waits.end(),
-                     [](const WaitInfo &wait) { return is_stuck(wait); }) &&
-         std::all_of(outflows.begin(), outflows.end(),
-                     [](const Outflow &flow) { return flow.throttled; });
+  return std::ranges::all_of(reply.snapshot->waits.shown(),
+                             [](const WaitInfo &wait) { return is_stuck(wait); }) &&
+         std::ranges::all_of(reply.snapshot->outflows.shown(),
+                             [](const Outflow &flow) { return flow.throttled; });
 }
 
 bool only_tests(std::string_view call) {
@@ -36,9 +34,8 @@ const WaitInfo &first_wait(const Snapshot &snapshot) { return snapshot.waits.sho
 // Follows the chain of who waits for whom, until it forms a cycle or reaches a rank that has
 // finished.
 std::vector<weft_peer> find_cycle(const std::vector<Snapshot> &ranks) {
-  const auto start = std::find_if(ranks.begin(), ranks.end(), [](const Snapshot &rank) {
-    return first_wait(rank).needs.total() != 0;
-  });
+  const auto start = std::ranges::find_if(
+      ranks, [](const Snapshot &rank) { return first_wait(rank).needs.total() != 0; });
   if (start == ranks.end()) return {};
   std::vector<weft_peer> path{start->rank};
   for (;;) {

@@ -19,9 +19,8 @@ std::string kind_of(const std::string &name) { return name.substr(0, name.find('
 
 bool has_words(const Filter &filter, const Texts &texts) {
   const std::string whole = params::lower_case(params::join(texts, "\n"));
-  return std::all_of(filter.words.begin(), filter.words.end(), [&](const std::string &word) {
-    return whole.find(word) != std::string::npos;
-  });
+  return std::ranges::all_of(
+      filter.words, [&](const std::string &word) { return whole.find(word) != std::string::npos; });
 }
 
 bool is_within(const Filter &filter, const Component &component) {
@@ -78,9 +77,7 @@ Listing make_listing(const Filter &filter) {
     if ((!filter.changed || !parameter.origin.empty()) &&
         passes(filter, parameter, owners, parameter.aliases))
       listing.parameters.push_back(&parameter);
-  std::stable_sort(
-      listing.parameters.begin(), listing.parameters.end(),
-      [](const Parameter *left, const Parameter *right) { return left->owner < right->owner; });
+  std::ranges::stable_sort(listing.parameters, {}, &Parameter::owner);
   if (filter.changed) return listing;
   for (const auto &[name, meter] : instruments::meters())
     if (passes(filter, meter, owners, {})) listing.meters.push_back(&meter);

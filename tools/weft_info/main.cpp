@@ -1,5 +1,6 @@
 // weft_info: shows the components and parameters that a job would have here.
 #include "framework/base/loader/check.hpp"
+#include "framework/status/words.hpp"
 #include "tools/open_mpi_settings.hpp"
 #include "tools/standard_output.hpp"
 #include "tools/weft_info/for_people.hpp"
@@ -38,8 +39,8 @@ std::string check(const Options &options) {
   const params::Texts problems = loader::audit(options.parameters);
   if (problems.empty()) return file + " is valid\n";
   complain(problems);
-  throw std::runtime_error(fmt::format("the check of {} found {} problem{}", file, problems.size(),
-                                       problems.size() == 1 ? "" : "s"));
+  throw std::runtime_error(
+      fmt::format("the check of {} found {}", file, status::counted(problems.size(), "problem")));
 }
 
 void require_a_match(const Listing &listing, const Filter &filter) {
@@ -81,16 +82,14 @@ std::string answer(const Options &options) {
 } // namespace
 } // namespace weft::info
 
-int main(int argc, char **argv) {
-  try {
-    const std::string text =
-        weft::info::answer(weft::info::parse_command_line({argv + 1, argv + argc}));
-    if (std::fputs(text.c_str(), stdout) == EOF)
-      throw std::system_error(errno, std::generic_category(), "cannot write the output");
-    weft::tools::finish_standard_output();
-    return 0;
-  } catch (const std::exception &error) {
-    std::fprintf(stderr, "weft_info: %s\n", error.what());
-    return 1;
-  }
+int main(int argc, char **argv) try {
+  const std::string text =
+      weft::info::answer(weft::info::parse_command_line({argv + 1, argv + argc}));
+  if (std::fputs(text.c_str(), stdout) == EOF)
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  weft::tools::finish_standard_output();
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "weft_info: %s\n", error.what());
+  return 1;
 }

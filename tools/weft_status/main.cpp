@@ -30,7 +30,7 @@ struct Options {
 
 bool is_named(const std::string &name, const std::string &id,
               const std::vector<RankAddress> &ranks) {
-  return name == id || std::any_of(ranks.begin(), ranks.end(), [&name](const RankAddress &rank) {
+  return name == id || std::ranges::any_of(ranks, [&name](const RankAddress &rank) {
            return std::to_string(rank.pid) == name;
          });
 }
@@ -57,7 +57,7 @@ void print_list(const std::vector<Job> &jobs) {
   fmt::print("{:<9} {:<24} {:>5} {:>5} {:>8}  {}\n", "job", "program", "ranks", "here", "waiting",
              "first pid");
   for (const Job &job : jobs) {
-    const auto waiting = std::count_if(job.ranks.begin(), job.ranks.end(), [](const Reply &rank) {
+    const auto waiting = std::ranges::count_if(job.ranks, [](const Reply &rank) {
       return rank.snapshot && rank.snapshot->waits.total() != 0;
     });
     const Snapshot *any = job.any_snapshot();
@@ -104,13 +104,11 @@ void run(std::span<char *> arguments) {
 } // namespace
 } // namespace weft::status
 
-int main(int argc, char **argv) {
-  try {
-    weft::status::run({argv + 1, argv + argc});
-    weft::tools::finish_standard_output();
-    return 0;
-  } catch (const std::exception &error) {
-    std::fprintf(stderr, "weft_status: %s\n", error.what());
-    return 1;
-  }
+int main(int argc, char **argv) try {
+  weft::status::run({argv + 1, argv + argc});
+  weft::tools::finish_standard_output();
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "weft_status: %s\n", error.what());
+  return 1;
 }

@@ -108,8 +108,7 @@ Words prrte_flags(const Options &options, const Placement &placement) {
     append(flags, {"--prtemca", "plm_ssh_agent", options.remote_shell});
   for (char **entry = environ; *entry != nullptr; ++entry) {
     const std::string name(*entry, std::strcspn(*entry, "="));
-    const Words &asked = options.exported_names;
-    if (travels(name) || std::find(asked.begin(), asked.end(), name) != asked.end())
+    if (travels(name) || params::contains(options.exported_names, name))
       append(flags, {"-x", name});
   }
   return flags;
@@ -256,9 +255,9 @@ EnginePlan plan_engine(const Options &options, const Placement &placement, const
                   .may_queue = is_slurm,
                   .can_spawn = !is_slurm,
                   .needs_release = engine.traits.loses_last_output,
-                  .input_window = engine.input_window};
+                  .input_window = engine.input_window,
+                  .survives_its_own_processes = is_slurm};
   if (launch::tolerates_failures() && is_slurm) plan.command.emplace_back("--no-kill");
-  plan.survives_its_own_processes = is_slurm;
   append(plan.command, rank_command);
 
   plan.on_hosts = [&engine, &options, &placement](const std::vector<int> &hosts,

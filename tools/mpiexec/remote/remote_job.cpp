@@ -296,7 +296,7 @@ private:
 
   void on_child_exit() override { children_.reap(); }
 
-  void on_interrupt(int signal, bool /*from_terminal*/) override {
+  void on_interrupt(int signal) override {
     record({status_for_signal(signal), interruption_in_words(signal)});
     if (is_ending_ || !roster_.has_begun()) return on_second_interrupt();
     in_grace_period_ = true;
@@ -366,20 +366,14 @@ private:
     if (const std::optional<Failure> all_dead = deaths_.extinction(placement_.size());
         all_dead && !origin_.is_spawned())
       record(*all_dead);
-    if (has_lost_a_host_) engine_.kill_helpers();
-    if (verdict_) {
-      engine_.kill_helpers();
-      Output::make_room();
-    }
+    if (verdict_ || has_lost_a_host_) engine_.kill_helpers();
+    if (verdict_) Output::make_room();
     // A spawning call that is still waiting reports the failure in place of this process.
     if (origin_.fail_spawn(verdict_ ? verdict_->message : "it has ended without calling MPI_Init"))
       verdict_ = {.status = 0};
     output_.finish(take_last_line());
     loop_.every(wait_for_reader, [this] {
-      const std::uint64_t written = output_.bytes_written();
-      if (std::exchange(written_at_last_look_, written) == written &&
-          (is_ending_ || in_grace_period_))
-        loop_.stop();
+      if (!output_.has_written_more() && (is_ending_ || in_grace_period_)) loop_.stop();
     });
   }
 
@@ -427,7 +421,6 @@ private:
   bool in_grace_period_ = false, suspended_ = false, is_ending_ = false, is_writing_ = false;
   bool has_spawned_ = false, is_checking_meeting_ = false, has_lost_a_host_ = false;
   bool engine_has_spoken_ = false, had_lost_a_shell_ = false, has_probed_ = false;
-  std::uint64_t written_at_last_look_ = 0;
 };
 
 } // namespace

@@ -46,20 +46,18 @@ std::string encode(const RankPlan &plan) {
 
 RankPlan decode(std::string_view text) {
   std::istringstream bytes(pmi::from_hex(text).value_or(""));
-  RankPlan plan;
-  std::string field;
-  std::getline(bytes, plan.engine.rank_variable, '\0');
-  std::getline(bytes, field, '\0');
-  plan.engine.loses_last_output = field == "1";
-  std::getline(bytes, plan.job, '\0');
-  std::getline(bytes, field, '\0');
-  plan.grace_period = std::chrono::nanoseconds(std::strtoll(field.c_str(), nullptr, 10));
-  std::getline(bytes, plan.directory, '\0');
-  std::getline(bytes, plan.library_path, '\0');
-  std::getline(bytes, field, '\0');
-  for (const std::string &size : split(field, " ")) plan.program_sizes.push_back(parse_count(size));
-  while (std::getline(bytes, field, '\0')) plan.arguments.push_back(field);
-  if (plan.arguments.empty()) throw misused_internal_flag(become_rank_flag);
+  Words fields;
+  for (std::string field; std::getline(bytes, field, '\0');) fields.push_back(field);
+  constexpr int first_argument = 7;
+  if (std::ssize(fields) <= first_argument) throw misused_internal_flag(become_rank_flag);
+  RankPlan plan{.engine = {.rank_variable = fields[0], .loses_last_output = fields[1] == "1"},
+                .job = fields[2],
+                .grace_period = std::chrono::nanoseconds(std::atoll(fields[3].c_str())),
+                .directory = fields[4],
+                .library_path = fields[5],
+                .arguments = Words(fields.begin() + first_argument, fields.end())};
+  for (const std::string &size : split(fields[6], " "))
+    plan.program_sizes.push_back(parse_count(size));
   return plan;
 }
 
