@@ -81,6 +81,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/remote/host_probe.cpp \
   %D%/remote/host_probe.hpp \
   %D%/remote/notes.hpp \
+  %D%/remote/partition_watch.cpp \
+  %D%/remote/partition_watch.hpp \
   %D%/remote/rank_supervisor.cpp \
   %D%/remote/rank_supervisor.hpp \
   %D%/remote/remote_job.cpp \

@@ -9,6 +9,7 @@
 #include "tools/mpiexec/remote/engine_process.hpp"
 #include "tools/mpiexec/remote/host_probe.hpp"
 #include "tools/mpiexec/remote/notes.hpp"
+#include "tools/mpiexec/remote/partition_watch.hpp"
 #include "tools/mpiexec/remote/roster.hpp"
 #include "tools/mpiexec/remote/standard_input.hpp"
 #include "tools/mpiexec/remote/survey.hpp"
@@ -29,8 +30,6 @@ constexpr auto allowance_for_ending = 3s;
 // Notes from different hosts can overtake each other by this much.
 constexpr auto wait_for_notes = 500ms;
 constexpr auto wait_for_probes = 5s;
-// For the supervisor of a rank that another has found dead to say so too.
-constexpr auto wait_for_note_of_death = 10s;
 
 // The first failure decides the exit status and the message. A job is running, then ending until
 // the engine has gone and any fault of a host has been found, then writing its last output.
@@ -72,16 +71,19 @@ private:
     if (command == "input") input_.note_taken(note.number("bytes", 0));
     if (command == "tell") tell(note.decoded("text"));
     if (command == "failed")
-      judge(rank, notes::failure_in(note), note.number("interrupted", 0) != 0);
-    if (command == "lost") check_loss(rank, note.number("rank", 0), note.number("silent", 0) != 0);
-    if (command == "left") check_departure(rank);
+      judge_rank(rank, notes::failure_in(note), note.number("interrupted", 0) != 0);
+    if (command == "lost")
+      partition_watch_.note_loss(rank, note.number("rank", 0), note.number("silent", 0) != 0);
+    if (command == "left") partition_watch_.note_finalize(rank);
     // An engine kills all guards when a job that it has spawned fails, and says why itself.
     if (command == "orphaned" && !has_spawned_)
       give_up(rank, " has ended, since its parent weft-rank was killed",
               plan_.survives_its_own_processes);
     if (command == "joined" || command == "ended") check_meeting();
-    if (command == "ended") output_.note_exit(rank, note.number("status", -1));
-    if (command == "ended") note_end(rank);
+    if (command == "ended") {
+      output_.note_exit(rank, note.number("status", -1));
+      note_end(rank);
+    }
     if (command == "stacks") note_stacks(note.decoded("text"));
     // The ranks that an engine spawns have no supervisors, so their output is not in frames.
     if (command == "spawns" && plan_.can_spawn && !tolerates_failures_) {
@@ -108,7 +110,8 @@ private:
 
   // ---- Deaths that the job tolerates ----
 
-  void judge(int rank, const Failure &failure, bool rank_was_interrupted) {
+  // Names the death and goes on, if the job may. Any other failure is judged as usual.
+  void judge_rank(int rank, const Failure &failure, bool rank_was_interrupted) {
     if (!tolerates_failures_ || !failure.is_death || rank_was_interrupted ||
         !roster_.has_met_others(rank))
       return judge(failure, rank_was_interrupted);
@@ -118,8 +121,9 @@ private:
 
   // For a rank that has gone with its supervisor.
   void give_up(int rank, const std::string &fate, bool engine_goes_on = true) {
-    judge(rank, {status_for_signal(SIGKILL), roster_.name_of(rank) + fate, true, engine_goes_on},
-          false);
+    judge_rank(rank,
+               {status_for_signal(SIGKILL), roster_.name_of(rank) + fate, true, engine_goes_on},
+               false);
     if (!deaths_.includes(rank)) return;
     roster_.note_end(rank);
     note_end(rank);
@@ -130,36 +134,6 @@ private:
     for (int rank = 0; rank < placement_.size(); ++rank)
       if (placement_.ranks()[rank].host == host && !roster_.has_ended(rank))
         give_up(rank, " is lost, since its host is down or cut off");
-  }
-
-  // A rank has taken one on another host for dead. If that is wrong, each would go on without the
-  // other, and the survivors would no longer agree.
-  void check_loss(int witness, int rank, bool is_silent) {
-    if (rank < 0 || rank >= placement_.size()) return;
-    const bool is_mutual = !is_silent && losses_.contains({witness, rank});
-    if (!is_silent) losses_.emplace(rank, witness);
-    // A witness that counts as dead is on a host that has been given up.
-    if (is_mutual || deaths_.includes(witness) || roster_.has_left(rank))
-      return fail_for_split(witness, rank);
-    const int host = placement_.ranks()[rank].host;
-    const std::uint64_t words = roster_.words_from(host);
-    loop_.after(is_silent ? launch::time_to_object - 1s : wait_for_note_of_death, [=, this] {
-      if (!roster_.is_in_mpi(rank) || deaths_.includes(rank)) return;
-      roster_.words_from(host) == words ? give_up_host(host) : fail_for_split(witness, rank);
-    });
-  }
-
-  // Ranks stop reporting losses before the first of them leaves, so this one was alive all along.
-  void check_departure(int rank) {
-    const auto loss = losses_.lower_bound({rank, 0});
-    if (loss != losses_.end() && loss->first == rank) fail_for_split(loss->second, rank);
-  }
-
-  void fail_for_split(int one, int other) {
-    fail({1, fmt::format("{} has lost {}, but both are alive: the network between them has been "
-                         "cut, and the job must not go on in two parts",
-                         roster_.name_of(std::min(one, other)),
-                         roster_.name_of(std::max(one, other)))});
   }
 
   // ---- Ranks that end ----
@@ -413,7 +387,12 @@ private:
   std::set<std::string> told_;
   const bool tolerates_failures_ = launch::tolerates_failures();
   Deaths deaths_;
-  std::set<std::pair<int, int>> losses_; // A rank that has been taken for dead, and by which.
+  PartitionWatch partition_watch_{loop_,
+                                  placement_,
+                                  roster_,
+                                  deaths_,
+                                  [this](int host) { give_up_host(host); },
+                                  [this](const Failure &failure) { fail(failure); }};
   std::optional<Failure> verdict_;
   std::optional<Failure> undiagnosed_; // The verdict, unless the probes find a better one.
   std::optional<Failure> first_interrupted_;
