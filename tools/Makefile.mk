@@ -1,4 +1,4 @@
-EXTRA_DIST += %D%/standard_output.hpp
+EXTRA_DIST += %D%/open_mpi_settings.hpp %D%/standard_output.hpp
 
 include %D%/mpicc/Makefile.mk
 include %D%/mpiexec/Makefile.mk

@@ -3,7 +3,6 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
 %C%_mpiexec_SOURCES = \
   %D%/abi.cpp \
   %D%/abi.hpp \
-  %D%/abi_watch.cpp \
   %D%/allocation.cpp \
   %D%/allocation.hpp \
   %D%/argument_files.cpp \
@@ -37,6 +36,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/job.hpp \
   %D%/launching.cpp \
   %D%/launching.hpp \
+  %D%/library_watch.cpp \
+  %D%/library_watch.hpp \
   %D%/main.cpp \
   %D%/mapping_flags.cpp \
   %D%/mapping_flags.hpp \
@@ -127,7 +128,6 @@ endif
 %C%_mpiexec_LDFLAGS = $(TOOL_LINK)
 EXTRA_%C%_mpiexec_DEPENDENCIES = libweft.la
 
-EXTRA_DIST += tools/open_mpi_settings.hpp
 
 if HAVE_LIBDW
 stackdir = $(libdir)/weft

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/deaths.hpp"
 #include "tools/mpiexec/failure.hpp"
 #include "tools/mpiexec/family.hpp"
+#include "tools/mpiexec/library_watch.hpp"
 #include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/placement.hpp"
 #include "tools/mpiexec/pmi_server.hpp"

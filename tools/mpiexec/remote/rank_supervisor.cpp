@@ -2,9 +2,9 @@
 
 #include "framework/host/local_socket.hpp"
 #include "launch/supervisor.hpp"
-#include "tools/mpiexec/abi.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
+#include "tools/mpiexec/library_watch.hpp"
 #include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/rank_services.hpp"
 #include "tools/mpiexec/remote/heartbeat.hpp"

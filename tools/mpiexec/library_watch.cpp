@@ -1,5 +1,4 @@
-// Notices ranks that have loaded another MPI library.
-#include "tools/mpiexec/abi.hpp"
+#include "tools/mpiexec/library_watch.hpp"
 
 #include "launch/nesting.hpp"
 #include "tools/mpiexec/descendants.hpp"
@@ -12,7 +11,6 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
-#include <set>
 
 namespace weft::mpiexec {
 namespace {
