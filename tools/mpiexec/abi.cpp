@@ -19,7 +19,7 @@ std::string folder_of(const std::string &abi) {
   return installation::library_folder() + "/weft/abi/" + abi;
 }
 
-void put_around(Variables &variables, const char *name, Words before, const Words &after) {
+void extend_path_list(Variables &variables, const char *name, Words before, const Words &after) {
   const std::string old = value_for_rank(name, variables);
   if (!old.empty()) before.push_back(old);
   append(before, after);
@@ -53,7 +53,7 @@ void offer_libraries(const std::string &abi, Variables &variables) {
   // Each folder on the search path costs every process a hundred system calls, so one links to all.
   // The loader would take the pieces of a path with these characters for relative ones.
   if (const std::string folder = folder_of("all"); folder.find_first_of(":;") == std::string::npos)
-    put_around(variables, "LD_LIBRARY_PATH", {folder}, {});
+    extend_path_list(variables, "LD_LIBRARY_PATH", {folder}, {});
   if (abi.empty()) return;
 
   // A program's run path may outrank the search path, but not a library that is there already.
@@ -62,7 +62,7 @@ void offer_libraries(const std::string &abi, Variables &variables) {
                             "in that path",
                             folder_of(abi)));
   // What the user preloads may be a profiler, which must come first.
-  put_around(variables, "LD_PRELOAD", {}, libraries_in(folder_of(abi)));
+  extend_path_list(variables, "LD_PRELOAD", {}, libraries_in(folder_of(abi)));
 }
 
 } // namespace weft::mpiexec

@@ -75,7 +75,7 @@ void kill_all_descendants() {
   }
 }
 
-bool descendant_heeds(int signal, const std::set<pid_t> &spared) {
+bool descendant_may_handle(int signal, const std::set<pid_t> &spared) {
   return std::ranges::any_of(descendants(spared), [signal](pid_t pid) {
     const launch::ProcessStatus status(pid);
     return status.exists() && !status.is_zombie() && getsid(pid) == getsid(0) &&

@@ -24,7 +24,7 @@ void kill_all_descendants();
 
 // Whether one is left that may be acting on the signal, such as a program whose wrapper has died of
 // it. Those that ignore it, and daemons in sessions of their own, do not count.
-bool descendant_heeds(int signal, const std::set<pid_t> &spared = {});
+bool descendant_may_handle(int signal, const std::set<pid_t> &spared = {});
 
 // The wait status that the process will have, if it has begun to exit; otherwise 0.
 int exit_under_way(pid_t process);

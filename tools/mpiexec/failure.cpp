@@ -26,7 +26,7 @@ std::optional<Failure> failure_of_exit(int rank, int wait_status, Stage stage) {
   return Failure{status, exited, stage != Stage::finalized};
 }
 
-Failure failure_of_member(int rank, int wait_status) {
+Failure failure_of_mpi_process(int rank, int wait_status) {
   if (WIFSIGNALED(wait_status)) return *failure_of_exit(rank, wait_status, Stage::in_mpi);
   return {std::max(WEXITSTATUS(wait_status), 1),
           name_of_rank(rank) + " ended without calling MPI_Finalize", true, true};

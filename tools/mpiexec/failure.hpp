@@ -37,7 +37,7 @@ std::optional<Failure> failure_of_exit(int rank, int wait_status, Stage stage);
 
 // For an MPI program that has gone while the script that started it runs on, or that has executed
 // another program.
-Failure failure_of_member(int rank, int wait_status);
+Failure failure_of_mpi_process(int rank, int wait_status);
 
 // `line` is what the rank wants to have printed, or empty.
 Failure failure_of_abort(int rank, int code, const std::string &line);

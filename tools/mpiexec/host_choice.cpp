@@ -52,9 +52,9 @@ Hosts merged(Hosts listed, const Mapping &mapping) {
 // The hosts that a list's entries can choose from: those of a host file or an allocation.
 class HostPool {
 public:
-  // With `is_binding`, a list may name no other hosts.
-  HostPool(Hosts hosts, bool is_binding, const Mapping &mapping, const Placement &so_far)
-      : hosts_(std::move(hosts)), is_binding_(is_binding), mapping_(mapping) {
+  // With `is_exclusive`, a list may name no other hosts.
+  HostPool(Hosts hosts, bool is_exclusive, const Mapping &mapping, const Placement &so_far)
+      : hosts_(std::move(hosts)), is_exclusive_(is_exclusive), mapping_(mapping) {
     for (const Placement::UsedHost &host : so_far.hosts()) used_.insert(identity_of(host.name));
     for (const Host &host : hosts_) by_identity_[identity_of(host.name)] = &host;
   }
@@ -84,7 +84,7 @@ private:
   }
 
   void add_named(const Host &entry) {
-    if (!is_binding_) return chosen_.push_back(entry);
+    if (!is_exclusive_) return chosen_.push_back(entry);
     const auto found = by_identity_.find(identity_of(entry.name));
     if (found == by_identity_.end())
       throw Error(fmt::format("--host chooses among the hosts of --hostfile, and {} is not one of "
@@ -127,7 +127,7 @@ private:
   }
 
   Hosts hosts_;
-  bool is_binding_;
+  bool is_exclusive_;
   const Mapping &mapping_;
   std::map<std::string, const Host *> by_identity_;
   std::set<std::string> used_;  // By an earlier section, or by another entry.

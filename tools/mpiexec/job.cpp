@@ -90,7 +90,7 @@ void Job::start_ranks() {
 Descriptor Job::reconnect(int rank) {
   if (rank < 0 || rank >= placement_.size()) return {};
   pmi_.serve(rank); // An earlier program's `finalize` may be unread.
-  if (pmi_.member(rank) != 0) return {};
+  if (pmi_.mpi_process(rank) != 0) return {};
   return pmi_.connect(rank, placement_.ranks()[rank].program);
 }
 
@@ -124,7 +124,7 @@ void Job::judge_exit(int rank, int wait_status) {
 }
 
 Stage Job::stage_of(int rank) const {
-  if (pmi_.member(rank) != 0) return Stage::in_mpi;
+  if (pmi_.mpi_process(rank) != 0) return Stage::in_mpi;
   return pmi_.has_finalized(rank) ? Stage::finalized : Stage::before_init;
 }
 
@@ -132,10 +132,10 @@ Stage Job::stage_of(int rank) const {
 void Job::judge_dying_ranks() {
   if (verdict_) return;
   for (const auto &[pid, rank] : running_ranks_)
-    for (const pid_t process : {pid, pmi_.member(rank)})
+    for (const pid_t process : {pid, pmi_.mpi_process(rank)})
       if (const int status = exit_under_way(process);
           WIFSIGNALED(status) && !tolerates_death_of(rank))
-        return fail(failure_of_member(rank, status));
+        return fail(failure_of_mpi_process(rank, status));
 }
 
 void Job::check_barrier() {
@@ -146,27 +146,27 @@ void Job::check_barrier() {
 void Job::on_join(int rank, pid_t pid) {
   if (running_ranks_.contains(pid)) return;
   // A script has started the MPI program, and may well carry on after its death.
-  Descriptor &watch = member_watches_[rank];
+  Descriptor &watch = mpi_process_watches_[rank];
   if (watch) loop_.unwatch(watch.get());
   watch = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   if (!watch) return;
   loop_.watch(watch.get(), [this, rank, pid] {
-    loop_.unwatch(member_watches_.extract(rank).mapped().get());
+    loop_.unwatch(mpi_process_watches_.extract(rank).mapped().get());
     pmi_.serve(rank);
-    if (pmi_.member(rank) == pid) pmi_.note_end_of_member(rank);
-    check_member(rank, pid);
+    if (pmi_.mpi_process(rank) == pid) pmi_.note_mpi_process_end(rank);
+    check_mpi_process(rank, pid);
   });
 }
 
-void Job::on_hang_up(int rank) { check_member(rank, pmi_.member(rank)); }
+void Job::on_hang_up(int rank) { check_mpi_process(rank, pmi_.mpi_process(rank)); }
 
 // Fails the job if the rank's MPI process has exited, or executed another program, without
 // finalizing.
-void Job::check_member(int rank, pid_t member) {
-  if (member == 0 || pmi_.member(rank) != member) return;
-  loop_.after(wait_for_wrapper, [this, rank, member] {
+void Job::check_mpi_process(int rank, pid_t mpi_process) {
+  if (mpi_process == 0 || pmi_.mpi_process(rank) != mpi_process) return;
+  loop_.after(wait_for_wrapper, [this, rank, mpi_process] {
     judge_dying_ranks();
-    judge(rank, failure_of_member(rank, exit_under_way(member)));
+    judge(rank, failure_of_mpi_process(rank, exit_under_way(mpi_process)));
   });
 }
 
@@ -233,7 +233,7 @@ void Job::time_out(std::chrono::seconds limit) {
   std::string report = watch_.report();
   std::map<int, pid_t> outside_mpi;
   for (const auto &[pid, rank] : running_ranks_)
-    if (pmi_.member(rank) == 0) outside_mpi[rank] = pid;
+    if (pmi_.mpi_process(rank) == 0) outside_mpi[rank] = pid;
   for (const auto &[rank, pid] : outside_mpi) report += rank_outside_mpi(rank, pid, stage_of(rank));
   if (options_.takes_stack_traces) report += stack_traces(running_ranks_);
   if (!report.empty()) output_.post(report.substr(0, report.size() - 1));
@@ -258,7 +258,7 @@ void Job::record(int status, const std::string &message, Reach reach) {
 }
 
 bool Job::tolerates_death_of(int rank) const {
-  return launch::tolerates_failures() && pmi_.has_met_others(rank);
+  return launch::tolerates_failures() && pmi_.has_passed_fence(rank);
 }
 
 void Job::judge(int rank, const Failure &failure) {
@@ -331,7 +331,7 @@ void Job::resume() {
 
 // Once the ranks' own processes have gone: whether a program that one of them has started is left.
 bool Job::is_saving_work() const {
-  return !member_watches_.empty() || descendant_heeds(interruption_, spawned_jobs_);
+  return !mpi_process_watches_.empty() || descendant_may_handle(interruption_, spawned_jobs_);
 }
 
 void Job::end_processes() {
@@ -366,7 +366,7 @@ void Job::signal_all(int signal, bool group_has_it) {
 void Job::write_last_output() {
   if (std::exchange(phase_, Phase::writing) == Phase::writing) return;
   if (!verdict_) origin_.fail_spawn("it has ended without calling MPI_Init");
-  if (cut_short_) Output::make_room();
+  if (cut_short_) Output::enlarge_pipes();
   output_.finish(verdict_ ? std::exchange(verdict_->line, {}) : "");
   output_.has_written_more(); // Only what is written from now on counts.
   loop_.every(wait_for_reader, [this] {

@@ -45,7 +45,7 @@ private:
   void judge_exit(int rank, int wait_status);
   void judge_dying_ranks();
   void check_barrier();
-  void check_member(int rank, pid_t member);
+  void check_mpi_process(int rank, pid_t mpi_process);
   void check_output();
   void leave_if_done();
   void look_for_deadlock();
@@ -99,8 +99,8 @@ private:
   status::JobWatch watch_{pmi_.job_name()};
 
   std::map<pid_t, int> running_ranks_;
-  std::set<pid_t> spawned_jobs_;             // Their mpiexecs.
-  std::map<int, Descriptor> member_watches_; // By rank.
+  std::set<pid_t> spawned_jobs_;                  // Their mpiexecs.
+  std::map<int, Descriptor> mpi_process_watches_; // By rank.
   std::set<std::string> told_;
   Deaths deaths_;
   std::optional<Verdict> verdict_;

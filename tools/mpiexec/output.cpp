@@ -109,7 +109,7 @@ void Output::finish(const std::string &last_line) {
   forwarders_.front().finish(for_output);
 }
 
-void Output::make_room() {
+void Output::enlarge_pipes() {
   constexpr int most_bytes = 1 << 20; // What Linux allows without privilege, by default.
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
     if (fcntl(stream, F_GETPIPE_SZ) < most_bytes) fcntl(stream, F_SETPIPE_SZ, most_bytes);

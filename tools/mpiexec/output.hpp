@@ -33,7 +33,7 @@ public:
   void finish(const std::string &last_line);
 
   // Enlarges the pipes that the output goes to, so that it can wait there for a reader who is late.
-  static void make_room();
+  static void enlarge_pipes();
 
   bool finished();
   // The error of a write that has failed.

@@ -86,7 +86,7 @@ void PmiServer::serve(int rank) {
     if (count < 0 && errno == EAGAIN) return;
     if (count <= 0) {
       disconnect(rank);
-      note_end_of_member(rank);
+      note_mpi_process_end(rank);
       return observer_.on_hang_up(rank);
     }
     client.received.add({buffer.data(), static_cast<std::size_t>(count)});
@@ -151,13 +151,13 @@ void PmiServer::handle(int rank, const pmi::WireMessage &message, pid_t sender) 
 
 void PmiServer::join(int rank, pid_t sender) {
   Client &client = clients_[rank];
-  if (client.member != 0 && kill(client.member, 0) != 0) note_end_of_member(rank);
-  if (client.member != 0)
+  if (client.mpi_process != 0 && kill(client.mpi_process, 0) != 0) note_mpi_process_end(rank);
+  if (client.mpi_process != 0)
     return observer_.on_misuse(rank, "started a second MPI program before the first one had "
                                      "called MPI_Finalize");
-  client.member = sender;
+  client.mpi_process = sender;
   client.finalized = client.announced = client.may_exit = false;
-  client.has_met_others = clients_.size() == 1;
+  client.has_passed_fence = clients_.size() == 1;
   if (++client.round > std::ssize(seeds_)) seeds_.push_back(draw_seed());
   answer(rank, fmt::format("cmd=response_to_init rc=0 pmi_version=1 pmi_subversion=1 "
                            "weft_launcher={} weft_round={} weft_seed={}",
@@ -166,17 +166,17 @@ void PmiServer::join(int rank, pid_t sender) {
 }
 
 void PmiServer::leave(int rank) {
-  clients_[rank].member = 0;
+  clients_[rank].mpi_process = 0;
   end_full_barriers();
 }
 
-void PmiServer::note_end_of_member(int rank) {
+void PmiServer::note_mpi_process_end(int rank) {
   if (clients_[rank].may_exit) leave(rank);
 }
 
 void PmiServer::note_exit(int rank) {
   exited_ranks_.insert(rank);
-  note_end_of_member(rank);
+  note_mpi_process_end(rank);
 }
 
 weft_stage PmiServer::stage_of(int rank, int round) const {
@@ -184,7 +184,7 @@ weft_stage PmiServer::stage_of(int rank, int round) const {
   const Client &client = clients_[rank];
   if (exited_ranks_.contains(rank)) return WEFT_STAGE_GONE;
   if (client.round < round) return WEFT_STAGE_UNKNOWN;
-  if (client.round > round || client.member == 0 || !client.socket) return WEFT_STAGE_GONE;
+  if (client.round > round || client.mpi_process == 0 || !client.socket) return WEFT_STAGE_GONE;
   return client.announced ? WEFT_STAGE_ANNOUNCED : WEFT_STAGE_UNKNOWN;
 }
 
@@ -206,7 +206,7 @@ bool PmiServer::Barrier::holds(const Client &client) const {
 // Ranks that have announced are leaving, and need not wait for one that has not joined.
 bool PmiServer::Barrier::awaits(const Client &client) const {
   if (holds(client) || client.round > round) return false;
-  if (of_announced) return client.round == round && client.member != 0;
+  if (of_announced) return client.round == round && client.mpi_process != 0;
   return client.round < round || !client.announced;
 }
 
@@ -231,7 +231,7 @@ void PmiServer::end_full_barriers() {
     for (int rank = 0; rank < std::ssize(clients_); ++rank) {
       if (!is_in(clients_[rank])) continue;
       clients_[rank].in_barrier = false;
-      clients_[rank].has_met_others = true;
+      clients_[rank].has_passed_fence = true;
       answer(rank, line);
     }
   }

@@ -43,16 +43,16 @@ public:
   // Handles all that the rank has sent so far.
   void serve(int rank);
 
-  // The rank's member: the process that has sent `init` as this rank and not yet `finalize`, or 0.
-  // Under a wrapper script it is not the process that mpiexec started.
-  pid_t member(int rank) const { return clients_[rank].member; }
+  // The process that has sent `init` as this rank and not yet `finalize`, or 0. Under a wrapper
+  // script it is not the process that mpiexec started.
+  pid_t mpi_process(int rank) const { return clients_[rank].mpi_process; }
   bool has_finalized(int rank) const { return clients_[rank].finalized; }
   // Whether it has been through a barrier with the others, as in MPI_Init.
-  bool has_met_others(int rank) const { return clients_[rank].has_met_others; }
+  bool has_passed_fence(int rank) const { return clients_[rank].has_passed_fence; }
 
-  // Says that the member has exited, or executed another program. If it had announced that it
-  // might, it counts as having left the job.
-  void note_end_of_member(int rank);
+  // Says that the rank's MPI process has exited, or executed another program. If it had announced
+  // that it might, it counts as having left the job.
+  void note_mpi_process_end(int rank);
   // The rank's own process has exited.
   void note_exit(int rank);
   // A rank that has exited, though others are in a barrier that waits for it.
@@ -65,9 +65,9 @@ private:
     pmi::LineBuffer received;
     int program_number = 0;
     int round = 0;
-    pid_t member = 0;
+    pid_t mpi_process = 0;
     bool finalized = false;
-    bool in_barrier = false, has_met_others = false;
+    bool in_barrier = false, has_passed_fence = false;
     bool announced = false, may_exit = false; // As in weft_boot, for the latest round.
   };
   // Ranks that have announced meet in a barrier of their own.

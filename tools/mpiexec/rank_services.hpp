@@ -20,15 +20,15 @@ public:
   void announce_interruption();
 
 private:
-  void accept_callers();
-  void answer(int caller);
+  void accept_clients();
+  void answer(int client);
 
   EventLoop &loop_;
   std::string name_;
   SocketSource pmi_socket_for_;
   Descriptor listener_;
   Descriptor announcement_;
-  std::map<int, Descriptor> callers_;
+  std::map<int, Descriptor> clients_;
 };
 
 // A name that no other job has, on any host.

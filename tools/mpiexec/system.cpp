@@ -50,7 +50,7 @@ Descriptor empty_input() {
   return Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
 }
 
-std::optional<std::string> read_all_in(const Descriptor &pipe) {
+std::optional<std::string> read_available(const Descriptor &pipe) {
   int unread = 0;
   ioctl(pipe.get(), FIONREAD, &unread);
   std::string bytes(std::max(unread, 1), '\0');
@@ -90,7 +90,7 @@ std::string quoted_for_shell(std::string_view word) {
   return quoted + '\'';
 }
 
-pid_t process_behind(const Descriptor &socket) {
+pid_t peer_process(const Descriptor &socket) {
   ucred peer{};
   socklen_t size = sizeof peer;
   getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size);

@@ -54,7 +54,7 @@ Pipe open_pipe();
 // /dev/null, for reading.
 Descriptor empty_input();
 // What a pipe that does not block holds now, if anything. Empty once its writers have gone.
-std::optional<std::string> read_all_in(const Descriptor &pipe);
+std::optional<std::string> read_available(const Descriptor &pipe);
 
 // It has no name, and every write appends.
 Descriptor file_in_memory();
@@ -67,7 +67,7 @@ std::string output_of(const char *command);
 std::string quoted_for_shell(std::string_view word);
 
 // The process that holds the other end of a Unix socket.
-pid_t process_behind(const Descriptor &socket);
+pid_t peer_process(const Descriptor &socket);
 
 // Such as "signal 11 (SIGSEGV, Segmentation fault)".
 std::string describe_signal(int signal);

@@ -64,7 +64,7 @@ std::map<std::string, JobAddresses> find_jobs() {
   return jobs;
 }
 
-std::vector<Reply> ask(std::span<const RankAddress> contacts, std::chrono::nanoseconds patience) {
+std::vector<Reply> ask(std::span<const RankAddress> contacts, std::chrono::nanoseconds timeout) {
   constexpr std::size_t at_once = 256;
   utsname system{};
   uname(&system);
@@ -75,7 +75,7 @@ std::vector<Reply> ask(std::span<const RankAddress> contacts, std::chrono::nanos
     std::vector<Descriptor> sockets;
     for (const RankAddress &contact : batch)
       sockets.push_back(local_socket::connect(contact.address));
-    const std::int64_t deadline_ns = weft_now() + patience.count();
+    const std::int64_t deadline_ns = weft_now() + timeout.count();
     for (std::size_t index = 0; index < batch.size(); ++index)
       replies.push_back(
           {batch[index], await_snapshot(sockets[index], deadline_ns), system.nodename});
@@ -86,11 +86,11 @@ std::vector<Reply> ask(std::span<const RankAddress> contacts, std::chrono::nanos
 std::vector<Reply> ask_launcher(const RankAddress &launcher) {
   const Descriptor socket = local_socket::connect(launcher.address);
   // Another survey may have to end first.
-  const std::chrono::milliseconds patience = 2 * longest_survey + std::chrono::seconds(1);
+  const std::chrono::milliseconds timeout = 2 * longest_survey + std::chrono::seconds(1);
   pollfd readable{.fd = socket.get(), .events = POLLIN};
   std::array<std::byte, 1> note{};
   std::vector<Descriptor> files;
-  if (!socket || poll(&readable, 1, static_cast<int>(patience.count())) <= 0 ||
+  if (!socket || poll(&readable, 1, static_cast<int>(timeout.count())) <= 0 ||
       local_socket::receive(socket, note, files) != local_socket::Outcome::done || files.empty())
     return {};
   std::ostringstream bytes;

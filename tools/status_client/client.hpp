@@ -31,7 +31,7 @@ struct Reply {
   std::optional<Snapshot> snapshot;
   std::string host;
 };
-std::vector<Reply> ask(std::span<const RankAddress> contacts, std::chrono::nanoseconds patience);
+std::vector<Reply> ask(std::span<const RankAddress> contacts, std::chrono::nanoseconds timeout);
 
 // Has the job's mpiexec ask its ranks on all hosts. It answers with a file of packed replies, and
 // leaves out the hosts that take longer than this.

@@ -9,7 +9,7 @@ namespace {
 
 // How long to wait for a rank's answer. It is short, because the launcher does nothing else
 // meanwhile.
-constexpr std::chrono::milliseconds patience(200);
+constexpr std::chrono::milliseconds timeout(200);
 
 } // namespace
 
@@ -25,9 +25,9 @@ std::vector<RankAddress> JobWatch::find_ranks() const {
 
 std::vector<Reply> JobWatch::ask_if_stuck() {
   if (contacts_.empty()) contacts_ = find_ranks();
-  if (contacts_.empty() || !stall_of(ask(std::span(contacts_).first(1), patience))) return {};
+  if (contacts_.empty() || !stall_of(ask(std::span(contacts_).first(1), timeout))) return {};
   contacts_ = find_ranks();
-  return ask(contacts_, patience);
+  return ask(contacts_, timeout);
 }
 
 std::string JobWatch::look() {
@@ -42,6 +42,6 @@ std::string JobWatch::look() {
   return account;
 }
 
-std::string JobWatch::report() const { return in_words(ask(find_ranks(), 5 * patience)); }
+std::string JobWatch::report() const { return in_words(ask(find_ranks(), 5 * timeout)); }
 
 } // namespace weft::status

@@ -34,11 +34,11 @@ public:
     thread_.join();
   }
 
-  // A `patience` of zero ends the thread.
-  void expect(const std::string &what, Clock::duration patience) {
+  // A `timeout` of zero ends the thread.
+  void expect(const std::string &what, Clock::duration timeout) {
     const std::lock_guard lock(mutex_);
     what_ = what;
-    patience_ = patience;
+    timeout_ = timeout;
     feed();
   }
   void feed() { fed_ = Clock::now(); }
@@ -46,8 +46,8 @@ public:
 private:
   void watch() {
     std::unique_lock lock(mutex_);
-    while (patience_ != Clock::duration::zero()) {
-      if (Clock::now() - fed_.load() > patience_) fail("timed out waiting for %s", what_.c_str());
+    while (timeout_ != Clock::duration::zero()) {
+      if (Clock::now() - fed_.load() > timeout_) fail("timed out waiting for %s", what_.c_str());
       changed_.wait_for(lock, std::chrono::milliseconds(100));
     }
   }
@@ -55,7 +55,7 @@ private:
   std::mutex mutex_;
   std::condition_variable changed_;
   std::string what_ = "start-up";
-  Clock::duration patience_ = time_limit;
+  Clock::duration timeout_ = time_limit;
   std::atomic<Clock::time_point> fed_ = Clock::now();
   std::thread thread_{[this] { watch(); }};
 };

@@ -32,7 +32,7 @@ pid_t Children::start(Words command, const StandardStreams &streams,
   _exit(status_not_runnable);
 }
 
-pid_t Children::run_aside(Words command, std::function<void(const Result &)> on_exit) {
+pid_t Children::run_captured(Words command, std::function<void(const Result &)> on_exit) {
   const auto streams = std::make_shared<StandardStreams>(
       StandardStreams{empty_input(), file_in_memory(), file_in_memory()});
   return start(std::move(command), *streams, [streams, on_exit = std::move(on_exit)](int status) {

@@ -24,7 +24,7 @@ public:
 
   pid_t start(Words command, const StandardStreams &streams, std::function<void(int)> on_exit);
   // Gives the command no input, and collects what it writes.
-  pid_t run_aside(Words command, std::function<void(const Result &)> on_exit);
+  pid_t run_captured(Words command, std::function<void(const Result &)> on_exit);
 
   // Call this after SIGCHLD.
   void reap();

@@ -49,7 +49,7 @@ void EngineOutput::drain() {
 void EngineOutput::read_from(int stream) {
   Descriptor &source = sources_.at(stream);
   if (!source) return;
-  const std::optional<std::string> bytes = read_all_in(source);
+  const std::optional<std::string> bytes = read_available(source);
   if (!bytes) {
     loop_.unwatch(source.get());
     source = {};
@@ -62,7 +62,7 @@ void EngineOutput::read_from(int stream) {
 
 void EngineOutput::on_frame(int rank, frames::Stream stream, std::string_view bytes) {
   if (rank >= job_size_) return;
-  observer_.on_word_from(rank);
+  observer_.on_frame_from(rank);
   if (stream == frames::Stream::output) output_.feed(rank, STDOUT_FILENO, bytes);
   if (stream == frames::Stream::errors) output_.feed(rank, STDERR_FILENO, bytes);
   if (stream != frames::Stream::notes) return;

@@ -14,7 +14,7 @@ public:
   class Observer {
   public:
     // For every frame, before any on_note().
-    virtual void on_word_from(int rank) = 0;
+    virtual void on_frame_from(int rank) = 0;
     virtual void on_note(int rank, const pmi::WireMessage &note) = 0;
     virtual void on_engine_message() = 0;
 

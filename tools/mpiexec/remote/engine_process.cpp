@@ -44,12 +44,12 @@ void EngineProcess::signal_own_ranks(int signal) {
 void EngineProcess::send_next_signal() {
   if (is_sending_ || unsent_signals_.empty() || !is_running()) return;
   is_sending_ = true;
-  children_.run_aside(plan_.signal_command(unsent_signals_.front()),
-                      [this](const Children::Result &result) {
-                        is_sending_ = false;
-                        if (result.wait_status != 0 && is_running()) on_unsent_signal_();
-                        send_next_signal();
-                      });
+  children_.run_captured(plan_.signal_command(unsent_signals_.front()),
+                         [this](const Children::Result &result) {
+                           is_sending_ = false;
+                           if (result.wait_status != 0 && is_running()) on_unsent_signal_();
+                           send_next_signal();
+                         });
   unsent_signals_.pop_front();
 }
 

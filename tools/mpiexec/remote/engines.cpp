@@ -83,7 +83,7 @@ Words slurm_flags(const Options &options, const Placement &placement) {
 }
 
 // Variables that describe a host or a login are better left as the other host has them.
-bool travels(std::string_view name) {
+bool is_forwarded(std::string_view name) {
   return !(name == "HOSTNAME" || name == "DISPLAY" || name == "_" || name.starts_with("SSH_") ||
            name.starts_with("PMI") || name.starts_with("BASH_FUNC_"));
 }
@@ -108,7 +108,7 @@ Words prrte_flags(const Options &options, const Placement &placement) {
     append(flags, {"--prtemca", "plm_ssh_agent", options.remote_shell});
   for (char **entry = environ; *entry != nullptr; ++entry) {
     const std::string name(*entry, std::strcspn(*entry, "="));
-    if (travels(name) || params::contains(options.exported_names, name))
+    if (is_forwarded(name) || params::contains(options.exported_names, name))
       append(flags, {"-x", name});
   }
   return flags;

@@ -39,12 +39,12 @@ void HostProbe::start_more() {
   while (!waiting_.empty() && running_.size() < most_at_once) {
     const int host = waiting_.extract(waiting_.begin()).value();
     running_.insert(host);
-    children_.run_aside(plan_.script_on_host(placement_.hosts()[host].name, probe_script(plan_)),
-                        [this, host](const Children::Result &result) {
-                          running_.erase(host);
-                          if (const auto finding = judge(host, result)) on_finding_(*finding);
-                          start_more();
-                        });
+    children_.run_captured(plan_.script_on_host(placement_.hosts()[host].name, probe_script(plan_)),
+                           [this, host](const Children::Result &result) {
+                             running_.erase(host);
+                             if (const auto finding = judge(host, result)) on_finding_(*finding);
+                             start_more();
+                           });
   }
   if (running_.empty()) on_done_();
 }

@@ -21,10 +21,10 @@ void PartitionWatch::note_loss(int witness, int rank, bool is_silent) {
   // If the rank still seems to be alive after a while, its host is either silent or only cut off
   // from the witness.
   const int host = placement_.ranks()[rank].host;
-  const std::uint64_t frames = roster_.words_from(host);
+  const std::uint64_t frames = roster_.frames_from(host);
   loop_.after(is_silent ? launch::time_to_object - 1s : wait_for_note_of_death, [=, this] {
     if (!roster_.is_in_mpi(rank) || deaths_.includes(rank)) return;
-    roster_.words_from(host) == frames ? on_dead_host_(host) : report_partition(witness, rank);
+    roster_.frames_from(host) == frames ? on_dead_host_(host) : report_partition(witness, rank);
   });
 }
 

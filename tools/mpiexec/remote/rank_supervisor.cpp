@@ -40,7 +40,7 @@ std::string supervisor_name(const std::string &job, int rank) {
 int engine_socket() { return pmi::parse_integer(environment_value("PMI_FD")).value_or(-1); }
 
 // Hydra kills all ranks when one's socket closes without PMI's `finalize`.
-void say_goodbye_for_rank() {
+void send_pmi_finalize() {
   constexpr std::string_view line = "cmd=finalize\n";
   if (send(engine_socket(), line.data(), line.size(), MSG_NOSIGNAL) < 0) return;
   pollfd answer{.fd = engine_socket(), .events = POLLIN};
@@ -63,7 +63,7 @@ public:
     setpgid(0, 0);
     loop_.watch(signals_.get(), [this] { take_signals(); });
     loop_.run();
-    if (reports_.stage() == Stage::in_mpi) say_goodbye_for_rank();
+    if (reports_.stage() == Stage::in_mpi) send_pmi_finalize();
     _exit(0);
   }
 
@@ -140,9 +140,9 @@ private:
       uplink_.note(report.line());
   }
 
-  void on_hang_up(pid_t member) override {
-    loop_.after(wait_for_wrapper, [this, member] {
-      if (child_ != 0) fail(failure_of_member(rank_.rank, exit_under_way(member)));
+  void on_hang_up(pid_t mpi_process) override {
+    loop_.after(wait_for_wrapper, [this, mpi_process] {
+      if (child_ != 0) fail(failure_of_mpi_process(rank_.rank, exit_under_way(mpi_process)));
     });
   }
 
@@ -160,7 +160,7 @@ private:
     if (!is_judged_) return;
     if (pid < 0) return finish();
     // A job that the rank has spawned outlives it, and writes to its streams.
-    if (interruption_ != 0 ? !descendant_heeds(interruption_) : !has_spawned_) end_leftovers();
+    if (interruption_ != 0 ? !descendant_may_handle(interruption_) : !has_spawned_) end_leftovers();
   }
 
   void judge_exit(int wait_status) {
@@ -257,10 +257,10 @@ void signal_supervisors(const std::string &job, int job_size, int signal) {
   for (int attempt = 0; attempt < most_attempts && !found; ++attempt) {
     if (attempt > 0) std::this_thread::sleep_for(look_interval);
     for (int rank = 0; rank < job_size; ++rank) {
-      const Descriptor line =
+      const Descriptor connection =
           host::local_socket::connect(launch::address_of_supervisor(supervisor_name(job, rank)));
-      if (!line) continue;
-      relay(signal, process_behind(line));
+      if (!connection) continue;
+      relay(signal, peer_process(connection));
       found = true;
     }
   }

@@ -62,7 +62,7 @@ private:
 
   // ---- Notes ----
 
-  void on_word_from(int rank) override { roster_.hear_from(rank); }
+  void on_frame_from(int rank) override { roster_.hear_from(rank); }
 
   void on_note(int rank, const pmi::WireMessage &note) override {
     roster_.take(rank, note);
@@ -79,7 +79,7 @@ private:
     if (command == "orphaned" && !has_spawned_)
       give_up(rank, " has ended, since its parent weft-rank was killed",
               plan_.survives_its_own_processes);
-    if (command == "joined" || command == "ended") check_meeting();
+    if (command == "joined" || command == "ended") check_first_fence();
     if (command == "ended") {
       output_.note_exit(rank, note.number("status", -1));
       note_end(rank);
@@ -113,7 +113,7 @@ private:
   // Names the death and goes on, if the job may. Any other failure is judged as usual.
   void judge_rank(int rank, const Failure &failure, bool rank_was_interrupted) {
     if (!tolerates_failures_ || !failure.is_death || rank_was_interrupted ||
-        !roster_.has_met_others(rank))
+        !roster_.has_passed_fence(rank))
       return judge(failure, rank_was_interrupted);
     if (const std::optional<std::string> line = deaths_.note(rank, failure); line && !verdict_)
       tell("weft: " + *line);
@@ -138,10 +138,10 @@ private:
 
   // ---- Ranks that end ----
 
-  void check_meeting() {
-    if (!roster_.rank_awaited_in_vain() || std::exchange(is_checking_meeting_, true)) return;
+  void check_first_fence() {
+    if (!roster_.rank_awaited_in_vain() || std::exchange(is_checking_fence_, true)) return;
     loop_.after(wait_for_notes, [this] {
-      is_checking_meeting_ = false;
+      is_checking_fence_ = false;
       if (const std::optional<int> rank = roster_.rank_awaited_in_vain())
         judge(failure_to_join(roster_.name_of(*rank), deaths_.includes(*rank)), false);
     });
@@ -167,12 +167,12 @@ private:
     if (std::exchange(had_lost_a_shell_, has_lost_a_shell) && has_lost_a_shell &&
         (!tolerates_failures_ || !roster_.starting_hosts().empty()))
       return diagnose({1, "the launch engine has lost one of the hosts"});
-    if (std::exchange(engine_has_spoken_, false)) follow_up_message();
+    if (std::exchange(has_engine_message_, false)) follow_up_message();
     look_for_silence();
     look_for_deadlock();
   }
 
-  void on_engine_message() override { engine_has_spoken_ = true; }
+  void on_engine_message() override { has_engine_message_ = true; }
 
   // What the engine has said may be harmless, such as a login's banner.
   void follow_up_message() {
@@ -341,7 +341,7 @@ private:
         all_dead && !origin_.is_spawned())
       record(*all_dead);
     if (verdict_ || has_lost_a_host_) engine_.kill_helpers();
-    if (verdict_) Output::make_room();
+    if (verdict_) Output::enlarge_pipes();
     // A spawning call that is still waiting reports the failure in place of this process.
     if (origin_.fail_spawn(verdict_ ? verdict_->message : "it has ended without calling MPI_Init"))
       verdict_ = {.status = 0};
@@ -398,8 +398,8 @@ private:
   std::optional<Failure> first_interrupted_;
   int status_ = 0, ranks_traced_ = 0;
   bool in_grace_period_ = false, suspended_ = false, is_ending_ = false, is_writing_ = false;
-  bool has_spawned_ = false, is_checking_meeting_ = false, has_lost_a_host_ = false;
-  bool engine_has_spoken_ = false, had_lost_a_shell_ = false, has_probed_ = false;
+  bool has_spawned_ = false, is_checking_fence_ = false, has_lost_a_host_ = false;
+  bool has_engine_message_ = false, had_lost_a_shell_ = false, has_probed_ = false;
 };
 
 } // namespace

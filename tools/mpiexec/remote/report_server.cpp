@@ -27,48 +27,49 @@ ReportServer::ReportServer(EventLoop &loop, Observer &observer, const std::strin
                            int rank, int job_size)
     : loop_(loop), observer_(observer), rank_(rank), job_size_(job_size),
       listener_(host::local_socket::listen(launch::rank_report::address_of(supervisor))) {
-  loop_.watch(checked(listener_.get(), "listen for the rank"), [this] { accept_callers(); });
+  loop_.watch(checked(listener_.get(), "listen for the rank"), [this] { accept_clients(); });
 }
 
-void ReportServer::accept_callers() {
-  while (Descriptor caller = host::local_socket::accept(listener_)) {
-    const int number = caller.get();
-    callers_[number] = std::move(caller);
+void ReportServer::accept_clients() {
+  while (Descriptor client = host::local_socket::accept(listener_)) {
+    const int number = client.get();
+    clients_[number] = std::move(client);
     loop_.watch(number, [this, number] { admit(number); });
   }
 }
 
 // Others can inherit this supervisor's name: the ranks of a job that the engine has spawned, and
 // those of a launcher that the rank has started.
-void ReportServer::admit(int caller) {
-  const std::optional<pmi::WireMessage> report = receive(callers_.at(caller));
+void ReportServer::admit(int client) {
+  const std::optional<pmi::WireMessage> report = receive(clients_.at(client));
   if (!report) return;
-  loop_.unwatch(caller);
-  Descriptor socket = std::move(callers_.extract(caller).mapped());
-  const pid_t pid = process_behind(socket);
+  loop_.unwatch(client);
+  Descriptor socket = std::move(clients_.extract(client).mapped());
+  const pid_t pid = peer_process(socket);
   serve(); // An earlier `left` may be unread.
-  if (member_ || report->number("rank", -1) != rank_ || report->number("size", -1) != job_size_ ||
+  if (connection_ || report->number("rank", -1) != rank_ ||
+      report->number("size", -1) != job_size_ ||
       std::ranges::count(launch::ancestors(pid), getpid()) == 0)
     return;
-  send(caller, "+", 1, MSG_NOSIGNAL);
-  member_ = std::move(socket);
-  member_pid_ = pid;
+  send(client, "+", 1, MSG_NOSIGNAL);
+  connection_ = std::move(socket);
+  mpi_process_ = pid;
   stage_ = Stage::in_mpi;
-  loop_.watch(caller, [this] { serve(); });
+  loop_.watch(client, [this] { serve(); });
   observer_.on_report(*report);
 }
 
 void ReportServer::serve() {
-  while (member_) {
-    const std::optional<pmi::WireMessage> report = receive(member_);
+  while (connection_) {
+    const std::optional<pmi::WireMessage> report = receive(connection_);
     if (!report) return;
     const bool hung_up = report->command().empty();
     if (report->command() == "left") stage_ = Stage::finalized;
     if (hung_up || stage_ == Stage::finalized) {
-      loop_.unwatch(member_.get());
-      member_ = {};
+      loop_.unwatch(connection_.get());
+      connection_ = {};
     }
-    hung_up ? observer_.on_hang_up(member_pid_) : observer_.on_report(*report);
+    hung_up ? observer_.on_hang_up(mpi_process_) : observer_.on_report(*report);
   }
 }
 

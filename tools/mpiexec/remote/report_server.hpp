@@ -13,7 +13,7 @@ public:
   public:
     virtual void on_report(const pmi::WireMessage &report) = 0;
     // The MPI program has closed its socket without leaving the job.
-    virtual void on_hang_up(pid_t member) = 0;
+    virtual void on_hang_up(pid_t mpi_process) = 0;
 
   protected:
     ~Observer() = default;
@@ -27,16 +27,16 @@ public:
   Stage stage() const { return stage_; }
 
 private:
-  void accept_callers();
-  void admit(int caller);
+  void accept_clients();
+  void admit(int client);
 
   EventLoop &loop_;
   Observer &observer_;
   int rank_, job_size_;
   Descriptor listener_;
-  std::map<int, Descriptor> callers_; // Those that have yet to say who they are.
-  Descriptor member_;
-  pid_t member_pid_ = 0;
+  std::map<int, Descriptor> clients_; // Those that have yet to say who they are.
+  Descriptor connection_;
+  pid_t mpi_process_ = 0;
   Stage stage_ = Stage::before_init;
 };
 

@@ -18,7 +18,7 @@ void Roster::hear_from(int rank) {
     has_begun_ = has_new_rank_ = true;
   }
   if (host.unstarted == 0) host.silence = {};
-  ++host.words;
+  ++host.frames;
 }
 
 void Roster::take(int rank, const pmi::WireMessage &note) {
@@ -32,7 +32,7 @@ void Roster::take(int rank, const pmi::WireMessage &note) {
     state.stage = Stage::in_mpi;
     rounds_begun_ = std::max(rounds_begun_, ++state.rounds);
   } else if (command == "met") {
-    state.has_met_others = true;
+    state.has_passed_fence = true;
     rounds_met_ = std::max(rounds_met_, state.rounds);
   } else if (command == "left") {
     state.stage = Stage::finalized;
@@ -49,8 +49,8 @@ void Roster::note_end(int rank) {
   --running_;
   --host_of(rank).running;
   host_of(rank).stall.reset();
-  if (!earliest_leaver_ || ranks_[rank].rounds < ranks_[*earliest_leaver_].rounds)
-    earliest_leaver_ = rank;
+  if (!earliest_ended_ || ranks_[rank].rounds < ranks_[*earliest_ended_].rounds)
+    earliest_ended_ = rank;
 }
 
 std::string Roster::name_of(int rank) const {
@@ -101,10 +101,10 @@ std::optional<status::Stall> Roster::stall() const {
 // A rank that cannot reach its supervisor, as from a container, joins the job unseen. So only a
 // round in which no rank has got through the first fence counts.
 std::optional<int> Roster::rank_awaited_in_vain() const {
-  if (!earliest_leaver_ || rounds_met_ == rounds_begun_ ||
-      ranks_[*earliest_leaver_].rounds == rounds_begun_)
+  if (!earliest_ended_ || rounds_met_ == rounds_begun_ ||
+      ranks_[*earliest_ended_].rounds == rounds_begun_)
     return std::nullopt;
-  return earliest_leaver_;
+  return earliest_ended_;
 }
 
 std::string Roster::ranks_outside_mpi() const {

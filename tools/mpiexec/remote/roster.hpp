@@ -21,7 +21,7 @@ public:
   std::string name_of(int rank) const;
 
   // Whether the rank has been through the first fence of MPI_Init.
-  bool has_met_others(int rank) const { return ranks_[rank].has_met_others; }
+  bool has_passed_fence(int rank) const { return ranks_[rank].has_passed_fence; }
   bool has_ended(int rank) const { return ranks_[rank].has_ended; }
   bool has_left(int rank) const { return ranks_[rank].stage == Stage::finalized; }
   bool is_in_mpi(int rank) const { return !has_ended(rank) && ranks_[rank].stage == Stage::in_mpi; }
@@ -36,7 +36,7 @@ public:
   // Those of them that have missed no heartbeat.
   std::vector<int> answering_hosts() const;
   // Grows whenever anything comes from the host.
-  std::uint64_t words_from(int host) const { return hosts_[host].words; }
+  std::uint64_t frames_from(int host) const { return hosts_[host].frames; }
   bool is_starting(int host) const { return hosts_[host].unstarted != 0; }
 
   // Counts one second, and returns the busy hosts that have now been silent for `limit`. For a host
@@ -57,13 +57,13 @@ private:
     pid_t pid = 0;
     int rounds = 0; // How often it has joined the job.
     Stage stage = Stage::before_init;
-    bool has_started = false, has_met_others = false, has_ended = false;
+    bool has_started = false, has_passed_fence = false, has_ended = false;
   };
   struct Host {
     std::string name; // Its own name for itself.
     int unstarted = 0, running = 0;
     std::chrono::seconds silence{};
-    std::uint64_t words = 0;
+    std::uint64_t frames = 0;
     bool is_suspended = false;
     std::optional<status::Stall> stall;
   };
@@ -75,7 +75,7 @@ private:
   std::vector<Host> hosts_;
   int running_;
   int rounds_begun_ = 0, rounds_met_ = 0;
-  std::optional<int> earliest_leaver_; // Of the ranks that have ended, one with the fewest rounds.
+  std::optional<int> earliest_ended_; // Of the ranks that have ended, one with the fewest rounds.
   bool has_begun_ = false, has_new_rank_ = false;
 };
 

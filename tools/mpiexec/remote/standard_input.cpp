@@ -43,16 +43,16 @@ void InputSender::copy(Descriptor engine, std::size_t window) {
   std::vector<char> bytes(window);
   while (const std::size_t count = read_input(bytes)) {
     std::unique_lock lock(mutex_);
-    on_their_way_ = count;
+    bytes_in_flight_ = count;
     // The pipe is empty, so this does not block.
     if (write(engine.get(), bytes.data(), count) < 0) return;
-    taken_.wait(lock, [this] { return on_their_way_ == 0; });
+    taken_.wait(lock, [this] { return bytes_in_flight_ == 0; });
   }
 }
 
 void InputSender::note_taken(std::size_t bytes) {
   const std::lock_guard lock(mutex_);
-  on_their_way_ -= std::min(bytes, on_their_way_);
+  bytes_in_flight_ -= std::min(bytes, bytes_in_flight_);
   taken_.notify_one();
 }
 

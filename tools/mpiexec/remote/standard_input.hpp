@@ -26,7 +26,7 @@ private:
 
   std::mutex mutex_;
   std::condition_variable taken_;
-  std::size_t on_their_way_ = 0;
+  std::size_t bytes_in_flight_ = 0;
 };
 
 // The supervisor's end.

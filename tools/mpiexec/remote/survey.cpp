@@ -53,11 +53,11 @@ void Survey::open(std::string_view job_name) {
 }
 
 void Survey::serve_status_tools() {
-  while (Descriptor caller = host::local_socket::accept(listener_))
-    ask([caller = std::make_shared<Descriptor>(std::move(caller))](const auto &replies) {
+  while (Descriptor client = host::local_socket::accept(listener_))
+    ask([client = std::make_shared<Descriptor>(std::move(client))](const auto &replies) {
       const Descriptor file = file_in_memory();
       for (const status::Reply &reply : replies) append_to(file, status::pack(reply));
-      host::local_socket::send(*caller, std::array{std::byte{}}, std::array{file.get()});
+      host::local_socket::send(*client, std::array{std::byte{}}, std::array{file.get()});
     });
 }
 
@@ -72,9 +72,9 @@ void Survey::start() {
   // An engine may start nothing on any host while it waits for one that is down.
   const std::vector<int> hosts = roster_.answering_hosts();
   if (hosts.empty()) return finish({});
-  run_ =
-      children_.run_aside(plan_.on_hosts(hosts, {own_program(), std::string(ask_ranks_flag), key_}),
-                          [this](const Children::Result &result) { finish(result); });
+  run_ = children_.run_captured(
+      plan_.on_hosts(hosts, {own_program(), std::string(ask_ranks_flag), key_}),
+      [this](const Children::Result &result) { finish(result); });
   loop_.after(status::longest_survey, [this, run = run_] {
     if (run == run_) kill(run, SIGKILL);
   });

@@ -39,7 +39,7 @@ void Uplink::end(Source &source) {
 
 void Uplink::read_from(Source &source) {
   if (!source.pipe) return;
-  const std::optional<std::string> bytes = read_all_in(source.pipe);
+  const std::optional<std::string> bytes = read_available(source.pipe);
   if (!bytes) return end(source);
   if (bytes->empty()) return;
   frames::encode(unwritten_, rank_, source.stream, *bytes);

@@ -54,8 +54,8 @@ void Prober::take_over_losses() {
   });
 }
 
-Prober::Prober(std::chrono::seconds patience)
-    : patience_(patience), peers_(weft_peer_count()), source_(pattern(longest_read, weft_self())) {
+Prober::Prober(std::chrono::seconds timeout)
+    : timeout_(timeout), peers_(weft_peer_count()), source_(pattern(longest_read, weft_self())) {
   static_assert(sizeof(Header) <= WEFT_MAX_HEADER);
   prober = this;
   weft_endpoint_handle(
@@ -148,10 +148,10 @@ bool Prober::wait(Peer &peer, const char *awaited, const std::function<bool()> &
   const weft_endpoint &endpoint = *weft_endpoint_to(peer.path.to);
   while (failure.empty() && !has_happened()) {
     const std::uint64_t received = endpoint.messages_received;
-    const auto deadline = elapsed_ + patience_;
+    const auto deadline = elapsed_ + timeout_;
     wait_until([&] { return has_happened() || !failure.empty() || elapsed_ > deadline; });
     if (failure.empty() && !has_happened() && endpoint.messages_received == received)
-      failure = fmt::format("{} did not arrive within {} s", awaited, patience_.count());
+      failure = fmt::format("{} did not arrive within {} s", awaited, timeout_.count());
   }
   return failure.empty();
 }
@@ -160,14 +160,14 @@ bool Prober::wait(Peer &peer, const char *awaited, const std::function<bool()> &
 
 // A transport has its own time limit for connecting, and then knows the cause. So this wait is
 // long.
-void Prober::call_all() {
+void Prober::connect_all() {
   const auto is_settled = [](const Peer &peer) {
     return peer.path.to == weft_self() || peer.echoes != 0 || !peer.path.failure.empty();
   };
   for (const Peer &peer : peers_)
     if (!is_settled(peer)) post(peer.path.to, {Header::Kind::ping});
-  const auto patience = 7 * patience_;
-  const auto deadline = elapsed_ + patience;
+  const auto timeout = 7 * timeout_;
+  const auto deadline = elapsed_ + timeout;
   auto next = peers_.begin();
   wait_until([&] {
     next = std::find_if_not(next, peers_.end(), is_settled);
@@ -175,7 +175,7 @@ void Prober::call_all() {
   });
   for (Peer &peer : peers_)
     if (!is_settled(peer))
-      peer.path.failure = fmt::format("no connection was made within {} s", patience.count());
+      peer.path.failure = fmt::format("no connection was made within {} s", timeout.count());
 }
 
 std::optional<double> Prober::echo(Peer &peer, std::size_t size) {

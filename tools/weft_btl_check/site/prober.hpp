@@ -16,11 +16,11 @@ class Prober {
 public:
   // Call it before weft_start(), which then makes no connection.
   static void take_over_losses();
-  // A path fails if nothing has arrived on it for `patience`.
-  explicit Prober(std::chrono::seconds patience);
+  // A path fails if nothing has arrived on it for `timeout`.
+  explicit Prober(std::chrono::seconds timeout);
 
-  // Calls all peers at once, so that those which never answer cost one wait together.
-  void call_all();
+  // Connects to all peers at once, so that those which never answer cost one wait together.
+  void connect_all();
   // The two ranks both call this, and measure in turn. The better figures of all calls are kept.
   void measure(weft_peer peer);
 
@@ -53,7 +53,7 @@ private:
   std::optional<double> read(Peer &peer, std::span<const std::byte> expected);
   void take_turn(Peer &peer);
 
-  std::chrono::seconds patience_;
+  std::chrono::seconds timeout_;
   std::vector<Peer> peers_;
   std::vector<std::byte> source_;      // What peers read.
   std::chrono::nanoseconds elapsed_{}; // As of the last tick.

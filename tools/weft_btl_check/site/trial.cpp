@@ -26,7 +26,7 @@ std::string next_key() {
 }
 
 // Returns the key under which the ranks that have a value have put it.
-template <class Value> std::string offer(const Value *value) {
+template <class Value> std::string publish(const Value *value) {
   std::string key = next_key();
   std::string bytes;
   if (value != nullptr) {
@@ -43,7 +43,7 @@ template <class Value> Value fetch(weft_peer rank, const std::string &key) {
 
 // Rank 0 gets the values of all ranks, and the others get none.
 template <class Value> std::vector<Value> gather(const Value &own) {
-  const std::string key = offer(&own);
+  const std::string key = publish(&own);
   std::vector<Value> all;
   for (weft_peer rank = 0; weft_self() == 0 && rank < weft_peer_count(); ++rank)
     all.push_back(fetch<Value>(rank, key));
@@ -51,7 +51,7 @@ template <class Value> std::vector<Value> gather(const Value &own) {
 }
 
 Pairs broadcast(const Pairs &pairs) {
-  return fetch<Pairs>(0, offer(weft_self() == 0 ? &pairs : nullptr));
+  return fetch<Pairs>(0, publish(weft_self() == 0 ? &pairs : nullptr));
 }
 
 std::vector<Path> gather_paths(const Prober &prober) {
@@ -85,7 +85,7 @@ void measure_again(Prober &prober, const Pairs &pairs) {
 
 Results gather_results(Prober &prober, std::vector<Host> hosts) {
   Results results{std::move(hosts)};
-  prober.call_all();
+  prober.connect_all();
   Pairs failed;
   for (const Path &path : gather_paths(prober))
     if (!path.failure.empty()) failed.insert(std::minmax(path.from, path.to));
@@ -111,11 +111,11 @@ void write(const std::string &file, const std::string &text) {
 
 void prepare_trial() { Prober::take_over_losses(); }
 
-void run_trial(const std::string &report_file, std::chrono::seconds patience) {
+void run_trial(const std::string &report_file, std::chrono::seconds timeout) {
   if (weft_peer_count() == 1)
     throw std::runtime_error(
         "--site needs two ranks or more, as in mpiexec --host a,b weft_btl_check --site");
-  static Prober &prober = *new Prober(patience);
+  static Prober &prober = *new Prober(timeout);
   // A wrong setting may end the job at the first connection, so the hosts are reported first.
   const Results hosts{gather(inspect_host())};
   if (weft_self() == 0) {

@@ -10,6 +10,6 @@ namespace weft::btl_check::site {
 void prepare_trial();
 
 // All ranks call it. If anything is wrong, it ends the job once the report is written.
-void run_trial(const std::string &report_file, std::chrono::seconds patience);
+void run_trial(const std::string &report_file, std::chrono::seconds timeout);
 
 } // namespace weft::btl_check::site
