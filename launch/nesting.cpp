@@ -38,7 +38,8 @@ std::string value_of(const char *variable) {
   return value != nullptr ? value : "";
 }
 
-// A launcher that a rank starts gives its own ranks other values, and so other places.
+// Names this rank's place by a hash of the launcher's variables. A launcher that a rank starts
+// gives its own ranks other values, and so other places.
 std::string name_of_place() {
   std::string values = value_of("SLURM_STEP_ID");
   for (const char *variable : launcher_variables) values += ' ' + value_of(variable);
@@ -47,7 +48,8 @@ std::string name_of_place() {
 
 std::string own_mark() { return fmt::format("{} {}", name_of_place(), getpid()); }
 
-// The mapping is never touched. It only shows its file's name, for as long as the process lives.
+// Makes the name appear in /proc/PID/maps for as long as this process lives, by mapping an empty
+// file of that name.
 void show_in_memory_map(const std::string &name) {
   if (const Descriptor file{memfd_create(name.c_str(), MFD_CLOEXEC)})
     static_cast<void>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.get(), 0));
@@ -85,7 +87,8 @@ void mark_as_supervisor(int job_size) {
 
 int size_of_job_above() {
   if (std::getenv(mark_variable) != nullptr) return 0;
-  // Names are much quicker to read than memory maps, and most processes have no supervisor.
+  // Finds the supervisor by its process name first. That is much quicker to read than a memory map,
+  // and most processes have no supervisor.
   const std::vector<pid_t> all = ancestors();
   const auto supervisor = std::ranges::find_if(all, [](pid_t ancestor) {
     const std::string name = process_file(ancestor, "comm");

@@ -14,7 +14,7 @@ bool has_launcher_variables();
 // Lets the programs that this process starts see that the place is taken.
 void mark_place_as_taken();
 
-// Whether a process that has led to this one has taken the place that the variables describe.
+// Whether an ancestor, living or not, has taken the place that the variables describe.
 bool place_is_taken();
 
 // Whether that process has taken a place in any job.

@@ -17,7 +17,7 @@ inline bool is_pipe_with_bytes(int stream) {
          ioctl(stream, FIONREAD, &unread) == 0 && unread != 0;
 }
 
-// Returns when the launcher has read what the job wrote before this call, or has had its chance.
+// Waits until the launcher has read what the job wrote before this call, or for 600 ms at most.
 inline void let_launcher_read_output() {
   using namespace std::chrono_literals;
   const auto deadline = std::chrono::steady_clock::now() + 500ms;

@@ -4,12 +4,12 @@
 // Each report is one packet on a local socket, in the form of a PMI line:
 //
 //   cmd=joined rank=R size=N job=HEX    answered if the caller is that supervisor's rank
-//   cmd=met                             all ranks have joined
-//   cmd=spawns
+//   cmd=met                             the rank has passed the first fence
+//   cmd=spawns                          the rank is about to spawn a job
 //   cmd=lost rank=R silent=0|1          it takes that rank for dead, and the job tolerates failures
 //   cmd=tell text=HEX                   a line to print once per job
 //   cmd=abort exitcode=N text=HEX
-//   cmd=left
+//   cmd=left                            the rank has finalized
 #pragma once
 
 #include "launch/supervisor.hpp"

@@ -26,7 +26,9 @@ namespace {
 constexpr std::size_t longest_word = 900;           // Hydra's lines have 1024 bytes.
 constexpr std::size_t longest_encoding = 256 << 10; // In hex, a quarter of Linux's usual limit.
 
-// The ranks that an engine spawns have no supervisors, so it would end all jobs if one died.
+// Whether to ask the launcher to start the new job. A job that tolerates failures does not ask a
+// launch engine: the ranks that it spawns have no supervisors, so it would end all jobs if one
+// died.
 bool launcher_spawns() {
   return job::exchange::launcher().spawn != nullptr &&
          (job::exchange::job().supervised || !tolerates_failures());
@@ -36,7 +38,8 @@ bool names_hosts(const std::vector<Program> &programs) {
   return std::ranges::any_of(programs, [](const Program &each) { return !each.hosts.empty(); });
 }
 
-// What a launcher might not pass on, if a wrapper or the program itself has set it.
+// The variables that the new ranks need from this one. A launcher would not pass them on if a
+// wrapper or the program itself has set them.
 job::Fields inherited_variables() {
   job::Fields variables;
   for (const params::Variable &variable : params::carry(params::settings()))

@@ -31,7 +31,7 @@ bool may_be_remote(const std::vector<Program> &programs);
 // Weft's mpiexec reports the failure to that port. Throws std::runtime_error.
 void start(const std::vector<Program> &programs, const std::string &parent_port);
 
-// The programs, without their hosts, whose HEX has been decoded to these bytes.
+// Takes the HEX of BECOME_CHILD, already decoded to bytes. The programs lack their hosts.
 [[gnu::visibility("default")]] std::vector<Program> programs_in(std::string_view encoded);
 
 // The port of the processes that have spawned this one, or empty. It can be taken only once, so

@@ -29,7 +29,8 @@ bool tolerates_failures();
 // job if it still hears from that host. It is longer than the time between two heartbeats.
 inline constexpr std::chrono::seconds time_to_object(4);
 
-// For a supervisor: its ranks find the job interrupted for as long as it keeps the result.
+// For a supervisor: makes job_is_interrupted() true in its ranks, for as long as the returned
+// descriptor stays open.
 Descriptor announce_interruption(const std::string &name);
 
 // For a rank that is about to end the job: whether its supervisor is seeing to that already.

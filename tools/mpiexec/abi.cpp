@@ -26,7 +26,7 @@ void extend_path_list(Variables &variables, const char *name, Words before, cons
   variables[name] = join(before, ":");
 }
 
-// By the names that programs ask for, such as libmpi.so.40.
+// The libraries' paths, under the names that programs ask for, such as libmpi.so.40.
 Words libraries_in(const std::string &folder) {
   Words libraries;
   std::error_code error;
@@ -50,18 +50,20 @@ std::string parse_abi(const std::string &name, const std::string &earlier) {
 
 void offer_libraries(const std::string &abi, Variables &variables) {
   if (abi == "none") return;
-  // Each folder on the search path costs every process a hundred system calls, so one links to all.
-  // The loader would take the pieces of a path with these characters for relative ones.
+  // The folder "all" has links to the libraries of every ABI, since each folder on the search path
+  // costs every process a hundred system calls. It is left out if its path has ":" or ";": the
+  // loader would split it there, and take the pieces for relative paths.
   if (const std::string folder = folder_of("all"); folder.find_first_of(":;") == std::string::npos)
     extend_path_list(variables, "LD_LIBRARY_PATH", {folder}, {});
   if (abi.empty()) return;
 
-  // A program's run path may outrank the search path, but not a library that is there already.
+  // --abi also preloads the libraries. A program's run path may outrank the search path, but not a
+  // library that is loaded already.
   if (folder_of(abi).find_first_of(": ") != std::string::npos)
     throw Error(fmt::format("--abi: the loader cannot preload from {}, because of a blank or colon "
                             "in that path",
                             folder_of(abi)));
-  // What the user preloads may be a profiler, which must come first.
+  // Weft's go last, since what the user preloads may be a profiler, which must come first.
   extend_path_list(variables, "LD_PRELOAD", {}, libraries_in(folder_of(abi)));
 }
 

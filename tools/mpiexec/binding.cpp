@@ -41,7 +41,8 @@ Topology usable_topology(const Mapping &mapping) {
 
 // ---- Ranks whose CPUs are named ----
 
-// Ranks that take the set in order find its CPUs by their numbers in the whole host.
+// Ranks that take the CPUs of --cpu-set in order need the whole host's topology, since the set's
+// numbers count in that.
 Topology topology_for_pinning(const Mapping &mapping) {
   return mapping.pinning == Pinning::in_order ? Topology() : usable_topology(mapping);
 }

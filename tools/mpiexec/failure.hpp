@@ -9,15 +9,19 @@
 
 namespace weft::mpiexec {
 
-// Together these keep the promise that a broken job ends within a second.
-// For a script to exit with the status of its MPI program, which says more than "it has gone".
+// The first three delays together keep the promise that a broken job ends within a second.
+
+// How long a wrapper script gets to exit with the status of its MPI program, which tells more than
+// that the program has gone.
 constexpr std::chrono::milliseconds wait_for_wrapper(150);
-// For ranks that fail together to print why, and for a rank's helpers to finish.
+// The times until SIGTERM and SIGKILL. Meanwhile ranks that fail together can print why, and a
+// rank's helpers can finish.
 constexpr std::chrono::milliseconds wait_before_terminating(100), wait_before_killing(500);
 
-// A job that was cut short does not wait for ever for a reader who has stopped reading.
+// How long a job that was cut short waits for a reader of its output who has stopped reading.
 constexpr std::chrono::seconds wait_for_reader(2);
-// Some processes cannot be killed: those of another user, and those stuck in the kernel.
+// How long to wait after SIGKILL. Some processes cannot be killed: those of another user, and those
+// stuck in the kernel.
 constexpr std::chrono::seconds wait_for_the_dead(10);
 
 struct Failure {
@@ -42,7 +46,7 @@ Failure failure_of_mpi_process(int rank, int wait_status);
 // `line` is what the rank wants to have printed, or empty.
 Failure failure_of_abort(int rank, int code, const std::string &line);
 
-// For a rank that has exited with status 0.
+// For a rank that has ended while the others wait for it in MPI_Init.
 Failure failure_to_join(const std::string &rank_name, bool has_died);
 
 // A line for the report of a job that has run out of time.

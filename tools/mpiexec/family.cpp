@@ -13,7 +13,8 @@ int Family::descriptor() {
   return file_.get();
 }
 
-// The file's sticky bit records this, so that its text stays a plain list of failures.
+// A survivor is recorded in the file's sticky bit, so that its contents stay a plain list of
+// failures.
 void Family::note_survivor() {
   if (file_) fchmod(file_.get(), S_IRUSR | S_IWUSR | S_ISVTX);
 }

@@ -30,7 +30,8 @@ constexpr std::size_t most_fed_bytes = 1 << 20;
 constexpr std::size_t most_open_files = 256; // A large job has more files than descriptors.
 constexpr std::pair own_stream{-1, -1};
 
-// The C library passes on each line at once only if it writes to a terminal.
+// A pseudo-terminal with the window size of `model`, since the C library flushes each line only if
+// it writes to a terminal. Falls back to a pipe.
 Pipe open_terminal_like(int model) {
   constexpr int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
   Pipe ends{.reader = Descriptor(posix_openpt(flags))};
@@ -45,7 +46,8 @@ Pipe open_terminal_like(int model) {
   return ends;
 }
 
-// Whole lines that a pipe takes in one piece, even if other programs write to it too.
+// The first lines that fit in PIPE_BUF bytes. A pipe takes those atomically, even if other programs
+// write to it too.
 std::string_view first_lines(std::string_view text) {
   if (text.size() <= PIPE_BUF) return text;
   const std::size_t end = text.rfind('\n', PIPE_BUF - 1);
@@ -200,7 +202,7 @@ void Forwarder::add_bytes(RankOutput &stream, std::string_view bytes) {
 }
 
 bool Forwarder::must_wait(const RankOutput &stream) const {
-  // A stream without a pipe cannot be paused.
+  // A stream without a pipe cannot be paused, so it stops waiting once it holds too much.
   if (stream.is_fed && stream.unwritten.size() > longest_whole_line) return false;
   if (to_terminal_ && stream.main == &destination_) return false;
   // A line is waited for only once, or a progress bar would slow down all other output.

@@ -26,14 +26,15 @@ sigset_t handled_signals() {
 void block_signals() {
   std::signal(SIGCHLD, SIG_DFL); // If it were ignored, exit statuses would be lost.
   sigset_t blocked = handled_signals();
-  // A write that cannot be done then fails, and is reported.
+  // With these two blocked, a write that cannot be done fails, and is reported.
   sigaddset(&blocked, SIGPIPE);
   sigaddset(&blocked, SIGXFSZ);
   sigprocmask(SIG_BLOCK, &blocked, nullptr);
 }
 
-// Killing mpiexec by its name or its command line must reach only the guard. The supervisor then
-// survives to clean up, and does not take the signal for one that the ranks have had too.
+// Changes the process name and argv[0], so that killing mpiexec by either reaches only the guard.
+// The supervisor then survives to clean up, and does not take the signal for one that the ranks
+// have had too.
 void rename_process(const char *name) {
   prctl(PR_SET_NAME, name);
   const std::size_t room = std::strlen(program_invocation_name); // That is argv[0].

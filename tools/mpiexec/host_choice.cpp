@@ -154,7 +154,7 @@ Hosts default_hosts(const Options &options) {
   const bool slots_matter =
       !options.mapping.oversubscribe || options.displays.allocation ||
       std::ranges::any_of(options.programs, [](const Program &each) { return each.ranks == 0; });
-  // Looking at the hardware takes milliseconds.
+  // The slots are counted only if they matter, since looking at the hardware takes milliseconds.
   return {
       {.name = this_hostname(), .slots = slots_matter ? slots_of_this_host(options.mapping) : 1}};
 }

@@ -64,7 +64,7 @@ void Job::run() {
   if (const auto limit = options_.timeout) loop_.after(*limit, [this, limit] { time_out(*limit); });
   reap();
   loop_.run();
-  _exit(verdict_ ? verdict_->status : spawned_status_); // A thread may be stuck in writing.
+  _exit(verdict_ ? verdict_->status : spawned_status_); // An output thread may never return.
 }
 
 void Job::start_ranks() {
@@ -86,7 +86,7 @@ void Job::start_ranks() {
     });
 }
 
-// For a program whose wrapper has closed the first socket.
+// A new PMI socket, for a program whose wrapper has closed the first.
 Descriptor Job::reconnect(int rank) {
   if (rank < 0 || rank >= placement_.size()) return {};
   pmi_.serve(rank); // An earlier program's `finalize` may be unread.
@@ -128,7 +128,8 @@ Stage Job::stage_of(int rank) const {
   return pmi_.has_finalized(rank) ? Stage::finalized : Stage::before_init;
 }
 
-// A rank with much memory takes long to die, and closes its sockets before it can be reaped.
+// Blames a rank that a signal is killing, before it can be reaped. One with much memory takes long
+// to die and closes its sockets first, so its peers would otherwise be seen to fail before it.
 void Job::judge_dying_ranks() {
   if (verdict_) return;
   for (const auto &[pid, rank] : running_ranks_)
@@ -145,7 +146,8 @@ void Job::check_barrier() {
 
 void Job::on_join(int rank, pid_t pid) {
   if (running_ranks_.contains(pid)) return;
-  // A script has started the MPI program, and may well carry on after its death.
+  // A script has started the MPI program, and may well carry on after that program's death. So the
+  // program is watched by itself.
   Descriptor &watch = mpi_process_watches_[rank];
   if (watch) loop_.unwatch(watch.get());
   watch = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
@@ -215,7 +217,8 @@ void Job::look_for_deadlock() {
   options_.checks ? fail({1, account}) : output_.post("weft: " + account + status::goes_on_waiting);
 }
 
-// A job that is slow to call MPI_Init has no purpose once the spawning call has given up on it.
+// Ends a spawned job whose ranks have not all called MPI_Init when the spawning call gives up on
+// it, since it then has no purpose.
 void Job::check_parent() {
   // Asked first, since a call that succeeds closes its port too.
   const bool awaited = origin_.is_awaited();
@@ -246,7 +249,8 @@ std::string Job::where() const {
 
 void Job::record(int status, const std::string &message, Reach reach) {
   if (verdict_) return;
-  // Connected jobs will say that they have lost a rank of this one.
+  // The mark is text that the messages of later failures hold if this one has caused them.
+  // Connected jobs will say that they have lost a rank of this job.
   const std::string mark =
       reach == Reach::family ? message : fmt::format(" of job {} ", pmi_.job_name());
   if (origin_.fail_spawn(message))
@@ -268,7 +272,8 @@ void Job::judge(int rank, const Failure &failure) {
   if (line && !verdict_ && phase_ != Phase::writing) output_.post("weft: " + where() + *line);
 }
 
-// The ranks of a spawned job may finish the work of its parent, and the other way round.
+// Fails the job if no rank of its whole family has survived. The ranks of a spawned job may finish
+// the work of its parent, and the other way round.
 void Job::count_survivors() {
   for (int rank = 0; rank < placement_.size(); ++rank)
     if (pmi_.has_finalized(rank) && !deaths_.includes(rank)) return family_.note_survivor();
@@ -293,7 +298,8 @@ void Job::on_interrupt(int signal) {
   in_grace_period_ = true;
   services_.announce_interruption();
   loop_.after(launch::grace_period(), [this] { kill_processes(); });
-  loop_.every(kill_interval, [this] { reap(); }); // Not all who are waited for are children.
+  // Polls, since descendants that are not children end without SIGCHLD.
+  loop_.every(kill_interval, [this] { reap(); });
 }
 
 void Job::on_interrupt_traced(int signal, bool group_has_it) {

@@ -39,7 +39,8 @@ void choose_engine(Options &options) {
 
 void settle_input(const Options &options, const Placement &placement) {
   if (options.input_rank == Options::no_rank) {
-    // An engine would otherwise take the input of whatever comes next in the job script.
+    // Replace standard input, or an engine would consume what is meant for the job script's next
+    // command.
     dup2(empty_input().get(), STDIN_FILENO);
   } else if (options.input_rank != 0 && needs_engine(options, placement)) {
     throw Error("--stdin: across hosts only rank 0 can read standard input. Have the rank read a "

@@ -18,7 +18,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-// Other libraries take longer than this to start, and most of Weft's jobs have started by then.
+// The time until the first look. Other libraries take longer than this to start, and most of Weft's
+// jobs have started by then.
 constexpr auto first_delay = 20ms;
 constexpr auto longest_delay = 1000ms;
 
@@ -138,7 +139,8 @@ Variables LibraryWatch::variables() const {
 void LibraryWatch::set_tripwire() {
   const sigset_t signals = signal_set({SIGIO});
   sigprocmask(SIG_BLOCK, &signals, nullptr);
-  // A lease is granted only on the one descriptor of a file that was opened by name.
+  // Linux grants a lease only on a file's sole descriptor, which must have been opened by name. So
+  // the file is opened again through /proc, and the first descriptor is closed.
   if (const Descriptor file{memfd_create("weft-tripwire", MFD_CLOEXEC)})
     leased_file_ =
         Descriptor(open(fmt::format("/proc/self/fd/{}", file.get()).c_str(), O_RDONLY | O_CLOEXEC));
@@ -147,7 +149,7 @@ void LibraryWatch::set_tripwire() {
       Descriptor(checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "receive signals"));
   loop_.watch(lease_signals_.get(), [this] {
     signalfd_siginfo info{};
-    // The signal is sent just before the opener begins to wait.
+    // Wait a moment: the signal is sent just before the opener shows in /proc/locks.
     if (read(lease_signals_.get(), &info, sizeof info) > 0)
       loop_.after(first_delay, [this] { judge_openers(); });
   });
@@ -188,7 +190,8 @@ void LibraryWatch::look(std::chrono::milliseconds last_delay) {
     const bool overridden = found->weft && abi_ == abi_of(found->other.filename());
     if (!found->other.empty() && !overridden) return complain_(complaint(*found));
     cleared_.insert(rank);
-    // The others are most likely alike, and need mpiexec's attention as they start.
+    // After the first good rank, look again only much later: the others are most likely alike, and
+    // mpiexec is busy serving their start.
     if (cleared_.size() == 1) return look_after(longest_delay);
   }
   if (any_left) look_after(std::min(last_delay + last_delay / 4, longest_delay));

@@ -25,7 +25,8 @@
 namespace weft::mpiexec {
 namespace {
 
-// Otherwise the next descriptor to be opened would pass for a standard stream.
+// Opens /dev/null for each standard stream that is closed. Otherwise the next descriptor to be
+// opened would pass for that stream.
 void fill_closed_standard_streams() {
   for (int stream = 0; stream <= STDERR_FILENO; ++stream)
     if (fcntl(stream, F_GETFD) < 0) checked(open("/dev/null", O_RDWR), "open /dev/null");
@@ -50,7 +51,8 @@ Placement place_ranks(const Request &request) {
   Placement placement;
   request.naming_variables([&] {
     placement = Placement::plan(request.options);
-    // Binding comes later, where the variables are no longer known. This finds its errors now.
+    // Plans the binding once now, only so that an error can name Open MPI's variables. They are no
+    // longer known when the ranks are bound.
     if (!request.variables_taken.empty() && !needs_engine(request.options, placement))
       plan_binding(request.options.mapping, placement.size());
   });

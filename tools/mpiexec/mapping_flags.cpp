@@ -23,7 +23,7 @@ const std::map<std::string, Level> levels{{"hwthread", Level::hardware_thread},
 // Returns the whole name of a level, or of one of the other choices.
 std::string parse_policy(const std::string &typed, const std::string &other_choices) {
   std::string name = lower_case(typed);
-  // Hydra tells the caches for data, for instructions and for both apart.
+  // Hydra's l1dcache, l1icache, l1ucache and the like all mean the cache of that level here.
   if (name.size() == 8 && name.starts_with('l') && name.ends_with("cache")) name.erase(2, 1);
   if (matches_any(name, {"dist*", "pci*", "gpu*", "ib*", "en*", "eth*", "hfi*"}))
     throw Error(fmt::format("Weft does not place ranks by their distance to a device, as '{}' "
@@ -85,7 +85,8 @@ void parse_map_by(const std::string &value, Options &options) {
     const std::string policy = parse_policy(lower_case(words[0]) == "sequential" ? "seq" : words[0],
                                             "slot node ppr seq rankfile");
     const Level level = levels.contains(policy) ? levels.at(policy) : Level::host;
-    // The count of --npersocket holds on, with its level, unless another part is named.
+    // The first --map-by keeps the count and the level of an earlier --npersocket, unless it names
+    // another part.
     const bool keeps_count = !std::exchange(mapping.has_policy, true) &&
                              (level == Level::host || level == mapping.level);
     if (!keeps_count) mapping.ranks_each = 0;
@@ -141,7 +142,7 @@ void parse_bind_to(const std::string &value, Mapping &mapping) {
   }
   for (const std::string &modifier : modifiers)
     if (pmi::parse_integer(modifier)) mapping.parts_bound = parse_count(modifier);
-    // The other two lift refusals that Weft does not make.
+    // overload-allowed and if-supported lift refusals that Weft does not make.
     else if (parse_choice(modifier, "ordered overload-allowed if-supported") == "ordered")
       mapping.pinning = Mapping::Pinning::in_order;
 }

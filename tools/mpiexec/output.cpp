@@ -20,7 +20,7 @@ bool same_destination(int one, int other) {
          first.st_ino == second.st_ino;
 }
 
-// Makes it empty, so that a bad path stops the job before it starts.
+// Creates or empties an output file. Doing so now lets a bad path stop the job before it starts.
 void create(const std::string &path) {
   if (path.empty()) return;
   std::error_code ignored; // Opening the file gives the better message.

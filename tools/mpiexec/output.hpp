@@ -17,7 +17,8 @@ public:
   Descriptor add_stream(int rank, int stream);
 
   // For a stream that has no pipe here, since its rank is on another host. These never block, so
-  // the caller must pause while the output is backed up. No bytes say that the rank has paused.
+  // the caller must pause while the output is backed up. Empty `bytes` say that the rank has paused
+  // in the middle of a line.
   static constexpr int no_rank = -1; // Its lines have no label.
   void feed(int rank, int stream, std::string_view bytes);
   void end_feeds(int rank);

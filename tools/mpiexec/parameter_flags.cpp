@@ -66,7 +66,7 @@ std::optional<Words> flags_for_parameter(const params::Variable &parameter) {
   return std::nullopt;
 }
 
-// Such a parameter is still passed on, since a site may have a component of that name for Weft.
+// An excused parameter is still passed on, since a site may have a Weft component of that name.
 void excuse_open_mpi_parameters(params::CommandLine &parameters) {
   const auto consider = [&](const std::string &name) {
     if (matches_any(name, split(meaningless_parameters, " "))) parameters.excused.push_back(name);

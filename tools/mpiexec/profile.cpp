@@ -25,8 +25,8 @@ void require_writable(const std::filesystem::path &folder) {
   unlink(trial.c_str());
 }
 
-// The profiler joins the tools that any source has named. A pipe can be read only once, so its
-// parameters are left to the job.
+// Adds the profiler to the tools that any source of parameters has named. A parameter file that is
+// a pipe is skipped, since it can be read only once and the job needs it.
 void add_to_tools(params::CommandLine &parameters) {
   params::CommandLine rereadable = parameters;
   std::erase_if(rereadable.files,

@@ -5,7 +5,7 @@
 
 namespace weft::mpiexec {
 
-// Those that the flags set, and those that tell the rank its place.
+// The variables that the flags set, and those that tell the rank its place.
 Variables rank_variables(const Options &options, const Placement &placement, int rank);
 
 // The patterns for the names of this process's variables that a program's ranks inherit.

@@ -15,8 +15,8 @@ struct Slot {
 std::vector<Slot> parse_slots(const std::string &text);
 
 struct ListedRanks {
-  Words
-      hosts; // HOST, USER@HOST or +nNUMBER. A rank that a rank file leaves out is empty, and last.
+  // HOST, USER@HOST or +nNUMBER. A rank that a rank file leaves out is empty, and last.
+  Words hosts;
   Words slots; // Only from a rank file.
 };
 

@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// As a shell reports them.
+// As a shell reports it.
 constexpr int status_not_found = 127;
 
 // A bare name is sought in PATH. Then, like any relative path, it is sought from the rank's
@@ -40,11 +40,10 @@ std::string find_program(const std::string &name, const std::string &search_path
 } // namespace
 
 int descriptors_per_rank(const Options &options) {
-  const auto &files = options.output.files;
-  const auto without_file = static_cast<int>(std::ranges::count(files, ""));
+  const auto files = std::ranges::count_if(options.output.files,
+                                           [](const std::string &file) { return !file.empty(); });
   // Its PMI socket and two pipes, and then any files and any pipe for input.
-  return 3 + static_cast<int>(files.size()) - without_file +
-         (options.input_rank == Options::every_rank ? 1 : 0);
+  return 3 + static_cast<int>(files) + (options.input_rank == Options::every_rank ? 1 : 0);
 }
 
 std::string binding_report(int rank, const Cpus &cpus) {

@@ -53,7 +53,7 @@ private:
   int error_number_ = 0;
 };
 
-// How many mpiexec needs for each rank that it starts itself.
+// How many descriptors mpiexec needs for each rank that it starts itself.
 int descriptors_per_rank(const Options &options);
 
 // The line for --report-bindings.

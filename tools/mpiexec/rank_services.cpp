@@ -23,7 +23,7 @@ Variables RankServices::variables() const { return {{launch::supervisor_variable
 void RankServices::announce_interruption() {
   announcement_ = launch::announce_interruption(name_);
   if (!announcement_) return;
-  // A full queue of connections would block the next rank that asks.
+  // Accept and drop each connection, since a full queue would block the next rank that asks.
   loop_.watch(announcement_.get(), [this] {
     while (local_socket::accept(announcement_)) {
     }

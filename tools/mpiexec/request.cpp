@@ -23,8 +23,8 @@ bool binds_ranks(const Options &options) {
   return options.mapping.bind_to || options.mapping.pinning != Mapping::Pinning::none;
 }
 
-// Whether both say something of the same matter. A later flag would replace a variable's only in
-// part, or would be at odds with it in another section.
+// Whether both set the same aspect of placement. A variable is then passed over: a later flag would
+// replace its value only in part, or would be at odds with it in another section.
 bool overlap(const Options &one, const Options &other) {
   return (maps_ranks(one) && maps_ranks(other)) || (binds_ranks(one) && binds_ranks(other)) ||
          (one.mapping.rank_spread && other.mapping.rank_spread) ||
@@ -85,7 +85,7 @@ Request read_request(const Words &typed, bool is_spawned) {
     listed = read_rank_list(options);
   });
   if (!listed.slots.empty()) {
-    listed.slots.resize(length_of_cycle(listed.slots)); // A regular job then needs few.
+    listed.slots.resize(length_of_cycle(listed.slots)); // Keeps the argument short.
     arguments.insert(arguments.begin(), "--slots-of-ranks=" + join(listed.slots, "/"));
     options = parse_command_line(arguments);
   }

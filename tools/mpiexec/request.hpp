@@ -15,7 +15,8 @@ struct Request {
   Words variables_taken;       // The names of those that have become flags.
   Words variables_passed_over; // The names of the others, each with its reason.
 
-  // Runs the action. Any error of it names those variables, which may be its hidden cause.
+  // Runs the action, and adds the names in `variables_taken` to any error, since they may be its
+  // hidden cause.
   void naming_variables(const std::function<void()> &action) const;
 };
 

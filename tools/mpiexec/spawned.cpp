@@ -67,7 +67,7 @@ Words sections(int size, const std::string &host_of_each_rank, const Words &comm
   throw misused_internal_flag(spawn::become_child_flag);
 }
 
-// Only Weft's own server prints the line of an abort.
+// Whether the PMI server is Weft's mpiexec, which is the only one that prints the line of an abort.
 bool server_is_weft(int socket) {
   std::array<char, 1024> answer{};
   dprintf(socket, "cmd=init pmi_version=1 pmi_subversion=1\n");
@@ -120,7 +120,7 @@ Origin take_origin(Words &arguments) {
     _exit(0);
   unblock_all_signals();
 
-  // The spawning job has had first pick of the cores.
+  // A spawned job is not bound, since its parent has divided the cores among its own ranks.
   Words ordinary{"--bind-to=none"};
   ordinary.insert(ordinary.end(), arguments.begin() + 4, command);
   append(ordinary, sections(parse_count(arguments[2]), arguments[3], {command, arguments.end()}));

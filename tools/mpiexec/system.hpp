@@ -53,10 +53,11 @@ struct Pipe {
 Pipe open_pipe();
 // /dev/null, for reading.
 Descriptor empty_input();
-// What a pipe that does not block holds now, if anything. Empty once its writers have gone.
+// Reads what a nonblocking pipe holds now, which may be no bytes. Returns nothing at the end of the
+// stream.
 std::optional<std::string> read_available(const Descriptor &pipe);
 
-// It has no name, and every write appends.
+// A file with no name, to which every write appends.
 Descriptor file_in_memory();
 void append_to(const Descriptor &file, std::string_view bytes);
 std::string contents_of(const Descriptor &file);

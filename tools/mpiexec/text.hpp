@@ -14,7 +14,8 @@ namespace weft::mpiexec {
 using params::join;
 using params::lower_case;
 
-// The pieces between any of the separators, blanks and all, without the empty ones.
+// The pieces between any of the separators, without the empty ones. Unlike params::split(), it does
+// not trim them.
 inline Words split(std::string_view text, std::string_view separators) {
   Words pieces;
   while (!text.empty()) {

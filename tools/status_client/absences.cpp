@@ -7,7 +7,8 @@
 namespace weft::status {
 namespace {
 
-// A leader that waits for another group's is in a collective of its own group.
+// Whether a rank that waits on `own` may be taking part in the collective on `wanted`. A leader
+// that waits for another group's leader is in a collective of its own group.
 bool may_serve(const ContextInfo &own, const ContextInfo &wanted) {
   if (own.purpose != Purpose::collective) return own.purpose == Purpose::leaders;
   return !own.has_communicator() || !wanted.has_communicator() || own.is_same_as(wanted);

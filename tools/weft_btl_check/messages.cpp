@@ -43,7 +43,7 @@ void fill_link(weft_peer to) {
 // unique.
 using Role = std::function<void(weft_peer other, const std::string &suffix)>;
 
-// The first and the last rank are the likeliest to be on different hosts.
+// Runs the roles on the first and the last rank, which are the likeliest to be on different hosts.
 void run_pair(weft_peer sender_rank, const Role &sender, const Role &receiver) {
   static int pairs_run = 0;
   const std::string suffix = " " + std::to_string(++pairs_run);
@@ -239,7 +239,8 @@ SkipReason check_unaided() {
 }
 
 SkipReason check_turns() {
-  // As many as the transport takes without a poll, which may be fewer for some peers than others.
+  // Send each peer up to three messages: as many as the transport takes without a poll, which may
+  // be fewer for some peers than others.
   std::string accepted;
   for (weft_peer peer = 0; peer < weft_peer_count(); ++peer) {
     char count = '0';
@@ -267,7 +268,8 @@ SkipReason check_bounded_turn() {
   run_pair(
       0,
       [](weft_peer receiver, const std::string &) {
-        // Never asleep, so as to stay ahead of the receiver. A test lets the service thread in.
+        // The sender never sleeps, so as to stay ahead of the receiver. weft_test() lets the
+        // service thread take the lock.
         weft_waiter never{.done = [](weft_waiter *) { return false; }};
         while (!control::has_happened("enough", receiver))
           for (int count = 0; count < 16; ++count)

@@ -26,7 +26,8 @@ public:
   SleepWatch &operator=(const SleepWatch &) = delete;
 
   int sleeps() const { return sleeps_; }
-  // A wait that is woken spins for 2 ms before it sleeps again.
+  // Whether the rank is being woken for nothing. A wait that is woken spins for 2 ms before it
+  // sleeps again, so this is half of the sleeps that fit in a pause.
   bool is_restless() const { return sleeps_ > control::pause_length().count() / 4; }
 
 private:

@@ -18,7 +18,7 @@ namespace {
 
 using Plan = std::vector<Experiment>;
 
-// A longer message would not fit a stream's starting window.
+// A longer eager message would not fit a stream's starting window of credit.
 constexpr std::size_t highest_eager_limit = 64_KiB;
 
 // A transport, and the first rank that rank 0 reaches through it.

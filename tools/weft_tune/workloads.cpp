@@ -16,7 +16,7 @@ int prepare(std::size_t size, int blocks = 1) {
   return static_cast<int>(count);
 }
 
-// One fixed root would run ahead of the others.
+// The root moves on with each call, since a fixed one would run ahead of the other ranks.
 int next_root() {
   static int root = 0;
   return root = (root + 1) % rank_count();

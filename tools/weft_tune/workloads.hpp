@@ -12,7 +12,8 @@ int rank_count();
 // One operation on `size` bytes.
 using Workload = std::function<void(std::size_t size)>;
 
-// Between rank 0 and `partner`, as a program would: each line is written before, and read after.
+// Between rank 0 and `partner`. As in a real program, each cache line is written before it is sent,
+// and read after it is received.
 Workload ping_pong(int partner);
 
 void allreduce(std::size_t size);

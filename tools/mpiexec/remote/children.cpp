@@ -12,7 +12,7 @@ namespace weft::mpiexec {
 
 pid_t Children::start(Words command, const StandardStreams &streams,
                       std::function<void(int)> on_exit) {
-  // Weft's own descriptors do not survive a fork.
+  // Plain copies for the child, since every Descriptor is closed in a fork.
   std::array<int, 3> copies{};
   for (std::size_t stream = 0; stream < streams.size(); ++stream)
     copies.at(stream) = fcntl(streams.at(stream).get(), F_DUPFD_CLOEXEC, 0);

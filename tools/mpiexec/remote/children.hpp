@@ -12,7 +12,7 @@ namespace weft::mpiexec {
 // They have no terminal, and each gets `kill_signal` if this process dies.
 class Children {
 public:
-  // A process inherits those that are empty.
+  // By descriptor number. For an empty one, the child inherits mpiexec's stream.
   using StandardStreams = std::array<Descriptor, 3>;
 
   struct Result {

@@ -60,7 +60,8 @@ void EngineProcess::terminate() {
   loop_.after(wait_before_killing, [this] { kill(); });
 }
 
-// An engine waits for ever for a host that has vanished. Its daemons end the ranks without it.
+// Ends the ranks, and soon after kills the engine itself, which would wait for ever for a host that
+// has vanished. Its daemons end the ranks without it.
 void EngineProcess::kill() {
   constexpr auto wait_for_engine = 3s;
   if (std::exchange(is_killing_, true)) return;
@@ -68,8 +69,8 @@ void EngineProcess::kill() {
   loop_.after(wait_for_engine, [this] { send(SIGKILL); });
 }
 
-// Not all descendants: ssh may have left a shared connection behind, which the user's other logins
-// need. Its parent has never been the engine.
+// Kills only processes that were the engine's children, not all descendants: ssh may have left a
+// shared connection behind, which the user's other logins need.
 void EngineProcess::kill_helpers() const {
   for (const pid_t adopted : children_of(getpid()))
     if (helpers_.contains(adopted)) ::kill(adopted, SIGKILL);

@@ -18,8 +18,8 @@
 namespace weft::mpiexec {
 namespace {
 
-// The path of a file with this text, which lasts as long as this process. One argument holds only a
-// few thousand names of hosts.
+// The path of a file with this text, which lasts as long as this process. Lists of hosts go in
+// files, since one argument holds only a few thousand names.
 std::string file_with(const std::string &text) {
   static std::map<std::string, std::string> paths; // By text, so that surveys do not pile up files.
   std::string &path = paths[text];
@@ -38,7 +38,8 @@ std::string host_of_each_rank(const Placement &placement, bool with_users) {
   return lines;
 }
 
-// The site's own choice is the one that its administrators have tested.
+// The value of srun --mpi. It is PMIx only if that is the site's own choice, which its
+// administrators have tested.
 std::string slurm_mpi_type() {
   std::string type = environment_value("SLURM_MPI_TYPE");
   if (type.empty()) {
@@ -46,7 +47,7 @@ std::string slurm_mpi_type() {
     const auto key = std::ranges::find(words, "MpiDefault");
     if (words.end() - key >= 2) type = key[1];
   }
-  // Its PMIx kills all ranks when one has died.
+  // Slurm's PMIx plugin kills all ranks when one has died.
   return WEFT_HAS_PMIX && type.starts_with("pmix") && !launch::tolerates_failures() ? type : "pmi2";
 }
 
@@ -82,7 +83,8 @@ Words slurm_flags(const Options &options, const Placement &placement) {
           "--nodelist=" + file_with(host_of_each_rank(placement, false))};
 }
 
-// Variables that describe a host or a login are better left as the other host has them.
+// Whether a variable goes to the other hosts. Those that describe a host or a login are better left
+// as the other host has them.
 bool is_forwarded(std::string_view name) {
   return !(name == "HOSTNAME" || name == "DISPLAY" || name == "_" || name.starts_with("SSH_") ||
            name.starts_with("PMI") || name.starts_with("BASH_FUNC_"));
@@ -101,8 +103,9 @@ Words prrte_flags(const Options &options, const Placement &placement) {
               "-n",
               std::to_string(placement.size())};
   append(flags, {"-x", fmt::format("{}=1", frames::packets_variable)});
-  // Otherwise the first rank to die of an interruption would end those that are saving their work.
-  // A rank that ends early is still noticed by the one that watches it.
+  // Keeps PRRTE from ending the job when a rank exits early. Otherwise the first rank to die of an
+  // interruption would end those that are saving their work. A rank that ends early is still
+  // noticed by the one that watches it.
   append(flags, {"--prtemca", "prte_allowed_exit_without_sync", "1"});
   if (!options.remote_shell.empty())
     append(flags, {"--prtemca", "plm_ssh_agent", options.remote_shell});
@@ -174,7 +177,8 @@ const std::array engines{
            {SIGINT, SIGTERM, SIGQUIT, SIGUSR1}},
 };
 
-// Empty if it is not installed. Sites link such names to their MPI's mpiexec, which may be Weft's.
+// The path of the engine's program, or empty. It skips this mpiexec, since sites link such names to
+// their MPI's mpiexec, which may be Weft's.
 std::string locate(const Engine &engine) {
   std::error_code error;
   for (const std::string &path : find_executables(engine.program, environment_value("PATH")))

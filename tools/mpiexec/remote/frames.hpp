@@ -36,7 +36,8 @@ inline constexpr const char *packets_variable = "WEFT_FRAMES_IN_PACKETS";
 
 // Prepares standard error for frames. `flags` are those of fcntl(2).
 void prepare_stream(int flags);
-// Writes as many of the frames as it takes, and returns the rest. errno then tells why.
+// Writes as many whole frames as standard error takes, and returns the rest. If there is a rest,
+// errno tells why.
 std::string_view write_out(std::string_view frames);
 
 class Decoder {

@@ -24,7 +24,7 @@ void Heartbeat::note_suspension(bool is_suspended) {
 void Heartbeat::beat() {
   if (is_suspended_) return;
   if (!lock_) lock_ = host::local_socket::listen(lock_address_);
-  // Output that waits to be sent says as much as a heartbeat.
+  // No heartbeat is needed while output waits to be sent, since any frame is a sign of life.
   if (lock_ && !uplink_.is_backed_up())
     uplink_.note(
         notes::heartbeat(watch_ ? status::stall_of(watch_->ask_if_stuck()) : std::nullopt));

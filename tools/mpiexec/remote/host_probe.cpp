@@ -16,7 +16,7 @@ std::string last_line_of(std::string_view text) {
   return std::string(params::trim(text.substr(text.rfind('\n') + 1)));
 }
 
-// It suits sh and csh.
+// The script runs in the user's login shell, so it suits both sh and csh.
 std::string probe_script(const EnginePlan &plan) {
   const std::string daemon_test =
       plan.daemon.empty()

@@ -28,7 +28,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A signal for the whole job may reach the rank before its supervisor.
+// How long a supervisor waits for its own copy of a signal for the whole job, which may reach the
+// rank first.
 constexpr auto wait_for_engine = 100ms;
 constexpr auto look_interval = 100ms;
 
@@ -59,7 +60,8 @@ public:
 
   [[noreturn]] void run() {
     start_rank();
-    // An engine kills the process group of the guard and the rank. This process then cleans up.
+    // Leave the process group of the guard and the rank, so that this process survives to clean up
+    // when an engine kills that group.
     setpgid(0, 0);
     loop_.watch(signals_.get(), [this] { take_signals(); });
     loop_.run();
@@ -115,8 +117,9 @@ private:
   void begin_grace_period(int signal) {
     interruption_ = signal;
     services_.announce_interruption();
-    signal_descendants(SIGCONT);                    // The job may be suspended.
-    loop_.every(look_interval, [this] { reap(); }); // Not all who are waited for are children.
+    signal_descendants(SIGCONT); // The job may be suspended.
+    // Polls, since descendants that are not children end without SIGCHLD.
+    loop_.every(look_interval, [this] { reap(); });
     loop_.after(rank_.grace_period, [this] { kill_leftovers(); });
   }
 
@@ -204,8 +207,9 @@ private:
     uplink_.close([this] { rank_.awaits_release ? linger() : loop_.stop(); });
   }
 
-  // After an interrupt it is brief. A batch system may pass on no more signals, and Slurm's PMIx
-  // kills all ranks a second after one has died, unless its task has ended.
+  // Stays until mpiexec sends notes::release_signal. After an interrupt it stays only briefly: a
+  // batch system may pass on no more signals, and Slurm's PMIx kills all ranks a second after one
+  // has died, unless its task has ended.
   void linger() {
     if (!std::exchange(is_lingering_, true) && interruption_ != 0)
       loop_.after(wait_for_engine, [this] { loop_.stop(); });

@@ -50,7 +50,7 @@ public:
     loop_.every(tick, [this] { look(); });
     if (options_.timeout) loop_.after(*options_.timeout, [this] { time_out(); });
     loop_.run();
-    _exit(status_); // A thread may be stuck in writing.
+    _exit(status_); // An output thread may never return.
   }
 
 private:
@@ -96,8 +96,9 @@ private:
     if (!is_ending_ && told_.insert(line).second) output_.post(line);
   }
 
-  // A signal from the engine is no cause yet: a batch system may have sent it, or the engine itself
-  // for a fault elsewhere. The other ranks then have their grace period too.
+  // A rank that a signal from the engine has ended does not decide the verdict yet: a batch system
+  // may have sent it, or the engine itself for a fault elsewhere. The other ranks then have their
+  // grace period too.
   void judge(const Failure &failure, bool rank_was_interrupted) {
     if (rank_was_interrupted) {
       if (!first_interrupted_) kill_after_grace_period();
@@ -119,7 +120,7 @@ private:
       tell("weft: " + *line);
   }
 
-  // For a rank that has gone with its supervisor.
+  // Judges and ends a rank whose supervisor has gone too, and so will send no notes.
   void give_up(int rank, const std::string &fate, bool engine_goes_on = true) {
     judge_rank(rank,
                {status_for_signal(SIGKILL), roster_.name_of(rank) + fate, true, engine_goes_on},
@@ -162,7 +163,8 @@ private:
     // Heartbeats cannot come while the output is held up, or while the job is suspended.
     const bool is_deaf = engine_output_.take_pause() || suspended_;
     if (is_ending_ || !engine_.is_running() || is_deaf) return;
-    // Only if two looks find it, so that an engine that does notice has time to say so.
+    // A lost remote shell counts only if two looks find it, so that an engine that does notice has
+    // time to say so.
     const bool has_lost_a_shell = engine_.has_lost_a_shell();
     if (std::exchange(had_lost_a_shell_, has_lost_a_shell) && has_lost_a_shell &&
         (!tolerates_failures_ || !roster_.starting_hosts().empty()))
@@ -174,7 +176,8 @@ private:
 
   void on_engine_message() override { has_engine_message_ = true; }
 
-  // What the engine has said may be harmless, such as a login's banner.
+  // Probes the hosts that have yet to start, after the engine has printed something. The message
+  // alone proves nothing, since it may be a login's banner.
   void follow_up_message() {
     const std::vector<int> hosts = roster_.starting_hosts();
     if (hosts.empty())
@@ -295,7 +298,8 @@ private:
     engine_.signal_ranks(signal);
   }
 
-  // Slurm starts nothing in a job that it is cancelling, whose ranks it has signalled itself.
+  // There is no warning once the job has failed: Slurm starts nothing in a job that it is
+  // cancelling, and has signalled the ranks itself.
   void warn_of_unsent_signal() {
     if (!verdict_)
       tell(fmt::format("weft: a signal may not have reached all ranks: {} has failed to start a "

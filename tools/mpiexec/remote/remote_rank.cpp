@@ -74,7 +74,7 @@ std::string process_mapping(const Placement &placement) {
   return fmt::format("(vector,{})", join(blocks, ","));
 }
 
-// Its hosts have numbers for names.
+// The job's placement, from the plan and the process mapping. Its hosts have numbers for names.
 Placement placement_of(const RankPlan &plan) {
   const std::vector<std::int32_t> hosts =
       pmi::MappingParser(environment_value(pmi::mapping_variable),
@@ -97,8 +97,8 @@ Placement placement_of(const RankPlan &plan) {
     setenv("PWD", plan.directory.c_str(), 1);
   else if (!options.programs.at(placement.ranks().at(rank).program).directory.starts_with('/'))
     checked(-1, "enter " + plan.directory + " (--wdir names another)");
-  // PRRTE puts its own libraries first, on all hosts but that of mpiexec. Ranks that load different
-  // versions of libpmix never find each other.
+  // Restore the user's library path. PRRTE puts its own libraries first, on all hosts but that of
+  // mpiexec, and ranks that load different versions of libpmix never find each other.
   if (plan.library_path.empty())
     unsetenv(library_path_variable);
   else
@@ -111,9 +111,10 @@ Placement placement_of(const RankPlan &plan) {
 
 Words remote_rank_command(const Words &arguments, const Placement &placement,
                           const EngineTraits &engine, const std::string &job) {
-  // The ranks need it too: Hydra and Slurm would take a host that is listed twice for two hosts.
+  // The ranks use this mapping as well as their supervisors, since Hydra and Slurm would take a
+  // host that is listed twice for two hosts.
   setenv(pmi::mapping_variable, process_mapping(placement).c_str(), 1);
-  // This name keeps the links through which the user has come, as other hosts may need.
+  // Unlike getcwd(), this keeps the symbolic links in the user's path, which other hosts may need.
   const std::unique_ptr<char, void (*)(void *)> directory(get_current_dir_name(), std::free);
   if (!directory) checked(-1, "find the current directory");
   RankPlan plan{.engine = engine,

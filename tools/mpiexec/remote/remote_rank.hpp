@@ -17,8 +17,8 @@ struct EngineTraits {
   bool loses_last_output;
 };
 
-// The command for the engine to start. The
-// ranks' hosts go into the environment, in a form that does not grow with a regular job.
+// The command for the engine to start. The ranks' hosts go into the environment, in a form that
+// does not grow with a regular job.
 Words remote_rank_command(const Words &arguments, const Placement &placement,
                           const EngineTraits &engine, const std::string &job);
 

@@ -38,8 +38,9 @@ void ReportServer::accept_clients() {
   }
 }
 
-// Others can inherit this supervisor's name: the ranks of a job that the engine has spawned, and
-// those of a launcher that the rank has started.
+// Accepts a client only if it is this supervisor's rank. Others can inherit the supervisor's name:
+// the ranks of a job that the engine has spawned, and those of a launcher that the rank has
+// started.
 void ReportServer::admit(int client) {
   const std::optional<pmi::WireMessage> report = receive(clients_.at(client));
   if (!report) return;

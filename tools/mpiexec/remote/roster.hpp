@@ -29,11 +29,11 @@ public:
   void note_end(int rank);
   bool has_begun() const { return has_begun_; }
   bool have_all_ended() const { return running_ == 0; }
-  // Those with a rank that has yet to start.
+  // The hosts with a rank that has yet to start.
   std::vector<int> starting_hosts() const;
-  // Those with a rank that has not ended.
+  // The hosts with a rank that has not ended.
   std::vector<int> busy_hosts() const;
-  // Those of them that have missed no heartbeat.
+  // The busy hosts that have missed no heartbeat.
   std::vector<int> answering_hosts() const;
   // Grows whenever anything comes from the host.
   std::uint64_t frames_from(int host) const { return hosts_[host].frames; }

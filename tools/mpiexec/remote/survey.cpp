@@ -69,7 +69,8 @@ void Survey::ask(Handler on_replies) {
 
 void Survey::start() {
   served_now_ = std::exchange(served_next_, {});
-  // An engine may start nothing on any host while it waits for one that is down.
+  // Silent hosts are left out, since an engine may start nothing on any host while it waits for one
+  // that is down.
   const std::vector<int> hosts = roster_.answering_hosts();
   if (hosts.empty()) return finish({});
   run_ = children_.run_captured(

@@ -53,7 +53,8 @@ void Uplink::look_for_pause_later() {
   if (!std::exchange(look_is_due_, true)) loop_.after(prompt_delay, [this] { look_for_pause(); });
 }
 
-// A rank that is being held back has not paused.
+// Sends an empty frame for each line that has stayed unfinished, since it may be a prompt. A rank
+// whose output is being held back has not paused.
 void Uplink::look_for_pause() {
   look_is_due_ = false;
   for (Source &source : sources_) {

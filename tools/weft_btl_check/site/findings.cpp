@@ -26,7 +26,8 @@ struct Speed {
   double latency_us, megabytes_per_s;
 };
 
-// The better quartile, since one bad host of three spoils most paths. By transport.
+// Each transport's usual speed. It is the better quartile and not the median, since one bad host of
+// three spoils most paths.
 std::map<std::string, Speed> usual_speeds(const Results &results) {
   std::map<std::string, std::pair<std::vector<double>, std::vector<double>>> samples;
   for (const Path &path : results.paths) {
@@ -164,8 +165,8 @@ void add_setting_findings(const Results &results, Texts &lines) {
   std::map<std::string, std::set<std::string>> hosts_by_setting;
   std::map<std::string, std::map<int, std::set<std::string>>> hosts_by_mtu; // By subnet.
   std::map<std::string, std::string> host_by_address;
-  std::set<std::string>
-      private_subnets; // Such as a container bridge's, whose address all hosts have.
+  // Such as a container bridge's, whose address all hosts have.
+  std::set<std::string> private_subnets;
   for (const Host &host : results.host_of_rank) {
     for (const Interface &interface : host.interfaces)
       if (host_by_address.try_emplace(interface.address, host.name).first->second != host.name)

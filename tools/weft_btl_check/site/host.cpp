@@ -85,7 +85,8 @@ bool add_rdma_ports(Host &host) {
   return !ports.empty();
 }
 
-// A transport that registers memory raises the soft limit to the hard one.
+// Only the hard limits count, since a transport that registers memory raises the soft limit to
+// that.
 void add_limits(Host &host, bool has_rdma) {
   rlimit locked{}, files{};
   getrlimit(RLIMIT_MEMLOCK, &locked);

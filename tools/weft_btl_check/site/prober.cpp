@@ -158,8 +158,8 @@ bool Prober::wait(Peer &peer, const char *awaited, const std::function<bool()> &
 
 // ---- Measuring ----
 
-// A transport has its own time limit for connecting, and then knows the cause. So this wait is
-// long.
+// This waits seven times as long as usual, so that a transport's own time limit for connecting
+// comes first: the transport then knows the cause.
 void Prober::connect_all() {
   const auto is_settled = [](const Peer &peer) {
     return peer.path.to == weft_self() || peer.echoes != 0 || !peer.path.failure.empty();

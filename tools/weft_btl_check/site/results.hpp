@@ -39,7 +39,7 @@ struct Path {
   Texts refusals;                 // Why each transport of higher priority does not serve.
   std::string fallback;           // Why the first choice has failed to connect, if it has.
   std::string failure;            // Empty if all data arrived intact.
-  bool is_only_a_symptom = false; // The failure is one to wait for the peer's turn to end.
+  bool is_only_a_symptom = false; // It has failed only in waiting for the peer to measure.
   double latency_us = 0, megabytes_per_s = 0; // Zero unless measured.
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Path, from, to, transport, refusals, fallback, failure,
