@@ -129,7 +129,8 @@ constexpr auto flags = std::to_array<Flag>({
          [](Parser &p) { p.options.avoids_this_host = true; }},
     Flag{"--order-nodes", "ascending|descending", "sort the hosts by their slots",
          [](Parser &p) {
-           p.options.host_order = parse_choice(p.value(), "ascending descending")[0] == 'a' ? 1 : -1;
+           const std::string order = parse_choice(p.value(), "ascending descending");
+           p.options.host_order = order == "ascending" ? 1 : -1;
          }},
     Flag{"--nooversubscribe", "", "refuse more ranks than slots",
          [](Parser &p) { p.options.mapping.oversubscribe = false; }},
@@ -176,11 +177,16 @@ constexpr auto flags = std::to_array<Flag>({
     Flag{"--pernode", "", "start one rank on each host",
          [](Parser &p) { p.options.mapping.ranks_per_host = 1; }},
     Flag{"--npersocket", "N", "start N ranks on each socket",
-         [](Parser &p) { p.options.mapping.level = Level::socket; p.options.mapping.ranks_each = parse_count(p.value()); }},
+         [](Parser &p) {
+           p.options.mapping.level = Level::socket;
+           p.options.mapping.ranks_each = parse_count(p.value());
+         }},
     Flag{"--ppr", "N:PART", "the same as --map-by ppr:N:PART",
          [](Parser &p) { map_by(p, "ppr:" + p.value()); }},
     Flag{"--cpus-per-proc -cpus-per-rank", "N", "the same as --map-by :PE=N",
-         [](Parser &p) { p.options.mapping.cpus_per_rank = parse_count(p.value_for_job("cpus-per-proc")); }},
+         [](Parser &p) {
+           p.options.mapping.cpus_per_rank = parse_count(p.value_for_job("cpus-per-proc"));
+         }},
     Flag{"--bynode", "", "the same as --map-by node",
          [](Parser &p) { p.options.mapping.spread = Spread::turns; }},
     Flag{"--byslot", "", "the same as --map-by slot",
@@ -253,7 +259,8 @@ constexpr auto flags = std::to_array<Flag>({
          "programs keep their own library."},
 
     heading("Parameters"),
-    Flag{"--mca -gmca -omca -gomca", "NAME VALUE", "set a parameter; weft_info lists them", take_mca,
+    Flag{"--mca -gmca -omca -gomca", "NAME VALUE", "set a parameter; weft_info lists them",
+         take_mca,
          "Open MPI's names work too: those of its launcher act as the flags that they stand for, "
          "and those that tune what Weft does not have are ignored."},
     Flag{"--params", "FILE", "set the parameters of a YAML file",
@@ -325,8 +332,8 @@ constexpr auto flags = std::to_array<Flag>({
          "The exit status is then 124. The default is the variable MPIEXEC_TIMEOUT."},
     Flag{"--get-stack-traces", "", "at the time-out, also print each rank's stacks",
          [](Parser &p) { p.options.takes_stack_traces = true; }},
-    Flag{"--runtime-options -rtos", "NAME[=VALUE],...", "Open MPI 5's way to give some of these flags",
-         take_runtime_options,
+    Flag{"--runtime-options -rtos", "NAME[=VALUE],...",
+         "Open MPI 5's way to give some of these flags", take_runtime_options,
          "The names timeout, spawn-timeout, get-stack-traces and donotlaunch act as their flags, "
          "and exec-agent=COMMAND starts each program through that command."},
 
@@ -355,7 +362,8 @@ constexpr auto flags = std::to_array<Flag>({
          [](Parser &p) { take_file_pattern(p, STDERR_FILENO); }},
     Flag{"--output-filename", "FOLDER", "write output only to FOLDER/1/rank.N/stdout and stderr",
          [](Parser &p) { take_output_folder(p, false); },
-         "After the name, :copy also shows the lines, and :nojobid leaves out the 1. Unless the lines are shown or have labels, each rank's own host writes them."},
+         "After the name, :copy also shows the lines, and :nojobid leaves out the 1. Unless the "
+         "lines are shown or have labels, each rank's own host writes them."},
     Flag{"--output-directory", "FOLDER[:nocopy]", "as --output-filename, but also show the lines",
          [](Parser &p) { take_output_folder(p, true); }},
     Flag{"--output", "WHAT,...", "tag, timestamp, rank, merge, dir=FOLDER or file=NAME",
@@ -389,7 +397,10 @@ constexpr auto flags = std::to_array<Flag>({
          },
          "All but ssh and slurm need Hydra. With fork, every rank runs on this host."},
     Flag{"--rsh -launcher-exec -bootstrap-exec", "COMMAND", "use this in place of ssh",
-         [](Parser &p) { p.options.remote_shell = p.value(); p.options.slurm_overrides_shell = false; }},
+         [](Parser &p) {
+           p.options.remote_shell = p.value();
+           p.options.slurm_overrides_shell = false;
+         }},
     Flag{"--iface", "INTERFACE", "use this network, for the ranks' TCP and for the engine",
          use_interface},
     Flag{"--localhost", "NAME", "have Hydra's proxies call this host by that name",
@@ -437,12 +448,14 @@ constexpr auto flags = std::to_array<Flag>({
             "-no-aggregate-help -parseable -parsable -p -pmi-port -enable-hostname-propagation "
             "-disable-hostname-propagation -no-app-prefix -hetero-nodes",
             "", "these concern only the other launchers' own workings"),
-    ignored("--max-vm-size -tmpdir -personality -demux -topolib -app-pmix-prefix", "VALUE", "these set up machinery that Weft does not have"),
+    ignored("--max-vm-size -tmpdir -personality -demux -topolib -app-pmix-prefix", "VALUE",
+            "these set up machinery that Weft does not have"),
     ignored("--prefix", "FOLDER", "Weft is at one path on all hosts, and ranks inherit PATH"),
 
     heading("Refused"),
     refused("--xml -xml-file", "", "Weft writes no XML; --tag-output tells lines apart"),
-    refused("--xterm", "RANKS", "start xterm as the program, as in mpiexec -n 2 xterm -e gdb ./app"),
+    refused("--xterm", "RANKS",
+            "start xterm as the program, as in mpiexec -n 2 xterm -e gdb ./app"),
     refused("--tv -debugger -stop-on-exec -stop-in-init -stop-in-app", "",
             "mpiexec starts no debugger; attach one to a process that weft_status lists, or use "
             "--timeout with --get-stack-traces"),
@@ -462,10 +475,11 @@ constexpr auto flags = std::to_array<Flag>({
     refused("--launch-agent", "COMMAND", "Weft has no daemon to replace; --rsh replaces ssh"),
     refused("--cartofile -cf", "FILE", "use --rankfile or --map-by"),
     refused("--pset", "NAME", "Weft has no named sets of ranks; MPI_APPNUM tells sections apart"),
-    refused("--gpu-subdevs-per-proc", "N", "set ZE_AFFINITY_MASK in a script, from MPI_LOCALRANKID"),
+    refused("--gpu-subdevs-per-proc", "N",
+            "set ZE_AFFINITY_MASK in a script, from MPI_LOCALRANKID"),
     refused("--soft -arch -file", "", "use -n, --host and --configfile"),
 
-    // Flags without help are mpiexec's own. Most stand for parameters of Open MPI that have no flag.
+    // Flags without help are internal. Most stand for parameters of Open MPI that have no flag.
     Flag{"--print-manual", "", "", [](Parser &p) { p.options.action = Options::Action::manual; }},
     Flag{"--slots-of-ranks", "SLOTS/...", "",
          [](Parser &p) { p.slots_of_ranks = split(p.value(), "/"); }},
@@ -478,12 +492,14 @@ constexpr auto flags = std::to_array<Flag>({
            for (const std::string &word : params::split(p.value(), ";")) export_variable(p, word);
          }},
     Flag{"--rsh-agent", "COMMAND", "", use_agent},
-    Flag{"--rsh-args", "WORDS", "", [](Parser &p) { p.options.remote_shell_arguments = p.value(); }},
+    Flag{"--rsh-args", "WORDS", "",
+         [](Parser &p) { p.options.remote_shell_arguments = p.value(); }},
     Flag{"--plm", "COMPONENT", "",
          [](Parser &p) {
            if (matches_any(p.value(), {"rsh", "ssh", "^slurm"})) p.options.launcher = "ssh";
          }},
-    Flag{"--fallback-hostfile", "FILE", "", [](Parser &p) { p.options.fallback_host_file = p.value(); }},
+    Flag{"--fallback-hostfile", "FILE", "",
+         [](Parser &p) { p.options.fallback_host_file = p.value(); }},
     Flag{"--physical-rankfile", "", "",
          [](Parser &) { throw Error("for the kernel's numbers of CPUs, use --bind-to user:"); }},
     Flag{"--exit-without-sync", "", "",
