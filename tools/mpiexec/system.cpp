@@ -12,9 +12,11 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 namespace weft::mpiexec {
 
