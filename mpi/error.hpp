@@ -24,6 +24,9 @@ public:
   Object *on() const { return on_.get(); }
   Ref<Object> take_target() { return std::move(on_); }
 
+  // With MPI_ERR_IN_STATUS, the code of the failed request. The program's handler gets that one.
+  int code_in_status = 0;
+
 private:
   int code_;
   Ref<Object> on_;
@@ -48,7 +51,8 @@ extern bool runs_unobserved;
 
 // Invokes the error handler of `on`, and returns the code for the call to return. `on` is null if
 // the call has no valid communicator, or an Errhandler if the call was given one to use.
-int raise_error(Object *on, int code, const char *call, const char *message);
+int raise_error(Object *on, int code, const char *call, const char *message,
+                int code_in_status = 0);
 
 } // namespace weft::mpi
 #pragma GCC visibility pop

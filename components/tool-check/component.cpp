@@ -50,8 +50,8 @@ void choose_checks() {
 
 weft_result open() try {
   if (weft_tolerates_failures())
-    throw std::runtime_error("--check cannot follow a job that loses ranks; leave out it or "
-                             "--with-ft");
+    throw std::runtime_error(
+        "--check cannot follow a job that loses ranks; use --check or --with-ft, but not both");
   choose_checks();
   checker = new Checker;
   if (weft_self() == 0) checker->job.emplace(*json_file);

@@ -19,7 +19,8 @@ int raise_current(const char *call, Kind kind, const void *handle) {
   } catch (Error &error) {
     // The exception is destroyed after the lock is released, so it must not keep the reference.
     const Ref<Object> named = error.take_target();
-    return raise_error(named ? named.get() : given.get(), error.code(), call, error.what());
+    return raise_error(named ? named.get() : given.get(), error.code(), call, error.what(),
+                       error.code_in_status);
   } catch (const Poisoned &poisoned) {
     return raise_error(given.get(), error_of_poison(poisoned.fate).code(), call, poisoned.what());
   } catch (const std::bad_alloc &) {

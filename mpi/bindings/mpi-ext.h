@@ -25,6 +25,9 @@ int MPIX_GPU_query_support(int kind, int *is_supported);
 /* User-Level Failure Mitigation, with which a job survives dead ranks under mpiexec --with-ft ulfm.
  * The manual's fault-tolerance.md describes it. */
 #define OMPI_HAVE_MPI_EXT_FTMPI 1
+#define OMPI_HAVE_MPIX_COMM_GET_FAILED 1
+#define OMPI_HAVE_MPIX_COMM_ACK_FAILED 1
+#define OMPI_HAVE_MPIX_COMM_ISHRINK 1
 
 /* The mpi.h of another ABI has its own values. */
 #ifndef MPIX_ERR_PROC_FAILED

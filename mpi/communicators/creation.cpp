@@ -73,7 +73,7 @@ Task share_new_block(Comm &comm, Block &block) {
 // Opens `child` for MPI_Comm_idup. Unlike draw_ids, this must not restock the parent: later calls
 // would find the new ids there on some members and not yet on others.
 Task open_without_waiting(Ref<Comm> parent, Ref<Comm> child) {
-  require_healthy(*parent);
+  require_no_reported_failure(*parent);
   if (parent->context_ids().can_take()) {
     child->open(parent->context_ids().take());
     co_return;
@@ -142,7 +142,7 @@ Task learn_remote_group(Comm &local, int leader, Bridge bridge, GroupSummaries &
 } // namespace
 
 ContextIds draw_ids(Comm &parent) {
-  require_healthy(parent);
+  require_no_reported_failure(parent);
   if (!parent.context_ids().can_take()) {
     Block block{};
     wait_for(share_new_block(parent, block));

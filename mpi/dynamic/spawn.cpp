@@ -77,10 +77,15 @@ Descriptor launch(const std::vector<Program> &programs) try {
 Ref<Comm> spawn(const SpawnArguments &arguments, int root, Comm &comm, CodeArray errcodes) {
   require_intra(comm, "comm");
   require_root(root, comm.size());
-  const int total = std::stoi(from_root(comm, root, MPI_ERR_ARG,
-                                        [&] { return std::to_string(arguments.checked_total()); }));
-  if (errcodes.array != MPI_ERRCODES_IGNORE)
-    std::fill_n(errcodes.array, total, errcodes.outward(MPI_ERR_SPAWN));
+  const auto mark_unstarted = [&](int count) {
+    if (errcodes.array != MPI_ERRCODES_IGNORE)
+      std::fill_n(errcodes.array, count, errcodes.outward(MPI_ERR_SPAWN));
+    return count;
+  };
+  // The root marks its codes first, since a death may keep it from telling the others the total.
+  const int total = mark_unstarted(std::stoi(from_root(comm, root, MPI_ERR_ARG, [&] {
+    return std::to_string(mark_unstarted(arguments.checked_total()));
+  })));
 
   Descriptor socket;
   // A '+' for each process that has started, and a '-' for each that has not.

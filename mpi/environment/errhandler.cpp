@@ -6,6 +6,7 @@
 #include "mpi/environment/any_thread.hpp"
 #include "mpi/environment/api.hpp"
 #include "mpi/environment/lifetime.hpp"
+#include "mpi/fault_tolerance/health.hpp"
 
 #include <cstdlib>
 
@@ -76,19 +77,23 @@ void Errhandler::invoke(Object *on, int &code, const char *call) {
   if (target_ == Kind::session) callback_(null_of<Kind::session>(), code);
 }
 
-int raise_error(Object *on, int code, const char *call, const char *message) {
+int raise_error(Object *on, int code, const char *call, const char *message, int code_in_status) {
   const progress::Locked locked(call);
-  int detailed = [&] {
+  note_failures_reported();
+  const auto with_details = [&](int bare) {
     const AnyThreadLock lock(call);
-    return detailed_code(code, call, message);
-  }();
+    return detailed_code(bare, call, message);
+  };
+  int detailed = with_details(code);
   if (on != nullptr && on->is(Kind::errhandler)) {
     static_cast<Errhandler *>(on)->invoke(nullptr, detailed, call);
     return detailed;
   }
   auto *source = dynamic_cast<ErrorSource *>(on);
   if (source == nullptr) source = catch_all();
-  (source != nullptr ? *source->errhandler : Errhandler::initial()).invoke(source, detailed, call);
+  Errhandler &handler = source != nullptr ? *source->errhandler : Errhandler::initial();
+  int of_request = code_in_status != 0 && handler.is_programs() ? with_details(code_in_status) : 0;
+  handler.invoke(source, of_request != 0 ? of_request : detailed, call);
   return detailed;
 }
 

@@ -26,6 +26,7 @@ public:
   // Fails unless objects of the kind `target` may use this handler.
   void require_suits(Kind target) const;
 
+  bool is_programs() const { return action_ == Action::call_back; }
   // `on` is null if the error belongs to no object; `call` names the call that failed. As in other
   // libraries, the program's handler may change the code that the call returns.
   void invoke(Object *on, int &code, const char *call);

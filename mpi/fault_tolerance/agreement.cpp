@@ -58,6 +58,7 @@ Task open_with_survivors(Ref<Comm> parent, Ref<Comm> child) {
   Ballot ballot{.greatest = static_cast<std::uint64_t>(mint_block())};
   const Task decision = decide(*parent, ballot);
   co_await decision;
+  note_failures_reported();
 
   const std::vector<weft_peer> members = members_of(*parent);
   std::vector<weft_peer> local, remote;

@@ -21,6 +21,7 @@ namespace {
 
 // Never destroyed, since a program may use MPI while it exits.
 auto &interrupting_contexts = *new std::set<const weft_context *>;
+std::size_t reported_deaths = 0; // The first so many of failures::dead().
 
 void set_interrupting(const weft_context *context, bool interrupts) {
   if (interrupts)
@@ -69,6 +70,7 @@ void apply_revocation(Comm &comm) {
 void look_for_news() {
   progress::poll();
   progress::run_deferred();
+  note_failures_reported();
 }
 
 Ref<Group> first_dead(Comm &comm, std::size_t count) {
@@ -89,6 +91,7 @@ void start_observing_failures() {
   deaths_are_tolerated = weft_tolerates_failures();
   interrupting_contexts.clear(); // Of communicators that an earlier session has never freed.
   wildcards_may_be_interrupted = false;
+  reported_deaths = 0;
   failures::observe({.on_death =
                          [](weft_peer peer) {
                            for (Comm *comm : Comm::all_open()) apply_death(*comm, peer);
@@ -119,6 +122,16 @@ void require_healthy(const Comm &comm) {
   if (!comm.health.dead.empty()) throw error_of_poison(WEFT_PEER_FAILED);
 }
 
+void require_no_reported_failure(const Comm &comm) {
+  if (comm.health.is_intact()) [[likely]]
+    return;
+  const auto reported = failures::dead().first(reported_deaths);
+  if (comm.health.is_revoked || std::ranges::count(reported, comm.health.dead.front()) != 0)
+    require_healthy(comm);
+}
+
+void note_failures_reported() { reported_deaths = failures::dead().size(); }
+
 bool wildcard_is_interrupted(const weft_transfer &transfer) {
   const auto is_under_way = instance::pml().is_under_way;
   const bool is_matched =
@@ -143,6 +156,7 @@ Ref<Group> comm_get_failed(Comm &comm) {
 }
 
 int comm_ack_failed(Comm &comm, int num_to_ack) {
+  note_failures_reported();
   Health &health = comm.health;
   health.acknowledged =
       std::clamp<std::size_t>(num_to_ack, health.acknowledged, health.dead.size());

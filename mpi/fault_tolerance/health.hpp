@@ -37,5 +37,11 @@ void forget_failures(Comm &comm);
 // Throws an Error if the communicator is revoked, or has a dead member.
 void require_healthy(const Comm &comm);
 
+// The same, for a call that needs no other rank, such as MPI_Comm_dup. It overlooks the deaths that
+// the program cannot know of yet, since the dead rank may well have finished this very call.
+void require_no_reported_failure(const Comm &comm);
+// From now on, the program may know of all deaths so far.
+void note_failures_reported();
+
 } // namespace weft::mpi
 #pragma GCC visibility pop

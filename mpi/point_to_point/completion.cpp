@@ -187,6 +187,7 @@ private:
     std::string message = failure_at(index, error);
     if (is_error_code(error.code())) message += fmt::format(" ({})", error_string(error.code()));
     failure_ = std::make_unique<Error>(MPI_ERR_IN_STATUS, message, error.on());
+    failure_->code_in_status = error.code();
   }
 
   MPI_Status *statuses_;

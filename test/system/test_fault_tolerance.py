@@ -13,7 +13,7 @@ from runner.waiting import eventually
 FT = ("--with-ft", "ulfm")
 KILLED = r"weft: rank {} on \S+ was killed by signal .*; the job goes on without it\n"
 SCENES = ["messages", "wildcards", "agreement", "intercommunicator", "held_lock", "files",
-          "computing"]
+          "computing", "late_duplicate", "handler"]
 
 
 @pytest.fixture
@@ -108,6 +108,11 @@ def test_status_is_that_of_the_first_death_if_nobody_survives(sandbox, ulfm):
 def test_fatal_error_still_ends_the_job(sandbox, ulfm):
     result = sandbox.mpiexec(4, *FT, ulfm, "fatal_error")
     assert result.returncode == 101 and "MPIX_ERR_PROC_FAILED" in result.stderr
+
+
+def test_nobody_recovers_from_an_abort(sandbox, ulfm):
+    result = sandbox.mpiexec(4, *FT, ulfm, "abort_of_one")
+    assert (result.returncode, result.stdout) == (7, "") and result.stderr.count("weft:") == 1
 
 
 def test_death_before_mpi_init_ends_the_job(sandbox, ulfm):

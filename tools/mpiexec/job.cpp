@@ -345,11 +345,18 @@ void Job::end_processes() {
   phase_ = Phase::ending;
   loop_.after(wait_before_terminating, [this] {
     cut_short_ = cut_short_ || !running_ranks_.empty();
-    if (!in_grace_period_) signal_all(SIGTERM);
+    if (!in_grace_period_) terminate_processes();
   });
   loop_.after(wait_before_killing, [this] {
     if (!in_grace_period_) kill_processes();
   });
+}
+
+// Ranks that tolerate failures are stopped meanwhile, or the last would recover from the first's
+// end.
+void Job::terminate_processes() {
+  if (!launch::tolerates_failures()) return signal_all(SIGTERM);
+  for (const int signal : {SIGSTOP, SIGTERM, SIGCONT}) signal_all(signal);
 }
 
 void Job::kill_processes() {

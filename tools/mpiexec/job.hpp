@@ -75,6 +75,7 @@ private:
   bool tolerates_death_of(int rank) const;
   void count_survivors();
   void end_processes();
+  void terminate_processes();
   void kill_processes();
   bool is_saving_work() const;
   void resume();

@@ -93,10 +93,13 @@ void abort_job(int status, std::string_view message) {
   const std::string line = "weft: " + std::string(message);
   const weft_boot *boot = launcher.load();
   // After a signal the job is ending already, and an abort would kill ranks that are saving work.
-  if (boot == nullptr || launch::job_is_interrupted())
+  if (boot == nullptr || launch::job_is_interrupted()) {
     print(message);
-  else if (!launch::rank_report::abort(status, line))
-    boot->abort(status, line.c_str());
+    _exit(status);
+  }
+  if (!launch::rank_report::abort(status, line)) boot->abort(status, line.c_str());
+  // The other ranks would take an exit for a death, and recover. So the launcher ends all at once.
+  if (launch::tolerates_failures()) sleep(5);
   _exit(status);
 }
 

@@ -238,6 +238,40 @@ static void stopped(void) {
   CHECK(!MPI_Barrier(WORLD));
 }
 
+// The victim's MPI_Comm_dup has returned, so the others' must too.
+static void late_duplicate(void) {
+  MPI_Comm comm, refused;
+  if (rank != victim) usleep(200000);
+  for (int flag = 0, turn = 0; turn < 100; ++turn) // Takes the news, and tells the program nothing.
+    MPI_Iprobe(0, 0, MPI_COMM_SELF, &flag, MPI_STATUS_IGNORE);
+  CHECK(!MPI_Comm_dup(WORLD, &comm));
+  die_if(rank == victim);
+  CHECK(MPI_Barrier(comm) == MPIX_ERR_PROC_FAILED);
+  CHECK(MPI_Comm_dup(WORLD, &refused) == MPIX_ERR_PROC_FAILED);
+}
+
+static int handled_code;
+static void keep_code(MPI_Comm *comm, int *code, ...) { handled_code = *comm == WORLD ? *code : 0; }
+
+static void handler(void) {
+  MPI_Errhandler own;
+  MPI_Request request;
+  MPI_Status status;
+  MPI_Comm_create_errhandler(keep_code, &own);
+  MPI_Irecv(buffer, 1, MPI_CHAR, victim, 0, WORLD, &request);
+  lose_victim();
+  MPI_Comm_set_errhandler(WORLD, own);
+  CHECK(MPI_Waitall(1, &request, &status) == MPI_ERR_IN_STATUS);
+  CHECK(handled_code == MPIX_ERR_PROC_FAILED && status.MPI_ERROR == handled_code);
+}
+
+static void abort_of_one(void) {
+  meet();
+  if (rank == 0) MPI_Abort(WORLD, 7);
+  MPI_Recv(buffer, 1, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+  puts("has outlived the abort");
+}
+
 static void later_session(void) {
   MPI_Session session;
   lose_victim();
@@ -295,10 +329,11 @@ int main(int argc, char **argv) {
     const char *name;
     void (*play)(void);
   } scenes[] = {
-      SCENE(messages),    SCENE(wildcards),     SCENE(agreement), SCENE(revocation),
-      SCENE(held_lock),   SCENE(held_mutex),    SCENE(files),     SCENE(intercommunicator),
-      SCENE(computing),   SCENE(outage),        SCENE(leaving),   SCENE(extinction),
-      SCENE(fatal_error), SCENE(revoked_owner), SCENE(stopped),   SCENE(later_session)};
+      SCENE(messages),       SCENE(wildcards),     SCENE(agreement),   SCENE(revocation),
+      SCENE(held_lock),      SCENE(held_mutex),    SCENE(files),       SCENE(intercommunicator),
+      SCENE(computing),      SCENE(outage),        SCENE(leaving),     SCENE(extinction),
+      SCENE(fatal_error),    SCENE(revoked_owner), SCENE(stopped),     SCENE(later_session),
+      SCENE(late_duplicate), SCENE(handler),       SCENE(abort_of_one)};
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);

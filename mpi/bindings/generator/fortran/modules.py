@@ -27,6 +27,8 @@ def in_fortran(constants: Iterable[tuple[str, str, int]]) -> Iterator[tuple[str,
     for type_name, name, value in constants:
         if name.startswith("F_"):  # C's description of a Fortran status.
             yield type_name, name[2:], value + (name != "F_STATUS_SIZE")
+        elif name.startswith("MPIX_"):  # Open MPI also has it with the standard's prefix.
+            yield from ((type_name, each, value) for each in (name, name.removeprefix("MPIX_")))
         elif not name.startswith("T_"):
             # Fortran's strings have no terminator.
             yield type_name, name, value - name.startswith("MAX_")

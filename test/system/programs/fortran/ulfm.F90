@@ -41,7 +41,7 @@ program ulfm
   call MPIX_Comm_is_revoked(MPI_COMM_WORLD, holds, error)
   if (.not. holds) error stop 'is_revoked'
   call MPI_Barrier(MPI_COMM_WORLD, error)
-  if (error /= MPIX_ERR_REVOKED) error stop 'barrier'
+  if (error /= MPI_ERR_REVOKED) error stop 'barrier'
   call MPIX_Comm_ishrink(MPI_COMM_WORLD, shrunk, request, error)
   call MPI_Wait(request, MPI_STATUS_IGNORE, error)
   call MPI_Comm_size(shrunk, count, error)
