@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Shows what mpiexec --profile costs: for each of the shortest calls, and on Debian's LAMMPS.
 
-Jobs with and without it take turns, and the table has their medians. Run it on an idle machine.
+Jobs with and without it take turns. The table has the best of each kind, and the medians, which
+also show what else the machine's cores were doing. Run it on an idle machine.
 """
 
 import argparse
@@ -41,8 +42,11 @@ def compare(measure: Callable[[Weft, list[str]], Figures], weft: Weft, rounds: i
             for name, figure in measure(weft, ["--profile", "report"] if is_on else []).items():
                 runs[name, is_on].append(figure)
     for name in dict.fromkeys(name for name, _ in runs):
-        off, on = (statistics.median(runs[name, is_on]) for is_on in (False, True))
-        print(f"{name:16}{off:9.1f}{on:9.1f}{on - off:+9.1f} {unit}{on / off - 1:+9.1%}")
+        line = f"{name:16}"
+        for summarize in (min, statistics.median):
+            off, on = (summarize(runs[name, is_on]) for is_on in (False, True))
+            line += f"{off:9.1f}{on:9.1f}{on - off:+9.1f} {unit}{on / off - 1:+9.1%}"
+        print(line)
 
 
 def main() -> None:
@@ -56,7 +60,7 @@ def main() -> None:
     prefix = arguments.weft.resolve()
     weft = Weft("weft", prefix)
     os.environ["OMP_NUM_THREADS"] = "1"
-    print(f"{'':16}{'off':>9}{'on':>9}{'cost':>9}")
+    print(f"{'':16}{'best off':>9}{'on':>9}{'cost':>9}{'median off':>21}{'on':>9}{'cost':>9}")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         if arguments.only != "lammps":

@@ -137,14 +137,20 @@ const void *search_stack() {
   return reinterpret_cast<const void *>(found);
 }
 
-const void *of_call_returning_to(const void *return_address) {
+namespace {
+
+// An earlier call has shown that return addresses are the program's, and that it is no script.
+bool addresses_serve = false;
+
+[[gnu::noinline]] const void *find_caller(const void *return_address) {
+  static const bool is_interpreted = script::is_interpreted();
   const void *caller = noted();
   if (caller == nullptr) {
     // Without optimisation an entry point makes no tail call, so the address is then Weft's own.
     static const bool entries_jump = is_the_programs(module_at(return_address));
     caller = entries_jump ? return_address : search_stack();
+    addresses_serve = entries_jump && !is_interpreted;
   }
-  static const bool is_interpreted = script::is_interpreted();
   if (!is_interpreted || module_at(caller).path.find("/mpi4py/") == std::string_view::npos)
     return caller;
   std::optional<progress::Unlocked> unlocked;
@@ -153,6 +159,14 @@ const void *of_call_returning_to(const void *return_address) {
   // Reports of errors and of deadlocks read the note, so it too must name the script's line.
   if (line != nullptr && noted() != nullptr) detail::note().store(line, std::memory_order_relaxed);
   return line != nullptr ? line : caller;
+}
+
+} // namespace
+
+const void *of_call_returning_to(const void *return_address) {
+  if (!addresses_serve) return find_caller(return_address);
+  const void *caller = noted();
+  return caller != nullptr ? caller : return_address;
 }
 
 std::string in_words(const weft_place &place, std::string_view lead) {
