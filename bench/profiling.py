@@ -43,8 +43,8 @@ def compare(measure: Callable[[Weft, list[str]], Figures], weft: Weft, rounds: i
                 runs[name, is_on].append(figure)
     for name in dict.fromkeys(name for name, _ in runs):
         line = f"{name:16}"
-        for summarize in (min, statistics.median):
-            off, on = (summarize(runs[name, is_on]) for is_on in (False, True))
+        offs, ons = runs[name, False], runs[name, True]
+        for off, on in (min(offs), min(ons)), (statistics.median(offs), statistics.median(ons)):
             line += f"{off:9.1f}{on:9.1f}{on - off:+9.1f} {unit}{on / off - 1:+9.1%}"
         print(line)
 

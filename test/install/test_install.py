@@ -28,7 +28,8 @@ DEMO = """
         mpiexec -n 2 --mca component_path $HOME weft_coll_check chain
         weft_info'"""
 OPTIONAL = {"gfortran": "include/mpif.h", "libdw-dev": "lib/weft/weft-where",
-            "libfabric-dev": "lib/weft/weft_btl_ofi.so", "libpmix-dev": "lib/weft/weft_boot_pmix.so",
+            "libfabric-dev": "lib/weft/weft_btl_ofi.so",
+            "libpmix-dev": "lib/weft/weft_boot_pmix.so",
             "librdmacm-dev": "lib/weft/weft_btl_openib.so"}
 
 

@@ -10,7 +10,8 @@ import pytest
 from runner.jobs import RANK_WRAPPERS, SANITIZER_OPTIONS, TRANSPORTS, Word
 
 # All that such a job may print beside the program's own lines.
-EXPECTED_LINE = re.compile(r"weft: profile: |  \S|weft: under Hydra|weft: .*the job goes on without")
+EXPECTED_LINE = re.compile(r"  \S|weft: (profile: |under Hydra|.*the job goes on without it)")
+MODES: dict[str, list[Word]] = {"plain": [], "check": ["--check"], "dies": ["--with-ft", "ulfm"]}
 
 
 @dataclass
@@ -24,7 +25,7 @@ class Mixture:
         self.device, self.profile, self.trace, self.cuts = (draw.random() < 0.5 for _ in range(4))
         self.background = draw.random() < 0.8
         # The checker does not follow a job that loses ranks, and libfabric's shm cannot.
-        self.mode = draw.choice(["plain", "check", "dies"])
+        self.mode = draw.choice(list(MODES))
         if self.mode == "dies" and self.transport == "ofi-shm":
             self.mode = "check"
         # The library that cuts connections would take the place of a sanitizer's functions.
@@ -33,7 +34,7 @@ class Mixture:
     def flags(self) -> list[Word]:
         params = TRANSPORTS.get(self.transport, {}) | {"mpi_async_progress": str(self.background)}
         flags: list[Word] = [word for each in params.items() for word in ("--mca", *each)]
-        flags += {"plain": [], "check": ["--check"], "dies": ["--with-ft", "ulfm"]}[self.mode]
+        flags += MODES[self.mode]
         flags += ["--profile", "report", *["--trace"] * self.trace] if self.profile else []
         return [*flags, *RANK_WRAPPERS.get(self.transport, ())]
 

@@ -4,7 +4,8 @@ import re
 
 from runner.jobs import Result
 
-DEATH = re.compile(r"weft: (in the spawned job \S+, )?rank (\d+) on \S+ .*; the job goes on without it")
+DEATH = re.compile(
+    r"weft: (in the spawned job \S+, )?rank (\d+) on \S+ .*; the job goes on without it")
 
 
 def check_survival(result: Result, ranks: int, *, replaces: bool = False,

@@ -82,7 +82,8 @@ def test_a_program_that_takes_errors_gets_one_and_goes_on(sandbox, mistakes):
 
 
 @pytest.mark.parametrize("call, warm", [
-    ("bcast", {}), ("scatter", {}), ("allreduce", {}), ("allgather", {}), ("allreduce", {"WARM": 1})])
+    ("bcast", {}), ("scatter", {}), ("allreduce", {}), ("allgather", {}),
+    ("allreduce", {"WARM": 1})])
 def test_ranks_that_get_wrong_data_at_second_hand_fail_too(sandbox, mistakes, call, warm):
     result = sandbox.mpiexec(8, mistakes, "wrong_data_passed_on", call, env=warm, check=True,
                              params={"coll_sm_flat_limit": 4})

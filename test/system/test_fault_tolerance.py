@@ -96,7 +96,8 @@ def test_every_way_to_die_is_named_once(sandbox, ulfm):
 
 
 def test_death_behind_a_script_is_tolerated(sandbox, ulfm):
-    result = sandbox.mpiexec(4, *FT, "sh", "-c", '"$@" 2>&-; true', "sh", ulfm, "messages", check=True)
+    result = sandbox.mpiexec(4, *FT, "sh", "-c", '"$@" 2>&-; true', "sh", ulfm, "messages",
+                             check=True)
     assert result.stdout == "done\n" * 3 and result.stderr.count("weft: rank 3") == 1
 
 

@@ -61,7 +61,8 @@ def test_a_straggler_is_named_with_its_line(profile_of, transport):
     profile = profile_of(6, "straggler", 5, transport=transport)
     assert main_finding(profile) == ("straggler", 5, LINES["sum"])
     assert re.search(r"MPI took \d+% .*\n  Most of the waiting \(\d+%\) is for rank 5, in the "
-                     rf"MPI_Allreduce at {LINES['sum']}\.\n.*\n  Try: .*\n  Report: /.*report.html\n$",
+                     rf"MPI_Allreduce at {LINES['sum']}\.\n.*\n  Try: .*\n"
+                     r"  Report: /.*report.html\n$",
                      profile["stderr"]), profile["stderr"]
     waits = site(profile, "sum")["waits"][:5]
     assert {(wait["rank"], wait["for"]) for wait in waits} == {(rank, 5) for rank in range(5)}
@@ -178,7 +179,8 @@ def test_calls_and_bytes_are_exact(profile_of, transport):
 
 
 def test_the_algorithms_are_those_that_the_parameters_choose(profile_of):
-    profile = profile_of(3, "ends", -9, "no", params={"coll": "^sm", "coll_tuned_allreduce": "ring"},
+    profile = profile_of(3, "ends", -9, "no",
+                         params={"coll": "^sm", "coll_tuned_allreduce": "ring"},
                          flags=["sh", "-c", 'touch go; exec "$0" "$@"'])
     assert {"collective": "allreduce", "component": "tuned", "algorithm": "ring",
             "calls": 30} in profile["algorithms"]
@@ -231,7 +233,8 @@ def arrows(trace):
         return found
     finishes = {event["id"]: event for event in events(trace, "f")}
     assert len(finishes) == len(events(trace, "s"))
-    return [(call_around(start), call_around(finishes[start["id"]])) for start in events(trace, "s")]
+    return [(call_around(start), call_around(finishes[start["id"]]))
+            for start in events(trace, "s")]
 
 
 def test_the_trace_has_each_call_and_an_arrow_for_each_message(sandbox, profile_of):
@@ -418,7 +421,8 @@ def test_an_earlier_report_is_replaced_whole_or_not_at_all(sandbox, slow, profil
     # The new profile.json fits into this limit on files, and the new page does not.
     result = sandbox.run(["sh", "-c", 'trap "" XFSZ; exec "$@"', "-", "prlimit", "--fsize=16000",
                           slow, "long_run", 10], env={
-        "WEFT_MCA_tool": "profile", "WEFT_MCA_tool_profile_directory": "out", "WEFT_MCA_btl": "self"})
+        "WEFT_MCA_tool": "profile", "WEFT_MCA_tool_profile_directory": "out",
+        "WEFT_MCA_btl": "self"})
     assert "report.html: File too large" in result.stderr and files() == earlier
     profile_of(2, "ping_pong", 2)
     assert set(files()) == {"profile.json", "report.html"}

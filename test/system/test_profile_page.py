@@ -73,7 +73,8 @@ def test_the_verdict_comes_first_and_the_keyboard_reaches_the_rest(browser, page
 
     tab_to(browser, "share over time")
     press(browser, Keys.ARROW_RIGHT)
-    assert re.match(r"From [\d.]+ ms to [\d.]+ ms: \d+% in MPI", *texts(browser, "#timeline .readout"))
+    assert re.match(r"From [\d.]+ ms to [\d.]+ ms: \d+% in MPI",
+                    *texts(browser, "#timeline .readout"))
     tab_to(browser, "MPI_Recv")
     press(browser, Keys.ENTER)
     assert re.search(r"rank 2 rank 0 \d+ ms", *texts(browser, ".details"))
@@ -89,7 +90,8 @@ def test_sites_sort_by_time_calls_and_bytes(browser, page):
                            ("Time", lambda site: site["time_s"])]:
         measures = {site["where"] or "": measure(site) for site in sites}
         for descends in (True, False):
-            browser.find_element(By.XPATH, f"//*[@id='sites']//th/button[.='{title}']").send_keys(" ")
+            button = f"//*[@id='sites']//th/button[.='{title}']"
+            browser.find_element(By.XPATH, button).send_keys(" ")
             shown = [measures[where] for where in browser.execute_script(
                 "return [...document.querySelectorAll('#sites code')].map(e => e.textContent)")]
             assert shown == sorted(measures.values(), reverse=descends)[:12]
@@ -132,7 +134,8 @@ def test_4096_ranks_make_no_more_elements_than_a_few(browser, page):
         profile["ranks"][7] = None
         profile["sites"] *= 1000
         profile["traffic"] = {"ranks_per_cell": 16, "cells": [
-            [one, other, 1, one + other] for one in range(0, 4096, 16) for other in range(0, 4096, 16)]}
+            [one, other, 1, one + other]
+            for one in range(0, 4096, 16) for other in range(0, 4096, 16)]}
 
     page(2, "straggler", 1, change=enlarge)
     assert browser.execute_script("return document.querySelectorAll('*').length") < 1000

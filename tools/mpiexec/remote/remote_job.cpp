@@ -76,9 +76,7 @@ private:
       partition_watch_.note_loss(rank, note.number("rank", 0), note.number("silent", 0) != 0);
     if (command == "left") partition_watch_.note_finalize(rank);
     // An engine kills all guards when a job that it has spawned fails, and says why itself.
-    if (command == "orphaned" && !has_spawned_)
-      give_up(rank, " has ended, since its parent weft-rank was killed",
-              plan_.survives_its_own_processes);
+    if (command == "orphaned" && !has_spawned_) note_orphan(rank);
     if (command == "joined" || command == "ended") check_first_fence();
     if (command == "ended") {
       output_.note_exit(rank, note.number("status", -1));
@@ -128,6 +126,15 @@ private:
     if (!deaths_.includes(rank)) return;
     roster_.note_end(rank);
     note_end(rank);
+  }
+
+  // While hosts are still starting, the engine has most likely done this for a fault of theirs.
+  void note_orphan(int rank) {
+    const std::string fate = " has ended, since its parent weft-rank was killed";
+    if (roster_.starting_hosts().empty())
+      give_up(rank, fate, plan_.survives_its_own_processes);
+    else if (!undiagnosed_)
+      diagnose({status_for_signal(SIGKILL), roster_.name_of(rank) + fate});
   }
 
   void give_up_host(int host) {
