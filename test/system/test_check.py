@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from runner.jobs import without_sanitizers
+
 PROGRAMS = Path(__file__).with_name("programs")
 LINES = {found[1]: number for number, line in enumerate((PROGRAMS / "mistakes.c").open(), 1)
          if (found := re.search(r"// @([\w-]+)$", line))}
@@ -96,6 +98,7 @@ def test_what_has_worked_goes_on_working(sandbox, mistakes, scene, params):
     assert sandbox.mpiexec(2, mistakes, scene, params=params, check=True).stderr == ""
 
 
+@without_sanitizers
 @pytest.mark.parametrize("scene, mark, status", [
     ("bad_rank", "bad-rank", 6), ("crash", "crash", 139), ("crash_in_mpi", "wild", 139),
     ("outside_epoch", "no-epoch", None)])
@@ -105,6 +108,7 @@ def test_a_failure_of_all_ranks_names_its_line_once(sandbox, mistakes, scene, ma
     assert result.stderr.count(f"at mistakes.c:{LINES[mark]}\n") == 1, result.stderr
 
 
+@without_sanitizers
 def test_without_debugging_information_the_function_is_named(sandbox, mistakes):
     bare = shutil.copy(mistakes, sandbox.directory)
     sandbox.run(["strip", "--strip-debug", bare], check=True)
@@ -149,6 +153,7 @@ def test_each_mistake_is_one_finding_that_can_be_switched_off(sandbox, mistakes,
     assert (quiet.returncode, quiet.stderr) == (0, "")
 
 
+@without_sanitizers
 @pytest.mark.parametrize("end, rank, status", [
     ("crash", 1, 139), ("abort", 0, 134), ("MPI_Abort", 1, 3)])
 def test_a_mistake_just_before_an_early_end_is_reported(sandbox, mistakes, end, rank, status):

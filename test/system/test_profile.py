@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from runner.jobs import without_sanitizers
 from runner.waiting import eventually
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -73,6 +74,7 @@ def test_a_straggler_is_named_with_its_line(profile_of, transport):
             profile["elapsed_s"], rel=0.1)
 
 
+@without_sanitizers
 @pytest.mark.parametrize("way, mark", enumerate(["late-receive", "late-wait", "late-test"]))
 def test_a_late_sender_is_blamed_and_not_the_rank_that_passes_it_on(profile_of, way, mark):
     profile = profile_of(3, "late_sender", way)
@@ -85,11 +87,13 @@ def test_a_late_sender_is_blamed_and_not_the_rank_that_passes_it_on(profile_of, 
     assert site(profile, mark)["waiting_s"] > 0.25
 
 
+@without_sanitizers
 def test_a_loop_of_tests_on_a_collective_waits_for_the_straggler(profile_of):
     assert main_finding(profile_of(2, "straggler_in_tests")) == (
         "straggler", 1, LINES["tested-barrier"])
 
 
+@without_sanitizers
 def test_many_tiny_messages_are_found(profile_of):
     profile = profile_of(2, "tiny_messages")
     finding, = (each for each in profile["verdict"]["findings"] if each["cause"] == "tiny_messages")
@@ -344,6 +348,7 @@ def assert_saved(profile):
     assert site(profile, "forever")["waiting_s"] > 0.05
 
 
+@without_sanitizers
 @pytest.mark.parametrize("rank, how, status", [
     (0, "MPI_Abort", 7), (1, "MPI_Abort", 7), (2, "error", 2), (0, "abort", 134), (0, "crash", 139),
     (0, "bad_buffer", 139), (0, "exit", 7), (1, "exit", 7)])
