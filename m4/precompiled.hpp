@@ -1,5 +1,5 @@
-// With --enable-precompiled-headers, every C++ file begins with these, which take longer to parse
-// than most files take to compile. A file still includes what it uses; the linter sees to that.
+// Under GCC, every C++ file begins with these, which take longer to parse than most files take to
+// compile. A file must still include what it uses, since ./dev clang builds without them.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -20,7 +20,8 @@ AC_DEFUN([WEFT_COMPILER], [
   AC_SUBST([WARNINGS])
 
   AC_ARG_ENABLE([precompiled-headers],
-    [AS_HELP_STRING([--enable-precompiled-headers], [build faster with GCC])])
+    [AS_HELP_STRING([--disable-precompiled-headers], [with GCC, build without them])], [],
+    [AC_CHECK_DECL([__clang__], [enable_precompiled_headers=no], [enable_precompiled_headers=yes])])
   AM_CONDITIONAL([PRECOMPILE], [test "$enable_precompiled_headers" = yes])
 
   AC_ARG_ENABLE([unity], [AS_HELP_STRING([--enable-unity], [build faster, a folder at a time])])

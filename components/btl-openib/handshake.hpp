@@ -6,6 +6,7 @@
 #include <rdma/rdma_cma.h>
 
 #include <array>
+#include <cstdint>
 #include <map>
 
 namespace weft::btl_openib {

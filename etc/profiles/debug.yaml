@@ -11,3 +11,4 @@ btl:
   sm: {eager_limit: 0}
   tcp: {eager_limit: 0}
   openib: {eager_limit: 0}
+  ofi: {eager_limit: 0}

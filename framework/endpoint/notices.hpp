@@ -5,6 +5,7 @@
 #include <weft/endpoint.h>
 
 #include <array>
+#include <cstdint>
 #include <cstring>
 
 namespace weft::notices {

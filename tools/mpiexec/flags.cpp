@@ -138,7 +138,7 @@ constexpr auto flags = std::to_array<Flag>({
          [](Parser &p) { p.options.mapping.oversubscribe = true; }},
 
     heading("Mapping, ranking and binding"),
-    Flag{"--map-by", "HOW[:MODIFIER]...", "slot, node, PART, ppr:N:PART, seq or rankfile",
+    Flag{"--map-by", "HOW[:MODIFIER]...", "by slot, node, PART, ppr:N:PART, seq or rankfile",
          [](Parser &p) { map_by(p, p.value_for_job("map-by")); },
          "A PART is hwthread, core, l1cache (a core), l2cache, l3cache, numa, socket or package, "
          "and any word may be cut short. slot fills each host before the next, and node takes "

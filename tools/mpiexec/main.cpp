@@ -1,6 +1,7 @@
 // mpiexec: starts an MPI job on this host, or hands it to a launch engine that reaches others.
 #include "framework/base/loader/check.hpp"
 #include "launch/spawn.hpp"
+#include "launch/supervisor.hpp"
 #include "tools/mpiexec/binding.hpp"
 #include "tools/mpiexec/display.hpp"
 #include "tools/mpiexec/guard.hpp"
@@ -80,6 +81,8 @@ void run_job(const Words &typed, const Origin &origin) {
   settle_launching(options, placement);
   prepare_profile(options, placement);
   prepare_environment(options);
+  if (options.checks && launch::tolerates_failures())
+    throw Error("--check cannot follow a job that loses ranks; use it or --with-ft, but not both");
   display(request, placement);
   if (options.action == Options::Action::dry_run)
     return print_engine(options, placement, arguments);

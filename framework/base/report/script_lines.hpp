@@ -5,6 +5,7 @@
 
 #include <weft/report.h>
 
+#include <cstdint>
 #include <optional>
 
 namespace weft::call_site::script {
