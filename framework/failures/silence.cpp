@@ -2,6 +2,7 @@
 
 #include "framework/failures/failures.hpp"
 #include "framework/job/exchange.hpp"
+#include "framework/job/losses.hpp"
 #include "launch/rank_report.hpp"
 #include "launch/supervisor.hpp"
 
@@ -32,7 +33,6 @@ struct Silence {
 
 // The earliest first. Never destroyed, since a program may use MPI while it exits.
 auto &silences = *new std::deque<Silence>;
-bool expects_departures = false;
 
 // Slurm answers a rank's questions on its own host, so there only a call to srun proves anything.
 bool srun_is_out_of_reach() {
@@ -82,8 +82,9 @@ weft_task judge_silences{.run = [](weft_task *self) {
   }
 }};
 
+// Once peers may leave, a loss says nothing about the network.
 void tell_mpiexec(weft_peer peer, bool is_silent) {
-  if (!expects_departures && !weft_peer_is_guest(peer) && !weft_peer_is_local(peer))
+  if (!job::losses::are_expected() && !weft_peer_is_guest(peer) && !weft_peer_is_local(peer))
     launch::rank_report::note_loss(peer, is_silent);
 }
 
@@ -103,12 +104,9 @@ void note_silence(weft_peer peer, std::string message) {
   silences.push_back({peer, weft_now() + delay_ns, std::move(message)});
 }
 
-void expect_departures() { expects_departures = true; }
-
 void forget_silences() {
   weft_timer_cancel(&judge_silences);
   silences.clear();
-  expects_departures = false;
 }
 
 } // namespace weft::failures

@@ -17,8 +17,6 @@ void note_loss(weft_peer peer);
 // A transport cannot reach the peer. Unless news of its death comes within a few seconds, its host
 // is given up. If that is this host, the transport is at fault, and `message` ends the job.
 void note_silence(weft_peer peer, std::string message);
-// Peers may leave from now on, so mpiexec is told of no more losses.
-void expect_departures();
 void forget_silences();
 
 } // namespace weft::failures

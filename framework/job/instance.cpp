@@ -4,7 +4,6 @@
 #include "framework/endpoint/table.hpp"
 #include "framework/failures/agree.hpp"
 #include "framework/failures/failures.hpp"
-#include "framework/failures/silence.hpp"
 #include "framework/host/local_peers.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
@@ -99,7 +98,7 @@ void leave_with_survivors() {
     while (failures::agree_as_job(true).bits == 0) continue;
   }
   status::offer_summary();
-  failures::expect_departures();
+  losses::expect();
   const bool is_whole = failures::agree_as_job(true).failed.empty();
   if (is_whole && exchange::can_skip_fences()) status::print_summary();
   failures::take_leave_of_guests();

@@ -101,6 +101,8 @@ void heed() { mode = Mode::heeding; }
 
 void expect() { mode = Mode::expecting; }
 
+bool are_expected() { return mode == Mode::expecting; }
+
 void ignore() {
   mode = Mode::ignoring;
   weft_timer_cancel(&judge);

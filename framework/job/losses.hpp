@@ -15,6 +15,7 @@ inline constexpr std::int64_t launcher_grace_ns = 500'000'000;
 // Says that this rank is about to enter the last fence, after which peers may leave, so that a loss
 // is reported only much later.
 void expect();
+bool are_expected();
 
 // Says that the last fence has been passed. Losses are ignored until heed() is called.
 void ignore();
