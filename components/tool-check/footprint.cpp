@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <string_view>
+#include <array>
+#include <bit>
+#include <cstring>
 
 namespace weft::check {
 namespace {
@@ -16,6 +18,33 @@ bool is_unmapped(std::uint64_t start, std::uint64_t end) {
   if (end - start < shortest) return false;
   const std::uint64_t page = start & -static_cast<std::uint64_t>(getpagesize());
   return msync(reinterpret_cast<void *>(page), end - page, MS_ASYNC) != 0;
+}
+
+// Each step can be undone, so a change to one word always changes the sum.
+std::uint64_t mix(std::uint64_t sum, std::uint64_t word) {
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  return std::rotl((sum ^ word) * golden_ratio, 29);
+}
+
+std::uint64_t word_at(const std::byte *bytes, std::size_t size = sizeof(std::uint64_t)) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes, size);
+  return word;
+}
+
+// Every nonblocking send is summed twice, so this must be about as fast as a copy. std::hash is
+// not: each of its steps waits for the one before. Here eight sums advance side by side.
+std::uint64_t mix_run(std::uint64_t sum, const std::byte *bytes, std::size_t size) {
+  constexpr std::size_t word_size = sizeof sum;
+  if (std::array<std::uint64_t, 8> lanes{}; size >= sizeof lanes) {
+    for (; size >= sizeof lanes; bytes += sizeof lanes, size -= sizeof lanes)
+#pragma GCC unroll 8
+      for (std::size_t lane = 0; lane < lanes.size(); ++lane)
+        lanes[lane] = mix(lanes[lane], word_at(bytes + lane * word_size));
+    for (const std::uint64_t lane : lanes) sum = mix(sum, lane);
+  }
+  for (; size >= word_size; bytes += word_size, size -= word_size) sum = mix(sum, word_at(bytes));
+  return size != 0 ? mix(sum, word_at(bytes, size)) : sum;
 }
 
 } // namespace
@@ -62,8 +91,7 @@ std::uint64_t Footprint::checksum() const {
     const std::uint64_t last = address + stride * (count - 1);
     if (is_unmapped(std::min(address, last), std::max(address, last) + size)) continue;
     for (std::size_t index = 0; index < count; ++index)
-      sum = 31 * sum + std::hash<std::string_view>()(
-                           {reinterpret_cast<const char *>(address + index * stride), size});
+      sum = mix_run(sum, reinterpret_cast<const std::byte *>(address + index * stride), size);
   }
   return sum;
 }

@@ -36,11 +36,8 @@ void RankChecker::count_objects(const weft_call &call, const Procedure &procedur
 }
 
 void RankChecker::leave(const weft_call &call) {
+  if (call.was_in_vain) return; // As most tests are.
   const Procedure &procedure = procedure_named(call.name);
-  // Most tests find nothing.
-  if (call.request_count != 0 && call.completion_count == 0 && !call.failed &&
-      procedure.on_requests == Procedure::OnRequests::nothing)
-    return;
   std::optional<CollectiveCall> collective;
   if (auto described = collectives_.extract(&call)) collective = std::move(described.mapped());
   count_objects(call, procedure);

@@ -16,6 +16,7 @@ namespace {
 constexpr std::int64_t look_interval_ns = 50'000'000;
 // Tests that are further apart make no loop.
 constexpr std::int64_t longest_interval_ns = 2'000'000'000;
+constexpr int most_skipped = 31; // Of the tests of a fast loop, between two that are looked at.
 
 // The latest time at which a fruitless test was described. "Quiet" means that nothing has arrived.
 struct Look {
@@ -52,12 +53,14 @@ void look(weft_waiter &waiter, std::int64_t now_ns) {
 }
 
 // Counts the time since the last test as waiting, unless the thread computed in it. Processor time
-// tells computing from yielding, sleeping and being preempted.
-void time_since_last_test() {
+// tells computing from yielding, sleeping and being preempted. Returns how many of the next tests
+// need no timing: a run of them may be timed as one, as long as it stays too short for computing.
+int time_since_last_test() {
   constexpr std::int64_t spin_ns = 10'000, waking_ns = 100'000, longest_nap_ns = 100'000'000;
   struct Mark {
     std::int64_t time_ns, processor_ns;
     std::uint64_t busy_rounds;
+    int skipped;
   };
   thread_local Mark last{};
   const std::int64_t now_ns = weft_now();
@@ -65,21 +68,22 @@ void time_since_last_test() {
   // Reading the processor time is a system call, so a short gap is taken to have used all of it.
   const bool spun = gap_ns < spin_ns;
   const Mark now{now_ns, spun ? last.processor_ns + gap_ns : read_ns(CLOCK_THREAD_CPUTIME_ID),
-                 progress::busy_rounds()};
+                 progress::busy_rounds(),
+                 gap_ns < spin_ns / 4 ? std::min(2 * last.skipped + 1, most_skipped) : 0};
   const Mark before = std::exchange(last, now);
   if (now.busy_rounds == before.busy_rounds && gap_ns < longest_nap_ns &&
       now.processor_ns - before.processor_ns < std::clamp(gap_ns / 4, spin_ns, waking_ns))
     tested_ns += gap_ns;
+  return now.skipped;
 }
 
 // While tests come faster than the coarse clock ticks, most need not be looked at.
 int on_fruitless_test(weft_waiter &waiter) {
-  constexpr int skipped_when_fast = 31;
   static std::int64_t last_reading_ns = 0;
-  if (timing) time_since_last_test();
+  const int skippable = timing ? time_since_last_test() : most_skipped;
   const std::int64_t now_ns = read_ns(CLOCK_MONOTONIC_COARSE);
   if (now_ns - last_look.time_ns >= look_interval_ns) look(waiter, now_ns);
-  return std::exchange(last_reading_ns, now_ns) == now_ns && !timing ? skipped_when_fast : 0;
+  return std::exchange(last_reading_ns, now_ns) == now_ns ? skippable : 0;
 }
 
 } // namespace

@@ -1,8 +1,8 @@
 // Follows a program that waits by testing in a loop. The caller holds the lock.
 //
 // A test's waiter is gone by the time a status report is asked for, so a description of one is
-// saved now and then. The other tests pay at most for a reading of the coarse clock, unless they
-// are being timed.
+// saved now and then. The other tests pay at most for a reading of the clock, and in a fast loop
+// most do not even that.
 #pragma once
 
 #include "framework/status/snapshot.hpp"
