@@ -14,13 +14,15 @@ weft_tool_check_la_SOURCES = \
   %D%/footprint.hpp \
   %D%/interval_index.hpp \
   %D%/job_checker.cpp \
-  %D%/json_file.cpp \
   %D%/job_checker.hpp \
+  %D%/json_file.cpp \
   %D%/json_file.hpp \
   %D%/pending_buffers.cpp \
   %D%/pending_buffers.hpp \
   %D%/procedures.cpp \
   %D%/procedures.hpp \
+  %D%/races.cpp \
+  %D%/races.hpp \
   %D%/rank_checker.cpp \
   %D%/rank_checker.hpp \
   %D%/receive_order.hpp \

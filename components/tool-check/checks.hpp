@@ -17,6 +17,7 @@ enum class Check : std::uint32_t {
   needs_buffering,
   conflicting_access,
   unfinished_epoch,
+  message_race,
   freed_receive,
   leak,
   polling_deadlock,
@@ -28,7 +29,7 @@ struct CheckInfo {
   std::string_view advice;
 };
 
-constexpr std::array<CheckInfo, 12> checks{{
+constexpr std::array<CheckInfo, 13> checks{{
     {"type-mismatch", true, "Send and receive the same types, in the same order."},
     {"collective-mismatch", true,
      "All ranks must make the same collective calls in the same order, with arguments that agree."},
@@ -44,6 +45,8 @@ constexpr std::array<CheckInfo, 12> checks{{
     {"conflicting-access", true,
      "Put a fence, a flush or an exclusive lock between the two, or make both accumulates."},
     {"unfinished-epoch", true, "End the epoch with MPI_Win_fence before freeing the window."},
+    {"message-race", false,
+     "If it does, the second may wait for ever. Use different tags, or name the first's source."},
     {"freed-receive", false,
      "Wait for it or cancel it, or the program cannot know when its buffer is written."},
     {"leak", false, "Free it before MPI_Finalize."},

@@ -46,7 +46,9 @@ struct Message {
   CallId call;
   Amount amount;
 };
-struct Sent : Message {};
+struct Sent : Message {
+  bool is_synchronous;
+};
 // Its size and signature are those of what has arrived. Receives of one sender and tag are told in
 // the order in which they were matched.
 struct Received : Message {
@@ -105,6 +107,14 @@ struct Access {
   CallId call;
 };
 
+// A receive from any source could have taken the message of one that names its `sender`.
+struct Race {
+  CallId wildcard, named;
+  weft_peer sender;
+
+  auto operator<=>(const Race &) const = default;
+};
+
 // A mistake that a rank has found by itself.
 struct LocalFinding {
   Check check;
@@ -118,6 +128,6 @@ struct Threaded {};
 struct Finished {};
 
 using Event = std::variant<DefineCall, DefineText, Sent, Received, LostTrack, Collective, Completed,
-                           Access, LocalFinding, Threaded, Finished>;
+                           Access, Race, LocalFinding, Threaded, Finished>;
 
 } // namespace weft::check

@@ -31,6 +31,7 @@ std::uint64_t inverse_of(std::uint64_t odd) {
 
 void JobChecker::on(weft_peer rank, const Sent &sent) {
   const StreamId id{sent.context, rank, sent.peer, sent.tag};
+  if (sent.is_synchronous) sent_to_synchronously_.insert(sent.peer);
   streams_[id].sends.push_back(sent);
   match(id);
 }
@@ -78,6 +79,17 @@ void JobChecker::match(const StreamId &id) {
   // An empty send needs no receive: no MPI makes it wait, and programs that pass tokens rely on it.
   replay_.add(send, {sent.amount.size != 0 ? only(receive) : nullptr, Role::send, sent.call});
   replay_.add(receive, {only(send), Role::receive, received.call});
+}
+
+// A synchronous send tells its sender of a match, which may be what orders the two messages. So may
+// another thread of the receiver.
+void JobChecker::report_races() {
+  for (const auto &[rank, race] : races_)
+    if (!sent_to_synchronously_.contains(rank) && !threaded_.contains(rank))
+      findings_.add(Check::message_race,
+                    "a receive from any source could take the message that a later receive needs",
+                    {{rank, race.wildcard, "receives from any source"},
+                     {rank, race.named, fmt::format("receives from rank {}", race.sender)}});
 }
 
 // ---- Collectives ----
@@ -206,6 +218,7 @@ void JobChecker::on(weft_peer rank, const Threaded &) {
 std::size_t JobChecker::conclude() {
   if (std::ssize(finished_) != weft_peer_count()) return findings_.errors();
   replay_.finish();
+  report_races();
   for (const auto &[id, stream] : streams_)
     if (!untracked_contexts_.contains(id.context))
       for (const Sent &sent : stream.sends)

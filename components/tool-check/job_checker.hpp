@@ -50,6 +50,7 @@ private:
   void on(weft_peer rank, const Collective &collective);
   void on(weft_peer rank, const Completed &completed) { replay_.add(rank, completed); }
   void on(weft_peer rank, const Access &access);
+  void on(weft_peer rank, const Race &race) { races_.emplace(rank, race); }
   void on(weft_peer rank, const LocalFinding &finding);
   void on(weft_peer rank, const Threaded &);
   void on(weft_peer rank, const Finished &) { finished_.insert(rank); }
@@ -58,6 +59,7 @@ private:
   void compare(const Part &first, const Part &other);
   void compare_balances(const std::vector<Part> &parts);
   bool report_single_mismatch(const std::vector<Part> &parts, std::uint64_t balance);
+  void report_races();
   Party party_of(const Part &part) const;
   Party sender_of(const StreamId &id, const Sent &sent) const;
 
@@ -67,7 +69,8 @@ private:
   std::set<std::uint64_t> untracked_contexts_, mismatched_contexts_;
   std::map<CollectiveId, std::vector<Part>> collectives_; // Those that lack some rank's event.
   std::map<std::pair<std::uint64_t, weft_peer>, Target> targets_; // By window and rank.
-  std::set<weft_peer> finished_, threaded_;
+  std::set<std::pair<weft_peer, Race>> races_;
+  std::set<weft_peer> finished_, threaded_, sent_to_synchronously_;
 };
 
 } // namespace weft::check

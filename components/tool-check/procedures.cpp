@@ -17,10 +17,12 @@ Procedure describe(std::string_view name) {
       .keeps_requests = name.starts_with("Request_get"),
       .is_persistent = name.ends_with("_init"),
       .is_buffered = is({"Bsend", "Ibsend", "Bsend_init"}),
+      .is_synchronous = is({"Ssend", "Issend", "Ssend_init"}),
       .waits = !name.starts_with("Test") && !name.starts_with("Request_") &&
                !is({"Waitany", "Waitsome"}),
       .probes = is({"Probe", "Iprobe", "Mprobe", "Improbe"}),
       .is_nonblocking_probe = is({"Iprobe", "Improbe"}),
+      .is_partitioned = name.starts_with("Pready") || is({"Parrived"}),
       .is_of_file = name.starts_with("File"),
       .replaces = name.ends_with("_replace"),
       .shares_memory = is({"Win_allocate_shared"}),

@@ -12,10 +12,12 @@ struct Procedure {
   enum class OnRequests { nothing, starts, cancels, frees } on_requests{};
   bool keeps_requests = false; // It only asks, so a complete request must be completed again.
   bool is_persistent = false;
-  bool is_buffered = false; // A send that never waits for its receive.
-  bool waits = false;       // It returns only when all its operations are complete.
+  bool is_buffered = false;    // A send that never waits for its receive.
+  bool is_synchronous = false; // A send that always does.
+  bool waits = false;          // It returns only when all its operations are complete.
   bool probes = false;
   bool is_nonblocking_probe = false; // What it finds depends on timing.
+  bool is_partitioned = false;
   bool is_of_file = false;
   bool replaces = false; // It sends from the buffer that it receives into.
   bool shares_memory = false;

@@ -1,6 +1,16 @@
 #include "rank_checker.hpp"
 
 namespace weft::check {
+namespace {
+
+// Whether the call is one that no other rank notices: a receive, a probe, a wait or a test.
+bool only_listens(const weft_call &call, const Procedure &procedure) {
+  if (call.request_count != 0)
+    return procedure.on_requests == Procedure::OnRequests::nothing && !procedure.is_partitioned;
+  return call.receive.rank != WEFT_NO_RANK && call.send.rank == WEFT_NO_RANK;
+}
+
+} // namespace
 
 void RankChecker::enter(const weft_call &call) {
   if (!is_threaded_ && !pthread_equal(first_thread_, pthread_self())) {
@@ -9,7 +19,10 @@ void RankChecker::enter(const weft_call &call) {
   }
   const bool frees_communicator =
       call.freed.handle != 0 && call.window == 0 && call.context != nullptr;
-  if (frees_communicator) describer_.forget(call.context->id);
+  if (frees_communicator) {
+    describer_.forget(call.context->id);
+    races_.conclude(call.context->id);
+  }
   if (call.send.data.type == nullptr && call.receive.data.type == nullptr) return;
   if (procedure_named(call.name).is_persistent) return;
   const BufferUses uses = buffers_of(call);
@@ -41,6 +54,7 @@ void RankChecker::leave(const weft_call &call) {
   std::optional<CollectiveCall> collective;
   if (auto described = collectives_.extract(&call)) collective = std::move(described.mapped());
   count_objects(call, procedure);
+  if (!only_listens(call, procedure)) races_.note_output();
   const PendingBuffers::Id access = windows_.leave(call, procedure);
   if (collective && collective->event && call.new_request == 0)
     windows_.note_collective(collective->event->id);
@@ -50,6 +64,7 @@ void RankChecker::leave(const weft_call &call) {
 
 void RankChecker::finish() {
   transfers_.finish();
+  races_.finish();
   for (const auto &[handle, object] : std::exchange(objects_, {}))
     log_.report(Check::leak,
                 std::string(object.kind[0] == 'o' ? "an " : "a ") + object.kind + " is never freed",

@@ -24,7 +24,8 @@ private:
 
   EventLog &log_;
   PendingBuffers buffers_{log_};
-  Transfers transfers_{log_, buffers_};
+  Races races_{log_};
+  Transfers transfers_{log_, buffers_, races_};
   CollectiveDescriber describer_{log_};
   Windows windows_{log_, buffers_};
   std::unordered_map<const weft_call *, CollectiveCall> collectives_; // Of the calls under way.

@@ -37,7 +37,8 @@ Transfers::Operation Transfers::describe(const weft_call &call, const Procedure 
                        .peer = call.context->peers[call.send.rank],
                        .tag = call.send.tag,
                        .call = operation.call,
-                       .amount = amount_of(call.send.data, log_)}};
+                       .amount = amount_of(call.send.data, log_)},
+                      procedure.is_synchronous};
   if (auto probed = probed_.extract(call.message)) {
     order_.end(probed.mapped().pattern, probed.mapped().position);
     operation.receive = std::move(probed.mapped());
@@ -55,6 +56,7 @@ Transfers::Operation Transfers::describe(const weft_call &call, const Procedure 
 // A matched probe takes its message then and there, whenever that is received.
 void Transfers::note_probe(const weft_call &call, const Procedure &procedure) {
   if (call.completion_count == 0 || !is_in_job(call, call.completions->source)) return;
+  races_.note_probe(call.context->id);
   is_nondeterministic_ |= procedure.is_nonblocking_probe || call.receive.rank == WEFT_ANY_SOURCE;
   if (call.message == 0) return;
   const ReceiveOrder::Pattern found{call.context->id, call.context->peers[call.completions->source],
@@ -75,6 +77,7 @@ void Transfers::start(Operation &operation, bool is_nonblocking) {
   if (std::optional<Receive> &receive = operation.receive) {
     if (receive->position == 0 || operation.is_persistent) receive->position = ++next_position_;
     order_.post(receive->pattern, receive->position);
+    races_.post(receive->pattern, receive->position, operation.call);
   }
   if (is_nonblocking && !operation.uses.empty())
     operation.buffers = buffers_.add(
@@ -99,6 +102,8 @@ void Transfers::complete(Operation &operation, const weft_completion &completion
   if (completion.is_cancelled || completion.source == WEFT_NO_RANK) return;
   const weft_peer peer =
       receive.peers ? receive.peers->at(completion.source) : receive.pattern.peer;
+  races_.complete(receive.pattern, {receive.pattern.context, peer, completion.tag},
+                  receive.position, operation.call);
   if (weft_peer_is_guest(peer)) return;
   Amount amount{.size = completion.size, .signature = WEFT_ANY_SIGNATURE};
   if (weft_type *type = receive.type.get())
@@ -140,6 +145,7 @@ void Transfers::update_requests(const weft_call &call, const Procedure &procedur
     Operation &operation = found->second;
     if (procedure.on_requests == cancels) {
       operation.is_cancelled = true;
+      if (operation.receive) races_.cancel(operation.receive->pattern, operation.receive->position);
     } else if (procedure.on_requests == starts && !call.failed) {
       buffers_.check(operation.uses, operation.call);
       start(operation, true);

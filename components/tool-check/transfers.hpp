@@ -5,13 +5,15 @@
 #include "collectives.hpp"
 #include "pending_buffers.hpp"
 #include "procedures.hpp"
+#include "races.hpp"
 #include "receive_order.hpp"
 
 namespace weft::check {
 
 class Transfers {
 public:
-  Transfers(EventLog &log, PendingBuffers &buffers) : log_(log), buffers_(buffers) {}
+  Transfers(EventLog &log, PendingBuffers &buffers, Races &races)
+      : log_(log), buffers_(buffers), races_(races) {}
 
   // For a call that has returned. `collective` is that of the call, if any. The buffers of an
   // access to a window are pending already, as `access`.
@@ -52,6 +54,7 @@ private:
 
   EventLog &log_;
   PendingBuffers &buffers_;
+  Races &races_;
   ReceiveOrder order_{log_};
   Position next_position_ = 0;
   std::unordered_map<weft_object_id, Operation> requests_;

@@ -191,11 +191,39 @@ def test_freeing_a_pending_receive_is_a_warning(sandbox, mistakes):
     assert_names(result, "posted", "dropped")
 
 
-@pytest.mark.parametrize("scene, mark", [("deadlock", "stuck"), ("polls", "poll")])
-def test_a_deadlock_ends_the_job(sandbox, mistakes, scene, mark):
-    result = sandbox.mpiexec(2, "--check", *SHORT_POLLING, mistakes, scene)
+def test_a_race_that_has_gone_well_is_a_warning(sandbox, mistakes):
+    result = sandbox.mpiexec(3, "--check", mistakes, "races", check=True)
+    assert result.stderr.count("weft:") == 1 and "warning [message-race]" in result.stderr
+    assert lines_named(result.stderr) == {LINES["wildcard"], LINES["named"]}
+
+
+@pytest.mark.parametrize("scene", ["right_orders receiver", "right_orders barrier",
+                                   "right_orders sender", "right_in_any_order"])
+def test_a_wildcard_that_can_do_no_harm_is_no_race(sandbox, mistakes, scene):
+    assert sandbox.mpiexec(3, "--check", mistakes, *scene.split(), check=True).stderr == ""
+
+
+def assert_is_only_finding(sandbox, check, call, mark):
+    [finding] = json.loads((sandbox.directory / "found.json").read_text())["findings"]
+    assert (finding["check"], finding["severity"]) == (check, "error")
+    assert {(each["call"], each["file"], each["line"]) for each in finding["calls"]} == {
+        (call, "mistakes.c", LINES[mark])}
+
+
+@pytest.mark.parametrize("scene, call, mark", [("deadlock", "MPI_Recv", "stuck"),
+                                               ("polls", "MPI_Iprobe", "poll")])
+def test_a_deadlock_ends_the_job(sandbox, mistakes, scene, call, mark):
+    result = sandbox.mpiexec(2, "--check-json", "found.json", *SHORT_POLLING, mistakes, scene)
     assert result.returncode == 1 and result.stderr.startswith("weft: deadlock")
     assert_names(result, mark)
+    assert_is_only_finding(sandbox, "deadlock", call, mark)
+
+
+@pytest.mark.parametrize("scene, call, mark", [("bad_rank", "MPI_Send", "bad-rank"),
+                                               ("operations", "MPI_Allreduce", "operation")])
+def test_a_fatal_error_is_in_the_json_file(sandbox, mistakes, scene, call, mark):
+    assert sandbox.mpiexec(2, "--check-json", "found.json", mistakes, scene).returncode != 0
+    assert_is_only_finding(sandbox, "early-end", call, mark)
 
 
 def test_a_job_empties_the_json_file_and_one_that_it_spawns_adds_to_it(sandbox, mistakes):
@@ -215,10 +243,12 @@ def test_a_right_program_hears_nothing(sandbox, mistakes, transport, scene):
     assert json.loads((sandbox.directory / "found.json").read_text()) == {"findings": []}
 
 
-@pytest.mark.parametrize("scene, words", [("wrong_type", "[type-mismatch]"), ("polls", "deadlock")])
-def test_it_works_across_hosts(cluster, mistakes, scene, words):
-    result = cluster.mpiexec("h1,h2", "--check", *SHORT_POLLING, mistakes, scene)
+@pytest.mark.parametrize("scene, words", [("wrong_type", "type-mismatch"), ("polls", "deadlock")])
+def test_it_works_across_hosts(cluster, mistakes, tmp_path, scene, words):
+    found = tmp_path / "found.json"
+    result = cluster.mpiexec("h1,h2", "--check-json", found, *SHORT_POLLING, mistakes, scene)
     assert result.returncode == 1 and words in result.stderr and lines_named(result.stderr)
+    assert [each["check"] for each in json.loads(found.read_text())["findings"]] == [words]
 
 
 @pytest.mark.parametrize("mpicc", ["mpicc.mpich", "mpicc.openmpi"])

@@ -34,6 +34,8 @@ dist_man_MANS += %D%/mpiexec.1 %D%/mpirun.1
   %D%/hosts.hpp \
   %D%/job.cpp \
   %D%/job.hpp \
+  %D%/last_finding.cpp \
+  %D%/last_finding.hpp \
   %D%/launching.cpp \
   %D%/launching.hpp \
   %D%/library_watch.cpp \

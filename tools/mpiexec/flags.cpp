@@ -313,7 +313,8 @@ constexpr auto flags = std::to_array<Flag>({
     Flag{"--check-json", "FILE", "as --check, and also write the findings there",
          [](Parser &p) {
            check(p);
-           p.set("tool_check_json", std::filesystem::absolute(p.value()));
+           p.options.findings_file = std::filesystem::absolute(p.value());
+           p.set("tool_check_json", p.options.findings_file);
          }},
     Flag{"--profile", "FOLDER", "say why the job is slow, and write a report there",
          [](Parser &p) { p.options.profile_directory = p.value(); },

@@ -5,6 +5,7 @@
 #include "launch/supervisor.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
+#include "tools/mpiexec/last_finding.hpp"
 #include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/stack_traces.hpp"
 #include "tools/mpiexec/text.hpp"
@@ -283,6 +284,7 @@ void Job::count_survivors() {
 }
 
 void Job::fail(const Failure &failure) {
+  if (!verdict_) add_last_finding(options_, failure);
   record(failure.status, failure.message);
   if (failure.ends_job) end_processes();
 }

@@ -139,7 +139,8 @@ struct Options {
 
   std::optional<std::chrono::seconds> timeout;
   bool takes_stack_traces = false;
-  bool checks = false; // The tool "check" runs, and a deadlock ends the job.
+  bool checks = false;       // The tool "check" runs, and a deadlock ends the job.
+  std::string findings_file; // Of --check-json.
   std::optional<std::string> profile_directory;
   bool traces = false;
 

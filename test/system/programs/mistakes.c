@@ -230,6 +230,36 @@ static void freed_buffer(void) {
   MPI_Wait(requests, IGNORE); // @too-late
   free(in);
 }
+// The wildcard might take rank 2's message. Here it cannot, since rank 1's is sent long before.
+static void races(void) {
+  if (rank == 0) MPI_Irecv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, requests); // @wildcard
+  if (rank == 2) usleep(300000);
+  if (rank != 0) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+  if (rank == 0) MPI_Recv(result + 1, 1, MPI_INT, 2, 0, WORLD, IGNORE); // @named
+  MPI_Wait(requests, IGNORE);
+}
+
+// The same receives, but rank 2 learns of the first match before it sends: from rank 0, from a
+// barrier, or from rank 1, whose send is synchronous.
+static void right_orders(void) {
+  const int by_barrier = strcmp(form, "barrier") == 0, by_sender = strcmp(form, "sender") == 0;
+  if (rank == 0) MPI_Recv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, IGNORE);
+  if (rank == 1) (by_sender ? MPI_Ssend : MPI_Send)(data, 1, MPI_INT, 0, 0, WORLD);
+  if (by_barrier) MPI_Barrier(WORLD);
+  if (!by_barrier && rank == by_sender) MPI_Send(data, 1, MPI_INT, 2, 1, WORLD);
+  if (!by_barrier && rank == 2) MPI_Recv(result, 1, MPI_INT, by_sender, 1, WORLD, IGNORE);
+  if (rank == 2) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+  if (rank == 0) MPI_Recv(result, 1, MPI_INT, 2, 0, WORLD, IGNORE);
+}
+
+// Rank 2 has a message to spare, so the receive that names it gets one in any order.
+static void right_in_any_order(void) {
+  if (rank == 2) usleep(100000);
+  for (int sent = 0; sent < rank; ++sent) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+  for (int received = 0; rank == 0 && received < 3; ++received)
+    MPI_Recv(result, 1, MPI_INT, received == 1 ? 2 : MPI_ANY_SOURCE, 0, WORLD, IGNORE);
+}
+
 static void sends_first(void) {
   MPI_Send(data, 1, MPI_INT, (rank + 1) % size, 0, WORLD); // @head-on
   MPI_Recv(data, 1, MPI_INT, (rank + size - 1) % size, 0, WORLD, IGNORE);
@@ -388,6 +418,9 @@ int main(int argc, char **argv) {
                 SCENE(right_choices),
                 SCENE(freed_buffer),
                 SCENE(put_of_another_type),
+                SCENE(races),
+                SCENE(right_orders),
+                SCENE(right_in_any_order),
                 SCENE(sends_first),
                 SCENE(spawns),
                 SCENE(send_across_barrier),

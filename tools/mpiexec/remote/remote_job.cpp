@@ -4,6 +4,7 @@
 #include "launch/supervisor.hpp"
 #include "tools/mpiexec/deaths.hpp"
 #include "tools/mpiexec/guard.hpp"
+#include "tools/mpiexec/last_finding.hpp"
 #include "tools/mpiexec/remote/deadlock_watch.hpp"
 #include "tools/mpiexec/remote/engine_output.hpp"
 #include "tools/mpiexec/remote/engine_process.hpp"
@@ -317,7 +318,9 @@ private:
   // ---- Ending ----
 
   void record(const Failure &failure) {
-    if (!verdict_) verdict_ = failure;
+    if (verdict_) return;
+    verdict_ = failure;
+    add_last_finding(options_, failure);
   }
 
   void fail(const Failure &failure) {
