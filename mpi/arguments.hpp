@@ -19,7 +19,8 @@ const char *noun_for(Kind kind);
 [[noreturn, gnu::cold]] void fail_null(int code, const char *name);
 [[noreturn, gnu::cold]] void fail_negative(int code, Count value, const char *name);
 
-template <class T> T &checked(const void *handle, const char *name, Count index = -1) {
+template <class T>
+[[gnu::always_inline]] inline T &checked(const void *handle, const char *name, Count index = -1) {
   T *object = find<T>(handle);
   if (object == nullptr) fail_handle(T::kind, handle, name, index);
   return *object;

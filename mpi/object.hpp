@@ -56,7 +56,8 @@ public:
 
   void retain() { ++references_; }
   void release() {
-    if (--references_ == 0) delete this;
+    if (--references_ == 0) [[unlikely]]
+      delete this;
   }
 
   // Makes a constant of mpi.h denote this object, and keeps it alive, until `withdraw`.
@@ -86,7 +87,7 @@ public:
   // The same, for an object that is not predefined.
   void drop_own_handle() {
     --handles_;
-    release();
+    if (--references_ == 0) delete this;
   }
   bool has_own_handle() const { return handles_ != 0; }
 
@@ -167,7 +168,8 @@ inline void *null_handle(Kind kind) {
 // What a handle of the standard ABI denotes. Null if it is null, freed or of another kind.
 inline Object *find(Kind kind, const void *handle) {
   const auto value = reinterpret_cast<std::uintptr_t>(handle);
-  Object *object = value < detail::predefined_limit
+  // Most handles that a program passes are predefined ones.
+  Object *object = __builtin_expect(value < detail::predefined_limit, true)
                        ? detail::predefined[value]
                        : static_cast<Object *>(const_cast<void *>(handle));
   return object != nullptr && object->is(kind) ? object : nullptr;

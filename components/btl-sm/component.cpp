@@ -144,8 +144,8 @@ weft_result reach(weft_peer peer, weft_link **link, weft_link_limits *limits) {
 }
 
 void *reserve(weft_link *link, std::size_t size) {
-  void *space = size < WEFT_LONG_COPY ? link_of(link).outbox().reserve(size) : nullptr;
-  return space != nullptr ? space : reserve_slowly(link_of(link), size);
+  const Outbox &outbox = link_of(link).outbox();
+  return outbox.fits_slots(size) ? outbox.reserve(size) : reserve_slowly(link_of(link), size);
 }
 
 [[gnu::noinline]] void commit_long(Link &link, weft_handler_id handler, std::size_t size) {
@@ -242,6 +242,7 @@ const weft_btl btl{
     .plan_pipeline = [](weft_link *link, const void *data,
                         std::size_t size) { return link_of(link).plan_pipeline(data, size); },
     .sever = sever,
+    .expect_send = [](weft_link *link) { link_of(link).outbox().expect_send(); },
 };
 
 const weft_component component{

@@ -61,7 +61,8 @@ void *Link::reserve(std::size_t size) {
   const auto attempt = [this, size] {
     return size < WEFT_LONG_COPY ? outbox_.reserve(size) : outbox_.reserve_long(size);
   };
-  void *space = attempt();
+  // A short message is quicker in slots, so it is worth a look for free ones first.
+  void *space = size >= WEFT_LONG_COPY ? attempt() : nullptr;
   if (space == nullptr && find_room() && (space = attempt()) == nullptr) refuse();
   return space;
 }
@@ -86,7 +87,8 @@ bool Link::prefers_single_copy(const void *data, std::size_t size) const {
 // `fixed_cost_bytes`. The sum of the two is least at the geometric mean of that and the whole size.
 // A reader that is busy with a message of its own does not idle, so it gets the longest fragments.
 std::size_t Link::best_fragment_size(std::size_t size) const {
-  constexpr std::size_t fixed_cost_bytes = 4000, shortest = 8_KiB, longest = 256_KiB;
+  constexpr std::size_t fixed_cost_bytes = 4000, longest = 256_KiB;
+  const std::size_t shortest = weft_peer_is_far(peer_) ? 20_KiB : 8_KiB;
   const auto mean =
       static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
   return outbox_.was_bidirectional() ? longest : std::clamp(mean, shortest, longest);

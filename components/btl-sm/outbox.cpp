@@ -67,8 +67,8 @@ std::size_t Outbox::choose_lap() {
 std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_room) {
   constexpr std::size_t short_bytes = WEFT_MAX_HEADER + WEFT_LONG_COPY;
   const auto wanted = static_cast<std::uint32_t>((bytes + size - 1) / size);
-  if (ring_.reserve(short_bytes) == nullptr) return 0;
-  const std::uint32_t most = std::min(wanted, ring_.free_slots() - 1);
+  if (ring_.reserve(short_bytes) == nullptr || ring_.free_slots() <= longest_run) return 0;
+  const std::uint32_t most = std::min(wanted, ring_.free_slots() - longest_run);
   if (most == wanted && size % cell_size == 0 && cells_.choose(bytes) != nullptr) return most;
   cells_.choose(size); // This takes the share of new cells, if that is still to do.
   const auto in_cells =
@@ -106,7 +106,7 @@ bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload, std:
   std::byte *space = ring_.reserve(indent + size);
   if (bypasses)
     write_nontemporally(space, header, payload);
-  else if (is_streaming)
+  else if (is_streaming || traits().string_copy)
     weft_memcpy_to_shared(append(space + indent, header), payload.data(), payload.size());
   else
     weft_memcpy(append(space + indent, header), payload.data(), payload.size());

@@ -26,14 +26,14 @@ public:
   bool look_for_space() { return ring_.look_for_space(); }
 
   // For messages of less than WEFT_LONG_COPY bytes.
+  bool fits_slots(std::size_t size) const { return ring_.fits_slots(size); }
   void *reserve(std::size_t size) const { return ring_.reserve(size); }
   void commit(weft_handler_id handler, std::size_t size) {
     ring_.commit(handler, size);
-    if (size > sizeof(Slot::bytes))
-      for (std::size_t offset = 0; offset < size; offset += line_size)
-        weft_prefetch_to_write(ring_.coming_body(offset));
     announce();
   }
+
+  void expect_send() const { weft_prefetch_to_write(ring_.next_slot()); }
 
   // For longer ones. These two fail if there is no room.
   bool write(weft_handler_id handler, Span header, Span payload, bool is_streaming);
@@ -67,7 +67,6 @@ private:
     return size >= WEFT_LONG_COPY && ring_.free_slots() != 0 ? cells_.choose(size) : nullptr;
   }
   void announce() {
-    weft_prefetch_to_write(ring_.coming_slot());
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (!control_->watched.load(std::memory_order_relaxed)) [[unlikely]]
       ring_doorbell();

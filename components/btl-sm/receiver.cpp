@@ -7,17 +7,21 @@
 namespace weft::btl_sm {
 namespace {
 
-constexpr std::size_t longest_polled = 5 * line_size;
-
-// Prefetches the lines that a reply would be written to. A short message is often answered at once,
+// Prefetches the lines that a reply would be written to. A message is often answered at once,
 // by one of its own size, which must first take its lines from the peer that polls them. Fetching
-// them now hides that trip behind the receive and the send.
-void prepare_reply(const RingWriter &replies, RingReader::Entry message) {
-  if (message.size() > longest_polled) return;
-  if (!message.is_in_slot())
-    for (std::size_t offset = 0; offset < message.size(); offset += line_size)
-      weft_prefetch_to_write(replies.next_body() + offset);
-  weft_prefetch_to_write(replies.next_slot());
+// them in advance hides that trip behind the receive and the send.
+//
+// The reply must be ready when they come, or the peer's polling takes them back. So they are
+// asked for after the message has been delivered, unless it is short and they have far to come.
+void prepare_reply(const Incoming &incoming, RingReader::Entry message) {
+  if (incoming.replies == nullptr) return;
+  for (std::uint32_t index = 0; index < message.slot_count(); ++index)
+    weft_prefetch_to_write(incoming.replies->next_slot() + index);
+}
+
+[[gnu::noinline]] void measure_distance(Incoming &incoming) {
+  incoming.turns_to_measure = 16;
+  incoming.is_near = weft_host_traits()->clustered_cache && !weft_peer_is_far(incoming.peer);
 }
 
 // Prefetches the start of a short body, which would otherwise wait until its header is matched.
@@ -27,9 +31,7 @@ void prepare_reply(const RingWriter &replies, RingReader::Entry message) {
   const std::byte *bytes = message.cell() != 0
                                ? incoming.cells.address_of(message.cell()) + message.indent()
                                : incoming.ring.bytes_of(message);
-  if (size <= longest_polled)
-    incoming.polled_body_size = size;
-  else if (size < WEFT_STRING_COPY)
+  if (size < WEFT_STRING_COPY)
     for (std::size_t offset = 0; offset < std::min(size, most_prefetched); offset += line_size)
       __builtin_prefetch(bytes + offset);
   const weft_turn turn = weft_btl_deliver(incoming.peer, message.handler(), bytes, size);
@@ -42,17 +44,23 @@ void prepare_reply(const RingWriter &replies, RingReader::Entry message) {
 void Receiver::deliver_messages(Incoming &incoming) {
   constexpr int longest_turn = 64;
   RingReader &ring = incoming.ring;
-  RingReader::Entry message = ring.peek();
-  if (incoming.replies != nullptr) prepare_reply(*incoming.replies, message);
+  const RingReader::Entry first = ring.peek();
+  const bool prepares_first = !incoming.is_near && first.is_in_slots();
+  if (prepares_first) prepare_reply(incoming, first);
+  RingReader::Entry message = first;
   for (int left = longest_turn; message && left != 0; --left, message = ring.peek()) {
-    __builtin_prefetch(ring.next_slot() + 1);
-    const weft_turn turn = message.is_in_slot()
+    for (std::uint32_t index = 1; index <= message.slot_count(); ++index)
+      __builtin_prefetch(ring.next_slot() + index);
+    const weft_turn turn = message.is_in_slots()
                                ? weft_btl_deliver(incoming.peer, message.handler(),
                                                   ring.bytes_of(message), message.size())
                                : deliver_body(incoming, message);
     if (ring.pop(message)) weft_wake_peer(incoming.peer);
-    if (turn == WEFT_TURN_ENDS) return;
+    if (turn == WEFT_TURN_ENDS) break;
   }
+  if (!prepares_first) prepare_reply(incoming, first);
+  if (--incoming.turns_to_measure == 0) [[unlikely]]
+    measure_distance(incoming);
 }
 
 Incoming &Receiver::incoming(int index, weft_peer peer) {
@@ -99,8 +107,8 @@ void Receiver::review() {
   std::erase_if(polled_, [this](Incoming *incoming) {
     using State = Incoming::State;
     const bool quiet =
-        incoming->ring.messages_read() == incoming->read_at_review && !incoming->ring.peek();
-    incoming->read_at_review = incoming->ring.messages_read();
+        incoming->ring.slots_read() == incoming->read_at_review && !incoming->ring.peek();
+    incoming->read_at_review = incoming->ring.slots_read();
     if (quiet)
       set_state(*incoming, incoming->state == State::watched ? State::fading : State::ignored);
     else if (incoming->state == State::fading)

@@ -25,10 +25,11 @@ struct Incoming {
   RingControl *control;
   CellStock cells;
   const RingWriter *replies = nullptr; // The ring in the other direction, once connected.
-  std::uint32_t polled_body_size = 0;  // Of the last short body.
   enum class State { ignored, watched, fading, severed } state = State::ignored;
   std::uint32_t read_at_review = 0;
-  bool has_rung = false; // The peer has rung the doorbell.
+  bool is_near = false;                 // The peer's core is in the same cluster as this one.
+  std::uint32_t turns_to_measure = 256; // So a job of few messages never detects the traits.
+  bool has_rung = false;                // The peer has rung the doorbell.
 };
 
 class Receiver {
@@ -66,16 +67,9 @@ private:
   static constexpr std::uint32_t rounds_per_review = 256;
 
   static bool give_turn(Incoming &incoming) {
-    if (incoming.ring.peek()) {
-      deliver_messages(incoming);
-      return true;
-    }
-    // Fetching a body only after its slot would add a trip between the cores. So if the last body
-    // was short, idle polls ask for the lines of the next, which then arrive together with the
-    // slot.
-    for (std::size_t offset = 0; offset < incoming.polled_body_size; offset += line_size)
-      __builtin_prefetch(incoming.ring.next_body() + offset);
-    return false;
+    if (!incoming.ring.peek()) return false;
+    deliver_messages(incoming);
+    return true;
   }
 
   static void deliver_messages(Incoming &incoming);

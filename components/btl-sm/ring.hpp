@@ -1,15 +1,22 @@
 // A queue of messages from one process to one other, in memory that both map.
 //
-// Each message takes one slot, a cache line, which holds a small message whole; a larger one's
-// bytes go to the body area, in the same order. The writer publishes a message by storing its
-// slot's mark last, and the reader polls that same line. A mark tells which lap of the ring wrote
-// it, so no slot is ever cleared. A body never wraps: instead its mark says that it starts at the
-// beginning of the body area, to which the writer may also return early. The writer learns of free
-// space late, so "full" can be stale, but "has room" never is.
+// Each message begins in a slot, a cache line. The writer publishes it by storing the slot's mark
+// last, and the reader polls that same line. The message's bytes lie in one of three places:
 //
-// A mark may instead name cells (see cells.hpp) that hold the message, which then takes only its
-// slot.
+// - A short one follows its mark, and runs on through the next slots. A processor fetches those
+//   together with the line that it polls, whereas any other place costs a second trip between the
+//   cores. At the end of the ring, it runs on into spare slots.
+// - A longer one goes to the body area, in the order of the slots. A body never wraps: instead its
+//   mark says that it starts at the beginning of the area, to which the writer may also return
+//   early.
+// - Or the mark names the cells that hold it; see cells.hpp.
+//
+// A mark tells which lap of the ring wrote it. Bytes that have run on through a slot could pass for
+// a mark, so for a lap after such a run the writer clears each slot before the reader gets there.
+// It learns of free space late, so "full" can be stale, but "has room" never is.
 #pragma once
+
+#include <weft/host.h>
 
 #include <algorithm>
 #include <atomic>
@@ -22,7 +29,10 @@ constexpr std::size_t line_size = 64;
 // Processors fetch lines in pairs, so words with different writers keep this far apart.
 constexpr std::size_t line_pair_size = 2 * line_size;
 
-// Both members are powers of two.
+// The most slots that one message takes.
+constexpr std::uint32_t longest_run = 8;
+
+// Both members are powers of two, and there are at least 128 slots.
 struct RingShape {
   std::uint32_t slot_count;
   std::uint32_t body_area_size;
@@ -32,14 +42,21 @@ struct RingShape {
   // The reader returns space in batches. With this limit, a writer that finds no room has always
   // left a whole batch to return.
   std::size_t max_message() const { return body_area_size / 3; }
-  std::size_t size() const { return slot_count * line_size + body_area_size; }
+  std::size_t size() const { return (slot_count + longest_run) * line_size + body_area_size; }
 };
 
 struct alignas(line_size) Slot {
-  // From the lowest bit up: the lap (2 bits), the indent (6), the handler (8), whether the body
-  // starts over (1), the cell (15), and the size (32).
+  // From the lowest bit up: the lap (2 bits), the indent (6), the handler (8), the place (17), and
+  // the size (31). The place says whether the body starts over (1 bit), the cell (15), and whether
+  // the bytes are in the slots (1).
   std::atomic<std::uint64_t> mark;
   std::byte bytes[line_size - sizeof mark];
+
+  std::byte *message() { return reinterpret_cast<std::byte *>(this) + sizeof mark; }
+  // How many slots a message fills with its mark.
+  static std::uint32_t count_for(std::size_t size) {
+    return static_cast<std::uint32_t>((sizeof mark + size + line_size - 1) / line_size);
+  }
 };
 
 // Names a cell between two processes. Zero is none.
@@ -55,25 +72,22 @@ struct alignas(8) Position {
 // Where a ring lies in this process. Zeroed memory is an empty ring.
 struct RingMemory {
   RingShape shape;
-  Slot *slots; // The body area follows them.
+  Slot *slots; // The spare ones follow them, and then the body area.
   std::atomic<Position> *returned;
 };
 
 // Walks the ring in the way that writer and reader must agree on.
 class RingCursor {
 public:
-  // For prefetching: where the next message goes, unless its body starts over.
+  // For prefetching.
   const Slot *next_slot() const { return slot_; }
-  const std::byte *next_body() const { return bodies_ + body_offset(at_.body); }
 
 protected:
   RingCursor() = default;
   explicit RingCursor(const RingMemory &memory)
-      : slot_(memory.slots), slots_(memory.slots),
-        bodies_(reinterpret_cast<std::byte *>(slots_ + memory.shape.slot_count)),
+      : slot_(memory.slots), slots_(memory.slots), slots_end_(slots_ + memory.shape.slot_count),
+        bodies_(reinterpret_cast<std::byte *>(slots_end_ + longest_run)),
         returned_(memory.returned), shape_(memory.shape) {}
-
-  static bool fits_slot(std::size_t size) { return size <= sizeof(Slot::bytes); }
 
   std::uint32_t body_offset(std::uint32_t position) const {
     return position & (shape_.body_area_size - 1);
@@ -83,10 +97,11 @@ protected:
     return static_cast<std::uint32_t>((size + line_size - 1) & -line_size);
   }
 
-  void step_slot() {
-    ++at_.slot;
-    if (++slot_ != reinterpret_cast<Slot *>(bodies_)) [[likely]]
+  void step_slots(std::uint32_t count) {
+    at_.slot += count;
+    if ((slot_ += count) < slots_end_) [[likely]]
       return;
+    at_.slot -= slot_ - slots_end_; // Spare slots do not count.
     slot_ = slots_;
     lap_mark_ ^= lap_bits;
   }
@@ -96,10 +111,11 @@ protected:
   }
 
   static constexpr std::uint32_t lap_bits = 3;
+  static constexpr std::uint64_t in_slots = 1U << 16U; // A place.
 
   Slot *slot_ = nullptr;
   std::uint32_t lap_mark_ = 1; // Differs from the mark of the lap before, and is never zero.
-  Slot *slots_ = nullptr;
+  Slot *slots_ = nullptr, *slots_end_ = nullptr;
   std::byte *bodies_ = nullptr;
   std::atomic<Position> *returned_ = nullptr;
   RingShape shape_{};
@@ -111,7 +127,8 @@ protected:
 class RingWriter : public RingCursor {
 public:
   RingWriter() = default;
-  explicit RingWriter(const RingMemory &memory) : RingCursor(memory) {}
+  explicit RingWriter(const RingMemory &memory)
+      : RingCursor(memory), usable_slots_(shape_.slot_count - look_ahead) {}
 
   // Makes the writer use the whole body area, not just short_lap(). By the time that a line is
   // written again it has then left the reader's private cache, which pays where fetching it from
@@ -121,22 +138,23 @@ public:
   // The bytes that a lap has for short messages. One of more than a third of that takes a long lap.
   std::size_t lap_size() const { return long_laps_ ? shape_.body_area_size : shape_.short_lap(); }
 
-  std::uint32_t free_slots() const { return shape_.slot_count - (at_.slot - last_returned_.slot); }
+  std::uint32_t free_slots() const { return usable_slots_ - (at_.slot - last_returned_.slot); }
+
+  // Whether the next message follows its mark. Runs of slots fill only half of the ring, so that a
+  // reader who is behind still has room for many messages.
+  bool fits_slots(std::size_t size) const {
+    if (size <= sizeof(Slot::bytes)) [[likely]]
+      return free_slots() != 0;
+    return Slot::count_for(size) <= longest_run && free_slots() > shape_.slot_count / 2;
+  }
 
   // Null if there is no room, as far as the writer knows.
   std::byte *reserve(std::size_t size) const {
+    if (fits_slots(size)) return slot_->message();
     if (free_slots() == 0) return nullptr;
-    if (fits_slot(size)) return slot_->bytes;
     const std::uint32_t start = starts_over(size) ? next_body_lap() : at_.body;
     if (start + in_whole_lines(size) - last_returned_.body > shape_.body_area_size) return nullptr;
     return bodies_ + body_offset(start);
-  }
-
-  // A slot and a place in the body area to prefetch, far enough ahead for the reader not to be
-  // polling them.
-  const Slot *coming_slot() const { return &slots_[(at_.slot + 16) & (shape_.slot_count - 1)]; }
-  const std::byte *coming_body(std::size_t offset) const {
-    return bodies_ + body_offset(static_cast<std::uint32_t>(at_.body + 16 * line_size + offset));
   }
 
   // How many messages of this size fit, up to `most`, behind one of `first_size`. Shorter ones then
@@ -152,14 +170,15 @@ public:
   // A long message may begin `indent` bytes into its space, which is less than a line. The space is
   // then reserved for the sum.
   void commit(std::uint8_t handler, std::size_t size, std::size_t indent = 0) {
-    if (fits_slot(size)) return publish(handler, size, 0, 0);
+    if (fits_slots(indent + size)) [[likely]]
+      return publish(handler, size, 0, in_slots, Slot::count_for(size));
     const bool over = starts_over(indent + size);
-    publish(handler, size, indent, over);
+    publish(handler, size, indent, over, 1);
     step_body(indent + size, over);
   }
   // A slot must be free.
   void commit_cells(std::uint8_t handler, std::size_t size, std::size_t indent, CellId first) {
-    publish(handler, size, indent, std::uint64_t{first} << 1U);
+    publish(handler, size, indent, std::uint64_t{first} << 1U, 1);
   }
 
   // Returns whether the reader has freed any space since the last call.
@@ -171,25 +190,45 @@ public:
   }
 
 private:
-  void publish(std::uint8_t handler, std::uint64_t size, std::uint64_t indent,
-               std::uint64_t place) {
-    slot_->mark.store(size << 32U | place << 16U | std::uint64_t{handler} << 8U | indent << 2U |
-                          lap_mark_,
+  // How far ahead slots are prefetched or cleared: beyond any run, and where the reader is not
+  // polling.
+  static constexpr std::uint32_t look_ahead = 2 * longest_run;
+
+  void publish(std::uint64_t handler, std::uint64_t size, std::uint64_t indent, std::uint64_t place,
+               std::uint32_t slot_count) {
+    slot_->mark.store(size << 33U | place << 16U | handler << 8U | indent << 2U | lap_mark_,
                       std::memory_order_release);
-    step_slot();
+    const std::uint32_t position = at_.slot;
+    step_slots(slot_count);
+    if (slot_count > 1) slots_to_clear_ = shape_.slot_count + longest_run;
+    if (slots_to_clear_ == 0) [[likely]]
+      weft_prefetch_to_write(&slot_at(position + look_ahead));
+    else
+      clear_ahead_of(position);
   }
+  // Clears as many slots as have been passed since `position`. Later stores wait for each, so its
+  // line is fetched well before.
+  void clear_ahead_of(std::uint32_t position) {
+    slots_to_clear_ -= std::min(slots_to_clear_, at_.slot - position);
+    for (const std::uint32_t end = at_.slot; position != end; ++position) {
+      slot_at(position + look_ahead).mark.store(0, std::memory_order_relaxed);
+      weft_prefetch_to_write(&slot_at(position + 2 * look_ahead));
+    }
+  }
+  Slot &slot_at(std::uint32_t position) const { return slots_[position & (shape_.slot_count - 1)]; }
   bool try_step(std::size_t size) {
     if (reserve(size) == nullptr) return false;
-    if (!fits_slot(size)) step_body(size, starts_over(size));
-    step_slot();
+    const bool fits = fits_slots(size);
+    if (!fits) step_body(size, starts_over(size));
+    step_slots(fits ? Slot::count_for(size) : 1);
     return true;
   }
   bool starts_over(std::size_t size) const {
-    if (fits_slot(size)) return false;
     const bool short_lap = !long_laps_ && size <= shape_.short_lap() / 3;
     return body_offset(at_.body) + size > (short_lap ? shape_.short_lap() : shape_.body_area_size);
   }
 
+  std::uint32_t usable_slots_ = 0, slots_to_clear_ = 0;
   bool long_laps_ = false;
 };
 
@@ -204,8 +243,9 @@ public:
     std::uint8_t handler() const { return static_cast<std::uint8_t>(mark_ >> 8U); }
     bool starts_over() const { return (mark_ >> 16U & 1U) != 0; }
     CellId cell() const { return static_cast<CellId>(mark_ >> 16U) >> 1U; }
-    std::uint32_t size() const { return static_cast<std::uint32_t>(mark_ >> 32U); }
-    bool is_in_slot() const { return fits_slot(size()); }
+    std::uint32_t size() const { return static_cast<std::uint32_t>(mark_ >> 33U); }
+    bool is_in_slots() const { return (mark_ >> 16U & in_slots) != 0; }
+    std::uint32_t slot_count() const { return is_in_slots() ? Slot::count_for(size()) : 1; }
 
   private:
     std::uint64_t mark_;
@@ -220,19 +260,22 @@ public:
 
   // Whether a long message waits behind the next one. It may miss one at the end of a lap.
   bool has_long_second() const {
-    return slot_ + 1 != reinterpret_cast<Slot *>(bodies_) && !entry_in(slot_[1]).is_in_slot();
+    const Entry first = peek();
+    if (!first || slot_ + first.slot_count() >= slots_end_) return false;
+    const Entry second = entry_in(slot_[first.slot_count()]);
+    return second && !second.is_in_slots();
   }
 
   // The bytes of the next message, which is in no cell.
   const std::byte *bytes_of(Entry message) const {
-    if (message.is_in_slot()) return slot_->bytes;
-    return (message.starts_over() ? bodies_ : next_body()) + message.indent();
+    if (message.is_in_slots()) return slot_->message();
+    return bodies_ + (message.starts_over() ? 0 : body_offset(at_.body)) + message.indent();
   }
 
   // Space goes back in batches. Returns whether this message completed one.
   bool pop(Entry message) {
-    step_slot();
-    if (!message.is_in_slot() && message.cell() == 0)
+    step_slots(message.slot_count());
+    if (!message.is_in_slots() && message.cell() == 0)
       step_body(message.indent() + message.size(), message.starts_over());
     if (at_.slot - last_returned_.slot < slot_batch_ &&
         at_.body - last_returned_.body < body_batch_)
@@ -242,7 +285,8 @@ public:
     return true;
   }
 
-  std::uint32_t messages_read() const { return at_.slot; }
+  // Changes with each message.
+  std::uint32_t slots_read() const { return at_.slot; }
 
 private:
   Entry entry_in(const Slot &slot) const {

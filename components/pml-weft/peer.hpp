@@ -35,6 +35,10 @@ public:
   std::size_t eager_limit() { return endpoint().route.limits.eager_limit; }
   bool has_backlog() const { return endpoint_ != nullptr && endpoint_->backlog_length != 0; }
 
+  void expect_send() const {
+    if (endpoint_ != nullptr) weft_endpoint_expect_send(endpoint_);
+  }
+
   // Each writes one record, or returns false if there is no room.
   template <class Header>
   [[gnu::always_inline]] bool write(const Header &header, const void *payload, std::size_t size,

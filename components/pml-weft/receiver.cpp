@@ -65,9 +65,12 @@ bool Receiver::start_from_anyone(weft_transfer &receive) {
   return false;
 }
 
+// A program that has probed for a message, and has no other waiting, often answers it next.
 [[gnu::flatten]] bool Receiver::start(weft_transfer &receive, Stream &stream,
                                       UnexpectedMessage &message) {
-  return start(receive, take(stream, message));
+  const bool is_over = start(receive, take(stream, message));
+  if (stream.unexpected.empty()) stream.peer.expect_send();
+  return is_over;
 }
 
 bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {

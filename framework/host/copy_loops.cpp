@@ -52,6 +52,25 @@ void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size, Own
   if (done != size) std::memcpy(to + done, from + done, size - done);
 }
 
+// Copies at least a line, a whole one at a time. That starts sooner than a string copy, and wins
+// for as long as source and destination fit the first-level cache with room to spare.
+#ifdef __x86_64__
+[[gnu::target("avx512f")]]
+#endif
+void copy_by_lines(std::byte *to, const std::byte *from, std::size_t size) {
+  using Line [[gnu::vector_size(line_bytes), gnu::aligned(1), gnu::may_alias]] = char;
+  const std::size_t last = size - line_bytes;
+#pragma GCC unroll 4
+  for (std::size_t done = 0; done < last; done += line_bytes)
+    *reinterpret_cast<Line *>(to + done) = *reinterpret_cast<const Line *>(from + done);
+  *reinterpret_cast<Line *>(to + last) = *reinterpret_cast<const Line *>(from + last);
+}
+
+bool suits_lines(std::size_t size) {
+  constexpr std::size_t longest = 12U << 10U;
+  return size >= line_bytes && size < longest && traits().wide_copy;
+}
+
 // Copies with REP MOVSB. The destination is aligned first, since only whole lines are then written
 // without being fetched.
 void copy_as_string(std::byte *to, const std::byte *from, std::size_t size) {
@@ -73,6 +92,7 @@ template <Shared shared>
 void copy_fragment(std::byte *to, const std::byte *from, std::size_t size) {
   constexpr bool writes_shared = shared == Shared::destination;
   if (suits_string(size)) return copy_as_string(to, from, size);
+  if (suits_lines(size)) return copy_by_lines(to, from, size);
   if (traits().vector_copy) return copy_by_vectors(to, from, size, writes_shared ? from : to);
   for (; size >= line_bytes; to += line_bytes, from += line_bytes, size -= line_bytes) {
     prefetch_next_page(writes_shared ? from : to);
@@ -105,7 +125,9 @@ copy_lines_nontemporally(std::byte *to, const std::byte *from, std::size_t size)
 using namespace weft::host;
 
 void weft_memcpy_long(void *to, const void *from, size_t size) {
-  if (suits_string(size))
+  if (suits_lines(size))
+    copy_by_lines(bytes(to), bytes(from), size);
+  else if (suits_string(size))
     copy_as_string(bytes(to), bytes(from), size);
   else if (traits().vector_copy)
     copy_by_vectors(bytes(to), bytes(from), size, nullptr);

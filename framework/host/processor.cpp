@@ -68,7 +68,8 @@ Instructions read_instructions() {
   return {.avx2 = __builtin_cpu_supports("avx2") != 0,
           .cldemote = (ecx & cldemote_bit) != 0,
           .rep_movsb = (ebx & enhanced_rep_movsb_bit) != 0,
-          .family = static_cast<int>(family)};
+          .family = static_cast<int>(family),
+          .avx512 = __builtin_cpu_supports("avx512f") != 0};
 #else
   return {};
 #endif
@@ -76,15 +77,17 @@ Instructions read_instructions() {
 
 // Outside a cluster, waiting for lines takes so long that wider moves gain nothing. No feature bit
 // tells how good REP MOVSB is. It wins on Zen 5, whereas Zen 3 and Xeons do better with the loops.
+// Zen 5 is also the first of its line to move 64 bytes in one step.
 weft_traits derive_traits(const Topology &topology, const Instructions &instructions) {
   constexpr int zen_5_family = 0x1A;
   const bool clustered = is_clustered(topology);
+  const bool from_zen_5 = clustered && instructions.family >= zen_5_family;
   return {.shared_cache_size = topology.shared_cache_bytes,
           .clustered_cache = clustered,
           .line_demotion = instructions.cldemote,
           .vector_copy = clustered && instructions.avx2,
-          .string_copy =
-              clustered && instructions.rep_movsb && instructions.family >= zen_5_family};
+          .string_copy = from_zen_5 && instructions.rep_movsb,
+          .wide_copy = from_zen_5 && instructions.avx512};
 }
 
 } // namespace weft::host

@@ -20,6 +20,7 @@ struct Instructions {
   bool cldemote = false;
   bool rep_movsb = false;
   int family = 0; // As CPUID gives it.
+  bool avx512 = false;
 };
 
 // Reads a CPU's folder in sysfs, which is also hwloc's source. This opens four files, whereas

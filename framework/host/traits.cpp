@@ -28,6 +28,10 @@ const Param<std::string> string_copy{
     "mpi_trait_string_copy", "auto",
     "Whether long copies through shared memory use REP MOVSB. A processor without it ignores true.",
     three_way};
+const Param<std::string> wide_copy{
+    "mpi_trait_wide_copy", "auto",
+    "Whether copies of a few kilobytes use AVX-512. A processor without it ignores true.",
+    three_way};
 
 void override_with(const Param<std::string> &setting, bool &trait) {
   if (*setting != "auto") trait = *setting == "true";
@@ -44,6 +48,7 @@ weft_traits find_traits() {
   override_with(line_demotion, found.line_demotion); // Without CLDEMOTE, the opcode is a no-op.
   if (instructions.avx2) override_with(vector_copy, found.vector_copy);
   if (instructions.rep_movsb) override_with(string_copy, found.string_copy);
+  if (instructions.avx512) override_with(wide_copy, found.wide_copy);
   return found;
 }
 
@@ -53,7 +58,8 @@ std::vector<NamedTrait> named_traits() {
           {"clustered_cache", word(traits().clustered_cache)},
           {"line_demotion", word(traits().line_demotion)},
           {"vector_copy", word(traits().vector_copy)},
-          {"string_copy", word(traits().string_copy)}};
+          {"string_copy", word(traits().string_copy)},
+          {"wide_copy", word(traits().wide_copy)}};
 }
 
 } // namespace weft::host

@@ -132,6 +132,16 @@ template <class Done>
   }
 }
 
+// A whole test, for the usual case that nothing has happened and nobody needs to hear of that.
+// Returns false if the caller must make a full one.
+[[gnu::always_inline]] inline bool stays_idle() {
+  using detail::poll_state;
+  if (poll_state.unreported_tests <= 0 || poll() || poll_state.first_task != nullptr) [[unlikely]]
+    return false;
+  --poll_state.unreported_tests;
+  return true;
+}
+
 // Handles what has arrived, stopping as soon as `done()`. Returns whether it is.
 template <class Done> [[gnu::always_inline]] inline bool test_once(weft_waiter &waiter, Done done) {
   // The limit ends a test during an endless flood, in which each receive posts the next.

@@ -74,6 +74,9 @@ void waitall(RequestArray handles, MPI_Status *statuses);
 void waitsome(RequestArray handles, int &count, int *indices, MPI_Status *statuses);
 void test(MPI_Request &handle, int &flag, MPI_Status *status);
 void testany(RequestArray handles, int &index, int &flag, MPI_Status *status);
+// For bindings that would have to translate a test's arguments. It takes the lock in the name of
+// `call`, and returns true if it has made the test and found nothing. It reports no error.
+bool is_tested_in_vain(const char *call, HandleArray handles, int count) noexcept;
 void testall(RequestArray handles, int &flag, MPI_Status *statuses);
 void testsome(RequestArray handles, int &count, int *indices, MPI_Status *statuses);
 void request_get_status(MPI_Request handle, int &flag, MPI_Status *status);

@@ -1,5 +1,6 @@
 // Waiting for requests, and testing them. One template serves each family of procedures. A const
 // handle is only inspected, as by MPI_Request_get_status. Any other is completed and freed.
+#include "framework/progress/lock.hpp"
 #include "framework/progress/waiter.hpp"
 #include "mpi/environment/error_codes.hpp"
 #include "mpi/fault_tolerance/errors.hpp"
@@ -218,7 +219,7 @@ template <CallMode mode> Found progress_until_any(ConstRequestArray handles) {
 }
 
 // In a shorter array, a whole scan costs less than finding the bookmark.
-bool is_worth_resuming(ConstRequestArray handles) { return handles.size() > 8; }
+bool is_worth_resuming(std::size_t count) { return count > 8; }
 
 // Chooses the complete request that has been passed over most often, so that none starves, and the
 // first among equals. The count is the request's own, whatever array it appears in.
@@ -237,7 +238,7 @@ std::size_t choose(ConstRequestArray handles) {
   // The chosen request counts too, so that it is still ahead if the call only inspects it.
   for (MPI_Request handle : handles.subspan(first, last + 1 - first))
     if (is_complete(handle)) request_of(handle).pass_over();
-  if (is_worth_resuming(handles)) {
+  if (is_worth_resuming(handles.size())) {
     Bookmark &bookmark = bookmark_of(handles);
     bookmark.next = chosen;
     bookmark.end = last + 1;
@@ -248,7 +249,7 @@ std::size_t choose(ConstRequestArray handles) {
 // The next of the requests that `choose` has passed over. Only `choose` adds to those, so they run
 // out and `choose` is called again.
 std::optional<std::size_t> next_passed_over(ConstRequestArray handles) {
-  if (!is_worth_resuming(handles)) return std::nullopt;
+  if (!is_worth_resuming(handles.size())) return std::nullopt;
   Bookmark &bookmark = bookmark_of(handles);
   for (; bookmark.next < std::min(bookmark.end, handles.size()); ++bookmark.next) {
     const Request *request = active_request(handles, bookmark.next);
@@ -306,9 +307,15 @@ template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
   });
 }
 
+// A program may test after each step of its work, and nearly always in vain.
+[[gnu::always_inline]] inline bool stays_idle() {
+  return !wildcards_may_be_interrupted && progress::stays_idle();
+}
+
 template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_Status *status) {
   Request *request = active_request(handle, "request");
-  flag = 0; // In case of an Interruption.
+  flag = 0; // Also in case of an Interruption.
+  if (mode == CallMode::test && request != nullptr && request->pending() && stays_idle()) return;
   flag = request == nullptr ||
          progress_until<mode>({&handle, 1}, false, [request] { return !request->pending(); });
   if (request == nullptr)
@@ -317,19 +324,21 @@ template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_S
     hand_over(handle, *request, status);
 }
 
-// The fast path of MPI_Testany: returns true if the array is short and no request is complete. A
-// program may test a few requests after each step of its work, and nearly always in vain.
-[[gnu::always_inline]] inline bool all_stay_pending(ConstRequestArray handles) {
-  if (is_worth_resuming(handles) || wildcards_may_be_interrupted) return false;
-  bool any_active = false;
-  for (std::size_t index = 0; index < handles.size(); ++index)
-    any_active |= active_request(handles, index) != nullptr;
-  const auto any_complete = [handles] {
-    for (MPI_Request handle : handles)
-      if (is_complete(handle)) return true;
-    return false;
-  };
-  return any_active && !progress_until<CallMode::test>(handles, true, any_complete);
+// The fast path of MPI_Testany: returns true if the array is short, and a test finds no request
+// complete. Otherwise a full test is due, which also reports any invalid handle.
+[[gnu::always_inline]] inline bool all_stay_pending(HandleArray handles, std::size_t count) {
+  if (is_worth_resuming(count)) return false;
+  bool any_pending = false;
+  for (std::size_t index = 0; index < count; ++index) {
+    auto *handle = static_cast<MPI_Request>(
+        const_cast<void *>(handles.at(handles.array, static_cast<Count>(index))));
+    if (const Request *request = Request::named_by(handle);
+        request != nullptr && request->pending()) [[likely]]
+      any_pending = true;
+    else if (request != nullptr ? request->active() : handle != MPI_REQUEST_NULL)
+      return false;
+  }
+  return any_pending && stays_idle();
 }
 
 template <CallMode mode, class Handle>
@@ -422,9 +431,15 @@ void test(MPI_Request &handle, int &flag, MPI_Status *status) {
 }
 
 void testany(RequestArray handles, int &index, int &flag, MPI_Status *status) {
-  if (!all_stay_pending(handles)) return any<CallMode::test>(handles, index, flag, status);
+  if (!all_stay_pending({handles.data()}, handles.size()))
+    return any<CallMode::test>(handles, index, flag, status);
   index = MPI_UNDEFINED;
   flag = 0;
+}
+
+bool is_tested_in_vain(const char *call, HandleArray handles, int count) noexcept {
+  const progress::Locked lock(call);
+  return runs_unobserved && all_stay_pending(handles, count);
 }
 
 void testall(RequestArray handles, int &flag, MPI_Status *statuses) {

@@ -14,10 +14,10 @@ namespace weft::mpi {
 // Sends in standard mode if that can be over at once, and says whether it is.
 [[gnu::always_inline]] inline bool send_at_once(const weft_buffer &buffer, int dest, int tag,
                                                 Comm &comm, unsigned flags = 0) {
-  return dest == MPI_PROC_NULL ||
-         (buffer.layout->dense &&
-          instance::pml().try_send(comm.context(), dest, tag, weft_buffer_run(&buffer),
-                                   weft_buffer_size(&buffer), flags));
+  if (dest == MPI_PROC_NULL || !buffer.layout->dense) [[unlikely]]
+    return dest == MPI_PROC_NULL;
+  return instance::pml().try_send(comm.context(), dest, tag, weft_buffer_run(&buffer),
+                                  weft_buffer_size(&buffer), flags);
 }
 
 // For all other standard sends; in blocking.cpp and nonblocking.cpp.

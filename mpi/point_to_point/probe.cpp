@@ -16,12 +16,12 @@ bool look(int source, int tag, Comm &comm, MPI_Status *status, weft_message **cl
   const Ref<Comm> kept(comm);
   Transfer probe(WEFT_PROBE, {nullptr, 0, weft_byte_layout()}, source, tag, comm.context());
   if (source != MPI_PROC_NULL) probe.result = WEFT_PENDING;
+  const auto is_over = [&] { return probe.probe(claim) || is_interrupted(probe); };
   progress::Waiter waiter(
-      [&] { return probe.probe(claim) || is_interrupted(probe); },
-      [&](weft_need_visitor visit, void *context) { probe.needs(visit, context); });
+      is_over, [&](weft_need_visitor visit, void *context) { probe.needs(visit, context); });
   if constexpr (mode == CallMode::wait)
     waiter.wait();
-  else if (!waiter.test())
+  else if (!is_over() && (progress::stays_idle() || !waiter.test()))
     return false;
   if (probe.pending()) [[unlikely]]
     probe.give_up();

@@ -50,7 +50,7 @@ TEST(sizes_arrive_whole_when_a_read_follows_a_short_lead, .ranks = "2", .transpo
 }
 
 TEST(sizes_arrive_whole_through_the_ring_alone, .ranks = "2", .transports = "sm",
-     .params = "btl_sm_cell_memory=0 mpi_trait_string_copy=true") {
+     .params = "btl_sm_cell_memory=0 mpi_trait_string_copy=true mpi_trait_wide_copy=true") {
   swap_every_size();
 }
 
@@ -63,13 +63,14 @@ TEST(sizes_arrive_whole_between_far_cores, .ranks = "2", .transports = "sm",
 TEST(sizes_arrive_whole_with_the_traits_of_a_cluster, .ranks = "2", .transports = "sm",
      .params = "mpi_trait_clustered_cache=true mpi_trait_vector_copy=true btl_sm_split=never "
                "mpi_trait_line_demotion=false mpi_trait_shared_cache_size=256KiB "
-               "mpi_trait_string_copy=false pml_weft_lead_limit=64KiB") {
+               "mpi_trait_string_copy=false mpi_trait_wide_copy=false pml_weft_lead_limit=64KiB") {
   swap_every_size();
 }
 
 TEST(sizes_arrive_whole_with_the_traits_of_a_large_cache, .ranks = "2", .transports = "sm",
      .params = "mpi_trait_clustered_cache=false mpi_trait_vector_copy=false btl_sm_split=never "
-               "mpi_trait_line_demotion=true mpi_far_latency=1s mpi_trait_string_copy=false") {
+               "mpi_trait_line_demotion=true mpi_far_latency=1s mpi_trait_string_copy=false "
+               "mpi_trait_wide_copy=false") {
   swap_every_size();
 }
 

@@ -25,7 +25,7 @@ def test_a_parameter_changes_its_own_trait_on_every_rank(sandbox, program, detec
     assert list(map(json.loads, result.stdout.splitlines())) == [detected | {trait: value}] * 2
 
 
-@pytest.mark.parametrize("trait", ["vector_copy", "string_copy"])
+@pytest.mark.parametrize("trait", ["vector_copy", "string_copy", "wide_copy"])
 def test_special_copies_can_be_turned_off(sandbox, detected, trait):
     command = ["weft_info", "--json", "--mca", f"mpi_trait_{trait}", "false"]
     shown = json.loads(sandbox.run(command, check=True).stdout)["traits"]

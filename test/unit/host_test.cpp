@@ -49,11 +49,14 @@ TEST(Traits, NoneNeedsAnInstructionThatIsAbsent) {
   EXPECT_FALSE(derive_traits(cluster, {.family = 0x1A}).string_copy);
 }
 
-TEST(Traits, StringCopiesAreForTheProcessorsOnWhichTheyWin) {
+TEST(Traits, StringAndWideCopiesAreForTheProcessorsOnWhichTheyWin) {
   const Topology cluster{32 * mib, 16, 128};
   EXPECT_TRUE(derive_traits(cluster, {.rep_movsb = true, .family = 0x1A}).string_copy);
   EXPECT_FALSE(derive_traits(cluster, {.rep_movsb = true, .family = 0x19}).string_copy);
   EXPECT_FALSE(derive_traits(cluster, {.rep_movsb = true, .family = 6}).string_copy);
+  EXPECT_TRUE(derive_traits(cluster, {.family = 0x1A, .avx512 = true}).wide_copy);
+  EXPECT_FALSE(derive_traits(cluster, {.family = 0x1A}).wide_copy);
+  EXPECT_FALSE(derive_traits(cluster, {.family = 0x19, .avx512 = true}).wide_copy);
 }
 
 void write_file(const std::filesystem::path &path, const char *text) {

@@ -11,6 +11,8 @@
 namespace weft::btl_sm {
 namespace {
 
+constexpr std::uint32_t slot_count = 128, usable_slots = slot_count - 2 * longest_run;
+
 struct TestRing {
   RingShape shape;
   std::vector<Slot> memory{shape.size() / sizeof(Slot)};
@@ -54,8 +56,8 @@ void carry_random_messages(RingShape shape, int steps) {
     sent.pop_front();
   };
   for (int step = 0; step < steps && !testing::Test::HasFailure(); ++step) {
-    const std::size_t largest[] = {70, shape.short_lap() / 3, shape.max_message()};
-    const std::size_t size = random() % (largest[random() % 3] + 1);
+    const std::size_t largest[] = {70, 600, shape.short_lap() / 3, shape.max_message()};
+    const std::size_t size = random() % (largest[random() % 4] + 1);
     ring.writer.take_long_laps(random() % 4 == 0);
     while (ring.writer.reserve(size) == nullptr) {
       if (ring.writer.look_for_space()) continue;
@@ -64,7 +66,7 @@ void carry_random_messages(RingShape shape, int steps) {
     }
     // Bytes that look like lap marks must not be taken for them.
     sent.emplace_back(size, static_cast<std::byte>(step % 3));
-    std::size_t indent = size > line_size ? random() % line_size : 0;
+    std::size_t indent = size > longest_run * line_size ? random() % line_size : 0;
     if (ring.writer.reserve(indent + size) == nullptr) indent = 0;
     std::copy(sent.back().begin(), sent.back().end(), ring.writer.reserve(indent + size) + indent);
     ring.writer.commit(0, size, indent);
@@ -76,8 +78,8 @@ void carry_random_messages(RingShape shape, int steps) {
 }
 
 TEST(Ring, CarriesEverySizeInOrderAndNeverStrandsItsWriter) {
-  carry_random_messages({16, 4096}, 20'000);
-  carry_random_messages({16, 1U << 20U}, 3'000);
+  carry_random_messages({slot_count, 4096}, 20'000);
+  carry_random_messages({slot_count, 1U << 20U}, 3'000);
 }
 
 TEST(Ring, ShrinksAsTheHostFills) {
@@ -90,37 +92,63 @@ TEST(Ring, ShrinksAsTheHostFills) {
 TEST(Ring, AWriterWithoutMemoryIsFull) { EXPECT_EQ(RingWriter().reserve(0), nullptr); }
 
 TEST(Ring, IsFullWhenItsSlotsAre) {
-  TestRing ring{{16, 4096}};
-  EXPECT_EQ(ring.writer.room_for(8, 100, 8), 15U);
-  for (std::uint32_t number = 0; number < 16; ++number) ASSERT_TRUE(ring.write(number, 8));
+  TestRing ring{{slot_count, 4096}};
+  EXPECT_EQ(ring.writer.room_for(8, 1000, 8), usable_slots - 1);
+  for (std::uint32_t number = 0; number < usable_slots; ++number)
+    ASSERT_TRUE(ring.write(number, 8));
   EXPECT_FALSE(ring.writer.look_for_space());
-  EXPECT_FALSE(ring.write(16, 0));
-  for (std::uint32_t number = 0; number < 16; ++number) EXPECT_TRUE(ring.read(number, 8));
+  EXPECT_FALSE(ring.write(0, 0));
+  for (std::uint32_t number = 0; number < usable_slots; ++number) EXPECT_TRUE(ring.read(number, 8));
+}
+
+TEST(Ring, ShortMessagesFillHalfOfTheSlotsAndThenTheBodyArea) {
+  constexpr std::size_t size = 200; // Four slots, or four lines of the body area.
+  TestRing ring{{slot_count, 4096}};
+  std::uint32_t count = 0;
+  while (ring.write(count, size)) ++count;
+  const std::uint32_t in_slots = (usable_slots - slot_count / 2) / 4;
+  EXPECT_EQ(count, in_slots + 4096 / 256);
+  for (std::uint32_t number = 0; number < count; ++number) {
+    EXPECT_EQ(ring.reader.peek().is_in_slots(), number < in_slots);
+    EXPECT_TRUE(ring.read(number, size));
+  }
+}
+
+TEST(Ring, WhatARunHasLeftInItsSlotsIsNeverTakenForAMessage) {
+  TestRing ring{{slot_count, 4096}};
+  // Each byte of message 255 looks like the mark of either lap. The runs drift past the ring's end.
+  for (std::uint32_t step = 0; step < 200 * slot_count; ++step) {
+    const std::size_t size = step % (3 * slot_count) == 0 ? 500 : 8;
+    ring.writer.look_for_space();
+    ASSERT_TRUE(ring.write(255, size) && ring.read(255, size));
+    ASSERT_FALSE(ring.reader.peek()) << step;
+  }
 }
 
 TEST(Ring, AFullBodyAreaStillLeavesRoomForShortMessages) {
-  TestRing ring{{16, 4096}};
+  TestRing ring{{slot_count, 4096}};
   EXPECT_EQ(ring.writer.room_for(1024, 100, 8), 4U);
-  EXPECT_EQ(ring.writer.room_for(1024, 100, 64), 3U);
+  EXPECT_EQ(ring.writer.room_for(1024, 100, 600), 3U);
   for (std::uint32_t number = 0; number < 4; ++number) ASSERT_TRUE(ring.write(number, 1024));
-  EXPECT_FALSE(ring.write(4, sizeof(Slot::bytes) + 1));
-  EXPECT_TRUE(ring.write(4, sizeof(Slot::bytes)));
+  EXPECT_FALSE(ring.write(4, longest_run * line_size));
+  EXPECT_TRUE(ring.write(4, longest_run * line_size - sizeof(Slot::mark)));
 }
 
 TEST(Ring, FullIsStaleUntilTheReaderReturnsABatchAndTheWriterLooks) {
-  TestRing ring{{16, 4096}};
+  TestRing ring{{slot_count, 4096}};
   while (ring.write(0, 8)) continue;
-  for (int count = 0; count < 3; ++count) EXPECT_FALSE(ring.reader.pop(ring.reader.peek()));
+  for (std::uint32_t count = 1; count < slot_count / 4; ++count)
+    EXPECT_FALSE(ring.reader.pop(ring.reader.peek()));
   EXPECT_FALSE(ring.writer.look_for_space());
   EXPECT_TRUE(ring.reader.pop(ring.reader.peek()));
   EXPECT_EQ(ring.writer.reserve(8), nullptr);
   EXPECT_TRUE(ring.writer.look_for_space());
-  EXPECT_EQ(ring.writer.room_for(8, 100, 8), 3U);
+  EXPECT_EQ(ring.writer.room_for(8, 100, 8), slot_count / 4 - 1);
 }
 
 TEST(Ring, AMessageIsInvisibleUntilCommittedAndIsNotSeenAgainOnTheNextLap) {
-  TestRing ring{{16, 4096}};
-  for (std::uint32_t number = 0; number < 5 * 16; ++number) {
+  TestRing ring{{slot_count, 4096}};
+  for (std::uint32_t number = 0; number < 5 * slot_count; ++number) {
     ring.writer.look_for_space();
     ASSERT_NE(ring.writer.reserve(8), nullptr);
     ASSERT_FALSE(ring.reader.peek());
@@ -129,7 +157,7 @@ TEST(Ring, AMessageIsInvisibleUntilCommittedAndIsNotSeenAgainOnTheNextLap) {
 }
 
 TEST(Ring, ABodyThatWouldWrapStartsTheBodyAreaOver) {
-  TestRing ring{{16, 4096}};
+  TestRing ring{{slot_count, 4096}};
   const std::byte *start = ring.writer.reserve(1280);
   for (std::uint32_t number = 0; number < 3; ++number) ASSERT_TRUE(ring.write(number, 1280));
   EXPECT_EQ(ring.writer.reserve(1280), nullptr); // The first body is still there.
@@ -140,7 +168,7 @@ TEST(Ring, ABodyThatWouldWrapStartsTheBodyAreaOver) {
 }
 
 TEST(Ring, AMessageInCellsTakesOnlyItsSlot) {
-  TestRing ring{{16, 4096}};
+  TestRing ring{{slot_count, 4096}};
   const std::byte *start = ring.writer.reserve(1024);
   ring.writer.commit_cells(7, 100'000, 48, 0x7FFF);
   const RingReader::Entry message = ring.reader.peek();
@@ -152,7 +180,7 @@ TEST(Ring, AMessageInCellsTakesOnlyItsSlot) {
 }
 
 TEST(Ring, ItsCountOfBytesMayPassThirtyTwoBits) {
-  TestRing ring{{16, 1U << 20U}};
+  TestRing ring{{slot_count, 1U << 20U}};
   const std::size_t size = ring.shape.max_message();
   const std::byte *end = ring.writer.reserve(size) + ring.shape.body_area_size;
   for (std::uint64_t total = 0; total < 5ULL << 30U; total += size) {
@@ -167,7 +195,7 @@ TEST(Ring, ItsCountOfBytesMayPassThirtyTwoBits) {
 
 TEST(Ring, CarriesMessagesWholeAndInOrderToAnotherThread) {
   constexpr std::uint32_t count = 5000;
-  TestRing ring{{64, 1U << 15U}};
+  TestRing ring{{slot_count, 1U << 15U}};
   const auto size_of = [](std::uint32_t number) { return number % 3 == 0 ? number % 1500 : 40; };
   const std::jthread writer([&] {
     for (std::uint32_t number = 0; number < count; ++number)

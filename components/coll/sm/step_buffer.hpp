@@ -75,10 +75,14 @@ public:
     return static_cast<std::uint32_t>(offset);
   }
 
-  // The step that all ranks must have finished before this step's payload may be written. That is
-  // `known`, the latest step that all are known to have finished, if it suffices.
+  // The step that all ranks must have finished before this step's slot may be written.
+  std::uint64_t slot_prerequisite() const {
+    return step_ - std::min(step_, StepBuffer::slot_count);
+  }
+  // The same for its place in the ring. That is `known`, the latest step that all are known to have
+  // finished, if it suffices.
   std::uint64_t prerequisite(std::uint64_t known) const {
-    std::uint64_t needed = std::max(known, step_ - std::min(step_, StepBuffer::slot_count));
+    std::uint64_t needed = std::max(known, slot_prerequisite());
     while (end_ - ends_[needed % StepBuffer::slot_count] > ring_bytes_) ++needed;
     return needed;
   }

@@ -4,7 +4,7 @@ namespace weft::sm {
 namespace {
 
 // About a microsecond, during which nothing else makes progress.
-constexpr int spins_before_suspending = 1000;
+constexpr int spins_before_suspending = 64;
 
 StepWait *first_suspended = nullptr;
 weft_poller poller{.struct_size = sizeof(weft_poller)};
@@ -27,6 +27,13 @@ void TeamBuffers::compare_last_fingerprint() const {
   if (context_ != nullptr && own.step == allocator_.step() - 1 &&
       theirs.step.load(std::memory_order_acquire) == own.step)
     weft_coll_compare_ended(context_, next.peer, own.fingerprint, theirs.fingerprint);
+}
+
+std::uint64_t TeamBuffers::place_in_ring() {
+  nontemporal_ = far_ && may_bypass_caches_ && payload_size_ >= WEFT_LONG_COPY;
+  payload_offset_ = allocator_.place(payload_size_);
+  payload_ = own_->ring() + payload_offset_;
+  return allocator_.prerequisite(all_finished_);
 }
 
 void TeamBuffers::allow_spinning(bool allowed) {
@@ -76,7 +83,7 @@ void StepWait::list_needs(weft_need_visitor visit, void *context) const {
   // The next rank is listed even if it has just arrived: an empty list would mean that this
   // process waits for all others to finish.
   for (int rank = next_rank_; rank < end_rank_; ++rank)
-    if (rank == next_rank_ || (rank != buffers_->rank_ && progress_of(rank) < step_))
+    if (rank == next_rank_ || (rank != buffers_->rank_ && mark_of(rank) < step_))
       visit(context, {nullptr, buffers_->members_[rank].peer});
 }
 

@@ -54,6 +54,8 @@ public:
     const auto *bytes = reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset;
     if (nontemporal_)
       weft_memcpy_nontemporal(payload_ + position, bytes, size);
+    else if (size >= WEFT_STRING_COPY && !may_bypass_caches_)
+      weft_memcpy_to_shared(payload_ + position, bytes, size);
     else
       weft_memcpy(payload_ + position, bytes, size);
   }
@@ -70,7 +72,7 @@ public:
     // Without a fence, this rank's polling could overtake that store. Between distant cores such an
     // early load takes the cache line from the other rank, and delays its publishing.
     if (far_) std::atomic_thread_fence(std::memory_order_seq_cst);
-    weft_prefetch_to_write(&own_->slot(allocator_.step() + 1));
+    has_published_ = true;
     wake_others();
   }
 
@@ -80,10 +82,15 @@ public:
     return members_[rank].buffer->payload(allocator_.step());
   }
 
+  // A rank that has published wakes nobody here. Whoever waits for its space is several steps
+  // ahead, and is woken in the next.
   void finish() {
+    // The other ranks may be polling the next slot already. Fetching it now overlaps that trip with
+    // the return and the next call; any earlier, and their polling would take it back.
+    weft_prefetch_to_write(&own_->slot(allocator_.step() + 1));
     own_->finished.store(allocator_.step(), std::memory_order_release);
     allocator_.finish_step();
-    wake_others();
+    if (!std::exchange(has_published_, false)) wake_others();
   }
 
 private:
@@ -97,6 +104,14 @@ private:
   bool readers_are_far() const {
     return weft_peer_is_far(members_[(rank_ + size_ / 2) % size_].peer);
   }
+
+  // Each finds the payload its place, and returns the step that all ranks must first have finished.
+  std::uint64_t place_in_slot() {
+    nontemporal_ = false;
+    payload_ = own_->slot(allocator_.step()).payload.data();
+    return allocator_.slot_prerequisite();
+  }
+  std::uint64_t place_in_ring();
 
   void compare_fingerprint(int rank) {
     const Member &member = members_[rank];
@@ -120,11 +135,12 @@ private:
   std::uint32_t fingerprint_ = 0;
   int rank_, size_;
   int spin_limit_ = 0;
+  unsigned reservations_ = 0;
   bool may_bypass_caches_;
   std::uint64_t all_finished_ = 0; // Every rank has finished this step, and perhaps later ones.
   std::byte *payload_ = nullptr;
   std::uint32_t payload_size_ = 0, payload_offset_ = 0;
-  bool far_ = false;
+  bool far_ = false, has_published_ = false;
   bool nontemporal_ = false; // The payload is written with non-temporal stores.
   RingAllocator allocator_;
   std::vector<Segment> segments_;
@@ -139,11 +155,7 @@ public:
         end_rank_(end_rank), covers_all_(end_rank - first_rank == buffers.size()) {}
 
   // Spins first: ranks with cores of their own usually arrive in less time than suspending takes.
-  bool await_ready() {
-    for (int spins = buffers_->spin_limit_; !advance(); --spins)
-      if (spins == 0) return false;
-    return true;
-  }
+  bool await_ready() { return next_rank_ == end_rank_ || spin(); }
   void await_suspend(Task::Handle waiter);
   // A poisoned context ends the wait, and with it the algorithm, which must publish no more.
   void await_resume() const {
@@ -158,17 +170,23 @@ public:
 private:
   static bool poll();
 
-  std::uint64_t progress_of(int rank) const {
+  const std::atomic<std::uint64_t> &mark_of(int rank) const {
     StepBuffer &buffer = *buffers_->members_[rank].buffer;
-    const auto &mark = event_ == Event::published ? buffer.slot(step_).step : buffer.finished;
-    return mark.load(std::memory_order_acquire);
+    return event_ == Event::published ? buffer.slot(step_).step : buffer.finished;
   }
 
-  bool advance() {
+  bool spin() { return advance(buffers_->spin_limit_); }
+
+  // Looks again up to `spins` times, if a rank has not arrived.
+  [[gnu::always_inline]] bool advance(int spins = 0) {
     for (; next_rank_ < end_rank_; ++next_rank_) {
       if (next_rank_ == buffers_->rank_) continue;
-      const std::uint64_t progress = progress_of(next_rank_);
-      if (progress < step_) return false;
+      const std::atomic<std::uint64_t> &mark = mark_of(next_rank_);
+      std::uint64_t progress = 0;
+      while ((progress = mark.load(std::memory_order_acquire)) < step_) {
+        if (spins-- == 0) return false;
+        weft_spin_pause();
+      }
       if (event_ == Event::published) buffers_->compare_fingerprint(next_rank_);
       slowest_ = std::min(slowest_, progress);
     }
@@ -188,17 +206,12 @@ private:
 
 static_assert(std::is_trivially_destructible_v<StepWait>);
 
-inline StepWait TeamBuffers::reserve(std::size_t size) {
+[[gnu::always_inline]] inline StepWait TeamBuffers::reserve(std::size_t size) {
+  constexpr std::uint8_t steps_between_checks = 32;
   payload_size_ = static_cast<std::uint32_t>(size);
-  payload_offset_ = allocator_.place(size);
-  // The distance is checked at an odd interval, since a rank may publish only in every other step.
-  constexpr std::uint64_t steps_between_checks = 31;
-  if (size >= WEFT_LONG_COPY || allocator_.step() % steps_between_checks == 0)
+  if (size >= WEFT_LONG_COPY || ++reservations_ % steps_between_checks == 0) [[unlikely]]
     far_ = readers_are_far();
-  nontemporal_ = far_ && may_bypass_caches_ && size >= WEFT_LONG_COPY;
-  payload_ = size <= StepBuffer::short_bytes ? own_->slot(allocator_.step()).payload.data()
-                                             : own_->ring() + payload_offset_;
-  const std::uint64_t needed = allocator_.prerequisite(all_finished_);
+  const std::uint64_t needed = size <= StepBuffer::short_bytes ? place_in_slot() : place_in_ring();
   return {*this, StepWait::Event::finished, needed, 0, needed > all_finished_ ? size_ : 0};
 }
 

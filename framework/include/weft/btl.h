@@ -153,6 +153,10 @@ typedef struct weft_btl {
    * weft_because(WEFT_DECLINED, why not). A job that tolerates failures needs one such transport.
    */
   weft_result (*watch)(weft_peer peer);
+
+  /* May be NULL. A hint that the program is about to answer a message, so that the transport can
+   * prefetch what a short send would touch. */
+  void (*expect_send)(weft_link *link);
 } weft_btl;
 
 /* ---- What a transport calls ---- */

@@ -63,6 +63,11 @@ static inline void weft_endpoint_commit(weft_endpoint *to, weft_handler_id handl
   ++to->messages_sent;
 }
 
+/* A hint that a short message will probably be sent in a moment. */
+static inline void weft_endpoint_expect_send(weft_endpoint *to) {
+  if (to->route.btl->expect_send) to->route.btl->expect_send(to->route.link);
+}
+
 /* A shorter payload is best copied into reserved space. A longer one is left to the transport. */
 #define WEFT_GATHER_FROM 512
 

@@ -22,6 +22,8 @@ typedef struct weft_traits {
   /* A string copy (REP MOVSB) of WEFT_STRING_COPY bytes or more writes whole lines without fetching
    * them first. The copy loops below use it, and non-temporal stores then gain nothing. */
   bool string_copy;
+  /* Copies of a few kilobytes use AVX-512, which moves a whole line at once. */
+  bool wide_copy;
 } weft_traits;
 
 /* Detects the traits at the first call. The result never changes, so a fast path may keep it. */
@@ -77,6 +79,16 @@ static inline void weft_prefetch_to_write(const void *address) {
   __asm__("prefetchw (%0)" : : "r"(address));
 #else
   __builtin_prefetch(address, 1);
+#endif
+}
+
+/* Call this in each round of a tight loop that polls a line. Otherwise the processor has many loads
+ * of it under way, and must undo them all when it changes. */
+static inline void weft_spin_pause(void) {
+#if defined(__x86_64__)
+  __asm__ volatile("pause");
+#elif defined(__aarch64__)
+  __asm__ volatile("isb");
 #endif
 }
 

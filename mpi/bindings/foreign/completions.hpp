@@ -2,6 +2,7 @@
 #pragma once
 
 #include "mpi/bindings/foreign/arguments.hpp"
+#include "mpi/point_to_point/api.hpp"
 
 namespace weft::mpi::abi {
 
@@ -118,5 +119,22 @@ public:
 private:
   Request *outer_;
 };
+
+// Makes a test that finds nothing, as most do, before any argument has been translated. Returns
+// false if the call must be made after all. `index` is MPI_Testany's.
+inline bool finds_nothing(const char *call, const Request *requests, int count, int *flag,
+                          int *index) {
+  if (requests == nullptr || flag == nullptr || index == nullptr ||
+      !is_tested_in_vain(call, handle_array<Kind::request>(requests), count))
+    return false;
+  *index = MPI_UNDEFINED;
+  *flag = 0;
+  return true;
+}
+
+inline bool finds_nothing(const char *call, const Request *request, int *flag) {
+  int index = 0;
+  return finds_nothing(call, request, 1, flag, &index);
+}
 
 } // namespace weft::mpi::abi

@@ -100,7 +100,7 @@ def _body(form: Form) -> list[str]:
     lock = "AnyThreadLock" if "anythread" in options else "progress::Locked"
     lines = [] if "unlocked" in options else [f'const {lock} lock("{form.name}");']
     if is_observed(form):
-        lines += ["if (!runs_unobserved && Observation::is_due()) [[unlikely]]",
+        lines += ["if (__builtin_expect(!runs_unobserved, false) && Observation::is_due())",
                   f"  return observe_{call_name(form)}"
                   f"({', '.join(['__builtin_return_address(0)', *_argument_names(form)])});"]
     elif "anytime" not in options and "returns" not in options:

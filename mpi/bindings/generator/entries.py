@@ -113,11 +113,20 @@ def _note(abi: Abi, form: Form) -> str:
     return "" if jumps or "unlocked" in form.procedure.options else note
 
 
+def _shortcut(abi: Abi, form: Form) -> str:
+    arguments = {"MPI_Test": "request, flag",
+                 "MPI_Testany": "array_of_requests, count, flag, index"}.get(form.name)
+    if abi.is_standard or arguments is None:
+        return ""
+    return f'  if (finds_nothing("{form.name}", {arguments})) return MPI_SUCCESS;\n'
+
+
 def _entry(abi: Abi, chapter: Chapter, form: Form) -> Iterator[str]:
     try:
         attribute = "" if abi.is_standard or _is_hot(chapter, form) else " __attribute__((cold))"
         head = _signature(abi, form, "P").replace("WEFT_API", "WEFT_API" + attribute)
-        yield f"{head} {{\n{_note(abi, form)}  return {_expression(abi, form)};\n}}"
+        prologue = _shortcut(abi, form) + _note(abi, form)
+        yield f"{head} {{\n{prologue}  return {_expression(abi, form)};\n}}"
     except Untranslatable as reason:
         yield f"// {form.name} is left out: {reason}.\n"
         return
