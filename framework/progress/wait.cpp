@@ -170,6 +170,7 @@ bool Wait::pause_slowly(bool busy) {
     if (busy || policy_.is_first_poll() || leader == nullptr) wake_sleepers();
   }
   const std::int64_t now_ns = weft_now();
+  core.note_pause(now_ns);
   std::int64_t deadline_ns = 0;
   if (policy_.read_clock(now_ns, busy)) {
     if (number_ == 0) list_as_stalled();
@@ -193,6 +194,7 @@ bool Wait::pause_slowly(bool busy) {
       sleep_on_transports(deadline_ns);
     else
       sleep_behind_leader();
+    core.note_pause_end(weft_now());
   }
   return found_done_;
 }

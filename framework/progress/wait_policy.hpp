@@ -33,12 +33,24 @@ public:
 
   // A yield to a process that computes loses a whole time slice, whereas a sleeping thread is woken
   // at once. So after a slow yield, waits prefer sleeping for a few times as long as was lost.
+  //
+  // That does not hold for a rank of a crowded host that computes about as long itself. It has only
+  // taken turns with the others, and if they slept, cores would idle for the time that a wake-up
+  // takes.
   void note_yield(std::int64_t start_ns, std::int64_t end_ns) {
     constexpr std::int64_t time_slice_ns = 1'500'000, times_the_loss = 4, longest_ns = 16'000'000;
     const std::int64_t lost_ns = end_ns - start_ns;
-    if (lost_ns >= time_slice_ns)
+    note_pause_end(end_ns);
+    if (lost_ns < time_slice_ns) return;
+    const bool takes_turns = crowded_ && std::exchange(longest_gap_ns_, 0) >= lost_ns / 2;
+    if (!takes_turns)
       yields_slow_until_ns_ = start_ns + std::min(times_the_loss * lost_ns, longest_ns);
   }
+  // These two tell when a wait pauses between polls. A long time between pauses went in computing.
+  void note_pause(std::int64_t now_ns) {
+    longest_gap_ns_ = std::max(longest_gap_ns_, now_ns - std::exchange(pause_end_ns_, now_ns));
+  }
+  void note_pause_end(std::int64_t now_ns) { pause_end_ns_ = now_ns; }
   bool yields_are_slow(std::int64_t now_ns) const { return now_ns < yields_slow_until_ns_; }
 
   // Keeps waits polling beyond mpi_spin_time while a device works; see weft_stay_awake().
@@ -65,6 +77,8 @@ private:
   unsigned yields_ = 0, tests_ = 0;
   long switches_ = 0;
   std::int64_t yields_slow_until_ns_ = 0, awake_until_ns_ = 0;
+  std::int64_t pause_end_ns_ = 0;
+  std::int64_t longest_gap_ns_ = 0; // Between two pauses, since the last slow yield.
 };
 
 // The state of one wait. It advances with the time for which polls have found nothing:

@@ -142,6 +142,20 @@ TEST_F(Waiting, ASlowYieldIsRememberedForFourTimesItsLengthUpToALimit) {
   EXPECT_FALSE(core.yields_are_slow(now_ns + 16 * millisecond));
 }
 
+TEST_F(Waiting, ARankThatComputesAsLongAsItsYieldsTakeKeepsYielding) {
+  const auto is_slow_after = [this](std::int64_t computed_ns) {
+    core.note_pause_end(now_ns += 100 * millisecond);
+    core.note_pause(now_ns += computed_ns);
+    core.note_yield(now_ns, now_ns + 2 * millisecond);
+    return core.yields_are_slow(now_ns + 2 * millisecond);
+  };
+  core.set_crowded(true, false);
+  EXPECT_FALSE(is_slow_after(millisecond));
+  EXPECT_TRUE(is_slow_after(millisecond - 1));
+  core.set_crowded(false, false); // Whatever takes the core then is no rank.
+  EXPECT_TRUE(is_slow_after(millisecond));
+}
+
 TEST_F(Waiting, AWorkingDevicePostponesSleep) {
   core.stay_awake(now_ns, 1000 * millisecond);
   poll_after(0);
