@@ -34,6 +34,7 @@ public:
 
   // The call that the next steps belong to.
   void begin(const Call &call) {
+    prefetch_slot();
     context_ = call.team->context;
     tag_ = call.tag;
     const bool is_given = call.struct_size >= sizeof call && call.fingerprint != 0;
@@ -85,11 +86,9 @@ public:
   // A rank that has published wakes nobody here. Whoever waits for its space is several steps
   // ahead, and is woken in the next.
   void finish() {
-    // The other ranks may be polling the next slot already. Fetching it now overlaps that trip with
-    // the return and the next call; any earlier, and their polling would take it back.
-    weft_prefetch_to_write(&own_->slot(allocator_.step() + 1));
     own_->finished.store(allocator_.step(), std::memory_order_release);
     allocator_.finish_step();
+    if (far_) prefetch_slot();
     if (!std::exchange(has_published_, false)) wake_others();
   }
 
@@ -99,6 +98,11 @@ private:
     StepBuffer *buffer;
     weft_peer peer;
   };
+
+  // The other ranks may be polling this step's slot already. Fetching it in advance hides that
+  // trip, but only if it is written as it comes: otherwise their polling takes it back. So it is
+  // fetched as a call begins or, if it has far to come, as the step before ends.
+  void prefetch_slot() const { weft_prefetch_to_write(&own_->slot(allocator_.step())); }
 
   // The rank halfway round is the likeliest to be far.
   bool readers_are_far() const {
