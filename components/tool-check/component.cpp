@@ -108,6 +108,7 @@ const weft_tool tool{
     .leave = [](const weft_call *call) { guarded([=] { checker->rank.leave(*call); }); },
     .finish = [] { guarded([] { checker->rank.finish(); }); },
     .abort = delay_abort,
+    .ignores_vain_tests = true,
 };
 
 const weft_component component{

@@ -14,7 +14,7 @@
 namespace weft::job::tools {
 
 std::span<const weft_tool> in_use;
-bool all_accept_shared_requests = false;
+bool all_accept_shared_requests = false, all_ignore_vain_tests = false;
 const TypeFunctions *types = nullptr;
 
 namespace {
@@ -36,6 +36,7 @@ void open() {
     interfaces.push_back(component->interface<weft_tool>());
   in_use = interfaces;
   all_accept_shared_requests = std::ranges::all_of(in_use, &weft_tool::accepts_shared_requests);
+  all_ignore_vain_tests = std::ranges::all_of(in_use, &weft_tool::ignores_vain_tests);
   progress::Wait::stalled(); // The first call allocates, which no signal handler may.
   report::observe_crashes([] { abort(!progress::async::polls_for_program()); });
   if (std::ranges::any_of(in_use, [](const weft_tool &tool) { return tool.waiting != nullptr; }))
@@ -44,6 +45,7 @@ void open() {
 
 void close() {
   in_use = {};
+  all_ignore_vain_tests = false;
   progress::observe_idling(nullptr);
   loader::close_all("tool");
 }

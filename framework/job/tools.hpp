@@ -15,7 +15,7 @@ void open();
 void close();
 
 [[gnu::visibility("hidden")]] extern std::span<const weft_tool> in_use;
-[[gnu::visibility("hidden")]] extern bool all_accept_shared_requests;
+[[gnu::visibility("hidden")]] extern bool all_accept_shared_requests, all_ignore_vain_tests;
 
 // Each calls the function of that name in every tool.
 void start();

@@ -1,5 +1,6 @@
 // Waiting for requests, and testing them. One template serves each family of procedures. A const
 // handle is only inspected, as by MPI_Request_get_status. Any other is completed and freed.
+#include "framework/job/tools.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/waiter.hpp"
 #include "mpi/environment/error_codes.hpp"
@@ -439,7 +440,7 @@ void testany(RequestArray handles, int &index, int &flag, MPI_Status *status) {
 
 bool is_tested_in_vain(const char *call, HandleArray handles, int count) noexcept {
   const progress::Locked lock(call);
-  return runs_unobserved && all_stay_pending(handles, count);
+  return (runs_unobserved || job::tools::all_ignore_vain_tests) && all_stay_pending(handles, count);
 }
 
 void testall(RequestArray handles, int &flag, MPI_Status *statuses) {

@@ -131,6 +131,8 @@ typedef struct weft_tool {
 
   /* Lets sends that are over at once share the id of a request, which makes them cheaper. */
   bool accepts_shared_requests;
+  /* Lets Weft leave out calls that would be `was_in_vain`. Observing costs more than they do. */
+  bool ignores_vain_tests;
 } weft_tool;
 
 /* For signal handlers, which may call both without the lock. The first says whether a call of the

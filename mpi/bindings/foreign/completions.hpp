@@ -120,21 +120,4 @@ private:
   Request *outer_;
 };
 
-// Makes a test that finds nothing, as most do, before any argument has been translated. Returns
-// false if the call must be made after all. `index` is MPI_Testany's.
-inline bool finds_nothing(const char *call, const Request *requests, int count, int *flag,
-                          int *index) {
-  if (requests == nullptr || flag == nullptr || index == nullptr ||
-      !is_tested_in_vain(call, handle_array<Kind::request>(requests), count))
-    return false;
-  *index = MPI_UNDEFINED;
-  *flag = 0;
-  return true;
-}
-
-inline bool finds_nothing(const char *call, const Request *request, int *flag) {
-  int index = 0;
-  return finds_nothing(call, request, 1, flag, &index);
-}
-
 } // namespace weft::mpi::abi

@@ -155,6 +155,15 @@ def _signature(form: Form) -> str:
     return f"{result_type(form)} {call_name(form)}({listed})"
 
 
+def shortcut(form: Form, handles: str) -> list[str]:
+    """Ends a test that finds nothing early. `handles` turns an array into a HandleArray."""
+    arguments = {"MPI_Test": f"{handles.format('request')}, flag",
+                 "MPI_Testany": f"{handles.format('array_of_requests')}, count, flag, index"}
+    if form.name not in arguments:
+        return []
+    return [f'if (finds_nothing("{form.name}", {arguments[form.name]})) return MPI_SUCCESS;']
+
+
 def _observer(chapter: Chapter, form: Form) -> str:
     """Tells the tools of a call, which it then makes again."""
     if not is_observed(form):
@@ -162,7 +171,8 @@ def _observer(chapter: Chapter, form: Form) -> str:
     name = call_name(form)
     listed = ["const void *caller", *(_declare(each) for each in declarations(form)
                                       if each.name != "...")]
-    lines = [f'Observation call("{form.name}", caller);', *description(chapter.name, form),
+    lines = [*shortcut(form, "HandleArray{{{}}}"),
+             f'Observation call("{form.name}", caller);', *description(chapter.name, form),
              "call.begin();", f"return call.end({name}({', '.join(_argument_names(form))}));"]
     return (f"[[gnu::cold, gnu::noinline]] static int observe_{name}({', '.join(listed)}) {{\n"
             + "".join(f"  {line}\n" for line in lines) + "}\n\n")

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Iterator, Sequence
 
 from .abis import Abi
-from .calls import NOTE_CALLER, QUICK_COLLECTIVES, call_name, takes_code_array, takes_handle_array
+from .calls import (NOTE_CALLER, QUICK_COLLECTIVES, call_name, shortcut, takes_code_array,
+                    takes_handle_array)
 from .headers import NOTICE
 from .kinds import HANDLES
 from .signature import Declaration, declarations, result_type
@@ -114,11 +115,8 @@ def _note(abi: Abi, form: Form) -> str:
 
 
 def _shortcut(abi: Abi, form: Form) -> str:
-    arguments = {"MPI_Test": "request, flag",
-                 "MPI_Testany": "array_of_requests, count, flag, index"}.get(form.name)
-    if abi.is_standard or arguments is None:
-        return ""
-    return f'  if (finds_nothing("{form.name}", {arguments})) return MPI_SUCCESS;\n'
+    lines = [] if abi.is_standard else shortcut(form, "handle_array<Kind::request>({})")
+    return "".join(f"  {line}\n" for line in lines)
 
 
 def _entry(abi: Abi, chapter: Chapter, form: Form) -> Iterator[str]:

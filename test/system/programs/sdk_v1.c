@@ -95,6 +95,7 @@ MEMBER(weft_tool, 56, algorithm, void (*)(const weft_coll_call *, const char *, 
 MEMBER(weft_tool, 64, control, void (*)(int));
 MEMBER(weft_tool, 72, abort, void (*)(bool));
 MEMBER(weft_tool, 80, accepts_shared_requests, bool);
+MEMBER(weft_tool, 81, ignores_vain_tests, bool);
 FUNCTION(weft_is_in_call, bool(void));
 FUNCTION(weft_is_waiting, bool(void));
 FUNCTION(weft_tell_algorithm, bool(const weft_coll_call *, const char *, const char *));
