@@ -18,6 +18,7 @@ std::byte *append(std::byte *to, Outbox::Span bytes) {
 }
 
 constexpr std::size_t prefetched_at_once = 1024, shortest_indented = 2048;
+static_assert(shortest_indented > longest_run * line_size);
 
 void prefetch_to_write(Outbox::Span space) {
   for (std::size_t offset = 0; offset < space.size(); offset += line_size)
@@ -67,6 +68,7 @@ std::size_t Outbox::choose_lap() {
 std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_room) {
   constexpr std::size_t short_bytes = WEFT_MAX_HEADER + WEFT_LONG_COPY;
   const auto wanted = static_cast<std::uint32_t>((bytes + size - 1) / size);
+  // The short message may take a run of slots.
   if (ring_.reserve(short_bytes) == nullptr || ring_.free_slots() <= longest_run) return 0;
   const std::uint32_t most = std::min(wanted, ring_.free_slots() - longest_run);
   if (most == wanted && size % cell_size == 0 && cells_.choose(bytes) != nullptr) return most;

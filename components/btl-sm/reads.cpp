@@ -90,7 +90,7 @@ bool Reads::can_copy_alone(const Read &read) {
 }
 
 void Reads::restart_patience() {
-  messages_seen_ = incoming_.ring.slots_read();
+  slots_seen_ = incoming_.ring.slots_read();
   quiet_since_ns_ = 0;
   next_piece_bytes_ = first_piece_bytes;
 }
@@ -121,7 +121,7 @@ bool Reads::copy_own_half() {
 }
 
 bool Reads::copy_if_peer_is_silent() {
-  if (messages_seen_ != incoming_.ring.slots_read()) restart_patience();
+  if (slots_seen_ != incoming_.ring.slots_read()) restart_patience();
   for (std::size_t index = 0; index < std::min(reads_.size(), descriptors_per_ring); ++index) {
     const Read &read = reads_[index];
     if (!can_copy_alone(read) || read.missing_bytes == 0) continue;

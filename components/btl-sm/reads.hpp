@@ -62,7 +62,7 @@ private:
   std::deque<Read> reads_;      // The oldest of them have a descriptor each, in rotation.
   std::size_t retired_ = 0;
   std::int64_t quiet_since_ns_ = 0;
-  std::uint32_t messages_seen_ = 0; // Any message shows that the peer is not silent.
+  std::uint32_t slots_seen_ = 0; // Any message shows that the peer is not silent.
   MethodSelector selector_;
   std::int64_t timing_began_ns_ = 0; // When the first of the reads came to the front.
   std::size_t next_piece_bytes_ = 0;

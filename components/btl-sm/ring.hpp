@@ -158,7 +158,8 @@ public:
   }
 
   // How many messages of this size fit, up to `most`, behind one of `first_size`. Shorter ones then
-  // fit too, provided that the size is at most a third of lap_size().
+  // fit too, provided that the size is at most a third of lap_size(), and that only the last is
+  // short enough for a run of slots.
   std::uint32_t room_for(std::size_t size, std::uint32_t most, std::size_t first_size) const {
     RingWriter trial = *this;
     if (!trial.try_step(first_size)) return 0;
@@ -168,7 +169,7 @@ public:
   }
 
   // A long message may begin `indent` bytes into its space, which is less than a line. The space is
-  // then reserved for the sum.
+  // then reserved for the sum. Never indent one that could fit the slots.
   void commit(std::uint8_t handler, std::size_t size, std::size_t indent = 0) {
     if (fits_slots(indent + size)) [[likely]]
       return publish(handler, size, 0, in_slots, Slot::count_for(size));

@@ -65,7 +65,7 @@ bool Receiver::start_from_anyone(weft_transfer &receive) {
   return false;
 }
 
-// A program that has probed for a message, and has no other waiting, often answers it next.
+// A program that takes the only message waiting, as after a probe, often answers it next.
 [[gnu::flatten]] bool Receiver::start(weft_transfer &receive, Stream &stream,
                                       UnexpectedMessage &message) {
   const bool is_over = start(receive, take(stream, message));

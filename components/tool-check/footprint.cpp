@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace weft::check {
 namespace {
@@ -82,6 +83,12 @@ bool Footprint::overlaps(const Footprint &other) const {
     ++(own->end <= others->start ? own : others);
   }
   return false;
+}
+
+bool Footprint::overlaps_itself() const {
+  return std::ranges::any_of(runs_, [](const Runs &runs) {
+    return runs.count > 1 && std::cmp_less(std::abs(runs.stride), runs.size);
+  });
 }
 
 std::uint64_t Footprint::checksum() const {

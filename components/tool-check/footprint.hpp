@@ -23,6 +23,8 @@ public:
   // Sorted. Of a buffer in very many pieces, only the first.
   const std::vector<Range> &ranges() const;
   bool overlaps(const Footprint &other) const;
+  // Whether a stride is shorter than its blocks. Other overlaps would take a sort to find.
+  bool overlaps_itself() const;
 
   // Of the bytes that are there now. Zero for a device's memory.
   std::uint64_t checksum() const;

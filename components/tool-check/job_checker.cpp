@@ -86,10 +86,11 @@ void JobChecker::match(const StreamId &id) {
 void JobChecker::report_races() {
   for (const auto &[rank, race] : races_)
     if (!sent_to_synchronously_.contains(rank) && !threaded_.contains(rank))
-      findings_.add(Check::message_race,
-                    "a receive from any source could take the message that a later receive needs",
-                    {{rank, race.wildcard, "receives from any source"},
-                     {rank, race.named, fmt::format("receives from rank {}", race.sender)}});
+      findings_.add(
+          Check::message_race,
+          "a receive from any source could take the message that a later receive needs",
+          {{rank, race.wildcard, "receives from any source"},
+           {rank, race.named, fmt::format("receives from rank {} of the job", race.sender)}});
 }
 
 // ---- Collectives ----

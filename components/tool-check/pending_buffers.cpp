@@ -30,6 +30,9 @@ BufferUses buffers_of(const weft_call &call) {
 
 void PendingBuffers::check(const BufferUses &uses, CallId call) {
   for (const auto &[memory, is_written] : uses) {
+    if (is_written && memory.overlaps_itself())
+      log_.report(Check::overlapping_buffers, "the datatype of a receive has blocks that overlap",
+                  call, call);
     const auto [start, end] = memory.bounds();
     const auto overlaps = [&own = memory](const Indexed &other) {
       return own.overlaps(*other.memory);

@@ -22,7 +22,7 @@ Procedure describe(std::string_view name) {
                !is({"Waitany", "Waitsome"}),
       .probes = is({"Probe", "Iprobe", "Mprobe", "Improbe"}),
       .is_nonblocking_probe = is({"Iprobe", "Improbe"}),
-      .is_partitioned = name.starts_with("Pready") || is({"Parrived"}),
+      .is_on_partition = name.starts_with("Pready") || is({"Parrived"}),
       .is_of_file = name.starts_with("File"),
       .replaces = name.ends_with("_replace"),
       .shares_memory = is({"Win_allocate_shared"}),

@@ -17,7 +17,7 @@ struct Procedure {
   bool waits = false;          // It returns only when all its operations are complete.
   bool probes = false;
   bool is_nonblocking_probe = false; // What it finds depends on timing.
-  bool is_partitioned = false;
+  bool is_on_partition = false; // It marks a partition as ready, or asks whether one has arrived.
   bool is_of_file = false;
   bool replaces = false; // It sends from the buffer that it receives into.
   bool shares_memory = false;

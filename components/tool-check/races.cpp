@@ -3,15 +3,21 @@
 namespace weft::check {
 
 void Races::post(const Pattern &pattern, Position position, CallId call) {
-  if (pattern.peer != WEFT_ANY_SOURCE) return;
-  open_.try_emplace(pattern, position, call);
+  constexpr std::size_t most_open = 4096; // Further ones go unchecked.
   last_posted_ = position;
+  if (pattern.peer != WEFT_ANY_SOURCE) return;
+  ++contexts_[pattern.context].incomplete_wildcards;
+  if (open_.size() < most_open) open_.try_emplace(pattern, position, call);
+}
+
+// Null unless that receive is an open wildcard.
+Races::Wildcard *Races::open_at(const Pattern &pattern, Position position) {
+  const auto found = open_.find(pattern);
+  return found != open_.end() && found->second.position == position ? &found->second : nullptr;
 }
 
 void Races::cancel(const Pattern &pattern, Position position) {
-  if (const auto found = open_.find(pattern);
-      found != open_.end() && found->second.position == position)
-    open_.erase(found);
+  if (open_at(pattern, position) != nullptr) open_.erase(pattern);
 }
 
 // Any receive that completes may show that an earlier wildcard has been matched, since that would
@@ -19,14 +25,20 @@ void Races::cancel(const Pattern &pattern, Position position) {
 void Races::complete(const Pattern &pattern, const Pattern &found, Position position, CallId call) {
   last_known_ = last_posted_;
   if (pattern.peer == WEFT_ANY_SOURCE) {
-    contexts_[found.context].taken_by_wildcards.insert(found.peer);
+    Context &context = contexts_[found.context];
+    context.taken_by_wildcards.insert(found.peer);
+    context.incomplete_wildcards -= std::min<std::size_t>(context.incomplete_wildcards, 1);
+    if (position == last_posted_) return cancel(pattern, position);
+    if (Wildcard *wildcard = open_at(pattern, position)) wildcard->last_rival = last_posted_;
     return;
   }
   if (found.peer == weft_self()) return; // The program knows when it sends to itself.
-  for (const std::int32_t tag : {found.tag, WEFT_ANY_TAG})
-    if (const auto wildcard = open_.find({found.context, WEFT_ANY_SOURCE, tag});
-        wildcard != open_.end() && wildcard->second.position < position)
-      contexts_[found.context].races.insert({wildcard->second.call, call, found.peer});
+  for (const std::int32_t tag : {found.tag, WEFT_ANY_TAG}) {
+    const auto open = open_.find({found.context, WEFT_ANY_SOURCE, tag});
+    if (open != open_.end() && open->second.position < position &&
+        position <= open->second.last_rival)
+      contexts_[found.context].races.insert({open->second.call, call, found.peer});
+  }
 }
 
 void Races::note_probe(std::uint64_t context) {
@@ -34,16 +46,18 @@ void Races::note_probe(std::uint64_t context) {
   last_known_ = last_posted_;
 }
 
-void Races::note_output() {
+void Races::note_visible_call() {
   if (const Position known = std::exchange(last_known_, 0); known != 0)
     std::erase_if(open_, [known](const auto &each) { return each.second.position <= known; });
 }
 
-void Races::conclude(std::uint64_t context) {
-  const auto ended = contexts_.extract(context);
-  if (ended.empty() || ended.mapped().is_probed) return;
-  for (const Race &race : ended.mapped().races)
-    if (!ended.mapped().taken_by_wildcards.contains(race.sender)) log_.add(race);
+void Races::conclude(std::uint64_t id) {
+  const auto ended = contexts_.extract(id);
+  if (ended.empty()) return;
+  const Context &context = ended.mapped();
+  if (context.is_probed || context.incomplete_wildcards != 0) return;
+  for (const Race &race : context.races)
+    if (!context.taken_by_wildcards.contains(race.sender)) log_.add(race);
 }
 
 void Races::finish() {

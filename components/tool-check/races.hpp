@@ -2,10 +2,12 @@
 // that names the message's sender. In another run they may, and the later receive then waits for
 // ever.
 //
-// A wildcard receive is *open* until the rank has learned that it is matched, and has then told
-// another rank anything at all. A message that arrives before that cannot have been sent because of
-// the match, so it could have come first. Programs that are right rely on one of three things, and
-// each excuses the race:
+// The later receive must be posted while the wildcard is pending, or the program may have chosen
+// its source by the wildcard's result. And its message must arrive while the wildcard is *open*:
+// before the rank has learned of the match and then made a call that another rank could notice.
+// Such a message cannot have been sent because of the match, so it could have come first.
+//
+// Programs that are right rely on one of three things, and each excuses the race:
 //
 // - Wildcards take some of that sender's messages too, so the order may not matter.
 // - The rank probes, and so may know of a match in advance.
@@ -30,28 +32,33 @@ public:
   void complete(const Pattern &pattern, const Pattern &found, Position position, CallId call);
 
   void note_probe(std::uint64_t context);
-  // For a call that another rank may notice.
-  void note_output();
+  // For a call that another rank could notice, such as a send or a collective.
+  void note_visible_call();
 
   // These tell rank 0 of the races of one communicator, or of all.
-  void conclude(std::uint64_t context);
+  void conclude(std::uint64_t id);
   void finish();
 
 private:
   struct Wildcard {
     Position position;
     CallId call;
+    Position last_rival = UINT64_MAX; // The last receive that was posted while it was pending.
   };
   struct Context {
     std::set<Race> races;
     std::set<weft_peer> taken_by_wildcards;
+    std::size_t incomplete_wildcards = 0; // They may yet take from any sender.
     bool is_probed = false;
   };
+
+  Wildcard *open_at(const Pattern &pattern, Position position);
 
   EventLog &log_;
   std::map<Pattern, Wildcard> open_; // The earliest of each pattern.
   Position last_posted_ = 0;
-  Position last_known_ = 0; // The rank may know of the matches up to here. Zero after an output.
+  // The rank may know of the matches up to here. Zero once those wildcards have been closed.
+  Position last_known_ = 0;
   std::unordered_map<std::uint64_t, Context> contexts_;
 };
 

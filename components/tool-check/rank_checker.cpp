@@ -6,14 +6,15 @@ namespace {
 // Whether the call is one that no other rank notices: a receive, a probe, a wait or a test.
 bool only_listens(const weft_call &call, const Procedure &procedure) {
   if (call.request_count != 0)
-    return procedure.on_requests == Procedure::OnRequests::nothing && !procedure.is_partitioned;
+    return procedure.on_requests == Procedure::OnRequests::nothing && !procedure.is_on_partition;
   return call.receive.rank != WEFT_NO_RANK && call.send.rank == WEFT_NO_RANK;
 }
 
 } // namespace
 
 void RankChecker::enter(const weft_call &call) {
-  if (!is_threaded_ && !pthread_equal(first_thread_, pthread_self())) {
+  if (!first_thread_) first_thread_ = pthread_self();
+  if (!is_threaded_ && !pthread_equal(*first_thread_, pthread_self())) {
     is_threaded_ = true;
     log_.add(Threaded{});
   }
@@ -54,7 +55,7 @@ void RankChecker::leave(const weft_call &call) {
   std::optional<CollectiveCall> collective;
   if (auto described = collectives_.extract(&call)) collective = std::move(described.mapped());
   count_objects(call, procedure);
-  if (!only_listens(call, procedure)) races_.note_output();
+  if (!only_listens(call, procedure)) races_.note_visible_call();
   const PendingBuffers::Id access = windows_.leave(call, procedure);
   if (collective && collective->event && call.new_request == 0)
     windows_.note_collective(collective->event->id);

@@ -35,7 +35,8 @@ private:
     CallId made_by;
   };
   std::unordered_multimap<weft_object_id, Object> objects_; // A call may return the same one again.
-  pthread_t first_thread_ = pthread_self();
+  // Of the first call. In a program of sessions, another thread has opened this component.
+  std::optional<pthread_t> first_thread_;
   bool is_threaded_ = false;
 };
 

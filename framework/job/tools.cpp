@@ -8,6 +8,7 @@
 #include "framework/job/exchange.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
+#include "framework/progress/service.hpp"
 
 #include <algorithm>
 
@@ -38,14 +39,13 @@ void open() {
   all_accept_shared_requests = std::ranges::all_of(in_use, &weft_tool::accepts_shared_requests);
   all_ignore_vain_tests = std::ranges::all_of(in_use, &weft_tool::ignores_vain_tests);
   progress::Wait::stalled(); // The first call allocates, which no signal handler may.
-  report::observe_crashes([] { abort(!progress::async::polls_for_program()); });
+  report::observe_crashes([] { abort(!progress::is_service_thread()); });
   if (std::ranges::any_of(in_use, [](const weft_tool &tool) { return tool.waiting != nullptr; }))
     progress::observe_idling(call_each<&weft_tool::waiting, weft_waiter *, bool>);
 }
 
 void close() {
   in_use = {};
-  all_ignore_vain_tests = false;
   progress::observe_idling(nullptr);
   loader::close_all("tool");
 }

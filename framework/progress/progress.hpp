@@ -132,9 +132,9 @@ template <class Done>
   }
 }
 
-// A whole test, for the usual case that nothing has happened and nobody needs to hear of that.
-// Returns false if the caller must make a full one.
-[[gnu::always_inline]] inline bool stays_idle() {
+// Polls once. Returns true if that is a whole test, as it usually is: nothing has happened, and no
+// observer needs to hear of that. Otherwise the caller must go on with test_once().
+[[gnu::always_inline]] inline bool try_idle_test() {
   using detail::poll_state;
   if (poll_state.unreported_tests <= 0 || poll() || poll_state.first_task != nullptr) [[unlikely]]
     return false;

@@ -12,7 +12,9 @@
 #include <weft/peers.h>
 
 #include <sys/epoll.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <limits>
 #include <mutex>
 #include <set>
@@ -84,6 +86,8 @@ private:
   std::unordered_map<weft_task *, std::int64_t> due_ns_;
 };
 
+std::atomic<pid_t> service_thread_id{0};
+
 // The service thread and its watches. An epoll event names its watch by id and not by address,
 // since the watch can be removed before the event is dispatched.
 class Service {
@@ -151,6 +155,7 @@ private:
   }
 
   void run() try {
+    service_thread_id = gettid();
     std::array<epoll_event, 64> events{};
     for (;;) {
       const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
@@ -203,8 +208,11 @@ void start_service() {
 void stop_service() {
   delete service;
   service = nullptr;
+  service_thread_id = 0;
   alarm::close();
 }
+
+bool is_service_thread() { return service_thread_id == gettid(); }
 
 } // namespace weft::progress
 

@@ -12,6 +12,9 @@ namespace weft::progress {
 void start_service();
 void stop_service();
 
+// Any thread may ask, also in a signal handler.
+bool is_service_thread();
+
 // Starts a thread with all signals blocked, so that the program's handlers never run on it.
 template <class... Arguments> std::thread start_thread_without_signals(Arguments &&...arguments) {
   sigset_t all, before;

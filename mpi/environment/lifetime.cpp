@@ -4,7 +4,7 @@
 #include "framework/base/report/report.hpp"
 #include "framework/job/instance.hpp"
 #include "framework/job/tools.hpp"
-#include "framework/progress/async_progress.hpp"
+#include "framework/progress/service.hpp"
 #include "framework/teams/mismatches.hpp"
 #include "mpi/collectives/explain.hpp"
 #include "mpi/communicators/comm.hpp"
@@ -117,7 +117,7 @@ void end_job(int code, std::string_view what) {
   const std::string who =
       own_rank() < 0 ? fmt::format("process {}", getpid()) : fmt::format("rank {}", own_rank());
   const int status = static_cast<unsigned char>(code);
-  if (!job::tools::in_use.empty()) job::tools::abort(!progress::async::polls_for_program());
+  if (!job::tools::in_use.empty()) job::tools::abort(!progress::is_service_thread());
   report::abort_job(status != 0 ? status : 1,
                     fmt::format("{} on {} {}{}", who, get_processor_name(), what,
                                 call_site::in_words(weft_place_of(call_site::current()), ", ")));

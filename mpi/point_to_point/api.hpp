@@ -80,18 +80,18 @@ void testsome(RequestArray handles, int &count, int *indices, MPI_Status *status
 // A shortcut for bindings that would have to translate a test's arguments, or describe them to
 // tools. Returns true if it has made the test in the name of `call`, and found nothing. Otherwise
 // the call is still to be made, and reports any error.
-bool is_tested_in_vain(const char *call, HandleArray handles, int count) noexcept;
-inline bool finds_nothing(const char *call, HandleArray handles, int count, int *flag, int *index) {
+bool try_vain_test(const char *call, HandleArray handles, int count) noexcept;
+inline bool try_vain_test(const char *call, HandleArray handles, int count, int *flag, int *index) {
   if (handles.array == nullptr || flag == nullptr || index == nullptr ||
-      !is_tested_in_vain(call, handles, count))
+      !try_vain_test(call, handles, count))
     return false;
   *index = MPI_UNDEFINED;
   *flag = 0;
   return true;
 }
-inline bool finds_nothing(const char *call, HandleArray handle, int *flag) {
+inline bool try_vain_test(const char *call, HandleArray handle, int *flag) {
   int index = 0;
-  return finds_nothing(call, handle, 1, flag, &index);
+  return try_vain_test(call, handle, 1, flag, &index);
 }
 
 void request_get_status(MPI_Request handle, int &flag, MPI_Status *status);

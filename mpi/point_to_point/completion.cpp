@@ -308,15 +308,16 @@ template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
   });
 }
 
-// A program may test after each step of its work, and nearly always in vain.
-[[gnu::always_inline]] inline bool stays_idle() {
-  return !wildcards_may_be_interrupted && progress::stays_idle();
+// The whole of most tests, since a program may test after each step of its work. If it returns
+// false, a full test is due.
+[[gnu::always_inline]] inline bool poll_in_vain() {
+  return !wildcards_may_be_interrupted && progress::try_idle_test();
 }
 
 template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_Status *status) {
   Request *request = active_request(handle, "request");
   flag = 0; // Also in case of an Interruption.
-  if (mode == CallMode::test && request != nullptr && request->pending() && stays_idle()) return;
+  if (mode == CallMode::test && request != nullptr && request->pending() && poll_in_vain()) return;
   flag = request == nullptr ||
          progress_until<mode>({&handle, 1}, false, [request] { return !request->pending(); });
   if (request == nullptr)
@@ -339,7 +340,7 @@ template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_S
     else if (request != nullptr ? request->active() : handle != MPI_REQUEST_NULL)
       return false;
   }
-  return any_pending && stays_idle();
+  return any_pending && poll_in_vain();
 }
 
 template <CallMode mode, class Handle>
@@ -438,9 +439,11 @@ void testany(RequestArray handles, int &index, int &flag, MPI_Status *status) {
   flag = 0;
 }
 
-bool is_tested_in_vain(const char *call, HandleArray handles, int count) noexcept {
+bool try_vain_test(const char *call, HandleArray handles, int count) noexcept {
+  if (progress::lock_is_shared()) return false; // Each test must then give other threads a turn.
   const progress::Locked lock(call);
-  return (runs_unobserved || job::tools::all_ignore_vain_tests) && all_stay_pending(handles, count);
+  return (runs_unobserved || (running && job::tools::all_ignore_vain_tests)) &&
+         all_stay_pending(handles, count);
 }
 
 void testall(RequestArray handles, int &flag, MPI_Status *statuses) {

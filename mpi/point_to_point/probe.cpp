@@ -19,10 +19,12 @@ bool look(int source, int tag, Comm &comm, MPI_Status *status, weft_message **cl
   const auto is_over = [&] { return probe.probe(claim) || is_interrupted(probe); };
   progress::Waiter waiter(
       is_over, [&](weft_need_visitor visit, void *context) { probe.needs(visit, context); });
-  if constexpr (mode == CallMode::wait)
+  if constexpr (mode == CallMode::wait) {
     waiter.wait();
-  else if (!is_over() && (progress::stays_idle() || !waiter.test()))
-    return false;
+  } else {
+    progress::run_deferred();
+    if (!is_over() && (progress::try_idle_test() || !waiter.test())) return false;
+  }
   if (probe.pending()) [[unlikely]]
     probe.give_up();
   probe.report(status, &comm);

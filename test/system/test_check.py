@@ -133,6 +133,7 @@ def test_the_programs_own_handler_keeps_its_signal(sandbox, mistakes):
     ("freed_buffer", 2, "changed-buffer", ["lend-all", "too-late"]),
     ("put_of_another_type", 2, "type-mismatch", ["put-type"]),
     ("overlapping", 2, "overlapping-buffers", ["front", "back"]),
+    ("short_stride", 2, "overlapping-buffers", ["short-stride"]),
     ("sends_first", 3, "needs-buffering", ["head-on"]),
     ("send_across_barrier", 2, "needs-buffering", ["before", "between"]),
     ("put_meets_get", 2, "conflicting-access", ["put", "get"]),
@@ -198,7 +199,8 @@ def test_a_race_that_has_gone_well_is_a_warning(sandbox, mistakes):
 
 
 @pytest.mark.parametrize("scene", ["right_orders receiver", "right_orders barrier",
-                                   "right_orders sender", "right_in_any_order"])
+                                   "right_orders sender", "right_orders probe",
+                                   "right_in_any_order", "right_first_come"])
 def test_a_wildcard_that_can_do_no_harm_is_no_race(sandbox, mistakes, scene):
     assert sandbox.mpiexec(3, "--check", mistakes, *scene.split(), check=True).stderr == ""
 
@@ -226,6 +228,39 @@ def test_a_fatal_error_is_in_the_json_file(sandbox, mistakes, scene, call, mark)
     assert_is_only_finding(sandbox, "early-end", call, mark)
 
 
+@without_sanitizers
+def test_the_json_file_has_the_line_of_a_crash(sandbox, mistakes):
+    sandbox.mpiexec(2, "--check-json", "found.json", mistakes, "crash")
+    [finding] = json.loads((sandbox.directory / "found.json").read_text())["findings"]
+    assert lines_named(finding["problem"]) == {LINES["crash"]}
+
+
+def test_a_job_that_ends_before_mpi_init_keeps_no_earlier_findings(sandbox):
+    (sandbox.directory / "found.json").write_text('{"findings": [{"check": "old"}]}')
+    sandbox.mpiexec(2, "--check-json", "found.json", "false")
+    findings = json.loads((sandbox.directory / "found.json").read_text())["findings"]
+    assert [each["check"] for each in findings] == ["early-end"]
+
+
+def test_the_json_file_has_a_name_with_spaces_and_only_the_calls_of_a_deadlock(sandbox):
+    (sandbox.directory / "look at me.c").write_text("""#include <mpi.h>
+        int main(void) { int rank; MPI_Init(0, 0); MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+          MPI_Send(0, 0, MPI_INT, 1 - rank, 1, MPI_COMM_WORLD);
+          MPI_Recv(0, 0, MPI_INT, 1 - rank, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+          return MPI_Finalize(); }""")
+    sandbox.run(["mpicc", "-g", "look at me.c"], check=True)
+    assert "near miss" in sandbox.mpiexec(2, "--check-json", "found.json", "./a.out").stderr
+    [finding] = json.loads((sandbox.directory / "found.json").read_text())["findings"]
+    assert [(each["rank"], each["file"], each["line"]) for each in finding["calls"]] == [
+        (0, "look at me.c", 4), (1, "look at me.c", 4)]
+
+
+@pytest.mark.parametrize("byte", [0, 31, 63, 64, 76, 77])
+def test_a_change_to_any_byte_of_a_send_buffer_is_noticed(sandbox, mistakes, byte):
+    report = sandbox.mpiexec(2, "--check", mistakes, "changed_anywhere", byte).stderr
+    assert ("[changed-buffer]" in report) == (byte < 77)
+
+
 def test_a_job_empties_the_json_file_and_one_that_it_spawns_adds_to_it(sandbox, mistakes):
     (sandbox.directory / "found.json").write_text('{"findings": [{"check": "old"}]}')
     sandbox.mpiexec(2, "--check-json", "found.json", mistakes, "spawns")
@@ -233,8 +268,8 @@ def test_a_job_empties_the_json_file_and_one_that_it_spawns_adds_to_it(sandbox, 
     assert sorted(each["check"] for each in findings) == ["overlapping-buffers", "type-mismatch"]
 
 
-@pytest.mark.parametrize("scene",
-                         ["types", "interleaved", "small_sends", "choices", "buffered", "accesses"])
+@pytest.mark.parametrize("scene", ["types", "interleaved", "small_sends", "choices", "buffered",
+                                   "accesses", "tests"])
 def test_a_right_program_hears_nothing(sandbox, mistakes, transport, scene):
     ranks = 3 if scene == "choices" else 2
     result = sandbox.mpiexec(ranks, "--check-json", "found.json", mistakes, f"right_{scene}",
@@ -255,6 +290,12 @@ def test_it_works_across_hosts(cluster, mistakes, tmp_path, scene, words):
 def test_it_works_for_the_other_abis(sandbox, build, mpicc):
     binary = build.compile(PROGRAMS / "mistakes.c", "-g", "-O0", "-DOLD_MPI", mpicc=mpicc)
     assert_names(sandbox.mpiexec(2, "--check", binary, "changed"), "lend", "take-back")
+    for flags in (["--check"], []):
+        assert sandbox.mpiexec(2, *flags, binary, "right_tests", check=True).stderr == ""
+
+
+def test_it_works_for_a_program_of_sessions_alone(sandbox, mistakes):
+    assert_names(sandbox.mpiexec(2, "--check", mistakes, "session"), "in-session")
 
 
 def test_it_works_for_fortran(sandbox, prefix):

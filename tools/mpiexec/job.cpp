@@ -5,7 +5,6 @@
 #include "launch/supervisor.hpp"
 #include "tools/mpiexec/descendants.hpp"
 #include "tools/mpiexec/guard.hpp"
-#include "tools/mpiexec/last_finding.hpp"
 #include "tools/mpiexec/rank_process.hpp"
 #include "tools/mpiexec/stack_traces.hpp"
 #include "tools/mpiexec/text.hpp"
@@ -284,7 +283,7 @@ void Job::count_survivors() {
 }
 
 void Job::fail(const Failure &failure) {
-  if (!verdict_) add_last_finding(options_, failure);
+  last_finding_.note(failure);
   record(failure.status, failure.message);
   if (failure.ends_job) end_processes();
 }
@@ -381,6 +380,7 @@ void Job::signal_all(int signal, bool group_has_it) {
 void Job::write_last_output() {
   if (std::exchange(phase_, Phase::writing) == Phase::writing) return;
   if (!verdict_) origin_.fail_spawn("it has ended without calling MPI_Init");
+  last_finding_.write(told_);
   if (cut_short_) Output::enlarge_pipes();
   output_.finish(verdict_ ? std::exchange(verdict_->line, {}) : "");
   output_.has_written_more(); // Only what is written from now on counts.

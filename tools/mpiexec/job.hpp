@@ -3,6 +3,7 @@
 #include "tools/mpiexec/deaths.hpp"
 #include "tools/mpiexec/failure.hpp"
 #include "tools/mpiexec/family.hpp"
+#include "tools/mpiexec/last_finding.hpp"
 #include "tools/mpiexec/library_watch.hpp"
 #include "tools/mpiexec/output.hpp"
 #include "tools/mpiexec/placement.hpp"
@@ -105,6 +106,7 @@ private:
   std::set<std::string> told_;
   Deaths deaths_;
   std::optional<Verdict> verdict_;
+  LastFinding last_finding_{options_.findings_file};
   Phase phase_ = Phase::running;
   int interruption_ = 0; // The signal from the user, once it has reached the ranks.
   bool in_grace_period_ = false;

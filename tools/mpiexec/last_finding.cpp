@@ -15,11 +15,12 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// A report reaches mpiexec as text, from any host. Each call that it involves has a line there:
-// "rank 1 waits in MPI_Recv for rank 0, at solver.c:35".
+// A report reaches mpiexec as text, from any host. Each call that it involves has a line there,
+// such as "rank 1 waits in MPI_Recv for rank 0, at solver.c:35".
 Json calls_in(const std::string &report) {
-  const std::regex call(R"(rank (\d+) (?:\S+ ){1,4}?(MPIX?_\w+))");
-  const std::regex place(R"( (at (\S+):(\d+)|in [^ ,]+)$)");
+  const std::regex call(
+      R"(^ *rank (\d+) (?:waits in|calls|on \S+ failed in|on \S+ called) (MPIX?_\w+))");
+  const std::regex place(R"([,)] (at ([^,]+):(\d{1,9})|in [^ ,]+)$)");
   Json calls = Json::array();
   std::istringstream lines(report);
   for (std::string line; getline(lines, line);) {
@@ -38,33 +39,52 @@ Json calls_in(const std::string &report) {
   return calls;
 }
 
+Json finding_of(const std::string &report) {
+  const bool is_deadlock = report.starts_with("deadlock");
+  return {{"check", is_deadlock ? "deadlock" : "early-end"},
+          {"severity", "error"},
+          {"problem", report},
+          {"calls", calls_in(report)},
+          {"advice", is_deadlock
+                         ? "Find the call that each waits for, and why it is never made."
+                         : "Mend this first: what the job would have done next is unchecked."}};
+}
+
 } // namespace
 
-void add_last_finding(const Options &options, const Failure &failure) try {
-  if (options.findings_file.empty() || !failure.ends_job || failure.message.empty()) return;
-  const Descriptor file(
-      open(options.findings_file.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+LastFinding::LastFinding(std::string path) : path_(std::move(path)) {}
+
+std::filesystem::file_time_type LastFinding::last_change() const {
+  std::error_code missing;
+  return std::filesystem::last_write_time(path_, missing);
+}
+
+void LastFinding::note(const Failure &failure) {
+  if (!path_.empty() && report_.empty() && failure.ends_job) report_ = failure.message;
+}
+
+void LastFinding::write(const std::set<std::string> &told) try {
+  if (report_.empty()) return;
+  std::string report = std::exchange(report_, {});
+  for (const std::string &line : told)
+    if (const std::size_t start = line.find("the program has crashed"); start != std::string::npos)
+      report += '\n' + line.substr(start);
+
+  // A job that ends before its checker has started leaves the findings of an earlier one there.
+  const bool is_stale = last_change() == changed_before_job_;
+  const Descriptor file(open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
   if (!file) return; // The checker has complained of that.
   // Whoever writes the file locks its second byte.
   flock writing{.l_type = F_WRLCK, .l_start = 1, .l_len = 1};
   fcntl(file.get(), F_OFD_SETLKW, &writing);
-
   Json stored = Json::parse(contents_of(file), nullptr, /*allow_exceptions=*/false);
-  if (!stored.contains("findings")) stored = {{"findings", Json::array()}};
-  const bool is_deadlock = failure.message.starts_with("deadlock");
-  stored["findings"].push_back(
-      {{"check", is_deadlock ? "deadlock" : "early-end"},
-       {"severity", "error"},
-       {"problem", failure.message},
-       {"calls", calls_in(failure.message)},
-       {"advice", is_deadlock
-                      ? "Find the call that each waits for, and why it is never made."
-                      : "Mend this first: what the job would have done next is unchecked."}});
-  if (ftruncate(file.get(), 0) == 0)
-    append_to(file, stored.dump(1, ' ', false, Json::error_handler_t::replace) + '\n');
-} catch (const Error &error) {
-  // The job must still be ended, and the failure printed.
-  fmt::print(stderr, "weft: {}: {}\n", options.findings_file, error.what());
+  if (is_stale || !stored.contains("findings")) stored = {{"findings", Json::array()}};
+  stored["findings"].push_back(finding_of(report));
+  checked(ftruncate(file.get(), 0), "empty the file");
+  append_to(file, stored.dump(1, ' ', false, Json::error_handler_t::replace) + '\n');
+} catch (const std::exception &error) {
+  // The failure itself must still be printed.
+  fmt::print(stderr, "weft: {}: {}\n", path_, error.what());
 }
 
 } // namespace weft::mpiexec

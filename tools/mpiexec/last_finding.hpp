@@ -3,11 +3,28 @@
 #pragma once
 
 #include "tools/mpiexec/failure.hpp"
-#include "tools/mpiexec/options.hpp"
+
+#include <filesystem>
+#include <set>
 
 namespace weft::mpiexec {
 
-// Does nothing without that flag, or if the failure lets the job go on.
-void add_last_finding(const Options &options, const Failure &failure);
+class LastFinding {
+public:
+  // Does nothing at all if the path is empty. Make it before any rank starts.
+  explicit LastFinding(std::string path);
+
+  // The first failure that ends the job is the finding.
+  void note(const Failure &failure);
+  // Call this when the ranks are gone. `told` has the lines that they have had printed.
+  void write(const std::set<std::string> &told);
+
+private:
+  std::filesystem::file_time_type last_change() const;
+
+  std::string path_;
+  std::filesystem::file_time_type changed_before_job_ = last_change();
+  std::string report_;
+};
 
 } // namespace weft::mpiexec

@@ -60,9 +60,8 @@ public:
   std::uint64_t step() const { return step_; }
   void finish_step() { ends_[step_++ % StepBuffer::slot_count] = end_; }
 
-  // Assigns this step's payload its offset in the ring.
+  // Assigns this step's payload, which is too long for its slot, an offset in the ring.
   std::uint32_t place(std::size_t size) {
-    if (size <= StepBuffer::short_bytes) return 0;
     if (size > largest_payload(ring_bytes_))
       throw std::length_error("coll sm has tried to publish more than its ring has room for");
     const std::size_t length = (size + StepBuffer::line_bytes - 1) & -StepBuffer::line_bytes;

@@ -73,7 +73,6 @@ public:
     // Without a fence, this rank's polling could overtake that store. Between distant cores such an
     // early load takes the cache line from the other rank, and delays its publishing.
     if (far_) std::atomic_thread_fence(std::memory_order_seq_cst);
-    has_published_ = true;
     wake_others();
   }
 
@@ -83,13 +82,11 @@ public:
     return members_[rank].buffer->payload(allocator_.step());
   }
 
-  // A rank that has published wakes nobody here. Whoever waits for its space is several steps
-  // ahead, and is woken in the next.
   void finish() {
     own_->finished.store(allocator_.step(), std::memory_order_release);
     allocator_.finish_step();
     if (far_) prefetch_slot();
-    if (!std::exchange(has_published_, false)) wake_others();
+    wake_others();
   }
 
 private:
@@ -144,7 +141,7 @@ private:
   std::uint64_t all_finished_ = 0; // Every rank has finished this step, and perhaps later ones.
   std::byte *payload_ = nullptr;
   std::uint32_t payload_size_ = 0, payload_offset_ = 0;
-  bool far_ = false, has_published_ = false;
+  bool far_ = false;
   bool nontemporal_ = false; // The payload is written with non-temporal stores.
   RingAllocator allocator_;
   std::vector<Segment> segments_;

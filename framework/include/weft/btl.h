@@ -80,8 +80,8 @@ typedef struct weft_btl {
   weft_result (*reach)(weft_peer peer, weft_link **link, weft_link_limits *limits);
 
   /* Returns space for one message of `size` bytes, or says "not now" with NULL. The first call
-   * starts connecting. The caller fills the space and commits it before any other call to the
-   * transport.
+   * starts connecting. The caller fills the space and commits it, with the same size, before any
+   * other call to the transport.
    */
   void *(*reserve)(weft_link *link, size_t size);
   void (*commit)(weft_link *link, weft_handler_id handler, size_t size, unsigned flags);

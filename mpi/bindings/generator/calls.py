@@ -161,7 +161,7 @@ def shortcut(form: Form, handles: str) -> list[str]:
                  "MPI_Testany": f"{handles.format('array_of_requests')}, count, flag, index"}
     if form.name not in arguments:
         return []
-    return [f'if (finds_nothing("{form.name}", {arguments[form.name]})) return MPI_SUCCESS;']
+    return [f'if (try_vain_test("{form.name}", {arguments[form.name]})) return MPI_SUCCESS;']
 
 
 def _observer(chapter: Chapter, form: Form) -> str:

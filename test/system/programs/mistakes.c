@@ -157,6 +157,37 @@ static void freed_receive(void) {
   MPI_Request_free(requests);                               // @dropped
   MPI_Ssend(data, 1, MPI_INT, other, 0, WORLD);
 }
+// Every byte counts, wherever it lies in the checksum's lanes and tail.
+static void changed_anywhere(void) {
+  MPI_Isend(data, 77, MPI_BYTE, other, 0, WORLD, requests);
+  ((char *)data)[atoi(form)] ^= (char)0x80;
+  MPI_Recv(result, 77, MPI_BYTE, other, 0, WORLD, IGNORE);
+  MPI_Wait(requests, IGNORE);
+}
+
+static void short_stride(void) {
+  MPI_Datatype overlapping;
+  MPI_Type_create_hvector(4, 1, 3, MPI_INT, &overlapping);
+  MPI_Type_commit(&overlapping);
+  if (rank == 0) MPI_Send(data, 4, MPI_INT, 1, 0, WORLD);
+  if (rank == 1) MPI_Recv(result, 1, overlapping, 0, 0, WORLD, IGNORE); // @short-stride
+  MPI_Type_free(&overlapping);
+}
+
+// Most of these tests are hidden from the checker, but not the ones that succeed.
+static void right_tests(void) {
+  for (int round = 0; round < 20; ++round) {
+    MPI_Irecv(result, 1, MPI_INT, other, 0, WORLD, requests + 1);
+    if (round % 2 == rank) usleep(1000);
+    MPI_Send(&round, 1, MPI_INT, other, 0, WORLD);
+    int done = 0, index = 1;
+    while (!done)
+      round % 4 < 2 ? MPI_Test(requests + 1, &done, IGNORE)
+                    : MPI_Testany(2, requests, &index, &done, IGNORE);
+    if (*result != round || index != 1 || requests[1] != MPI_REQUEST_NULL) abort();
+  }
+}
+
 static void changed(void) {
   MPI_Isend(data, 4, MPI_INT, other, 0, WORLD, requests); // @lend
   ++data[3];
@@ -240,24 +271,44 @@ static void races(void) {
 }
 
 // The same receives, but rank 2 learns of the first match before it sends: from rank 0, from a
-// barrier, or from rank 1, whose send is synchronous.
+// barrier, or from rank 1, whose send is synchronous. Or rank 0 has probed, and knows of it.
 static void right_orders(void) {
   const int by_barrier = strcmp(form, "barrier") == 0, by_sender = strcmp(form, "sender") == 0;
-  if (rank == 0) MPI_Recv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, IGNORE);
+  const int probes = strcmp(form, "probe") == 0;
+  if (rank == 0 && probes) MPI_Probe(1, 0, WORLD, IGNORE);
+  if (rank == 0) MPI_Irecv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, requests);
+  if (rank == 0) MPI_Irecv(result + 1, 1, MPI_INT, 2, 0, WORLD, requests + 1);
+  if (!probes) MPI_Wait(requests, IGNORE);
   if (rank == 1) (by_sender ? MPI_Ssend : MPI_Send)(data, 1, MPI_INT, 0, 0, WORLD);
   if (by_barrier) MPI_Barrier(WORLD);
   if (!by_barrier && rank == by_sender) MPI_Send(data, 1, MPI_INT, 2, 1, WORLD);
   if (!by_barrier && rank == 2) MPI_Recv(result, 1, MPI_INT, by_sender, 1, WORLD, IGNORE);
   if (rank == 2) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
-  if (rank == 0) MPI_Recv(result, 1, MPI_INT, 2, 0, WORLD, IGNORE);
+  MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
 }
 
-// Rank 2 has a message to spare, so the receive that names it gets one in any order.
+// Rank 2 has a message to spare, so the receive that names it gets one in any order. The last
+// receive outlives its communicator.
 static void right_in_any_order(void) {
+  MPI_Comm comm;
+  MPI_Comm_dup(WORLD, &comm);
   if (rank == 2) usleep(100000);
-  for (int sent = 0; sent < rank; ++sent) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
-  for (int received = 0; rank == 0 && received < 3; ++received)
-    MPI_Recv(result, 1, MPI_INT, received == 1 ? 2 : MPI_ANY_SOURCE, 0, WORLD, IGNORE);
+  for (int sent = 0; sent < rank; ++sent) MPI_Send(data, 1, MPI_INT, 0, 0, comm);
+  if (rank == 0) {
+    MPI_Irecv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, requests);
+    MPI_Recv(result + 1, 1, MPI_INT, 2, 0, comm, IGNORE);
+    MPI_Irecv(result + 2, 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, requests + 1);
+  }
+  MPI_Wait(requests, IGNORE);
+  MPI_Comm_free(&comm);
+  MPI_Wait(requests + 1, IGNORE);
+}
+
+static void right_first_come(void) {
+  MPI_Status first;
+  if (rank != 0) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+  if (rank == 0) MPI_Recv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &first);
+  if (rank == 0) MPI_Recv(result, 1, MPI_INT, 3 - first.MPI_SOURCE, 0, WORLD, IGNORE);
 }
 
 static void sends_first(void) {
@@ -387,6 +438,23 @@ static void wrong_type_then_end(void) {
 }
 static void leave_quietly(int signal) { _exit(signal == SIGSEGV ? 42 : 1); }
 
+#ifndef OLD_MPI
+static int wrong_type_in_a_session(void) {
+  MPI_Session session;
+  MPI_Group group;
+  MPI_Comm comm;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Comm_create_from_group(group, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  MPI_Comm_rank(comm, &rank);
+  if (rank == 0) MPI_Send(data, 1, MPI_INT, 1, 0, comm);
+  if (rank == 1) MPI_Recv(data, 1, MPI_FLOAT, 0, 0, comm, IGNORE); // @in-session
+  MPI_Comm_free(&comm);
+  MPI_Group_free(&group);
+  return MPI_Session_finalize(&session);
+}
+#endif
+
 int main(int argc, char **argv) {
 #define SCENE(name)                                                                                \
   { #name, name }
@@ -412,6 +480,9 @@ int main(int argc, char **argv) {
                 SCENE(unreceived),
                 SCENE(incomplete),
                 SCENE(changed),
+                SCENE(changed_anywhere),
+                SCENE(short_stride),
+                SCENE(right_tests),
                 SCENE(overlapping),
                 SCENE(right_interleaved),
                 SCENE(right_small_sends),
@@ -421,6 +492,7 @@ int main(int argc, char **argv) {
                 SCENE(races),
                 SCENE(right_orders),
                 SCENE(right_in_any_order),
+                SCENE(right_first_come),
                 SCENE(sends_first),
                 SCENE(spawns),
                 SCENE(send_across_barrier),
@@ -441,6 +513,9 @@ int main(int argc, char **argv) {
                 SCENE(crash),
                 SCENE(crash_in_mpi)};
   if (getenv("OWN_HANDLER")) signal(SIGSEGV, leave_quietly);
+#ifndef OLD_MPI
+  if (strcmp(argv[1], "session") == 0) return wrong_type_in_a_session();
+#endif
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);

@@ -318,9 +318,8 @@ private:
   // ---- Ending ----
 
   void record(const Failure &failure) {
-    if (verdict_) return;
-    verdict_ = failure;
-    add_last_finding(options_, failure);
+    if (!verdict_) verdict_ = failure;
+    last_finding_.note(failure);
   }
 
   void fail(const Failure &failure) {
@@ -359,6 +358,7 @@ private:
     // A spawning call that is still waiting reports the failure in place of this process.
     if (origin_.fail_spawn(verdict_ ? verdict_->message : "it has ended without calling MPI_Init"))
       verdict_ = {.status = 0};
+    last_finding_.write(told_);
     output_.finish(take_last_line());
     loop_.every(wait_for_reader, [this] {
       if (!output_.has_written_more() && (is_ending_ || in_grace_period_)) loop_.stop();
@@ -408,6 +408,7 @@ private:
                                   [this](int host) { give_up_host(host); },
                                   [this](const Failure &failure) { fail(failure); }};
   std::optional<Failure> verdict_;
+  LastFinding last_finding_{options_.findings_file};
   std::optional<Failure> undiagnosed_; // The verdict, unless the probes find a better one.
   std::optional<Failure> first_interrupted_;
   int status_ = 0, ranks_traced_ = 0;
