@@ -36,6 +36,8 @@ const Param<std::string> single_copy_mechanism{
     "As in Open MPI: none is the same as single_copy false.",
     {.choices = "cma,none"}};
 
+static_assert(WEFT_MAX_EAGER <= 1U << 26U, "the size in a slot's mark has 27 bits");
+
 bool wants_single_copy() { return *single_copy && *single_copy_mechanism != "none"; }
 
 bool host_denies_single_copy = false; // As query() has found.

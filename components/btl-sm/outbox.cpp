@@ -92,7 +92,10 @@ bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_s
           : (reinterpret_cast<std::uintptr_t>(payload.data()) - header.size()) % line_size;
   std::byte *cells = cells_for(indent + size);
   if (cells == nullptr) return write_ring(handler, header, payload, indent, is_streaming);
-  weft_memcpy(append(cells + indent, header), payload.data(), payload.size());
+  // Where sizes vary, some lines of the cells are still the peer's. A string copy fetches none.
+  const auto copy =
+      traits().string_copy && !incoming_.is_near ? weft_memcpy_to_shared : weft_memcpy_long;
+  copy(append(cells + indent, header), payload.data(), payload.size());
   commit_cells(handler, size, indent);
   if (!is_streaming) demote({cells, indent + size});
   was_bidirectional_ = incoming_.ring.has_long_second();

@@ -7,6 +7,13 @@
 namespace weft::btl_sm {
 namespace {
 
+// Whether anything has been sent to the peer since its last turn. If so, the two are in
+// conversation.
+bool has_replied(Incoming &incoming) {
+  const Slot *next = incoming.replies != nullptr ? incoming.replies->next_slot() : nullptr;
+  return std::exchange(incoming.reply_slot, next) != next;
+}
+
 // Prefetches the lines that a reply would be written to. A message is often answered at once,
 // by one of its own size, which must first take its lines from the peer that polls them. Fetching
 // them in advance hides that trip behind the receive and the send.
@@ -14,7 +21,6 @@ namespace {
 // The reply must be ready when they come, or the peer's polling takes them back. So they are
 // asked for after the message has been delivered, unless it is short and they have far to come.
 void prepare_reply(const Incoming &incoming, RingReader::Entry message) {
-  if (incoming.replies == nullptr) return;
   for (std::uint32_t index = 0; index < message.slot_count(); ++index)
     weft_prefetch_to_write(incoming.replies->next_slot() + index);
 }
@@ -45,7 +51,8 @@ void Receiver::deliver_messages(Incoming &incoming) {
   constexpr int longest_turn = 64;
   RingReader &ring = incoming.ring;
   const RingReader::Entry first = ring.peek();
-  const bool prepares_first = !incoming.is_near && first.is_in_slots();
+  const bool expects_reply = has_replied(incoming);
+  const bool prepares_first = expects_reply && !incoming.is_near && first.is_in_slots();
   if (prepares_first) prepare_reply(incoming, first);
   RingReader::Entry message = first;
   for (int left = longest_turn; message && left != 0; --left, message = ring.peek()) {
@@ -58,6 +65,7 @@ void Receiver::deliver_messages(Incoming &incoming) {
     if (ring.pop(message)) weft_wake_peer(incoming.peer);
     if (turn == WEFT_TURN_ENDS) break;
   }
+  if (!expects_reply) return;
   if (!prepares_first) prepare_reply(incoming, first);
   if (--incoming.turns_to_measure == 0) [[unlikely]]
     measure_distance(incoming);

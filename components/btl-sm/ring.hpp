@@ -11,9 +11,9 @@
 //   early.
 // - Or the mark names the cells that hold it; see cells.hpp.
 //
-// A mark tells which lap of the ring wrote it. Bytes that have run on through a slot could pass for
-// a mark, so for a lap after such a run the writer clears each slot before the reader gets there.
-// It learns of free space late, so "full" can be stale, but "has room" never is.
+// A mark tells which lap of the ring wrote it. Bytes that have run on through a slot may happen to
+// pass for a mark in the next lap, so the writer clears those before the reader gets there. It
+// learns of free space late, so "full" can be stale, but "has room" never is.
 #pragma once
 
 #include <weft/host.h>
@@ -46,8 +46,8 @@ struct RingShape {
 };
 
 struct alignas(line_size) Slot {
-  // From the lowest bit up: the lap (2 bits), the indent (6), the handler (8), the place (17), and
-  // the size (31). The place says whether the body starts over (1 bit), the cell (15), and whether
+  // From the lowest bit up: the lap (6 bits), the indent (6), the handler (8), the place (17), and
+  // the size (27). The place says whether the body starts over (1 bit), the cell (15), and whether
   // the bytes are in the slots (1).
   std::atomic<std::uint64_t> mark;
   std::byte bytes[line_size - sizeof mark];
@@ -110,11 +110,11 @@ protected:
     at_.body = (starts_over ? next_body_lap() : at_.body) + in_whole_lines(size);
   }
 
-  static constexpr std::uint32_t lap_bits = 3;
+  static constexpr std::uint32_t lap_bits = 0x3F, first_lap = 0x2B;
   static constexpr std::uint64_t in_slots = 1U << 16U; // A place.
 
   Slot *slot_ = nullptr;
-  std::uint32_t lap_mark_ = 1; // Differs from the mark of the lap before, and is never zero.
+  std::uint32_t lap_mark_ = first_lap; // Laps take turns between this and its complement.
   Slot *slots_ = nullptr, *slots_end_ = nullptr;
   std::byte *bodies_ = nullptr;
   std::atomic<Position> *returned_ = nullptr;
@@ -191,28 +191,32 @@ public:
   }
 
 private:
-  // How far ahead slots are prefetched or cleared: beyond any run, and where the reader is not
+  // How far ahead slots are prefetched or checked: beyond any run, and where the reader is not
   // polling.
   static constexpr std::uint32_t look_ahead = 2 * longest_run;
 
   void publish(std::uint64_t handler, std::uint64_t size, std::uint64_t indent, std::uint64_t place,
                std::uint32_t slot_count) {
-    slot_->mark.store(size << 33U | place << 16U | handler << 8U | indent << 2U | lap_mark_,
+    slot_->mark.store(size << 37U | place << 20U | handler << 12U | indent << 6U | lap_mark_,
                       std::memory_order_release);
     const std::uint32_t position = at_.slot;
     step_slots(slot_count);
-    if (slot_count > 1) slots_to_clear_ = shape_.slot_count + longest_run;
-    if (slots_to_clear_ == 0) [[likely]]
+    if (slot_count > 1) slots_to_check_ = shape_.slot_count + longest_run;
+    if (slots_to_check_ == 0) [[likely]]
       weft_prefetch_to_write(&slot_at(position + look_ahead));
     else
-      clear_ahead_of(position);
+      check_ahead_of(position);
   }
-  // Clears as many slots as have been passed since `position`. Later stores wait for each, so its
-  // line is fetched well before.
-  void clear_ahead_of(std::uint32_t position) {
-    slots_to_clear_ -= std::min(slots_to_clear_, at_.slot - position);
+  // Checks as many slots as have been passed since `position`, and fetches their lines well before.
+  // Clearing them all would slow a stream: a reader's prefetcher would move each line twice.
+  void check_ahead_of(std::uint32_t position) {
+    slots_to_check_ -= std::min(slots_to_check_, at_.slot - position);
     for (const std::uint32_t end = at_.slot; position != end; ++position) {
-      slot_at(position + look_ahead).mark.store(0, std::memory_order_relaxed);
+      std::atomic<std::uint64_t> &stale = slot_at(position + look_ahead).mark;
+      const bool is_odd_lap = ((position + look_ahead) & shape_.slot_count) != 0;
+      if ((stale.load(std::memory_order_relaxed) & lap_bits) ==
+          (is_odd_lap ? first_lap ^ lap_bits : first_lap)) [[unlikely]]
+        stale.store(0, std::memory_order_relaxed);
       weft_prefetch_to_write(&slot_at(position + 2 * look_ahead));
     }
   }
@@ -229,7 +233,7 @@ private:
     return body_offset(at_.body) + size > (short_lap ? shape_.short_lap() : shape_.body_area_size);
   }
 
-  std::uint32_t usable_slots_ = 0, slots_to_clear_ = 0;
+  std::uint32_t usable_slots_ = 0, slots_to_check_ = 0;
   bool long_laps_ = false;
 };
 
@@ -240,12 +244,12 @@ public:
   public:
     explicit Entry(std::uint64_t mark = 0) : mark_(mark) {}
     explicit operator bool() const { return mark_ != 0; }
-    std::uint32_t indent() const { return static_cast<std::uint8_t>(mark_) >> 2U; }
-    std::uint8_t handler() const { return static_cast<std::uint8_t>(mark_ >> 8U); }
-    bool starts_over() const { return (mark_ >> 16U & 1U) != 0; }
-    CellId cell() const { return static_cast<CellId>(mark_ >> 16U) >> 1U; }
-    std::uint32_t size() const { return static_cast<std::uint32_t>(mark_ >> 33U); }
-    bool is_in_slots() const { return (mark_ >> 16U & in_slots) != 0; }
+    std::uint32_t indent() const { return mark_ >> 6U & 0x3FU; }
+    std::uint8_t handler() const { return static_cast<std::uint8_t>(mark_ >> 12U); }
+    bool starts_over() const { return (mark_ >> 20U & 1U) != 0; }
+    CellId cell() const { return static_cast<CellId>(mark_ >> 20U) >> 1U; }
+    std::uint32_t size() const { return static_cast<std::uint32_t>(mark_ >> 37U); }
+    bool is_in_slots() const { return (mark_ >> 20U & in_slots) != 0; }
     std::uint32_t slot_count() const { return is_in_slots() ? Slot::count_for(size()) : 1; }
 
   private:
@@ -292,7 +296,7 @@ public:
 private:
   Entry entry_in(const Slot &slot) const {
     const std::uint64_t mark = slot.mark.load(std::memory_order_acquire);
-    return Entry((mark & lap_mark_) != 0 ? mark : 0);
+    return Entry((mark & lap_bits) == lap_mark_ ? mark : 0);
   }
 
   std::uint32_t slot_batch_, body_batch_;

@@ -65,7 +65,7 @@ void carry_random_messages(RingShape shape, int steps) {
       read_one();
     }
     // Bytes that look like lap marks must not be taken for them.
-    sent.emplace_back(size, static_cast<std::byte>(step % 3));
+    sent.emplace_back(size, static_cast<std::byte>(random()));
     std::size_t indent = size > longest_run * line_size ? random() % line_size : 0;
     if (ring.writer.reserve(indent + size) == nullptr) indent = 0;
     std::copy(sent.back().begin(), sent.back().end(), ring.writer.reserve(indent + size) + indent);
@@ -116,11 +116,12 @@ TEST(Ring, ShortMessagesFillHalfOfTheSlotsAndThenTheBodyArea) {
 
 TEST(Ring, WhatARunHasLeftInItsSlotsIsNeverTakenForAMessage) {
   TestRing ring{{slot_count, 4096}};
-  // Each byte of message 255 looks like the mark of either lap. The runs drift past the ring's end.
-  for (std::uint32_t step = 0; step < 200 * slot_count; ++step) {
+  // Every byte value comes in runs of both laps. They drift past the ring's end.
+  for (std::uint32_t step = 0; step < 3 * 4096 * slot_count; ++step) {
     const std::size_t size = step % (3 * slot_count) == 0 ? 500 : 8;
+    const std::uint32_t number = step / (3 * slot_count) / 16;
     ring.writer.look_for_space();
-    ASSERT_TRUE(ring.write(255, size) && ring.read(255, size));
+    ASSERT_TRUE(ring.write(number, size) && ring.read(number, size));
     ASSERT_FALSE(ring.reader.peek()) << step;
   }
 }
