@@ -56,7 +56,10 @@ void Receiver::deliver_messages(Incoming &incoming) {
   if (prepares_first) prepare_reply(incoming, first);
   RingReader::Entry message = first;
   for (int left = longest_turn; message && left != 0; --left, message = ring.peek()) {
-    for (std::uint32_t index = 1; index <= message.slot_count(); ++index)
+    // A reader that takes a one-way stream message by message is close behind the writer, and would
+    // take the next slot from it just before it is filled.
+    const bool prefetches = expects_reply || left != longest_turn;
+    for (std::uint32_t index = 1; prefetches && index <= message.slot_count(); ++index)
       __builtin_prefetch(ring.next_slot() + index);
     const weft_turn turn = message.is_in_slots()
                                ? weft_btl_deliver(incoming.peer, message.handler(),
