@@ -7,7 +7,7 @@ void Races::post(const Pattern &pattern, Position position, CallId call) {
   last_posted_ = position;
   if (pattern.peer != WEFT_ANY_SOURCE) return;
   ++contexts_[pattern.context].incomplete_wildcards;
-  if (open_.size() < most_open) open_.try_emplace(pattern, position, call);
+  if (open_.size() < most_open) open_.try_emplace(pattern, Wildcard{position, call});
 }
 
 // Null unless that receive is an open wildcard.
