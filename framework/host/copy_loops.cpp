@@ -60,8 +60,11 @@ void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size, Own
 void copy_by_lines(std::byte *to, const std::byte *from, std::size_t size) {
   using Line [[gnu::vector_size(line_bytes), gnu::aligned(1), gnu::may_alias]] = char;
   const std::size_t last = size - line_bytes;
+  // The two ends are copied apart, so that no store between them spans two lines.
+  const std::size_t head = line_bytes - reinterpret_cast<std::uintptr_t>(to) % line_bytes;
+  *reinterpret_cast<Line *>(to) = *reinterpret_cast<const Line *>(from);
 #pragma GCC unroll 4
-  for (std::size_t done = 0; done < last; done += line_bytes)
+  for (std::size_t done = head; done < last; done += line_bytes)
     *reinterpret_cast<Line *>(to + done) = *reinterpret_cast<const Line *>(from + done);
   *reinterpret_cast<Line *>(to + last) = *reinterpret_cast<const Line *>(from + last);
 }
