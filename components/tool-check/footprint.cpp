@@ -92,8 +92,8 @@ bool Footprint::overlaps_itself() const {
 }
 
 std::uint64_t Footprint::checksum() const {
-  std::uint64_t sum = 0;
-  if (is_on_device_) return sum;
+  if (is_on_device_) return 0;
+  std::uint64_t sum = 1; // From zero, bytes that are all zero would sum as none at all do.
   for (const auto &[address, size, stride, count] : runs_) {
     const std::uint64_t last = address + stride * (count - 1);
     if (is_unmapped(std::min(address, last), std::max(address, last) + size)) continue;

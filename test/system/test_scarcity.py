@@ -47,7 +47,9 @@ def test_denied_single_copy_changes_nothing(sandbox, program, others_too):
 
 
 def test_single_copy_may_be_denied_in_mid_message(sandbox, program):
-    result = sandbox.mpiexec(2, program("denied_midway.c", "-pthread"), params=VERBOSE, check=True)
+    # The sender's service thread could otherwise bring the rest before a second copy is tried.
+    params = {**VERBOSE, "mpi_async_progress": "false"}
+    result = sandbox.mpiexec(2, program("denied_midway.c", "-pthread"), params=params, check=True)
     assert "single copies with rank 0 are off: Operation not permitted" in result.stderr
 
 

@@ -14,7 +14,7 @@ def detected(sandbox):
 def test_text_and_json_show_the_same_traits(sandbox, detected):
     text = sandbox.run(["weft_info"], check=True).stdout.split("Machine traits")[1].split("\n\n")[0]
     shown = {name: json.loads(value) for name, value in re.findall(r"(?m)^  (\w+) +(\w+)$", text)}
-    assert shown == detected and len(shown) == 5
+    assert shown == detected and len(shown) == 6
 
 
 @pytest.mark.parametrize("trait", ["shared_cache_size", "clustered_cache", "line_demotion"])
