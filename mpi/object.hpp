@@ -87,6 +87,8 @@ public:
   // The same, for an object that is not predefined.
   void drop_own_handle() {
     --handles_;
+    // Not release(), which expects others to remain: a request's handle is mostly its last
+    // reference.
     if (--references_ == 0) delete this;
   }
   bool has_own_handle() const { return handles_ != 0; }

@@ -234,8 +234,7 @@ void run_blocking(Operation &&operation) {
     summarize(record, operation);
     operation.call.fingerprint = enter(record, context_id, tag, collectives.blocking_history);
   }
-  if (device::may_be_in_use() && operation.call.kind != WEFT_COLL_BARRIER)
-    stage_device_buffers(operation);
+  if (device::may_be_in_use()) stage_device_buffers(operation);
   if (start_call(operation, team, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, tag) == WEFT_PENDING)
     wait_for_end(operation);
   if (mismatches::any_untaken) [[unlikely]]
