@@ -1,5 +1,6 @@
 """Weft finds mistakes and names their lines: some by default, and the rest with --check."""
 
+import fcntl
 import json
 import re
 import shutil
@@ -240,6 +241,15 @@ def test_a_job_that_ends_before_mpi_init_keeps_no_earlier_findings(sandbox):
     sandbox.mpiexec(2, "--check-json", "found.json", "false")
     findings = json.loads((sandbox.directory / "found.json").read_text())["findings"]
     assert [each["check"] for each in findings] == ["early-end"]
+
+
+def test_an_early_end_keeps_the_findings_of_a_job_that_still_runs(sandbox, mistakes):
+    with (sandbox.directory / "found.json").open("w+") as found:
+        print('{"findings": [{"check": "other"}]}', file=found, flush=True)
+        fcntl.lockf(found, fcntl.LOCK_SH, 1)  # As that job's checker does.
+        sandbox.mpiexec(2, "--check-json", "found.json", mistakes, "bad_rank")
+        found.seek(0)
+        assert [each["check"] for each in json.load(found)["findings"]] == ["other", "early-end"]
 
 
 def test_the_json_file_has_a_name_with_spaces_and_only_the_calls_of_a_deadlock(sandbox):

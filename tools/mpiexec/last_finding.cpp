@@ -50,9 +50,18 @@ Json finding_of(const std::string &report) {
                          : "Mend this first: what the job would have done next is unchecked."}};
 }
 
+// A running job's checker holds a lock on the file's first byte.
+bool is_in_use(const std::string &path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  flock in_use{.l_type = F_WRLCK, .l_start = 0, .l_len = 1};
+  return file && fcntl(file.get(), F_OFD_GETLK, &in_use) == 0 && in_use.l_type != F_UNLCK;
+}
+
 } // namespace
 
-LastFinding::LastFinding(std::string path) : path_(std::move(path)) {}
+LastFinding::LastFinding(std::string path) : path_(std::move(path)) {
+  if (!path_.empty() && !is_in_use(path_)) stale_as_of_ = last_change();
+}
 
 std::filesystem::file_time_type LastFinding::last_change() const {
   std::error_code missing;
@@ -71,7 +80,7 @@ void LastFinding::write(const std::set<std::string> &told) try {
       report += '\n' + line.substr(start);
 
   // A job that ends before its checker has started leaves the findings of an earlier one there.
-  const bool is_stale = last_change() == changed_before_job_;
+  const bool is_stale = last_change() == stale_as_of_;
   const Descriptor file(open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
   if (!file) return; // The checker has complained of that.
   // Whoever writes the file locks its second byte.

@@ -5,6 +5,7 @@
 #include "tools/mpiexec/failure.hpp"
 
 #include <filesystem>
+#include <optional>
 #include <set>
 
 namespace weft::mpiexec {
@@ -23,7 +24,8 @@ private:
   std::filesystem::file_time_type last_change() const;
 
   std::string path_;
-  std::filesystem::file_time_type changed_before_job_ = last_change();
+  // The last change before this job. Unset if another job was using the file, whose findings stay.
+  std::optional<std::filesystem::file_time_type> stale_as_of_;
   std::string report_;
 };
 
