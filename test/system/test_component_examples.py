@@ -172,7 +172,8 @@ FAULTS = {
     "skips_barriers": ("barrier", "has left it before", CHOICE,
                        "return call->kind == WEFT_COLL_BARRIER ? WEFT_OK : WEFT_DECLINED;"),
     "ignores_in_place": ("in-place", "is wrong", CHOICE,
-                         "return call->in_place ? WEFT_OK : WEFT_DECLINED;"),
+                         "return call->in_place && call->kind == WEFT_COLL_ALLREDUCE ? WEFT_OK"
+                         " : WEFT_DECLINED;"),
     "swaps_operands": ("order", "is wrong", CHOICE, PASS_ON_SWAPPED, "static weft_result start(",
                        SWAP),
 }

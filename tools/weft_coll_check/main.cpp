@@ -63,23 +63,28 @@ Options parse(const params::Texts &arguments) {
   return options;
 }
 
-// On rank 0, the most that any rank has counted. It goes by messages, since collectives are on
-// trial.
+// The ranks keep in step by messages, since collectives are on trial.
+constexpr int tag = 2;
+
+// On rank 0, the most that any rank has counted.
 spy::Tally tally_of_job(spy::Tally since) {
   begin_step("waiting for the other ranks");
   std::array most{spy::tally().offered - since.offered, spy::tally().taken - since.taken};
-  constexpr int tag = 2;
   for (int rank = 1; rank < weft_peer_count() && weft_self() == 0; ++rank) {
     std::array<std::int64_t, 2> theirs{};
     MPI_Recv(theirs.data(), 2, MPI_INT64_T, rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (theirs[1] > most[1]) most = theirs;
   }
   if (weft_self() != 0) MPI_Send(most.data(), 2, MPI_INT64_T, 0, tag, MPI_COMM_WORLD);
-  // No rank goes on before rank 0 has judged this check, and has put the spy in place.
+  return {most[0], most[1]};
+}
+
+// Holds the other ranks until rank 0 is here. It compares their choices, so it must have its spy in
+// place and know which check to blame.
+void wait_for_rank_0() {
   for (int rank = 1; rank < weft_peer_count() && weft_self() == 0; ++rank)
     MPI_Send(nullptr, 0, MPI_BYTE, rank, tag, MPI_COMM_WORLD);
   if (weft_self() != 0) MPI_Recv(nullptr, 0, MPI_BYTE, 0, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  return {most[0], most[1]};
 }
 
 void run_checks(const Options &options) {
@@ -93,6 +98,7 @@ void run_checks(const Options &options) {
   for (const Check &check : all_checks()) {
     if (!options.named.empty() && !params::contains(options.named, check.name)) continue;
     begin_check(check.name);
+    wait_for_rank_0();
     const spy::Tally before = spy::tally();
     check.run();
     const auto [offered, taken] = tally_of_job(before);
@@ -108,6 +114,7 @@ void run_checks(const Options &options) {
                                          "coll_base_verbose 1 says why it declines a team",
                                          options.component));
   if (speaks) fmt::print("no check failed: {} passed, {} skipped\n", passed, skipped);
+  wait_for_rank_0();
 }
 
 void run(const params::Texts &arguments) {
