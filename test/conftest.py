@@ -21,6 +21,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--no-build", action="store_true", help="test what is built and installed already")
     add("--transports", default=",".join(DEFAULT_TRANSPORTS), help="default: %(default)s")
     add("--scale-down", type=int, default=1, metavar="N", help="divide scaled() counts by N")
+    add("--check", action="store_true", help="run test/mpi under mpiexec --check")
     add("--cflags", default="", help="more flags for mpicc")
     add("--run-under", default="", help="run the C and C++ cases under this, such as valgrind")
     add("--mpicc", help="compile test/mpi with this one, of MPICH or Open MPI, and run it on Weft")

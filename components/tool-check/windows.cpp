@@ -95,7 +95,15 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
   if (procedure.sync == fence) collective_epoch_ = epoch_after(call.context->id, ++window.fences);
 }
 
+void Windows::forget_accesses(Window &window) {
+  for (const auto &[rank, target] : std::exchange(window.targets, {}))
+    for (const PendingBuffers::Id id : target.buffers) buffers_.forget(id);
+}
+
 PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &procedure) {
+  // A synchronisation that returns an access's error may have completed any of the others.
+  if (call.failed && call.window != 0 && procedure.sync != Procedure::Sync::none)
+    forget_accesses(windows_[call.window]);
   if (call.window == 0 || call.failed ||
       (!procedure.access && procedure.sync == Procedure::Sync::none)) {
     collective_epoch_ = 0;

@@ -30,6 +30,7 @@ public:
       renew_shared();
     return *shared_;
   }
+  static void renew_shared();
 
   // Null unless the program holds this handle. No request is predefined, so this is quicker than
   // `find`, which shows in a wait for many.
@@ -117,7 +118,6 @@ protected:
 
 private:
   void forget_orphan();
-  static void renew_shared();
 
   static Request *shared_;
 

@@ -271,10 +271,10 @@ void Observation::list_completions() {
   } else if (!call_.failed) {
     if (statuses_ != nullptr) list_completions();
     call_.new_request = shown(new_request_.handle());
-    // Sends that are over at once share a request, until that has been passed over.
+    // Sends that are over at once share a request, so the next must get another.
     if (!job::tools::all_accept_shared_requests &&
         call_.new_request == shown(Request::already_complete().handle()))
-      Request::already_complete().pass_over();
+      Request::renew_shared();
     if (made_.address != nullptr) call_.made = object_of(made_.kind, made_.handle());
     if (made_.kind == Kind::win) on_window(made_.handle());
     if (made_.kind == Kind::message) takes_message(made_.handle());

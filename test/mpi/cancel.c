@@ -14,7 +14,8 @@ static bool cancel_and_wait(MPI_Request *request) {
   return cancelled;
 }
 
-TEST(a_cancelled_receive_leaves_the_message_to_the_next, .ranks = "1 2") {
+TEST(a_cancelled_receive_leaves_the_message_to_the_next, .ranks = "1 2",
+     .mistakes = "overlapping-buffers") {
   const int other = world_size - 1 - world_rank;
   MPI_Request requests[3];
   MPI_Irecv(incoming, 1, MPI_INT, other, 1, WORLD, &requests[0]);
@@ -213,7 +214,7 @@ TEST(a_send_that_a_probe_has_claimed_cannot_be_cancelled, .ranks = "2") {
 }
 
 // A buffered send is complete at once, yet can be cancelled while its copy waits for a receive.
-TEST(a_cancel_frees_the_attached_buffer, .ranks = "1 2") {
+TEST(a_cancel_frees_the_attached_buffer, .ranks = "1 2", .mistakes = "overlapping-buffers") {
   enum { size = 1 << 20 };
   static char message[size], room[size + MPI_BSEND_OVERHEAD];
   const int next = (world_rank + 1) % world_size;

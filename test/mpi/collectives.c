@@ -208,7 +208,7 @@ TEST(allreduce_gives_every_rank_the_same_bits, .ranks = "2 3 6") {
     }
 }
 
-TEST(a_short_buffer_is_reported_and_not_overrun, .ranks = "2") {
+TEST(a_short_buffer_is_reported_and_not_overrun, .ranks = "2", .mistakes = "collective-mismatch") {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   for (int round = 0; round < 20; ++round) {
     int values[2] = {world_rank, world_rank};
@@ -220,7 +220,8 @@ TEST(a_short_buffer_is_reported_and_not_overrun, .ranks = "2") {
 }
 
 // The rounds outlast the switch from messages to shared memory.
-TEST(a_reduction_reports_an_operand_that_is_too_short, .ranks = "2") {
+TEST(a_reduction_reports_an_operand_that_is_too_short, .ranks = "2",
+     .mistakes = "collective-mismatch") {
   MPI_Comm comm = MPI_COMM_WORLD;
   MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
   const int values[2] = {1, 1};

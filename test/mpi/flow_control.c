@@ -287,7 +287,8 @@ TEST(last_isend_is_received_first_across_a_barrier, .ranks = "2", .memory_mib = 
 // These programs are unsafe by the standard, but other libraries run them, by buffering 100 MB.
 enum { buffered_messages = 100000, buffered_count = 1000 / sizeof(int) };
 
-TEST(overdrafts_buffer_head_to_head_and_round_a_ring, .ranks = "2 3", .memory_mib = 512) {
+TEST(overdrafts_buffer_head_to_head_and_round_a_ring, .ranks = "2 3", .memory_mib = 512,
+     .mistakes = "needs-buffering") {
   prepare();
   send_messages(scaled(buffered_messages), buffered_count, (world_rank + 1) % world_size);
   receive_messages(scaled(buffered_messages), buffered_count,
@@ -295,7 +296,8 @@ TEST(overdrafts_buffer_head_to_head_and_round_a_ring, .ranks = "2 3", .memory_mi
 }
 
 // On four ranks, the receiver's barrier may wait for the flooder only through others.
-TEST(overdrafts_buffer_across_a_barrier, .ranks = "2 4", .memory_mib = 512) {
+TEST(overdrafts_buffer_across_a_barrier, .ranks = "2 4", .memory_mib = 512,
+     .mistakes = "needs-buffering") {
   prepare();
   if (world_rank == flooder) send_messages(scaled(buffered_messages), buffered_count, receiver);
   MPI_Barrier(MPI_COMM_WORLD);
@@ -456,7 +458,7 @@ TEST(overdrafts_buffer_for_a_wildcard_among_many_ranks, .ranks = "66", .transpor
 }
 
 TEST(overdrafts_buffer_over_many_communicators, .ranks = "2", .params = "pml_weft_flow_trickle=0",
-     .memory_mib = 512) {
+     .memory_mib = 512, .mistakes = "needs-buffering") {
   enum { most = 12500, count = 1024 };
   static MPI_Comm comms[most];
   int total = scaled(most), other = 1 - world_rank, message[count];

@@ -24,6 +24,7 @@ struct test_case {
   const char *transports; // Only these, as "sm"; by default all.
   const char *params;     // Run-time parameters, as "name=value name=value".
   const char *warning;    // Text that stderr must contain; by default it must be empty.
+  const char *mistakes;   // What --check must find, as "type-mismatch freed-receive".
   int timeout_s;          // By default 60.
   int memory_mib;         // A cap on the private memory of each process.
   int network_divisor;    // Divides scaled() counts where each message costs a system call.
@@ -150,9 +151,10 @@ static inline const char *numbered(const char *event, int number) {
   return name;
 }
 
-// Under a sanitizer it is zero, which leaves the bounds on memory to ordinary runs.
+// Under a sanitizer or the checker it is zero, which leaves the bounds on memory and wake-ups to
+// ordinary runs.
 static inline long status_kib_in(const char *folder, const char *field) {
-  if (SANITIZED) return 0;
+  if (SANITIZED || getenv("TEST_UNDER_CHECKER")) return 0;
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/status", folder);
   FILE *status = fopen(path, "r");

@@ -219,7 +219,8 @@ TEST(a_request_frees_its_buffer, .ranks = "2") {
   }
 }
 
-TEST(a_flood_exhausts_neither_origin_nor_target, .ranks = "2", .memory_mib = 512) {
+TEST(a_flood_exhausts_neither_origin_nor_target, .ranks = "2", .memory_mib = 512,
+     .mistakes = "conflicting-access overlapping-buffers") {
   enum { size = 16 << 10, margin_kib = 8 << 10 };
   static char bytes[size];
   struct window window = open_window(created, 2 * size);

@@ -22,7 +22,7 @@ int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype da
   return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
 }
 
-TEST(wrappers_count_the_programs_calls_and_no_others, .ranks = "2") {
+TEST(wrappers_count_the_programs_calls_and_no_others, .ranks = "2", .mistakes = "needs-buffering") {
   const int other = 1 - world_rank;
   int value = world_rank + 1;
   MPI_Comm comm;

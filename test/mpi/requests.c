@@ -184,7 +184,7 @@ TEST(a_generalized_request_calls_back_in_order, .ranks = "1") {
   CHECK_STREQ(calls, "qf");
 }
 
-TEST(disconnect_waits_for_freed_requests, .ranks = "2") {
+TEST(disconnect_waits_for_freed_requests, .ranks = "2", .mistakes = "freed-receive") {
   enum { size = 16 << 20 };
   static char bytes[size];
   MPI_Comm comm;
@@ -274,7 +274,8 @@ TEST(a_request_whose_failure_the_program_has_seen_can_be_freed, .ranks = "1") {
   CHECK_EQ(MPI_Request_free(requests), MPI_SUCCESS);
 }
 
-TEST(finalize_completes_a_freed_receive, .ranks = "1", .manual_init = true) {
+TEST(finalize_completes_a_freed_receive, .ranks = "1", .manual_init = true,
+     .mistakes = "freed-receive") {
   MPI_Init(NULL, NULL);
   MPI_Irecv(values, 1, MPI_INT, 0, 0, WORLD, requests);
   MPI_Request_free(requests);
@@ -303,7 +304,7 @@ static void hold_until_peer_has_finalized(int signal_number) {
 // A signal handler holds rank 0 inside MPI_Finalize, so that it finds the last fence over before it
 // has seen any of the messages. They are more than one poll handles.
 TEST(finalize_delivers_all_that_has_arrived_for_freed_receives, .ranks = "2",
-     .transports = "sm tcp", .manual_init = true) {
+     .transports = "sm tcp", .manual_init = true, .mistakes = "freed-receive") {
   enum { MESSAGES = 200 };
   static int received[MESSAGES];
   int rank = 0;

@@ -64,7 +64,8 @@ static MPI_Count now(void) {
   return time;
 }
 
-TEST(a_tool_hears_its_communicator_in_order_while_mpi_waits, .ranks = "2") {
+TEST(a_tool_hears_its_communicator_in_order_while_mpi_waits, .ranks = "2",
+     .mistakes = "type-mismatch") {
   MPI_Comm watched;
   MPI_Comm_dup(MPI_COMM_WORLD, &watched);
   if (world_rank == 0) {
@@ -99,7 +100,8 @@ static void note_and_communicate(MPI_T_event_instance instance,
   clear_pile(1, MPI_COMM_SELF);
 }
 
-TEST(the_least_safe_callback_that_will_do_is_called, .ranks = "1", .transports = "sm") {
+TEST(the_least_safe_callback_that_will_do_is_called, .ranks = "1", .transports = "sm",
+     .mistakes = "unreceived-message") {
   static struct record unsafe, restricted, safest;
   start_tools(MPI_THREAD_SINGLE);
   MPI_T_event_registration registration =
@@ -123,7 +125,7 @@ TEST(the_least_safe_callback_that_will_do_is_called, .ranks = "1", .transports =
 }
 
 TEST(what_the_backlog_cannot_hold_is_reported_as_dropped, .ranks = "1", .transports = "sm",
-     .params = "mpi_event_backlog=4") {
+     .params = "mpi_event_backlog=4", .mistakes = "unreceived-message") {
   static struct record record;
   start_tools(MPI_THREAD_SINGLE);
   MPI_T_event_registration registration =
@@ -149,7 +151,8 @@ static void hear_once(MPI_T_event_instance instance, MPI_T_event_registration re
   CHECK_EQ(++*(int *)calls, 1);
 }
 
-TEST(the_free_callback_is_the_last_of_a_registration, .ranks = "1", .transports = "sm") {
+TEST(the_free_callback_is_the_last_of_a_registration, .ranks = "1", .transports = "sm",
+     .mistakes = "unreceived-message") {
   int calls = 0;
   start_tools(MPI_THREAD_SINGLE);
   MPI_T_event_registration registration =

@@ -19,7 +19,7 @@ static unsigned long long size_in(const char *name) {
 }
 
 TEST(initialisations_nest_and_outlast_mpi_with_the_same_indices, .ranks = "1", .transports = "sm",
-     .manual_init = true) {
+     .manual_init = true, .mistakes = "unreceived-message") {
   int count = 0;
   CHECK_EQ(MPI_T_cvar_get_num(&count), MPI_T_ERR_NOT_INITIALIZED);
   CHECK_EQ(MPI_T_finalize(), MPI_T_ERR_NOT_INITIALIZED);
@@ -155,7 +155,8 @@ TEST(a_running_job_offers_only_what_can_still_take_effect, .ranks = "2", .params
   }
 }
 
-TEST(sessions_count_apart_and_only_while_started, .ranks = "1", .transports = "sm") {
+TEST(sessions_count_apart_and_only_while_started, .ranks = "1", .transports = "sm",
+     .mistakes = "unreceived-message") {
   start_tools(MPI_THREAD_SINGLE);
   MPI_T_pvar_session one = new_pvar_session();
   MPI_T_pvar_session other = new_pvar_session();
@@ -184,7 +185,8 @@ TEST(sessions_count_apart_and_only_while_started, .ranks = "1", .transports = "s
   CHECK_EQ(reading(other, second), 1);
 }
 
-TEST(a_high_water_mark_starts_at_the_level_and_misses_no_peak, .ranks = "1", .transports = "sm") {
+TEST(a_high_water_mark_starts_at_the_level_and_misses_no_peak, .ranks = "1", .transports = "sm",
+     .mistakes = "unreceived-message") {
   start_tools(MPI_THREAD_SINGLE);
   const char *name = "pml_weft_unexpected_messages_peak";
   MPI_T_pvar_session session = new_pvar_session();

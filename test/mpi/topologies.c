@@ -151,7 +151,8 @@ TEST(mistakes_get_their_error_class, .ranks = "1") {
   CHECK_ERROR(MPI_Graph_neighbors_count(comm, 0, &number), MPI_ERR_TOPOLOGY);
 }
 
-TEST(one_rank_s_mistake_leaves_later_communicators_apart, .ranks = "2", .transports = "sm") {
+TEST(one_rank_s_mistake_leaves_later_communicators_apart, .ranks = "2", .transports = "sm",
+     .mistakes = "unreceived-message") {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   const int neighbour = world_rank == 0 ? 99 : 0;
   MPI_Comm graph, duplicate;

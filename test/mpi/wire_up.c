@@ -156,7 +156,7 @@ TEST(sends_followed_at_once_by_finalize_arrive, .ranks = "2 4") {
 
 // Ranks take turns to stop altogether, service thread included, so they could accept no connection.
 TEST(preconnected_ranks_can_send_to_one_that_is_stopped, .ranks = "2 4 5",
-     .params = "mpi_preconnect=true") {
+     .params = "mpi_preconnect=true", .mistakes = "needs-buffering") {
   char path[PATH_MAX];
   event_path(path, numbered("process", world_rank));
   char process[32];

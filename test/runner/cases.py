@@ -4,6 +4,7 @@ Cases are found in the source text, so that a run builds only the programs that 
 """
 
 import ast
+import json
 import re
 import tempfile
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from typing import Any
 import pytest
 
 from .build import SOURCE, Build
-from .jobs import DEFAULT_TIMEOUT_S, WIRE_TIME_US, Sandbox
+from .jobs import DEFAULT_TIMEOUT_S, WIRE_TIME_US, Job, Sandbox, Word
 
 BUILD = pytest.StashKey[Build]()
 
@@ -29,6 +30,14 @@ BEYOND_LIBFABRIC = {
     "small_messages_wake_no_thread": WAKES,
     "a_rank_with_nothing_outstanding_is_left_asleep": WAKES,
     "spawning_again_and_again_keeps_no_memory": POOLS,
+}
+
+LATE_RANKS = "under a tool, the first communicator waits until every rank has started MPI"
+# The cases that cannot pass under --check. docs/finding-mistakes.md states these limits.
+BEYOND_THE_CHECKER = {
+    "a_session_is_of_use_before_other_ranks_start": LATE_RANKS,
+    "some_ranks_work_before_the_world_starts": LATE_RANKS,
+    "some_ranks_work_while_one_never_starts_mpi": LATE_RANKS,
 }
 
 MPI_CASE = re.compile(r"^TEST\(\s*(\w+)(.*?)\)\s*\{", re.MULTILINE | re.DOTALL)
@@ -89,6 +98,7 @@ class MpiOptions:
     transports: str = ""
     params: str = ""
     warning: str = ""
+    mistakes: str = ""
     timeout_s: int = DEFAULT_TIMEOUT_S
     memory_mib: int = 0
     network_divisor: int = 1
@@ -112,27 +122,51 @@ class MpiCase(Case):
         """Compiles, so that --setup-only readies the programs for a slower machine."""
         self.program = self.config.stash[BUILD].compile(self.source, mpicc=self.config.option.mpicc)
 
-    def run_in(self, sandbox: Sandbox, build: Build) -> None:
+    def start(self, sandbox: Sandbox, build: Build, *flags: Word, **options: Any) -> Job:
         params = dict(setting.split("=", 1) for setting in self.options.params.split())
-        if self.transport.startswith("ofi") and self.case in BEYOND_LIBFABRIC:
-            pytest.skip(BEYOND_LIBFABRIC[self.case])
         command = sandbox.mpiexec_command(
-            self.ranks, *build.run_under, self.program, self.case, transport=self.transport,
+            self.ranks, *flags, *build.run_under, self.program, self.case, transport=self.transport,
             params=params)
         divisor = self.options.network_divisor if self.transport != "sm" else 1
-        job = sandbox.start(command, memory_mib=self.options.memory_mib,
-                            env={"TEST_SCALE_DOWN": max(divisor, self.config.option.scale_down),
-                                 "TEST_WIRE_TIME_US": WIRE_TIME_US[self.transport],
-                                 **self.environment})
-        result = job.wait(self.options.timeout_s, check=True)
-        if any(f"rank {rank} finished" not in result.stdout for rank in range(self.ranks)):
+        return sandbox.start(command, **options,
+                             env={"TEST_SCALE_DOWN": max(divisor, self.config.option.scale_down),
+                                  "TEST_WIRE_TIME_US": WIRE_TIME_US[self.transport],
+                                  **self.environment})
+
+    def require_all_finished(self, job: Job) -> None:
+        if any(f"rank {rank} finished" not in job.stdout for rank in range(self.ranks)):
             job.fail("not every rank finished")
-        if skipped := re.search("^skipped: (.*)", result.stdout, re.MULTILINE):
+        if skipped := re.search("^skipped: (.*)", job.stdout, re.MULTILINE):
             pytest.skip(skipped[1])
+
+    def run_in(self, sandbox: Sandbox, build: Build) -> None:
+        if self.transport.startswith("ofi") and self.case in BEYOND_LIBFABRIC:
+            pytest.skip(BEYOND_LIBFABRIC[self.case])
+        if self.config.option.check:
+            return self.run_under_checker(sandbox, build)
+        job = self.start(sandbox, build, memory_mib=self.options.memory_mib)
+        result = job.wait(self.options.timeout_s, check=True)
+        self.require_all_finished(job)
         if self.options.warning not in result.stderr:
             job.fail(f"no warning says {self.options.warning!r}")
         if SANITIZER_NOTICE.sub("", result.stderr) and not self.options.warning:
             job.fail("a healthy run prints nothing")
+
+    def run_under_checker(self, sandbox: Sandbox, build: Build) -> None:
+        """The checker must find the mistakes that the case makes on purpose, and no others."""
+        if self.case in BEYOND_THE_CHECKER:
+            pytest.skip(BEYOND_THE_CHECKER[self.case])
+        report = sandbox.home / "findings.json"
+        report.write_text('{"findings": []}')  # For a case that never starts MPI.
+        self.environment["TEST_UNDER_CHECKER"] = "1"
+        # Many cases leave their communicators and datatypes to MPI_Finalize.
+        job = self.start(sandbox, build, "--check-json", report, "--mca", "tool_check_skip", "leak",
+                         memory_mib=2 * self.options.memory_mib)
+        job.wait(self.options.timeout_s, check=not self.options.mistakes)
+        self.require_all_finished(job)
+        found = {finding["check"] for finding in json.loads(report.read_text())["findings"]}
+        if found != set(self.options.mistakes.split()):
+            job.fail(f"the checker finds {sorted(found)}, not {self.options.mistakes!r}")
 
 
 class MpiFile(pytest.File):

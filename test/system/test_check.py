@@ -229,6 +229,15 @@ def test_a_fatal_error_is_in_the_json_file(sandbox, mistakes, scene, call, mark)
     assert_is_only_finding(sandbox, "early-end", call, mark)
 
 
+def test_a_comma_in_a_files_name_costs_no_line_in_the_json_file(sandbox):
+    source = shutil.copy(PROGRAMS / "mistakes.c", sandbox.directory / "solver, new.c")
+    sandbox.run(["mpicc", "-g", source, "-o", "solver"], check=True)
+    sandbox.mpiexec(2, "--check-json", "found.json", "./solver", "bad_rank")
+    [finding] = json.loads((sandbox.directory / "found.json").read_text())["findings"]
+    assert {(each["file"], each["line"]) for each in finding["calls"]} == {
+        ("solver, new.c", LINES["bad-rank"])}
+
+
 @without_sanitizers
 def test_the_json_file_has_the_line_of_a_crash(sandbox, mistakes):
     sandbox.mpiexec(2, "--check-json", "found.json", mistakes, "crash")

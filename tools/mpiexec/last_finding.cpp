@@ -20,7 +20,7 @@ using Json = nlohmann::ordered_json;
 Json calls_in(const std::string &report) {
   const std::regex call(
       R"(^ *rank (\d+) (?:waits in|calls|on \S+ failed in|on \S+ called) (MPIX?_\w+))");
-  const std::regex place(R"([,)] (at ([^,]+):(\d{1,9})|in [^ ,]+)$)");
+  const std::regex place(R"(.*[,)] (at (.+):(\d{1,9})|in [^ ,]+)$)");
   Json calls = Json::array();
   std::istringstream lines(report);
   for (std::string line; getline(lines, line);) {
