@@ -155,9 +155,9 @@ void *reserve(weft_link *link, std::size_t size) {
   keep_active(link, true);
 }
 
-void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned /*flags*/) {
+void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned flags) {
   if (size < WEFT_LONG_COPY) [[likely]]
-    link_of(link).outbox().commit(handler, size);
+    link_of(link).outbox().commit(handler, size, (flags & WEFT_SEND_FRAGMENTS_FOLLOW) != 0);
   else
     commit_long(link_of(link), handler, size);
 }

@@ -88,10 +88,11 @@ bool Link::prefers_single_copy(const void *data, std::size_t size) const {
 // A reader that is busy with a message of its own does not idle, so it gets the longest fragments.
 std::size_t Link::best_fragment_size(std::size_t size) const {
   constexpr std::size_t fixed_cost_bytes = 4000, longest = 256_KiB;
-  const std::size_t shortest = weft_peer_is_far(peer_) ? 20_KiB : 8_KiB;
+  if (outbox_.was_bidirectional()) return longest;
+  const std::size_t shortest = outbox_.peer_is_far() ? 20_KiB : 8_KiB;
   const auto mean =
       static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
-  return outbox_.was_bidirectional() ? longest : std::clamp(mean, shortest, longest);
+  return std::clamp(mean, shortest, longest);
 }
 
 weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {

@@ -98,7 +98,7 @@ bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_s
   copy(append(cells + indent, header), payload.data(), payload.size());
   commit_cells(handler, size, indent);
   if (!is_streaming) demote({cells, indent + size});
-  was_bidirectional_ = incoming_.ring.has_long_second();
+  was_bidirectional_ = incoming_.ring.has_long_ahead();
   return true;
 }
 

@@ -28,8 +28,8 @@ public:
   // For messages of less than WEFT_LONG_COPY bytes.
   bool fits_slots(std::size_t size) const { return ring_.fits_slots(size); }
   void *reserve(std::size_t size) const { return ring_.reserve(size); }
-  void commit(weft_handler_id handler, std::size_t size) {
-    ring_.commit(handler, size);
+  void commit(weft_handler_id handler, std::size_t size, bool fragments_follow = false) {
+    ring_.commit(handler, size, 0, fragments_follow);
     announce();
   }
 
@@ -47,7 +47,10 @@ public:
   // Call this first. Returns the length of the ring's laps; `size` must be at most a third of it.
   std::size_t choose_lap();
 
-  // Whether the peer was sending a pipeline of its own while the last long message was written.
+  // The same as weft_peer_is_far(), but quicker while a conversation shows that it is near.
+  bool peer_is_far() const { return !incoming_.is_near && weft_peer_is_far(peer_); }
+
+  // Whether the peer was sending a long message of its own while the last long message was written.
   bool was_bidirectional() const { return was_bidirectional_; }
 
   // Half of the time to write the ring goes in fetching its lines back from the reader's cache, so

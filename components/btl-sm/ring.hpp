@@ -48,7 +48,7 @@ struct RingShape {
 struct alignas(line_size) Slot {
   // From the lowest bit up: the lap (6 bits), the indent (6), the handler (8), the place (17), and
   // the size (27). The place says whether the body starts over (1 bit), the cell (15), and whether
-  // the bytes are in the slots (1).
+  // the bytes are in the slots (1). If they are, its first bit says that fragments follow.
   std::atomic<std::uint64_t> mark;
   std::byte bytes[line_size - sizeof mark];
 
@@ -170,9 +170,11 @@ public:
 
   // A long message may begin `indent` bytes into its space, which is less than a line. The space is
   // then reserved for the sum. Never indent one that could fit the slots.
-  void commit(std::uint8_t handler, std::size_t size, std::size_t indent = 0) {
+  void commit(std::uint8_t handler, std::size_t size, std::size_t indent = 0,
+              bool fragments_follow = false) {
     if (fits_slots(indent + size)) [[likely]]
-      return publish(handler, size, 0, in_slots, Slot::count_for(size));
+      return publish(handler, size, 0, in_slots | std::uint64_t{fragments_follow},
+                     Slot::count_for(size));
     const bool over = starts_over(indent + size);
     publish(handler, size, indent, over, 1);
     step_body(indent + size, over);
@@ -250,6 +252,7 @@ public:
     CellId cell() const { return static_cast<CellId>(mark_ >> 20U) >> 1U; }
     std::uint32_t size() const { return static_cast<std::uint32_t>(mark_ >> 37U); }
     bool is_in_slots() const { return (mark_ >> 20U & in_slots) != 0; }
+    bool is_or_announces_long() const { return !is_in_slots() || starts_over(); }
     std::uint32_t slot_count() const { return is_in_slots() ? Slot::count_for(size()) : 1; }
 
   private:
@@ -263,12 +266,14 @@ public:
   // False if the ring is empty.
   Entry peek() const { return entry_in(*slot_); }
 
-  // Whether a long message waits behind the next one. It may miss one at the end of a lap.
-  bool has_long_second() const {
+  // Whether one of the next two messages is long, or is the header of fragments that may not have
+  // been written yet. It may miss the second at the end of a lap.
+  bool has_long_ahead() const {
     const Entry first = peek();
-    if (!first || slot_ + first.slot_count() >= slots_end_) return false;
+    if (!first || first.is_or_announces_long()) return static_cast<bool>(first);
+    if (slot_ + first.slot_count() >= slots_end_) return false;
     const Entry second = entry_in(slot_[first.slot_count()]);
-    return second && !second.is_in_slots();
+    return second && second.is_or_announces_long();
   }
 
   // The bytes of the next message, which is in no cell.

@@ -180,6 +180,16 @@ TEST(Ring, AMessageInCellsTakesOnlyItsSlot) {
   EXPECT_TRUE(ring.write(1, 1024) && ring.read(1, 1024));
 }
 
+TEST(Ring, AHeaderShowsThatFragmentsAreComingBeforeTheFirstIsWritten) {
+  TestRing ring{{slot_count, 4096}};
+  ASSERT_TRUE(ring.write(1, 8));
+  EXPECT_FALSE(ring.reader.has_long_ahead());
+  ring.writer.commit(2, 0, 0, /*fragments_follow=*/true);
+  EXPECT_TRUE(ring.reader.has_long_ahead());
+  EXPECT_TRUE(ring.read(1, 8) && ring.reader.has_long_ahead());
+  EXPECT_TRUE(ring.read(2, 0) && !ring.reader.has_long_ahead());
+}
+
 TEST(Ring, ItsCountOfBytesMayPassThirtyTwoBits) {
   TestRing ring{{slot_count, 1U << 20U}};
   const std::size_t size = ring.shape.max_message();
