@@ -4,6 +4,8 @@ WEFT_SOURCES += \
   %D%/descriptors.hpp \
   %D%/distance.cpp \
   %D%/distance.hpp \
+  %D%/load_balancing.cpp \
+  %D%/load_balancing.hpp \
   %D%/local_peers.cpp \
   %D%/local_peers.hpp \
   %D%/local_socket.cpp \

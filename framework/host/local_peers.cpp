@@ -32,6 +32,7 @@ struct WakePage {
   std::atomic<bool> is_computing;
   // Changes whenever the process writes something for a local peer, or is about to.
   ProbeLine probe;
+  load_balancing::Placement placement;
 };
 
 struct ControlMessage {
@@ -258,6 +259,12 @@ void forget(weft_peer guest) {
 void fetch_segment(weft_peer owner, std::uint64_t id) {
   if (Connection *connection = connection_to(owner))
     connection->post(ControlMessage::Kind::fetch, id);
+}
+
+load_balancing::Placement *placement_of(weft_peer peer) {
+  if (peer == weft_self()) return &wake_page_in(state->wake_page).placement;
+  const LocalPeer *target = state->by_peer[peer].get();
+  return target != nullptr && target->alarm ? &wake_page_in(target->wake_page).placement : nullptr;
 }
 
 void interrupt(weft_peer peer) {

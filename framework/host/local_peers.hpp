@@ -2,6 +2,8 @@
 // connected processes can wake each other, pass shared memory, and notice each other's death.
 #pragma once
 
+#include "framework/host/load_balancing.hpp"
+
 #include <weft/peers.h>
 
 #include <cstdint>
@@ -18,6 +20,9 @@ void forget(weft_peer guest);
 
 // Asks a local peer for one of its segments. The answer goes to segments::arrived().
 void fetch_segment(weft_peer owner, std::uint64_t id);
+
+// Of this process or of a local peer. Null until the two are connected.
+load_balancing::Placement *placement_of(weft_peer peer);
 
 // Makes a local peer's service thread call weft_btl_interrupted().
 void interrupt(weft_peer peer);

@@ -96,6 +96,8 @@ void forget() {
 
 bool many() { return host_map->local_ranks.size() != host_map->host_of_rank.size(); }
 
+std::span<const weft_peer> local_ranks() { return host_map->local_ranks; }
+
 bool is_beside_launcher() {
   return network_namespace_of("/proc/self") ==
          network_namespace_of("/proc/" + std::to_string(weft_launcher_pid()));

@@ -1,7 +1,10 @@
 // Which ranks share a host: the same kernel and the same network namespace.
 #pragma once
 
+#include <weft/base.h>
+
 #include <cstdint>
+#include <span>
 #include <string>
 
 namespace weft::job::hosts {
@@ -14,6 +17,8 @@ void discover();
 void forget();
 
 bool many();
+// The ranks on this host, in ascending order.
+std::span<const weft_peer> local_ranks();
 
 // Whether this process has stayed in the network namespace of the launcher, whose word then holds.
 bool is_beside_launcher();

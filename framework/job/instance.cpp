@@ -4,6 +4,7 @@
 #include "framework/endpoint/table.hpp"
 #include "framework/failures/agree.hpp"
 #include "framework/failures/failures.hpp"
+#include "framework/host/load_balancing.hpp"
 #include "framework/host/local_peers.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/exchange.hpp"
@@ -135,6 +136,7 @@ void close_components() {
   loader::close_all("pml");
   endpoint::close();
   device::unmap_all();
+  host::load_balancing::close();
   host::local_peers::close();
   guests::close();
   pair_keys::close();

@@ -8,6 +8,7 @@
 #include "framework/endpoint/table.hpp"
 #include "framework/failures/failures.hpp"
 #include "framework/host/descriptors.hpp"
+#include "framework/host/load_balancing.hpp"
 #include "framework/host/local_peers.hpp"
 #include "framework/job/cards.hpp"
 #include "framework/job/compatibility.hpp"
@@ -79,6 +80,7 @@ void open_components(StartupWarnings &warnings) {
   losses::heed();
   cards::open();
   host::local_peers::open();
+  host::load_balancing::open();
   endpoint::open();
   weft_pml &pml = instance::detail::pml = loader::open_best("pml").interface<weft_pml>();
   if (pml.start_attended == nullptr) pml.start_attended = pml.start;

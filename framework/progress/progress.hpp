@@ -184,6 +184,9 @@ void observe_long_waits(void (*observer)(weft_waiter &));
 // Sets the function that follows each wait, as weft_tool::waiting does. It may be null.
 void observe_idling(void (*observer)(weft_waiter *waiter, bool was_idle));
 
+// Sets the function that is told whenever a wait reads the clock between two polls. It may be null.
+void observe_pauses(void (*observer)(std::int64_t now_ns, bool yields_are_slow));
+
 // Says whether this host has more ranks than cores, in which case waits yield at once.
 void set_crowded(bool crowded);
 

@@ -33,6 +33,7 @@ std::int64_t (*stall_observer)(weft_waiter *, std::uint64_t) = nullptr;
 int (*test_observer)(weft_waiter &) = nullptr;
 void (*long_wait_observer)(weft_waiter &) = nullptr;
 void (*idling_observer)(weft_waiter *, bool) = nullptr;
+void (*pause_observer)(std::int64_t, bool) = nullptr;
 std::uint64_t last_wait_number = 0;
 std::int64_t next_report_ns = 0;
 Wait *leader = nullptr; // The wait that sleeps on the transports.
@@ -124,6 +125,8 @@ void report_spinning(weft_waiter &waiter, std::int64_t now_ns) {
 
 void observe_idling(void (*observer)(weft_waiter *, bool)) { idling_observer = observer; }
 
+void observe_pauses(void (*observer)(std::int64_t, bool)) { pause_observer = observer; }
+
 void observe_stalls(std::int64_t (*observer)(weft_waiter *, std::uint64_t)) {
   stall_observer = observer;
 }
@@ -171,6 +174,7 @@ bool Wait::pause_slowly(bool busy) {
   }
   const std::int64_t now_ns = weft_now();
   core.note_pause(now_ns);
+  if (pause_observer != nullptr) pause_observer(now_ns, core.yields_are_slow(now_ns));
   std::int64_t deadline_ns = 0;
   if (policy_.read_clock(now_ns, busy)) {
     if (number_ == 0) list_as_stalled();

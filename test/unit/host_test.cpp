@@ -1,4 +1,5 @@
-// The machine's traits, on made-up processors and on this one, and the copy loops.
+// The machine's traits, on made-up processors and on this one; the copy loops; and load balancing.
+#include "framework/host/load_balancing.hpp"
 #include "framework/host/processor.hpp"
 
 #include <gtest/gtest.h>
@@ -15,6 +16,24 @@ namespace {
 constexpr std::size_t mib = 1U << 20U;
 
 bool is_clustered(const Topology &topology) { return derive_traits(topology, {}).clustered_cache; }
+
+std::vector<std::pair<std::size_t, int>> moves_of(std::vector<int> cpus, std::vector<int> allowed) {
+  std::vector<std::pair<std::size_t, int>> moves;
+  for (std::size_t rank = 0; rank < cpus.size(); ++rank)
+    if (const std::optional<int> cpu = load_balancing::better_cpu(cpus, rank, allowed))
+      moves.emplace_back(rank, *cpu);
+  return moves;
+}
+
+TEST(LoadBalancing, OnlyTheLastRankOfAFullCpuMovesAndToTheLightest) {
+  EXPECT_EQ(moves_of({0, 0, 0, 1, 1, 2}, {0, 1, 2}), std::vector({std::pair(2UL, 2)}));
+  EXPECT_EQ(moves_of({5, 5, 5}, {4, 5}), std::vector({std::pair(2UL, 4)}));
+}
+
+TEST(LoadBalancing, NoRankMovesForADifferenceOfOneOrOutOfItsMask) {
+  EXPECT_TRUE(moves_of({0, 1, 0, 1, 0}, {0, 1}).empty());
+  EXPECT_TRUE(moves_of({0, 0, 0, 0, 1}, {0}).empty());
+}
 
 TEST(Traits, APackageWithSeveralSmallGroupsOfCoresIsClustered) {
   EXPECT_TRUE(is_clustered({32 * mib, 16, 128}));
