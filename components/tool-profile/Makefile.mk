@@ -51,3 +51,5 @@ EXTRA_weft_tool_profile_la_DEPENDENCIES = libweft.la
 PROFILE_PAGE = %D%/page/body.html %D%/page/report.css %D%/page/report.js %D%/page/widgets.js
 EXTRA_DIST += $(PROFILE_PAGE)
 $(addprefix %D%/,page.lo): $(PROFILE_PAGE)
+# Link-time optimisation, the default of some distributions, would lose the files that it embeds.
+$(addprefix %D%/,page.lo): override CXXFLAGS += -fno-lto
