@@ -83,12 +83,23 @@ bool Link::prefers_single_copy(const void *data, std::size_t size) const {
          !weft_peer_is_far(peer_);
 }
 
+// Whether messages follow each other so closely that the reader is still copying the last one. A
+// sender that has polled in vain since then is not streaming, which spares most the clock.
+bool Link::is_streaming(std::size_t size) {
+  constexpr std::size_t slowest_bytes_per_ns = 6;
+  if (!outbox_.wants_prefetch()) return false;
+  const std::int64_t now_ns = weft_now();
+  const auto copy_ns = static_cast<std::int64_t>(size / slowest_bytes_per_ns);
+  return now_ns < std::exchange(reader_busy_until_ns_, now_ns + copy_ns);
+}
+
 // The reader idles while the first fragment is written, but each fragment costs as much as copying
 // `fixed_cost_bytes`. The sum of the two is least at the geometric mean of that and the whole size.
-// A reader that is busy with a message of its own does not idle, so it gets the longest fragments.
-std::size_t Link::best_fragment_size(std::size_t size) const {
-  constexpr std::size_t fixed_cost_bytes = 4000, longest = 256_KiB;
+// A reader that is busy with another message does not idle, so it gets long fragments.
+std::size_t Link::best_fragment_size(std::size_t size) {
+  constexpr std::size_t fixed_cost_bytes = 4000, longest = 256_KiB, longest_in_stream = 64_KiB;
   if (outbox_.was_bidirectional()) return longest;
+  if (is_streaming(size)) return longest_in_stream;
   const std::size_t shortest = outbox_.peer_is_far() ? 20_KiB : 8_KiB;
   const auto mean =
       static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));

@@ -64,7 +64,8 @@ private:
   bool find_room();
   bool refuse();
   std::uint32_t room_for(std::size_t bytes, std::size_t size, bool leaves_room);
-  std::size_t best_fragment_size(std::size_t size) const;
+  bool is_streaming(std::size_t size);
+  std::size_t best_fragment_size(std::size_t size);
   bool prefers_single_copy(const void *data, std::size_t size) const;
   bool write_in_place(ReadDescriptor &descriptor, ReadDescriptor::Claim claim);
   bool serve_reads();
@@ -75,6 +76,7 @@ private:
   bool owes_ready_ = false; // Space has appeared since that refusal.
   std::size_t exposed_ = 0; // How many buffers the peer may be reading.
   std::size_t current_descriptor_ = 0;
+  std::int64_t reader_busy_until_ns_ = 0; // A guess; see is_streaming().
   Address address_;
   weft_segment *segment_ = nullptr;
   RemoteMemory memory_;

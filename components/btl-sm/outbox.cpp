@@ -102,13 +102,14 @@ bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_s
   return true;
 }
 
-bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload, std::size_t indent,
-                        bool is_streaming) {
+[[gnu::flatten]] bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload,
+                                         std::size_t indent, bool is_streaming) {
   const std::size_t size = header.size() + payload.size();
-  if (ring_.reserve(size) == nullptr) return false;
   const bool bypasses = choose_bypassing() && payload.size() >= WEFT_LONG_COPY;
-  if (bypasses || ring_.reserve(indent + size) == nullptr) indent = 0;
+  if (bypasses) indent = 0;
   std::byte *space = ring_.reserve(indent + size);
+  if (space == nullptr) space = ring_.reserve((indent = 0) + size);
+  if (space == nullptr) return false;
   if (bypasses)
     write_nontemporally(space, header, payload);
   else if (is_streaming || traits().string_copy)

@@ -161,6 +161,7 @@ public:
   // fit too, provided that the size is at most a third of lap_size(), and that only the last is
   // short enough for a run of slots.
   std::uint32_t room_for(std::size_t size, std::uint32_t most, std::size_t first_size) const {
+    if (surely_fit(size, most, first_size)) return most;
     RingWriter trial = *this;
     if (!trial.try_step(first_size)) return 0;
     std::uint32_t count = 0;
@@ -223,6 +224,12 @@ private:
     }
   }
   Slot &slot_at(std::uint32_t position) const { return slots_[position & (shape_.slot_count - 1)]; }
+  // Spares room_for() its trial. In a long lap, starting over wastes less than one message.
+  bool surely_fit(std::size_t size, std::size_t count, std::size_t first_size) const {
+    const std::size_t bytes = (count + 1) * in_whole_lines(size) + 2 * in_whole_lines(first_size);
+    return lap_size() == shape_.body_area_size && count + 2 * longest_run <= free_slots() &&
+           at_.body - last_returned_.body + bytes <= shape_.body_area_size;
+  }
   bool try_step(std::size_t size) {
     if (reserve(size) == nullptr) return false;
     const bool fits = fits_slots(size);
