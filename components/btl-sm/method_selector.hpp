@@ -22,7 +22,7 @@ public:
   // The pipeline's first lap of the ring is all page faults, so timing begins after that lap.
   explicit MethodSelector(std::size_t ring_bytes) : untouched_bytes_(ring_bytes) {}
 
-  // For the next transfer of this size.
+  // For the next transfer, which is a message of this size and any that overlap with it.
   Method choose(std::size_t size) {
     if (untouched_bytes_ != 0) {
       untouched_bytes_ -= std::min(untouched_bytes_, size);
@@ -41,9 +41,10 @@ public:
   }
 
   // A slow transfer may only mean that the peer was late, so costs fall at once but rise slowly.
-  void record(Method method, std::size_t size, std::int64_t duration_ns) {
+  // `size` is as given to choose(), and `bytes` is all that has moved in that time.
+  void record(Method method, std::size_t size, std::int64_t duration_ns, std::size_t bytes) {
     float &cost = class_of(size).cost(method);
-    const float ns_per_byte = static_cast<float>(duration_ns) / static_cast<float>(size);
+    const float ns_per_byte = static_cast<float>(duration_ns) / static_cast<float>(bytes);
     cost =
         std::min(ns_per_byte * (method == Method::split ? split_penalty(size) : 1), cost * 1.125F);
   }

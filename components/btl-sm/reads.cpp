@@ -63,9 +63,9 @@ weft_result Reads::start(weft_copy &copy, bool is_bidirectional) {
   burst_bytes_ = (reads_.empty() ? 0 : burst_bytes_) + copy.size;
   Read read{&copy, copy.size, !alone, is_bidirectional};
   if (!alone && !spares_peer && memory_.reaches(source_of(copy)) && may_split(copy.size)) {
-    if (*split == "auto") read.timed_method = selector_.choose(copy.size);
-    if (reads_.empty()) timing_began_ns_ = weft_now();
-    read.owes_half = read.timed_method != MethodSelector::Method::pipeline;
+    if (!timing_ && *split == "auto")
+      timing_ = {selector_.choose(copy.size), copy.size, weft_now()};
+    read.owes_half = !timing_ || timing_->method == MethodSelector::Method::split;
   }
   reads_.push_back(read);
   post(reads_.size() - 1);
@@ -112,7 +112,7 @@ bool Reads::progress() { return !reads_.empty() && (copy_own_half() || copy_if_p
 bool Reads::copy_own_half() {
   for (std::size_t index = 0; index < std::min(reads_.size(), descriptors_per_ring); ++index) {
     if (std::exchange(reads_[index].owes_half, false)) {
-      reads_[index].half_began_ns = weft_now();
+      reads_[index].half_began_ns = reads_[index].is_bidirectional ? weft_now() : 0;
       copy_alone(index, descriptor_of(index).half_chunks());
       return true;
     }
@@ -153,23 +153,27 @@ void Reads::copy_alone(std::size_t index, std::uint32_t most_chunks) {
 
 void Reads::note_arrival(Read &read, std::size_t size) {
   read.missing_bytes -= size;
-  if (read.half_began_ns != 0) read.half_ns = weft_now() - std::exchange(read.half_began_ns, 0);
+  if (timing_) timing_->bytes += size;
+  if (const std::int64_t began_ns = std::exchange(read.half_began_ns, 0); began_ns != 0 && timing_)
+    timing_->crossing_halves_ns += weft_now() - began_ns;
   if (read.missing_bytes != 0) return;
   weft_copy *copy = read.copy;
-  if (read.timed_method || reads_.size() > 1) {
-    const std::int64_t began_ns = std::exchange(timing_began_ns_, weft_now());
-    // This side's half may have been copied while an earlier read was being timed. If reads cross,
-    // a pipeline's time includes serving the peer's, which in a split takes as long again.
-    const std::int64_t duration_ns =
-        std::max(timing_began_ns_ - began_ns, read.half_ns * (read.is_bidirectional ? 2 : 1));
-    if (read.timed_method) selector_.record(*read.timed_method, copy->size, duration_ns);
-  }
   while (!reads_.empty() && reads_.front().missing_bytes == 0) {
     reads_.pop_front();
     ++retired_;
     post(descriptors_per_ring - 1);
   }
+  if (reads_.empty() && timing_) end_timing();
   copy->done(copy, WEFT_OK);
+}
+
+// If reads cross, a pipeline's time includes serving the peer's, which in a split takes as long
+// again as this side's halves.
+void Reads::end_timing() {
+  const Timing timing = *std::exchange(timing_, std::nullopt);
+  const std::int64_t duration_ns =
+      std::max(weft_now() - timing.began_ns, 2 * timing.crossing_halves_ns);
+  selector_.record(timing.method, timing.first_size, duration_ns, timing.bytes);
 }
 
 } // namespace weft::btl_sm

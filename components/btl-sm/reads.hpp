@@ -33,9 +33,17 @@ private:
     std::size_t missing_bytes;
     bool copyable = true; // The kernel has not refused to copy any of this read.
     bool is_bidirectional = false;
-    bool owes_half = false; // The read is split, and this side has not yet copied its half.
-    std::optional<MethodSelector::Method> timed_method;
-    std::int64_t half_began_ns = 0, half_ns = 0;
+    bool owes_half = false;         // The read is split, and this side has not yet copied its half.
+    std::int64_t half_began_ns = 0; // While this side copies its half, if reads cross.
+  };
+  // A burst of reads uses one method, and is timed as a whole: reads that overlap delay each other,
+  // so the time of one says little about its method.
+  struct Timing {
+    MethodSelector::Method method;
+    std::size_t first_size;
+    std::int64_t began_ns;
+    std::size_t bytes = 0;
+    std::int64_t crossing_halves_ns = 0;
   };
 
   ReadDescriptor &descriptor_of(std::size_t index) const {
@@ -52,6 +60,7 @@ private:
   bool copy_if_peer_is_silent();
   void copy_alone(std::size_t index, std::uint32_t most_chunks);
   void note_arrival(Read &read, std::size_t size);
+  void end_timing();
   void restart_patience();
 
   RemoteMemory &memory_;
@@ -64,7 +73,7 @@ private:
   std::int64_t quiet_since_ns_ = 0;
   std::uint32_t slots_seen_ = 0; // Any message shows that the peer is not silent.
   MethodSelector selector_;
-  std::int64_t timing_began_ns_ = 0; // When the first of the reads came to the front.
+  std::optional<Timing> timing_;
   std::size_t next_piece_bytes_ = 0;
 };
 

@@ -18,7 +18,8 @@ int splits(MethodSelector &selector, std::size_t size, std::int64_t pipeline_ns,
   for (int turn = 0; turn < 1000; ++turn) {
     const MethodSelector::Method method = selector.choose(size);
     const std::int64_t usual_ns = method == MethodSelector::Method::split ? split_ns : pipeline_ns;
-    selector.record(method, size, usual_ns * (method != last ? 3 : 1) * (turn % 10 == 9 ? 50 : 1));
+    selector.record(method, size, usual_ns * (method != last ? 3 : 1) * (turn % 10 == 9 ? 50 : 1),
+                    size);
     count += static_cast<int>(method == MethodSelector::Method::split);
     last = method;
   }
