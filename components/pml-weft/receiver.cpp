@@ -27,11 +27,16 @@ Receiver::~Receiver() {
   });
 }
 
-void Receiver::hold(Stream &stream, UnexpectedMessage::Owned &&message) {
+// Ends the sender's turn, unless older messages are waiting too. The program may be probing for
+// this one, and about to receive it. Fragments that stay in the transport until then are copied
+// only once, and a look for a next message would cost a trip to the sender's core.
+weft_turn Receiver::hold(Stream &stream, UnexpectedMessage::Owned &&message) {
+  const weft_turn turn = stream.unexpected.empty() ? WEFT_TURN_ENDS : WEFT_TURN_GOES_ON;
   unexpected_arrivals += 1;
   arrived_early.raise(stream.context_id, message->source, message->tag, message->size);
   budget_.hold(stream, *message);
   stream.context.hold(stream, std::move(message));
+  return turn;
 }
 
 UnexpectedMessage::Owned Receiver::take(Stream &stream, UnexpectedMessage &message) {
@@ -143,8 +148,7 @@ weft_turn Receiver::on(Peer &from, const wire::SynchronousEnvelope &header,
       UnexpectedMessage::attach(from.number(), header.envelope, payload.data(), payload.size());
   message->synchronous = true;
   message->region.id = header.send_id;
-  hold(stream, std::move(message));
-  return WEFT_TURN_GOES_ON;
+  return hold(stream, std::move(message));
 }
 
 weft_turn Receiver::on(Peer &from, const wire::PipelinedEnvelope &header) {
@@ -154,8 +158,7 @@ weft_turn Receiver::on(Peer &from, const wire::PipelinedEnvelope &header) {
   Stream &stream = directory_.stream(from, header.envelope.context);
   TransferState *pending = arrive(stream, header.envelope.tag, header.size);
   if (pending == nullptr)
-    return hold_before_fragments(stream,
-                                 UnexpectedMessage::await(from.number(), header, from.inbound));
+    return hold(stream, UnexpectedMessage::await(from.number(), header, from.inbound));
   from.inbound.turn = turn_after(*pending);
   redirect(from.inbound, match(*pending, header.envelope, header.size));
   budget_.matched(stream, descriptor_cost + header.size);
@@ -179,7 +182,7 @@ weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts,
     if (lead != 0) from.inbound.lead_of = rts.region.id;
     UnexpectedMessage::Owned message = UnexpectedMessage::describe(from.number(), rts);
     message->has_lead = lead != 0;
-    return hold_before_fragments(stream, std::move(message));
+    return hold(stream, std::move(message));
   }
   from.inbound.turn = turn_after(*pending);
   weft_transfer &receive = match(*pending, rts.envelope, rts.size);
@@ -194,15 +197,6 @@ void Receiver::begin_inbound(Peer &from, std::uint64_t size) {
   if (from.inbound.is_under_way())
     environment_.reject(from.number(), "a message amid the fragments of another");
   from.inbound.begin(size);
-}
-
-// Holds the message, and ends the sender's turn if fragments follow. The program may be about to
-// post the receive, as after a probe, and fragments that stay in the transport until then are
-// copied only once. The turn goes on if older messages are waiting too.
-weft_turn Receiver::hold_before_fragments(Stream &stream, UnexpectedMessage::Owned &&message) {
-  const bool pauses = stream.peer.inbound.is_under_way() && stream.unexpected.empty();
-  hold(stream, std::move(message));
-  return pauses ? WEFT_TURN_ENDS : WEFT_TURN_GOES_ON;
 }
 
 void Receiver::redirect(Inbound &inbound, weft_transfer &receive) {

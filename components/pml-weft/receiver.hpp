@@ -39,9 +39,8 @@ public:
     Stream &stream = directory_.stream(from, envelope.context);
     if (TransferState *receive = arrive(stream, envelope.tag, payload.size()))
       return deliver(stream, *receive, envelope, payload);
-    hold(stream,
-         UnexpectedMessage::attach(from.number(), envelope, payload.data(), payload.size()));
-    return WEFT_TURN_GOES_ON;
+    return hold(stream,
+                UnexpectedMessage::attach(from.number(), envelope, payload.data(), payload.size()));
   }
   weft_turn on(Peer &from, const wire::SynchronousEnvelope &header,
                std::span<const std::byte> payload);
@@ -135,11 +134,10 @@ private:
   bool start_pending(weft_transfer &receive, UnexpectedMessage &message);
   bool start_from_anyone(weft_transfer &receive);
   Stream *choose_sender(const weft_transfer &receive);
-  void hold(Stream &stream, UnexpectedMessage::Owned &&message);
+  weft_turn hold(Stream &stream, UnexpectedMessage::Owned &&message);
   UnexpectedMessage::Owned take(Stream &stream, UnexpectedMessage &message);
   void drop(Stream &stream, UnexpectedMessage &message);
   void begin_inbound(Peer &from, std::uint64_t size);
-  weft_turn hold_before_fragments(Stream &stream, UnexpectedMessage::Owned &&message);
   static void redirect(Inbound &inbound, weft_transfer &receive);
   void end_part(weft_transfer &receive);
   bool fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead);
