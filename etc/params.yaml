@@ -20,7 +20,7 @@
 #  select: []
 #  sm:
     ## Larger messages wait until their receive is posted.
-#    eager_limit: 32KiB
+#    eager_limit: 64KiB
     ## Copy large messages straight between processes, where that is allowed.
 #    single_copy: true
 #  tcp:

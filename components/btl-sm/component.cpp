@@ -16,7 +16,7 @@ namespace weft::btl_sm {
 namespace {
 
 const Param<Bytes> eager_limit{"eager_limit",
-                               32_KiB,
+                               64_KiB,
                                "Largest message sent before its receive is posted. With more than "
                                "16 ranks on a host, their smaller rings may lower it.",
                                {.maximum = WEFT_MAX_EAGER}};

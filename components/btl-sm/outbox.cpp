@@ -10,7 +10,7 @@ constexpr bool has_nontemporal_stores = false;
 #endif
 
 // A message for a far peer is assembled here, and then copied to the ring with non-temporal stores.
-alignas(line_size) std::array<std::byte, (32U << 10U) + WEFT_MAX_HEADER> staging;
+alignas(line_size) std::array<std::byte, (64U << 10U) + WEFT_MAX_HEADER> staging;
 
 // libstdc++'s ranges::copy would move these one byte at a time.
 std::byte *append(std::byte *to, Outbox::Span bytes) {

@@ -35,7 +35,7 @@ def test_a_parameter_has_value_help_type_default_and_source(sandbox, shown):
     write(sandbox.directory / "run.yaml", "btl:\n  sm:\n    eager_limit: 4096")
     text = in_one_line(shown("--params", "run.yaml", "--changed"))
     assert text.startswith("btl_sm_eager_limit = 4KiB Largest message")
-    assert text.endswith("type: size, 0 to 64MiB default: 32KiB source: run.yaml:3 "
+    assert text.endswith("type: size, 0 to 64MiB default: 64KiB source: run.yaml:3 "
                          "also: btl_vader_eager_limit")
 
 
@@ -108,7 +108,7 @@ def test_json_has_exactly_the_promised_fields(shown):
     assert transports["self"]["priority"] == 7 and transports["self"]["usable"] is True
     assert transports["sm"]["usable"] is False and "btl=^sm" in transports["sm"]["reason"]
     limit, = (each for each in listing["parameters"] if each["name"] == "btl_sm_eager_limit")
-    assert (limit["value"], limit["default"], limit["source"]) == (32768, 32768, "default")
+    assert (limit["value"], limit["default"], limit["source"]) == (65536, 65536, "default")
     assert all(each["help"] for each in listing["parameters"])
 
 
