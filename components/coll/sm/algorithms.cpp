@@ -49,16 +49,17 @@ void unpack(Call &call, const Buffer &to, std::size_t offset, Payload from) {
 }
 
 // Reduces all ranks' contributions in their order. This rank's is `own`; the others' begin at
-// `offset` in their payloads, which are `payload_size` long.
-void reduce_payloads(const TeamBuffers &buffers, Call &call, const Buffer &own, std::size_t offset,
+// `offset` in their payloads, which are `payload_size` long. Returns false if any is not.
+bool reduce_payloads(const TeamBuffers &buffers, Call &call, const Buffer &own, std::size_t offset,
                      std::size_t payload_size, const Buffer &result) {
   for (int rank = 0; rank < buffers.size(); ++rank)
     if (rank != buffers.rank() && buffers.read(rank).size() != payload_size) {
       call.result = WEFT_TRUNCATED;
-      return;
+      return false;
     }
   const auto packed_of = [&](int rank) { return buffers.read(rank).data() + offset; };
   LocalReduction(*call.reduction, buffers.size(), buffers.rank(), own, packed_of).into(result);
+  return true;
 }
 
 Task barrier(TeamBuffers &buffers, Call & /*call*/) {
@@ -118,13 +119,15 @@ Task reduce_everywhere(TeamBuffers &buffers, Call &call) {
   buffers.finish();
 }
 
-// Chunk by chunk, each rank reduces its own slice and publishes that for those who want the result.
+// Chunk by chunk, each rank reduces its own slice, and leaves the result for those who want it in
+// the place of the next rank's contribution.
 Task reduce_in_slices(TeamBuffers &buffers, Call &call) {
   const int rank = buffers.rank();
   const int size = buffers.size();
   const bool wants_result = call.kind == WEFT_COLL_ALLREDUCE || rank == call.root;
   const bool others_want_it = call.kind == WEFT_COLL_ALLREDUCE || rank != call.root;
   const Buffer &input = call.send.buffer;
+  const auto next = [size](int after) { return (after + 1) % size; };
   const auto chunk_count = static_cast<std::int64_t>(largest_payload()) / input.layout->size;
   const Scratch spare(share(slice_up_to(input, 0, chunk_count), rank, size), wants_result ? 0 : 1);
 
@@ -141,18 +144,16 @@ Task reduce_in_slices(TeamBuffers &buffers, Call &call) {
     buffers.write(own_end, chunk, own_end, size_of(chunk) - own_end);
     buffers.publish();
     co_await buffers.all_published();
-    reduce_payloads(buffers, call, own, own_start, size_of(chunk), sum);
-    buffers.finish();
+    const bool sizes_agree = reduce_payloads(buffers, call, own, own_start, size_of(chunk), sum);
+    if (others_want_it && sizes_agree) buffers.write_answer(next(rank), own_start, sum);
+    buffers.publish_answer();
 
-    if (others_want_it) {
-      co_await buffers.reserve(size_of(sum));
-      buffers.write(0, sum);
-      buffers.publish();
-    }
-    for (int distance = 1; wants_result && distance < size; ++distance) {
-      const int other = (rank + distance) % size;
-      co_await buffers.published_by(other);
-      unpack(call, share(output, other, size), 0, buffers.read(other));
+    for (int other = next(rank); wants_result && sizes_agree && other != rank;
+         other = next(other)) {
+      const Buffer part = share(output, other, size);
+      const std::size_t start = share_start(chunk.count, other, size) * input.layout->size;
+      co_await buffers.answered_by(other);
+      unpack(call, part, 0, buffers.read(next(other)).subspan(start, size_of(part)));
     }
     buffers.finish();
   }

@@ -12,27 +12,29 @@
 namespace weft::sm {
 
 // A team moves through numbered steps, from 1 up. In each, a rank may publish one payload, may read
-// the others' payloads, and then finishes the step. Only its owner writes a StepBuffer.
+// the others' payloads, and then finishes the step. Only its owner writes a StepBuffer, but for
+// one case: a reader may overwrite a part of a payload that it alone reads, as its answer.
 //
 // Memory order. The owner fills a slot and then stores its step with release; a reader loads that
 // with acquire. A reader stores `finished` with release after its last read; the owner loads that
-// with acquire before it reuses the space.
+// with acquire before it reuses the space. `answered` orders answers in the same way.
 struct StepBuffer {
   static constexpr std::size_t line_bytes = 64;
   static constexpr std::uint64_t slot_count = 64;
 
-  // A short payload shares the cache line that readers poll. Processors fetch lines in pairs, so
-  // each slot has a pair to itself.
+  // A short payload begins in the cache line that readers poll, and runs on through the next ones.
+  // Processors fetch lines in pairs, so no two slots share a pair.
   struct alignas(2 * line_bytes) Slot {
     std::atomic<std::uint64_t> step;
     std::uint32_t size;
     std::uint32_t fingerprint; // Of the call; see weft_coll_fingerprint().
     union {
-      std::array<std::byte, line_bytes - 16> payload;
+      std::array<std::byte, 8 * line_bytes - 16> payload;
       std::uint32_t ring_offset; // Of a longer one.
     };
   };
   static constexpr std::size_t short_bytes = sizeof(Slot::payload);
+  static constexpr std::size_t first_line_bytes = line_bytes - offsetof(Slot, payload);
 
   Slot &slot(std::uint64_t step) { return slots[step % slot_count]; }
 
@@ -46,6 +48,7 @@ struct StepBuffer {
   std::byte *ring() { return reinterpret_cast<std::byte *>(this + 1); }
 
   alignas(2 * line_bytes) std::atomic<std::uint64_t> finished;
+  alignas(2 * line_bytes) std::atomic<std::uint64_t> answered;
   std::array<Slot, slot_count> slots;
 };
 
@@ -73,6 +76,10 @@ public:
     end_ += length;
     return static_cast<std::uint32_t>(offset);
   }
+
+  // Where the next payload goes, unless it must wrap.
+  std::size_t next_offset() const { return end_ % ring_bytes_; }
+  std::size_t bytes_to_end() const { return ring_bytes_ - next_offset(); }
 
   // The step that all ranks must have finished before this step's slot may be written.
   std::uint64_t slot_prerequisite() const {

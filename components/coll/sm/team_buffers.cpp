@@ -36,6 +36,21 @@ std::uint64_t TeamBuffers::place_in_ring() {
   return allocator_.prerequisite(all_finished_);
 }
 
+// Takes the lines of the next payload from their last readers, guessing that it is as long as the
+// last. Nobody polls those lines, so they stay. A long copy does better by itself.
+void TeamBuffers::prefetch_next_payload() const {
+  std::span<std::byte> space;
+  if (payload_size_ <= StepBuffer::short_bytes)
+    space = std::span(own_->slot(allocator_.step()).payload)
+                .first(payload_size_)
+                .subspan(StepBuffer::first_line_bytes);
+  else if (payload_size_ < WEFT_STRING_COPY && !nontemporal_)
+    space = {own_->ring() + allocator_.next_offset(),
+             std::min<std::size_t>(payload_size_, allocator_.bytes_to_end())};
+  for (std::size_t offset = 0; offset < space.size(); offset += StepBuffer::line_bytes)
+    weft_prefetch_to_write(&space[offset]);
+}
+
 void TeamBuffers::allow_spinning(bool allowed) {
   spin_limit_ = allowed && !weft_host_is_crowded() ? spins_before_suspending : 0;
 }

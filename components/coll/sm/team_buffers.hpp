@@ -50,15 +50,7 @@ public:
   StepWait reserve(std::size_t size);
   // Packs `size` bytes of `from`, beginning at its `offset`, at `position` in the reserved space.
   void write(std::size_t position, const Buffer &from, std::size_t offset, std::size_t size) const {
-    if (size == 0) return;
-    if (!from.layout->dense) return weft_pack(&from, offset, payload_ + position, size);
-    const auto *bytes = reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset;
-    if (nontemporal_)
-      weft_memcpy_nontemporal(payload_ + position, bytes, size);
-    else if (size >= WEFT_STRING_COPY && !may_bypass_caches_)
-      weft_memcpy_to_shared(payload_ + position, bytes, size);
-    else
-      weft_memcpy(payload_ + position, bytes, size);
+    pack(payload_ + position, from, offset, size);
   }
   void write(std::size_t position, const Buffer &from) const {
     write(position, from, 0, size_of(from));
@@ -82,10 +74,25 @@ public:
     return members_[rank].buffer->payload(allocator_.step());
   }
 
+  // Overwrites bytes of that rank's payload, which this rank has just read. Their lines are in this
+  // core's cache now, whereas writing its own ring would first take lines from their last readers.
+  void write_answer(int rank, std::size_t position, const Buffer &from) const {
+    pack(members_[rank].buffer->payload(allocator_.step()).data() + position, from, 0,
+         size_of(from));
+  }
+  void publish_answer() {
+    if (nontemporal_) weft_nontemporal_fence();
+    own_->answered.store(allocator_.step(), std::memory_order_release);
+    wake_others();
+  }
+  StepWait answered_by(int rank);
+
   void finish() {
     own_->finished.store(allocator_.step(), std::memory_order_release);
     allocator_.finish_step();
     if (far_) prefetch_slot();
+    if (payload_size_ > StepBuffer::first_line_bytes) [[unlikely]]
+      prefetch_next_payload();
     wake_others();
   }
 
@@ -95,6 +102,20 @@ private:
     StepBuffer *buffer;
     weft_peer peer;
   };
+
+  void pack(std::byte *to, const Buffer &from, std::size_t offset, std::size_t size) const {
+    if (size == 0) return;
+    if (!from.layout->dense) return weft_pack(&from, offset, to, size);
+    const auto *bytes = reinterpret_cast<const std::byte *>(weft_buffer_run(&from)) + offset;
+    if (nontemporal_)
+      weft_memcpy_nontemporal(to, bytes, size);
+    else if (size >= WEFT_STRING_COPY && !may_bypass_caches_)
+      weft_memcpy_to_shared(to, bytes, size);
+    else
+      weft_memcpy(to, bytes, size);
+  }
+
+  void prefetch_next_payload() const;
 
   // The other ranks may be polling this step's slot already. Fetching it in advance hides that
   // trip, but only if it is written as it comes: otherwise their polling takes it back. So it is
@@ -147,10 +168,10 @@ private:
   std::vector<Segment> segments_;
 };
 
-// Waits until each of a range of ranks has published in a given step, or has finished that step.
+// Waits until each of a range of ranks has published, answered or finished in a given step.
 class [[nodiscard]] StepWait final : public Step, private weft_task {
 public:
-  enum class Event { published, finished };
+  enum class Event { published, answered, finished };
   StepWait(TeamBuffers &buffers, Event event, std::uint64_t step, int first_rank, int end_rank)
       : weft_task{}, buffers_(&buffers), step_(step), event_(event), next_rank_(first_rank),
         end_rank_(end_rank), covers_all_(end_rank - first_rank == buffers.size()) {}
@@ -173,7 +194,8 @@ private:
 
   const std::atomic<std::uint64_t> &mark_of(int rank) const {
     StepBuffer &buffer = *buffers_->members_[rank].buffer;
-    return event_ == Event::published ? buffer.slot(step_).step : buffer.finished;
+    if (event_ == Event::published) return buffer.slot(step_).step;
+    return event_ == Event::answered ? buffer.answered : buffer.finished;
   }
 
   bool spin() { return advance(buffers_->spin_limit_); }
@@ -222,6 +244,10 @@ inline StepWait TeamBuffers::all_published() {
 
 inline StepWait TeamBuffers::published_by(int rank) {
   return {*this, StepWait::Event::published, allocator_.step(), rank, rank + 1};
+}
+
+inline StepWait TeamBuffers::answered_by(int rank) {
+  return {*this, StepWait::Event::answered, allocator_.step(), rank, rank + 1};
 }
 
 // A collective. Sets `buffers` on every rank, or on none if any cannot or is not `willing`.
