@@ -33,7 +33,9 @@ public:
     announce();
   }
 
-  void expect_send() const { weft_prefetch_to_write(ring_.next_slot()); }
+  void expect_send() const {
+    if (incoming_.replies != nullptr) incoming_.prefetch_reply();
+  }
 
   // For longer ones. These two fail if there is no room.
   bool write(weft_handler_id handler, Span header, Span payload, bool is_streaming);

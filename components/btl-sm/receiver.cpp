@@ -20,9 +20,9 @@ bool has_replied(Incoming &incoming) {
 //
 // The reply must be ready when they come, or the peer's polling takes them back. So they are
 // asked for after the message has been delivered, unless it is short and they have far to come.
-void prepare_reply(const Incoming &incoming, RingReader::Entry message) {
-  for (std::uint32_t index = 0; index < message.slot_count(); ++index)
-    weft_prefetch_to_write(incoming.replies->next_slot() + index);
+void prepare_reply(Incoming &incoming, RingReader::Entry message) {
+  incoming.reply_slot_count = message.slot_count();
+  incoming.prefetch_reply();
 }
 
 [[gnu::noinline]] void measure_distance(Incoming &incoming) {

@@ -13,14 +13,16 @@ static_assert(sizeof(UnexpectedMessage) + allocator_overhead <= descriptor_cost)
 
 // A rank that probes makes and frees one short message after another, so the last block of each
 // small size is kept. The sizes are malloc's own steps, so a message takes no more memory for it.
+// Longer messages share one block, for which malloc would take a lock.
 class SpareBlocks {
 public:
   void *take(std::size_t size) {
-    if (!is_kept(size)) return operator new(size);
+    if (!is_kept(size)) return takes_large(size) ? large_.data() : operator new(size);
     void *block = std::exchange(blocks_[step_of(size)], nullptr);
     return block != nullptr ? block : operator new(step_of(size) * step_bytes + overhang_bytes);
   }
   void give_back(void *block, std::size_t size) {
+    if (block == large_.data()) return void(large_is_taken_ = false);
     if (is_kept(size)) std::swap(block, blocks_[step_of(size)]);
     if (block != nullptr) operator delete(block);
   }
@@ -31,8 +33,14 @@ private:
   static std::size_t step_of(std::size_t size) {
     return (size - overhang_bytes + step_bytes - 1) / step_bytes;
   }
+  bool takes_large(std::size_t size) {
+    return !WEFT_ADDRESS_SANITIZER && size <= large_.size() &&
+           !std::exchange(large_is_taken_, true);
+  }
 
   std::array<void *, largest / step_bytes + 1> blocks_{};
+  bool large_is_taken_ = false;
+  alignas(UnexpectedMessage) std::array<std::byte, descriptor_cost + (64U << 10U)> large_{};
 } spare_blocks;
 
 UnexpectedMessage::Owned allocate(weft_peer peer, const wire::Envelope &envelope,
