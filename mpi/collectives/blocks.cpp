@@ -27,19 +27,20 @@ void set_receive(Operation &operation, BlockList list) {
   lists_of(operation).receive = std::move(list);
 }
 
-BlockList list_blocks(int size, const void *base, Numbers counts, Numbers displacements,
-                      Datatype &type, DataNames names) {
-  BlockList list{.types = {type}, .base = base};
-  list.blocks.reserve(size);
+[[gnu::flatten]] BlockList list_blocks(int size, const void *base, Numbers counts,
+                                       Numbers displacements, Datatype &type, DataNames names) {
+  BlockList list{
+      .blocks = PooledVector<Buffer>(size), .types = PooledVector<Ref<Datatype>>(1), .base = base};
+  list.types.front() = type;
   // The blocks of one array are in one kind of memory, so one of them is enough to ask about.
   const weft_layout *layout = nullptr;
   for (int index = 0; index < size; ++index) {
-    Buffer block =
+    Buffer &block = list.blocks[index];
+    block =
         checked_block(base, displacements[index] * type.extent(), counts.count(index), type, names);
     if (block.count != 0 && (layout == nullptr || base == MPI_BOTTOM))
       layout = located(block.base, block.count, type).layout;
     if (block.count != 0) block.layout = layout;
-    list.blocks.push_back(block);
   }
   return list;
 }
