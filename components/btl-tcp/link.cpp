@@ -16,6 +16,11 @@ namespace {
 // A receiver that has nothing to say acknowledges this much at a time.
 constexpr std::size_t most_unacknowledged = 1_MiB;
 
+// Nonblocking sends that follow each other within this time are a burst, and are merged. That costs
+// a copy, which up to this size is cheaper than a system call and a packet for each.
+constexpr std::int64_t burst_gap_ns = 2'000;
+constexpr std::size_t longest_merged = 40_KiB;
+
 const Param<Bytes> resend_limit{"resend_limit",
                                 4_MiB,
                                 "Most memory for each peer in which a rank keeps what it has sent, "
@@ -60,7 +65,6 @@ void *Link::reserve(std::size_t size) {
 // that a lone nonblocking send overlaps with computing. Reading the clock costs as much as holding
 // a short message, so a long burst is timed only every few messages.
 bool Link::may_hold(unsigned flags) {
-  constexpr std::int64_t burst_gap_ns = 2'000;
   constexpr unsigned stride = 8;
   if ((flags & WEFT_SEND_MAY_HOLD) == 0) return false;
   const unsigned messages = held_messages_ > stride ? stride : 1;
@@ -69,11 +73,14 @@ bool Link::may_hold(unsigned flags) {
   return now_ns - std::exchange(last_send_ns_, now_ns) < burst_gap_ns * messages;
 }
 
+bool Link::joins_burst(std::size_t size) const {
+  return size <= longest_merged && weft_now() - last_send_ns_ < burst_gap_ns;
+}
+
 void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
   writer_.commit({static_cast<std::uint32_t>(size), Kind::message, handler});
-  fragment_follows_ = (flags & WEFT_SEND_FRAGMENTS_FOLLOW) != 0;
-  fragment_stays_ = (flags & WEFT_SEND_FRAGMENTS_STAY) != 0;
-  if (fragment_follows_) return;
+  header_flags_ = (flags & WEFT_SEND_FRAGMENTS_FOLLOW) != 0 ? flags : 0;
+  if (header_flags_ != 0) return;
   if (may_hold(flags)) {
     ++held_messages_;
     table_.flush_soon();
@@ -86,19 +93,25 @@ void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
 bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
                 std::span<const std::byte> payload, unsigned flags) {
   constexpr std::size_t cheaper_to_copy = 8192;
-  const bool copies = payload.size() <= cheaper_to_copy;
   // For a fragment, plan_pipeline() has found the link connected and the writer empty.
-  const bool is_fragment = std::exchange(fragment_follows_, false);
+  const bool is_fragment = header_flags_ != 0;
+  if (is_fragment) flags = std::exchange(header_flags_, 0);
+  const bool is_short = payload.size() <= cheaper_to_copy;
+  const bool is_nonblocking = (flags & WEFT_SEND_MAY_HOLD) != 0;
+  const bool merges = !is_short && !is_fragment && is_nonblocking && joins_burst(payload.size());
+  const bool copies = is_short || merges;
   if (connected_ && !copies && !is_fragment) writer_.flush();
   if (is_fragment || (!copies && writer_.empty() && accepts_messages())) {
-    writer_.send_through(handler, header,
-                         {payload, is_fragment && fragment_stays_ ? key_of_lead(payload) : 0});
+    const bool stays = (flags & WEFT_SEND_FRAGMENTS_STAY) != 0;
+    writer_.send_through(handler, header, {payload, stays ? key_of_lead(payload) : 0});
     schedule_unwritten();
+    if (is_nonblocking) last_send_ns_ = weft_now();
     return true;
   }
   auto *space = static_cast<std::byte *>(reserve(header.size() + payload.size()));
   if (space == nullptr) return false;
   std::copy(payload.begin(), payload.end(), std::copy(header.begin(), header.end(), space));
+  if (merges) last_send_ns_ = weft_now(); // The time of the copy is no gap in the burst.
   commit(handler, header.size() + payload.size(), flags);
   return true;
 }
@@ -117,6 +130,7 @@ weft_key Link::key_of_lead(std::span<const std::byte> bytes) const {
 // receiver matches the one, and can then receive the other in place.
 weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
   if (!accepts_messages() || data == nullptr || size < wire::shortest_fragment) return {};
+  if (size <= max_message_ - WEFT_MAX_HEADER && joins_burst(size)) return {};
   writer_.flush();
   if (!writer_.empty()) return {};
   // Later messages must not wait behind a lead, least of all until the peer's program reads it.

@@ -86,6 +86,7 @@ private:
   weft_key key_of_lead(std::span<const std::byte> bytes) const;
   std::byte *room_for(std::size_t size);
   bool may_hold(unsigned flags);
+  bool joins_burst(std::size_t size) const;
   void schedule_unwritten(std::chrono::nanoseconds timeout = full_socket_flush_delay);
   bool deliver_frames();
   void serve(const FrameReader::Received &request);
@@ -127,10 +128,10 @@ private:
   Timer<Link, &Link::on_no_poll> handover_timer_{*this};
   std::int64_t last_send_ns_ = 0;
   unsigned held_messages_ = 0; // Those that wait to be merged with the next.
+  unsigned header_flags_ = 0;  // Of a pipeline's header, until its fragment is sent.
   bool connected_ = false, lost_ = false;
-  bool refused_ = false;     // The link owes a weft_btl_ready().
-  bool has_written_ = false; // Since its health was last found good.
-  bool fragment_follows_ = false, fragment_stays_ = false;
+  bool refused_ = false;      // The link owes a weft_btl_ready().
+  bool has_written_ = false;  // Since its health was last found good.
   bool with_service_ = false; // The watch includes EPOLLOUT.
 };
 
