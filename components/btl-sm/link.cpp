@@ -83,8 +83,9 @@ bool Link::prefers_single_copy(const void *data, std::size_t size) const {
          !weft_peer_is_far(peer_);
 }
 
-// Whether messages follow each other so closely that the reader is still copying the last one. A
-// sender that has polled in vain since then is not streaming, which spares most the clock.
+// Whether messages follow each other so closely that the reader is still copying the last one.
+// Idle polls do the outbox's prefetching. So if none is left to do, the sender has waited since its
+// last message, and need not read the clock.
 bool Link::is_streaming(std::size_t size) {
   constexpr std::size_t slowest_bytes_per_ns = 6;
   if (!outbox_.wants_prefetch()) return false;

@@ -30,6 +30,9 @@ bool may_split(std::size_t size) {
 // The pieces that the reader copies alone double in size for as long as the peer sends nothing.
 constexpr std::size_t first_piece_bytes = 64_KiB, largest_piece_bytes = 1_MiB;
 
+// A stream that never pauses is timed in parts, so that it can change its method.
+constexpr std::size_t longest_timed_bytes = 64_MiB;
+
 } // namespace
 
 // Called at the first read, so that a job with none is spared the detection of the traits.
@@ -163,12 +166,12 @@ void Reads::note_arrival(Read &read, std::size_t size) {
     ++retired_;
     post(descriptors_per_ring - 1);
   }
-  if (reads_.empty() && timing_) end_timing();
+  if (timing_ && (reads_.empty() || timing_->bytes >= longest_timed_bytes)) end_timing();
   copy->done(copy, WEFT_OK);
 }
 
-// If reads cross, a pipeline's time includes serving the peer's, which in a split takes as long
-// again as this side's halves.
+// While both processes read from each other, a pipeline's time includes the work for the peer's
+// reads. A split's may not, so this side's copying counts twice.
 void Reads::end_timing() {
   const Timing timing = *std::exchange(timing_, std::nullopt);
   const std::int64_t duration_ns =

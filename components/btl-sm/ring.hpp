@@ -48,7 +48,8 @@ struct RingShape {
 struct alignas(line_size) Slot {
   // From the lowest bit up: the lap (6 bits), the indent (6), the handler (8), the place (17), and
   // the size (27). The place says whether the body starts over (1 bit), the cell (15), and whether
-  // the bytes are in the slots (1). If they are, its first bit says that fragments follow.
+  // the bytes are in the slots (1). For bytes in the slots, the bit for starting over says instead
+  // that the fragments of a pipeline follow.
   std::atomic<std::uint64_t> mark;
   std::byte bytes[line_size - sizeof mark];
 
@@ -224,7 +225,8 @@ private:
     }
   }
   Slot &slot_at(std::uint32_t position) const { return slots_[position & (shape_.slot_count - 1)]; }
-  // Spares room_for() its trial. In a long lap, starting over wastes less than one message.
+  // Spares room_for() its trial. `size` is too long for a run of slots. In a long lap, starting
+  // over wastes less than one message.
   bool surely_fit(std::size_t size, std::size_t count, std::size_t first_size) const {
     const std::size_t bytes = (count + 1) * in_whole_lines(size) + 2 * in_whole_lines(first_size);
     return lap_size() == shape_.body_area_size && count + 2 * longest_run <= free_slots() &&
@@ -259,7 +261,8 @@ public:
     CellId cell() const { return static_cast<CellId>(mark_ >> 20U) >> 1U; }
     std::uint32_t size() const { return static_cast<std::uint32_t>(mark_ >> 37U); }
     bool is_in_slots() const { return (mark_ >> 20U & in_slots) != 0; }
-    bool is_or_announces_long() const { return !is_in_slots() || starts_over(); }
+    bool fragments_follow() const { return is_in_slots() && (mark_ >> 20U & 1U) != 0; }
+    bool is_or_announces_long() const { return !is_in_slots() || fragments_follow(); }
     std::uint32_t slot_count() const { return is_in_slots() ? Slot::count_for(size()) : 1; }
 
   private:

@@ -61,6 +61,8 @@ void *Link::reserve(std::size_t size) {
   return nullptr;
 }
 
+bool Link::is_in_burst() const { return weft_now() - last_send_ns_ < burst_gap_ns; }
+
 // Whether a message may wait to be merged with the next. The first of a burst leaves at once, so
 // that a lone nonblocking send overlaps with computing. Reading the clock costs as much as holding
 // a short message, so a long burst is timed only every few messages.
@@ -73,8 +75,11 @@ bool Link::may_hold(unsigned flags) {
   return now_ns - std::exchange(last_send_ns_, now_ns) < burst_gap_ns * messages;
 }
 
+// Whether to merge a long message. The first few of a burst leave at once, as those of a halo
+// exchange must if they are to overlap with computing.
 bool Link::joins_burst(std::size_t size) const {
-  return size <= longest_merged && weft_now() - last_send_ns_ < burst_gap_ns;
+  constexpr unsigned sent_at_once = 4;
+  return size <= longest_merged && burst_length_ >= sent_at_once && is_in_burst();
 }
 
 void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
@@ -100,8 +105,10 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   const bool is_nonblocking = (flags & WEFT_SEND_MAY_HOLD) != 0;
   const bool merges = !is_short && !is_fragment && is_nonblocking && joins_burst(payload.size());
   const bool copies = is_short || merges;
+  const bool continues_burst = !copies && is_nonblocking && is_in_burst();
   if (connected_ && !copies && !is_fragment) writer_.flush();
   if (is_fragment || (!copies && writer_.empty() && accepts_messages())) {
+    burst_length_ = continues_burst ? burst_length_ + 1 : 1;
     const bool stays = (flags & WEFT_SEND_FRAGMENTS_STAY) != 0;
     writer_.send_through(handler, header, {payload, stays ? key_of_lead(payload) : 0});
     schedule_unwritten();

@@ -86,6 +86,7 @@ private:
   weft_key key_of_lead(std::span<const std::byte> bytes) const;
   std::byte *room_for(std::size_t size);
   bool may_hold(unsigned flags);
+  bool is_in_burst() const;
   bool joins_burst(std::size_t size) const;
   void schedule_unwritten(std::chrono::nanoseconds timeout = full_socket_flush_delay);
   bool deliver_frames();
@@ -128,6 +129,7 @@ private:
   Timer<Link, &Link::on_no_poll> handover_timer_{*this};
   std::int64_t last_send_ns_ = 0;
   unsigned held_messages_ = 0; // Those that wait to be merged with the next.
+  unsigned burst_length_ = 0;  // In long messages that have left at once.
   unsigned header_flags_ = 0;  // Of a pipeline's header, until its fragment is sent.
   bool connected_ = false, lost_ = false;
   bool refused_ = false;      // The link owes a weft_btl_ready().

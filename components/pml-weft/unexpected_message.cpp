@@ -13,7 +13,7 @@ static_assert(sizeof(UnexpectedMessage) + allocator_overhead <= descriptor_cost)
 
 // A rank that probes makes and frees one short message after another, so the last block of each
 // small size is kept. The sizes are malloc's own steps, so a message takes no more memory for it.
-// Longer messages share one block, for which malloc would take a lock.
+// For longer messages malloc would take a lock, so one large block serves whichever finds it free.
 class SpareBlocks {
 public:
   void *take(std::size_t size) {

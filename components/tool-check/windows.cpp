@@ -95,15 +95,18 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
   if (procedure.sync == fence) collective_epoch_ = epoch_after(call.context->id, ++window.fences);
 }
 
-void Windows::forget_accesses(Window &window) {
-  for (const auto &[rank, target] : std::exchange(window.targets, {}))
-    for (const PendingBuffers::Id id : target.buffers) buffers_.forget(id);
+void Windows::forget_accesses(const weft_call &call, const Procedure &procedure, Window &window) {
+  std::erase_if(window.targets, [&](const auto &entry) {
+    if (!procedure.syncs_all_targets && entry.first != call.target_rank) return false;
+    for (const PendingBuffers::Id id : entry.second.buffers) buffers_.forget(id);
+    return true;
+  });
 }
 
 PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &procedure) {
   // A synchronisation that returns an access's error may have completed any of the others.
-  if (call.failed && call.window != 0 && procedure.sync != Procedure::Sync::none)
-    forget_accesses(windows_[call.window]);
+  if (call.failed && procedure.sync != Procedure::Sync::none && windows_.contains(call.window))
+    forget_accesses(call, procedure, windows_.at(call.window));
   if (call.window == 0 || call.failed ||
       (!procedure.access && procedure.sync == Procedure::Sync::none)) {
     collective_epoch_ = 0;

@@ -41,7 +41,7 @@ private:
   std::uint64_t epoch_of(const Window &window) const;
   PendingBuffers::Id access(const weft_call &call, AccessKind kind, Window &window);
   void synchronise(const weft_call &call, const Procedure &procedure, Window &window);
-  void forget_accesses(Window &window);
+  void forget_accesses(const weft_call &call, const Procedure &procedure, Window &window);
 
   EventLog &log_;
   PendingBuffers &buffers_;

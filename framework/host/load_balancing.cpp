@@ -18,9 +18,10 @@ const Param<bool> enabled{"mpi_balance_ranks", true,
                           "that has fewer, among those that it may use."};
 Counter moves{"mpi_balancing_moves", "How often this rank has moved to a CPU with fewer ranks."};
 
-// A rank that has not waited for this long is computing or asleep, and the kernel knows better
-// which of the two.
 constexpr std::int64_t review_interval_ns = 2'000'000;
+// A rank that has not waited for this long may be computing or asleep. Its load is then unknown, so
+// balancing is left to the kernel.
+constexpr std::int64_t stale_after_ns = 2'000'000;
 // The pause after a move bounds what is lost if the kernel has its reasons, and moves the rank
 // back.
 constexpr std::int64_t pause_after_move_ns = 20'000'000;
@@ -29,12 +30,12 @@ constexpr std::int64_t pause_after_slow_yield_ns = 200'000'000;
 
 std::int64_t next_review_ns = 0;
 
-// Empty unless every local rank has waited a moment ago.
+// Empty unless every local rank is connected, and has waited a moment ago.
 std::vector<int> cpus_of_ranks(std::int64_t now_ns) {
   std::vector<int> cpus;
   for (const weft_peer rank : job::hosts::local_ranks()) {
     const Placement *placement = local_peers::placement_of(rank);
-    if (placement == nullptr || now_ns - placement->waited_at_ns > review_interval_ns) return {};
+    if (placement == nullptr || now_ns - placement->waited_at_ns > stale_after_ns) return {};
     cpus.push_back(placement->cpu);
   }
   return cpus;
@@ -51,11 +52,11 @@ bool review(std::int64_t now_ns) {
   const std::optional<int> target = better_cpu(cpus, weft_local_index(weft_self()), allowed);
   if (!target) return false;
 
-  local_peers::placement_of(weft_self())->cpu = *target;
   cpu_set_t only_target{};
   CPU_SET(*target, &only_target);
-  sched_setaffinity(0, sizeof only_target, &only_target);
-  sched_setaffinity(0, sizeof mask, &mask);
+  if (sched_setaffinity(0, sizeof only_target, &only_target) != 0) return false;
+  sched_setaffinity(0, sizeof mask, &mask); // It holds the target, so the kernel takes it too.
+  local_peers::placement_of(weft_self())->cpu = *target;
   moves += 1;
   return true;
 }

@@ -54,9 +54,10 @@ inline bool poll() {
   return busy;
 }
 
-// Polls until a round finds nothing. The limit is for peers that never stop sending.
+// Polls until a round finds nothing. The limit is for peers that never stop sending. It exceeds
+// the messages in a ring, since a round may take only one from each peer.
 inline void poll_while_busy() {
-  constexpr int most_rounds = 256;
+  constexpr int most_rounds = 4096;
   for (int round = 0; round < most_rounds && poll(); ++round) continue;
 }
 

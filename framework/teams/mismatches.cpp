@@ -311,7 +311,7 @@ std::shared_ptr<Mismatch> take(std::uint64_t context_id, std::int32_t tag) {
 
 void look_for_leftovers() {
   if (std::ranges::none_of(records, &call_log::Record::fingerprint)) return;
-  weft_poll();
+  progress::poll_while_busy();
   std::set<std::pair<weft_peer, std::uint64_t>> senders;
   const auto inflow = [&](const weft_inflow &flow) {
     if (flow.unexpected != 0 &&

@@ -97,8 +97,10 @@ void run_checks(const Options &options) {
   int passed = 0, skipped = 0;
   for (const Check &check : all_checks()) {
     if (!options.named.empty() && !params::contains(options.named, check.name)) continue;
-    begin_check(check.name);
+    // Until rank 0 has heard from all, a hang is still the last check's.
+    if (speaks) begin_check(check.name);
     wait_for_rank_0();
+    begin_check(check.name);
     const spy::Tally before = spy::tally();
     check.run();
     const auto [offered, taken] = tally_of_job(before);

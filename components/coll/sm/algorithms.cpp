@@ -231,7 +231,7 @@ Algorithm choose_algorithm(const Call &call) {
   case WEFT_COLL_BCAST: return ranks > 2 || one_reader_is_worth_it ? bcast : nullptr;
   case WEFT_COLL_REDUCE:
   case WEFT_COLL_ALLREDUCE:
-    // A pair's threshold is higher: slices save it only arithmetic, and cost a second step.
+    // A pair's threshold is higher: slices save it only arithmetic, and cost a second wait.
     if (size > std::min(*slice_threshold * (ranks == 2 ? 8 : 1), largest_payload()))
       return size_of(slice(call.send.buffer, 0, 1)) <= largest_payload() ? reduce_in_slices
                                                                          : nullptr;

@@ -37,7 +37,8 @@ std::uint64_t TeamBuffers::place_in_ring() {
 }
 
 // Takes the lines of the next payload from their last readers, guessing that it is as long as the
-// last. Nobody polls those lines, so they stay. A long copy does better by itself.
+// last. No reader polls those lines, so none takes them back. A string copy needs no such help,
+// since it overwrites whole lines without fetching them.
 void TeamBuffers::prefetch_next_payload() const {
   std::span<std::byte> space;
   if (payload_size_ <= StepBuffer::short_bytes)

@@ -24,6 +24,9 @@ class StepWait;
 //   co_await buffers.all_published();
 //   use(buffers.read(rank));
 //   buffers.finish();
+//
+// Before it finishes, a rank may answer a payload by overwriting it: it calls write_answer() and
+// publish_answer(), and the others await answered_by() before they read those bytes.
 class TeamBuffers {
 public:
   // `segments` hold each rank's StepBuffer and ring.
