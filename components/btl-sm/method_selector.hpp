@@ -31,8 +31,7 @@ public:
     SizeClass &sizes = class_of(size);
     if (sizes.turns == sizes.round_length) sizes.begin_round();
     const std::uint32_t turn = sizes.turns++;
-    const std::uint32_t trial_start =
-        sizes.round_length - (size < beyond_caches ? trial_length : 1);
+    const std::uint32_t trial_start = sizes.round_length - trial_length;
     if (turn == trial_start) {
       sizes.on_trial = sizes.fastest() == Method::split ? Method::pipeline : Method::split;
       sizes.cost(sizes.on_trial) = unknown;
@@ -43,7 +42,10 @@ public:
   // A slow transfer may only mean that the peer was late, so costs fall at once but rise slowly.
   // `size` is as given to choose(), and `bytes` is all that has moved in that time.
   void record(Method method, std::size_t size, std::int64_t duration_ns, std::size_t bytes) {
-    float &cost = class_of(size).cost(method);
+    SizeClass &sizes = class_of(size);
+    if (bytes >= beyond_caches && sizes.turns > sizes.round_length - trial_length)
+      sizes.turns = sizes.round_length;
+    float &cost = sizes.cost(method);
     const float ns_per_byte = static_cast<float>(duration_ns) / static_cast<float>(bytes);
     cost =
         std::min(ns_per_byte * (method == Method::split ? split_penalty(size) : 1), cost * 1.125F);

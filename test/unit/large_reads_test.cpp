@@ -38,6 +38,18 @@ TEST(MethodSelector, AMethodThatStaysFarBehindIsHardlyTried) {
   EXPECT_LE(splits(selector, 100'000, 1000, 3000), 6);
 }
 
+TEST(MethodSelector, ABurstThatOutgrowsTheCachesIsTriedOnlyOnce) {
+  MethodSelector selector(0);
+  int splits_in_a_row = 0, most = 0;
+  for (int burst = 0; burst < 100; ++burst) {
+    const MethodSelector::Method method = selector.choose(1'000'000);
+    const bool is_split = method == MethodSelector::Method::split;
+    selector.record(method, 1'000'000, is_split ? 9'000'000 : 3'000'000, 64'000'000);
+    most = std::max(most, splits_in_a_row = is_split ? splits_in_a_row + 1 : 0);
+  }
+  EXPECT_EQ(most, 1);
+}
+
 TEST(MethodSelector, ATieGoesToThePipeline) {
   MethodSelector selector(0);
   EXPECT_LT(splits(selector, 100'000, 1000, 1000), 30);
