@@ -55,11 +55,13 @@ private:
 // Lets any number of the program's threads call at once from now on. The caller holds the lock.
 void share_lock();
 
-// The name of the call in which this thread holds the lock, or null.
+// The name of the call in which this thread holds the lock, or null. The first is only for a lock
+// that is not shared.
+inline const char *owners_call() { return detail::lock_state.call.load(std::memory_order_relaxed); }
 inline const char *current_call() {
   return detail::lock_state.shared.load(std::memory_order_relaxed)
              ? detail::call_holding_shared_lock()
-             : detail::lock_state.call.load(std::memory_order_relaxed);
+             : owners_call();
 }
 
 // The rest is for waiting, for callbacks and for the service thread.

@@ -34,7 +34,7 @@ weft_result join(const loader::Component &component, weft_team &team, void **sta
 } // namespace
 
 StackedTeam::StackedTeam(weft_context &whole, weft_team *side)
-    : weft_team{&whole, nullptr, whole.rank, whole.size, side} {}
+    : weft_team{&whole, nullptr, whole.rank, whole.size, side, nullptr} {}
 
 StackedTeam::StackedTeam(weft_context &whole, std::vector<std::int32_t> ranks)
     : StackedTeam(whole) {

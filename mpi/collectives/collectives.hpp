@@ -40,6 +40,7 @@ public:
   // join. Its tags are the caller's to choose: use it as Team(*subset, tag).
   std::unique_ptr<StackedTeam> subset(std::vector<std::int32_t> ranks);
 
+  std::uint64_t context_id() const { return first_context_id_; }
   StackedTeam &team() { return main_.team ? *main_.team : open_main(); }
   int reserve_tag() { return static_cast<int>(calls_++ % tag_range); }
   // Nonblocking calls are numbered apart from blocking ones, as in other libraries. Some programs

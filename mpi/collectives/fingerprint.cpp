@@ -26,17 +26,17 @@ AgreedArguments data_within_group(const Operation &operation) {
 
 } // namespace
 
-void summarize_irregular(call_log::Record &record, const Operation &operation) {
+std::uint32_t summarize_irregular(call_log::Record &record, const Operation &operation) {
   const weft_coll_kind kind = operation.call.kind;
   const Op *op = operation.reduction.op.get();
   // The two groups pass different roots and amounts, and the root's neighbours no operation.
   if (operation.comm->is_inter())
-    return summarize(record, kind, {.op = kind == WEFT_COLL_REDUCE ? nullptr : op});
+    return summarize_arguments(record, kind, {.op = kind == WEFT_COLL_REDUCE ? nullptr : op});
   AgreedArguments agreed = data_within_group(operation);
   agreed.op = op;
   agreed.root = operation.call.root;
   agreed.amounts_may_differ = kind == WEFT_COLL_GATHERV || kind == WEFT_COLL_SCATTERV;
-  summarize(record, kind, agreed);
+  return summarize_arguments(record, kind, agreed);
 }
 
 } // namespace weft::mpi

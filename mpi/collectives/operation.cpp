@@ -9,6 +9,7 @@
 #include "mpi/fault_tolerance/errors.hpp"
 #include "mpi/tools/observation.hpp"
 
+#include <weft/host.h>
 #include <weft/report.h>
 
 namespace weft::mpi {
@@ -144,7 +145,7 @@ class CollectiveRequest final : public Request {
 public:
   CollectiveRequest(Operation &&operation, Life life)
       : Request(operation.comm, life), operation_(std::move(operation)) {
-    if (mismatches::is_checking) summarize(summary_, operation_);
+    if (mismatches::is_checking) summary_.fingerprint = summarize(summary_, operation_);
     if (device::may_be_in_use()) stage_device_buffers(operation_);
     Collectives &collectives = operation_.comm->collectives();
     tag_ = persistent() ? collectives.reserve_lasting_tag() : collectives.reserve_nonblocking_tag();
@@ -173,8 +174,8 @@ public:
       std::uint32_t no_history = 0;
       const std::uint64_t context_id = team.context->id;
       operation_.call.fingerprint =
-          enter(call_log::place_for(context_id, tag_) = summary_, context_id, tag_,
-                persistent() ? no_history : collectives.nonblocking_history);
+          enter(call_log::place_for(context_id, tag_) = summary_, summary_.fingerprint, context_id,
+                tag_, persistent() ? no_history : collectives.nonblocking_history);
     }
     const weft_result result =
         start_call(operation_, team, persistent() ? WEFT_COLL_PERSISTENT : WEFT_COLL_ORDERED, tag_);
@@ -228,11 +229,13 @@ void run_blocking(Operation &&operation) {
   Collectives &collectives = operation.comm->collectives();
   StackedTeam &team = collectives.team();
   const int tag = collectives.reserve_tag();
+  // Logging the call takes less time than this line takes to come, so it is mostly free.
+  if (team.next_line != nullptr) weft_prefetch_to_write(team.next_line);
   if (mismatches::is_checking) [[likely]] {
-    const std::uint64_t context_id = team.context->id;
+    const std::uint64_t context_id = collectives.context_id();
     call_log::Record &record = call_log::place_for(context_id, tag);
-    summarize(record, operation);
-    operation.call.fingerprint = enter(record, context_id, tag, collectives.blocking_history);
+    operation.call.fingerprint =
+        enter(record, summarize(record, operation), context_id, tag, collectives.blocking_history);
   }
   if (device::may_be_in_use()) stage_device_buffers(operation);
   if (start_call(operation, team, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, tag) == WEFT_PENDING)

@@ -68,11 +68,8 @@ public:
     if (size > largest_payload(ring_bytes_))
       throw std::length_error("coll sm has tried to publish more than its ring has room for");
     const std::size_t length = (size + StepBuffer::line_bytes - 1) & -StepBuffer::line_bytes;
-    std::size_t offset = end_ % ring_bytes_;
-    if (offset + length > ring_bytes_) {
-      end_ += ring_bytes_ - offset;
-      offset = 0;
-    }
+    if (length > bytes_to_end()) end_ += bytes_to_end();
+    const std::size_t offset = next_offset();
     end_ += length;
     return static_cast<std::uint32_t>(offset);
   }

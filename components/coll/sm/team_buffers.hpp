@@ -38,6 +38,7 @@ public:
   // The call that the next steps belong to.
   void begin(const Call &call) {
     prefetch_slot();
+    team_ = call.team;
     context_ = call.team->context;
     tag_ = call.tag;
     const bool is_given = call.struct_size >= sizeof call && call.fingerprint != 0;
@@ -93,6 +94,7 @@ public:
   void finish() {
     own_->finished.store(allocator_.step(), std::memory_order_release);
     allocator_.finish_step();
+    team_->next_line = &own_->slot(allocator_.step());
     if (far_) prefetch_slot();
     if (payload_size_ > StepBuffer::first_line_bytes) [[unlikely]]
       prefetch_next_payload();
@@ -155,6 +157,7 @@ private:
 
   std::vector<Member> members_;
   StepBuffer *own_;
+  weft_team *team_ = nullptr;
   const weft_context *context_ = nullptr;
   std::int32_t tag_ = 0;
   std::uint32_t fingerprint_ = 0;

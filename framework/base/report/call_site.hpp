@@ -24,6 +24,17 @@ inline std::atomic<const void *> &note() {
 // The return address of the call that this thread is in, if its entry point has noted that.
 inline const void *noted() { return detail::note().load(std::memory_order_relaxed); }
 
+// The name of that call too, for the price of one question.
+struct NotedCall {
+  const char *name;
+  const void *return_address;
+};
+inline NotedCall noted_call() {
+  if (progress::lock_is_shared()) [[unlikely]]
+    return {progress::current_call(), noted()};
+  return {progress::owners_call(), detail::note_of_process.load(std::memory_order_relaxed)};
+}
+
 // Notes the program's return address for the length of a call. An entry point may call another, as
 // Fortran's call C's, so only the outermost note counts.
 class Note {

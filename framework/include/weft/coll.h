@@ -23,6 +23,9 @@ typedef struct weft_team {
   /* NULL, unless the team has two sides, as an intercommunicator has. Then `size` and the ranks of
    * messages, blocks and roots refer to the other side, and this is the process's own. */
   struct weft_team *own_side;
+  /* A component may point this at the shared cache line that the team's next call will write first.
+   * Weft then fetches it while it prepares that call. It is only a hint, so it may dangle. */
+  const void *next_line;
 } weft_team;
 
 static inline int32_t weft_team_context_rank(const weft_team *team, int32_t rank) {
