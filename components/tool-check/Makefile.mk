@@ -30,6 +30,7 @@ weft_tool_check_la_SOURCES = \
   %D%/replay.hpp \
   %D%/transfers.cpp \
   %D%/transfers.hpp \
+  %D%/wildcard_pause.hpp \
   %D%/windows.cpp \
   %D%/windows.hpp
 weft_tool_check_la_LDFLAGS = $(COMPONENT_LDFLAGS)

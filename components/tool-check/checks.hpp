@@ -17,6 +17,7 @@ enum class Check : std::uint32_t {
   needs_buffering,
   conflicting_access,
   unfinished_epoch,
+  nested_epoch,
   message_race,
   freed_receive,
   leak,
@@ -29,7 +30,7 @@ struct CheckInfo {
   std::string_view advice;
 };
 
-constexpr std::array<CheckInfo, 13> checks{{
+constexpr std::array<CheckInfo, 14> checks{{
     {"type-mismatch", true, "Send and receive the same types, in the same order."},
     {"collective-mismatch", true,
      "All ranks must make the same collective calls in the same order, with arguments that agree."},
@@ -45,6 +46,8 @@ constexpr std::array<CheckInfo, 13> checks{{
     {"conflicting-access", true,
      "Put a fence, a flush or an exclusive lock between the two, or make both accumulates."},
     {"unfinished-epoch", true, "End the epoch with MPI_Win_fence before freeing the window."},
+    {"nested-epoch", false,
+     "Drop the lock, or else use MPI_Barrier or pass MPI_MODE_NOSUCCEED to the first fence."},
     {"message-race", false,
      "If it does, the second may wait for ever. Use different tags, or name the first's source."},
     {"freed-receive", false,

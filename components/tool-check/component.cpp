@@ -109,6 +109,7 @@ const weft_tool tool{
     .finish = [] { guarded([] { checker->rank.finish(); }); },
     .abort = delay_abort,
     .ignores_vain_tests = true,
+    .remark = [](const weft_transfer *awaited) { return checker->rank.remark(*awaited); },
 };
 
 const weft_component component{

@@ -1,5 +1,7 @@
 #include "event_log.hpp"
 
+#include <algorithm>
+
 namespace weft::check {
 namespace {
 
@@ -38,6 +40,10 @@ CallId EventLog::id_of(const weft_call &call) {
     add(definition);
   }
   return place->second;
+}
+
+const void *EventLog::caller_of(CallId call) const {
+  return std::ranges::find(calls_, call, &decltype(calls_)::value_type::second)->first.first;
 }
 
 TextId EventLog::id_of(std::string_view text) {

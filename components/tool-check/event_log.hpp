@@ -31,6 +31,7 @@ public:
   }
 
   CallId id_of(const weft_call &call);
+  const void *caller_of(CallId call) const;
   TextId id_of(std::string_view text);
   // Does nothing if the check is switched off, or if these calls have been reported for it.
   void report(Check check, std::string_view problem, CallId first, CallId second);

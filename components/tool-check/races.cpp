@@ -26,7 +26,7 @@ void Races::complete(const Pattern &pattern, const Pattern &found, Position posi
   last_known_ = last_posted_;
   if (pattern.peer == WEFT_ANY_SOURCE) {
     Context &context = contexts_[found.context];
-    context.taken_by_wildcards.insert(found.peer);
+    context.taken_by_wildcards[found.peer] = {found.tag, call};
     context.incomplete_wildcards -= std::min<std::size_t>(context.incomplete_wildcards, 1);
     if (position == last_posted_) return cancel(pattern, position);
     if (Wildcard *wildcard = open_at(pattern, position)) wildcard->last_rival = last_posted_;
@@ -39,6 +39,15 @@ void Races::complete(const Pattern &pattern, const Pattern &found, Position posi
         position <= open->second.last_rival)
       contexts_[found.context].races.insert({open->second.call, call, found.peer});
   }
+}
+
+std::optional<CallId> Races::wildcard_that_took(const Pattern &awaited) const {
+  const auto context = contexts_.find(awaited.context);
+  if (context == contexts_.end()) return std::nullopt;
+  const auto taken = context->second.taken_by_wildcards.find(awaited.peer);
+  if (taken == context->second.taken_by_wildcards.end()) return std::nullopt;
+  const auto [tag, call] = taken->second;
+  return awaited.tag == WEFT_ANY_TAG || awaited.tag == tag ? std::optional(call) : std::nullopt;
 }
 
 void Races::note_probe(std::uint64_t context) {

@@ -31,6 +31,10 @@ public:
   void cancel(const Pattern &pattern, Position position);
   void complete(const Pattern &pattern, const Pattern &found, Position position, CallId call);
 
+  // For a receive that names its sender and waits in vain: the wildcard that has most recently
+  // taken a message of that sender's, if this receive could have had it.
+  std::optional<CallId> wildcard_that_took(const Pattern &awaited) const;
+
   void note_probe(std::uint64_t context);
   // For a call that another rank could notice, such as a send or a collective.
   void note_visible_call();
@@ -45,10 +49,14 @@ private:
     CallId call;
     Position last_rival = UINT64_MAX; // The last receive that was posted while it was pending.
   };
+  struct Taken {
+    std::int32_t tag;
+    CallId call;
+  };
   struct Context {
     std::set<Race> races;
-    std::set<weft_peer> taken_by_wildcards;
-    std::size_t incomplete_wildcards = 0; // They may yet take from any sender.
+    std::map<weft_peer, Taken> taken_by_wildcards; // The latest of each sender.
+    std::size_t incomplete_wildcards = 0;          // They may yet take from any sender.
     bool is_probed = false;
   };
 

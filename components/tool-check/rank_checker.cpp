@@ -18,6 +18,7 @@ void RankChecker::enter(const weft_call &call) {
     is_threaded_ = true;
     log_.add(Threaded{});
   }
+  if (is_enabled(Check::message_race)) wildcard_pause_.before(call);
   const bool frees_communicator =
       call.freed.handle != 0 && call.window == 0 && call.context != nullptr;
   if (frees_communicator) {
@@ -71,6 +72,14 @@ void RankChecker::finish() {
                 std::string(object.kind[0] == 'o' ? "an " : "a ") + object.kind + " is never freed",
                 object.made_by, object.made_by);
   log_.finish();
+}
+
+weft_remark RankChecker::remark(const weft_transfer &awaited) const {
+  if (awaited.kind != WEFT_RECEIVE || awaited.rank == WEFT_ANY_SOURCE) return {};
+  const std::optional<CallId> wildcard = races_.wildcard_that_took(
+      {awaited.context->id, awaited.context->peers[awaited.rank], awaited.tag});
+  if (!wildcard) return {};
+  return {"has given such a message to a receive from any source", log_.caller_of(*wildcard)};
 }
 
 } // namespace weft::check

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "transfers.hpp"
+#include "wildcard_pause.hpp"
 #include "windows.hpp"
 
 #include <pthread.h>
@@ -18,6 +19,7 @@ public:
   void collective(const weft_call &call, const weft_collective &collective);
   void leave(const weft_call &call);
   void finish();
+  weft_remark remark(const weft_transfer &awaited) const;
 
 private:
   void count_objects(const weft_call &call, const Procedure &procedure);
@@ -25,6 +27,7 @@ private:
   EventLog &log_;
   PendingBuffers buffers_{log_};
   Races races_{log_};
+  WildcardPause wildcard_pause_;
   Transfers transfers_{log_, buffers_, races_};
   CollectiveDescriber describer_{log_};
   Windows windows_{log_, buffers_};

@@ -68,6 +68,27 @@ PendingBuffers::Id Windows::access(const weft_call &call, AccessKind kind, Windo
   return target.buffers.emplace_back(buffers_.add(buffers_of(call), id));
 }
 
+// Two fences with an access between them make an epoch, in which the window must not be locked.
+// Only a window's first fence is held to that. A later one may be there just to end an epoch, and
+// all libraries let a program go on with locks after it.
+void Windows::check_nesting(const weft_call &call, const Procedure &procedure, Window &window) {
+  if (procedure.sync == Procedure::Sync::lock && window.opening_fence)
+    window.lock_after_fence = log_.id_of(call);
+  if (procedure.sync != Procedure::Sync::fence) return;
+  if (const auto lock = std::exchange(window.lock_after_fence, {}); lock && !call.ends_no_epoch)
+    log_.report(Check::nested_epoch, "a window is locked within the epoch that a fence has begun",
+                *window.opening_fence, *lock);
+  window.opening_fence.reset();
+  if (window.fences == 0 && !call.begins_no_epoch) window.opening_fence = log_.id_of(call);
+}
+
+Windows::Targets Windows::synchronised_targets(const weft_call &call, const Procedure &procedure,
+                                               Window &window) {
+  if (procedure.syncs_all_targets) return window.targets;
+  const auto [first, end] = window.targets.equal_range(call.target_rank);
+  return {first, end};
+}
+
 void Windows::synchronise(const weft_call &call, const Procedure &procedure, Window &window) {
   using enum Procedure::Sync;
   if (call.freed.handle != 0 && !window.targets.empty())
@@ -79,16 +100,12 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
     if (call.is_exclusive || procedure.sync == start) collective_epoch_ = 0;
     return;
   }
-  const auto first = procedure.syncs_all_targets ? window.targets.begin()
-                                                 : window.targets.lower_bound(call.target_rank);
-  const auto end = procedure.syncs_all_targets ? window.targets.end()
-                                               : window.targets.upper_bound(call.target_rank);
-  for (auto target = first; target != end; ++target)
-    for (const PendingBuffers::Id id : target->second.buffers)
-      buffers_.complete(id, log_.id_of(call));
+  const Targets targets = synchronised_targets(call, procedure, window);
+  for (const auto &[rank, target] : targets)
+    for (const PendingBuffers::Id id : target.buffers) buffers_.complete(id, log_.id_of(call));
   // A flush of nothing is how a rank polls its own window for news.
-  if (procedure.sync == flush && first == end) collective_epoch_ = 0;
-  window.targets.erase(first, end);
+  if (procedure.sync == flush && targets.empty()) collective_epoch_ = 0;
+  window.targets.erase(targets.begin(), targets.end());
   if (std::exchange(window.has_fetched, !window.targets.empty() && window.has_fetched))
     collective_epoch_ = 0;
   if (procedure.sync == unlock) window.is_started = false;
@@ -96,11 +113,10 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
 }
 
 void Windows::forget_accesses(const weft_call &call, const Procedure &procedure, Window &window) {
-  std::erase_if(window.targets, [&](const auto &entry) {
-    if (!procedure.syncs_all_targets && entry.first != call.target_rank) return false;
-    for (const PendingBuffers::Id id : entry.second.buffers) buffers_.forget(id);
-    return true;
-  });
+  const Targets targets = synchronised_targets(call, procedure, window);
+  for (const auto &[rank, target] : targets)
+    for (const PendingBuffers::Id id : target.buffers) buffers_.forget(id);
+  window.targets.erase(targets.begin(), targets.end());
 }
 
 PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &procedure) {
@@ -124,6 +140,7 @@ PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &proced
   }
   Window &window = windows_[call.window];
   if (procedure.access) return access(call, *procedure.access, window);
+  check_nesting(call, procedure, window);
   synchronise(call, procedure, window);
   if (call.freed.handle != 0) windows_.erase(call.window);
   return 0;

@@ -10,6 +10,8 @@
 #include "pending_buffers.hpp"
 #include "procedures.hpp"
 
+#include <ranges>
+
 namespace weft::check {
 
 class Windows {
@@ -34,12 +36,19 @@ private:
     Footprint::Range memory{}; // This rank's part.
     bool is_between_fences = false;
     std::uint64_t fences = 0;
+    // The first fence, until the second comes, and a lock between the two.
+    std::optional<CallId> opening_fence, lock_after_fence;
     bool is_started = false, has_fetched = false;
     std::map<std::int32_t, Target> targets; // Those with accesses that are not complete.
   };
 
+  using Targets = std::ranges::subrange<std::map<std::int32_t, Target>::iterator>;
+  static Targets synchronised_targets(const weft_call &call, const Procedure &procedure,
+                                      Window &window);
+
   std::uint64_t epoch_of(const Window &window) const;
   PendingBuffers::Id access(const weft_call &call, AccessKind kind, Window &window);
+  void check_nesting(const weft_call &call, const Procedure &procedure, Window &window);
   void synchronise(const weft_call &call, const Procedure &procedure, Window &window);
   void forget_accesses(const weft_call &call, const Procedure &procedure, Window &window);
 

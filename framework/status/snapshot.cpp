@@ -1,6 +1,7 @@
 #include "framework/status/snapshot.hpp"
 
 #include "framework/endpoint/table.hpp"
+#include "framework/job/tools.hpp"
 #include "framework/progress/lock.hpp"
 #include "framework/progress/progress.hpp"
 #include "framework/status/describe.hpp"
@@ -23,6 +24,17 @@ WaitInfo wait_of(const progress::Wait &stalled) {
   wait.number = stalled.number();
   wait.duration_ns = weft_now() - stalled.since_ns();
   return wait;
+}
+
+void add_remarks(Snapshot &snapshot, weft_waiter &waiter) {
+  const auto visit = [](void *context, weft_need need) {
+    for (const weft_tool &tool : job::tools::in_use) {
+      if (tool.remark == nullptr || need.transfer == nullptr) continue;
+      if (const auto [text, caller] = tool.remark(need.transfer); text != nullptr)
+        static_cast<Snapshot *>(context)->remarks.add({text, weft_place_of(caller)});
+    }
+  };
+  if (waiter.needs != nullptr) waiter.needs(&waiter, visit, &snapshot);
 }
 
 // Whether no thread of the program is left to end these waits. While only one thread may call MPI,
@@ -75,7 +87,10 @@ Snapshot take_snapshot() {
                     .size = weft_peer_count(),
                     .pid = getpid(),
                     .busy_polls = progress::history().busy_polls};
-  for (const progress::Wait *wait : progress::Wait::stalled()) snapshot.waits.add(wait_of(*wait));
+  for (const progress::Wait *wait : progress::Wait::stalled()) {
+    snapshot.waits.add(wait_of(*wait));
+    add_remarks(snapshot, wait->waiter());
+  }
   if (const std::optional<WaitInfo> test = test_in_vain())
     snapshot.waits.total() == 0 && counts_as_wait(*test) ? snapshot.waits.add(*test)
                                                          : snapshot.tests.add(*test);

@@ -80,6 +80,12 @@ struct WaitInfo {
   Excerpt<Need, 8> needs;
 };
 
+// What a tool has to say about a wait.
+struct Remark {
+  Text text;
+  weft_place place;
+};
+
 struct Inflow {
   weft_peer peer;
   std::int32_t first_tag;
@@ -101,6 +107,7 @@ struct Snapshot {
   Flag every_thread_waits;    // So nothing in this process can end those waits.
   Excerpt<WaitInfo, 4> waits; // One for each thread that waits.
   Excerpt<WaitInfo, 1> tests; // One if it is testing in a loop, in vain.
+  Excerpt<Remark, 1> remarks;
 
   std::uint64_t posted, unexpected, unexpected_bytes, queued; // Of the program's own messages.
   std::uint64_t collective_bytes; // Held for collectives in which other ranks are ahead.

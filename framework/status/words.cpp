@@ -122,6 +122,10 @@ std::string in_words(const WaitInfo &wait) {
                      call_site::in_words(wait.place, ", "));
 }
 
+std::string in_words(const Remark &remark) {
+  return std::string(remark.text.view()) + call_site::in_words(remark.place, ", ");
+}
+
 std::string near_miss(const Snapshot &snapshot) {
   for (const WaitInfo &wait : snapshot.waits_or_test())
     if (std::string miss = near_miss_of(wait, snapshot.inflows.shown()); !miss.empty()) return miss;

@@ -18,6 +18,8 @@ std::string in_words(const WaitInfo &wait);
 // a receive waits for. Otherwise empty.
 std::string near_miss(const Snapshot &snapshot);
 
+std::string in_words(const Remark &remark);
+
 // What the rank does, then its queues, as lines.
 std::string in_words(const Snapshot &snapshot);
 

@@ -5,13 +5,27 @@
 #include "mpi/communicators/checks.hpp"
 #include "mpi/communicators/context_uses.hpp"
 #include "mpi/communicators/cross_job_tree.hpp"
+#include "mpi/point_to_point/api.hpp"
 #include "mpi/point_to_point/buffered.hpp"
 #include "mpi/point_to_point/request.hpp"
 
+#include <weft/failures.h>
+#include <weft/params.hpp>
 #include <weft/peers.h>
 
 namespace weft::mpi {
 namespace {
+
+const Param<bool> check_unreceived{"mpi_check_unreceived", false,
+                                   "Make MPI_Comm_free fail if a message has arrived on the "
+                                   "communicator that no receive has matched."};
+
+void refuse_unreceived_message(Comm &comm) {
+  if (MPI_Status status; iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &status))
+    fail(MPI_ERR_PENDING,
+         "a message from rank {} with tag {} has not been received; receive it first",
+         status.MPI_SOURCE, status.MPI_TAG);
+}
 
 Ref<Comm> &bootstrap_comm = *new Ref<Comm>;
 Ref<Comm> &parent_comm = *new Ref<Comm>;
@@ -178,7 +192,9 @@ int comm_compare(Comm &comm1, Comm &comm2) {
 
 void comm_free(Comm &comm) {
   if (comm.is_predefined()) fail(MPI_ERR_COMM, "comm is predefined, and cannot be freed");
-  comm.attributes.clear(comm);
+  comm.attributes.clear(comm); // A library's callback may receive its last messages.
+  if (*check_unreceived && comm.is_open() && !weft_tolerates_failures())
+    refuse_unreceived_message(comm);
   release_send_buffer(comm);
   if (&comm == parent_comm.get()) parent_comm = nullptr;
 }

@@ -29,7 +29,7 @@ void recv(const Data &data, int source, int tag, Comm &comm, MPI_Status *status)
   const Ref<Comm> kept(comm);
   Transfer transfer(WEFT_RECEIVE, data.buffer, source, tag, comm.context());
   if (!transfer.start()) transfer.wait();
-  transfer.report(status, &comm);
+  transfer.report(status, &comm, *type);
 }
 
 void mrecv(const Data &data, MPI_Message &handle, MPI_Status *status) {
@@ -39,7 +39,7 @@ void mrecv(const Data &data, MPI_Message &handle, MPI_Status *status) {
   message->drop_handle();
   Transfer transfer(data.buffer, *message);
   if (!transfer.start(*message)) transfer.wait();
-  transfer.report(status, message->comm.get());
+  transfer.report(status, message->comm.get(), *type);
 }
 
 } // namespace weft::mpi

@@ -46,7 +46,7 @@ public:
   void report(MPI_Status *status) override {
     was_reported_ = true;
     send_.device_failures.raise(send_.buffer, owner());
-    receive_.report(status, owner());
+    receive_.report(status, owner(), *receive_type_);
     if (send_.result != WEFT_CANCELLED) send_.require_sent(owner());
   }
 
@@ -88,7 +88,7 @@ void exchange_and_wait(const weft_buffer &out, int dest, int send_tag, const Hal
       .wait();
   if (receive.pending()) receive.give_up();
   send.require_sent();
-  receive.report(status, &comm);
+  receive.report(status, &comm, *type);
 }
 
 } // namespace

@@ -30,7 +30,7 @@ public:
                   Life life)
       : Request(comm, life), type_(data.type),
         transfer_(*this, kind, data.buffer, rank, tag, comm.context()) {
-    ends_plainly_ = !data.buffer.layout->on_device;
+    ends_plainly_ = data.buffer.layout->dense;
   }
   TransferRequest(const Data &data, const Message &message)
       : Request(message.comm), type_(data.type), transfer_(*this, data.buffer, message) {
@@ -67,11 +67,11 @@ public:
   void needs(weft_need_visitor visit, void *context) override { transfer_.needs(visit, context); }
   void report(MPI_Status *status) override {
     was_reported_ = transfer_.result != WEFT_OK;
-    transfer_.report(status, owner());
+    transfer_.report(status, owner(), *type_);
   }
   void conclude(MPI_Status *status) override {
     was_reported_ = false;
-    transfer_.report(status, owner());
+    transfer_.report(status, owner(), *type_);
   }
 
 private:

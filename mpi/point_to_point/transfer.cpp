@@ -1,5 +1,6 @@
 #include "mpi/point_to_point/transfer.hpp"
 
+#include "mpi/datatypes/api.hpp"
 #include "mpi/environment/lifetime.hpp"
 #include "mpi/error.hpp"
 #include "mpi/fault_tolerance/errors.hpp"
@@ -21,6 +22,23 @@ void Transfer::report_failure(MPI_Status *status, Object *on) const {
                           "datatype give room for {}",
                           matched_rank, matched_tag, matched_size, room),
               on);
+}
+
+// A message that ends within a scalar leaves it half written. Programs do use contiguous types as
+// plain room for bytes, but no type with gaps can be meant so.
+void Transfer::require_whole_scalars(Datatype &type, Object *on) const {
+  if (kind != WEFT_RECEIVE || result != WEFT_OK || matched_size == weft_buffer_size(&buffer) ||
+      type.layout().dense)
+    return;
+  MPI_Status status{};
+  set_status(&status, matched_rank, matched_tag, matched_size);
+  if (get_elements(status, type) == MPI_UNDEFINED)
+    throw Error(MPI_ERR_TYPE,
+                fmt::format("the message from rank {} with tag {} has {} bytes, which end in the "
+                            "middle of one of the datatype's scalars; send and receive the same "
+                            "types",
+                            matched_rank, matched_tag, matched_size),
+                on);
 }
 
 void Transfer::give_up() {

@@ -94,6 +94,13 @@ public:
       set_empty_status(status);
   }
 
+  // The same for one that may be a receive of `type`.
+  void report(MPI_Status *status, Object *on, Datatype &type) const {
+    report(status, on);
+    if (!buffer.layout->dense) [[unlikely]]
+      require_whole_scalars(type, on);
+  }
+
   // For a transfer that is over, and whose request the program has freed. No call can return its
   // error, so the standard makes that fatal.
   void end_job_if_failed() const;
@@ -108,6 +115,7 @@ private:
     return true;
   }
   [[gnu::cold]] void report_failure(MPI_Status *status, Object *on) const;
+  void require_whole_scalars(Datatype &type, Object *on) const;
 };
 
 // A transfer that calls `Ended` on its owner when it ends, unless it was over at its start.

@@ -54,6 +54,10 @@ public:
   void on_target(int rank);
   void accesses(Count displacement, Count count, const void *type);
   void locks(int lock_type) { call_.is_exclusive = lock_type == MPI_LOCK_EXCLUSIVE; }
+  void asserts(int modes) {
+    call_.ends_no_epoch = (modes & MPI_MODE_NOPRECEDE) != 0;
+    call_.begins_no_epoch = (modes & MPI_MODE_NOSUCCEED) != 0;
+  }
   void takes_requests(HandleArray requests, int count);
   void takes_message(const void *message);
   void frees(Kind kind, const void *handle);

@@ -93,6 +93,23 @@ def test_ranks_that_get_wrong_data_at_second_hand_fail_too(sandbox, mistakes, ca
     assert (result.stdout, result.stderr) == ("1 1\n" * 7, "")
 
 
+@pytest.mark.parametrize("form", ["blocking", "nonblocking"])
+def test_with_barriers_the_senders_of_a_reduction_fail_too(sandbox, mistakes, form):
+    params = {"coll_sync_barrier_after": 1, "coll_sync_nonblocking": "true"}
+    result = sandbox.mpiexec(4, mistakes, "senders_fail_too", form, params=params, check=True)
+    assert result.stdout == "1\n" * 4
+
+
+@pytest.mark.parametrize("wanted, output", [("false", "0 0\n"), ("true", "1 1\n")])
+def test_freeing_a_communicator_can_refuse_to_lose_a_message(sandbox, mistakes, wanted, output):
+    params = {"mpi_check_unreceived": wanted}
+    assert sandbox.mpiexec(2, mistakes, "frees_too_early", params=params, check=True).stdout == output
+
+
+def test_a_message_must_not_end_within_a_scalar_of_a_type_with_gaps(sandbox, mistakes):
+    assert sandbox.mpiexec(2, mistakes, "half_a_scalar", check=True).stdout == "123567;" * 3 + ";"
+
+
 @pytest.mark.parametrize("scene, params", [
     ("same_bytes", {}), ("skipped_bcast", {}), ("operations", {"mpi_check_collectives": "false"})])
 def test_what_has_worked_goes_on_working(sandbox, mistakes, scene, params):
@@ -197,6 +214,23 @@ def test_a_race_that_has_gone_well_is_a_warning(sandbox, mistakes):
     result = sandbox.mpiexec(3, "--check", mistakes, "races", check=True)
     assert result.stderr.count("weft:") == 1 and "warning [message-race]" in result.stderr
     assert lines_named(result.stderr) == {LINES["wildcard"], LINES["named"]}
+
+
+def test_a_narrow_race_is_made_to_go_wrong_and_the_wildcard_is_named(sandbox, mistakes):
+    # On a busy host, rank 2's message can miss the pause.
+    runs = (sandbox.mpiexec(3, "--check", mistakes, "races_narrowly") for _ in range(10))
+    result = next(run for run in runs if run.returncode != 0)
+    assert result.stderr.startswith("weft: deadlock")
+    assert f"to a receive from any source, at mistakes.c:{LINES['thief']}\n" in result.stderr
+    assert_names(result, "robbed")
+
+
+def test_a_lock_after_a_fence_that_may_begin_an_epoch_is_a_warning(sandbox, mistakes):
+    result = sandbox.mpiexec(2, "--check", mistakes, "lock_between_fences", check=True)
+    assert result.stderr.count("weft:") == 1 and "warning [nested-epoch]" in result.stderr
+    assert_names(result, "first-fence", "nested-lock")
+    quiet = sandbox.mpiexec(2, "--check", mistakes, "lock_between_fences", "asserted", check=True)
+    assert quiet.stderr == ""
 
 
 @pytest.mark.parametrize("scene", ["right_orders receiver", "right_orders barrier",

@@ -96,6 +96,9 @@ std::string deadlock_in_words(std::span<const Reply> replies) {
   for (const Snapshot &rank : ranks)
     if (const std::string miss = near_miss(rank); !miss.empty() && ++hints <= most_shown)
       text += fmt::format("\n  near miss: rank {} {}", rank.rank, miss);
+  for (const Snapshot &rank : ranks)
+    for (const Remark &remark : rank.remarks.shown())
+      if (++hints <= most_shown) text += fmt::format("\n  rank {} {}", rank.rank, in_words(remark));
   return text;
 }
 

@@ -16,6 +16,15 @@ const Param<std::int64_t> barrier_after{
     0,
     "Add a barrier after every Nth blocking collective; 0 for never.",
     {.unanimous = true}};
+const Param<bool> nonblocking_too{"nonblocking",
+                                  false,
+                                  "Add those barriers to every Nth nonblocking collective as well.",
+                                  {.unanimous = true}};
+
+// Ranks need not agree on how the two kinds of call interleave, so each has its own count.
+struct Counts {
+  std::int64_t blocking = 0, nonblocking = 0;
+};
 
 Task between_barriers(Team team, const Call &call, bool before, bool after) {
   if (before) co_await team.barrier();
@@ -24,9 +33,11 @@ Task between_barriers(Team team, const Call &call, bool before, bool after) {
 }
 
 weft_result start(Call *call, void *state) {
-  if ((call->flags & WEFT_COLL_BLOCKING) == 0 || call->kind == WEFT_COLL_BARRIER)
-    return WEFT_DECLINED;
-  const std::int64_t calls = ++*static_cast<std::int64_t *>(state);
+  const bool is_blocking = (call->flags & WEFT_COLL_BLOCKING) != 0;
+  const bool counts = is_blocking || (*nonblocking_too && (call->flags & WEFT_COLL_ORDERED) != 0);
+  if (!counts || call->kind == WEFT_COLL_BARRIER) return WEFT_DECLINED;
+  auto &[blocking, nonblocking] = *static_cast<Counts *>(state);
+  const std::int64_t calls = ++(is_blocking ? blocking : nonblocking);
   const auto is_due = [calls](std::int64_t period) { return period != 0 && calls % period == 0; };
   const bool before = is_due(*barrier_before);
   const bool after = is_due(*barrier_after);
@@ -35,11 +46,11 @@ weft_result start(Call *call, void *state) {
 }
 
 weft_result join(weft_team * /*team*/, void **state) {
-  *state = new std::int64_t(0);
+  *state = new Counts;
   return WEFT_OK;
 }
 
-void leave(void *state) { delete static_cast<std::int64_t *>(state); }
+void leave(void *state) { delete static_cast<Counts *>(state); }
 
 weft_result query() {
   if (*barrier_before != 0 || *barrier_after != 0) return WEFT_OK;

@@ -86,6 +86,9 @@ typedef struct weft_call {
    * of all partitions. Such a request matches no ordinary message, so the sides above are empty. */
   int32_t partitioned_rank;
   uint64_t partitioned_size;
+
+  /* Of a fence: the program asserts MPI_MODE_NOPRECEDE, or MPI_MODE_NOSUCCEED. */
+  bool ends_no_epoch, begins_no_epoch;
 } weft_call;
 
 /* A collective, once its arguments have been checked. */
@@ -99,6 +102,12 @@ typedef struct weft_collective {
   const char *operation; /* "MPI_SUM", or NULL. The text is static. */
   bool has_two_sides;    /* It is on an intercommunicator. */
 } weft_collective;
+
+/* A line for a deadlock report, about an earlier call of this rank's. */
+typedef struct weft_remark {
+  const char *text;   /* What follows "rank 3 ": at most 71 bytes, and static. NULL for none. */
+  const void *caller; /* Of that call. */
+} weft_remark;
 
 /* Each function may be NULL. */
 typedef struct weft_tool {
@@ -133,6 +142,10 @@ typedef struct weft_tool {
   bool accepts_shared_requests;
   /* Lets Weft leave out calls that would be `was_in_vain`. Observing costs more than they do. */
   bool ignores_vain_tests;
+
+  /* What may explain a long wait for this send or receive. It comes with the lock held, but perhaps
+   * on the service thread. */
+  weft_remark (*remark)(const weft_transfer *awaited);
 } weft_tool;
 
 /* For signal handlers, which may call both without the lock. The first says whether a call of the

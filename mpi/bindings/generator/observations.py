@@ -67,6 +67,8 @@ def _access(names: set[str]) -> Iterator[str]:
         yield from ("accesses(target_disp, 1, datatype)", "receives(result_addr, 1, datatype)")
     if "lock_type" in names:
         yield "locks(lock_type)"
+    if "assert" in names:
+        yield "asserts(assert)"
 
 
 def description(chapter: str, form: Form) -> list[str]:

@@ -78,6 +78,17 @@ static void errors_return(void) {
   const int later = MPI_Allreduce(data, result, 1, MPI_INT, MPI_SUM, WORLD);
   printf("%d %d\n", class == MPI_ERR_OP, later == MPI_SUCCESS);
 }
+static void senders_fail_too(void) {
+  int class = MPI_SUCCESS;
+  MPI_Op op = rank == 0 ? MPI_SUM : MPI_MAX;
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  int error = strcmp(form, "blocking") == 0
+                  ? MPI_Reduce(data, result, 1, MPI_INT, op, 0, WORLD)
+                  : MPI_Ireduce(data, result, 1, MPI_INT, op, 0, WORLD, requests);
+  if (error == MPI_SUCCESS) error = MPI_Wait(requests, IGNORE);
+  MPI_Error_class(error, &class);
+  printf("%d\n", class == MPI_ERR_OP);
+}
 // One rank passes another count. Each rank prints whether its call failed, and then whether a later
 // one worked.
 static void wrong_data_passed_on(void) {
@@ -147,6 +158,46 @@ static void right_types(void) {
 }
 static void unreceived(void) {
   if (rank == 1) MPI_Send(data, 1, MPI_INT, 0, 3, WORLD); // @unreceived
+}
+// Rank 0 prints whether freeing has failed, and whether it works once the message is received.
+static void frees_too_early(void) {
+  MPI_Comm comm;
+  MPI_Comm_dup(WORLD, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  if (rank == 1) MPI_Send(data, 1, MPI_INT, 0, 3, comm);
+  if (rank == 0) MPI_Probe(1, 3, comm, IGNORE);
+  const int has_failed = MPI_Comm_free(&comm) != MPI_SUCCESS;
+  if (has_failed) MPI_Recv(result, 1, MPI_INT, 1, 3, comm, IGNORE);
+  if (rank == 0) printf("%d %d\n", has_failed, has_failed && MPI_Comm_free(&comm) == MPI_SUCCESS);
+}
+// For each way to receive, rank 0 prints the lengths up to 8 that two ints with a gap refuse. Two
+// without a gap take all.
+static void half_a_scalar(void) {
+  MPI_Datatype gapped;
+  MPI_Type_vector(2, 1, 2, MPI_INT, &gapped);
+  MPI_Type_commit(&gapped);
+  MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+  for (int way = 0; way < 4; ++way) {
+    for (int length = 0; length <= 8; ++length) {
+      int error = MPI_SUCCESS, class = MPI_SUCCESS;
+      if (rank == 1)
+        MPI_Send(data, length, MPI_BYTE, 0, 0, WORLD);
+      else if (way == 0)
+        error = MPI_Recv(result, 1, gapped, 1, 0, WORLD, IGNORE);
+      else if (way == 1)
+        MPI_Irecv(result, 1, gapped, 1, 0, WORLD, requests);
+      else if (way == 2)
+        error =
+            MPI_Sendrecv(data, 1, gapped, MPI_PROC_NULL, 0, result, 1, gapped, 1, 0, WORLD, IGNORE);
+      else
+        error = MPI_Recv(result, 2, MPI_INT, 1, 0, WORLD, IGNORE);
+      if (error == MPI_SUCCESS) error = MPI_Wait(requests, IGNORE);
+      MPI_Error_class(error, &class);
+      if (class == MPI_ERR_TYPE) printf("%d", length);
+    }
+    if (rank == 0) printf(";");
+  }
+  MPI_Type_free(&gapped);
 }
 static void incomplete(void) {
   if (rank == 0) MPI_Send(data, 1, MPI_INT, 1, 0, WORLD);
@@ -268,6 +319,19 @@ static void races(void) {
   if (rank != 0) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
   if (rank == 0) MPI_Recv(result + 1, 1, MPI_INT, 2, 0, WORLD, IGNORE); // @named
   MPI_Wait(requests, IGNORE);
+}
+
+// The wildcards are meant for rank 1's two messages, and rank 2's comes only just after those.
+static void races_narrowly(void) {
+  MPI_Barrier(WORLD);
+  if (rank == 2) MPI_Recv(result, 1, MPI_INT, 1, 1, WORLD, IGNORE);
+  for (int count = 0; count < 2; ++count) {
+    if (rank == 1) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+    if (rank == 0) MPI_Recv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, IGNORE); // @thief
+  }
+  if (rank == 1) MPI_Send(data, 1, MPI_INT, 2, 1, WORLD);
+  if (rank == 2) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+  if (rank == 0) MPI_Recv(result, 1, MPI_INT, 2, 0, WORLD, IGNORE); // @robbed
 }
 
 // The same receives, but rank 2 learns of the first match before it sends: from rank 0, from a
@@ -393,6 +457,15 @@ static void unfinished(void) {
   MPI_Put(data, 1, MPI_INT, other, 0, 1, MPI_INT, win); // @unfenced
   MPI_Win_free(&win);                                   // @free
 }
+static void lock_between_fences(void) {
+  MPI_Win win = open_window();
+  MPI_Win_fence(strcmp(form, "asserted") == 0 ? MPI_MODE_NOSUCCEED : 0, win); // @first-fence
+  MPI_Win_lock(MPI_LOCK_SHARED, other, 0, win);                               // @nested-lock
+  MPI_Put(data, 1, MPI_INT, other, 0, 1, MPI_INT, win);
+  MPI_Win_unlock(other, win);
+  MPI_Win_fence(0, win);
+  MPI_Win_free(&win);
+}
 static void outside_epoch(void) {
   MPI_Put(data, 1, MPI_INT, 0, 0, 1, MPI_INT, open_window()); // @no-epoch
 }
@@ -490,6 +563,11 @@ int main(int argc, char **argv) {
                 SCENE(freed_buffer),
                 SCENE(put_of_another_type),
                 SCENE(races),
+                SCENE(races_narrowly),
+                SCENE(lock_between_fences),
+                SCENE(senders_fail_too),
+                SCENE(frees_too_early),
+                SCENE(half_a_scalar),
                 SCENE(right_orders),
                 SCENE(right_in_any_order),
                 SCENE(right_first_come),
