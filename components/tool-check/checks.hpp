@@ -47,7 +47,7 @@ constexpr std::array<CheckInfo, 14> checks{{
      "Put a fence, a flush or an exclusive lock between the two, or make both accumulates."},
     {"unfinished-epoch", true, "End the epoch with MPI_Win_fence before freeing the window."},
     {"nested-epoch", false,
-     "Drop the lock, or else use MPI_Barrier or pass MPI_MODE_NOSUCCEED to the first fence."},
+     "Drop the lock, or pass MPI_MODE_NOSUCCEED to that fence, or replace it with MPI_Barrier."},
     {"message-race", false,
      "If it does, the second may wait for ever. Use different tags, or name the first's source."},
     {"freed-receive", false,

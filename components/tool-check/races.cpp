@@ -42,6 +42,10 @@ void Races::complete(const Pattern &pattern, const Pattern &found, Position posi
 }
 
 std::optional<CallId> Races::wildcard_that_took(const Pattern &awaited) const {
+  for (const std::int32_t tag : {awaited.tag, WEFT_ANY_TAG})
+    if (const auto open = open_.find({awaited.context, WEFT_ANY_SOURCE, tag});
+        open != open_.end() && open->second.last_rival == UINT64_MAX)
+      return open->second.call;
   const auto context = contexts_.find(awaited.context);
   if (context == contexts_.end()) return std::nullopt;
   const auto taken = context->second.taken_by_wildcards.find(awaited.peer);
@@ -50,8 +54,10 @@ std::optional<CallId> Races::wildcard_that_took(const Pattern &awaited) const {
   return awaited.tag == WEFT_ANY_TAG || awaited.tag == tag ? std::optional(call) : std::nullopt;
 }
 
-void Races::note_probe(std::uint64_t context) {
-  contexts_[context].is_probed = true;
+void Races::note_probe(const Pattern &found, std::optional<CallId> wildcard) {
+  Context &context = contexts_[found.context];
+  context.is_probed = true;
+  if (wildcard) context.taken_by_wildcards[found.peer] = {found.tag, *wildcard};
   last_known_ = last_posted_;
 }
 

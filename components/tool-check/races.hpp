@@ -31,11 +31,12 @@ public:
   void cancel(const Pattern &pattern, Position position);
   void complete(const Pattern &pattern, const Pattern &found, Position position, CallId call);
 
-  // For a receive that names its sender and waits in vain: the wildcard that has most recently
-  // taken a message of that sender's, if this receive could have had it.
+  // For a receive that names its sender and waits in vain: a wildcard that may have taken its
+  // message. That is a pending one, or the last that has taken a message of that sender's.
   std::optional<CallId> wildcard_that_took(const Pattern &awaited) const;
 
-  void note_probe(std::uint64_t context);
+  // `wildcard` is the probe's call, if it was for any source.
+  void note_probe(const Pattern &found, std::optional<CallId> wildcard);
   // For a call that another rank could notice, such as a send or a collective.
   void note_visible_call();
 

@@ -75,11 +75,13 @@ void RankChecker::finish() {
 }
 
 weft_remark RankChecker::remark(const weft_transfer &awaited) const {
-  if (awaited.kind != WEFT_RECEIVE || awaited.rank == WEFT_ANY_SOURCE) return {};
+  const bool listens = awaited.kind == WEFT_RECEIVE || awaited.kind == WEFT_PROBE;
+  if (!listens || awaited.rank == WEFT_ANY_SOURCE) return {};
   const std::optional<CallId> wildcard = races_.wildcard_that_took(
       {awaited.context->id, awaited.context->peers[awaited.rank], awaited.tag});
   if (!wildcard) return {};
-  return {"has given such a message to a receive from any source", log_.caller_of(*wildcard)};
+  return {"may have given that message to a receive or probe from any source",
+          log_.caller_of(*wildcard)};
 }
 
 } // namespace weft::check

@@ -56,11 +56,12 @@ Transfers::Operation Transfers::describe(const weft_call &call, const Procedure 
 // A matched probe takes its message then and there, whenever that is received.
 void Transfers::note_probe(const weft_call &call, const Procedure &procedure) {
   if (call.completion_count == 0 || !is_in_job(call, call.completions->source)) return;
-  races_.note_probe(call.context->id);
-  is_nondeterministic_ |= procedure.is_nonblocking_probe || call.receive.rank == WEFT_ANY_SOURCE;
-  if (call.message == 0) return;
   const ReceiveOrder::Pattern found{call.context->id, call.context->peers[call.completions->source],
                                     call.completions->tag};
+  const bool is_wildcard = call.receive.rank == WEFT_ANY_SOURCE;
+  races_.note_probe(found, is_wildcard ? std::optional(log_.id_of(call)) : std::nullopt);
+  is_nondeterministic_ |= procedure.is_nonblocking_probe || is_wildcard;
+  if (call.message == 0) return;
   order_.post(found, ++next_position_);
   probed_[call.message] = {
       .pattern = found, .is_nondeterministic = is_nondeterministic_, .position = next_position_};

@@ -20,6 +20,8 @@ std::span<const Footprint::Range> first_ranges_of(const Footprint &memory) {
 
 void Windows::note_collective(const CollectiveId &id) {
   collective_epoch_ = epoch_after(id.context, id.number + 1);
+  // A program that synchronises its ranks in this way does not count on a fence's epoch.
+  for (auto &[handle, window] : windows_) window.opening_fence.reset();
 }
 
 // Zero if no access of another rank's is sure to be concurrent.
@@ -49,6 +51,7 @@ PendingBuffers::Id Windows::access(const weft_call &call, AccessKind kind, Windo
   const std::uint64_t epoch = epoch_of(window);
   const Footprint memory(call.target.buffer);
   target.last_call = id;
+  window.was_accessed = true;
   const Amount own = amount_of(kind == AccessKind::get ? call.receive.data : call.send.data, log_);
   if (const Amount theirs = amount_of(call.target, log_);
       kind != AccessKind::accumulate && own.size == theirs.size && own.size != 0 &&
@@ -75,10 +78,12 @@ void Windows::check_nesting(const weft_call &call, const Procedure &procedure, W
   if (procedure.sync == Procedure::Sync::lock && window.opening_fence)
     window.lock_after_fence = log_.id_of(call);
   if (procedure.sync != Procedure::Sync::fence) return;
-  if (const auto lock = std::exchange(window.lock_after_fence, {}); lock && !call.ends_no_epoch)
+  if (const auto lock = std::exchange(window.lock_after_fence, {});
+      lock && window.opening_fence && window.was_accessed && !call.ends_no_epoch)
     log_.report(Check::nested_epoch, "a window is locked within the epoch that a fence has begun",
                 *window.opening_fence, *lock);
   window.opening_fence.reset();
+  window.was_accessed = false;
   if (window.fences == 0 && !call.begins_no_epoch) window.opening_fence = log_.id_of(call);
 }
 

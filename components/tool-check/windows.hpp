@@ -38,6 +38,7 @@ private:
     std::uint64_t fences = 0;
     // The first fence, until the second comes, and a lock between the two.
     std::optional<CallId> opening_fence, lock_after_fence;
+    bool was_accessed = false; // Since the last fence.
     bool is_started = false, has_fetched = false;
     std::map<std::int32_t, Target> targets; // Those with accesses that are not complete.
   };

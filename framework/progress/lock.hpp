@@ -55,9 +55,10 @@ private:
 // Lets any number of the program's threads call at once from now on. The caller holds the lock.
 void share_lock();
 
-// The name of the call in which this thread holds the lock, or null. The first is only for a lock
-// that is not shared.
+// As current_call(), for a caller that knows that the lock is not shared.
 inline const char *owners_call() { return detail::lock_state.call.load(std::memory_order_relaxed); }
+
+// The name of the call in which this thread holds the lock, or null.
 inline const char *current_call() {
   return detail::lock_state.shared.load(std::memory_order_relaxed)
              ? detail::call_holding_shared_lock()

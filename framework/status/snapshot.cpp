@@ -26,12 +26,14 @@ WaitInfo wait_of(const progress::Wait &stalled) {
   return wait;
 }
 
-void add_remarks(Snapshot &snapshot, weft_waiter &waiter) {
+// Keeps the first remark that a tool makes.
+void add_remark(Snapshot &snapshot, weft_waiter &waiter) {
   const auto visit = [](void *context, weft_need need) {
+    auto &remarks = static_cast<Snapshot *>(context)->remarks;
     for (const weft_tool &tool : job::tools::in_use) {
-      if (tool.remark == nullptr || need.transfer == nullptr) continue;
+      if (tool.remark == nullptr || need.transfer == nullptr || remarks.total() != 0) continue;
       if (const auto [text, caller] = tool.remark(need.transfer); text != nullptr)
-        static_cast<Snapshot *>(context)->remarks.add({text, weft_place_of(caller)});
+        remarks.add({text, weft_place_of(caller)});
     }
   };
   if (waiter.needs != nullptr) waiter.needs(&waiter, visit, &snapshot);
@@ -89,7 +91,7 @@ Snapshot take_snapshot() {
                     .busy_polls = progress::history().busy_polls};
   for (const progress::Wait *wait : progress::Wait::stalled()) {
     snapshot.waits.add(wait_of(*wait));
-    add_remarks(snapshot, wait->waiter());
+    add_remark(snapshot, wait->waiter());
   }
   if (const std::optional<WaitInfo> test = test_in_vain())
     snapshot.waits.total() == 0 && counts_as_wait(*test) ? snapshot.waits.add(*test)

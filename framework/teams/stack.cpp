@@ -34,7 +34,7 @@ weft_result join(const loader::Component &component, weft_team &team, void **sta
 } // namespace
 
 StackedTeam::StackedTeam(weft_context &whole, weft_team *side)
-    : weft_team{&whole, nullptr, whole.rank, whole.size, side, nullptr} {}
+    : weft_team{&whole, nullptr, whole.rank, whole.size, side} {}
 
 StackedTeam::StackedTeam(weft_context &whole, std::vector<std::int32_t> ranks)
     : StackedTeam(whole) {
@@ -92,6 +92,10 @@ weft_team *weft_team_select(const weft_team *whole, const int32_t *ranks, int32_
 }
 
 void weft_team_free(weft_team *team) { delete static_cast<StackedTeam *>(team); }
+
+const void **weft_team_prefetch_hint(weft_team *team) {
+  return &static_cast<StackedTeam *>(team)->prefetch_hint;
+}
 
 weft_result weft_coll_start(weft_coll_call *call) {
   // An inner call would pass on what the outer one has computed from missing data.

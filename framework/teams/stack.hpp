@@ -46,6 +46,8 @@ public:
       if (layer.forget != nullptr) layer.forget(layer.state, tag);
   }
 
+  const void *prefetch_hint = nullptr; // See weft_team_prefetch_hint().
+
 private:
   struct Layer {
     decltype(weft_coll::start) start;

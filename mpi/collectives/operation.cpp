@@ -229,8 +229,8 @@ void run_blocking(Operation &&operation) {
   Collectives &collectives = operation.comm->collectives();
   StackedTeam &team = collectives.team();
   const int tag = collectives.reserve_tag();
-  // Logging the call takes less time than this line takes to come, so it is mostly free.
-  if (team.next_line != nullptr) weft_prefetch_to_write(team.next_line);
+  // The call is logged while that cache line is on its way, which hides most of the log's cost.
+  if (team.prefetch_hint != nullptr) weft_prefetch_to_write(team.prefetch_hint);
   if (mismatches::is_checking) [[likely]] {
     const std::uint64_t context_id = collectives.context_id();
     call_log::Record &record = call_log::place_for(context_id, tag);

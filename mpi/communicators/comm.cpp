@@ -21,14 +21,27 @@ const Param<bool> check_unreceived{"mpi_check_unreceived", false,
                                    "communicator that no receive has matched."};
 
 void refuse_unreceived_message(Comm &comm) {
+  // Failures and revoking leave messages behind that the program cannot receive.
+  if (!comm.is_open() || weft_tolerates_failures() || weft_context_fate(comm.context()) != WEFT_OK)
+    return;
   if (MPI_Status status; iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &status))
-    fail(MPI_ERR_PENDING,
+    fail(MPI_ERR_OTHER,
          "a message from rank {} with tag {} has not been received; receive it first",
          status.MPI_SOURCE, status.MPI_TAG);
 }
 
 Ref<Comm> &bootstrap_comm = *new Ref<Comm>;
 Ref<Comm> &parent_comm = *new Ref<Comm>;
+
+// The two steps of freeing a communicator.
+void delete_attributes(Comm &comm) {
+  if (comm.is_predefined()) fail(MPI_ERR_COMM, "comm is predefined, and cannot be freed");
+  comm.attributes.clear(comm);
+}
+void detach(Comm &comm) {
+  release_send_buffer(comm);
+  if (&comm == parent_comm.get()) parent_comm = nullptr;
+}
 
 } // namespace
 
@@ -191,16 +204,14 @@ int comm_compare(Comm &comm1, Comm &comm2) {
 }
 
 void comm_free(Comm &comm) {
-  if (comm.is_predefined()) fail(MPI_ERR_COMM, "comm is predefined, and cannot be freed");
-  comm.attributes.clear(comm); // A library's callback may receive its last messages.
-  if (*check_unreceived && comm.is_open() && !weft_tolerates_failures())
-    refuse_unreceived_message(comm);
-  release_send_buffer(comm);
-  if (&comm == parent_comm.get()) parent_comm = nullptr;
+  delete_attributes(comm); // First, since a library's callback may receive its last messages.
+  if (*check_unreceived) refuse_unreceived_message(comm);
+  detach(comm);
 }
 
 void comm_disconnect(Comm &comm) {
-  comm_free(comm);
+  delete_attributes(comm);
+  detach(comm);
   Request::wait_for_orphans([&comm](const Object *owner) { return owner == &comm; });
   comm.disconnect();
 }

@@ -207,8 +207,9 @@ void Win::take_up_epoch(const Member &target) {
   }
   const auto rank = &target - members_.data();
   if (epoch.kind == Epoch::Kind::none)
-    fail(MPI_ERR_RMA_SYNC, "win has no access epoch: begin one with MPI_Win_fence, MPI_Win_start, "
-                           "MPI_Win_lock or MPI_Win_lock_all");
+    fail(MPI_ERR_RMA_SYNC,
+         "win has no access epoch: begin one with MPI_Win_fence, MPI_Win_start, MPI_Win_lock or "
+         "MPI_Win_lock_all; a lock ends the epoch that an earlier fence has begun");
   if (epoch.kind != Epoch::Kind::start)
     fail(MPI_ERR_RMA_SYNC, "target_rank is {}, which this process has not locked", rank);
 

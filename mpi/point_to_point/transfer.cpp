@@ -5,9 +5,17 @@
 #include "mpi/error.hpp"
 #include "mpi/fault_tolerance/errors.hpp"
 
+#include <weft/params.hpp>
 #include <weft/task.hpp>
 
 namespace weft::mpi {
+namespace {
+
+const Param<bool> check_scalars{"mpi_check_scalars", true,
+                                "Fail a receive whose message ends within a scalar of a datatype "
+                                "with gaps."};
+
+} // namespace
 
 void Transfer::report_failure(MPI_Status *status, Object *on) const {
   if (result == WEFT_CANCELLED) return set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0, true);
@@ -24,11 +32,11 @@ void Transfer::report_failure(MPI_Status *status, Object *on) const {
               on);
 }
 
-// A message that ends within a scalar leaves it half written. Programs do use contiguous types as
-// plain room for bytes, but no type with gaps can be meant so.
+// A message that ends within a scalar leaves it half written. Programs do use a type that is one
+// run of bytes as plain room for them, but no type with gaps can be meant so.
 void Transfer::require_whole_scalars(Datatype &type, Object *on) const {
   if (kind != WEFT_RECEIVE || result != WEFT_OK || matched_size == weft_buffer_size(&buffer) ||
-      type.layout().dense)
+      type.map().layout.root.is_run() || !*check_scalars)
     return;
   MPI_Status status{};
   set_status(&status, matched_rank, matched_tag, matched_size);

@@ -106,8 +106,13 @@ def test_freeing_a_communicator_can_refuse_to_lose_a_message(sandbox, mistakes, 
     assert sandbox.mpiexec(2, mistakes, "frees_too_early", params=params, check=True).stdout == output
 
 
-def test_a_message_must_not_end_within_a_scalar_of_a_type_with_gaps(sandbox, mistakes):
-    assert sandbox.mpiexec(2, mistakes, "half_a_scalar", check=True).stdout == "123567;" * 3 + ";"
+@pytest.mark.parametrize("form, wanted, output", [
+    *((form, "true", "123567;;;") for form in ("blocking", "nonblocking", "exchange", "matched")),
+    ("blocking", "false", ";;;")])
+def test_a_message_must_not_end_within_a_scalar_of_a_type_with_gaps(sandbox, mistakes, form, wanted,
+                                                                    output):
+    params = {"mpi_check_scalars": wanted}
+    assert sandbox.mpiexec(2, mistakes, "half_a_scalar", form, params=params).stdout == output
 
 
 @pytest.mark.parametrize("scene, params", [
@@ -217,20 +222,33 @@ def test_a_race_that_has_gone_well_is_a_warning(sandbox, mistakes):
 
 
 def test_a_narrow_race_is_made_to_go_wrong_and_the_wildcard_is_named(sandbox, mistakes):
-    # On a busy host, rank 2's message can miss the pause.
-    runs = (sandbox.mpiexec(3, "--check", mistakes, "races_narrowly") for _ in range(10))
-    result = next(run for run in runs if run.returncode != 0)
-    assert result.stderr.startswith("weft: deadlock")
-    assert f"to a receive from any source, at mistakes.c:{LINES['thief']}\n" in result.stderr
-    assert_names(result, "robbed")
+    def reports(**params):
+        return (sandbox.mpiexec(3, "--check", mistakes, "races_narrowly", params=params).stderr
+                for _ in range(10))
+
+    # On a busy host, a single run can go either way.
+    assert "" in reports(tool_check_skip="message-race")
+    report = next(filter(None, reports()), "")
+    assert report.startswith("weft: deadlock") and LINES["robbed"] in lines_named(report)
+    assert f"from any source, at mistakes.c:{LINES['thief']}\n" in report
 
 
-def test_a_lock_after_a_fence_that_may_begin_an_epoch_is_a_warning(sandbox, mistakes):
+@pytest.mark.parametrize("form", ["probe", "receive"])
+def test_a_deadlock_names_the_wildcard_that_holds_the_message(sandbox, mistakes, form):
+    report = sandbox.mpiexec(2, "--check", mistakes, "loses_race", form).stderr
+    assert f"from any source, at mistakes.c:{LINES['wild-' + form]}\n" in report
+
+
+def test_a_lock_after_a_fence_that_begins_an_epoch_is_a_warning(sandbox, mistakes):
     result = sandbox.mpiexec(2, "--check", mistakes, "lock_between_fences", check=True)
     assert result.stderr.count("weft:") == 1 and "warning [nested-epoch]" in result.stderr
     assert_names(result, "first-fence", "nested-lock")
-    quiet = sandbox.mpiexec(2, "--check", mistakes, "lock_between_fences", "asserted", check=True)
-    assert quiet.stderr == ""
+
+
+@pytest.mark.parametrize("form", ["nosucceed", "noprecede", "no-access", "barrier"])
+def test_a_lock_after_a_fence_that_begins_none_is_right(sandbox, mistakes, form):
+    result = sandbox.mpiexec(2, "--check", mistakes, "lock_between_fences", form, check=True)
+    assert result.stderr == ""
 
 
 @pytest.mark.parametrize("scene", ["right_orders receiver", "right_orders barrier",

@@ -99,6 +99,8 @@ private:
         buffers_->allow_spinning((call.flags & (WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT)) != 0);
       else
         quota_.give_back();
+      if (buffers_ && (call.flags & WEFT_COLL_BLOCKING) != 0)
+        buffers_->announce_slots(weft_team_prefetch_hint(call.team));
     }
     if (!buffers_) {
       co_await team.perform(call);

@@ -35,10 +35,12 @@ public:
   // Whether steps may spin for a moment, which pays only if the caller has nothing else to do.
   void allow_spinning(bool allowed);
 
+  // From now on, keeps the address of this rank's next slot in `hint`.
+  void announce_slots(const void **hint) { prefetch_hint_ = hint; }
+
   // The call that the next steps belong to.
   void begin(const Call &call) {
     prefetch_slot();
-    team_ = call.team;
     context_ = call.team->context;
     tag_ = call.tag;
     const bool is_given = call.struct_size >= sizeof call && call.fingerprint != 0;
@@ -94,7 +96,7 @@ public:
   void finish() {
     own_->finished.store(allocator_.step(), std::memory_order_release);
     allocator_.finish_step();
-    team_->next_line = &own_->slot(allocator_.step());
+    if (prefetch_hint_ != nullptr) *prefetch_hint_ = &own_->slot(allocator_.step());
     if (far_) prefetch_slot();
     if (payload_size_ > StepBuffer::first_line_bytes) [[unlikely]]
       prefetch_next_payload();
@@ -157,7 +159,7 @@ private:
 
   std::vector<Member> members_;
   StepBuffer *own_;
-  weft_team *team_ = nullptr;
+  const void **prefetch_hint_ = nullptr;
   const weft_context *context_ = nullptr;
   std::int32_t tag_ = 0;
   std::uint32_t fingerprint_ = 0;

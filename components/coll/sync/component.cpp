@@ -1,4 +1,4 @@
-// Adds a barrier to every Nth blocking collective, so that no rank runs far ahead of the others.
+// Adds a barrier to every Nth collective, so that no rank runs far ahead of the others.
 #include <weft/coll.hpp>
 #include <weft/component.h>
 #include <weft/params.hpp>
@@ -34,8 +34,9 @@ Task between_barriers(Team team, const Call &call, bool before, bool after) {
 
 weft_result start(Call *call, void *state) {
   const bool is_blocking = (call->flags & WEFT_COLL_BLOCKING) != 0;
-  const bool counts = is_blocking || (*nonblocking_too && (call->flags & WEFT_COLL_ORDERED) != 0);
-  if (!counts || call->kind == WEFT_COLL_BARRIER) return WEFT_DECLINED;
+  const bool is_counted =
+      is_blocking || (*nonblocking_too && (call->flags & WEFT_COLL_ORDERED) != 0);
+  if (!is_counted || call->kind == WEFT_COLL_BARRIER) return WEFT_DECLINED;
   auto &[blocking, nonblocking] = *static_cast<Counts *>(state);
   const std::int64_t calls = ++(is_blocking ? blocking : nonblocking);
   const auto is_due = [calls](std::int64_t period) { return period != 0 && calls % period == 0; };

@@ -24,7 +24,8 @@ inline std::atomic<const void *> &note() {
 // The return address of the call that this thread is in, if its entry point has noted that.
 inline const void *noted() { return detail::note().load(std::memory_order_relaxed); }
 
-// The name of that call too, for the price of one question.
+// Both noted() and progress::current_call(). It is quicker, since it asks only once whether several
+// threads may call.
 struct NotedCall {
   const char *name;
   const void *return_address;

@@ -23,9 +23,6 @@ typedef struct weft_team {
   /* NULL, unless the team has two sides, as an intercommunicator has. Then `size` and the ranks of
    * messages, blocks and roots refer to the other side, and this is the process's own. */
   struct weft_team *own_side;
-  /* A component may point this at the shared cache line that the team's next call will write first.
-   * Weft then fetches it while it prepares that call. It is only a hint, so it may dangle. */
-  const void *next_line;
 } weft_team;
 
 static inline int32_t weft_team_context_rank(const weft_team *team, int32_t rank) {
@@ -40,6 +37,11 @@ static inline weft_peer weft_team_peer(const weft_team *team, int32_t rank) {
  * `whole`, so its calls use the tag of a call on `whole`, and it must be freed first. */
 WEFT_API weft_team *weft_team_select(const weft_team *whole, const int32_t *ranks, int32_t size);
 WEFT_API void weft_team_free(weft_team *team);
+
+/* Where a component may store the address of the shared cache line that the team's next blocking
+ * call will write first. Weft then prefetches that line while it prepares the call. The stored
+ * address is only a hint, so it may dangle. */
+WEFT_API const void **weft_team_prefetch_hint(weft_team *team);
 
 /* A send or a receive of a collective algorithm. */
 typedef struct weft_team_message {

@@ -170,34 +170,36 @@ static void frees_too_early(void) {
   if (has_failed) MPI_Recv(result, 1, MPI_INT, 1, 3, comm, IGNORE);
   if (rank == 0) printf("%d %d\n", has_failed, has_failed && MPI_Comm_free(&comm) == MPI_SUCCESS);
 }
-// For each way to receive, rank 0 prints the lengths up to 8 that two ints with a gap refuse. Two
-// without a gap take all.
+static int receive_in_form(MPI_Datatype type) {
+  MPI_Message message;
+  if (strcmp(form, "blocking") == 0) return MPI_Recv(result, 1, type, 1, 0, WORLD, IGNORE);
+  if (strcmp(form, "exchange") == 0)
+    return MPI_Sendrecv(data, 1, type, MPI_PROC_NULL, 0, result, 1, type, 1, 0, WORLD, IGNORE);
+  if (strcmp(form, "matched") == 0) {
+    MPI_Mprobe(1, 0, WORLD, &message, IGNORE);
+    return MPI_Mrecv(result, 1, type, &message, IGNORE);
+  }
+  MPI_Irecv(result, 1, type, 1, 0, WORLD, requests);
+  return MPI_Wait(requests, IGNORE);
+}
+// Rank 0 prints the lengths up to 8 that two ints refuse: with a gap between them, with one after
+// them, and with none.
 static void half_a_scalar(void) {
-  MPI_Datatype gapped;
-  MPI_Type_vector(2, 1, 2, MPI_INT, &gapped);
-  MPI_Type_commit(&gapped);
+  MPI_Datatype types[3];
+  MPI_Type_vector(2, 1, 2, MPI_INT, types);
+  MPI_Type_contiguous(2, MPI_INT, types + 2);
+  MPI_Type_create_resized(types[2], 0, 16, types + 1);
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
-  for (int way = 0; way < 4; ++way) {
+  for (MPI_Datatype *type = types; type < types + 3; ++type) {
+    MPI_Type_commit(type);
     for (int length = 0; length <= 8; ++length) {
-      int error = MPI_SUCCESS, class = MPI_SUCCESS;
-      if (rank == 1)
-        MPI_Send(data, length, MPI_BYTE, 0, 0, WORLD);
-      else if (way == 0)
-        error = MPI_Recv(result, 1, gapped, 1, 0, WORLD, IGNORE);
-      else if (way == 1)
-        MPI_Irecv(result, 1, gapped, 1, 0, WORLD, requests);
-      else if (way == 2)
-        error =
-            MPI_Sendrecv(data, 1, gapped, MPI_PROC_NULL, 0, result, 1, gapped, 1, 0, WORLD, IGNORE);
-      else
-        error = MPI_Recv(result, 2, MPI_INT, 1, 0, WORLD, IGNORE);
-      if (error == MPI_SUCCESS) error = MPI_Wait(requests, IGNORE);
-      MPI_Error_class(error, &class);
-      if (class == MPI_ERR_TYPE) printf("%d", length);
+      int class = MPI_SUCCESS;
+      if (rank == 1) MPI_Send(data, length, MPI_BYTE, 0, 0, WORLD);
+      if (rank == 0) MPI_Error_class(receive_in_form(*type), &class);
+      if (class != MPI_SUCCESS) printf("%d%s", length, class == MPI_ERR_TYPE ? "" : "?");
     }
     if (rank == 0) printf(";");
   }
-  MPI_Type_free(&gapped);
 }
 static void incomplete(void) {
   if (rank == 0) MPI_Send(data, 1, MPI_INT, 1, 0, WORLD);
@@ -321,7 +323,7 @@ static void races(void) {
   MPI_Wait(requests, IGNORE);
 }
 
-// The wildcards are meant for rank 1's two messages, and rank 2's comes only just after those.
+// The wildcards are meant for rank 1's two messages, and rank 2's comes 5 ms after those.
 static void races_narrowly(void) {
   MPI_Barrier(WORLD);
   if (rank == 2) MPI_Recv(result, 1, MPI_INT, 1, 1, WORLD, IGNORE);
@@ -330,8 +332,20 @@ static void races_narrowly(void) {
     if (rank == 0) MPI_Recv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, IGNORE); // @thief
   }
   if (rank == 1) MPI_Send(data, 1, MPI_INT, 2, 1, WORLD);
+  if (rank == 2) usleep(5000);
   if (rank == 2) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
   if (rank == 0) MPI_Recv(result, 1, MPI_INT, 2, 0, WORLD, IGNORE); // @robbed
+}
+
+// Rank 1's only message goes to a wildcard: a matched probe, or a receive that stays pending.
+static void loses_race(void) {
+  MPI_Message message;
+  const int probes = strcmp(form, "probe") == 0;
+  if (rank == 1) MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+  if (rank == 1) return;
+  if (probes) MPI_Mprobe(MPI_ANY_SOURCE, 0, WORLD, &message, IGNORE);             // @wild-probe
+  if (!probes) MPI_Irecv(result, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, requests); // @wild-receive
+  MPI_Probe(1, 0, WORLD, IGNORE);
 }
 
 // The same receives, but rank 2 learns of the first match before it sends: from rank 0, from a
@@ -459,11 +473,12 @@ static void unfinished(void) {
 }
 static void lock_between_fences(void) {
   MPI_Win win = open_window();
-  MPI_Win_fence(strcmp(form, "asserted") == 0 ? MPI_MODE_NOSUCCEED : 0, win); // @first-fence
-  MPI_Win_lock(MPI_LOCK_SHARED, other, 0, win);                               // @nested-lock
-  MPI_Put(data, 1, MPI_INT, other, 0, 1, MPI_INT, win);
+  MPI_Win_fence(strcmp(form, "nosucceed") == 0 ? MPI_MODE_NOSUCCEED : 0, win); // @first-fence
+  MPI_Win_lock(MPI_LOCK_SHARED, other, 0, win);                                // @nested-lock
+  if (strcmp(form, "no-access") != 0) MPI_Put(data, 1, MPI_INT, other, 0, 1, MPI_INT, win);
   MPI_Win_unlock(other, win);
-  MPI_Win_fence(0, win);
+  if (strcmp(form, "barrier") == 0) MPI_Barrier(WORLD);
+  MPI_Win_fence(strcmp(form, "noprecede") == 0 ? MPI_MODE_NOPRECEDE : 0, win);
   MPI_Win_free(&win);
 }
 static void outside_epoch(void) {
@@ -564,6 +579,7 @@ int main(int argc, char **argv) {
                 SCENE(put_of_another_type),
                 SCENE(races),
                 SCENE(races_narrowly),
+                SCENE(loses_race),
                 SCENE(lock_between_fences),
                 SCENE(senders_fail_too),
                 SCENE(frees_too_early),
