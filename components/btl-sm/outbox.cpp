@@ -84,26 +84,26 @@ std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_
 
 // A long payload is indented, so that it starts at the same offset within a cache line as its
 // source: such copies are fastest. The receiver's buffer is likely to have that offset too.
-bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_streaming) {
+bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool in_stream) {
   const std::size_t size = header.size() + payload.size();
   const std::size_t indent =
       payload.size() < shortest_indented
           ? 0
           : (reinterpret_cast<std::uintptr_t>(payload.data()) - header.size()) % line_size;
   std::byte *cells = cells_for(indent + size);
-  if (cells == nullptr) return write_ring(handler, header, payload, indent, is_streaming);
+  if (cells == nullptr) return write_ring(handler, header, payload, indent, in_stream);
   // Where sizes vary, some lines of the cells are still the peer's. A string copy fetches none.
   const auto copy =
       traits().string_copy && !incoming_.is_near ? weft_memcpy_to_shared : weft_memcpy_long;
   copy(append(cells + indent, header), payload.data(), payload.size());
   commit_cells(handler, size, indent);
-  if (!is_streaming) demote({cells, indent + size});
+  if (!in_stream) demote({cells, indent + size});
   was_bidirectional_ = incoming_.ring.has_long_ahead();
   return true;
 }
 
 [[gnu::flatten]] bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload,
-                                         std::size_t indent, bool is_streaming) {
+                                         std::size_t indent, bool in_stream) {
   const std::size_t size = header.size() + payload.size();
   const bool bypasses = choose_bypassing() && payload.size() >= WEFT_LONG_COPY;
   if (bypasses) indent = 0;
@@ -112,15 +112,15 @@ bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool is_s
   if (space == nullptr) return false;
   if (bypasses)
     write_nontemporally(space, header, payload);
-  else if (is_streaming || traits().string_copy)
+  else if (in_stream || traits().string_copy)
     weft_memcpy_to_shared(append(space + indent, header), payload.data(), payload.size());
   else
     weft_memcpy(append(space + indent, header), payload.data(), payload.size());
   ring_.commit(handler, size, indent);
   announce();
-  if (!is_streaming && !bypasses) demote({space, indent + size});
+  if (!in_stream && !bypasses) demote({space, indent + size});
   plan_prefetch(size);
-  if (is_streaming)
+  if (in_stream)
     prefetch_to_write(
         to_prefetch_.first(std::min<std::size_t>(to_prefetch_.size(), WEFT_STRING_COPY)));
   return true;

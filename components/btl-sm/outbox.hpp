@@ -38,7 +38,7 @@ public:
   }
 
   // For longer ones. These two fail if there is no room.
-  bool write(weft_handler_id handler, Span header, Span payload, bool is_streaming);
+  bool write(weft_handler_id handler, Span header, Span payload, bool in_stream);
   void *reserve_long(std::size_t size);
   void commit_long(weft_handler_id handler, std::size_t size);
 
@@ -79,7 +79,7 @@ private:
   void ring_doorbell();
   bool choose_bypassing();
   bool write_ring(weft_handler_id handler, Span header, Span payload, std::size_t indent,
-                  bool is_streaming);
+                  bool in_stream);
   void commit_cells(weft_handler_id handler, std::size_t size, std::size_t indent);
   void demote(Span message);
   void plan_prefetch(std::size_t size);

@@ -9,7 +9,7 @@ namespace weft::btl_tcp {
 namespace {
 
 const Param<Bytes> eager_limit{"eager_limit",
-                               64_KiB,
+                               128_KiB,
                                "Largest message sent before its receive is posted.",
                                {.maximum = WEFT_MAX_EAGER}};
 

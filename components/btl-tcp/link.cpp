@@ -99,21 +99,14 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
                 std::span<const std::byte> payload, unsigned flags) {
   constexpr std::size_t cheaper_to_copy = 8192;
   // For a fragment, plan_pipeline() has found the link connected and the writer empty.
-  const bool is_fragment = header_flags_ != 0;
-  if (is_fragment) flags = std::exchange(header_flags_, 0);
-  const bool is_short = payload.size() <= cheaper_to_copy;
-  const bool is_nonblocking = (flags & WEFT_SEND_MAY_HOLD) != 0;
-  const bool merges = !is_short && !is_fragment && is_nonblocking && joins_burst(payload.size());
-  const bool copies = is_short || merges;
-  const bool continues_burst = !copies && is_nonblocking && is_in_burst();
-  if (connected_ && !copies && !is_fragment) writer_.flush();
-  if (is_fragment || (!copies && writer_.empty() && accepts_messages())) {
-    burst_length_ = continues_burst ? burst_length_ + 1 : 1;
-    const bool stays = (flags & WEFT_SEND_FRAGMENTS_STAY) != 0;
-    writer_.send_through(handler, header, {payload, stays ? key_of_lead(payload) : 0});
-    schedule_unwritten();
-    if (is_nonblocking) last_send_ns_ = weft_now();
-    return true;
+  if (header_flags_ != 0)
+    return send_through(handler, header, payload, std::exchange(header_flags_, 0)), true;
+  const bool is_long = payload.size() > cheaper_to_copy;
+  const bool merges = is_long && (flags & WEFT_SEND_MAY_HOLD) != 0 && joins_burst(payload.size());
+  if (is_long && !merges && connected_) {
+    writer_.flush();
+    if (writer_.empty() && accepts_messages())
+      return send_through(handler, header, payload, flags), true;
   }
   auto *space = static_cast<std::byte *>(reserve(header.size() + payload.size()));
   if (space == nullptr) return false;
@@ -121,6 +114,17 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   if (merges) last_send_ns_ = weft_now(); // The time of the copy is no gap in the burst.
   commit(handler, header.size() + payload.size(), flags);
   return true;
+}
+
+// Gives the socket a long payload straight from the program's memory.
+void Link::send_through(weft_handler_id handler, std::span<const std::byte> header,
+                        std::span<const std::byte> payload, unsigned flags) {
+  const bool may_be_held = (flags & WEFT_SEND_MAY_HOLD) != 0;
+  burst_length_ = may_be_held && is_in_burst() ? burst_length_ + 1 : 1;
+  const bool stays = (flags & WEFT_SEND_FRAGMENTS_STAY) != 0;
+  writer_.send_through(handler, header, {payload, stays ? key_of_lead(payload) : 0});
+  schedule_unwritten();
+  if (may_be_held) last_send_ns_ = weft_now();
 }
 
 // The key under which a lead's bytes are exposed, or zero. It can only be the latest, since a lead

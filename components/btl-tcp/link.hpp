@@ -83,6 +83,8 @@ private:
   bool has_work_for_socket() const {
     return connected_ && (!writer_.empty() || (refused_ && accepts_messages()));
   }
+  void send_through(weft_handler_id handler, std::span<const std::byte> header,
+                    std::span<const std::byte> payload, unsigned flags);
   weft_key key_of_lead(std::span<const std::byte> bytes) const;
   std::byte *room_for(std::size_t size);
   bool may_hold(unsigned flags);

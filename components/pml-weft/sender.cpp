@@ -53,11 +53,12 @@ void retract_credit_request(Stream &stream) {
 
 } // namespace
 
-// Gives the stream its first credit, at least that for two messages of the largest eager size.
+// Gives the stream its first credit: a window of payload, or the largest eager message if that is
+// more. Two descriptors come on top, so that two messages of half a window fit.
 // Returns whether the window now covers `cost`.
 bool Sender::open_window(Stream &stream, std::uint64_t cost) const {
-  const std::uint64_t largest = descriptor_cost + stream.peer.eager_limit();
-  stream.send_window.raise_to(std::max(settings_.window, 2 * largest));
+  const std::uint64_t payload = std::max(settings_.window, stream.peer.eager_limit());
+  stream.send_window.raise_to(payload + 2 * descriptor_cost);
   return stream.send_window.covers(cost);
 }
 
