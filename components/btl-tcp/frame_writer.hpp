@@ -27,8 +27,9 @@ public:
   // be empty, but for the header of a pipeline of which this is the fragment.
   void send_through(weft_handler_id handler, std::span<const std::byte> header, Payload payload);
 
-  // The bytes stay in place until they have been written.
-  void add_body(Payload body) { bodies_.push_back(body); }
+  // The bytes stay in place until they have been written. `is_exchange` says that the peer is
+  // sending a body too.
+  void add_body(Payload body, bool is_exchange);
 
   // Writes what the socket takes, but at most one frame of a body. Returns whether it wrote
   // anything.
@@ -48,7 +49,7 @@ private:
   std::deque<Payload> bodies_;
   // While a body's frame is under way: the bytes that precede it, and what is left of it.
   std::size_t before_body_ = 0, body_left_ = 0;
-  bool splices_frame_ = false;
+  bool may_splice_ = false, splices_frame_ = false;
 };
 
 } // namespace weft::btl_tcp

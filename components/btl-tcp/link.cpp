@@ -232,7 +232,7 @@ void Link::serve(const FrameReader::Received &request) {
   const std::uint64_t offset = read.address - reinterpret_cast<std::uintptr_t>(region.data());
   if (offset >= region.size() || read.size == 0 || read.size > region.size() - offset)
     throw wire::Malformed();
-  writer_.add_body({region.subspan(offset, read.size), read.key});
+  writer_.add_body({region.subspan(offset, read.size), read.key}, reader_.awaits_body());
   flush();
 }
 

@@ -42,7 +42,7 @@ struct Frame {
 
 // A pipeline is one fragment, whose frame may be longer than a message's. What the socket does not
 // take of it must be copied, which bounds it.
-constexpr std::size_t shortest_fragment = 24U << 10U, longest_fragment = 512U << 10U;
+constexpr std::size_t shortest_fragment = 24U << 10U, longest_fragment = 1U << 20U;
 
 // A filler pads what precedes a long payload to a multiple of this. staging_buffer.hpp says why.
 constexpr std::size_t payload_alignment = 64;
