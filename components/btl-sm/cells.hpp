@@ -7,6 +7,10 @@
 //
 // A message takes a run of cells. A cell belongs to one process at a time, and passes to the reader
 // with the slot that names it. None is ever asked back: a sender without cells uses the ring.
+//
+// Messages of varying sizes cut the runs into ever shorter ones, which the two processes hold in
+// turn. So a sender that finds a run too short gives it back to the process that had it first,
+// where it joins its neighbours again.
 #pragma once
 
 #include "ring.hpp"
@@ -16,6 +20,9 @@
 namespace weft::btl_sm {
 
 constexpr std::size_t cell_size = 4096;
+
+// Of a message that only gives cells back. Its bytes mean nothing.
+constexpr std::uint8_t returned_cells_handler = 17;
 
 // The cells in one process's receive segment. A sender takes new ones from its receiver's pool, so
 // whoever holds a cell has mapped the segment in which it lies.
@@ -57,6 +64,15 @@ public:
     return first ^ in_peers_pool;
   }
 
+  // Chooses a run that is too short for a message of this size, and that the peer had first.
+  // Returns its size, for hand_over(), or zero if there is none.
+  std::size_t choose_to_return(std::size_t size) {
+    const std::size_t wanted = cells_for(size);
+    const bool is_found = move_last_of(
+        [wanted](Run run) { return run.count < wanted && (run.first & in_peers_pool) == 0; });
+    return is_found ? runs_.back().count * cell_size : 0;
+  }
+
   // How many messages of this size the cells could take.
   std::size_t room_for(std::size_t size) const {
     std::size_t count = 0;
@@ -93,8 +109,10 @@ private:
   // Moves the latest run of at least this many cells to the end. Returns whether there is one.
   [[gnu::noinline]] bool move_last(std::size_t wanted) {
     if (share_ != 0) take_share();
-    const auto found = std::find_if(runs_.rbegin(), runs_.rend(),
-                                    [wanted](Run run) { return run.count >= wanted; });
+    return move_last_of([wanted](Run run) { return run.count >= wanted; });
+  }
+  template <class Predicate> bool move_last_of(Predicate is_wanted) {
+    const auto found = std::find_if(runs_.rbegin(), runs_.rend(), is_wanted);
     if (found == runs_.rend()) return false;
     std::rotate(runs_.rbegin(), found, found + 1);
     return true;

@@ -65,13 +65,25 @@ std::size_t Outbox::choose_lap() {
   return ring_.lap_size();
 }
 
+// Each run takes a slot, so this stops well before the ring is full.
+void Outbox::return_cells_too_short_for(std::size_t size) {
+  while (ring_.has_slots_to_spare())
+    if (const std::size_t length = cells_.choose_to_return(size))
+      commit_cells(returned_cells_handler, length, 0);
+    else
+      return;
+}
+
 std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_room) {
   constexpr std::size_t short_bytes = WEFT_MAX_HEADER + WEFT_LONG_COPY;
   const auto wanted = static_cast<std::uint32_t>((bytes + size - 1) / size);
   // The short message may take a run of slots.
   if (ring_.reserve(short_bytes) == nullptr || ring_.free_slots() <= longest_run) return 0;
+  if (wanted <= ring_.free_slots() - longest_run && size % cell_size == 0 &&
+      cells_.choose(bytes) != nullptr)
+    return wanted;
+  return_cells_too_short_for(size);
   const std::uint32_t most = std::min(wanted, ring_.free_slots() - longest_run);
-  if (most == wanted && size % cell_size == 0 && cells_.choose(bytes) != nullptr) return most;
   cells_.choose(size); // This takes the share of new cells, if that is still to do.
   const auto in_cells =
       static_cast<std::uint32_t>(std::min<std::size_t>(cells_.room_for(size), most));

@@ -81,6 +81,7 @@ private:
   bool write_ring(weft_handler_id handler, Span header, Span payload, std::size_t indent,
                   bool in_stream);
   void commit_cells(weft_handler_id handler, std::size_t size, std::size_t indent);
+  void return_cells_too_short_for(std::size_t size);
   void demote(Span message);
   void plan_prefetch(std::size_t size);
 

@@ -141,12 +141,14 @@ public:
 
   std::uint32_t free_slots() const { return usable_slots_ - (at_.slot - last_returned_.slot); }
 
+  bool has_slots_to_spare() const { return free_slots() > shape_.slot_count / 2; }
+
   // Whether the next message follows its mark. Runs of slots fill only half of the ring, so that a
   // reader who is behind still has room for many messages.
   bool fits_slots(std::size_t size) const {
     if (size <= sizeof(Slot::bytes)) [[likely]]
       return free_slots() != 0;
-    return Slot::count_for(size) <= longest_run && free_slots() > shape_.slot_count / 2;
+    return Slot::count_for(size) <= longest_run && has_slots_to_spare();
   }
 
   // Null if there is no room, as far as the writer knows.

@@ -69,6 +69,30 @@ TEST(Cells, SendersShareAPoolUntilItIsEmpty) {
   EXPECT_EQ(got, (std::array<std::size_t, 3>{20, pool_cells - 20, 0}));
 }
 
+TEST(Cells, RunsThatMessagesHaveCutUpJoinAgainOnceReturned) {
+  constexpr std::size_t whole = pool_cells * cell_size;
+  std::mt19937 random(1);
+  Pair pair;
+  for (int step = 0; step < 1000; ++step) {
+    // Both send before either receives, as in an exchange.
+    std::array<std::size_t, 2> sizes{};
+    std::array<CellId, 2> sent{};
+    for (const int side : {0, 1}) {
+      CellStock &stock = pair.sides[side].stock;
+      sizes[side] = 1 + random() % (whole / 2);
+      if (stock.choose(sizes[side]) != nullptr) sent[side] = stock.hand_over(sizes[side]);
+    }
+    for (const int side : {0, 1})
+      if (sent[side] != 0) pair.sides[1 - side].stock.keep(sent[side], sizes[side]);
+  }
+  ASSERT_EQ(pair.sides[0].stock.room_for(whole) + pair.sides[1].stock.room_for(whole), 0U);
+
+  for (const int side : {0, 1})
+    while (const std::size_t size = pair.sides[side].stock.choose_to_return(whole))
+      pair.sides[1 - side].stock.keep(pair.sides[side].stock.hand_over(size), size);
+  for (Side &side : pair.sides) EXPECT_NE(side.stock.choose(whole), nullptr);
+}
+
 TEST(Cells, NoneIsLostOrUsedTwiceWhileMessagesAreUnderWay) {
   struct Message {
     CellId first;
