@@ -49,7 +49,7 @@ bool Reads::bypasses_caches(const Read &read) const {
   const weft_traits &traits = *weft_host_traits();
   if (!traits.clustered_cache || traits.shared_cache_size == 0) return false;
   if (!traits.string_copy) return read.copy->size >= traits.shared_cache_size / 4;
-  return burst_bytes_ >= traits.shared_cache_size / 8 && !weft_peer_is_far(incoming_.peer);
+  return burst_bytes_ >= traits.shared_cache_size / 4 && !weft_peer_is_far(incoming_.peer);
 }
 
 weft_result Reads::start(weft_copy &copy, bool is_bidirectional) {

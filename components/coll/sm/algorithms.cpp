@@ -128,7 +128,9 @@ Task reduce_in_slices(TeamBuffers &buffers, Call &call) {
   const bool others_want_it = call.kind == WEFT_COLL_ALLREDUCE || rank != call.root;
   const Buffer &input = call.send.buffer;
   const auto next = [size](int after) { return (after + 1) % size; };
-  const auto chunk_count = static_cast<std::int64_t>(largest_payload()) / input.layout->size;
+  const auto chunk_count =
+      static_cast<std::int64_t>(RingAllocator::largest_in_lockstep(ring_bytes())) /
+      input.layout->size;
   const Scratch spare(share(slice_up_to(input, 0, chunk_count), rank, size), wants_result ? 0 : 1);
 
   for (std::int64_t first = 0; first < input.count; first += chunk_count) {

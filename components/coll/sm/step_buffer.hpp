@@ -59,13 +59,17 @@ public:
 
   // Four such payloads fit, so that a writer can keep ahead of its readers.
   static constexpr std::size_t largest_payload(std::size_t ring_bytes) { return ring_bytes / 4; }
+  // Two suffice in a step that all ranks take together.
+  static constexpr std::size_t largest_in_lockstep(std::size_t ring_bytes) {
+    return ring_bytes / 2;
+  }
 
   std::uint64_t step() const { return step_; }
   void finish_step() { ends_[step_++ % StepBuffer::slot_count] = end_; }
 
   // Assigns this step's payload, which is too long for its slot, an offset in the ring.
   std::uint32_t place(std::size_t size) {
-    if (size > largest_payload(ring_bytes_))
+    if (size > largest_in_lockstep(ring_bytes_))
       throw std::length_error("coll sm has tried to publish more than its ring has room for");
     const std::size_t length = (size + StepBuffer::line_bytes - 1) & -StepBuffer::line_bytes;
     if (length > bytes_to_end()) end_ += bytes_to_end();
