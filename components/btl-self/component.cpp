@@ -20,10 +20,16 @@ struct Head {
   weft_handler_id handler;
 };
 
+// A vector of these is not zeroed as it grows, which would take as long as the copy of a message.
+struct Byte {
+  Byte() {} // NOLINT(*-member-init, modernize-use-equals-default)
+  std::byte value;
+};
+
 // Handlers send while a message is being delivered, so there are two queues of heads and bodies:
 // one is filled while the other, which therefore never moves, is read.
 struct Loop {
-  std::vector<std::byte> filling, draining;
+  std::vector<Byte> filling, draining;
   std::size_t drained = 0;
   bool refused = false;
 };
@@ -50,7 +56,8 @@ void *reserve(weft_link * /*link*/, std::size_t size) {
 
 void commit(weft_link * /*link*/, weft_handler_id handler, std::size_t size, unsigned /*flags*/) {
   const Head head{size, handler};
-  std::memcpy(loop->filling.data() + loop->filling.size() - size - sizeof head, &head, sizeof head);
+  void *place = loop->filling.data() + loop->filling.size() - size - sizeof head;
+  std::memcpy(place, &head, sizeof head);
 }
 
 bool poll() {
@@ -65,7 +72,7 @@ bool poll() {
   for (int count = 0; count < longest_turn && loop->drained != loop->draining.size(); ++count) {
     Head head{};
     std::memcpy(&head, loop->draining.data() + loop->drained, sizeof head);
-    const std::byte *body = loop->draining.data() + loop->drained + sizeof head;
+    const Byte *body = loop->draining.data() + loop->drained + sizeof head;
     loop->drained += sizeof head + head.size;
     if (weft_btl_deliver(weft_self(), head.handler, body, head.size) == WEFT_TURN_ENDS) break;
   }

@@ -51,13 +51,16 @@ BlockList listed(const std::vector<int> &ranks, const void *base, Numbers counts
 
 // Pairs the blocks with `ranks`, and drops those for MPI_PROC_NULL.
 BlockList addressed(BlockList list, const std::vector<int> &ranks, bool swap_pairs) {
-  const PooledVector<Buffer> all = std::exchange(list.blocks, {});
+  for (std::size_t place = 0; swap_pairs && place < list.blocks.size(); place += 2)
+    std::swap(list.blocks[place], list.blocks[place + 1]);
+  list.ranks.reserve(ranks.size());
   for (std::size_t place = 0; place < ranks.size(); ++place) {
-    const std::size_t index = swap_pairs ? place ^ 1U : place;
-    if (ranks[index] == MPI_PROC_NULL) continue;
-    list.blocks.push_back(all[index]);
-    list.ranks.push_back(ranks[index]);
+    const int rank = ranks[swap_pairs ? place ^ 1U : place];
+    if (rank == MPI_PROC_NULL) continue;
+    list.blocks[list.ranks.size()] = list.blocks[place];
+    list.ranks.push_back(rank);
   }
+  list.blocks.resize(list.ranks.size());
   return list;
 }
 

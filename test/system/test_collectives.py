@@ -33,6 +33,10 @@ SHARED_MEMORY = [
     ("allreduce", "reduce_everywhere", {}),
     ("allreduce", "through_first_rank", {"coll_sm_flat_limit": 1}),
     ("allreduce", "reduce_in_slices", {"coll_sm_slice_threshold": 0}),
+    ("reduce_scatter", "reduce_scatter", {}),
+    ("reduce_scatter_block", "reduce_scatter", {}),
+    ("gather", "gather", {}),
+    ("scatter", "scatter", {}),
     ("allgather", "allgather", {}),
     ("alltoall", "alltoall", {}),
 ]

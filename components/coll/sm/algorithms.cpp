@@ -62,6 +62,38 @@ bool reduce_payloads(const TeamBuffers &buffers, Call &call, const Buffer &own, 
   return true;
 }
 
+// Writes all of `data` to its place in the payload, but for a part that no other rank reads.
+void write_around(const TeamBuffers &buffers, const Buffer &data, std::size_t start,
+                  std::size_t size) {
+  buffers.write(0, data, 0, start);
+  buffers.write(start + size, data, start + size, size_of(data) - start - size);
+}
+
+// Receives each other rank's payload as its block.
+[[gnu::always_inline]] inline void unpack_block_of_each(const TeamBuffers &buffers, Call &call) {
+  for (int rank = 0; rank < buffers.size(); ++rank)
+    if (rank != buffers.rank()) unpack(call, block(call.receive, rank), 0, buffers.read(rank));
+}
+
+// These two write and read a payload that holds a block for each other rank, beginning with the one
+// just ahead of its writer.
+[[gnu::always_inline]] inline void publish_block_for_each(TeamBuffers &buffers, Call &call) {
+  const Team team(call);
+  const std::size_t block_size = size_of(call.send.buffer);
+  for (int distance = 1; distance < team.size(); ++distance)
+    buffers.write((distance - 1) * block_size, block(call.send, team.ahead(distance)));
+  buffers.publish();
+}
+[[gnu::always_inline]] inline void unpack_own_block(const TeamBuffers &buffers, Call &call,
+                                                    int writer, const Buffer &to) {
+  const Payload payload = buffers.read(writer);
+  const std::size_t others = buffers.size() - 1;
+  const std::size_t size =
+      payload.size() == others * size_of(to) ? size_of(to) : payload.size() / others;
+  const int distance = Team(call).behind(writer);
+  unpack(call, to, 0, payload.subspan((distance - 1) * size, size));
+}
+
 Task barrier(TeamBuffers &buffers, Call & /*call*/) {
   co_await buffers.reserve(0);
   buffers.publish();
@@ -139,11 +171,9 @@ Task reduce_in_slices(TeamBuffers &buffers, Call &call) {
     const Buffer own = share(chunk, rank, size);
     const Buffer sum = wants_result ? share(output, rank, size) : slice(spare, 0, own.count);
     const std::size_t own_start = share_start(chunk.count, rank, size) * input.layout->size;
-    const std::size_t own_end = own_start + size_of(own);
 
     co_await buffers.reserve(size_of(chunk));
-    buffers.write(0, chunk, 0, own_start);
-    buffers.write(own_end, chunk, own_end, size_of(chunk) - own_end);
+    write_around(buffers, chunk, own_start, size_of(own));
     buffers.publish();
     co_await buffers.all_published();
     const bool sizes_agree = reduce_payloads(buffers, call, own, own_start, size_of(chunk), sum);
@@ -161,6 +191,50 @@ Task reduce_in_slices(TeamBuffers &buffers, Call &call) {
   }
 }
 
+// Each rank reduces its own part of the vector, and so publishes only the other parts.
+Task reduce_scatter(TeamBuffers &buffers, Call &call) {
+  const Buffer &whole = call.send.buffer;
+  const Buffer &own = call.send.each[buffers.rank()];
+  std::size_t own_start = 0;
+  for (const Buffer &part : std::span(call.send.each, buffers.rank())) own_start += size_of(part);
+  co_await buffers.reserve(size_of(whole));
+  write_around(buffers, whole, own_start, size_of(own));
+  buffers.publish();
+  co_await buffers.all_published();
+  // In place, the result may overlap only some of this rank's operand.
+  const bool needs_spare = call.in_place && own_start != 0;
+  const Scratch spare(own, needs_spare ? 1 : 0);
+  const Buffer result = needs_spare ? Buffer(spare) : call.receive.buffer;
+  if (reduce_payloads(buffers, call, own, own_start, size_of(whole), result) && needs_spare)
+    copy(call.receive.buffer, result);
+  buffers.finish();
+}
+
+Task gather(TeamBuffers &buffers, Call &call) {
+  if (buffers.rank() == call.root) {
+    Team(call).keep(block(call.receive, call.root), call.send.buffer);
+    co_await buffers.all_published();
+    unpack_block_of_each(buffers, call);
+  } else {
+    co_await buffers.reserve(size_of(call.send.buffer));
+    buffers.write(0, call.send.buffer);
+    buffers.publish();
+  }
+  buffers.finish();
+}
+
+Task scatter(TeamBuffers &buffers, Call &call) {
+  if (buffers.rank() == call.root) {
+    co_await buffers.reserve((buffers.size() - 1) * size_of(call.send.buffer));
+    publish_block_for_each(buffers, call);
+    Team(call).keep(call.receive.buffer, block(call.send, call.root));
+  } else {
+    co_await buffers.published_by(call.root);
+    unpack_own_block(buffers, call, call.root, call.receive.buffer);
+  }
+  buffers.finish();
+}
+
 Task allgather(TeamBuffers &buffers, Call &call) {
   // Only an erroneous allgatherv sends more than fits, and the others still find it too long.
   const std::size_t size = std::min(size_of(call.send.buffer), largest_payload());
@@ -169,28 +243,19 @@ Task allgather(TeamBuffers &buffers, Call &call) {
   buffers.publish();
   Team(call).keep(block(call.receive, buffers.rank()), call.send.buffer);
   co_await buffers.all_published();
-  for (int rank = 0; rank < buffers.size(); ++rank)
-    if (rank != buffers.rank()) unpack(call, block(call.receive, rank), 0, buffers.read(rank));
+  unpack_block_of_each(buffers, call);
   buffers.finish();
 }
 
-// A payload holds a block for each other rank, beginning with the one just ahead.
 Task alltoall(TeamBuffers &buffers, Call &call) {
   const Team team(call);
-  const std::size_t others = team.size() - 1;
-  const std::size_t block_size = size_of(call.send.buffer);
-  co_await buffers.reserve(others * block_size);
-  for (int distance = 1; distance < team.size(); ++distance)
-    buffers.write((distance - 1) * block_size, block(call.send, team.ahead(distance)));
-  buffers.publish();
+  co_await buffers.reserve((team.size() - 1) * size_of(call.send.buffer));
+  publish_block_for_each(buffers, call);
   team.keep(block(call.receive, team.rank()), block(call.send, team.rank()));
   co_await buffers.all_published();
   for (int distance = 1; distance < team.size(); ++distance) {
-    const Payload payload = buffers.read(team.behind(distance));
-    const std::size_t size =
-        payload.size() == others * block_size ? block_size : payload.size() / others;
-    unpack(call, block(call.receive, team.behind(distance)), 0,
-           payload.subspan((distance - 1) * size, size));
+    const int writer = team.behind(distance);
+    unpack_own_block(buffers, call, writer, block(call.receive, writer));
   }
   buffers.finish();
 }
@@ -214,6 +279,9 @@ const char *name_of(Algorithm algorithm) {
       {through_first_rank, "through_first_rank"},
       {reduce_everywhere, "reduce_everywhere"},
       {reduce_in_slices, "reduce_in_slices"},
+      {reduce_scatter, "reduce_scatter"},
+      {gather, "gather"},
+      {scatter, "scatter"},
       {allgather, "allgather"},
       {alltoall, "alltoall"}};
   for (const auto &[known, name] : names)
@@ -224,8 +292,9 @@ const char *name_of(Algorithm algorithm) {
 Algorithm choose_algorithm(const Call &call) {
   const std::size_t ranks = call.team->size;
   const bool flat = call.team->size <= *flat_limit;
-  const std::size_t size =
-      call.kind == WEFT_COLL_ALLGATHERV ? longest_received(call) : size_of(call.send.buffer);
+  const std::size_t size = call.kind == WEFT_COLL_ALLGATHERV ? longest_received(call)
+                           : call.kind == WEFT_COLL_SCATTER  ? size_of(call.receive.buffer)
+                                                             : size_of(call.send.buffer);
   const bool one_reader_is_worth_it = size <= *block_limit;
 
   switch (call.kind) {
@@ -239,6 +308,11 @@ Algorithm choose_algorithm(const Call &call) {
                                                                          : nullptr;
     if (call.kind == WEFT_COLL_REDUCE) return reduce_at_root;
     return flat ? reduce_everywhere : through_first_rank;
+  case WEFT_COLL_REDUCE_SCATTER: return size <= largest_payload() ? reduce_scatter : nullptr;
+  case WEFT_COLL_GATHER:
+    return size <= largest_payload() && one_reader_is_worth_it ? gather : nullptr;
+  case WEFT_COLL_SCATTER:
+    return size * (ranks - 1) <= largest_payload() && one_reader_is_worth_it ? scatter : nullptr;
   case WEFT_COLL_ALLGATHER:
   case WEFT_COLL_ALLGATHERV:
     return size <= largest_payload() && (ranks > 2 || one_reader_is_worth_it) ? allgather : nullptr;
