@@ -82,6 +82,7 @@ const weft_btl btl{
           if (link != nullptr) link->connect();
           return link != nullptr ? WEFT_OK : WEFT_DECLINED;
         },
+    .poll_is_slow = true,
 };
 
 const weft_component component{

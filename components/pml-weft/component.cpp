@@ -161,6 +161,7 @@ const weft_pml functions{
     .fail_peer = [](weft_peer peer) { guarded([=] { pml->fail_peer(peer); }); },
     .poison = [](std::uint64_t context_id,
                  weft_result result) { guarded([=] { pml->poison(context_id, result); }); },
+    .has_wildcards = [] { return posted_wildcards != 0; },
 };
 
 const weft_component component{

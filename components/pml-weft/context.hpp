@@ -28,6 +28,8 @@ inline Level unexpected_messages{"unexpected_messages", "Messages that wait for 
 inline Level waiting_sends{"waiting_sends",
                            "Sends that wait for credit, or for room in their transport."};
 
+inline std::size_t posted_wildcards = 0; // Receives from any source, on all contexts.
+
 // Receives that wait for a message.
 class PostedQueue {
 public:
@@ -115,12 +117,19 @@ struct Stream : weft_sender,
 class Context : public weft_context {
 public:
   explicit Context(std::uint64_t context_id) : weft_context{.id = context_id} {}
+  ~Context() { posted_wildcards -= from_anyone_.size(); }
+  Context(const Context &) = delete;
+  Context &operator=(const Context &) = delete;
 
   void post(TransferState &receive) {
     receive.stamp = ++last_stamp_;
+    if (receive.stream == nullptr) ++posted_wildcards;
     queue_of(receive).push_back(receive);
   }
-  void unpost(TransferState &receive) { queue_of(receive).remove(receive); }
+  void unpost(TransferState &receive) {
+    if (receive.stream == nullptr) --posted_wildcards;
+    queue_of(receive).remove(receive);
+  }
 
   // Takes the receive that a message arriving on `stream` matches, if there is one.
   TransferState *take_posted(Stream &stream, std::int32_t tag) {

@@ -108,7 +108,8 @@ void open_transports() {
   for (const loader::Component *component : loader::open_all("btl", {table->faces_other_hosts})) {
     if (std::ranges::count(transports, component, &Transport::component) != 0) continue;
     const weft_btl btl = adapted_to_valgrind(component->interface<weft_btl>());
-    transports.push_back({component, btl, {sizeof(weft_poller), btl.poll, btl.arm, btl.disarm}});
+    transports.push_back(
+        {component, btl, {sizeof(weft_poller), btl.poll, btl.arm, btl.disarm, btl.poll_is_slow}});
     if (!btl.idle_until_reached) transports.back().start_polling();
     if (weft_tolerates_failures() && btl.sever == nullptr)
       weft_warn("the transport %s cannot tolerate failures, so this job does without it",

@@ -130,6 +130,7 @@ void close_components() {
   loader::close_all("osc");
   loader::close_all("coll");
   progress::observe_stalls(nullptr);
+  progress::ask_about_wildcards(nullptr);
   failures::close();
   mismatches::close();
   job_context::close();

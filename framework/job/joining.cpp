@@ -85,6 +85,7 @@ void open_components(StartupWarnings &warnings) {
   weft_pml &pml = instance::detail::pml = loader::open_best("pml").interface<weft_pml>();
   if (pml.start_attended == nullptr) pml.start_attended = pml.start;
   progress::observe_stalls(pml.stalled);
+  progress::ask_about_wildcards(pml.has_wildcards);
   progress::async::observe_idleness(pml.unattended);
   loader::open_all("coll", {hosts::many()});
   tools::open();

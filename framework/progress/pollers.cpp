@@ -23,10 +23,22 @@ bool armed = false;
 
 std::span<const weft_poller *> pollers() { return {poller_slots.data(), poller_count}; }
 
+bool is_slow(const weft_poller &poller) {
+  return poller.struct_size > offsetof(weft_poller, is_slow) && poller.is_slow;
+}
+
+void append_polls(bool slow_ones) {
+  for (const weft_poller *poller : pollers())
+    if (poller->poll != nullptr && is_slow(*poller) == slow_ones)
+      poll_state.polls[poll_state.poll_count++] = poller->poll;
+}
+
 void list_polls() {
   poll_state.poll_count = 0;
-  for (const weft_poller *poller : pollers())
-    if (poller->poll != nullptr) poll_state.polls[poll_state.poll_count++] = poller->poll;
+  append_polls(false);
+  const int quick_count = poll_state.poll_count;
+  append_polls(true);
+  poll_state.quick_poll_count = poll_state.poll_count != quick_count ? quick_count : 0;
 }
 
 } // namespace

@@ -25,11 +25,24 @@ struct PollState {
   // At zero, a poll tells asynchronous progress that the program is here.
   int polls_to_check_in = 1;
   int unreported_tests = 0; // How many more may skip after_fruitless_test(); see there.
+  int quick_poll_count = 0; // Of the first polls, which are quick. Zero unless slow ones follow.
   std::array<bool (*)(), max_pollers> polls{};
 };
 [[gnu::visibility("hidden")]] extern PollState poll_state;
 void run_tasks();
 void after_fruitless_test(weft_waiter &waiter);
+bool try_quick_wait(weft_waiter &waiter);
+
+// The count is a reference, since a poll may add or remove a poller.
+inline bool poll_first(const int &count) {
+  bool busy = false;
+  for (int index = 0; index < count; ++index) busy |= poll_state.polls[index]();
+  if (busy) {
+    ++poll_state.busy_rounds;
+    poll_state.unreported_tests = 0;
+  }
+  return busy;
+}
 } // namespace detail
 
 // Runs the tasks of weft_defer(). Returns whether there were any.
@@ -44,14 +57,7 @@ inline bool run_deferred() {
 inline bool poll() {
   if (--detail::poll_state.polls_to_check_in == 0) [[unlikely]]
     async::check_in();
-  bool busy = false;
-  for (int index = 0; index < detail::poll_state.poll_count; ++index)
-    busy |= detail::poll_state.polls[index]();
-  if (busy) {
-    ++detail::poll_state.busy_rounds;
-    detail::poll_state.unreported_tests = 0;
-  }
-  return busy;
+  return detail::poll_first(detail::poll_state.poll_count);
 }
 
 // Polls until a round finds nothing. The limit is for peers that never stop sending. It exceeds
@@ -126,6 +132,7 @@ template <class Done>
 [[gnu::always_inline]] inline void wait_until(weft_waiter &waiter, Done done) {
   run_deferred();
   if (done()) return;
+  if (detail::poll_state.quick_poll_count != 0 && detail::try_quick_wait(waiter)) return;
   for (Wait wait(waiter);;) {
     bool busy = poll();
     busy |= run_deferred();
@@ -169,6 +176,9 @@ const History &history();
 // Sets the function that is told of stalled waits and fruitless tests, as weft_pml::stalled is. It
 // may be null.
 void observe_stalls(std::int64_t (*observer)(weft_waiter *waiter, std::uint64_t wait_number));
+
+// Sets the function that answers as weft_pml::has_wildcards does. It may be null.
+void ask_about_wildcards(bool (*has_wildcards)());
 
 // Tells the observer of stalls that the program is polling something other than a request. Hang
 // reports could not describe that, so they are not told. Returns whether the observer wants to hear

@@ -44,6 +44,9 @@ Counter time_stalled{"mpi_stalled_ns", "Time in waits that lasted more than a mo
                      WEFT_COUNTS_NANOSECONDS};
 Counter sleeps{"mpi_sleeps", "How often a wait gave up polling and slept."};
 
+QuickWaits quick_waits;
+bool (*any_wildcard_is_posted)() = nullptr;
+
 std::vector<Wait *> &stalled_waits() {
   static auto *all = new std::vector<Wait *>;
   return *all;
@@ -151,6 +154,26 @@ void detail::after_fruitless_test(weft_waiter &waiter) {
       flow_control_watches || core.is_crowded() || core.yields_at_once() || lock_is_shared();
   poll_state.unreported_tests = needs_each ? 0 : skippable;
   if (core.yields_after_test(flow_control_watches) || lock_is_wanted()) yield();
+}
+
+void ask_about_wildcards(bool (*has_wildcards)()) { any_wildcard_is_posted = has_wildcards; }
+
+// Returns whether the wait is over. A quick wait neither yields nor wakes other threads, and it
+// leaves a check-in that is due to a whole round of polling.
+bool detail::try_quick_wait(weft_waiter &waiter) {
+  if (core.yields_at_once() || !stalled_waits().empty() || poll_state.polls_to_check_in == 1)
+    return false;
+  if (any_wildcard_is_posted == nullptr || any_wildcard_is_posted() || !quick_waits.should_try())
+    return false;
+  --poll_state.polls_to_check_in;
+  bool is_done = false;
+  for (int polls = 0; polls < QuickWaits::most_polls && !is_done; ++polls) {
+    if (poll_first(poll_state.quick_poll_count)) polls += QuickWaits::polls_per_busy_one;
+    run_deferred();
+    is_done = waiter.done(&waiter);
+  }
+  quick_waits.note_outcome(is_done);
+  return is_done;
 }
 
 const std::vector<Wait *> &Wait::stalled() { return stalled_waits(); }

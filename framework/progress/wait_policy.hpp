@@ -81,6 +81,34 @@ private:
   std::int64_t longest_gap_ns_ = 0; // Between two pauses, since the last slow yield.
 };
 
+// Chooses the waits that begin as *quick waits*, which poll only within the host. One poll of a
+// socket takes several times as long as a message through shared memory, so a job on many hosts
+// would otherwise be slow within each. All waits of a process share one of these.
+class QuickWaits {
+public:
+  // A quick wait lasts for this many polls in vain, or about a microsecond. A poll that finds
+  // something may take long, and so counts as several.
+  static constexpr int most_polls = 128, polls_per_busy_one = 16;
+  // One wait in so many polls everything from its start, so that no transport starves.
+  static constexpr unsigned waits_per_full_one = 64;
+
+  // While quick waits keep failing, as when the program waits for other hosts, only a few are
+  // tried.
+  bool should_try() {
+    constexpr unsigned waits_per_trial = 16;
+    if (++waits_ % waits_per_full_one == 0) return false;
+    return successes_ > 0 || waits_ % waits_per_trial == 1;
+  }
+  void note_outcome(bool has_ended_the_wait) {
+    constexpr int longest_memory = 4;
+    successes_ = std::clamp(successes_ + (has_ended_the_wait ? 1 : -1), 0, longest_memory);
+  }
+
+private:
+  unsigned waits_ = 0;
+  int successes_ = 0; // Recent ones, less the failures since.
+};
+
 // The state of one wait. It advances with the time for which polls have found nothing:
 //
 //   spin --after 30 us--> yield --after mpi_spin_time--> sleep

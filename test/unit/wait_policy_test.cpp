@@ -12,6 +12,24 @@ using State = WaitPolicy::State;
 
 constexpr std::int64_t microsecond = 1'000, millisecond = 1'000'000;
 
+// How many of 640 waits are quick ones, if those all end in this way.
+int tried_if(QuickWaits &waits, bool they_succeed) {
+  int tried = 0;
+  for (int wait = 0; wait < 640; ++wait) {
+    if (!waits.should_try()) continue;
+    ++tried;
+    waits.note_outcome(they_succeed);
+  }
+  return tried;
+}
+
+TEST(QuickWaits, FollowTheProgramsPhasesAndNeverShutOutSlowTransports) {
+  QuickWaits waits;
+  EXPECT_EQ(tried_if(waits, true), 630);
+  EXPECT_LT(tried_if(waits, false), 50);
+  EXPECT_EQ(tried_if(waits, true), 630);
+}
+
 class Waiting : public testing::Test {
 protected:
   // One poll that ends this long after the last, and is followed by a reading of the clock.

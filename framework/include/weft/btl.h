@@ -157,6 +157,8 @@ typedef struct weft_btl {
   /* May be NULL. A hint that the program is about to answer a message, so that the transport can
    * prefetch what a short send would touch. */
   void (*expect_send)(weft_link *link);
+
+  bool poll_is_slow; /* As weft_poller::is_slow. */
 } weft_btl;
 
 /* ---- What a transport calls ---- */

@@ -147,6 +147,10 @@ typedef struct weft_pml {
    * side may be using the buffer. */
   void (*fail_peer)(weft_peer peer);
   void (*poison)(uint64_t context_id, weft_result result);
+
+  /* May be NULL, which counts as yes. Whether a receive from any source is posted. Fairness then
+   * needs every round of polling to include all transports; see weft_poller::is_slow. */
+  bool (*has_wildcards)(void);
 } weft_pml;
 
 /* The pml of this job. */

@@ -32,6 +32,9 @@ typedef struct weft_poller {
    * short nap, so whoever causes an event needs no fence. */
   void (*arm)(void);
   void (*disarm)(void);
+  /* `poll` makes a system call even if nothing is ready. A wait may then leave it out for its first
+   * microsecond, so that messages within the host are not delayed. A test never does. */
+  bool is_slow;
 } weft_poller;
 
 WEFT_API void weft_poller_add(const weft_poller *poller);
