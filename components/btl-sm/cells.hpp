@@ -10,7 +10,7 @@
 //
 // Messages of varying sizes cut the runs into ever shorter ones, which the two processes hold in
 // turn. So a sender that finds a run too short gives it back to the process that had it first,
-// where it joins its neighbours again.
+// where it joins its neighbours again. That is the peer for cells in the sender's own pool.
 #pragma once
 
 #include "ring.hpp"
@@ -21,7 +21,7 @@ namespace weft::btl_sm {
 
 constexpr std::size_t cell_size = 4096;
 
-// Of a message that only gives cells back. Its bytes mean nothing.
+// The handler id of a message that only gives cells back. It is not delivered.
 constexpr std::uint8_t returned_cells_handler = 17;
 
 // The cells in one process's receive segment. A sender takes new ones from its receiver's pool, so

@@ -110,8 +110,6 @@ weft_result open() {
                         pid_namespace(), wants_single_copy() ? getpid() : 0};
   transport = new Transport{segment, address};
   weft_handle_anywhere(ChunkHeader::handler, on_chunk);
-  weft_handle_anywhere(returned_cells_handler,
-                       [](weft_peer, const void *, std::size_t) { return WEFT_TURN_GOES_ON; });
   weft_publish("sm", &address, sizeof address);
   return WEFT_OK;
 }

@@ -40,7 +40,9 @@ void prepare_reply(Incoming &incoming, RingReader::Entry message) {
   if (size < WEFT_STRING_COPY)
     for (std::size_t offset = 0; offset < std::min(size, most_prefetched); offset += line_size)
       __builtin_prefetch(bytes + offset);
-  const weft_turn turn = weft_btl_deliver(incoming.peer, message.handler(), bytes, size);
+  const weft_turn turn = message.handler() == returned_cells_handler
+                             ? WEFT_TURN_GOES_ON
+                             : weft_btl_deliver(incoming.peer, message.handler(), bytes, size);
   if (message.cell() != 0) incoming.cells.keep(message.cell(), message.indent() + size);
   return turn;
 }

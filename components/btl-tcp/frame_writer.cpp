@@ -58,12 +58,15 @@ void FrameWriter::send_through(weft_handler_id handler, std::span<const std::byt
     fragment_room_ = payload.size();
 }
 
+void FrameWriter::add_body(Payload body, bool is_exchange) {
+  constexpr std::size_t long_body = 2U << 20U;
+  bodies_.push_back({body, body.bytes.size() >= long_body, is_exchange});
+}
+
 // Splicing moves work from the sender to the receiver. That pays only in a long flow, and only if
 // the receiver has nothing of its own to send.
-void FrameWriter::add_body(Payload body, bool is_exchange) {
-  constexpr std::size_t long_flow = 2U << 20U;
-  may_splice_ = !is_exchange && (body.bytes.size() >= long_flow || !bodies_.empty());
-  bodies_.push_back(body);
+bool FrameWriter::is_worth_splicing() const {
+  return !bodies_.front().is_exchange && (bodies_.front().is_long || bodies_.size() > 1);
 }
 
 bool FrameWriter::begin_body_frame() {
@@ -73,7 +76,7 @@ bool FrameWriter::begin_body_frame() {
   // Copying costs the sender's time and splicing costs the receiver's, so alternating is fastest.
   // But with a clustered cache a core reads another's pages about as fast as its own, so every
   // frame is spliced.
-  splices_frame_ = may_splice_ && body_left_ >= Splicer::capacity / 2 &&
+  splices_frame_ = is_worth_splicing() && body_left_ >= Splicer::capacity / 2 &&
                    (!splices_frame_ || weft_host_traits()->clustered_cache);
   commit({static_cast<std::uint32_t>(body_left_), wire::Frame::Kind::body});
   before_body_ = end_ - begin_;

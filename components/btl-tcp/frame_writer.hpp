@@ -36,6 +36,11 @@ public:
   bool flush();
 
 private:
+  struct Body : Payload {
+    bool is_long, is_exchange;
+  };
+
+  bool is_worth_splicing() const;
   void move_to_front();
   void align_payload(std::size_t header_size);
   bool begin_body_frame();
@@ -46,10 +51,10 @@ private:
   StagingBuffer bytes_;
   std::size_t begin_ = 0, end_ = 0;
   std::size_t fragment_room_ = 0; // What a fragment takes besides the capacity, while it is there.
-  std::deque<Payload> bodies_;
+  std::deque<Body> bodies_;
   // While a body's frame is under way: the bytes that precede it, and what is left of it.
   std::size_t before_body_ = 0, body_left_ = 0;
-  bool may_splice_ = false, splices_frame_ = false;
+  bool splices_frame_ = false;
 };
 
 } // namespace weft::btl_tcp

@@ -53,12 +53,13 @@ void retract_credit_request(Stream &stream) {
 
 } // namespace
 
-// Gives the stream its first credit: a window of payload, or the largest eager message if that is
-// more. Two descriptors come on top, so that two messages of half a window fit.
+// Gives the stream its first credit, at least that for two messages of the largest eager size. One
+// is enough if it takes most of a window but fits it: such a limit then adds nothing to a flood.
 // Returns whether the window now covers `cost`.
 bool Sender::open_window(Stream &stream, std::uint64_t cost) const {
-  const std::uint64_t payload = std::max(settings_.window, stream.peer.eager_limit());
-  stream.send_window.raise_to(payload + 2 * descriptor_cost);
+  const std::uint64_t window = settings_.window, largest = stream.peer.eager_limit();
+  const std::uint64_t messages = largest > window / 2 && largest <= window ? 1 : 2;
+  stream.send_window.raise_to(std::max(window, messages * (descriptor_cost + largest)));
   return stream.send_window.covers(cost);
 }
 

@@ -106,6 +106,18 @@ bool anything_happened() {
   return busy;
 }
 
+// Whether senders on different transports may compete, for a wildcard or in MPI_Waitany.
+bool owes_fairness(const weft_waiter &waiter) {
+  return waiter.one_suffices || any_wildcard_is_posted == nullptr || any_wildcard_is_posted();
+}
+
+// Whether something is due that a quick wait does not do: a yield, the waking of other threads, or
+// a check-in with asynchronous progress.
+bool owes_whole_wait() {
+  return core.yields_at_once() || !stalled_waits().empty() ||
+         detail::poll_state.polls_to_check_in == 1;
+}
+
 // `has_paused` says that the thread has done nothing but yield or sleep since its last report.
 void report_idling(weft_waiter &waiter, bool has_paused) {
   static std::uint64_t last_activity = 0;
@@ -158,13 +170,9 @@ void detail::after_fruitless_test(weft_waiter &waiter) {
 
 void ask_about_wildcards(bool (*has_wildcards)()) { any_wildcard_is_posted = has_wildcards; }
 
-// Returns whether the wait is over. A quick wait neither yields nor wakes other threads, and it
-// leaves a check-in that is due to a whole round of polling.
+// Returns whether the wait is over.
 bool detail::try_quick_wait(weft_waiter &waiter) {
-  if (core.yields_at_once() || !stalled_waits().empty() || poll_state.polls_to_check_in == 1)
-    return false;
-  if (any_wildcard_is_posted == nullptr || any_wildcard_is_posted() || !quick_waits.should_try())
-    return false;
+  if (owes_fairness(waiter) || owes_whole_wait() || !quick_waits.should_try()) return false;
   --poll_state.polls_to_check_in;
   bool is_done = false;
   for (int polls = 0; polls < QuickWaits::most_polls && !is_done; ++polls) {

@@ -81,13 +81,13 @@ private:
   std::int64_t longest_gap_ns_ = 0; // Between two pauses, since the last slow yield.
 };
 
-// Chooses the waits that begin as *quick waits*, which poll only within the host. One poll of a
+// Chooses the waits that begin as *quick waits*, which leave out the slow pollers. One poll of a
 // socket takes several times as long as a message through shared memory, so a job on many hosts
 // would otherwise be slow within each. All waits of a process share one of these.
 class QuickWaits {
 public:
-  // A quick wait lasts for this many polls in vain, or about a microsecond. A poll that finds
-  // something may take long, and so counts as several.
+  // A quick wait lasts for this many polls in vain, about a microsecond with few peers. A poll that
+  // finds something may take long, and so counts as several.
   static constexpr int most_polls = 128, polls_per_busy_one = 16;
   // One wait in so many polls everything from its start, so that no transport starves.
   static constexpr unsigned waits_per_full_one = 64;

@@ -9,10 +9,19 @@ AgreedArguments total_of(const BlockList &list) {
   return {list.types.front().get(), total};
 }
 
+std::uint64_t hash_of_sizes(const BlockList &list) {
+  std::uint64_t hash = 0;
+  for (const Buffer &block : list.blocks) hash = (hash + size_of(block)) * call_log::mixer;
+  return hash;
+}
+
 AgreedArguments data_within_group(const Operation &operation) {
   const Call &call = operation.call;
   switch (call.kind) {
-  case WEFT_COLL_REDUCE_SCATTER: return {operation.reduction.type.get(), call.send.buffer.count};
+  case WEFT_COLL_REDUCE_SCATTER:
+    return {.type = operation.reduction.type.get(),
+            .count = call.send.buffer.count,
+            .partition = hash_of_sizes(operation.lists->send)};
   case WEFT_COLL_ALLGATHERV: return total_of(operation.lists->receive);
   case WEFT_COLL_GATHERV:
     if (operation.lists) return total_of(operation.lists->receive);

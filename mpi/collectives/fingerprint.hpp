@@ -19,6 +19,7 @@ struct AgreedArguments {
   const Op *op = nullptr;
   std::int32_t root = call_log::no_root;
   bool amounts_may_differ = false; // The count is then only for reports.
+  std::uint64_t partition = 0;     // A hash of how the count is divided among the ranks.
 };
 
 // Fills in the record's account of the arguments, and returns their summary: a fingerprint without
@@ -26,7 +27,7 @@ struct AgreedArguments {
 // that have built it.
 [[gnu::always_inline]] inline std::uint32_t
 summarize_arguments(call_log::Record &record, weft_coll_kind kind, const AgreedArguments &agreed) {
-  const auto &[type, count, op, root, amounts_may_differ] = agreed;
+  const auto &[type, count, op, root, amounts_may_differ, partition] = agreed;
   record.operation = op != nullptr ? op->name() : nullptr;
   record.type = type != nullptr ? type->short_name() : nullptr;
   record.count = count;
@@ -38,7 +39,7 @@ summarize_arguments(call_log::Record &record, weft_coll_kind kind, const AgreedA
   // all.
   const std::uint64_t arguments = (amounts_may_differ ? 0 : size << 29U) +
                                   (static_cast<std::uint64_t>(root) << 9U) +
-                                  ((op != nullptr ? op->number() : 0) << 5U) + kind;
+                                  ((op != nullptr ? op->number() : 0) << 5U) + kind + partition;
   const std::uint32_t representation = type != nullptr ? type->representation() << 19U : 0;
   return call_log::bits::mark | (size != 0 ? representation : 0) |
          static_cast<std::uint32_t>((arguments * call_log::mixer) >> 45U);

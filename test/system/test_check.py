@@ -65,6 +65,15 @@ def test_a_later_call_shows_that_both_were_roots(sandbox, mistakes, warm):
     assert_stopped(sandbox.mpiexec(2, mistakes, "roots_and_more", env=warm), "all_are_roots")
 
 
+@pytest.mark.parametrize("warm", [{}, {"WARM": 1}], ids=["messages", "shared-memory"])
+@pytest.mark.parametrize("scene, mark", [("uneven_parts", "parts"), ("scatters_total", "total")])
+def test_so_are_ranks_that_divide_data_differently(sandbox, mistakes, scene, mark, warm):
+    result = sandbox.mpiexec(2, mistakes, scene, env=warm)
+    assert result.returncode != 0 and re.search("different amounts|all ranks must agree",
+                                                result.stderr), result.stderr
+    assert_names(result, mark)
+
+
 def test_they_are_stopped_across_hosts(cluster, mistakes):
     assert_stopped(cluster.mpiexec("h1,h2:2", mistakes, "operations"), "operations")
 

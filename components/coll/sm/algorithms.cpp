@@ -77,11 +77,12 @@ void write_around(const TeamBuffers &buffers, const Buffer &data, std::size_t st
 
 // These two write and read a payload that holds a block for each other rank, beginning with the one
 // just ahead of its writer.
-[[gnu::always_inline]] inline void publish_block_for_each(TeamBuffers &buffers, Call &call) {
+[[gnu::always_inline]] inline void publish_block_for_each(TeamBuffers &buffers, Call &call,
+                                                          std::size_t block_size) {
   const Team team(call);
-  const std::size_t block_size = size_of(call.send.buffer);
   for (int distance = 1; distance < team.size(); ++distance)
-    buffers.write((distance - 1) * block_size, block(call.send, team.ahead(distance)));
+    buffers.write((distance - 1) * block_size, block(call.send, team.ahead(distance)), 0,
+                  block_size);
   buffers.publish();
 }
 [[gnu::always_inline]] inline void unpack_own_block(const TeamBuffers &buffers, Call &call,
@@ -225,8 +226,10 @@ Task gather(TeamBuffers &buffers, Call &call) {
 
 Task scatter(TeamBuffers &buffers, Call &call) {
   if (buffers.rank() == call.root) {
-    co_await buffers.reserve((buffers.size() - 1) * size_of(call.send.buffer));
-    publish_block_for_each(buffers, call);
+    // Only an erroneous call sends more than it receives, and the others still find it too long.
+    const std::size_t size = std::min(size_of(call.send.buffer), size_of(call.receive.buffer) + 1);
+    co_await buffers.reserve((buffers.size() - 1) * size);
+    publish_block_for_each(buffers, call, size);
     Team(call).keep(call.receive.buffer, block(call.send, call.root));
   } else {
     co_await buffers.published_by(call.root);
@@ -250,7 +253,7 @@ Task allgather(TeamBuffers &buffers, Call &call) {
 Task alltoall(TeamBuffers &buffers, Call &call) {
   const Team team(call);
   co_await buffers.reserve((team.size() - 1) * size_of(call.send.buffer));
-  publish_block_for_each(buffers, call);
+  publish_block_for_each(buffers, call, size_of(call.send.buffer));
   team.keep(block(call.receive, team.rank()), block(call.send, team.rank()));
   co_await buffers.all_published();
   for (int distance = 1; distance < team.size(); ++distance) {
@@ -312,7 +315,8 @@ Algorithm choose_algorithm(const Call &call) {
   case WEFT_COLL_GATHER:
     return size <= largest_payload() && one_reader_is_worth_it ? gather : nullptr;
   case WEFT_COLL_SCATTER:
-    return size * (ranks - 1) <= largest_payload() && one_reader_is_worth_it ? scatter : nullptr;
+    return (size + 1) * (ranks - 1) <= largest_payload() && one_reader_is_worth_it ? scatter
+                                                                                   : nullptr;
   case WEFT_COLL_ALLGATHER:
   case WEFT_COLL_ALLGATHERV:
     return size <= largest_payload() && (ranks > 2 || one_reader_is_worth_it) ? allgather : nullptr;

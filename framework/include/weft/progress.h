@@ -32,8 +32,8 @@ typedef struct weft_poller {
    * short nap, so whoever causes an event needs no fence. */
   void (*arm)(void);
   void (*disarm)(void);
-  /* `poll` makes a system call even if nothing is ready. A wait may then leave it out for its first
-   * microsecond, so that messages within the host are not delayed. A test never does. */
+  /* `poll` makes a system call even if nothing is ready. A wait may then leave it out of its first
+   * hundred or so polls, so that messages within the host are not delayed. A test never does. */
   bool is_slow;
 } weft_poller;
 

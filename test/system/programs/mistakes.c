@@ -108,6 +108,15 @@ static void wrong_data_passed_on(void) {
   const int later = MPI_Allreduce(data, result, 1, MPI_INT, MPI_SUM, WORLD);
   if (rank != odd_rank) printf("%d %d\n", class == MPI_ERR_TRUNCATE, later == MPI_SUCCESS);
 }
+static void uneven_parts(void) {
+  const int parts[] = {1 + 2 * rank, 3 - 2 * rank};
+  MPI_Reduce_scatter(data, result, parts, MPI_INT, MPI_SUM, WORLD); // @parts
+}
+// The root passes the total as its count, which is more than shared memory holds.
+static void scatters_total(void) {
+  static int all[2][200000], own[10000];
+  MPI_Scatter(all, 200000, MPI_INT, own, 10000, MPI_INT, 0, WORLD); // @total
+}
 static void uneven_blocks(void) {
   const int amounts[] = {2, 2}, places[] = {0, 2};
   MPI_Gatherv(data, 2 - rank, MPI_INT, result, amounts, places, MPI_INT, 0, WORLD); // @gatherv
@@ -578,6 +587,8 @@ int main(int argc, char **argv) {
                 SCENE(freed_buffer),
                 SCENE(put_of_another_type),
                 SCENE(races),
+                SCENE(uneven_parts),
+                SCENE(scatters_total),
                 SCENE(races_narrowly),
                 SCENE(loses_race),
                 SCENE(lock_between_fences),
