@@ -43,6 +43,18 @@ static void pass_messages(int round) {
   }
 }
 
+// Long enough for TCP to splice it, which it does only while nothing comes the other way.
+static void pass_one_way(int round) {
+  enum { LENGTH = 1 << 20 };
+  static unsigned words[LENGTH];
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int index = 0; rank == 0 && index < LENGTH; ++index) words[index] = word(0, round, index);
+  if (rank == 0) MPI_Send(words, LENGTH, MPI_UNSIGNED, 1, 2, MPI_COMM_WORLD);
+  if (rank == 1) MPI_Recv(words, LENGTH, MPI_UNSIGNED, 0, 2, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  for (int index = 0; rank == 1 && index < LENGTH; ++index)
+    assert(words[index] == word(0, round, index));
+}
+
 // The window's last word counts the rounds, so an accumulate that is repeated or lost shows.
 static void access_window(MPI_Win win, int round) {
   const int target = (rank + 1) % size;
@@ -80,6 +92,7 @@ int main(int argc, char **argv) {
   MPI_Win_create(window, sizeof window, sizeof window[0], MPI_INFO_NULL, MPI_COMM_WORLD, &win);
   for (int round = 0, done = 0; !done; ++round) {
     pass_messages(round);
+    if (round % 4 == 0) pass_one_way(round);
     access_window(win, round);
     pass_from_window(round);
     if (rounds == 0) say_ready(rank);
