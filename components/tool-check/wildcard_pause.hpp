@@ -15,19 +15,28 @@ class WildcardPause {
 public:
   // May wait, and lets other threads call meanwhile.
   void before(const weft_call &call) {
-    constexpr std::size_t most_places = 25; // So a rank loses at most half a second.
-    if (call.receive.rank == WEFT_ANY_SOURCE && places_.size() < most_places &&
-        places_.insert(call.caller).second)
+    const bool has_rivals = call.context != nullptr && call.context->size > 2;
+    if (call.receive.rank == WEFT_ANY_SOURCE && has_rivals && !places_.contains(call.caller) &&
+        can_afford_another()) {
+      places_.insert(call.caller);
       Pause().wait();
+    }
   }
 
 private:
+  static constexpr std::chrono::nanoseconds length = std::chrono::milliseconds(20);
+
+  // After the first two, pauses take at most a twentieth of the time.
+  bool can_afford_another() const {
+    return (std::ssize(places_) - 1) * 20 * length.count() <= weft_now() - began_ns_;
+  }
+
   struct Pause : weft_waiter {
     Pause()
         : weft_waiter{
               .done = [](weft_waiter *self) { return static_cast<Pause *>(self)->is_over; }} {}
     void wait() {
-      timer.start(std::chrono::milliseconds(20));
+      timer.start(length);
       weft_wait(this);
     }
     void end() { is_over = true; }
@@ -36,7 +45,8 @@ private:
     Timer<Pause, &Pause::end> timer{*this};
   };
 
-  std::unordered_set<const void *> places_;
+  std::int64_t began_ns_ = weft_now();
+  std::unordered_set<const void *> places_; // Those that have had their pause.
 };
 
 } // namespace weft::check

@@ -51,7 +51,7 @@ PendingBuffers::Id Windows::access(const weft_call &call, AccessKind kind, Windo
   const std::uint64_t epoch = epoch_of(window);
   const Footprint memory(call.target.buffer);
   target.last_call = id;
-  window.was_accessed = true;
+  window.was_accessed |= call.new_request == 0;
   const Amount own = amount_of(kind == AccessKind::get ? call.receive.data : call.send.data, log_);
   if (const Amount theirs = amount_of(call.target, log_);
       kind != AccessKind::accumulate && own.size == theirs.size && own.size != 0 &&

@@ -38,7 +38,8 @@ private:
     std::uint64_t fences = 0;
     // The first fence, until the second comes, and a lock between the two.
     std::optional<CallId> opening_fence, lock_after_fence;
-    bool was_accessed = false; // Since the last fence.
+    // Since the last fence. An access with a request does not count, since only a lock allows it.
+    bool was_accessed = false;
     bool is_started = false, has_fetched = false;
     std::map<std::int32_t, Target> targets; // Those with accesses that are not complete.
   };

@@ -254,7 +254,7 @@ def test_a_lock_after_a_fence_that_begins_an_epoch_is_a_warning(sandbox, mistake
     assert_names(result, "first-fence", "nested-lock")
 
 
-@pytest.mark.parametrize("form", ["nosucceed", "noprecede", "no-access", "barrier"])
+@pytest.mark.parametrize("form", ["nosucceed", "noprecede", "no-access", "barrier", "request"])
 def test_a_lock_after_a_fence_that_begins_none_is_right(sandbox, mistakes, form):
     result = sandbox.mpiexec(2, "--check", mistakes, "lock_between_fences", form, check=True)
     assert result.stderr == ""

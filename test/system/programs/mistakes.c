@@ -484,7 +484,11 @@ static void lock_between_fences(void) {
   MPI_Win win = open_window();
   MPI_Win_fence(strcmp(form, "nosucceed") == 0 ? MPI_MODE_NOSUCCEED : 0, win); // @first-fence
   MPI_Win_lock(MPI_LOCK_SHARED, other, 0, win);                                // @nested-lock
-  if (strcmp(form, "no-access") != 0) MPI_Put(data, 1, MPI_INT, other, 0, 1, MPI_INT, win);
+  if (strcmp(form, "request") == 0)
+    MPI_Rput(data, 1, MPI_INT, other, 0, 1, MPI_INT, win, requests);
+  else if (strcmp(form, "no-access") != 0)
+    MPI_Put(data, 1, MPI_INT, other, 0, 1, MPI_INT, win);
+  MPI_Wait(requests, IGNORE);
   MPI_Win_unlock(other, win);
   if (strcmp(form, "barrier") == 0) MPI_Barrier(WORLD);
   MPI_Win_fence(strcmp(form, "noprecede") == 0 ? MPI_MODE_NOPRECEDE : 0, win);
