@@ -16,6 +16,7 @@
 
 #include "receive_order.hpp"
 
+#include <optional>
 #include <unordered_map>
 
 namespace weft::check {

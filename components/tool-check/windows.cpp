@@ -87,11 +87,12 @@ void Windows::check_nesting(const weft_call &call, const Procedure &procedure, W
   if (window.fences == 0 && !call.begins_no_epoch) window.opening_fence = log_.id_of(call);
 }
 
-Windows::Targets Windows::synchronised_targets(const weft_call &call, const Procedure &procedure,
-                                               Window &window) {
-  if (procedure.syncs_all_targets) return window.targets;
-  const auto [first, end] = window.targets.equal_range(call.target_rank);
-  return {first, end};
+Windows::Targets Windows::take_targets(const weft_call &call, const Procedure &procedure,
+                                       Window &window) {
+  if (procedure.syncs_all_targets) return std::exchange(window.targets, {});
+  Targets taken;
+  taken.insert(window.targets.extract(call.target_rank));
+  return taken;
 }
 
 void Windows::synchronise(const weft_call &call, const Procedure &procedure, Window &window) {
@@ -105,12 +106,11 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
     if (call.is_exclusive || procedure.sync == start) collective_epoch_ = 0;
     return;
   }
-  const Targets targets = synchronised_targets(call, procedure, window);
+  const Targets targets = take_targets(call, procedure, window);
   for (const auto &[rank, target] : targets)
     for (const PendingBuffers::Id id : target.buffers) buffers_.complete(id, log_.id_of(call));
   // A flush of nothing is how a rank polls its own window for news.
   if (procedure.sync == flush && targets.empty()) collective_epoch_ = 0;
-  window.targets.erase(targets.begin(), targets.end());
   if (std::exchange(window.has_fetched, !window.targets.empty() && window.has_fetched))
     collective_epoch_ = 0;
   if (procedure.sync == unlock) window.is_started = false;
@@ -118,10 +118,8 @@ void Windows::synchronise(const weft_call &call, const Procedure &procedure, Win
 }
 
 void Windows::forget_accesses(const weft_call &call, const Procedure &procedure, Window &window) {
-  const Targets targets = synchronised_targets(call, procedure, window);
-  for (const auto &[rank, target] : targets)
+  for (const auto &[rank, target] : take_targets(call, procedure, window))
     for (const PendingBuffers::Id id : target.buffers) buffers_.forget(id);
-  window.targets.erase(targets.begin(), targets.end());
 }
 
 PendingBuffers::Id Windows::leave(const weft_call &call, const Procedure &procedure) {

@@ -10,8 +10,6 @@
 #include "pending_buffers.hpp"
 #include "procedures.hpp"
 
-#include <ranges>
-
 namespace weft::check {
 
 class Windows {
@@ -31,6 +29,7 @@ private:
     CallId last_call = 0;
     std::vector<PendingBuffers::Id> buffers;
   };
+  using Targets = std::map<std::int32_t, Target>; // By rank.
   struct Window {
     std::uint64_t context = 0;
     Footprint::Range memory{}; // This rank's part.
@@ -41,12 +40,11 @@ private:
     // Since the last fence. An access with a request does not count, since only a lock allows it.
     bool was_accessed = false;
     bool is_started = false, has_fetched = false;
-    std::map<std::int32_t, Target> targets; // Those with accesses that are not complete.
+    Targets targets; // Those with accesses that are not complete.
   };
 
-  using Targets = std::ranges::subrange<std::map<std::int32_t, Target>::iterator>;
-  static Targets synchronised_targets(const weft_call &call, const Procedure &procedure,
-                                      Window &window);
+  // Removes and returns the targets that a call synchronises.
+  static Targets take_targets(const weft_call &call, const Procedure &procedure, Window &window);
 
   std::uint64_t epoch_of(const Window &window) const;
   PendingBuffers::Id access(const weft_call &call, AccessKind kind, Window &window);

@@ -112,7 +112,8 @@ def test_with_barriers_the_senders_of_a_reduction_fail_too(sandbox, mistakes, fo
 @pytest.mark.parametrize("wanted, output", [("false", "0 0\n"), ("true", "1 1\n")])
 def test_freeing_a_communicator_can_refuse_to_lose_a_message(sandbox, mistakes, wanted, output):
     params = {"mpi_check_unreceived": wanted}
-    assert sandbox.mpiexec(2, mistakes, "frees_too_early", params=params, check=True).stdout == output
+    result = sandbox.mpiexec(2, mistakes, "frees_too_early", params=params, check=True)
+    assert result.stdout == output
 
 
 @pytest.mark.parametrize("form, wanted, output", [
