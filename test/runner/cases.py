@@ -38,6 +38,8 @@ BEYOND_THE_CHECKER = {
     "a_session_is_of_use_before_other_ranks_start": LATE_RANKS,
     "some_ranks_work_before_the_world_starts": LATE_RANKS,
     "some_ranks_work_while_one_never_starts_mpi": LATE_RANKS,
+    "receives_posted_ahead_take_small_messages_in_turn":
+        "the checker's events wake rank 0, which then matches each message as it comes",
 }
 
 MPI_CASE = re.compile(r"^TEST\(\s*(\w+)(.*?)\)\s*\{", re.MULTILINE | re.DOTALL)
