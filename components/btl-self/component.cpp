@@ -1,6 +1,7 @@
 // btl-self: a process's messages to itself. They wait in a queue until the next poll.
 #include <weft/btl.h>
 #include <weft/component.h>
+#include <weft/host.h>
 #include <weft/params.hpp>
 #include <weft/peers.h>
 
@@ -95,12 +96,12 @@ const weft_btl btl{
     .conceal = [](weft_link *, weft_key) {},
     .read =
         [](weft_link *, weft_copy *copy) {
-          std::memmove(copy->local, address(copy->remote), copy->size);
+          weft_memmove(copy->local, address(copy->remote), copy->size);
           return WEFT_OK;
         },
     .write =
         [](weft_link *, weft_copy *copy) {
-          std::memmove(address(copy->remote), copy->local, copy->size);
+          weft_memmove(address(copy->remote), copy->local, copy->size);
           return WEFT_OK;
         },
     .copies = [](weft_link *) { return WEFT_COPY_ONE_SIDED_READ | WEFT_COPY_ONE_SIDED_WRITE; },

@@ -104,14 +104,25 @@ bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool in_s
           : (reinterpret_cast<std::uintptr_t>(payload.data()) - header.size()) % line_size;
   std::byte *cells = cells_for(indent + size);
   if (cells == nullptr) return write_ring(handler, header, payload, indent, in_stream);
-  // Where sizes vary, some lines of the cells are still the peer's. A string copy fetches none.
-  const auto copy =
-      traits().string_copy && !incoming_.is_near ? weft_memcpy_to_shared : weft_memcpy_long;
-  copy(append(cells + indent, header), payload.data(), payload.size());
+  fill_cells(append(cells + indent, header), payload);
   commit_cells(handler, size, indent);
   if (!in_stream) demote({cells, indent + size});
   was_bidirectional_ = incoming_.ring.has_long_ahead();
   return true;
+}
+
+// Where sizes vary, some lines of the cells are still the peer's. A string copy fetches none.
+//
+// With other copies, the slot is fetched from a distant peer that polls it, so that it comes just
+// as the copy ends. Any earlier, the peer would take it back.
+void Outbox::fill_cells(std::byte *to, Span payload) {
+  constexpr std::size_t copied_in_a_trip = 8U << 10U;
+  if (incoming_.is_near) return weft_memcpy_long(to, payload.data(), payload.size());
+  if (traits().string_copy) return weft_memcpy_to_shared(to, payload.data(), payload.size());
+  const std::size_t first = payload.size() - std::min(payload.size(), copied_in_a_trip);
+  weft_memcpy(to, payload.data(), first);
+  weft_prefetch_to_write(ring_.next_slot());
+  weft_memcpy_long(to + first, payload.data() + first, payload.size() - first);
 }
 
 [[gnu::flatten]] bool Outbox::write_ring(weft_handler_id handler, Span header, Span payload,

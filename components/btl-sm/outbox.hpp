@@ -78,6 +78,7 @@ private:
   }
   void ring_doorbell();
   bool choose_bypassing();
+  void fill_cells(std::byte *to, Span payload);
   bool write_ring(weft_handler_id handler, Span header, Span payload, std::size_t indent,
                   bool in_stream);
   void commit_cells(weft_handler_id handler, std::size_t size, std::size_t indent);

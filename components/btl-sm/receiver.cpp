@@ -26,24 +26,33 @@ void prepare_reply(Incoming &incoming, RingReader::Entry message) {
 }
 
 [[gnu::noinline]] void measure_distance(Incoming &incoming) {
-  incoming.turns_to_measure = 16;
-  incoming.is_near = weft_host_traits()->clustered_cache && !weft_peer_is_far(incoming.peer);
+  incoming.work_to_measure = 16;
+  incoming.is_near = !weft_peer_is_far(incoming.peer) && weft_host_traits()->clustered_cache;
 }
 
-// Prefetches the start of a short body, which would otherwise wait until its header is matched.
+// A unit of work is a turn of a conversation, or a page of a long message. The receiver of a
+// one-way stream has no use for the distance, but its sender can measure only while both do.
+void count_work(Incoming &incoming, std::size_t units) {
+  if ((incoming.work_to_measure -= static_cast<int>(units)) <= 0) [[unlikely]]
+    measure_distance(incoming);
+}
+
+// Prefetches the start of a short body, which would otherwise wait until its header is matched. A
+// string copy gains nothing by that.
 [[gnu::noinline]] weft_turn deliver_body(Incoming &incoming, RingReader::Entry message) {
-  constexpr std::size_t most_prefetched = 17 * line_size;
+  constexpr std::size_t most_prefetched = 17 * line_size, longest = 12U << 10U;
   const std::size_t size = message.size();
   const std::byte *bytes = message.cell() != 0
                                ? incoming.cells.address_of(message.cell()) + message.indent()
                                : incoming.ring.bytes_of(message);
-  if (size < WEFT_STRING_COPY)
+  if (size < WEFT_STRING_COPY || (size <= longest && !weft_host_traits()->string_copy))
     for (std::size_t offset = 0; offset < std::min(size, most_prefetched); offset += line_size)
       __builtin_prefetch(bytes + offset);
   const weft_turn turn = message.handler() == returned_cells_handler
                              ? WEFT_TURN_GOES_ON
                              : weft_btl_deliver(incoming.peer, message.handler(), bytes, size);
   if (message.cell() != 0) incoming.cells.keep(message.cell(), message.indent() + size);
+  count_work(incoming, (size + cell_size - 1) / cell_size);
   return turn;
 }
 
@@ -72,8 +81,7 @@ void Receiver::deliver_messages(Incoming &incoming) {
   }
   if (!expects_reply) return;
   if (!prepares_first) prepare_reply(incoming, first);
-  if (--incoming.turns_to_measure == 0) [[unlikely]]
-    measure_distance(incoming);
+  count_work(incoming, 1);
 }
 
 Incoming &Receiver::incoming(int index, weft_peer peer) {

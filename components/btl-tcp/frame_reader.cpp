@@ -1,5 +1,7 @@
 #include "frame_reader.hpp"
 
+#include <weft/host.h>
+
 #include <algorithm>
 
 namespace weft::btl_tcp {
@@ -106,7 +108,7 @@ std::optional<FrameReader::Received> FrameReader::next() {
 
     if (reads_.empty() || frame.size > reads_.front()->size - read_so_far_) throw Malformed();
     const std::size_t count = std::min<std::size_t>(frame.size, held());
-    std::memcpy(static_cast<std::byte *>(reads_.front()->local) + read_so_far_, bytes, count);
+    weft_memmove(static_cast<std::byte *>(reads_.front()->local) + read_so_far_, bytes, count);
     begin_ += count;
     body_left_ = frame.size;
     note_body_bytes(count);

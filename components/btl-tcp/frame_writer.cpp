@@ -51,7 +51,7 @@ void FrameWriter::send_through(weft_handler_id handler, std::span<const std::byt
   const std::span lead(bytes_.at(0), rest);
   begin_ = connection_.send(lead, exposed);
   const std::size_t sent = begin_ - std::min(begin_, lead.size());
-  std::copy_n(payload.data() + sent, payload.size() - sent, rest + sent);
+  weft_memmove(rest + sent, payload.data() + sent, payload.size() - sent);
   if (begin_ == end_)
     begin_ = end_ = 0;
   else if (payload.size() > capacity_ / 2)

@@ -2,6 +2,7 @@
 
 #include "link_table.hpp"
 
+#include <weft/host.h>
 #include <weft/report.h>
 
 #include <sys/epoll.h>
@@ -110,7 +111,7 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   }
   auto *space = static_cast<std::byte *>(reserve(header.size() + payload.size()));
   if (space == nullptr) return false;
-  std::copy(payload.begin(), payload.end(), std::copy(header.begin(), header.end(), space));
+  weft_memmove(std::copy(header.begin(), header.end(), space), payload.data(), payload.size());
   if (merges) last_send_ns_ = weft_now(); // The time of the copy is no gap in the burst.
   commit(handler, header.size() + payload.size(), flags);
   return true;

@@ -1,7 +1,8 @@
 #include "sent_log.hpp"
 
+#include <weft/host.h>
+
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 namespace weft::btl_tcp {
@@ -23,7 +24,7 @@ void SentLog::append_copy(std::span<const std::byte> bytes) {
       spares_.pop_back();
     }
     const std::span copy = room_.first(std::min(room_.size(), bytes.size()));
-    std::memcpy(copy.data(), bytes.data(), copy.size());
+    weft_memmove(copy.data(), bytes.data(), copy.size());
     chunks_.back().needed_until = end_;
     if (needs_chunk || pieces_.empty() || pieces_.back().key != 0 ||
         std::to_address(pieces_.back().bytes.end()) != copy.data())

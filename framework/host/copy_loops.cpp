@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -30,26 +29,41 @@ void prefetch_next_page(const std::byte *address) {
 
 // Copies with AVX2 in place of memcpy, whose start-up cost shows where lines arrive quickly. On Zen
 // 3, memcpy is also twenty times slower throughout if `to` lies 1 to 31 bytes further into its page
-// than `from`. `own` is whichever of the two is private and goes on after this copy, or null. Each
-// case has a loop of its own, since a test in the loop shows in the latency of a kilobyte.
-template <class Own>
+// than `from`.
+//
+// A long copy runs in several lanes, which are far apart and advance together. The processor's own
+// prefetcher then follows each, and so keeps more lines under way than it does for one lane, or
+// than prefetch instructions can. Three lanes rarely begin at the same offset of a page.
 #ifdef __x86_64__
 [[gnu::target("avx2")]]
 #endif
-void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size, Own own) {
+void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size) {
+  constexpr std::size_t lanes = 3, shortest_in_lanes = 8000;
   using Half [[gnu::vector_size(line_bytes / 2), gnu::aligned(1), gnu::may_alias]] = char;
-  std::size_t done = 0;
-#pragma GCC unroll 2
-  for (; size - done >= line_bytes; done += line_bytes) {
-    if constexpr (!std::is_null_pointer_v<Own>) prefetch_next_page(own + done);
-    if (size - done > 2 * shared_lead) __builtin_prefetch(from + done + 2 * shared_lead);
-    const Half *source = reinterpret_cast<const Half *>(from + done);
-    Half *destination = reinterpret_cast<Half *>(to + done);
+  const auto copy_line = [ to, from ](std::size_t offset) __attribute__((always_inline)) {
+    const Half *source = reinterpret_cast<const Half *>(from + offset);
+    Half *destination = reinterpret_cast<Half *>(to + offset);
     const Half low = source[0], high = source[1];
     destination[0] = low;
     destination[1] = high;
+  };
+  if (size < line_bytes) return void(std::memcpy(to, from, size));
+  // The two ends are copied apart, so that no store between them spans two lines.
+  std::size_t done = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
+  if (done != 0) copy_line(0);
+  if (size >= shortest_in_lanes) {
+    const std::size_t lane_bytes = (size - done) / lanes & -line_bytes;
+    for (std::size_t offset = done; offset < done + lane_bytes; offset += line_bytes)
+#pragma GCC unroll 3
+      for (std::size_t lane = 0; lane < lanes; ++lane) copy_line(offset + lane * lane_bytes);
+    done += lanes * lane_bytes;
   }
-  if (done != size) std::memcpy(to + done, from + done, size - done);
+#pragma GCC unroll 2
+  for (; size - done >= line_bytes; done += line_bytes) {
+    if (size - done > 2 * shared_lead) __builtin_prefetch(from + done + 2 * shared_lead);
+    copy_line(done);
+  }
+  if (done != size) copy_line(size - line_bytes);
 }
 
 // Copies at least a line, a whole one at a time. That starts sooner than a string copy, and wins
@@ -96,7 +110,7 @@ void copy_fragment(std::byte *to, const std::byte *from, std::size_t size) {
   constexpr bool writes_shared = shared == Shared::destination;
   if (suits_string(size)) return copy_as_string(to, from, size);
   if (suits_lines(size)) return copy_by_lines(to, from, size);
-  if (traits().vector_copy) return copy_by_vectors(to, from, size, writes_shared ? from : to);
+  if (traits().vector_copy) return copy_by_vectors(to, from, size);
   for (; size >= line_bytes; to += line_bytes, from += line_bytes, size -= line_bytes) {
     prefetch_next_page(writes_shared ? from : to);
     if (size > shared_lead && writes_shared) weft_prefetch_to_write(to + shared_lead);
@@ -133,9 +147,20 @@ void weft_memcpy_long(void *to, const void *from, size_t size) {
   else if (suits_string(size))
     copy_as_string(bytes(to), bytes(from), size);
   else if (traits().vector_copy)
-    copy_by_vectors(bytes(to), bytes(from), size, nullptr);
+    copy_by_vectors(bytes(to), bytes(from), size);
   else
     std::memcpy(to, from, size);
+}
+
+// A C library has better loops for copies that outgrow a core's own cache.
+void weft_memmove_long(void *to, const void *from, size_t size) {
+  constexpr size_t longest = 1U << 20U;
+  const auto distance =
+      reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
+  if (size > longest || distance < size || -distance < size)
+    std::memmove(to, from, size);
+  else
+    weft_memcpy_long(to, from, size);
 }
 
 void weft_memcpy_to_shared(void *shared, const void *own, size_t size) {

@@ -69,7 +69,7 @@ void weft_buffer_copy(const weft_buffer *to, const weft_buffer *from) {
   if (to->layout->on_device || from->layout->on_device) {
     weft::device::copy(*to, *from, size);
   } else if (to->layout->dense && from->layout->dense) {
-    std::memmove(weft_buffer_run(to), weft_buffer_run(from), size);
+    weft_memmove(weft_buffer_run(to), weft_buffer_run(from), size);
   } else if (to->layout->dense) {
     weft_pack(from, 0, weft_buffer_run(to), size);
   } else if (from->layout->dense) {

@@ -18,7 +18,7 @@ template <size_t Size> void copy_exactly(char *to, const char *from, size_t /*si
   std::memcpy(to, from, Size);
 }
 
-void copy_long(char *to, const char *from, size_t size) { std::memcpy(to, from, size); }
+void copy_long(char *to, const char *from, size_t size) { weft_memmove(to, from, size); }
 
 template <void (&Copy)(char *, const char *, size_t)>
 void copy_each(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t size,

@@ -1,6 +1,8 @@
 // The inner loops of packing. None reads or writes a byte between blocks.
 #pragma once
 
+#include <weft/host.h>
+
 #include <cstddef>
 #include <cstring>
 
@@ -21,7 +23,7 @@ inline void copy_run(char *to, const char *from, size_t size) {
   else if (size > 16 && size <= 32)
     copy_ends<16>(to, from, size);
   else
-    std::memcpy(to, from, size);
+    weft_memmove(to, from, size);
 }
 
 // Move `count` blocks of `size` bytes, which lie `stride` apart, to or from one run.

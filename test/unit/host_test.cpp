@@ -111,7 +111,7 @@ TEST(Topology, AgreesWithHwlocOnThisMachine) {
   hwloc_topology_destroy(machine);
 }
 
-struct alignas(64) Bytes : std::array<unsigned char, 4096> {};
+struct alignas(64) Bytes : std::array<unsigned char, 16384> {};
 
 Bytes numbered_bytes() {
   Bytes bytes{};
@@ -121,15 +121,27 @@ Bytes numbered_bytes() {
 
 TEST(CopyLoops, MoveTheirBytesAndNoOthersAtAnySizeAndAlignment) {
   const Bytes source = numbered_bytes();
-  for (const auto copy :
-       {weft_memcpy, weft_memcpy_to_shared, weft_memcpy_from_shared, weft_memcpy_nontemporal})
-    for (const std::size_t size : {0, 1, 63, 64, 65, 127, 128, 511, 512, 513, 1025, 3000})
+  for (const auto copy : {weft_memcpy, weft_memmove, weft_memcpy_to_shared, weft_memcpy_from_shared,
+                          weft_memcpy_nontemporal})
+    for (const std::size_t size :
+         {0, 1, 63, 64, 65, 127, 128, 511, 512, 513, 1025, 3000, 8000, 8192, 8255, 13001})
       for (const std::size_t offset : {0, 1, 32, 63}) {
         Bytes actual{}, expected{};
         copy(&actual[offset], &source[5], size);
         weft_nontemporal_fence();
         std::copy_n(&source[5], size, &expected[offset]);
         ASSERT_EQ(actual, expected) << size << " bytes to offset " << offset;
+      }
+}
+
+TEST(CopyLoops, AMoveKeepsBytesThatOverlap) {
+  for (const std::size_t size : {100, 2048, 8192})
+    for (const std::size_t distance : {1UL, 16UL, size - 1, size})
+      for (const auto &[to, from] : {std::pair(distance, 0UL), std::pair(0UL, distance)}) {
+        Bytes actual = numbered_bytes(), expected = actual;
+        std::copy_n(&actual[from], size, &expected[to]);
+        weft_memmove(&actual[to], &actual[from], size);
+        ASSERT_EQ(actual, expected) << size << " bytes from " << from << " to " << to;
       }
 }
 

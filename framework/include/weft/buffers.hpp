@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/coll.h>
+#include <weft/host.h>
 #include <weft/task.hpp>
 
 #include <algorithm>
@@ -54,7 +55,7 @@ inline void copy(const Buffer &to, const Buffer &from) {
   const std::size_t size = std::min(size_of(to), size_of(from));
   if (size == 0 || same_place(to, from)) return;
   if (to.layout->dense && from.layout->dense)
-    std::memmove(weft_buffer_run(&to), weft_buffer_run(&from), size);
+    weft_memmove(weft_buffer_run(&to), weft_buffer_run(&from), size);
   else
     weft_buffer_copy(&to, &from);
 }

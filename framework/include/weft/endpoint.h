@@ -12,6 +12,7 @@
 #define WEFT_ENDPOINT_H
 
 #include <weft/btl.h>
+#include <weft/host.h>
 #include <weft/layout.h>
 #include <weft/params.h>
 
@@ -84,7 +85,7 @@ static inline bool weft_endpoint_send(weft_endpoint *to, weft_handler_id handler
   char *space = (char *)weft_endpoint_reserve(to, header_size + size);
   if (!space) return false;
   memcpy(space, header, header_size);
-  if (size != 0) memcpy(space + header_size, payload, size);
+  if (size != 0) weft_memmove(space + header_size, payload, size);
   weft_endpoint_commit(to, handler, header_size + size, flags);
   return true;
 }

@@ -50,6 +50,17 @@ static inline void weft_memcpy(void *to, const void *from, size_t size) {
     memcpy(to, from, size);
 }
 
+/* Use this in place of memmove or memcpy for a program's data, even if no other core has them. The
+ * buffers may overlap. On some processors the C library is twenty times slower at certain distances
+ * between the two, such as that between a large block from malloc and the start of a page. */
+WEFT_API void weft_memmove_long(void *to, const void *from, size_t size);
+static inline void weft_memmove(void *to, const void *from, size_t size) {
+  if (size >= 2048) /* Shorter copies have no such distances. */
+    weft_memmove_long(to, from, size);
+  else
+    memmove(to, from, size);
+}
+
 /* Each copies one fragment of a long transfer, and prefetches the page of `own` that follows. */
 WEFT_API void weft_memcpy_to_shared(void *shared, const void *own, size_t size);
 WEFT_API void weft_memcpy_from_shared(void *own, const void *shared, size_t size);

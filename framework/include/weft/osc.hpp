@@ -20,7 +20,7 @@ inline void move_bytes(void *to, const void *from, std::size_t size) {
   else if (size == 16)
     std::memmove(to, from, 16);
   else
-    std::memmove(to, from, size);
+    weft_memmove(to, from, size);
 }
 
 // Applies an accumulate to packed elements. With `compare`, only if they equal those bytes.

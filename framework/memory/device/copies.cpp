@@ -3,8 +3,9 @@
 #include "framework/memory/device/staging.hpp"
 #include "framework/memory/layout.hpp"
 
+#include <weft/host.h>
+
 #include <algorithm>
-#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -29,9 +30,9 @@ void through_scratch(const Accelerator &owner, std::span<std::byte> host, bool f
                      Copy copy) {
   for (std::size_t done = 0; done < host.size(); done += chunk_bytes) {
     const std::span pinned(scratch_chunk(owner), std::min(chunk_bytes, host.size() - done));
-    if (from_host) std::memcpy(pinned.data(), &host[done], pinned.size());
+    if (from_host) weft_memmove(pinned.data(), &host[done], pinned.size());
     copy(done, pinned);
-    if (!from_host) std::memcpy(&host[done], pinned.data(), pinned.size());
+    if (!from_host) weft_memmove(&host[done], pinned.data(), pinned.size());
   }
 }
 

@@ -1,7 +1,8 @@
 #include "framework/memory/device/pipeline.hpp"
 
+#include <weft/host.h>
+
 #include <algorithm>
-#include <cstring>
 
 namespace weft::device {
 
@@ -42,7 +43,7 @@ void Pipeline::write(std::span<const std::byte> bytes) {
     const std::size_t size = std::min(bytes.size(), chunk_bytes - within);
     Half &half = half_for(offset);
     half.copy.finish();
-    std::memcpy(half.chunk.get() + within, bytes.data(), size);
+    weft_memmove(half.chunk.get() + within, bytes.data(), size);
     bytes = bytes.subspan(size);
     written_up_to_ += size;
     if (within + size == chunk_bytes || written_up_to_ == end_) start_copy(offset - within, true);

@@ -6,9 +6,8 @@
 #include "mpi/device_memory.hpp"
 #include "mpi/point_to_point/request.hpp"
 
+#include <weft/host.h>
 #include <weft/report.h>
-
-#include <cstring>
 
 namespace weft::mpi::fortran {
 
@@ -27,7 +26,7 @@ public:
       copy_on_device(bytes_, false);
     else
       section_.for_each_run([this](const char *run, Count position) {
-        std::memcpy(&bytes_[position], run, section_.run_bytes());
+        weft_memmove(&bytes_[position], run, section_.run_bytes());
       });
     if (!before_.empty()) before_ = bytes_;
   }
