@@ -103,11 +103,14 @@ bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool in_s
           ? 0
           : (reinterpret_cast<std::uintptr_t>(payload.data()) - header.size()) % line_size;
   std::byte *cells = cells_for(indent + size);
-  if (cells == nullptr) return write_ring(handler, header, payload, indent, in_stream);
-  fill_cells(append(cells + indent, header), payload);
-  commit_cells(handler, size, indent);
-  if (!in_stream) demote({cells, indent + size});
-  was_bidirectional_ = incoming_.ring.has_long_ahead();
+  if (cells != nullptr) {
+    fill_cells(append(cells + indent, header), payload);
+    commit_cells(handler, size, indent);
+    if (!in_stream) demote({cells, indent + size});
+  } else if (!write_ring(handler, header, payload, indent, in_stream)) {
+    return false;
+  }
+  note_direction(size);
   return true;
 }
 
@@ -157,6 +160,7 @@ void *Outbox::reserve_long(std::size_t size) {
 }
 
 void Outbox::commit_long(weft_handler_id handler, std::size_t size) {
+  note_direction(size);
   if (reserved_cells_ != nullptr) {
     commit_cells(handler, size, 0);
     return demote({reserved_cells_, size});

@@ -76,6 +76,10 @@ private:
     if (!control_->watched.load(std::memory_order_relaxed)) [[unlikely]]
       ring_doorbell();
   }
+  // Only fragments need to know, so shorter messages skip the look at the peer's ring.
+  void note_direction(std::size_t size) {
+    if (size >= cell_size) was_bidirectional_ = incoming_.ring.has_long_ahead();
+  }
   void ring_doorbell();
   bool choose_bypassing();
   void fill_cells(std::byte *to, Span payload);

@@ -26,15 +26,8 @@ void prepare_reply(Incoming &incoming, RingReader::Entry message) {
 }
 
 [[gnu::noinline]] void measure_distance(Incoming &incoming) {
-  incoming.work_to_measure = 16;
-  incoming.is_near = !weft_peer_is_far(incoming.peer) && weft_host_traits()->clustered_cache;
-}
-
-// A unit of work is a turn of a conversation, or a page of a long message. The receiver of a
-// one-way stream has no use for the distance, but its sender can measure only while both do.
-void count_work(Incoming &incoming, std::size_t units) {
-  if ((incoming.work_to_measure -= static_cast<int>(units)) <= 0) [[unlikely]]
-    measure_distance(incoming);
+  incoming.turns_to_measure = 16;
+  incoming.is_near = weft_host_traits()->clustered_cache && !weft_peer_is_far(incoming.peer);
 }
 
 // Prefetches the start of a short body, which would otherwise wait until its header is matched. A
@@ -52,7 +45,6 @@ void count_work(Incoming &incoming, std::size_t units) {
                              ? WEFT_TURN_GOES_ON
                              : weft_btl_deliver(incoming.peer, message.handler(), bytes, size);
   if (message.cell() != 0) incoming.cells.keep(message.cell(), message.indent() + size);
-  count_work(incoming, (size + cell_size - 1) / cell_size);
   return turn;
 }
 
@@ -81,7 +73,8 @@ void Receiver::deliver_messages(Incoming &incoming) {
   }
   if (!expects_reply) return;
   if (!prepares_first) prepare_reply(incoming, first);
-  count_work(incoming, 1);
+  if (--incoming.turns_to_measure == 0) [[unlikely]]
+    measure_distance(incoming);
 }
 
 Incoming &Receiver::incoming(int index, weft_peer peer) {

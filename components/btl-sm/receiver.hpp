@@ -27,11 +27,11 @@ struct Incoming {
   const RingWriter *replies = nullptr; // The ring in the other direction, once connected.
   enum class State { ignored, watched, fading, severed } state = State::ignored;
   std::uint32_t read_at_review = 0;
-  const Slot *reply_slot = nullptr;   // The next of `replies`, as of the last turn.
-  std::uint32_t reply_slot_count = 1; // As prepare_reply() last guessed.
-  bool is_near = false;               // The peer's core is in the same cluster as this one.
-  int work_to_measure = 256;          // So a job of few messages never detects the traits.
-  bool has_rung = false;              // The peer has rung the doorbell.
+  const Slot *reply_slot = nullptr;     // The next of `replies`, as of the last turn.
+  std::uint32_t reply_slot_count = 1;   // As prepare_reply() last guessed.
+  bool is_near = false;                 // The peer's core is in the same cluster as this one.
+  std::uint32_t turns_to_measure = 256; // So a job of few messages never detects the traits.
+  bool has_rung = false;                // The peer has rung the doorbell.
 
   void prefetch_reply() const {
     for (std::uint32_t index = 0; index < reply_slot_count; ++index)

@@ -30,9 +30,11 @@ using local_socket::Outcome;
 struct WakePage {
   std::atomic<std::uint32_t> asleep;
   std::atomic<bool> is_computing;
-  // Changes whenever the process writes something for a local peer, or is about to.
-  ProbeLine probe;
   load_balancing::Placement placement;
+  // Changes whenever the process writes something for a local peer, or is about to. It lies far
+  // from the rest, since a processor that loads those lines prefetches the ones around them, and
+  // the probe would then seem near.
+  alignas(2048) ProbeLine probe;
 };
 
 struct ControlMessage {

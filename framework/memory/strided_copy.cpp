@@ -20,9 +20,21 @@ template <size_t Size> void copy_exactly(char *to, const char *from, size_t /*si
 
 void copy_long(char *to, const char *from, size_t size) { weft_memmove(to, from, size); }
 
+// With `in_halves`, it runs through both halves of the blocks at once, so that the processor's
+// prefetcher follows each. That keeps more lines under way from another core's cache.
 template <void (&Copy)(char *, const char *, size_t)>
 void copy_each(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, size_t size,
-               size_t count) {
+               size_t count, bool in_halves) {
+  if (in_halves) {
+    const auto half = static_cast<ptrdiff_t>(count / 2);
+    const ptrdiff_t to_gap = half * to_stride, from_gap = half * from_stride;
+#pragma GCC unroll 2
+    for (ptrdiff_t left = half; left > 0; --left, to += to_stride, from += from_stride) {
+      Copy(to, from, size);
+      Copy(to + to_gap, from + from_gap, size);
+    }
+    to += to_gap, from += from_gap, count %= 2;
+  }
 #pragma GCC unroll 4
   for (; count > 0; --count, to += to_stride, from += from_stride) Copy(to, from, size);
 }
@@ -124,7 +136,7 @@ void gather(char *run, const char *blocks, size_t size, ptrdiff_t stride, size_t
     count %= vector_bytes / size;
   }
 #endif
-  loop_for(size)(run, static_cast<ptrdiff_t>(size), blocks, stride, size, count);
+  loop_for(size)(run, static_cast<ptrdiff_t>(size), blocks, stride, size, count, false);
 }
 
 void scatter(const char *run, char *blocks, size_t size, ptrdiff_t stride, size_t count) {
@@ -136,7 +148,9 @@ void scatter(const char *run, char *blocks, size_t size, ptrdiff_t stride, size_
     count %= vector_bytes / size;
   }
 #endif
-  loop_for(size)(blocks, stride, run, static_cast<ptrdiff_t>(size), size, count);
+  constexpr size_t shortest_in_halves = 4000;
+  const bool in_halves = size * count >= shortest_in_halves && weft_host_traits()->vector_copy;
+  loop_for(size)(blocks, stride, run, static_cast<ptrdiff_t>(size), size, count, in_halves);
 }
 
 } // namespace weft::layout

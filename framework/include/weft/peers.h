@@ -93,8 +93,7 @@ WEFT_API bool weft_peer_is_presumed_alive(weft_peer peer);
 WEFT_API void weft_wake_peer(weft_peer peer);
 
 /* Whether a local peer's core seems to share no cache with this one just now. Cheap enough to ask
- * before each large write to shared memory; see <weft/host.h>. The answer is renewed only while the
- * peer calls this too, about any process. */
+ * before each large write to shared memory; see <weft/host.h>. */
 WEFT_API bool weft_peer_is_far(weft_peer peer);
 
 /* Whether a connected local peer's program is outside Weft just now, and its service thread polls
