@@ -80,6 +80,12 @@ public:
     return count;
   }
 
+  std::size_t longest_run_size() const {
+    std::size_t count = 0;
+    for (const Run run : runs_) count = std::max<std::size_t>(count, run.count);
+    return count * cell_size;
+  }
+
   std::byte *address_of(CellId cell) const {
     const bool is_peers = (cell & in_peers_pool) != 0;
     return (is_peers ? peers_.cells : own_cells_) + (cell % in_peers_pool - 1) * cell_size;

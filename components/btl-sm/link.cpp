@@ -117,7 +117,7 @@ weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
   const std::size_t best = best_fragment_size(size);
   const std::size_t share = (indent + size) / std::max<std::size_t>(1, (size + best / 2) / best);
   const std::size_t fragment_size =
-      std::min(share + cell_size - 1, outbox_.choose_lap() / 3) & -cell_size;
+      outbox_.fit_to_cells(std::min(share + cell_size - 1, outbox_.choose_lap() / 3) & -cell_size);
   // The reader may be computing, and small sends must not have to wait for it.
   const std::size_t room = room_for(indent + size, fragment_size, true);
   if (room == 0) return {};

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstdlib>
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -149,7 +150,9 @@ void scatter(const char *run, char *blocks, size_t size, ptrdiff_t stride, size_
   }
 #endif
   constexpr size_t shortest_in_halves = 4000;
-  const bool in_halves = size * count >= shortest_in_halves && weft_host_traits()->vector_copy;
+  const bool keep_order = static_cast<size_t>(std::abs(stride)) < size; // The blocks overlap.
+  const bool in_halves =
+      size * count >= shortest_in_halves && !keep_order && weft_host_traits()->vector_copy;
   loop_for(size)(blocks, stride, run, static_cast<ptrdiff_t>(size), size, count, in_halves);
 }
 
