@@ -12,7 +12,7 @@ enum { largest = 3 << 20, beyond_caches = (8 << 20) + 77 };
 // From and to odd addresses. Both ranks send at once, and then rank 0 alone, which takes another
 // path.
 static void swap_bytes(int size) {
-  static unsigned char out[beyond_caches + 1], in[beyond_caches + 4];
+  static _Alignas(4096) unsigned char out[beyond_caches + 1], in[beyond_caches + 4];
   fill(out + 1, size, size + world_rank);
   in[3 + size] = 0x5a;
   MPI_Sendrecv(out + 1, size, MPI_BYTE, 1 - world_rank, 0, in + 3, size, MPI_BYTE, 1 - world_rank,
@@ -41,6 +41,13 @@ TEST(a_message_too_long_for_the_caches_arrives_whole, .ranks = "2", .transports 
 
 TEST(sizes_arrive_whole_when_each_side_copies_half, .ranks = "2", .transports = "sm",
      .params = "btl_sm_split=always pml_weft_lead_limit=0") {
+  swap_every_size();
+}
+
+// The buffers lie at a distance at which these traits keep the kernel from copying directly.
+TEST(sizes_arrive_whole_when_the_halves_take_a_detour, .ranks = "2", .transports = "sm",
+     .params = "btl_sm_split=always pml_weft_lead_limit=0 mpi_trait_vector_copy=true "
+               "mpi_trait_string_copy=false") {
   swap_every_size();
 }
 
