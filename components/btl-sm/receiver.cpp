@@ -25,6 +25,15 @@ void prepare_reply(Incoming &incoming, RingReader::Entry message) {
   incoming.prefetch_reply();
 }
 
+// Prefetches the rest of a message's slots, and the one after them.
+void prefetch_slots_after(const RingReader &ring, RingReader::Entry message) {
+  __builtin_prefetch(ring.next_slot() + 1);
+  if (message.size() <= sizeof(Slot::bytes)) [[likely]]
+    return;
+  for (std::uint32_t index = 2; index <= message.slot_count(); ++index)
+    __builtin_prefetch(ring.next_slot() + index);
+}
+
 [[gnu::noinline]] void measure_distance(Incoming &incoming) {
   incoming.turns_to_measure = 16;
   incoming.is_near = weft_host_traits()->clustered_cache && !weft_peer_is_far(incoming.peer);
@@ -61,9 +70,7 @@ void Receiver::deliver_messages(Incoming &incoming) {
   for (int left = longest_turn; message && left != 0; --left, message = ring.peek()) {
     // A reader that takes a one-way stream message by message is close behind the writer, and would
     // take the next slot from it just before it is filled.
-    const bool prefetches = expects_reply || left != longest_turn;
-    for (std::uint32_t index = 1; prefetches && index <= message.slot_count(); ++index)
-      __builtin_prefetch(ring.next_slot() + index);
+    if (expects_reply || left != longest_turn) prefetch_slots_after(ring, message);
     const weft_turn turn = message.is_in_slots()
                                ? weft_btl_deliver(incoming.peer, message.handler(),
                                                   ring.bytes_of(message), message.size())

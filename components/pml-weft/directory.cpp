@@ -34,6 +34,12 @@ Peer &Directory::make_peer(weft_peer number) {
   return *peers_[index];
 }
 
+Stream &Directory::address(weft_context &context, std::int32_t rank) {
+  Stream &found = stream(peer(context.peers[rank]), context.id);
+  static_cast<Context &>(context).recently_addressed(rank) = {&found, rank};
+  return found;
+}
+
 Stream &Directory::look_up(Peer &peer, std::uint64_t context_id) {
   Context &owner = context(context_id);
   Stream &stream =

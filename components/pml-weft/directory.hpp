@@ -30,9 +30,9 @@ public:
 
   Stream &stream(weft_context &context, std::int32_t rank) {
     Context::Addressed &recent = static_cast<Context &>(context).recently_addressed(rank);
-    if (recent.rank != rank) [[unlikely]]
-      recent = {&stream(peer(context.peers[rank]), context.id), rank};
-    return *recent.stream;
+    if (recent.rank == rank) [[likely]]
+      return *recent.stream;
+    return address(context, rank);
   }
 
   // Null if there is none, as when the context has been closed.
@@ -55,6 +55,7 @@ public:
 
 private:
   Peer &make_peer(weft_peer number);
+  Stream &address(weft_context &context, std::int32_t rank);
   Stream &look_up(Peer &peer, std::uint64_t context_id);
 
   std::vector<std::unique_ptr<Peer>> peers_; // These outlive the streams that name them.

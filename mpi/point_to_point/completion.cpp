@@ -298,10 +298,9 @@ bool test_all_of_long(ConstRequestArray handles) {
 
 template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
   if (mode == CallMode::test && is_long(handles)) return test_all_of_long(handles);
-  std::size_t first_pending = handles.size();
   for (std::size_t index = 0; index < handles.size(); ++index)
-    if (const Request *request = active_request(handles, index); request && request->pending())
-      first_pending = std::min(first_pending, index);
+    active_request(handles, index); // Fails for an invalid handle.
+  std::size_t first_pending = 0;
   return progress_until<mode>(handles, false, [&first_pending, handles] {
     while (first_pending < handles.size() && !is_pending(handles[first_pending])) ++first_pending;
     return first_pending == handles.size();
@@ -370,12 +369,26 @@ template <CallMode mode, class Handle>
   throw;
 }
 
+// Hands over requests from the front, for a caller that wants no statuses, as long as they have
+// nothing to report. Returns how many. Most of a stream's cost is the receiver's work per request.
+template <class Handle> std::size_t hand_over_plain(std::span<Handle> handles) {
+  std::size_t count = 0;
+  for (; count < handles.size(); ++count) {
+    Request *request = Request::named_by(handles[count]);
+    if (request == nullptr || !request->active() || !request->ended_plainly()) break;
+    hand_over(handles[count], *request, nullptr);
+  }
+  return count;
+}
+
 template <CallMode mode, class Handle>
 void all(std::span<Handle> handles, int &flag, MPI_Status *statuses) try {
   flag = progress_until_all<mode>(handles);
   if (flag == 0) return;
   Statuses results(statuses);
-  for (std::size_t index = 0; index < handles.size(); ++index) results.add(handles, index);
+  for (std::size_t index = statuses == nullptr ? hand_over_plain(handles) : 0;
+       index < handles.size(); ++index)
+    results.add(handles, index);
   results.raise_failure();
 } catch (const Interruption &) {
   flag = 0;
