@@ -80,10 +80,13 @@ public:
     return count;
   }
 
-  std::size_t longest_run_size() const {
-    std::size_t count = 0;
-    for (const Run run : runs_) count = std::max<std::size_t>(count, run.count);
-    return count * cell_size;
+  // Shortens a fragment that no run could hold to the longest run, unless that is much shorter. A
+  // process that sends more than it receives can then use the cells that it gets.
+  std::size_t fit(std::size_t fragment_size) const {
+    const std::size_t shortest = std::max<std::size_t>(4 * cell_size, fragment_size / 4);
+    std::size_t longest = 0;
+    for (const Run run : runs_) longest = std::max(longest, run.count * cell_size);
+    return longest >= shortest ? std::min(fragment_size, longest) : fragment_size;
   }
 
   std::byte *address_of(CellId cell) const {

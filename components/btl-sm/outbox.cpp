@@ -114,14 +114,16 @@ bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool in_s
   return true;
 }
 
-// Where sizes vary, some lines of the cells are still the peer's. A string copy fetches none.
-//
-// With other copies, the slot is fetched from a distant peer that polls it, so that it comes just
-// as the copy ends. Any earlier, the peer would take it back.
 void Outbox::fill_cells(std::byte *to, Span payload) {
+  // Where sizes vary, some lines of the cells are still the peer's. A string copy fetches none.
+  if (!incoming_.is_near && traits().string_copy)
+    return weft_memcpy_to_shared(to, payload.data(), payload.size());
+  if (incoming_.is_near || !traits().vector_copy)
+    return weft_memcpy_long(to, payload.data(), payload.size());
+  // The peer polls the slot that will announce these cells, so writing it costs a trip between the
+  // cores. A prefetch hides that trip behind the end of the copy. If it came any earlier, the
+  // peer's polling would take the slot back.
   constexpr std::size_t copied_in_a_trip = 8U << 10U;
-  if (incoming_.is_near) return weft_memcpy_long(to, payload.data(), payload.size());
-  if (traits().string_copy) return weft_memcpy_to_shared(to, payload.data(), payload.size());
   const std::size_t first = payload.size() - std::min(payload.size(), copied_in_a_trip);
   weft_memcpy(to, payload.data(), first);
   weft_prefetch_to_write(ring_.next_slot());
@@ -160,16 +162,17 @@ void *Outbox::reserve_long(std::size_t size) {
 }
 
 void Outbox::commit_long(weft_handler_id handler, std::size_t size) {
-  note_direction(size);
   if (reserved_cells_ != nullptr) {
     commit_cells(handler, size, 0);
-    return demote({reserved_cells_, size});
+    demote({reserved_cells_, size});
+  } else {
+    std::byte *space = ring_.reserve(size);
+    if (staged_) write_nontemporally(space, {}, std::span(staging).first(size));
+    commit(handler, size);
+    if (!wants_prefetch() && !bypassing_) demote({space, size});
+    plan_prefetch(size);
   }
-  std::byte *space = ring_.reserve(size);
-  if (staged_) write_nontemporally(space, {}, std::span(staging).first(size));
-  commit(handler, size);
-  if (!wants_prefetch() && !bypassing_) demote({space, size});
-  plan_prefetch(size);
+  note_direction(size);
 }
 
 void Outbox::commit_cells(weft_handler_id handler, std::size_t size, std::size_t indent) {

@@ -48,14 +48,7 @@ public:
   std::uint32_t room_for(std::size_t bytes, std::size_t size, bool leaves_room);
   // Call this first. Returns the length of the ring's laps; `size` must be at most a third of it.
   std::size_t choose_lap();
-  // Shortens a fragment to the longest run of cells, unless that is short. A process that sends
-  // more than it receives then puts only the difference in the ring.
-  std::size_t fit_to_cells(std::size_t fragment_size) const {
-    constexpr std::size_t shortest = 16U << 10U;
-    if (fragment_size <= shortest) return fragment_size;
-    const std::size_t run_size = cells_.longest_run_size();
-    return run_size >= shortest ? std::min(fragment_size, run_size) : fragment_size;
-  }
+  std::size_t fit_to_cells(std::size_t fragment_size) const { return cells_.fit(fragment_size); }
 
   // The same as weft_peer_is_far(), but quicker while a conversation shows that it is near.
   bool peer_is_far() const { return !incoming_.is_near && weft_peer_is_far(peer_); }
@@ -84,7 +77,7 @@ private:
     if (!control_->watched.load(std::memory_order_relaxed)) [[unlikely]]
       ring_doorbell();
   }
-  // Only fragments need to know, so shorter messages skip the look at the peer's ring.
+  // Renews was_bidirectional(). That sizes fragments, so short messages are spared the look.
   void note_direction(std::size_t size) {
     if (size >= cell_size) was_bidirectional_ = incoming_.ring.has_long_ahead();
   }

@@ -39,15 +39,22 @@ void prefetch_slots_after(const RingReader &ring, RingReader::Entry message) {
   incoming.is_near = weft_host_traits()->clustered_cache && !weft_peer_is_far(incoming.peer);
 }
 
-// Prefetches the start of a short body, which would otherwise wait until its header is matched. A
-// string copy gains nothing by that.
+// Whether a body is short enough to gain from having its start prefetched. That would otherwise
+// wait until its header is matched. A longer one needs the processor's own prefetcher, or a string
+// copy.
+bool is_worth_prefetching(std::size_t size) {
+  constexpr std::size_t longest = 12U << 10U;
+  if (size < WEFT_STRING_COPY) return true;
+  return size <= longest && weft_host_traits()->vector_copy && !weft_host_traits()->string_copy;
+}
+
 [[gnu::noinline]] weft_turn deliver_body(Incoming &incoming, RingReader::Entry message) {
-  constexpr std::size_t most_prefetched = 17 * line_size, longest = 12U << 10U;
+  constexpr std::size_t most_prefetched = 17 * line_size;
   const std::size_t size = message.size();
   const std::byte *bytes = message.cell() != 0
                                ? incoming.cells.address_of(message.cell()) + message.indent()
                                : incoming.ring.bytes_of(message);
-  if (size < WEFT_STRING_COPY || (size <= longest && !weft_host_traits()->string_copy))
+  if (is_worth_prefetching(size))
     for (std::size_t offset = 0; offset < std::min(size, most_prefetched); offset += line_size)
       __builtin_prefetch(bytes + offset);
   const weft_turn turn = message.handler() == returned_cells_handler

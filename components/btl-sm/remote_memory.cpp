@@ -23,22 +23,24 @@ constexpr std::uint64_t page_number_mask = (std::uint64_t{1} << page_number_bits
 
 constexpr std::size_t page_bytes = std::size_t{1} << page_bits;
 
-// The kernel copies with REP MOVSB. Before Zen 5 that moves a byte at a time if the destination
-// lies 1 to 31 bytes further into its page than the source.
-bool kernel_would_crawl(std::uint64_t to, std::uint64_t from, std::size_t size) {
+// Whether the kernel would copy a byte at a time; see weft_traits::slow_distances.
+bool is_slow_distance(std::uint64_t to, std::uint64_t from, std::size_t size) {
   constexpr std::size_t shortest = 2048, first_quick_distance = 32;
   const std::size_t distance = (to - from) % page_bytes;
-  if (distance == 0 || distance >= first_quick_distance || size < shortest) return false;
-  return weft_host_traits()->vector_copy && !weft_host_traits()->string_copy;
+  return distance != 0 && distance < first_quick_distance && size >= shortest &&
+         weft_host_traits()->slow_distances;
 }
 
-// Such a copy takes a detour. This calls `copy(detour, offset, size)` for each piece, with space
-// that begins at the same offset of a page as `remote`, until one fails.
+// Such a copy takes a detour through this space, piece by piece. Weft's lock guards it.
+constexpr std::size_t piece_bytes = 128U << 10U;
+alignas(page_bytes) std::array<std::byte, piece_bytes + page_bytes> detour_space;
+
+// Calls `copy(detour, offset, size)` for each piece, until one fails. The detour begins at the same
+// offset of a page as `remote`.
 template <class Copy> bool by_detour(std::uint64_t remote, std::size_t size, Copy copy) {
-  constexpr std::size_t piece_bytes = 128U << 10U;
-  alignas(page_bytes) static std::array<std::byte, piece_bytes + page_bytes> space;
   for (std::size_t done = 0; done < size; done += piece_bytes)
-    if (!copy(&space[remote % page_bytes], done, std::min(piece_bytes, size - done))) return false;
+    if (!copy(&detour_space[remote % page_bytes], done, std::min(piece_bytes, size - done)))
+      return false;
   return true;
 }
 
@@ -109,7 +111,7 @@ bool RemoteMemory::transfer(SystemCall call, void *local, std::uint64_t remote, 
 
 bool RemoteMemory::read(void *local, RemoteAddress remote, std::size_t size) {
   if (maps(remote)) return weft_memcpy(local, mapping_of(remote), size), true;
-  if (!kernel_would_crawl(reinterpret_cast<std::uintptr_t>(local), remote.address, size))
+  if (!is_slow_distance(reinterpret_cast<std::uintptr_t>(local), remote.address, size))
     return transfer(process_vm_readv, local, remote.address, size);
   return by_detour(remote.address, size, [&](void *detour, std::size_t offset, std::size_t length) {
     if (!transfer(process_vm_readv, detour, remote.address + offset, length)) return false;
@@ -120,7 +122,7 @@ bool RemoteMemory::read(void *local, RemoteAddress remote, std::size_t size) {
 
 bool RemoteMemory::write(void *local, RemoteAddress remote, std::size_t size) {
   if (maps(remote)) return weft_memcpy(mapping_of(remote), local, size), true;
-  if (!kernel_would_crawl(remote.address, reinterpret_cast<std::uintptr_t>(local), size))
+  if (!is_slow_distance(remote.address, reinterpret_cast<std::uintptr_t>(local), size))
     return transfer(process_vm_writev, local, remote.address, size);
   return by_detour(remote.address, size, [&](void *detour, std::size_t offset, std::size_t length) {
     weft_memcpy(detour, static_cast<std::byte *>(local) + offset, length);

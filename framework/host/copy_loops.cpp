@@ -27,9 +27,8 @@ void prefetch_next_page(const std::byte *address) {
   __builtin_prefetch(reinterpret_cast<const void *>(ahead), 0, 2);
 }
 
-// Copies with AVX2 in place of memcpy, whose start-up cost shows where lines arrive quickly. On Zen
-// 3, memcpy is also twenty times slower throughout if `to` lies 1 to 31 bytes further into its page
-// than `from`.
+// Copies with AVX2 in place of memcpy, whose start-up cost shows where lines arrive quickly, and
+// which may have slow distances.
 //
 // A long copy runs in several lanes, which are far apart and advance together. The processor's own
 // prefetcher then follows each, and so keeps more lines under way than it does for one lane, or
@@ -38,6 +37,7 @@ void prefetch_next_page(const std::byte *address) {
 [[gnu::target("avx2")]]
 #endif
 void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size) {
+  // Shorter lanes would end before the prefetcher has caught on. Two pages' worth is above this.
   constexpr std::size_t lanes = 3, shortest_in_lanes = 8000;
   using Half [[gnu::vector_size(line_bytes / 2), gnu::aligned(1), gnu::may_alias]] = char;
   const auto copy_line = [ to, from ](std::size_t offset) __attribute__((always_inline)) {
@@ -152,12 +152,12 @@ void weft_memcpy_long(void *to, const void *from, size_t size) {
     std::memcpy(to, from, size);
 }
 
-// A C library has better loops for copies that outgrow a core's own cache.
+// The C library uses REP MOVSB only for copies that fit a core's own cache.
 void weft_memmove_long(void *to, const void *from, size_t size) {
   constexpr size_t longest = 1U << 20U;
   const auto distance =
       reinterpret_cast<std::uintptr_t>(to) - reinterpret_cast<std::uintptr_t>(from);
-  if (size > longest || distance < size || -distance < size)
+  if (!traits().slow_distances || size > longest || distance < size || -distance < size)
     std::memmove(to, from, size);
   else
     weft_memcpy_long(to, from, size);

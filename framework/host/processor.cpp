@@ -77,17 +77,20 @@ Instructions read_instructions() {
 
 // Outside a cluster, waiting for lines takes so long that wider moves gain nothing. No feature bit
 // tells how good REP MOVSB is. It wins on Zen 5, whereas Zen 3 and Xeons do better with the loops.
-// Zen 5 is also the first of its line to move 64 bytes in one step.
+// Zen 5 is also the first of its line to move 64 bytes in one step. Zen 3 and Zen 4, which are one
+// family, have the slow distances, and need the AVX2 loop to avoid them.
 weft_traits derive_traits(const Topology &topology, const Instructions &instructions) {
-  constexpr int zen_5_family = 0x1A;
+  constexpr int zen_3_family = 0x19, zen_5_family = 0x1A;
   const bool clustered = is_clustered(topology);
   const bool from_zen_5 = clustered && instructions.family >= zen_5_family;
+  const bool slow_distances = instructions.family == zen_3_family;
   return {.shared_cache_size = topology.shared_cache_bytes,
           .clustered_cache = clustered,
           .line_demotion = instructions.cldemote,
-          .vector_copy = clustered && instructions.avx2,
+          .vector_copy = (clustered || slow_distances) && instructions.avx2,
           .string_copy = from_zen_5 && instructions.rep_movsb,
-          .wide_copy = from_zen_5 && instructions.avx512};
+          .wide_copy = from_zen_5 && instructions.avx512,
+          .slow_distances = slow_distances};
 }
 
 } // namespace weft::host

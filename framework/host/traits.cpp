@@ -32,6 +32,10 @@ const Param<std::string> wide_copy{
     "mpi_trait_wide_copy", "auto",
     "Whether copies of a few kilobytes use AVX-512. A processor without it ignores true.",
     three_way};
+const Param<std::string> slow_distances{"mpi_trait_slow_distances", "auto",
+                                        "Whether memcpy and the kernel copy slowly between buffers "
+                                        "at almost the same offset of a page.",
+                                        three_way};
 
 void override_with(const Param<std::string> &setting, bool &trait) {
   if (*setting != "auto") trait = *setting == "true";
@@ -49,6 +53,7 @@ weft_traits find_traits() {
   if (instructions.avx2) override_with(vector_copy, found.vector_copy);
   if (instructions.rep_movsb) override_with(string_copy, found.string_copy);
   if (instructions.avx512) override_with(wide_copy, found.wide_copy);
+  override_with(slow_distances, found.slow_distances);
   return found;
 }
 
@@ -59,7 +64,8 @@ std::vector<NamedTrait> named_traits() {
           {"line_demotion", word(traits().line_demotion)},
           {"vector_copy", word(traits().vector_copy)},
           {"string_copy", word(traits().string_copy)},
-          {"wide_copy", word(traits().wide_copy)}};
+          {"wide_copy", word(traits().wide_copy)},
+          {"slow_distances", word(traits().slow_distances)}};
 }
 
 } // namespace weft::host

@@ -40,6 +40,13 @@ void copy_each(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_s
   for (; count > 0; --count, to += to_stride, from += from_stride) Copy(to, from, size);
 }
 
+// Blocks that overlap must be written in their order.
+bool suits_halves(size_t size, ptrdiff_t stride, size_t count) {
+  constexpr size_t shortest = 4000;
+  if (size * count < shortest || static_cast<size_t>(std::abs(stride)) < size) return false;
+  return weft_host_traits()->vector_copy && !weft_host_traits()->string_copy;
+}
+
 auto loop_for(size_t size) {
   switch (size) {
   case 1: return &copy_each<copy_exactly<1>>;
@@ -149,11 +156,8 @@ void scatter(const char *run, char *blocks, size_t size, ptrdiff_t stride, size_
     count %= vector_bytes / size;
   }
 #endif
-  constexpr size_t shortest_in_halves = 4000;
-  const bool keep_order = static_cast<size_t>(std::abs(stride)) < size; // The blocks overlap.
-  const bool in_halves =
-      size * count >= shortest_in_halves && !keep_order && weft_host_traits()->vector_copy;
-  loop_for(size)(blocks, stride, run, static_cast<ptrdiff_t>(size), size, count, in_halves);
+  loop_for(size)(blocks, stride, run, static_cast<ptrdiff_t>(size), size, count,
+                 suits_halves(size, stride, count));
 }
 
 } // namespace weft::layout

@@ -370,7 +370,7 @@ template <CallMode mode, class Handle>
 }
 
 // Hands over requests from the front, for a caller that wants no statuses, as long as they have
-// nothing to report. Returns how many. Most of a stream's cost is the receiver's work per request.
+// nothing to report. Returns how many. This spares them the bookkeeping of Statuses.
 template <class Handle> std::size_t hand_over_plain(std::span<Handle> handles) {
   std::size_t count = 0;
   for (; count < handles.size(); ++count) {

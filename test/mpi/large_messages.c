@@ -40,14 +40,13 @@ TEST(a_message_too_long_for_the_caches_arrives_whole, .ranks = "2", .transports 
 }
 
 TEST(sizes_arrive_whole_when_each_side_copies_half, .ranks = "2", .transports = "sm",
-     .params = "btl_sm_split=always pml_weft_lead_limit=0") {
+     .params = "btl_sm_split=always pml_weft_lead_limit=0 mpi_trait_slow_distances=false") {
   swap_every_size();
 }
 
-// The buffers lie at a distance at which these traits keep the kernel from copying directly.
+// The two buffers lie at one of the slow distances.
 TEST(sizes_arrive_whole_when_the_halves_take_a_detour, .ranks = "2", .transports = "sm",
-     .params = "btl_sm_split=always pml_weft_lead_limit=0 mpi_trait_vector_copy=true "
-               "mpi_trait_string_copy=false") {
+     .params = "btl_sm_split=always pml_weft_lead_limit=0 mpi_trait_slow_distances=true") {
   swap_every_size();
 }
 

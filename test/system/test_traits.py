@@ -14,10 +14,11 @@ def detected(sandbox):
 def test_text_and_json_show_the_same_traits(sandbox, detected):
     text = sandbox.run(["weft_info"], check=True).stdout.split("Machine traits")[1].split("\n\n")[0]
     shown = {name: json.loads(value) for name, value in re.findall(r"(?m)^  (\w+) +(\w+)$", text)}
-    assert shown == detected and len(shown) == 6
+    assert shown == detected and len(shown) == 7
 
 
-@pytest.mark.parametrize("trait", ["shared_cache_size", "clustered_cache", "line_demotion"])
+@pytest.mark.parametrize(
+    "trait", ["shared_cache_size", "clustered_cache", "line_demotion", "slow_distances"])
 def test_a_parameter_changes_its_own_trait_on_every_rank(sandbox, program, detected, trait):
     value = 12345 if trait == "shared_cache_size" else not detected[trait]
     (sandbox.directory / "run.yaml").write_text(f"mpi_trait_{trait}: {json.dumps(value)}\n")

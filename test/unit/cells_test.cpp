@@ -57,6 +57,17 @@ TEST(Cells, ASenderThatIsNeverAnsweredRunsOut) {
   EXPECT_EQ(pair.sides[0].stock.room_for(cell_size + 1), 1U);
 }
 
+TEST(Cells, AFragmentIsCutToTheLongestRunUnlessThatIsMuchShorter) {
+  Pair pair;
+  CellStock &stock = pair.sides[0].stock;
+  ASSERT_NE(pair.pass(0, (pool_cells - 5) * cell_size), nullptr);
+  EXPECT_EQ(stock.fit(2 * cell_size), 2 * cell_size);
+  EXPECT_EQ(stock.fit(20 * cell_size), 5 * cell_size);
+  EXPECT_EQ(stock.fit(21 * cell_size), 21 * cell_size);
+  ASSERT_NE(pair.pass(0, 2 * cell_size), nullptr);
+  EXPECT_EQ(stock.fit(4 * cell_size), 4 * cell_size);
+}
+
 TEST(Cells, SendersShareAPoolUntilItIsEmpty) {
   Side receiver;
   std::array<Side, 3> senders;

@@ -78,6 +78,14 @@ TEST(Traits, StringAndWideCopiesAreForTheProcessorsOnWhichTheyWin) {
   EXPECT_FALSE(derive_traits(cluster, {.family = 0x19, .avx512 = true}).wide_copy);
 }
 
+TEST(Traits, SlowDistancesBringTheLoopThatAvoidsThemWhateverTheCache) {
+  const Topology stacked_cache{96 * mib, 2, 2};
+  const weft_traits zen_3 = derive_traits(stacked_cache, {.avx2 = true, .family = 0x19});
+  EXPECT_TRUE(zen_3.slow_distances && zen_3.vector_copy);
+  for (const int family : {6, 0x17, 0x1A})
+    EXPECT_FALSE(derive_traits(stacked_cache, {.avx2 = true, .family = family}).slow_distances);
+}
+
 void write_file(const std::filesystem::path &path, const char *text) {
   std::filesystem::create_directories(path.parent_path());
   std::ofstream(path) << text << '\n';

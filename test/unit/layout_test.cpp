@@ -125,6 +125,18 @@ TEST(Layout, PackingAndUnpackingResumeAtAnyByte) {
   }
 }
 
+TEST(Layout, ManyBlocksKeepTheirPlacesAndTheirOrderAtAnyStride) {
+  constexpr int64_t block_size = 8, count = 1001;
+  for (const int64_t stride : {24, -24, 9, 3, 0}) {
+    const Layout block = run(block_size), blocks = repeat(block, count, stride);
+    Mapped mapped{&blocks, {}};
+    for (int64_t byte = 0; byte < count * block_size; ++byte)
+      mapped.offsets.push_back(byte / block_size * stride + byte % block_size);
+    EXPECT_TRUE(window_is_right(mapped, 0, mapped.offsets.size())) << "stride " << stride;
+    EXPECT_TRUE(window_is_right(mapped, 5, mapped.offsets.size())) << "stride " << stride;
+  }
+}
+
 int depth_of(const Piece &piece) {
   int deepest = 0;
   for (const Piece &part : piece.parts) deepest = std::max(deepest, depth_of(part));

@@ -17,13 +17,16 @@ typedef struct weft_traits {
   bool clustered_cache;
   /* An instruction (CLDEMOTE) moves a line from a core's private cache to the shared one. */
   bool line_demotion;
-  /* The copy loops below use AVX2. */
+  /* The copy loops below use AVX2, and read a long source in several places at once. */
   bool vector_copy;
   /* A string copy (REP MOVSB) of WEFT_STRING_COPY bytes or more writes whole lines without fetching
    * them first. The copy loops below use it, and non-temporal stores then gain nothing. */
   bool string_copy;
   /* Copies of a few kilobytes use AVX-512, which moves a whole line at once. */
   bool wide_copy;
+  /* REP MOVSB, which memcpy and the kernel use, moves a byte at a time if the destination lies 1 to
+   * 31 bytes further into its page than the source. Large blocks from malloc begin at byte 16. */
+  bool slow_distances;
 } weft_traits;
 
 /* Detects the traits at the first call. The result never changes, so a fast path may keep it. */
@@ -35,7 +38,8 @@ WEFT_API void weft_raise_locked_memory_limit(void);
 
 /* ---- Copy loops ----
  * A copy from or to another core's cache spends its time waiting for lines, not moving bytes. So
- * these loops prefetch lines, which memcpy does not. The buffers must not overlap. */
+ * these loops keep more lines under way than memcpy does. Only weft_memmove's buffers may overlap.
+ */
 
 /* Shorter copies gain nothing over memcpy. */
 #define WEFT_LONG_COPY 512
@@ -50,18 +54,17 @@ static inline void weft_memcpy(void *to, const void *from, size_t size) {
     memcpy(to, from, size);
 }
 
-/* Use this in place of memmove or memcpy for a program's data, even if no other core has them. The
- * buffers may overlap. On some processors the C library is twenty times slower at certain distances
- * between the two, such as that between a large block from malloc and the start of a page. */
+/* A memmove that is not slowed by the trait `slow_distances`. Use it for all other copies of a
+ * program's data. */
 WEFT_API void weft_memmove_long(void *to, const void *from, size_t size);
 static inline void weft_memmove(void *to, const void *from, size_t size) {
   if (size >= 2048) /* Shorter copies have no such distances. */
     weft_memmove_long(to, from, size);
-  else
+  else if (size != 0)
     memmove(to, from, size);
 }
 
-/* Each copies one fragment of a long transfer, and prefetches the page of `own` that follows. */
+/* Each copies one fragment of a long transfer, and may prefetch the page of `own` that follows. */
 WEFT_API void weft_memcpy_to_shared(void *shared, const void *own, size_t size);
 WEFT_API void weft_memcpy_from_shared(void *own, const void *shared, size_t size);
 
