@@ -80,8 +80,29 @@ static void close_rings(struct trial *trial) {
   munmap(own < other ? own : other, 2 * side_bytes);
 }
 
+#ifdef __x86_64__
+// Copies the three thirds side by side, so that the processor fetches more lines at once.
+__attribute__((target("avx2"))) static void copy_in_lanes(char *to, const char *from, size_t size) {
+  typedef char half_line __attribute__((vector_size(line_bytes / 2), aligned(1), may_alias));
+  size_t third = size / 3 & -line_bytes;
+  for (size_t offset = 0; offset < third; offset += line_bytes)
+#pragma GCC unroll 3
+    for (size_t lane = 0; lane < 3; lane++) {
+      const half_line *source = (const half_line *)(from + offset + lane * third);
+      half_line *destination = (half_line *)(to + offset + lane * third);
+      destination[0] = source[0];
+      destination[1] = source[1];
+    }
+  memcpy(to + 3 * third, from + 3 * third, size - 3 * third);
+}
+#endif
+
 static void copy(void *to, const void *from, size_t size) {
 #ifdef __x86_64__
+  if (size > 2048 && __builtin_cpu_is("amdfam19h")) {
+    copy_in_lanes(to, from, size);
+    return;
+  }
   // Writes whole lines without fetching them first, where the processor can.
   if (size > 2048) {
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
