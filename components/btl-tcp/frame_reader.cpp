@@ -70,7 +70,7 @@ void FrameReader::try_to_place() {
   if (place == nullptr) return;
   connection_.take(frame.acknowledgement);
   const std::size_t staged = held() - sizeof frame;
-  std::memcpy(place, bytes_.at(begin_ + sizeof frame), staged);
+  weft_memmove(place, bytes_.at(begin_ + sizeof frame), staged);
   begin_ = end_ = 0;
   placed_ = {frame, place};
   placed_left_ = {place + staged, frame.size - staged};

@@ -34,6 +34,7 @@ struct Inbound {
   weft_transfer *receive = nullptr;
   UnexpectedMessage *message = nullptr;
   std::uint64_t lead_of = no_send;    // The id of a send that was unmatched when it arrived.
+  std::uint64_t to_finish = no_send;  // The id of a send whose Finish follows the last fragment.
   weft_turn turn = WEFT_TURN_GOES_ON; // What the last fragment tells the transport.
 };
 

@@ -18,6 +18,14 @@ const Event arrived_early{"unexpected_arrived", "context,source,tag,bytes",
 const Event left_queue{"unexpected_removed", "context,source,tag,bytes",
                        "A waiting message has been received, claimed by a probe, or cancelled."};
 
+// Whether a Finish should wait for the end of its lead. A network transport may have to send bytes
+// again until they have arrived, so an early Finish makes it copy the lead. A late one delays the
+// receive instead, which matters only if this process has nothing else under way with the sender.
+bool prefers_late_finish(Peer &from) {
+  return !from.endpoint().route.btl->shares_memory &&
+         (from.inbound.turn == WEFT_TURN_GOES_ON || from.lead_bytes != 0);
+}
+
 } // namespace
 
 Receiver::~Receiver() {
@@ -185,6 +193,8 @@ weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts,
     return hold(stream, std::move(message));
   }
   from.inbound.turn = turn_after(*pending);
+  if (lead != 0 && lead == rts.size && prefers_late_finish(from))
+    from.inbound.to_finish = rts.region.id;
   weft_transfer &receive = match(*pending, rts.envelope, rts.size);
   if (fetch(receive, from, rts.region, lead != 0))
     complete(environment_, receive, outcome(receive));
@@ -216,6 +226,8 @@ weft_turn Receiver::on_fragment(Peer &from, std::span<const std::byte> bytes) {
   else if (inbound.message != nullptr)
     weft_memcpy(inbound.message->payload() + offset, bytes.data(), bytes.size());
   if (inbound.is_under_way()) return WEFT_TURN_GOES_ON;
+  if (inbound.to_finish != Inbound::no_send)
+    from.post(wire::Finish{std::exchange(inbound.to_finish, Inbound::no_send)});
   if (weft_transfer *receive = std::exchange(inbound.receive, nullptr)) end_part(*receive);
   if (UnexpectedMessage *message = std::exchange(inbound.message, nullptr))
     message->state = State::attached;
@@ -274,14 +286,14 @@ void Receiver::fail_arriving(Peer &dead) {
 }
 
 // Brings a rendezvous's bytes to its receive, and returns true if they are already in place. If the
-// lead holds them all, the Finish goes at once: the sender has written the whole lead by the time
+// lead holds them all, the Finish can go at once: the sender has written the whole lead by the time
 // that it hears of the match.
 bool Receiver::fetch(weft_transfer &receive, Peer &from, const weft_region &region, bool has_lead) {
   const auto lead_size = static_cast<wire::LeadSize>(has_lead ? from.inbound.size : 0);
   if (has_lead) redirect(from.inbound, receive);
   std::uint32_t &parts_left = TransferState::of(receive).parts_left;
   if (fitting_size(receive) <= lead_size) {
-    from.post(wire::Finish{region.id});
+    if (from.inbound.to_finish != region.id) from.post(wire::Finish{region.id});
   } else {
     std::unique_ptr<Fetch> fetch = make_fetch(from, region);
     fetch->local = receive.buffer;
