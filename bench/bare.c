@@ -99,7 +99,8 @@ __attribute__((target("avx2"))) static void copy_in_lanes(char *to, const char *
 
 static void copy(void *to, const void *from, size_t size) {
 #ifdef __x86_64__
-  if (size > 2048 && __builtin_cpu_is("amdfam19h")) {
+  // Lanes win on Zen 3, but only where the rings change hands.
+  if (size > 2048 && swaps_rings && __builtin_cpu_is("amdfam19h")) {
     copy_in_lanes(to, from, size);
     return;
   }
