@@ -32,14 +32,23 @@ struct DataNames {
 [[noreturn, gnu::cold]] void fail_uncommitted(const char *name);
 [[noreturn, gnu::cold]] void fail_too_long(const char *name, Count count, Count element_bytes);
 
-[[gnu::always_inline]] inline void check_data(const void *base, Count count, const Datatype &type,
-                                              DataNames names) {
+inline bool is_null_or_sentinel(const void *base) {
+  const auto address = reinterpret_cast<std::uintptr_t>(base);
+  return __builtin_expect(address <= reinterpret_cast<std::uintptr_t>(MPI_IN_PLACE), false);
+}
+
+[[gnu::always_inline]] inline void check_elements(Count count, const Datatype &type,
+                                                  DataNames names) {
   not_negative(count, names.count, MPI_ERR_COUNT);
   if (!type.committed()) fail_uncommitted(names.type);
   if (Count bytes = 0; __builtin_mul_overflow(count, type.size(), &bytes))
     fail_too_long(names.count, count, type.size());
-  if (reinterpret_cast<std::uintptr_t>(base) <= reinterpret_cast<std::uintptr_t>(MPI_IN_PLACE))
-    check_odd_base(base, count, type, names.base);
+}
+
+[[gnu::always_inline]] inline void check_data(const void *base, Count count, const Datatype &type,
+                                              DataNames names) {
+  check_elements(count, type, names);
+  if (is_null_or_sentinel(base)) check_odd_base(base, count, type, names.base);
 }
 
 [[gnu::always_inline]] inline Data checked_data(const void *base, Count count, Datatype &type,
@@ -57,6 +66,18 @@ struct DataNames {
   Datatype *type = find<Datatype>(handle);
   return checked_data(base, count,
                       type != nullptr ? *type : type_for_no_data(handle, count, names.type), names);
+}
+
+// The datatype of an ordinary triple, whose handle is valid and whose address is a real one in the
+// host's memory. Null for any other.
+[[gnu::always_inline]] inline Datatype *type_if_ordinary(const void *base, const void *handle) {
+  return is_null_or_sentinel(base) || device::may_be_in_use() ? nullptr : find<Datatype>(handle);
+}
+
+[[gnu::always_inline]] inline Data checked_ordinary_data(const void *base, Count count,
+                                                         Datatype &type, DataNames names) {
+  check_elements(count, type, names);
+  return {{const_cast<void *>(base), count, &type.layout()}, type};
 }
 
 // A triple that only some ranks need supply, or that may be MPI_IN_PLACE. `get` checks it.

@@ -19,7 +19,7 @@ void copy_both_ends(std::byte *to, const std::byte *from, std::size_t size) {
 [[gnu::always_inline]] inline void copy_bytes(void *to, const void *from, std::size_t size) {
   auto *out = static_cast<std::byte *>(to);
   const auto *in = static_cast<const std::byte *>(from);
-  if (size >= 8 && size <= 16) {
+  if (size >= 8 && size <= 16) [[likely]] {
     copy_both_ends<8>(out, in, size);
   } else if (size > 16 && size <= 32) {
     copy_both_ends<16>(out, in, size);

@@ -53,6 +53,16 @@ public:
     posted_receives -= 1;
   }
 
+  // Takes the first if it names this tag, which is a message's and so no wildcard.
+  TransferState *take_first(std::int32_t tag) {
+    TransferState *first = front();
+    if (first == nullptr || first->tag != tag) [[unlikely]]
+      return nullptr;
+    queue_.pop_front();
+    posted_receives -= 1;
+    return first;
+  }
+
   // The earliest that accepts this tag, or null.
   TransferState *find(std::int32_t tag) {
     auto *head = static_cast<TransferState *>(queue_.front());
@@ -137,6 +147,10 @@ public:
     if (!from_anyone_.empty()) receive = PostedQueue::earlier(receive, from_anyone_.find(tag));
     if (receive != nullptr) unpost(*receive);
     return receive;
+  }
+  // The same, but only if it is the stream's first and names the tag, as it mostly does.
+  TransferState *take_first_posted(Stream &stream, std::int32_t tag) {
+    return from_anyone_.empty() ? stream.posted.take_first(tag) : nullptr;
   }
   bool holds_messages() const { return !any_tag_line_.empty(); }
   std::size_t wildcard_count() const { return from_anyone_.size(); }

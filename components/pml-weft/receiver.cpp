@@ -47,6 +47,17 @@ weft_turn Receiver::hold(Stream &stream, UnexpectedMessage::Owned &&message) {
   return turn;
 }
 
+[[gnu::flatten]] weft_turn Receiver::match_or_hold(Stream &stream, wire::Envelope envelope,
+                              std::span<const std::byte> payload) {
+  if (TransferState *receive = stream.context.take_posted(stream, envelope.tag)) {
+    const weft_turn turn = turn_after(*receive);
+    deliver(stream, *receive, envelope, payload);
+    return turn;
+  }
+  return hold(stream, UnexpectedMessage::attach(stream.peer.number(), envelope, payload.data(),
+                                                payload.size()));
+}
+
 UnexpectedMessage::Owned Receiver::take(Stream &stream, UnexpectedMessage &message) {
   left_queue.raise(stream.context_id, message.source, message.tag, message.size);
   const bool oldest = stream.unexpected.front() == &message;
@@ -148,9 +159,12 @@ void Receiver::cancel(weft_transfer &receive) {
 weft_turn Receiver::on(Peer &from, const wire::SynchronousEnvelope &header,
                        std::span<const std::byte> payload) {
   Stream &stream = directory_.stream(from, header.envelope.context);
-  if (TransferState *receive = arrive(stream, header.envelope.tag, payload.size())) {
+  arrive(stream, payload.size());
+  if (TransferState *receive = stream.context.take_posted(stream, header.envelope.tag)) {
+    const weft_turn turn = turn_after(*receive);
     from.post(wire::Finish{header.send_id});
-    return deliver(stream, *receive, header.envelope, payload);
+    deliver(stream, *receive, header.envelope, payload);
+    return turn;
   }
   UnexpectedMessage::Owned message =
       UnexpectedMessage::attach(from.number(), header.envelope, payload.data(), payload.size());
@@ -164,7 +178,8 @@ weft_turn Receiver::on(Peer &from, const wire::PipelinedEnvelope &header) {
     environment_.reject(from.number(), "a pipelined message of an impossible size");
   begin_inbound(from, header.size);
   Stream &stream = directory_.stream(from, header.envelope.context);
-  TransferState *pending = arrive(stream, header.envelope.tag, header.size);
+  arrive(stream, header.size);
+  TransferState *pending = stream.context.take_posted(stream, header.envelope.tag);
   if (pending == nullptr)
     return hold(stream, UnexpectedMessage::await(from.number(), header, from.inbound));
   from.inbound.turn = turn_after(*pending);

@@ -25,8 +25,9 @@ public:
     if (receive.rank == WEFT_ANY_SOURCE) [[unlikely]]
       return start_from_anyone(receive);
     Stream &stream = directory_.stream(*receive.context, receive.rank);
-    if (UnexpectedMessage *message = stream.find_unexpected(receive.tag))
-      return start(receive, stream, *message);
+    if (!stream.unexpected.empty()) [[unlikely]]
+      if (UnexpectedMessage *message = stream.find_unexpected(receive.tag))
+        return start(receive, stream, *message);
     stream.context.post(TransferState::begin(receive, TransferState::Phase::posted, &stream));
     return false;
   }
@@ -37,10 +38,12 @@ public:
   [[gnu::always_inline]] weft_turn on(Peer &from, const wire::Envelope &envelope,
                                       std::span<const std::byte> payload) {
     Stream &stream = directory_.stream(from, envelope.context);
-    if (TransferState *receive = arrive(stream, envelope.tag, payload.size()))
-      return deliver(stream, *receive, envelope, payload);
-    return hold(stream,
-                UnexpectedMessage::attach(from.number(), envelope, payload.data(), payload.size()));
+    arrive(stream, payload.size());
+    TransferState *first = stream.context.take_first_posted(stream, envelope.tag);
+    if (first == nullptr) [[unlikely]]
+      return match_or_hold(stream, envelope, payload);
+    deliver(stream, *first, envelope, payload);
+    return turn_after(stream);
   }
   weft_turn on(Peer &from, const wire::SynchronousEnvelope &header,
                std::span<const std::byte> payload);
@@ -78,8 +81,10 @@ private:
   // next message is better left in the transport, to be copied once when the next receive is
   // posted.
   static weft_turn turn_after(const TransferState &matched) {
-    return matched.stream == nullptr || matched.stream->posted.empty() ? WEFT_TURN_ENDS
-                                                                       : WEFT_TURN_GOES_ON;
+    return matched.stream == nullptr ? WEFT_TURN_ENDS : turn_after(*matched.stream);
+  }
+  static weft_turn turn_after(const Stream &stream) {
+    return stream.posted.empty() ? WEFT_TURN_ENDS : WEFT_TURN_GOES_ON;
   }
 
   static void count(std::uint64_t size) {
@@ -112,22 +117,18 @@ private:
     return result;
   }
 
-  // Counts a message that has brought its payload. Returns the receive that it matches, or null.
-  [[gnu::always_inline]] static TransferState *arrive(Stream &stream, std::int32_t tag,
-                                                      std::size_t size) {
+  // Counts a message that has brought its payload.
+  static void arrive(Stream &stream, std::size_t size) {
     stream.receive_window.arrive(descriptor_cost + size);
     count(size);
-    return stream.context.take_posted(stream, tag);
   }
-  [[gnu::always_inline]] weft_turn deliver(Stream &stream, TransferState &matched,
+  [[gnu::always_inline]] void deliver(Stream &stream, TransferState &matched,
                                            const wire::Envelope &envelope,
                                            std::span<const std::byte> payload) {
-    const weft_turn turn = turn_after(matched);
     weft_transfer &receive = matched.transfer();
     record_match(receive, envelope.source, envelope.tag, payload.size());
     complete(environment_, receive, fill(receive, payload.data()));
     budget_.matched(stream, descriptor_cost + payload.size());
-    return turn;
   }
 
   bool start(weft_transfer &receive, Stream &stream, UnexpectedMessage &message);
@@ -135,6 +136,7 @@ private:
   bool start_from_anyone(weft_transfer &receive);
   Stream *choose_sender(const weft_transfer &receive);
   weft_turn hold(Stream &stream, UnexpectedMessage::Owned &&message);
+  weft_turn match_or_hold(Stream &stream, wire::Envelope envelope, std::span<const std::byte> payload);
   UnexpectedMessage::Owned take(Stream &stream, UnexpectedMessage &message);
   void drop(Stream &stream, UnexpectedMessage &message);
   void begin_inbound(Peer &from, std::uint64_t size);

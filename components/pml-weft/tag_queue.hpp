@@ -42,7 +42,17 @@ public:
     (member.previous != nullptr ? member.previous->next : head_) = member.next;
     (member.next != nullptr ? member.next->previous : tail_) = member.previous;
     --size_;
-    if (member.indexed) unindex(member);
+    if (member.indexed) [[unlikely]]
+      unindex(member);
+  }
+
+  void pop_front() {
+    Tagged &first = *head_;
+    head_ = first.next;
+    (head_ != nullptr ? head_->previous : tail_) = nullptr;
+    --size_;
+    if (first.indexed) [[unlikely]]
+      unindex(first);
   }
 
   // The oldest member of this tag, or null.

@@ -60,7 +60,8 @@ static_assert(sizeof(TransferState) <= sizeof(weft_transfer::pml_state));
 // Ends a transfer that was left pending.
 inline void complete(Environment &environment, weft_transfer &transfer, weft_result result) {
   transfer.result = result;
-  if (transfer.completion.run != nullptr) environment.defer(transfer.completion);
+  if (transfer.completion.run != nullptr) [[unlikely]]
+    environment.defer(transfer.completion);
 }
 
 } // namespace weft::pml

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 
 namespace weft::progress {
 
@@ -22,6 +23,22 @@ struct alignas(64) LockState {
 [[gnu::visibility("default")]] void wait_for_non_owner();
 const char *call_holding_shared_lock();
 } // namespace detail
+
+// Takes the lock for an outermost call if it is biased and free, and if `suits()` then holds.
+// Otherwise it returns false without the lock. A Locked adopts the lock, and releases it.
+template <class Suits>
+[[gnu::always_inline]] inline bool try_lock_biased(const char *call, Suits suits) {
+  using detail::lock_state;
+  if (lock_state.shared.load(std::memory_order_relaxed) ||
+      lock_state.call.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+    return false;
+  lock_state.call.store(call, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (!lock_state.wanted.load(std::memory_order_acquire) && suits()) [[likely]]
+    return true;
+  lock_state.call.store(nullptr, std::memory_order_release);
+  return false;
+}
 
 // Holds the lock for one call of the program. Calls may nest, as when a callback calls MPI.
 class Locked {
@@ -39,7 +56,8 @@ public:
     if (lock_state.wanted.load(std::memory_order_acquire) && outer_ == nullptr) [[unlikely]]
       detail::wait_for_non_owner();
   }
-  ~Locked() {
+  explicit Locked(std::adopt_lock_t /*tag*/) : outer_(nullptr) {}
+  [[gnu::always_inline]] ~Locked() {
     if (detail::lock_state.shared.load(std::memory_order_relaxed)) [[unlikely]]
       detail::leave_shared(outer_);
     else

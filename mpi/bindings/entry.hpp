@@ -54,7 +54,10 @@ template <class Handle> void store_handle(Handle *to, Object &object) {
   if constexpr (!std::is_same_v<Handle, MPI_Request> && !std::is_same_v<Handle, MPI_Session>)
     object.id();
   object.add_handle();
-  *to = static_cast<Handle>(object.handle());
+  if constexpr (std::is_same_v<Handle, MPI_Request>) // None is predefined.
+    *to = reinterpret_cast<Handle>(&object);
+  else
+    *to = static_cast<Handle>(object.handle());
 }
 
 template <class Handle, class T> void store_handle(Handle *to, T *object) {

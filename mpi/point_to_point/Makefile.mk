@@ -18,4 +18,5 @@ WEFT_SOURCES += \
   %D%/request.hpp \
   %D%/status.hpp \
   %D%/transfer.cpp \
-  %D%/transfer.hpp
+  %D%/transfer.hpp \
+  %D%/transfer_request.hpp

@@ -11,7 +11,7 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// immediate.hpp has `send` and `isend`. A ready send is a standard one.
+// immediate.hpp has `send` and `isend`, and transfer_request.hpp `irecv`. A ready send is a standard one.
 
 // blocking.cpp
 void ssend(const Data &data, int dest, int tag, Comm &comm);
@@ -20,7 +20,6 @@ void mrecv(const Data &data, MPI_Message &handle, MPI_Status *status);
 
 // nonblocking.cpp
 Request &issend(const Data &data, int dest, int tag, Comm &comm);
-Request &irecv(const Data &data, int source, int tag, Comm &comm);
 Request &imrecv(const Data &data, Message &message);
 Ref<Request> send_init(const Data &data, int dest, int tag, Comm &comm);
 Ref<Request> ssend_init(const Data &data, int dest, int tag, Comm &comm);

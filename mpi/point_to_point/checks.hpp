@@ -9,18 +9,24 @@ namespace weft::mpi {
 
 [[noreturn, gnu::cold]] void fail_rank(int rank, const Comm &comm, const char *name);
 
+inline bool is_addressed(int rank, const Comm &comm) {
+  return __builtin_expect(rank >= 0 && rank < comm.context()->size, true);
+}
+
 inline int checked_dest(int rank, const Comm &comm, const char *name) {
-  if ((rank < 0 || rank >= comm.context()->size) && rank != MPI_PROC_NULL)
-    fail_rank(rank, comm, name);
+  if (!is_addressed(rank, comm) && rank != MPI_PROC_NULL) fail_rank(rank, comm, name);
   return rank;
 }
 
 inline int checked_source(int rank, const Comm &comm, const char *name) {
-  return rank == MPI_ANY_SOURCE ? rank : checked_dest(rank, comm, name);
+  if (!is_addressed(rank, comm) && rank != MPI_ANY_SOURCE && rank != MPI_PROC_NULL)
+    fail_rank(rank, comm, name);
+  return rank;
 }
 
 inline int checked_any_tag(int tag, const char *name) {
-  return tag == MPI_ANY_TAG ? tag : not_negative(tag, name, MPI_ERR_TAG);
+  if (tag < 0 && tag != MPI_ANY_TAG) fail_negative(MPI_ERR_TAG, tag, name);
+  return tag;
 }
 
 } // namespace weft::mpi

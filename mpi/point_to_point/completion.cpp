@@ -302,8 +302,10 @@ template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
     active_request(handles, index); // Fails for an invalid handle.
   std::size_t first_pending = 0;
   return progress_until<mode>(handles, false, [&first_pending, handles] {
-    while (first_pending < handles.size() && !is_pending(handles[first_pending])) ++first_pending;
-    return first_pending == handles.size();
+    std::size_t index = first_pending; // A local, which can stay in a register.
+    while (index < handles.size() && !is_pending(handles[index])) ++index;
+    first_pending = index;
+    return index == handles.size();
   });
 }
 

@@ -82,7 +82,7 @@ public:
 
 protected:
   explicit Request(Ref<Object> owner, Life life = Life::once)
-      : Object(kind), owner_(std::move(owner)), life_(life) {}
+      : Object(kind), life_(life), owner_(std::move(owner)) {}
   ~Request() override {
     if (orphaned_) [[unlikely]]
       forget_orphan();
@@ -121,14 +121,15 @@ private:
 
   static Request *shared_;
 
-  std::uint32_t times_passed_over_ = 0;
-  Ref<Object> owner_;
-  const weft_result *result_ = &own_result_;
-  weft_result own_result_ = WEFT_OK;
+  // The small members lie together, so that two stores initialize them.
   Life life_;
   bool active_ = false;
   bool orphaned_ = false;
   bool is_asynchronous_ = false;
+  std::uint32_t times_passed_over_ = 0;
+  weft_result own_result_ = WEFT_OK;
+  Ref<Object> owner_;
+  const weft_result *result_ = &own_result_;
 };
 
 } // namespace weft::mpi

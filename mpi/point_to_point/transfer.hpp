@@ -55,8 +55,9 @@ public:
   bool pending() const { return result == WEFT_PENDING; }
   // Of a pending transfer: whether the other side may have to wait until this process polls. A
   // small standard send is pending only because it is queued.
-  bool needs_polls() const {
-    return kind == WEFT_SEND || weft_buffer_size(&buffer) > progress::async::largest_small_message;
+  bool needs_polls() const { return needs_polls(kind, weft_buffer_size(&buffer)); }
+  static bool needs_polls(weft_transfer_kind kind, std::size_t size) {
+    return kind == WEFT_SEND || size > progress::async::largest_small_message;
   }
   void cancel() {
     if (pending()) instance::pml().cancel(this);

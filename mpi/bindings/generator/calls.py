@@ -66,7 +66,7 @@ def _stores(form: Form, call: str) -> list[str]:
     if found is None:
         return lines + stores
     lines += [f"*{found.name} = outcome.has_value();", "if (outcome) {"]
-    return lines + ["  " + store for store in stores] + ["}"]
+    return lines + _indented(stores) + ["}"]
 
 
 def _with_refusal(procedure: Procedure, checks: list[str], work: list[str]) -> list[str]:
@@ -75,7 +75,7 @@ def _with_refusal(procedure: Procedure, checks: list[str], work: list[str]) -> l
     return [
         "bool checked_all = false;",
         "try {",
-        *("  " + line for line in [*checks, "checked_all = true;", *work]),
+        *_indented([*checks, "checked_all = true;", *work]),
         "} catch (const Error &mistake) {",
         f"  if (auto *object = find<{first.kind_name}>({first.name}); object && !checked_all)",
         f"    mpi::{procedure.options['refused']}(*object, mistake);",
@@ -88,15 +88,9 @@ def _argument_names(form: Form) -> list[str]:
     return [each.name for each in declarations(form) if each.name != "..."]
 
 
-def _body(form: Form) -> list[str]:
-    procedure = form.procedure
-    parameters, options = procedure.parameters, procedure.options
-    written = [p for p in parameters if p.has("out") or p.kind.family is Family.OUTPUT_PART]
-    inputs = [p for p in parameters if p not in written and p.kind.family is not Family.VARARGS]
-    lengths = {p.length for p in parameters}
-    arrays = {p.name for p in written if p.length is not None and p.kind_name != "string"}
-    comm = _first(procedure, "Comm")
-
+def _prologue(form: Form) -> list[str]:
+    """Takes the lock, and diverts a call that tools observe, or that comes before MPI runs."""
+    options = form.procedure.options
     lock = "AnyThreadLock" if "anythread" in options else "progress::Locked"
     lines = [] if "unlocked" in options else [f'const {lock} lock("{form.name}");']
     if is_observed(form):
@@ -105,6 +99,34 @@ def _body(form: Form) -> list[str]:
                   f"({', '.join(['__builtin_return_address(0)', *_argument_names(form)])});"]
     elif "anytime" not in options and "returns" not in options:
         lines.append("if (!running) fail_not_running();")
+    return lines
+
+
+def _hot_prologue(form: Form) -> list[str]:
+    """Leaves all but ordinary calls to the general version.
+
+    Handling them here would make the compiler save the arguments on the stack, in every call.
+    """
+    triples = [p.names for p in form.procedure.parameters
+               if p.kind.family is Family.DATA and not p.has("later")]
+    conditions = ["runs_unobserved", *(f"({datatype}_ = type_if_ordinary({base}, {datatype}))"
+                                       for base, _, datatype in triples)]
+    return [*(f"Datatype *{datatype}_ = nullptr;" for _, _, datatype in triples),
+            f"const auto is_ordinary = [&] {{ return {' && '.join(conditions)}; }};",
+            f'if (!progress::try_lock_biased("{form.name}", is_ordinary)) [[unlikely]]',
+            f"  return general_{call_name(form)}({', '.join(_argument_names(form))});"]
+
+
+def _body(form: Form, ordinary: bool = False) -> list[str]:
+    procedure = form.procedure
+    parameters, options = procedure.parameters, procedure.options
+    written = [p for p in parameters if p.has("out") or p.kind.family is Family.OUTPUT_PART]
+    inputs = [p for p in parameters if p not in written and p.kind.family is not Family.VARARGS]
+    lengths = {p.length for p in parameters}
+    arrays = {p.name for p in written if p.length is not None and p.kind_name != "string"}
+    comm = _first(procedure, "Comm")
+
+    lines = ["const progress::Locked lock(std::adopt_lock);"] if ordinary else _prologue(form)
     if form.name in QUICK_COLLECTIVES:
         lines.append("latest_caller = __builtin_return_address(0);")
     first_check = len(lines)
@@ -112,7 +134,7 @@ def _body(form: Form) -> list[str]:
     afterwards = []
     # The communicator goes first, because ranks are checked against it.
     for parameter in sorted(inputs, key=lambda p: p is not comm):
-        converted = convert_input(parameter, form, local(comm) if comm else "")
+        converted = convert_input(parameter, form, local(comm) if comm else "", ordinary)
         unused = "[[maybe_unused]] " if parameter.name in lengths else ""
         lines.append(f"{unused}auto &&{local(parameter)} = {converted.value};")
         afterwards += [converted.afterwards] if converted.afterwards else []
@@ -150,9 +172,9 @@ def call_name(form: Form) -> str:
     return form.name.removeprefix("MPI_")
 
 
-def _signature(form: Form) -> str:
+def _signature(form: Form, prefix: str = "") -> str:
     listed = ", ".join(_declare(each) for each in declarations(form) if each.name != "...")
-    return f"{result_type(form)} {call_name(form)}({listed})"
+    return f"{result_type(form)} {prefix}{call_name(form)}({listed})"
 
 
 def shortcut(form: Form, handles: str) -> list[str]:
@@ -174,16 +196,33 @@ def _observer(chapter: Chapter, form: Form) -> str:
     lines = [*shortcut(form, "HandleArray{{{}}}"),
              f'Observation call("{form.name}", caller);', *description(chapter.name, form),
              "call.begin();", f"return call.end({name}({', '.join(_argument_names(form))}));"]
-    return (f"[[gnu::cold, gnu::noinline]] static int observe_{name}({', '.join(listed)}) {{\n"
-            + "".join(f"  {line}\n" for line in lines) + "}\n\n")
+    head = f"[[gnu::cold, gnu::noinline]] static int observe_{name}({', '.join(listed)})"
+    return _function(head, lines) + "\n"
+
+
+def _indented(lines: Sequence[str]) -> list[str]:
+    return ["  " + line for line in lines]
+
+
+def _catching(form: Form, body: Sequence[str]) -> list[str]:
+    handler = f'return raise_current("{form.name}", {_error_target(form.procedure)});'
+    return ["try {", *_indented(body), "} catch (...) {", f"  {handler}", "}"]
+
+
+def _function(head: str, body: Sequence[str]) -> str:
+    return "\n".join([head + " {", *_indented(body), "}\n"])
 
 
 def _definition(form: Form) -> str:
-    body = "".join(f"  {line}\n" for line in _body(form))
-    if "returns" in form.procedure.options:
-        return f"{_signature(form)} {{\n{body}}}\n"
-    handler = f'return raise_current("{form.name}", {_error_target(form.procedure)});'
-    return f"{_signature(form)} try {{\n{body}}} catch (...) {{\n  {handler}\n}}\n"
+    options = form.procedure.options
+    if "returns" in options:
+        return _function(_signature(form), _body(form))
+    general = _catching(form, _body(form))
+    if "hot" not in options:
+        return _function(_signature(form), general)
+    hot = _hot_prologue(form) + _catching(form, _body(form, ordinary=True))
+    return (_function(f"[[gnu::noinline]] static {_signature(form, 'general_')}", general) + "\n"
+            + _function(_signature(form), hot))
 
 
 def _file(headers: set[str], lines: Sequence[str]) -> str:

@@ -32,11 +32,13 @@ def present(parameter: Parameter) -> str:
     return f"not_null({parameter.name}, {_quoted(parameter.name)})"
 
 
-def _data(parameter: Parameter) -> str:
+def _data(parameter: Parameter, ordinary: bool) -> str:
     base, count, datatype = parameter.names
     names = "{" + ", ".join(map(_quoted, parameter.names)) + "}"
     if parameter.has("later"):
         return f"LaterData{{{base}, {count}, {datatype}, {names}}}"
+    if ordinary:
+        return f"checked_ordinary_data({base}, {count}, *{datatype}_, {names})"
     return f"checked_data({base}, {count}, {datatype}, {names})"
 
 
@@ -64,8 +66,11 @@ def _handle(parameter: Parameter) -> Input:
     return Input(f"{check}<{core_class}>({handle}, {_quoted(name)})")
 
 
-def convert_input(parameter: Parameter, form: Form, comm: str) -> Input:
-    """`comm` is the variable that holds the call's communicator."""
+def convert_input(parameter: Parameter, form: Form, comm: str, ordinary: bool) -> Input:
+    """`comm` is the variable that holds the call's communicator.
+
+    `ordinary` says that the call's datatypes have been found by type_if_ordinary().
+    """
     kind = parameter.kind
     if kind.family is Family.FORM:
         return Input(str(form.large).lower())
@@ -73,7 +78,7 @@ def convert_input(parameter: Parameter, form: Form, comm: str) -> Input:
         element = c_type(kind, form)
         return Input("0" if parameter.length is None else f"std::span<{element}>()")
     if kind.family is Family.DATA:
-        return Input(_data(parameter))
+        return Input(_data(parameter, ordinary))
     if parameter.length is not None:
         return Input(_array(parameter))
     if kind.family is Family.HANDLE:

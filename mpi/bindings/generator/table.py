@@ -13,7 +13,8 @@ _PARAMETER = re.compile(
     r"(?: (?P<name>\w+)|\{(?P<triple>\w+ \w+ \w+)\})?"
 )
 _PROCEDURE = re.compile(r"(?P<name>\w+)\((?P<parameters>.*)\)(?P<options>(?: \S+)*)")
-_OPTIONS = {"unlocked", "anytime", "anythread", "calls", "extension", "on", "refused", "returns"}
+_OPTIONS = {"unlocked", "anytime", "anythread", "calls", "extension", "hot", "on", "refused",
+            "returns"}
 
 
 class TableError(Exception):
