@@ -11,6 +11,9 @@ AC_DEFUN([WEFT_COMPILER], [
   TUNING=-mstringop-strategy=libcall
   CXXFLAGS="$weft_saved_flags $TUNING -Werror"
   AC_COMPILE_IFELSE([AC_LANG_PROGRAM()], [], [TUNING=])
+  # Otherwise neighbouring members are joined into vectors. A load of one that has just been stored
+  # in parts waits for all earlier stores, among them those of the last message.
+  TUNING="$TUNING -fno-tree-slp-vectorize"
   AC_SUBST([TUNING])
   CXXFLAGS=$weft_saved_flags
 
