@@ -8,6 +8,7 @@ weft_btl_sm_la_SOURCES = \
   %D%/method_selector.hpp \
   %D%/outbox.cpp \
   %D%/outbox.hpp \
+  %D%/prefetch_selector.hpp \
   %D%/read_descriptor.hpp \
   %D%/reads.cpp \
   %D%/reads.hpp \

@@ -33,8 +33,11 @@ public:
     announce();
   }
 
+  // For a message that had to wait for its receive, which is as good as its delivery.
   void expect_send() const {
-    if (incoming_.replies != nullptr) incoming_.prefetch_reply();
+    if (incoming_.replies != nullptr &&
+        incoming_.prefetch.choice() == PrefetchSelector::When::after_delivery)
+      incoming_.prefetch_reply();
   }
 
   // For longer ones. These two fail if there is no room.

@@ -7,6 +7,8 @@
 namespace weft::btl_sm {
 namespace {
 
+using When = PrefetchSelector::When;
+
 // Whether anything has been sent to the peer since its last turn. If so, the two are in
 // conversation.
 bool has_replied(Incoming &incoming) {
@@ -14,12 +16,8 @@ bool has_replied(Incoming &incoming) {
   return std::exchange(incoming.reply_slot, next) != next;
 }
 
-// Prefetches the lines that a reply would be written to. A message is often answered at once,
-// by one of its own size, which must first take its lines from the peer that polls them. Fetching
-// them in advance hides that trip behind the receive and the send.
-//
-// The reply must be ready when they come, or the peer's polling takes them back. So they are
-// asked for after the message has been delivered, unless it is short and they have far to come.
+// Prefetches the lines that a reply would be written to. A message is often answered at once, by
+// one of its own size.
 void prepare_reply(Incoming &incoming, RingReader::Entry message) {
   incoming.reply_slot_count = message.slot_count();
   incoming.prefetch_reply();
@@ -34,9 +32,14 @@ void prefetch_slots_after(const RingReader &ring, RingReader::Entry message) {
     __builtin_prefetch(ring.next_slot() + index);
 }
 
-[[gnu::noinline]] void measure_distance(Incoming &incoming) {
-  incoming.turns_to_measure = 16;
+// Follows the distance to the peer, and the pace of the conversation.
+[[gnu::noinline]] void measure(Incoming &incoming) {
+  incoming.turns_to_measure = PrefetchSelector::turns_per_period;
   incoming.is_near = weft_host_traits()->clustered_cache && !weft_peer_is_far(incoming.peer);
+  // From a near core the slots come so soon that the reply is seldom ready.
+  const When usual = incoming.is_near ? When::after_delivery : When::before_delivery;
+  if (incoming.prefetch.end_period())
+    incoming.prefetch.end_sample(weft_now(), incoming.ring.slots_read(), usual);
 }
 
 // Whether a body is short enough to gain from having its start prefetched. That would otherwise
@@ -71,7 +74,8 @@ void Receiver::deliver_messages(Incoming &incoming) {
   RingReader &ring = incoming.ring;
   const RingReader::Entry first = ring.peek();
   const bool expects_reply = has_replied(incoming);
-  const bool prepares_first = expects_reply && !incoming.is_near && first.is_in_slots();
+  const When when = incoming.prefetch.choice();
+  const bool prepares_first = expects_reply && when == When::before_delivery && first.is_in_slots();
   if (prepares_first) prepare_reply(incoming, first);
   RingReader::Entry message = first;
   for (int left = longest_turn; message && left != 0; --left, message = ring.peek()) {
@@ -86,9 +90,9 @@ void Receiver::deliver_messages(Incoming &incoming) {
     if (turn == WEFT_TURN_ENDS) break;
   }
   if (!expects_reply) return;
-  if (!prepares_first) prepare_reply(incoming, first);
+  if (!prepares_first && when != When::never) prepare_reply(incoming, first);
   if (--incoming.turns_to_measure == 0) [[unlikely]]
-    measure_distance(incoming);
+    measure(incoming);
 }
 
 Incoming &Receiver::incoming(int index, weft_peer peer) {

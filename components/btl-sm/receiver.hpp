@@ -6,6 +6,7 @@
 // clearing the flag.
 #pragma once
 
+#include "prefetch_selector.hpp"
 #include "receive_segment.hpp"
 
 #include <weft/btl.h>
@@ -32,6 +33,7 @@ struct Incoming {
   bool is_near = false;                 // The peer's core is in the same cluster as this one.
   std::uint32_t turns_to_measure = 256; // So a job of few messages never detects the traits.
   bool has_rung = false;                // The peer has rung the doorbell.
+  PrefetchSelector prefetch;
 
   void prefetch_reply() const {
     for (std::uint32_t index = 0; index < reply_slot_count; ++index)

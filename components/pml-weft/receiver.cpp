@@ -48,7 +48,7 @@ weft_turn Receiver::hold(Stream &stream, UnexpectedMessage::Owned &&message) {
 }
 
 [[gnu::flatten]] weft_turn Receiver::match_or_hold(Stream &stream, wire::Envelope envelope,
-                              std::span<const std::byte> payload) {
+                                                   std::span<const std::byte> payload) {
   if (TransferState *receive = stream.context.take_posted(stream, envelope.tag)) {
     const weft_turn turn = turn_after(*receive);
     deliver(stream, *receive, envelope, payload);

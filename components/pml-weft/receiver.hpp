@@ -123,8 +123,8 @@ private:
     count(size);
   }
   [[gnu::always_inline]] void deliver(Stream &stream, TransferState &matched,
-                                           const wire::Envelope &envelope,
-                                           std::span<const std::byte> payload) {
+                                      const wire::Envelope &envelope,
+                                      std::span<const std::byte> payload) {
     weft_transfer &receive = matched.transfer();
     record_match(receive, envelope.source, envelope.tag, payload.size());
     complete(environment_, receive, fill(receive, payload.data()));
@@ -136,7 +136,8 @@ private:
   bool start_from_anyone(weft_transfer &receive);
   Stream *choose_sender(const weft_transfer &receive);
   weft_turn hold(Stream &stream, UnexpectedMessage::Owned &&message);
-  weft_turn match_or_hold(Stream &stream, wire::Envelope envelope, std::span<const std::byte> payload);
+  weft_turn match_or_hold(Stream &stream, wire::Envelope envelope,
+                          std::span<const std::byte> payload);
   UnexpectedMessage::Owned take(Stream &stream, UnexpectedMessage &message);
   void drop(Stream &stream, UnexpectedMessage &message);
   void begin_inbound(Peer &from, std::uint64_t size);

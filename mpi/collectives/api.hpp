@@ -12,21 +12,22 @@ namespace weft::mpi {
 Operation barrier(Comm &comm);
 Operation bcast(const LaterData &data, int root, Comm &comm);
 Operation gather(const LaterData &send, const LaterData &receive, int root, Comm &comm);
-Operation gatherv(const LaterData &send, void *recvbuf, Numbers counts, Numbers displacements,
-                  Later<Datatype> type, int root, Comm &comm);
+Operation gatherv(const LaterData &send, void *recvbuf, const Numbers &counts,
+                  const Numbers &displacements, Later<Datatype> type, int root, Comm &comm);
 Operation scatter(const LaterData &send, const LaterData &receive, int root, Comm &comm);
-Operation scatterv(const void *sendbuf, Numbers counts, Numbers displacements, Later<Datatype> type,
-                   const LaterData &receive, int root, Comm &comm);
+Operation scatterv(const void *sendbuf, const Numbers &counts, const Numbers &displacements,
+                   Later<Datatype> type, const LaterData &receive, int root, Comm &comm);
 Operation allgather(const LaterData &send, const Data &receive, Comm &comm);
-Operation allgatherv(const LaterData &send, void *recvbuf, Numbers counts, Numbers displacements,
-                     Datatype &type, Comm &comm);
+Operation allgatherv(const LaterData &send, void *recvbuf, const Numbers &counts,
+                     const Numbers &displacements, Datatype &type, Comm &comm);
 Operation alltoall(const LaterData &send, const Data &receive, Comm &comm);
-Operation alltoallv(const void *sendbuf, Numbers send_counts, Numbers send_displacements,
-                    Later<Datatype> send_type, void *recvbuf, Numbers counts, Numbers displacements,
-                    Datatype &type, Comm &comm);
-Operation alltoallw(const void *sendbuf, Numbers send_counts, Numbers send_offsets,
-                    Handles<Datatype> send_types, void *recvbuf, Numbers counts, Numbers offsets,
-                    Handles<Datatype> types, Comm &comm);
+Operation alltoallv(const void *sendbuf, const Numbers &send_counts,
+                    const Numbers &send_displacements, Later<Datatype> send_type, void *recvbuf,
+                    const Numbers &counts, const Numbers &displacements, Datatype &type,
+                    Comm &comm);
+Operation alltoallw(const void *sendbuf, const Numbers &send_counts, const Numbers &send_offsets,
+                    Handles<Datatype> send_types, void *recvbuf, const Numbers &counts,
+                    const Numbers &offsets, Handles<Datatype> types, Comm &comm);
 
 Operation reduce(const void *sendbuf, void *recvbuf, Count count, Later<Datatype> type,
                  Later<Op> op, int root, Comm &comm);

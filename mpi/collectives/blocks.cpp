@@ -3,60 +3,55 @@
 namespace weft::mpi {
 namespace {
 
-Operation::Lists &lists_of(Operation &operation) {
-  if (!operation.lists) operation.lists = std::make_unique<Operation::Lists>();
-  return *operation.lists;
-}
-
-Buffer checked_block(const void *base, Count offset, Count count, Datatype &type, DataNames names) {
+void *checked_start(const void *base, Count offset, Count count, Datatype &type,
+                    const DataNames &names) {
   // With MPI_BOTTOM, the offset may be all of the address.
   void *start = displaced(base, offset);
   check_data(base == MPI_BOTTOM ? start : base, count, type, names);
-  return type.buffer(start, count);
+  return start;
 }
 
 } // namespace
 
 void set_send(Operation &operation, BlockList list) {
   operation.call.send.each = list.blocks.data();
-  lists_of(operation).send = std::move(list);
+  operation.own_lists().send = std::move(list);
 }
 
 void set_receive(Operation &operation, BlockList list) {
   operation.call.receive.each = list.blocks.data();
-  lists_of(operation).receive = std::move(list);
+  operation.own_lists().receive = std::move(list);
 }
 
-[[gnu::flatten]] BlockList list_blocks(int size, const void *base, Numbers counts,
-                                       Numbers displacements, Datatype &type, DataNames names) {
-  BlockList list{
-      .blocks = PooledVector<Buffer>(size), .types = PooledVector<Ref<Datatype>>(1), .base = base};
-  list.types.front() = type;
+[[gnu::flatten]] void list_blocks(BlockList &list, int size, const void *base,
+                                  const Numbers &counts, const Numbers &displacements,
+                                  Datatype &type, const DataNames &names) {
+  list.base = base;
+  list.type = type;
+  list.blocks = PooledVector<Buffer>(size);
   // The blocks of one array are in one kind of memory, so one of them is enough to ask about.
   const weft_layout *layout = nullptr;
   for (int index = 0; index < size; ++index) {
-    Buffer &block = list.blocks[index];
-    block =
-        checked_block(base, displacements[index] * type.extent(), counts.count(index), type, names);
-    if (block.count != 0 && (layout == nullptr || base == MPI_BOTTOM))
-      layout = located(block.base, block.count, type).layout;
-    if (block.count != 0) block.layout = layout;
+    const Count count = counts.count(index);
+    void *start = checked_start(base, displacements[index] * type.extent(), count, type, names);
+    if (count != 0 && (layout == nullptr || base == MPI_BOTTOM))
+      layout = located(start, count, type).layout;
+    list.blocks[index] = {start, count, count != 0 ? layout : &type.layout()};
   }
-  return list;
 }
 
-BlockList list_blocks(int size, const void *base, Numbers counts, Numbers offsets,
-                      Handles<Datatype> types, DataNames names) {
-  BlockList list{.blocks = PooledVector<Buffer>(size, bytes(nullptr, 0)), .base = base};
+void list_blocks(BlockList &list, int size, const void *base, const Numbers &counts,
+                 const Numbers &offsets, const Handles<Datatype> &types, const DataNames &names) {
+  list.base = base;
+  list.blocks.assign(size, bytes(nullptr, 0));
   for (int index = 0; index < size; ++index) {
     const Count count = counts.count(index);
     if (count == 0) continue; // Programs leave the types of empty blocks unset.
     Datatype &type = types[index];
     list.blocks[index] =
-        located(checked_block(base, offsets[index], count, type, names).base, count, type);
+        located(checked_start(base, offsets[index], count, type, names), count, type);
     list.types.emplace_back(type);
   }
-  return list;
 }
 
 } // namespace weft::mpi

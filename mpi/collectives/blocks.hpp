@@ -69,12 +69,31 @@ void set_receive(Operation &operation, BlockList list);
 inline constexpr DataNames send_names{"sendbuf", "sendcount", "sendtype"};
 inline constexpr DataNames receive_names{"recvbuf", "recvcount", "recvtype"};
 
-// The `size` blocks of a "v" form: all of one type, with displacements in its extents.
-BlockList list_blocks(int size, const void *base, Numbers counts, Numbers displacements,
-                      Datatype &type, DataNames names);
+// These two fill an empty list. The `size` blocks of a "v" form are all of one type, with
+// displacements in its extents.
+void list_blocks(BlockList &list, int size, const void *base, const Numbers &counts,
+                 const Numbers &displacements, Datatype &type, const DataNames &names);
+// Those of a "w" form are each of its own type, with displacements in bytes.
+void list_blocks(BlockList &list, int size, const void *base, const Numbers &counts,
+                 const Numbers &offsets, const Handles<Datatype> &types, const DataNames &names);
 
-// The `size` blocks of a "w" form: each of its own type, with displacements in bytes.
-BlockList list_blocks(int size, const void *base, Numbers counts, Numbers offsets,
-                      Handles<Datatype> types, DataNames names);
+// These two set a side of the call to a block for each rank that the communicator addresses.
+template <class Types>
+void list_send(Operation &operation, const void *base, const Numbers &counts,
+               const Numbers &displacements, Types &types) {
+  BlockList &list = operation.own_lists().send;
+  list_blocks(list, operation.comm->addressed_size(), base, counts, displacements, types,
+              send_names);
+  operation.call.send.each = list.blocks.data();
+}
+
+template <class Types>
+void list_receive(Operation &operation, const void *base, const Numbers &counts,
+                  const Numbers &displacements, Types &types) {
+  BlockList &list = operation.own_lists().receive;
+  list_blocks(list, operation.comm->addressed_size(), base, counts, displacements, types,
+              receive_names);
+  operation.call.receive.each = list.blocks.data();
+}
 
 } // namespace weft::mpi

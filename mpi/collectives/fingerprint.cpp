@@ -6,7 +6,7 @@ namespace {
 AgreedArguments total_of(const BlockList &list) {
   Count total = 0;
   for (const Buffer &block : list.blocks) total += block.count;
-  return {list.types.front().get(), total};
+  return {list.type.get(), total};
 }
 
 std::uint64_t hash_of_sizes(const BlockList &list) {

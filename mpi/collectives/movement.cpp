@@ -61,13 +61,11 @@ Operation gather(const LaterData &send, const LaterData &receive, int root, Comm
   return operation;
 }
 
-Operation gatherv(const LaterData &send, void *recvbuf, Numbers counts, Numbers displacements,
-                  Later<Datatype> type, int root, Comm &comm) {
+Operation gatherv(const LaterData &send, void *recvbuf, const Numbers &counts,
+                  const Numbers &displacements, Later<Datatype> type, int root, Comm &comm) {
   Operation operation(WEFT_COLL_GATHERV, comm);
   const Role role = take_root(operation, root);
-  if (role.is_root)
-    set_receive(operation, list_blocks(comm.addressed_size(), recvbuf, counts, displacements,
-                                       type.get(), receive_names));
+  if (role.is_root) list_receive(operation, recvbuf, counts, displacements, type.get());
   if (role.is_member) contribute(operation, send, role.is_root);
   return operation;
 }
@@ -80,13 +78,11 @@ Operation scatter(const LaterData &send, const LaterData &receive, int root, Com
   return operation;
 }
 
-Operation scatterv(const void *sendbuf, Numbers counts, Numbers displacements, Later<Datatype> type,
-                   const LaterData &receive, int root, Comm &comm) {
+Operation scatterv(const void *sendbuf, const Numbers &counts, const Numbers &displacements,
+                   Later<Datatype> type, const LaterData &receive, int root, Comm &comm) {
   Operation operation(WEFT_COLL_SCATTERV, comm);
   const Role role = take_root(operation, root);
-  if (role.is_root)
-    set_send(operation, list_blocks(comm.addressed_size(), sendbuf, counts, displacements,
-                                    type.get(), send_names));
+  if (role.is_root) list_send(operation, sendbuf, counts, displacements, type.get());
   if (role.is_member) accept(operation, receive, role.is_root);
   return operation;
 }
@@ -98,11 +94,10 @@ Operation allgather(const LaterData &send, const Data &receive, Comm &comm) {
   return operation;
 }
 
-Operation allgatherv(const LaterData &send, void *recvbuf, Numbers counts, Numbers displacements,
-                     Datatype &type, Comm &comm) {
+Operation allgatherv(const LaterData &send, void *recvbuf, const Numbers &counts,
+                     const Numbers &displacements, Datatype &type, Comm &comm) {
   Operation operation(WEFT_COLL_ALLGATHERV, comm);
-  set_receive(operation, list_blocks(comm.addressed_size(), recvbuf, counts, displacements, type,
-                                     receive_names));
+  list_receive(operation, recvbuf, counts, displacements, type);
   contribute(operation, send, true);
   return operation;
 }
@@ -116,28 +111,25 @@ Operation alltoall(const LaterData &send, const Data &receive, Comm &comm) {
   return operation;
 }
 
-Operation alltoallv(const void *sendbuf, Numbers send_counts, Numbers send_displacements,
-                    Later<Datatype> send_type, void *recvbuf, Numbers counts, Numbers displacements,
-                    Datatype &type, Comm &comm) {
+Operation alltoallv(const void *sendbuf, const Numbers &send_counts,
+                    const Numbers &send_displacements, Later<Datatype> send_type, void *recvbuf,
+                    const Numbers &counts, const Numbers &displacements, Datatype &type,
+                    Comm &comm) {
   Operation operation(WEFT_COLL_ALLTOALLV, comm);
-  const int size = comm.addressed_size();
-  set_receive(operation, list_blocks(size, recvbuf, counts, displacements, type, receive_names));
+  list_receive(operation, recvbuf, counts, displacements, type);
   if (swaps_in_place(operation, sendbuf)) return operation;
-  set_send(operation, list_blocks(size, sendbuf, send_counts, send_displacements, send_type.get(),
-                                  send_names));
+  list_send(operation, sendbuf, send_counts, send_displacements, send_type.get());
   refuse_aliased_block(operation);
   return operation;
 }
 
-Operation alltoallw(const void *sendbuf, Numbers send_counts, Numbers send_offsets,
-                    Handles<Datatype> send_types, void *recvbuf, Numbers counts, Numbers offsets,
-                    Handles<Datatype> types, Comm &comm) {
+Operation alltoallw(const void *sendbuf, const Numbers &send_counts, const Numbers &send_offsets,
+                    Handles<Datatype> send_types, void *recvbuf, const Numbers &counts,
+                    const Numbers &offsets, Handles<Datatype> types, Comm &comm) {
   Operation operation(WEFT_COLL_ALLTOALLV, comm);
-  const int size = comm.addressed_size();
-  set_receive(operation, list_blocks(size, recvbuf, counts, offsets, types, receive_names));
+  list_receive(operation, recvbuf, counts, offsets, types);
   if (swaps_in_place(operation, sendbuf)) return operation;
-  set_send(operation,
-           list_blocks(size, sendbuf, send_counts, send_offsets, send_types, send_names));
+  list_send(operation, sendbuf, send_counts, send_offsets, send_types);
   refuse_aliased_block(operation);
   return operation;
 }

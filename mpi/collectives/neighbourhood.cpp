@@ -25,7 +25,7 @@ BlockList repeated(const LaterData &later, const std::vector<int> &ranks) {
   if (is_unused(ranks)) return {};
   const Data data = later.get();
   return {.blocks = PooledVector<Buffer>(ranks.size(), data.buffer),
-          .types = {data.type},
+          .type = data.type,
           .base = data.buffer.base};
 }
 
@@ -38,15 +38,19 @@ BlockList consecutive(const LaterData &first, const std::vector<int> &ranks) {
 
 BlockList listed(const std::vector<int> &ranks, const void *base, Numbers counts,
                  Numbers displacements, Later<Datatype> type, DataNames names) {
-  if (is_unused(ranks)) return {};
-  return list_blocks(static_cast<int>(ranks.size()), base, counts, displacements, type.get(),
-                     names);
+  BlockList list;
+  if (!is_unused(ranks))
+    list_blocks(list, static_cast<int>(ranks.size()), base, counts, displacements, type.get(),
+                names);
+  return list;
 }
 
 BlockList listed(const std::vector<int> &ranks, const void *base, Numbers counts, Numbers offsets,
                  Handles<Datatype> types, DataNames names) {
-  if (is_unused(ranks)) return {};
-  return list_blocks(static_cast<int>(ranks.size()), base, counts, offsets, types, names);
+  BlockList list;
+  if (!is_unused(ranks))
+    list_blocks(list, static_cast<int>(ranks.size()), base, counts, offsets, types, names);
+  return list;
 }
 
 // Pairs the blocks with `ranks`, and drops those for MPI_PROC_NULL.

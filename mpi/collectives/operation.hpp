@@ -29,6 +29,7 @@ template <class T> using PooledVector = std::vector<T, PoolAllocator<T>>;
 struct BlockList {
   PooledVector<Buffer> blocks;
   PooledVector<std::int32_t> ranks; // Of a neighbourhood collective.
+  Ref<Datatype> type;               // Of all the blocks, unless each has its own in `types`.
   PooledVector<Ref<Datatype>> types;
   const void *base = nullptr; // The address that the program passed.
 };
@@ -45,6 +46,11 @@ struct Operation {
     static void *operator new(std::size_t size) { return Pool::take(size); }
     static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
   };
+
+  Lists &own_lists() {
+    if (!lists) lists = std::make_unique_for_overwrite<Lists>();
+    return *lists;
+  }
 
   // How many equal blocks in a row each side has, unless its blocks are listed.
   int blocks_sent() const {

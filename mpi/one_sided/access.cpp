@@ -123,10 +123,12 @@ private:
 template <class Start>
 [[gnu::always_inline]] inline void aim(Win &win, const Target &target, const Action &action,
                                        Start start) {
-  if (target.rank == MPI_PROC_NULL) return;
+  if (target.rank == MPI_PROC_NULL) [[unlikely]]
+    return;
   const Win::Member &member = win.member(target.rank, "target_rank");
   win.require_access(member);
-  if (action.size == 0) return;
+  if (action.size == 0) [[unlikely]]
+    return;
   const auto *base = reinterpret_cast<void *>(checked_offset(win, target, member));
   start(weft_rma{sizeof(weft_rma), action.kind, target.rank, action.size,
                  target.type.buffer(base, target.count), action.origin, action.result,
@@ -248,8 +250,9 @@ Action fetching(const LaterData &origin, const Data &result, const Target &targe
 [[gnu::always_inline]] inline void exchange(const void *origin, const void *compare, void *result,
                                             const Target &target, const weft_arithmetic &arithmetic,
                                             Win &win) {
-  if (target.rank == MPI_PROC_NULL) return;
-  if (arithmetic.apply != nullptr) not_null(origin, "origin_addr", MPI_ERR_BUFFER);
+  if (target.rank == MPI_PROC_NULL) [[unlikely]]
+    return;
+  if (origin == nullptr && arithmetic.apply != nullptr) fail_null(MPI_ERR_BUFFER, "origin_addr");
   not_null(result, "result_addr", MPI_ERR_BUFFER);
   Datatype &type = target.type;
   start_access(win, target,

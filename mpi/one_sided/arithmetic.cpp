@@ -83,7 +83,7 @@ Arithmetic bind(std::uint32_t id, Op &op, Datatype &element) {
   return arithmetic;
 }
 
-[[gnu::noinline]] const Arithmetic &look_up(std::uint32_t id) {
+const Arithmetic &with_id(std::uint32_t id) {
   static auto &known = *new std::unordered_map<std::uint32_t, Arithmetic>;
   if (const auto found = known.find(id); found != known.end()) return found->second;
   Op &op = checked<Op>(handle_numbered(id / handle_limit % handle_limit), "op");
@@ -91,23 +91,20 @@ Arithmetic bind(std::uint32_t id, Op &op, Datatype &element) {
   return known.emplace(id, bind(id, op, element)).first->second;
 }
 
-// Programs repeat an operation, so the latest is remembered.
-const Arithmetic &with_id(std::uint32_t id) {
-  static const Arithmetic *latest = nullptr;
-  if (latest == nullptr || latest->id != id) latest = &look_up(id);
-  return *latest;
-}
-
 } // namespace
+
+detail::LatestArithmetic detail::latest_arithmetic;
 
 const BasicType *element_of(const Datatype &type) { return type.element(); }
 
-const weft_arithmetic &arithmetic_for(Op &op, const BasicType *element) {
+const weft_arithmetic &detail::look_up_arithmetic(Op &op, const BasicType *element) {
   if (!op.is_predefined()) fail(MPI_ERR_OP, "op is the program's own, but must be predefined");
   if (element == nullptr && op.handle() != MPI_REPLACE && op.handle() != MPI_NO_OP)
     fail(MPI_ERR_TYPE, "target_datatype is not made of one predefined type");
-  return with_id(number_of(op.handle()) * handle_limit +
-                 number_of(element != nullptr ? element->handle : MPI_BYTE));
+  const Arithmetic &found = with_id(number_of(op.handle()) * handle_limit +
+                                    number_of(element != nullptr ? element->handle : MPI_BYTE));
+  latest_arithmetic = {&op, element, &found};
+  return found;
 }
 
 const weft_arithmetic *find_arithmetic(std::uint32_t id) try {

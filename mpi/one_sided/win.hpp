@@ -72,7 +72,8 @@ public:
 
   // Fails unless an epoch lets this process access the member, for which it may have to wait.
   void require_access(const Member &target) {
-    if (!is_accessible(target)) take_up_epoch(target);
+    if (!is_accessible(target)) [[unlikely]]
+      take_up_epoch(target);
   }
   bool is_accessible(const Member &target) const {
     return epoch.covers_all || target.claim != Claim::none;
@@ -101,7 +102,8 @@ public:
     since_flush_ |= anything_else;
     if (rma.result.layout == nullptr) polling_.note_work();
     if (device::may_be_in_use()) note_buffers(rma);
-    if (borrowed_locks_) borrowed_locks_->require(rma.rank);
+    if (borrowed_locks_) [[unlikely]]
+      borrowed_locks_->require(rma.rank);
     return osc_.start(state_, &rma);
   }
   // If there were only direct gets since the last flush, a local flush is enough. That does not
@@ -109,7 +111,8 @@ public:
   weft_result flush(int rank, bool locally = false) {
     locally = locally ||
               (std::exchange(since_flush_, 0) == direct_gets && flavor_ != MPI_WIN_FLAVOR_SHARED);
-    if (borrowed_locks_) borrowed_locks_->require(rank);
+    if (borrowed_locks_) [[unlikely]]
+      borrowed_locks_->require(rank);
     return osc_.flush(state_, rank, locally);
   }
   void lock(int rank, bool exclusive) {

@@ -11,7 +11,8 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// immediate.hpp has `send` and `isend`, and transfer_request.hpp `irecv`. A ready send is a standard one.
+// immediate.hpp has `send` and `isend`, and transfer_request.hpp `irecv`. A ready send is a
+// standard one.
 
 // blocking.cpp
 void ssend(const Data &data, int dest, int tag, Comm &comm);

@@ -1,4 +1,5 @@
-// The request of one send or receive. Its start is inline, so that MPI_Irecv goes straight to the pml.
+// The request of one send or receive. Its start is inline, so that MPI_Irecv goes straight to the
+// pml.
 #pragma once
 
 #include "mpi/point_to_point/transfer.hpp"
@@ -7,9 +8,9 @@
 
 namespace weft::mpi {
 
-// Whether a small receive of this size should advance asynchronously. Small ones need no polls, until so many
-// have been posted at once that their sender might run out of credit. So this says yes once for
-// each half of a default window.
+// Whether a small receive of this size should advance asynchronously. Small ones need no polls,
+// until so many have been posted at once that their sender might run out of credit. So this says
+// yes once for each half of a default window.
 inline bool ends_large_burst(std::size_t size) {
   constexpr std::size_t burst_bytes = 64U << 10U, overhead_bytes = 128;
   static std::uint64_t round = 0;
@@ -17,7 +18,8 @@ inline bool ends_large_burst(std::size_t size) {
   if (round != progress::busy_rounds()) posted_bytes = 0;
   round = progress::busy_rounds();
   posted_bytes += overhead_bytes + size;
-  if (posted_bytes < burst_bytes) [[likely]] return false;
+  if (posted_bytes < burst_bytes) [[likely]]
+    return false;
   posted_bytes = 0;
   return true;
 }
@@ -26,8 +28,8 @@ inline bool ends_large_burst(std::size_t size) {
 // no callback, unless it is to advance asynchronously or the program has freed the request.
 class TransferRequest final : public Request {
 public:
-  [[gnu::always_inline]] TransferRequest(weft_transfer_kind kind, const Data &data, int rank, int tag, Comm &comm,
-                  Life life)
+  [[gnu::always_inline]] TransferRequest(weft_transfer_kind kind, const Data &data, int rank,
+                                         int tag, Comm &comm, Life life)
       : Request(comm, life), type_(data.type),
         transfer_(*this, kind, data.buffer, rank, tag, comm.context()) {
     ends_plainly_ = data.buffer.layout->dense;
@@ -82,7 +84,7 @@ private:
   [[gnu::always_inline]] void start_transfer(weft_transfer_kind kind, std::size_t size) {
     begin_following(transfer_.result);
     if (!transfer_.start() && (Transfer::needs_polls(kind, size) || ends_large_burst(size)))
-      [[unlikely]]
+        [[unlikely]]
       follow_asynchronously();
   }
   void call_at_end() {

@@ -74,7 +74,8 @@ int rank_in(const weft_context *context, int rank) {
 }
 
 const Datatype *type_of(const Ref<Datatype> &type, const BlockList *list) {
-  return list != nullptr && list->types.size() == 1 ? list->types.front().get() : type.get();
+  if (list != nullptr && list->types.size() == 1) return list->types.front().get();
+  return list != nullptr && list->type ? list->type.get() : type.get();
 }
 
 const job::tools::TypeFunctions type_functions{

@@ -7,6 +7,7 @@ check_PROGRAMS += %D%/pmi
 %C%_pmi_LDADD = $(GTEST_LIBS)
 check_PROGRAMS += %D%/host_test
 %C%_host_test_SOURCES = %D%/cells_test.cpp %D%/host_test.cpp %D%/large_reads_test.cpp \
+  %D%/prefetch_selector_test.cpp \
   %D%/ring_test.cpp
 %C%_host_test_CPPFLAGS = $(AM_CPPFLAGS) $(GTEST_CFLAGS) $(HWLOC_CFLAGS)
 %C%_host_test_LDFLAGS = -no-install

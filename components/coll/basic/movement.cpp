@@ -65,7 +65,7 @@ Task exchange(Team team, const Call &call) {
   Batch messages(2 * static_cast<std::size_t>(team.size()));
   // Nothing is delivered before the wait, so the receives are posted in time.
   for (int step = 0; step < team.size(); ++step) {
-    const int rank = (team.rank() + step) % team.size(); // So that not all begin with rank 0.
+    const int rank = team.ahead(step); // So that not all begin with rank 0.
     if (const Buffer data = block_for(rank); travels(data, rank))
       messages.add(team.send(data, rank));
   }
