@@ -4,8 +4,8 @@
 #include "adapter.hpp"
 
 #include <weft/btl.h>
+#include <weft/host.h>
 
-#include <cstring>
 #include <deque>
 #include <utility>
 
@@ -44,7 +44,7 @@ public:
     for (auto arrival = arrivals_.rbegin(); arrival != arrivals_.rend() && !arrival->stash;
          ++arrival) {
       arrival->stash = std::make_unique_for_overwrite<std::byte[]>(arrival->size);
-      std::memcpy(arrival->stash.get(), arrival->bytes, arrival->size);
+      weft_memmove(arrival->stash.get(), arrival->bytes, arrival->size);
       arrival->adapter->repost(std::exchange(arrival->bytes, arrival->stash.get()));
       stashed_bytes_ += sizeof(Arrival) + arrival->size;
     }

@@ -118,7 +118,7 @@ void Outbox::fill_cells(std::byte *to, Span payload) {
   // Where sizes vary, some lines of the cells are still the peer's. A string copy fetches none.
   if (!incoming_.is_near && traits().string_copy)
     return weft_memcpy_to_shared(to, payload.data(), payload.size());
-  if (incoming_.is_near || !traits().vector_copy)
+  if (incoming_.is_near || !weft_copies_in_lanes())
     return weft_memcpy_long(to, payload.data(), payload.size());
   // The peer polls the slot that will announce these cells, so writing it costs a trip between the
   // cores. A prefetch hides that trip behind the end of the copy. If it came any earlier, the

@@ -48,7 +48,7 @@ void prefetch_slots_after(const RingReader &ring, RingReader::Entry message) {
 bool is_worth_prefetching(std::size_t size) {
   constexpr std::size_t longest = 12U << 10U;
   if (size < WEFT_STRING_COPY) return true;
-  return size <= longest && weft_host_traits()->vector_copy && !weft_host_traits()->string_copy;
+  return size <= longest && weft_copies_in_lanes();
 }
 
 [[gnu::noinline]] weft_turn deliver_body(Incoming &incoming, RingReader::Entry message) {

@@ -25,9 +25,9 @@ constexpr std::size_t page_bytes = std::size_t{1} << page_bits;
 
 // Whether the kernel would copy a byte at a time; see weft_traits::slow_distances.
 bool is_slow_distance(std::uint64_t to, std::uint64_t from, std::size_t size) {
-  constexpr std::size_t shortest = 2048, first_quick_distance = 32;
+  constexpr std::size_t first_quick_distance = 32;
   const std::size_t distance = (to - from) % page_bytes;
-  return distance != 0 && distance < first_quick_distance && size >= shortest &&
+  return distance != 0 && distance < first_quick_distance && size >= WEFT_SLOW_DISTANCES_FROM &&
          weft_host_traits()->slow_distances;
 }
 

@@ -5,6 +5,7 @@ weft_btl_tcp_la_SOURCES = \
   %D%/addresses.cpp \
   %D%/addresses.hpp \
   %D%/call.hpp \
+  %D%/chunk_queue.hpp \
   %D%/component.cpp \
   %D%/connection.cpp \
   %D%/connection.hpp \

@@ -10,6 +10,12 @@ iovec part_of(std::span<const std::byte> bytes) {
   return {const_cast<std::byte *>(bytes.data()), bytes.size()};
 }
 
+// Whether it pays to splice a copy of so many bytes. Exposed ones would need no copy otherwise.
+bool is_worth_a_copy(std::size_t size, bool is_exposed) {
+  constexpr std::size_t shortest = 24U << 10U, longest = sizeof(SentLog::Pages);
+  return size >= shortest && size <= (is_exposed ? longest / 2 : longest);
+}
+
 } // namespace
 
 void Connection::attach(Socket socket, std::uint64_t peer_has_received) {
@@ -34,12 +40,23 @@ void Connection::detach() {
 
 std::size_t Connection::send(std::span<const std::byte> first, Payload second) {
   if (!is_usable() || is_behind()) return 0;
+  const std::size_t size = first.size() + second.bytes.size();
+  if (std::exchange(is_streaming_, false) && is_worth_a_copy(size, second.key != 0)) {
+    splice_copy(first, second.bytes);
+    return size;
+  }
   std::array parts{part_of(first), part_of(second.bytes)};
   const std::size_t count = socket_.send(std::span(parts).first(second.bytes.empty() ? 1 : 2));
   log_.append({first.first(std::min(count, first.size()))});
   if (count > first.size()) log_.append(second.first(count - first.size()));
   written_ += count;
   return count;
+}
+
+// What the socket does not take leaves this connection behind, as after a break.
+void Connection::splice_copy(std::span<const std::byte> first, std::span<const std::byte> second) {
+  written_ += splicer_.send(socket_, log_.append_to_splice(first, second)).value_or(0);
+  if (!splicer_.holds_bytes_for(socket_)) resend();
 }
 
 std::optional<std::size_t> Connection::splice(Payload payload) {
@@ -52,10 +69,12 @@ std::optional<std::size_t> Connection::splice(Payload payload) {
 
 bool Connection::resend() {
   if (!is_behind() || !is_usable()) return false;
+  std::optional<std::size_t> count;
+  if (splicer_.holds_bytes_for(socket_)) count = splicer_.send(socket_, {});
   std::array<iovec, 256> parts; // NOLINT(*-member-init)
-  const std::size_t count = socket_.send(log_.bytes_from(written_, parts));
-  written_ += count;
-  return count != 0;
+  if (!count) count = socket_.send(log_.bytes_from(written_, parts));
+  written_ += *count;
+  return *count != 0;
 }
 
 std::size_t Connection::receive(std::span<std::byte> space) {

@@ -13,7 +13,7 @@ namespace weft::btl_tcp {
 
 class Connection {
 public:
-  Connection(Splicer &splicer, SentLog::SpareChunks &spares) : splicer_(splicer), log_(spares) {}
+  Connection(Splicer &splicer, SentLog::Spares &spares) : splicer_(splicer), log_(spares) {}
 
   // Throws wire::Malformed if the peer cannot have received that many bytes.
   void attach(Socket socket, std::uint64_t peer_has_received);
@@ -26,6 +26,10 @@ public:
   std::size_t send(std::span<const std::byte> first, Payload second = {});
   std::optional<std::size_t> splice(Payload payload);
   std::size_t receive(std::span<std::byte> space);
+
+  // Says that the next `send` is part of a stream. If it is long, the log's copy is then made
+  // first, and spliced. That spares the kernel its own copy, but delays the first byte.
+  void expect_stream() { is_streaming_ = true; }
 
   // Nothing new is sent until `resend` has caught up. It returns whether it wrote anything.
   bool is_behind() const { return written_ != log_.end(); }
@@ -46,6 +50,7 @@ public:
   const SentLog &log() const { return log_; }
 
 private:
+  void splice_copy(std::span<const std::byte> first, std::span<const std::byte> second);
   void drop_acknowledged(std::uint64_t bytes);
   bool is_usable() const { return socket_.fd() >= 0 && !socket_.failed(); }
 
@@ -56,6 +61,7 @@ private:
   std::uint64_t received_ = 0, acknowledged_ = 0;
   std::vector<std::byte> salvaged_; // From closed sockets.
   std::size_t salvaged_and_read_ = 0;
+  bool is_streaming_ = false;
 };
 
 } // namespace weft::btl_tcp

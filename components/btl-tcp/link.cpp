@@ -83,6 +83,15 @@ bool Link::joins_burst(std::size_t size) const {
   return size <= longest_merged && burst_length_ >= sent_at_once && is_in_burst();
 }
 
+// A program that sends long messages without waiting between them needs its own time more than a
+// quick arrival. The first few may be those of a halo exchange.
+void Link::note_long_message() {
+  constexpr std::uint64_t first_few = 4;
+  const bool has_waited = table_.round() - std::exchange(stream_round_, table_.round()) > 1;
+  stream_length_ = has_waited ? 1 : stream_length_ + 1;
+  if (stream_length_ > first_few) connection_.expect_stream();
+}
+
 void Link::commit(weft_handler_id handler, std::size_t size, unsigned flags) {
   writer_.commit({static_cast<std::uint32_t>(size), Kind::message, handler});
   header_flags_ = (flags & WEFT_SEND_FRAGMENTS_FOLLOW) != 0 ? flags : 0;
@@ -112,6 +121,7 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   auto *space = static_cast<std::byte *>(reserve(header.size() + payload.size()));
   if (space == nullptr) return false;
   weft_memmove(std::copy(header.begin(), header.end(), space), payload.data(), payload.size());
+  if (is_long) note_long_message();
   if (merges) last_send_ns_ = weft_now(); // The time of the copy is no gap in the burst.
   commit(handler, header.size() + payload.size(), flags);
   return true;
@@ -123,6 +133,7 @@ void Link::send_through(weft_handler_id handler, std::span<const std::byte> head
   const bool may_be_held = (flags & WEFT_SEND_MAY_HOLD) != 0;
   burst_length_ = may_be_held && is_in_burst() ? burst_length_ + 1 : 1;
   const bool stays = (flags & WEFT_SEND_FRAGMENTS_STAY) != 0;
+  note_long_message();
   writer_.send_through(handler, header, {payload, stays ? key_of_lead(payload) : 0});
   schedule_unwritten();
   if (may_be_held) last_send_ns_ = weft_now();

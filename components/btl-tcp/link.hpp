@@ -90,6 +90,7 @@ private:
   bool may_hold(unsigned flags);
   bool is_in_burst() const;
   bool joins_burst(std::size_t size) const;
+  void note_long_message();
   void schedule_unwritten(std::chrono::nanoseconds timeout = full_socket_flush_delay);
   bool deliver_frames();
   void serve(const FrameReader::Received &request);
@@ -132,7 +133,9 @@ private:
   std::int64_t last_send_ns_ = 0;
   unsigned held_messages_ = 0; // Those that wait to be merged with the next.
   unsigned burst_length_ = 0;  // In long messages that have left at once.
-  unsigned header_flags_ = 0;  // Of a pipeline's header, until its fragment is sent.
+  // Long messages between which the program has not waited, and the round of the last.
+  std::uint64_t stream_length_ = 0, stream_round_ = 0;
+  unsigned header_flags_ = 0; // Of a pipeline's header, until its fragment is sent.
   bool connected_ = false, lost_ = false;
   bool refused_ = false;      // The link owes a weft_btl_ready().
   bool has_written_ = false;  // Since its health was last found good.

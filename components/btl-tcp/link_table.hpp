@@ -47,8 +47,11 @@ public:
   // Flushes held messages at the program's next wait or test.
   void flush_soon();
 
+  // How often this transport has been polled.
+  std::uint64_t round() const { return round_; }
+
   Splicer splicer;
-  SentLog::SpareChunks spare_chunks;
+  SentLog::Spares spare_chunks;
 
 private:
   static constexpr std::size_t most_read_directly = 2;

@@ -2,10 +2,20 @@
 
 #include <weft/host.h>
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <utility>
 
 namespace weft::btl_tcp {
+
+void *SentLog::Pages::operator new(std::size_t size) {
+  void *pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  return pages;
+}
+
+void SentLog::Pages::operator delete(void *pages, std::size_t size) { munmap(pages, size); }
 
 void SentLog::append(Payload payload) {
   end_ += payload.bytes.size();
@@ -17,26 +27,31 @@ void SentLog::append(Payload payload) {
 
 void SentLog::append_copy(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
-    const bool needs_chunk = room_.empty();
-    if (needs_chunk) {
-      if (spares_.empty()) spares_.push_back(std::make_unique_for_overwrite<Chunk>());
-      room_ = *chunks_.emplace_back(UsedChunk{std::move(spares_.back())}).bytes;
-      spares_.pop_back();
-    }
-    const std::span copy = room_.first(std::min(room_.size(), bytes.size()));
+    const std::size_t held_before = chunks_.bytes_held();
+    const std::span copy = chunks_.take(1, bytes.size(), end_);
     weft_memmove(copy.data(), bytes.data(), copy.size());
-    chunks_.back().needed_until = end_;
-    if (needs_chunk || pieces_.empty() || pieces_.back().key != 0 ||
+    if (chunks_.bytes_held() != held_before || pieces_.empty() || pieces_.back().key != 0 ||
         std::to_address(pieces_.back().bytes.end()) != copy.data())
       pieces_.push_back({copy.first(0)});
     pieces_.back().bytes = {pieces_.back().bytes.data(), std::to_address(copy.end())};
-    room_ = room_.subspan(copy.size());
     bytes = bytes.subspan(copy.size());
   }
 }
 
+std::span<const std::byte> SentLog::append_to_splice(std::span<const std::byte> first,
+                                                     std::span<const std::byte> second) {
+  constexpr std::size_t line_size = 64;
+  const std::size_t size = first.size() + second.size();
+  const std::size_t in_whole_lines = (size + line_size - 1) & -line_size;
+  const std::span copy = pages_.take(in_whole_lines, in_whole_lines, end_ + size).first(size);
+  weft_memmove(copy.data(), first.data(), first.size());
+  weft_memmove(copy.data() + first.size(), second.data(), second.size());
+  pieces_.push_back({copy});
+  end_ += size;
+  return copy;
+}
+
 void SentLog::drop_first(std::uint64_t size) {
-  constexpr std::size_t most_spares = (4U << 20U) / sizeof(Chunk);
   begin_ += size;
   while (size != 0) {
     Payload &first = pieces_.front();
@@ -47,9 +62,8 @@ void SentLog::drop_first(std::uint64_t size) {
     if (first.key != 0) --exposed_pieces_;
     pieces_.pop_front();
   }
-  for (; !chunks_.empty() && chunks_.front().needed_until <= begin_; chunks_.pop_front())
-    if (spares_.size() < most_spares) spares_.push_back(std::move(chunks_.front().bytes));
-  if (chunks_.empty()) room_ = {};
+  chunks_.release_before(begin_);
+  pages_.release_before(begin_);
 }
 
 void SentLog::copy_bytes_of(weft_key key) {

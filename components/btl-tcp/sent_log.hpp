@@ -6,15 +6,15 @@
 // others are copied.
 #pragma once
 
+#include "chunk_queue.hpp"
+
 #include <weft/btl.h>
 
 #include <sys/uio.h>
 
 #include <array>
 #include <deque>
-#include <memory>
 #include <span>
-#include <vector>
 
 namespace weft::btl_tcp {
 
@@ -28,18 +28,33 @@ struct Payload {
 
 class SentLog {
 public:
-  using Chunk = std::array<std::byte, 8192>;
-  // All logs share these. The latest freed is taken first, since it is still in the cache.
-  using SpareChunks = std::vector<std::unique_ptr<Chunk>>;
+  struct Chunk {
+    std::array<std::byte, 8192> bytes;
+  };
+  // For copies that are spliced. The kernel may still read those after their log has gone, so the
+  // pages must not be used again: they are mapped for this alone, and unmapped.
+  struct Pages {
+    std::array<std::byte, 512U << 10U> bytes;
 
-  explicit SentLog(SpareChunks &spares) : spares_(spares) {}
+    static void *operator new(std::size_t size);
+    static void operator delete(void *pages, std::size_t size);
+  };
+  struct Spares {
+    ChunkQueue<Chunk>::Spares chunks;
+    ChunkQueue<Pages>::Spares pages;
+  };
+
+  explicit SentLog(Spares &spares) : chunks_(spares.chunks), pages_(spares.pages) {}
 
   std::uint64_t begin() const { return begin_; }
   std::uint64_t end() const { return end_; }
   // The memory that the copies take.
-  std::size_t bytes_held() const { return chunks_.size() * sizeof(Chunk); }
+  std::size_t bytes_held() const { return chunks_.bytes_held() + pages_.bytes_held(); }
 
   void append(Payload payload);
+  // Appends a copy of both, which together fit in Pages. Returns the copy, which may be spliced.
+  std::span<const std::byte> append_to_splice(std::span<const std::byte> first,
+                                              std::span<const std::byte> second);
   void drop_first(std::uint64_t size);
   // Call this before the key is concealed.
   void copy_bytes_of(weft_key key);
@@ -48,17 +63,11 @@ public:
   std::span<iovec> bytes_from(std::uint64_t position, std::span<iovec> parts) const;
 
 private:
-  struct UsedChunk {
-    std::unique_ptr<Chunk> bytes;
-    std::uint64_t needed_until; // It holds nothing from this position on.
-  };
-
   void append_copy(std::span<const std::byte> bytes);
 
-  SpareChunks &spares_;
-  std::deque<Payload> pieces_; // Those without a key lie in the chunks.
-  std::deque<UsedChunk> chunks_;
-  std::span<std::byte> room_; // The rest of the last chunk.
+  std::deque<Payload> pieces_; // Those without a key lie in the chunks or the pages.
+  ChunkQueue<Chunk> chunks_;
+  ChunkQueue<Pages> pages_;
   std::size_t exposed_pieces_ = 0;
   std::uint64_t begin_ = 0, end_ = 0;
 };

@@ -1,5 +1,6 @@
 // Hands a socket the pages of a buffer, in place of a copy, through one pipe that all links share.
-// The buffer must not change until the peer has read it, which holds for whatever is exposed.
+// The buffer must not change until the peer has read it, which holds for whatever is exposed or
+// logged.
 #pragma once
 
 #include "socket.hpp"
@@ -16,6 +17,7 @@ public:
   // if the caller must copy the bytes, because the pipe is busy with another socket or the kernel
   // refuses.
   std::optional<std::size_t> send(const Socket &socket, std::span<const std::byte> bytes);
+  bool holds_bytes_for(const Socket &socket) const { return held_ != 0 && user_ == &socket; }
   // Drops what the pipe holds for a socket that is about to be closed.
   void abandon(const Socket &socket);
 

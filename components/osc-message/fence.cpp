@@ -28,9 +28,6 @@ weft_result fence(const weft_window &window, Origin &origin, const Target &targe
   if (window.size > most_ranks || window.kind == WEFT_WINDOW_DYNAMIC) return WEFT_DECLINED;
   Tallies out{}, in{};
   const bool has_unconfirmed = origin.send_all_for_counting();
-  // A fence with no accesses before it often ends a computation. Until this rank polls, the others
-  // take it to be computing still, and would choose a slower way to reach it.
-  if (!has_unconfirmed) weft_poll();
   for (int rank = 0; rank < window.size; ++rank)
     out[rank] = {origin.accesses_sent_to(rank), has_unconfirmed};
   wait_for(exchange(team, out, in));

@@ -44,7 +44,7 @@ void copy_each(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_s
 bool suits_halves(size_t size, ptrdiff_t stride, size_t count) {
   constexpr size_t shortest = 4000;
   if (size * count < shortest || static_cast<size_t>(std::abs(stride)) < size) return false;
-  return weft_host_traits()->vector_copy && !weft_host_traits()->string_copy;
+  return weft_copies_in_lanes();
 }
 
 auto loop_for(size_t size) {

@@ -60,6 +60,13 @@ inline bool poll() {
   return detail::poll_first(detail::poll_state.poll_count);
 }
 
+// For a call that synchronises with other ranks, but may end without a poll. They would go on
+// taking this rank to be computing, and choose slower ways to reach it.
+inline void check_in_if_due() {
+  if (detail::poll_state.polls_to_check_in == 1) [[unlikely]]
+    async::check_in();
+}
+
 // Polls until a round finds nothing. The limit is for peers that never stop sending. It exceeds
 // the messages in a ring, since a round may take only one from each peer.
 inline void poll_while_busy() {

@@ -38,7 +38,7 @@ std::vector<std::byte> contents(const SentLog &log) {
 
 TEST(SentLog, HoldsJustTheUnacknowledgedBytesThoughConcealedMemoryChanges) {
   std::mt19937 random(1); // NOLINT(cert-msc51-cpp)
-  SentLog::SpareChunks spares;
+  SentLog::Spares spares;
   SentLog log(spares);
   std::array<std::vector<std::byte>, 3> memory; // By key; what has none changes at once.
   std::vector<std::byte> model;
@@ -49,7 +49,10 @@ TEST(SentLog, HoldsJustTheUnacknowledgedBytesThoughConcealedMemoryChanges) {
   for (int step = 0; step < 2000; ++step) {
     const weft_key key = random() % memory.size();
     const std::span bytes = std::span(memory.at(key)).first(random() % (20'000 >> random() % 12));
-    log.append({bytes, key});
+    if (key == 0 && step % 3 == 0 && !bytes.empty())
+      log.append_to_splice(bytes.first(1), bytes.subspan(1));
+    else
+      log.append({bytes, key});
     model.insert(model.end(), bytes.begin(), bytes.end());
     if (key != 0 && step % 5 == 0) log.copy_bytes_of(key);
     if (key == 0 || step % 5 == 0) refill(key);
@@ -63,7 +66,7 @@ TEST(SentLog, HoldsJustTheUnacknowledgedBytesThoughConcealedMemoryChanges) {
 }
 
 TEST(SentLog, TheHeadersBetweenExposedBytesShareTheirMemory) {
-  SentLog::SpareChunks spares;
+  SentLog::Spares spares;
   SentLog log(spares);
   const std::array<std::byte, 64> bytes{};
   for (int frame = 0; frame < 1024; ++frame) {

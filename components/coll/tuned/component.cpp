@@ -124,11 +124,15 @@ RuleSets make_rule_sets() {
                   {{"tree", reduce_pipeline},
                    {"chain", reduce_pipeline},
                    {"halving_doubling", reduce_halving_doubling}});
-  rule_sets[WEFT_COLL_ALLREDUCE] = new RuleSet(
-      "allreduce", "recursive_doubling bytes<=8KiB,ring ranks<=32 bytes>=1MiB,halving_doubling",
-      {{"recursive_doubling", allreduce_recursive_doubling},
-       {"halving_doubling", allreduce_halving_doubling},
-       {"ring", allreduce_ring}});
+  // Between two ranks, halving sends as many bytes in twice as many steps. It saves only
+  // arithmetic.
+  rule_sets[WEFT_COLL_ALLREDUCE] =
+      new RuleSet("allreduce",
+                  "recursive_doubling bytes<=8KiB,recursive_doubling ranks<=3 bytes<=128KiB,"
+                  "ring ranks<=32 bytes>=1MiB,halving_doubling",
+                  {{"recursive_doubling", allreduce_recursive_doubling},
+                   {"halving_doubling", allreduce_halving_doubling},
+                   {"ring", allreduce_ring}});
   rule_sets[WEFT_COLL_REDUCE_SCATTER] =
       new RuleSet("reduce_scatter", "recursive_doubling bytes<=8KiB,pairwise",
                   {{"recursive_doubling", reduce_scatter_recursive_doubling},

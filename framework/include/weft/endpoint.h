@@ -85,7 +85,7 @@ static inline bool weft_endpoint_send(weft_endpoint *to, weft_handler_id handler
   char *space = (char *)weft_endpoint_reserve(to, header_size + size);
   if (!space) return false;
   memcpy(space, header, header_size);
-  if (size != 0) weft_memmove(space + header_size, payload, size);
+  weft_memmove(space + header_size, payload, size);
   weft_endpoint_commit(to, handler, header_size + size, flags);
   return true;
 }

@@ -32,6 +32,11 @@ typedef struct weft_traits {
 /* Detects the traits at the first call. The result never changes, so a fast path may keep it. */
 WEFT_API const weft_traits *weft_host_traits(void);
 
+/* Whether copies gain from reading several places at once. A string copy does that by itself. */
+static inline bool weft_copies_in_lanes(void) {
+  return weft_host_traits()->vector_copy && !weft_host_traits()->string_copy;
+}
+
 /* Raises the soft limit on locked memory to the hard one, for a transport that registers memory.
  * Batch systems pass on the soft limit of the login node, which is often low. */
 WEFT_API void weft_raise_locked_memory_limit(void);
@@ -44,6 +49,8 @@ WEFT_API void weft_raise_locked_memory_limit(void);
 /* Shorter copies gain nothing over memcpy. */
 #define WEFT_LONG_COPY 512
 #define WEFT_STRING_COPY 2560
+/* Shorter copies have no slow distances. */
+#define WEFT_SLOW_DISTANCES_FROM 2048
 
 /* Copies one whole message into or out of shared memory. */
 WEFT_API void weft_memcpy_long(void *to, const void *from, size_t size);
@@ -58,7 +65,7 @@ static inline void weft_memcpy(void *to, const void *from, size_t size) {
  * program's data. */
 WEFT_API void weft_memmove_long(void *to, const void *from, size_t size);
 static inline void weft_memmove(void *to, const void *from, size_t size) {
-  if (size >= 2048) /* Shorter copies have no such distances. */
+  if (size >= WEFT_SLOW_DISTANCES_FROM)
     weft_memmove_long(to, from, size);
   else if (size != 0)
     memmove(to, from, size);

@@ -55,6 +55,21 @@ static void pass_one_way(int round) {
     assert(words[index] == word(0, round, index));
 }
 
+// From the fifth of these on, TCP splices its own copy. The program's is overwritten at once.
+static void pass_stream(int round) {
+  enum { COUNT = 24 };
+  const int length = 7000 + 997 * (round % 20);
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int each = 0; each < COUNT && rank == 0; ++each) {
+    for (int index = 0; index < length; ++index) out[0][index] = word(round, each, index);
+    MPI_Send(out[0], length, MPI_UNSIGNED, 1, 3, MPI_COMM_WORLD);
+  }
+  for (int each = 0; each < COUNT && rank == 1; ++each) {
+    MPI_Recv(in[0], length, MPI_UNSIGNED, 0, 3, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int index = 0; index < length; ++index) assert(in[0][index] == word(round, each, index));
+  }
+}
+
 // The window's last word counts the rounds, so an accumulate that is repeated or lost shows.
 static void access_window(MPI_Win win, int round) {
   const int target = (rank + 1) % size;
@@ -93,6 +108,7 @@ int main(int argc, char **argv) {
   for (int round = 0, done = 0; !done; ++round) {
     pass_messages(round);
     if (round % 4 == 0) pass_one_way(round);
+    pass_stream(round);
     access_window(win, round);
     pass_from_window(round);
     if (rounds == 0) say_ready(rank);

@@ -462,6 +462,7 @@ MEMBER(weft_traits, 11, string_copy, bool);
 MEMBER(weft_traits, 12, wide_copy, bool);
 MEMBER(weft_traits, 13, slow_distances, bool);
 VALUE(WEFT_STRING_COPY, 2560);
+VALUE(WEFT_SLOW_DISTANCES_FROM, 2048);
 FUNCTION(weft_host_traits, const weft_traits *(void));
 VALUE(WEFT_LONG_COPY, 512);
 FUNCTION(weft_memcpy_long, void(void *, const void *, size_t));
