@@ -70,6 +70,7 @@ bool Link::is_in_burst() const { return weft_now() - last_send_ns_ < burst_gap_n
 bool Link::may_hold(unsigned flags) {
   constexpr unsigned stride = 8;
   if ((flags & WEFT_SEND_MAY_HOLD) == 0) return false;
+  if ((flags & WEFT_SEND_UNHURRIED) != 0) return last_send_ns_ = weft_now(), true;
   const unsigned messages = held_messages_ > stride ? stride : 1;
   if (held_messages_ % messages != 0) return true;
   const std::int64_t now_ns = weft_now();
@@ -112,7 +113,9 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   if (header_flags_ != 0)
     return send_through(handler, header, payload, std::exchange(header_flags_, 0)), true;
   const bool is_long = payload.size() > cheaper_to_copy;
-  const bool merges = is_long && (flags & WEFT_SEND_MAY_HOLD) != 0 && joins_burst(payload.size());
+  const bool is_unhurried = (flags & WEFT_SEND_UNHURRIED) != 0 && payload.size() <= longest_merged;
+  const bool merges =
+      is_long && (flags & WEFT_SEND_MAY_HOLD) != 0 && (is_unhurried || joins_burst(payload.size()));
   if (is_long && !merges && connected_) {
     writer_.flush();
     if (writer_.empty() && accepts_messages())

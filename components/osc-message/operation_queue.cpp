@@ -169,7 +169,10 @@ bool OperationQueue::send(const wire::Request &request, ByteSpan more, const Pay
   append_to_head(span_of(request));
   if (is_access(request.kind)) append_to_head(std::as_bytes(runs.list()));
   append_to_head(more);
-  const unsigned flags = is_access(request.kind) ? WEFT_SEND_MAY_HOLD : 0;
+  // A flush usually follows the first put or update since the last, and one packet can take both.
+  is_unhurried_ = is_access(request.kind) && !fetches(request.kind) && !unconfirmed_;
+  const unsigned flags = (is_access(request.kind) ? WEFT_SEND_MAY_HOLD : 0) |
+                         (is_unhurried_ ? WEFT_SEND_UNHURRIED : 0);
   if (!weft_endpoint_send_part(&endpoint_, wire::request_handler, head.data(), head.size(),
                                &payload.buffer, payload.offset, payload.size, flags)) {
     weft_endpoint_enqueue(&endpoint_, this);

@@ -82,7 +82,18 @@ weft_result Origin::finish_all(std::optional<Kind> synchronisation) {
   return result;
 }
 
+// After a local flush a program may leave its peer to find a put, so the transport must let go of
+// it. It does so in a task, and even a wait that is over runs those.
+void Origin::hurry(std::span<const int> ranks) {
+  bool any = false;
+  for (const int rank : ranks) any |= queues_[rank] && queues_[rank]->take_unhurried();
+  weft_waiter over{.done = [](weft_waiter * /*self*/) { return true; }};
+  if (any) weft_wait(&over);
+}
+
 weft_result Origin::flush(int rank, bool locally) {
+  if (locally)
+    hurry(rank == WEFT_ALL_RANKS ? std::span<const int>(in_use_) : std::span<const int>(&rank, 1));
   const auto synchronisation = locally ? std::nullopt : std::optional(Kind::flush);
   if (rank == WEFT_ALL_RANKS) return finish_all(synchronisation);
   queue_to(rank);
@@ -91,7 +102,8 @@ weft_result Origin::flush(int rank, bool locally) {
 
 bool Origin::send_all_for_counting() {
   const auto is_countable = [this](int rank) { return queues_[rank]->is_countable(); };
-  flush(WEFT_ALL_RANKS, std::ranges::all_of(in_use_, is_countable));
+  finish_all(std::ranges::all_of(in_use_, is_countable) ? std::nullopt
+                                                        : std::optional(Kind::flush));
   bool has_unconfirmed = false;
   for (const int rank : in_use_) has_unconfirmed |= queues_[rank]->take_unconfirmed();
   return has_unconfirmed;

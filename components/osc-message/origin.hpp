@@ -47,6 +47,7 @@ private:
 
   // Within MPI_Win_lock_all, this first queues the lock on that rank.
   TargetQueue &queue_to(int rank);
+  void hurry(std::span<const int> ranks);
   // Queues a flush or an unlock for each rank that needs one, and waits for all that is queued.
   weft_result finish(std::span<const int> ranks, std::optional<wire::Kind> synchronisation);
   weft_result finish_all(std::optional<wire::Kind> synchronisation);

@@ -274,6 +274,7 @@ FUNCTION(weft_stand_in_end, void(void));
 FUNCTION(weft_on_ready, void(void (*)(weft_peer)));
 FUNCTION(weft_on_forget, void(void (*)(weft_peer)));
 VALUE(WEFT_SEND_MAY_HOLD, 1);
+VALUE(WEFT_SEND_UNHURRIED, 8);
 VALUE(WEFT_SEND_FRAGMENTS_FOLLOW, 2);
 VALUE(WEFT_SEND_FRAGMENTS_STAY, 4);
 VALUE(WEFT_ACCESS_READ, 1);
