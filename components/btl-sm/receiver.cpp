@@ -16,11 +16,14 @@ bool has_replied(Incoming &incoming) {
   return std::exchange(incoming.reply_slot, next) != next;
 }
 
-// Prefetches the lines that a reply would be written to. A message is often answered at once, by
-// one of its own size.
-void prepare_reply(Incoming &incoming, RingReader::Entry message) {
-  incoming.reply_slot_count = message.slot_count();
-  incoming.prefetch_reply();
+// Decides how many slots to poll. More than one pays only in a conversation of equal sizes. A near
+// reader would take a long run's slots from the writer while that is still filling them.
+void note_size(Incoming &incoming, std::uint32_t slots, bool is_conversation) {
+  constexpr std::uint32_t most_when_near = 4;
+  const bool repeats = std::exchange(incoming.last_slots, slots) == slots;
+  const bool pays =
+      slots > 1 && repeats && is_conversation && (slots <= most_when_near || !incoming.is_near);
+  incoming.polled_slots = pays ? slots : 1;
 }
 
 // Prefetches the rest of a message's slots, and the one after them.
@@ -74,9 +77,10 @@ void Receiver::deliver_messages(Incoming &incoming) {
   RingReader &ring = incoming.ring;
   const RingReader::Entry first = ring.peek();
   const bool expects_reply = has_replied(incoming);
+  note_size(incoming, first.slot_count(), expects_reply);
   const When when = incoming.prefetch.choice();
   const bool prepares_first = expects_reply && when == When::before_delivery && first.is_in_slots();
-  if (prepares_first) prepare_reply(incoming, first);
+  if (prepares_first) incoming.prefetch_reply();
   RingReader::Entry message = first;
   for (int left = longest_turn; message && left != 0; --left, message = ring.peek()) {
     // A reader that takes a one-way stream message by message is close behind the writer, and would
@@ -90,7 +94,7 @@ void Receiver::deliver_messages(Incoming &incoming) {
     if (turn == WEFT_TURN_ENDS) break;
   }
   if (!expects_reply) return;
-  if (!prepares_first && when != When::never) prepare_reply(incoming, first);
+  if (!prepares_first && when != When::never) incoming.prefetch_reply();
   if (--incoming.turns_to_measure == 0) [[unlikely]]
     measure(incoming);
 }

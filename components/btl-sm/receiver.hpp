@@ -27,16 +27,23 @@ struct Incoming {
   CellStock cells;
   const RingWriter *replies = nullptr; // The ring in the other direction, once connected.
   enum class State { ignored, watched, fading, severed } state = State::ignored;
+  // How many slots the last turn's first message took, and how many are polled for the next.
+  std::uint32_t last_slots = 1, polled_slots = 1;
   std::uint32_t read_at_review = 0;
   const Slot *reply_slot = nullptr;     // The next of `replies`, as of the last turn.
-  std::uint32_t reply_slot_count = 1;   // As prepare_reply() last guessed.
   bool is_near = false;                 // The peer's core is in the same cluster as this one.
   std::uint32_t turns_to_measure = 256; // So a job of few messages never detects the traits.
   bool has_rung = false;                // The peer has rung the doorbell.
   PrefetchSelector prefetch;
 
+  // Makes the later slots of the next message travel together with its first, and not after it.
+  void poll_later_slots() const {
+    for (std::uint32_t index = 1; index < polled_slots; ++index)
+      __builtin_prefetch(ring.next_slot() + index);
+  }
+  // A message is often answered at once, by one of its own size.
   void prefetch_reply() const {
-    for (std::uint32_t index = 0; index < reply_slot_count; ++index)
+    for (std::uint32_t index = 0; index < last_slots; ++index)
       weft_prefetch_to_write(replies->next_slot() + index);
   }
 };
@@ -76,6 +83,8 @@ private:
   static constexpr std::uint32_t rounds_per_review = 256;
 
   static bool give_turn(Incoming &incoming) {
+    if (incoming.polled_slots > 1) [[unlikely]]
+      incoming.poll_later_slots();
     if (!incoming.ring.peek()) return false;
     deliver_messages(incoming);
     return true;

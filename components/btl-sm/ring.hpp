@@ -3,7 +3,7 @@
 // Each message begins in a slot, a cache line. The writer publishes it by storing the slot's mark
 // last, and the reader polls that same line. The message's bytes lie in one of three places:
 //
-// - A short one follows its mark, and runs on through the next slots. A processor fetches those
+// - A short one follows its mark, and runs on through the next slots. A reader fetches those
 //   together with the line that it polls, whereas any other place costs a second trip between the
 //   cores. At the end of the ring, it runs on into spare slots.
 // - A longer one goes to the body area, in the order of the slots. A body never wraps: instead its
