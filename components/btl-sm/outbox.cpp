@@ -46,6 +46,7 @@ void Outbox::connect(const ReceiveSegment &layout, int index) {
   cells_.connect(layout.cells(), layout.cell_share());
   incoming_.replies = &ring_;
   control_ = &layout.control(index);
+  incoming_.reply_control = control_;
   control_->sender.store(weft_self(), std::memory_order_relaxed);
 }
 

@@ -36,7 +36,7 @@ public:
   // For a message that had to wait for its receive, which is as good as its delivery.
   void expect_send() const {
     if (incoming_.replies != nullptr &&
-        incoming_.prefetch.choice() == PrefetchSelector::When::after_delivery)
+        incoming_.prefetching().reply == Prefetching::When::after_delivery)
       incoming_.prefetch_reply();
   }
 

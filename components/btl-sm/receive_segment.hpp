@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cells.hpp"
+#include "prefetch_selector.hpp"
 #include "read_descriptor.hpp"
 #include "ring.hpp"
 
@@ -19,6 +20,8 @@ struct RingControl {
   // Set while the receiver polls the ring. Otherwise the sender rings the doorbell after each
   // message.
   alignas(line_pair_size) std::atomic<bool> watched;
+  // The receiver's choice for its conversation with the sender, if it is the one to choose.
+  std::atomic<Prefetching> prefetching;
   alignas(line_pair_size) std::atomic<Position> returned;
   alignas(line_pair_size) std::array<ReadDescriptor, descriptors_per_ring> descriptors;
   // The sender's rank, written before it first rings the doorbell.

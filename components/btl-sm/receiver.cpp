@@ -7,7 +7,7 @@
 namespace weft::btl_sm {
 namespace {
 
-using When = PrefetchSelector::When;
+using When = Prefetching::When;
 
 // Whether anything has been sent to the peer since its last turn. If so, the two are in
 // conversation.
@@ -16,14 +16,10 @@ bool has_replied(Incoming &incoming) {
   return std::exchange(incoming.reply_slot, next) != next;
 }
 
-// Decides how many slots to poll. More than one pays only in a conversation of equal sizes. A near
-// reader would take a long run's slots from the writer while that is still filling them.
-void note_size(Incoming &incoming, std::uint32_t slots, bool is_conversation) {
-  constexpr std::uint32_t most_when_near = 4;
+// Guesses the size of the next message, if the last two were alike.
+void note_size(Incoming &incoming, std::uint32_t slots, bool polls_runs) {
   const bool repeats = std::exchange(incoming.last_slots, slots) == slots;
-  const bool pays =
-      slots > 1 && repeats && is_conversation && (slots <= most_when_near || !incoming.is_near);
-  incoming.polled_slots = pays ? slots : 1;
+  incoming.polled_slots = polls_runs && repeats ? slots : 1;
 }
 
 // Prefetches the rest of a message's slots, and the one after them.
@@ -39,10 +35,14 @@ void prefetch_slots_after(const RingReader &ring, RingReader::Entry message) {
 [[gnu::noinline]] void measure(Incoming &incoming) {
   incoming.turns_to_measure = PrefetchSelector::turns_per_period;
   incoming.is_near = weft_host_traits()->clustered_cache && !weft_peer_is_far(incoming.peer);
-  // From a near core the slots come so soon that the reply is seldom ready.
-  const When usual = incoming.is_near ? When::after_delivery : When::before_delivery;
-  if (incoming.prefetch.end_period())
-    incoming.prefetch.end_sample(weft_now(), incoming.ring.slots_read(), usual);
+  PrefetchSelector &selector = incoming.selector;
+  if (incoming.chooser != incoming.control || !selector.end_period()) return;
+  selector.end_sample(weft_now(), incoming.ring.slots_read(), incoming.is_near);
+  if (weft_peer_id(incoming.peer) < weft_peer_id(weft_self()))
+    incoming.chooser = incoming.reply_control;
+  else if (selector.choice() !=
+           incoming.prefetching()) // A store would take the line from the peer.
+    incoming.control->prefetching.store(selector.choice(), std::memory_order_relaxed);
 }
 
 // Whether a body is short enough to gain from having its start prefetched. That would otherwise
@@ -77,8 +77,8 @@ void Receiver::deliver_messages(Incoming &incoming) {
   RingReader &ring = incoming.ring;
   const RingReader::Entry first = ring.peek();
   const bool expects_reply = has_replied(incoming);
-  note_size(incoming, first.slot_count(), expects_reply);
-  const When when = incoming.prefetch.choice();
+  const auto [when, polls_one_slot] = incoming.prefetching();
+  note_size(incoming, first.slot_count(), expects_reply && !polls_one_slot);
   const bool prepares_first = expects_reply && when == When::before_delivery && first.is_in_slots();
   if (prepares_first) incoming.prefetch_reply();
   RingReader::Entry message = first;

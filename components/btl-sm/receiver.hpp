@@ -6,7 +6,6 @@
 // clearing the flag.
 #pragma once
 
-#include "prefetch_selector.hpp"
 #include "receive_segment.hpp"
 
 #include <weft/btl.h>
@@ -26,6 +25,8 @@ struct Incoming {
   RingControl *control;
   CellStock cells;
   const RingWriter *replies = nullptr; // The ring in the other direction, once connected.
+  const RingControl *reply_control = nullptr;
+  const RingControl *chooser = control; // Whose `prefetching` both sides follow.
   enum class State { ignored, watched, fading, severed } state = State::ignored;
   // How many slots the last turn's first message took, and how many are polled for the next.
   std::uint32_t last_slots = 1, polled_slots = 1;
@@ -34,7 +35,9 @@ struct Incoming {
   bool is_near = false;                 // The peer's core is in the same cluster as this one.
   std::uint32_t turns_to_measure = 256; // So a job of few messages never detects the traits.
   bool has_rung = false;                // The peer has rung the doorbell.
-  PrefetchSelector prefetch;
+  PrefetchSelector selector;
+
+  Prefetching prefetching() const { return chooser->prefetching.load(std::memory_order_relaxed); }
 
   // Makes the later slots of the next message travel together with its first, and not after it.
   void poll_later_slots() const {
