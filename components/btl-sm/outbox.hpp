@@ -33,7 +33,8 @@ public:
     announce();
   }
 
-  // For a message that had to wait for its receive, which is as good as its delivery.
+  // The program has taken a message that arrived before its receive. If replies are prefetched
+  // after a delivery, that was too early for this one, so it is done again.
   void expect_send() const {
     if (incoming_.replies != nullptr &&
         incoming_.prefetching().reply == Prefetching::When::after_delivery)

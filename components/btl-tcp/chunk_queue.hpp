@@ -1,6 +1,7 @@
 // Memory for copies of what a connection has sent, which is freed in the order of its use.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory>

@@ -14,6 +14,9 @@ namespace weft::btl_tcp {
 class Connection {
 public:
   Connection(Splicer &splicer, SentLog::Spares &spares) : splicer_(splicer), log_(spares) {}
+  ~Connection() { splicer_.abandon(socket_); }
+  Connection(const Connection &) = delete;
+  Connection &operator=(const Connection &) = delete;
 
   // Throws wire::Malformed if the peer cannot have received that many bytes.
   void attach(Socket socket, std::uint64_t peer_has_received);
@@ -22,7 +25,8 @@ public:
   Socket &socket() { return socket_; }
   const Socket &socket() const { return socket_; }
 
-  // As those of Socket and Splicer.
+  // As those of Socket and Splicer. In a stream, `send` may take more than the socket has, which
+  // leaves this connection behind.
   std::size_t send(std::span<const std::byte> first, Payload second = {});
   std::optional<std::size_t> splice(Payload payload);
   std::size_t receive(std::span<std::byte> space);

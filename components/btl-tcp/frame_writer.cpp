@@ -91,8 +91,8 @@ std::size_t FrameWriter::write(std::span<const std::byte> copied, Payload body) 
 }
 
 bool FrameWriter::flush() {
-  if (empty()) return false;
-  if (connection_.is_behind()) return connection_.resend();
+  const bool has_resent = connection_.resend();
+  if (empty() || connection_.is_behind()) return has_resent;
   const bool with_body = body_left_ != 0 || begin_body_frame();
   const std::span bytes(bytes_.at(begin_), with_body ? before_body_ : end_ - begin_);
   const std::size_t written =
@@ -107,7 +107,7 @@ bool FrameWriter::flush() {
     bodies_.front().bytes = bodies_.front().bytes.subspan(written - copied);
     if (bodies_.front().bytes.empty()) bodies_.pop_front();
   }
-  return written != 0;
+  return written != 0 || has_resent;
 }
 
 } // namespace weft::btl_tcp

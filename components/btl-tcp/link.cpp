@@ -39,8 +39,11 @@ Link::Link(LinkTable &table, weft_peer peer, std::vector<SocketAddress> candidat
 
 // ---- Sending ----
 
+// Whatever memory the log takes, it must hold enough for the receiver to acknowledge.
 bool Link::accepts_messages() const {
-  return connected_ && connection_.log().bytes_held() < *resend_limit;
+  const SentLog &log = connection_.log();
+  return connected_ &&
+         (log.bytes_held() < *resend_limit || log.end() - log.begin() < most_unacknowledged);
 }
 
 std::byte *Link::room_for(std::size_t size) {
@@ -65,8 +68,8 @@ void *Link::reserve(std::size_t size) {
 bool Link::is_in_burst() const { return weft_now() - last_send_ns_ < burst_gap_ns; }
 
 // Whether a message may wait to be merged with the next. The first of a burst leaves at once, so
-// that a lone nonblocking send overlaps with computing. Reading the clock costs as much as holding
-// a short message, so a long burst is timed only every few messages.
+// that a lone nonblocking send overlaps with computing, unless it is unhurried. Reading the clock
+// costs as much as holding a short message, so a long burst is timed only every few messages.
 bool Link::may_hold(unsigned flags) {
   constexpr unsigned stride = 8;
   if ((flags & WEFT_SEND_MAY_HOLD) == 0) return false;
@@ -113,9 +116,7 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
   if (header_flags_ != 0)
     return send_through(handler, header, payload, std::exchange(header_flags_, 0)), true;
   const bool is_long = payload.size() > cheaper_to_copy;
-  const bool is_unhurried = (flags & WEFT_SEND_UNHURRIED) != 0 && payload.size() <= longest_merged;
-  const bool merges =
-      is_long && (flags & WEFT_SEND_MAY_HOLD) != 0 && (is_unhurried || joins_burst(payload.size()));
+  const bool merges = is_long && (flags & WEFT_SEND_MAY_HOLD) != 0 && joins_burst(payload.size());
   if (is_long && !merges && connected_) {
     writer_.flush();
     if (writer_.empty() && accepts_messages())

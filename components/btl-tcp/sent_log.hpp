@@ -1,4 +1,4 @@
-// The bytes that a socket has taken and the peer has yet to acknowledge, from which a new
+// The bytes that a connection has taken and the peer has yet to acknowledge, from which a new
 // connection goes on where a broken one has stopped. Positions count all bytes ever sent to that
 // peer.
 //
@@ -31,8 +31,8 @@ public:
   struct Chunk {
     std::array<std::byte, 8192> bytes;
   };
-  // For copies that are spliced. The kernel may still read those after their log has gone, so the
-  // pages must not be used again: they are mapped for this alone, and unmapped.
+  // For copies that are spliced. The kernel may read those until they are acknowledged, even if
+  // their log goes first. So the pages never go back to malloc, which would overwrite them.
   struct Pages {
     std::array<std::byte, 512U << 10U> bytes;
 

@@ -45,7 +45,7 @@ bool Splicer::open() {
 }
 
 void Splicer::abandon(const Socket &socket) {
-  if (holds_bytes_for(socket)) *this = Splicer();
+  if (held_ != 0 && user_ == &socket) *this = Splicer();
 }
 
 std::optional<std::size_t> Splicer::send(const Socket &socket, std::span<const std::byte> bytes) {

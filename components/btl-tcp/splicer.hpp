@@ -17,7 +17,9 @@ public:
   // if the caller must copy the bytes, because the pipe is busy with another socket or the kernel
   // refuses.
   std::optional<std::size_t> send(const Socket &socket, std::span<const std::byte> bytes);
-  bool holds_bytes_for(const Socket &socket) const { return held_ != 0 && user_ == &socket; }
+  bool holds_bytes_for(const Socket &socket) const {
+    return inlet_ && held_ != 0 && user_ == &socket;
+  }
   // Drops what the pipe holds for a socket that is about to be closed.
   void abandon(const Socket &socket);
 

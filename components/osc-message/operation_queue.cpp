@@ -170,9 +170,10 @@ bool OperationQueue::send(const wire::Request &request, ByteSpan more, const Pay
   if (is_access(request.kind)) append_to_head(std::as_bytes(runs.list()));
   append_to_head(more);
   // A flush usually follows the first put or update since the last, and one packet can take both.
-  is_unhurried_ = is_access(request.kind) && !fetches(request.kind) && !unconfirmed_;
-  const unsigned flags = (is_access(request.kind) ? WEFT_SEND_MAY_HOLD : 0) |
-                         (is_unhurried_ ? WEFT_SEND_UNHURRIED : 0);
+  const bool is_unhurried = is_access(request.kind) && !fetches(request.kind) && !unconfirmed_;
+  may_be_held_ = is_unhurried || (may_be_held_ && is_access(request.kind));
+  const unsigned flags =
+      (is_access(request.kind) ? WEFT_SEND_MAY_HOLD : 0) | (is_unhurried ? WEFT_SEND_UNHURRIED : 0);
   if (!weft_endpoint_send_part(&endpoint_, wire::request_handler, head.data(), head.size(),
                                &payload.buffer, payload.offset, payload.size, flags)) {
     weft_endpoint_enqueue(&endpoint_, this);

@@ -47,8 +47,8 @@ public:
   bool is_countable() const { return !has_copied_; }
   // Returns whether anything had yet to be confirmed, which the caller now sees to.
   bool take_unconfirmed() { return std::exchange(unconfirmed_, false); }
-  // Returns whether the transport may be holding the latest request for a flush to follow.
-  bool take_unhurried() { return std::exchange(is_unhurried_, false); }
+  // Returns whether the transport may be holding a request for a flush to follow.
+  bool take_unhurried() { return std::exchange(may_be_held_, false); }
   std::size_t length() const { return operations_.size(); }
   // Nothing is queued, and every earlier operation has taken effect at the target.
   bool is_settled() const { return operations_.empty() && !unconfirmed_ && !key_is_spent_; }
@@ -119,7 +119,7 @@ private:
   std::size_t expected_bytes_ = 0; // What the target may have to hold, headers included.
   bool halted_ = false;            // Nothing is issued until a lock or a key request is answered.
   bool unconfirmed_ = false;       // No answer will confirm the latest request, so a flush must.
-  bool is_unhurried_ = false;
+  bool may_be_held_ = false; // An unhurried request has been sent since the last synchronisation.
   bool was_out_of_range_ = false;
   bool is_abandoned_ = false, may_hold_key_ = false;
   std::optional<int> lock_holder_;

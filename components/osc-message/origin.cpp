@@ -82,8 +82,8 @@ weft_result Origin::finish_all(std::optional<Kind> synchronisation) {
   return result;
 }
 
-// After a local flush a program may leave its peer to find a put, so the transport must let go of
-// it. It does so in a task, and even a wait that is over runs those.
+// After a local flush the program may compute while its peer looks for a put, so held requests must
+// leave now. Transports send those in a deferred task, which any wait runs first.
 void Origin::hurry(std::span<const int> ranks) {
   bool any = false;
   for (const int rank : ranks) any |= queues_[rank] && queues_[rank]->take_unhurried();

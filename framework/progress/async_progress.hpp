@@ -55,7 +55,8 @@ void show_serving_in(std::atomic<bool> *flag);
 
 // ---- For waits ----
 
-// progress::poll() calls this when its countdown has run out. While serving, that is at once.
+// progress::poll() calls this when its countdown has run out. While the service thread serves, the
+// countdown is one poll.
 void check_in();
 
 // Between these two calls a thread of the program sleeps on the transports, so the service thread

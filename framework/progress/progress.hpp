@@ -61,10 +61,13 @@ inline bool poll() {
 }
 
 // For a call that synchronises with other ranks, but may end without a poll. They would go on
-// taking this rank to be computing, and choose slower ways to reach it.
-inline void check_in_if_due() {
-  if (detail::poll_state.polls_to_check_in == 1) [[unlikely]]
-    async::check_in();
+// taking this rank to be computing, and choose slower ways to reach it. So it polls if that would
+// check in with asynchronous progress.
+inline void poll_if_watched() {
+  if (detail::poll_state.polls_to_check_in != 1) [[likely]]
+    return;
+  poll();
+  run_deferred();
 }
 
 // Polls until a round finds nothing. The limit is for peers that never stop sending. It exceeds

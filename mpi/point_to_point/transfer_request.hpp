@@ -24,8 +24,8 @@ inline bool ends_large_burst(std::size_t size) {
   return true;
 }
 
-// Waits read the transfer's result directly, so its end needs
-// no callback, unless it is to advance asynchronously or the program has freed the request.
+// A wait reads the transfer's result directly, so the request needs no callback at its end, unless
+// it is to advance asynchronously or the program has freed the request.
 class TransferRequest final : public Request {
 public:
   [[gnu::always_inline]] TransferRequest(weft_transfer_kind kind, const Data &data, int rank,

@@ -124,8 +124,8 @@ RuleSets make_rule_sets() {
                   {{"tree", reduce_pipeline},
                    {"chain", reduce_pipeline},
                    {"halving_doubling", reduce_halving_doubling}});
-  // Between two ranks, halving sends as many bytes in twice as many steps. It saves only
-  // arithmetic.
+  // Two ranks, or three of which one sits out: halving then sends as many bytes in twice as many
+  // steps. It saves only arithmetic.
   rule_sets[WEFT_COLL_ALLREDUCE] =
       new RuleSet("allreduce",
                   "recursive_doubling bytes<=8KiB,recursive_doubling ranks<=3 bytes<=128KiB,"

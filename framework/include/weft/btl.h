@@ -26,7 +26,8 @@ typedef uint8_t weft_handler_id;
 #define WEFT_SEND_FRAGMENTS_FOLLOW 2u
 /* With that: the fragments' bytes do not change until the peer has received them. */
 #define WEFT_SEND_FRAGMENTS_STAY 4u
-/* With WEFT_SEND_MAY_HOLD: nobody waits for this message before another has followed it. */
+/* With WEFT_SEND_MAY_HOLD: another message is likely to follow before anyone waits for this one, so
+ * even a lone one is worth holding. */
 #define WEFT_SEND_UNHURRIED 8u
 
 /* Lets one peer reach one region of memory. */

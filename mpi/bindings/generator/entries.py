@@ -34,8 +34,7 @@ _ADAPTERS = {
     "MPI_Type_create_struct": "create_struct",
     "MPI_T_event_handle_alloc": "event_handle_alloc<calls::T_event_get_info>",
 }
-_HOT = ("I(send|recv|probe)|Send|Recv|Sendrecv|Start|(Wait|Test)(all|any)?|Get_count"
-        "|Comm_(rank|size)|Put|Get|Accumulate|Fetch_and_op|Compare_and_swap|Win_flush")
+_FREQUENT_QUERIES = {"Get_count", "Comm_rank", "Comm_size"}
 _NEVER_JUMPS = "!defined __OPTIMIZE__ || defined __SANITIZE_THREAD__"
 _OWN_TYPE = re.compile(rf"\bMPI_({'|'.join(HANDLES)}|Status)\b")
 _INTEGER_FORM = re.compile(r"MPI_(\w+)_(toint|fromint)")
@@ -98,11 +97,11 @@ def _other_names(abi: Abi, chapter: Chapter, form: Form) -> list[str]:
     return []
 
 
-def _is_hot(chapter: Chapter, form: Form) -> bool:
+def _is_frequent(chapter: Chapter, form: Form) -> bool:
     """The others get no translation inlined, which keeps the libraries small and quick to build."""
     if chapter.name == "collectives":
         return not re.search("^MPI_I|_init|_c$", form.name)
-    return bool(re.fullmatch(_HOT, form.procedure.name))
+    return "hot" in form.procedure.options or form.procedure.name in _FREQUENT_QUERIES
 
 
 def _note(abi: Abi, form: Form) -> str:
@@ -110,7 +109,8 @@ def _note(abi: Abi, form: Form) -> str:
     note = f"  {NOTE_CALLER}\n"
     if abi.is_standard and form.name in QUICK_COLLECTIVES:
         return f"#if {_NEVER_JUMPS}\n{note}#endif\n"
-    jumps = abi.is_standard and re.fullmatch(_HOT, form.procedure.name)
+    is_collective = form.name.removesuffix("_c") in QUICK_COLLECTIVES
+    jumps = abi.is_standard and "hot" in form.procedure.options and not is_collective
     return "" if jumps or "unlocked" in form.procedure.options else note
 
 
@@ -121,7 +121,7 @@ def _shortcut(abi: Abi, form: Form) -> str:
 
 def _entry(abi: Abi, chapter: Chapter, form: Form) -> Iterator[str]:
     try:
-        attribute = "" if abi.is_standard or _is_hot(chapter, form) else " __attribute__((cold))"
+        attribute = "" if abi.is_standard or _is_frequent(chapter, form) else " __attribute__((cold))"
         head = _signature(abi, form, "P").replace("WEFT_API", "WEFT_API" + attribute)
         prologue = _shortcut(abi, form) + _note(abi, form)
         yield f"{head} {{\n{prologue}  return {_expression(abi, form)};\n}}"
