@@ -38,11 +38,12 @@ check_PROGRAMS += %D%/profile_test
 check_PROGRAMS += %D%/pml_test
 %C%_pml_test_SOURCES = %D%/endpoint_test.cpp %D%/pml/network.hpp %D%/pml/reference_matcher.hpp \
   %D%/pml/simulation_test.cpp %D%/pml/structures_test.cpp %D%/pml/world.cpp %D%/pml/world.hpp \
-  %D%/tcp_test.cpp
+  %D%/tcp_connection_test.cpp %D%/tcp_test.cpp
 # Otherwise it would be a script of Libtool's, which an emulator cannot run.
 %C%_pml_test_LDFLAGS = -no-install
 %C%_pml_test_LDADD = components/pml-weft/libpml.la framework/endpoint/libendpoint.la \
-  components/btl-tcp/addresses.lo components/btl-tcp/sent_log.lo \
+  components/btl-tcp/addresses.lo components/btl-tcp/connection.lo \
+  components/btl-tcp/sent_log.lo components/btl-tcp/socket.lo components/btl-tcp/splicer.lo \
   framework/memory/libmemory.la libweft.la $(FMT_LIBS) $(GTEST_LIBS)
 if HAVE_VERBS
 %C%_pml_test_SOURCES += %D%/openib_test.cpp
