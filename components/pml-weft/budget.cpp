@@ -5,7 +5,7 @@ namespace weft::pml {
 void Budget::on(Peer &from, const wire::CreditRequest &request) {
   // A sender that is only blocked may name a context that has been closed here, so no stream is
   // made for it. Queued sends may instead come before their context is opened.
-  Stream *stream = request.starved != 0 ? &directory_.stream(from, request.context)
+  Stream *stream = request.starved != 0 ? &directory_.stream(from.number(), request.context)
                                         : directory_.existing_stream(from, request.context);
   if (stream == nullptr || !stream->receive_window.note(request)) return;
   if (request.starved == 0 && request.blocked == 0) return requesting.remove(*stream);

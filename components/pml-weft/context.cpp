@@ -11,7 +11,7 @@ Stream::~Stream() {
   for (Tagged *message = unexpected.front(); message != nullptr;)
     UnexpectedMessage::Deleter()(
         static_cast<UnexpectedMessage *>(std::exchange(message, message->next)));
-  if (peer.recent(context_id) == this) peer.recent(context_id) = nullptr;
+  if (recent_entry != nullptr && *recent_entry == this) *recent_entry = nullptr;
   if (resume != nullptr) weft_endpoint_dequeue(&peer.endpoint(), this);
 }
 

@@ -117,6 +117,8 @@ struct Stream : weft_sender,
   // it.
   std::unique_ptr<std::unordered_map<std::uint64_t, UnexpectedMessage *>> cancellable;
 
+  Stream **recent_entry = nullptr; // Where the Directory may be remembering this stream.
+
   // What Overdrafts saw at its last look, to tell whether anything is being matched.
   struct {
     std::uint64_t matched = 0;

@@ -35,16 +35,17 @@ Peer &Directory::make_peer(weft_peer number) {
 }
 
 Stream &Directory::address(weft_context &context, std::int32_t rank) {
-  Stream &found = stream(peer(context.peers[rank]), context.id);
+  Stream &found = stream(context.peers[rank], context.id);
   static_cast<Context &>(context).recently_addressed(rank) = {&found, rank};
   return found;
 }
 
-Stream &Directory::look_up(Peer &peer, std::uint64_t context_id) {
+Stream &Directory::look_up(weft_peer number, std::uint64_t context_id) {
   Context &owner = context(context_id);
   Stream &stream =
-      owner.streams.try_emplace(peer.number(), owner, peer, settings_.window).first->second;
-  peer.recent(context_id) = &stream;
+      owner.streams.try_emplace(number, owner, peer(number), settings_.window).first->second;
+  stream.recent_entry = &recent(number, context_id);
+  *stream.recent_entry = &stream;
   return stream;
 }
 

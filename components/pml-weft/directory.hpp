@@ -21,11 +21,12 @@ public:
     return make_peer(number);
   }
 
-  Stream &stream(Peer &peer, std::uint64_t context_id) {
-    Stream *recent = peer.recent(context_id);
-    if (recent != nullptr && recent->context_id == context_id) [[likely]]
-      return *recent;
-    return look_up(peer, context_id);
+  Stream &stream(weft_peer number, std::uint64_t context_id) {
+    Stream *found = recent(number, context_id);
+    if (found != nullptr && found->context_id == context_id && found->peer.number() == number)
+        [[likely]]
+      return *found;
+    return look_up(number, context_id);
   }
 
   Stream &stream(weft_context &context, std::int32_t rank) {
@@ -56,9 +57,17 @@ public:
 private:
   Peer &make_peer(weft_peer number);
   Stream &address(weft_context &context, std::int32_t rank);
-  Stream &look_up(Peer &peer, std::uint64_t context_id);
+  Stream &look_up(weft_peer number, std::uint64_t context_id);
+  // Neighbouring peers on one context never share an entry.
+  Stream *&recent(weft_peer number, std::uint64_t context_id) {
+    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+    return recent_[((context_id * golden_ratio >> 32U) + static_cast<std::uint64_t>(number)) %
+                   recent_.size()];
+  }
 
-  std::vector<std::unique_ptr<Peer>> peers_; // These outlive the streams that name them.
+  // These two outlive the streams, which point into them.
+  std::array<Stream *, 512> recent_{}; // The streams last used.
+  std::vector<std::unique_ptr<Peer>> peers_;
   std::unordered_map<std::uint64_t, Context> contexts_;
   weft_traffic sent_to_erased_peers_{};
   Environment &environment_;

@@ -10,8 +10,6 @@
 
 #include <weft/pml.h>
 
-#include <array>
-
 namespace weft::pml {
 
 struct Stream;
@@ -79,12 +77,6 @@ public:
     weft_endpoint_post(&endpoint(), Header::kind, &header, sizeof header, nullptr, 0, 0, nullptr);
   }
 
-  // The streams last used, by a hash of their context's id.
-  Stream *&recent(std::uint64_t context_id) {
-    constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-    return recent_[context_id * golden_ratio >> 61U];
-  }
-
   weft_traffic traffic;
   PeerSendWindow send_window;
   PeerReceiveWindow receive_window;
@@ -102,7 +94,6 @@ private:
 
   weft_endpoint *endpoint_ = nullptr;
   const weft_layout *byte_layout_ = weft_byte_layout();
-  std::array<Stream *, 8> recent_{};
   Environment &environment_;
 };
 

@@ -59,10 +59,12 @@ public:
       environment_.reject(peer, "a record shorter than its header");
     Header header;
     std::memcpy(&header, record, header_size);
-    Peer &from = directory_.peer(peer);
     const std::span payload(static_cast<const std::byte *>(record) + header_size,
                             size - header_size);
-    return handle(from, header, payload);
+    if constexpr (Header::kind == wire::eager)
+      return receiver_.on(directory_.stream(peer, header.context), header, payload);
+    else
+      return handle(directory_.peer(peer), header, payload);
   }
 
   // Where the peer's next fragment goes; see weft_endpoint_place().
@@ -83,8 +85,7 @@ private:
   [[gnu::always_inline]] weft_turn handle(Peer &from, const Header &header,
                                           std::span<const std::byte> payload) {
     constexpr wire::Kind kind = Header::kind;
-    if constexpr (kind == wire::eager || kind == wire::eager_synchronous ||
-                  kind == wire::request_to_send)
+    if constexpr (kind == wire::eager_synchronous || kind == wire::request_to_send)
       return receiver_.on(from, header, payload);
     else if constexpr (kind == wire::eager_pipelined)
       return receiver_.on(from, header);

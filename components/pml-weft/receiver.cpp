@@ -158,7 +158,7 @@ void Receiver::cancel(weft_transfer &receive) {
 
 weft_turn Receiver::on(Peer &from, const wire::SynchronousEnvelope &header,
                        std::span<const std::byte> payload) {
-  Stream &stream = directory_.stream(from, header.envelope.context);
+  Stream &stream = directory_.stream(from.number(), header.envelope.context);
   arrive(stream, payload.size());
   if (TransferState *receive = stream.context.take_posted(stream, header.envelope.tag)) {
     const weft_turn turn = turn_after(*receive);
@@ -177,7 +177,7 @@ weft_turn Receiver::on(Peer &from, const wire::PipelinedEnvelope &header) {
   if (header.size == 0 || header.size > WEFT_MAX_EAGER)
     environment_.reject(from.number(), "a pipelined message of an impossible size");
   begin_inbound(from, header.size);
-  Stream &stream = directory_.stream(from, header.envelope.context);
+  Stream &stream = directory_.stream(from.number(), header.envelope.context);
   arrive(stream, header.size);
   TransferState *pending = stream.context.take_posted(stream, header.envelope.tag);
   if (pending == nullptr)
@@ -196,7 +196,7 @@ weft_turn Receiver::on(Peer &from, const wire::RequestToSend &rts,
   if (rts.deferred != 0 && (rts.size > WEFT_MAX_EAGER || rts.region.direct_access != 0))
     environment_.reject(from.number(), "a deferred message that is too large to be one");
   begin_inbound(from, lead);
-  Stream &stream = directory_.stream(from, rts.envelope.context);
+  Stream &stream = directory_.stream(from.number(), rts.envelope.context);
   if (rts.deferred != 0) Budget::note_shortage(from);
   stream.receive_window.arrive(descriptor_cost);
   count(rts.size);

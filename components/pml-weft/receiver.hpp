@@ -28,16 +28,17 @@ public:
     if (!stream.unexpected.empty()) [[unlikely]]
       if (UnexpectedMessage *message = stream.find_unexpected(receive.tag))
         return start(receive, stream, *message);
-    stream.context.post(TransferState::begin(receive, TransferState::Phase::posted, &stream));
+    // The same as stream.context, but known one load sooner.
+    static_cast<Context *>(receive.context)
+        ->post(TransferState::begin(receive, TransferState::Phase::posted, &stream));
     return false;
   }
   bool start(weft_transfer &receive, UnexpectedMessage::Owned message);
   bool probe(weft_transfer &probe, weft_message **claim);
   void cancel(weft_transfer &receive);
 
-  [[gnu::always_inline]] weft_turn on(Peer &from, const wire::Envelope &envelope,
+  [[gnu::always_inline]] weft_turn on(Stream &stream, const wire::Envelope &envelope,
                                       std::span<const std::byte> payload) {
-    Stream &stream = directory_.stream(from, envelope.context);
     arrive(stream, payload.size());
     TransferState *first = stream.context.take_first_posted(stream, envelope.tag);
     if (first == nullptr) [[unlikely]]
