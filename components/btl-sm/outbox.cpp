@@ -136,7 +136,8 @@ void Outbox::fill_cells(std::byte *to, Span payload) {
   const std::size_t size = header.size() + payload.size();
   const bool bypasses = choose_bypassing() && payload.size() >= WEFT_LONG_COPY;
   if (bypasses) indent = 0;
-  if (traits().clustered_cache) choose_lap(); // Such a lap is always long, so no promise changes.
+  // With a clustered cache every lap is long, so room that has been promised stays valid.
+  if (traits().clustered_cache) choose_lap();
   std::byte *space = ring_.reserve(indent + size);
   if (space == nullptr) space = ring_.reserve((indent = 0) + size);
   if (space == nullptr) return false;

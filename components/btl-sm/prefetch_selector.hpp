@@ -7,8 +7,8 @@
 //
 // What happens depends on the distance between the cores, the message, and what the program does
 // before it answers. So in a trial each choice gets a few short samples. The fastest then serves
-// until the conversation changes its pace. One side chooses for both, since much of a prefetch's
-// gain or harm shows only when both make it.
+// until the conversation changes its pace, or for some 25,000 turns. One side chooses for both,
+// since much of a prefetch's gain or harm shows only when both make it.
 #pragma once
 
 #include <algorithm>
@@ -23,7 +23,7 @@ struct alignas(2) Prefetching {
   enum class When : std::uint8_t { before_delivery, after_delivery, never };
 
   When reply = When::before_delivery; // When the slots of a reply are fetched.
-  bool polls_one_slot = false;        // Of the next message, and not all of its run.
+  bool polls_one_slot = false;        // Only the first slot of the next message is polled.
 
   bool operator==(const Prefetching &) const = default;
 };
@@ -43,7 +43,7 @@ public:
 
   Prefetching choice() const { return choice_; }
 
-  // Returns whether that ends a sample too, which the caller must then pass to end_sample().
+  // Returns whether the period was a sample's last. The caller must then call end_sample().
   bool end_period() { return --periods_left_ == 0; }
 
   // `slots_read` is the reader's count, which wraps.
@@ -54,7 +54,7 @@ public:
     if (ended < trial_length) trial_costs_[ended % choices.size()][ended / choices.size()] = cost;
     if (ended == trial_length - 1) best_ = winner(is_near ? usual_when_near : usual_when_far);
     if (ended == trial_length) settled_cost_ = cost;
-    if (ended > trial_length && (has_changed_pace(cost) || sample_ == longest_round)) sample_ = 0;
+    if (ended > trial_length && (has_changed_pace(cost) || sample_ == most_samples)) sample_ = 0;
 
     const bool is_on_trial = sample_ < trial_length;
     choice_ = is_on_trial ? choices[sample_ % choices.size()] : best_;
@@ -63,11 +63,11 @@ public:
 
 private:
   static constexpr std::uint32_t samples_of_each = 3,
-                                 trial_length = samples_of_each * choices.size(),
-                                 longest_round = 36, settled_periods = 48;
+                                 trial_length = samples_of_each * choices.size(), most_samples = 36,
+                                 settled_periods = 48;
 
-  // Each choice's median counts, since a rank may have been busy during a sample. A change to other
-  // than the usual choice needs a margin, as noise would otherwise make one.
+  // Each choice's median counts, since a rank may have been busy during a sample. Any but the usual
+  // choice and the current one must win by a margin, or noise would pick it.
   Prefetching winner(Prefetching usual) {
     constexpr float margin = 1.03F;
     std::array<float, choices.size()> costs{};
@@ -86,7 +86,7 @@ private:
 
   Prefetching choice_ = usual_when_far, best_ = usual_when_far;
   std::uint32_t periods_left_ = 1;
-  std::uint32_t sample_ = longest_round - 1; // So the first, which has no start, leads to a trial.
+  std::uint32_t sample_ = most_samples - 1; // So the first, which has no start, leads to a trial.
   std::uint32_t start_slot_ = 0;
   std::int64_t start_ns_ = 0;
   // These costs are in nanoseconds for each slot.

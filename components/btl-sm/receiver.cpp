@@ -38,8 +38,8 @@ void prefetch_slots_after(const RingReader &ring, RingReader::Entry message) {
   PrefetchSelector &selector = incoming.selector;
   if (incoming.chooser != incoming.control || !selector.end_period()) return;
   selector.end_sample(weft_now(), incoming.ring.slots_read(), incoming.is_near);
-  // The lower id chooses for both. It stores only changes, since a store takes the line from the
-  // peer.
+  // The process with the lower id chooses for both. It stores only changes, since a store takes the
+  // line from the peer.
   if (weft_peer_id(incoming.peer) < weft_peer_id(weft_self()))
     incoming.chooser = incoming.reply_control;
   else if (selector.choice() != incoming.prefetching())

@@ -39,7 +39,8 @@ Link::Link(LinkTable &table, weft_peer peer, std::vector<SocketAddress> candidat
 
 // ---- Sending ----
 
-// Whatever memory the log takes, it must hold enough for the receiver to acknowledge.
+// A receiver acknowledges only `most_unacknowledged` bytes at a time. Stopping short of that would
+// deadlock, so the log may exceed its limit until then.
 bool Link::accepts_messages() const {
   const SentLog &log = connection_.log();
   return connected_ &&

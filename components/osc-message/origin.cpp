@@ -82,8 +82,9 @@ weft_result Origin::finish_all(std::optional<Kind> synchronisation) {
   return result;
 }
 
-// After a local flush the program may compute while its peer looks for a put, so held requests must
-// leave now. Transports send those in a deferred task, which any wait runs first.
+// After a local flush the program may compute while its peer looks for a put, so a request that
+// waits for a flush to follow must leave now. Transports send what they hold in a deferred task,
+// which any wait runs first.
 void Origin::hurry(std::span<const int> ranks) {
   bool any = false;
   for (const int rank : ranks) any |= queues_[rank] && queues_[rank]->take_unhurried();

@@ -130,7 +130,7 @@ const weft_pml functions{
     .start = [](weft_transfer *transfer) { return guarded([=] { return pml->start(*transfer); }); },
     .probe =
         [](weft_transfer *probe, weft_message **claim) {
-          return guarded([=] { return pml->probe(*probe, claim, false); });
+          return guarded([=] { return pml->probe(*probe, claim); });
         },
     .receive_claimed =
         [](weft_transfer *receive, weft_message *message) {
@@ -162,10 +162,6 @@ const weft_pml functions{
     .poison = [](std::uint64_t context_id,
                  weft_result result) { guarded([=] { pml->poison(context_id, result); }); },
     .has_wildcards = [] { return posted_wildcards != 0; },
-    .probe_after_poll =
-        [](weft_transfer *probe, weft_message **claim) {
-          return guarded([=] { return pml->probe(*probe, claim, true); });
-        },
 };
 
 const weft_component component{

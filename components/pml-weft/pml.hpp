@@ -34,9 +34,8 @@ public:
   bool start_as(weft_transfer &send, std::int32_t source) {
     return sender_.start(send, Caller::may_leave, source);
   }
-  bool probe(weft_transfer &probe, weft_message **claim, bool has_polled = false) {
-    return static_cast<Context *>(probe.context)->holds_messages() &&
-           receiver_.probe(probe, claim, has_polled);
+  bool probe(weft_transfer &probe, weft_message **claim) {
+    return static_cast<Context *>(probe.context)->holds_messages() && receiver_.probe(probe, claim);
   }
   bool receive_claimed(weft_transfer &receive, weft_message *message);
   void cancel(weft_transfer &transfer);

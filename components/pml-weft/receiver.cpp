@@ -133,12 +133,12 @@ bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
   return true;
 }
 
-bool Receiver::probe(weft_transfer &probe, weft_message **claim, bool has_polled) {
-  const bool is_from_anyone = probe.rank == WEFT_ANY_SOURCE;
-  Stream *stream = is_from_anyone ? static_cast<Context *>(probe.context)->next_in_line(probe.tag)
-                                  : &directory_.stream(*probe.context, probe.rank);
-  // A probe that finds nothing leaves polling to its caller.
-  if (is_from_anyone && stream != nullptr && !has_polled) stream = choose_sender(probe);
+bool Receiver::probe(weft_transfer &probe, weft_message **claim) {
+  Stream *stream = nullptr;
+  if (probe.rank != WEFT_ANY_SOURCE)
+    stream = &directory_.stream(*probe.context, probe.rank);
+  else if (static_cast<Context *>(probe.context)->next_in_line(probe.tag) != nullptr)
+    stream = choose_sender(probe); // A probe that finds nothing leaves polling to its caller.
   UnexpectedMessage *message = stream != nullptr ? stream->find_unexpected(probe.tag) : nullptr;
   if (message == nullptr) return false;
   record_match(probe, message->source, message->tag, message->size);

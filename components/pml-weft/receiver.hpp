@@ -34,7 +34,7 @@ public:
     return false;
   }
   bool start(weft_transfer &receive, UnexpectedMessage::Owned message);
-  bool probe(weft_transfer &probe, weft_message **claim, bool has_polled);
+  bool probe(weft_transfer &probe, weft_message **claim);
   void cancel(weft_transfer &receive);
 
   [[gnu::always_inline]] weft_turn on(Stream &stream, const wire::Envelope &envelope,

@@ -55,7 +55,7 @@ void guard_transfers() {
   unguarded = pml;
   pml.start = guard_start<&weft_pml::start>;
   pml.start_attended = guard_start<&weft_pml::start_attended>;
-  pml.probe = pml.probe_after_poll = guard_start<&weft_pml::probe>;
+  pml.probe = guard_start<&weft_pml::probe>;
   pml.try_send = guard_try<&weft_pml::try_send>;
   if (pml.start_as == nullptr) return;
   pml.start_as = guard_start<&weft_pml::start_as>;

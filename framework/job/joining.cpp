@@ -84,7 +84,6 @@ void open_components(StartupWarnings &warnings) {
   endpoint::open();
   weft_pml &pml = instance::detail::pml = loader::open_best("pml").interface<weft_pml>();
   if (pml.start_attended == nullptr) pml.start_attended = pml.start;
-  if (pml.probe_after_poll == nullptr) pml.probe_after_poll = pml.probe;
   progress::observe_stalls(pml.stalled);
   progress::ask_about_wildcards(pml.has_wildcards);
   progress::async::observe_idleness(pml.unattended);

@@ -60,10 +60,10 @@ inline bool poll() {
   return detail::poll_first(detail::poll_state.poll_count);
 }
 
-// For a call that synchronises with other ranks, but may end without a poll. They would go on
-// taking this rank to be computing, and choose slower ways to reach it. So it polls if that would
-// check in with asynchronous progress.
-inline void poll_if_watched() {
+// Polls and runs tasks, if asynchronous progress is due to hear from the program. This is for a
+// call that synchronises with other ranks, but may end without a poll: those ranks would go on
+// taking this one to be computing, and choose slower ways to reach it.
+inline void poll_if_due() {
   if (detail::poll_state.polls_to_check_in != 1) [[likely]]
     return;
   poll();

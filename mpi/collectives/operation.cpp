@@ -226,7 +226,7 @@ private:
 
 void run_blocking(Operation &&operation) {
   admit(operation, WEFT_COLL_BLOCKING);
-  progress::poll_if_watched();
+  progress::poll_if_due();
   Collectives &collectives = operation.comm->collectives();
   StackedTeam &team = collectives.team();
   const int tag = collectives.reserve_tag();

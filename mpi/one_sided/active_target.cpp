@@ -61,7 +61,7 @@ void win_fence(int assertions, Win &win) {
   if (win.epoch.kind != Epoch::Kind::fence) win.require_no_epoch();
   win.require_unposted();
   win.epoch = {(assertions & MPI_MODE_NOSUCCEED) != 0 ? Epoch::Kind::none : Epoch::Kind::fence};
-  progress::poll_if_watched();
+  progress::poll_if_due();
   if (!win.fence_by_component()) flush_and(win, [&win] { win.barrier(); });
   win.raise_device_failure();
 }

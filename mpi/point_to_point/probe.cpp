@@ -10,26 +10,20 @@ Message &message_from_nobody = []() -> Message & {
   return *message;
 }();
 
-const weft_layout *const byte_layout = weft_byte_layout();
-
 // Returns whether there is a message. `claim` is as in weft_pml::probe.
 template <CallMode mode>
 bool look(int source, int tag, Comm &comm, MPI_Status *status, weft_message **claim) {
   const Ref<Comm> kept(comm);
-  Transfer probe(WEFT_PROBE, {nullptr, 0, byte_layout}, source, tag, comm.context());
+  Transfer probe(WEFT_PROBE, {nullptr, 0, weft_byte_layout()}, source, tag, comm.context());
   if (source != MPI_PROC_NULL) probe.result = WEFT_PENDING;
-  const auto is_over = [&](bool has_polled) {
-    return probe.probe(claim, has_polled) || is_interrupted(probe);
-  };
-  const auto needs = [&](weft_need_visitor visit, void *context) { probe.needs(visit, context); };
+  const auto is_over = [&] { return probe.probe(claim) || is_interrupted(probe); };
+  progress::Waiter waiter(
+      is_over, [&](weft_need_visitor visit, void *context) { probe.needs(visit, context); });
   if constexpr (mode == CallMode::wait) {
-    // A wait may leave slow transports out of its first polls.
-    progress::Waiter([&] { return is_over(false); }, needs).wait();
+    waiter.wait();
   } else {
     progress::run_deferred();
-    if (!is_over(false) && (progress::try_idle_test() ||
-                            !progress::Waiter([&] { return is_over(true); }, needs).test()))
-      return false;
+    if (!is_over() && (progress::try_idle_test() || !waiter.test())) return false;
   }
   if (probe.pending()) [[unlikely]]
     probe.give_up();

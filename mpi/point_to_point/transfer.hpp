@@ -48,10 +48,8 @@ public:
   bool start(const Message &message) {
     return rank == MPI_PROC_NULL ? skip() : instance::pml().receive_claimed(this, message.claim);
   }
-  bool probe(weft_message **claim, bool has_polled = false) {
-    const weft_pml &pml = instance::pml();
-    return rank == MPI_PROC_NULL ? skip()
-                                 : (has_polled ? pml.probe_after_poll : pml.probe)(this, claim);
+  bool probe(weft_message **claim) {
+    return rank == MPI_PROC_NULL ? skip() : instance::pml().probe(this, claim);
   }
 
   bool pending() const { return result == WEFT_PENDING; }

@@ -63,9 +63,9 @@ Task exchange(Team team, const Call &call) {
   };
 
   Batch messages(2 * static_cast<std::size_t>(team.size()));
-  // Nothing is delivered before the wait, so the receives are posted in time.
-  // Not all begin with rank 0. On an intercommunicator, this rank may exceed the other side's size.
+  // Each rank begins elsewhere. On an intercommunicator, its own may exceed the other side's size.
   const int first = team.rank() % team.size();
+  // Nothing is delivered before the wait, so the receives are posted in time.
   for (int step = first; step < first + team.size(); ++step) {
     const int rank = step < team.size() ? step : step - team.size();
     if (const Buffer data = block_for(rank); travels(data, rank))

@@ -151,10 +151,6 @@ typedef struct weft_pml {
   /* May be NULL, which counts as yes. Whether a receive from any source is posted. Fairness then
    * needs every round of polling to include all transports; see weft_poller::is_slow. */
   bool (*has_wildcards)(void);
-
-  /* May be NULL. As `probe`, for a caller that has just polled all transports. Fairness among
-   * senders then needs no poll of the pml's own. */
-  bool (*probe_after_poll)(weft_transfer *probe, weft_message **claim);
 } weft_pml;
 
 /* The pml of this job. */

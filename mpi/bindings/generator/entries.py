@@ -121,7 +121,8 @@ def _shortcut(abi: Abi, form: Form) -> str:
 
 def _entry(abi: Abi, chapter: Chapter, form: Form) -> Iterator[str]:
     try:
-        attribute = "" if abi.is_standard or _is_frequent(chapter, form) else " __attribute__((cold))"
+        is_warm = abi.is_standard or _is_frequent(chapter, form)
+        attribute = "" if is_warm else " __attribute__((cold))"
         head = _signature(abi, form, "P").replace("WEFT_API", "WEFT_API" + attribute)
         prologue = _shortcut(abi, form) + _note(abi, form)
         yield f"{head} {{\n{prologue}  return {_expression(abi, form)};\n}}"

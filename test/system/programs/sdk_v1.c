@@ -779,7 +779,6 @@ MEMBER(weft_pml, 112, is_under_way, bool (*)(const weft_transfer *));
 MEMBER(weft_pml, 120, fail_peer, void (*)(weft_peer));
 MEMBER(weft_pml, 128, poison, void (*)(uint64_t, weft_result));
 MEMBER(weft_pml, 136, has_wildcards, bool (*)(void));
-MEMBER(weft_pml, 144, probe_after_poll, bool (*)(weft_transfer *, weft_message **));
 FUNCTION(weft_the_pml, const weft_pml *(void));
 VALUE(WEFT_ANY_SOURCE, -1);
 VALUE(WEFT_ANY_TAG, -2);
