@@ -88,8 +88,7 @@ weft_result Origin::finish_all(std::optional<Kind> synchronisation) {
 void Origin::hurry(std::span<const int> ranks) {
   bool any = false;
   for (const int rank : ranks) any |= queues_[rank] && queues_[rank]->take_unhurried();
-  weft_waiter over{.done = [](weft_waiter * /*self*/) { return true; }};
-  if (any) weft_wait(&over);
+  if (any) wait_until([] { return true; }, [](weft_need_visitor /*visit*/, void * /*context*/) {});
 }
 
 weft_result Origin::flush(int rank, bool locally) {

@@ -77,23 +77,23 @@ void list_blocks(BlockList &list, int size, const void *base, const Numbers &cou
 void list_blocks(BlockList &list, int size, const void *base, const Numbers &counts,
                  const Numbers &offsets, const Handles<Datatype> &types, const DataNames &names);
 
-// These two set a side of the call to a block for each rank that the communicator addresses.
-template <class Types>
-void list_send(Operation &operation, const void *base, const Numbers &counts,
-               const Numbers &displacements, Types &types) {
-  BlockList &list = operation.own_lists().send;
-  list_blocks(list, operation.comm->addressed_size(), base, counts, displacements, types,
-              send_names);
-  operation.call.send.each = list.blocks.data();
-}
+// Where an operation keeps one side of its call, and what that side's arguments are called.
+struct Side {
+  BlockList Operation::Lists::*list;
+  weft_blocks Call::*blocks;
+  DataNames names;
+};
+inline constexpr Side send_side{&Operation::Lists::send, &Call::send, send_names};
+inline constexpr Side receive_side{&Operation::Lists::receive, &Call::receive, receive_names};
 
+// Sets a side of the call to a block for each rank that the communicator addresses.
 template <class Types>
-void list_receive(Operation &operation, const void *base, const Numbers &counts,
-                  const Numbers &displacements, Types &types) {
-  BlockList &list = operation.own_lists().receive;
+void list_side(Operation &operation, const Side &side, const void *base, const Numbers &counts,
+               const Numbers &displacements, Types &types) {
+  BlockList &list = operation.own_lists().*side.list;
   list_blocks(list, operation.comm->addressed_size(), base, counts, displacements, types,
-              receive_names);
-  operation.call.receive.each = list.blocks.data();
+              side.names);
+  (operation.call.*side.blocks).each = list.blocks.data();
 }
 
 } // namespace weft::mpi

@@ -65,7 +65,7 @@ Operation gatherv(const LaterData &send, void *recvbuf, const Numbers &counts,
                   const Numbers &displacements, Later<Datatype> type, int root, Comm &comm) {
   Operation operation(WEFT_COLL_GATHERV, comm);
   const Role role = take_root(operation, root);
-  if (role.is_root) list_receive(operation, recvbuf, counts, displacements, type.get());
+  if (role.is_root) list_side(operation, receive_side, recvbuf, counts, displacements, type.get());
   if (role.is_member) contribute(operation, send, role.is_root);
   return operation;
 }
@@ -82,7 +82,7 @@ Operation scatterv(const void *sendbuf, const Numbers &counts, const Numbers &di
                    Later<Datatype> type, const LaterData &receive, int root, Comm &comm) {
   Operation operation(WEFT_COLL_SCATTERV, comm);
   const Role role = take_root(operation, root);
-  if (role.is_root) list_send(operation, sendbuf, counts, displacements, type.get());
+  if (role.is_root) list_side(operation, send_side, sendbuf, counts, displacements, type.get());
   if (role.is_member) accept(operation, receive, role.is_root);
   return operation;
 }
@@ -97,7 +97,7 @@ Operation allgather(const LaterData &send, const Data &receive, Comm &comm) {
 Operation allgatherv(const LaterData &send, void *recvbuf, const Numbers &counts,
                      const Numbers &displacements, Datatype &type, Comm &comm) {
   Operation operation(WEFT_COLL_ALLGATHERV, comm);
-  list_receive(operation, recvbuf, counts, displacements, type);
+  list_side(operation, receive_side, recvbuf, counts, displacements, type);
   contribute(operation, send, true);
   return operation;
 }
@@ -116,9 +116,9 @@ Operation alltoallv(const void *sendbuf, const Numbers &send_counts,
                     const Numbers &counts, const Numbers &displacements, Datatype &type,
                     Comm &comm) {
   Operation operation(WEFT_COLL_ALLTOALLV, comm);
-  list_receive(operation, recvbuf, counts, displacements, type);
+  list_side(operation, receive_side, recvbuf, counts, displacements, type);
   if (swaps_in_place(operation, sendbuf)) return operation;
-  list_send(operation, sendbuf, send_counts, send_displacements, send_type.get());
+  list_side(operation, send_side, sendbuf, send_counts, send_displacements, send_type.get());
   refuse_aliased_block(operation);
   return operation;
 }
@@ -127,9 +127,9 @@ Operation alltoallw(const void *sendbuf, const Numbers &send_counts, const Numbe
                     Handles<Datatype> send_types, void *recvbuf, const Numbers &counts,
                     const Numbers &offsets, Handles<Datatype> types, Comm &comm) {
   Operation operation(WEFT_COLL_ALLTOALLV, comm);
-  list_receive(operation, recvbuf, counts, offsets, types);
+  list_side(operation, receive_side, recvbuf, counts, offsets, types);
   if (swaps_in_place(operation, sendbuf)) return operation;
-  list_send(operation, sendbuf, send_counts, send_offsets, send_types);
+  list_side(operation, send_side, sendbuf, send_counts, send_offsets, send_types);
   refuse_aliased_block(operation);
   return operation;
 }

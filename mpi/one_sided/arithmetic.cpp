@@ -83,12 +83,20 @@ Arithmetic bind(std::uint32_t id, Op &op, Datatype &element) {
   return arithmetic;
 }
 
-const Arithmetic &with_id(std::uint32_t id) {
+[[gnu::noinline]] const Arithmetic &look_up(std::uint32_t id) {
   static auto &known = *new std::unordered_map<std::uint32_t, Arithmetic>;
   if (const auto found = known.find(id); found != known.end()) return found->second;
   Op &op = checked<Op>(handle_numbered(id / handle_limit % handle_limit), "op");
   Datatype &element = checked<Datatype>(handle_numbered(id % handle_limit), "datatype");
   return known.emplace(id, bind(id, op, element)).first->second;
+}
+
+// A target gets only an id with each update, and origins repeat theirs, so the latest is
+// remembered.
+const Arithmetic &with_id(std::uint32_t id) {
+  static const Arithmetic *latest = nullptr;
+  if (latest == nullptr || latest->id != id) latest = &look_up(id);
+  return *latest;
 }
 
 } // namespace
