@@ -68,10 +68,24 @@ inline bool is_null_or_sentinel(const void *base) {
                       type != nullptr ? *type : type_for_no_data(handle, count, names.type), names);
 }
 
-// The datatype of an ordinary triple, whose handle is valid and whose address is a real one in the
-// host's memory. Null for any other.
+[[gnu::always_inline]] inline bool is_ordinary_address(const void *base) {
+  return !is_null_or_sentinel(base) && !device::may_be_in_use();
+}
+
+// The length of a triple whose type is plain and whose address is a real one in the host's memory.
+// For any other triple, the result is not positive.
+[[gnu::always_inline]] inline Count size_if_plain(const void *base, Count count,
+                                                  const void *handle) {
+  Count size = 0;
+  return is_ordinary_address(base) && !__builtin_mul_overflow(count, plain_size(handle), &size)
+             ? size
+             : 0;
+}
+
+// The datatype of an ordinary triple, whose handle is valid and whose address is such a one. Null
+// for any other.
 [[gnu::always_inline]] inline Datatype *type_if_ordinary(const void *base, const void *handle) {
-  return is_null_or_sentinel(base) || device::may_be_in_use() ? nullptr : find<Datatype>(handle);
+  return is_ordinary_address(base) ? find<Datatype>(handle) : nullptr;
 }
 
 [[gnu::always_inline]] inline Data checked_ordinary_data(const void *base, Count count,

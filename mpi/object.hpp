@@ -177,7 +177,17 @@ inline Object *find(Kind kind, const void *handle) {
   return object != nullptr && object->is(kind) ? object : nullptr;
 }
 
-template <class T> T *find(const void *handle) { return static_cast<T *>(find(T::kind, handle)); }
+template <class T> T *find(const void *handle) {
+  if constexpr (T::kind == Kind::win || T::kind == Kind::request) { // None is predefined.
+    auto *object = static_cast<Object *>(const_cast<void *>(handle));
+    if (reinterpret_cast<std::uintptr_t>(handle) < detail::predefined_limit) [[unlikely]]
+      return nullptr;
+    if (!object->is(T::kind)) [[unlikely]]
+      return nullptr;
+    return static_cast<T *>(object);
+  }
+  return static_cast<T *>(find(T::kind, handle));
+}
 
 } // namespace weft::mpi
 #pragma GCC visibility pop

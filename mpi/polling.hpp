@@ -20,6 +20,13 @@ public:
     if (--calls_left_ == 0) [[unlikely]]
       make_progress(comm);
   }
+  // Counts a call, unless it is one that must make progress.
+  bool try_count_call() {
+    if (calls_left_ == 1) [[unlikely]]
+      return false;
+    --calls_left_;
+    return true;
+  }
 
 private:
   void make_progress(const Comm &comm);

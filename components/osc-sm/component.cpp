@@ -123,23 +123,8 @@ weft_result start(void *state, const weft_rma *rma) try {
   return WEFT_PEER_FAILED;
 }
 
-void full_fence() {
-#ifdef __x86_64__
-  // The compiler's fence is a locked write to the return address, which delays the return.
-  asm volatile("lock addl $0, -64(%%rsp)" : : : "memory", "cc");
-#else
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-#endif
-}
-
-// Only a full fence orders a store before a later load, be it a put's or the program's own in a
-// shared window. A get's loads need to be before all that follows even when the flush is local,
-// and so do the program's stores to its own part, if the flush ends a lock.
 weft_result flush(void * /*state*/, std::int32_t /*rank*/, bool locally) {
-  if (locally)
-    std::atomic_thread_fence(std::memory_order_acq_rel);
-  else
-    full_fence();
+  osc::fence(locally);
   return WEFT_OK;
 }
 
@@ -170,6 +155,10 @@ const weft_osc functions{
     .unlock = unlock,
     .allows_direct_copies = true,
     .fail = [](void *state) { window_of(state).locks.fail(); },
+    .update_flag =
+        [](void *state, std::int32_t rank) {
+          return window_of(state).locks.update_lock(rank).mutex.flag();
+        },
 };
 
 const weft_component component{

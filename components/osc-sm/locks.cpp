@@ -38,9 +38,10 @@ void UpdateMutex::lock_slowly(const bool &is_broken) {
   constexpr int spins_before_yielding = 4096;
   update_waits += 1;
   do {
-    for (int spin = 0; held_.load(relaxed); spin = std::min(spin + 1, spins_before_yielding))
+    for (int spin = 0; std::atomic_ref(held_).load(relaxed);
+         spin = std::min(spin + 1, spins_before_yielding))
       if (spin == spins_before_yielding) give_way(is_broken);
-  } while (held_.exchange(true, std::memory_order_acquire));
+  } while (std::atomic_ref(held_).exchange(true, std::memory_order_acquire));
 }
 
 Locks::Locks(const weft_window &window, void *memory)

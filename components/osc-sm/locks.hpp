@@ -16,15 +16,16 @@ class alignas(line_pair_bytes) UpdateMutex {
 public:
   // Throws Poisoned if a member of the window dies meanwhile, since that may be the holder.
   void lock(const bool &is_broken) {
-    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+    if (std::atomic_ref(held_).exchange(true, std::memory_order_acquire)) [[unlikely]]
       lock_slowly(is_broken);
   }
-  void unlock() { held_.store(false, std::memory_order_release); }
+  void unlock() { std::atomic_ref(held_).store(false, std::memory_order_release); }
+  bool *flag() { return &held_; } // As in weft_osc::update_flag.
 
 private:
   void lock_slowly(const bool &is_broken);
 
-  std::atomic<bool> held_;
+  bool held_;
 };
 
 // An UpdateMutex as one process holds it.

@@ -30,6 +30,13 @@ thread_local const char *shared_call = nullptr;
 thread_local int keeping_depth = 0;
 std::atomic<bool> shared_for_good{false};
 
+void set_detour(std::uint8_t detour, bool is_set) {
+  if (is_set)
+    lock_state.detours.fetch_or(detour, std::memory_order_relaxed);
+  else
+    lock_state.detours.fetch_and(~detour, std::memory_order_release);
+}
+
 long membarrier(int command) { return syscall(SYS_membarrier, command, 0, 0); }
 
 void lock_shared() {
@@ -42,7 +49,7 @@ void lock_shared() {
 // A forked child has only the thread that forked, and its exit handlers may call MPI_Finalize. It
 // would wait for ever for another thread that held the lock at that moment.
 void forget_other_threads() {
-  lock_state.wanted.store(false, std::memory_order_relaxed);
+  set_detour(detail::wanted, false);
   queued_threads.store(0, std::memory_order_relaxed);
   if (shared_call == nullptr) std::construct_at(&mutex);
 }
@@ -78,6 +85,8 @@ void detail::wait_for_non_owner() {
   lock_state.call.store(call, std::memory_order_relaxed);
   mutex.unlock();
 }
+
+void allow_hot_calls(bool allowed) { set_detour(detail::no_hot_calls, !allowed); }
 
 void share_lock() {
   end_bias();
@@ -116,10 +125,7 @@ void prepare_lock() {
   if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) != 0) share_lock();
 }
 
-bool lock_is_wanted() {
-  return (lock_state.wanted.load(std::memory_order_relaxed) && !lock_is_shared()) ||
-         lock_is_contended();
-}
+bool lock_is_wanted() { return (detail::is_wanted() && !lock_is_shared()) || lock_is_contended(); }
 
 bool lock_is_contended() { return queued_threads.load(std::memory_order_relaxed) != 0; }
 
@@ -139,7 +145,7 @@ Unlocked::~Unlocked() {
   }
   lock_state.call.store(call_, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (lock_state.wanted.load(std::memory_order_acquire)) detail::wait_for_non_owner();
+  if (detail::is_wanted()) detail::wait_for_non_owner();
 }
 
 NonOwnerLocked::NonOwnerLocked() {
@@ -147,7 +153,7 @@ NonOwnerLocked::NonOwnerLocked() {
   if (lock_is_shared()) return;
   // After the barrier, either the owner's store to `call` is visible here, or the owner will see
   // `wanted`.
-  lock_state.wanted.store(true, std::memory_order_relaxed);
+  set_detour(detail::wanted, true);
   membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
   for (int attempt = 0; lock_state.call.load(std::memory_order_acquire) != nullptr; ++attempt) {
     if (attempt < 8)
@@ -160,7 +166,7 @@ NonOwnerLocked::NonOwnerLocked() {
 // If this thread has ended the bias, `wanted` stays set. The owner may have found the lock biased
 // just before, and `wanted` sends it to the mutex all the same.
 NonOwnerLocked::~NonOwnerLocked() {
-  if (!lock_is_shared()) lock_state.wanted.store(false, std::memory_order_release);
+  if (!lock_is_shared()) set_detour(detail::wanted, false);
   mutex.unlock();
 }
 

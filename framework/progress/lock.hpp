@@ -7,36 +7,47 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <mutex>
 
 namespace weft::progress {
 
 namespace detail {
+constexpr std::uint8_t wanted = 1; // Another thread waits for the lock, or has it.
+constexpr std::uint8_t no_hot_calls = 2;
 struct alignas(64) LockState {
-  std::atomic<const char *> call{nullptr}; // The call in which the owner holds the lock.
-  std::atomic<bool> wanted{false};         // Another thread waits for the lock, or has it.
-  std::atomic<bool> shared{false};         // The bias has ended: all take the mutex.
+  std::atomic<const char *> call{nullptr};         // The call in which the owner holds the lock.
+  std::atomic<std::uint8_t> detours{no_hot_calls}; // What keeps the owner from going straight on.
+  std::atomic<bool> shared{false};                 // The bias has ended: all take the mutex.
 };
 [[gnu::visibility("default")]] extern LockState lock_state;
+inline bool is_wanted() {
+  return (lock_state.detours.load(std::memory_order_acquire) & wanted) != 0;
+}
 [[gnu::visibility("default")]] const char *enter_shared(const char *call);
 [[gnu::visibility("default")]] void leave_shared(const char *outer);
 [[gnu::visibility("default")]] void wait_for_non_owner();
 const char *call_holding_shared_lock();
 } // namespace detail
 
-// Takes the lock for an outermost call if it is biased and free, and if `suits()` then holds.
-// Otherwise it returns false without the lock. A Locked adopts the lock, and releases it.
-template <class Suits>
-[[gnu::always_inline]] inline bool try_lock_biased(const char *call, Suits suits) {
+// Says whether try_lock_biased() may succeed, as at first it may not. The caller holds the lock.
+void allow_hot_calls(bool allowed);
+
+// Undoes try_lock_biased(), for a caller that has not let go of the lock meanwhile.
+inline void unlock_biased() { detail::lock_state.call.store(nullptr, std::memory_order_release); }
+
+// Takes the lock for an outermost call if it is biased and free, and hot calls are allowed.
+// Otherwise it returns false without the lock. A Locked can adopt the lock, and releases it.
+[[gnu::always_inline]] inline bool try_lock_biased(const char *call) {
   using detail::lock_state;
   if (lock_state.shared.load(std::memory_order_relaxed) ||
       lock_state.call.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
     return false;
   lock_state.call.store(call, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (!lock_state.wanted.load(std::memory_order_acquire) && suits()) [[likely]]
+  if (lock_state.detours.load(std::memory_order_acquire) == 0) [[likely]]
     return true;
-  lock_state.call.store(nullptr, std::memory_order_release);
+  unlock_biased();
   return false;
 }
 
@@ -53,7 +64,7 @@ public:
     outer_ = lock_state.call.load(std::memory_order_relaxed);
     lock_state.call.store(call, std::memory_order_relaxed);
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (lock_state.wanted.load(std::memory_order_acquire) && outer_ == nullptr) [[unlikely]]
+    if (detail::is_wanted() && outer_ == nullptr) [[unlikely]]
       detail::wait_for_non_owner();
   }
   explicit Locked(std::adopt_lock_t /*tag*/) : outer_(nullptr) {}

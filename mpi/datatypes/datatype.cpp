@@ -34,6 +34,8 @@ std::uint32_t representation_of(std::uint32_t forms) {
 
 } // namespace
 
+decltype(detail::plain_sizes) detail::plain_sizes;
+
 Datatype::Datatype() : Object(kind) {}
 Datatype::~Datatype() = default;
 

@@ -5,6 +5,7 @@
 #include "mpi/datatypes/signature_hash.hpp"
 #include "mpi/object.hpp"
 
+#include <array>
 #include <memory>
 #include <span>
 
@@ -95,6 +96,17 @@ private:
   std::unique_ptr<Labels> labels_;
   mutable std::unique_ptr<layout::Layout> device_layout_;
 };
+
+namespace detail {
+extern std::array<std::uint8_t, predefined_limit> plain_sizes; // By handle.
+} // namespace detail
+
+// A type is plain if it is predefined and has no gaps, as most that programs pass are. Returns the
+// size of one, and zero for any other handle.
+inline std::uint8_t plain_size(const void *handle) {
+  const auto value = reinterpret_cast<std::uintptr_t>(handle);
+  return __builtin_expect(value < detail::predefined_limit, true) ? detail::plain_sizes[value] : 0;
+}
 
 } // namespace weft::mpi
 #pragma GCC visibility pop

@@ -146,6 +146,8 @@ bool predefine_types() {
                                                       : Ref<Datatype>(make<ScalarType>(basic));
     type->commit();
     type->predefine(basic.handle);
+    if (type->layout().dense)
+      detail::plain_sizes[type->id()] = static_cast<std::uint8_t>(type->size());
   }
   return true;
 }

@@ -122,6 +122,12 @@ void become_idle() {
   if (clients == 0) joining::set_idle(true);
 }
 
+void set_running(bool runs) {
+  running = runs;
+  runs_unobserved = runs && !tools_are_to_finish;
+  progress::allow_hot_calls(runs_unobserved);
+}
+
 } // namespace
 
 void add_client(const Object *session, bool many_threads) {
@@ -130,9 +136,8 @@ void add_client(const Object *session, bool many_threads) {
   if (many_threads) progress::share_lock();
   if (session != nullptr) stay_until_exit();
   if (clients++ == 0) {
-    running = true;
     tools_are_to_finish = job::tools::are_wanted();
-    runs_unobserved = !tools_are_to_finish;
+    set_running(true);
   }
   joining::set_idle(false);
   if (session == nullptr) joining::await_all_ranks();
@@ -151,7 +156,7 @@ void drop_client(const Object *session) {
     if (!loss.empty()) end_job(MPI_ERR_IO, "finalized with a file still open, and " + loss);
   }
   world_was_last = session == nullptr;
-  if (--clients == 0) running = runs_unobserved = false;
+  if (--clients == 0) set_running(false);
   if (clients == 0 && in_job && is_original_process()) become_idle();
 }
 

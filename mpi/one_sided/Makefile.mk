@@ -11,5 +11,6 @@ WEFT_SOURCES += \
   %D%/hints.hpp \
   %D%/passive_target.cpp \
   %D%/properties.cpp \
+  %D%/shortcuts.hpp \
   %D%/win.cpp \
   %D%/win.hpp

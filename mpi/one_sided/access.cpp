@@ -165,16 +165,11 @@ template <class Start>
                                                  const Data &own) {
   const weft_layout &layout = target.type.layout();
   const std::size_t size = target.size();
-  if (!win.allows_direct_copies() || !layout.dense || !own.buffer.layout->dense || size == 0 ||
-      size != weft_buffer_size(&own.buffer) || target.rank == MPI_PROC_NULL)
+  if (!layout.dense || layout.true_lower != 0 || !own.buffer.layout->dense || size == 0 ||
+      size != weft_buffer_size(&own.buffer) ||
+      !win.is_mapped(target.rank, target.disp, static_cast<Count>(size)))
     return false;
-  const Win::Member &member = win.member(target.rank, "target_rank");
-  if (!win.is_accessible(member)) return false;
-  void *there =
-      displaced(win.base_of(target.rank), checked_offset(win, target, member) + layout.true_lower);
-  void *here = weft_buffer_run(&own.buffer);
-  win.note_direct_copy(kind);
-  osc::move_bytes(kind == WEFT_RMA_PUT ? there : here, kind == WEFT_RMA_PUT ? here : there, size);
+  win.copy(kind, win.place_of(target.rank, target.disp), weft_buffer_run(&own.buffer), size);
   return true;
 }
 
@@ -324,7 +319,7 @@ void fetch_and_op(const void *origin, void *result, Datatype &type, int rank, Co
 
 void compare_and_swap(const void *origin, const void *compare, void *result, Datatype &type,
                       int rank, Count disp, Win &win) {
-  if (type.basic() == nullptr || (type.basic()->family & (integer | logical | raw_byte)) == 0)
+  if (!is_comparable(type))
     fail(MPI_ERR_TYPE, "datatype must be a predefined integer, logical or byte type");
   if (rank != MPI_PROC_NULL) not_null(compare, "compare_addr", MPI_ERR_BUFFER);
   exchange(origin, compare, result, {rank, disp, 1, type},

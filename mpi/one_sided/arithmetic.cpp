@@ -101,7 +101,7 @@ const Arithmetic &with_id(std::uint32_t id) {
 
 } // namespace
 
-detail::LatestArithmetic detail::latest_arithmetic;
+decltype(detail::latest_arithmetic) detail::latest_arithmetic;
 
 const BasicType *element_of(const Datatype &type) { return type.element(); }
 
@@ -111,7 +111,7 @@ const weft_arithmetic &detail::look_up_arithmetic(Op &op, const BasicType *eleme
     fail(MPI_ERR_TYPE, "target_datatype is not made of one predefined type");
   const Arithmetic &found = with_id(number_of(op.handle()) * handle_limit +
                                     number_of(element != nullptr ? element->handle : MPI_BYTE));
-  latest_arithmetic = {&op, element, &found};
+  if (element != nullptr) latest_use_of(op.handle()) = {op.handle(), element->handle, &found};
   return found;
 }
 

@@ -14,10 +14,6 @@ using Epoch = Win::Epoch;
   fail(MPI_ERR_RMA_SYNC, "rank is {}, which this process has not locked with MPI_Win_lock", rank);
 }
 
-bool is_locked(const Win::Member &member) {
-  return member.claim == Claim::locked || member.claim == Claim::unchecked;
-}
-
 void count_lock(Epoch &epoch) {
   epoch.kind = Epoch::Kind::locks;
   ++epoch.lock_count;
@@ -30,7 +26,7 @@ void count_unlock(Epoch &epoch) {
 [[gnu::always_inline]] inline void flush_one(Win &win, int rank, bool locally) {
   if (rank == MPI_PROC_NULL) return;
   const Win::Member &member = win.member(rank, "rank");
-  if (win.epoch.kind != Epoch::Kind::lock_all && !is_locked(member)) fail_unlocked(win, rank);
+  if (win.epoch.kind != Epoch::Kind::lock_all && !member.is_locked()) fail_unlocked(win, rank);
   win.make_progress_now_and_then();
   require_success(win, win.flush(rank, locally));
 }
@@ -54,7 +50,7 @@ void win_lock(int lock_type, int rank, int assertions, Win &win) {
     return count_lock(win.epoch);
   }
   Win::Member &member = win.member(rank, "rank");
-  if (is_locked(member)) {
+  if (member.is_locked()) {
     win.require_unbroken();
     fail(MPI_ERR_RMA_SYNC, "rank is {}, which is locked already", rank);
   }
@@ -70,7 +66,7 @@ void win_unlock(int rank, Win &win) {
     return count_unlock(win.epoch);
   }
   Win::Member &member = win.member(rank, "rank");
-  if (!is_locked(member)) fail_unlocked(win, rank);
+  if (!member.is_locked()) fail_unlocked(win, rank);
   const weft_result flushed = member.claim == Claim::locked ? win.unlock(rank) : win.flush(rank);
   member.claim = Claim::none;
   count_unlock(win.epoch);

@@ -79,7 +79,21 @@ void Win::open(void *base, bool any_is_on_device) {
     close_components();
     throw;
   }
+  prepare_direct_access();
   comm_->health.on_failure = [this] { mark_broken(); };
+}
+
+void Win::prepare_direct_access() {
+  if (!osc_.allows_direct_copies) return;
+  mapped_count_ = member_count_;
+  const bool is_immediate = osc_.update_flag != nullptr && !borrowed_locks_;
+  if (is_immediate && device_memory_.end == 0) fenced_count_ = member_count_;
+  for (int rank = 0; rank < comm_->size(); ++rank) {
+    Member &member = members_[rank];
+    member.base = bases_[rank];
+    member.largest_disp = member.size / std::max<Count>(member.disp_unit, 1);
+    if (is_immediate) member.update_flag = osc_.update_flag(state_, rank);
+  }
 }
 
 void Win::finish_opening(weft_result own, void *base) {
@@ -99,6 +113,7 @@ void Win::mark_broken() {
   component_.fail(component_state_);
   if (borrowed_locks_) borrowed_locks_->fail();
   is_broken_ = true;
+  mapped_count_ = fenced_count_ = 0;
   state_ = this;
   osc_ = {
       .start = [](void *, const weft_rma *) { return WEFT_PEER_FAILED; },
@@ -129,13 +144,17 @@ void Win::note_memory(const Buffer &memory) {
   if ((osc_.flags & WEFT_OSC_DEVICE_MEMORY) == 0)
     fail(MPI_ERR_RMA_ATTACH,
          "base is on a device, and this window's osc component takes no such memory");
+  note_device_memory(memory);
+}
+
+void Win::note_device_memory(const Buffer &memory) {
   device_memory_.include(device::Span::of(memory));
+  fenced_count_ = 0; // A flush reports the copies that have failed.
 }
 
 void Win::note_buffers(const weft_rma &rma) {
   for (const Buffer &buffer : {rma.origin, rma.result})
-    if (buffer.layout != nullptr && buffer.layout->on_device)
-      device_memory_.include(device::Span::of(buffer));
+    if (buffer.layout != nullptr && buffer.layout->on_device) note_device_memory(buffer);
 }
 
 weft_result Win::choose_component(bool any_is_on_device) {

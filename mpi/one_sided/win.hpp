@@ -7,7 +7,7 @@
 #include "mpi/one_sided/hints.hpp"
 #include "mpi/polling.hpp"
 
-#include <weft/osc.h>
+#include <weft/osc.hpp>
 
 #include <vector>
 
@@ -31,6 +31,12 @@ public:
   struct Member {
     Count size, disp_unit;
     Claim claim = Claim::none;
+    // These three are set only if its memory is mapped here.
+    void *base = nullptr;
+    std::uint64_t largest_disp = 0;
+    bool *update_flag = nullptr;
+
+    bool is_locked() const { return claim == Claim::locked || claim == Claim::unchecked; }
   };
 
   // This process's access epoch. After a fence, an epoch begins only with the first access.
@@ -76,16 +82,52 @@ public:
       take_up_epoch(target);
   }
   bool is_accessible(const Member &target) const {
-    return epoch.covers_all || target.claim != Claim::none;
+    return __builtin_expect(epoch.covers_all, true) || target.claim != Claim::none;
   }
   // Fails unless a new access epoch may begin.
   void require_no_epoch() const;
   void require_unposted() const;
 
-  bool allows_direct_copies() const { return osc_.allows_direct_copies; }
-  void note_direct_copy(weft_rma_kind what) {
-    since_flush_ |= what == WEFT_RMA_GET ? direct_gets : anything_else;
-    if (what == WEFT_RMA_PUT) polling_.note_work();
+  // Whether `size` bytes of a rank's memory, which are some, are mapped here and may be accessed
+  // now. If so, place_of() finds them.
+  bool is_mapped(int rank, Count disp, Count size) const {
+    if (static_cast<unsigned>(rank) >= mapped_count_) [[unlikely]]
+      return false;
+    const Member &target = members_[rank];
+    return __builtin_expect(is_accessible(target) &&
+                                static_cast<std::uint64_t>(disp) <= target.largest_disp &&
+                                size <= target.size - disp * target.disp_unit,
+                            true);
+  }
+  void *place_of(int rank, Count disp) const {
+    return displaced(members_[rank].base, disp * members_[rank].disp_unit);
+  }
+  // Does a put to, or a get from, a place that is mapped.
+  [[gnu::always_inline]] void copy(weft_rma_kind what, void *place, void *own, std::size_t size) {
+    if (what == WEFT_RMA_PUT) {
+      note_access(false);
+      osc::move_bytes(place, own, size);
+    } else {
+      since_flush_ |= direct_gets;
+      osc::move_bytes(own, place, size);
+    }
+  }
+  // For any access but a direct get.
+  void note_access(bool fetches) {
+    since_flush_ |= anything_else;
+    if (!fetches) polling_.note_work();
+  }
+  // As in weft_osc, for a rank that is mapped. Null if the component has none.
+  bool *update_flag(int rank) const { return members_[rank].update_flag; }
+  // Does all of MPI_Win_flush or MPI_Win_flush_local, if that takes only a memory fence.
+  [[gnu::always_inline]] bool try_flush_by_fence(int rank, bool locally) {
+    if (static_cast<unsigned>(rank) >= fenced_count_ ||
+        (__builtin_expect(epoch.kind != Epoch::Kind::lock_all, false) &&
+         !members_[rank].is_locked()) ||
+        !polling_.try_count_call()) [[unlikely]]
+      return false;
+    osc::fence(locally || take_only_direct_gets());
+    return true;
   }
   // Call this for memory that the window exposes. Fails if the component cannot serve its kind.
   void note_memory(const Buffer &memory);
@@ -99,18 +141,14 @@ public:
 
   // This and the functions below call those of the same names in weft_osc.
   weft_result start(const weft_rma &rma) {
-    since_flush_ |= anything_else;
-    if (rma.result.layout == nullptr) polling_.note_work();
+    note_access(rma.result.layout != nullptr);
     if (device::may_be_in_use()) note_buffers(rma);
     if (borrowed_locks_) [[unlikely]]
       borrowed_locks_->require(rma.rank);
     return osc_.start(state_, &rma);
   }
-  // If there were only direct gets since the last flush, a local flush is enough. That does not
-  // hold in a shared window, where the program may have stored by itself.
   weft_result flush(int rank, bool locally = false) {
-    locally = locally ||
-              (std::exchange(since_flush_, 0) == direct_gets && flavor_ != MPI_WIN_FLAVOR_SHARED);
+    locally = locally || take_only_direct_gets();
     if (borrowed_locks_) [[unlikely]]
       borrowed_locks_->require(rank);
     return osc_.flush(state_, rank, locally);
@@ -144,12 +182,19 @@ public:
 
 private:
   [[noreturn, gnu::cold]] void fail_rank(int rank, const char *name) const;
+  // If there were only direct gets since the last flush, a local flush is enough. That does not
+  // hold in a shared window, where the program may have stored by itself.
+  bool take_only_direct_gets() {
+    return std::exchange(since_flush_, 0) == direct_gets && flavor_ != MPI_WIN_FLAVOR_SHARED;
+  }
+  void prepare_direct_access();
   void take_up_epoch(const Member &target);
   void finish_opening(weft_result own, void *base);
   void close_components();
   void mark_broken();
   weft_result choose_component(bool any_is_on_device);
   [[gnu::cold]] void note_buffers(const weft_rma &rma);
+  void note_device_memory(const Buffer &memory);
 
   Ref<Comm> comm_;
   int flavor_;
@@ -160,6 +205,9 @@ private:
   DeviceFailures device_failures_;
   int post_tag_, completion_tag_;
   unsigned member_count_;
+  // Each is that count or zero, so that one comparison checks a rank and what the window allows.
+  unsigned mapped_count_ = 0; // Weft may copy to and from their memory.
+  unsigned fenced_count_ = 0; // A flush of them is only a memory fence, and cannot fail.
   std::vector<Member> members_;
   std::vector<std::uint64_t> sizes_;
   std::vector<void *> bases_;

@@ -16,6 +16,7 @@ WEFT_SOURCES += \
   %D%/probe.cpp \
   %D%/request.cpp \
   %D%/request.hpp \
+  %D%/shortcuts.hpp \
   %D%/status.hpp \
   %D%/transfer.cpp \
   %D%/transfer.hpp \

@@ -8,6 +8,7 @@
 #include "mpi/fault_tolerance/wildcards.hpp"
 #include "mpi/point_to_point/api.hpp"
 #include "mpi/point_to_point/long_arrays.hpp"
+#include "mpi/point_to_point/shortcuts.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -220,7 +221,7 @@ template <CallMode mode> Found progress_until_any(ConstRequestArray handles) {
 }
 
 // In a shorter array, a whole scan costs less than finding the bookmark.
-bool is_worth_resuming(std::size_t count) { return count > 8; }
+bool is_worth_resuming(std::size_t count) { return count > longest_rescanned_array; }
 
 // Chooses the complete request that has been passed over most often, so that none starves, and the
 // first among equals. The count is the request's own, whatever array it appears in.
@@ -309,16 +310,9 @@ template <CallMode mode> bool progress_until_all(ConstRequestArray handles) {
   });
 }
 
-// The whole of most tests, since a program may test after each step of its work. If it returns
-// false, a full test is due.
-[[gnu::always_inline]] inline bool poll_in_vain() {
-  return !wildcards_may_be_interrupted && progress::try_idle_test();
-}
-
 template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_Status *status) {
   Request *request = active_request(handle, "request");
   flag = 0; // Also in case of an Interruption.
-  if (mode == CallMode::test && request != nullptr && request->pending() && poll_in_vain()) return;
   flag = request == nullptr ||
          progress_until<mode>({&handle, 1}, false, [request] { return !request->pending(); });
   if (request == nullptr)
@@ -327,26 +321,8 @@ template <CallMode mode, class Handle> void one(Handle &handle, int &flag, MPI_S
     hand_over(handle, *request, status);
 }
 
-// The fast path of MPI_Testany: returns true if the array is short, and a test finds no request
-// complete. Otherwise a full test is due, which also reports any invalid handle.
-[[gnu::always_inline]] inline bool all_stay_pending(HandleArray handles, std::size_t count) {
-  if (is_worth_resuming(count)) return false;
-  bool any_pending = false;
-  for (std::size_t index = 0; index < count; ++index) {
-    auto *handle = static_cast<MPI_Request>(
-        const_cast<void *>(handles.at(handles.array, static_cast<Count>(index))));
-    if (const Request *request = Request::named_by(handle);
-        request != nullptr && request->pending()) [[likely]]
-      any_pending = true;
-    else if (request != nullptr ? request->active() : handle != MPI_REQUEST_NULL)
-      return false;
-  }
-  return any_pending && poll_in_vain();
-}
-
 template <CallMode mode, class Handle>
-[[gnu::noinline]] void any(std::span<Handle> handles, int &index, int &flag,
-                           MPI_Status *status) try {
+void any(std::span<Handle> handles, int &index, int &flag, MPI_Status *status) try {
   index = MPI_UNDEFINED;
   flag = 1;
   std::optional<std::size_t> chosen = next_passed_over(handles);
@@ -448,10 +424,7 @@ void test(MPI_Request &handle, int &flag, MPI_Status *status) {
 }
 
 void testany(RequestArray handles, int &index, int &flag, MPI_Status *status) {
-  if (!all_stay_pending({handles.data()}, handles.size()))
-    return any<CallMode::test>(handles, index, flag, status);
-  index = MPI_UNDEFINED;
-  flag = 0;
+  any<CallMode::test>(handles, index, flag, status);
 }
 
 bool try_vain_test(const char *call, HandleArray handles, int count) noexcept {

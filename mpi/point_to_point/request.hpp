@@ -32,12 +32,10 @@ public:
   }
   static void renew_shared();
 
-  // Null unless the program holds this handle. No request is predefined, so this is quicker than
-  // `find`, which shows in a wait for many.
+  // Null unless the program holds this handle.
   static Request *named_by(MPI_Request handle) {
-    if (reinterpret_cast<std::uintptr_t>(handle) < detail::predefined_limit) return nullptr;
-    auto *object = reinterpret_cast<Object *>(handle);
-    return object->is(kind) && object->has_own_handle() ? static_cast<Request *>(object) : nullptr;
+    auto *request = find<Request>(handle);
+    return request != nullptr && request->has_own_handle() ? request : nullptr;
   }
 
   bool persistent() const { return life_ == Life::persistent; }

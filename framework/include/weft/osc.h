@@ -140,6 +140,12 @@ typedef struct weft_osc {
    * other process can touch the window's memory. If this is NULL, a job that tolerates failures
    * does without the component. */
   void (*fail)(void *state);
+
+  /* May be NULL. Only for a component that allows direct copies, and whose accesses are all
+   * complete when `start` returns. Weft may then flush with a memory fence, and may update an
+   * element itself while it holds the rank's flag, which lasts as long as the window. A process
+   * takes the flag by exchanging true for false, and gives it back by storing false. */
+  bool *(*update_flag)(void *state, int32_t rank);
 } weft_osc;
 
 #endif

@@ -118,7 +118,8 @@ WEFT_API void weft_wait(weft_waiter *waiter);
  */
 WEFT_API bool weft_test(weft_waiter *waiter);
 
-/* Releases the lock while `work` runs, as if the program had left Weft to compute. */
+/* Releases the lock while `work` runs, as if the program had left Weft to compute. Not from a
+ * poller. */
 WEFT_API void weft_outside(void (*work)(void *context), void *context);
 
 #endif

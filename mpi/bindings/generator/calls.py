@@ -109,12 +109,13 @@ def _hot_prologue(form: Form) -> list[str]:
     """
     triples = [p.names for p in form.procedure.parameters
                if p.kind.family is Family.DATA and not p.has("later")]
-    conditions = ["runs_unobserved", *(f"({datatype}_ = type_if_ordinary({base}, {datatype}))"
-                                       for base, _, datatype in triples)]
-    return [*(f"Datatype *{datatype}_ = nullptr;" for _, _, datatype in triples),
-            f"const auto is_ordinary = [&] {{ return {' && '.join(conditions)}; }};",
-            f'if (!progress::try_lock_biased("{form.name}", is_ordinary)) [[unlikely]]',
-            f"  return general_{call_name(form)}({', '.join(_argument_names(form))});"]
+    leave = f"return general_{call_name(form)}({', '.join(_argument_names(form))});"
+    lines = [f'if (!progress::try_lock_biased("{form.name}")) [[unlikely]] {leave}']
+    for base, _, datatype in triples:
+        lines += [f"Datatype *{datatype}_ = type_if_ordinary({base}, {datatype});",
+                  f"if ({datatype}_ == nullptr) [[unlikely]] {{",
+                  "  progress::unlock_biased();", f"  {leave}", "}"]
+    return lines
 
 
 def _body(form: Form, ordinary: bool = False) -> list[str]:
@@ -177,7 +178,7 @@ def _signature(form: Form, prefix: str = "") -> str:
     return f"{result_type(form)} {prefix}{call_name(form)}({listed})"
 
 
-def shortcut(form: Form, handles: str) -> list[str]:
+def vain_test(form: Form, handles: str) -> list[str]:
     """Ends a test that finds nothing early. `handles` turns an array into a HandleArray."""
     arguments = {"MPI_Test": f"{handles.format('request')}, flag",
                  "MPI_Testany": f"{handles.format('array_of_requests')}, count, flag, index"}
@@ -193,7 +194,7 @@ def _observer(chapter: Chapter, form: Form) -> str:
     name = call_name(form)
     listed = ["const void *caller", *(_declare(each) for each in declarations(form)
                                       if each.name != "...")]
-    lines = [*shortcut(form, "HandleArray{{{}}}"),
+    lines = [*vain_test(form, "HandleArray{{{}}}"),
              f'Observation call("{form.name}", caller);', *description(chapter.name, form),
              "call.begin();", f"return call.end({name}({', '.join(_argument_names(form))}));"]
     head = f"[[gnu::cold, gnu::noinline]] static int observe_{name}({', '.join(listed)})"
@@ -213,6 +214,20 @@ def _function(head: str, body: Sequence[str]) -> str:
     return "\n".join([head + " {", *_indented(body), "}\n"])
 
 
+def _fallback(form: Form, prefix: str, body: Sequence[str]) -> str:
+    return _function(f"[[gnu::noinline]] static {_signature(form, prefix)}", body)
+
+
+def _shortcut(form: Form) -> list[str]:
+    arguments = ", ".join(_argument_names(form))
+    return [f'if (progress::try_lock_biased("{form.name}")) [[likely]] {{',
+            f"  const bool is_done = shortcut::{form.procedure.name.lower()}({arguments});",
+            "  progress::unlock_biased();",
+            "  if (is_done) [[likely]] return MPI_SUCCESS;",
+            "}",
+            f"return hot_{call_name(form)}({arguments});"]
+
+
 def _definition(form: Form) -> str:
     options = form.procedure.options
     if "returns" in options:
@@ -221,8 +236,12 @@ def _definition(form: Form) -> str:
     if "hot" not in options:
         return _function(_signature(form), general)
     hot = _hot_prologue(form) + _catching(form, _body(form, ordinary=True))
-    return (_function(f"[[gnu::noinline]] static {_signature(form, 'general_')}", general) + "\n"
-            + _function(_signature(form), hot))
+    versions = [_fallback(form, "general_", general)]
+    if "shortcut" in options:
+        versions += [_fallback(form, "hot_", hot), _function(_signature(form), _shortcut(form))]
+    else:
+        versions.append(_function(_signature(form), hot))
+    return "\n".join(versions)
 
 
 def _file(headers: set[str], lines: Sequence[str]) -> str:

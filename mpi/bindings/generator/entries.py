@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Iterator, Sequence
 
 from .abis import Abi
-from .calls import (NOTE_CALLER, QUICK_COLLECTIVES, call_name, shortcut, takes_code_array,
-                    takes_handle_array)
+from .calls import (NOTE_CALLER, QUICK_COLLECTIVES, call_name, takes_code_array,
+                    takes_handle_array, vain_test)
 from .headers import NOTICE
 from .kinds import HANDLES
 from .signature import Declaration, declarations, result_type
@@ -114,8 +114,8 @@ def _note(abi: Abi, form: Form) -> str:
     return "" if jumps or "unlocked" in form.procedure.options else note
 
 
-def _shortcut(abi: Abi, form: Form) -> str:
-    lines = [] if abi.is_standard else shortcut(form, "handle_array<Kind::request>({})")
+def _vain_test(abi: Abi, form: Form) -> str:
+    lines = [] if abi.is_standard else vain_test(form, "handle_array<Kind::request>({})")
     return "".join(f"  {line}\n" for line in lines)
 
 
@@ -124,7 +124,7 @@ def _entry(abi: Abi, chapter: Chapter, form: Form) -> Iterator[str]:
         is_warm = abi.is_standard or _is_frequent(chapter, form)
         attribute = "" if is_warm else " __attribute__((cold))"
         head = _signature(abi, form, "P").replace("WEFT_API", "WEFT_API" + attribute)
-        prologue = _shortcut(abi, form) + _note(abi, form)
+        prologue = _vain_test(abi, form) + _note(abi, form)
         yield f"{head} {{\n{prologue}  return {_expression(abi, form)};\n}}"
     except Untranslatable as reason:
         yield f"// {form.name} is left out: {reason}.\n"

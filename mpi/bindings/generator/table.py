@@ -14,7 +14,7 @@ _PARAMETER = re.compile(
 )
 _PROCEDURE = re.compile(r"(?P<name>\w+)\((?P<parameters>.*)\)(?P<options>(?: \S+)*)")
 _OPTIONS = {"unlocked", "anytime", "anythread", "calls", "extension", "hot", "on", "refused",
-            "returns"}
+            "returns", "shortcut"}
 
 
 class TableError(Exception):

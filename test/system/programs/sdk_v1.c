@@ -614,6 +614,7 @@ MEMBER(weft_osc, 72, allows_direct_copies, bool);
 MEMBER(weft_osc, 80, flags, uint64_t);
 MEMBER(weft_osc, 88, fence, weft_result (*)(void *, weft_team *, int32_t));
 MEMBER(weft_osc, 96, fail, void (*)(void *));
+MEMBER(weft_osc, 104, update_flag, bool *(*)(void *, int32_t));
 VALUE(WEFT_OSC_BORROWS_LOCKS, 1);
 VALUE(WEFT_OSC_DEVICE_MEMORY, 2);
 VALUE(WEFT_ALL_RANKS, -1);
