@@ -118,7 +118,8 @@ bool Link::send(weft_handler_id handler, std::span<const std::byte> header,
     return send_through(handler, header, payload, std::exchange(header_flags_, 0)), true;
   const bool is_long = payload.size() > cheaper_to_copy;
   const bool merges = is_long && (flags & WEFT_SEND_MAY_HOLD) != 0 && joins_burst(payload.size());
-  if (is_long && !merges && connected_) {
+  const bool awaits_next = (flags & WEFT_SEND_UNHURRIED) != 0 && payload.size() <= longest_merged;
+  if (is_long && !merges && !awaits_next && connected_) {
     writer_.flush();
     if (writer_.empty() && accepts_messages())
       return send_through(handler, header, payload, flags), true;

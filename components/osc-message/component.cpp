@@ -49,6 +49,7 @@ public:
 
 // Never destroyed, since a program may use MPI while it exits.
 auto &windows = *new std::unordered_map<std::uint64_t, Window>;
+Window *latest_addressed = nullptr;
 
 Window &window_of(void *state) { return *static_cast<Window *>(state); }
 
@@ -61,11 +62,14 @@ template <class Work> auto guarded(Work work) try {
 
 // Null for a window that this process has closed after a death, without waiting for the others.
 Window *addressed(std::uint64_t id, int sender_rank, weft_peer sender) {
-  const auto found = windows.find(id);
-  if (found == windows.end() && weft_tolerates_failures()) return nullptr;
-  if (found == windows.end() || !found->second.has_member(sender_rank, sender))
-    throw wire::Malformed();
-  return &found->second;
+  if (latest_addressed == nullptr || latest_addressed->id() != id) [[unlikely]] {
+    const auto found = windows.find(id);
+    if (found == windows.end() && weft_tolerates_failures()) return nullptr;
+    if (found == windows.end()) throw wire::Malformed();
+    latest_addressed = &found->second;
+  }
+  if (!latest_addressed->has_member(sender_rank, sender)) throw wire::Malformed();
+  return latest_addressed;
 }
 
 void on_request(weft_peer from, ByteSpan message) {
@@ -111,6 +115,7 @@ void close_window(void *state) {
   Window &window = window_of(state);
   if (weft_tolerates_failures()) window.origin.give_up_keys();
   if (window.origin.is_broken()) window.target.wait_for_keys();
+  latest_addressed = nullptr;
   windows.erase(window.id());
 }
 
@@ -125,7 +130,10 @@ weft_result open() {
   return WEFT_OK;
 }
 
-void close() { windows.clear(); }
+void close() {
+  latest_addressed = nullptr;
+  windows.clear();
+}
 
 const weft_osc functions{
     .struct_size = sizeof(weft_osc),

@@ -30,9 +30,14 @@ constexpr std::size_t cost_of_an_answer = 128;
 // Scratch space for the request being made. Never destroyed, since a program may use MPI while it
 // exits.
 Runs &runs = *new Runs;
-auto &head = *new std::vector<std::byte>;
+auto &scratch = *new std::vector<std::byte>;
 
-void append_to_head(ByteSpan bytes) { head.insert(head.end(), bytes.begin(), bytes.end()); }
+// Valid until the next call.
+ByteSpan joined(std::initializer_list<ByteSpan> parts) {
+  scratch.clear();
+  for (const ByteSpan part : parts) scratch.insert(scratch.end(), part.begin(), part.end());
+  return scratch;
+}
 
 Kind kind_of(const weft_rma &rma) {
   if (rma.kind != WEFT_RMA_UPDATE) return rma.kind == WEFT_RMA_PUT ? Kind::put : Kind::get;
@@ -43,6 +48,10 @@ Kind kind_of(const weft_rma &rma) {
 bool is_access(Kind kind) { return kind < Kind::flush; }
 bool fetches(Kind kind) { return kind >= Kind::get && is_access(kind); }
 unsigned access_for(Kind kind) { return kind == Kind::put ? WEFT_ACCESS_WRITE : WEFT_ACCESS_READ; }
+
+bool brings_data(const weft_rma &rma) {
+  return rma.kind == WEFT_RMA_UPDATE ? rma.arithmetic->apply != nullptr : rma.kind == WEFT_RMA_PUT;
+}
 
 std::uint64_t first_offset(const weft_rma &rma) {
   return reinterpret_cast<std::uintptr_t>(weft_buffer_run(&rma.target));
@@ -85,14 +94,25 @@ bool OperationQueue::suits_a_copy(const weft_rma &rma) {
 }
 
 OperationQueue::Operation &OperationQueue::enqueue(Kind kind, const weft_rma &rma) {
-  return operations_.emplace_back(Operation{{}, this, kind, rma});
+  Operation &operation = operations_.emplace_back(kind, rma);
+  if (next_to_issue_ == operations_.end()) --next_to_issue_;
+  return operation;
 }
 
 weft_result OperationQueue::start(const weft_rma &rma) {
-  Operation &operation = enqueue(kind_of(rma), rma);
+  const Kind kind = kind_of(rma);
+  const bool by_messages = !suits_a_copy(rma);
+  if (by_messages && try_send_whole(kind, rma)) {
+    if (!fetches(kind)) return WEFT_OK;
+    Operation &operation = operations_.emplace_back(kind, rma);
+    operation.issued = true;
+    expect(operation, kind, 0, rma.size);
+    return WEFT_PENDING;
+  }
+  Operation &operation = enqueue(kind, rma);
   const Ticket own = ticket();
-  operation.by_messages = !suits_a_copy(rma);
-  has_copied_ |= !operation.by_messages;
+  operation.by_messages = by_messages;
+  has_copied_ |= !by_messages;
   operation.rma.completion = nullptr;
   advance();
   if (has_retired(own) || operation.is_over()) return WEFT_OK;
@@ -101,19 +121,18 @@ weft_result OperationQueue::start(const weft_rma &rma) {
 }
 
 void OperationQueue::synchronise(Kind kind) {
-  enqueue(kind, {});
+  static constexpr weft_rma no_access{};
+  enqueue(kind, no_access);
   advance();
 }
 
 void OperationQueue::advance() {
-  for (; release_key() && !halted_ && next_to_issue_ != ticket(); ++next_to_issue_) {
-    Operation &operation = operations_[next_to_issue_ - retired_];
-    if (!issue(operation)) break;
-    operation.issued = true;
-    conclude_if_over(operation);
+  while (release_key() && !halted_ && next_to_issue_ != operations_.end()) {
+    if (!issue(*next_to_issue_)) break;
+    next_to_issue_->issued = true;
+    conclude_if_over(*next_to_issue_++);
   }
-  for (; retired_ != next_to_issue_ && operations_.front().is_over(); ++retired_)
-    operations_.pop_front();
+  for (; !operations_.empty() && operations_.front().is_over(); ++retired_) operations_.pop_front();
 }
 
 void OperationQueue::abandon() {
@@ -125,10 +144,10 @@ void OperationQueue::abandon() {
   for (Operation &operation : operations_) {
     operation.result = WEFT_PEER_FAILED;
     operation.issued = true;
-    operation.awaited = operation.is_copying && !endpoint_.has_failed ? 1 : 0;
+    operation.awaited = operation.transfer && !endpoint_.has_failed ? 1 : 0;
     conclude_if_over(operation);
   }
-  next_to_issue_ = ticket();
+  next_to_issue_ = operations_.end();
   advance();
   if (copies_ == 0) give_up_key();
 }
@@ -160,29 +179,65 @@ weft_need OperationQueue::need() const {
 
 // ---- Requests and answers ----
 
-wire::Request OperationQueue::request(Kind kind) const {
-  return {.window = window_.id, .origin = window_.rank, .kind = kind};
+// A flush usually follows the first put or update since the last, and one packet can take both. A
+// get is urgent, since the program may compute while its data come, unless an unlock is expected.
+bool OperationQueue::is_unhurried(Kind kind) const {
+  return is_access(kind) && !unconfirmed_ &&
+         (!fetches(kind) || (expects_unlock_ && expected_.empty()));
 }
 
-bool OperationQueue::send(const wire::Request &request, ByteSpan more, const Payload &payload) {
-  head.clear();
-  append_to_head(span_of(request));
-  if (is_access(request.kind)) append_to_head(std::as_bytes(runs.list()));
-  append_to_head(more);
-  // A flush usually follows the first put or update since the last, and one packet can take both.
-  const bool is_unhurried = is_access(request.kind) && !fetches(request.kind) && !unconfirmed_;
-  may_be_held_ = is_unhurried || (may_be_held_ && is_access(request.kind));
+wire::Request OperationQueue::request(Kind kind) const {
+  return {.window = window_.id,
+          .origin = window_.rank,
+          .kind = kind,
+          .is_unhurried = is_unhurried(kind)};
+}
+
+wire::Request OperationQueue::request(Kind kind, const weft_rma &rma, std::size_t run_count,
+                                      std::size_t size) const {
+  wire::Request access = request(kind);
+  access.run_count = static_cast<std::uint16_t>(run_count);
+  access.size = static_cast<std::uint32_t>(size);
+  access.arithmetic = rma.kind == WEFT_RMA_UPDATE ? rma.arithmetic->id : 0;
+  return access;
+}
+
+// `head` begins with the request.
+[[gnu::always_inline]] inline bool OperationQueue::send(Kind kind, ByteSpan head,
+                                                        const Payload &payload) {
+  const bool may_wait = is_unhurried(kind);
+  may_be_held_ = may_wait || (may_be_held_ && is_access(kind));
   const unsigned flags =
-      (is_access(request.kind) ? WEFT_SEND_MAY_HOLD : 0) | (is_unhurried ? WEFT_SEND_UNHURRIED : 0);
+      (is_access(kind) ? WEFT_SEND_MAY_HOLD : 0) | (may_wait ? WEFT_SEND_UNHURRIED : 0);
   if (!weft_endpoint_send_part(&endpoint_, wire::request_handler, head.data(), head.size(),
                                &payload.buffer, payload.offset, payload.size, flags)) {
     weft_endpoint_enqueue(&endpoint_, this);
     return false;
   }
   requests += 1;
-  accesses_sent_ += is_access(request.kind);
+  bytes_sent_ += payload.size;
+  accesses_sent_ += is_access(kind);
   unconfirmed_ = true;
   return true;
+}
+
+bool OperationQueue::send(Kind kind) { return send(kind, span_of(request(kind))); }
+
+// Sends an access at once, if it is one run that fits one request, and none has to go before it.
+bool OperationQueue::try_send_whole(Kind kind, const weft_rma &rma) {
+  struct Head {
+    wire::Request request;
+    wire::Run run;
+  };
+  if (next_to_issue_ != operations_.end() || halted_ || key_is_spent_ || kind == Kind::swap ||
+      !rma.target.layout->dense || rma.size > wire::longest_fragment ||
+      sizeof(Head) + rma.size > wire::room_at(endpoint_) ||
+      (fetches(kind) && expected_bytes_ >= *fetch_limit))
+    return false;
+  const auto size = static_cast<std::uint32_t>(rma.size);
+  const Head head{request(kind, rma, 1, size),
+                  {.offset = first_offset(rma), .size = size, .count = 1}};
+  return send(kind, span_of(head), {rma.origin, 0, brings_data(rma) ? size : 0});
 }
 
 void OperationQueue::expect(Operation &operation, Kind kind, std::size_t offset, std::size_t size) {
@@ -196,26 +251,23 @@ void OperationQueue::expect(Operation &operation, Kind kind, std::size_t offset,
 bool OperationQueue::send_synchronisation(Operation &operation) {
   if (copies_ != 0) return false;
   if (operation.kind == Kind::flush && !unconfirmed_) return true;
-  if (!send(request(operation.kind))) return false;
+  if (!send(operation.kind)) return false;
   expect(operation, operation.kind, 0, 0);
   return true;
 }
 
 bool OperationQueue::send_requests(Operation &operation) {
   const weft_rma &rma = operation.rma;
-  const bool updates = rma.kind == WEFT_RMA_UPDATE;
-  const bool brings_data = updates ? rma.arithmetic->apply != nullptr : rma.kind == WEFT_RMA_PUT;
   const ByteSpan compare(static_cast<const std::byte *>(rma.compare), rma.compare ? rma.size : 0);
 
   for (std::size_t &offset = operation.sent_bytes; offset != rma.size; offset += runs.size()) {
     if (fetches(operation.kind) && expected_bytes_ >= *fetch_limit) return false;
     runs.describe(rma, offset, operation.next_fragment_bytes,
                   wire::room_at(endpoint_) - sizeof(wire::Request) - compare.size());
-    wire::Request fragment = request(operation.kind);
-    fragment.run_count = static_cast<std::uint16_t>(runs.list().size());
-    fragment.size = static_cast<std::uint32_t>(runs.size());
-    fragment.arithmetic = updates ? rma.arithmetic->id : 0;
-    if (!send(fragment, compare, {rma.origin, offset, brings_data ? runs.size() : 0})) return false;
+    const wire::Request fragment = request(operation.kind, rma, runs.list().size(), runs.size());
+    if (!send(operation.kind, joined({span_of(fragment), std::as_bytes(runs.list()), compare}),
+              {rma.origin, offset, brings_data(rma) ? runs.size() : 0}))
+      return false;
     if (fetches(operation.kind)) expect(operation, operation.kind, offset, runs.size());
     operation.next_fragment_bytes = runs.size() + runs.size() / 16 + 1;
   }
@@ -224,6 +276,7 @@ bool OperationQueue::send_requests(Operation &operation) {
 
 void OperationQueue::on_answer(const wire::Answer &answer, ByteSpan data) {
   if (is_abandoned_) return;
+  may_lag_ = false;
   if (expected_.empty() || answer.status > Status::queued) throw wire::Malformed();
   was_out_of_range_ |= answer.was_out_of_range != 0;
   if (answer.status == Status::queued) {
@@ -260,12 +313,22 @@ void OperationQueue::on_answer(const wire::Answer &answer, ByteSpan data) {
 
 // ---- Bulk transfers ----
 
+// Halts the queue until the target has served all that has been sent.
+bool OperationQueue::catch_up(Operation &operation) {
+  if (send(Kind::flush)) {
+    expect(operation, Kind::flush, 0, 0);
+    halted_ = true;
+  }
+  return false;
+}
+
 bool OperationQueue::request_key(Operation &operation) {
   const wire::WindowKey wanted{.offset = first_offset(operation.rma),
                                .size = operation.rma.size,
                                .access = access_for(operation.kind)};
   may_hold_key_ = true;
-  if (send(request(Kind::request_key), span_of(wanted))) expect(operation, Kind::request_key, 0, 0);
+  if (send(Kind::request_key, joined({span_of(request(Kind::request_key)), span_of(wanted)})))
+    expect(operation, Kind::request_key, 0, 0);
   return false;
 }
 
@@ -280,7 +343,7 @@ void OperationQueue::on_key(Operation &operation, ByteSpan data) {
 
 bool OperationQueue::release_key() {
   if (!key_is_spent_ || copies_ != 0) return true;
-  if (!send(request(Kind::release_key))) return false;
+  if (!send(Kind::release_key)) return false;
   key_.reset();
   key_is_spent_ = false;
   return true;
@@ -289,40 +352,44 @@ bool OperationQueue::release_key() {
 bool OperationQueue::copy(Operation &operation) {
   if (!key_) return request_key(operation);
   if (key_is_spent_) return false;
+  if (may_lag_) return catch_up(operation);
   // A dynamic window's key covers one transfer. A key without direct access is not kept either: the
   // target's transport may do better next time, as when its connection was not yet ready.
   key_is_spent_ = window_.kind == WEFT_WINDOW_DYNAMIC || key_->region.direct_access == 0;
   const weft_rma &rma = operation.rma;
   const bool writes = operation.kind == Kind::put;
-  static_cast<weft_bulk &>(operation) = {.local = writes ? rma.origin : rma.result,
-                                         .size = rma.size,
-                                         .remote = key_->region,
-                                         .remote_offset = first_offset(rma) - key_->offset,
-                                         .done = on_copied};
-  if ((writes ? weft_bulk_write : weft_bulk_read)(&endpoint_, &operation)) {
-    note_copied(operation);
+  auto transfer =
+      std::make_unique<Transfer>(Transfer{{.local = writes ? rma.origin : rma.result,
+                                           .size = rma.size,
+                                           .remote = key_->region,
+                                           .remote_offset = first_offset(rma) - key_->offset,
+                                           .done = on_copied},
+                                          this,
+                                          &operation});
+  if ((writes ? weft_bulk_write : weft_bulk_read)(&endpoint_, transfer.get())) {
+    note_copied(*transfer);
   } else {
-    operation.is_copying = true;
+    operation.transfer = std::move(transfer);
     ++copies_;
     ++operation.awaited;
   }
   return true;
 }
 
-void OperationQueue::note_copied(const Operation &operation) {
-  if (!operation.by_fragments)
-    rdma_bytes += operation.size;
-  else if (operation.kind == Kind::put)
+void OperationQueue::note_copied(const Transfer &transfer) {
+  if (!transfer.by_fragments)
+    rdma_bytes += transfer.size;
+  else if (transfer.operation->kind == Kind::put)
     unconfirmed_ = true; // The fragments have been sent, but may not have arrived.
 }
 
 void OperationQueue::on_copied(weft_bulk *bulk) {
-  auto &operation = static_cast<Operation &>(*bulk);
-  OperationQueue &queue = *operation.queue;
-  operation.is_copying = false;
+  Operation &operation = *static_cast<Transfer *>(bulk)->operation;
+  const std::unique_ptr<Transfer> transfer = std::move(operation.transfer);
+  OperationQueue &queue = *transfer->queue;
   --queue.copies_;
   --operation.awaited;
-  queue.note_copied(operation);
+  queue.note_copied(*transfer);
   conclude_if_over(operation);
   queue.advance();
   if (queue.is_abandoned_ && queue.copies_ == 0) queue.give_up_key();

@@ -1,16 +1,19 @@
 // The queue of this process's operations on one target of one window.
 //
 // Operations are numbered, are issued in order, and retire in order. A waiting operation holds only
-// its description: the data stay in the program's buffers. All of this may run on the service
-// thread.
+// its description: the data stay in the program's buffers. An access that leaves at once and gets
+// no answer needs no place in the queue. All of this may run on the service thread.
 #pragma once
 
 #include "wire.hpp"
 
 #include <weft/buffers.hpp>
 #include <weft/osc.h>
+#include <weft/task.hpp>
 
 #include <deque>
+#include <list>
+#include <memory>
 #include <optional>
 
 namespace weft::osc_message {
@@ -47,6 +50,12 @@ public:
   bool is_countable() const { return !has_copied_; }
   // Returns whether anything had yet to be confirmed, which the caller now sees to.
   bool take_unconfirmed() { return std::exchange(unconfirmed_, false); }
+  std::size_t take_bytes_shared() { return shares_memory_ ? std::exchange(bytes_sent_, 0) : 0; }
+  // The target may still be serving the requests of an epoch that has ended here. Later requests
+  // queue behind those, and a bulk transfer must wait for them.
+  void note_early_fence() { may_lag_ = true; }
+  // Within an epoch of MPI_Win_lock, the unlock usually follows the first access.
+  void expect_unlock(bool is_expected) { expects_unlock_ = is_expected; }
   // Returns whether the transport may be holding a request for a flush to follow.
   bool take_unhurried() { return std::exchange(may_be_held_, false); }
   std::size_t length() const { return operations_.size(); }
@@ -61,15 +70,21 @@ public:
   void on_answer(const wire::Answer &answer, ByteSpan data);
 
 private:
-  struct Operation : weft_bulk {
+  struct Operation;
+  struct Transfer : weft_bulk {
     OperationQueue *queue;
+    Operation *operation;
+  };
+  struct Operation {
+    Operation(wire::Kind kind, const weft_rma &rma) : kind(kind), rma(rma) {}
+
     wire::Kind kind;
     weft_rma rma;
+    std::unique_ptr<Transfer> transfer; // While a bulk transfer is under way.
     std::size_t sent_bytes = 0;
     std::size_t next_fragment_bytes = SIZE_MAX; // A guess, from how many runs the last one had.
     unsigned awaited = 0; // How many answers and bulk transfers are outstanding.
     bool issued = false;
-    bool is_copying = false;
     bool by_messages = false; // The data go in requests or answers, not in a bulk transfer.
     weft_result result = WEFT_OK;
 
@@ -91,18 +106,25 @@ private:
   void advance();
   Operation &enqueue(wire::Kind kind, const weft_rma &rma);
 
+  bool is_unhurried(wire::Kind kind) const;
+  bool try_send_whole(wire::Kind kind, const weft_rma &rma);
+
   // Each returns false if it must be called again later.
   bool issue(Operation &operation);
   bool send_synchronisation(Operation &operation);
   bool send_requests(Operation &operation);
   bool copy(Operation &operation);
+  bool catch_up(Operation &operation);
   bool request_key(Operation &operation);
   bool release_key();
 
-  void note_copied(const Operation &operation);
+  void note_copied(const Transfer &transfer);
   static void on_copied(weft_bulk *bulk);
-  bool send(const wire::Request &request, ByteSpan more = {}, const Payload &payload = {});
+  bool send(wire::Kind kind, ByteSpan head, const Payload &payload = {});
+  bool send(wire::Kind kind);
   wire::Request request(wire::Kind kind) const;
+  wire::Request request(wire::Kind kind, const weft_rma &rma, std::size_t run_count,
+                        std::size_t size) const;
   void expect(Operation &operation, wire::Kind kind, std::size_t offset, std::size_t size);
   void on_key(Operation &operation, ByteSpan data);
   static void conclude_if_over(Operation &operation);
@@ -111,15 +133,20 @@ private:
   weft_endpoint &endpoint_;
   const bool shares_memory_;        // With the target, which is another process.
   std::uint32_t accesses_sent_ = 0; // Requests, of which an access may take many.
-  bool has_copied_ = false;         // By a bulk transfer, since the last flush.
-  int short_copies_ = 0;            // Since the last flush.
-  std::deque<Operation> operations_;
-  Ticket retired_ = 0, next_to_issue_ = 0;
+  std::size_t bytes_sent_ = 0;
+  bool has_copied_ = false; // By a bulk transfer, since the last flush.
+  int short_copies_ = 0;    // Since the last flush.
+  using Operations = std::list<Operation, PoolAllocator<Operation>>;
+  Operations operations_;
+  Operations::iterator next_to_issue_ = operations_.end();
+  Ticket retired_ = 0;
   std::deque<Expected> expected_;
   std::size_t expected_bytes_ = 0; // What the target may have to hold, headers included.
-  bool halted_ = false;            // Nothing is issued until a lock or a key request is answered.
-  bool unconfirmed_ = false;       // No answer will confirm the latest request, so a flush must.
+  bool halted_ = false;      // Nothing is issued until all that is expected has been answered.
+  bool unconfirmed_ = false; // No answer will confirm the latest request, so a flush must.
   bool may_be_held_ = false; // An unhurried request has been sent since the last synchronisation.
+  bool may_lag_ = false;     // No answer has come since note_early_fence().
+  bool expects_unlock_ = false;
   bool was_out_of_range_ = false;
   bool is_abandoned_ = false, may_hold_key_ = false;
   std::optional<int> lock_holder_;

@@ -26,7 +26,7 @@ void wait_for(const OperationQueue &queue, OperationQueue::Ticket ticket) {
 
 } // namespace
 
-Origin::TargetQueue &Origin::queue_to(int rank) {
+Origin::TargetQueue &Origin::take_up_queue(int rank) {
   if (!queues_[rank]) queues_[rank] = std::make_unique<TargetQueue>(window_, rank);
   TargetQueue &queue = *queues_[rank];
   if (!std::exchange(queue.listed, true)) in_use_.push_back(rank);
@@ -40,21 +40,23 @@ weft_result Origin::start(const weft_rma &rma) {
     weft_rma_perform(&rma, window_.bases[rma.rank], nullptr);
     return WEFT_OK;
   }
-  const OperationQueue &queue = queue_to(rma.rank);
-  if (std::cmp_greater_equal(queue.length(), *queue_limit)) {
-    wait_for(queue, queue.ticket() - queue.length() / 2);
-    if (is_broken_) return WEFT_PEER_FAILED;
-  }
+  OperationQueue &queue = queue_to(rma.rank);
+  if (std::cmp_less(queue.length(), *queue_limit)) [[likely]]
+    return queue.start(rma);
+  wait_for(queue, queue.ticket() - queue.length() / 2);
+  if (is_broken_) return WEFT_PEER_FAILED;
   return queue_to(rma.rank).start(rma); // Another thread may have flushed meanwhile.
 }
 
 weft_result Origin::finish(std::span<const int> ranks, std::optional<Kind> synchronisation) {
   for (const int rank : ranks) {
     TargetQueue &queue = *queues_[rank];
-    if (synchronisation == Kind::unlock && std::exchange(queue.locked, false))
+    if (synchronisation == Kind::unlock && std::exchange(queue.locked, false)) {
+      queue.expect_unlock(false);
       queue.synchronise(Kind::unlock);
-    else if (synchronisation && !queue.is_settled())
+    } else if (synchronisation && !queue.is_settled()) {
       queue.synchronise(Kind::flush);
+    }
     if (synchronisation) queue.note_flush();
   }
   for (const int rank : ranks) wait_for(*queues_[rank], queues_[rank]->ticket());
@@ -109,6 +111,16 @@ bool Origin::send_all_for_counting() {
   return has_unconfirmed;
 }
 
+std::size_t Origin::take_bytes_shared() {
+  std::size_t bytes = 0;
+  for (const int rank : in_use_) bytes += queues_[rank]->take_bytes_shared();
+  return bytes;
+}
+
+void Origin::note_early_fence() {
+  for (const int rank : in_use_) queues_[rank]->note_early_fence();
+}
+
 // MPI_Win_lock_all locks each other rank at its first access, since locking all at once would
 // connect to all. This rank is locked now, because Weft does not see the program's own loads and
 // stores.
@@ -117,6 +129,7 @@ void Origin::lock(int rank, bool exclusive) {
   TargetQueue &queue = queue_to(locks_all_ ? window_.rank : rank);
   if (!std::exchange(queue.locked, true))
     queue.synchronise(exclusive ? Kind::lock_exclusive : Kind::lock_shared);
+  queue.expect_unlock(!locks_all_);
   wait_for(queue, queue.ticket());
 }
 

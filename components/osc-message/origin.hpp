@@ -31,6 +31,10 @@ public:
   // For a fence. Returns once every access has either taken effect, or left in requests that
   // accesses_sent_to() counts. Returns whether there may be any of the latter.
   bool send_all_for_counting();
+  // The data that requests have taken through shared memory since the last call.
+  std::size_t take_bytes_shared();
+  // The fence ends before the targets are known to have served those requests.
+  void note_early_fence();
   std::uint32_t accesses_sent_to(int rank) const {
     return queues_[rank] ? queues_[rank]->accesses_sent() : 0;
   }
@@ -46,7 +50,13 @@ private:
   };
 
   // Within MPI_Win_lock_all, this first queues the lock on that rank.
-  TargetQueue &queue_to(int rank);
+  TargetQueue &queue_to(int rank) {
+    TargetQueue *queue = queues_[rank].get();
+    return queue != nullptr && queue->listed && (queue->locked || !locks_all_)
+               ? *queue
+               : take_up_queue(rank);
+  }
+  TargetQueue &take_up_queue(int rank);
   void hurry(std::span<const int> ranks);
   // Queues a flush or an unlock for each rank that needs one, and waits for all that is queued.
   weft_result finish(std::span<const int> ranks, std::optional<wire::Kind> synchronisation);

@@ -78,10 +78,12 @@ void Runs::locate(std::uintptr_t base, bool may_be_on_device) {
       may_be_on_device && weft_is_on_device(reinterpret_cast<void *>(base + runs_.front().offset));
 }
 
-std::byte *Runs::only_run() const {
+std::byte *Runs::packed(std::byte *room) const {
   const Run &first = runs_.front();
-  if (first.size != size_ || is_on_device_) return nullptr;
-  return reinterpret_cast<std::byte *>(base_ + first.offset);
+  if (first.size == size_ && !is_on_device_)
+    return reinterpret_cast<std::byte *>(base_ + first.offset);
+  gather(room);
+  return room;
 }
 
 void Runs::gather(std::byte *to) const {

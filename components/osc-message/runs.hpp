@@ -4,7 +4,7 @@
 #include "attached_ranges.hpp"
 #include "wire.hpp"
 
-#include <weft/osc.h>
+#include <weft/osc.hpp>
 
 #include <vector>
 
@@ -24,8 +24,9 @@ public:
 
   // Call this before the three below. `base` is the address that offsets count from.
   void locate(std::uintptr_t base, bool may_be_on_device);
-  // Null unless the bytes are consecutive, and in the host's memory.
-  std::byte *only_run() const;
+  // The bytes in place, if they are consecutive and in the host's memory, or else gathered in
+  // `room`.
+  std::byte *packed(std::byte *room) const;
   void gather(std::byte *to) const;
   void scatter(const std::byte *from) const;
 
@@ -36,6 +37,22 @@ private:
   std::size_t size_ = 0;
   std::uintptr_t base_ = 0;
   bool is_on_device_ = false;
+};
+
+// The usual case of Runs at a target: consecutive bytes in the host's memory.
+class OneRun {
+public:
+  OneRun(std::uintptr_t address, std::size_t size)
+      : bytes_(reinterpret_cast<std::byte *>(address)), size_(size) {}
+
+  std::size_t size() const { return size_; }
+  std::byte *packed(std::byte * /*room*/) const { return bytes_; }
+  void gather(std::byte *to) const { osc::move_bytes(to, bytes_, size_); }
+  void scatter(const std::byte *from) const { osc::move_bytes(bytes_, from, size_); }
+
+private:
+  std::byte *bytes_;
+  std::size_t size_;
 };
 
 } // namespace weft::osc_message

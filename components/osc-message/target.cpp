@@ -15,7 +15,7 @@ Level held_bytes{"held_bytes", "Answers that wait for room in a transport."};
 
 // Scratch space for the request being served. Never destroyed, since a program may use MPI while it
 // exits.
-Runs &touched = *new Runs;
+Runs &runs = *new Runs;
 alignas(64) std::array<std::byte, wire::longest_fragment> fetched, updated;
 
 void require(bool holds) {
@@ -61,27 +61,41 @@ void Target::serve(const wire::Request &request, ByteSpan rest) {
 
 void Target::access(const wire::Request &request, ByteSpan rest) {
   ++accesses_served_;
-  touched.take(rest, request);
-  touched.locate(base_, has_device_memory_);
-  if (!touched.lie_within(attached_)) {
-    if (request.kind == Kind::put || request.kind == Kind::update)
-      out_of_range_.insert(request.origin);
-    else
-      answer(request.origin, {}, Status::refused);
-  } else if (request.kind == Kind::put) {
+  if (ByteSpan data = rest; request.run_count == 1 && !has_device_memory_) [[likely]] {
+    const auto run = wire::take<wire::Run>(data);
+    if (run.count == 1 && run.size == request.size && run.size - 1 < wire::longest_fragment &&
+        attached_.contain(run.offset, run.size))
+      return access(request, OneRun(base_ + run.offset, run.size), data);
+  }
+  access_runs(request, rest);
+}
+
+[[gnu::noinline]] void Target::access_runs(const wire::Request &request, ByteSpan rest) {
+  runs.take(rest, request);
+  runs.locate(base_, has_device_memory_);
+  if (runs.lie_within(attached_))
+    access(request, runs, rest);
+  else if (request.kind == Kind::put || request.kind == Kind::update)
+    out_of_range_.insert(request.origin);
+  else
+    answer(request.origin, {}, Status::refused);
+}
+
+template <class Touched>
+void Target::access(const wire::Request &request, const Touched &touched, ByteSpan rest) {
+  if (request.kind == Kind::put) {
     require(rest.size() == touched.size());
     touched.scatter(rest.data());
   } else if (request.kind == Kind::get) {
-    const std::byte *run = touched.only_run();
-    if (run == nullptr) touched.gather(fetched.data());
-    answer(request.origin, {run != nullptr ? run : fetched.data(), touched.size()});
+    send_fetched(request, {touched.packed(fetched.data()), touched.size()});
   } else {
-    update(request, rest);
+    update(request, touched, rest);
   }
 }
 
 // The answer comes last, since it also says that the update has been made.
-void Target::update(const wire::Request &request, ByteSpan rest) {
+template <class Touched>
+void Target::update(const wire::Request &request, const Touched &touched, ByteSpan rest) {
   const std::size_t size = touched.size();
   const weft_arithmetic *arithmetic = window_.find_arithmetic(request.arithmetic);
   require(arithmetic != nullptr);
@@ -90,12 +104,11 @@ void Target::update(const wire::Request &request, ByteSpan rest) {
 
   if (request.kind != Kind::update) touched.gather(fetched.data());
   if (arithmetic->apply != nullptr) {
-    std::byte *run = touched.only_run();
-    if (run == nullptr) touched.gather(updated.data());
-    osc::modify(*arithmetic, run != nullptr ? run : updated.data(), rest.data(), compare, size);
-    if (run == nullptr) touched.scatter(updated.data());
+    std::byte *elements = touched.packed(updated.data());
+    osc::modify(*arithmetic, elements, rest.data(), compare, size);
+    if (elements == updated.data()) touched.scatter(elements);
   }
-  if (request.kind != Kind::update) answer(request.origin, {fetched.data(), size});
+  if (request.kind != Kind::update) send_fetched(request, {fetched.data(), size});
 }
 
 // A dynamic window's key covers just one transfer. Any other window's key covers all its memory.
@@ -153,13 +166,17 @@ void Target::fail() {
     if (keys_.contains(origin) && weft_peer_has_failed(window_.peers[origin])) conceal(origin);
 }
 
+void Target::send_fetched(const wire::Request &request, ByteSpan data) {
+  answer(request.origin, data, Status::done,
+         WEFT_SEND_MAY_HOLD | (request.is_unhurried != 0 ? WEFT_SEND_UNHURRIED : 0));
+}
+
 // A handler may not wait, so an answer that finds no room is copied. The origin's limit on what it
 // fetches at once bounds those copies.
-void Target::answer(int origin, ByteSpan data, Status status) {
+void Target::answer(int origin, ByteSpan data, Status status, unsigned flags) {
   const bool was_out_of_range = !out_of_range_.empty() && out_of_range_.erase(origin) != 0;
   const wire::Answer head{window_.id, window_.rank, status, was_out_of_range};
   weft_endpoint *to = endpoint_to(origin);
-  const unsigned flags = data.empty() ? 0 : WEFT_SEND_MAY_HOLD;
   do {
     const ByteSpan piece =
         wire::take(data, std::min(data.size(), wire::room_at(*to) - sizeof head));

@@ -36,12 +36,18 @@ public:
 
 private:
   void access(const wire::Request &request, ByteSpan rest);
-  void update(const wire::Request &request, ByteSpan rest);
+  void access_runs(const wire::Request &request, ByteSpan rest);
+  // `touched` is a Runs or a OneRun, within bounds.
+  template <class Touched>
+  void access(const wire::Request &request, const Touched &touched, ByteSpan rest);
+  template <class Touched>
+  void update(const wire::Request &request, const Touched &touched, ByteSpan rest);
   void expose(int origin, wire::WindowKey key);
   void conceal(int origin);
   void wait_for_keys(const std::function<bool(const wire::WindowKey &)> &is_chosen);
   void answer(int origin, ByteSpan data = {},
-              wire::Answer::Status status = wire::Answer::Status::done);
+              wire::Answer::Status status = wire::Answer::Status::done, unsigned flags = 0);
+  void send_fetched(const wire::Request &request, ByteSpan data);
   weft_endpoint *endpoint_to(int origin) const { return weft_endpoint_to(window_.peers[origin]); }
 
   void grant(int origin) override { answer(origin); }

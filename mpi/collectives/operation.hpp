@@ -11,18 +11,8 @@ namespace weft::mpi {
 
 class Info;
 
-// Allocates from the Pool. A call with lists of blocks makes several vectors, and malloc would show
-// in the latency of a short one.
-template <class T> struct PoolAllocator {
-  using value_type = T;
-  PoolAllocator() = default;
-  template <class Other> PoolAllocator(const PoolAllocator<Other> & /*other*/) {}
-  static T *allocate(std::size_t count) { return static_cast<T *>(Pool::take(count * sizeof(T))); }
-  static void deallocate(T *memory, std::size_t count) {
-    Pool::give_back(memory, count * sizeof(T));
-  }
-  bool operator==(const PoolAllocator &) const = default;
-};
+// A call with lists of blocks makes several vectors, and malloc would show in the latency of a
+// short one.
 template <class T> using PooledVector = std::vector<T, PoolAllocator<T>>;
 
 // The blocks of one side of a call, where they differ from rank to rank.

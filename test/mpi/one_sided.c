@@ -219,6 +219,28 @@ TEST(after_a_fence_a_third_rank_sees_every_put, .ranks = "3 8 9") {
   MPI_Win_free(&window);
 }
 
+// Where ranks outnumber cores, the short put goes as a request and the long one as a system call.
+TEST(in_a_pair_no_access_overtakes_those_before_the_fence, .ranks = "2 8") {
+  enum { count = 20000, rounds = 300 };
+  static int own[count], sent[count];
+  MPI_Comm pair;
+  MPI_Win win;
+  MPI_Comm_split(MPI_COMM_WORLD, world_rank / 2, 0, &pair);
+  MPI_Win_create(own, sizeof own, sizeof(int), MPI_INFO_NULL, pair, &win);
+  const int other = 1 - world_rank % 2, stale = -1;
+  for (int round = 0; round < rounds; ++round) {
+    fill_numbers(sent, count, round);
+    MPI_Win_fence(0, win);
+    MPI_Put(&stale, 1, MPI_INT, other, 0, 1, MPI_INT, win);
+    MPI_Win_fence(0, win);
+    MPI_Put(sent, count, MPI_INT, other, 0, count, MPI_INT, win);
+    MPI_Win_fence(0, win);
+    check_numbers(own, count, round);
+  }
+  MPI_Win_free(&win);
+  MPI_Comm_free(&pair);
+}
+
 TEST(a_shared_window_is_one_array, .ranks = "3") {
   int *own = NULL, *all = NULL, unit = 0;
   MPI_Aint size = 0;

@@ -44,6 +44,43 @@ TEST(an_access_outside_a_window_is_an_error_and_writes_nothing, .ranks = "2") {
   MPI_Type_free(&wide);
 }
 
+// A call that repeats a good one may take a shortcut, which must miss no mistake.
+TEST(a_repeated_access_is_checked_like_the_first, .ranks = "2") {
+  enum { words = 4 };
+  int64_t *own, one = 1, old = 0;
+  MPI_Win win;
+  MPI_Win_allocate(words * 8 + 7, 8, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &win);
+  MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+  const int to = next_rank();
+  const struct {
+    int rank;
+    MPI_Aint disp;
+    int error;
+  } cases[] = {{to, words - 1, MPI_SUCCESS},  {to, words, MPI_ERR_RMA_RANGE},
+               {to, -1, MPI_ERR_DISP},        {to, (MPI_Aint)1 << 61, MPI_ERR_RMA_RANGE},
+               {world_size, 0, MPI_ERR_RANK}, {to, 0, MPI_ERR_RMA_SYNC}};
+  for (size_t index = 0; index < sizeof cases / sizeof *cases; ++index) {
+    const int rank = cases[index].rank, error = cases[index].error;
+    const MPI_Aint disp = cases[index].disp;
+    if (error != MPI_ERR_RMA_SYNC) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, to, 0, win);
+    CHECK_ERROR(MPI_Put(&one, 1, MPI_INT64_T, rank, disp, 1, MPI_INT64_T, win), error);
+    if (error == MPI_SUCCESS) MPI_Win_flush(to, win);
+    CHECK_ERROR(MPI_Get(&old, 1, MPI_INT64_T, rank, disp, 1, MPI_INT64_T, win), error);
+    if (error == MPI_SUCCESS) MPI_Win_flush(to, win);
+    CHECK_ERROR(MPI_Accumulate(&one, 1, MPI_INT64_T, rank, disp, 1, MPI_INT64_T, MPI_SUM, win),
+                error);
+    CHECK_ERROR(MPI_Fetch_and_op(&one, &old, MPI_INT64_T, rank, disp, MPI_SUM, win), error);
+    if (error == MPI_SUCCESS) MPI_Win_flush(to, win);
+    CHECK_EQ(old, 2);
+    int64_t swapped = 0;
+    CHECK_ERROR(MPI_Compare_and_swap(&one, &one, &swapped, MPI_INT64_T, rank, disp, win), error);
+    if (error != MPI_ERR_RMA_SYNC) MPI_Win_unlock(to, win);
+    CHECK_EQ(swapped, error == MPI_SUCCESS ? 3 : 0);
+  }
+  CHECK_ERROR(MPI_Win_flush(to, win), MPI_ERR_RMA_SYNC);
+  MPI_Win_free(&win);
+}
+
 TEST(detached_memory_is_out_of_reach_at_any_length, .ranks = "2") {
   enum { count = 30000 };
   static int sent[count];

@@ -58,6 +58,18 @@ private:
   static inline std::array<Block *, largest_bytes / grain_bytes + 2> free_{};
 };
 
+// Lets a standard container allocate from the Pool.
+template <class T> struct PoolAllocator {
+  using value_type = T;
+  PoolAllocator() = default;
+  template <class Other> PoolAllocator(const PoolAllocator<Other> & /*other*/) {}
+  static T *allocate(std::size_t count) { return static_cast<T *>(Pool::take(count * sizeof(T))); }
+  static void deallocate(T *memory, std::size_t count) {
+    Pool::give_back(memory, count * sizeof(T));
+  }
+  bool operator==(const PoolAllocator &) const = default;
+};
+
 // Something that a Task can await, and that can say what it is waiting for.
 //
 // GCC 12 destroys a braced temporary in a co_await expression twice, so steps that are made there,
