@@ -150,16 +150,17 @@ void *reserve(weft_link *link, std::size_t size) {
   return outbox.fits_slots(size) ? outbox.reserve(size) : reserve_slowly(link_of(link), size);
 }
 
-[[gnu::noinline]] void commit_long(Link &link, weft_handler_id handler, std::size_t size) {
+[[gnu::noinline]] void commit_any(Link &link, weft_handler_id handler, std::size_t size,
+                                  bool fragments_follow) {
+  if (size < WEFT_LONG_COPY) return link.outbox().commit(handler, size, fragments_follow);
   link.outbox().commit_long(handler, size);
   keep_active(link, true);
 }
 
 void commit(weft_link *link, weft_handler_id handler, std::size_t size, unsigned flags) {
-  if (size < WEFT_LONG_COPY) [[likely]]
-    link_of(link).outbox().commit(handler, size, (flags & WEFT_SEND_FRAGMENTS_FOLLOW) != 0);
-  else
-    commit_long(link_of(link), handler, size);
+  const bool fragments_follow = (flags & WEFT_SEND_FRAGMENTS_FOLLOW) != 0;
+  if (!link_of(link).outbox().try_commit_one_slot(handler, size, fragments_follow))
+    commit_any(link_of(link), handler, size, fragments_follow);
 }
 
 bool send(weft_link *link, weft_handler_id handler, const void *header, std::size_t header_size,

@@ -33,6 +33,12 @@ public:
     announce();
   }
 
+  bool try_commit_one_slot(weft_handler_id handler, std::size_t size, bool fragments_follow) {
+    if (!ring_.try_commit_one_slot(handler, size, fragments_follow)) return false;
+    announce();
+    return true;
+  }
+
   // The program has taken a message that arrived before its receive. If replies are prefetched
   // after a delivery, that was too early for this one, so it is done again.
   void expect_send() const {

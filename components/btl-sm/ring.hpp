@@ -183,6 +183,15 @@ public:
     publish(handler, size, indent, over, 1);
     step_body(indent + size, over);
   }
+  // Commits a message of one slot, unless that takes more than the usual few instructions.
+  bool try_commit_one_slot(std::uint8_t handler, std::size_t size, bool fragments_follow) {
+    if (size > sizeof(Slot::bytes) || slots_to_check_ != 0) [[unlikely]]
+      return false;
+    store_mark(handler, size, 0, in_slots | std::uint64_t{fragments_follow});
+    weft_prefetch_to_write(&slot_at(at_.slot + look_ahead));
+    step_slots(1);
+    return true;
+  }
   // A slot must be free.
   void commit_cells(std::uint8_t handler, std::size_t size, std::size_t indent, CellId first) {
     publish(handler, size, indent, std::uint64_t{first} << 1U, 1);
@@ -201,10 +210,14 @@ private:
   // polling.
   static constexpr std::uint32_t look_ahead = 2 * longest_run;
 
-  void publish(std::uint64_t handler, std::uint64_t size, std::uint64_t indent, std::uint64_t place,
-               std::uint32_t slot_count) {
+  void store_mark(std::uint64_t handler, std::uint64_t size, std::uint64_t indent,
+                  std::uint64_t place) {
     slot_->mark.store(size << 37U | place << 20U | handler << 12U | indent << 6U | lap_mark_,
                       std::memory_order_release);
+  }
+  void publish(std::uint64_t handler, std::uint64_t size, std::uint64_t indent, std::uint64_t place,
+               std::uint32_t slot_count) {
+    store_mark(handler, size, indent, place);
     const std::uint32_t position = at_.slot;
     step_slots(slot_count);
     if (slot_count > 1) slots_to_check_ = shape_.slot_count + longest_run;
