@@ -40,6 +40,21 @@ void copy_each(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_s
   for (; count > 0; --count, to += to_stride, from += from_stride) Copy(to, from, size);
 }
 
+// Gathers words two at a time. The run is often memory that another core has just used, and fewer
+// stores keep more of its lines in flight.
+void gather_words(char *run, const char *blocks, ptrdiff_t stride, size_t count) {
+  using Pair = std::uint64_t __attribute__((vector_size(16)));
+#pragma GCC unroll 4
+  for (size_t pairs = count / 2; pairs > 0; --pairs, run += sizeof(Pair), blocks += 2 * stride) {
+    std::uint64_t first = 0, second = 0;
+    std::memcpy(&first, blocks, sizeof first);
+    std::memcpy(&second, blocks + stride, sizeof second);
+    const Pair pair{first, second};
+    std::memcpy(run, &pair, sizeof pair);
+  }
+  if (count % 2 != 0) std::memcpy(run, blocks, sizeof(std::uint64_t));
+}
+
 // Blocks that overlap must be written in their order.
 bool suits_halves(size_t size, ptrdiff_t stride, size_t count) {
   constexpr size_t shortest = 4000;
@@ -144,6 +159,7 @@ void gather(char *run, const char *blocks, size_t size, ptrdiff_t stride, size_t
     count %= vector_bytes / size;
   }
 #endif
+  if (size == sizeof(std::uint64_t)) return gather_words(run, blocks, stride, count);
   loop_for(size)(run, static_cast<ptrdiff_t>(size), blocks, stride, size, count, false);
 }
 
