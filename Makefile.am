@@ -5,7 +5,7 @@ AM_CPPFLAGS = -I$(srcdir)/framework/include -I$(srcdir) -I$(builddir) -I$(buildd
   $(FMT_CFLAGS) $(SODIUM_CFLAGS) $(YAML_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt $(WARNINGS)
 DIALECT = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fno-plt \
-  -fopenmp-simd -ffp-contract=off $(TUNING)
+  -fno-semantic-interposition -fopenmp-simd -ffp-contract=off $(TUNING)
 AM_CXXFLAGS = $(DIALECT) $(WARNINGS)
 
 lib_LTLIBRARIES = libweft.la

@@ -45,9 +45,11 @@ inline bool poll_first(const int &count) {
 }
 } // namespace detail
 
+inline bool has_deferred() { return detail::poll_state.first_task != nullptr; }
+
 // Runs the tasks of weft_defer(). Returns whether there were any.
 inline bool run_deferred() {
-  if (detail::poll_state.first_task == nullptr) [[likely]]
+  if (!has_deferred()) [[likely]]
     return false;
   detail::run_tasks();
   return true;
@@ -154,7 +156,7 @@ template <class Done>
 // observer needs to hear of that. Otherwise the caller must go on with test_once().
 [[gnu::always_inline]] inline bool try_idle_test() {
   using detail::poll_state;
-  if (poll_state.unreported_tests <= 0 || poll() || poll_state.first_task != nullptr) [[unlikely]]
+  if (poll_state.unreported_tests <= 0 || poll() || has_deferred()) [[unlikely]]
     return false;
   --poll_state.unreported_tests;
   return true;

@@ -17,6 +17,7 @@ WEFT_SOURCES += \
   %D%/operation.cpp \
   %D%/operation.hpp \
   %D%/reductions.cpp \
+  %D%/running.hpp \
   %D%/shadow_buffer.cpp \
   %D%/shadow_buffer.hpp \
   %D%/sparse_reduction.cpp \

@@ -23,20 +23,31 @@ void set_receive(Operation &operation, BlockList list) {
   operation.own_lists().receive = std::move(list);
 }
 
-[[gnu::flatten]] void list_blocks(BlockList &list, int size, const void *base,
-                                  const Numbers &counts, const Numbers &displacements,
-                                  Datatype &type, const DataNames &names) {
+[[gnu::flatten, gnu::noinline]] void list_blocks(BlockList &list, int size, const void *base,
+                                                 const Numbers &counts,
+                                                 const Numbers &displacements, Datatype &type,
+                                                 const DataNames &names) {
   list.base = base;
   list.type = type;
   list.blocks = PooledVector<Buffer>(size);
+  const Count extent = type.extent();
+  Count longest = 0;
+  for (int index = 0; Buffer & block : list.blocks) {
+    const Count count = counts.count(index);
+    block = type.buffer(displaced(base, displacements[index++] * extent), count);
+    longest = std::max(longest, count);
+  }
+  check_elements(longest, type, names);
+  if (is_ordinary_address(base)) [[likely]]
+    return;
   // The blocks of one array are in one kind of memory, so one of them is enough to ask about.
   const weft_layout *layout = nullptr;
-  for (int index = 0; index < size; ++index) {
-    const Count count = counts.count(index);
-    void *start = checked_start(base, displacements[index] * type.extent(), count, type, names);
-    if (count != 0 && (layout == nullptr || base == MPI_BOTTOM))
-      layout = located(start, count, type).layout;
-    list.blocks[index] = {start, count, count != 0 ? layout : &type.layout()};
+  for (Buffer &block : list.blocks) {
+    check_data(base == MPI_BOTTOM ? block.base : base, block.count, type, names);
+    if (block.count == 0) continue;
+    if (layout == nullptr || base == MPI_BOTTOM)
+      layout = located(block.base, block.count, type).layout;
+    block.layout = layout;
   }
 }
 

@@ -1,6 +1,7 @@
 // The collectives that move data and combine none.
 #include "mpi/collectives/api.hpp"
 #include "mpi/collectives/blocks.hpp"
+#include "mpi/collectives/running.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -133,5 +134,17 @@ Operation alltoallw(const void *sendbuf, const Numbers &send_counts, const Numbe
   refuse_aliased_block(operation);
   return operation;
 }
+
+template struct Forms<barrier>;
+template struct Forms<bcast>;
+template struct Forms<gather>;
+template struct Forms<gatherv>;
+template struct Forms<scatter>;
+template struct Forms<scatterv>;
+template struct Forms<allgather>;
+template struct Forms<allgatherv>;
+template struct Forms<alltoall>;
+template struct Forms<alltoallv>;
+template struct Forms<alltoallw>;
 
 } // namespace weft::mpi

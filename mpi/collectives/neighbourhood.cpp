@@ -1,6 +1,7 @@
 // The collectives among the neighbours of a topology. All become one kind of call.
 #include "mpi/collectives/api.hpp"
 #include "mpi/collectives/blocks.hpp"
+#include "mpi/collectives/running.hpp"
 #include "mpi/communicators/topology.hpp"
 
 #include <algorithm>
@@ -121,5 +122,11 @@ Operation neighbor_alltoallw(const void *sendbuf, Numbers send_counts, const Cou
       comm, listed(destinations(comm), sendbuf, send_counts, from, send_types, send_names),
       listed(sources(comm), recvbuf, counts, into, types, receive_names));
 }
+
+template struct Forms<neighbor_allgather>;
+template struct Forms<neighbor_allgatherv>;
+template struct Forms<neighbor_alltoall>;
+template struct Forms<neighbor_alltoallv>;
+template struct Forms<neighbor_alltoallw>;
 
 } // namespace weft::mpi

@@ -1,16 +1,6 @@
-#include "mpi/collectives/operation.hpp"
+#include "mpi/collectives/running.hpp"
 
-#include "framework/progress/progress.hpp"
-#include "framework/teams/mismatches.hpp"
-#include "mpi/bounded_memory.hpp"
-#include "mpi/collectives/fingerprint.hpp"
-#include "mpi/collectives/sparse_reduction.hpp"
-#include "mpi/collectives/staging.hpp"
 #include "mpi/fault_tolerance/errors.hpp"
-#include "mpi/tools/observation.hpp"
-
-#include <weft/host.h>
-#include <weft/report.h>
 
 namespace weft::mpi {
 namespace {
@@ -23,42 +13,6 @@ void require_inside(const weft_blocks &side, const BlockList *listed, int block_
     bounded_memory::require_inside(listed->base, listed->blocks, name);
   if (side.buffer.count != 0)
     bounded_memory::require_inside(blocks(side.buffer, 0, block_count), name);
-}
-
-[[gnu::cold]] void check_bounds_of_sides(const Operation &operation) {
-  const Call &call = operation.call;
-  const Operation::Lists *lists = operation.lists.get();
-  require_inside(call.receive, lists != nullptr ? &lists->receive : nullptr,
-                 operation.blocks_received(), call.kind == WEFT_COLL_BCAST ? "buffer" : "recvbuf");
-  require_inside(call.send, lists != nullptr ? &lists->send : nullptr, operation.blocks_sent(),
-                 "sendbuf");
-}
-
-[[gnu::always_inline]] inline void admit(Operation &operation, unsigned form) {
-  // A communicator that is not open yet has no context to show, and is refused later.
-  if (!runs_unobserved && operation.comm->is_open()) [[unlikely]]
-    Observation::describe(operation, form);
-  if (!bounded_memory::areas.empty()) check_bounds_of_sides(operation);
-}
-
-// The operation must not move until its call is over.
-[[gnu::always_inline]] inline weft_result start_call(Operation &operation, StackedTeam &team,
-                                                     unsigned flags, int tag) {
-  Call &call = operation.call;
-  call.team = &team;
-  call.flags = flags;
-  call.tag = tag;
-  call.depth = 0;
-  if (operation.mirror) operation.mirror->fetch_inputs();
-  if (operation.reduction.apply != nullptr) {
-    call.reduction = &operation.reduction;
-    if (!call.reduction->layout->dense && is_sparse(call)) return start_packed(call);
-  }
-  const weft_result result = team.start(call);
-  if (result == WEFT_PENDING && call.needs == nullptr)
-    weft_fatal("a coll component has left a call pending without the required function needs; set "
-               "it in the weft_coll_call, or leave the component out with the coll parameter");
-  return result;
 }
 
 [[gnu::cold]] Error error_of(const Call &call) {
@@ -85,7 +39,7 @@ std::shared_ptr<mismatches::Mismatch> mismatch_of(const Call &call) {
   }
 }
 
-[[gnu::cold, gnu::noinline]] void raise_mismatch(const Call &call) {
+void raise_mismatch(const Call &call) {
   const std::shared_ptr mismatch = mismatch_of(call);
   if (!mismatch) return;
   struct Waiter : weft_waiter {
@@ -120,26 +74,6 @@ public:
 private:
   std::optional<progress::async::ProgramCodeInTasks> guard_;
 };
-
-// Even a blocking call needs the guard: the service thread may run its tasks, if this thread loses
-// its core while it yields.
-void wait_for_end(Operation &operation) {
-  Call &call = operation.call;
-  OperationGuard guard;
-  guard.raise(operation);
-  struct Waiter : weft_waiter {
-    const Call *pending;
-  };
-  Waiter waiter{{}, &call};
-  waiter.done = [](weft_waiter *self) { return static_cast<Waiter *>(self)->pending == nullptr; };
-  waiter.needs = [](weft_waiter *self, weft_need_visitor visit, void *context) {
-    if (const Call *pending = static_cast<Waiter *>(self)->pending)
-      pending->needs(pending, visit, context);
-  };
-  call.caller_state = &waiter;
-  call.done = [](Call *ended) { static_cast<Waiter *>(ended->caller_state)->pending = nullptr; };
-  progress::wait_until(waiter, [&waiter] { return waiter.pending == nullptr; });
-}
 
 class CollectiveRequest final : public Request {
 public:
@@ -224,25 +158,37 @@ private:
 
 } // namespace
 
-void run_blocking(Operation &&operation) {
-  admit(operation, WEFT_COLL_BLOCKING);
-  progress::poll_if_due();
-  Collectives &collectives = operation.comm->collectives();
-  StackedTeam &team = collectives.team();
-  const int tag = collectives.reserve_tag();
-  // The call is logged while that cache line is on its way, which hides most of the log's cost.
-  if (team.prefetch_hint != nullptr) weft_prefetch_to_write(team.prefetch_hint);
-  if (mismatches::is_checking) [[likely]] {
-    const std::uint64_t context_id = collectives.context_id();
-    call_log::Record &record = call_log::place_for(context_id, tag);
-    operation.call.fingerprint =
-        enter(record, summarize(record, operation), context_id, tag, collectives.blocking_history);
-  }
-  if (device::may_be_in_use()) stage_device_buffers(operation);
-  if (start_call(operation, team, WEFT_COLL_ORDERED | WEFT_COLL_BLOCKING, tag) == WEFT_PENDING)
-    wait_for_end(operation);
-  if (mismatches::any_untaken) [[unlikely]]
-    raise_mismatch(operation.call);
+void check_bounds_of_sides(const Operation &operation) {
+  const Call &call = operation.call;
+  const Operation::Lists *lists = operation.lists.get();
+  require_inside(call.receive, lists != nullptr ? &lists->receive : nullptr,
+                 operation.blocks_received(), call.kind == WEFT_COLL_BCAST ? "buffer" : "recvbuf");
+  require_inside(call.send, lists != nullptr ? &lists->send : nullptr, operation.blocks_sent(),
+                 "sendbuf");
+}
+
+// Even a blocking call needs the guard: the service thread may run its tasks, if this thread loses
+// its core while it yields.
+void wait_for_end(Operation &operation) {
+  Call &call = operation.call;
+  OperationGuard guard;
+  guard.raise(operation);
+  struct Waiter : weft_waiter {
+    const Call *pending;
+  };
+  Waiter waiter{{}, &call};
+  waiter.done = [](weft_waiter *self) { return static_cast<Waiter *>(self)->pending == nullptr; };
+  waiter.needs = [](weft_waiter *self, weft_need_visitor visit, void *context) {
+    if (const Call *pending = static_cast<Waiter *>(self)->pending)
+      pending->needs(pending, visit, context);
+  };
+  call.caller_state = &waiter;
+  call.done = [](Call *ended) { static_cast<Waiter *>(ended->caller_state)->pending = nullptr; };
+  progress::wait_until(waiter, [&waiter] { return waiter.pending == nullptr; });
+}
+
+void conclude_unusually(const Operation &operation) {
+  raise_mismatch(operation.call);
   if (operation.mirror)
     if (const std::optional<Error> failure = unstage(operation)) throw Error(*failure);
   if (operation.call.result != WEFT_OK) throw error_of(operation.call);

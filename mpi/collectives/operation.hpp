@@ -30,6 +30,8 @@ struct Operation {
       : call{.struct_size = sizeof call, .kind = kind}, comm(comm) {}
 
   struct Lists {
+    [[gnu::noinline]] ~Lists() = default; // Keeps it out of the calls that have none.
+
     BlockList send, receive;
     weft_neighbours neighbours;
 
@@ -61,14 +63,13 @@ struct Operation {
   std::unique_ptr<HostMirror> mirror; // If set, `call` points there in place of a device.
 };
 
-void run_blocking(Operation &&operation);
 Ref<Request> run_nonblocking(Operation &&operation);
 Ref<Request> make_persistent(Operation &&operation);
 
 // The blocking, nonblocking and persistent procedures of the collective that `Describe` returns.
 template <auto Describe> struct Forms;
 template <class... Arguments, Operation (*Describe)(Arguments...)> struct Forms<Describe> {
-  static void blocking(Arguments... arguments) { run_blocking(Describe(arguments...)); }
+  static void blocking(Arguments... arguments); // In running.hpp.
   static Ref<Request> nonblocking(Arguments... arguments) {
     return run_nonblocking(Describe(arguments...));
   }

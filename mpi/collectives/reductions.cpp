@@ -1,6 +1,7 @@
 // The collectives that combine data.
 #include "mpi/collectives/api.hpp"
 #include "mpi/collectives/blocks.hpp"
+#include "mpi/collectives/running.hpp"
 
 namespace weft::mpi {
 namespace {
@@ -101,5 +102,12 @@ Operation reduce_scatter(const void *sendbuf, void *recvbuf, Numbers counts, Dat
   const auto count_of = [counts](int rank) { return counts.count(rank); };
   return reduction_in_parts(sendbuf, recvbuf, count_of, type, op, comm);
 }
+
+template struct Forms<reduce>;
+template struct Forms<allreduce>;
+template struct Forms<scan>;
+template struct Forms<exscan>;
+template struct Forms<reduce_scatter_block>;
+template struct Forms<reduce_scatter>;
 
 } // namespace weft::mpi

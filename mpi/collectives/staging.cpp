@@ -17,6 +17,7 @@ std::vector<Buffer> data_of(const weft_blocks &side, const BlockList *listed, in
 void stage_device_buffers(Operation &operation) {
   Call &call = operation.call;
   if (call.kind == WEFT_COLL_BARRIER) return; // It has no buffers.
+  if (device::accelerators_in_use().empty()) return;
   Operation::Lists *lists = operation.lists.get();
   BlockList *receive_list = lists != nullptr ? &lists->receive : nullptr;
   BlockList *send_list = lists == nullptr                      ? nullptr

@@ -22,8 +22,7 @@ bool look(int source, int tag, Comm &comm, MPI_Status *status, weft_message **cl
   if constexpr (mode == CallMode::wait) {
     waiter.wait();
   } else {
-    progress::run_deferred();
-    if (!is_over() && (progress::try_idle_test() || !waiter.test())) return false;
+    if (!waiter.test()) return false;
   }
   if (probe.pending()) [[unlikely]]
     probe.give_up();

@@ -1,11 +1,13 @@
-// The shortcuts of the tests; see `shortcut` in mpi/bindings/README.md. A program may test after
-// each step of its work, so most tests find nothing.
+// The shortcuts of the tests and of MPI_Iprobe; see `shortcut` in mpi/bindings/README.md. A program
+// may test after each step of its work, so most tests find nothing.
 #pragma once
 
 #include "framework/progress/progress.hpp"
 #include "mpi/arguments.hpp"
 #include "mpi/fault_tolerance/wildcards.hpp"
+#include "mpi/point_to_point/checks.hpp"
 #include "mpi/point_to_point/request.hpp"
+#include "mpi/point_to_point/transfer.hpp"
 
 namespace weft::mpi {
 
@@ -45,6 +47,26 @@ namespace shortcut {
     return false;
   *index = MPI_UNDEFINED;
   *flag = 0;
+  return true;
+}
+
+[[gnu::always_inline]] inline bool iprobe(int source, int tag, MPI_Comm handle, int *flag,
+                                          MPI_Status *status) {
+  const Comm *comm = find<Comm>(handle);
+  if (comm == nullptr || !comm->is_open() || flag == nullptr || (tag < 0 && tag != MPI_ANY_TAG) ||
+      (source != MPI_ANY_SOURCE && !is_addressed(source, *comm)) || wildcards_may_be_interrupted ||
+      progress::has_deferred()) [[unlikely]]
+    return false;
+  Transfer probe(WEFT_PROBE, {nullptr, 0, weft_byte_layout()}, source, tag, comm->context());
+  probe.result = WEFT_PENDING;
+  const auto finds = [&probe] { return instance::pml().probe(&probe, nullptr); };
+  if (!finds()) {
+    if (progress::try_idle_test()) return *flag = 0, true;
+    if (!finds()) return false;
+  }
+  if (probe.result != WEFT_OK) return false;
+  set_status(status, probe.matched_rank, probe.matched_tag, probe.matched_size);
+  *flag = 1;
   return true;
 }
 

@@ -9,10 +9,11 @@
 namespace weft::sm {
 namespace {
 
+constexpr std::size_t smallest_ring_bytes = 1_KiB;
 const Param<Bytes> ring_size{"ring_size",
                              512_KiB,
                              "Shared memory for each rank of a busy team.",
-                             {.minimum = 1_KiB, .maximum = 1_GiB, .unanimous = true}};
+                             {.minimum = smallest_ring_bytes, .maximum = 1_GiB, .unanimous = true}};
 const Param<std::int64_t> flat_limit{
     "flat_limit",
     16,
@@ -95,14 +96,44 @@ void write_around(const TeamBuffers &buffers, const Buffer &data, std::size_t st
   unpack(call, to, 0, payload.subspan((distance - 1) * size, size));
 }
 
-Task barrier(TeamBuffers &buffers, Call & /*call*/) {
-  co_await buffers.reserve(0);
-  buffers.publish();
-  co_await buffers.all_published();
+// Most calls take one step, in which every rank publishes and then reads what the others have. A
+// kind of Exchange says how much it publishes, how, and what it does with the payloads.
+//
+// The other ranks mostly arrive while this one spins. A coroutine would take a quarter of such a
+// call's time, so one is made only for a wait that lasts.
+template <class Exchange> [[gnu::noinline]] Task read_later(TeamBuffers &buffers, Call &call) {
+  co_await buffers.all_published().after_spin();
+  Exchange::read(buffers, call);
   buffers.finish();
 }
 
-Task bcast(TeamBuffers &buffers, Call &call) {
+template <class Exchange>
+[[gnu::always_inline]] inline Task publish_and_read(TeamBuffers &buffers, Call &call) {
+  Exchange::publish(buffers, call);
+  if (!buffers.all_published().spin()) return read_later<Exchange>(buffers, call);
+  Exchange::read(buffers, call);
+  buffers.finish(Exchange::has_equal_payloads);
+  return Task();
+}
+
+template <class Exchange> [[gnu::noinline]] Task publish_later(TeamBuffers &buffers, Call &call) {
+  co_await buffers.reserved();
+  co_await publish_and_read<Exchange>(buffers, call);
+}
+
+template <class Exchange> [[gnu::flatten]] Task exchange(TeamBuffers &buffers, Call &call) {
+  return buffers.try_reserve(Exchange::size(call)) ? publish_and_read<Exchange>(buffers, call)
+                                                   : publish_later<Exchange>(buffers, call);
+}
+
+struct Barrier {
+  static constexpr bool has_equal_payloads = true;
+  static std::size_t size(const Call & /*call*/) { return 0; }
+  static void publish(TeamBuffers &buffers, Call & /*call*/) { buffers.publish(); }
+  static void read(const TeamBuffers & /*buffers*/, Call & /*call*/) {}
+};
+
+Task bcast_in_pieces(TeamBuffers &buffers, Call &call) {
   const Buffer &data = call.receive.buffer;
   const int root = call.kind == WEFT_COLL_BCAST ? call.root : 0;
   const std::size_t piece_bytes = std::min(bcast_piece_bytes, largest_payload());
@@ -122,6 +153,30 @@ Task bcast(TeamBuffers &buffers, Call &call) {
   } while (offset < size_of(data));
 }
 
+[[gnu::noinline]] Task receive_later(TeamBuffers &buffers, Call &call) {
+  co_await buffers.published_by(call.root).after_spin();
+  unpack(call, call.receive.buffer, 0, buffers.read(call.root));
+  buffers.finish();
+}
+
+// As an Exchange does, a short broadcast makes a coroutine only for a wait that lasts.
+Task bcast(TeamBuffers &buffers, Call &call) {
+  const Buffer &data = call.receive.buffer;
+  if (size_of(data) > RingAllocator::largest_payload(smallest_ring_bytes))
+    return bcast_in_pieces(buffers, call);
+  if (buffers.rank() != call.root) {
+    if (!buffers.published_by(call.root).spin()) return receive_later(buffers, call);
+    unpack(call, data, 0, buffers.read(call.root));
+  } else {
+    // The payload fits its slot, so a second reservation finds the same place.
+    if (!buffers.try_reserve(size_of(data))) return bcast_in_pieces(buffers, call);
+    buffers.write(0, data);
+    buffers.publish();
+  }
+  buffers.finish();
+  return Task();
+}
+
 Task reduce_at_root(TeamBuffers &buffers, Call &call) {
   const Buffer &own = call.send.buffer;
   if (buffers.rank() == (call.kind == WEFT_COLL_REDUCE ? call.root : 0)) {
@@ -138,19 +193,21 @@ Task reduce_at_root(TeamBuffers &buffers, Call &call) {
 // An allreduce, or with no data a barrier, in which only rank 0 reads every slot.
 Task through_first_rank(TeamBuffers &buffers, Call &call) {
   co_await reduce_at_root(buffers, call);
-  co_await bcast(buffers, call);
+  co_await bcast_in_pieces(buffers, call);
 }
 
 // Every rank does the same arithmetic in the same order, and so gets the same bits.
-Task reduce_everywhere(TeamBuffers &buffers, Call &call) {
-  const Buffer &own = call.send.buffer;
-  co_await buffers.reserve(size_of(own));
-  buffers.write(0, own);
-  buffers.publish();
-  co_await buffers.all_published();
-  reduce_payloads(buffers, call, own, 0, size_of(own), call.receive.buffer);
-  buffers.finish();
-}
+struct ReduceEverywhere {
+  static constexpr bool has_equal_payloads = true;
+  static std::size_t size(const Call &call) { return size_of(call.send.buffer); }
+  static void publish(TeamBuffers &buffers, Call &call) {
+    buffers.write(0, call.send.buffer);
+    buffers.publish();
+  }
+  static void read(const TeamBuffers &buffers, Call &call) {
+    reduce_payloads(buffers, call, call.send.buffer, 0, size(call), call.receive.buffer);
+  }
+};
 
 // Chunk by chunk, each rank reduces its own slice, and leaves the result for those who want it in
 // the place of the next rank's contribution.
@@ -238,30 +295,40 @@ Task scatter(TeamBuffers &buffers, Call &call) {
   buffers.finish();
 }
 
-Task allgather(TeamBuffers &buffers, Call &call) {
+struct Allgather {
+  static constexpr bool has_equal_payloads = false;
   // Only an erroneous allgatherv sends more than fits, and the others still find it too long.
-  const std::size_t size = std::min(size_of(call.send.buffer), largest_payload());
-  co_await buffers.reserve(size);
-  buffers.write(0, call.send.buffer, 0, size);
-  buffers.publish();
-  Team(call).keep(block(call.receive, buffers.rank()), call.send.buffer);
-  co_await buffers.all_published();
-  unpack_block_of_each(buffers, call);
-  buffers.finish();
-}
-
-Task alltoall(TeamBuffers &buffers, Call &call) {
-  const Team team(call);
-  co_await buffers.reserve((team.size() - 1) * size_of(call.send.buffer));
-  publish_block_for_each(buffers, call, size_of(call.send.buffer));
-  team.keep(block(call.receive, team.rank()), block(call.send, team.rank()));
-  co_await buffers.all_published();
-  for (int distance = 1; distance < team.size(); ++distance) {
-    const int writer = team.behind(distance);
-    unpack_own_block(buffers, call, writer, block(call.receive, writer));
+  static std::size_t size(const Call &call) {
+    return std::min(size_of(call.send.buffer), largest_payload());
   }
-  buffers.finish();
-}
+  static void publish(TeamBuffers &buffers, Call &call) {
+    buffers.write(0, call.send.buffer, 0, size(call));
+    buffers.publish();
+    Team(call).keep(block(call.receive, buffers.rank()), call.send.buffer);
+  }
+  static void read(const TeamBuffers &buffers, Call &call) { unpack_block_of_each(buffers, call); }
+};
+
+struct Alltoall {
+  static constexpr bool has_equal_payloads = true;
+  static std::size_t size(const Call &call) {
+    return (call.team->size - 1) * size_of(call.send.buffer);
+  }
+  static void publish(TeamBuffers &buffers, Call &call) {
+    publish_block_for_each(buffers, call, size_of(call.send.buffer));
+    Team(call).keep(block(call.receive, buffers.rank()), block(call.send, buffers.rank()));
+  }
+  static void read(const TeamBuffers &buffers, Call &call) {
+    const Team team(call);
+    for (int distance = 1; distance < team.size(); ++distance) {
+      const int writer = team.behind(distance);
+      unpack_own_block(buffers, call, writer, block(call.receive, writer));
+    }
+  }
+};
+
+constexpr Algorithm barrier = exchange<Barrier>, reduce_everywhere = exchange<ReduceEverywhere>,
+                    allgather = exchange<Allgather>, alltoall = exchange<Alltoall>;
 
 std::size_t longest_received(const Call &call) {
   std::size_t longest = 0;

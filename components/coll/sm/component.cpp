@@ -70,13 +70,8 @@ public:
   weft_result start(Call &call) {
     const Algorithm algorithm = choose_algorithm(call);
     if (algorithm == nullptr) return WEFT_DECLINED;
-    // No other call starts during a blocking one, so it needs no turn if none is ahead of it. The
-    // same holds for the starts of a persistent one.
-    constexpr unsigned runs_alone = WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT;
-    if (buffers_ && turns_.idle() && (call.flags & runs_alone) != 0) [[likely]] {
-      begin(call, algorithm);
-      return serve(call, algorithm(*buffers_, call));
-    }
+    if (buffers_ && turns_.idle()) [[likely]]
+      return start_at_once(call, algorithm);
     if (!warm_ && (--warm_up_left_ >= 0 || !may_synchronise(call))) return WEFT_DECLINED;
     return serve(call, in_turn(call, algorithm));
   }
@@ -88,7 +83,25 @@ private:
     buffers_->begin(call);
   }
 
-  Task in_turn(Call &call, Algorithm algorithm) {
+  weft_result start_at_once(Call &call, Algorithm algorithm) try {
+    begin(call, algorithm);
+    Task task = algorithm(*buffers_, call);
+    // No other call starts during a blocking one, so it needs no turn. The same holds for the
+    // starts of a persistent one.
+    const bool runs_alone = (call.flags & (WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT)) != 0;
+    if (!task.done() && !runs_alone) task = keep_turn_for(std::move(task));
+    return serve(call, std::move(task));
+  } catch (const std::exception &) {
+    return fail_with_current(call);
+  }
+
+  Task keep_turn_for(Task begun) {
+    Turn turn(turns_);
+    co_await turn;
+    co_await begun;
+  }
+
+  [[gnu::noinline]] Task in_turn(Call &call, Algorithm algorithm) {
     const Team team(call);
     Turn turn(turns_);
     co_await turn;
@@ -155,10 +168,13 @@ weft_result join(weft_team *team, void **state) {
 
 void leave(void *state) { delete static_cast<Sequences *>(state); }
 
+[[gnu::noinline]] weft_result start_plan(Sequences &sequences, Call &call) {
+  return sequences.plans[call.tag].starts.start(call);
+}
+
 weft_result start(Call *call, void *state) {
   auto &sequences = *static_cast<Sequences *>(state);
-  if ((call->flags & WEFT_COLL_PERSISTENT) != 0)
-    return sequences.plans[call->tag].starts.start(*call);
+  if ((call->flags & WEFT_COLL_PERSISTENT) != 0) return start_plan(sequences, *call);
   if ((call->flags & WEFT_COLL_ORDERED) == 0) return WEFT_DECLINED;
   const bool is_blocking = (call->flags & WEFT_COLL_BLOCKING) != 0;
   return (is_blocking ? sequences.blocking : sequences.nonblocking).start(*call);

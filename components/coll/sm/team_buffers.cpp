@@ -15,8 +15,10 @@ TeamBuffers::TeamBuffers(const Team &team, std::vector<Segment> segments, std::s
     : own_(static_cast<StepBuffer *>(segments[team.rank()]->base)), rank_(team.rank()),
       size_(team.size()), may_bypass_caches_(!weft_host_traits()->string_copy),
       allocator_(ring_bytes), segments_(std::move(segments)) {
-  for (int rank = 0; rank < size_; ++rank)
+  for (int rank = 0; rank < size_; ++rank) {
     members_.push_back({static_cast<StepBuffer *>(segments_[rank]->base), team.peer(rank)});
+    if (rank != rank_) others_.push_back(team.peer(rank));
+  }
 }
 
 // Compares only with the next rank: if any two in the ring differ, so do two neighbours.

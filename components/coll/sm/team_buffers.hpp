@@ -54,6 +54,9 @@ public:
   int size() const { return size_; }
 
   StepWait reserve(std::size_t size);
+  // The same in two parts. The first returns false if the space is yet to be awaited.
+  bool try_reserve(std::size_t size);
+  StepWait reserved();
   // Packs `size` bytes of `from`, beginning at its `offset`, at `position` in the reserved space.
   void write(std::size_t position, const Buffer &from, std::size_t offset, std::size_t size) const {
     pack(payload_ + position, from, offset, size);
@@ -93,14 +96,16 @@ public:
   }
   StepWait answered_by(int rank);
 
-  void finish() {
+  // `all_were_alike` says that every rank has published as much as this one. If that was short,
+  // none needs this step's end before it has heard from this rank again, and so none is woken.
+  void finish(bool all_were_alike = false) {
     own_->finished.store(allocator_.step(), std::memory_order_release);
     allocator_.finish_step();
     if (prefetch_hint_ != nullptr) *prefetch_hint_ = &own_->slot(allocator_.step());
     if (far_) prefetch_slot();
     if (payload_size_ > StepBuffer::first_line_bytes) [[unlikely]]
       prefetch_next_payload();
-    wake_others();
+    if (!all_were_alike || payload_size_ > StepBuffer::short_bytes) wake_others();
   }
 
 private:
@@ -153,11 +158,11 @@ private:
   }
 
   void wake_others() const {
-    for (const Member &member : members_)
-      if (member.buffer != own_) weft_wake_peer(member.peer);
+    for (const weft_peer other : others_) weft_wake_peer(other);
   }
 
   std::vector<Member> members_;
+  std::vector<weft_peer> others_;
   StepBuffer *own_;
   const void **prefetch_hint_ = nullptr;
   const weft_context *context_ = nullptr;
@@ -168,6 +173,7 @@ private:
   unsigned reservations_ = 0;
   bool may_bypass_caches_;
   std::uint64_t all_finished_ = 0; // Every rank has finished this step, and perhaps later ones.
+  std::uint64_t prerequisite_ = 0; // Of the reserved space.
   std::byte *payload_ = nullptr;
   std::uint32_t payload_size_ = 0, payload_offset_ = 0;
   bool far_ = false;
@@ -185,7 +191,16 @@ public:
         end_rank_(end_rank), covers_all_(end_rank - first_rank == buffers.size()) {}
 
   // Spins first: ranks with cores of their own usually arrive in less time than suspending takes.
-  bool await_ready() { return next_rank_ == end_rank_ || spin(); }
+  [[gnu::always_inline]] bool spin() { return advance(buffers_->spin_limit_); }
+  bool await_ready() {
+    return next_rank_ == end_rank_ || advance(has_spun_ ? 0 : buffers_->spin_limit_);
+  }
+  // The same wait, for a caller whose spin() has failed.
+  StepWait after_spin() const {
+    StepWait wait = *this;
+    wait.has_spun_ = true;
+    return wait;
+  }
   void await_suspend(Task::Handle waiter);
   // A poisoned context ends the wait, and with it the algorithm, which must publish no more.
   void await_resume() const {
@@ -205,8 +220,6 @@ private:
     if (event_ == Event::published) return buffer.slot(step_).step;
     return event_ == Event::answered ? buffer.answered : buffer.finished;
   }
-
-  bool spin() { return advance(buffers_->spin_limit_); }
 
   // Looks again up to `spins` times, if a rank has not arrived.
   [[gnu::always_inline]] bool advance(int spins = 0) {
@@ -232,18 +245,29 @@ private:
   Event event_;
   int next_rank_, end_rank_;
   bool covers_all_;
+  bool has_spun_ = false;
   StepWait *next_suspended_ = nullptr;
 };
 
 static_assert(std::is_trivially_destructible_v<StepWait>);
 
-[[gnu::always_inline]] inline StepWait TeamBuffers::reserve(std::size_t size) {
+[[gnu::always_inline]] inline bool TeamBuffers::try_reserve(std::size_t size) {
   constexpr std::uint8_t steps_between_checks = 32;
   payload_size_ = static_cast<std::uint32_t>(size);
   if (size >= WEFT_LONG_COPY || ++reservations_ % steps_between_checks == 0) [[unlikely]]
     far_ = readers_are_far();
-  const std::uint64_t needed = size <= StepBuffer::short_bytes ? place_in_slot() : place_in_ring();
-  return {*this, StepWait::Event::finished, needed, 0, needed > all_finished_ ? size_ : 0};
+  prerequisite_ = size <= StepBuffer::short_bytes ? place_in_slot() : place_in_ring();
+  return prerequisite_ <= all_finished_;
+}
+
+inline StepWait TeamBuffers::reserved() {
+  return {*this, StepWait::Event::finished, prerequisite_, 0,
+          prerequisite_ > all_finished_ ? size_ : 0};
+}
+
+[[gnu::always_inline]] inline StepWait TeamBuffers::reserve(std::size_t size) {
+  try_reserve(size);
+  return reserved();
 }
 
 inline StepWait TeamBuffers::all_published() {

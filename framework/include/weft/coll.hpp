@@ -236,17 +236,24 @@ private:
   bool reduces_ = false;
 };
 
-namespace detail {
-
-inline weft_result conclude(Call &call, const Task &task) try {
-  task.rethrow();
-  return call.result;
+// Makes the exception that is being handled the result of `call`, and returns that.
+[[gnu::cold]] inline weft_result fail_with_current(Call &call) try {
+  throw;
 } catch (const Poisoned &poisoned) {
   return call.result = poisoned.fate;
 } catch (const std::bad_alloc &) {
   return call.result = weft_because(WEFT_FAILED, "out of memory for the collective's temporaries");
 } catch (const std::exception &error) {
   return call.result = weft_because(WEFT_FAILED, "%s", error.what());
+}
+
+namespace detail {
+
+inline weft_result conclude(Call &call, const Task &task) try {
+  task.rethrow();
+  return call.result;
+} catch (const std::exception &) {
+  return fail_with_current(call);
 }
 
 inline Task reclaim_task(const Call &call) {

@@ -53,8 +53,10 @@ private:
   struct Block {
     Block *next;
   };
-  static constexpr std::size_t grain_bytes = 256, largest_bytes = 8192;
-  static constexpr std::size_t grains(std::size_t size) { return size / grain_bytes + 1; }
+  static constexpr std::size_t grain_bytes = 64, largest_bytes = 8192;
+  static constexpr std::size_t grains(std::size_t size) {
+    return (size + grain_bytes - 1) / grain_bytes + (size == 0);
+  }
   static inline std::array<Block *, largest_bytes / grain_bytes + 2> free_{};
 };
 
@@ -96,6 +98,7 @@ private:
 
 // A coroutine. It runs as soon as it is called, and suspends only where it must wait.
 // Its Task must be kept until it is done; awaiting the Task rethrows what the coroutine threw.
+// A function that turns out to need no coroutine may return an empty Task, which is done.
 class [[nodiscard]] Task {
 public:
   struct promise_type;
@@ -135,11 +138,11 @@ public:
   }
   Handle release() { return std::exchange(handle_, {}); }
 
-  bool done() const { return handle_.done(); }
+  bool done() const { return !handle_ || handle_.done(); }
 
   // Rethrows what the coroutine threw, if anything. Only once it is done.
   void rethrow() const {
-    if (handle_.promise().error) std::rethrow_exception(handle_.promise().error);
+    if (handle_ && handle_.promise().error) std::rethrow_exception(handle_.promise().error);
   }
 
   // Sets the one callback for the end of a coroutine that is still running.
