@@ -5,6 +5,11 @@
 // takes them back, and both sides have waited for nothing. Likewise, polling all the slots of a run
 // makes them travel together, unless it takes them from a writer that is still filling them.
 //
+// So it is best not to poll at all until the reply has been written. Where replies come after a
+// short and steady time, a wait or a test therefore delays its first poll. That poll then fetches
+// the reply's slots, its body and the slots of the next answer side by side, in one trip and not
+// three.
+//
 // What happens depends on the distance between the cores, the message, and what the program does
 // before it answers. So in a trial each choice gets a few short samples. The fastest then serves
 // until the conversation changes its pace, or for some 25,000 turns. One side chooses for both,
@@ -14,16 +19,18 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 #include <utility>
 
 namespace weft::btl_sm {
 
 // The default is all zeros, as fresh shared memory is.
-struct alignas(2) Prefetching {
+struct alignas(4) Prefetching {
   enum class When : std::uint8_t { before_delivery, after_delivery, never };
 
   When reply = When::before_delivery; // When the slots of a reply are fetched.
   bool polls_one_slot = false;        // Only the first slot of the next message is polled.
+  std::uint16_t delay_ns = 0;         // Before the first poll of the next wait.
 
   bool operator==(const Prefetching &) const = default;
 };
@@ -43,55 +50,120 @@ public:
 
   Prefetching choice() const { return choice_; }
 
+  // A wait has made the delay that was chosen.
+  void note_delay() { has_delayed_ = true; }
+
   // Returns whether the period was a sample's last. The caller must then call end_sample().
   bool end_period() { return --periods_left_ == 0; }
 
   // `slots_read` is the reader's count, which wraps.
   void end_sample(std::int64_t now_ns, std::uint32_t slots_read, bool is_near) {
-    const float cost = static_cast<float>(now_ns - std::exchange(start_ns_, now_ns)) /
-                       static_cast<float>(slots_read - std::exchange(start_slot_, slots_read));
-    const std::uint32_t ended = sample_++;
-    if (ended < trial_length) trial_costs_[ended % choices.size()][ended / choices.size()] = cost;
-    if (ended == trial_length - 1) best_ = winner(is_near ? usual_when_near : usual_when_far);
-    if (ended == trial_length) settled_cost_ = cost;
-    if (ended > trial_length && (has_changed_pace(cost) || sample_ == most_samples)) sample_ = 0;
-
-    const bool is_on_trial = sample_ < trial_length;
-    choice_ = is_on_trial ? choices[sample_ % choices.size()] : best_;
-    periods_left_ = is_on_trial ? 1 : settled_periods;
+    const auto elapsed_ns = static_cast<float>(now_ns - std::exchange(start_ns_, now_ns));
+    const float cost =
+        elapsed_ns / static_cast<float>(slots_read - std::exchange(start_slot_, slots_read));
+    if (stage_ != Stage::settled)
+      note_trial({cost, elapsed_ns / turns_per_period}, is_near);
+    else if (has_changed_pace(cost) || is_near != was_near_ || ++sample_ == settled_samples)
+      try_prefetches();
+    was_near_ = is_near;
+    choice_ =
+        stage_ != Stage::settled ? candidates_[sample_ % candidate_count_].prefetching : best_;
+    periods_left_ = stage_ != Stage::settled ? 1 : settled_periods;
   }
 
 private:
-  static constexpr std::uint32_t samples_of_each = 3,
-                                 trial_length = samples_of_each * choices.size(), most_samples = 36,
-                                 settled_periods = 48;
+  // A trial compares the prefetches, and then the best of them with several delays.
+  enum class Stage : std::uint8_t { prefetches, delays, settled };
+  static constexpr std::uint32_t samples_of_each = 3, settled_samples = 48, settled_periods = 24;
+  static constexpr std::size_t delay_count = 7;
+  // In a slower conversation, a trip counts for too little to be worth guessing its time.
+  static constexpr float longest_turn_to_delay_ns = 3000;
 
-  // Each choice's median counts, since a rank may have been busy during a sample. Any but the usual
-  // choice and the current one must win by a margin, or noise would pick it.
-  Prefetching winner(Prefetching usual) {
-    constexpr float margin = 1.03F;
-    std::array<float, choices.size()> costs{};
-    for (std::size_t index = 0; index < choices.size(); ++index) {
-      std::ranges::sort(trial_costs_[index]);
-      const bool is_favoured = choices[index] == usual || choices[index] == best_;
-      costs[index] = trial_costs_[index][samples_of_each / 2] * (is_favoured ? 1 : margin);
+  struct Sample {
+    float cost; // In nanoseconds for each slot.
+    float turn_ns;
+  };
+  struct Candidate {
+    Prefetching prefetching;
+    std::array<Sample, samples_of_each> samples;
+  };
+
+  void begin(Stage stage, std::size_t candidate_count) {
+    stage_ = stage;
+    candidate_count_ = static_cast<std::uint32_t>(candidate_count);
+    sample_ = 0;
+  }
+  void try_prefetches() {
+    begin(Stage::prefetches, choices.size());
+    for (std::size_t index = 0; index < choices.size(); ++index)
+      candidates_[index].prefetching = choices[index];
+  }
+  // A delay falls short of the time for one way by the trips that it saves, and a little more. One
+  // that is too short gains nothing, and one that is too long loses its excess.
+  void try_delays(float turn_ns, bool is_near) {
+    constexpr float largest_share = 0.88F, most_when_near_ns = 150, most_when_far_ns = 420,
+                    step = 1.2F;
+    const float one_way_ns = turn_ns / 2;
+    float shortfall_ns =
+        std::min(largest_share * one_way_ns, is_near ? most_when_near_ns : most_when_far_ns);
+    begin(Stage::delays, candidates_.size());
+    has_delayed_ = false;
+    candidates_.front().prefetching = best_;
+    for (Candidate &candidate : std::span(candidates_).subspan(1)) {
+      candidate.prefetching = {.delay_ns = static_cast<std::uint16_t>(one_way_ns - shortfall_ns)};
+      shortfall_ns /= step;
     }
-    return choices[std::ranges::min_element(costs) - costs.begin()];
   }
 
-  bool has_changed_pace(float cost) const {
+  void note_trial(Sample sample, bool is_near) {
+    candidates_[sample_ % candidate_count_].samples[sample_ / candidate_count_] = sample;
+    // A program that finds its messages waiting makes no delay.
+    if (sample_ != 0 && stage_ == Stage::delays && !has_delayed_) return begin(Stage::settled, 0);
+    if (++sample_ < candidate_count_ * samples_of_each) return;
+    const Candidate &fastest = winner(is_near ? usual_when_near : usual_when_far);
+    best_ = fastest.prefetching;
+    settled_cost_ = fastest.samples[samples_of_each / 2].cost;
+    was_off_pace_ = false;
+    const float turn_ns = fastest.samples[samples_of_each / 2].turn_ns;
+    if (stage_ == Stage::prefetches && turn_ns <= longest_turn_to_delay_ns)
+      try_delays(turn_ns, is_near);
+    else
+      begin(Stage::settled, 0);
+  }
+
+  // Each candidate's median counts, since a rank may have been busy during a sample. Any but the
+  // usual choice and the current one must win by a margin, or noise would pick it. With so many
+  // delays, noise would pick one of them even so; they must beat the best sample without a delay.
+  const Candidate &winner(Prefetching usual) {
+    constexpr float margin = 1.03F;
+    const std::span candidates(candidates_.data(), candidate_count_);
+    for (Candidate &candidate : candidates) std::ranges::sort(candidate.samples, {}, &Sample::cost);
+    return *std::ranges::min_element(candidates, {}, [&](const Candidate &candidate) {
+      if (stage_ == Stage::delays && candidate.prefetching.delay_ns == 0)
+        return candidate.samples.front().cost;
+      const bool is_favoured = candidate.prefetching == usual || candidate.prefetching == best_;
+      return candidate.samples[samples_of_each / 2].cost * (is_favoured ? 1 : margin);
+    });
+  }
+
+  // One sample that is off the pace may only have had a pause in it.
+  bool has_changed_pace(float cost) {
     constexpr float tolerance = 1.25F;
-    return cost > settled_cost_ * tolerance || cost * tolerance < settled_cost_;
+    const bool is_off_pace = cost > settled_cost_ * tolerance || cost * tolerance < settled_cost_;
+    return std::exchange(was_off_pace_, is_off_pace) && is_off_pace;
   }
 
   Prefetching choice_ = usual_when_far, best_ = usual_when_far;
+  Stage stage_ = Stage::settled;
+  bool was_near_ = false, was_off_pace_ = false, has_delayed_ = false;
   std::uint32_t periods_left_ = 1;
-  std::uint32_t sample_ = most_samples - 1; // So the first, which has no start, leads to a trial.
+  std::uint32_t sample_ =
+      settled_samples - 1; // So the first, which has no start, leads to a trial.
+  std::uint32_t candidate_count_ = 0;
   std::uint32_t start_slot_ = 0;
   std::int64_t start_ns_ = 0;
-  // These costs are in nanoseconds for each slot.
   float settled_cost_ = 0;
-  std::array<std::array<float, samples_of_each>, choices.size()> trial_costs_{};
+  std::array<Candidate, 1 + delay_count> candidates_{};
 };
 
 } // namespace weft::btl_sm

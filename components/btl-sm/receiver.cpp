@@ -1,5 +1,6 @@
 #include "receiver.hpp"
 
+#include <weft/progress.h>
 #include <weft/report.h>
 
 #include <utility>
@@ -13,13 +14,20 @@ using When = Prefetching::When;
 // conversation.
 bool has_replied(Incoming &incoming) {
   const Slot *next = incoming.replies != nullptr ? incoming.replies->next_slot() : nullptr;
-  return std::exchange(incoming.reply_slot, next) != next;
+  const Slot *before = std::exchange(incoming.reply_slot, next);
+  if (next == before) return false;
+  if (before != nullptr && next > before) // Unless the ring has wrapped.
+    incoming.reply_slots =
+        next - before <= longest_run ? static_cast<std::uint32_t>(next - before) : 1;
+  return true;
 }
 
-// Guesses the size of the next message, if the last two were alike.
-void note_size(Incoming &incoming, std::uint32_t slots, bool polls_runs) {
-  const bool repeats = std::exchange(incoming.last_slots, slots) == slots;
-  incoming.polled_slots = polls_runs && repeats ? slots : 1;
+// Guesses the length of the next round, if the last two were alike and short.
+void begin_round(Incoming &incoming, bool polls_runs) {
+  const std::uint32_t read = incoming.ring.slots_read();
+  const std::uint32_t slots = read - std::exchange(incoming.read_before_round, read);
+  const bool repeats = std::exchange(incoming.round_slots, slots) == slots;
+  incoming.polled_slots = polls_runs && repeats && slots <= longest_run ? slots : 1;
 }
 
 // Prefetches the rest of a message's slots, and the one after them.
@@ -55,15 +63,35 @@ bool is_worth_prefetching(std::size_t size) {
   return size <= longest && weft_copies_in_lanes();
 }
 
-[[gnu::noinline]] weft_turn deliver_body(Incoming &incoming, RingReader::Entry message) {
+void prefetch_start(const std::byte *body, std::size_t size) {
   constexpr std::size_t most_prefetched = 17 * line_size;
+  for (std::size_t offset = 0; offset < std::min(size, most_prefetched); offset += line_size)
+    __builtin_prefetch(body + offset);
+}
+
+// The conversation for whose sake the next poll is delayed, and its last message.
+struct {
+  Incoming *incoming = nullptr;
+  RingReader::Entry last;
+} awaited;
+
+// The reply is due now. It is likely to resemble the last message, and to come in the same cells,
+// since those have gone back to the peer meanwhile.
+void prefetch_awaited() {
+  const auto &[incoming, last] = awaited;
+  __builtin_prefetch(incoming->ring.next_slot());
+  incoming->prefetch_reply();
+  incoming->selector.note_delay();
+  if (last.cell() != 0 && is_worth_prefetching(last.size()))
+    prefetch_start(incoming->cells.address_of(last.cell()) + last.indent(), last.size());
+}
+
+[[gnu::noinline]] weft_turn deliver_body(Incoming &incoming, RingReader::Entry message) {
   const std::size_t size = message.size();
   const std::byte *bytes = message.cell() != 0
                                ? incoming.cells.address_of(message.cell()) + message.indent()
                                : incoming.ring.bytes_of(message);
-  if (is_worth_prefetching(size))
-    for (std::size_t offset = 0; offset < std::min(size, most_prefetched); offset += line_size)
-      __builtin_prefetch(bytes + offset);
+  if (is_worth_prefetching(size)) prefetch_start(bytes, size);
   const weft_turn turn = message.handler() == returned_cells_handler
                              ? WEFT_TURN_GOES_ON
                              : weft_btl_deliver(incoming.peer, message.handler(), bytes, size);
@@ -73,14 +101,20 @@ bool is_worth_prefetching(std::size_t size) {
 
 } // namespace
 
+Receiver::~Receiver() { weft_delay_next_poll(0, nullptr); }
+
 void Receiver::deliver_messages(Incoming &incoming) {
   constexpr int longest_turn = 64;
   RingReader &ring = incoming.ring;
   const RingReader::Entry first = ring.peek();
   const bool expects_reply = has_replied(incoming);
-  const auto [when, polls_one_slot] = incoming.prefetching();
-  note_size(incoming, first.slot_count(), expects_reply && !polls_one_slot);
-  const bool prepares_first = expects_reply && when == When::before_delivery && first.is_in_slots();
+  const auto [when, polls_one_slot, delay_ns] = incoming.prefetching();
+  if (expects_reply)
+    begin_round(incoming, !polls_one_slot);
+  else
+    incoming.polled_slots = 1;
+  const bool prepares_first =
+      expects_reply && when == When::before_delivery && (first.is_in_slots() || delay_ns != 0);
   if (prepares_first) incoming.prefetch_reply();
   RingReader::Entry message = first;
   for (int left = longest_turn; message && left != 0; --left, message = ring.peek()) {
@@ -96,6 +130,10 @@ void Receiver::deliver_messages(Incoming &incoming) {
   }
   if (!expects_reply) return;
   if (!prepares_first && when != When::never) incoming.prefetch_reply();
+  if (delay_ns != 0 && !first.fragments_follow()) {
+    awaited = {&incoming, first};
+    weft_delay_next_poll(delay_ns, prefetch_awaited);
+  }
   if (--incoming.turns_to_measure == 0) [[unlikely]]
     measure(incoming);
 }

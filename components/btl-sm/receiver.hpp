@@ -28,8 +28,10 @@ struct Incoming {
   const RingControl *reply_control = nullptr;
   const RingControl *chooser = control; // Whose `prefetching` both sides follow.
   enum class State { ignored, watched, fading, severed } state = State::ignored;
-  // How many slots the last turn's first message took, and how many are polled for the next.
-  std::uint32_t last_slots = 1, polled_slots = 1;
+  // A round is all that the peer sends between two replies. These count the slots of the last round
+  // and of the last reply, and those that are polled for the next round.
+  std::uint32_t round_slots = 1, reply_slots = 1, polled_slots = 1;
+  std::uint32_t read_before_round = 0;
   std::uint32_t read_at_review = 0;
   const Slot *reply_slot = nullptr;     // The next of `replies`, as of the last turn.
   bool is_near = false;                 // The peer's core is in the same cluster as this one.
@@ -44,9 +46,9 @@ struct Incoming {
     for (std::uint32_t index = 1; index < polled_slots; ++index)
       __builtin_prefetch(ring.next_slot() + index);
   }
-  // A message is often answered at once, by one of its own size.
+  // A message is often answered at once, much as the last one was.
   void prefetch_reply() const {
-    for (std::uint32_t index = 0; index < last_slots; ++index)
+    for (std::uint32_t index = 0; index < reply_slots; ++index)
       weft_prefetch_to_write(replies->next_slot() + index);
   }
 };
@@ -57,6 +59,10 @@ public:
   // `sender`.
   Receiver(ReceiveSegment layout, int ring_count, std::optional<weft_peer> guest = std::nullopt)
       : layout_(layout), doorbell_(layout.doorbell()), incoming_(ring_count), guest_(guest) {}
+
+  ~Receiver();
+  Receiver(const Receiver &) = delete;
+  Receiver &operator=(const Receiver &) = delete;
 
   // Valid as long as this object.
   Incoming &incoming(int index, weft_peer peer);

@@ -268,7 +268,8 @@ public:
   // A slot's mark, as read.
   class Entry {
   public:
-    explicit Entry(std::uint64_t mark = 0) : mark_(mark) {}
+    Entry() = default;
+    explicit Entry(std::uint64_t mark) : mark_(mark) {}
     explicit operator bool() const { return mark_ != 0; }
     std::uint32_t indent() const { return mark_ >> 6U & 0x3FU; }
     std::uint8_t handler() const { return static_cast<std::uint8_t>(mark_ >> 12U); }
@@ -281,7 +282,7 @@ public:
     std::uint32_t slot_count() const { return is_in_slots() ? Slot::count_for(size()) : 1; }
 
   private:
-    std::uint64_t mark_;
+    std::uint64_t mark_ = 0;
   };
 
   explicit RingReader(const RingMemory &memory)

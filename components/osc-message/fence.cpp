@@ -7,14 +7,11 @@ namespace weft::osc_message {
 namespace {
 
 constexpr int most_ranks = 8;
-// Two ranks that copy more than this through shared memory are up to a quarter faster in step.
-constexpr std::size_t much_bytes = 8U << 10U;
 
 // What an origin tells one target.
 struct Tally {
   std::uint32_t accesses_sent;   // Since the window was made, and wrapping round.
-  std::uint16_t has_unconfirmed; // Accesses to any target.
-  std::uint16_t has_sent_much;   // Through shared memory.
+  std::uint32_t has_unconfirmed; // Accesses to any target.
 };
 using Tallies = std::array<Tally, most_ranks>;
 
@@ -24,35 +21,45 @@ Task exchange(Team team, const Tallies &out, Tallies &in) {
 
 Task barrier(Team team) { co_await team.barrier(); }
 
-} // namespace
-
-weft_result fence(const weft_window &window, Origin &origin, const Target &target, Team team) {
-  // Only a flush tells the origin of an access to memory that is not attached.
-  if (window.size > most_ranks || window.kind == WEFT_WINDOW_DYNAMIC) return WEFT_DECLINED;
+void fence_by_counts(const weft_window &window, Origin &origin, const Target &target, Team team) {
   Tallies out{}, in{};
   const bool has_unconfirmed = origin.send_all_for_counting();
-  const bool has_sent_much = origin.take_bytes_shared() > much_bytes;
   for (int rank = 0; rank < window.size; ++rank)
-    out[rank] = {origin.accesses_sent_to(rank), has_unconfirmed, has_sent_much};
+    out[rank] = {origin.accesses_sent_to(rank), has_unconfirmed};
   wait_for(exchange(team, out, in));
-  if (std::ranges::none_of(in, &Tally::has_unconfirmed)) return WEFT_OK;
+  if (std::ranges::none_of(in, &Tally::has_unconfirmed)) return;
 
   std::uint32_t due = 0;
   for (const Tally &tally : in) due += tally.accesses_sent;
-  const auto has_served_all = [&] {
-    return static_cast<std::int32_t>(target.accesses_served() - due) >= 0;
-  };
-  wait_until([&] { return has_served_all() || origin.is_broken(); },
+  wait_until([&] { return target.accesses_served() == due || origin.is_broken(); },
              [](weft_need_visitor visit, void *context) {
                visit(context, {nullptr, -1});
              });
-  // The barrier keeps one origin's next accesses from overtaking another's last. A pair has no
-  // other.
-  if (window.size > 2 || std::ranges::any_of(in, &Tally::has_sent_much))
+  wait_for(barrier(team));
+}
+
+void fence_in_pair(const weft_window &window, Origin &origin, Target &target, Team team) {
+  const int other = 1 - window.rank;
+  const wire::Kind own = origin.send_fence(other);
+  wait_until([&] { return target.has_fence() || origin.is_broken(); },
+             [&](weft_need_visitor visit, void *context) {
+               visit(context, {nullptr, window.peers[other]});
+             });
+  if (origin.is_broken()) return;
+  if (target.take_fence() == wire::Kind::fence_in_step || own == wire::Kind::fence_in_step)
     wait_for(barrier(team));
-  else if (has_unconfirmed)
-    origin.note_early_fence();
-  return WEFT_OK;
+}
+
+} // namespace
+
+weft_result fence(const weft_window &window, Origin &origin, Target &target, Team team) {
+  // Only a flush tells the origin of an access to memory that is not attached.
+  if (window.size > most_ranks || window.kind == WEFT_WINDOW_DYNAMIC) return WEFT_DECLINED;
+  if (window.size == 2)
+    fence_in_pair(window, origin, target, team);
+  else
+    fence_by_counts(window, origin, target, team);
+  return origin.is_broken() ? WEFT_PEER_FAILED : WEFT_OK;
 }
 
 } // namespace weft::osc_message

@@ -251,8 +251,17 @@ void OperationQueue::expect(Operation &operation, Kind kind, std::size_t offset,
 bool OperationQueue::send_synchronisation(Operation &operation) {
   if (copies_ != 0) return false;
   if (operation.kind == Kind::flush && !unconfirmed_) return true;
+  if (operation.kind >= Kind::fence) return send_fence(operation.kind);
   if (!send(operation.kind)) return false;
   expect(operation, operation.kind, 0, 0);
+  return true;
+}
+
+bool OperationQueue::send_fence(Kind kind) {
+  const bool had_unconfirmed = unconfirmed_;
+  if (!send(kind)) return false;
+  may_lag_ |= had_unconfirmed;
+  unconfirmed_ = false;
   return true;
 }
 

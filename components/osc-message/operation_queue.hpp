@@ -29,7 +29,8 @@ public:
 
   // As weft_osc::start, but it never waits.
   weft_result start(const weft_rma &rma);
-  // Queues a flush, a lock or an unlock. Later operations wait until a lock has been granted.
+  // Queues a flush, a lock, an unlock or a fence. Later operations wait until a lock has been
+  // granted.
   void synchronise(wire::Kind kind);
 
   // A member of the window has died. Every operation ends with WEFT_PEER_FAILED, at once unless a
@@ -50,10 +51,8 @@ public:
   bool is_countable() const { return !has_copied_; }
   // Returns whether anything had yet to be confirmed, which the caller now sees to.
   bool take_unconfirmed() { return std::exchange(unconfirmed_, false); }
+  // The data that requests have taken through shared memory since the last call.
   std::size_t take_bytes_shared() { return shares_memory_ ? std::exchange(bytes_sent_, 0) : 0; }
-  // The target may still be serving the requests of an epoch that has ended here. Later requests
-  // queue behind those, and a bulk transfer must wait for them.
-  void note_early_fence() { may_lag_ = true; }
   // Within an epoch of MPI_Win_lock, the unlock usually follows the first access.
   void expect_unlock(bool is_expected) { expects_unlock_ = is_expected; }
   // Returns whether the transport may be holding a request for a flush to follow.
@@ -112,6 +111,7 @@ private:
   // Each returns false if it must be called again later.
   bool issue(Operation &operation);
   bool send_synchronisation(Operation &operation);
+  bool send_fence(wire::Kind kind);
   bool send_requests(Operation &operation);
   bool copy(Operation &operation);
   bool catch_up(Operation &operation);
@@ -145,7 +145,8 @@ private:
   bool halted_ = false;      // Nothing is issued until all that is expected has been answered.
   bool unconfirmed_ = false; // No answer will confirm the latest request, so a flush must.
   bool may_be_held_ = false; // An unhurried request has been sent since the last synchronisation.
-  bool may_lag_ = false;     // No answer has come since note_early_fence().
+  // The target may still be serving the requests before a fence, which a copy must not overtake.
+  bool may_lag_ = false;
   bool expects_unlock_ = false;
   bool was_out_of_range_ = false;
   bool is_abandoned_ = false, may_hold_key_ = false;

@@ -111,14 +111,17 @@ bool Origin::send_all_for_counting() {
   return has_unconfirmed;
 }
 
-std::size_t Origin::take_bytes_shared() {
-  std::size_t bytes = 0;
-  for (const int rank : in_use_) bytes += queues_[rank]->take_bytes_shared();
-  return bytes;
-}
-
-void Origin::note_early_fence() {
-  for (const int rank : in_use_) queues_[rank]->note_early_fence();
+Kind Origin::send_fence(int rank) {
+  // Two ranks that copy more than this through shared memory are up to a quarter faster in step.
+  constexpr std::size_t much_bytes = 8_KiB;
+  OperationQueue &queue = queue_to(rank);
+  wait_for(queue, queue.ticket()); // The other rank may next access what a get is bringing.
+  const Kind kind = queue.take_bytes_shared() > much_bytes ? Kind::fence_in_step : Kind::fence;
+  if (!is_broken_) queue.synchronise(kind);
+  queue.note_flush();
+  wait_for(queue, queue.ticket());
+  std::atomic_thread_fence(std::memory_order_acq_rel);
+  return kind;
 }
 
 // MPI_Win_lock_all locks each other rank at its first access, since locking all at once would

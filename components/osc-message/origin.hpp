@@ -31,13 +31,12 @@ public:
   // For a fence. Returns once every access has either taken effect, or left in requests that
   // accesses_sent_to() counts. Returns whether there may be any of the latter.
   bool send_all_for_counting();
-  // The data that requests have taken through shared memory since the last call.
-  std::size_t take_bytes_shared();
-  // The fence ends before the targets are known to have served those requests.
-  void note_early_fence();
   std::uint32_t accesses_sent_to(int rank) const {
     return queues_[rank] ? queues_[rank]->accesses_sent() : 0;
   }
+
+  // For a pair's fence. Sends its last request once all others have left, and returns its kind.
+  wire::Kind send_fence(int rank);
 
   // Throws wire::Malformed.
   void on_answer(const wire::Answer &answer, ByteSpan data);

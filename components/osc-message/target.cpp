@@ -55,6 +55,11 @@ void Target::serve(const wire::Request &request, ByteSpan rest) {
     return answer(origin);
   case Kind::request_key: return expose(origin, wire::take<wire::WindowKey>(rest));
   case Kind::release_key: return conceal(origin);
+  case Kind::fence:
+  case Kind::fence_in_step:
+    require(fences_served_ - fences_taken_ < fences_.size());
+    fences_[fences_served_++ % fences_.size()] = request.kind;
+    return;
   }
   throw wire::Malformed();
 }

@@ -7,6 +7,7 @@
 #include "epoch_lock.hpp"
 #include "runs.hpp"
 
+#include <array>
 #include <functional>
 #include <unordered_map>
 #include <unordered_set>
@@ -24,6 +25,10 @@ public:
   void serve(const wire::Request &request, ByteSpan rest);
 
   std::uint32_t accesses_served() const { return accesses_served_; }
+
+  // In a pair, the other rank's requests that end an epoch. It can be one fence ahead.
+  bool has_fence() const { return fences_served_ != fences_taken_; }
+  wire::Kind take_fence() { return fences_[fences_taken_++ % fences_.size()]; }
 
   // As in weft_osc.
   weft_result attach(void *base, std::size_t size);
@@ -59,6 +64,8 @@ private:
   std::uintptr_t base_;
   bool has_device_memory_;            // In a dynamic window: has ever had.
   std::uint32_t accesses_served_ = 0; // Requests, of which an access may take many.
+  std::array<wire::Kind, 2> fences_{};
+  std::uint32_t fences_served_ = 0, fences_taken_ = 0;
   bool is_broken_ = false;
   AttachedRanges attached_;
   EpochLock lock_{*this};

@@ -39,7 +39,9 @@ enum class Kind : std::uint8_t {
   lock_exclusive,
   unlock,
   request_key, // A WindowKey without its region, answered with a whole one or refused.
-  release_key
+  release_key,
+  fence,        // Ends the epoch of a pair; see fence.hpp.
+  fence_in_step // Likewise, and a barrier is to follow.
 };
 
 struct Request {

@@ -24,13 +24,15 @@ struct PollState {
   int poll_count = 0;
   // At zero, a poll tells asynchronous progress that the program is here.
   int polls_to_check_in = 1;
-  int unreported_tests = 0; // How many more may skip after_fruitless_test(); see there.
-  int quick_poll_count = 0; // Of the first polls, which are quick. Zero unless slow ones follow.
+  int unreported_tests = 0;   // How many more may skip after_fruitless_test(); see there.
+  int quick_poll_count = 0;   // Of the first polls, which are quick. Zero unless slow ones follow.
+  std::uint32_t delay_ns = 0; // See weft_delay_next_poll().
   std::array<bool (*)(), max_pollers> polls{};
 };
 [[gnu::visibility("hidden")]] extern PollState poll_state;
 void run_tasks();
 void after_fruitless_test(weft_waiter &waiter);
+void delay_first_poll();
 bool try_quick_wait(weft_waiter &waiter);
 
 // The count is a reference, since a poll may add or remove a poller.
@@ -144,6 +146,7 @@ template <class Done>
 [[gnu::always_inline]] inline void wait_until(weft_waiter &waiter, Done done) {
   run_deferred();
   if (done()) return;
+  if (detail::poll_state.delay_ns != 0) detail::delay_first_poll();
   if (detail::poll_state.quick_poll_count != 0 && detail::try_quick_wait(waiter)) return;
   for (Wait wait(waiter);;) {
     bool busy = poll();
@@ -168,6 +171,7 @@ template <class Done> [[gnu::always_inline]] inline bool test_once(weft_waiter &
   constexpr int max_rounds = 1 << 16;
   run_deferred();
   if (done()) return true;
+  if (detail::poll_state.delay_ns != 0) detail::delay_first_poll();
   for (int round = 0; round < max_rounds; ++round) {
     bool busy = poll();
     busy |= run_deferred();

@@ -44,6 +44,7 @@ Counter time_stalled{"mpi_stalled_ns", "Time in waits that lasted more than a mo
                      WEFT_COUNTS_NANOSECONDS};
 Counter sleeps{"mpi_sleeps", "How often a wait gave up polling and slept."};
 
+void (*after_delay)() = nullptr;
 QuickWaits quick_waits;
 bool (*any_wildcard_is_posted)() = nullptr;
 
@@ -136,7 +137,31 @@ void report_spinning(weft_waiter &waiter, std::int64_t now_ns) {
   report_idling(waiter, false);
 }
 
+// Touches no memory. A pause instruction or a reading of the clock would be too coarse.
+[[gnu::noinline, gnu::aligned(64)]] void spin(std::uint32_t rounds) {
+  for (; rounds != 0; --rounds) asm volatile("");
+}
+
+float measure_spins_per_ns() {
+  constexpr std::uint32_t rounds = 8192;
+  std::int64_t shortest_ns = INT64_MAX;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const std::int64_t start_ns = weft_now();
+    spin(rounds);
+    shortest_ns = std::min(shortest_ns, weft_now() - start_ns);
+  }
+  return rounds / static_cast<float>(std::max<std::int64_t>(shortest_ns, rounds / 8));
+}
+
 } // namespace
+
+void detail::delay_first_poll() {
+  static const float spins_per_ns = measure_spins_per_ns();
+  const auto delay_ns = static_cast<float>(std::exchange(poll_state.delay_ns, 0));
+  if (core.yields_at_once()) return;
+  spin(static_cast<std::uint32_t>(delay_ns * spins_per_ns));
+  after_delay();
+}
 
 void observe_idling(void (*observer)(weft_waiter *, bool)) { idling_observer = observer; }
 
@@ -346,6 +371,12 @@ int64_t weft_now() {
 void weft_stay_awake() {
   using namespace weft::progress;
   core.stay_awake(weft_now(), (*spin_time).count());
+}
+
+void weft_delay_next_poll(uint32_t delay_ns, void (*prepare)()) {
+  constexpr std::uint32_t longest_ns = 1500;
+  weft::progress::detail::poll_state.delay_ns = std::min(delay_ns, longest_ns);
+  weft::progress::after_delay = prepare;
 }
 
 void weft_wait(weft_waiter *waiter) {

@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
+
 namespace weft::btl_sm {
 namespace {
 
@@ -11,22 +13,41 @@ constexpr const auto &choices = PrefetchSelector::choices;
 class Conversation {
 public:
   // Returns how many of `periods` each choice gets, if a turn takes so many nanoseconds with it.
-  // Every fiftieth period is interrupted.
+  // No wait makes a delay.
   std::array<int, choices.size()> run(int periods, std::array<std::int64_t, choices.size()> turn_ns,
                                       bool is_near = false) {
     std::array<int, choices.size()> counts{};
     for (int period = 0; period < periods; ++period) {
-      const auto choice = std::ranges::find(choices, selector_.choice()) - choices.begin();
+      Prefetching used = selector_.choice();
+      used.delay_ns = 0;
+      const auto choice = std::ranges::find(choices, used) - choices.begin();
       ++counts[choice];
-      now_ns_ += turn_ns[choice] * PrefetchSelector::turns_per_period;
-      now_ns_ += period % 50 == 3 ? 20'000 : 0;
-      slots_ += PrefetchSelector::turns_per_period;
-      if (selector_.end_period()) selector_.end_sample(now_ns_, slots_, is_near);
+      end_period(turn_ns[choice], is_near);
     }
     return counts;
   }
 
+  // Returns the mean time of a turn, which takes `turn_ns(delay_ns)`. Each wait makes its delay.
+  double run_waiting(int periods, const std::function<std::int64_t(std::int64_t)> &turn_ns) {
+    double sum_ns = 0;
+    for (int period = 0; period < periods; ++period) {
+      const std::int64_t delay_ns = selector_.choice().delay_ns;
+      if (delay_ns != 0) selector_.note_delay();
+      sum_ns += static_cast<double>(turn_ns(delay_ns));
+      end_period(turn_ns(delay_ns), false);
+    }
+    return sum_ns / periods;
+  }
+
 private:
+  // Every fiftieth period is interrupted.
+  void end_period(std::int64_t turn_ns, bool is_near) {
+    now_ns_ += turn_ns * PrefetchSelector::turns_per_period + (periods_++ % 50 == 3 ? 20'000 : 0);
+    slots_ += PrefetchSelector::turns_per_period;
+    if (selector_.end_period()) selector_.end_sample(now_ns_, slots_, is_near);
+  }
+
+  int periods_ = 0;
   PrefetchSelector selector_;
   std::int64_t now_ns_ = 1'000'000'000;
   std::uint32_t slots_ = UINT32_MAX - 100; // It wraps during the first trial.
@@ -54,6 +75,23 @@ TEST(PrefetchSelector, ABetterChoiceIsFoundEvenIfThePaceStays) {
   Conversation conversation;
   conversation.run(200, {600, 700, 800, 900});
   EXPECT_GT(conversation.run(10'000, {600, 500, 800, 900})[1], 8'500);
+}
+
+TEST(PrefetchSelector, TheDelayIsTheShortestThatSavesATrip) {
+  const auto turn_ns = [](std::int64_t delay_ns) { return delay_ns < 100 ? 600 : 250 + delay_ns; };
+  EXPECT_LT(Conversation().run_waiting(10'000, turn_ns), 390);
+}
+
+TEST(PrefetchSelector, ADelayThatSavesNothingIsOnlyTried) {
+  EXPECT_LT(
+      Conversation().run_waiting(10'000, [](std::int64_t delay_ns) { return 600 + delay_ns; }),
+      605);
+}
+
+TEST(PrefetchSelector, ASlowConversationIsNeverDelayed) {
+  EXPECT_EQ(
+      Conversation().run_waiting(10'000, [](std::int64_t delay_ns) { return 5000 + delay_ns; }),
+      5000);
 }
 
 } // namespace

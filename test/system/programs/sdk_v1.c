@@ -800,6 +800,7 @@ FUNCTION(weft_poller_add, void(const weft_poller *));
 FUNCTION(weft_poller_remove, void(const weft_poller *));
 FUNCTION(weft_poll, bool(void));
 FUNCTION(weft_stay_awake, void(void));
+FUNCTION(weft_delay_next_poll, void(uint32_t, void (*)(void)));
 FUNCTION(weft_wake_on, void(int));
 FUNCTION(weft_wake_off, void(int));
 FUNCTION(weft_watch_add, weft_watch *(int, uint32_t, void (*)(void *, uint32_t), void *));
