@@ -32,7 +32,7 @@ public:
     while (!expected_.empty() && !call_.is_poisoned()) {
       co_await learn_of_next_chunk();
       if (range_.empty()) continue;
-      image_ = {chunk_.reserve(range_.high - range_.low), range_.low, range_.low};
+      image_ = {reserve_image(), range_.low, range_.low};
       const Task chunk = writes_ ? write_chunk() : read_chunk();
       co_await chunk;
     }
@@ -43,6 +43,13 @@ public:
 private:
   void expect(std::int64_t chunk, int rank) {
     if (chunk >= 0) expected_.emplace(chunk, rank);
+  }
+
+  // The image's cache lines are those of the file, so that an aligned run touches the fewest.
+  char *reserve_image() {
+    constexpr std::int64_t line_bytes = 64;
+    char *room = chunk_.reserve(range_.high - range_.low + line_bytes);
+    return room + ((range_.low - reinterpret_cast<std::intptr_t>(room)) & (line_bytes - 1));
   }
 
   Task learn_of_next_chunk() {

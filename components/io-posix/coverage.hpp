@@ -24,9 +24,14 @@ public:
   }
 
   void add(std::span<const weft_runs> all) {
-    for (const auto [offset, size, count, stride] : all)
+    for (const auto [offset, size, count, stride] : all) {
+      if (stride % word_bits == 0 && size <= word_bits) {
+        set_in_columns(offset - low_, size, count, stride / word_bits);
+        continue;
+      }
       for (std::int64_t index = 0; index < count; ++index)
         set(offset - low_ + index * stride, size);
+    }
   }
 
   // The first offset from `offset` on that is covered, or is not; or the end of the range.
@@ -59,6 +64,17 @@ private:
       std::fill(first + 1, last, ones);
       *last |= tail;
     }
+  }
+
+  // For runs of at most a word, a whole number of words apart. All have the same bits.
+  void set_in_columns(std::uint64_t first_bit, std::uint64_t size, std::int64_t count,
+                      std::int64_t stride_words) const {
+    const Word run = ones >> (word_bits - size), shift = first_bit % word_bits;
+    const Word head = run << shift, tail = run >> 1U >> (word_bits - 1 - shift);
+    Word *first = &words_[first_bit / word_bits];
+    for (std::int64_t index = 0; index < count; ++index) first[index * stride_words] |= head;
+    for (std::int64_t index = 0; tail != 0 && index < count; ++index)
+      first[index * stride_words + 1] |= tail;
   }
 
   WorkBuffer memory_;
