@@ -82,8 +82,8 @@ inline bool is_null_or_sentinel(const void *base) {
              : 0;
 }
 
-// The datatype of an ordinary triple, whose handle is valid and whose address is such a one. Null
-// for any other.
+// The datatype of an ordinary triple, whose handle is valid and whose address is a real one in the
+// host's memory. Null for any other.
 [[gnu::always_inline]] inline Datatype *type_if_ordinary(const void *base, const void *handle) {
   return is_ordinary_address(base) ? find<Datatype>(handle) : nullptr;
 }

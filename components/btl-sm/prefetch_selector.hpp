@@ -63,6 +63,9 @@ public:
         elapsed_ns / static_cast<float>(slots_read - std::exchange(start_slot_, slots_read));
     if (stage_ != Stage::settled)
       note_trial({cost, elapsed_ns / turns_per_period}, is_near);
+    else if (sample_ <
+             2) // The pace is the better of the first two, of which one may have had a pause.
+      settled_cost_ = sample_++ == 0 ? cost : std::min(cost, settled_cost_);
     else if (has_changed_pace(cost) || is_near != was_near_ || ++sample_ == settled_samples)
       try_prefetches();
     was_near_ = is_near;
@@ -92,14 +95,16 @@ private:
     stage_ = stage;
     candidate_count_ = static_cast<std::uint32_t>(candidate_count);
     sample_ = 0;
+    was_off_pace_ = false;
   }
   void try_prefetches() {
     begin(Stage::prefetches, choices.size());
     for (std::size_t index = 0; index < choices.size(); ++index)
       candidates_[index].prefetching = choices[index];
   }
-  // A delay falls short of the time for one way by the trips that it saves, and a little more. One
-  // that is too short gains nothing, and one that is too long loses its excess.
+  // With the right delay a message takes one or two trips less than it does now, so the delays to
+  // try are the present time for one way, less various amounts. The largest amount allows for three
+  // trips between distant or near cores. The timing decides, so these bounds need only be generous.
   void try_delays(float turn_ns, bool is_near) {
     constexpr float largest_share = 0.88F, most_when_near_ns = 150, most_when_far_ns = 420,
                     step = 1.2F;
@@ -117,18 +122,25 @@ private:
 
   void note_trial(Sample sample, bool is_near) {
     candidates_[sample_ % candidate_count_].samples[sample_ / candidate_count_] = sample;
-    // A program that finds its messages waiting makes no delay.
-    if (sample_ != 0 && stage_ == Stage::delays && !has_delayed_) return begin(Stage::settled, 0);
-    if (++sample_ < candidate_count_ * samples_of_each) return;
+    ++sample_;
+    if (stage_ == Stage::delays && delays_are_hopeless()) return begin(Stage::settled, 0);
+    if (sample_ < candidate_count_ * samples_of_each) return;
     const Candidate &fastest = winner(is_near ? usual_when_near : usual_when_far);
     best_ = fastest.prefetching;
-    settled_cost_ = fastest.samples[samples_of_each / 2].cost;
-    was_off_pace_ = false;
     const float turn_ns = fastest.samples[samples_of_each / 2].turn_ns;
     if (stage_ == Stage::prefetches && turn_ns <= longest_turn_to_delay_ns)
       try_delays(turn_ns, is_near);
     else
       begin(Stage::settled, 0);
+  }
+
+  // Trying delays costs time, so it ends early if no wait makes them, as when the program finds its
+  // messages waiting, or if none gains anything in its first sample.
+  bool delays_are_hopeless() const {
+    if (sample_ == 2) return !has_delayed_;
+    const auto first_cost = [](const Candidate &candidate) { return candidate.samples[0].cost; };
+    return sample_ == candidate_count_ &&
+           std::ranges::min_element(candidates_, {}, first_cost) == candidates_.begin();
   }
 
   // Each candidate's median counts, since a rank may have been busy during a sample. Any but the

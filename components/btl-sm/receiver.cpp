@@ -75,10 +75,14 @@ struct {
   RingReader::Entry last;
 } awaited;
 
+void cancel_delay() {
+  if (std::exchange(awaited.incoming, nullptr) != nullptr) weft_delay_next_poll(0, nullptr);
+}
+
 // The reply is due now. It is likely to resemble the last message, and to come in the same cells,
 // since those have gone back to the peer meanwhile.
 void prefetch_awaited() {
-  const auto &[incoming, last] = awaited;
+  const auto [incoming, last] = std::exchange(awaited, {});
   __builtin_prefetch(incoming->ring.next_slot());
   incoming->prefetch_reply();
   incoming->selector.note_delay();
@@ -101,10 +105,11 @@ void prefetch_awaited() {
 
 } // namespace
 
-Receiver::~Receiver() { weft_delay_next_poll(0, nullptr); }
+Receiver::~Receiver() { cancel_delay(); }
 
 void Receiver::deliver_messages(Incoming &incoming) {
   constexpr int longest_turn = 64;
+  cancel_delay(); // It was timed from the message before this one.
   RingReader &ring = incoming.ring;
   const RingReader::Entry first = ring.peek();
   const bool expects_reply = has_replied(incoming);
@@ -150,6 +155,7 @@ Incoming &Receiver::incoming(int index, weft_peer peer) {
 void Receiver::sever(int index, weft_peer peer) {
   Incoming &dead = incoming(index, peer);
   dead.state = Incoming::State::severed;
+  cancel_delay();
   std::erase(polled_, &dead);
 }
 

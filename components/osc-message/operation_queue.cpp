@@ -46,6 +46,7 @@ Kind kind_of(const weft_rma &rma) {
 }
 
 bool is_access(Kind kind) { return kind < Kind::flush; }
+bool is_fence(Kind kind) { return kind == Kind::fence || kind == Kind::fence_in_step; }
 bool fetches(Kind kind) { return kind >= Kind::get && is_access(kind); }
 unsigned access_for(Kind kind) { return kind == Kind::put ? WEFT_ACCESS_WRITE : WEFT_ACCESS_READ; }
 
@@ -102,6 +103,9 @@ OperationQueue::Operation &OperationQueue::enqueue(Kind kind, const weft_rma &rm
 weft_result OperationQueue::start(const weft_rma &rma) {
   const Kind kind = kind_of(rma);
   const bool by_messages = !suits_a_copy(rma);
+  // A program that takes a request means to overlap, and one that fetches twice is in no last step.
+  expects_unlock_ &=
+      rma.completion == nullptr && !(fetches(kind) && std::exchange(has_fetched_, true));
   if (by_messages && try_send_whole(kind, rma)) {
     if (!fetches(kind)) return WEFT_OK;
     Operation &operation = operations_.emplace_back(kind, rma);
@@ -179,23 +183,24 @@ weft_need OperationQueue::need() const {
 
 // ---- Requests and answers ----
 
-// A flush usually follows the first put or update since the last, and one packet can take both. A
-// get is urgent, since the program may compute while its data come, unless an unlock is expected.
-bool OperationQueue::is_unhurried(Kind kind) const {
-  return is_access(kind) && !unconfirmed_ &&
-         (!fetches(kind) || (expects_unlock_ && expected_.empty()));
+// Whether an access may wait for the flush or unlock that usually follows the first since the last,
+// so that one packet takes both. A get or a long put is urgent, since the program may compute while
+// its data move, unless an unlock is expected.
+bool OperationQueue::is_unhurried(Kind kind, const weft_rma &rma) const {
+  constexpr std::size_t longest_short = 8_KiB;
+  if (unconfirmed_) return false;
+  if (!fetches(kind) && rma.size <= longest_short) return true;
+  return expects_unlock_ && expected_.empty();
 }
 
 wire::Request OperationQueue::request(Kind kind) const {
-  return {.window = window_.id,
-          .origin = window_.rank,
-          .kind = kind,
-          .is_unhurried = is_unhurried(kind)};
+  return {.window = window_.id, .origin = window_.rank, .kind = kind};
 }
 
 wire::Request OperationQueue::request(Kind kind, const weft_rma &rma, std::size_t run_count,
                                       std::size_t size) const {
   wire::Request access = request(kind);
+  access.is_unhurried = is_unhurried(kind, rma);
   access.run_count = static_cast<std::uint16_t>(run_count);
   access.size = static_cast<std::uint32_t>(size);
   access.arithmetic = rma.kind == WEFT_RMA_UPDATE ? rma.arithmetic->id : 0;
@@ -203,9 +208,10 @@ wire::Request OperationQueue::request(Kind kind, const weft_rma &rma, std::size_
 }
 
 // `head` begins with the request.
-[[gnu::always_inline]] inline bool OperationQueue::send(Kind kind, ByteSpan head,
+[[gnu::always_inline]] inline bool OperationQueue::send(const wire::Request &request, ByteSpan head,
                                                         const Payload &payload) {
-  const bool may_wait = is_unhurried(kind);
+  const Kind kind = request.kind;
+  const bool may_wait = request.is_unhurried != 0;
   may_be_held_ = may_wait || (may_be_held_ && is_access(kind));
   const unsigned flags =
       (is_access(kind) ? WEFT_SEND_MAY_HOLD : 0) | (may_wait ? WEFT_SEND_UNHURRIED : 0);
@@ -221,7 +227,10 @@ wire::Request OperationQueue::request(Kind kind, const weft_rma &rma, std::size_
   return true;
 }
 
-bool OperationQueue::send(Kind kind) { return send(kind, span_of(request(kind))); }
+bool OperationQueue::send(Kind kind) {
+  const wire::Request bare = request(kind);
+  return send(bare, span_of(bare));
+}
 
 // Sends an access at once, if it is one run that fits one request, and none has to go before it.
 bool OperationQueue::try_send_whole(Kind kind, const weft_rma &rma) {
@@ -237,7 +246,7 @@ bool OperationQueue::try_send_whole(Kind kind, const weft_rma &rma) {
   const auto size = static_cast<std::uint32_t>(rma.size);
   const Head head{request(kind, rma, 1, size),
                   {.offset = first_offset(rma), .size = size, .count = 1}};
-  return send(kind, span_of(head), {rma.origin, 0, brings_data(rma) ? size : 0});
+  return send(head.request, span_of(head), {rma.origin, 0, brings_data(rma) ? size : 0});
 }
 
 void OperationQueue::expect(Operation &operation, Kind kind, std::size_t offset, std::size_t size) {
@@ -251,7 +260,7 @@ void OperationQueue::expect(Operation &operation, Kind kind, std::size_t offset,
 bool OperationQueue::send_synchronisation(Operation &operation) {
   if (copies_ != 0) return false;
   if (operation.kind == Kind::flush && !unconfirmed_) return true;
-  if (operation.kind >= Kind::fence) return send_fence(operation.kind);
+  if (is_fence(operation.kind)) return send_fence(operation.kind);
   if (!send(operation.kind)) return false;
   expect(operation, operation.kind, 0, 0);
   return true;
@@ -274,7 +283,7 @@ bool OperationQueue::send_requests(Operation &operation) {
     runs.describe(rma, offset, operation.next_fragment_bytes,
                   wire::room_at(endpoint_) - sizeof(wire::Request) - compare.size());
     const wire::Request fragment = request(operation.kind, rma, runs.list().size(), runs.size());
-    if (!send(operation.kind, joined({span_of(fragment), std::as_bytes(runs.list()), compare}),
+    if (!send(fragment, joined({span_of(fragment), std::as_bytes(runs.list()), compare}),
               {rma.origin, offset, brings_data(rma) ? runs.size() : 0}))
       return false;
     if (fetches(operation.kind)) expect(operation, operation.kind, offset, runs.size());
@@ -336,7 +345,8 @@ bool OperationQueue::request_key(Operation &operation) {
                                .size = operation.rma.size,
                                .access = access_for(operation.kind)};
   may_hold_key_ = true;
-  if (send(Kind::request_key, joined({span_of(request(Kind::request_key)), span_of(wanted)})))
+  const wire::Request head = request(Kind::request_key);
+  if (send(head, joined({span_of(head), span_of(wanted)})))
     expect(operation, Kind::request_key, 0, 0);
   return false;
 }

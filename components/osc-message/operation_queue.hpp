@@ -53,8 +53,11 @@ public:
   bool take_unconfirmed() { return std::exchange(unconfirmed_, false); }
   // The data that requests have taken through shared memory since the last call.
   std::size_t take_bytes_shared() { return shares_memory_ ? std::exchange(bytes_sent_, 0) : 0; }
-  // Within an epoch of MPI_Win_lock, the unlock usually follows the first access.
-  void expect_unlock(bool is_expected) { expects_unlock_ = is_expected; }
+  // Within an epoch of MPI_Win_lock, the unlock usually follows the first get.
+  void expect_unlock(bool is_expected) {
+    expects_unlock_ = is_expected;
+    has_fetched_ = false;
+  }
   // Returns whether the transport may be holding a request for a flush to follow.
   bool take_unhurried() { return std::exchange(may_be_held_, false); }
   std::size_t length() const { return operations_.size(); }
@@ -105,7 +108,7 @@ private:
   void advance();
   Operation &enqueue(wire::Kind kind, const weft_rma &rma);
 
-  bool is_unhurried(wire::Kind kind) const;
+  bool is_unhurried(wire::Kind kind, const weft_rma &rma) const;
   bool try_send_whole(wire::Kind kind, const weft_rma &rma);
 
   // Each returns false if it must be called again later.
@@ -120,7 +123,7 @@ private:
 
   void note_copied(const Transfer &transfer);
   static void on_copied(weft_bulk *bulk);
-  bool send(wire::Kind kind, ByteSpan head, const Payload &payload = {});
+  bool send(const wire::Request &request, ByteSpan head, const Payload &payload = {});
   bool send(wire::Kind kind);
   wire::Request request(wire::Kind kind) const;
   wire::Request request(wire::Kind kind, const weft_rma &rma, std::size_t run_count,
@@ -133,9 +136,9 @@ private:
   weft_endpoint &endpoint_;
   const bool shares_memory_;        // With the target, which is another process.
   std::uint32_t accesses_sent_ = 0; // Requests, of which an access may take many.
-  std::size_t bytes_sent_ = 0;
-  bool has_copied_ = false; // By a bulk transfer, since the last flush.
-  int short_copies_ = 0;    // Since the last flush.
+  std::size_t bytes_sent_ = 0;      // See take_bytes_shared().
+  bool has_copied_ = false;         // By a bulk transfer, since the last flush.
+  int short_copies_ = 0;            // Since the last flush.
   using Operations = std::list<Operation, PoolAllocator<Operation>>;
   Operations operations_;
   Operations::iterator next_to_issue_ = operations_.end();
@@ -147,7 +150,7 @@ private:
   bool may_be_held_ = false; // An unhurried request has been sent since the last synchronisation.
   // The target may still be serving the requests before a fence, which a copy must not overtake.
   bool may_lag_ = false;
-  bool expects_unlock_ = false;
+  bool expects_unlock_ = false, has_fetched_ = false; // In this epoch of MPI_Win_lock.
   bool was_out_of_range_ = false;
   bool is_abandoned_ = false, may_hold_key_ = false;
   std::optional<int> lock_holder_;

@@ -114,6 +114,8 @@ bool Origin::send_all_for_counting() {
 Kind Origin::send_fence(int rank) {
   // Two ranks that copy more than this through shared memory are up to a quarter faster in step.
   constexpr std::size_t much_bytes = 8_KiB;
+  // Accesses to this rank's own memory are requests too, if that is on a device.
+  if (queues_[window_.rank]) flush(window_.rank, false);
   OperationQueue &queue = queue_to(rank);
   wait_for(queue, queue.ticket()); // The other rank may next access what a get is bringing.
   const Kind kind = queue.take_bytes_shared() > much_bytes ? Kind::fence_in_step : Kind::fence;

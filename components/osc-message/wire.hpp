@@ -48,8 +48,8 @@ struct Request {
   std::uint64_t window;
   std::int32_t origin;
   Kind kind;
-  std::uint8_t is_unhurried =
-      0; // Another request is likely to follow, so the answer may wait for it.
+  // Another request is likely to follow, so the answer may wait for it.
+  std::uint8_t is_unhurried = 0;
   std::uint16_t run_count = 0;
   std::uint32_t size = 0; // Of the runs together.
   std::uint32_t arithmetic = 0;

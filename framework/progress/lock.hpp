@@ -30,7 +30,8 @@ inline bool is_wanted() {
 const char *call_holding_shared_lock();
 } // namespace detail
 
-// Says whether try_lock_biased() may succeed, as at first it may not. The caller holds the lock.
+// Says whether try_lock_biased() may succeed. Until the first call of this, it fails. The caller
+// holds the lock.
 void allow_hot_calls(bool allowed);
 
 // Undoes try_lock_biased(), for a caller that has not let go of the lock meanwhile.

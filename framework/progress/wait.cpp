@@ -158,9 +158,9 @@ float measure_spins_per_ns() {
 void detail::delay_first_poll() {
   static const float spins_per_ns = measure_spins_per_ns();
   const auto delay_ns = static_cast<float>(std::exchange(poll_state.delay_ns, 0));
-  if (core.yields_at_once()) return;
+  if (core.is_crowded() || core.yields_at_once() || lock_is_shared()) return;
   spin(static_cast<std::uint32_t>(delay_ns * spins_per_ns));
-  after_delay();
+  if (after_delay != nullptr) after_delay();
 }
 
 void observe_idling(void (*observer)(weft_waiter *, bool)) { idling_observer = observer; }

@@ -3,12 +3,10 @@
 namespace weft::mpi {
 namespace {
 
-void *checked_start(const void *base, Count offset, Count count, Datatype &type,
-                    const DataNames &names) {
-  // With MPI_BOTTOM, the offset may be all of the address.
-  void *start = displaced(base, offset);
+void check_block(const void *base, const void *start, Count count, Datatype &type,
+                 const DataNames &names) {
+  // With MPI_BOTTOM, the block's offset may be all of the address.
   check_data(base == MPI_BOTTOM ? start : base, count, type, names);
-  return start;
 }
 
 } // namespace
@@ -43,7 +41,7 @@ void set_receive(Operation &operation, BlockList list) {
   // The blocks of one array are in one kind of memory, so one of them is enough to ask about.
   const weft_layout *layout = nullptr;
   for (Buffer &block : list.blocks) {
-    check_data(base == MPI_BOTTOM ? block.base : base, block.count, type, names);
+    check_block(base, block.base, block.count, type, names);
     if (block.count == 0) continue;
     if (layout == nullptr || base == MPI_BOTTOM)
       layout = located(block.base, block.count, type).layout;
@@ -59,8 +57,9 @@ void list_blocks(BlockList &list, int size, const void *base, const Numbers &cou
     const Count count = counts.count(index);
     if (count == 0) continue; // Programs leave the types of empty blocks unset.
     Datatype &type = types[index];
-    list.blocks[index] =
-        located(checked_start(base, offsets[index], count, type, names), count, type);
+    const void *start = displaced(base, offsets[index]);
+    check_block(base, start, count, type, names);
+    list.blocks[index] = located(start, count, type);
     list.types.emplace_back(type);
   }
 }

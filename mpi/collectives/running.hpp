@@ -1,6 +1,6 @@
-// Starts an Operation, and runs a blocking one. A file that describes collectives includes this, and
-// instantiates their Forms. The compiler then leaves out of each blocking call what that kind of
-// collective cannot need.
+// Starts an Operation, and runs a blocking one. A file that describes collectives includes this,
+// and instantiates their Forms. The compiler then leaves out of each blocking call what that kind
+// of collective cannot need.
 #pragma once
 
 #include "framework/progress/progress.hpp"

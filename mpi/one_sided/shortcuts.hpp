@@ -29,7 +29,8 @@ namespace weft::mpi::shortcut {
   return copy(WEFT_RMA_GET, arguments...);
 }
 
-// Updates one word of 4 or 8 bytes. `compare` and `result` may be null.
+// Updates one word of 4 or 8 bytes, unless another process is updating that rank's memory.
+// `compare` and `result` may be null.
 template <class Word>
 [[gnu::always_inline]] inline bool update(const void *operand, const void *compare, void *result,
                                           const weft_arithmetic &arithmetic, int rank, Count disp,

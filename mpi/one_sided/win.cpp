@@ -89,10 +89,10 @@ void Win::prepare_direct_access() {
   const bool is_immediate = osc_.update_flag != nullptr && !borrowed_locks_;
   if (is_immediate && device_memory_.end == 0) fenced_count_ = member_count_;
   for (int rank = 0; rank < comm_->size(); ++rank) {
-    Member &member = members_[rank];
-    member.base = bases_[rank];
-    member.largest_disp = member.size / std::max<Count>(member.disp_unit, 1);
-    if (is_immediate) member.update_flag = osc_.update_flag(state_, rank);
+    const Member &member = members_[rank];
+    mappings_.push_back(
+        {static_cast<std::uint64_t>(member.size / std::max<Count>(member.disp_unit, 1)),
+         is_immediate ? osc_.update_flag(state_, rank) : nullptr});
   }
 }
 

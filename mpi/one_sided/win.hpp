@@ -31,10 +31,6 @@ public:
   struct Member {
     Count size, disp_unit;
     Claim claim = Claim::none;
-    // These three are set only if its memory is mapped here.
-    void *base = nullptr;
-    std::uint64_t largest_disp = 0;
-    bool *update_flag = nullptr;
 
     bool is_locked() const { return claim == Claim::locked || claim == Claim::unchecked; }
   };
@@ -88,19 +84,19 @@ public:
   void require_no_epoch() const;
   void require_unposted() const;
 
-  // Whether `size` bytes of a rank's memory, which are some, are mapped here and may be accessed
-  // now. If so, place_of() finds them.
+  // Whether `size` bytes of a rank's memory are mapped here, and may be accessed now. If so,
+  // place_of() finds them. The size must be positive.
   bool is_mapped(int rank, Count disp, Count size) const {
     if (static_cast<unsigned>(rank) >= mapped_count_) [[unlikely]]
       return false;
     const Member &target = members_[rank];
     return __builtin_expect(is_accessible(target) &&
-                                static_cast<std::uint64_t>(disp) <= target.largest_disp &&
+                                static_cast<std::uint64_t>(disp) <= mappings_[rank].largest_disp &&
                                 size <= target.size - disp * target.disp_unit,
                             true);
   }
   void *place_of(int rank, Count disp) const {
-    return displaced(members_[rank].base, disp * members_[rank].disp_unit);
+    return displaced(bases_[rank], disp * members_[rank].disp_unit);
   }
   // Does a put to, or a get from, a place that is mapped.
   [[gnu::always_inline]] void copy(weft_rma_kind what, void *place, void *own, std::size_t size) {
@@ -118,7 +114,7 @@ public:
     if (!fetches) polling_.note_work();
   }
   // As in weft_osc, for a rank that is mapped. Null if the component has none.
-  bool *update_flag(int rank) const { return members_[rank].update_flag; }
+  bool *update_flag(int rank) const { return mappings_[rank].update_flag; }
   // Does all of MPI_Win_flush or MPI_Win_flush_local, if that takes only a memory fence.
   [[gnu::always_inline]] bool try_flush_by_fence(int rank, bool locally) {
     if (static_cast<unsigned>(rank) >= fenced_count_ ||
@@ -205,10 +201,16 @@ private:
   DeviceFailures device_failures_;
   int post_tag_, completion_tag_;
   unsigned member_count_;
-  // Each is that count or zero, so that one comparison checks a rank and what the window allows.
+  // The ranks below these counts allow a shortcut. That is all or none, so one comparison checks
+  // both a rank and the window.
   unsigned mapped_count_ = 0; // Weft may copy to and from their memory.
   unsigned fenced_count_ = 0; // A flush of them is only a memory fence, and cannot fail.
   std::vector<Member> members_;
+  struct Mapping {
+    std::uint64_t largest_disp;
+    bool *update_flag;
+  };
+  std::vector<Mapping> mappings_; // By rank, if the members' memory is mapped here.
   std::vector<std::uint64_t> sizes_;
   std::vector<void *> bases_;
   weft_window window_{};

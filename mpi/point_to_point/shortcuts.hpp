@@ -62,7 +62,7 @@ namespace shortcut {
   const auto finds = [&probe] { return instance::pml().probe(&probe, nullptr); };
   if (!finds()) {
     if (progress::try_idle_test()) return *flag = 0, true;
-    if (!finds()) return false;
+    if (progress::has_deferred() || !finds()) return false;
   }
   if (probe.result != WEFT_OK) return false;
   set_status(status, probe.matched_rank, probe.matched_tag, probe.matched_size);

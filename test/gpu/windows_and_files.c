@@ -24,6 +24,9 @@ static void access_between_fences(MPI_Win win, struct ints exposed, enum memory 
     MPI_Get(fetched.at, count, MPI_INT, next, 1, count, MPI_INT, win);
     MPI_Win_fence(0, win);
     expect(part_of(fetched, 0, count), 2 * world_rank, 2);
+    MPI_Get(fetched.at, count, MPI_INT, world_rank, 1, count, MPI_INT, win);
+    MPI_Win_fence(0, win);
+    expect(part_of(fetched, 0, count), 2 * last, 2);
     MPI_Get(fetched.at, count / 2, MPI_INT, next, 1, 1, every_other_int(count / 2), win);
     MPI_Win_fence(0, win);
     expect(part_of(fetched, 0, count / 2), 2 * world_rank, 4);
@@ -32,7 +35,7 @@ static void access_between_fences(MPI_Win win, struct ints exposed, enum memory 
   free_ints(fetched);
 }
 
-TEST(puts_gets_and_accumulates_reach_any_memory_from_any, .ranks = "1 3") {
+TEST(puts_gets_and_accumulates_reach_any_memory_from_any, .ranks = "1 2 3") {
   for (int round = 0; round < 6; ++round) {
     const struct ints exposed =
         make_ints(round == 0 ? HOST : next_kind_of_memory(), 2 * LONG, 0, 0);

@@ -39,15 +39,21 @@ public:
     return sum_ns / periods;
   }
 
+  void pause_every(int periods) {
+    periods_per_pause_ = periods;
+    pause_ns_ = 200'000;
+  }
+
 private:
-  // Every fiftieth period is interrupted.
   void end_period(std::int64_t turn_ns, bool is_near) {
-    now_ns_ += turn_ns * PrefetchSelector::turns_per_period + (periods_++ % 50 == 3 ? 20'000 : 0);
+    now_ns_ += turn_ns * PrefetchSelector::turns_per_period +
+               (periods_++ % periods_per_pause_ == 3 ? pause_ns_ : 0);
     slots_ += PrefetchSelector::turns_per_period;
     if (selector_.end_period()) selector_.end_sample(now_ns_, slots_, is_near);
   }
 
-  int periods_ = 0;
+  int periods_ = 0, periods_per_pause_ = 50;
+  std::int64_t pause_ns_ = 20'000;
   PrefetchSelector selector_;
   std::int64_t now_ns_ = 1'000'000'000;
   std::uint32_t slots_ = UINT32_MAX - 100; // It wraps during the first trial.
@@ -86,6 +92,13 @@ TEST(PrefetchSelector, ADelayThatSavesNothingIsOnlyTried) {
   EXPECT_LT(
       Conversation().run_waiting(10'000, [](std::int64_t delay_ns) { return 600 + delay_ns; }),
       605);
+}
+
+TEST(PrefetchSelector, RegularPausesBringNoTrials) {
+  Conversation conversation;
+  conversation.pause_every(8);
+  const auto turn_ns = [](std::int64_t delay_ns) { return 2000 + delay_ns; };
+  EXPECT_LT(conversation.run_waiting(10'000, turn_ns), 2020);
 }
 
 TEST(PrefetchSelector, ASlowConversationIsNeverDelayed) {

@@ -161,9 +161,10 @@ Task bcast_in_pieces(TeamBuffers &buffers, Call &call) {
 
 // As an Exchange does, a short broadcast makes a coroutine only for a wait that lasts.
 Task bcast(TeamBuffers &buffers, Call &call) {
+  constexpr std::size_t longest = RingAllocator::largest_payload(smallest_ring_bytes); // One piece.
+  static_assert(longest <= StepBuffer::short_bytes);
   const Buffer &data = call.receive.buffer;
-  if (size_of(data) > RingAllocator::largest_payload(smallest_ring_bytes))
-    return bcast_in_pieces(buffers, call);
+  if (size_of(data) > longest) return bcast_in_pieces(buffers, call);
   if (buffers.rank() != call.root) {
     if (!buffers.published_by(call.root).spin()) return receive_later(buffers, call);
     unpack(call, data, 0, buffers.read(call.root));

@@ -95,7 +95,13 @@ private:
     return fail_with_current(call);
   }
 
-  Task keep_turn_for(Task begun) {
+  // Others may be waiting for a call that has begun, so it can no longer fail.
+  Task keep_turn_for(Task begun) try {
+    return await_in_turn(std::move(begun));
+  } catch (const std::bad_alloc &) {
+    weft_fatal("rank %d is out of memory in a collective", weft_peer_rank(weft_self()));
+  }
+  Task await_in_turn(Task begun) {
     Turn turn(turns_);
     co_await turn;
     co_await begun;

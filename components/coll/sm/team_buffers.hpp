@@ -16,7 +16,7 @@ using Segment = std::unique_ptr<weft_segment, Deleter<weft_segment_release>>;
 
 class StepWait;
 
-// The step buffers of a whole team, as one rank uses them. One coroutine at a time takes steps:
+// The step buffers of a whole team, as one rank uses them. One call at a time takes steps:
 //
 //   co_await buffers.reserve(size);
 //   buffers.write(0, data);
@@ -96,8 +96,9 @@ public:
   }
   StepWait answered_by(int rank);
 
-  // `all_were_alike` says that every rank has published as much as this one. If that was short,
-  // none needs this step's end before it has heard from this rank again, and so none is woken.
+  // `all_were_alike` says that every rank has published as much as this one. If that was short, no
+  // rank needs this step's end to take the next one, and this rank's next step wakes it. So none is
+  // woken now.
   void finish(bool all_were_alike = false) {
     own_->finished.store(allocator_.step(), std::memory_order_release);
     allocator_.finish_step();

@@ -128,9 +128,10 @@ typedef struct weft_osc {
 
   uint64_t flags; /* WEFT_OSC_ flags. */
 
-  /* May be NULL. All members call it together, and it does what a flush of all ranks and then a
-   * barrier would, in which it may use the team under `tag`. Or all return WEFT_DECLINED at once.
-   */
+  /* May be NULL. All members call it together. It returns once all have called it, this member's
+   * accesses have freed their buffers, and all accesses to this member have taken effect. No later
+   * access may overtake an earlier one. It may use the team under `tag`. Or all return
+   * WEFT_DECLINED at once. */
   weft_result (*fence)(void *state, weft_team *team, int32_t tag);
 
   /* A member has died, or the communicator has been revoked; see <weft/failures.h>. Called for
@@ -144,7 +145,8 @@ typedef struct weft_osc {
   /* May be NULL. Only for a component that allows direct copies, and whose accesses are all
    * complete when `start` returns. Weft may then flush with a memory fence, and may update an
    * element itself while it holds the rank's flag, which lasts as long as the window. A process
-   * takes the flag by exchanging true for false, and gives it back by storing false. */
+   * exchanges true into the flag atomically (acquire), and holds it if it was false. It gives it
+   * back by storing false (release). */
   bool *(*update_flag)(void *state, int32_t rank);
 } weft_osc;
 

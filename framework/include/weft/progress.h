@@ -54,10 +54,11 @@ WEFT_API void weft_stand_in_end(void);
  * cores. */
 WEFT_API void weft_stay_awake(void);
 
-/* Asks that the program's next wait or test let up to 1.5 microseconds pass before its first poll,
- * and then call `prepare`, which may only prefetch. Polling a cache line slows the peer that is
- * about to write it. Each call replaces the last, and a delay of zero asks for nothing. Where ranks
- * outnumber cores, there is no delay. */
+/* Asks that a coming wait or test, usually the next, let up to 1.5 microseconds pass before its
+ * first poll, and then call `prepare`, which may only prefetch, or be NULL. Polling a cache line
+ * slows the peer that is about to write it. Each call replaces the last, so a delay of zero
+ * cancels; do that before freeing what `prepare` uses. There is no delay where ranks outnumber
+ * cores, or where several threads may call MPI. */
 WEFT_API void weft_delay_next_poll(uint32_t delay_ns, void (*prepare)(void));
 
 /* Between these two calls, no thread sleeps in Weft while `fd` is readable. */
