@@ -165,6 +165,36 @@ TEST(a_collective_write_spares_what_another_job_writes_into_its_holes, .ranks = 
   for (int index = 0; index < 4 * COUNT; ++index) CHECK_EQ(values[index], 1 + index);
 }
 
+// An aggregator keeps a bit for each byte. Here every run has the same place in a word of those
+// bits.
+TEST(short_runs_a_multiple_of_64_bytes_apart_leave_their_holes_alone, .ranks = "2") {
+  enum { STRIDE = 192, RUNS = 40, SIZE = STRIDE * RUNS };
+  static char expected[SIZE], found[SIZE], own[64 * RUNS];
+  memset(own, 'a' + world_rank, sizeof own);
+  for (int length = 1; length <= 64; length += 21) {
+    const int starts[] = {3, 3 + 64 + length / 2};
+    memset(expected, '-', SIZE);
+    MPI_File file = open_file("a", NEW_FILE, HINTS("romio_cb_write", "enable"));
+    OK(MPI_File_write_at_all(file, 0, expected, world_rank == 0 ? SIZE : 0, MPI_CHAR,
+                             MPI_STATUS_IGNORE));
+    MPI_Datatype runs;
+    MPI_Type_vector(RUNS, length, STRIDE, MPI_CHAR, &runs);
+    OK(MPI_File_set_view(file, starts[world_rank], MPI_CHAR, committed(runs), "native",
+                         MPI_INFO_NULL));
+    OK(MPI_File_write_all(file, own, RUNS * length, MPI_CHAR, MPI_STATUS_IGNORE));
+    MPI_Type_free(&runs);
+    OK(MPI_File_close(&file));
+
+    for (int rank = 0; rank < 2; ++rank)
+      for (size_t run = 0; run < RUNS; ++run)
+        memset(expected + run * STRIDE + starts[rank], 'a' + rank, length);
+    MPI_Barrier(MPI_COMM_WORLD);
+    CHECK_EQ(contents("a", found, SIZE), SIZE);
+    CHECK(memcmp(found, expected, SIZE) == 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+}
+
 TEST(aggregation_skips_the_empty_stretches_of_a_huge_file, .ranks = "3") {
   MPI_File file = open_file("a", NEW_FILE | MPI_MODE_DELETE_ON_CLOSE, HINTS("cb_buffer_size", "8"));
   MPI_Datatype far_apart;

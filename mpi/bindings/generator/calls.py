@@ -11,8 +11,8 @@ from .table import Chapter, Form, Parameter, Procedure
 
 NOTE_CALLER = "const call_site::Note note(__builtin_return_address(0));"
 QUICK_COLLECTIVES = {f"MPI_{name}" for name in
-                     ("Barrier", "Bcast", "Reduce", "Allreduce", "Allgather", "Allgatherv", "Alltoall",
-                      "Alltoallv")}
+                     ("Barrier", "Bcast", "Reduce", "Allreduce", "Allgather", "Allgatherv",
+                      "Alltoall", "Alltoallv")}
 _CLASS_HEADERS = {
     "Comm": "mpi/communicators/comm.hpp",
     "Datatype": "mpi/datatypes/datatype.hpp",
