@@ -124,7 +124,7 @@ weft_result start(void *state, const weft_rma *rma) try {
 }
 
 weft_result flush(void * /*state*/, std::int32_t /*rank*/, bool locally) {
-  osc::fence(locally);
+  weft_rma_fence(locally);
   return WEFT_OK;
 }
 

@@ -8,6 +8,8 @@
 
 #include <weft/osc.hpp>
 
+#include <atomic>
+
 namespace weft::mpi::shortcut {
 
 [[gnu::always_inline]] inline bool copy(weft_rma_kind kind, void *base, Count count,

@@ -122,7 +122,7 @@ public:
          !members_[rank].is_locked()) ||
         !polling_.try_count_call()) [[unlikely]]
       return false;
-    osc::fence(locally || take_only_direct_gets());
+    weft_rma_fence(locally || take_only_direct_gets());
     return true;
   }
   // Call this for memory that the window exposes. Fails if the component cannot serve its kind.

@@ -83,12 +83,19 @@ private:
     buffers_->begin(call);
   }
 
+  // A run of calls with the same algorithm is logged once.
+  void log_choice(const Team &team, Algorithm algorithm) {
+    if (std::exchange(logged_, algorithm) != algorithm && team.rank() == 0) [[unlikely]]
+      weft_log("coll", 2, "sm: %s in a team of %d", name_of(algorithm), team.size());
+  }
+
   weft_result start_at_once(Call &call, Algorithm algorithm) try {
-    begin(call, algorithm);
-    Task task = algorithm(*buffers_, call);
     // No other call starts during a blocking one, so it needs no turn. The same holds for the
     // starts of a persistent one.
     const bool runs_alone = (call.flags & (WEFT_COLL_BLOCKING | WEFT_COLL_PERSISTENT)) != 0;
+    if (!runs_alone) log_choice(Team(call), algorithm);
+    begin(call, algorithm);
+    Task task = algorithm(*buffers_, call);
     if (!task.done() && !runs_alone) task = keep_turn_for(std::move(task));
     return serve(call, std::move(task));
   } catch (const std::exception &) {
@@ -126,8 +133,7 @@ private:
       co_await team.perform(call);
       co_return;
     }
-    if (team.rank() == 0)
-      weft_log("coll", 2, "sm: %s in a team of %d", name_of(algorithm), team.size());
+    log_choice(team, algorithm);
     begin(call, algorithm);
     co_await algorithm(*buffers_, call);
   }
@@ -136,6 +142,7 @@ private:
   std::int64_t warm_up_left_;
   std::unique_ptr<TeamBuffers> buffers_;
   Turns turns_;
+  Algorithm logged_ = nullptr;
   bool warm_ = false, tool_listens_ = true;
 };
 

@@ -82,6 +82,23 @@ typedef struct weft_rma_mutex {
  * holds the mutex, unless that is NULL, for a few KiB at a time. */
 WEFT_API void weft_rma_perform(const weft_rma *rma, void *base, const weft_rma_mutex *mutex);
 
+/* The flush of accesses that were loads and stores. Only a full fence orders a store before a later
+ * load, be it a put's or the program's own in a shared window. A get's loads need to be before all
+ * that follows even when the flush is local, and so do the program's stores to its own part, if the
+ * flush ends a lock. */
+static inline void weft_rma_fence(bool locally) {
+  if (locally) {
+    __atomic_thread_fence(__ATOMIC_ACQ_REL);
+    return;
+  }
+#ifdef __x86_64__
+  /* The compiler's fence is a locked write to the return address, which delays the return. */
+  __asm__ volatile("lock addl $0, -64(%%rsp)" : : : "memory", "cc");
+#else
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
 #define WEFT_ALL_RANKS (-1)
 
 /* The component's locks cost messages. Where another component that allows direct copies can serve

@@ -4,8 +4,6 @@
 #include <weft/buffers.hpp>
 #include <weft/osc.h>
 
-#include <atomic>
-
 namespace weft::osc {
 
 // Copies bytes, and a word with one store. A general memmove may store a short value twice, which
@@ -30,20 +28,6 @@ inline void modify(const weft_arithmetic &arithmetic, void *elements, const void
                    const void *compare, std::size_t size) {
   if (compare == nullptr || std::memcmp(elements, compare, size) == 0)
     arithmetic.apply(&arithmetic, elements, operands, size);
-}
-
-// The flush of accesses that were loads and stores. Only a full fence orders a store before a later
-// load, be it a put's or the program's own in a shared window. A get's loads need to be before all
-// that follows even when the flush is local, and so do the program's stores to its own part, if the
-// flush ends a lock.
-inline void fence(bool locally) {
-  if (locally) return std::atomic_thread_fence(std::memory_order_acq_rel);
-#ifdef __x86_64__
-  // The compiler's fence is a locked write to the return address, which delays the return.
-  asm volatile("lock addl $0, -64(%%rsp)" : : : "memory", "cc");
-#else
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-#endif
 }
 
 // weft_rma_perform(), with anything that has `lock` and `unlock` as the mutex.
