@@ -94,20 +94,26 @@ public:
     return (is_peers ? peers_.cells : own_cells_) + (cell % in_peers_pool - 1) * cell_size;
   }
 
-  // Takes over the cells of a message that has been read.
-  void keep(CellId first, std::size_t size) {
+  // Takes over the cells of a message that has been read. Those that should rest are chosen last,
+  // until they have joined into a run of `rested_cells`.
+  void keep(CellId first, std::size_t size, bool should_rest) {
     Run kept{first, static_cast<CellId>(cells_for(size))};
     std::erase_if(runs_, [&kept](Run run) {
       if (run.first + run.count != kept.first && kept.first + kept.count != run.first) return false;
       kept = {std::min(run.first, kept.first), static_cast<CellId>(run.count + kept.count)};
       return true;
     });
-    runs_.push_back(kept);
+    const bool rests = should_rest && kept.count < rested_cells;
+    if (rests && share_ != 0) take_share();
+    runs_.insert(rests ? runs_.begin() : runs_.end(), kept);
   }
 
 private:
   // An id is a cell's place in its pool, from 1 up, and this bit.
   static constexpr CellId in_peers_pool = 2 * CellPool::most_cells;
+
+  // After about this much other traffic, a line moves as fast as it ever does.
+  static constexpr CellId rested_cells = 14;
 
   struct Run {
     CellId first, count;

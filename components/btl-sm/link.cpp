@@ -1,5 +1,6 @@
 #include "link.hpp"
 
+#include <weft/endpoint.h>
 #include <weft/params.hpp>
 #include <weft/report.h>
 
@@ -95,27 +96,42 @@ bool Link::is_streaming(std::size_t size) {
 }
 
 // The reader idles while the first fragment is written, but each fragment costs as much as copying
-// `fixed_cost_bytes`. The sum of the two is least at the geometric mean of that and the whole size.
-// A reader that is busy with another message does not idle, so it gets long fragments.
-std::size_t Link::best_fragment_size(std::size_t size) {
-  constexpr std::size_t fixed_cost_bytes = 4000, longest = 256_KiB, longest_in_stream = 64_KiB;
-  if (outbox_.was_bidirectional()) return longest;
-  if (is_streaming(size)) return longest_in_stream;
-  const std::size_t shortest = outbox_.peer_is_far() ? 20_KiB : 8_KiB;
-  const auto mean =
-      static_cast<std::size_t>(std::sqrt(static_cast<float>(size * fixed_cost_bytes)));
-  return std::clamp(mean, shortest, longest);
+// `fixed_cost_bytes`. The sum of the two is least where a fragment's size is the geometric mean of
+// that and the whole size. A reader that is busy with another message does not idle, so it gets
+// long fragments.
+std::uint32_t Link::best_fragment_count(std::size_t size) {
+  constexpr float fixed_cost_bytes = 4000, longest = 256_KiB, longest_in_stream = 64_KiB;
+  const auto bytes = static_cast<float>(size);
+  float count = 0;
+  if (outbox_.was_bidirectional())
+    count = bytes * (1 / longest);
+  else if (is_streaming(size))
+    count = bytes * (1 / longest_in_stream);
+  else
+    count = std::clamp(std::sqrt(bytes * (1 / fixed_cost_bytes)), bytes * (1 / longest),
+                       bytes * (outbox_.peer_is_far() ? 1.0F / 20_KiB : 1.0F / 8_KiB));
+  return static_cast<std::uint32_t>(std::max(count + 0.5F, 1.0F));
 }
 
-weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
+// Where it can, a pipeline is one fragment that goes in parts, since a part costs both sides less
+// than a fragment does.
+[[gnu::flatten]] weft_pipeline Link::plan_pipeline(const void *data, std::size_t size) {
   constexpr std::size_t outlasts_handshake = 32_KiB;
   if (outbox_.control() == nullptr) return {};
   if (prefers_single_copy(data, size)) size = outlasts_handshake;
-  // Every fragment ends at the end of a cell, so that they adjoin. The first is therefore shorter
-  // by its indent (see Outbox::write).
   const std::size_t indent = reinterpret_cast<std::uintptr_t>(data) % line_size;
-  const std::size_t best = best_fragment_size(size);
-  const std::size_t share = (indent + size) / std::max<std::size_t>(1, (size + best / 2) / best);
+  const std::uint32_t count = best_fragment_count(size);
+  if (data == nullptr || size < WEFT_PIPELINE_FROM || !outbox_.suits_parts(indent + size, count))
+    return plan_fragments(indent, size, count);
+  planned_ = {size, count};
+  return {size, size, size};
+}
+
+// Every fragment ends at the end of a cell, so that they adjoin. The first is therefore shorter by
+// its indent (see Outbox::write).
+[[gnu::noinline]] weft_pipeline Link::plan_fragments(std::size_t indent, std::size_t size,
+                                                     std::uint32_t count) {
+  const std::size_t share = (indent + size) / count;
   const std::size_t fragment_size =
       outbox_.fit_to_cells(std::min(share + cell_size - 1, outbox_.choose_lap() / 3) & -cell_size);
   // The reader may be computing, and small sends must not have to wait for it.

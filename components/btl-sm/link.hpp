@@ -35,6 +35,9 @@ public:
   // weft_btl_ready() when there is room.
   void *reserve(std::size_t size);
   bool send(weft_handler_id handler, Span header, Span payload) {
+    if (header.empty() && payload.size() == std::exchange(planned_.size, 0) && !payload.empty() &&
+        outbox_.write_in_parts(handler, payload, planned_.parts))
+      return true;
     const auto write = [&] {
       return outbox_.write(handler, header, payload, outbox_.wants_prefetch());
     };
@@ -65,7 +68,8 @@ private:
   bool refuse();
   std::uint32_t room_for(std::size_t bytes, std::size_t size, bool leaves_room);
   bool is_streaming(std::size_t size);
-  std::size_t best_fragment_size(std::size_t size);
+  std::uint32_t best_fragment_count(std::size_t size);
+  weft_pipeline plan_fragments(std::size_t indent, std::size_t size, std::uint32_t count);
   bool prefers_single_copy(const void *data, std::size_t size) const;
   bool write_in_place(ReadDescriptor &descriptor, ReadDescriptor::Claim claim);
   bool serve_reads();
@@ -77,6 +81,10 @@ private:
   std::size_t exposed_ = 0; // How many buffers the peer may be reading.
   std::size_t current_descriptor_ = 0;
   std::int64_t reader_busy_until_ns_ = 0; // A guess; see is_streaming().
+  struct {
+    std::size_t size = 0;
+    std::uint32_t parts = 0;
+  } planned_; // The only fragment of the last pipeline planned, if it is to go in parts.
   Address address_;
   weft_segment *segment_ = nullptr;
   RemoteMemory memory_;

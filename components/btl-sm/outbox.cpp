@@ -76,10 +76,8 @@ void Outbox::return_cells_too_short_for(std::size_t size) {
 }
 
 std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_room) {
-  constexpr std::size_t short_bytes = WEFT_MAX_HEADER + WEFT_LONG_COPY;
   const auto wanted = static_cast<std::uint32_t>((bytes + size - 1) / size);
-  // The short message may take a run of slots.
-  if (ring_.reserve(short_bytes) == nullptr || ring_.free_slots() <= longest_run) return 0;
+  if (!has_room_for_header()) return 0;
   if (wanted <= ring_.free_slots() - longest_run && size % cell_size == 0 &&
       cells_.choose(bytes) != nullptr)
     return wanted;
@@ -91,7 +89,7 @@ std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_
   const std::size_t spare_bytes =
       leaves_room ? std::min<std::size_t>(ring_.lap_size() / 2, 256U << 10U) : 0;
   const auto spare = static_cast<std::uint32_t>((spare_bytes + size - 1) / size);
-  return in_cells + std::max(ring_.room_for(size, most - in_cells + spare, short_bytes), spare) -
+  return in_cells + std::max(ring_.room_for(size, most - in_cells + spare, header_bytes), spare) -
          spare;
 }
 
@@ -112,6 +110,45 @@ bool Outbox::write(weft_handler_id handler, Span header, Span payload, bool in_s
     return false;
   }
   note_direction(size);
+  return true;
+}
+
+bool Outbox::suits_parts(std::size_t span, std::uint32_t parts) {
+  constexpr std::uint32_t pipelines_per_request = 32;
+  if (control_->wants_fragments.load(std::memory_order_relaxed)) [[unlikely]] {
+    control_->wants_fragments.store(false, std::memory_order_relaxed);
+    pipelines_in_fragments_ = pipelines_per_request;
+  }
+  if (pipelines_in_fragments_ != 0) {
+    --pipelines_in_fragments_;
+    return false;
+  }
+  return has_room_for_header() && parts <= ring_.free_slots() - longest_run &&
+         cells_.choose(span) != nullptr;
+}
+
+// The end of the payload goes first. A program that has just written it has that end in its nearest
+// cache, and one that then reads the copy from the start finds that start there.
+[[gnu::flatten]] bool Outbox::write_in_parts(weft_handler_id handler, Span payload,
+                                             std::uint32_t parts) {
+  const std::size_t indent = reinterpret_cast<std::uintptr_t>(payload.data()) % line_size;
+  const std::size_t span = indent + payload.size();
+  std::byte *cells = parts <= ring_.free_slots() ? cells_.choose(span) : nullptr;
+  if (cells == nullptr) return false;
+  const CellId first = cells_.hand_over(span);
+  // Each cut falls between two lines, since the reader is at work on one side of it.
+  const std::size_t step = span / parts & -line_size;
+  for (std::size_t end = payload.size(); parts-- != 0;) {
+    const std::size_t offset = parts == 0 ? 0 : parts * step - indent;
+    const Span part = payload.subspan(offset, std::exchange(end, offset) - offset);
+    fill_cells(cells + indent + offset, part);
+    ring_.commit_part(
+        handler, payload.size(), indent, first,
+        {static_cast<std::uint32_t>(offset), static_cast<std::uint32_t>(part.size())});
+    announce();
+    if (!wants_prefetch()) demote({cells + indent + offset, part.size()});
+  }
+  note_direction(payload.size());
   return true;
 }
 

@@ -52,6 +52,11 @@ public:
   void *reserve_long(std::size_t size);
   void commit_long(weft_handler_id handler, std::size_t size);
 
+  // Whether the next pipeline should be one message in this many parts: the reader has not asked
+  // for fragments lately, and one run of cells can take `span` bytes, behind one short message.
+  bool suits_parts(std::size_t span, std::uint32_t parts);
+  bool write_in_parts(weft_handler_id handler, Span payload, std::uint32_t parts);
+
   // Plans for `bytes` to go in messages of `size`, behind one short message. Returns how many of
   // those messages fit now, in one run of cells if they can. The last may be shorter. With
   // `leaves_room`, part of the ring stays free for other messages.
@@ -79,6 +84,8 @@ public:
   }
 
 private:
+  static constexpr std::size_t header_bytes = WEFT_MAX_HEADER + WEFT_LONG_COPY;
+
   std::byte *cells_for(std::size_t size) {
     return size >= WEFT_LONG_COPY && ring_.free_slots() != 0 ? cells_.choose(size) : nullptr;
   }
@@ -90,6 +97,10 @@ private:
   // Renews was_bidirectional(). That sizes fragments, so short messages are spared the look.
   void note_direction(std::size_t size) {
     if (size >= cell_size) was_bidirectional_ = incoming_.ring.has_long_ahead();
+  }
+  // The short message before a pipeline may take a run of slots, or part of the body area.
+  bool has_room_for_header() const {
+    return ring_.free_slots() > longest_run && ring_.reserve(header_bytes) != nullptr;
   }
   void ring_doorbell();
   bool choose_bypassing();
@@ -109,6 +120,7 @@ private:
   const weft_traits *traits_ = nullptr; // Null until the first long message.
   bool bypassing_ = false;              // As choose_bypassing() last decided.
   std::byte *reserved_cells_ = nullptr;
+  std::uint32_t pipelines_in_fragments_ = 0; // Until parts are tried again.
   bool was_bidirectional_ = false;
   bool staged_ = false; // The reserved message is being assembled outside the ring.
   Span to_prefetch_;    // Ring space that the next long message is likely to take.

@@ -22,6 +22,9 @@ struct RingControl {
   alignas(line_pair_size) std::atomic<bool> watched;
   // The receiver's choice for its conversation with the sender, if it is the one to choose.
   std::atomic<Prefetching> prefetching;
+  // The receiver could not take a message part by part, and so would have been quicker with
+  // fragments. The sender clears this.
+  std::atomic<bool> wants_fragments;
   alignas(line_pair_size) std::atomic<Position> returned;
   alignas(line_pair_size) std::array<ReadDescriptor, descriptors_per_ring> descriptors;
   // The sender's rank, written before it first rings the doorbell.

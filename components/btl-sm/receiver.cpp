@@ -69,6 +69,12 @@ void prefetch_start(const std::byte *body, std::size_t size) {
     __builtin_prefetch(body + offset);
 }
 
+// Whether the cells of a message should not go straight back. Between far cores that copy in lanes,
+// lines that have only just come are slower to return than lines that came a little earlier.
+bool cells_should_rest(const Incoming &incoming, std::size_t size) {
+  return size > 2 * cell_size && !incoming.is_near && weft_copies_in_lanes();
+}
+
 // The conversation for whose sake the next poll is delayed, and its last message.
 struct {
   Incoming *incoming = nullptr;
@@ -86,11 +92,45 @@ void prefetch_awaited() {
   __builtin_prefetch(incoming->ring.next_slot());
   incoming->prefetch_reply();
   incoming->selector.note_delay();
-  if (last.cell() != 0 && is_worth_prefetching(last.size()))
+  if (last.cell() != 0 && is_worth_prefetching(last.size()) &&
+      !cells_should_rest(*incoming, last.span()))
     prefetch_start(incoming->cells.address_of(last.cell()) + last.indent(), last.size());
 }
 
+void keep_cells(Incoming &incoming, RingReader::Entry message) {
+  incoming.cells.keep(message.cell(), message.span(), cells_should_rest(incoming, message.span()));
+}
+
+// Copies the parts that have come straight to the message's destination, and delivers it from there
+// after the last. Leaves the slot of the latest part to be popped.
+[[gnu::noinline]] weft_turn take_parts(Incoming &incoming, RingReader::Entry message) {
+  RingReader &ring = incoming.ring;
+  const std::uint32_t size = message.size();
+  const std::byte *bytes = incoming.cells.address_of(message.cell()) + message.indent();
+  auto *destination =
+      static_cast<std::byte *>(weft_btl_destination(incoming.peer, message.handler(), size));
+  Part part = ring.part();
+  for (;; part = ring.part()) {
+    // The destination may be new since the part before, so this can be more than one part.
+    if (destination != nullptr) {
+      const std::uint32_t end = size - std::exchange(incoming.placed_bytes, size - part.offset);
+      weft_memcpy_long(destination + part.offset, bytes + part.offset, end - part.offset);
+    }
+    if (part.offset == 0) break;
+    if (!ring.has_second()) return WEFT_TURN_GOES_ON;
+    if (ring.pop(message)) weft_wake_peer(incoming.peer);
+  }
+  incoming.placed_bytes = 0;
+  if (destination == nullptr && part.size != size)
+    incoming.control->wants_fragments.store(true, std::memory_order_relaxed);
+  const weft_turn turn = weft_btl_deliver(incoming.peer, message.handler(),
+                                          destination != nullptr ? destination : bytes, size);
+  keep_cells(incoming, message);
+  return turn;
+}
+
 [[gnu::noinline]] weft_turn deliver_body(Incoming &incoming, RingReader::Entry message) {
+  if (message.is_part()) return take_parts(incoming, message);
   const std::size_t size = message.size();
   const std::byte *bytes = message.cell() != 0
                                ? incoming.cells.address_of(message.cell()) + message.indent()
@@ -99,7 +139,7 @@ void prefetch_awaited() {
   const weft_turn turn = message.handler() == returned_cells_handler
                              ? WEFT_TURN_GOES_ON
                              : weft_btl_deliver(incoming.peer, message.handler(), bytes, size);
-  if (message.cell() != 0) incoming.cells.keep(message.cell(), message.indent() + size);
+  if (message.cell() != 0) keep_cells(incoming, message);
   return turn;
 }
 

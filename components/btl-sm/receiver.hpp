@@ -37,6 +37,7 @@ struct Incoming {
   bool is_near = false;                 // The peer's core is in the same cluster as this one.
   std::uint32_t turns_to_measure = 256; // So a job of few messages never detects the traits.
   bool has_rung = false;                // The peer has rung the doorbell.
+  std::uint32_t placed_bytes = 0;       // Of a message in parts, those at its destination.
   PrefetchSelector selector;
 
   Prefetching prefetching() const { return chooser->prefetching.load(std::memory_order_relaxed); }

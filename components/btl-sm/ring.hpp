@@ -9,7 +9,8 @@
 // - A longer one goes to the body area, in the order of the slots. A body never wraps: instead its
 //   mark says that it starts at the beginning of the area, to which the writer may also return
 //   early.
-// - Or the mark names the cells that hold it; see cells.hpp.
+// - Or the mark names the cells that hold it; see cells.hpp. Such a message may come in parts, with
+//   a slot for each, so that the reader copies one part out while the writer copies the next in.
 //
 // A mark tells which lap of the ring wrote it. Bytes that have run on through a slot may happen to
 // pass for a mark in the next lap, so the writer clears those before the reader gets there. It
@@ -22,6 +23,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace weft::btl_sm {
 
@@ -49,7 +51,8 @@ struct alignas(line_size) Slot {
   // From the lowest bit up: the lap (6 bits), the indent (6), the handler (8), the place (17), and
   // the size (27). The place says whether the body starts over (1 bit), the cell (15), and whether
   // the bytes are in the slots (1). For bytes in the slots, the bit for starting over says instead
-  // that the fragments of a pipeline follow.
+  // that the fragments of a pipeline follow. For bytes in cells, it says that the slot holds a
+  // Part.
   std::atomic<std::uint64_t> mark;
   std::byte bytes[line_size - sizeof mark];
 
@@ -62,6 +65,12 @@ struct alignas(line_size) Slot {
 
 // Names a cell between two processes. Zero is none.
 using CellId = std::uint16_t;
+
+// The bytes of a message in cells that have just been written. Parts come from the end of the
+// message to its start, with nothing between them.
+struct Part {
+  std::uint32_t offset, size;
+};
 
 // How far one side has come. Both counts wrap.
 struct alignas(8) Position {
@@ -192,9 +201,14 @@ public:
     step_slots(1);
     return true;
   }
-  // A slot must be free.
+  // For these two, a slot must be free.
   void commit_cells(std::uint8_t handler, std::size_t size, std::size_t indent, CellId first) {
     publish(handler, size, indent, std::uint64_t{first} << 1U, 1);
+  }
+  void commit_part(std::uint8_t handler, std::size_t size, std::size_t indent, CellId first,
+                   Part part) {
+    std::memcpy(slot_->message(), &part, sizeof part);
+    publish(handler, size, indent, std::uint64_t{first} << 1U | 1U, 1);
   }
 
   // Returns whether the reader has freed any space since the last call.
@@ -276,8 +290,10 @@ public:
     bool starts_over() const { return (mark_ >> 20U & 1U) != 0; }
     CellId cell() const { return static_cast<CellId>(mark_ >> 20U) >> 1U; }
     std::uint32_t size() const { return static_cast<std::uint32_t>(mark_ >> 37U); }
+    std::uint32_t span() const { return indent() + size(); }
     bool is_in_slots() const { return (mark_ >> 20U & in_slots) != 0; }
     bool fragments_follow() const { return is_in_slots() && (mark_ >> 20U & 1U) != 0; }
+    bool is_part() const { return cell() != 0 && (mark_ >> 20U & 1U) != 0; }
     bool is_or_announces_long() const { return !is_in_slots() || fragments_follow(); }
     std::uint32_t slot_count() const { return is_in_slots() ? Slot::count_for(size()) : 1; }
 
@@ -291,6 +307,9 @@ public:
 
   // False if the ring is empty.
   Entry peek() const { return entry_in(*slot_); }
+
+  // Whether the slot after the next is filled too. It may miss that at the end of a lap.
+  bool has_second() const { return slot_ + 1 < slots_end_ && entry_in(slot_[1]); }
 
   // Whether one of the next two messages is long, or is the header of fragments that may not have
   // been written yet. It may miss the second at the end of a lap.
@@ -308,11 +327,18 @@ public:
     return bodies_ + (message.starts_over() ? 0 : body_offset(at_.body)) + message.indent();
   }
 
+  // Of the next message, which is_part().
+  Part part() const {
+    Part next{};
+    std::memcpy(&next, slot_->message(), sizeof next);
+    return next;
+  }
+
   // Space goes back in batches. Returns whether this message completed one.
   bool pop(Entry message) {
     step_slots(message.slot_count());
     if (!message.is_in_slots() && message.cell() == 0)
-      step_body(message.indent() + message.size(), message.starts_over());
+      step_body(message.span(), message.starts_over());
     if (at_.slot - last_returned_.slot < slot_batch_ &&
         at_.body - last_returned_.body < body_batch_)
       return false;

@@ -63,7 +63,7 @@ bool Sender::open_window(Stream &stream, std::uint64_t cost) const {
   return stream.send_window.covers(cost);
 }
 
-bool Sender::start(weft_transfer &send, Caller caller, std::int32_t source) {
+[[gnu::flatten]] bool Sender::start(weft_transfer &send, Caller caller, std::int32_t source) {
   send.matched_rank = source;
   Stream &stream = directory_.stream(*send.context, send.rank);
   TransferState &pending = TransferState::begin(send, Phase::queued, &stream);
@@ -107,8 +107,8 @@ Sender::Outcome Sender::dispatch(TransferState &send, unsigned flags) {
 // Without credit a send may still go as a request to send, on a descriptor that the receiver has
 // lent. And while other streams fill the peer's window, this stream goes on with one such request
 // at a time, which costs the receiver less memory than the stream itself does.
-Sender::Outcome Sender::dispatch_descriptor(TransferState &send, bool stream_has_credit,
-                                            unsigned flags) {
+[[gnu::noinline]] Sender::Outcome
+Sender::dispatch_descriptor(TransferState &send, bool stream_has_credit, unsigned flags) {
   Stream &stream = *send.stream;
   const bool overdraws = !stream_has_credit || stream.unanswered_sends != 0;
   if (overdraws && !stream.send_window.has_extra_descriptor())
@@ -135,7 +135,7 @@ weft_region Sender::expose(TransferState &send, bool has_lead) {
   return weft_expose(&send.stream->peer.endpoint(), &exposure);
 }
 
-Sender::Outcome Sender::send_synchronously(TransferState &send, unsigned flags) {
+[[gnu::noinline]] Sender::Outcome Sender::send_synchronously(TransferState &send, unsigned flags) {
   Peer &peer = send.stream->peer;
   const wire::SynchronousEnvelope header{envelope_of(send.transfer()), expose(send, false).id};
   if (peer.write(header, send.transfer().buffer, flags))
@@ -205,7 +205,7 @@ void Sender::dequeue(TransferState &send) {
   waiting_sends -= 1;
 }
 
-void Sender::wait_for(Stream &stream, Outcome obstacle) {
+[[gnu::noinline]] void Sender::wait_for(Stream &stream, Outcome obstacle) {
   if (obstacle == Outcome::no_room) {
     stream.resume = on_room;
     stream.client = this;

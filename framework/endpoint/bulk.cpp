@@ -39,7 +39,7 @@ BulkTransfers::~BulkTransfers() {
 
 // ---- Exposing ----
 
-weft_region BulkTransfers::expose(const weft_exposure &exposure) {
+[[gnu::flatten]] weft_region BulkTransfers::expose(const weft_exposure &exposure) {
   weft_region region{};
   if ((exposure.flags & WEFT_EXPOSE_NO_KEY) == 0 && exposure.buffer.layout->dense) {
     region.address = reinterpret_cast<std::uintptr_t>(weft_buffer_run(&exposure.buffer));

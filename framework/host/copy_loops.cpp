@@ -27,12 +27,20 @@ void prefetch_next_page(const std::byte *address) {
   __builtin_prefetch(reinterpret_cast<const void *>(ahead), 0, 2);
 }
 
+// Shortens a lane whose loads would come just after the next lane's stores to the same offset of a
+// page. The processor compares only those offsets at first, and so would make the loads wait.
+std::size_t without_aliasing(std::size_t lane_bytes) {
+  constexpr std::size_t page_bytes = 4096, reach = 3 * line_bytes;
+  const std::size_t skew = lane_bytes % page_bytes;
+  return skew < reach ? lane_bytes - skew - line_bytes : lane_bytes;
+}
+
 // Copies with AVX2 in place of memcpy, whose start-up cost shows where lines arrive quickly, and
 // which may have slow distances.
 //
 // A long copy runs in several lanes, which are far apart and advance together. The processor's own
 // prefetcher then follows each, and so keeps more lines under way than it does for one lane, or
-// than prefetch instructions can. Three lanes rarely begin at the same offset of a page.
+// than prefetch instructions can.
 #ifdef __x86_64__
 [[gnu::target("avx2")]]
 #endif
@@ -41,8 +49,10 @@ void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size) {
   constexpr std::size_t lanes = 3, shortest_in_lanes = 8000;
   using Half [[gnu::vector_size(line_bytes / 2), gnu::aligned(1), gnu::may_alias]] = char;
   const auto copy_line = [ to, from ](std::size_t offset) __attribute__((always_inline)) {
-    const Half *source = reinterpret_cast<const Half *>(from + offset);
-    Half *destination = reinterpret_cast<Half *>(to + offset);
+    // Volatile keeps the halves in ascending order, which the processor's prefetcher follows
+    // better.
+    const volatile Half *source = reinterpret_cast<const Half *>(from + offset);
+    volatile Half *destination = reinterpret_cast<Half *>(to + offset);
     const Half low = source[0], high = source[1];
     destination[0] = low;
     destination[1] = high;
@@ -52,7 +62,7 @@ void copy_by_vectors(std::byte *to, const std::byte *from, std::size_t size) {
   std::size_t done = -reinterpret_cast<std::uintptr_t>(to) % line_bytes;
   if (done != 0) copy_line(0);
   if (size >= shortest_in_lanes) {
-    const std::size_t lane_bytes = (size - done) / lanes & -line_bytes;
+    const std::size_t lane_bytes = without_aliasing((size - done) / lanes & -line_bytes);
     for (std::size_t offset = done; offset < done + lane_bytes; offset += line_bytes)
 #pragma GCC unroll 3
       for (std::size_t lane = 0; lane < lanes; ++lane) copy_line(offset + lane * lane_bytes);

@@ -158,6 +158,41 @@ TEST(a_small_send_behind_a_lead_needs_no_receiver_on_short_laps, .ranks = "2", .
   send_small_behind_large();
 }
 
+// The receiver copies while the sender writes. Now and then it is late, or takes every other byte,
+// which changes how the next messages are cut.
+static void converse_in_long_messages(void) {
+  for (int round = 0; round < scaled(600); ++round) {
+    const int size = 8000 + (int)((unsigned)round * 2654435761U >> 8U) % 150000;
+    unsigned char *from = out + round % 67, *to = in + round % 61;
+    if (round % 2 == world_rank) {
+      fill(from, size, round);
+      MPI_Send(from, size, MPI_BYTE, 1 - world_rank, 0, MPI_COMM_WORLD);
+      continue;
+    }
+    const int stride = round % 151 == 0 ? 2 : 1;
+    MPI_Datatype type;
+    MPI_Type_vector(size, 1, stride, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    to[size * stride] = guard;
+    if (round % 47 == 0) MPI_Probe(1 - world_rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(to, 1, type, 1 - world_rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Type_free(&type);
+    CHECK_EQ(to[size * stride], guard);
+    for (int index = 0; index < size; ++index) to[index] = to[index * stride];
+    verify(to, size, round);
+  }
+}
+
+TEST(long_replies_arrive_whole_between_near_cores, .ranks = "2", .transports = "sm",
+     .params = "mpi_trait_clustered_cache=true mpi_far_latency=1s") {
+  converse_in_long_messages();
+}
+
+TEST(long_replies_arrive_whole_between_far_cores, .ranks = "2", .transports = "sm",
+     .params = "mpi_trait_clustered_cache=true mpi_trait_string_copy=false mpi_far_latency=1ns") {
+  converse_in_long_messages();
+}
+
 static int size_between(int from, int to, int round) {
   const unsigned mixed = (unsigned)((from * 31 + to) * 1009 + round) * 2654435761U;
   return (int)(mixed >> 8U) % (round % 4 == 0 ? 200000 : 20000);

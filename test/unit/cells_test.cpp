@@ -6,6 +6,7 @@
 #include <array>
 #include <deque>
 #include <random>
+#include <set>
 
 namespace weft::btl_sm {
 namespace {
@@ -25,9 +26,10 @@ struct Pair {
   }
 
   // Returns where the message lay, or null if the sender had no cells for it.
-  std::byte *pass(int from, std::size_t size) {
+  std::byte *pass(int from, std::size_t size, bool rests = false) {
     std::byte *cells = sides[from].stock.choose(size);
-    if (cells != nullptr) sides[1 - from].stock.keep(sides[from].stock.hand_over(size), size);
+    if (cells != nullptr)
+      sides[1 - from].stock.keep(sides[from].stock.hand_over(size), size, rests);
     return cells;
   }
 
@@ -39,6 +41,19 @@ TEST(Cells, AReplyGoesBackInTheCellsThatHaveJustCome) {
   const std::byte *first = pair.pass(0, 20'000);
   ASSERT_NE(first, nullptr);
   for (int turn = 1; turn < 100; ++turn) EXPECT_EQ(pair.pass(turn % 2, 20'000), first);
+}
+
+TEST(Cells, ThoseThatRestAreNotUsedForTheReplyButForALaterMessage) {
+  Pair pair;
+  std::set<const std::byte *> places;
+  const std::byte *last = nullptr;
+  for (int turn = 0; turn < 100; ++turn) {
+    const std::byte *place = pair.pass(turn % 2, 4 * cell_size, true);
+    ASSERT_NE(place, nullptr);
+    EXPECT_NE(place, std::exchange(last, place)) << "turn " << turn;
+    places.insert(place);
+  }
+  EXPECT_LE(places.size(), 10U);
 }
 
 TEST(Cells, FragmentsAdjoinAndComeBackAsOneRun) {
@@ -94,13 +109,13 @@ TEST(Cells, RunsThatMessagesHaveCutUpJoinAgainOnceReturned) {
       if (stock.choose(sizes[side]) != nullptr) sent[side] = stock.hand_over(sizes[side]);
     }
     for (const int side : {0, 1})
-      if (sent[side] != 0) pair.sides[1 - side].stock.keep(sent[side], sizes[side]);
+      if (sent[side] != 0) pair.sides[1 - side].stock.keep(sent[side], sizes[side], false);
   }
   ASSERT_EQ(pair.sides[0].stock.room_for(whole) + pair.sides[1].stock.room_for(whole), 0U);
 
   for (const int side : {0, 1})
     while (const std::size_t size = pair.sides[side].stock.choose_to_return(whole))
-      pair.sides[1 - side].stock.keep(pair.sides[side].stock.hand_over(size), size);
+      pair.sides[1 - side].stock.keep(pair.sides[side].stock.hand_over(size), size, false);
   for (Side &side : pair.sides) EXPECT_NE(side.stock.choose(whole), nullptr);
 }
 
@@ -118,7 +133,7 @@ TEST(Cells, NoneIsLostOrUsedTwiceWhileMessagesAreUnderWay) {
     coming_to[side].pop_front();
     const std::byte *bytes = pair.sides[side].stock.address_of(first);
     EXPECT_EQ(static_cast<std::size_t>(std::count(bytes, bytes + size, filling)), size);
-    pair.sides[side].stock.keep(first, size);
+    pair.sides[side].stock.keep(first, size, random() % 2 == 0);
   };
   for (int step = 0; step < 5000 && !HasFailure(); ++step) {
     const int side = static_cast<int>(random() % 2);

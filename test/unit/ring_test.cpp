@@ -180,6 +180,24 @@ TEST(Ring, AMessageInCellsTakesOnlyItsSlot) {
   EXPECT_TRUE(ring.write(1, 1024) && ring.read(1, 1024));
 }
 
+TEST(Ring, EachPartOfAMessageTakesASlotAndNamesTheWhole) {
+  TestRing ring{{slot_count, 4096}};
+  ring.writer.commit_part(7, 30'000, 16, 5, {20'000, 10'000});
+  EXPECT_FALSE(ring.reader.has_second());
+  ring.writer.commit_part(7, 30'000, 16, 5, {0, 20'000});
+  ring.writer.commit_cells(7, 30'000, 16, 5);
+  EXPECT_TRUE(ring.reader.has_second());
+  for (const std::uint32_t offset : {20'000U, 0U}) {
+    const RingReader::Entry message = ring.reader.peek();
+    ASSERT_TRUE(message.is_part());
+    EXPECT_EQ(message.span(), 30'016U);
+    EXPECT_EQ(message.cell(), 5);
+    EXPECT_EQ(ring.reader.part().offset, offset);
+    ring.reader.pop(message);
+  }
+  EXPECT_FALSE(ring.reader.peek().is_part());
+}
+
 TEST(Ring, AHeaderShowsThatFragmentsAreComingBeforeTheFirstIsWritten) {
   TestRing ring{{slot_count, 4096}};
   ASSERT_TRUE(ring.write(1, 8));
