@@ -94,6 +94,19 @@ def test_sm_matches_the_model_on_1_to_9_ranks(logged, kind, algorithm, params, r
     assert team_sizes(log, f"sm: {algorithm}") == set(range(2, 10))
 
 
+@pytest.mark.parametrize("kind, algorithm, sizes", [
+    ("scan", "scan", {2}),
+    ("exscan", "scan", {2}),
+    # The other teams make their long calls persistent, and those are still warming up.
+    ("allgather", "allgather_in_pieces", {2, 4, 5, 7, 8}),
+    ("allgatherv", "allgather_in_pieces", {2, 4, 5, 7, 8}),
+])
+def test_sm_matches_the_model_where_it_serves_only_some_calls(logged, kind, algorithm, sizes):
+    log = logged(9, "in_teams_of_every_size", kind, coll="sm", coll_sm_warm_up_calls=0,
+                 coll_sm_ring_size="1KiB")
+    assert team_sizes(log, f"sm: {algorithm}") == sizes
+
+
 @pytest.mark.parametrize("kind", ["bcast", "reduce", "allreduce", "allgather", "alltoall"])
 def test_sm_matches_the_model_between_far_cores(logged, kind):
     log = logged(4, "in_teams_of_every_size", kind, coll="sm", coll_sm_warm_up_calls=0,

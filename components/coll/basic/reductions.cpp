@@ -54,17 +54,25 @@ Task reduce_scatter(Team team, const Call &call) {
 // Inclusive or exclusive, along the chain of ranks.
 Task scan(Team team, const Call &call) {
   const bool inclusive = call.kind == WEFT_COLL_SCAN;
-  const bool is_first = team.rank() == 0;
+  const bool is_last = team.rank() + 1 == team.size();
   const Buffer &own = call.send.buffer;
-  const Scratch before(own, is_first ? 0 : 1);
-  const Scratch through(own, is_first ? 0 : 1);
-  if (!is_first) {
-    co_await team.receive(before, team.rank() - 1);
-    combine(*call.reduction, before, own, through);
+  const Buffer &result = call.receive.buffer;
+  if (team.rank() == 0) {
+    Batch send(1);
+    if (!is_last) send.add(team.send(own, 1));
+    if (inclusive) copy(result, own);
+    co_await send;
+    co_return;
   }
-  const Buffer &total = is_first ? own : through;
-  if (team.rank() + 1 < team.size()) co_await team.send(total, team.rank() + 1);
-  copy(call.receive.buffer, inclusive ? total : before);
+  // What the ranks before this one give arrives in `result`, unless that would overwrite `own`.
+  const Scratch spare(own, call.in_place ? 1 : 0);
+  const Buffer &before = call.in_place ? spare : result;
+  co_await team.receive(before, team.rank() - 1);
+  const Scratch passed_on(own, inclusive || is_last ? 0 : 1);
+  const Buffer &through = inclusive ? result : passed_on;
+  combine(*call.reduction, before, own, through);
+  if (!is_last) co_await team.send(through, team.rank() + 1);
+  if (!inclusive) copy(result, before);
 }
 
 } // namespace weft::basic

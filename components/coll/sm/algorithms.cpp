@@ -39,8 +39,16 @@ using Payload = std::span<const std::byte>;
 
 std::size_t largest_payload() { return RingAllocator::largest_payload(ring_bytes()); }
 
+// Rank 0 stands in for the root of a call that has none.
+int root_of(const Call &call) { return has_root(call) ? call.root : 0; }
+
+void publish(TeamBuffers &buffers, const Buffer &data) {
+  buffers.write(0, data);
+  buffers.publish();
+}
+
 void unpack(Call &call, const Buffer &to, std::size_t offset, Payload from) {
-  const std::size_t size = std::min(from.size(), size_of(to) - offset);
+  const std::size_t size = std::min(from.size(), size_of(to) - std::min(offset, size_of(to)));
   if (size < from.size()) call.result = WEFT_TRUNCATED;
   if (size == 0) return;
   if (to.layout->dense)
@@ -70,10 +78,11 @@ void write_around(const TeamBuffers &buffers, const Buffer &data, std::size_t st
   buffers.write(start + size, data, start + size, size_of(data) - start - size);
 }
 
-// Receives each other rank's payload as its block.
-[[gnu::always_inline]] inline void unpack_block_of_each(const TeamBuffers &buffers, Call &call) {
+// Receives each other rank's payload as its block, from `offset` on.
+[[gnu::always_inline]] inline void unpack_block_of_each(const TeamBuffers &buffers, Call &call,
+                                                        std::size_t offset = 0) {
   for (int rank = 0; rank < buffers.size(); ++rank)
-    if (rank != buffers.rank()) unpack(call, block(call.receive, rank), 0, buffers.read(rank));
+    if (rank != buffers.rank()) unpack(call, block(call.receive, rank), offset, buffers.read(rank));
 }
 
 // These two write and read a payload that holds a block for each other rank, beginning with the one
@@ -96,46 +105,69 @@ void write_around(const TeamBuffers &buffers, const Buffer &data, std::size_t st
   unpack(call, to, 0, payload.subspan((distance - 1) * size, size));
 }
 
-// Most calls take one step, in which every rank publishes and then reads what the others have. A
-// kind of Exchange says how much it publishes, how, and what it does with the payloads.
+// Most calls take one step. A kind of call says who publishes and reads in it, and has:
 //
+//   size(call)             what a rank that publishes needs room for
+//   begin(buffers, call)   publishes, and does what needs no other rank
+//   read(buffers, call)    uses the payloads of the writers
+struct AmongAll {
+  static bool publishes(const Call & /*call*/) { return true; }
+  static bool reads(const Call & /*call*/) { return true; }
+  static StepWait writers(TeamBuffers &buffers, const Call & /*call*/) {
+    return buffers.all_published();
+  }
+};
+struct ToRoot : AmongAll {
+  static bool publishes(const Call &call) { return call.team->rank != root_of(call); }
+  static bool reads(const Call &call) { return !publishes(call); }
+};
+struct FromRoot {
+  static bool publishes(const Call &call) { return call.team->rank == root_of(call); }
+  static bool reads(const Call &call) { return !publishes(call); }
+  static StepWait writers(TeamBuffers &buffers, const Call &call) {
+    return buffers.published_by(root_of(call));
+  }
+};
+
 // The other ranks mostly arrive while this one spins. A coroutine would take a quarter of such a
 // call's time, so one is made only for a wait that lasts.
-template <class Exchange> [[gnu::noinline]] Task read_later(TeamBuffers &buffers, Call &call) {
-  co_await buffers.all_published().after_spin();
-  Exchange::read(buffers, call);
-  buffers.finish();
+template <class Kind> [[gnu::noinline]] Task read_later(TeamBuffers &buffers, Call &call) {
+  co_await Kind::writers(buffers, call).after_spin();
+  Kind::read(buffers, call);
+  buffers.finish(Kind::size(call));
 }
 
-template <class Exchange>
+template <class Kind>
 [[gnu::always_inline]] inline Task publish_and_read(TeamBuffers &buffers, Call &call) {
-  Exchange::publish(buffers, call);
-  if (!buffers.all_published().spin()) return read_later<Exchange>(buffers, call);
-  Exchange::read(buffers, call);
-  buffers.finish(Exchange::has_equal_payloads);
+  Kind::begin(buffers, call);
+  if (Kind::reads(call)) {
+    if (!Kind::writers(buffers, call).spin()) return read_later<Kind>(buffers, call);
+    Kind::read(buffers, call);
+  }
+  buffers.finish(Kind::size(call));
   return Task();
 }
 
-template <class Exchange> [[gnu::noinline]] Task publish_later(TeamBuffers &buffers, Call &call) {
+template <class Kind> [[gnu::noinline]] Task publish_later(TeamBuffers &buffers, Call &call) {
   co_await buffers.reserved();
-  co_await publish_and_read<Exchange>(buffers, call);
+  co_await publish_and_read<Kind>(buffers, call);
 }
 
-template <class Exchange> [[gnu::flatten]] Task exchange(TeamBuffers &buffers, Call &call) {
-  return buffers.try_reserve(Exchange::size(call)) ? publish_and_read<Exchange>(buffers, call)
-                                                   : publish_later<Exchange>(buffers, call);
+template <class Kind> [[gnu::flatten]] Task one_step(TeamBuffers &buffers, Call &call) {
+  if (Kind::publishes(call) && !buffers.try_reserve(Kind::size(call)))
+    return publish_later<Kind>(buffers, call);
+  return publish_and_read<Kind>(buffers, call);
 }
 
-struct Barrier {
-  static constexpr bool has_equal_payloads = true;
+struct Barrier : AmongAll {
   static std::size_t size(const Call & /*call*/) { return 0; }
-  static void publish(TeamBuffers &buffers, Call & /*call*/) { buffers.publish(); }
+  static void begin(TeamBuffers &buffers, Call & /*call*/) { buffers.publish(); }
   static void read(const TeamBuffers & /*buffers*/, Call & /*call*/) {}
 };
 
 Task bcast_in_pieces(TeamBuffers &buffers, Call &call) {
   const Buffer &data = call.receive.buffer;
-  const int root = call.kind == WEFT_COLL_BCAST ? call.root : 0;
+  const int root = root_of(call);
   const std::size_t piece_bytes = std::min(bcast_piece_bytes, largest_payload());
   std::size_t offset = 0;
   do {
@@ -148,65 +180,60 @@ Task bcast_in_pieces(TeamBuffers &buffers, Call &call) {
       co_await buffers.published_by(root);
       unpack(call, data, offset, buffers.read(root));
     }
-    buffers.finish();
+    buffers.finish(piece_bytes);
     offset += piece_bytes;
   } while (offset < size_of(data));
 }
 
-[[gnu::noinline]] Task receive_later(TeamBuffers &buffers, Call &call) {
-  co_await buffers.published_by(call.root).after_spin();
-  unpack(call, call.receive.buffer, 0, buffers.read(call.root));
-  buffers.finish();
-}
+// Of one piece.
+struct Bcast : FromRoot {
+  static std::size_t size(const Call &call) { return size_of(call.receive.buffer); }
+  static void begin(TeamBuffers &buffers, Call &call) {
+    if (publishes(call)) publish(buffers, call.receive.buffer);
+  }
+  static void read(const TeamBuffers &buffers, Call &call) {
+    unpack(call, call.receive.buffer, 0, buffers.read(root_of(call)));
+  }
+};
 
-// As an Exchange does, a short broadcast makes a coroutine only for a wait that lasts.
 Task bcast(TeamBuffers &buffers, Call &call) {
-  constexpr std::size_t longest = RingAllocator::largest_payload(smallest_ring_bytes); // One piece.
-  static_assert(longest <= StepBuffer::short_bytes);
-  const Buffer &data = call.receive.buffer;
-  if (size_of(data) > longest) return bcast_in_pieces(buffers, call);
-  if (buffers.rank() != call.root) {
-    if (!buffers.published_by(call.root).spin()) return receive_later(buffers, call);
-    unpack(call, data, 0, buffers.read(call.root));
-  } else {
-    // The payload fits its slot, so a second reservation finds the same place.
-    if (!buffers.try_reserve(size_of(data))) return bcast_in_pieces(buffers, call);
-    buffers.write(0, data);
-    buffers.publish();
-  }
-  buffers.finish();
-  return Task();
+  const bool is_one_piece = Bcast::size(call) <= std::min(bcast_piece_bytes, largest_payload());
+  return is_one_piece ? one_step<Bcast>(buffers, call) : bcast_in_pieces(buffers, call);
 }
 
-Task reduce_at_root(TeamBuffers &buffers, Call &call) {
-  const Buffer &own = call.send.buffer;
-  if (buffers.rank() == (call.kind == WEFT_COLL_REDUCE ? call.root : 0)) {
-    co_await buffers.all_published();
-    reduce_payloads(buffers, call, own, 0, size_of(own), call.receive.buffer);
-  } else {
-    co_await buffers.reserve(size_of(own));
-    buffers.write(0, own);
-    buffers.publish();
-  }
-  buffers.finish();
-}
-
-// An allreduce, or with no data a barrier, in which only rank 0 reads every slot.
-Task through_first_rank(TeamBuffers &buffers, Call &call) {
-  co_await reduce_at_root(buffers, call);
-  co_await bcast_in_pieces(buffers, call);
-}
-
-// Every rank does the same arithmetic in the same order, and so gets the same bits.
-struct ReduceEverywhere {
-  static constexpr bool has_equal_payloads = true;
+// Every rank that reads does the same arithmetic in the same order, and so gets the same bits.
+template <class Direction> struct Reduce : Direction {
   static std::size_t size(const Call &call) { return size_of(call.send.buffer); }
-  static void publish(TeamBuffers &buffers, Call &call) {
-    buffers.write(0, call.send.buffer);
-    buffers.publish();
+  static void begin(TeamBuffers &buffers, Call &call) {
+    if (Direction::publishes(call)) publish(buffers, call.send.buffer);
   }
   static void read(const TeamBuffers &buffers, Call &call) {
     reduce_payloads(buffers, call, call.send.buffer, 0, size(call), call.receive.buffer);
+  }
+};
+
+// An allreduce, or with no data a barrier, in which only rank 0 reads every slot.
+Task through_first_rank(TeamBuffers &buffers, Call &call) {
+  co_await one_step<Reduce<ToRoot>>(buffers, call);
+  co_await bcast(buffers, call);
+}
+
+// With more ranks, a scan's bits depend on how it groups its operands, which is up to the component
+// that has served the calls before.
+struct ScanOfPair : FromRoot {
+  static std::size_t size(const Call &call) { return size_of(call.send.buffer); }
+  static void begin(TeamBuffers &buffers, Call &call) {
+    if (!publishes(call)) return;
+    publish(buffers, call.send.buffer);
+    if (call.kind == WEFT_COLL_SCAN) copy(call.receive.buffer, call.send.buffer);
+  }
+  static void read(const TeamBuffers &buffers, Call &call) {
+    if (call.kind == WEFT_COLL_SCAN)
+      reduce_payloads(buffers, call, call.send.buffer, 0, size(call), call.receive.buffer);
+    else if (buffers.read(0).size() == size(call))
+      unpack(call, call.receive.buffer, 0, buffers.read(0));
+    else
+      call.result = WEFT_TRUNCATED;
   }
 };
 
@@ -246,63 +273,82 @@ Task reduce_in_slices(TeamBuffers &buffers, Call &call) {
       co_await buffers.answered_by(other);
       unpack(call, part, 0, buffers.read(next(other)).subspan(start, size_of(part)));
     }
-    buffers.finish();
+    buffers.finish(size_of(chunk));
   }
 }
 
-// Each rank reduces its own part of the vector, and so publishes only the other parts.
+// Each rank reduces its own part of the vector, and so publishes only the other parts. A vector
+// that is too long for one step goes as a piece of every part at a time.
 Task reduce_scatter(TeamBuffers &buffers, Call &call) {
-  const Buffer &whole = call.send.buffer;
-  const Buffer &own = call.send.each[buffers.rank()];
-  std::size_t own_start = 0;
-  for (const Buffer &part : std::span(call.send.each, buffers.rank())) own_start += size_of(part);
-  co_await buffers.reserve(size_of(whole));
-  write_around(buffers, whole, own_start, size_of(own));
-  buffers.publish();
-  co_await buffers.all_published();
+  const std::span parts(call.send.each, buffers.size());
+  const Buffer &own_part = parts[buffers.rank()];
+  const std::int64_t longest = std::ranges::max(parts, {}, &Buffer::count).count;
+  const std::int64_t piece_count =
+      size_of(call.send.buffer) <= largest_payload()
+          ? longest
+          : static_cast<std::int64_t>(largest_payload() / parts.size()) / own_part.layout->size;
   // In place, the result may overlap only some of this rank's operand.
-  const bool needs_spare = call.in_place && own_start != 0;
-  const Scratch spare(own, needs_spare ? 1 : 0);
-  const Buffer result = needs_spare ? Buffer(spare) : call.receive.buffer;
-  if (reduce_payloads(buffers, call, own, own_start, size_of(whole), result) && needs_spare)
-    copy(call.receive.buffer, result);
-  buffers.finish();
-}
-
-Task gather(TeamBuffers &buffers, Call &call) {
-  if (buffers.rank() == call.root) {
-    Team(call).keep(block(call.receive, call.root), call.send.buffer);
-    co_await buffers.all_published();
-    unpack_block_of_each(buffers, call);
-  } else {
-    co_await buffers.reserve(size_of(call.send.buffer));
-    buffers.write(0, call.send.buffer);
+  const bool needs_spare = call.in_place && own_part.base != call.receive.buffer.base;
+  const Scratch spare(slice_up_to(own_part, 0, piece_count), needs_spare ? 1 : 0);
+  std::int64_t first = 0;
+  do {
+    const auto piece_of = [&](const Buffer &part) {
+      return slice_up_to(part, std::min(first, part.count), piece_count);
+    };
+    std::size_t size = 0, own_start = 0;
+    for (const Buffer &part : parts) size += size_of(piece_of(part));
+    co_await buffers.reserve(size);
+    for (std::size_t position = 0; const Buffer &part : parts) {
+      if (&part == &own_part)
+        own_start = position;
+      else
+        buffers.write(position, piece_of(part));
+      position += size_of(piece_of(part));
+    }
     buffers.publish();
-  }
-  buffers.finish();
+    co_await buffers.all_published();
+    const Buffer own = piece_of(own_part), result = piece_of(call.receive.buffer);
+    const Buffer sum = needs_spare ? slice(spare, 0, own.count) : result;
+    if (reduce_payloads(buffers, call, own, own_start, size, sum)) copy(result, sum);
+    buffers.finish(size);
+    first += piece_count;
+  } while (first < longest);
 }
 
-Task scatter(TeamBuffers &buffers, Call &call) {
-  if (buffers.rank() == call.root) {
-    // Only an erroneous call sends more than it receives, and the others still find it too long.
-    const std::size_t size = std::min(size_of(call.send.buffer), size_of(call.receive.buffer) + 1);
-    co_await buffers.reserve((buffers.size() - 1) * size);
-    publish_block_for_each(buffers, call, size);
+struct Gather : ToRoot {
+  static std::size_t size(const Call &call) { return size_of(call.send.buffer); }
+  static void begin(TeamBuffers &buffers, Call &call) {
+    if (publishes(call))
+      publish(buffers, call.send.buffer);
+    else
+      Team(call).keep(block(call.receive, call.root), call.send.buffer);
+  }
+  static void read(const TeamBuffers &buffers, Call &call) { unpack_block_of_each(buffers, call); }
+};
+
+struct Scatter : FromRoot {
+  // Only an erroneous root sends more than it receives, and the others still find it too long.
+  static std::size_t block_size(const Call &call) {
+    const std::size_t received = size_of(call.receive.buffer);
+    return publishes(call) ? std::min(size_of(call.send.buffer), received + 1) : received;
+  }
+  static std::size_t size(const Call &call) { return (call.team->size - 1) * block_size(call); }
+  static void begin(TeamBuffers &buffers, Call &call) {
+    if (!publishes(call)) return;
+    publish_block_for_each(buffers, call, block_size(call));
     Team(call).keep(call.receive.buffer, block(call.send, call.root));
-  } else {
-    co_await buffers.published_by(call.root);
+  }
+  static void read(const TeamBuffers &buffers, Call &call) {
     unpack_own_block(buffers, call, call.root, call.receive.buffer);
   }
-  buffers.finish();
-}
+};
 
-struct Allgather {
-  static constexpr bool has_equal_payloads = false;
+struct Allgather : AmongAll {
   // Only an erroneous allgatherv sends more than fits, and the others still find it too long.
   static std::size_t size(const Call &call) {
     return std::min(size_of(call.send.buffer), largest_payload());
   }
-  static void publish(TeamBuffers &buffers, Call &call) {
+  static void begin(TeamBuffers &buffers, Call &call) {
     buffers.write(0, call.send.buffer, 0, size(call));
     buffers.publish();
     Team(call).keep(block(call.receive, buffers.rank()), call.send.buffer);
@@ -310,12 +356,34 @@ struct Allgather {
   static void read(const TeamBuffers &buffers, Call &call) { unpack_block_of_each(buffers, call); }
 };
 
-struct Alltoall {
-  static constexpr bool has_equal_payloads = true;
+std::size_t longest_received(const Call &call) {
+  if (call.receive.each == nullptr) return size_of(call.receive.buffer);
+  std::size_t longest = 0;
+  for (const Buffer &each : std::span(call.receive.each, call.team->size))
+    longest = std::max(longest, size_of(each));
+  return longest;
+}
+
+Task allgather_in_pieces(TeamBuffers &buffers, Call &call) {
+  const Buffer &own = call.send.buffer;
+  const std::size_t longest = longest_received(call), piece_bytes = largest_payload();
+  for (std::size_t offset = 0; offset < longest; offset += piece_bytes) {
+    const std::size_t size = std::min(piece_bytes, size_of(own) - std::min(offset, size_of(own)));
+    co_await buffers.reserve(size);
+    buffers.write(0, own, offset, size);
+    buffers.publish();
+    if (offset == 0) Team(call).keep(block(call.receive, buffers.rank()), own);
+    co_await buffers.all_published();
+    unpack_block_of_each(buffers, call, offset);
+    buffers.finish(piece_bytes);
+  }
+}
+
+struct Alltoall : AmongAll {
   static std::size_t size(const Call &call) {
     return (call.team->size - 1) * size_of(call.send.buffer);
   }
-  static void publish(TeamBuffers &buffers, Call &call) {
+  static void begin(TeamBuffers &buffers, Call &call) {
     publish_block_for_each(buffers, call, size_of(call.send.buffer));
     Team(call).keep(block(call.receive, buffers.rank()), block(call.send, buffers.rank()));
   }
@@ -328,15 +396,10 @@ struct Alltoall {
   }
 };
 
-constexpr Algorithm barrier = exchange<Barrier>, reduce_everywhere = exchange<ReduceEverywhere>,
-                    allgather = exchange<Allgather>, alltoall = exchange<Alltoall>;
-
-std::size_t longest_received(const Call &call) {
-  std::size_t longest = 0;
-  for (const Buffer &each : std::span(call.receive.each, call.team->size))
-    longest = std::max(longest, size_of(each));
-  return longest;
-}
+constexpr Algorithm barrier = one_step<Barrier>, reduce_at_root = one_step<Reduce<ToRoot>>,
+                    reduce_everywhere = one_step<Reduce<AmongAll>>, scan = one_step<ScanOfPair>,
+                    gather = one_step<Gather>, scatter = one_step<Scatter>,
+                    allgather = one_step<Allgather>, alltoall = one_step<Alltoall>;
 
 } // namespace
 
@@ -351,9 +414,11 @@ const char *name_of(Algorithm algorithm) {
       {reduce_everywhere, "reduce_everywhere"},
       {reduce_in_slices, "reduce_in_slices"},
       {reduce_scatter, "reduce_scatter"},
+      {scan, "scan"},
       {gather, "gather"},
       {scatter, "scatter"},
       {allgather, "allgather"},
+      {allgather_in_pieces, "allgather_in_pieces"},
       {alltoall, "alltoall"}};
   for (const auto &[known, name] : names)
     if (known == algorithm) return name;
@@ -379,7 +444,14 @@ Algorithm choose_algorithm(const Call &call) {
                                                                          : nullptr;
     if (call.kind == WEFT_COLL_REDUCE) return reduce_at_root;
     return flat ? reduce_everywhere : through_first_rank;
-  case WEFT_COLL_REDUCE_SCATTER: return size <= largest_payload() ? reduce_scatter : nullptr;
+  case WEFT_COLL_REDUCE_SCATTER:
+    // A step must have room for all of the vector, or for an element of every part.
+    return std::min(size, ranks * size_of(slice(call.send.buffer, 0, 1))) <= largest_payload()
+               ? reduce_scatter
+               : nullptr;
+  case WEFT_COLL_SCAN:
+  case WEFT_COLL_EXSCAN:
+    return ranks == 2 && size <= std::min(*slice_threshold * 8, largest_payload()) ? scan : nullptr;
   case WEFT_COLL_GATHER:
     return size <= largest_payload() && one_reader_is_worth_it ? gather : nullptr;
   case WEFT_COLL_SCATTER:
@@ -387,7 +459,8 @@ Algorithm choose_algorithm(const Call &call) {
                                                                                    : nullptr;
   case WEFT_COLL_ALLGATHER:
   case WEFT_COLL_ALLGATHERV:
-    return size <= largest_payload() && (ranks > 2 || one_reader_is_worth_it) ? allgather : nullptr;
+    if (ranks == 2 && !one_reader_is_worth_it) return nullptr;
+    return size <= largest_payload() ? allgather : allgather_in_pieces;
   case WEFT_COLL_ALLTOALL:
     return size * (ranks - 1) <= largest_payload() && one_reader_is_worth_it ? alltoall : nullptr;
   default: return nullptr;

@@ -48,9 +48,8 @@ private:
 // Whether the buffers may be set up in this call, which makes every rank wait for all the others.
 // Most calls do that anyway, and a persistent collective has no other call in which to do it.
 bool may_synchronise(const Call &call) {
-  const bool has_root = call.kind == WEFT_COLL_BCAST || call.kind == WEFT_COLL_REDUCE ||
-                        call.kind == WEFT_COLL_GATHER || call.kind == WEFT_COLL_SCATTER;
-  return !has_root || (call.flags & WEFT_COLL_PERSISTENT) != 0;
+  const bool is_scan = call.kind == WEFT_COLL_SCAN || call.kind == WEFT_COLL_EXSCAN;
+  return (!has_root(call) && !is_scan) || (call.flags & WEFT_COLL_PERSISTENT) != 0;
 }
 
 // A team's blocking calls, its nonblocking ones, or the starts of one persistent collective. All

@@ -64,6 +64,7 @@ public:
     return ring_bytes / 2;
   }
 
+  std::size_t ring_bytes() const { return ring_bytes_; }
   std::uint64_t step() const { return step_; }
   void finish_step() { ends_[step_++ % StepBuffer::slot_count] = end_; }
 

@@ -42,12 +42,13 @@ std::uint64_t TeamBuffers::place_in_ring() {
 // last. No reader polls those lines, so none takes them back. A string copy needs no such help,
 // since it overwrites whole lines without fetching them.
 void TeamBuffers::prefetch_next_payload() const {
+  constexpr std::size_t longest = 5U << 10U;
   std::span<std::byte> space;
   if (payload_size_ <= StepBuffer::short_bytes)
     space = std::span(own_->slot(allocator_.step()).payload)
                 .first(payload_size_)
                 .subspan(StepBuffer::first_line_bytes);
-  else if (payload_size_ < WEFT_STRING_COPY && !nontemporal_)
+  else if (payload_size_ < (may_bypass_caches_ ? longest : WEFT_STRING_COPY) && !nontemporal_)
     space = {own_->ring() + allocator_.next_offset(),
              std::min<std::size_t>(payload_size_, allocator_.bytes_to_end())};
   for (std::size_t offset = 0; offset < space.size(); offset += StepBuffer::line_bytes)
@@ -60,6 +61,7 @@ void TeamBuffers::allow_spinning(bool allowed) {
 
 void StepWait::await_suspend(Task::Handle waiter) {
   Step::await_suspend(waiter);
+  buffers_->tell_finished();
   run = [](weft_task *task) { static_cast<StepWait *>(task)->resume_waiter(); };
   next_suspended_ = std::exchange(first_suspended, this);
   if (poller.poll != nullptr) return;

@@ -23,7 +23,7 @@ class StepWait;
 //   buffers.publish();
 //   co_await buffers.all_published();
 //   use(buffers.read(rank));
-//   buffers.finish();
+//   buffers.finish(size);
 //
 // Before it finishes, a rank may answer a payload by overwriting it: it calls write_answer() and
 // publish_answer(), and the others await answered_by() before they read those bytes.
@@ -96,17 +96,21 @@ public:
   }
   StepWait answered_by(int rank);
 
-  // `all_were_alike` says that every rank has published as much as this one. If that was short, no
-  // rank needs this step's end to take the next one, and this rank's next step wakes it. So none is
-  // woken now.
-  void finish(bool all_were_alike = false) {
-    own_->finished.store(allocator_.step(), std::memory_order_release);
+  // `payload_bytes` is about what each writer has published in this step.
+  //
+  // Writers that are ahead poll for the ends of steps, so telling them costs a trip between the
+  // cores. It is therefore done only for each quarter of the slots or eighth of the ring, and
+  // before this rank suspends, so that none waits for it in vain.
+  void finish(std::size_t payload_bytes) {
     allocator_.finish_step();
     if (prefetch_hint_ != nullptr) *prefetch_hint_ = &own_->slot(allocator_.step());
     if (far_) prefetch_slot();
+    untold_bytes_ += payload_bytes;
+    if (++untold_steps_ >= StepBuffer::slot_count / 4 ||
+        untold_bytes_ >= allocator_.ring_bytes() / 8)
+      tell_finished();
     if (payload_size_ > StepBuffer::first_line_bytes) [[unlikely]]
       prefetch_next_payload();
-    if (!all_were_alike || payload_size_ > StepBuffer::short_bytes) wake_others();
   }
 
 private:
@@ -158,6 +162,12 @@ private:
     fingerprint_ = weft_coll_fingerprint(context_, tag_);
   }
 
+  void tell_finished() {
+    if (untold_steps_ == 0) return;
+    untold_steps_ = untold_bytes_ = 0;
+    own_->finished.store(allocator_.step() - 1, std::memory_order_release);
+    wake_others();
+  }
   void wake_others() const {
     for (const weft_peer other : others_) weft_wake_peer(other);
   }
@@ -175,6 +185,7 @@ private:
   bool may_bypass_caches_;
   std::uint64_t all_finished_ = 0; // Every rank has finished this step, and perhaps later ones.
   std::uint64_t prerequisite_ = 0; // Of the reserved space.
+  std::size_t untold_steps_ = 0, untold_bytes_ = 0; // Since this rank last stored `finished`.
   std::byte *payload_ = nullptr;
   std::uint32_t payload_size_ = 0, payload_offset_ = 0;
   bool far_ = false;

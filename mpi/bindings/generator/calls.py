@@ -10,9 +10,6 @@ from .signature import Declaration, declarations, result_type
 from .table import Chapter, Form, Parameter, Procedure
 
 NOTE_CALLER = "const call_site::Note note(__builtin_return_address(0));"
-QUICK_COLLECTIVES = {f"MPI_{name}" for name in
-                     ("Barrier", "Bcast", "Reduce", "Allreduce", "Allgather", "Allgatherv",
-                      "Alltoall", "Alltoallv")}
 _CLASS_HEADERS = {
     "Comm": "mpi/communicators/comm.hpp",
     "Datatype": "mpi/datatypes/datatype.hpp",
@@ -103,6 +100,10 @@ def _prologue(form: Form) -> list[str]:
     return lines
 
 
+def is_hot_collective(procedure: Procedure) -> bool:
+    return "hot" in procedure.options and procedure.options.get("calls", "").startswith("Forms<")
+
+
 def _hot_prologue(form: Form) -> list[str]:
     """Leaves all but ordinary calls to the general version.
 
@@ -129,7 +130,7 @@ def _body(form: Form, ordinary: bool = False) -> list[str]:
     comm = _first(procedure, "Comm")
 
     lines = ["const progress::Locked lock(std::adopt_lock);"] if ordinary else _prologue(form)
-    if form.name in QUICK_COLLECTIVES:
+    if is_hot_collective(procedure) and not form.name.endswith("_c"):
         lines.append("latest_caller = __builtin_return_address(0);")
     first_check = len(lines)
     lines += [prepare_output(p) for p in written if form.includes(p) and p.name not in arrays]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Iterator, Sequence
 
 from .abis import Abi
-from .calls import (NOTE_CALLER, QUICK_COLLECTIVES, call_name, takes_code_array,
+from .calls import (NOTE_CALLER, call_name, is_hot_collective, takes_code_array,
                     takes_handle_array, vain_test)
 from .headers import NOTICE
 from .kinds import HANDLES
@@ -107,9 +107,9 @@ def _is_frequent(chapter: Chapter, form: Form) -> bool:
 def _note(abi: Abi, form: Form) -> str:
     """The quickest entry points only jump to their calls, which then have the return address."""
     note = f"  {NOTE_CALLER}\n"
-    if abi.is_standard and form.name in QUICK_COLLECTIVES:
+    is_collective = is_hot_collective(form.procedure)
+    if abi.is_standard and is_collective and not form.name.endswith("_c"):
         return f"#if {_NEVER_JUMPS}\n{note}#endif\n"
-    is_collective = form.name.removesuffix("_c") in QUICK_COLLECTIVES
     jumps = abi.is_standard and "hot" in form.procedure.options and not is_collective
     return "" if jumps or "unlocked" in form.procedure.options else note
 
