@@ -7,37 +7,28 @@ namespace {
 
 using Epoch = Win::Epoch;
 
-Task notify(Team team, std::vector<int> ranks) {
-  Batch notifications(ranks.size());
+void notify(Batch &notifications, const Team &team, std::span<const int> ranks) {
   for (const int rank : ranks) notifications.add(team.send({}, rank));
-  co_await notifications;
 }
 
-Task hear_from(Team team, std::vector<int> ranks) {
-  Batch notifications(ranks.size());
+void hear_from(Batch &notifications, const Team &team, std::span<const int> ranks) {
   for (const int rank : ranks) notifications.add(team.receive({}, rank));
-  co_await notifications;
 }
 
-Task expose(Win &win, std::vector<int> origins, bool announces) {
-  if (announces) co_await notify(win.posts(), origins);
-  co_await hear_from(win.completions(), origins);
-}
-
-// A waiter for notifications. `deed` says what their senders have yet to do, for hang reports.
-auto arrival_of(const Task &notifications, weft_deed deed) {
+// `deed` says what the other ranks have yet to do, for hang reports.
+auto end_of(const Batch &notifications, weft_deed deed) {
   const auto needs = [&notifications, deed](weft_need_visitor visit, void *context) {
     auto tell = [=](weft_need need) { visit(context, {need.transfer, need.peer, deed}); };
     notifications.list_needs(
         [](void *told, weft_need need) { (*static_cast<decltype(tell) *>(told))(need); }, &tell);
   };
-  return progress::Waiter([&notifications] { return notifications.done(); }, needs);
+  return progress::Waiter([&notifications] { return notifications.await_ready(); }, needs);
 }
 
 auto end_of_exposure(const Win &win) {
   if (!win.exposure) win.require_unbroken();
   if (!win.exposure) fail(MPI_ERR_RMA_SYNC, "win has not been posted: call MPI_Win_post first");
-  return arrival_of(*win.exposure, WEFT_DEED_COMPLETE);
+  return end_of(*win.exposure, WEFT_DEED_COMPLETE);
 }
 
 // Completes the epoch's accesses, and then runs `tell`. It does so even if an access has failed,
@@ -52,7 +43,14 @@ template <class Tell> void flush_and(Win &win, Tell tell) {
 
 } // namespace
 
-void Win::Epoch::wait_for_posts() const { arrival_of(*posts, WEFT_DEED_POST).wait(); }
+void Win::wait_for_posts() const {
+  if (awaited_posts) end_of(*awaited_posts, WEFT_DEED_POST).wait();
+}
+
+void Win::wait_for_notifications() const {
+  if (exposure) end_of_exposure(*this).wait();
+  wait_for_posts();
+}
 
 void win_fence(int assertions, Win &win) {
   require_known_assertions(assertions);
@@ -69,28 +67,34 @@ void win_fence(int assertions, Win &win) {
 void win_post(Group &group, int assertions, Win &win) {
   require_known_assertions(assertions);
   win.require_unposted();
-  win.exposure =
-      expose(win, group.ranks_in(win.comm().group(), "win"), (assertions & MPI_MODE_NOCHECK) == 0);
+  const std::vector<int> origins = group.ranks_in(win.comm().group(), "win");
+  Batch &exposure = win.exposure.emplace(2 * origins.size());
+  if ((assertions & MPI_MODE_NOCHECK) == 0) notify(exposure, win.posts(), origins);
+  hear_from(exposure, win.completions(), origins);
 }
 
 // The first access waits for the posts, so a program may start before it posts.
 void win_start(Group &group, int assertions, Win &win) {
   require_known_assertions(assertions);
   win.require_no_epoch();
-  const std::vector<int> targets = group.ranks_in(win.comm().group(), "win");
-  win.epoch = {.kind = Epoch::Kind::start, .targets = targets};
-  win.epoch.posts =
-      hear_from(win.posts(), (assertions & MPI_MODE_NOCHECK) == 0 ? targets : std::vector<int>());
+  win.targets = group.ranks_in(win.comm().group(), "win");
+  Batch &posts = win.awaited_posts.emplace(win.targets.size());
+  if ((assertions & MPI_MODE_NOCHECK) == 0) hear_from(posts, win.posts(), win.targets);
+  win.epoch = {Epoch::Kind::start};
 }
 
 void win_complete(Win &win) {
   if (win.epoch.kind != Epoch::Kind::start) win.require_unbroken();
   if (win.epoch.kind != Epoch::Kind::start)
     fail(MPI_ERR_RMA_SYNC, "win has no epoch to complete: call MPI_Win_start first");
-  const Epoch ending = std::exchange(win.epoch, {});
-  for (const int rank : ending.targets) win.members()[rank].claim = Win::Claim::none;
-  ending.wait_for_posts();
-  flush_and(win, [&] { wait_for(notify(win.completions(), ending.targets)); });
+  win.epoch = {};
+  for (const int rank : win.targets) win.members()[rank].claim = Win::Claim::none;
+  win.wait_for_posts();
+  flush_and(win, [&win] {
+    Batch completions(win.targets.size());
+    notify(completions, win.completions(), win.targets);
+    end_of(completions, WEFT_DEED_TAKE_PART).wait();
+  });
   win.raise_device_failure();
 }
 

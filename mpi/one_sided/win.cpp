@@ -193,8 +193,7 @@ void Win::close() {
     if (const std::optional<int> failed = first_to_fail(*comm_, flush(WEFT_ALL_RANKS)))
       fail(MPI_ERR_RMA_RANGE, "rank {} has accessed memory that was not attached", *failed);
   } catch (const Poisoned &) {
-    if (exposure) wait_for(*exposure);
-    if (epoch.posts) wait_for(*epoch.posts);
+    wait_for_notifications();
   }
   close_components();
 }
@@ -232,9 +231,9 @@ void Win::take_up_epoch(const Member &target) {
   if (epoch.kind != Epoch::Kind::start)
     fail(MPI_ERR_RMA_SYNC, "target_rank is {}, which this process has not locked", rank);
 
-  epoch.wait_for_posts();
+  wait_for_posts();
   require_unbroken();
-  for (const int started : epoch.targets) members_[started].claim = Claim::started;
+  for (const int started : targets) members_[started].claim = Claim::started;
   if (target.claim == Claim::none)
     fail(MPI_ERR_RMA_SYNC, "target_rank is {}, which is not in the group of MPI_Win_start", rank);
 }

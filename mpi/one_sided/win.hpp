@@ -41,10 +41,6 @@ public:
     bool covers_all = false;
     bool unchecked = false;                  // Of lock_all.
     int lock_count = 0, null_lock_count = 0; // Of locks; and of those, on MPI_PROC_NULL.
-    std::vector<int> targets;                // Of start, with the task that awaits their posts.
-    std::optional<Task> posts;
-
-    void wait_for_posts() const;
   };
 
   Win(Ref<Comm> comm, int flavor, std::vector<Member> members, const WinHints &hints);
@@ -165,12 +161,16 @@ public:
   // For the notifications of MPI_Win_post and MPI_Win_complete.
   Team posts() const { return {comm_->collectives().team(), post_tag_}; }
   Team completions() const { return {comm_->collectives().team(), completion_tag_}; }
+  void wait_for_posts() const;
+  void wait_for_notifications() const; // Of both kinds, so that the window can be freed.
   void barrier() const;
   // Returns whether the component has done all of a fence.
   bool fence_by_component();
 
   Epoch epoch;
-  std::optional<Task> exposure; // From MPI_Win_post on. It ends when all origins have completed.
+  std::vector<int> targets;           // Of the last MPI_Win_start.
+  std::optional<Batch> awaited_posts; // Of those targets.
+  std::optional<Batch> exposure; // From MPI_Win_post on. It ends when all origins have completed.
   WinHints hints;
   Attributes attributes;
   std::string name;
