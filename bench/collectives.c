@@ -12,7 +12,7 @@ static long barrier(struct trial *trial, long times) {
 // Whole numbers, so that their sum is exact in any order.
 static void fill_doubles(struct trial *trial) {
   double *terms = (double *)trial->outgoing;
-  for (int index = 0; index < trial->bytes / (int)sizeof *terms; index++)
+  for (int index = 0; index < trial->blocks * (int)trial->stride; index++)
     terms[index] = index + trial->batch + world_rank;
 }
 
@@ -23,11 +23,45 @@ static long allreduce(struct trial *trial, long times) {
   return times;
 }
 
-static void verify_sums(struct trial *trial) {
+// Checks sums over the first so many ranks, of their terms from `first` on.
+static void expect_sums(const struct trial *trial, int ranks, int first) {
   const double *sums = (const double *)trial->incoming;
   for (int index = 0; index < trial->bytes / (int)sizeof *sums; index++)
-    if (sums[index] != world_size * (index + trial->batch + (world_size - 1) / 2.0))
+    if (sums[index] != ranks * (first + index + trial->batch + (ranks - 1) / 2.0))
       fail("got a wrong sum");
+}
+
+static void verify_sums(struct trial *trial) { expect_sums(trial, world_size, 0); }
+
+static long reduce(struct trial *trial, long times) {
+  int count = trial->bytes / (int)sizeof(double);
+  for (long time = 0; time < times; time++)
+    MPI_Reduce(trial->outgoing, trial->incoming, count, MPI_DOUBLE, MPI_SUM, 0, MPI_COMM_WORLD);
+  return times;
+}
+
+static void verify_reduce(struct trial *trial) {
+  if (world_rank == 0) verify_sums(trial);
+}
+
+static long scan(struct trial *trial, long times) {
+  int count = trial->bytes / (int)sizeof(double);
+  for (long time = 0; time < times; time++)
+    MPI_Scan(trial->outgoing, trial->incoming, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  return times;
+}
+
+static void verify_scan(struct trial *trial) { expect_sums(trial, world_rank + 1, 0); }
+
+static long reduce_scatter(struct trial *trial, long times) {
+  for (long time = 0; time < times; time++)
+    MPI_Reduce_scatter_block(trial->outgoing, trial->incoming, (int)trial->stride, MPI_DOUBLE,
+                             MPI_SUM, MPI_COMM_WORLD);
+  return times;
+}
+
+static void verify_reduce_scatter(struct trial *trial) {
+  expect_sums(trial, world_size, world_rank * (int)trial->stride);
 }
 
 static MPI_Request planned = MPI_REQUEST_NULL;
@@ -102,6 +136,37 @@ static void verify_from_all(struct trial *trial) {
   for (int rank = 0; rank < world_size; rank++) expect_block(trial, rank, rank, world_rank);
 }
 
+static long allgather(struct trial *trial, long times) {
+  for (long time = 0; time < times; time++)
+    MPI_Allgather(trial->outgoing, trial->bytes, MPI_BYTE, trial->incoming, trial->bytes, MPI_BYTE,
+                  MPI_COMM_WORLD);
+  return times;
+}
+
+static void verify_allgather(struct trial *trial) {
+  for (int rank = 0; rank < world_size; rank++) expect_block(trial, rank, rank, 0);
+}
+
+static long gather(struct trial *trial, long times) {
+  for (long time = 0; time < times; time++)
+    MPI_Gather(trial->outgoing, trial->bytes, MPI_BYTE, trial->incoming, trial->bytes, MPI_BYTE, 0,
+               MPI_COMM_WORLD);
+  return times;
+}
+
+static void verify_gather(struct trial *trial) {
+  if (world_rank == 0) verify_allgather(trial);
+}
+
+static long scatter(struct trial *trial, long times) {
+  for (long time = 0; time < times; time++)
+    MPI_Scatter(trial->outgoing, trial->bytes, MPI_BYTE, trial->incoming, trial->bytes, MPI_BYTE, 0,
+                MPI_COMM_WORLD);
+  return times;
+}
+
+static void verify_scatter(struct trial *trial) { expect_block(trial, 0, 0, world_rank); }
+
 // In words: from half of a block to all of it.
 static int uneven_count(const struct trial *trial, int sender, int receiver) {
   return (int)(trial->stride * (4 - (sender + 2 * receiver) % 3) / 4);
@@ -143,6 +208,19 @@ static long allgatherv(struct trial *trial, long times) {
 
 static void verify_allgatherv(struct trial *trial) { expect_uneven(trial, 0); }
 
+static long gatherv(struct trial *trial, long times) {
+  struct uneven_side in = list_side(trial, MPI_ANY_SOURCE, 0);
+  for (long time = 0; time < times; time++)
+    MPI_Gatherv(trial->outgoing, in.counts[world_rank], MPI_UINT64_T, trial->incoming, in.counts,
+                in.displacements, MPI_UINT64_T, 0, MPI_COMM_WORLD);
+  free(in.counts);
+  return times;
+}
+
+static void verify_gatherv(struct trial *trial) {
+  if (world_rank == 0) verify_allgatherv(trial);
+}
+
 static long alltoallv(struct trial *trial, long times) {
   struct uneven_side out = list_side(trial, world_rank, MPI_ANY_SOURCE);
   struct uneven_side in = list_side(trial, MPI_ANY_SOURCE, world_rank);
@@ -171,8 +249,15 @@ const struct pattern collective_patterns[] = {
     {"allreduce", NULL, fill_doubles, allreduce, verify_sums},
     {"allreduce_init", NULL, fill_doubles, restart_allreduce, verify_sums, free_planned},
     {"overlap", NULL, fill_doubles, overlap_allreduce, verify_sums},
+    {"reduce", NULL, fill_doubles, reduce, verify_reduce},
+    {"scan", NULL, fill_doubles, scan, verify_scan},
+    {"reduce_scatter", block_per_rank, fill_doubles, reduce_scatter, verify_reduce_scatter},
     {"bcast", NULL, fill_words, bcast_from_each, verify_from_last_root},
+    {"gather", block_per_rank, fill_words, gather, verify_gather},
+    {"scatter", block_per_rank, fill_words, scatter, verify_scatter},
+    {"allgather", block_per_rank, fill_words, allgather, verify_allgather},
     {"alltoall", block_per_rank, fill_words, alltoall, verify_from_all},
+    {"gatherv", block_per_rank, fill_words, gatherv, verify_gatherv},
     {"allgatherv", block_per_rank, fill_words, allgatherv, verify_allgatherv},
     {"alltoallv", block_per_rank, fill_words, alltoallv, verify_alltoallv},
     {"dup", NULL, nothing, dup_and_free, nothing},

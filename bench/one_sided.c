@@ -9,11 +9,15 @@ enum { origin = 0, target = 1 };
 static uint64_t *window_words;
 static uint64_t fetches; // Of this batch.
 
-// ---- Rank 0 reaches into a window that MPI has allocated ----
+// ---- Windows that MPI has allocated ----
 
-static void open_window(struct trial *trial) {
+static void allocate_window(struct trial *trial) {
   MPI_Win_allocate((MPI_Aint)((trial->stride + 1) * sizeof(uint64_t)), 1, MPI_INFO_NULL,
                    MPI_COMM_WORLD, &window_words, &trial->window);
+}
+
+static void open_window(struct trial *trial) {
+  allocate_window(trial);
   MPI_Win_lock_all(0, trial->window);
 }
 
@@ -71,6 +75,25 @@ static void verify_fetch(struct trial *trial) {
     fail("fetched a wrong value");
 }
 
+// Both ranks put, each in an epoch with only the other.
+static long put_after_post(struct trial *trial, long times) {
+  const int other_rank = peer();
+  MPI_Group world, other;
+  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Group_incl(world, 1, &other_rank, &other);
+  for (long time = 0; time < times; time++) {
+    MPI_Win_post(other, 0, trial->window);
+    MPI_Win_start(other, 0, trial->window);
+    MPI_Put(trial->outgoing, trial->bytes, MPI_BYTE, other_rank, 0, trial->bytes, MPI_BYTE,
+            trial->window);
+    MPI_Win_complete(trial->window);
+    MPI_Win_wait(trial->window);
+  }
+  MPI_Group_free(&other);
+  MPI_Group_free(&world);
+  return times;
+}
+
 // ---- Windows over the program's own memory ----
 
 static void create_window(struct trial *trial) {
@@ -95,7 +118,7 @@ static long put_between_fences(struct trial *trial, long times) {
   return times;
 }
 
-static void verify_fenced(struct trial *trial) {
+static void verify_exchanged(struct trial *trial) {
   memcpy(trial->incoming, window_words, trial->bytes);
   verify_from_peer(trial);
 }
@@ -119,7 +142,8 @@ const struct pattern window_patterns[] = {
     {"put", open_window, fill_window, put, verify_put, unlock_window},
     {"get", open_window, fill_window, get, verify_get, unlock_window},
     {"fetch", open_window, fill_window, fetch_and_add, verify_fetch, unlock_window},
-    {"fenced", create_window, fill_words, put_between_fences, verify_fenced, free_window},
+    {"posted", allocate_window, fill_words, put_after_post, verify_exchanged},
+    {"fenced", create_window, fill_words, put_between_fences, verify_exchanged, free_window},
     {"locked", create_window, fill_words, put_and_get_under_lock, verify_locked, free_window},
     {NULL},
 };

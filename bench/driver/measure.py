@@ -121,11 +121,14 @@ def invite_a_move(results: Results, job: StandingJob, patience_s: float) -> None
 
 def measure_patterns(results: Results, rows: Sequence[Row], budget_s: float,
                      programs: Programs) -> None:
-    """The next row is always the one that has had the least time in the present placement."""
+    """The next row is always the one that has had the fewest turns in the present placement.
+
+    So a row with long batches takes more than its share of the time, and gets enough samples.
+    """
     turn_s = min(TURN_S, budget_s / len(rows) / len(programs) / 2)
     end = time.monotonic() + budget_s
     turns: Counter[Row] = Counter()
-    spent_s: dict[tuple[Row, str], float] = defaultdict(float)
+    turns_in: Counter[tuple[Row, str]] = Counter()
 
     def due() -> list[Row]:
         return [row for row in rows
@@ -136,18 +139,18 @@ def measure_patterns(results: Results, rows: Sequence[Row], budget_s: float,
             jobs = start_jobs(stack, results, rows, programs)
             renewal = time.monotonic() + max(budget_s / JOBS_PER_LIBRARY, SHORTEST_JOB_S)
             while (start := time.monotonic()) < renewal and (left := due()):
-                row = min(left, key=lambda row: spent_s[row, results.latest_placement])
+                row = min(left, key=lambda row: turns_in[row, results.latest_placement])
                 take_turns(results, row, jobs, turns[row], turn_s)
                 turns[row] += 1
                 here, turns_s = results.latest_placement, time.monotonic() - start
-                spent_s[row, here] += turns_s
+                turns_in[row, here] += 1
                 there = {NEAR: FAR, FAR: NEAR}.get(here, here)
-                if spent_s[row, here] > spent_s[row, there] + turns_s and results.able(row):
+                if turns_in[row, here] > turns_in[row, there] + 1 and results.able(row):
                     invite_a_move(results, jobs[results.able(row)[0].name], turns_s / 2)
 
 
 def measure(results: Results, rows: Sequence[Row], budget_s: float, folder: Path) -> None:
-    """Gives each row an equal share of the budget, but at least one turn."""
+    """Shares the budget among the kinds of job by their rows. Each row gets at least one turn."""
     programs = {library.name: library.compile(folder) for library in results.libraries}
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     for setting in dict.fromkeys(row.setting for row in rows):

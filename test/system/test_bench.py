@@ -21,6 +21,14 @@ def test_every_pattern_moves_the_right_data(bench):
     assert measured == [*bench("--list", "sm").stdout.split(), "crowded/alltoall/1K", "job/memory"]
 
 
+def test_so_do_the_patterns_that_have_no_row_of_their_own(bench):
+    rows = [f"{setting}/{pattern}/3000" for setting in ("sm", "crowded") for pattern in
+            ("reduce", "scan", "reduce_scatter", "gather", "scatter", "allgather", "gatherv")]
+    result = bench("sm/posted/3000", *rows, "--far-ns", "1e12")
+    assert result.returncode == 0, result.stderr
+    assert [line.split()[0] for line in result.stdout.splitlines()[1:]] == ["sm/posted/3000", *rows]
+
+
 def test_the_bare_program_moves_the_right_data(bench):
     rows = ["sm/latency", "sm/touched*", "sm/exchange", "sm/exchange_alloc", "sm/stream"]
     result = bench(*rows, "-l", "bare", "--far-ns", "1e12")
