@@ -2,7 +2,6 @@
 #pragma once
 
 #include "framework/progress/lock.hpp"
-#include "framework/progress/sharing.hpp"
 #include "mpi/object.hpp"
 
 #include <optional>
@@ -30,11 +29,7 @@ struct Callback<Result(Arguments...), threads> {
   Result operator()(Arguments... arguments) const {
     const Callback copy = *this; // Another thread may free what holds this.
     std::optional<progress::Unlocked> outside;
-    std::optional<progress::KeepingLock> keeping;
-    if (!progress::lock_is_shared())
-      keeping.emplace();
-    else if (threads == Threads::admitted)
-      outside.emplace();
+    if (threads == Threads::admitted && progress::threads_may_overlap()) outside.emplace();
     return copy.trampoline(copy.function, arguments...);
   }
   explicit operator bool() const { return trampoline != nullptr; }

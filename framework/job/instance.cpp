@@ -199,7 +199,6 @@ namespace {
 // The lock, as held by each weft_start() that has not been stopped.
 struct HeldLock {
   weft::progress::Locked locked{"weft_start"};
-  weft::progress::KeepingLock keeping;
   HeldLock *outer;
 };
 HeldLock *held_lock = nullptr;

@@ -16,7 +16,7 @@
 
 namespace weft::progress {
 
-detail::LockState detail::lock_state;
+constinit detail::LockState detail::lock_state;
 
 namespace {
 
@@ -27,8 +27,9 @@ using detail::lock_state;
 std::mutex mutex;
 std::atomic<int> queued_threads{0};
 thread_local const char *shared_call = nullptr;
-thread_local int keeping_depth = 0;
-std::atomic<bool> shared_for_good{false};
+
+// The bits of LockState::admitted.
+constexpr std::uint8_t programs_threads = 1, helper_thread = 2;
 
 void set_detour(std::uint8_t detour, bool is_set) {
   if (is_set)
@@ -52,6 +53,9 @@ void forget_other_threads() {
   set_detour(detail::wanted, false);
   queued_threads.store(0, std::memory_order_relaxed);
   if (shared_call == nullptr) std::construct_at(&mutex);
+  if (lock_is_shared() || detail::is_owner()) return;
+  lock_state.call.store(nullptr, std::memory_order_relaxed);
+  lock_state.owner.store(__builtin_thread_pointer(), std::memory_order_relaxed);
 }
 
 // Turns the lock into a mutex. The caller holds the lock before and after.
@@ -59,10 +63,24 @@ void end_bias() {
   if (lock_is_shared()) return;
   shared_call = lock_state.call.exchange(nullptr, std::memory_order_release);
   mutex.lock();
-  lock_state.shared.store(true, std::memory_order_relaxed);
+  lock_state.owner.store(nullptr, std::memory_order_relaxed);
 }
 
 } // namespace
+
+// Returns whether this thread is now the owner. Otherwise the lock is shared.
+bool detail::become_owner_or_share() {
+  for (const void *owner = lock_state.owner; owner != nullptr;) {
+    if (owner != &lock_state && threads_may_overlap()) {
+      membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); // Weft may not have started yet.
+      const NonOwnerLocked locked;
+      lock_state.owner = nullptr;
+      break;
+    }
+    if (lock_state.owner.compare_exchange_strong(owner, __builtin_thread_pointer())) return true;
+  }
+  return false;
+}
 
 const char *detail::enter_shared(const char *call) {
   if (shared_call == nullptr) lock_shared();
@@ -88,32 +106,25 @@ void detail::wait_for_non_owner() {
 
 void allow_hot_calls(bool allowed) { set_detour(detail::no_hot_calls, !allowed); }
 
-void share_lock() {
+void admit_threads() { lock_state.admitted |= programs_threads; }
+
+bool admits_threads() { return (lock_state.admitted & programs_threads) != 0; }
+
+void admit_helper_thread() {
+  lock_state.admitted |= helper_thread;
   end_bias();
-  shared_for_good = true;
 }
 
-void admit_threads() {
-  if (shared_for_good) return;
-  if (lock_is_shared() ? shared_call != nullptr : keeping_depth != 0) return share_lock();
-  membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); // The library may not have started yet.
-  const NonOwnerLocked locked;
-  lock_state.shared.store(true, std::memory_order_relaxed);
-  shared_for_good = true;
-}
-
-bool admits_threads() { return shared_for_good; }
-
-KeepingLock::KeepingLock() { ++keeping_depth; }
-
-KeepingLock::~KeepingLock() { --keeping_depth; }
-
-void admit_helper_thread() { end_bias(); }
-
+// Another thread may be admitting itself just now. It must either find the bias restored, or be
+// noticed here, since it would otherwise take the mutex for the lock.
 void dismiss_helper_thread() {
-  if (shared_for_good) return;
+  if (admits_threads()) return;
+  lock_state.owner = __builtin_thread_pointer();
+  if (lock_state.admitted.fetch_and(programs_threads) != helper_thread) {
+    lock_state.owner = nullptr;
+    return;
+  }
   lock_state.call.store(std::exchange(shared_call, nullptr), std::memory_order_relaxed);
-  lock_state.shared.store(false, std::memory_order_relaxed);
   mutex.unlock();
 }
 
@@ -122,14 +133,16 @@ const char *detail::call_holding_shared_lock() { return shared_call; }
 void prepare_lock() {
   static std::once_flag registered;
   std::call_once(registered, pthread_atfork, nullptr, nullptr, forget_other_threads);
-  if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) != 0) share_lock();
+  if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) == 0) return;
+  admit_threads();
+  end_bias();
 }
 
 bool lock_is_wanted() { return (detail::is_wanted() && !lock_is_shared()) || lock_is_contended(); }
 
 bool lock_is_contended() { return queued_threads.load(std::memory_order_relaxed) != 0; }
 
-Unlocked::Unlocked() : call_(current_call()) {
+Unlocked::Unlocked() : call_(lock_is_shared() ? shared_call : owners_call()) {
   if (lock_is_shared()) {
     shared_call = nullptr;
     mutex.unlock();

@@ -1,9 +1,13 @@
 // The one lock that guards all of Weft.
 //
-// The lock starts out biased to the program's one thread, its owner, which takes it with a plain
-// store and a load. Any other thread, normally the service thread, pays for both sides: it orders
-// the owner's accesses with membarrier(2). Once several threads of the program may call MPI, the
-// lock becomes shared, which means an ordinary mutex.
+// The lock starts out biased to one thread of the program, its owner, which takes it with a plain
+// store and a load. The service thread pays for both sides: it orders the owner's accesses with
+// membarrier(2).
+//
+// What happens when another thread of the program calls depends on the thread level. If threads
+// must take turns, it becomes the owner. If they may call at once, it ends the bias: the lock
+// becomes shared, which means an ordinary mutex. So a program that only asks for
+// MPI_THREAD_MULTIPLE, as many do, never pays for a mutex.
 #pragma once
 
 #include <atomic>
@@ -16,19 +20,35 @@ namespace detail {
 constexpr std::uint8_t wanted = 1; // Another thread waits for the lock, or has it.
 constexpr std::uint8_t no_hot_calls = 2;
 struct alignas(64) LockState {
-  std::atomic<const char *> call{nullptr};         // The call in which the owner holds the lock.
+  std::atomic<const char *> call{nullptr}; // The call in which the owner holds the lock.
+  // The owner's thread pointer. At first it is the address of this struct, and null once shared.
+  std::atomic<const void *> owner{this};
   std::atomic<std::uint8_t> detours{no_hot_calls}; // What keeps the owner from going straight on.
-  std::atomic<bool> shared{false};                 // The bias has ended: all take the mutex.
+  std::atomic<std::uint8_t> admitted{0};           // Which threads may call while the owner does.
 };
 [[gnu::visibility("default")]] extern LockState lock_state;
+inline bool is_owner() {
+  return lock_state.owner.load(std::memory_order_relaxed) == __builtin_thread_pointer();
+}
 inline bool is_wanted() {
   return (lock_state.detours.load(std::memory_order_acquire) & wanted) != 0;
 }
+[[gnu::visibility("default")]] bool become_owner_or_share();
 [[gnu::visibility("default")]] const char *enter_shared(const char *call);
 [[gnu::visibility("default")]] void leave_shared(const char *outer);
 [[gnu::visibility("default")]] void wait_for_non_owner();
 const char *call_holding_shared_lock();
 } // namespace detail
+
+inline bool lock_is_shared() {
+  return detail::lock_state.owner.load(std::memory_order_relaxed) == nullptr;
+}
+
+// Whether several threads may be in calls at once, though the lock may still be biased. What a call
+// keeps outside the lock must then be its thread's own.
+inline bool threads_may_overlap() {
+  return detail::lock_state.admitted.load(std::memory_order_relaxed) != 0;
+}
 
 // Says whether try_lock_biased() may succeed. Until the first call of this, it fails. The caller
 // holds the lock.
@@ -37,12 +57,13 @@ void allow_hot_calls(bool allowed);
 // Undoes try_lock_biased(), for a caller that has not let go of the lock meanwhile.
 inline void unlock_biased() { detail::lock_state.call.store(nullptr, std::memory_order_release); }
 
-// Takes the lock for an outermost call if it is biased and free, and hot calls are allowed.
-// Otherwise it returns false without the lock. A Locked can adopt the lock, and releases it.
+// Takes the lock for an outermost call if it is biased to this thread and free, and hot calls are
+// allowed. Otherwise it returns false without the lock. A Locked can adopt the lock, and releases
+// it.
 [[gnu::always_inline]] inline bool try_lock_biased(const char *call) {
   using detail::lock_state;
-  if (lock_state.shared.load(std::memory_order_relaxed) ||
-      lock_state.call.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+  if (!detail::is_owner() || lock_state.call.load(std::memory_order_relaxed) != nullptr)
+      [[unlikely]]
     return false;
   lock_state.call.store(call, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
@@ -58,7 +79,7 @@ public:
   // `call` is a static text that names the call in status reports.
   explicit Locked(const char *call) {
     using detail::lock_state;
-    if (lock_state.shared.load(std::memory_order_relaxed)) [[unlikely]] {
+    if (!detail::is_owner() && !detail::become_owner_or_share()) [[unlikely]] {
       outer_ = detail::enter_shared(call);
       return;
     }
@@ -70,7 +91,7 @@ public:
   }
   explicit Locked(std::adopt_lock_t /*tag*/) : outer_(nullptr) {}
   [[gnu::always_inline]] ~Locked() {
-    if (detail::lock_state.shared.load(std::memory_order_relaxed)) [[unlikely]]
+    if (lock_is_shared()) [[unlikely]]
       detail::leave_shared(outer_);
     else
       detail::lock_state.call.store(outer_, std::memory_order_release);
@@ -82,17 +103,12 @@ private:
   const char *outer_;
 };
 
-// Lets any number of the program's threads call at once from now on. The caller holds the lock.
-void share_lock();
-
-// As current_call(), for a caller that knows that the lock is not shared.
+// As current_call(), for a caller that knows that it owns the lock.
 inline const char *owners_call() { return detail::lock_state.call.load(std::memory_order_relaxed); }
 
 // The name of the call in which this thread holds the lock, or null.
 inline const char *current_call() {
-  return detail::lock_state.shared.load(std::memory_order_relaxed)
-             ? detail::call_holding_shared_lock()
-             : owners_call();
+  return detail::is_owner() ? owners_call() : detail::call_holding_shared_lock();
 }
 
 // The rest is for waiting, for callbacks and for the service thread.
@@ -100,8 +116,6 @@ inline const char *current_call() {
 // Registers the process for membarrier(2), or shares the lock if the kernel lacks that. Call it
 // before any thread is started.
 void prepare_lock();
-
-inline bool lock_is_shared() { return detail::lock_state.shared.load(std::memory_order_relaxed); }
 
 // Whether a thread that holds the lock for long should let another in.
 bool lock_is_wanted();

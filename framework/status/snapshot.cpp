@@ -42,7 +42,7 @@ void add_remark(Snapshot &snapshot, weft_waiter &waiter) {
 // Whether no thread of the program is left to end these waits. While only one thread may call MPI,
 // the others do not count.
 bool every_thread_waits(std::size_t waiting) {
-  if (waiting == 0 || !progress::lock_is_shared()) return waiting != 0;
+  if (waiting == 0 || !progress::threads_may_overlap()) return waiting != 0;
   struct stat tasks {}; // Its links are ".", ".." and one for each thread.
   constexpr std::size_t not_the_programs = 3;
   return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == waiting + not_the_programs;

@@ -9,13 +9,13 @@
 #pragma GCC visibility push(default)
 namespace weft::mpi {
 
-// Guards such a call in place of progress::Locked, which admits only one thread while the lock is
-// biased.
+// Guards such a call in place of progress::Locked, which admits only one thread at a time
+// at the lower thread levels.
 class AnyThreadLock {
 public:
   explicit AnyThreadLock(const char *call)
-      : inside_(progress::lock_is_shared() ? std::make_optional<progress::Locked>(call)
-                                           : std::nullopt),
+      : inside_(progress::threads_may_overlap() ? std::make_optional<progress::Locked>(call)
+                                                : std::nullopt),
         lock_(mutex_) {}
 
 private:

@@ -3,6 +3,7 @@
 #include "framework/job/instance.hpp"
 #include "framework/job/joining.hpp"
 #include "framework/job/tools.hpp"
+#include "framework/progress/sharing.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/communicators/cross_job_tree.hpp"
 #include "mpi/dynamic/lifetime.hpp"
@@ -26,7 +27,7 @@ std::recursive_mutex LifetimeLock::mutex_;
 // it waits: the mutex's holder may be waiting for the lock.
 std::unique_lock<std::recursive_mutex> LifetimeLock::take_mutex() {
   std::optional<progress::Unlocked> unlocked;
-  if (progress::lock_is_shared() && progress::current_call() != nullptr) unlocked.emplace();
+  if (progress::threads_may_overlap() && progress::current_call() != nullptr) unlocked.emplace();
   return std::unique_lock(mutex_);
 }
 
@@ -133,7 +134,7 @@ void set_running(bool runs) {
 void add_client(const Object *session, bool many_threads) {
   using instance::Waiting;
   if (!in_job) join_job(session != nullptr ? Waiting::for_nobody : Waiting::for_all_ranks);
-  if (many_threads) progress::share_lock();
+  if (many_threads) progress::admit_threads();
   if (session != nullptr) stay_until_exit();
   if (clients++ == 0) {
     tools_are_to_finish = job::tools::are_wanted();

@@ -126,7 +126,7 @@ void Observation::describe(Operation &operation, unsigned flags) {
 }
 
 Observation::Observation(const char *name, const void *return_address)
-    : current_(progress::lock_is_shared() ? current_of_thread() : current_of_process),
+    : current_(progress::threads_may_overlap() ? current_of_thread() : current_of_process),
       outer_(std::exchange(current_, this)),
       // Within a callback, the place that has been noted is that of the outer call.
       caller_(outer_ == nullptr ? call_site::of_call_returning_to(return_address)

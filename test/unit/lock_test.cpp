@@ -66,9 +66,10 @@ void with_biased_lock(void (*body)()) {
   EXPECT_EQ(status, 0);
 }
 
-void share_in_a_call() {
-  const Locked locked("share");
-  share_lock();
+void share_by_calling_from_another_thread() {
+  admit_threads();
+  std::jthread([] { const Locked locked("share"); }).join();
+  ASSERT_TRUE(lock_is_shared());
 }
 
 // Checks that another thread gets the lock only when an outermost call ends.
@@ -125,7 +126,7 @@ TEST(Lock, NestedCallsHoldTheBiasedLockUntilTheOutermostEnds) { with_biased_lock
 
 TEST(Lock, NestedCallsHoldTheMutexUntilTheOutermostEnds) {
   with_biased_lock([] {
-    share_in_a_call();
+    share_by_calling_from_another_thread();
     check_nesting();
   });
 }
@@ -134,7 +135,7 @@ TEST(Lock, UnlockingReleasesEveryLevelOfTheBiasedLock) { with_biased_lock(check_
 
 TEST(Lock, UnlockingReleasesEveryLevelOfTheMutex) {
   with_biased_lock([] {
-    share_in_a_call();
+    share_by_calling_from_another_thread();
     check_unlocking();
   });
 }
@@ -151,14 +152,60 @@ TEST(Lock, TheOwnerAndTheServiceThreadExcludeEachOtherAndKeepTheBias) {
   });
 }
 
-TEST(Lock, SharingInANestedCallLetsManyThreadsIn) {
+TEST(Lock, TheBiasLastsWhileOnlyOneOfTheAdmittedThreadsCalls) {
+  with_biased_lock([] {
+    admit_threads();
+    int count = 0;
+    std::jthread service(increment_as_service_thread, std::ref(count));
+    increment_in_calls(count);
+    service.join();
+    EXPECT_EQ(count, 2 * rounds);
+    EXPECT_FALSE(lock_is_shared());
+  });
+}
+
+TEST(Lock, ThreadsThatTakeTurnsPassTheBiasOn) {
+  with_biased_lock([] {
+    int count = 0;
+    std::jthread service(increment_as_service_thread, std::ref(count));
+    std::jthread(increment_in_calls, std::ref(count)).join();
+    increment_in_calls(count);
+    service.join();
+    EXPECT_EQ(count, 3 * rounds);
+    EXPECT_FALSE(lock_is_shared());
+  });
+}
+
+TEST(Lock, AChildCanCallThoughTheOwnerWasInACallWhenAnotherThreadForked) {
+  with_biased_lock([] {
+    admit_threads();
+    const Locked locked("owner");
+    std::jthread([] {
+      EXPECT_EQ(current_call(), nullptr);
+      const pid_t child = fork();
+      if (child == 0) {
+        alarm(20);
+        const Locked in_child("child");
+        _exit(0);
+      }
+      int status = -1;
+      waitpid(child, &status, 0);
+      EXPECT_EQ(status, 0);
+    }).join();
+  });
+}
+
+TEST(Lock, AdmittingInANestedCallLetsManyThreadsIn) {
   with_biased_lock([] {
     int count = 0;
     std::vector<std::jthread> threads;
     threads.emplace_back(increment_as_service_thread, std::ref(count));
     {
       const Locked outer("outer");
-      share_in_a_call();
+      {
+        const Locked inner("inner");
+        admit_threads();
+      }
       EXPECT_STREQ(current_call(), "outer");
       threads.emplace_back(increment_in_calls, std::ref(count));
       threads.emplace_back(increment_in_calls, std::ref(count));
@@ -192,7 +239,7 @@ TEST(Lock, AnotherThreadCanEndTheBiasWhileTheOwnerIsInACall) {
   });
 }
 
-TEST(Lock, TheBiasReturnsAfterAHelperThreadUnlessTheProgramHasSharedTheLock) {
+TEST(Lock, TheBiasReturnsAfterAHelperThreadUnlessTheProgramHasAdmittedThreads) {
   with_biased_lock([] {
     const Locked locked("owner");
     for (const bool shares : {false, true}) {
@@ -200,7 +247,7 @@ TEST(Lock, TheBiasReturnsAfterAHelperThreadUnlessTheProgramHasSharedTheLock) {
       admit_helper_thread();
       std::jthread helper(increment_in_calls, std::ref(count));
       increment_slowly(count);
-      if (shares) share_lock();
+      if (shares) admit_threads();
       {
         const Unlocked unlocked;
         helper.join();
@@ -215,9 +262,11 @@ TEST(Lock, TheBiasReturnsAfterAHelperThreadUnlessTheProgramHasSharedTheLock) {
 
 TEST(Lock, LeavingTheMutexWakesSleepersOnceForEachOutermostCall) {
   with_biased_lock([] {
+    share_by_calling_from_another_thread();
+    sleeper_wake_ups = 0;
     {
       const Locked outer("outer");
-      share_in_a_call();
+      { const Locked inner("inner"); }
       EXPECT_EQ(sleeper_wake_ups, 0);
     }
     EXPECT_EQ(sleeper_wake_ups, 1);

@@ -154,7 +154,7 @@ bool addresses_serve = false;
   if (!is_interpreted || module_at(caller).path.find("/mpi4py/") == std::string_view::npos)
     return caller;
   std::optional<progress::Unlocked> unlocked;
-  if (progress::lock_is_shared()) unlocked.emplace();
+  if (progress::threads_may_overlap()) unlocked.emplace();
   const void *line = script::current_line();
   // Reports of errors and of deadlocks read the note, so it too must name the script's line.
   if (line != nullptr && noted() != nullptr) detail::note().store(line, std::memory_order_relaxed);

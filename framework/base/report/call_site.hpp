@@ -17,7 +17,7 @@ namespace detail {
 extern std::atomic<const void *> note_of_process;
 std::atomic<const void *> &note_of_thread();
 inline std::atomic<const void *> &note() {
-  return progress::lock_is_shared() ? note_of_thread() : note_of_process;
+  return progress::threads_may_overlap() ? note_of_thread() : note_of_process;
 }
 } // namespace detail
 
@@ -31,7 +31,7 @@ struct NotedCall {
   const void *return_address;
 };
 inline NotedCall noted_call() {
-  if (progress::lock_is_shared()) [[unlikely]]
+  if (progress::threads_may_overlap()) [[unlikely]]
     return {progress::current_call(), noted()};
   return {progress::owners_call(), detail::note_of_process.load(std::memory_order_relaxed)};
 }
