@@ -23,7 +23,8 @@ const Param<std::int64_t> flat_limit{
 const Param<Bytes> slice_threshold{
     "slice_threshold",
     2_KiB,
-    "Reductions longer than this are shared out among the ranks; for two ranks, eight times this.",
+    "Reductions longer than this are shared out among the ranks. The threshold is eight times as "
+    "high for two ranks, and up to that for a reduce to one root.",
     {.unanimous = true}};
 const Param<Bytes> block_limit{
     "block_limit",
@@ -401,6 +402,17 @@ constexpr Algorithm barrier = one_step<Barrier>, reduce_at_root = one_step<Reduc
                     gather = one_step<Gather>, scatter = one_step<Scatter>,
                     allgather = one_step<Allgather>, alltoall = one_step<Alltoall>;
 
+// Slices cost a second wait, and save a pair only arithmetic. They also make every rank wait in a
+// reduce, where otherwise only the root does, so that root may read more.
+std::size_t longest_unsliced(const Call &call) {
+  constexpr int highest_factor = 8, most_read_by_root = 64; // Both in thresholds.
+  const int others = call.team->size - 1;
+  int factor = others == 1 ? highest_factor : 1;
+  if (call.kind == WEFT_COLL_REDUCE)
+    factor = std::clamp(most_read_by_root / others, 1, highest_factor);
+  return std::min(*slice_threshold * factor, largest_payload());
+}
+
 } // namespace
 
 std::size_t ring_bytes() { return *ring_size & -(4 * StepBuffer::line_bytes); }
@@ -438,8 +450,7 @@ Algorithm choose_algorithm(const Call &call) {
   case WEFT_COLL_BCAST: return ranks > 2 || one_reader_is_worth_it ? bcast : nullptr;
   case WEFT_COLL_REDUCE:
   case WEFT_COLL_ALLREDUCE:
-    // A pair's threshold is higher: slices save it only arithmetic, and cost a second wait.
-    if (size > std::min(*slice_threshold * (ranks == 2 ? 8 : 1), largest_payload()))
+    if (size > longest_unsliced(call))
       return size_of(slice(call.send.buffer, 0, 1)) <= largest_payload() ? reduce_in_slices
                                                                          : nullptr;
     if (call.kind == WEFT_COLL_REDUCE) return reduce_at_root;
@@ -450,8 +461,7 @@ Algorithm choose_algorithm(const Call &call) {
                ? reduce_scatter
                : nullptr;
   case WEFT_COLL_SCAN:
-  case WEFT_COLL_EXSCAN:
-    return ranks == 2 && size <= std::min(*slice_threshold * 8, largest_payload()) ? scan : nullptr;
+  case WEFT_COLL_EXSCAN: return ranks == 2 && size <= longest_unsliced(call) ? scan : nullptr;
   case WEFT_COLL_GATHER:
     return size <= largest_payload() && one_reader_is_worth_it ? gather : nullptr;
   case WEFT_COLL_SCATTER:
