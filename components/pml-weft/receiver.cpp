@@ -73,12 +73,15 @@ UnexpectedMessage::Owned Receiver::take(Stream &stream, UnexpectedMessage &messa
   return taken;
 }
 
-// Polls first, so that a sender whose message is still in a transport gets its place in the line.
+// Before it takes a waiting message, this polls, so that a sender whose message is still in a
+// transport gets its place in the line. If none waits, polling is left to the caller.
 Stream *Receiver::choose_sender(const weft_transfer &receive) {
   constexpr int max_rounds = 16;
+  Context &context = *static_cast<Context *>(receive.context);
+  if (context.next_in_line(receive.tag) == nullptr) return nullptr;
   for (int round = 0; round < max_rounds && environment_.poll(); ++round) {
   }
-  return static_cast<Context *>(receive.context)->next_in_line(receive.tag);
+  return context.next_in_line(receive.tag);
 }
 
 bool Receiver::start_from_anyone(weft_transfer &receive) {
@@ -134,11 +137,8 @@ bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
 }
 
 bool Receiver::probe(weft_transfer &probe, weft_message **claim) {
-  Stream *stream = nullptr;
-  if (probe.rank != WEFT_ANY_SOURCE)
-    stream = &directory_.stream(*probe.context, probe.rank);
-  else if (static_cast<Context *>(probe.context)->next_in_line(probe.tag) != nullptr)
-    stream = choose_sender(probe); // A probe that finds nothing leaves polling to its caller.
+  Stream *stream = probe.rank == WEFT_ANY_SOURCE ? choose_sender(probe)
+                                                 : &directory_.stream(*probe.context, probe.rank);
   UnexpectedMessage *message = stream != nullptr ? stream->find_unexpected(probe.tag) : nullptr;
   if (message == nullptr) return false;
   record_match(probe, message->source, message->tag, message->size);
