@@ -152,13 +152,18 @@ void in_child() {
 
 // ---- Blocks ----
 
+bool is_worth_sharing(std::size_t size) {
+  return *share_from != 0 && size >= *share_from && weft_local_count() > 1 &&
+         !weft_peer_rules_out_shared_memory(weft_self());
+}
+
 // A process with a limit on its address space shares nothing: arenas are never unmapped, and might
 // leave too little for malloc.
-bool is_worth_sharing(std::size_t size) {
+bool is_within_limits(std::size_t size) {
+  static const std::uint64_t host_memory = weft_host_memory(); // It has to read several files.
   rlimit address_space{};
-  return *share_from != 0 && size >= *share_from && weft_local_count() > 1 &&
-         !weft_peer_rules_out_shared_memory(weft_self()) && size <= weft_host_memory() &&
-         getrlimit(RLIMIT_AS, &address_space) == 0 && address_space.rlim_cur == RLIM_INFINITY;
+  return size <= host_memory && getrlimit(RLIMIT_AS, &address_space) == 0 &&
+         address_space.rlim_cur == RLIM_INFINITY;
 }
 
 std::optional<Block> reuse(std::size_t size) {
@@ -211,7 +216,7 @@ void *allocate(std::size_t size, std::size_t alignment) {
   if (heap->is_forked_child) return nullptr;
   size = (size + page_size - 1) & -page_size;
   std::optional<Block> block = reuse(size);
-  if (!block) block = cut(size);
+  if (!block && is_within_limits(size)) block = cut(size);
   return block ? heap->blocks.emplace(block->base(), *block).first->first : nullptr;
 }
 

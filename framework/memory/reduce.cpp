@@ -6,6 +6,9 @@
 
 #ifdef __clang__ // Clang reports each loop that it cannot vectorise, as with long double.
 #pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLLED
+#else // GCC must be told to unroll, which doubles the speed for operands in the nearest cache.
+#define UNROLLED [[gnu::optimize("unroll-loops")]]
 #endif
 
 namespace weft::layout {
@@ -98,12 +101,12 @@ template <class Operation, class T, int Lanes> struct Loop {
   }
 
 #ifdef __x86_64__
-  [[WEFT_TARGET_AVX2]] static void avx2(const weft_reduction *, const void *left, const void *right,
-                                        void *result, int64_t count) {
+  UNROLLED [[WEFT_TARGET_AVX2]] static void avx2(const weft_reduction *, const void *left,
+                                                 const void *right, void *result, int64_t count) {
     body(left, right, result, count);
   }
-  [[WEFT_TARGET_AVX512]] static void avx512(const weft_reduction *, const void *left,
-                                            const void *right, void *result, int64_t count) {
+  UNROLLED [[WEFT_TARGET_AVX512]] static void
+  avx512(const weft_reduction *, const void *left, const void *right, void *result, int64_t count) {
     body(left, right, result, count);
   }
 #endif
