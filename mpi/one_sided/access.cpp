@@ -38,6 +38,9 @@ public:
       : Request(win), weft_rma_completion{{.run = finish}, WEFT_OK}, types_(std::move(types)),
         rank_(rank), peer_(win.comm().group().peers()[rank]) {}
 
+  static void *operator new(std::size_t size) { return Pool::take(size); }
+  static void operator delete(void *memory, std::size_t size) { Pool::give_back(memory, size); }
+
   void launch(Win &win, weft_rma rma) {
     rma.completion = this;
     buffers_ = {rma.origin, rma.result};
@@ -173,7 +176,13 @@ template <class Start>
   return true;
 }
 
-Ref<Request> start_request(Win &win, const Target &target, const Action &action) {
+Request &completed_copy(Win &win) {
+  std::atomic_thread_fence(std::memory_order_acquire); // A get's loads precede all that follows.
+  win.make_progress_now_and_then();
+  return Request::already_complete();
+}
+
+[[gnu::noinline]] Ref<Request> start_request(Win &win, const Target &target, const Action &action) {
   win.make_progress_now_and_then();
   Ref<Request> request = Request::already_complete();
   aim(win, target, action, [&](const weft_rma &rma) {
@@ -290,12 +299,14 @@ void get_accumulate(const LaterData &origin, const Data &result, int rank, Count
 Ref<Request> rput(const Data &origin, int rank, Count disp, Count count, Later<Datatype> type,
                   Win &win) {
   const Target target = checked_target(rank, disp, count, type);
+  if (copy_directly(win, target, WEFT_RMA_PUT, origin)) return completed_copy(win);
   return start_request(win, target, writing(origin, target));
 }
 
 Ref<Request> rget(const Data &origin, int rank, Count disp, Count count, Later<Datatype> type,
                   Win &win) {
   const Target target = checked_target(rank, disp, count, type);
+  if (copy_directly(win, target, WEFT_RMA_GET, origin)) return completed_copy(win);
   return start_request(win, target, reading(origin, target));
 }
 

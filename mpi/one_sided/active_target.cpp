@@ -33,8 +33,8 @@ auto end_of_exposure(const Win &win) {
 
 // Completes the epoch's accesses, and then runs `tell`. It does so even if an access has failed,
 // since other ranks wait to be told.
-template <class Tell> void flush_and(Win &win, Tell tell) {
-  const weft_result flushed = win.flush(WEFT_ALL_RANKS);
+template <class Tell> void flush_and(Win &win, Tell tell, bool locally = false) {
+  const weft_result flushed = win.flush(WEFT_ALL_RANKS, locally);
   const std::string cause = flushed == WEFT_OK ? "" : weft_last_error();
   tell();
   win.require_unbroken();
@@ -67,7 +67,8 @@ void win_fence(int assertions, Win &win) {
 void win_post(Group &group, int assertions, Win &win) {
   require_known_assertions(assertions);
   win.require_unposted();
-  const std::vector<int> origins = group.ranks_in(win.comm().group(), "win");
+  win.origins.become(group, win);
+  const std::span<const int> origins = win.origins.ranks;
   Batch &exposure = win.exposure.emplace(2 * origins.size());
   if ((assertions & MPI_MODE_NOCHECK) == 0) notify(exposure, win.posts(), origins);
   hear_from(exposure, win.completions(), origins);
@@ -77,9 +78,9 @@ void win_post(Group &group, int assertions, Win &win) {
 void win_start(Group &group, int assertions, Win &win) {
   require_known_assertions(assertions);
   win.require_no_epoch();
-  win.targets = group.ranks_in(win.comm().group(), "win");
-  Batch &posts = win.awaited_posts.emplace(win.targets.size());
-  if ((assertions & MPI_MODE_NOCHECK) == 0) hear_from(posts, win.posts(), win.targets);
+  win.targets.become(group, win);
+  Batch &posts = win.awaited_posts.emplace(win.targets.ranks.size());
+  if ((assertions & MPI_MODE_NOCHECK) == 0) hear_from(posts, win.posts(), win.targets.ranks);
   win.epoch = {Epoch::Kind::start};
 }
 
@@ -88,13 +89,15 @@ void win_complete(Win &win) {
   if (win.epoch.kind != Epoch::Kind::start)
     fail(MPI_ERR_RMA_SYNC, "win has no epoch to complete: call MPI_Win_start first");
   win.epoch = {};
-  for (const int rank : win.targets) win.members()[rank].claim = Win::Claim::none;
+  for (const int rank : win.targets.ranks) win.members()[rank].claim = Win::Claim::none;
   win.wait_for_posts();
-  flush_and(win, [&win] {
-    Batch completions(win.targets.size());
-    notify(completions, win.completions(), win.targets);
+  const auto tell_targets = [&win] {
+    Batch completions(win.targets.ranks.size());
+    notify(completions, win.completions(), win.targets.ranks);
     end_of(completions, WEFT_DEED_TAKE_PART).wait();
-  });
+  };
+  // A message cannot overtake earlier stores, so it need not wait until they have taken effect.
+  flush_and(win, tell_targets, win.accesses_are_stores());
   win.raise_device_failure();
 }
 

@@ -233,7 +233,7 @@ void Win::take_up_epoch(const Member &target) {
 
   wait_for_posts();
   require_unbroken();
-  for (const int started : targets) members_[started].claim = Claim::started;
+  for (const int started : targets.ranks) members_[started].claim = Claim::started;
   if (target.claim == Claim::none)
     fail(MPI_ERR_RMA_SYNC, "target_rank is {}, which is not in the group of MPI_Win_start", rank);
 }

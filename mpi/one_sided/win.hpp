@@ -43,6 +43,18 @@ public:
     int lock_count = 0, null_lock_count = 0; // Of locks; and of those, on MPI_PROC_NULL.
   };
 
+  // The group of the last MPI_Win_post or MPI_Win_start. A program mostly names the same one again.
+  struct Partners {
+    Ref<Group> group;
+    std::vector<int> ranks; // In the window.
+
+    void become(Group &next, const Win &win) {
+      if (group.get() == &next) return;
+      ranks = next.ranks_in(win.comm().group(), "win");
+      group = next;
+    }
+  };
+
   Win(Ref<Comm> comm, int flavor, std::vector<Member> members, const WinHints &hints);
 
   ~Win() override { comm_->health.on_failure = nullptr; }
@@ -109,6 +121,8 @@ public:
     since_flush_ |= anything_else;
     if (!fetches) polling_.note_work();
   }
+  // Whether every access is done with loads and stores, before its call returns.
+  bool accesses_are_stores() const { return fenced_count_ != 0; }
   // As in weft_osc, for a rank that is mapped. Null if the component has none.
   bool *update_flag(int rank) const { return mappings_[rank].update_flag; }
   // Does all of MPI_Win_flush or MPI_Win_flush_local, if that takes only a memory fence.
@@ -168,8 +182,8 @@ public:
   bool fence_by_component();
 
   Epoch epoch;
-  std::vector<int> targets;           // Of the last MPI_Win_start.
-  std::optional<Batch> awaited_posts; // Of those targets.
+  Partners origins, targets;
+  std::optional<Batch> awaited_posts; // Of the targets.
   std::optional<Batch> exposure; // From MPI_Win_post on. It ends when all origins have completed.
   WinHints hints;
   Attributes attributes;
