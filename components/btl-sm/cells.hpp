@@ -51,6 +51,8 @@ public:
   std::byte *choose(std::size_t size) {
     const std::size_t wanted = cells_for(size);
     if (runs_.empty() && share_ == 0) return nullptr;
+    if (has_rested_ && share_ != 0) [[unlikely]]
+      take_share(); // Cells can rest only if there are others.
     const bool last_will_do = !runs_.empty() && runs_.back().count >= wanted;
     return last_will_do || move_last(wanted) ? address_of(runs_.back().first) : nullptr;
   }
@@ -104,7 +106,7 @@ public:
       return true;
     });
     const bool rests = should_rest && kept.count < rested_cells;
-    if (rests && share_ != 0) take_share();
+    has_rested_ |= rests;
     runs_.insert(rests ? runs_.begin() : runs_.end(), kept);
   }
 
@@ -136,15 +138,17 @@ private:
   void take_share() {
     const std::uint32_t first = peers_.taken->fetch_add(share_, std::memory_order_relaxed);
     if (first < peers_.count)
-      runs_.insert(runs_.begin(), {static_cast<CellId>((first + 1) | in_peers_pool),
-                                   static_cast<CellId>(std::min(share_, peers_.count - first))});
+      runs_.insert(has_rested_ ? runs_.end() : runs_.begin(),
+                   {static_cast<CellId>((first + 1) | in_peers_pool),
+                    static_cast<CellId>(std::min(share_, peers_.count - first))});
     share_ = 0;
   }
 
-  std::vector<Run> runs_; // None adjoins another. The one last used comes last.
+  std::vector<Run> runs_; // None adjoins another. The best to use comes last.
   std::byte *own_cells_;
   CellPool peers_;
   std::uint32_t share_ = 0; // Until it has been taken.
+  bool has_rested_ = false;
 };
 
 } // namespace weft::btl_sm

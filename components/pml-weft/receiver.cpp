@@ -73,22 +73,23 @@ UnexpectedMessage::Owned Receiver::take(Stream &stream, UnexpectedMessage &messa
   return taken;
 }
 
-// Before it takes a waiting message, this polls, so that a sender whose message is still in a
-// transport gets its place in the line. If none waits, polling is left to the caller.
+// Polls first, so that a sender whose message is still in a transport gets its place in the line.
 Stream *Receiver::choose_sender(const weft_transfer &receive) {
   constexpr int max_rounds = 16;
-  Context &context = *static_cast<Context *>(receive.context);
-  if (context.next_in_line(receive.tag) == nullptr) return nullptr;
   for (int round = 0; round < max_rounds && environment_.poll(); ++round) {
   }
-  return context.next_in_line(receive.tag);
+  return static_cast<Context *>(receive.context)->next_in_line(receive.tag);
 }
 
+// While a like receive is posted, no message for it can be waiting, and those in the transports
+// will be matched as they come. So a series of receives is posted without polls.
 bool Receiver::start_from_anyone(weft_transfer &receive) {
-  if (Stream *stream = choose_sender(receive))
-    return start(receive, *stream, *stream->find_unexpected(receive.tag));
-  static_cast<Context *>(receive.context)
-      ->post(TransferState::begin(receive, Phase::posted, nullptr));
+  Context &context = *static_cast<Context *>(receive.context);
+  const TransferState *earlier = context.first_wildcard();
+  if (earlier == nullptr || earlier->tag != receive.tag)
+    if (Stream *stream = choose_sender(receive))
+      return start(receive, *stream, *stream->find_unexpected(receive.tag));
+  context.post(TransferState::begin(receive, Phase::posted, nullptr));
   return false;
 }
 
@@ -137,8 +138,11 @@ bool Receiver::start(weft_transfer &receive, UnexpectedMessage::Owned message) {
 }
 
 bool Receiver::probe(weft_transfer &probe, weft_message **claim) {
-  Stream *stream = probe.rank == WEFT_ANY_SOURCE ? choose_sender(probe)
-                                                 : &directory_.stream(*probe.context, probe.rank);
+  Stream *stream = nullptr;
+  if (probe.rank != WEFT_ANY_SOURCE)
+    stream = &directory_.stream(*probe.context, probe.rank);
+  else if (static_cast<Context *>(probe.context)->next_in_line(probe.tag) != nullptr)
+    stream = choose_sender(probe); // A probe that finds nothing leaves polling to its caller.
   UnexpectedMessage *message = stream != nullptr ? stream->find_unexpected(probe.tag) : nullptr;
   if (message == nullptr) return false;
   record_match(probe, message->source, message->tag, message->size);

@@ -25,6 +25,9 @@ using detail::lock_state;
 // While the lock is biased, only a non-owner holds this mutex for long. The owner takes it just to
 // wait for that thread.
 std::mutex mutex;
+// Keeps the bias from passing to a new owner while threads are being admitted, after which the old
+// owner may call at any time.
+std::mutex handover_mutex;
 std::atomic<int> queued_threads{0};
 thread_local const char *shared_call = nullptr;
 
@@ -53,6 +56,7 @@ void forget_other_threads() {
   set_detour(detail::wanted, false);
   queued_threads.store(0, std::memory_order_relaxed);
   if (shared_call == nullptr) std::construct_at(&mutex);
+  std::construct_at(&handover_mutex);
   if (lock_is_shared() || detail::is_owner()) return;
   lock_state.call.store(nullptr, std::memory_order_relaxed);
   lock_state.owner.store(__builtin_thread_pointer(), std::memory_order_relaxed);
@@ -70,15 +74,17 @@ void end_bias() {
 
 // Returns whether this thread is now the owner. Otherwise the lock is shared.
 bool detail::become_owner_or_share() {
-  for (const void *owner = lock_state.owner; owner != nullptr;) {
-    if (owner != &lock_state && threads_may_overlap()) {
-      membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); // Weft may not have started yet.
-      const NonOwnerLocked locked;
-      lock_state.owner = nullptr;
-      break;
+  if (lock_is_shared()) return false;
+  {
+    const std::lock_guard guard(handover_mutex);
+    if (lock_state.owner == &lock_state || !threads_may_overlap()) {
+      lock_state.owner = __builtin_thread_pointer();
+      return true;
     }
-    if (lock_state.owner.compare_exchange_strong(owner, __builtin_thread_pointer())) return true;
   }
+  membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED); // Weft may not have started yet.
+  const NonOwnerLocked locked;
+  lock_state.owner = nullptr;
   return false;
 }
 
@@ -106,7 +112,10 @@ void detail::wait_for_non_owner() {
 
 void allow_hot_calls(bool allowed) { set_detour(detail::no_hot_calls, !allowed); }
 
-void admit_threads() { lock_state.admitted |= programs_threads; }
+void admit_threads() {
+  const std::lock_guard guard(handover_mutex);
+  lock_state.admitted |= programs_threads;
+}
 
 bool admits_threads() { return (lock_state.admitted & programs_threads) != 0; }
 
@@ -115,15 +124,11 @@ void admit_helper_thread() {
   end_bias();
 }
 
-// Another thread may be admitting itself just now. It must either find the bias restored, or be
-// noticed here, since it would otherwise take the mutex for the lock.
 void dismiss_helper_thread() {
+  const std::lock_guard guard(handover_mutex);
   if (admits_threads()) return;
+  lock_state.admitted = 0;
   lock_state.owner = __builtin_thread_pointer();
-  if (lock_state.admitted.fetch_and(programs_threads) != helper_thread) {
-    lock_state.owner = nullptr;
-    return;
-  }
   lock_state.call.store(std::exchange(shared_call, nullptr), std::memory_order_relaxed);
   mutex.unlock();
 }

@@ -88,16 +88,16 @@ void win_complete(Win &win) {
   if (win.epoch.kind != Epoch::Kind::start) win.require_unbroken();
   if (win.epoch.kind != Epoch::Kind::start)
     fail(MPI_ERR_RMA_SYNC, "win has no epoch to complete: call MPI_Win_start first");
+  win.wait_for_posts();
   win.epoch = {};
   for (const int rank : win.targets.ranks) win.members()[rank].claim = Win::Claim::none;
-  win.wait_for_posts();
   const auto tell_targets = [&win] {
     Batch completions(win.targets.ranks.size());
     notify(completions, win.completions(), win.targets.ranks);
     end_of(completions, WEFT_DEED_TAKE_PART).wait();
   };
   // A message cannot overtake earlier stores, so it need not wait until they have taken effect.
-  flush_and(win, tell_targets, win.accesses_are_stores());
+  flush_and(win, tell_targets, win.accesses_are_immediate());
   win.raise_device_failure();
 }
 

@@ -122,7 +122,7 @@ public:
     if (!fetches) polling_.note_work();
   }
   // Whether every access is done with loads and stores, before its call returns.
-  bool accesses_are_stores() const { return fenced_count_ != 0; }
+  bool accesses_are_immediate() const { return fenced_count_ != 0; }
   // As in weft_osc, for a rank that is mapped. Null if the component has none.
   bool *update_flag(int rank) const { return mappings_[rank].update_flag; }
   // Does all of MPI_Win_flush or MPI_Win_flush_local, if that takes only a memory fence.
@@ -183,7 +183,7 @@ public:
 
   Epoch epoch;
   Partners origins, targets;
-  std::optional<Batch> awaited_posts; // Of the targets.
+  std::optional<Batch> awaited_posts; // The notifications from those targets.
   std::optional<Batch> exposure; // From MPI_Win_post on. It ends when all origins have completed.
   WinHints hints;
   Attributes attributes;

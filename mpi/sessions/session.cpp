@@ -8,8 +8,8 @@
 namespace weft::mpi {
 namespace {
 
-// Threads may use different sessions at once, whatever the level of each. So the lock stays biased
-// only in a program that promises to have one thread.
+// Threads may use different sessions at once, whatever the level of each. So they are admitted
+// unless the program promises to have only one.
 bool may_have_threads(const Info *info) {
   const auto level = hint(info, "thread_level");
   if (level == "MPI_THREAD_SINGLE") return false;

@@ -133,6 +133,18 @@ TEST(a_root_that_runs_ahead_overwrites_nothing, .ranks = "2 3") {
                 MPI_COMM_WORLD);
 }
 
+// Rank 1 finishes its gathers and waits for rank 2, which may still need their space.
+TEST(a_rank_that_has_left_its_gathers_holds_nobody_back, .ranks = "3", .transports = "sm",
+     .params = "coll_sm_warm_up_calls=0 coll_sm_ring_size=4KiB") {
+  MPI_Barrier(MPI_COMM_WORLD);
+  for (int calls = 1; calls < 150; calls += 7) {
+    for (int index = 0; index < calls; ++index)
+      run_trial((struct trial){GATHER, .words = calls % 2 ? index % 3 * 120 : 1}, MPI_COMM_WORLD);
+    if (world_rank == 1) MPI_Recv(NULL, 0, MPI_INT, 2, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (world_rank == 2) MPI_Send(NULL, 0, MPI_INT, 1, 0, MPI_COMM_WORLD);
+  }
+}
+
 TEST(nobody_leaves_a_barrier_before_all_have_entered, .ranks = "2 5") {
   for (int round = 0; round < 40; ++round) {
     MPI_Request request = MPI_REQUEST_NULL;

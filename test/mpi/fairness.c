@@ -119,6 +119,30 @@ TEST(a_probes_answer_stands_while_its_senders_earlier_message_is_received, .rank
 }
 
 // Rank 0 stays outside MPI until all have sent, so the messages wait in the transports.
+// Nothing has been polled for yet, and the last sender has other messages ahead of those wanted.
+TEST(a_message_behind_others_in_its_transport_gets_its_turn, .ranks = "4", .transports = "sm") {
+  enum { other_tag = 7 };
+  MPI_Alltoall(MPI_IN_PLACE, 0, MPI_INT, buffers, 1, MPI_INT, MPI_COMM_WORLD); // Connects all.
+  if (world_rank == 0) {
+    signal_event("outside");
+    for (int sender = 1; sender <= senders; sender++) await_event(numbered("sent", sender));
+    for (int turn = 0; turn < senders; turn++) {
+      MPI_Status status;
+      by_receive(buffers[turn], small_count, &status);
+      check_turn(turn, buffers[turn], small_count, &status);
+    }
+    for (int turn = senders; turn < messages; turn++)
+      by_receive(buffers[turn], small_count, MPI_STATUS_IGNORE);
+    MPI_Recv(NULL, 0, MPI_INT, senders, other_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  } else {
+    await_event("outside");
+    if (world_rank == senders) MPI_Send(NULL, 0, MPI_INT, 0, other_tag, MPI_COMM_WORLD);
+    start_sends(small_count);
+    MPI_Waitall(rounds, requests, MPI_STATUSES_IGNORE);
+    signal_event(numbered("sent", world_rank));
+  }
+}
+
 static void take_with_receives_posted(int count) {
   if (world_rank == 0) {
     for (int sender = 1; sender <= senders; sender++)

@@ -198,6 +198,26 @@ TEST(an_access_waits_for_the_post_and_the_wait_for_the_access, .ranks = "1 3") {
   MPI_Group_free(&target);
 }
 
+// A new group may well have the address of one that has just been freed.
+TEST(each_epoch_has_the_partners_of_its_own_groups, .ranks = "3") {
+  FOR_EACH_WINDOW(window, sizeof(int)) {
+    for (int round = 0; round < 6; ++round) {
+      const int to = round % 2 ? next_rank() : previous_rank();
+      const int from = round % 2 ? previous_rank() : next_rank();
+      MPI_Group group = group_of(from);
+      MPI_Win_post(group, 0, window.win);
+      MPI_Group_free(&group);
+      group = group_of(to);
+      MPI_Win_start(group, 0, window.win);
+      MPI_Group_free(&group);
+      MPI_Put(&world_rank, 1, MPI_INT, to, window.starts[to], 1, MPI_INT, window.win);
+      MPI_Win_complete(window.win);
+      MPI_Win_wait(window.win);
+      CHECK_EQ(*(int *)window.memory, from);
+    }
+  }
+}
+
 // Windows of up to eight ranks have a fence of their own.
 TEST(after_a_fence_a_third_rank_sees_every_put, .ranks = "3 8 9") {
   enum { most_words = 30000 };

@@ -186,7 +186,7 @@ Task bcast_in_pieces(TeamBuffers &buffers, Call &call) {
   } while (offset < size_of(data));
 }
 
-// Of one piece.
+// A broadcast that fits one piece.
 struct Bcast : FromRoot {
   static std::size_t size(const Call &call) { return size_of(call.receive.buffer); }
   static void begin(TeamBuffers &buffers, Call &call) {
@@ -219,8 +219,8 @@ Task through_first_rank(TeamBuffers &buffers, Call &call) {
   co_await bcast(buffers, call);
 }
 
-// With more ranks, a scan's bits depend on how it groups its operands, which is up to the component
-// that has served the calls before.
+// Only pairs scan here. With more ranks the grouping of the operands, and so their rounding, would
+// change when this component takes over from another.
 struct ScanOfPair : FromRoot {
   static std::size_t size(const Call &call) { return size_of(call.send.buffer); }
   static void begin(TeamBuffers &buffers, Call &call) {
@@ -405,7 +405,7 @@ constexpr Algorithm barrier = one_step<Barrier>, reduce_at_root = one_step<Reduc
 // Slices cost a second wait, and save a pair only arithmetic. They also make every rank wait in a
 // reduce, where otherwise only the root does, so that root may read more.
 std::size_t longest_unsliced(const Call &call) {
-  constexpr int highest_factor = 8, most_read_by_root = 64; // Both in thresholds.
+  constexpr int highest_factor = 8, most_read_by_root = 64; // Multiples of slice_threshold.
   const int others = call.team->size - 1;
   int factor = others == 1 ? highest_factor : 1;
   if (call.kind == WEFT_COLL_REDUCE)

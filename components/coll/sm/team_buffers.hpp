@@ -100,7 +100,9 @@ public:
   //
   // Writers that are ahead poll for the ends of steps, so telling them costs a trip between the
   // cores. It is therefore done only for each quarter of the slots or eighth of the ring, and
-  // before this rank suspends, so that none waits for it in vain.
+  // before this rank suspends, so that none waits for it in vain. A rank may also leave MPI with
+  // steps untold. That blocks no writer in a call which this rank has finished: what is untold, the
+  // writer's payload and the space lost where the ring wraps come to less than the whole ring.
   void finish(std::size_t payload_bytes) {
     allocator_.finish_step();
     if (prefetch_hint_ != nullptr) *prefetch_hint_ = &own_->slot(allocator_.step());
