@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,10 +27,21 @@ static void greet_the_talkers(void) {
                      talker + other - world_rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static void open_bounce_in_scratch_file(void) {
+  char path[] = "/dev/shm/benchmark-XXXXXX";
+  if (world_rank == 0 && close(mkstemp(path)) != 0) fail("cannot create a file to share");
+  MPI_Bcast(path, sizeof path, MPI_CHAR, 0, MPI_COMM_WORLD);
+  open_bounce(path);
+  if (world_rank == 0) unlink(path);
+}
+
+// The naps invite the cores to move, so that one job may see both placements.
 static void talk(void) {
-  enum { turns = 2000 };
-  double end_s = clock_s(CLOCK_MONOTONIC) + duration_s;
-  for (int more = 1; more;) {
+  enum { turns = 2000, batches_per_nap = 32, nap_us = 15000 };
+  double end_s = clock_s(CLOCK_MONOTONIC) + 3 * duration_s;
+  for (int more = 1, batch = 1; more; batch++) {
+    if (batch % batches_per_nap == 0) usleep(nap_us);
+    double before_ns = bounce_ns();
     double start_s = clock_s(CLOCK_MONOTONIC);
     for (long turn = 0, word = 0; turn < turns; turn++) {
       if (turn % 2 == world_rank) {
@@ -39,8 +51,9 @@ static void talk(void) {
         if (word != turn) fail("received wrong data");
       }
     }
+    double taken_s = clock_s(CLOCK_MONOTONIC) - start_s, after_ns = bounce_ns();
     if (world_rank == 0) {
-      printf("latency %g\n", 1e6 * (clock_s(CLOCK_MONOTONIC) - start_s) / turns);
+      printf("latency %g %.0f %.0f\n", 1e6 * taken_s / turns, before_ns, after_ns);
       more = start_s < end_s;
       MPI_Send(&more, 1, MPI_INT, 1, 1, MPI_COMM_WORLD);
     } else {
@@ -52,7 +65,7 @@ static void talk(void) {
 // The others sleep outside MPI, since most libraries would spin inside it.
 void talk_among_sleepers(void) {
   greet_the_talkers();
-  MPI_Barrier(MPI_COMM_WORLD);
+  open_bounce_in_scratch_file();
   if (world_rank >= 2) {
     sleep(2);
     return;
