@@ -118,6 +118,7 @@ enum class Shared { source, destination };
 template <Shared shared>
 void copy_fragment(std::byte *to, const std::byte *from, std::size_t size) {
   constexpr bool writes_shared = shared == Shared::destination;
+  if (size == 0) return; // The addresses may then be null.
   if (suits_string(size)) return copy_as_string(to, from, size);
   if (suits_lines(size)) return copy_by_lines(to, from, size);
   if (traits().vector_copy) return copy_by_vectors(to, from, size);

@@ -67,6 +67,7 @@ bool reduce_payloads(const TeamBuffers &buffers, Call &call, const Buffer &own, 
       call.result = WEFT_TRUNCATED;
       return false;
     }
+  if (own.count == 0) return true; // It may be a barrier, which has no reduction.
   const auto packed_of = [&](int rank) { return buffers.read(rank).data() + offset; };
   LocalReduction(*call.reduction, buffers.size(), buffers.rank(), own, packed_of).into(result);
   return true;
