@@ -78,9 +78,7 @@ void Outbox::return_cells_too_short_for(std::size_t size) {
 std::uint32_t Outbox::room_for(std::size_t bytes, std::size_t size, bool leaves_room) {
   const auto wanted = static_cast<std::uint32_t>((bytes + size - 1) / size);
   if (!has_room_for_header()) return 0;
-  if (wanted <= ring_.free_slots() - longest_run && size % cell_size == 0 &&
-      cells_.choose(bytes) != nullptr)
-    return wanted;
+  if (size % cell_size == 0 && fits_one_run(bytes, wanted)) return wanted;
   return_cells_too_short_for(size);
   const std::uint32_t most = std::min(wanted, ring_.free_slots() - longest_run);
   cells_.choose(size); // This takes the share of new cells, if that is still to do.
@@ -123,8 +121,7 @@ bool Outbox::suits_parts(std::size_t span, std::uint32_t parts) {
     --pipelines_in_fragments_;
     return false;
   }
-  return has_room_for_header() && parts <= ring_.free_slots() - longest_run &&
-         cells_.choose(span) != nullptr;
+  return has_room_for_header() && fits_one_run(span, parts);
 }
 
 // The end of the payload goes first. A program that has just written it has that end in its nearest

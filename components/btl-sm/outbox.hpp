@@ -102,6 +102,10 @@ private:
   bool has_room_for_header() const {
     return ring_.free_slots() > longest_run && ring_.reserve(header_bytes) != nullptr;
   }
+  // Whether one run of cells can take `bytes`, with this many slots behind that short message.
+  bool fits_one_run(std::size_t bytes, std::uint32_t slots) {
+    return slots <= ring_.free_slots() - longest_run && cells_.choose(bytes) != nullptr;
+  }
   void ring_doorbell();
   bool choose_bypassing();
   void fill_cells(std::byte *to, Span payload);

@@ -7,7 +7,7 @@
 #ifdef __clang__ // Clang reports each loop that it cannot vectorise, as with long double.
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLLED
-#else // GCC must be told to unroll, which doubles the speed for operands in the nearest cache.
+#else // GCC must be told to unroll, which pays for operands in the nearest cache.
 #define UNROLLED [[gnu::optimize("unroll-loops")]]
 #endif
 

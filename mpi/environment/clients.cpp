@@ -3,7 +3,6 @@
 #include "framework/job/instance.hpp"
 #include "framework/job/joining.hpp"
 #include "framework/job/tools.hpp"
-#include "framework/progress/sharing.hpp"
 #include "mpi/communicators/comm.hpp"
 #include "mpi/communicators/cross_job_tree.hpp"
 #include "mpi/dynamic/lifetime.hpp"
@@ -131,10 +130,9 @@ void set_running(bool runs) {
 
 } // namespace
 
-void add_client(const Object *session, bool many_threads) {
+void add_client(const Object *session) {
   using instance::Waiting;
   if (!in_job) join_job(session != nullptr ? Waiting::for_nobody : Waiting::for_all_ranks);
-  if (many_threads) progress::admit_threads();
   if (session != nullptr) stay_until_exit();
   if (clients++ == 0) {
     tools_are_to_finish = job::tools::are_wanted();

@@ -26,7 +26,7 @@ private:
 };
 
 // `session` is null for the World Model.
-void add_client(const Object *session, bool many_threads);
+void add_client(const Object *session);
 
 // Finishes what the client's communicators have begun.
 //

@@ -5,6 +5,7 @@
 #include "framework/job/instance.hpp"
 #include "framework/job/tools.hpp"
 #include "framework/progress/service.hpp"
+#include "framework/progress/sharing.hpp"
 #include "framework/teams/mismatches.hpp"
 #include "mpi/collectives/explain.hpp"
 #include "mpi/communicators/comm.hpp"
@@ -79,7 +80,8 @@ int init_thread(const int *argc, char **const *argv, int required) {
   if (phase != Phase::before) fail(MPI_ERR_OTHER, "MPI has been initialised before");
   const char *level_name = name_of_level(required);
 
-  add_client(nullptr, required == MPI_THREAD_MULTIPLE);
+  add_client(nullptr);
+  if (required == MPI_THREAD_MULTIPLE) progress::admit_threads();
   Comm::start_predefined();
   explain_collectives(Comm::world().collectives());
   describe_launch(argc, argv, level_name);

@@ -29,12 +29,11 @@ const ProcessSet &checked_set(std::string_view name) {
 } // namespace
 
 Ref<Session> session_init(Info *info, Errhandler &errhandler) {
-  const bool many_threads = may_have_threads(info);
-  if (many_threads) progress::admit_threads(); // Another thread may be in a call of MPI.
+  if (may_have_threads(info)) progress::admit_threads(); // Another thread may be in a call of MPI.
   const LifetimeLock lock("MPI_Session_init");
   errhandler.require_suits(Kind::session);
   Ref<Session> session = make<Session>(errhandler);
-  add_client(session.get(), many_threads);
+  add_client(session.get());
   session->requested_memory_kinds = requested_memory_kinds(info);
   return session;
 }

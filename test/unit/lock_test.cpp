@@ -72,6 +72,16 @@ void share_by_calling_from_another_thread() {
   ASSERT_TRUE(lock_is_shared());
 }
 
+void check_bias_lasts() {
+  int count = 0;
+  std::jthread service(increment_as_service_thread, std::ref(count));
+  increment_in_calls(count);
+  service.join();
+  EXPECT_EQ(count, 2 * rounds);
+  EXPECT_FALSE(lock_is_shared());
+  EXPECT_EQ(sleeper_wake_ups, 0);
+}
+
 // Checks that another thread gets the lock only when an outermost call ends.
 void check_nesting() {
   bool outer_call_has_ended = false;
@@ -141,26 +151,13 @@ TEST(Lock, UnlockingReleasesEveryLevelOfTheMutex) {
 }
 
 TEST(Lock, TheOwnerAndTheServiceThreadExcludeEachOtherAndKeepTheBias) {
-  with_biased_lock([] {
-    int count = 0;
-    std::jthread service(increment_as_service_thread, std::ref(count));
-    increment_in_calls(count);
-    service.join();
-    EXPECT_EQ(count, 2 * rounds);
-    EXPECT_FALSE(lock_is_shared());
-    EXPECT_EQ(sleeper_wake_ups, 0);
-  });
+  with_biased_lock(check_bias_lasts);
 }
 
 TEST(Lock, TheBiasLastsWhileOnlyOneOfTheAdmittedThreadsCalls) {
   with_biased_lock([] {
     admit_threads();
-    int count = 0;
-    std::jthread service(increment_as_service_thread, std::ref(count));
-    increment_in_calls(count);
-    service.join();
-    EXPECT_EQ(count, 2 * rounds);
-    EXPECT_FALSE(lock_is_shared());
+    check_bias_lasts();
   });
 }
 

@@ -104,6 +104,10 @@ def is_hot_collective(procedure: Procedure) -> bool:
     return "hot" in procedure.options and procedure.options.get("calls", "").startswith("Forms<")
 
 
+def stores_latest_caller(form: Form) -> bool:
+    return is_hot_collective(form.procedure) and not form.name.endswith("_c")
+
+
 def _hot_prologue(form: Form) -> list[str]:
     """Leaves all but ordinary calls to the general version.
 
@@ -130,7 +134,7 @@ def _body(form: Form, ordinary: bool = False) -> list[str]:
     comm = _first(procedure, "Comm")
 
     lines = ["const progress::Locked lock(std::adopt_lock);"] if ordinary else _prologue(form)
-    if is_hot_collective(procedure) and not form.name.endswith("_c"):
+    if stores_latest_caller(form):
         lines.append("latest_caller = __builtin_return_address(0);")
     first_check = len(lines)
     lines += [prepare_output(p) for p in written if form.includes(p) and p.name not in arrays]

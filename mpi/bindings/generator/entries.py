@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Iterator, Sequence
 
 from .abis import Abi
-from .calls import (NOTE_CALLER, call_name, is_hot_collective, takes_code_array,
-                    takes_handle_array, vain_test)
+from .calls import (NOTE_CALLER, call_name, is_hot_collective, stores_latest_caller,
+                    takes_code_array, takes_handle_array, vain_test)
 from .headers import NOTICE
 from .kinds import HANDLES
 from .signature import Declaration, declarations, result_type
@@ -107,9 +107,9 @@ def _is_frequent(chapter: Chapter, form: Form) -> bool:
 def _note(abi: Abi, form: Form) -> str:
     """The quickest entry points only jump to their calls, which then have the return address."""
     note = f"  {NOTE_CALLER}\n"
-    is_collective = is_hot_collective(form.procedure)
-    if abi.is_standard and is_collective and not form.name.endswith("_c"):
+    if abi.is_standard and stores_latest_caller(form):
         return f"#if {_NEVER_JUMPS}\n{note}#endif\n"
+    is_collective = is_hot_collective(form.procedure)
     jumps = abi.is_standard and "hot" in form.procedure.options and not is_collective
     return "" if jumps or "unlocked" in form.procedure.options else note
 
